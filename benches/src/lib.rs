@@ -1,0 +1,1 @@
+//! Benchmarks of ml-rs against its peers.

@@ -1,0 +1,164 @@
+//! The one error type of every ml-rs crate.
+
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
+
+/// The result of anything in ml-rs that can fail.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a call failed. Each message is one line. Rows and columns of matrices count from 0.
+#[derive(Debug, Clone, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A setting is outside its valid range.
+    #[error("{name} is {value}, but must be {expected}")]
+    Parameter {
+        /// The setting.
+        name: String,
+        /// What it was set to.
+        value: String,
+        /// What would be valid.
+        expected: String,
+    },
+    /// A name matches none of those on offer.
+    #[error("there is no {what} named {name:?}; {hint}")]
+    UnknownName {
+        /// What kind of thing was looked for, such as "column".
+        what: String,
+        /// The name that was given.
+        name: String,
+        /// The nearest name, or all of them.
+        hint: String,
+    },
+    /// Two things that must have the same size do not.
+    #[error("expected {expected} {what}, but found {found}")]
+    Shape {
+        /// What was counted.
+        what: &'static str,
+        /// The count that would fit.
+        expected: usize,
+        /// The count that was given.
+        found: usize,
+    },
+    /// There is nothing to work on.
+    #[error("the data has no {0}")]
+    Empty(&'static str),
+    /// A feature is NaN where missing values are not supported.
+    #[error(
+        "row {row}, column {column} is NaN, but must be a number: impute missing values first, \
+         or use a learner that accepts them"
+    )]
+    MissingValue {
+        /// The row of the first such cell.
+        row: usize,
+        /// Its column.
+        column: usize,
+    },
+    /// A feature has a value that cannot be used.
+    #[error("row {row}, column {column} is {value}, but must be {expected}")]
+    Feature {
+        /// The row of the first such cell.
+        row: usize,
+        /// Its column.
+        column: usize,
+        /// The value.
+        value: f64,
+        /// What would be valid.
+        expected: String,
+    },
+    /// A row's target, weight or time cannot be used.
+    #[error("the {what} of row {row} is {value}, but must be {expected}")]
+    Row {
+        /// Which property of the row.
+        what: &'static str,
+        /// The first such row.
+        row: usize,
+        /// The value.
+        value: f64,
+        /// What would be valid.
+        expected: &'static str,
+    },
+    /// Classification needs two classes.
+    #[error("all rows have the same class, but classification needs at least two")]
+    SingleClass,
+    /// The data has a form that this learner or step does not take.
+    #[error("{0}")]
+    Unsupported(String),
+    /// The data is well formed, but does not determine a result.
+    #[error("{0}")]
+    Degenerate(String),
+    /// The work would pass a stated limit.
+    #[error("{what} would be {size}, above the limit of {limit}")]
+    Limit {
+        /// What is limited.
+        what: String,
+        /// What the input asks for.
+        size: usize,
+        /// The most that is allowed.
+        limit: usize,
+    },
+    /// A table or its text cannot be read as it is.
+    #[error("{0}")]
+    Input(String),
+    /// A saved model is not one that a fit could have produced.
+    #[error("the saved model is damaged: {0}")]
+    Damaged(String),
+    /// The operating system refused to read or write a file.
+    #[error("{path:?}: {message}")]
+    Io {
+        /// The file.
+        path: PathBuf,
+        /// The class of failure.
+        kind: std::io::ErrorKind,
+        /// The operating system's words.
+        message: String,
+    },
+    /// The caller cancelled the work through its [`Context`](crate::Context).
+    #[error("cancelled")]
+    Cancelled,
+}
+
+impl Error {
+    /// A setting is outside its valid range.
+    pub fn parameter(name: &str, value: impl Display, expected: impl Display) -> Self {
+        Self::Parameter {
+            name: name.to_owned(),
+            value: value.to_string(),
+            expected: expected.to_string(),
+        }
+    }
+
+    /// `name` is none of the `known` names. Suggests the nearest, or else lists them.
+    pub fn unknown_name<S: AsRef<str>>(what: &str, name: &str, known: &[S]) -> Self {
+        const MOST_LISTED: usize = 24;
+        const LEAST_LIKENESS: f64 = 0.6;
+        let wanted = name.to_lowercase();
+        let likeness =
+            |other: &str| strsim::normalized_damerau_levenshtein(&wanted, &other.to_lowercase());
+        let names = known.iter().map(AsRef::as_ref);
+        let hint = match names.clone().rev().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
+            None => "there are none to choose from".to_owned(),
+            Some(nearest) if likeness(nearest) >= LEAST_LIKENESS => {
+                format!("did you mean {nearest:?}?")
+            }
+            Some(nearest) if known.len() > MOST_LISTED => {
+                format!("the nearest of {} is {nearest:?}", known.len())
+            }
+            Some(_) => {
+                let quoted: Vec<_> = names.map(|name| format!("{name:?}")).collect();
+                format!("choose from {}", quoted.join(", "))
+            }
+        };
+        Self::UnknownName { what: what.to_owned(), name: name.to_owned(), hint }
+    }
+
+    /// Reading or writing `path` failed.
+    pub fn io(path: &Path, error: &std::io::Error) -> Self {
+        Self::Io { path: path.to_owned(), kind: error.kind(), message: error.to_string() }
+    }
+
+    /// Intermediate results left the range of `f64`.
+    pub fn overflow() -> Self {
+        Self::Degenerate("the values are too large to compute with; scale them down".to_owned())
+    }
+}

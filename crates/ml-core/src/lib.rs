@@ -1,0 +1,50 @@
+//! The foundation of ml-rs: datasets, the traits of learners and models, pipelines, splitters, losses
+//! and optimizers.
+//!
+//! A [`Learner`] is settings. Fitting it gives a separate, immutable [`Model`], which has the traits
+//! of what it can do: [`Regressor`], [`Classifier`], [`ProbabilisticClassifier`] and so on. A [`Step`]
+//! followed by a learner is a [`Pipeline`], which is a learner again.
+//!
+//! To use models, import the [`prelude`]. To write one, start at [`Learner`].
+
+mod abilities;
+pub mod check;
+mod context;
+mod data;
+mod error;
+mod features;
+mod learner;
+pub mod loss;
+mod model;
+pub mod parallel;
+mod pipeline;
+pub mod random;
+pub mod scores;
+pub mod settings;
+pub mod split;
+
+pub use abilities::{Abilities, Rule, ScaleInvariance};
+pub use context::{Context, Progress};
+pub use data::*;
+pub use error::{Error, Result};
+pub use features::{Dense, Features, Float, Matrix, OwnedFeatures, OwnedMatrix, sparse_row};
+pub use learner::*;
+pub use model::*;
+pub use pipeline::{Pipeline, PipelineModel, Step, Transformer};
+pub use {nalgebra, nalgebra_sparse};
+
+/// What a program that fits and uses models needs. Every ml-rs crate re-exports it.
+pub mod prelude {
+    pub use nalgebra::{self, DMatrix, DVector, dmatrix, dvector};
+    pub use nalgebra_sparse::{self, CsrMatrix};
+
+    pub use crate::split::{ForwardSplit, HoldOut, KFold, Splitter};
+    // Unnamed, because programs and `ml-workflow` have a `Model` of their own.
+    pub use crate::Model as _;
+    pub use crate::{
+        ClassWeight, Classifier, Context, Dataset, Error, Features, Fit, FitUnsupervised, Labelled,
+        Learner, MultiLabelClassifier, MultiLabelLearner, OutlierDetector, ProbabilisticClassifier,
+        ProbabilisticMultiLabel, Regressor, Result, Step, Transformer, VectorLearner,
+        VectorRegressor,
+    };
+}

@@ -1,0 +1,69 @@
+//! From discriminant scores to decisions and probabilities, written once for all classifiers.
+
+use nalgebra::DMatrix;
+
+/// The index of the first maximum, or 0 if there are no values.
+#[inline]
+pub fn argmax(values: impl IntoIterator<Item = f64>) -> usize {
+    let mut best = (0, f64::NEG_INFINITY);
+    for (index, value) in values.into_iter().enumerate() {
+        if value > best.1 {
+            best = (index, value);
+        }
+    }
+    best.0
+}
+
+/// The column of the first maximum in each row.
+pub fn argmax_rows(scores: &DMatrix<f64>) -> Vec<usize> {
+    scores.row_iter().map(|row| argmax(row.iter().copied())).collect()
+}
+
+/// Turns scores into probabilities in place, and returns ln Σ exp(score).
+///
+/// Scores that differ by less than rounding still give their maximum the largest probability.
+#[inline]
+pub fn softmax(scores: &mut [f64]) -> f64 {
+    let best = argmax(scores.iter().copied());
+    let Some(&highest) = scores.get(best) else { return f64::NEG_INFINITY };
+    let mut sum = 0.0;
+    for score in scores.iter_mut() {
+        *score = if *score == highest { 1.0 } else { (*score - highest).exp() };
+        sum += *score;
+    }
+    scores.iter_mut().for_each(|share| *share /= sum);
+    let below_best = scores[best].next_down();
+    scores[..best].iter_mut().for_each(|share| *share = share.min(below_best));
+    highest + sum.ln()
+}
+
+/// The [`softmax`] of each row.
+pub fn softmax_rows(mut scores: DMatrix<f64>) -> DMatrix<f64> {
+    let mut buffer = vec![0.0; scores.ncols()];
+    for mut row in scores.row_iter_mut() {
+        buffer.iter_mut().zip(row.iter()).for_each(|(cell, &score)| *cell = score);
+        softmax(&mut buffer);
+        row.iter_mut().zip(&buffer).for_each(|(cell, &share)| *cell = share);
+    }
+    scores
+}
+
+/// The two columns `[−m/2, m/2]` for each margin m in favour of the second class.
+///
+/// Their difference is the margin, so their softmax is its sigmoid.
+pub fn from_margins(margins: &[f64]) -> DMatrix<f64> {
+    DMatrix::from_fn(margins.len(), 2, |row, class| (class as f64 - 0.5) * margins[row])
+}
+
+/// 1 / (1 + exp(−x)), without overflow.
+#[inline]
+pub fn sigmoid(x: f64) -> f64 {
+    let decay = (-x.abs()).exp();
+    (if x >= 0.0 { 1.0 } else { decay }) / (1.0 + decay)
+}
+
+/// ln(1 + exp(x)), without overflow.
+#[inline]
+pub fn softplus(x: f64) -> f64 {
+    x.max(0.0) + (-x.abs()).exp().ln_1p()
+}

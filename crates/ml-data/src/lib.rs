@@ -1,0 +1,1 @@
+//! Tables, file readers and preprocessing steps.

@@ -1,0 +1,1 @@
+//! Forests, boosting, and learners made of other learners.

@@ -1,0 +1,1 @@
+//! Neighbour search and the models built on it.

@@ -1,0 +1,1 @@
+//! Property-test strategies and the conformance suite for ml-rs learners.

@@ -1,0 +1,1 @@
+//! Decision trees: binning, split search, growth and prediction.
