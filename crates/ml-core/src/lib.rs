@@ -16,12 +16,14 @@ mod features;
 mod learner;
 pub mod loss;
 mod model;
+pub mod optimize;
 pub mod parallel;
 mod pipeline;
 pub mod random;
 pub mod scores;
 pub mod settings;
 pub mod split;
+pub mod statistics;
 
 pub use abilities::{Abilities, Rule, ScaleInvariance};
 pub use context::{Context, Progress};

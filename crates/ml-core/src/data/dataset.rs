@@ -126,7 +126,7 @@ impl<'a, T: Target, L> Dataset<'a, T, L> {
         Ok(Dataset { samples: self.samples.select(rows)?, labels: self.labels.clone() })
     }
 
-    /// The rows as algorithms see them.
+    /// The rows as algorithms see them, from which weights, groups and times can be read back.
     pub fn samples(&self) -> &Samples<'a, T> {
         &self.samples
     }

@@ -1,0 +1,114 @@
+//! Weighted means, standard deviations and quantiles that stay right at any offset and scale.
+
+use rayon::prelude::*;
+
+use crate::{Features, Float, Matrix, Result, check, with_matrix};
+
+/// The weighted mean and standard deviation (divisor: the total weight) of some values.
+#[derive(Debug, Clone, Copy, PartialEq, Default)]
+#[non_exhaustive]
+pub struct Moments {
+    /// The total weight of the values that are not missing.
+    pub weight: f64,
+    /// Their mean, or 0 if they have no weight. For equal values it is exactly that value.
+    pub mean: f64,
+    /// Their standard deviation. For equal values it is exactly 0.
+    pub deviation: f64,
+}
+
+impl Moments {
+    /// The moments of (value, weight) pairs, leaving out NaN values.
+    pub fn of(pairs: impl Iterator<Item = (f64, f64)> + Clone) -> Self {
+        let pairs = pairs.filter(|&(value, weight)| weight > 0.0 && !value.is_nan());
+        let Some((origin, _)) = pairs.clone().next() else { return Self::default() };
+        let (weight, reach) = pairs.clone().fold((0.0, 0.0), |(total, reach), (value, weight)| {
+            (total + weight, (value - origin).abs().max(reach))
+        });
+        if reach == 0.0 {
+            return Self { weight, mean: origin, deviation: 0.0 };
+        }
+        // Measured from one of the values and in units of their range, squares cannot overflow.
+        let unit = reach.max(f64::MIN_POSITIVE).log2().floor().exp2();
+        let scaled = pairs.map(|(value, own)| ((value - origin) / unit, own));
+        let centre = scaled.clone().map(|(value, own)| own * value).sum::<f64>() / weight;
+        let squares: f64 =
+            scaled.map(|(value, own)| own * (value - centre) * (value - centre)).sum();
+        Self { weight, mean: origin + centre * unit, deviation: (squares / weight).sqrt() * unit }
+    }
+
+    /// The moments of `values` under optional `weights`.
+    pub fn of_slice(values: &[f64], weights: Option<&[f64]>) -> Self {
+        Self::of(values.iter().enumerate().map(|(row, &value)| (value, weight_of(weights, row))))
+    }
+
+    /// The moments of each column of `x`. Fails if one leaves the range of `f64`.
+    pub fn of_columns(x: Features<'_>, weights: Option<&[f64]>) -> Result<Vec<Self>> {
+        let moments = map_columns(x, weights, |_, pairs| Self::of(pairs.iter().copied()));
+        check::no_overflow(moments.iter().flat_map(|column| [&column.mean, &column.deviation]))?;
+        Ok(moments)
+    }
+}
+
+fn weight_of(weights: Option<&[f64]>, row: usize) -> f64 {
+    weights.map_or(1.0, |weights| weights[row])
+}
+
+/// Calls `summarise`, in parallel, with the index and the (value, weight) pairs of each column.
+///
+/// Rows without weight are left out, and a sparse column's omitted zeros come as one pair.
+pub fn map_columns<T: Send>(
+    x: Features<'_>,
+    weights: Option<&[f64]>,
+    summarise: impl Fn(usize, &mut [(f64, f64)]) -> T + Sync,
+) -> Vec<T> {
+    const CELLS_PER_TASK: usize = 1 << 15;
+    let rows = || (0..x.nrows()).filter(|&row| weight_of(weights, row) > 0.0);
+    let columns =
+        (0..x.ncols()).into_par_iter().with_min_len(CELLS_PER_TASK / x.nrows().max(1) + 1);
+    let dense = |column: usize| -> Vec<(f64, f64)> {
+        with_matrix!(x, matrix => match matrix {
+            Matrix::Dense(x) => rows().map(|i| (x.get(i, column).to_f64(), weight_of(weights, i))).collect(),
+            Matrix::Sparse(_) => Vec::new(),
+        })
+    };
+    if !x.is_sparse() {
+        return columns.map(|column| summarise(column, &mut dense(column))).collect();
+    }
+    let mut stored = vec![Vec::new(); x.ncols()];
+    for row in rows() {
+        x.for_each_stored(row, |column, value| {
+            stored[column].push((value, weight_of(weights, row)))
+        });
+    }
+    let (count, total) = (rows().count(), rows().map(|row| weight_of(weights, row)).sum::<f64>());
+    let with_zeros = |(column, mut pairs): (usize, Vec<(f64, f64)>)| {
+        if pairs.len() < count {
+            let omitted = total - pairs.iter().map(|pair| pair.1).sum::<f64>();
+            pairs.push((0.0, omitted.max(f64::MIN_POSITIVE)));
+        }
+        summarise(column, &mut pairs)
+    };
+    columns.zip(stored).map(with_zeros).collect()
+}
+
+/// The weighted quantile `q` of (value, weight) pairs, which it reorders. `None` if all are NaN or
+/// weightless.
+///
+/// It is the value at which the running weight passes `q` of the total, or the midpoint of two values
+/// where it meets that exactly. So weight k equals k copies, and `q` = 0.5 gives the usual median.
+pub fn quantile(pairs: &mut [(f64, f64)], q: f64) -> Option<f64> {
+    pairs.sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then(a.1.total_cmp(&b.1)));
+    let mut present = pairs.iter().filter(|pair| pair.1 > 0.0 && !pair.0.is_nan()).peekable();
+    let total: f64 = present.clone().map(|pair| pair.1).sum();
+    let rounding = 1e-12 * total;
+    let mut beyond = -q * total;
+    loop {
+        let &(value, weight) = present.next()?;
+        beyond += weight;
+        match present.peek() {
+            Some(next) if beyond.abs() <= rounding => return Some(value.midpoint(next.0)),
+            Some(_) if beyond < 0.0 => {}
+            _ => return Some(value),
+        }
+    }
+}

@@ -1,0 +1,75 @@
+use ml_core::prelude::*;
+use ml_core::scores::{argmax, softmax};
+use ml_core::settings::{Settings, Value};
+
+#[test]
+fn classes_are_sorted_whatever_the_order_of_the_rows() -> Result<()> {
+    let x = dmatrix![1.0; 2.0; 3.0];
+    for labels in [["c", "a", "b"], ["b", "a", "c"]] {
+        let data = Dataset::classification(&x, &labels)?;
+        assert_eq!(data.classes(), ["a", "b", "c"]);
+        assert_eq!(data.select(&[1])?.target().n_classes(), 3);
+    }
+    Ok(())
+}
+
+#[test]
+fn balanced_class_weights_count_row_weights() -> Result<()> {
+    let x = dmatrix![1.0; 2.0; 3.0];
+    let data = Dataset::classification(&x, &[0, 0, 1])?.weights(&[1.0, 2.0, 3.0])?;
+    assert_eq!(ClassWeight::Balanced.factors(&data)?, [1.0, 1.0]);
+    Ok(())
+}
+
+#[test]
+fn everything_travels_with_the_rows() -> Result<()> {
+    let x = dmatrix![1.0, 0.0; 2.0, 2.0; 3.0, f64::NAN];
+    let data = Dataset::regression(&x, &[4.0, 5.0, 6.0])?.weights(&[7.0, 8.0, 9.0])?;
+    let data = data.groups(&["z", "y", "z"])?.times(&[3.0, 2.0, 1.0])?.categories(&[1])?;
+    let part = data.samples().select(&[2, 1])?;
+    assert_eq!(part.target().values(), [6.0, 5.0]);
+    assert_eq!(part.weights(), Some(&[9.0, 8.0][..]));
+    assert_eq!(part.groups(), Some(&[1, 0][..]));
+    assert_eq!(part.times(), Some(&[1.0, 2.0][..]));
+    assert_eq!(part.kinds().get(1), ml_core::ColumnKind::Category { levels: 3 });
+    Ok(())
+}
+
+#[test]
+fn bad_datasets_are_refused_in_plain_words() {
+    let x = dmatrix![1.0; -2.0];
+    let good = || Dataset::regression(&x, &[1.0, 2.0]).unwrap();
+    for (error, words) in [
+        (Dataset::regression(&x, &[1.0]).err(), "expected 2 targets"),
+        (Dataset::regression(&x, &[1.0, f64::NAN]).err(), "target of row 1 is NaN"),
+        (Dataset::classification(&x, &["a", "a"]).err(), "same class"),
+        (Dataset::unsupervised(&DMatrix::<f32>::zeros(0, 2)).err(), "no rows"),
+        (good().weights(&[1.0, -1.0]).err(), "weight of row 1 is -1"),
+        (good().weights(&[0.0, 0.0]).err(), "no rows with a weight"),
+        (good().categories(&[0]).err(), "row 1, column 0 is -2"),
+        (good().categories(&[1]).err(), "below 1"),
+        (good().select(&[2]).err(), "below 2"),
+    ] {
+        let message = error.expect(words).to_string();
+        assert!(message.contains(words), "{message}");
+    }
+}
+
+#[test]
+fn softmax_keeps_the_winner_of_scores_closer_than_rounding() {
+    let mut scores = [0.0, 1e-20, f64::NEG_INFINITY];
+    softmax(&mut scores);
+    assert_eq!((argmax(scores), scores[2]), (1, 0.0));
+}
+
+#[test]
+fn settings_by_name_suggest_and_check() {
+    let mut settings = ml_core::optimize::Sgd::new();
+    let mut message =
+        |name, value| settings.set(name, &Value::parse(value)).unwrap_err().to_string();
+    assert!(message("momentun", "0.5").contains("did you mean \"momentum\"?"));
+    assert!(message("batch_size", "1.5").contains("a whole number"));
+    assert!(message("schedule", "fast").contains("one of constant"));
+    settings.set("Learning-Rate", &Value::parse("2")).unwrap();
+    assert_eq!(settings.learning_rate, 2.0);
+}

@@ -1,0 +1,7 @@
+//! Tests of `ml-core`.
+
+mod data;
+mod features;
+mod losses;
+mod optimizers;
+mod splitters;

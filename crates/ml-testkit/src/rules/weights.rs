@@ -1,0 +1,64 @@
+//! Rule 3: weight k equals k copies, and weight 0 equals no row.
+
+use super::{Verdict, agree, answers, for_problems, require};
+use crate::Problem;
+use crate::compare::difference;
+use crate::subject::{Answers, Role, Subject};
+
+pub(super) fn weights(subject: &Subject<'_>) -> Verdict {
+    for_problems(2, |problem| {
+        let problem = subject.rich(problem);
+        let uneven =
+            problem.weighted((0..problem.x.nrows()).map(|i| (1 + i % 5 % 3) as f64).collect());
+        if !subject.abilities.weights {
+            return require(subject.fit(&uneven).is_err(), || "weights were not refused".into());
+        }
+        if subject.abilities.samples_rows {
+            nearer_to_copies(subject, &with_decoys(subject, &problem, 1.0, 0.0))?;
+            return nearer_to_copies(subject, &with_decoys(subject, &problem, 8.0, 1.0));
+        }
+        // Training rows, because two equally good splits may differ elsewhere by a rounded tie.
+        let weighted = answers(subject, &uneven, &problem.x)?;
+        let copies = answers(subject, &uneven.as_copies(), &problem.x)?;
+        agree("replacing weights by copies", &weighted, &copies)?;
+        let padded = answers(subject, &with_decoys(subject, &problem, 1.0, 0.0), &problem.queries)?;
+        agree("adding rows of weight 0", &answers(subject, &problem, &problem.queries)?, &padded)
+    })
+}
+
+/// The rows at weight `real`, then as many that contradict them at weight `decoy`.
+fn with_decoys(subject: &Subject<'_>, problem: &Problem, real: f64, decoy: f64) -> Problem {
+    let rows = problem.x.nrows();
+    let mut both = problem.select(&(0..rows).chain(0..rows).collect::<Vec<_>>());
+    let has_target = matches!(subject.role, Role::Predictor | Role::Classifier);
+    let offset = if has_target { 1.0 / 64.0 } else { 6.0 };
+    let moved = problem.map_numbers(|_, cell| (subject.prepare)(cell + offset));
+    both.x.rows_mut(rows, rows).copy_from(&moved.x);
+    both.numbers[rows..].iter_mut().for_each(|y| *y = 20.0 - *y);
+    both.classes[rows..].iter_mut().for_each(|y| *y = (*y + 1) % problem.n_classes);
+    both.weighted([vec![real; rows], vec![decoy; rows]].concat())
+}
+
+/// For a random fit: the weights must take the output most of the way to that of the copies.
+fn nearer_to_copies(subject: &Subject<'_>, problem: &Problem) -> Verdict {
+    const REPEATS: usize = 4;
+    let distance = |a: &Answers, b: &Answers| -> f64 {
+        a.summary().iter().zip(b.summary().iter()).map(|(&a, &b)| difference(a, b)).sum()
+    };
+    // Each order of the rows makes other random draws, so the mean over orders has less noise.
+    let mean_answers = |problem: &Problem| -> Verdict<Answers> {
+        let rows = problem.x.nrows();
+        let rotated = |turn: usize| {
+            let order: Vec<_> = (0..rows).map(|row| (row + turn * 11) % rows).collect();
+            Ok(answers(subject, &problem.select(&order), &problem.queries)?.summary().clone())
+        };
+        let sum = (1..REPEATS).try_fold(rotated(0)?, |sum, turn| rotated(turn).map(|x| sum + x));
+        sum.map(|sum| (sum / REPEATS as f64).into())
+    };
+    let copies = mean_answers(&problem.as_copies())?;
+    let with = distance(&mean_answers(problem)?, &copies);
+    let without = distance(&mean_answers(&Problem { weights: None, ..problem.clone() })?, &copies);
+    require(with <= 0.7 * without, || {
+        format!("the output is {with:e} from that of copies with weights, and {without:e} without")
+    })
+}
