@@ -1,0 +1,62 @@
+//! Timing one contender inside its own process. `peers/harness.py` does the same for Python.
+
+use std::path::Path;
+use std::time::Instant;
+use std::{fs, io};
+
+use serde::{Deserialize, Serialize};
+
+/// No run starts after this many seconds of timing.
+const BUDGET_SECONDS: f64 = 10.0;
+
+/// What a contender's process leaves in the file `timing`.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Timing {
+    /// The time of each run.
+    pub seconds: Vec<f64>,
+    /// How far the first run raised the resident memory, where the system tells (Linux).
+    pub peak_bytes: Option<u64>,
+}
+
+/// Times the part of a workload that the user waits for.
+pub struct Stopwatch {
+    most_runs: usize,
+    timing: Timing,
+}
+
+impl Stopwatch {
+    /// A stopwatch that runs its work up to `most_runs` times.
+    pub fn new(most_runs: usize) -> Self {
+        Self { most_runs, timing: Timing::default() }
+    }
+
+    /// Runs `work` repeatedly and returns its last result.
+    pub fn time<T>(&mut self, mut work: impl FnMut() -> T) -> T {
+        let before = fs::write("/proc/self/clear_refs", "5").ok().and_then(|()| peak_resident());
+        loop {
+            let start = Instant::now();
+            let result = work();
+            let seconds = &mut self.timing.seconds;
+            seconds.push(start.elapsed().as_secs_f64());
+            if seconds.len() == 1 {
+                self.timing.peak_bytes =
+                    peak_resident().zip(before).map(|(a, b)| a.saturating_sub(b));
+            }
+            if seconds.len() >= self.most_runs || seconds.iter().sum::<f64>() > BUDGET_SECONDS {
+                return result;
+            }
+        }
+    }
+
+    /// Leaves the timing, and the `output` by which quality is judged, in `folder`.
+    pub fn hand_in(&self, output: &[f64], folder: &Path) -> io::Result<()> {
+        fs::write(folder.join("output"), bytemuck::cast_slice(output))?;
+        fs::write(folder.join("timing"), serde_json::to_vec(&self.timing)?)
+    }
+}
+
+fn peak_resident() -> Option<u64> {
+    let status = fs::read_to_string("/proc/self/status").ok()?;
+    let line = status.lines().find(|line| line.starts_with("VmHWM:"))?;
+    Some(line.split_whitespace().nth(1)?.parse::<u64>().ok()? * 1024)
+}

@@ -1,0 +1,5 @@
+//! Linear models.
+
+use super::Workload;
+
+pub(super) const WORKLOADS: &[Workload] = &[];

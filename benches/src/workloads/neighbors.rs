@@ -1,0 +1,5 @@
+//! Neighbour search.
+
+use super::Workload;
+
+pub(super) const WORKLOADS: &[Workload] = &[];

@@ -1,0 +1,5 @@
+//! Trees, forests and boosting.
+
+use super::Workload;
+
+pub(super) const WORKLOADS: &[Workload] = &[];

@@ -1,0 +1,68 @@
+//! Project tasks: `cargo xtask bench [WORKLOAD] [OPTIONS]`.
+#![allow(clippy::print_stderr)]
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
+
+fn main() -> ExitCode {
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    match arguments.split_first() {
+        Some((task, options)) if task == "bench" => match bench(options) {
+            Ok(()) => ExitCode::SUCCESS,
+            Err(error) => {
+                eprintln!("error: {error}");
+                ExitCode::FAILURE
+            }
+        },
+        _ => {
+            eprintln!("usage: cargo xtask bench [WORKLOAD] [OPTIONS]; add --help for the options");
+            ExitCode::from(2)
+        }
+    }
+}
+
+fn bench(options: &[String]) -> Result<(), String> {
+    let mut harness = cargo(&["run", "--release", "--package", "ml-benches", "--"]);
+    harness.args(options);
+    if !options.iter().any(|option| ["--no-peers", "--help", "-h"].contains(&option.as_str())) {
+        for (flag, peers) in [("--python", python_peers())] {
+            match peers {
+                Ok(program) => drop(harness.arg(flag).arg(program)),
+                Err(error) => eprintln!("warning: some peers are left out, because {error}"),
+            }
+        }
+    }
+    run(&mut harness)
+}
+
+/// Installs the Python peers into a virtual environment, and gives its interpreter.
+fn python_peers() -> Result<PathBuf, String> {
+    let environment = root().join("target/peers");
+    let python = environment.join(if cfg!(windows) { "Scripts/python.exe" } else { "bin/python" });
+    if !python.exists() {
+        let system = if cfg!(windows) { "python" } else { "python3" };
+        run(Command::new(system).args(["-m", "venv"]).arg(&environment))?;
+    }
+    let requirements = root().join("benches/peers/requirements.txt");
+    run(Command::new(&python).args(["-m", "pip", "install", "--quiet", "-r"]).arg(requirements))?;
+    Ok(python)
+}
+
+fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask lies inside the workspace")
+}
+
+fn cargo(arguments: &[&str]) -> Command {
+    let mut command = Command::new(env!("CARGO"));
+    command.current_dir(root()).args(arguments);
+    command
+}
+
+fn run(command: &mut Command) -> Result<(), String> {
+    let program = command.get_program().to_string_lossy().into_owned();
+    match command.status() {
+        Ok(status) if status.success() => Ok(()),
+        Ok(status) => Err(format!("{program} ended with {status}")),
+        Err(error) => Err(format!("{program} did not start: {error}")),
+    }
+}
