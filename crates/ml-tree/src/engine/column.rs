@@ -1,0 +1,179 @@
+//! One feature as integer codes, and splits in terms of those codes.
+
+use super::Question;
+use super::sort::entry;
+
+/// A feature as codes that count up from 0 in the order of its values. One more code means missing.
+#[derive(Debug)]
+pub(super) struct Column {
+    pub codes: Codes,
+    /// The least value that has each code.
+    pub lows: Vec<f64>,
+    /// The greatest value that has each code, unless each has only one.
+    pub highs: Option<Vec<f64>>,
+    pub is_category: bool,
+}
+
+#[derive(Debug)]
+pub(super) enum Codes {
+    Bytes(Vec<u8>),
+    Words(Vec<u32>),
+    /// The listed `rows`, which are in order, have `codes`. All others have the code `implied`.
+    Sparse {
+        rows: Vec<u32>,
+        codes: Vec<u32>,
+        implied: u32,
+    },
+}
+
+/// Which codes go to the left child.
+#[derive(Debug, Clone)]
+pub(super) enum Cut {
+    /// Those up to `last`, which are the values up to `threshold`.
+    UpTo { last: u32, threshold: f64, missing_left: bool },
+    /// Those listed, in order. The missing code is never among them.
+    Among(Vec<u32>),
+}
+
+impl Column {
+    /// The code of a missing value, which is also the number of other codes.
+    pub(super) fn missing(&self) -> u32 {
+        self.lows.len() as u32
+    }
+
+    pub(super) fn high(&self, code: u32) -> f64 {
+        self.highs.as_ref().unwrap_or(&self.lows)[code as usize]
+    }
+
+    /// The cut halfway from the code `last` to the code `next`, which may be the missing one.
+    pub(super) fn cut_between(&self, last: u32, next: u32, missing_left: bool) -> Cut {
+        let Some(&above) = self.lows.get(next as usize) else {
+            return Cut::UpTo { last: next - 1, threshold: f64::MAX, missing_left };
+        };
+        let threshold = self.high(last).midpoint(above).min(above.next_down());
+        Cut::UpTo { last, threshold, missing_left }
+    }
+
+    /// The same split in terms of values.
+    pub(super) fn question(&self, cut: &Cut) -> Question {
+        match *cut {
+            Cut::UpTo { threshold, missing_left, .. } => {
+                Question::AtMost { threshold, missing_left }
+            }
+            Cut::Among(ref codes) => {
+                Question::OneOf(codes.iter().map(|&code| self.lows[code as usize] as u32).collect())
+            }
+        }
+    }
+
+    /// Lists the code and position of `items`, which are in order of `row`. Those that are left out
+    /// have the code that is returned.
+    #[inline]
+    pub(super) fn gather<T>(
+        &self,
+        items: &[T],
+        row: impl Fn(&T) -> u32,
+        entries: &mut Vec<u64>,
+    ) -> Option<u32> {
+        entries.clear();
+        let numbered = items.iter().map(|item| row(item) as usize).enumerate();
+        match &self.codes {
+            Codes::Bytes(codes) => {
+                entries.extend(numbered.map(|(at, i)| entry(codes[i].into(), at)))
+            }
+            Codes::Words(codes) => entries.extend(numbered.map(|(at, i)| entry(codes[i], at))),
+            Codes::Sparse { rows, codes, implied } => {
+                let mut from = 0;
+                if rows.len() < items.len() {
+                    for (&stored, &code) in rows.iter().zip(codes) {
+                        if seek(items, &mut from, stored, &row) {
+                            entries.push(entry(code, from));
+                        }
+                    }
+                } else {
+                    for (at, wanted) in numbered {
+                        if seek(rows, &mut from, wanted as u32, |&stored| stored) {
+                            entries.push(entry(codes[from], at));
+                        }
+                    }
+                }
+                return (entries.len() < items.len()).then_some(*implied);
+            }
+        }
+        None
+    }
+
+    /// Moves the `items` that go left to the front and the others to the front of `spare`, both
+    /// still in order of `row`. Returns how many go left.
+    #[inline]
+    pub(super) fn separate<T: Copy>(
+        &self,
+        cut: &Cut,
+        items: &mut [T],
+        spare: &mut [T],
+        row: impl Fn(&T) -> u32,
+    ) -> usize {
+        match *cut {
+            Cut::UpTo { last, missing_left, .. } => {
+                let also = if missing_left { self.missing() } else { 0 };
+                self.separate_by(items, spare, row, |code| (code <= last) | (code == also))
+            }
+            Cut::Among(ref codes) => {
+                let mut bits = vec![0_u64; self.lows.len() / 64 + 1];
+                codes.iter().for_each(|&code| bits[code as usize / 64] |= 1 << (code % 64));
+                let is_listed = |code: u32| bits[code as usize / 64] >> (code % 64) & 1 == 1;
+                self.separate_by(items, spare, row, is_listed)
+            }
+        }
+    }
+
+    #[inline]
+    fn separate_by<T: Copy>(
+        &self,
+        items: &mut [T],
+        spare: &mut [T],
+        row: impl Fn(&T) -> u32,
+        goes_left: impl Fn(u32) -> bool,
+    ) -> usize {
+        match &self.codes {
+            Codes::Bytes(codes) => {
+                let codes = codes.as_slice();
+                deal(items, spare, |item| goes_left(codes[row(item) as usize].into()))
+            }
+            Codes::Words(codes) => deal(items, spare, |item| goes_left(codes[row(item) as usize])),
+            Codes::Sparse { rows, codes, implied } => {
+                let mut from = 0;
+                deal(items, spare, |item| {
+                    let is_stored = seek(rows, &mut from, row(item), |&stored| stored);
+                    goes_left(if is_stored { codes[from] } else { *implied })
+                })
+            }
+        }
+    }
+}
+
+/// Writes each item to both sides and advances one, since a branch could not be predicted.
+#[inline]
+fn deal<T: Copy>(items: &mut [T], spare: &mut [T], mut goes_left: impl FnMut(&T) -> bool) -> usize {
+    let mut left = 0;
+    for at in 0..items.len() {
+        let item = items[at];
+        items[left] = item;
+        spare[at - left] = item;
+        left += usize::from(goes_left(&item));
+    }
+    left
+}
+
+/// Gallops `from` forward to the first item whose row is at least `wanted`; is it that row?
+#[inline]
+fn seek<T>(items: &[T], from: &mut usize, wanted: u32, row: impl Fn(&T) -> u32) -> bool {
+    let rest = &items[*from..];
+    let mut reach = 0;
+    while reach < rest.len() && row(&rest[reach]) < wanted {
+        reach = 4 * reach + 1;
+    }
+    let passed = reach / 4;
+    *from += passed + rest[passed..reach.min(rest.len())].partition_point(|i| row(i) < wanted);
+    items.get(*from).is_some_and(|item| row(item) == wanted)
+}

@@ -1,0 +1,171 @@
+//! Replacing feature values by ranks or bins, once for a whole fit.
+
+use ml_core::{
+    ColumnKind, ColumnKinds, Context, Float, Matrix, Result, Samples, Target, check, sparse_row,
+    with_matrix,
+};
+use rayon::prelude::*;
+
+use super::RowWeights;
+use super::bins::bin_starts;
+use super::column::{Codes, Column};
+use super::sort::{entry, key, position, sort};
+
+/// A column is stored sparsely if at most one cell in so many is not zero.
+const SPARSE_ONE_IN: usize = 10;
+const CELLS_PER_TASK: usize = 1 << 14;
+
+/// The features as integer codes. Dense and sparse forms of one matrix give the same codes.
+#[derive(Debug)]
+pub struct Encoded {
+    pub(super) columns: Vec<Column>,
+    pub(super) nrows: usize,
+}
+
+impl Encoded {
+    /// Gives each distinct value a code of its own, or with `max_bins` merges the values of each
+    /// number column into at most that many bins. Rows without weight are ignored.
+    pub fn new<T: Target>(
+        data: &Samples<'_, T>,
+        weights: &RowWeights,
+        max_bins: Option<usize>,
+        context: &Context<'_>,
+    ) -> Result<Self> {
+        max_bins.map_or(Ok(()), |bins| check::between("max_bins", bins, 2, u16::MAX.into()))?;
+        check::count("weights, one for each row", data.nrows(), weights.counts().len())?;
+        let encoder = Encoder { weights, kinds: data.kinds(), max_bins };
+        let columns = with_matrix!(data.x(), x => encoder.columns(x, context))?;
+        Ok(Self { columns, nrows: data.nrows() })
+    }
+}
+
+struct Encoder<'a> {
+    weights: &'a RowWeights,
+    kinds: &'a ColumnKinds,
+    max_bins: Option<usize>,
+}
+
+/// The cells of one column that are not zero, and room to sort them.
+#[derive(Default)]
+struct Cells {
+    rows: Vec<u32>,
+    values: Vec<f64>,
+    order: Vec<u64>,
+    spare: Vec<u64>,
+    distinct: Vec<f64>,
+    counts: Vec<u64>,
+    /// The index into `distinct` of each cell; past its end if the cell is missing.
+    ranks: Vec<u32>,
+}
+
+impl Encoder<'_> {
+    fn columns<F: Float>(&self, x: Matrix<'_, F>, context: &Context<'_>) -> Result<Vec<Column>> {
+        let by_column = if let Matrix::Sparse(x) = x { Some(x.transpose()) } else { None };
+        let counts = self.weights.counts();
+        let encode = |cells: &mut Cells, column: usize| {
+            context.check()?;
+            cells.rows.clear();
+            cells.values.clear();
+            let mut keep = |row: usize, value: F| {
+                if value != F::ZERO && counts[row] > 0 {
+                    cells.rows.push(row as u32);
+                    cells.values.push(value.to_f64());
+                }
+            };
+            if let Matrix::Dense(x) = x {
+                (0..x.nrows()).for_each(|row| keep(row, x.get(row, column)));
+            } else if let Some(by_column) = &by_column {
+                let (rows, values) = sparse_row(by_column, column);
+                rows.iter().zip(values).for_each(|(&row, &value)| keep(row, value));
+            }
+            Ok(self.column(cells, self.kinds.get(column) != ColumnKind::Number))
+        };
+        let columns = (0..x.ncols()).into_par_iter().with_min_len(CELLS_PER_TASK / x.nrows() + 1);
+        columns.map_init(Cells::default, encode).collect()
+    }
+
+    fn column(&self, cells: &mut Cells, is_category: bool) -> Column {
+        cells.sort();
+        let mut zero = cells.rank(self.weights);
+        let Cells { rows, distinct, counts, ranks, .. } = cells;
+        let (lows, highs) = match self.max_bins {
+            Some(max_bins) if !is_category && distinct.len() > max_bins => {
+                let mut bounds = bin_starts(counts, max_bins);
+                bounds.push(distinct.len());
+                let mut bin_of = vec![bounds.len() as u16 - 1; distinct.len() + 1];
+                (0..).zip(bounds.windows(2)).for_each(|(bin, at)| bin_of[at[0]..at[1]].fill(bin));
+                let to_bin = |rank: &mut u32| *rank = bin_of[*rank as usize].into();
+                ranks.iter_mut().chain([&mut zero]).for_each(to_bin);
+                let ends = bounds.windows(2).map(|at| (distinct[at[0]], distinct[at[1] - 1]));
+                let (lows, highs) = ends.unzip();
+                (lows, Some(highs))
+            }
+            _ => (distinct.clone(), None),
+        };
+        let nrows = self.weights.counts().len();
+        let codes = if !is_category && rows.len() * SPARSE_ONE_IN <= nrows {
+            Codes::Sparse { rows: rows.clone(), codes: ranks.clone(), implied: zero }
+        } else if lows.len() <= u8::MAX.into() {
+            Codes::Bytes(spread(nrows, zero as u8, rows, ranks.iter().map(|&code| code as u8)))
+        } else {
+            Codes::Words(spread(nrows, zero, rows, ranks.iter().copied()))
+        };
+        Column { codes, lows, highs, is_category }
+    }
+}
+
+fn spread<C: Copy>(nrows: usize, zero: C, rows: &[u32], codes: impl Iterator<Item = C>) -> Vec<C> {
+    let mut all = vec![zero; nrows];
+    rows.iter().zip(codes).for_each(|(&row, code)| all[row as usize] = code);
+    all
+}
+
+impl Cells {
+    /// Orders the cells that are not missing: by radix in single precision, then the ties exactly.
+    fn sort(&mut self) {
+        let values = &self.values;
+        let rough = |value: f64| {
+            let bits = (value as f32).to_bits();
+            bits ^ ((bits as i32 >> 31) as u32 | 1 << 31)
+        };
+        let present = values.iter().enumerate().filter(|(_, value)| !value.is_nan());
+        self.order.clear();
+        self.order.extend(present.map(|(at, &value)| entry(rough(value), at)));
+        sort(&mut self.order, u32::MAX, &mut self.spare);
+        for ties in self.order.chunk_by_mut(|&a, &b| key(a) == key(b)).filter(|run| run.len() > 1) {
+            ties.sort_unstable_by(|&a, &b| values[position(a)].total_cmp(&values[position(b)]));
+        }
+    }
+
+    /// Lists and counts the distinct values, ranks the cells, and returns the rank of zero.
+    fn rank(&mut self, weights: &RowWeights) -> u32 {
+        let Self { rows, values, order, distinct, counts, ranks, .. } = self;
+        let row_counts = weights.counts();
+        let all_once = weights.all_count_once();
+        let count = |at: usize| if all_once { 1 } else { u64::from(row_counts[rows[at] as usize]) };
+        let zeros = weights.total_count() - (0..rows.len()).map(count).sum::<u64>();
+        distinct.clear();
+        counts.clear();
+        ranks.clear();
+        ranks.resize(rows.len(), u32::MAX);
+        let (negative, positive) = order.split_at(order.partition_point(|&e| key(e) < 1 << 31));
+        let mut zero = 0;
+        for (side, entries) in [negative, positive].into_iter().enumerate() {
+            if side == 1 && zeros > 0 {
+                zero = distinct.len() as u32;
+                distinct.push(0.0);
+                counts.push(zeros);
+            }
+            for at in entries.iter().map(|&entry| position(entry)) {
+                if distinct.last() != Some(&values[at]) {
+                    distinct.push(values[at]);
+                    counts.push(0);
+                }
+                counts[distinct.len() - 1] += count(at);
+                ranks[at] = distinct.len() as u32 - 1;
+            }
+        }
+        ranks.iter_mut().for_each(|rank| *rank = (*rank).min(distinct.len() as u32));
+        zero
+    }
+}

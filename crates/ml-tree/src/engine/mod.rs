@@ -1,0 +1,25 @@
+//! The parts that trees are made with, for crates that build ensembles of them.
+//!
+//! A fit turns the row weights into [`RowWeights`] and the features into integer codes ([`Encoded`]),
+//! once. [`Cart`] or [`GradientGrower`] then grows each [`Tree`], and a [`TreeSum`] saves and serves them.
+
+mod bins;
+mod cart;
+mod column;
+mod encode;
+mod gradient;
+mod leaves;
+mod serve;
+mod sort;
+mod tree;
+mod weights;
+
+pub(crate) use cart::NodeFacts;
+pub use cart::{Cart, CartRules, Goal, Grown, Splitting};
+pub use encode::Encoded;
+pub use gradient::{Binned, GradientGrower, GradientRules, GradientTree, Leaf};
+pub use leaves::{LeafTarget, abilities, check_importances, importances};
+pub use serve::TreeSum;
+pub use tree::Tree;
+pub(crate) use tree::{Node, Question};
+pub use weights::{RowWeights, unit_of, weighted_quantile};

@@ -1,0 +1,153 @@
+//! Rows as integer keys, which turn every numeric split into the one test `key > threshold`.
+//!
+//! A missing value has the least key and so fails that test. Splits that send missing values with the
+//! large values read the key of the negated feature instead.
+
+use std::fmt::Debug;
+use std::ops::{Not, Range, Sub};
+
+use ml_core::{Float, Matrix, sparse_row};
+
+/// A signed integer as wide as a float.
+pub(super) trait Key:
+    Copy + Ord + Debug + Send + Sync + Not<Output = Self> + Sub<Output = Self>
+{
+    const MISSING: Self;
+    fn from_index(index: u32) -> Self;
+    fn index(self) -> u32;
+}
+
+/// A float whose order is that of its key.
+pub(super) trait Keyed: Float {
+    type Key: Key;
+    fn key(self) -> Self::Key;
+    /// The key of the greatest value of this type that is at most `threshold`.
+    fn key_at_most(threshold: f64) -> Self::Key;
+}
+
+macro_rules! keyed {
+    ($float:ident, $key:ident, $unsigned:ident) => {
+        impl Key for $key {
+            const MISSING: Self = $key::MIN;
+            #[inline(always)]
+            fn from_index(index: u32) -> Self {
+                index as $key
+            }
+            #[inline(always)]
+            fn index(self) -> u32 {
+                self as u32
+            }
+        }
+
+        impl Keyed for $float {
+            type Key = $key;
+            #[inline(always)]
+            fn key(self) -> $key {
+                // Adding zero turns −0 into +0.
+                let bits = (self + 0.0).to_bits() as $key;
+                bits ^ ((bits >> ($key::BITS - 1)) as $unsigned >> 1) as $key
+            }
+            fn key_at_most(threshold: f64) -> $key {
+                let nearest = threshold as $float;
+                if nearest.to_f64() > threshold { nearest.next_down().key() } else { nearest.key() }
+            }
+        }
+    };
+}
+
+keyed!(f32, i32, u32);
+keyed!(f64, i64, u64);
+
+/// One way in which splits read a feature.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Reading {
+    Rising,
+    Falling,
+    Category,
+}
+
+/// A feature and how it is read.
+pub(super) type Slot = (u32, Reading);
+
+impl Reading {
+    #[inline(always)]
+    fn key<F: Keyed>(self, value: F) -> F::Key {
+        match self {
+            Self::Category => {
+                let code = value.to_f64() as u32;
+                // No category has the greatest code, since the number of levels is a `u32`.
+                F::Key::from_index(if f64::from(code) == value.to_f64() { code } else { u32::MAX })
+            }
+            _ if value.is_nan() => F::Key::MISSING,
+            Self::Rising => value.key(),
+            Self::Falling => !value.key(),
+        }
+    }
+}
+
+/// The keys of some rows, slot after slot, with `height` places in each slot.
+#[derive(Clone, Copy)]
+pub(super) struct Keys<'a, K> {
+    pub cells: &'a [K],
+    /// A power of two.
+    pub height: usize,
+    pub nrows: usize,
+}
+
+/// Room for the keys of a block of rows.
+pub(super) struct Block<'a, F: Keyed> {
+    x: Matrix<'a, F>,
+    slots: &'a [Slot],
+    height: usize,
+    cells: Vec<F::Key>,
+    values: Vec<F>,
+    /// The sparse rows whose keys have replaced those of zero.
+    loaded: Range<usize>,
+}
+
+impl<'a, F: Keyed> Block<'a, F> {
+    /// The number of rows whose keys fit in the second-level cache.
+    pub(super) fn height(slots: &[Slot], nrows: usize) -> usize {
+        let fitting = ((1 << 17) / size_of::<F>() / slots.len()).next_power_of_two();
+        let least = if slots.len() <= 4096 { 64 } else { 8 };
+        fitting.clamp(least, 1024).min(nrows.next_power_of_two())
+    }
+
+    pub(super) fn new(x: Matrix<'a, F>, slots: &'a [Slot], height: usize) -> Self {
+        let mut cells = Vec::with_capacity(slots.len() * height);
+        slots.iter().for_each(|slot| cells.resize(cells.len() + height, slot.1.key(F::ZERO)));
+        Self { x, slots, height, cells, values: vec![F::ZERO; height], loaded: 0..0 }
+    }
+
+    pub(super) fn load(&mut self, rows: Range<usize>) -> Keys<'_, F::Key> {
+        if let Matrix::Dense(x) = self.x {
+            let (values, mut copied) = (&mut self.values[..rows.len()], None);
+            let slots = self.slots.iter().zip(self.cells.chunks_exact_mut(self.height));
+            for (&(feature, reading), keys) in slots {
+                if copied.replace(feature) != Some(feature) {
+                    x.copy_column(feature as usize, rows.clone(), values);
+                }
+                keys.iter_mut().zip(&*values).for_each(|(key, &value)| *key = reading.key(value));
+            }
+        } else {
+            let previous = std::mem::replace(&mut self.loaded, rows.clone());
+            self.scatter(previous, |_| F::ZERO);
+            self.scatter(rows.clone(), |value| value);
+        }
+        Keys { cells: &self.cells, height: self.height, nrows: rows.len() }
+    }
+
+    fn scatter(&mut self, rows: Range<usize>, written: impl Fn(F) -> F) {
+        let Matrix::Sparse(x) = self.x else { return };
+        for (at, row) in rows.enumerate() {
+            let (features, values) = sparse_row(x, row);
+            for (&feature, &value) in features.iter().zip(values) {
+                let first = self.slots.partition_point(|slot| (slot.0 as usize) < feature);
+                let slots = (first..).zip(&self.slots[first..]);
+                for (index, slot) in slots.take_while(|(_, slot)| slot.0 as usize == feature) {
+                    self.cells[index * self.height + at] = slot.1.key(written(value));
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,114 @@
+//! Trees laid out for prediction: small nodes with adjacent children, all in one array.
+
+use std::collections::{BTreeSet, VecDeque};
+
+use super::keys::{Key, Keyed, Reading, Slot};
+use crate::engine::{Node, Question, Tree};
+
+/// Marks the slot of a step that asks about categories.
+pub(super) const CATEGORY: u32 = 1 << 31;
+
+/// A row moves on to step `next`, or to the one after it if it passes the test.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Step<K> {
+    /// The key to exceed, or the index of the set to be in, or the number of the leaf.
+    pub operand: K,
+    pub slot: u32,
+    /// 0 in a leaf.
+    pub next: u32,
+}
+
+#[derive(Debug, Clone)]
+pub(super) enum CodeSet {
+    /// For codes below 64.
+    Word(u64),
+    Bits(Box<[u64]>),
+    /// For a few large codes, whose bits would take far more room.
+    Sorted(Box<[u32]>),
+}
+
+impl CodeSet {
+    fn new(codes: &[u32]) -> Self {
+        let words = codes.last().map_or(0, |&last| last as usize / 64) + 1;
+        if words > 8 + codes.len() {
+            return Self::Sorted(codes.into());
+        }
+        let mut bits = vec![0; words];
+        codes.iter().for_each(|&code| bits[code as usize / 64] |= 1 << (code % 64));
+        if words == 1 { Self::Word(bits[0]) } else { Self::Bits(bits.into()) }
+    }
+
+    #[inline(always)]
+    pub(super) fn contains(&self, code: u32) -> bool {
+        let has = |word: u64| word >> (code % 64) & 1 == 1;
+        match self {
+            Self::Word(word) => (code < 64) & has(*word),
+            Self::Bits(words) => words.get(code as usize / 64).is_some_and(|&word| has(word)),
+            Self::Sorted(codes) => codes.binary_search(&code).is_ok(),
+        }
+    }
+}
+
+#[derive(Debug, Clone)]
+pub(super) struct Layout<K> {
+    /// In order, and never empty.
+    pub slots: Vec<Slot>,
+    pub steps: Vec<Step<K>>,
+    /// The first step of each tree, and the end of the last.
+    pub roots: Vec<u32>,
+    pub sets: Vec<CodeSet>,
+}
+
+fn slot_of(node: &Node) -> Option<Slot> {
+    let Node::Split { feature, question } = node else { return None };
+    let reading = match question {
+        Question::AtMost { missing_left: true, .. } => Reading::Rising,
+        Question::AtMost { missing_left: false, .. } => Reading::Falling,
+        Question::OneOf(_) => Reading::Category,
+    };
+    Some((*feature, reading))
+}
+
+impl<K: Key> Layout<K> {
+    pub(super) fn new<F: Keyed<Key = K>>(trees: &[Tree]) -> Self {
+        // Leaves read slot 0 too, so there must be one.
+        let mut slots = BTreeSet::from([(0, Reading::Rising)]);
+        slots.extend(trees.iter().flat_map(|tree| &tree.nodes).filter_map(slot_of));
+        let steps = Vec::with_capacity(trees.iter().map(|tree| tree.nodes.len()).sum());
+        let slots = slots.into_iter().collect();
+        let mut layout = Self { slots, steps, roots: vec![0], sets: Vec::new() };
+        trees.iter().for_each(|tree| layout.push::<F>(tree));
+        layout
+    }
+
+    fn push<F: Keyed<Key = K>>(&mut self, tree: &Tree) {
+        let links = tree.links();
+        let mut waiting = VecDeque::from([0]);
+        while let Some(index) = waiting.pop_front() {
+            let (node, link) = (&tree.nodes[index], links[index]);
+            let Node::Split { question, .. } = node else {
+                self.steps.push(Step { operand: K::from_index(link as u32), slot: 0, next: 0 });
+                continue;
+            };
+            let wanted = slot_of(node);
+            let slot = self.slots.partition_point(|&slot| Some(slot) < wanted) as u32;
+            // The child that missing values go to comes first.
+            let (operand, slot, children) = match *question {
+                Question::AtMost { threshold, missing_left: true } => {
+                    (F::key_at_most(threshold), slot, [link, link + 1])
+                }
+                Question::AtMost { threshold, missing_left: false } => {
+                    (!F::key_at_most(threshold) - K::from_index(1), slot, [link + 1, link])
+                }
+                Question::OneOf(ref codes) => {
+                    self.sets.push(CodeSet::new(codes));
+                    (K::from_index(self.sets.len() as u32 - 1), slot | CATEGORY, [link + 1, link])
+                }
+            };
+            let next = (self.steps.len() + 1 + waiting.len()) as u32;
+            self.steps.push(Step { operand, slot, next });
+            waiting.extend(children);
+        }
+        self.roots.push(self.steps.len() as u32);
+    }
+}

@@ -1,0 +1,201 @@
+//! Prediction: adding up the leaves that rows reach.
+
+mod descend;
+mod keys;
+mod layout;
+
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use ml_core::nalgebra::DMatrix;
+use ml_core::{Error, Features, Matrix, Result, check};
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use self::descend::Descent;
+use self::keys::{Block, Keyed};
+use self::layout::Layout;
+use super::{LeafTarget, Tree};
+
+/// Trees whose leaf values are added up.
+///
+/// If leaves hold fewer values than there are outputs, the trees take the outputs in turn.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(try_from = "SavedTreeSum")]
+pub struct TreeSum {
+    n_features: usize,
+    /// What each output starts from.
+    baseline: Vec<f64>,
+    trees: Vec<Tree>,
+    #[serde(skip)]
+    single: OnceLock<Layout<i32>>,
+    #[serde(skip)]
+    double: OnceLock<Layout<i64>>,
+}
+
+#[derive(Deserialize)]
+struct SavedTreeSum {
+    n_features: usize,
+    baseline: Vec<f64>,
+    trees: Vec<Tree>,
+}
+
+impl TryFrom<SavedTreeSum> for TreeSum {
+    type Error = Error;
+    fn try_from(SavedTreeSum { n_features, baseline, trees }: SavedTreeSum) -> Result<Self> {
+        let width = trees.first().map_or(1, Tree::width);
+        let fits = width > 0 && !baseline.is_empty() && baseline.len().is_multiple_of(width);
+        check::saved(fits && n_features > 0, "the trees do not match the outputs")?;
+        trees.iter().try_for_each(|tree| tree.check(n_features, width))?;
+        Self::new(n_features, baseline, trees)
+            .map_err(|_| Error::Damaged("the trees' values are out of range".to_owned()))
+    }
+}
+
+impl PartialEq for TreeSum {
+    fn eq(&self, other: &Self) -> bool {
+        (self.n_features, &self.baseline, &self.trees)
+            == (other.n_features, &other.baseline, &other.trees)
+    }
+}
+
+impl TreeSum {
+    /// Trees of one width over `n_features` columns, which add to one `baseline` for each output.
+    /// Fails if a sum could overflow.
+    pub fn new(n_features: usize, baseline: Vec<f64>, trees: Vec<Tree>) -> Result<Self> {
+        let n_nodes = trees.iter().map(|tree| tree.nodes.len()).sum();
+        check::limit("the number of tree nodes", n_nodes, i32::MAX as usize)?;
+        let mut bound = 0.0;
+        for values in trees.iter().map(|tree| &tree.values).chain([&baseline]) {
+            check::no_overflow(values)?;
+            bound += values.iter().fold(0.0, |most, value| value.abs().max(most));
+        }
+        check::no_overflow([&bound])?;
+        Ok(Self { n_features, baseline, trees, single: OnceLock::new(), double: OnceLock::new() })
+    }
+
+    /// The number of feature columns.
+    pub fn n_features(&self) -> usize {
+        self.n_features
+    }
+
+    /// The number of sums for each row.
+    pub fn n_outputs(&self) -> usize {
+        self.baseline.len()
+    }
+
+    /// What each output starts from.
+    pub fn baseline(&self) -> &[f64] {
+        &self.baseline
+    }
+
+    /// The trees.
+    pub fn trees(&self) -> &[Tree] {
+        &self.trees
+    }
+
+    /// Fails unless there are trees, and each leaf by itself is a whole prediction of a `T`.
+    pub fn check_predictions<T: LeafTarget>(&self) -> Result<()> {
+        let is_whole = |leaf: &[f64]| leaf.len() == self.n_outputs() && T::is_prediction(leaf);
+        let are_valid = !self.trees.is_empty()
+            && self.baseline.iter().all(|&start| start == 0.0)
+            && self.trees.iter().flat_map(Tree::leaves).all(is_whole);
+        check::saved(are_valid, "a leaf does not hold a prediction")
+    }
+
+    /// The sums over all trees, row after row.
+    pub fn sums(&self, x: Features<'_>) -> Result<Vec<f64>> {
+        let mut sums = self.start(x)?;
+        self.add(x, 0..self.trees.len(), |_, _| true, &mut sums);
+        Ok(sums)
+    }
+
+    /// Checks `x`, and gives the sums over no trees, row after row.
+    pub fn start(&self, x: Features<'_>) -> Result<Vec<f64>> {
+        x.check_width(self.n_features)?;
+        x.check_finite_or_missing()?;
+        Ok(self.baseline.repeat(x.nrows()))
+    }
+
+    /// Adds the given `trees` to what [`start`](Self::start) gave for the same `x`, wherever
+    /// `counts(tree, row)` holds.
+    pub fn add(
+        &self,
+        x: Features<'_>,
+        trees: Range<usize>,
+        counts: impl Fn(usize, usize) -> bool + Sync,
+        sums: &mut [f64],
+    ) {
+        match x {
+            Features::F32(x) => self.add_blocks(x, &self.single, trees, counts, sums),
+            Features::F64(x) => self.add_blocks(x, &self.double, trees, counts, sums),
+        }
+    }
+
+    /// Sums that are stored row after row, as a matrix of rows × outputs.
+    pub fn to_matrix(&self, sums: &[f64]) -> DMatrix<f64> {
+        DMatrix::from_row_slice(sums.len() / self.n_outputs(), self.n_outputs(), sums)
+    }
+
+    fn add_blocks<F: Keyed>(
+        &self,
+        x: Matrix<'_, F>,
+        layout: &OnceLock<Layout<F::Key>>,
+        trees: Range<usize>,
+        counts: impl Fn(usize, usize) -> bool + Sync,
+        sums: &mut [f64],
+    ) {
+        let layout = layout.get_or_init(|| Layout::new::<F>(&self.trees));
+        let (n_outputs, height) = (self.n_outputs(), Block::<F>::height(&layout.slots, x.nrows()));
+        let workspace = || (Block::new(x, &layout.slots, height), Descent::default());
+        let add_block = |(block, descent): &mut (Block<'_, F>, Descent),
+                         (index, sums): (usize, &mut [f64])| {
+            let rows = index * height..index * height + sums.len() / n_outputs;
+            let keys = block.load(rows.clone());
+            descent.run(layout, trees.clone(), keys, &mut |tree, leaves| {
+                self.add_leaves(tree, leaves, |at| counts(tree, rows.start + at), sums);
+            });
+        };
+        if x.nrows() > height {
+            sums.par_chunks_mut(height * n_outputs).enumerate().for_each_init(workspace, add_block);
+        } else if x.nrows() > 0 {
+            add_block(&mut workspace(), (0, sums));
+        }
+    }
+
+    #[inline]
+    fn add_leaves(
+        &self,
+        tree: usize,
+        leaves: &[u32],
+        counts: impl Fn(usize) -> bool,
+        sums: &mut [f64],
+    ) {
+        #[inline(always)]
+        fn add<'a>(
+            width: usize,
+            values: &[f64],
+            rows: impl Iterator<Item = (&'a mut [f64], usize)>,
+        ) {
+            for (sums, leaf) in rows {
+                let value = &values[leaf * width..][..width];
+                sums[..width].iter_mut().zip(value).for_each(|(sum, value)| *sum += value);
+            }
+        }
+        let (values, width) = (&self.trees[tree].values, self.trees[tree].width());
+        if self.n_outputs() == 1 {
+            let rows = sums.iter_mut().zip(leaves).enumerate().filter(|(at, _)| counts(*at));
+            return rows.for_each(|(_, (sum, &leaf))| *sum += values[leaf as usize]);
+        }
+        let first = tree * width % self.n_outputs();
+        let rows = sums.chunks_exact_mut(self.n_outputs()).zip(leaves).enumerate();
+        let rows = rows.filter(|(at, _)| counts(*at));
+        let rows = rows.map(|(_, (sums, &leaf))| (&mut sums[first..], leaf as usize));
+        // Constant widths unroll.
+        match width {
+            1 => add(1, values, rows),
+            2 => add(2, values, rows),
+            _ => add(width, values, rows),
+        }
+    }
+}

@@ -1,0 +1,134 @@
+//! What row weights mean to a tree.
+
+use ml_core::settings::Parameter;
+use ml_core::{ClassSets, ClassWeight, Classes, Error, Result, Samples, Target};
+
+/// Counts stop here, so that `f32` holds them exactly. Heavier rows keep their full weight.
+const MOST_COPIES: f64 = (1 << 24) as f64;
+/// Keeps products of weights from underflowing.
+const LEAST_WEIGHT: f64 = 1e-100;
+
+/// How many rows each row stands for, and how much it matters.
+///
+/// Limits such as `min_samples_leaf`, bins and bootstrap samples go by the counts: a row counts as
+/// its weight rounded to a whole number, but as at least 1 unless the weight is 0. So weight k is k
+/// copies, and weights that are all small fractions leave the limits as they are without weights.
+#[derive(Debug, Clone)]
+pub struct RowWeights {
+    counts: Vec<u32>,
+    weights: Vec<f64>,
+    total_count: u64,
+    all_count_once: bool,
+    /// The sum of the weights before they were rescaled.
+    given_total: f64,
+}
+
+impl RowWeights {
+    /// The weights of `data`.
+    pub fn new<T: Target>(data: &Samples<'_, T>) -> Self {
+        Self::from_parts(data, data)
+    }
+
+    /// The weights of `data` times the factors of their classes, which leave the counts alone.
+    pub fn with_class_weight(data: &Samples<'_, Classes>, factors: &ClassWeight) -> Result<Self> {
+        Ok(Self::from_parts(data, &data.class_weighted(factors)?))
+    }
+
+    /// The weights of `data`. Fails if there are class `factors`, since a row has no one class.
+    pub fn for_class_sets(data: &Samples<'_, ClassSets>, factors: &ClassWeight) -> Result<Self> {
+        if *factors != ClassWeight::Uniform {
+            let expected = "none when rows have sets of classes; weigh the rows instead";
+            return Err(Error::parameter("class_weight", factors.to_value(), expected));
+        }
+        Ok(Self::new(data))
+    }
+
+    fn from_parts<T: Target>(counted: &Samples<'_, T>, weighted: &Samples<'_, T>) -> Self {
+        let rows = 0..counted.nrows();
+        let count = |row| match weighted.weight(row) {
+            0.0 => 0,
+            _ => (counted.weight(row).clamp(1.0, MOST_COPIES) + 0.5) as u32,
+        };
+        let counts: Vec<u32> = rows.clone().map(count).collect();
+        let total_count = counts.iter().map(|&count| u64::from(count)).sum();
+        let given_total = weighted.total_weight();
+        let rescaled = |row| match weighted.weight(row) {
+            weight if weight == 0.0 || given_total == total_count as f64 => weight,
+            weight => (weight / given_total * total_count as f64).max(LEAST_WEIGHT),
+        };
+        let all_count_once = counts.iter().all(|&count| count <= 1);
+        let weights = rows.map(rescaled).collect();
+        Self { counts, weights, total_count, all_count_once, given_total }
+    }
+
+    /// How many rows each row stands for.
+    pub fn counts(&self) -> &[u32] {
+        &self.counts
+    }
+
+    /// The weights, rescaled to have the same sum as the counts.
+    pub fn weights(&self) -> &[f64] {
+        &self.weights
+    }
+
+    /// The sum of the counts.
+    pub fn total_count(&self) -> u64 {
+        self.total_count
+    }
+
+    /// Whether no row stands for more than one.
+    pub fn all_count_once(&self) -> bool {
+        self.all_count_once
+    }
+
+    /// The rows that have weight, in order.
+    pub fn present_rows(&self) -> Vec<u32> {
+        (0..self.counts.len() as u32).filter(|&row| self.counts[row as usize] > 0).collect()
+    }
+
+    /// The index, count and weight of each row that has weight, in order.
+    pub fn sample(&self) -> impl Iterator<Item = (u32, u32, f64)> + '_ {
+        let rows = (0..).zip(&self.counts).zip(&self.weights);
+        rows.map(|((row, &count), &weight)| (row, count, weight)).filter(|row| row.1 > 0)
+    }
+
+    /// A sum of rescaled weights in the units that the caller gave.
+    pub(crate) fn as_given(&self, weight: f64) -> f64 {
+        weight * (self.given_total / self.total_count as f64)
+    }
+}
+
+/// A power of two near the largest size among `values`. Dividing by it is exact, and keeps squares
+/// within range.
+pub fn unit_of(values: impl IntoIterator<Item = f64>) -> f64 {
+    let largest = values.into_iter().fold(f64::MIN_POSITIVE, |most, value| most.max(value.abs()));
+    f64::from_bits(largest.min(f64::MAX).to_bits() >> 52 << 52)
+}
+
+/// The `quantile` of some `(value, weight)` pairs, which are reordered, or 0 if there are none.
+///
+/// Where a whole interval qualifies, as for the median of an even count, this is its middle.
+pub fn weighted_quantile(pairs: &mut [(f64, f64)], quantile: f64) -> f64 {
+    let total: f64 = pairs.iter().map(|pair| pair.1).sum();
+    let slack = total * 1e-12;
+    let low = first_reaching(pairs, quantile * total - slack);
+    low.midpoint(first_reaching(pairs, quantile * total + slack))
+}
+
+/// The least value at which the running weight reaches `wanted`, by selection in linear time.
+fn first_reaching(mut pairs: &mut [(f64, f64)], mut wanted: f64) -> f64 {
+    while !pairs.is_empty() {
+        let (below, middle, above) =
+            pairs.select_nth_unstable_by(pairs.len() / 2, |a, b| a.0.total_cmp(&b.0));
+        let weight_below: f64 = below.iter().map(|pair| pair.1).sum();
+        if weight_below >= wanted && !below.is_empty() {
+            pairs = below;
+        } else if weight_below + middle.1 >= wanted || above.is_empty() {
+            return middle.0;
+        } else {
+            wanted -= weight_below + middle.1;
+            pairs = above;
+        }
+    }
+    0.0
+}

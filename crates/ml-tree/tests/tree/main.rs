@@ -1,0 +1,3 @@
+//! Tests of single trees.
+
+mod conformance;
