@@ -1,0 +1,104 @@
+//! Choosing the rows that early stopping watches.
+
+use std::collections::BTreeSet;
+
+use ml_core::split::{HoldOut, KFold, Split, Splitter};
+use ml_core::{Error, Result, Samples, Target};
+use ml_tree::engine::RowWeights;
+
+/// With fewer validation rows than this, the best round is largely chance.
+const WANTED_ROWS: f64 = 2000.0;
+const MOST_FOLDS: usize = 10;
+
+/// The rows of one run of boosting, each list in order.
+pub(super) struct Fold {
+    pub training: Vec<u32>,
+    /// The validation rows that are not trained on.
+    pub held_out: Vec<u32>,
+    /// The validation rows, with their weights.
+    pub validation: Vec<(u32, f64)>,
+}
+
+impl Fold {
+    pub(super) fn without_validation(weights: &RowWeights) -> Self {
+        Self { training: weights.present_rows(), held_out: Vec::new(), validation: Vec::new() }
+    }
+
+    /// Folds that each validate on the share `fraction` of the rows.
+    pub(super) fn several<T: Target>(
+        data: &Samples<'_, T>,
+        weights: &RowWeights,
+        fraction: f64,
+        seed: u64,
+    ) -> Result<Vec<Self>> {
+        let data = &data.clone().with_weights(weights.weights().to_vec())?;
+        let splits = match data.times() {
+            Some(times) => vec![latest(data, times, fraction)?],
+            None => at_random(data, weights.sample().count(), fraction, seed)?,
+        };
+        // Of a row that stands for several, some copies would be validated and the rest trained on.
+        let deals_copies = data.times().is_none() && data.groups().is_none();
+        let fold = |split: &Split| {
+            let mut fold =
+                Self { training: Vec::new(), held_out: Vec::new(), validation: Vec::new() };
+            let has = |rows: &[usize], row: u32| rows.binary_search(&(row as usize)).is_ok();
+            for (row, count, weight) in weights.sample() {
+                if deals_copies && count > 1 {
+                    fold.training.push(row);
+                    fold.validation.push((row, weight * fraction));
+                } else if has(&split.test, row) {
+                    fold.held_out.push(row);
+                    fold.validation.push((row, weight));
+                } else if data.times().is_none() || has(&split.train, row) {
+                    fold.training.push(row);
+                }
+            }
+            fold
+        };
+        Ok(splits.iter().map(fold).collect())
+    }
+}
+
+fn at_random<T: Target>(
+    data: &Samples<'_, T>,
+    n_rows: usize,
+    fraction: f64,
+    seed: u64,
+) -> Result<Vec<Split>> {
+    let wanted = ((WANTED_ROWS / (n_rows as f64 * fraction)).ceil() as usize).min(MOST_FOLDS);
+    // There may be too few rows or groups for the folds, and yet enough for one split.
+    if wanted > 1
+        && let Ok(mut folds) =
+            KFold::stratified(fraction.recip().round() as usize).seed(seed).split(data)
+    {
+        folds.truncate(wanted);
+        return Ok(folds);
+    }
+    HoldOut::stratified(fraction).seed(seed).split(data)
+}
+
+/// Validates on the latest rows. Rows of equal time stay together, and earlier rows of a group under
+/// validation are left out.
+fn latest<T: Target>(data: &Samples<'_, T>, times: &[f64], fraction: f64) -> Result<Split> {
+    let rows = || (0..data.nrows()).filter(|&row| data.weight(row) > 0.0);
+    let mut sorted: Vec<f64> = rows().map(|row| times[row]).collect();
+    sorted.sort_unstable_by(f64::total_cmp);
+    let ideal = sorted.len() - ((sorted.len() as f64 * fraction) as usize).max(1);
+    let start = sorted[ideal..].iter().find(|&&time| time > sorted[0]);
+    let (test, mut train): (Vec<_>, Vec<_>) =
+        rows().partition(|&row| start.is_some_and(|&start| times[row] >= start));
+    if let Some(groups) = data.groups() {
+        let tested: BTreeSet<usize> = test.iter().map(|&row| groups[row]).collect();
+        let apart: Vec<_> =
+            train.iter().copied().filter(|&row| !tested.contains(&groups[row])).collect();
+        // Where most groups run through the whole period, as in a panel, time alone divides the rows.
+        if 2 * apart.len() >= train.len() {
+            train = apart;
+        }
+    }
+    if test.is_empty() {
+        let message = "early stopping needs rows of at least two different times";
+        return Err(Error::Degenerate(message.to_owned()));
+    }
+    Ok(Split { train, test })
+}

@@ -1,0 +1,89 @@
+//! Growing a forest: the features are encoded once, and each thread takes whole trees.
+
+use ml_core::{Context, Error, Result, Samples, Target, random};
+use ml_tree::engine::{self, Cart, CartRules, Encoded, Goal, RowWeights, TreeSum};
+
+use super::ForestModel;
+use crate::OutOfBag;
+use crate::bootstrap::Bootstrap;
+use crate::members::{check_n_estimators, fit_each};
+
+/// The settings of any forest.
+pub(super) struct Plan {
+    pub n_estimators: usize,
+    pub rules: CartRules,
+    pub max_bins: Option<usize>,
+    pub bootstrap: bool,
+    pub max_samples: f64,
+    pub oob_score: bool,
+    pub seed: u64,
+}
+
+impl Plan {
+    pub(super) fn fit<T: Target, U>(
+        &self,
+        data: &Samples<'_, T>,
+        weights: &RowWeights,
+        goal: &Goal<'_>,
+        context: &Context<'_>,
+    ) -> Result<ForestModel<U>> {
+        self.check()?;
+        data.check("a forest", &engine::abilities())?;
+        let bootstrap = Bootstrap::new(weights, self.max_samples)?;
+        let features = Encoded::new(data, weights, self.max_bins, context)?;
+        let cart = Cart::new(&features, goal, self.rules.clone())?;
+        let grown = fit_each("trees", self.n_estimators, context, |tree, context| {
+            let seed = random::task_seed(self.seed, 2 * tree as u64);
+            let grown = if self.bootstrap {
+                cart.grow(&mut bootstrap.sample(&self.draw(&bootstrap, tree)), seed, context)?
+            } else {
+                cart.grow(&mut weights.sample(), seed, context)?
+            };
+            Ok((grown.tree, grown.gains))
+        })?;
+        let (trees, gains): (Vec<_>, Vec<_>) = grown.into_iter().unzip();
+        let importances = engine::importances(data.ncols(), gains.into_iter().flatten());
+        let trees = TreeSum::new(data.ncols(), vec![0.0; goal.n_outputs()], trees)?;
+        let out_of_bag = self.oob_score.then(|| self.out_of_bag(data, &trees, &bootstrap));
+        Ok(ForestModel::new(trees, importances, out_of_bag.transpose()?))
+    }
+
+    fn check(&self) -> Result<()> {
+        if !self.bootstrap && (self.oob_score || self.max_samples != 1.0) {
+            return Err(Error::parameter("bootstrap", false, "true for oob_score or max_samples"));
+        }
+        check_n_estimators(self.n_estimators)
+    }
+
+    fn draw(&self, bootstrap: &Bootstrap<'_>, tree: usize) -> Vec<u32> {
+        bootstrap.draw(&mut random::stream(self.seed, 2 * tree as u64 + 1))
+    }
+
+    /// Draws the samples again, a few trees at a time, rather than keep them all.
+    fn out_of_bag<T: Target>(
+        &self,
+        data: &Samples<'_, T>,
+        trees: &TreeSum,
+        bootstrap: &Bootstrap<'_>,
+    ) -> Result<OutOfBag> {
+        const TOGETHER: usize = 32;
+        let (mut sums, mut voters) = (trees.start(data.x())?, vec![0; data.nrows()]);
+        for first in (0..self.n_estimators).step_by(TOGETHER) {
+            let batch = first..self.n_estimators.min(first + TOGETHER);
+            let mut left_out = vec![0_u32; data.nrows()];
+            for tree in batch.clone() {
+                for (bits, times) in left_out.iter_mut().zip(self.draw(bootstrap, tree)) {
+                    *bits |= u32::from(times == 0) << (tree - first);
+                }
+            }
+            trees.add(
+                data.x(),
+                batch,
+                |tree, row| left_out[row] >> (tree - first) & 1 == 1,
+                &mut sums,
+            );
+            voters.iter_mut().zip(left_out).for_each(|(voters, bits)| *voters += bits.count_ones());
+        }
+        OutOfBag::new(data, &sums, &voters)
+    }
+}

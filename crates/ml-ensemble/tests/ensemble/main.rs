@@ -1,0 +1,3 @@
+//! Tests of ensembles.
+
+mod conformance;
