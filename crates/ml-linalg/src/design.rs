@@ -1,0 +1,216 @@
+//! Features as a fit should see them: in `f64`, near zero, and a block of rows at a time.
+
+use std::ops::Range;
+
+use ml_core::nalgebra::DMatrix;
+use ml_core::{Features, Float, Matrix, with_matrix};
+
+use crate::{View, vectorised};
+
+/// The matrix `[1, x − origin, extra]`, which is never formed whole.
+///
+/// The origin is a typical value of each column rather than its mean. It costs no pass over the data,
+/// turns a constant column into exact zeros, and is 0 where most cells are, so sparse rows stay sparse.
+/// The column of ones accounts for what is left of the mean.
+#[derive(Debug, Clone)]
+pub struct Design<'a> {
+    x: Features<'a>,
+    ones: bool,
+    origin: Vec<f64>,
+    /// The columns whose origin is not 0.
+    shifted: Vec<usize>,
+    extra: Option<&'a DMatrix<f64>>,
+}
+
+impl<'a> Design<'a> {
+    /// `[1, x − origin]`, where the origin is the weighted median of a sample of rows.
+    pub fn centred(x: Features<'a>, weights: Option<&[f64]>) -> Self {
+        Self { ones: true, ..Self::shifted(x, sample_medians(x, weights)) }
+    }
+
+    /// `x − origin`, without a column of ones.
+    pub fn shifted(x: Features<'a>, origin: Vec<f64>) -> Self {
+        assert_eq!(origin.len(), x.ncols(), "one origin for each column");
+        let shifted = (0..origin.len()).filter(|&column| origin[column] != 0.0).collect();
+        Self { x, ones: false, origin, shifted, extra: None }
+    }
+
+    /// Appends columns, such as targets, as they are.
+    #[must_use]
+    pub fn with_extra(self, extra: &'a DMatrix<f64>) -> Self {
+        assert_eq!(extra.nrows(), self.nrows(), "extra columns of the same height");
+        Self { extra: Some(extra), ..self }
+    }
+
+    /// What is subtracted from each feature column.
+    pub fn origin(&self) -> &[f64] {
+        &self.origin
+    }
+
+    /// The number of rows.
+    pub fn nrows(&self) -> usize {
+        self.x.nrows()
+    }
+
+    /// The number of columns of all three parts.
+    pub fn ncols(&self) -> usize {
+        self.features().end + self.extra.map_or(0, DMatrix::ncols)
+    }
+
+    /// The columns that hold the features. They start at 1 if there is a column of ones.
+    pub fn features(&self) -> Range<usize> {
+        usize::from(self.ones)..usize::from(self.ones) + self.origin.len()
+    }
+
+    /// Whether [`for_each_stored`](Self::for_each_stored) skips zeros.
+    pub fn is_sparse(&self) -> bool {
+        self.x.is_sparse()
+    }
+
+    /// About how many cells a row stores, at least 1.
+    pub fn cells_per_row(&self) -> usize {
+        let features = with_matrix!(self.x, x => match x {
+            Matrix::Dense(x) => x.ncols(),
+            Matrix::Sparse(x) => x.nnz() / x.nrows().max(1) + self.shifted.len(),
+        });
+        (self.ncols() - self.origin.len() + features).clamp(1, self.ncols().max(1))
+    }
+
+    /// Calls `visit` with the column and value of each cell of `row` that may not be zero, from left
+    /// to right.
+    #[inline(always)]
+    pub fn for_each_stored(&self, row: usize, mut visit: impl FnMut(usize, f64)) {
+        let Range { start, end } = self.features();
+        if self.ones {
+            visit(0, 1.0);
+        }
+        if self.shifted.is_empty() {
+            self.x.for_each_stored(row, |j, value| visit(start + j, value));
+        } else {
+            let mut pending = self.shifted.iter().copied().peekable();
+            self.x.for_each_stored(row, |j, value| {
+                while let Some(omitted) = pending.next_if(|&other| other < j) {
+                    visit(start + omitted, -self.origin[omitted]);
+                }
+                pending.next_if_eq(&j);
+                visit(start + j, value - self.origin[j]);
+            });
+            pending.for_each(|omitted| visit(start + omitted, -self.origin[omitted]));
+        }
+        if let Some(extra) = self.extra {
+            (0..extra.ncols()).for_each(|j| visit(end + j, extra[(row, j)]));
+        }
+    }
+
+    /// A dense copy of `rows` in `buffer`, each times the square root of its weight.
+    ///
+    /// The copy keeps the order of the features' memory, so that it is a plain streaming pass.
+    pub fn block<'b>(
+        &self,
+        rows: Range<usize>,
+        weights: Option<&[f64]>,
+        buffer: &'b mut Vec<f64>,
+    ) -> View<'b, f64> {
+        let (height, width) = (rows.len(), self.ncols());
+        buffer.resize(height * width, 0.0);
+        let by_columns = buffer.is_empty()
+            || with_matrix!(self.x, x => vectorised(
+                #[inline(always)]
+                || self.fill(x, rows, weights, buffer)
+            ));
+        if by_columns {
+            View::column_major(buffer, height, width)
+        } else {
+            View::row_major(buffer, height, width)
+        }
+    }
+
+    /// Fills `out`, and says whether it did so column after column.
+    #[inline(always)]
+    fn fill<F: Float>(
+        &self,
+        x: Matrix<'_, F>,
+        rows: Range<usize>,
+        weights: Option<&[f64]>,
+        out: &mut [f64],
+    ) -> bool {
+        let Range { start, end } = self.features();
+        let root = |row: usize| weights.map_or(1.0, |weights| weights[row].sqrt());
+        if let Matrix::Dense(x) = x
+            && x.column_slice(0).is_some()
+        {
+            let roots: Vec<f64> = rows.clone().map(root).collect();
+            for (j, out) in out.chunks_exact_mut(rows.len()).enumerate() {
+                if j < start {
+                    out.copy_from_slice(&roots);
+                } else if j < end {
+                    let cells = &x.column_slice(j - start).unwrap_or_default()[rows.clone()];
+                    shift_column(out, cells, self.origin[j - start], &roots);
+                } else if let Some(extra) = self.extra {
+                    let cells = &extra.as_slice()[(j - end) * extra.nrows() + rows.start..];
+                    shift_column(out, cells, 0.0, &roots);
+                }
+            }
+            return true;
+        }
+        for (row, out) in rows.zip(out.chunks_exact_mut(self.ncols())) {
+            let root = root(row);
+            if let Matrix::Dense(x) = x
+                && let Some(cells) = x.row_slice(row)
+            {
+                out[..start].fill(root);
+                for ((out, cell), origin) in out[start..].iter_mut().zip(cells).zip(&self.origin) {
+                    *out = (cell.to_f64() - origin) * root;
+                }
+                if let Some(extra) = self.extra {
+                    (0..extra.ncols()).for_each(|j| out[end + j] = extra[(row, j)] * root);
+                }
+            } else {
+                out.fill(0.0);
+                self.for_each_stored(row, |j, value| out[j] = value * root);
+            }
+        }
+        false
+    }
+}
+
+#[inline(always)]
+fn shift_column<F: Float>(out: &mut [f64], cells: &[F], origin: f64, roots: &[f64]) {
+    for ((out, cell), root) in out.iter_mut().zip(cells).zip(roots) {
+        *out = (cell.to_f64() - origin) * root;
+    }
+}
+
+/// The median of each column over rows that are evenly spaced in cumulative weight.
+fn sample_medians(x: Features<'_>, weights: Option<&[f64]>) -> Vec<f64> {
+    const SAMPLE: usize = 31;
+    let marks = (0..SAMPLE).map(|i| (i as f64 + 0.5) / SAMPLE as f64);
+    let rows: Vec<usize> = match weights {
+        _ if x.nrows() == 0 => Vec::new(),
+        None => marks.map(|mark| (mark * x.nrows() as f64) as usize).collect(),
+        Some(weights) => {
+            let total: f64 = weights.iter().sum();
+            let (mut row, mut passed) = (0, weights[0]);
+            let row_at = |mark: f64| {
+                while passed <= mark * total && row + 1 < weights.len() {
+                    row += 1;
+                    passed += weights[row];
+                }
+                row
+            };
+            marks.map(row_at).collect()
+        }
+    };
+    let mut samples = vec![Vec::new(); x.ncols()];
+    for row in rows {
+        x.for_each_stored(row, |column, value| samples[column].push(value));
+    }
+    let median = |mut sample: Vec<f64>| {
+        if sample.len() <= SAMPLE / 2 {
+            return 0.0;
+        }
+        sample.resize(SAMPLE, 0.0);
+        *sample.select_nth_unstable_by(SAMPLE / 2, f64::total_cmp).1
+    };
+    samples.into_iter().map(median).collect()
+}

@@ -1,0 +1,103 @@
+//! Weighted sums of squares and products over all rows, in one parallel pass.
+
+use std::ops::Range;
+
+use ml_core::nalgebra::{DMatrix, DVector};
+use ml_core::parallel::reduce_chunks;
+use ml_core::{Error, Features, Result, check};
+
+use crate::product::{WORK_PER_TASK, add_lower_self_product};
+use crate::{Design, Qr};
+
+impl Design<'_> {
+    /// Dᵀ diag(`weights`) D, for this matrix D. Cells that are not finite show in the result.
+    pub fn gram(&self, weights: Option<&[f64]>) -> DMatrix<f64> {
+        // A scattered addition costs about as much as this many multiplications in a dense product.
+        const SCATTER_COST: usize = 36;
+        let (width, stored) = (self.ncols(), self.cells_per_row());
+        let scatter = self.is_sparse() && SCATTER_COST * stored * stored < width * width;
+        let row_cost = if scatter { SCATTER_COST * stored * stored } else { width * width };
+        // Each task also clears and merges a whole result.
+        let chunk = (WORK_PER_TASK.max(2048 * width * width) / row_cost.max(1)).min(1 << 16);
+        let part = |rows| match scatter {
+            true => self.scattered_gram(rows, weights),
+            false => self.blocked_gram(rows, weights),
+        };
+        let mut gram = reduce_chunks(self.nrows(), chunk, part, |a, b| a + b);
+        gram.fill_upper_triangle_with_lower_triangle();
+        gram
+    }
+
+    fn blocked_gram(&self, rows: Range<usize>, weights: Option<&[f64]>) -> DMatrix<f64> {
+        const BLOCK: usize = 256;
+        let (mut sum, mut buffer) = (DMatrix::zeros(self.ncols(), self.ncols()), Vec::new());
+        for start in rows.clone().step_by(BLOCK) {
+            let block = self.block(start..rows.end.min(start + BLOCK), weights, &mut buffer);
+            add_lower_self_product(&mut sum, block);
+        }
+        sum
+    }
+
+    fn scattered_gram(&self, rows: Range<usize>, weights: Option<&[f64]>) -> DMatrix<f64> {
+        let width = self.ncols();
+        let (mut sum, mut cells) = (vec![0.0; width * width], Vec::new());
+        for row in rows {
+            cells.clear();
+            self.for_each_stored(row, |column, value| cells.push((column, value)));
+            let weight = weights.map_or(1.0, |weights| weights[row]);
+            for (at, &(j, value)) in cells.iter().enumerate() {
+                let (column, weighted) = (&mut sum[j * width..][..width], weight * value);
+                cells[at..].iter().for_each(|&(i, other)| column[i] += weighted * other);
+            }
+        }
+        DMatrix::from_vec(width, width, sum)
+    }
+
+    /// An upper triangular R for which RᵀR is the [`gram`](Self::gram) matrix, with no more rows than
+    /// columns. It comes from QR decompositions of blocks, so the condition number is never squared.
+    pub fn triangular_factor(&self, weights: Option<&[f64]>) -> Result<DMatrix<f64>> {
+        let part = |rows| Ok(Qr::new(self.block(rows, weights, &mut Vec::new()).to_matrix())?.r());
+        let merge = |upper: Result<DMatrix<f64>>, lower: Result<DMatrix<f64>>| {
+            let (upper, lower) = (upper?, lower?);
+            let height = upper.nrows();
+            let mut stack = upper.resize_vertically(height + lower.nrows(), 0.0);
+            stack.rows_mut(height, lower.nrows()).copy_from(&lower);
+            Ok(Qr::new(stack)?.r())
+        };
+        reduce_chunks(self.nrows(), (8 * self.ncols()).max(1024), part, merge)
+    }
+}
+
+/// The weighted mean and covariance of the columns, right at any offset.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Covariance {
+    /// The sum of the weights.
+    pub total_weight: f64,
+    /// The mean of each column.
+    pub mean: DVector<f64>,
+    /// The mean product of deviations: the divisor is the total weight, not one less.
+    pub matrix: DMatrix<f64>,
+}
+
+impl Covariance {
+    /// Makes one pass over dense or sparse rows. Fails at a cell that is not finite.
+    pub fn new(x: Features<'_>, weights: Option<&[f64]>) -> Result<Self> {
+        check::count(
+            "weights, one for each row",
+            x.nrows(),
+            weights.map_or(x.nrows(), <[_]>::len),
+        )?;
+        let design = Design::centred(x, weights);
+        let (gram, width) = (design.gram(weights), x.ncols());
+        check::no_overflow(gram.as_slice()).or_else(|error| x.check_finite().and(Err(error)))?;
+        let total_weight = gram[(0, 0)];
+        if total_weight == 0.0 {
+            return Err(Error::Empty("rows with a weight above 0"));
+        }
+        let rest = DVector::from_fn(width, |j, _| gram[(j + 1, 0)] / total_weight);
+        let cell = |i: usize, j: usize| gram[(i + 1, j + 1)] / total_weight - rest[i] * rest[j];
+        let matrix = DMatrix::from_fn(width, width, cell);
+        Ok(Self { total_weight, mean: rest + DVector::from_column_slice(design.origin()), matrix })
+    }
+}

@@ -1,0 +1,106 @@
+//! Matrix products.
+
+use faer::linalg::matmul::triangular::{self, BlockStructure};
+use faer::{Accum, MatMut, MatRef, Par};
+use ml_core::nalgebra::DMatrix;
+use ml_core::parallel::reduce_chunks;
+
+use crate::Real;
+
+/// Multiplications that are worth a task of their own.
+pub(crate) const WORK_PER_TASK: usize = 1 << 22;
+
+/// A borrowed operand of a product: a `&DMatrix`, or a slice in either order.
+#[derive(Debug, Clone, Copy)]
+pub struct View<'a, F>(pub(crate) MatRef<'a, F>);
+
+impl<'a, F: Real> View<'a, F> {
+    /// Borrows cells that are stored row after row.
+    pub fn row_major(cells: &'a [F], nrows: usize, ncols: usize) -> Self {
+        Self(MatRef::from_row_major_slice(cells, nrows, ncols))
+    }
+
+    /// Borrows cells that are stored column after column.
+    pub fn column_major(cells: &'a [F], nrows: usize, ncols: usize) -> Self {
+        Self(MatRef::from_column_major_slice(cells, nrows, ncols))
+    }
+
+    /// The transpose, without a copy.
+    #[must_use]
+    pub fn transpose(self) -> Self {
+        Self(self.0.transpose())
+    }
+
+    /// An owned copy.
+    pub fn to_matrix(self) -> DMatrix<F> {
+        DMatrix::from_fn(self.0.nrows(), self.0.ncols(), |i, j| self.0[(i, j)])
+    }
+}
+
+impl<'a, F: Real> From<&'a DMatrix<F>> for View<'a, F> {
+    fn from(matrix: &'a DMatrix<F>) -> Self {
+        Self::column_major(matrix.as_slice(), matrix.nrows(), matrix.ncols())
+    }
+}
+
+pub(crate) fn writable<F: Real>(matrix: &mut DMatrix<F>) -> MatMut<'_, F> {
+    let (nrows, ncols) = matrix.shape();
+    MatMut::from_column_major_slice_mut(matrix.as_mut_slice(), nrows, ncols)
+}
+
+/// Adds `a` × `b` to the column-major `out`, on the calling thread.
+pub fn add_product<F: Real>(out: &mut [F], a: View<'_, F>, b: View<'_, F>) {
+    F::add_product(MatMut::from_column_major_slice_mut(out, a.0.nrows(), b.0.ncols()), a.0, b.0);
+}
+
+/// `a` × `b`, in parallel if it is large.
+pub fn multiply<'a, F: Real>(a: impl Into<View<'a, F>>, b: impl Into<View<'a, F>>) -> DMatrix<F> {
+    fn divide<F: Real>(out: MatMut<'_, F>, a: MatRef<'_, F>, b: MatRef<'_, F>) {
+        const LEAST_SIDE: usize = 512;
+        let (nrows, ncols) = (out.nrows(), out.ncols());
+        if nrows.max(ncols) <= LEAST_SIDE || nrows * ncols * a.ncols() <= WORK_PER_TASK {
+            F::add_product(out, a, b);
+        } else if nrows < ncols {
+            let (out, b) = (out.split_at_col_mut(ncols / 2), b.split_at_col(ncols / 2));
+            rayon::join(|| divide(out.0, a, b.0), || divide(out.1, a, b.1));
+        } else {
+            let (out, a) = (out.split_at_row_mut(nrows / 2), a.split_at_row(nrows / 2));
+            rayon::join(|| divide(out.0, a.0, b), || divide(out.1, a.1, b));
+        }
+    }
+    let (a, b) = (a.into().0, b.into().0);
+    let mut out = DMatrix::from_element(a.nrows(), b.ncols(), F::ZERO);
+    divide(writable(&mut out), a, b);
+    out
+}
+
+/// `a`ᵀ × `a`, at half the cost of [`multiply`] and exactly symmetric.
+pub fn self_product(a: View<'_, f64>) -> DMatrix<f64> {
+    let (nrows, ncols) = (a.0.nrows(), a.0.ncols());
+    let part = |rows: std::ops::Range<usize>| {
+        let mut sum = DMatrix::zeros(ncols, ncols);
+        add_lower_self_product(&mut sum, View(a.0.subrows(rows.start, rows.len())));
+        sum
+    };
+    let chunk = (WORK_PER_TASK / (ncols * ncols).max(1)).max(1024);
+    let mut product = reduce_chunks(nrows, chunk, part, |a, b| a + b);
+    product.fill_upper_triangle_with_lower_triangle();
+    product
+}
+
+/// Adds `a`ᵀ × `a` to the lower triangle of `sum`.
+pub(crate) fn add_lower_self_product(sum: &mut DMatrix<f64>, a: View<'_, f64>) {
+    use BlockStructure::{Rectangular, TriangularLower};
+    let (sum, left) = (writable(sum), a.0.transpose());
+    triangular::matmul(
+        sum,
+        TriangularLower,
+        Accum::Add,
+        left,
+        Rectangular,
+        a.0,
+        Rectangular,
+        1.0,
+        Par::Seq,
+    );
+}

@@ -1,0 +1,64 @@
+use ml_linalg::{Covariance, Design, View, multiply, self_product};
+
+use super::*;
+
+proptest! {
+    #![proptest_config(config())]
+
+    #[test]
+    fn products_match_the_plain_ones(m in 0..1200_usize, k in 0..40_usize, n in 0..700_usize) {
+        let (a, b) = (noise(m, k, 1), noise(n, k, 2));
+        let expected = &a * b.transpose();
+        assert_close(&multiply(&a, View::from(&b).transpose()), &expected, 1e-14);
+        assert_close(&multiply(&a.clone().cast::<f32>(), &b.transpose().cast()).cast(), &expected, 1e-5);
+        assert_close(&self_product((&a).into()), &(a.transpose() * &a), 1e-14);
+    }
+
+    #[test]
+    fn every_layout_gives_the_same_design(n in 1..3000_usize, d in 1..60_usize, zeros in 0.0..1.0) {
+        let mut x = noise(n, d, 1).map(|cell| if cell.abs() < zeros { 0.0 } else { cell });
+        x.set_column(d / 2, &noise(n, 1, 2).column(0).map(|cell| if cell > -0.8 { 5.0 + cell } else { 0.0 }));
+        let (y, weights) = (noise(n, 2, 3), noise(n, 1, 4).map(|cell| (cell + 0.8).max(0.0)));
+        let (by_rows, sparse) = (x.transpose(), CsrMatrix::from(&x));
+        let by_rows = Features::row_major(by_rows.as_slice(), d).unwrap();
+        for features in [(&x).into(), by_rows, (&sparse).into()] {
+            let design = Design::centred(features, Some(weights.as_slice())).with_extra(&y);
+            let plain = DMatrix::from_fn(n, d + 3, |i, j| weights[i].sqrt() * match j {
+                0 => 1.0,
+                j if j <= d => x[(i, j - 1)] - design.origin()[j - 1],
+                j => y[(i, j - d - 1)],
+            });
+            let expected = plain.transpose() * &plain;
+            assert_close(&design.gram(Some(weights.as_slice())), &expected, 1e-13);
+            let r = design.triangular_factor(Some(weights.as_slice())).unwrap();
+            assert_close(&(r.transpose() * r), &expected, 1e-12);
+        }
+    }
+}
+
+#[test]
+fn covariance_is_exact_at_a_large_offset() {
+    let x = dmatrix![0.0, 1.0, 0.1; 1.0, 3.0, 0.1; 2.0, 2.0, 0.1; 3.0, 4.0, 0.1].add_scalar(1.7e9);
+    let covariance = Covariance::new((&x).into(), None).unwrap();
+    assert_eq!(covariance.matrix, dmatrix![1.25, 1.0, 0.0; 1.0, 1.25, 0.0; 0.0, 0.0, 0.0]);
+    assert_eq!(covariance.mean[0], 1.7e9 + 1.5);
+}
+
+#[test]
+fn covariance_names_a_missing_cell() {
+    let error = Covariance::new((&dmatrix![1.0; f64::NAN]).into(), None).unwrap_err();
+    assert_eq!(error, Error::MissingValue { row: 1, column: 0 });
+}
+
+#[test]
+fn threads_change_no_bit() {
+    let x = noise(9000, 70, 0);
+    let on = |threads| {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+        let design = Design::centred((&x).into(), None);
+        pool.install(|| {
+            (design.gram(None), design.triangular_factor(None), multiply(&x, &noise(70, 30, 1)))
+        })
+    };
+    assert!(on(1) == on(3));
+}
