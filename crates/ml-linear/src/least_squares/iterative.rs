@@ -1,0 +1,92 @@
+//! Preconditioned conjugate gradients on the normal equations, for large sparse data.
+
+use ml_core::nalgebra::DMatrix;
+use ml_core::{Context, Convergence, Result, StopReason, check};
+
+use super::{LeastSquares, Problem, Solution};
+use crate::passes::{ColumnMoments, loss_and_gradient};
+
+pub(super) fn solve(
+    problem: &Problem<'_>,
+    settings: &LeastSquares,
+    context: &Context<'_>,
+) -> Result<Solution> {
+    let moments = ColumnMoments::new(&problem.design, problem.weights);
+    check::no_overflow(moments.squares.iter().chain(&moments.means))?;
+    let solver = Solver { problem, settings, moments: &moments, context };
+    let mut slopes = DMatrix::zeros(problem.x.ncols(), problem.y.ncols());
+    let mut means = moments.means[problem.ones()..].to_vec();
+    let mut worst = Convergence { reason: StopReason::Converged, iterations: 0 };
+    for (output, y) in problem.y.as_slice().chunks_exact(problem.x.nrows()).enumerate() {
+        let (parameters, end) = solver.solve(y)?;
+        slopes.column_mut(output).copy_from_slice(&parameters.as_slice()[problem.ones()..]);
+        let sum: f64 = y.iter().enumerate().map(|(row, y)| problem.weight(row) * y).sum();
+        means.push(problem.ones() as f64 * sum / problem.total_weight);
+        if (!end.converged(), end.iterations) > (!worst.converged(), worst.iterations) {
+            worst = end;
+        }
+    }
+    Ok(Solution { slopes, means, rank: None, convergence: Some(worst), spread: None })
+}
+
+struct Solver<'a> {
+    problem: &'a Problem<'a>,
+    settings: &'a LeastSquares,
+    moments: &'a ColumnMoments,
+    context: &'a Context<'a>,
+}
+
+impl Solver<'_> {
+    /// Without a penalty, only unscaled steps lead to the shortest solution. They get half of the
+    /// iterations, and scaled steps finish the fit if units differ too much for them.
+    fn solve(&self, y: &[f64]) -> Result<(DMatrix<f64>, Convergence)> {
+        let LeastSquares { alpha, tol, max_iter, .. } = *self.settings;
+        let precondition = |moments: &ColumnMoments, residual: &DMatrix<f64>| {
+            DMatrix::from_vec(1, residual.len(), moments.precondition(residual.as_slice(), alpha))
+        };
+        let size = |residual: &DMatrix<f64>| residual.dot(&precondition(self.moments, residual));
+        let unscaled = self.moments.clone().without_scaling();
+        let switch = if alpha > 0.0 { 0 } else { max_iter / 2 };
+
+        let mut parameters = DMatrix::zeros(1, self.problem.design.ncols());
+        let mut residual = -self.gradient(&parameters, |row| y[row]);
+        let goal = tol * tol * size(&residual);
+        check::no_overflow([&goal])?;
+        let (mut direction, mut last_product) = (parameters.clone(), f64::INFINITY);
+        let mut iterations = 0;
+        let reason = loop {
+            if size(&residual) <= goal {
+                break StopReason::Converged;
+            } else if iterations == max_iter {
+                break StopReason::IterationLimit;
+            }
+            self.context.report("iterations", iterations, max_iter)?;
+            let step =
+                precondition(if iterations < switch { &unscaled } else { self.moments }, &residual);
+            let product = residual.dot(&step);
+            direction =
+                step + direction * if iterations == switch { 0.0 } else { product / last_product };
+            let image = self.gradient(&direction, |_| 0.0);
+            let length = product / direction.dot(&image);
+            if !(length > 0.0 && length.is_finite()) {
+                break StopReason::Stalled;
+            }
+            parameters += &direction * length;
+            residual -= image * length;
+            (last_product, iterations) = (product, iterations + 1);
+        };
+        Ok((parameters, Convergence { reason, iterations }))
+    }
+
+    /// Half the gradient of the objective for these targets.
+    fn gradient(&self, parameters: &DMatrix<f64>, y: impl Fn(usize) -> f64 + Sync) -> DMatrix<f64> {
+        let problem = self.problem;
+        let (_, mut gradient) = loss_and_gradient(&problem.design, parameters, |rows, scores| {
+            rows.zip(scores)
+                .for_each(|(row, score)| *score = problem.weight(row) * (*score - y(row)));
+            0.0
+        });
+        problem.design.features().for_each(|j| gradient[j] += self.settings.alpha * parameters[j]);
+        gradient
+    }
+}

@@ -1,0 +1,55 @@
+//! The normal equations: one pass over the rows, for problems that are well conditioned.
+
+use ml_core::check;
+use ml_core::nalgebra::DMatrix;
+use ml_linalg::{Cholesky, multiply, self_product};
+
+use super::{Problem, Solution, Spread, scale_rows, transposed_product};
+
+/// Declines if a cell is not finite, or if too few digits would be right.
+pub(super) fn solve(problem: &Problem<'_>, alpha: f64) -> Option<Solution> {
+    // Below this share of the total, the residual sum of squares is lost to cancellation.
+    const LEAST_RESIDUAL: f64 = 1e-5;
+    let (ones, width, outputs) = (problem.ones(), problem.x.ncols(), problem.y.ncols());
+    let gram = problem.with_targets().gram(problem.weights);
+    check::no_overflow(gram.as_slice()).ok()?;
+    let means = problem.means_from(|j| gram[(0, j)]);
+    let centred = |i: usize, j: usize| gram[(i + ones, j + ones)] - means[i] * gram[(0, j + ones)];
+
+    let inverse_root = inverse_root(DMatrix::from_fn(width, width, centred), alpha)?;
+    let whitened =
+        multiply(&inverse_root, &DMatrix::from_fn(width, outputs, |j, k| centred(j, width + k)));
+    let slopes = transposed_product(&inverse_root, &whitened);
+
+    let residual_norm = |output: usize| {
+        let total = centred(width + output, width + output);
+        let residual = total - whitened.column(output).norm_squared();
+        (residual > LEAST_RESIDUAL * total).then(|| residual.sqrt())
+    };
+    let spread = match alpha > 0.0 {
+        true => None,
+        false => {
+            let residual_norms = (0..outputs).map(residual_norm).collect::<Option<_>>()?;
+            Some(Spread { inverse_root, residual_norms })
+        }
+    };
+    Some(Solution { slopes, means, rank: Some(width), convergence: None, spread })
+}
+
+/// An F for which FᵀF is the inverse of `gram` + `alpha` I, if that is well conditioned once its
+/// diagonal is scaled to 1.
+pub(super) fn inverse_root(mut gram: DMatrix<f64>, alpha: f64) -> Option<DMatrix<f64>> {
+    // Unpenalised coefficients are read as estimates, and keep eleven digits; penalised ones keep eight.
+    let most_condition = if alpha > 0.0 { 1e8 } else { 1e5 };
+    gram.set_diagonal(&gram.diagonal().add_scalar(alpha));
+    if gram.diagonal().min() < f64::MIN_POSITIVE / f64::EPSILON {
+        return None;
+    }
+    let scales = gram.diagonal().map(|square| square.sqrt().recip());
+    let scaled = gram.map_with_location(|i, j, cell| cell * scales[i] * scales[j]);
+    let one_norm = |a: &DMatrix<f64>| a.column_iter().map(|c| c.lp_norm(1)).fold(0.0, f64::max);
+    let norm = one_norm(&scaled);
+    let root = Cholesky::new(scaled)?.inverse_lower();
+    let condition = norm * one_norm(&self_product((&root).into()));
+    (condition <= most_condition).then(|| scale_rows(root.transpose(), |j| scales[j]).transpose())
+}

@@ -1,0 +1,45 @@
+//! More columns than rows: the dual problem, which has an unknown for each row.
+
+use ml_core::Result;
+use ml_linalg::{Svd, View, multiply, self_product};
+
+use super::{Centred, Problem, Solution, normal, orthogonal, scale_rows, transposed_product};
+
+pub(super) fn solve(problem: &Problem<'_>, alpha: f64) -> Result<Solution> {
+    let centred = centre(problem);
+    let Centred { x, y, .. } = &centred;
+    let slopes =
+        if let Some(root) = normal::inverse_root(self_product(View::from(x).transpose()), alpha) {
+            transposed_product(x, &transposed_product(&root, &multiply(&root, y)))
+        } else if alpha == 0.0 {
+            return orthogonal::solve(problem, centred, alpha);
+        } else {
+            let Svd { u, values, v, .. } = Svd::new(x)?;
+            let noise = 16.0 * f64::EPSILON * values[0];
+            let filter = |s: f64| if s > noise { (s + alpha / s).recip() } else { 0.0 };
+            multiply(&v, &scale_rows(transposed_product(&u, y), |k| filter(values[k])))
+        };
+    let rank = Some(problem.x.nrows() - problem.ones());
+    Ok(Solution { slopes, means: centred.means, rank, convergence: None, spread: None })
+}
+
+/// Centres by reflecting the column of ones onto the first row and dropping that row. Subtracting
+/// means would keep a dependent row, and make the dual matrix singular.
+fn centre(problem: &Problem<'_>) -> Centred {
+    let (rows, ones, features) = (problem.x.nrows(), problem.ones(), problem.design.features());
+    let mut all =
+        problem.with_targets().block(0..rows, problem.weights, &mut Vec::new()).to_matrix();
+    let mut sums = Vec::new();
+    if ones > 0 {
+        let (mut mirror, length) = (all.column(0).into_owned(), problem.total_weight.sqrt());
+        mirror[0] += length;
+        for mut column in all.column_iter_mut() {
+            column.axpy(-mirror.dot(&column) / (length * mirror[0]), &mirror, 1.0);
+            sums.push(column[0]);
+        }
+    }
+    let all = all.resize_vertically(rows.max(ones + 1), 0.0);
+    let y = all.view_range(ones.., features.end..).into_owned();
+    let means = problem.means_from(|j| sums[j]);
+    Centred { x: all.view_range(ones.., features).into_owned(), y, means }
+}

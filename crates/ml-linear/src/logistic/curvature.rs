@@ -1,0 +1,212 @@
+//! The Hessian of the objective, in as much detail as its size allows.
+
+use std::cell::OnceCell;
+
+use ml_core::nalgebra::{DMatrix, DVector};
+use ml_core::{Context, Error, Result, check};
+use ml_linalg::Cholesky;
+
+use super::objective::{Objective, centre_outputs};
+use crate::passes::ColumnMoments;
+
+/// The side of the largest matrix that is factorised, and the most cells of all such matrices.
+const MOST_SIDE: usize = 1200;
+const MOST_CELLS: usize = 1 << 24;
+
+/// Which second derivatives are kept.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Detail {
+    /// All of them.
+    Full,
+    /// Those within each output.
+    ByOutput,
+    /// Those of each centred column with itself.
+    Diagonal,
+}
+
+impl Detail {
+    pub(super) fn of(objective: &Objective<'_>) -> Self {
+        let (width, outputs) = (objective.design.ncols(), objective.outputs);
+        if width * outputs <= MOST_SIDE {
+            Self::Full
+        } else if width <= MOST_SIDE && width * width * outputs <= MOST_CELLS {
+            Self::ByOutput
+        } else {
+            Self::Diagonal
+        }
+    }
+
+    /// How many iterations cost as much as one new [`Curvature`], counted in operations so that the fit
+    /// does not depend on a clock.
+    pub(super) fn cost_in_iterations(self, objective: &Objective<'_>) -> usize {
+        let design = &objective.design;
+        let [rows, width, stored, outputs] =
+            [design.nrows(), design.ncols(), design.cells_per_row(), objective.outputs]
+                .map(|n| n as f64);
+        // Work that is bound by memory counts as the multiplications that would fit in its time.
+        let gram = rows * ((width * width).min(36.0 * stored * stored) + 30.0 * stored);
+        let pass = rows * stored * (30.0 + outputs * if design.is_sparse() { 30.0 } else { 6.0 });
+        let (grams, side, factors) = match self {
+            Self::Full => ((outputs * (outputs - 1.0) / 2.0).max(1.0), width * outputs, 1.0),
+            Self::ByOutput => (outputs, width, outputs),
+            // Cheap, but each renewal forgets the correlations that the iterations have learned.
+            Self::Diagonal => return 50,
+        };
+        let renewal = grams * gram + factors * side.powi(3) / 3.0;
+        (renewal / (pass + 32.0 * factors * side * side + 1e6)).ceil() as usize
+    }
+}
+
+/// A factorised approximation of the Hessian.
+pub(super) enum Curvature {
+    Full(Factor),
+    ByOutput(Vec<Factor>),
+    Diagonal(Vec<ColumnMoments>, f64),
+}
+
+impl Curvature {
+    pub(super) fn new(
+        objective: &Objective<'_>,
+        parameters: &DMatrix<f64>,
+        context: &Context<'_>,
+    ) -> Result<Self> {
+        let probabilities = objective.probabilities(parameters)?;
+        let rows = Rows { objective, probabilities, plain_gram: OnceCell::new(), context };
+        let outputs = 0..objective.outputs;
+        Ok(match Detail::of(objective) {
+            Detail::Full => Self::Full(Factor::new(rows.hessian()?)?),
+            Detail::ByOutput => {
+                let block = |k| Factor::new(rows.penalised(rows.gram(|i| rows.variance(i, k))?));
+                Self::ByOutput(outputs.map(block).collect::<Result<_>>()?)
+            }
+            Detail::Diagonal => {
+                let moments = |k| {
+                    let weights = rows.weights(|i| rows.variance(i, k));
+                    let moments = ColumnMoments::new(&objective.design, Some(&weights));
+                    check::no_overflow(&moments.squares).map(|()| moments)
+                };
+                Self::Diagonal(outputs.map(moments).collect::<Result<_>>()?, objective.penalty)
+            }
+        })
+    }
+
+    /// The inverse Hessian times `gradient`.
+    pub(super) fn solve(&self, gradient: &DMatrix<f64>) -> DMatrix<f64> {
+        let (outputs, width) = gradient.shape();
+        let by_output = gradient.transpose();
+        let parts = by_output.as_slice().chunks_exact(width);
+        let step = match self {
+            Self::Full(factor) => factor.solve(by_output.as_slice()),
+            Self::ByOutput(factors) => parts.zip(factors).flat_map(|(g, f)| f.solve(g)).collect(),
+            Self::Diagonal(moments, penalty) => {
+                parts.zip(moments).flat_map(|(g, m)| m.precondition(g, *penalty)).collect()
+            }
+        };
+        centre_outputs(DMatrix::from_row_slice(outputs, width, &step))
+    }
+}
+
+/// The rows with their current probabilities.
+struct Rows<'a> {
+    objective: &'a Objective<'a>,
+    probabilities: DMatrix<f64>,
+    plain_gram: OnceCell<DMatrix<f64>>,
+    context: &'a Context<'a>,
+}
+
+impl Rows<'_> {
+    fn variance(&self, row: usize, class: usize) -> f64 {
+        let p = self.probabilities[(row, class)];
+        // 1 − p is lost to rounding where p is near 1.
+        let others = (0..self.probabilities.ncols()).filter(|&other| other != class);
+        p * if p < 0.5 { 1.0 - p } else { others.map(|k| self.probabilities[(row, k)]).sum() }
+    }
+
+    fn weights(&self, factor: impl Fn(usize) -> f64) -> Vec<f64> {
+        let (data, last) = (self.objective.data, self.probabilities.nrows() - 1);
+        (0..data.nrows()).map(|row| data.weight(row) * factor(row.min(last))).collect()
+    }
+
+    /// The Gram matrix with a further `factor` on each row's weight. While all rows have the same
+    /// probabilities, one pass serves every class.
+    fn gram(&self, factor: impl Fn(usize) -> f64) -> Result<DMatrix<f64>> {
+        self.context.check()?;
+        let Objective { design, data, .. } = self.objective;
+        Ok(match self.probabilities.nrows() {
+            1 => self.plain_gram.get_or_init(|| design.gram(data.weights())) * factor(0),
+            _ => design.gram(Some(&self.weights(factor))),
+        })
+    }
+
+    fn penalised(&self, mut hessian: DMatrix<f64>) -> DMatrix<f64> {
+        let design = &self.objective.design;
+        for start in (0..hessian.nrows()).step_by(design.ncols()) {
+            design
+                .features()
+                .for_each(|j| hessian[(start + j, start + j)] += self.objective.penalty);
+        }
+        hessian
+    }
+
+    /// The lower triangle of the whole Hessian, with the parameters of each output together.
+    fn hessian(&self) -> Result<DMatrix<f64>> {
+        let (width, outputs) = (self.objective.design.ncols(), self.objective.outputs);
+        let pair = |k, l| self.gram(|i| self.probabilities[(i, k)] * self.probabilities[(i, l)]);
+        if outputs == 1 {
+            return Ok(self.penalised(pair(0, 1)?));
+        }
+        let mut hessian = DMatrix::zeros(width * outputs, width * outputs);
+        let pairs = (0..outputs).flat_map(|k| (0..k).map(move |l| (k, l)));
+        for (k, l) in pairs {
+            let gram = pair(k, l)?;
+            for (row, column, sign) in [(k, k, 1.0), (l, l, 1.0), (k, l, -1.0)] {
+                let mut block = hessian.view_mut((row * width, column * width), (width, width));
+                block.zip_apply(&gram, |sum, term| *sum += sign * term);
+            }
+        }
+        // Moving all outputs together has no curvature. No step goes that way, so any will do there.
+        for j in 0..width {
+            let own = (0..outputs).map(|k| hessian[(k * width + j, k * width + j)]);
+            let filler = own.sum::<f64>() / (outputs * outputs) as f64;
+            for (k, l) in (0..outputs).flat_map(|k| (0..=k).map(move |l| (k, l))) {
+                hessian[(k * width + j, l * width + j)] += filler;
+            }
+        }
+        Ok(self.penalised(hessian))
+    }
+}
+
+/// The Cholesky factor of a matrix that was scaled to a unit diagonal.
+pub(super) struct Factor {
+    pub(super) cholesky: Cholesky,
+    pub(super) scales: DVector<f64>,
+}
+
+impl Factor {
+    /// Collinear columns make the matrix singular, so its diagonal is raised just above rounding.
+    fn new(matrix: DMatrix<f64>) -> Result<Self> {
+        check::no_overflow(matrix.as_slice())?;
+        let scale =
+            |square: f64| if square >= f64::MIN_POSITIVE { square.sqrt().recip() } else { 1.0 };
+        let scales = matrix.diagonal().map(scale);
+        let factorise = |lift: f64| {
+            let mut scaled = matrix.clone();
+            for (j, column) in scaled.as_mut_slice().chunks_exact_mut(scales.len()).enumerate() {
+                column
+                    .iter_mut()
+                    .zip(scales.as_slice())
+                    .for_each(|(cell, s)| *cell *= s * scales[j]);
+                column[j] += lift;
+            }
+            Cholesky::new(scaled)
+        };
+        let cholesky = [1e-12, 1e-9, 1e-6, 1e-3].into_iter().find_map(factorise);
+        Ok(Self { cholesky: cholesky.ok_or_else(Error::overflow)?, scales })
+    }
+
+    fn solve(&self, b: &[f64]) -> Vec<f64> {
+        let solution =
+            self.cholesky.solve(DMatrix::from_fn(b.len(), 1, |j, _| b[j] * self.scales[j]));
+        solution.iter().zip(&self.scales).map(|(x, scale)| x * scale).collect()
+    }
+}

@@ -1,0 +1,78 @@
+//! Logistic regression, binary and multinomial.
+
+mod curvature;
+mod model;
+mod objective;
+mod solver;
+mod wald;
+
+use ml_core::{Abilities, ClassWeight, Classes, Context, Error, Learner, Result, Samples, check};
+
+use model::LogisticFit;
+pub use model::LogisticModel;
+use objective::Objective;
+
+ml_core::settings! {
+    /// Logistic regression: minimises C Σ wᵢ (−ln P(yᵢ | xᵢ)) + ½ ‖β‖².
+    ///
+    /// With two classes, b + x·β is the log odds of the second. With more, each class has such a score
+    /// and P is their softmax. Intercepts are not penalised. The objective is scikit-learn's.
+    ///
+    /// ```
+    /// use ml_linear::{LogisticRegression, prelude::*};
+    ///
+    /// let dose = dmatrix![0.0; 0.0; 0.0; 1.0; 1.0; 1.0];
+    /// let cured = [false, false, true, false, true, true];
+    /// let model = LogisticRegression::new().c(f64::INFINITY).fit(&dose, &cured)?;
+    /// assert!((model.predict_proba(&dmatrix![1.0])?[(0, 1)] - 2.0 / 3.0).abs() < 1e-9);
+    ///
+    /// let log_odds_ratio = model.inference()?.coefficients[0];
+    /// assert!((log_odds_ratio.value - 4_f64.ln()).abs() < 1e-9);
+    /// assert!((log_odds_ratio.std_error - 3_f64.sqrt()).abs() < 1e-9);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub struct LogisticRegression {
+        /// The inverse strength of the penalty on squared coefficients; infinity means no penalty.
+        c: f64 = 1.0,
+        /// Whether to fit intercepts.
+        fit_intercept: bool = true,
+        /// A factor on the weight of the rows of each class.
+        class_weight: ClassWeight = ClassWeight::Uniform,
+        /// The solver stops when it expects to gain less than this share of the objective.
+        /// scikit-learn's bounds the gradient instead, which depends on the units of the columns.
+        tol: f64 = 1e-10,
+        /// The most iterations.
+        max_iter: usize = 1000,
+    }
+}
+
+impl LogisticRegression {
+    fn check(&self) -> Result<()> {
+        if self.c.is_nan() || self.c < f64::MIN_POSITIVE {
+            return Err(Error::parameter("c", self.c, "above 0, or infinity for no penalty"));
+        }
+        check::non_negative("tol", self.tol)?;
+        check::at_least("max_iter", self.max_iter, 1)
+    }
+}
+
+impl Learner for LogisticRegression {
+    type Target = Classes;
+    type Model = LogisticModel;
+
+    fn learn(&self, data: &Samples<'_, Classes>, context: &Context<'_>) -> Result<LogisticModel> {
+        self.check()?;
+        data.check("LogisticRegression", &self.abilities())?;
+        let (data, classes) = data.class_weighted(&self.class_weight)?.with_present_classes()?;
+        let objective = Objective::new(&data, self.fit_intercept, self.c.recip());
+        let (optimum, convergence) =
+            solver::minimise(&objective, self.tol, self.max_iter, context)?;
+        let uncertainty = wald::uncertainty(&objective, &optimum, convergence, context)?;
+        let predictor = objective.predictor(&optimum.parameters)?;
+        Ok(LogisticModel(LogisticFit { predictor, classes, convergence, uncertainty }))
+    }
+
+    fn abilities(&self) -> Abilities {
+        Abilities::new().sparse(true).shift_invariant(self.fit_intercept)
+    }
+}

@@ -1,0 +1,65 @@
+//! Ridge regression.
+
+use ml_core::{Abilities, Context, Learner, Numbers, Result, Samples, VectorLearner, Vectors};
+
+use crate::least_squares::LeastSquares;
+use crate::{LinearModel, VectorLinearModel};
+
+ml_core::settings! {
+    /// Ridge regression: minimises Σ wᵢ (yᵢ − b − xᵢ·β)² + α ‖β‖² (Hoerl and Kennard, 1970).
+    ///
+    /// The intercept b is not penalised. [`RidgeCv`](crate::RidgeCv) chooses α from the data.
+    ///
+    /// ```
+    /// use ml_linear::{Ridge, prelude::*};
+    ///
+    /// let x = dmatrix![0.0; 1.0; 2.0; 3.0];
+    /// let model = Ridge::new().alpha(5.0).fit(&x, &[0.0, 2.0, 4.0, 6.0])?;
+    /// assert!((model.coefficients()[0] - 1.0).abs() < 1e-12);
+    ///
+    /// let y = dmatrix![0.0, 1.0; 2.0, 1.0; 4.0, 0.0; 6.0, 0.0];
+    /// assert_eq!(Ridge::new().multi_output().fit(&x, &y)?.coefficients().shape(), (2, 1));
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub struct Ridge {
+        /// The strength of the penalty on squared coefficients.
+        alpha: f64 = 1.0,
+        /// Whether to fit an intercept.
+        fit_intercept: bool = true,
+        /// The share of the first gradient at which the solver for large sparse data stops.
+        /// Other data is solved directly.
+        tol: f64 = 1e-10,
+        /// The most iterations of the solver for large sparse data.
+        max_iter: usize = 10_000,
+    }
+}
+
+impl Learner for Ridge {
+    type Target = Numbers;
+    type Model = LinearModel;
+
+    fn learn(&self, data: &Samples<'_, Numbers>, context: &Context<'_>) -> Result<LinearModel> {
+        let data = data.with_target(data.target().into())?;
+        Ok(LinearModel(self.learn_vectors(&data, context)?.0))
+    }
+
+    fn abilities(&self) -> Abilities {
+        Abilities::new().sparse(true).shift_invariant(self.fit_intercept)
+    }
+}
+
+impl VectorLearner for Ridge {
+    type VectorModel = VectorLinearModel;
+
+    fn learn_vectors(
+        &self,
+        data: &Samples<'_, Vectors>,
+        context: &Context<'_>,
+    ) -> Result<VectorLinearModel> {
+        data.check_form("Ridge", &self.abilities())?;
+        let Self { alpha, fit_intercept, tol, max_iter } = *self;
+        LeastSquares { alpha, fit_intercept, tol, max_iter }
+            .fit(data, context)
+            .map(VectorLinearModel)
+    }
+}

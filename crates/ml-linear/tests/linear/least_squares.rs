@@ -1,0 +1,184 @@
+use ml_core::Numbers;
+use ml_linear::LinearModel;
+
+use super::*;
+
+fn fit<'a, L>(learner: L, x: impl Into<Features<'a>>, y: &[f64], weights: &[f64]) -> L::Model
+where
+    L: Learner<Target = Numbers>,
+{
+    learner.fit_dataset(&Dataset::regression(x, y).unwrap().weights(weights).unwrap()).unwrap()
+}
+
+fn residuals(model: &LinearModel, x: &DMatrix<f64>, y: &[f64], weights: &[f64]) -> DMatrix<f64> {
+    let predictions = model.predict(x).unwrap();
+    DMatrix::from_fn(y.len(), 1, |i, _| weights[i] * (predictions[i] - y[i]))
+}
+
+#[test]
+fn every_solver_finds_the_ridge_optimum() {
+    let repeated = |x: DMatrix<f64>| x.map_with_location(|i, j, _| 1e5 * x[(i / 2, j / 2)]);
+    let graded =
+        |x: DMatrix<f64>| x.map_with_location(|_, j, cell| cell * 10_f64.powi(j as i32 % 7 - 3));
+    for x in [
+        noise(3000, 20, 0),
+        repeated(noise(3000, 20, 0)),
+        graded(noise(20, 60, 0)),
+        noise(30, 400, 0),
+        repeated(noise(30, 400, 0)),
+        mostly_zero(2000, 300, 5),
+        graded(mostly_zero(1500, 1100, 20)),
+    ] {
+        let (y, weights) = (noise(x.nrows(), 1, 1), uneven_weights(x.nrows()));
+        let sparse = to_sparse(&x);
+        let model = fit(Ridge::new().alpha(2.0), &sparse, y.as_slice(), &weights);
+        assert_eq!(model.warnings(), []);
+        assert_eq!(model.convergence().is_some(), x.ncols() > 1000);
+        let slopes = residuals(&model, &x, y.as_slice(), &weights);
+        assert_stationary(&x, &slopes, model.coefficients(), 2.0, 1e-7);
+        assert_eq!(model.predict(&x), model.predict(&sparse));
+    }
+}
+
+#[test]
+fn deficient_problems_get_the_shortest_solution() {
+    for (rows, columns, rank) in [(50, 8, 6), (50, 8, 2), (10, 30, 9), (20, 300, 19), (20, 300, 5)]
+    {
+        let units =
+            DMatrix::from_diagonal(&DVector::from_fn(columns, |j, _| 1.0 + (j % 5 * 9) as f64));
+        let (left, right) = (noise(rows, rank, 0), noise(rank, columns, 1) * units);
+        let (x, y, weights) = (&left * &right, noise(rows, 1, 2), uneven_weights(rows));
+        let model = fit(LinearRegression::new(), &x, y.as_slice(), &weights);
+        assert_eq!(model.rank(), Some(rank));
+        let reduced = fit(LinearRegression::new(), &left, y.as_slice(), &weights);
+        let shortest =
+            reduced.coefficients() * (&right * right.transpose()).try_inverse().unwrap() * right;
+        assert_close(model.coefficients().as_slice(), shortest.as_slice(), 1e-9);
+        assert_close(model.intercepts(), reduced.intercepts(), 1e-9);
+        assert!(model.inference().is_err());
+    }
+}
+
+#[test]
+fn the_iterative_solver_also_gets_the_shortest_solution() {
+    let (x, y) = (mostly_zero(600, 3600, 30), noise(600, 1, 0));
+    let direct = LinearRegression::new().fit(&x, y.as_slice()).unwrap();
+    let iterative = LinearRegression::new().fit(&to_sparse(&x), y.as_slice()).unwrap();
+    assert!(iterative.convergence().unwrap().converged());
+    assert_close(iterative.coefficients().as_slice(), direct.coefficients().as_slice(), 1e-7);
+    let cut_short = LinearRegression::new().max_iter(2).fit(&to_sparse(&x), y.as_slice()).unwrap();
+    assert_eq!(cut_short.warnings().len(), 1);
+}
+
+#[test]
+fn celsius_beside_fahrenheit() {
+    let celsius = [0.0, 10.0, 20.0, 30.0];
+    let x = DMatrix::from_fn(4, 2, |i, j| [celsius[i], 1.8 * celsius[i] + 32.0][j]);
+    let model = LinearRegression::new().fit(&x, &celsius).unwrap();
+    assert_eq!(model.rank(), Some(1));
+    assert_close(model.coefficients().as_slice(), &[1.0 / 4.24, 1.8 / 4.24], 1e-12);
+    assert_close(&model.predict(&x).unwrap(), &celsius, 1e-12);
+}
+
+#[test]
+fn columns_that_differ_only_by_rounding_are_collinear() {
+    let (base, y) = (noise(200, 2, 0), noise(200, 1, 1));
+    let with_copy = |offset: f64, unit: f64| {
+        DMatrix::from_fn(200, 3, |i, j| {
+            [base[(i, 0)], 1.8 * base[(i, 0)] + offset, unit * base[(i, 1)]][j]
+        })
+    };
+    let slope = LinearRegression::new().fit(&base, y.as_slice()).unwrap().coefficients()[0];
+    let forms: [ml_core::OwnedFeatures; 4] = [
+        with_copy(TIMESTAMP, 1.0).into(),
+        with_copy(273.15, 1e-12).into(),
+        with_copy(273.15, 1e12).into(),
+        with_copy(32.0, 1.0).cast::<f32>().into(),
+    ];
+    for x in forms {
+        let model = LinearRegression::new().fit(&x, y.as_slice()).unwrap();
+        assert_eq!(model.rank(), Some(2));
+        assert_close(
+            &model.coefficients().as_slice()[..2],
+            &[slope / 4.24, slope * 1.8 / 4.24],
+            1e-6,
+        );
+    }
+}
+
+#[test]
+fn two_rows_and_three_columns() {
+    let model =
+        LinearRegression::new().fit(&dmatrix![1.0, 0.0, 0.0; 0.0, 1.0, 0.0], &[1.0, 3.0]).unwrap();
+    assert_close(model.coefficients().as_slice(), &[-1.0, 1.0, 0.0], 1e-14);
+    assert_close(model.intercepts(), &[2.0], 1e-14);
+}
+
+#[test]
+fn a_timestamp_loses_no_digit() {
+    let x = dmatrix![0.0; 1.0; 2.0; 3.0].add_scalar(TIMESTAMP);
+    let model = LinearRegression::new().fit(&x, &[1.0, 3.0, 2.0, 4.0]).unwrap();
+    assert_close(&model.predict(&x).unwrap(), &[1.3, 2.1, 2.9, 3.7], 1e-14);
+    let t = model.inference().unwrap().coefficients[0].statistic();
+    assert_close(&[t * t], &[32.0 / 9.0], 1e-13);
+}
+
+#[test]
+fn the_units_of_a_column_change_only_its_coefficient() {
+    let (x, y, units) = (noise(50, 3, 0), noise(50, 1, 1), [1e12, 1e-12, 1.0]);
+    let plain = LinearRegression::new().fit(&x, y.as_slice()).unwrap();
+    let x = x.map_with_location(|_, j, cell| cell * units[j]);
+    let model = LinearRegression::new().fit(&x, y.as_slice()).unwrap();
+    let restored = model.coefficients().map_with_location(|_, j, slope| slope * units[j]);
+    assert_close(restored.as_slice(), plain.coefficients().as_slice(), 1e-13);
+}
+
+#[test]
+fn several_outputs_equal_one_fit_each() {
+    for x in [noise(50, 4, 0), noise(20, 300, 0)] {
+        let y = noise(x.nrows(), 3, 1);
+        let together = Ridge::new().multi_output().fit(&x, &y).unwrap().predict(&x).unwrap();
+        for (y, found) in y.column_iter().zip(together.column_iter()) {
+            let alone = Ridge::new().fit(&x, y.as_slice()).unwrap();
+            assert_close(found.as_slice(), &alone.predict(&x).unwrap(), 1e-12);
+        }
+    }
+}
+
+#[test]
+fn leave_one_out_equals_refitting() {
+    let alphas = vec![1e-6, 0.3, 50.0];
+    let with_unit =
+        |unit: f64| noise(25, 4, 0).map_with_location(|_, j, x| if j == 2 { x * unit } else { x });
+    let lone_cell =
+        noise(25, 4, 0).map_with_location(|i, j, x| if j == 1 { f64::from(i == 3) } else { x });
+    let cases =
+        [with_unit(1.0), with_unit(1e12), with_unit(0.0), lone_cell, noise(12, 40, 0) * 1e4];
+    for (x, fit_intercept) in cases.iter().flat_map(|x| [(x, true), (x, false)]) {
+        let (y, weights) = (noise(x.nrows(), 1, 1), uneven_weights(x.nrows()));
+        let learner = RidgeCv::new().alphas(alphas.clone()).fit_intercept(fit_intercept);
+        for &(alpha, found) in fit(learner, x, y.as_slice(), &weights).errors() {
+            let error = |row: usize| {
+                let mut rest = weights.clone();
+                rest[row] = (rest[row] - 1.0).max(0.0);
+                let ridge = Ridge::new().alpha(alpha).fit_intercept(fit_intercept);
+                let prediction =
+                    fit(ridge, x, y.as_slice(), &rest).predict(&x.rows(row, 1)).unwrap();
+                weights[row] * (prediction[0] - y[row]).powi(2)
+            };
+            let expected = (0..x.nrows()).map(error).sum::<f64>() / weights.iter().sum::<f64>();
+            assert_close(&[found], &[expected], 1e-6);
+        }
+    }
+}
+
+#[test]
+fn bad_settings_are_named() {
+    let data = Samples::owned(noise(5, 1, 0), Numbers::new(vec![1.0; 5]).unwrap()).unwrap();
+    let error = Ridge::new().alpha(-1.0).learn(&data, &Context::new()).unwrap_err();
+    assert!(error.to_string().starts_with("alpha is -1"));
+    for alphas in [vec![], vec![1.0, 0.0]] {
+        let error = RidgeCv::new().alphas(alphas).learn(&data, &Context::new()).unwrap_err();
+        assert!(error.to_string().contains("alphas"));
+    }
+}

@@ -1,0 +1,59 @@
+//! The linear learners against the conformance suite, their own mathematics and reference values.
+
+mod conformance;
+mod least_squares;
+mod logistic;
+mod published;
+mod reference;
+
+use ml_core::Samples;
+use ml_linear::prelude::*;
+use ml_linear::{LinearRegression, LogisticRegression, Ridge, RidgeCv};
+use ml_testkit::{assert_close, to_sparse};
+
+const TIMESTAMP: f64 = 1.7e9;
+
+/// Cells that are spread evenly over (−1, 1).
+fn noise(nrows: usize, ncols: usize, seed: u64) -> DMatrix<f64> {
+    let bits = |i, j| ml_core::random::task_seed(seed, (i * ncols + j) as u64);
+    DMatrix::from_fn(nrows, ncols, |i, j| bits(i, j) as f64 / 2_f64.powi(63) - 1.0)
+}
+
+/// About `per_row` cells of each row are not zero. The first column is full, and far from zero.
+fn mostly_zero(nrows: usize, ncols: usize, per_row: usize) -> DMatrix<f64> {
+    let (mask, share) = (noise(nrows, ncols, 7), per_row as f64 / ncols as f64);
+    noise(nrows, ncols, 8).map_with_location(|i, j, cell| match j {
+        0 => cell + 100.0,
+        _ => f64::from(mask[(i, j)].abs() < share) * cell,
+    })
+}
+
+/// Weights from ½ to 2½.
+fn uneven_weights(rows: usize) -> Vec<f64> {
+    noise(rows, 1, 9).add_scalar(1.5).data.into()
+}
+
+/// Panics unless the gradient of Σ loss + ½ `penalty` ‖coefficients‖² vanishes, relative to the size
+/// of its terms. `slopes` holds the weighted derivative of the loss, rows × outputs.
+#[track_caller]
+fn assert_stationary(
+    x: &DMatrix<f64>,
+    slopes: &DMatrix<f64>,
+    coefficients: &DMatrix<f64>,
+    penalty: f64,
+    tolerance: f64,
+) {
+    for (output, slopes) in slopes.column_iter().enumerate() {
+        assert!(slopes.sum().abs() <= tolerance * slopes.lp_norm(1), "the intercept of {output}");
+        for (j, column) in x.column_iter().enumerate() {
+            let column = column.add_scalar(-column.mean());
+            let gradient = column.dot(&slopes) + penalty * coefficients[(output, j)];
+            let share = gradient.abs() / (column.norm() * slopes.norm());
+            assert!(
+                gradient == 0.0 || share <= tolerance,
+                "{share:e} in column {j} of {:?}",
+                x.shape()
+            );
+        }
+    }
+}
