@@ -1,0 +1,187 @@
+//! Classification by the nearest class centre.
+
+use ml_core::nalgebra::DMatrix;
+use ml_core::{
+    Abilities, Classes, Classifier, Context, Error, Features, Learner, Model, PresentClasses,
+    Result, Samples, check,
+};
+use serde::{Deserialize, Serialize};
+
+use crate::points::Points;
+use crate::{Algorithm, Metric, NearestNeighbors, Neighbor, NeighborIndex};
+
+ml_core::settings! {
+    /// Predicts the class whose centre is nearest.
+    ///
+    /// The centre is the weighted mean of the class's rows. For the Manhattan metric it is the median of
+    /// each column, and for the cosine the mean of the rows scaled to length 1 (Rocchio's rule for text).
+    ///
+    /// ```
+    /// use ml_neighbors::{NearestCentroid, prelude::*};
+    ///
+    /// let model = NearestCentroid::new().fit(&dmatrix![0.0; 2.0; 8.0; 10.0], &["a", "a", "b", "b"])?;
+    /// assert_eq!(model.centroids(), &dmatrix![1.0; 9.0]);
+    /// assert_eq!(model.predict(&dmatrix![4.0; 6.0])?, ["a", "b"]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub struct NearestCentroid {
+        /// How far apart two rows are: euclidean, manhattan or cosine.
+        metric: Metric = Metric::Euclidean,
+    }
+}
+
+impl Learner for NearestCentroid {
+    type Target = Classes;
+    type Model = NearestCentroidModel;
+
+    fn learn(&self, data: &Samples<'_, Classes>, context: &Context<'_>) -> Result<Self::Model> {
+        data.check("NearestCentroid", &self.abilities())?;
+        context.check()?;
+        let (data, present) = data.with_present_classes()?;
+        let centroids = match self.metric {
+            Metric::Euclidean => means(data.x(), &data),
+            Metric::Cosine => means(Points::directions(data.x()).view(), &data),
+            Metric::Manhattan => medians(&data),
+            other => {
+                return Err(Error::parameter(
+                    "metric",
+                    other.name(),
+                    "euclidean, manhattan or cosine",
+                ));
+            }
+        };
+        NearestCentroidModel::new(centroids, self.metric, present)
+    }
+
+    fn abilities(&self) -> Abilities {
+        // Its classes ignore a common unit, but its scores are distances in that unit.
+        Abilities::new().sparse(true).shift_invariant(self.metric != Metric::Cosine)
+    }
+}
+
+/// Classes × columns, summed about a typical row so that large offsets lose nothing.
+fn means(x: Features<'_>, data: &Samples<'_, Classes>) -> DMatrix<f64> {
+    let (design, totals) = (ml_linalg::Design::centred(x, data.weights()), data.class_totals());
+    let mut means = DMatrix::<f64>::zeros(design.ncols(), totals.len());
+    for (row, &class) in data.target().indices().iter().enumerate() {
+        let (weight, mut sums) = (data.weight(row), means.column_mut(class));
+        design.for_each_stored(row, |j, value| sums[j] += weight * value);
+    }
+    let mean = |class: usize, j: usize| design.origin()[j] + means[(j + 1, class)] / totals[class];
+    DMatrix::from_fn(totals.len(), x.ncols(), mean)
+}
+
+/// Classes × columns. Where half the weight lies on either side of a gap, the median is its middle.
+fn medians(data: &Samples<'_, Classes>) -> DMatrix<f64> {
+    let (classes, totals) = (data.target().indices(), data.class_totals());
+    let mut medians = DMatrix::zeros(totals.len(), data.ncols());
+    for (class, &total) in totals.iter().enumerate() {
+        let mut columns = vec![Vec::new(); data.ncols()];
+        for row in (0..classes.len()).filter(|&row| classes[row] == class) {
+            data.x().for_each_stored(row, |j, value| columns[j].push((value, data.weight(row))));
+        }
+        for (j, mut cells) in columns.into_iter().enumerate() {
+            let omitted = total - cells.iter().map(|cell| cell.1).sum::<f64>();
+            cells.push((0.0, omitted));
+            cells.sort_by(|a, b| a.0.total_cmp(&b.0));
+            // A little short of half, so that rounding in the weights cannot hide an even split.
+            let half = 0.5 * total * (1.0 - 1e-12);
+            medians[(class, j)] =
+                f64::midpoint(value_at(cells.iter(), half), value_at(cells.iter().rev(), half));
+        }
+    }
+    medians
+}
+
+/// The value at which the running sum of weights reaches `goal`.
+fn value_at<'a>(mut cells: impl Iterator<Item = &'a (f64, f64)>, goal: f64) -> f64 {
+    let mut passed = 0.0;
+    let reached = cells.find(|(_, weight)| {
+        passed += weight;
+        passed >= goal
+    });
+    reached.map_or(0.0, |cell| cell.0)
+}
+
+/// A centre for each class. The score of a class is the distance to its centre, negated.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(try_from = "SavedCentroids", into = "SavedCentroids")]
+pub struct NearestCentroidModel {
+    centroids: DMatrix<f64>,
+    metric: Metric,
+    present: PresentClasses,
+    index: NeighborIndex,
+}
+
+impl NearestCentroidModel {
+    fn new(centroids: DMatrix<f64>, metric: Metric, present: PresentClasses) -> Result<Self> {
+        check::no_overflow(&centroids)?;
+        let search = NearestNeighbors::new().metric(metric).algorithm(Algorithm::Brute);
+        Ok(Self { index: search.index((&centroids).into())?, centroids, metric, present })
+    }
+
+    /// The centres of the [classes that had rows](Self::fitted_classes), classes × features.
+    pub fn centroids(&self) -> &DMatrix<f64> {
+        &self.centroids
+    }
+
+    /// The indices of the classes that had weight at training. The others are never predicted.
+    pub fn fitted_classes(&self) -> &[usize] {
+        self.present.indices()
+    }
+}
+
+impl Model for NearestCentroidModel {
+    fn n_features(&self) -> usize {
+        self.centroids.ncols()
+    }
+}
+
+impl Classifier for NearestCentroidModel {
+    fn n_classes(&self) -> usize {
+        self.present.n_classes()
+    }
+
+    fn scores(&self, x: Features<'_>) -> Result<DMatrix<f64>> {
+        let mut scores = DMatrix::zeros(x.nrows(), self.centroids.nrows());
+        for (row, centres) in self.index.kneighbors(x, scores.ncols())?.into_iter().enumerate() {
+            for Neighbor { index, distance } in centres {
+                scores[(row, index)] = -distance;
+            }
+        }
+        Ok(self.present.expand(scores, f64::NEG_INFINITY))
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct SavedCentroids {
+    metric: String,
+    present: PresentClasses,
+    /// Class after class.
+    centroids: Vec<f64>,
+}
+
+impl From<NearestCentroidModel> for SavedCentroids {
+    fn from(NearestCentroidModel { centroids, metric, present, .. }: NearestCentroidModel) -> Self {
+        Self {
+            metric: metric.name().to_owned(),
+            present,
+            centroids: centroids.transpose().data.into(),
+        }
+    }
+}
+
+impl TryFrom<SavedCentroids> for NearestCentroidModel {
+    type Error = Error;
+    fn try_from(SavedCentroids { metric, present, centroids }: SavedCentroids) -> Result<Self> {
+        let (cells, classes) = (centroids.len(), present.indices().len());
+        check::saved(
+            cells > 0 && cells.is_multiple_of(classes),
+            "the centres have the wrong shape",
+        )?;
+        let centroids = DMatrix::from_row_slice(classes, cells / classes, &centroids);
+        let metric = Metric::ALL.iter().find(|known| known.name() == metric);
+        let model = metric.and_then(|&metric| Self::new(centroids, metric, present).ok());
+        model.ok_or_else(|| Error::Damaged("the centres or their metric are not valid".to_owned()))
+    }
+}

@@ -1,0 +1,249 @@
+//! The exact neighbour index.
+
+use ml_core::{
+    Abilities, Context, Error, Features, Learner, Model, NoTarget, Result, Samples, check,
+};
+use serde::{Deserialize, Serialize};
+
+use crate::metric::Distance;
+use crate::points::Points;
+use crate::search::{Method, Search, Wanted};
+use crate::{Metric, Neighbor};
+
+ml_core::choice! {
+    /// How neighbours are searched for. It changes the speed, never the answer.
+    pub enum Algorithm {
+        /// The tree where there are many rows for the number of columns, and else brute force.
+        Auto = "auto",
+        /// A kd-tree. It takes neither sparse rows nor the cosine distance.
+        KdTree = "kd_tree",
+        /// Every pair, in vectorised tiles.
+        Brute = "brute",
+    }
+}
+
+ml_core::settings! {
+    /// Builds an index of rows that finds the exact nearest ones to any query.
+    ///
+    /// ```
+    /// use ml_neighbors::{NearestNeighbors, Neighbor, prelude::*};
+    ///
+    /// let index = NearestNeighbors::new().fit(&dmatrix![0.0, 0.0; 3.0, 4.0; 9.0, 9.0])?;
+    /// let found = index.kneighbors(&dmatrix![0.0, 0.0], 2)?;
+    /// assert_eq!(found[0][1], Neighbor { index: 1, distance: 5.0 });
+    ///
+    /// let crowding = index.map_radius_neighbors(&dmatrix![1.0, 1.0], 4.0, |_, near| near.len())?;
+    /// assert_eq!(crowding, [2]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub struct NearestNeighbors {
+        /// How far apart two rows are.
+        metric: Metric = Metric::Minkowski,
+        /// The power of the Minkowski metric: 2 is Euclidean and 1 is Manhattan.
+        p: f64 = 2.0,
+        /// How neighbours are searched for.
+        algorithm: Algorithm = Algorithm::Auto,
+    }
+}
+
+impl NearestNeighbors {
+    /// Indexes rows whose cells are finite.
+    pub(crate) fn index(&self, x: Features<'_>) -> Result<NeighborIndex> {
+        let distance = Distance::new(self.metric, self.p)?;
+        let use_tree = match self.algorithm {
+            Algorithm::KdTree if distance == Distance::Cosine => {
+                return Err(Error::parameter(
+                    "algorithm",
+                    "kd_tree",
+                    "auto or brute for the cosine",
+                ));
+            }
+            Algorithm::Auto => tree_pays(x, distance),
+            algorithm => algorithm == Algorithm::KdTree,
+        };
+        if distance == Distance::Euclidean {
+            check_squares_in_range(x)?;
+        }
+        let points =
+            if distance == Distance::Cosine { Points::directions(x) } else { Points::new(x) };
+        Ok(NeighborIndex { method: Method::new(&points, distance, use_tree), points, distance })
+    }
+}
+
+/// A search of the tree visits a number of leaves that grows exponentially with the columns. Brute force
+/// sets a higher bar where it can use matrix products.
+fn tree_pays(x: Features<'_>, distance: Distance) -> bool {
+    let bits_per_column = if distance == Distance::Euclidean { 2 } else { 1 };
+    let enough_rows = x.nrows().ilog2() as usize >= bits_per_column * x.ncols();
+    !x.is_sparse() && distance != Distance::Cosine && enough_rows
+}
+
+/// Squares that underflow would make all rows seem equal.
+fn check_squares_in_range(x: Features<'_>) -> Result<()> {
+    const SMALLEST: f64 = 1e-140;
+    let any = |test: fn(f64) -> bool| {
+        (0..x.nrows()).any(|row| {
+            let mut found = false;
+            x.for_each_stored(row, |_, cell| found |= test(cell.abs()));
+            found
+        })
+    };
+    if any(|size| size >= SMALLEST) || !any(|size| size > 0.0) {
+        return Ok(());
+    }
+    Err(Error::Degenerate("the values are too small to compute with; scale them up".to_owned()))
+}
+
+impl Learner for NearestNeighbors {
+    type Target = NoTarget;
+    type Model = NeighborIndex;
+
+    fn learn(&self, data: &Samples<'_, NoTarget>, context: &Context<'_>) -> Result<NeighborIndex> {
+        data.check("NearestNeighbors", &self.abilities())?;
+        context.check()?;
+        self.index(data.x())
+    }
+
+    fn abilities(&self) -> Abilities {
+        Abilities::new()
+            .weights(false)
+            .sparse(self.algorithm != Algorithm::KdTree)
+            .shift_invariant(self.metric != Metric::Cosine)
+    }
+}
+
+/// Rows that can be searched. Queries may be dense or sparse, and are answered in parallel.
+///
+/// Each query's neighbours come nearest first, and of equally near rows the earliest first. The `map_`
+/// methods hand them to a function instead of keeping them all.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(try_from = "SavedIndex", into = "SavedIndex")]
+pub struct NeighborIndex {
+    points: Points,
+    distance: Distance,
+    method: Method,
+}
+
+impl NeighborIndex {
+    /// The number of rows in the index.
+    pub fn n_rows(&self) -> usize {
+        self.points.view().nrows()
+    }
+
+    /// The method in use, which is never [`Algorithm::Auto`].
+    pub fn algorithm(&self) -> Algorithm {
+        if matches!(self.method, Method::KdTree(_)) { Algorithm::KdTree } else { Algorithm::Brute }
+    }
+
+    /// The `k` nearest rows to each row of `x`.
+    pub fn kneighbors<'a>(
+        &self,
+        x: impl Into<Features<'a>>,
+        k: usize,
+    ) -> Result<Vec<Vec<Neighbor>>> {
+        self.map_kneighbors(x, k, |_, neighbors| neighbors.to_vec())
+    }
+
+    /// For each row of the index, the `k` nearest other rows.
+    pub fn kneighbors_of_rows(&self, k: usize) -> Result<Vec<Vec<Neighbor>>> {
+        check::between("the number of neighbours", k, 1, self.n_rows() - 1)?;
+        let others = |row: usize, neighbors: &[Neighbor]| {
+            neighbors.iter().filter(|neighbor| neighbor.index != row).take(k).copied().collect()
+        };
+        self.search(self.points.view(), Wanted { count: k + 1, key: f64::INFINITY }, others)
+    }
+
+    /// The rows at a distance of at most `radius` from each row of `x`.
+    pub fn radius_neighbors<'a>(
+        &self,
+        x: impl Into<Features<'a>>,
+        radius: f64,
+    ) -> Result<Vec<Vec<Neighbor>>> {
+        self.map_radius_neighbors(x, radius, |_, neighbors| neighbors.to_vec())
+    }
+
+    /// What `summarise` makes of the number of each row of `x` and its `k` nearest rows.
+    pub fn map_kneighbors<'a, T: Send>(
+        &self,
+        x: impl Into<Features<'a>>,
+        k: usize,
+        summarise: impl Fn(usize, &[Neighbor]) -> T + Sync,
+    ) -> Result<Vec<T>> {
+        check::between("the number of neighbours", k, 1, self.n_rows())?;
+        self.check_and_search(x.into(), Wanted { count: k, key: f64::INFINITY }, summarise)
+    }
+
+    /// What `summarise` makes of the number of each row of `x` and the rows within `radius` of it.
+    pub fn map_radius_neighbors<'a, T: Send>(
+        &self,
+        x: impl Into<Features<'a>>,
+        radius: f64,
+        summarise: impl Fn(usize, &[Neighbor]) -> T + Sync,
+    ) -> Result<Vec<T>> {
+        check::non_negative("radius", radius)?;
+        let wanted = Wanted { count: usize::MAX, key: self.distance.key_within(radius) };
+        self.check_and_search(x.into(), wanted, summarise)
+    }
+
+    fn check_and_search<T: Send>(
+        &self,
+        x: Features<'_>,
+        wanted: Wanted,
+        summarise: impl Fn(usize, &[Neighbor]) -> T + Sync,
+    ) -> Result<Vec<T>> {
+        x.check_width(self.n_features())?;
+        check::limit("the number of queries", x.nrows(), u32::MAX as usize)?;
+        x.check_finite()?;
+        if self.distance == Distance::Cosine && x.nrows() > 0 {
+            self.search(Points::directions(x).view(), wanted, summarise)
+        } else {
+            self.search(x, wanted, summarise)
+        }
+    }
+
+    fn search<T: Send>(
+        &self,
+        queries: Features<'_>,
+        wanted: Wanted,
+        summarise: impl Fn(usize, &[Neighbor]) -> T + Sync,
+    ) -> Result<Vec<T>> {
+        let (points, distance) = (&self.points, self.distance);
+        Search { points, distance, queries, wanted }.run(&self.method, summarise)
+    }
+}
+
+impl Model for NeighborIndex {
+    fn n_features(&self) -> usize {
+        self.points.view().ncols()
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct SavedIndex {
+    distance: Distance,
+    use_tree: bool,
+    /// For the cosine, scaled to length 1.
+    points: Points,
+}
+
+impl From<NeighborIndex> for SavedIndex {
+    fn from(index: NeighborIndex) -> Self {
+        let use_tree = index.algorithm() == Algorithm::KdTree;
+        Self { distance: index.distance, use_tree, points: index.points }
+    }
+}
+
+impl TryFrom<SavedIndex> for NeighborIndex {
+    type Error = Error;
+    fn try_from(SavedIndex { distance, use_tree, points }: SavedIndex) -> Result<Self> {
+        let valid = match distance {
+            Distance::Minkowski(p) => p > 1.0 && p.is_finite(),
+            Distance::Cosine => {
+                !use_tree && points.view().check_cells("", |cell| cell.abs() <= 1.0).is_ok()
+            }
+            _ => true,
+        };
+        check::saved(valid, "the metric is not valid for the rows")?;
+        Ok(Self { method: Method::new(&points, distance, use_tree), points, distance })
+    }
+}

@@ -1,0 +1,242 @@
+//! Prediction by a vote of the nearest rows, or of those within a radius (Fix and Hodges, 1951).
+
+use ml_core::{
+    Abilities, ClassSets, Classes, Context, IndicatorModel, Learner, MultiLabelLearner, Numbers,
+    Result, Samples, ScaleInvariance, VectorLearner, Vectors, check,
+};
+
+use crate::model::{ClassVote, MeanVote};
+use crate::vote::{Electorate, Reach};
+use crate::{
+    Algorithm, Metric, NearestNeighbors, NeighborsClassifierModel, NeighborsRegressorModel,
+    NeighborsVectorModel, Weights,
+};
+
+/// Declares a learner from its own settings, with those of the vote and the search after them.
+macro_rules! voting_learner {
+    ($(#[$doc:meta])* $name:ident { $($settings:tt)* } $reach:path, $size:ident) => {
+        ml_core::settings! {
+            $(#[$doc])*
+            pub struct $name {
+                $($settings)*
+                /// How a neighbour's distance affects its vote.
+                weights: Weights = Weights::Uniform,
+                /// How far apart two rows are.
+                metric: Metric = Metric::Minkowski,
+                /// The power of the Minkowski metric: 2 is Euclidean and 1 is Manhattan.
+                p: f64 = 2.0,
+                /// How neighbours are searched for, which changes only the speed.
+                algorithm: Algorithm = Algorithm::Auto,
+            }
+        }
+
+        impl $name {
+            fn rule(&self) -> Rule {
+                let search = NearestNeighbors { metric: self.metric, p: self.p, algorithm: self.algorithm };
+                Rule { name: stringify!($name), search, reach: $reach(self.$size), weights: self.weights }
+            }
+        }
+    };
+}
+
+voting_learner! {
+    /// Predicts the commonest class among the k nearest training rows.
+    ///
+    /// A row of weight w above 1 counts as w copies, and so takes w of the k places, or those that are
+    /// left. A lighter row takes one place and votes with its weight. Of equally near rows the earliest
+    /// come first, and a tied vote goes to the first class.
+    ///
+    /// ```
+    /// use ml_neighbors::{KNeighborsClassifier, prelude::*};
+    ///
+    /// let x = dmatrix![0.0; 1.0; 2.0; 8.0; 9.0];
+    /// let model = KNeighborsClassifier::new().n_neighbors(3).fit(&x, &["a", "a", "a", "b", "b"])?;
+    /// assert_eq!(model.predict_proba(&dmatrix![0.5])?, dmatrix![0.875, 0.125]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    KNeighborsClassifier {
+        /// How many of the nearest rows vote.
+        n_neighbors: usize = 5,
+        /// Imaginary neighbours that are shared evenly among the classes, so that no probability is 0.
+        /// They change no predicted class, and play no part in multi-label fits. scikit-learn has none,
+        /// and so claims certainty from a handful of votes.
+        smoothing: f64 = 1.0,
+    }
+    Reach::Count, n_neighbors
+}
+
+voting_learner! {
+    /// Predicts the mean target of the k nearest training rows.
+    ///
+    /// Row weights and ties are as in [`KNeighborsClassifier`].
+    ///
+    /// ```
+    /// use ml_neighbors::{KNeighborsRegressor, prelude::*};
+    ///
+    /// let model = KNeighborsRegressor::new().n_neighbors(2).fit(&dmatrix![0.0; 1.0; 5.0], &[1.0, 2.0, 9.0])?;
+    /// assert_eq!(model.predict(&dmatrix![0.2])?, [1.5]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    KNeighborsRegressor {
+        /// How many of the nearest rows are averaged.
+        n_neighbors: usize = 5,
+    }
+    Reach::Count, n_neighbors
+}
+
+voting_learner! {
+    /// Predicts the commonest class among the training rows within a radius.
+    ///
+    /// A row that has none gets the shares of the classes in all training rows, where scikit-learn fails.
+    ///
+    /// ```
+    /// use ml_neighbors::{RadiusNeighborsClassifier, prelude::*};
+    ///
+    /// let model = RadiusNeighborsClassifier::new().fit(&dmatrix![0.0; 4.0; 5.0], &["a", "b", "b"])?;
+    /// assert_eq!(model.predict(&dmatrix![0.5; -50.0])?, ["a", "b"]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    RadiusNeighborsClassifier {
+        /// The largest distance at which a row votes.
+        radius: f64 = 1.0,
+        /// Imaginary neighbours that are shared evenly among the classes, so that no probability is 0.
+        /// They change no predicted class, and play no part in multi-label fits.
+        smoothing: f64 = 1.0,
+    }
+    Reach::Radius, radius
+}
+
+voting_learner! {
+    /// Predicts the mean target of the training rows within a radius.
+    ///
+    /// A row that has none gets the mean of all training rows, where scikit-learn gives NaN.
+    ///
+    /// ```
+    /// use ml_neighbors::{RadiusNeighborsRegressor, prelude::*};
+    ///
+    /// let model = RadiusNeighborsRegressor::new().fit(&dmatrix![0.0; 1.0; 5.0], &[1.0, 2.0, 9.0])?;
+    /// assert_eq!(model.predict(&dmatrix![0.5; 50.0])?, [1.5, 4.0]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    RadiusNeighborsRegressor {
+        /// The largest distance at which a row is averaged.
+        radius: f64 = 1.0,
+    }
+    Reach::Radius, radius
+}
+
+/// The settings that all four learners share.
+struct Rule {
+    name: &'static str,
+    search: NearestNeighbors,
+    reach: Reach,
+    weights: Weights,
+}
+
+impl Rule {
+    fn abilities(&self) -> Abilities {
+        let has_units =
+            matches!(self.reach, Reach::Radius(_)) && self.search.metric != Metric::Cosine;
+        let invariance = if has_units { ScaleInvariance::None } else { ScaleInvariance::Uniform };
+        self.search.abilities().weights(true).scale_invariance(invariance)
+    }
+
+    fn classes(
+        &self,
+        data: &Samples<'_, Classes>,
+        smoothing: f64,
+        context: &Context<'_>,
+    ) -> Result<NeighborsClassifierModel> {
+        check::non_negative("smoothing", smoothing)?;
+        data.check(self.name, &self.abilities())?;
+        context.check()?;
+        let (data, present) = data.with_present_classes()?;
+        let electorate = Electorate::new(&data, &self.search, self.reach, self.weights)?;
+        let classes = data.target().indices().to_vec();
+        Ok(NeighborsClassifierModel(ClassVote { electorate, classes, present, smoothing }))
+    }
+
+    fn means(
+        &self,
+        data: &Samples<'_, Vectors>,
+        context: &Context<'_>,
+    ) -> Result<NeighborsVectorModel> {
+        data.check(self.name, &self.abilities())?;
+        context.check()?;
+        let data = data.without_weightless_rows()?;
+        let electorate = Electorate::new(&data, &self.search, self.reach, self.weights)?;
+        let y = data.target().values();
+        Ok(NeighborsVectorModel(MeanVote {
+            electorate,
+            outputs: y.ncols(),
+            targets: y.transpose().data.into(),
+        }))
+    }
+}
+
+macro_rules! learners {
+    ($classifier:ident, $regressor:ident) => {
+        impl Learner for $classifier {
+            type Target = Classes;
+            type Model = NeighborsClassifierModel;
+
+            fn learn(
+                &self,
+                data: &Samples<'_, Classes>,
+                context: &Context<'_>,
+            ) -> Result<Self::Model> {
+                self.rule().classes(data, self.smoothing, context)
+            }
+
+            fn abilities(&self) -> Abilities {
+                self.rule().abilities()
+            }
+        }
+
+        impl MultiLabelLearner for $classifier {
+            type MultiLabelModel = IndicatorModel<NeighborsVectorModel>;
+
+            fn learn_class_sets(
+                &self,
+                data: &Samples<'_, ClassSets>,
+                context: &Context<'_>,
+            ) -> Result<Self::MultiLabelModel> {
+                let data = data.with_target(data.target().to_vectors())?;
+                self.rule().means(&data, context).map(IndicatorModel::new)
+            }
+        }
+
+        impl Learner for $regressor {
+            type Target = Numbers;
+            type Model = NeighborsRegressorModel;
+
+            fn learn(
+                &self,
+                data: &Samples<'_, Numbers>,
+                context: &Context<'_>,
+            ) -> Result<Self::Model> {
+                let data = data.with_target(data.target().into())?;
+                self.rule().means(&data, context).map(NeighborsRegressorModel)
+            }
+
+            fn abilities(&self) -> Abilities {
+                self.rule().abilities()
+            }
+        }
+
+        impl VectorLearner for $regressor {
+            type VectorModel = NeighborsVectorModel;
+
+            fn learn_vectors(
+                &self,
+                data: &Samples<'_, Vectors>,
+                context: &Context<'_>,
+            ) -> Result<NeighborsVectorModel> {
+                self.rule().means(data, context)
+            }
+        }
+    };
+}
+
+learners!(KNeighborsClassifier, KNeighborsRegressor);
+learners!(RadiusNeighborsClassifier, RadiusNeighborsRegressor);

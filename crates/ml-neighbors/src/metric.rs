@@ -1,0 +1,168 @@
+//! Distances, computed in one way for every search method.
+//!
+//! Searches compare keys, which order pairs as their distances do but need no root. A key is summed in
+//! `f64` from the first column to the last, so it is the same for dense and sparse rows.
+
+use ml_core::{Error, Result};
+use serde::{Deserialize, Serialize};
+
+ml_core::choice! {
+    /// How far apart two rows are.
+    pub enum Metric {
+        /// The root of the sum of squared differences.
+        Euclidean = "euclidean",
+        /// The sum of absolute differences.
+        Manhattan = "manhattan",
+        /// The largest absolute difference.
+        Chebyshev = "chebyshev",
+        /// The p-th root of the sum of p-th powers of absolute differences.
+        Minkowski = "minkowski",
+        /// 1 less the cosine of the angle between the rows. A row of zeros is at 1 from every row.
+        Cosine = "cosine",
+    }
+}
+
+/// A [`Metric`] with its power.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Distance {
+    Euclidean,
+    Manhattan,
+    Chebyshev,
+    Minkowski(f64),
+    /// Of rows that have been scaled to length 1.
+    Cosine,
+}
+
+impl Distance {
+    pub(crate) fn new(metric: Metric, p: f64) -> Result<Self> {
+        Ok(match (metric, p) {
+            _ if p.is_nan() || p < 1.0 => return Err(Error::parameter("p", p, "at least 1")),
+            (Metric::Euclidean, _) | (Metric::Minkowski, 2.0) => Self::Euclidean,
+            (Metric::Manhattan, _) | (Metric::Minkowski, 1.0) => Self::Manhattan,
+            (Metric::Chebyshev, _) | (Metric::Minkowski, f64::INFINITY) => Self::Chebyshev,
+            (Metric::Minkowski, _) => Self::Minkowski(p),
+            (Metric::Cosine, _) => Self::Cosine,
+        })
+    }
+
+    /// The key of two rows, given as pairs of cells. Pairs of zeros may be left out.
+    #[inline(always)]
+    pub(crate) fn key(self, pairs: impl Iterator<Item = (f64, f64)> + Clone) -> f64 {
+        let gaps = pairs.clone().map(|(a, b)| (a - b).abs());
+        match self {
+            Self::Euclidean => gaps.fold(0.0, add_square),
+            Self::Manhattan => gaps.fold(0.0, add),
+            Self::Chebyshev => gaps.fold(0.0, larger),
+            // Powers of shares of the largest gap stay in range whatever p is.
+            Self::Minkowski(p) => match gaps.clone().fold(0.0, larger) {
+                largest @ (0.0 | f64::INFINITY) => largest,
+                largest => {
+                    largest * gaps.map(|gap| (gap / largest).powf(p)).fold(0.0, add).powf(p.recip())
+                }
+            },
+            // The first form keeps the digits of small angles; the second is exact at right angles.
+            Self::Cosine => match pairs.fold(0.0, |sum, (a, b)| sum + a * b) {
+                0.5.. => 0.5 * gaps.fold(0.0, add_square),
+                cosine => 1.0 - cosine,
+            },
+        }
+    }
+
+    /// The [`key`](Self::key) of `query` with each point of a `tile` that is stored column after column.
+    #[inline(always)]
+    pub(crate) fn keys(self, query: &[f64], tile: &[f64], keys: &mut [f64]) {
+        match self {
+            Self::Euclidean => fold_columns(query, tile, keys, add_square),
+            Self::Manhattan => fold_columns(query, tile, keys, add),
+            Self::Chebyshev => fold_columns(query, tile, keys, larger),
+            Self::Minkowski(_) | Self::Cosine => {
+                let height = keys.len();
+                for (i, key) in keys.iter_mut().enumerate() {
+                    *key = self
+                        .key(query.iter().copied().zip(tile[i..].iter().step_by(height).copied()));
+                }
+            }
+        }
+    }
+
+    /// At most the key of `query` with any point between the corners `low` and `high`, and equal to it
+    /// if they coincide. Not for the cosine.
+    #[inline(always)]
+    pub(crate) fn key_to_box(self, query: &[f64], low: &[f64], high: &[f64]) -> f64 {
+        let nearest = |(&cell, (&low, &high)): (&f64, (&f64, &f64))| {
+            (cell, larger(low, if cell < high { cell } else { high }))
+        };
+        let key = self.key(query.iter().zip(low.iter().zip(high)).map(nearest));
+        match self {
+            // Rounded sums are monotonic in their terms, but rounded powers need not be.
+            Self::Minkowski(_) if low != high => key * (1.0 - 1e-10),
+            _ => key,
+        }
+    }
+
+    /// The squared Euclidean distance that no pair with at most this key exceeds, where that is tight
+    /// enough to screen by.
+    #[inline]
+    pub(crate) fn squares_per_key(self) -> Option<f64> {
+        match self {
+            Self::Euclidean => Some(1.0),
+            Self::Cosine => Some(2.0 + 1e-9),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn of_key(self, key: f64) -> f64 {
+        if self == Self::Euclidean { key.sqrt() } else { key }
+    }
+
+    /// The largest key whose distance is at most `radius`.
+    pub(crate) fn key_within(self, radius: f64) -> f64 {
+        let mut key = if self == Self::Euclidean { radius * radius } else { radius };
+        while key < f64::INFINITY && self.of_key(key.next_up()) <= radius {
+            key = key.next_up();
+        }
+        while self.of_key(key) > radius {
+            key = key.next_down();
+        }
+        key
+    }
+}
+
+#[inline(always)]
+fn add(sum: f64, gap: f64) -> f64 {
+    sum + gap
+}
+
+#[inline(always)]
+fn add_square(sum: f64, gap: f64) -> f64 {
+    sum + gap * gap
+}
+
+/// Unlike `f64::max`, one instruction.
+#[inline(always)]
+pub(crate) fn larger(a: f64, b: f64) -> f64 {
+    if a > b { a } else { b }
+}
+
+#[inline(always)]
+fn fold_columns(query: &[f64], tile: &[f64], keys: &mut [f64], step: impl Fn(f64, f64) -> f64) {
+    let height = keys.len();
+    let (groups, rest) = keys.as_chunks_mut::<LANES>();
+    for (g, group) in groups.iter_mut().enumerate() {
+        let mut sums = [0.0; LANES];
+        for (j, cell) in query.iter().enumerate() {
+            let column = &tile[j * height + g * LANES..][..LANES];
+            for i in 0..LANES {
+                sums[i] = step(sums[i], (cell - column[i]).abs());
+            }
+        }
+        *group = sums;
+    }
+    for (i, key) in (height - rest.len()..).zip(rest) {
+        let gaps = query.iter().enumerate().map(|(j, cell)| (cell - tile[j * height + i]).abs());
+        *key = gaps.fold(0.0, &step);
+    }
+}
+
+/// Points whose keys are summed side by side, in vector registers.
+const LANES: usize = 8;

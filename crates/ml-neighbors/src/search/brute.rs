@@ -1,0 +1,140 @@
+//! Comparing each query with every dense point.
+
+use std::ops::Range;
+
+use ml_core::Features;
+use ml_linalg::{Design, PackedRows, vectorised};
+use rayon::prelude::*;
+
+use super::{Deliver, Found, Search};
+use crate::metric::larger;
+
+pub(super) fn search(
+    search: &Search<'_>,
+    screen: Option<&Screen>,
+    rows: Range<usize>,
+    deliver: Deliver<'_>,
+) {
+    let mut queries = vec![0.0; rows.len() * search.queries.ncols()];
+    search.queries.copy_rows(rows.clone(), &mut queries);
+    let mut found: Vec<Found> = rows.clone().map(|_| Found::new(search.wanted)).collect();
+    match screen.zip(search.distance.squares_per_key()) {
+        Some((screen, squares_per_key)) => {
+            screen.search(search, squares_per_key, &queries, &mut found)
+        }
+        None => vectorised(
+            #[inline(always)]
+            || scan(search, &queries, &mut found),
+        ),
+    }
+    rows.zip(&mut found).for_each(|(query, found)| deliver(query, found));
+}
+
+/// Computes every key, from tiles of points that are transposed once for all the queries.
+#[inline(always)]
+fn scan(search: &Search<'_>, queries: &[f64], found: &mut [Found]) {
+    const TILE: usize = 32;
+    let points = search.points.view();
+    let (len, width) = (points.nrows(), points.ncols());
+    let (mut tile, mut keys) = (vec![0.0; TILE * width], [0.0; TILE]);
+    for start in (0..len).step_by(TILE) {
+        let height = TILE.min(len - start);
+        for i in 0..height {
+            points.for_each_stored(start + i, |j, cell| tile[j * height + i] = cell);
+        }
+        for (query, found) in queries.chunks_exact(width).zip(&mut *found) {
+            search.distance.keys(query, &tile, &mut keys[..height]);
+            for (i, &key) in keys[..height].iter().enumerate() {
+                found.offer(key, start + i);
+            }
+        }
+    }
+}
+
+/// The points centred, scaled into \[−1, 1\] and rounded to `f32`. Their products rule out nearly every
+/// pair, with a margin for all rounding, and the keys of the rest are computed from the true cells.
+#[derive(Debug, Clone)]
+pub(crate) struct Screen {
+    /// Runs of [`PART`](Self::PART) points.
+    parts: Vec<PackedRows<f32>>,
+    centre: Vec<f64>,
+    unit: f64,
+}
+
+impl Screen {
+    const PART: usize = 4096;
+
+    /// Gives `None` if differences between cells overflow.
+    pub(super) fn new(points: Features<'_>) -> Option<Self> {
+        let (len, width) = (points.nrows(), points.ncols());
+        let centre = Design::centred(points, None).origin().to_vec();
+        let part = |index: usize| index * Self::PART..len.min((index + 1) * Self::PART);
+        let parts = || (0..len.div_ceil(Self::PART)).into_par_iter().map(part);
+        let reach = |rows: Range<usize>| {
+            let (mut cells, mut reach) = (vec![0.0; width], vec![0.0; width]);
+            for row in rows {
+                points.copy_rows(row..row + 1, &mut cells);
+                for ((reach, cell), centre) in reach.iter_mut().zip(&cells).zip(&centre) {
+                    *reach = larger(*reach, f64::abs(cell - centre));
+                }
+            }
+            reach.into_iter().fold(0.0, larger)
+        };
+        let unit = parts().map(reach).reduce(|| f64::MIN_POSITIVE, larger);
+        let screen = Self { parts: Vec::new(), centre, unit };
+        let pack = |rows: Range<usize>| {
+            let (mut cells, mut narrow) =
+                (vec![0.0; width], Vec::with_capacity(rows.len() * width));
+            for row in rows {
+                points.copy_rows(row..row + 1, &mut cells);
+                narrow.extend(screen.narrowed(&cells));
+            }
+            PackedRows::new(&narrow, width)
+        };
+        let parts = unit.is_finite().then(|| parts().map(pack).collect())?;
+        Some(Self { parts, ..screen })
+    }
+
+    fn narrowed(&self, row: &[f64]) -> impl Iterator<Item = f32> {
+        let scale = self.unit.recip();
+        row.iter().zip(&self.centre).map(move |(cell, centre)| ((cell - centre) * scale) as f32)
+    }
+
+    fn search(
+        &self,
+        search: &Search<'_>,
+        squares_per_key: f64,
+        queries: &[f64],
+        found: &mut [Found],
+    ) {
+        // A query further out than this could overflow `f32`, so it meets every point.
+        const FARTHEST: f32 = 1e12;
+        let (points, width) = (search.points.view(), self.centre.len());
+        let mut narrow: Vec<f32> =
+            queries.chunks_exact(width).flat_map(|row| self.narrowed(row)).collect();
+        let clear_if_far = |row: &mut [f32]| {
+            let far = row.iter().any(|cell| cell.abs() > FARTHEST);
+            if far {
+                row.fill(0.0);
+            }
+            far
+        };
+        let far: Vec<bool> = narrow.chunks_exact_mut(width).map(clear_if_far).collect();
+        let limit = |query: usize, found: &Found| match found.limit_in_order() {
+            limit if far[query] && limit >= 0.0 => f64::INFINITY,
+            limit => limit * squares_per_key / self.unit / self.unit,
+        };
+        let mut cells = vec![0.0; width];
+        for (start, part) in (0..).step_by(Self::PART).zip(&self.parts) {
+            let limits: Vec<f64> =
+                found.iter().enumerate().map(|(query, found)| limit(query, found)).collect();
+            part.screen(&narrow, &limits, |query, point| {
+                let row = start + point;
+                points.copy_rows(row..row + 1, &mut cells);
+                let pairs = queries[query * width..].iter().copied().zip(cells.iter().copied());
+                found[query].offer(search.distance.key(pairs), row);
+                limit(query, &found[query])
+            });
+        }
+    }
+}

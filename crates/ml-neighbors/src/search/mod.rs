@@ -1,0 +1,191 @@
+//! The search methods, and the list of results that they all fill.
+
+mod brute;
+mod kd_tree;
+mod sparse;
+
+use std::ops::Range;
+
+use ml_core::{Features, Result, check};
+use rayon::prelude::*;
+
+use crate::metric::Distance;
+use crate::points::Points;
+use brute::Screen;
+use kd_tree::KdTree;
+use sparse::Postings;
+
+/// A row of the index, as found for some query.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Neighbor {
+    /// The number of the row.
+    pub index: usize,
+    /// Its distance from the query.
+    pub distance: f64,
+}
+
+/// The first `count` rows, by key and then by number, whose key is at most `key`.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Wanted {
+    pub(crate) count: usize,
+    pub(crate) key: f64,
+}
+
+/// What is built over the points to search them.
+#[derive(Debug, Clone)]
+pub(crate) enum Method {
+    KdTree(KdTree),
+    /// Dense brute force, which a screen speeds up for some metrics.
+    Dense(Option<Screen>),
+    /// The same for sparse rows.
+    Sparse(Option<Postings>),
+}
+
+impl Method {
+    pub(crate) fn new(points: &Points, distance: Distance, use_tree: bool) -> Self {
+        let screened = distance.squares_per_key().is_some();
+        match points {
+            Points::Sparse(x) => Self::Sparse(screened.then(|| Postings::new(x))),
+            _ if use_tree => Self::KdTree(KdTree::new(points.view())),
+            _ => Self::Dense(screened.then(|| Screen::new(points.view())).flatten()),
+        }
+    }
+}
+
+/// One search of finite `queries`, of the same width as the points.
+pub(crate) struct Search<'a> {
+    pub(crate) points: &'a Points,
+    pub(crate) distance: Distance,
+    pub(crate) queries: Features<'a>,
+    pub(crate) wanted: Wanted,
+}
+
+/// Takes the number of a query and what was found for it.
+type Deliver<'a> = &'a mut dyn FnMut(usize, &mut Found);
+
+impl Search<'_> {
+    /// What `summarise` makes of each query's neighbours.
+    pub(crate) fn run<T: Send>(
+        &self,
+        method: &Method,
+        summarise: impl Fn(usize, &[Neighbor]) -> T + Sync,
+    ) -> Result<Vec<T>> {
+        let order = self.order(method);
+        // Results are exact, so the size of a block may follow the number of threads.
+        let block = order.len().div_ceil(4 * rayon::current_num_threads()).next_multiple_of(8);
+        let block = block.clamp(16, 256);
+        let search_block = |(index, queries): (usize, &[u32])| {
+            let (mut summaries, mut finite) = (Vec::with_capacity(queries.len()), Ok(()));
+            self.search_block(method, index * block, queries, &mut |query, found| {
+                let neighbors = found.finish(self.distance);
+                if let Err(error) = check::no_overflow(neighbors.last().map(|last| &last.distance))
+                {
+                    finite = Err(error);
+                } else {
+                    summaries.push(summarise(query, neighbors));
+                }
+            });
+            finite.map(|()| summaries)
+        };
+        let blocks: Vec<Vec<T>> =
+            order.par_chunks(block).enumerate().map(search_block).collect::<Result<_>>()?;
+        let mut summaries: Vec<Option<T>> = order.iter().map(|_| None).collect();
+        for (&query, summary) in order.iter().zip(blocks.into_iter().flatten()) {
+            summaries[query as usize] = Some(summary);
+        }
+        Ok(summaries.into_iter().flatten().collect())
+    }
+
+    /// The numbers of the queries, in the order in which to answer them. Only the tree changes it.
+    fn order(&self, method: &Method) -> Vec<u32> {
+        match method {
+            Method::KdTree(tree) => tree.spatial_order(self.queries),
+            _ => (0..self.queries.nrows() as u32).collect(),
+        }
+    }
+
+    fn search_block(&self, method: &Method, start: usize, queries: &[u32], deliver: Deliver<'_>) {
+        let rows: Range<usize> = start..start + queries.len();
+        match (method, self.points) {
+            (Method::KdTree(tree), _) => tree.search(self, queries, deliver),
+            (Method::Sparse(postings), Points::Sparse(x)) => {
+                sparse::search(self, x, postings.as_ref(), rows, deliver);
+            }
+            (Method::Dense(screen), _) => brute::search(self, screen.as_ref(), rows, deliver),
+            (Method::Sparse(_), _) => unreachable!("postings are built over sparse points"),
+        }
+    }
+}
+
+/// The best rows so far for one query. Until it is finished, the distances are keys.
+pub(crate) struct Found {
+    wanted: Wanted,
+    rows: Vec<Neighbor>,
+    /// What a row must come before to be of interest.
+    bar: Neighbor,
+}
+
+impl Found {
+    /// Up to this many rows are kept in order; more are gathered and pruned in batches.
+    const MOST_SORTED: usize = 48;
+
+    fn new(wanted: Wanted) -> Self {
+        Self { wanted, rows: Vec::new(), bar: Neighbor { index: usize::MAX, distance: wanted.key } }
+    }
+
+    fn clear(&mut self) {
+        self.rows.clear();
+        self.bar = Neighbor { index: usize::MAX, distance: self.wanted.key };
+    }
+
+    /// Whether a row with this key and number could still be among those wanted.
+    #[inline(always)]
+    fn admits(&self, key: f64, index: usize) -> bool {
+        key <= self.bar.distance && (key < self.bar.distance || index < self.bar.index)
+    }
+
+    /// The largest key that may be admitted, for a search that meets rows in order of their numbers.
+    #[inline]
+    fn limit_in_order(&self) -> f64 {
+        let unbeatable = self.bar.distance == 0.0 && self.bar.index != usize::MAX;
+        if unbeatable { f64::NEG_INFINITY } else { self.bar.distance }
+    }
+
+    #[inline(always)]
+    fn offer(&mut self, key: f64, index: usize) {
+        if !self.admits(key, index) {
+            return;
+        }
+        let (count, new) = (self.wanted.count, Neighbor { index, distance: key });
+        if self.rows.len() < count || count > Self::MOST_SORTED {
+            self.rows.push(new);
+        }
+        if count <= Self::MOST_SORTED {
+            let mut place = self.rows.len() - 1;
+            while place > 0 && rank(&new) < rank(&self.rows[place - 1]) {
+                self.rows[place] = self.rows[place - 1];
+                place -= 1;
+            }
+            self.rows[place] = new;
+            self.bar = self.rows.get(count - 1).copied().unwrap_or(self.bar);
+        } else if self.rows.len() / 2 >= count {
+            self.bar = *self.rows.select_nth_unstable_by_key(count - 1, rank).1;
+            self.rows.truncate(count);
+        }
+    }
+
+    fn finish(&mut self, distance: Distance) -> &[Neighbor] {
+        if self.wanted.count > Self::MOST_SORTED {
+            self.rows.sort_unstable_by_key(rank);
+            self.rows.truncate(self.wanted.count);
+        }
+        self.rows.iter_mut().for_each(|row| row.distance = distance.of_key(row.distance));
+        &self.rows
+    }
+}
+
+/// Orders by key and then by number: keys are not negative, so their bits are in their order.
+#[inline(always)]
+fn rank(row: &Neighbor) -> u128 {
+    u128::from(row.distance.to_bits()) << 64 | row.index as u128
+}

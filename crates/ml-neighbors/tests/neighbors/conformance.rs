@@ -1,0 +1,50 @@
+use ml_testkit::Conformance;
+
+use super::*;
+
+#[test]
+fn index() {
+    for algorithm in [Algorithm::KdTree, Algorithm::Brute] {
+        let distances = |index: &NeighborIndex, x: Features| {
+            let nearest = index.map_kneighbors(x, 1, |_, neighbors| neighbors[0].distance)?;
+            Ok(DMatrix::from_vec(nearest.len(), 1, nearest))
+        };
+        Conformance::unsupervised(&NearestNeighbors::new().algorithm(algorithm), distances)
+            .assert();
+    }
+}
+
+#[test]
+fn k_neighbors_classifier() {
+    let default = KNeighborsClassifier::new;
+    for learner in
+        [default(), default().weights(Weights::Distance).p(1.0), default().metric(Metric::Cosine)]
+    {
+        Conformance::probabilistic_classifier(&learner).assert();
+    }
+    Conformance::multi_label(&default().multi_label()).assert();
+}
+
+#[test]
+fn k_neighbors_regressor() {
+    let default = KNeighborsRegressor::new;
+    for learner in
+        [default(), default().algorithm(Algorithm::KdTree).p(3.0).weights(Weights::Distance)]
+    {
+        Conformance::regressor(&learner).assert();
+    }
+    Conformance::vector_regressor(&default().multi_output()).assert();
+}
+
+#[test]
+fn radius_neighbors() {
+    Conformance::probabilistic_classifier(&RadiusNeighborsClassifier::new()).assert();
+    Conformance::regressor(&RadiusNeighborsRegressor::new().weights(Weights::Distance)).assert();
+}
+
+#[test]
+fn nearest_centroid() {
+    for metric in [Metric::Euclidean, Metric::Manhattan, Metric::Cosine] {
+        Conformance::classifier(&NearestCentroid::new().metric(metric)).assert();
+    }
+}

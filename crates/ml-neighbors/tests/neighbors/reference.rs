@@ -1,0 +1,81 @@
+//! Values from `tests/reference/generate.py`, and a published result.
+
+use super::*;
+
+fn numbers(name: &str) -> Vec<f64> {
+    let mut all: serde_json::Value =
+        serde_json::from_str(include_str!("../reference/neighbors.json")).unwrap();
+    serde_json::from_value(all[name].take()).unwrap()
+}
+
+fn problem() -> (DMatrix<f64>, DMatrix<f64>, Vec<u8>) {
+    let (x, queries) = (
+        DMatrix::from_row_slice(30, 3, &numbers("x")),
+        DMatrix::from_row_slice(5, 3, &numbers("queries")),
+    );
+    (x, queries, numbers("classes").into_iter().map(|class| class as u8).collect())
+}
+
+#[test]
+fn distances_match_scikit_learn() {
+    let (x, queries, _) = problem();
+    for &metric in Metric::ALL {
+        let found =
+            NearestNeighbors::new().metric(metric).p(3.0).fit(&x).unwrap().kneighbors(&queries, 4);
+        let distances: Vec<f64> =
+            found.unwrap().concat().iter().map(|found| found.distance).collect();
+        assert_close(&distances, &numbers(metric.name()), 1e-12);
+    }
+}
+
+#[test]
+fn votes_match_scikit_learn() -> Result<()> {
+    let ((x, queries, classes), y) = (problem(), numbers("y"));
+    for &weights in Weights::ALL {
+        let nearest = KNeighborsClassifier::new().weights(weights).smoothing(0.0);
+        let within = RadiusNeighborsClassifier::new().radius(1.5).weights(weights).smoothing(0.0);
+        let found = [
+            KNeighborsRegressor::new().weights(weights).fit(&x, &y)?.predict(&queries)?,
+            RadiusNeighborsRegressor::new()
+                .radius(1.5)
+                .weights(weights)
+                .fit(&x, &y)?
+                .predict(&queries)?,
+            nearest.fit(&x, &classes)?.predict_proba(&queries)?.data.into(),
+            within.fit(&x, &classes)?.predict_proba(&queries)?.data.into(),
+        ];
+        assert_close(&found.concat(), &numbers(weights.name()), 1e-12);
+    }
+    Ok(())
+}
+
+#[test]
+fn centroids_match_scikit_learn() {
+    let (x, _, classes) = problem();
+    for metric in [Metric::Euclidean, Metric::Manhattan] {
+        let model = NearestCentroid::new().metric(metric).fit(&x, &classes).unwrap();
+        assert_close(
+            model.centroids().as_slice(),
+            &numbers(&format!("{}_centroids", metric.name())),
+            1e-12,
+        );
+    }
+}
+
+/// Robinson's result for one neighbour on Deterding's vowels.
+#[test]
+#[ignore = "needs ML_RS_DATA"]
+fn vowels() {
+    let folder = std::env::var("ML_RS_DATA").expect("ML_RS_DATA must name the data folder");
+    let [(train, labels), (test, truth)] = ["train", "test"].map(|part| {
+        let text = std::fs::read_to_string(format!("{folder}/esl/vowel_{part}.csv")).unwrap();
+        let cells =
+            text.lines().skip(1).flat_map(|line| line.split(',')).map(|cell| cell.parse().unwrap());
+        let table = DMatrix::<f64>::from_row_iterator(text.lines().count() - 1, 11, cells);
+        let labels: Vec<u8> = table.column(0).iter().map(|&label| label as u8).collect();
+        (table.remove_column(0), labels)
+    });
+    let model = KNeighborsClassifier::new().n_neighbors(1).fit(&train, &labels).unwrap();
+    let predicted = model.predict(&test).unwrap();
+    assert_eq!(predicted.iter().zip(&truth).filter(|(a, b)| a == b).count(), 260);
+}

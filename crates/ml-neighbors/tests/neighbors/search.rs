@@ -1,0 +1,159 @@
+use ml_testkit::proptest::prelude::*;
+use ml_testkit::{Problem, config, saved_and_loaded};
+
+use super::*;
+
+const TIMESTAMP: f64 = 1.7e9;
+
+/// An index by each method that takes the metric.
+fn indexes(x: &DMatrix<f64>, metric: Metric) -> Vec<NeighborIndex> {
+    let search = |algorithm| NearestNeighbors::new().metric(metric).p(3.0).algorithm(algorithm);
+    let mut all =
+        vec![search(Algorithm::Brute).fit(x), search(Algorithm::Brute).fit(&to_sparse(x))];
+    if metric != Metric::Cosine {
+        all.push(search(Algorithm::KdTree).fit(x));
+    }
+    all.into_iter().map(Result::unwrap).collect()
+}
+
+fn rows(found: &[Neighbor]) -> Vec<usize> {
+    found.iter().map(|neighbor| neighbor.index).collect()
+}
+
+fn plain_distance(metric: Metric, a: DVector<f64>, b: DVector<f64>) -> f64 {
+    match metric {
+        Metric::Euclidean => (a - b).norm(),
+        Metric::Manhattan => (a - b).lp_norm(1),
+        Metric::Chebyshev => (a - b).amax(),
+        Metric::Minkowski => (a - b).lp_norm(3),
+        _ if a.norm() * b.norm() == 0.0 => 1.0,
+        _ => 1.0 - a.dot(&b) / (a.norm() * b.norm()),
+    }
+}
+
+proptest! {
+    #![proptest_config(config(150))]
+
+    #[test]
+    fn every_method_gives_the_front_of_one_sorted_list(
+        seed: u64,
+        len in 1..400_usize,
+        width in 1..12_usize,
+        k in prop_oneof![1..12_usize, 40..120_usize],
+        metric in prop::sample::select(Metric::ALL),
+        form in 0..6,
+    ) {
+        let problem = Problem::new(seed, len.max(4), width, 2).map_numbers(|j, cell| match form {
+            0 => cell.round(),
+            1 => cell * 1.1 + TIMESTAMP,
+            2 => cell * 1.1e-12,
+            3 if j == 0 => cell.round() * 1e7,
+            4 if cell > 2.0 => 1e25,
+            _ => cell * 1.1,
+        });
+        let (x, queries, k) = (problem.x.rows(0, len).into_owned(), &problem.queries, k.min(len));
+        let all = indexes(&x, metric);
+        let sorted = all[0].kneighbors(queries, len).unwrap();
+        for (query, list) in queries.row_iter().zip(&sorted) {
+            prop_assert!(list.is_sorted_by(|a, b| a.distance <= b.distance));
+            for found in list {
+                let plain = plain_distance(metric, query.transpose(), x.row(found.index).transpose());
+                let size = if metric == Metric::Cosine { 1.0 } else { plain };
+                prop_assert!((found.distance - plain).abs() <= 1e-12 * size);
+            }
+        }
+        let radius = sorted[0][k - 1].distance;
+        let nearest: Vec<_> = sorted.iter().map(|list| list[..k].to_vec()).collect();
+        let within = |list: &Vec<Neighbor>| list[..list.partition_point(|n| n.distance <= radius)].to_vec();
+        let within: Vec<_> = sorted.iter().map(within).collect();
+        for index in all {
+            prop_assert_eq!(&index.kneighbors(queries, k).unwrap(), &nearest);
+            prop_assert_eq!(&saved_and_loaded(&index).kneighbors(&to_sparse(queries), k).unwrap(), &nearest);
+            prop_assert_eq!(&index.radius_neighbors(queries, radius).unwrap(), &within);
+        }
+    }
+}
+
+#[test]
+fn methods_agree_on_many_rows() {
+    let x = Problem::new(0, 10_000, 3, 2).x;
+    let found = |index: &NeighborIndex| index.kneighbors(&x.rows(8000, 600), 7).unwrap();
+    let all: Vec<_> = indexes(&x, Metric::Euclidean).iter().map(found).collect();
+    assert!(all[0] == all[1] && all[0] == all[2]);
+}
+
+#[test]
+fn equally_near_rows_come_in_their_order() {
+    let corners = dmatrix![1.0, 1.0; -1.0, 1.0; 1.0, -1.0; -1.0, -1.0];
+    for index in Metric::ALL.iter().flat_map(|&metric| indexes(&corners, metric)) {
+        for k in 1..=4 {
+            assert_eq!(
+                rows(&index.kneighbors(&dmatrix![0.0, 0.0], k).unwrap()[0]),
+                [0, 1, 2, 3][..k]
+            );
+        }
+    }
+}
+
+#[test]
+fn timestamps_three_apart() {
+    for index in indexes(&dmatrix![TIMESTAMP; TIMESTAMP + 3.0], Metric::Euclidean) {
+        assert_eq!(index.kneighbors_of_rows(1).unwrap()[0], [Neighbor { index: 1, distance: 3.0 }]);
+    }
+}
+
+#[test]
+fn a_query_far_outside_the_rows_is_answered() {
+    for index in indexes(&dmatrix![0.0; 1e-30; 2e-30], Metric::Euclidean) {
+        assert_eq!(rows(&index.kneighbors(&dmatrix![1e-16], 2).unwrap()[0]), [2, 1]);
+        assert_eq!(rows(&index.kneighbors(&dmatrix![1e30], 2).unwrap()[0]), [0, 1]);
+        assert!(index.kneighbors(&dmatrix![1e200], 2).is_err());
+    }
+}
+
+/// Comparing every pair would take many minutes.
+#[test]
+fn many_duplicates_are_not_all_visited() {
+    let x = DMatrix::from_fn(200_000, 2, |i, j| (i % 2 * j) as f64);
+    for p in [2.0, 3.0] {
+        let index = NearestNeighbors::new().p(p).fit(&x).unwrap();
+        assert_eq!(index.algorithm(), Algorithm::KdTree);
+        let expected =
+            |query: usize, found: &[Neighbor]| rows(found) == [0, 2, 4].map(|i| i + query % 2);
+        let queries = x.rows(0, 30_000).add_scalar(0.25);
+        assert!(
+            index.map_kneighbors(&queries, 3, expected).unwrap().into_iter().all(|right| right)
+        );
+    }
+}
+
+#[test]
+fn a_row_is_not_its_own_neighbour_even_among_duplicates() {
+    let index = NearestNeighbors::new().fit(&dmatrix![1.0; 1.0; 1.0; 5.0]).unwrap();
+    let found: Vec<_> =
+        index.kneighbors_of_rows(1).unwrap().iter().flat_map(|list| rows(list)).collect();
+    assert_eq!(found, [1, 0, 0, 0]);
+}
+
+#[test]
+fn bad_requests_are_errors() {
+    let (x, search) = (dmatrix![0.0; 1.0], NearestNeighbors::new);
+    let index = search().fit(&x).unwrap();
+    assert!(index.kneighbors(&x, 0).is_err() && index.kneighbors(&x, 3).is_err());
+    assert!(index.kneighbors_of_rows(2).is_err() && index.radius_neighbors(&x, f64::NAN).is_err());
+    assert!(search().p(0.5).fit(&x).is_err() && search().fit(&(&x * 1e-200)).is_err());
+    assert!(search().metric(Metric::Cosine).algorithm(Algorithm::KdTree).fit(&x).is_err());
+}
+
+#[test]
+fn damaged_sparse_rows_do_not_load() {
+    let index = NearestNeighbors::new().fit(&to_sparse(&dmatrix![1.0, 0.0; 0.0, 2.0])).unwrap();
+    for (field, value) in
+        [("row_starts", vec![0, 9, 2]), ("row_starts", vec![]), ("columns", vec![0, 2])]
+    {
+        let mut saved = serde_json::to_value(&index).unwrap();
+        saved["points"]["Sparse"][field] = value.into();
+        let error = serde_json::from_value::<NeighborIndex>(saved).unwrap_err();
+        assert!(error.to_string().contains("damaged"));
+    }
+}
