@@ -1,5 +1,6 @@
 //! Rows with everything that travels with them, as algorithms see them.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::target::pick;
@@ -113,6 +114,16 @@ impl<'a, T: Target> Samples<'a, T> {
     /// The group of each row, if rows are grouped.
     pub fn groups(&self) -> Option<&[usize]> {
         self.rows.groups.as_deref()
+    }
+
+    /// The number of groups that have weight, or of such rows if there are no groups: the most folds
+    /// that a random split can make.
+    pub fn independent_rows(&self) -> usize {
+        let rows = (0..self.nrows()).filter(|&row| self.weight(row) > 0.0);
+        match self.groups() {
+            Some(groups) => rows.map(|row| groups[row]).collect::<BTreeSet<_>>().len(),
+            None => rows.count(),
+        }
     }
 
     /// The time of each row, if it was given.

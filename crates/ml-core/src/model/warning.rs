@@ -39,7 +39,7 @@ impl Convergence {
 }
 
 /// Something that the user should know about a model that is nonetheless usable.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Warning {
     /// A solver stopped before it met its tolerance.

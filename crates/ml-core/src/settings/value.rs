@@ -140,3 +140,15 @@ impl<T: Parameter> Parameter for Vec<T> {
             .collect()
     }
 }
+
+impl Parameter for String {
+    fn expected() -> String {
+        "text".to_owned()
+    }
+    fn to_value(&self) -> Value {
+        Value::Text(self.clone())
+    }
+    fn from_value(value: &Value) -> Option<Self> {
+        Some(value.to_string())
+    }
+}

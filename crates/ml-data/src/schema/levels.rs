@@ -1,0 +1,103 @@
+//! The distinct values of a column of categories or class labels.
+
+use std::borrow::Cow;
+use std::collections::{BTreeMap, HashMap};
+
+use ml_core::Result;
+use serde::{Deserialize, Serialize};
+
+use crate::Column;
+
+/// The distinct values of a column in sorted order: by size if all are numbers, and else as text.
+///
+/// ```
+/// use ml_data::{Column, Levels};
+///
+/// let levels = Levels::of(&Column::from_text("paid", ["yes", "no", "Yes", "yes", "?"]))?;
+/// assert_eq!(levels.names(), ["no", "yes"]);
+/// assert_eq!(levels.codes(&Column::from_text("paid", ["NO.", "maybe"])), [Some(0), None]);
+/// # Ok::<(), ml_core::Error>(())
+/// ```
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Levels(Vec<String>);
+
+/// What is left of a value without its letter case, final full stop, or a number's trailing zeros.
+fn essence(value: &str) -> String {
+    let value = value.strip_suffix('.').filter(|rest| !rest.is_empty()).unwrap_or(value);
+    let is_decimal =
+        value.contains('.') && value.parse::<f64>().is_ok() && !value.contains(['e', 'E']);
+    let value = if is_decimal { value.trim_end_matches('0').trim_end_matches('.') } else { value };
+    value.to_lowercase()
+}
+
+/// Each distinct value with its count and first row.
+pub(super) fn tally(column: &Column) -> BTreeMap<Cow<'_, str>, (usize, usize)> {
+    let mut counts = BTreeMap::new();
+    column.present().for_each(|(row, cell)| counts.entry(cell).or_insert((0, row)).0 += 1);
+    counts
+}
+
+impl Levels {
+    /// The column's values. Spellings of one word or number (`Male`, `male`; `1`, `1.0`) become the
+    /// commonest. Short codes that differ only by case (`a`, `A`) may be distinct, so they are an error.
+    pub fn of(column: &Column) -> Result<Self> {
+        let mut commonest: BTreeMap<String, (Cow<'_, str>, usize)> = BTreeMap::new();
+        for (value, (count, row)) in tally(column) {
+            let key = essence(&value);
+            let is_code = key.chars().count() < 3 && key != "no" && key != key.to_uppercase();
+            match commonest.get(&key) {
+                Some((other, _)) if is_code => {
+                    let complaint = format!(
+                        "may or may not be the same as {other:?}; spell them alike, or keep them \
+                         apart by declaring the type (--type {}=category)",
+                        column.name().escape_debug()
+                    );
+                    return Err(column.fault(row, &complaint));
+                }
+                Some((_, most)) if *most >= count => {}
+                _ => drop(commonest.insert(key, (value, count))),
+            }
+        }
+        Ok(Self::sorted(commonest.into_values().map(|(value, _)| value.into_owned()).collect()))
+    }
+
+    /// The column's values, each spelling a level of its own.
+    pub fn exact(column: &Column) -> Self {
+        Self::sorted(tally(column).into_keys().map(Cow::into_owned).collect())
+    }
+
+    fn sorted(mut names: Vec<String>) -> Self {
+        names.sort_unstable();
+        let size = |name: &String| name.parse::<f64>().unwrap_or(f64::NAN);
+        if names.iter().all(|name| size(name).is_finite()) {
+            names.sort_by(|a, b| size(a).total_cmp(&size(b)));
+        }
+        Self(names)
+    }
+
+    /// The levels. A code is an index into this list.
+    pub fn names(&self) -> &[String] {
+        &self.0
+    }
+
+    /// The code of each cell, or `None` if it is missing or matches no level. A cell matches the level
+    /// that is spelled the same, or else the only one that is another spelling of it.
+    pub fn codes(&self, column: &Column) -> Vec<Option<usize>> {
+        let exact: HashMap<&str, usize> = self.0.iter().map(String::as_str).zip(0..).collect();
+        let by_essence = std::cell::LazyCell::new(|| {
+            let mut codes = HashMap::new();
+            for (code, name) in self.0.iter().enumerate() {
+                codes
+                    .entry(essence(name))
+                    .and_modify(|shared| *shared = None)
+                    .or_insert(Some(code));
+            }
+            codes
+        });
+        let code = |row| {
+            let cell = column.text(row)?;
+            exact.get(&*cell).copied().or_else(|| *by_essence.get(&essence(&cell))?)
+        };
+        (0..column.len()).map(code).collect()
+    }
+}

@@ -1,0 +1,87 @@
+//! Transformations in which each output column is a function of one input column.
+
+use ml_core::nalgebra::DMatrix;
+use ml_core::nalgebra_sparse::CsrMatrix;
+use ml_core::{
+    Abilities, Dense, Error, Features, Float, Matrix, OwnedFeatures, Result, check, sparse_row,
+    with_matrix,
+};
+use rayon::prelude::*;
+
+/// The most cells in a dense output that is wider than its input: 16 GB of `f64`.
+const MOST_EXPANDED_CELLS: usize = 2_000_000_000;
+const CELLS_PER_TASK: usize = 1 << 15;
+
+/// What a step takes if it passes on whatever it does not handle.
+pub(super) fn any_input() -> Abilities {
+    Abilities::new().missing_values(true).categories(true).sparse(true)
+}
+
+/// Output column j is `map(j, cell)` of the input column `sources[j]`. The input has `width` columns.
+pub(super) fn apply(
+    x: Features<'_>,
+    width: usize,
+    sources: &[usize],
+    map: impl Fn(usize, f64) -> f64 + Sync,
+) -> Result<OwnedFeatures> {
+    x.check_width(width)?;
+    x.check_finite_or_missing()?;
+    if sources.len() > width && !x.is_sparse() {
+        let cells = x.nrows().saturating_mul(sources.len());
+        check::limit("the number of cells after adding columns", cells, MOST_EXPANDED_CELLS)?;
+    }
+    let output: OwnedFeatures = with_matrix!(x, matrix => match matrix {
+        Matrix::Dense(x) => dense(x, sources, &map).into(),
+        Matrix::Sparse(x) => sparse(x, sources, &map).into(),
+    });
+    output.view().check_finite_or_missing().map_err(|_| Error::overflow())?;
+    Ok(output)
+}
+
+fn dense<F: Float>(
+    x: Dense<'_, F>,
+    sources: &[usize],
+    map: &(impl Fn(usize, f64) -> f64 + Sync),
+) -> DMatrix<F> {
+    let (mut cells, height) = (vec![F::ZERO; x.nrows() * sources.len()], x.nrows().max(1));
+    let columns = cells.par_chunks_mut(height).with_min_len(CELLS_PER_TASK.div_ceil(height));
+    columns.enumerate().for_each(|(output, cells)| {
+        x.copy_column(sources[output], 0..x.nrows(), cells);
+        cells.iter_mut().for_each(|cell| *cell = F::from_f64(map(output, cell.to_f64())));
+    });
+    DMatrix::from_vec(x.nrows(), sources.len(), cells)
+}
+
+fn sparse<F: Float>(
+    x: &CsrMatrix<F>,
+    sources: &[usize],
+    map: &impl Fn(usize, f64) -> f64,
+) -> CsrMatrix<F> {
+    let mut outputs_of = vec![Vec::new(); x.ncols()];
+    sources.iter().enumerate().for_each(|(output, &source)| outputs_of[source].push(output));
+    let of_zero = (0..sources.len()).map(|output| (output, map(output, 0.0)));
+    let nonzero_if_omitted: Vec<_> = of_zero.filter(|cell| cell.1 != 0.0).collect();
+    let (mut offsets, mut cells) = (vec![0], Vec::new());
+    for row in 0..x.nrows() {
+        let ((columns, values), start) = (sparse_row(x, row), cells.len());
+        for (&column, value) in columns.iter().zip(values) {
+            let mapped =
+                outputs_of[column].iter().map(|&output| (output, map(output, value.to_f64())));
+            cells.extend(mapped.filter(|cell| cell.1 != 0.0));
+        }
+        let omitted = |cell: &&(usize, f64)| columns.binary_search(&sources[cell.0]).is_err();
+        cells.extend(nonzero_if_omitted.iter().filter(omitted));
+        cells[start..].sort_unstable_by_key(|cell| cell.0);
+        offsets.push(cells.len());
+    }
+    let (columns, values) = cells.into_iter().map(|(j, value)| (j, F::from_f64(value))).unzip();
+    CsrMatrix::try_from_csr_data(x.nrows(), sources.len(), offsets, columns, values)
+        .expect("each row's columns are distinct and sorted")
+}
+
+/// Each distinct value that is not NaN, in order, with its total weight.
+pub(super) fn value_weights(pairs: &mut [(f64, f64)]) -> Vec<(f64, f64)> {
+    pairs.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let runs = pairs.chunk_by(|a, b| a.0 == b.0).filter(|run| !run[0].0.is_nan());
+    runs.map(|run| (run[0].0, run.iter().map(|pair| pair.1).sum())).collect()
+}

@@ -1,0 +1,151 @@
+//! Filling missing cells with one value for each column.
+
+use ml_core::statistics::{Moments, map_columns, quantile};
+use ml_core::{
+    Abilities, ColumnKind, ColumnKinds, Context, Error, Features, Model, OwnedFeatures, Result,
+    Samples, ScaleInvariance, Step, Target, Transformer, check, scores,
+};
+use serde::{Deserialize, Serialize};
+
+use super::columnwise::{self, value_weights};
+
+ml_core::choice! {
+    /// What fills the missing cells of a column of numbers.
+    pub enum ImputeStrategy {
+        /// The weighted mean.
+        Mean = "mean",
+        /// The weighted median.
+        Median = "median",
+        /// The value with the most weight; of several, the smallest.
+        MostFrequent = "most_frequent",
+        /// The imputer's `fill_value`.
+        Constant = "constant",
+    }
+}
+
+ml_core::settings! {
+    /// Fills each NaN with a value learned from its column. Category columns get their commonest code.
+    ///
+    /// A column that has no value at training is filled with 0. scikit-learn drops it, which shifts the
+    /// later columns.
+    ///
+    /// ```
+    /// use ml_data::{SimpleImputer, prelude::*};
+    ///
+    /// let x = dmatrix![1.0; f64::NAN; 5.0];
+    /// let filled = SimpleImputer::new().add_indicator(true).fit(&x)?.transform(&x)?;
+    /// assert_eq!(filled.to_dense(), dmatrix![1.0, 0.0; 3.0, 1.0; 5.0, 0.0]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub struct SimpleImputer {
+        /// What fills a column of numbers.
+        strategy: ImputeStrategy = ImputeStrategy::Mean,
+        /// The value of the constant strategy.
+        fill_value: f64 = 0.0,
+        /// Append a 0/1 column for each column that had missing cells at training.
+        add_indicator: bool = false,
+    }
+}
+
+impl SimpleImputer {
+    fn fill(&self, kind: ColumnKind, pairs: &mut [(f64, f64)]) -> f64 {
+        match if kind == ColumnKind::Number { self.strategy } else { ImputeStrategy::MostFrequent }
+        {
+            ImputeStrategy::Mean => Moments::of(pairs.iter().copied()).mean,
+            ImputeStrategy::Median => quantile(pairs, 0.5).unwrap_or(0.0),
+            ImputeStrategy::MostFrequent => {
+                let values = value_weights(pairs);
+                values.get(scores::argmax(values.iter().map(|v| v.1))).map_or(0.0, |v| v.0)
+            }
+            ImputeStrategy::Constant => self.fill_value,
+        }
+    }
+}
+
+impl Step for SimpleImputer {
+    type Model = ImputerModel;
+
+    fn learn<T: Target>(&self, data: &Samples<'_, T>, _: &Context<'_>) -> Result<ImputerModel> {
+        check::finite("fill_value", self.fill_value)?;
+        data.check("SimpleImputer", &columnwise::any_input())?;
+        let columns = map_columns(data.x(), data.weights(), |column, pairs| {
+            let kind = data.kinds().get(column);
+            let indicated = self.add_indicator && pairs.iter().any(|pair| pair.0.is_nan());
+            Filling { kind, fill: self.fill(kind, pairs), indicated }
+        });
+        check::no_overflow(columns.iter().map(|column| &column.fill))?;
+        Ok(ImputerModel { columns })
+    }
+
+    fn abilities(&self, mut next: Abilities) -> Abilities {
+        next.shift_invariant &= self.strategy != ImputeStrategy::Constant;
+        let unscaled_columns =
+            self.add_indicator && next.scale_invariance == ScaleInvariance::Uniform;
+        if unscaled_columns || self.strategy == ImputeStrategy::Constant {
+            next.scale_invariance = ScaleInvariance::None;
+        }
+        next.missing_values(true)
+    }
+}
+
+/// A fitted [`SimpleImputer`].
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "Vec<Filling>", into = "Vec<Filling>")]
+pub struct ImputerModel {
+    columns: Vec<Filling>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+struct Filling {
+    kind: ColumnKind,
+    fill: f64,
+    indicated: bool,
+}
+
+impl ImputerModel {
+    /// The value that fills each column.
+    pub fn fills(&self) -> Vec<f64> {
+        self.columns.iter().map(|column| column.fill).collect()
+    }
+
+    /// The input column of each appended indicator.
+    pub fn indicated(&self) -> Vec<usize> {
+        (0..self.columns.len()).filter(|&column| self.columns[column].indicated).collect()
+    }
+}
+
+impl Model for ImputerModel {
+    fn n_features(&self) -> usize {
+        self.columns.len()
+    }
+}
+
+impl Transformer for ImputerModel {
+    fn output_kinds(&self) -> ColumnKinds {
+        let indicators = self.indicated().into_iter().map(|_| ColumnKind::Number);
+        self.columns.iter().map(|column| column.kind).chain(indicators).collect()
+    }
+
+    fn apply(&self, x: Features<'_>) -> Result<OwnedFeatures> {
+        let sources: Vec<_> = (0..self.columns.len()).chain(self.indicated()).collect();
+        columnwise::apply(x, self.columns.len(), &sources, |j, cell| match self.columns.get(j) {
+            Some(column) if cell.is_nan() => column.fill,
+            Some(_) => cell,
+            None => cell.is_nan().into(),
+        })
+    }
+}
+
+impl TryFrom<Vec<Filling>> for ImputerModel {
+    type Error = Error;
+    fn try_from(columns: Vec<Filling>) -> Result<Self> {
+        check::saved(columns.iter().all(|c| c.fill.is_finite()), "a fill value is not finite")?;
+        Ok(Self { columns })
+    }
+}
+
+impl From<ImputerModel> for Vec<Filling> {
+    fn from(model: ImputerModel) -> Self {
+        model.columns
+    }
+}

@@ -1,0 +1,198 @@
+//! One 0/1 column for each level of each category column.
+
+use ml_core::statistics::map_columns;
+use ml_core::{
+    Abilities, ColumnKind, ColumnKinds, Context, Error, Features, Model, OwnedFeatures, Result,
+    Samples, ScaleInvariance, Step, Target, Transformer, check,
+};
+use serde::{Deserialize, Serialize};
+
+use super::columnwise::{self, value_weights};
+
+const MOST_COLUMNS: usize = 100_000;
+
+ml_core::choice! {
+    /// Which columns leave out their first level, which then is the row of zeros.
+    pub enum DropLevel {
+        /// None do.
+        Never = "none",
+        /// Those with exactly two levels.
+        IfBinary = "if_binary",
+        /// All do, as an unpenalised linear model needs.
+        First = "first",
+    }
+}
+
+ml_core::settings! {
+    /// Replaces each [category column](ml_core::Dataset::categories), in place, by indicators of the
+    /// levels that it has at training. Columns of numbers pass unchanged.
+    ///
+    /// If the column has missing cells at training, they get an indicator too. A level that was not seen
+    /// counts as rare, if levels were pooled, and else as missing. It may add up to 100,000 columns.
+    ///
+    /// ```
+    /// use ml_data::{OneHotEncoder, prelude::*};
+    ///
+    /// let x = dmatrix![0.5, 2.0; 1.5, 0.0];
+    /// let data = Dataset::unsupervised(&x)?.categories(&[1])?;
+    /// let encoder = OneHotEncoder::new().learn(&data, &Context::new())?;
+    /// assert_eq!(encoder.transform(&x)?.to_dense(), dmatrix![0.5, 0.0, 1.0; 1.5, 1.0, 0.0]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub struct OneHotEncoder {
+        /// Which columns leave out their first level.
+        drop: DropLevel = DropLevel::Never,
+        /// Levels with less total weight than this share one indicator.
+        min_frequency: f64 = 0.0,
+        /// The most indicators for a column's levels. The rarest share the last.
+        max_categories: Option<usize> = None,
+    }
+}
+
+impl OneHotEncoder {
+    fn encoding(&self, pairs: &mut [(f64, f64)]) -> Encoding {
+        let missing = pairs.iter().any(|pair| pair.0.is_nan());
+        let mut levels = value_weights(pairs);
+        let (seen, most) = (levels.len(), self.max_categories.unwrap_or(usize::MAX));
+        levels.retain(|level| level.1 >= self.min_frequency);
+        if levels.len() + usize::from(levels.len() < seen) > most {
+            levels.sort_by(|a, b| b.1.total_cmp(&a.1));
+            levels.truncate(most - 1);
+        }
+        let mut common: Vec<u32> = levels.iter().map(|level| level.0 as u32).collect();
+        common.sort_unstable();
+        let droppable = match self.drop {
+            DropLevel::Never => false,
+            DropLevel::IfBinary => seen == 2,
+            DropLevel::First => seen >= 2,
+        };
+        let drops_first = droppable && !common.is_empty();
+        Encoding { pools_rare: common.len() < seen, common, drops_first, missing }
+    }
+}
+
+impl Step for OneHotEncoder {
+    type Model = OneHotModel;
+
+    fn learn<T: Target>(&self, data: &Samples<'_, T>, _: &Context<'_>) -> Result<OneHotModel> {
+        check::non_negative("min_frequency", self.min_frequency)?;
+        check::at_least("max_categories", self.max_categories.unwrap_or(1), 1)?;
+        data.check("OneHotEncoder", &columnwise::any_input())?;
+        let model = OneHotModel::new(map_columns(data.x(), data.weights(), |column, pairs| {
+            (data.kinds().get(column) != ColumnKind::Number).then(|| self.encoding(pairs))
+        }));
+        let added = model.outputs.len().saturating_sub(data.ncols());
+        check::limit("without max_categories, the number of added columns", added, MOST_COLUMNS)?;
+        Ok(model)
+    }
+
+    fn abilities(&self, mut next: Abilities) -> Abilities {
+        // The indicators would not be scaled along with the numbers.
+        if next.scale_invariance == ScaleInvariance::Uniform {
+            next.scale_invariance = ScaleInvariance::None;
+        }
+        next.categories(true)
+    }
+}
+
+/// What an output column of a [`OneHotModel`] says about its input column.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Indicator {
+    /// It is the input column, which holds numbers.
+    Unchanged,
+    /// The input has this code.
+    Level(u32),
+    /// The input has one of the pooled levels.
+    Rare,
+    /// The input is missing.
+    Missing,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+struct Encoding {
+    /// The codes that are not pooled, in order.
+    common: Vec<u32>,
+    drops_first: bool,
+    pools_rare: bool,
+    missing: bool,
+}
+
+impl Encoding {
+    fn indicators(&self) -> impl Iterator<Item = Indicator> {
+        let levels =
+            self.common.iter().skip(self.drops_first.into()).map(|&code| Indicator::Level(code));
+        levels
+            .chain(self.pools_rare.then_some(Indicator::Rare))
+            .chain(self.missing.then_some(Indicator::Missing))
+    }
+
+    fn is_common(&self, cell: f64) -> bool {
+        f64::from(cell as u32) == cell && self.common.binary_search(&(cell as u32)).is_ok()
+    }
+}
+
+/// A fitted [`OneHotEncoder`].
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "Vec<Option<Encoding>>", into = "Vec<Option<Encoding>>")]
+pub struct OneHotModel {
+    encodings: Vec<Option<Encoding>>,
+    outputs: Vec<(usize, Indicator)>,
+}
+
+impl OneHotModel {
+    fn new(encodings: Vec<Option<Encoding>>) -> Self {
+        let mut outputs = Vec::new();
+        for (column, encoding) in encodings.iter().enumerate() {
+            match encoding {
+                Some(encoding) => outputs.extend(encoding.indicators().map(|what| (column, what))),
+                None => outputs.push((column, Indicator::Unchanged)),
+            }
+        }
+        Self { encodings, outputs }
+    }
+
+    /// The input column and meaning of each output column.
+    pub fn outputs(&self) -> &[(usize, Indicator)] {
+        &self.outputs
+    }
+}
+
+impl Model for OneHotModel {
+    fn n_features(&self) -> usize {
+        self.encodings.len()
+    }
+}
+
+impl Transformer for OneHotModel {
+    fn output_kinds(&self) -> ColumnKinds {
+        ColumnKinds::numbers(self.outputs.len())
+    }
+
+    fn apply(&self, x: Features<'_>) -> Result<OwnedFeatures> {
+        let sources: Vec<_> = self.outputs.iter().map(|output| output.0).collect();
+        columnwise::apply(x, self.encodings.len(), &sources, |j, cell| {
+            let (column, indicator) = self.outputs[j];
+            let Some(encoding) = &self.encodings[column] else { return cell };
+            f64::from(match indicator {
+                Indicator::Level(code) => cell == f64::from(code),
+                Indicator::Rare => !cell.is_nan() && !encoding.is_common(cell),
+                _ => cell.is_nan() || !encoding.pools_rare && !encoding.is_common(cell),
+            })
+        })
+    }
+}
+
+impl TryFrom<Vec<Option<Encoding>>> for OneHotModel {
+    type Error = Error;
+    fn try_from(encodings: Vec<Option<Encoding>>) -> Result<Self> {
+        let sorted = encodings.iter().flatten().all(|e| e.common.is_sorted_by(|a, b| a < b));
+        check::saved(sorted, "category codes are out of order")?;
+        Ok(Self::new(encodings))
+    }
+}
+
+impl From<OneHotModel> for Vec<Option<Encoding>> {
+    fn from(model: OneHotModel) -> Self {
+        model.encodings
+    }
+}

@@ -1,0 +1,77 @@
+use std::collections::BTreeMap;
+
+use ml_core::statistics::Moments;
+use ml_data::prelude::*;
+use ml_data::{DropLevel, ImputeStrategy, OneHotEncoder, SimpleImputer, StandardScaler};
+use ml_testkit::{Conformance, Problem, assert_close, config};
+use proptest::prelude::*;
+
+fn output<S: Step>(step: S, data: &ml_core::Samples<'_, impl ml_core::Target>) -> DMatrix<f64> {
+    step.learn(data, &Context::new()).unwrap().transform(data.x()).unwrap().to_dense()
+}
+
+#[test]
+fn every_step_conforms() {
+    Conformance::step(&StandardScaler::new()).assert();
+    Conformance::step(&StandardScaler::new().with_mean(false)).assert();
+    for &strategy in ImputeStrategy::ALL {
+        Conformance::step(&SimpleImputer::new().strategy(strategy).add_indicator(true)).assert();
+    }
+    Conformance::step(&OneHotEncoder::new()).assert();
+    Conformance::step(&OneHotEncoder::new().drop(DropLevel::First).max_categories(3)).assert();
+    Conformance::step(&(StandardScaler::new(), OneHotEncoder::new(), SimpleImputer::new()))
+        .assert();
+}
+
+#[test]
+fn steps_match_scikit_learn() -> Result<()> {
+    let reference: BTreeMap<String, Vec<f64>> =
+        serde_json::from_str(include_str!("../reference/steps.json")).unwrap();
+    let check = |found: DMatrix<f64>, name: &str| {
+        assert_close(found.transpose().as_slice(), &reference[name], 1e-12)
+    };
+    let x = Dataset::unsupervised(Features::row_major(&reference["x"], 2)?)?;
+    check(output(StandardScaler::new(), x.weights(&reference["weights"])?.samples()), "scaled");
+    let holed: Vec<_> =
+        reference["holed"].iter().map(|&x| if x < 0.0 { f64::NAN } else { x }).collect();
+    let holed = Dataset::unsupervised(Features::row_major(&holed, 2)?)?;
+    for &strategy in &ImputeStrategy::ALL[..3] {
+        check(
+            output(SimpleImputer::new().strategy(strategy).add_indicator(true), &holed),
+            strategy.name(),
+        );
+    }
+    let codes =
+        Dataset::unsupervised(Features::row_major(&reference["codes"], 1)?)?.categories(&[0])?;
+    check(output(OneHotEncoder::new().max_categories(3), &codes), "pooled");
+    check(output(OneHotEncoder::new().drop(DropLevel::First), &codes), "dropped");
+    Ok(())
+}
+
+proptest! {
+    #![proptest_config(config(16))]
+
+    #[test]
+    fn each_step_does_its_one_job(problem in Problem::strategy()) {
+        let problem = problem.with_category().with_missing();
+        let (data, numbers) = (problem.regression(), problem.x.ncols() - 1);
+        for column in &Moments::of_columns((&output(StandardScaler::new(), &data)).into(), None)?[..numbers] {
+            assert_close(&[column.mean, column.deviation], &[0.0, 1.0], 1e-12);
+        }
+        let filled = output(SimpleImputer::new(), &data);
+        prop_assert!(filled.iter().zip(&problem.x).all(|(new, old)| new == old || old.is_nan() && new.is_finite()));
+        let encoded = output(OneHotEncoder::new().min_frequency(12.0), &data);
+        prop_assert!(encoded.columns_range(numbers..).column_sum().iter().all(|&ones| ones == 1.0));
+    }
+}
+
+#[test]
+fn a_constant_and_a_tiny_column_are_told_apart() -> Result<()> {
+    let x = DMatrix::from_fn(10, 2, |row, column| [0.1, (row + 1) as f64 * 1e-20][column]);
+    let scaler = StandardScaler::new().fit(&x)?;
+    let scaled = scaler.transform(&x)?.to_dense();
+    assert!(scaled.column(0).iter().all(|&cell| cell == 0.0));
+    assert_close(&[scaled.column(1).variance()], &[1.0], 1e-12);
+    assert_eq!(scaler.transform(&dmatrix![0.2, 0.0])?.to_dense()[0], 0.1);
+    Ok(())
+}
