@@ -1,0 +1,130 @@
+//! Choosing settings by cross-validation. A search is itself a learner.
+
+mod grid;
+mod random;
+
+use std::sync::Arc;
+
+use ml_core::split::Splitter;
+use ml_core::{
+    Abilities, Context, Delegate, Error, Learner, Model, Result, Samples, Warning, check,
+};
+use serde::{Deserialize, Serialize};
+
+pub use grid::GridSearch;
+pub use random::RandomSearch;
+
+use crate::{Metric, Predicts, best_of, compare};
+
+const MOST_CANDIDATES: usize = 100_000;
+
+/// Changes one setting according to a choice `C`, and describes the value that it set.
+type Axis<L, C> = Arc<dyn Fn(&mut L, C) -> String + Send + Sync>;
+
+/// One candidate of a search and how it did.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Trial {
+    /// The value on each axis, in the order in which the axes were added.
+    pub values: Vec<String>,
+    /// Its cross-validation score, or why it failed.
+    pub score: std::result::Result<f64, String>,
+}
+
+/// The winner of a search, refitted on all rows. It can do whatever that model can.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "SavedTuned<M>")]
+pub struct Tuned<M> {
+    model: M,
+    trials: Vec<Trial>,
+    best: usize,
+    fold_warnings: Vec<Warning>,
+}
+
+#[derive(Deserialize)]
+struct SavedTuned<M> {
+    model: M,
+    trials: Vec<Trial>,
+    best: usize,
+    fold_warnings: Vec<Warning>,
+}
+
+impl<M> TryFrom<SavedTuned<M>> for Tuned<M> {
+    type Error = Error;
+    fn try_from(SavedTuned { model, trials, best, fold_warnings }: SavedTuned<M>) -> Result<Self> {
+        check::saved(best < trials.len(), "the search has no winner")?;
+        Ok(Self { model, trials, best, fold_warnings })
+    }
+}
+
+impl<M> Tuned<M> {
+    /// The winner's model.
+    pub fn model(&self) -> &M {
+        &self.model
+    }
+
+    /// Every candidate, including those that failed.
+    pub fn trials(&self) -> &[Trial] {
+        &self.trials
+    }
+
+    /// The winner; of equals, the earliest. Its score is optimistic, because it won by it. For the score
+    /// to expect on new data, [cross-validate](crate::cross_validate) the search.
+    pub fn best(&self) -> &Trial {
+        &self.trials[self.best]
+    }
+}
+
+impl<M: Model> Model for Tuned<M> {
+    fn n_features(&self) -> usize {
+        self.model.n_features()
+    }
+
+    fn warnings(&self) -> Vec<Warning> {
+        let failures = self.trials.iter().filter_map(|trial| {
+            let why = trial.score.as_ref().err()?;
+            Some(Warning::Note(format!(
+                "the candidate [{}] failed: {why}",
+                trial.values.join(", ")
+            )))
+        });
+        let own = self.model.warnings().into_iter();
+        Warning::distinct(own.chain(self.fold_warnings.iter().cloned()).chain(failures))
+    }
+}
+
+impl<M: Model> Delegate for Tuned<M> {
+    type Inner = M;
+
+    fn inner(&self) -> &M {
+        &self.model
+    }
+}
+
+/// Cross-validates the candidates and fits the best on all rows.
+fn tune<L, M>(
+    (learners, values): (Vec<L>, Vec<Vec<String>>),
+    data: &Samples<'_, L::Target>,
+    splitter: impl Splitter,
+    metric: &M,
+    context: &Context<'_>,
+) -> Result<Tuned<L::Model>>
+where
+    L: Learner<Model: Predicts<M::Prediction>>,
+    M: Metric<Target = L::Target>,
+{
+    let results = compare(&learners, data, splitter, metric, context)?;
+    let best = best_of(&results, metric.direction())?;
+    let fold_warnings =
+        Warning::distinct(results.iter().flatten().flat_map(|r| r.warnings.clone()));
+    let scores =
+        results.into_iter().map(|result| result.map(|r| r.score).map_err(|e| e.to_string()));
+    let trials =
+        values.into_iter().zip(scores).map(|(values, score)| Trial { values, score }).collect();
+    Ok(Tuned { model: learners[best].learn(data, context)?, trials, best, fold_warnings })
+}
+
+/// Folds are drawn at random, and copies of a row can fall into different ones.
+fn abilities_of_search(learner: &impl Learner) -> Abilities {
+    learner.abilities().samples_rows(true)
+}

@@ -1,0 +1,156 @@
+//! A search over settings drawn at random.
+
+use std::fmt::Debug;
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+use ml_core::random::{self, DEFAULT_SEED};
+use ml_core::split::Splitter;
+use ml_core::{Abilities, Context, Error, Learner, Result, Samples, check};
+use rand::RngExt;
+use rand::seq::SliceRandom;
+
+use super::{Axis, MOST_CANDIDATES, Tuned, abilities_of_search, tune};
+use crate::{Metric, Predicts};
+
+/// Tries `n_iter` random candidates and fits the best on all rows. It treats failures as
+/// [`GridSearch`](crate::GridSearch) does.
+///
+/// The draws form a Latin hypercube: each axis is covered evenly, whatever the others do.
+///
+/// ```
+/// use ml_data::SimpleImputer;
+/// use ml_eval::{DummyRegressor, MeanAbsoluteError, RandomSearch, prelude::*};
+///
+/// let pipeline = SimpleImputer::new().then(DummyRegressor::new());
+/// let search = RandomSearch::new(pipeline, KFold::new(2), MeanAbsoluteError)
+///     .n_iter(5)
+///     .log_uniform(0.01..=100.0, |p, fill| p.step.fill_value = fill)
+///     .over([true, false], |p, add| p.step.add_indicator = add);
+/// let model = search.fit(&dmatrix![1.0; 2.0; f64::NAN; 4.0], &[1.0, 2.0, 3.0, 4.0])?;
+/// assert_eq!(model.trials().len(), 5);
+/// # Ok::<(), Error>(())
+/// ```
+#[derive(Clone)]
+pub struct RandomSearch<L, S, M> {
+    learner: L,
+    splitter: S,
+    metric: M,
+    n_iter: usize,
+    seed: u64,
+    /// Each takes a position in [0, 1). An axis that was given wrongly is reported by the fit.
+    axes: Vec<Result<Axis<L, f64>>>,
+}
+
+impl<L, S, M> RandomSearch<L, S, M> {
+    /// A search of ten candidates, which start as `learner`.
+    pub fn new(learner: L, splitter: S, metric: M) -> Self {
+        Self { learner, splitter, metric, n_iter: 10, seed: DEFAULT_SEED, axes: Vec::new() }
+    }
+
+    /// Sets the number of candidates, up to 100,000.
+    #[must_use]
+    pub fn n_iter(self, n_iter: usize) -> Self {
+        Self { n_iter, ..self }
+    }
+
+    /// Sets the seed of the draws.
+    #[must_use]
+    pub fn seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
+    }
+
+    /// Adds an axis that draws one of `values`.
+    #[must_use]
+    pub fn over<V: Debug + Clone + Send + Sync + 'static>(
+        self,
+        values: impl IntoIterator<Item = V>,
+        set: impl Fn(&mut L, V) + Send + Sync + 'static,
+    ) -> Self {
+        let values: Vec<V> = values.into_iter().collect();
+        let valid = check::at_least("the number of values on an axis", values.len(), 1);
+        let draw = move |at: f64| {
+            values[((at * values.len() as f64) as usize).min(values.len() - 1)].clone()
+        };
+        self.axis(valid, draw, set)
+    }
+
+    /// Adds an axis that draws evenly from `range`.
+    #[must_use]
+    pub fn uniform(
+        self,
+        range: RangeInclusive<f64>,
+        set: impl Fn(&mut L, f64) + Send + Sync + 'static,
+    ) -> Self {
+        let (low, high) = range.into_inner();
+        self.axis(check_range(low, high), move |at| low + at * (high - low), set)
+    }
+
+    /// Adds an axis whose logarithm is drawn evenly, as suits a penalty or a rate.
+    #[must_use]
+    pub fn log_uniform(
+        self,
+        range: RangeInclusive<f64>,
+        set: impl Fn(&mut L, f64) + Send + Sync + 'static,
+    ) -> Self {
+        let (low, high) = range.into_inner();
+        let valid =
+            check::positive("the start of a logarithmic range", low).and(check_range(low, high));
+        self.axis(valid, move |at| low * (high / low).powf(at), set)
+    }
+
+    fn axis<V: Debug>(
+        mut self,
+        valid: Result<()>,
+        draw: impl Fn(f64) -> V + Send + Sync + 'static,
+        set: impl Fn(&mut L, V) + Send + Sync + 'static,
+    ) -> Self {
+        let axis = move |learner: &mut L, at: f64| {
+            let value = draw(at);
+            let description = format!("{value:?}");
+            set(learner, value);
+            description
+        };
+        self.axes.push(valid.map(|()| Arc::new(axis) as _));
+        self
+    }
+}
+
+fn check_range(low: f64, high: f64) -> Result<()> {
+    if low <= high && (high - low).is_finite() {
+        return Ok(());
+    }
+    Err(Error::parameter("a range", format!("{low}..={high}"), "finite and in increasing order"))
+}
+
+impl<L, S, M> Learner for RandomSearch<L, S, M>
+where
+    L: Learner<Model: Predicts<M::Prediction>> + Clone,
+    S: Splitter,
+    M: Metric<Target = L::Target>,
+{
+    type Target = L::Target;
+    type Model = Tuned<L::Model>;
+
+    fn learn(&self, data: &Samples<'_, L::Target>, context: &Context<'_>) -> Result<Self::Model> {
+        check::between("n_iter", self.n_iter, 1, MOST_CANDIDATES)?;
+        let mut learners = vec![self.learner.clone(); self.n_iter];
+        let mut values = vec![Vec::new(); self.n_iter];
+        for (index, axis) in self.axes.iter().enumerate() {
+            let (axis, mut generator) = (axis.clone()?, random::stream(self.seed, index as u64));
+            let mut slices: Vec<_> = (0..self.n_iter).collect();
+            slices.shuffle(&mut generator);
+            for ((learner, values), slice) in learners.iter_mut().zip(&mut values).zip(slices) {
+                values.push(axis(
+                    learner,
+                    (slice as f64 + generator.random::<f64>()) / self.n_iter as f64,
+                ));
+            }
+        }
+        tune((learners, values), data, &self.splitter, &self.metric, context)
+    }
+
+    fn abilities(&self) -> Abilities {
+        abilities_of_search(&self.learner)
+    }
+}

@@ -1,0 +1,12 @@
+//! Tests of `ml-eval`.
+
+mod calibration;
+mod learners;
+mod metrics;
+mod validation;
+
+fn reference(name: &str) -> Vec<f64> {
+    let all: serde_json::Value =
+        serde_json::from_str(include_str!("../reference/metrics.json")).unwrap();
+    serde_json::from_value(all[name].clone()).unwrap()
+}

@@ -1,0 +1,65 @@
+"""Writes metrics.json: scikit-learn's weighted metrics on small random predictions."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+from sklearn import metrics as m
+from sklearn.calibration import _sigmoid_calibration
+
+ROWS = 24
+
+
+def main() -> None:
+    random = np.random.default_rng(0)
+    weights = random.integers(0, 4, ROWS).astype(float)
+    w = {"sample_weight": weights}
+    numbers, values = random.normal(size=(2, ROWS)).round(2)
+    classes = random.integers(0, 3, ROWS)
+    p = random.multinomial(8, [0.3, 0.3, 0.4], ROWS) / 8
+    decisions, last = p.argmax(axis=1), classes == 2
+    sets, said = random.random((2, ROWS, 3)) < 0.2
+    margins = (2 * last - 1 + 2 * random.normal(size=ROWS)).round(2)
+    expected = {
+        "mse": m.mean_squared_error(numbers, values, **w),
+        "rmse": m.root_mean_squared_error(numbers, values, **w),
+        "mae": m.mean_absolute_error(numbers, values, **w),
+        "r2": m.r2_score(numbers, values, **w),
+        "accuracy": m.accuracy_score(classes, decisions, **w),
+        "balanced_accuracy": m.balanced_accuracy_score(classes, decisions, **w),
+        "log_loss": m.log_loss(classes, p, **w),
+        "brier": m.brier_score_loss(classes, p, **w),
+        "roc_auc": m.roc_auc_score(last, p[:, 2], **w),
+        "roc_auc_ovr": m.roc_auc_score(classes, p, multi_class="ovr", **w),
+        "average_precision": m.average_precision_score(last, p[:, 2], **w),
+        "hamming": m.hamming_loss(sets, said, **w),
+        "subset": m.accuracy_score(sets, said, **w),
+    }
+    for average in ["macro", "weighted", "micro"]:
+        scores = m.precision_recall_fscore_support(
+            classes, decisions, average=average, **w
+        )
+        for name, score in zip(["precision", "recall", "f1"], scores, strict=False):
+            expected[f"{name}_{average}"] = score
+    slope, offset = _sigmoid_calibration(margins, last.astype(int))
+    arrays = {
+        "weights": weights,
+        "numbers": numbers,
+        "values": values,
+        "classes": classes,
+        "p": p,
+        "sets": sets,
+        "said": said,
+        "margins": margins,
+        "platt": 1 / (1 + np.exp(slope * margins + offset)),
+        "confusion": m.confusion_matrix(classes, decisions, **w),
+    }
+    lists = {
+        name: np.ravel(value).astype(float).tolist()
+        for name, value in (arrays | expected).items()
+    }
+    Path(__file__).with_name("metrics.json").write_text(json.dumps(lists) + "\n")
+
+
+if __name__ == "__main__":
+    main()
