@@ -1,1 +1,25 @@
 """Linear models."""
+
+from typing import Any
+
+import numpy as np
+from harness import Array, Arrays, Stopwatch, scikit_learn_and_onedal
+
+
+def parameters(model: Any) -> Array:
+    return np.concatenate([np.ravel(model.coef_), np.ravel(model.intercept_)])
+
+
+@scikit_learn_and_onedal("logistic")
+def logistic(data: Arrays, watch: Stopwatch) -> Array:
+    from sklearn.linear_model import LogisticRegression
+
+    learner = LogisticRegression(max_iter=1000)
+    return parameters(watch.time(lambda: learner.fit(data["x"], data["y"])))
+
+
+@scikit_learn_and_onedal("ridge")
+def ridge(data: Arrays, watch: Stopwatch) -> Array:
+    from sklearn.linear_model import Ridge
+
+    return parameters(watch.time(lambda: Ridge().fit(data["x"], data["y"])))
