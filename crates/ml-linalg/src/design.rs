@@ -3,14 +3,14 @@
 use std::ops::Range;
 
 use ml_core::nalgebra::DMatrix;
-use ml_core::{Features, Float, Matrix, with_matrix};
+use ml_core::{Features, Float, Matrix, sparse_row, with_matrix};
 
 use crate::{View, vectorised};
 
 /// The matrix `[1, x − origin, extra]`, which is never formed whole.
 ///
 /// The origin is a typical value of each column rather than its mean. It costs no pass over the data,
-/// turns a constant column into exact zeros, and is 0 where most cells are, so sparse rows stay sparse.
+/// turns a constant column into exact zeros, and is 0 where many cells are, so sparse rows stay sparse.
 /// The column of ones accounts for what is left of the mean.
 #[derive(Debug, Clone)]
 pub struct Design<'a> {
@@ -84,21 +84,38 @@ impl<'a> Design<'a> {
         if self.ones {
             visit(0, 1.0);
         }
-        if self.shifted.is_empty() {
-            self.x.for_each_stored(row, |j, value| visit(start + j, value));
-        } else {
-            let mut pending = self.shifted.iter().copied().peekable();
-            self.x.for_each_stored(row, |j, value| {
-                while let Some(omitted) = pending.next_if(|&other| other < j) {
-                    visit(start + omitted, -self.origin[omitted]);
-                }
-                pending.next_if_eq(&j);
-                visit(start + j, value - self.origin[j]);
-            });
-            pending.for_each(|omitted| visit(start + omitted, -self.origin[omitted]));
-        }
+        with_matrix!(self.x, x => match x {
+            Matrix::Sparse(x) => self.merge_shifts(sparse_row(x, row), &mut visit),
+            dense => dense.for_each_stored(row, |j, cell| visit(start + j, cell.to_f64() - self.origin[j])),
+        });
         if let Some(extra) = self.extra {
             (0..extra.ncols()).for_each(|j| visit(end + j, extra[(row, j)]));
+        }
+    }
+
+    /// Visits the stored cells of a sparse row and, in their places, those that the shift fills.
+    #[inline(always)]
+    fn merge_shifts<F: Float>(
+        &self,
+        (columns, cells): (&[usize], &[F]),
+        visit: &mut impl FnMut(usize, f64),
+    ) {
+        let (start, cells, mut at) = (self.features().start, &cells[..columns.len()], 0);
+        for &shifted in &self.shifted {
+            while at < columns.len() && columns[at] < shifted {
+                visit(start + columns[at], cells[at].to_f64());
+                at += 1;
+            }
+            let stored = columns.get(at) == Some(&shifted);
+            let cell = cells.get(at).map_or(0.0, |cell| cell.to_f64());
+            visit(
+                start + shifted,
+                std::hint::select_unpredictable(stored, cell, 0.0) - self.origin[shifted],
+            );
+            at += usize::from(stored);
+        }
+        for (&column, cell) in columns[at..].iter().zip(&cells[at..]) {
+            visit(start + column, cell.to_f64());
         }
     }
 
@@ -205,8 +222,11 @@ fn sample_medians(x: Features<'_>, weights: Option<&[f64]>) -> Vec<f64> {
     for row in rows {
         x.for_each_stored(row, |column, value| samples[column].push(value));
     }
+    // A column with several zeros in the sample is not far from zero for its spread, and sparse rows are
+    // quicker to read unshifted.
+    let least_stored = if x.is_sparse() { SAMPLE - 3 } else { 1 };
     let median = |mut sample: Vec<f64>| {
-        if sample.len() <= SAMPLE / 2 {
+        if sample.len() < least_stored {
             return 0.0;
         }
         sample.resize(SAMPLE, 0.0);
