@@ -24,6 +24,7 @@ mod passes;
 mod predictor;
 mod ridge;
 mod ridge_cv;
+mod units;
 
 pub use inference::{Estimate, Inference};
 pub use linear_regression::LinearRegression;

@@ -11,7 +11,8 @@ use ml_core::parallel::reduce_chunks;
 use ml_core::{Context, Error, Result, Samples, Vectors, check};
 use ml_linalg::{Svd, multiply};
 
-use super::{Centred, Problem, column_norms, scale_rows, transposed_product};
+use super::{Centred, Problem, transposed_product};
+use crate::units::{GradedQr, column_norms, scale_rows};
 
 /// Sparse features may not be turned into a dense factor of more cells than this.
 const MOST_SPARSE_FACTOR_CELLS: usize = 1 << 24;
@@ -57,12 +58,13 @@ impl Path {
     fn new(problem: &Problem<'_>, alphas: &[f64]) -> Result<Self> {
         let Centred { x, y, mut means } = Centred::triangular(problem)?;
         let y_means = means.split_off(x.ncols());
-        // With the longest columns first, a second triangular factor is graded, and its small singular
-        // values survive beside columns in much larger units.
-        let norms = column_norms(&x);
-        let mut order: Vec<usize> = (0..x.ncols()).collect();
-        order.sort_by(|&a, &b| norms[b].total_cmp(&norms[a]));
-        let qr = ml_linalg::Qr::new(x.select_columns(&order))?;
+        // No penalty reaches a column of this length. Shortening longer ones to it changes no error, and
+        // keeps the small singular values within reach of the decomposition.
+        let longest = 1e8 * alphas.iter().copied().fold(0.0, f64::max).sqrt();
+        let factors: Vec<f64> =
+            column_norms(&x).iter().map(|norm| (longest / norm).min(1.0)).collect();
+        let x = x.map_with_location(|_, j, cell| cell * factors[j]);
+        let GradedQr { order, qr } = GradedQr::new(&x)?;
         let Svd { u, values, v, .. } = Svd::new(&qr.r())?;
         let rank = values.iter().filter(|&&s| s > 16.0 * f64::EPSILON * values[0]).count();
 
@@ -70,8 +72,9 @@ impl Path {
         let mut to_coordinates = DMatrix::zeros(problem.design.ncols(), rank);
         for (k, mut column) in to_coordinates.column_iter_mut().enumerate() {
             for (&j, cell) in order.iter().zip(v.column(k)) {
-                column[j + ones] = cell / values[k];
-                column[0] -= means[j] * cell / values[k];
+                let entry = cell * factors[j] / values[k];
+                column[j + ones] = entry;
+                column[0] -= means[j] * entry;
             }
         }
         let share = |k: usize, a: usize| alphas[a] / (values[k] * values[k] + alphas[a]);

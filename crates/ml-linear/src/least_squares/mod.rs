@@ -18,6 +18,7 @@ use crate::inference::Uncertainty;
 use crate::model::LinearFit;
 use crate::passes;
 use crate::predictor::LinearPredictor;
+use crate::units::column_norms;
 
 /// Up to this many columns, a matrix of columns × columns is cheap however few the rows.
 const NARROW: usize = 256;
@@ -152,6 +153,13 @@ impl<'a> Problem<'a> {
         self.weights.map_or(1.0, |weights| weights[row])
     }
 
+    /// Whether a column of this centred length and shifted mean varies by more than its last bit, as
+    /// 0.1 + 0.2 beside 0.3 does not.
+    fn varies(&self, column: usize, length: f64, mean: f64) -> bool {
+        let size = (mean + self.design.origin()[column]).abs() * self.total_weight.sqrt();
+        length >= (f64::EPSILON * size).max(f64::MIN_POSITIVE)
+    }
+
     fn with_targets(&self) -> Design<'_> {
         self.design.clone().with_extra(&self.y)
     }
@@ -206,24 +214,6 @@ impl<'a> Problem<'a> {
         let errors = DMatrix::from_fn(residual_norms.len(), per_unit_noise.len(), error);
         Uncertainty::known(&errors, self.ones(), Some(freedom))
     }
-}
-
-/// The length of each column, even where its square is out of range.
-fn column_norms(matrix: &DMatrix<f64>) -> Vec<f64> {
-    let norm = |column: &[f64]| {
-        let unit = column.iter().fold(f64::MIN_POSITIVE, |unit, cell| unit.max(cell.abs()));
-        unit * column.iter().map(|cell| (cell / unit).powi(2)).sum::<f64>().sqrt()
-    };
-    matrix.as_slice().chunks_exact(matrix.nrows()).map(norm).collect()
-}
-
-/// `matrix` with each row multiplied by its `factor`.
-fn scale_rows(mut matrix: DMatrix<f64>, factor: impl Fn(usize) -> f64) -> DMatrix<f64> {
-    let factors: Vec<f64> = (0..matrix.nrows()).map(factor).collect();
-    for column in matrix.as_mut_slice().chunks_exact_mut(factors.len().max(1)) {
-        column.iter_mut().zip(&factors).for_each(|(cell, factor)| *cell *= factor);
-    }
-    matrix
 }
 
 /// `a`ᵀ × `b`.

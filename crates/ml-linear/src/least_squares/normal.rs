@@ -4,7 +4,8 @@ use ml_core::check;
 use ml_core::nalgebra::DMatrix;
 use ml_linalg::{Cholesky, multiply, self_product};
 
-use super::{Problem, Solution, Spread, scale_rows, transposed_product};
+use super::{Problem, Solution, Spread, transposed_product};
+use crate::units::scale_rows;
 
 /// Declines if a cell is not finite, or if too few digits would be right.
 pub(super) fn solve(problem: &Problem<'_>, alpha: f64) -> Option<Solution> {
@@ -16,6 +17,9 @@ pub(super) fn solve(problem: &Problem<'_>, alpha: f64) -> Option<Solution> {
     let means = problem.means_from(|j| gram[(0, j)]);
     let centred = |i: usize, j: usize| gram[(i + ones, j + ones)] - means[i] * gram[(0, j + ones)];
 
+    if alpha == 0.0 && !(0..width).all(|j| problem.varies(j, centred(j, j).sqrt(), means[j])) {
+        return None;
+    }
     let inverse_root = inverse_root(DMatrix::from_fn(width, width, centred), alpha)?;
     let whitened =
         multiply(&inverse_root, &DMatrix::from_fn(width, outputs, |j, k| centred(j, width + k)));

@@ -4,13 +4,15 @@ use ml_core::nalgebra::DMatrix;
 use ml_core::{Features, Result};
 use ml_linalg::{Qr, Svd, multiply, solve_lower};
 
-use super::{Centred, Problem, Solution, Spread, column_norms, scale_rows, transposed_product};
+use super::{Centred, Problem, Solution, Spread, transposed_product};
+use crate::units::{column_norms, scale_rows};
 
 pub(super) fn solve(problem: &Problem<'_>, centred: Centred, alpha: f64) -> Result<Solution> {
     let Centred { x, y, means } = centred;
     let mut slopes = DMatrix::zeros(x.ncols(), y.ncols());
     let norms = column_norms(&x);
-    let varying: Vec<usize> = (0..x.ncols()).filter(|&j| norms[j] >= f64::MIN_POSITIVE).collect();
+    let varying: Vec<usize> =
+        (0..x.ncols()).filter(|&j| problem.varies(j, norms[j], means[j])).collect();
     if varying.is_empty() {
         return Ok(Solution { slopes, means, rank: Some(0), convergence: None, spread: None });
     }

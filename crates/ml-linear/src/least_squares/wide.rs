@@ -1,26 +1,41 @@
 //! More columns than rows: the dual problem, which has an unknown for each row.
 
 use ml_core::Result;
+use ml_core::nalgebra::DMatrix;
 use ml_linalg::{Svd, View, multiply, self_product};
 
-use super::{Centred, Problem, Solution, normal, orthogonal, scale_rows, transposed_product};
+use super::{Centred, Problem, Solution, normal, orthogonal, transposed_product};
+use crate::units::{GradedQr, scale_rows};
 
 pub(super) fn solve(problem: &Problem<'_>, alpha: f64) -> Result<Solution> {
     let centred = centre(problem);
-    let Centred { x, y, .. } = &centred;
-    let slopes =
-        if let Some(root) = normal::inverse_root(self_product(View::from(x).transpose()), alpha) {
-            transposed_product(x, &transposed_product(&root, &multiply(&root, y)))
-        } else if alpha == 0.0 {
-            return orthogonal::solve(problem, centred, alpha);
-        } else {
-            let Svd { u, values, v, .. } = Svd::new(x)?;
-            let noise = 16.0 * f64::EPSILON * values[0];
-            let filter = |s: f64| if s > noise { (s + alpha / s).recip() } else { 0.0 };
-            multiply(&v, &scale_rows(transposed_product(&u, y), |k| filter(values[k])))
-        };
+    let slopes = match dual(&centred.x, &centred.y, alpha) {
+        Some(slopes) => slopes,
+        None if alpha == 0.0 => return orthogonal::solve(problem, centred, alpha),
+        None => stable_ridge(&centred, alpha)?,
+    };
     let rank = Some(problem.x.nrows() - problem.ones());
     Ok(Solution { slopes, means: centred.means, rank, convergence: None, spread: None })
+}
+
+/// Xᵀ (X Xᵀ + α I)⁻¹ y, unless that is ill conditioned.
+fn dual(x: &DMatrix<f64>, y: &DMatrix<f64>, alpha: f64) -> Option<DMatrix<f64>> {
+    let root = normal::inverse_root(self_product(View::from(x).transpose()), alpha)?;
+    Some(transposed_product(x, &transposed_product(&root, &multiply(&root, y))))
+}
+
+/// Rotates the rows so that long columns and dependent rows show on the diagonal of the dual matrix,
+/// where scaling removes them.
+fn stable_ridge(centred: &Centred, alpha: f64) -> Result<DMatrix<f64>> {
+    let graded = GradedQr::new(&centred.x)?;
+    let (x, y) = (graded.rotated(), transposed_product(&graded.qr.q(), &centred.y));
+    if let Some(slopes) = dual(&x, &y, alpha) {
+        return Ok(slopes);
+    }
+    let Svd { u, values, v, .. } = Svd::new(&x)?;
+    let noise = 16.0 * f64::EPSILON * values[0];
+    let filter = |s: f64| if s > noise { (s + alpha / s).recip() } else { 0.0 };
+    Ok(multiply(&v, &scale_rows(transposed_product(&u, &y), |k| filter(values[k]))))
 }
 
 /// Centres by reflecting the column of ones onto the first row and dropping that row. Subtracting

@@ -9,8 +9,10 @@ use ml_linalg::Cholesky;
 use super::objective::{Objective, centre_outputs};
 use crate::passes::ColumnMoments;
 
-/// The side of the largest matrix that is factorised, and the most cells of all such matrices.
-const MOST_SIDE: usize = 1200;
+/// The most parameters whose whole Hessian is factorised.
+const MOST_PARAMETERS: usize = 1200;
+/// The most dense columns for which each output has a factor, and the most cells of them all.
+const MOST_DENSE_WIDTH: usize = 2100;
 const MOST_CELLS: usize = 1 << 24;
 
 /// Which second derivatives are kept.
@@ -26,10 +28,14 @@ pub(super) enum Detail {
 
 impl Detail {
     pub(super) fn of(objective: &Objective<'_>) -> Self {
-        let (width, outputs) = (objective.design.ncols(), objective.outputs);
-        if width * outputs <= MOST_SIDE {
+        Self::for_shape(objective.design.ncols(), objective.outputs, objective.design.is_sparse())
+    }
+
+    pub(super) fn for_shape(width: usize, outputs: usize, sparse: bool) -> Self {
+        let most_width = if sparse { MOST_PARAMETERS } else { MOST_DENSE_WIDTH };
+        if width * outputs <= MOST_PARAMETERS {
             Self::Full
-        } else if width <= MOST_SIDE && width * width * outputs <= MOST_CELLS {
+        } else if width <= most_width && width * width * outputs <= MOST_CELLS {
             Self::ByOutput
         } else {
             Self::Diagonal

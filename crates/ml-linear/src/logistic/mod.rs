@@ -3,14 +3,22 @@
 mod curvature;
 mod model;
 mod objective;
+mod row_space;
 mod solver;
 mod wald;
 
-use ml_core::{Abilities, ClassWeight, Classes, Context, Error, Learner, Result, Samples, check};
+use ml_core::{
+    Abilities, ClassWeight, Classes, Context, Error, Learner, PresentClasses, Result, Samples,
+    check,
+};
 
 use model::LogisticFit;
 pub use model::LogisticModel;
 use objective::Objective;
+use row_space::RowSpace;
+
+use crate::inference::Uncertainty;
+use crate::passes;
 
 ml_core::settings! {
     /// Logistic regression: minimises C Σ wᵢ (−ln P(yᵢ | xᵢ)) + ½ ‖β‖².
@@ -54,6 +62,24 @@ impl LogisticRegression {
         check::non_negative("tol", self.tol)?;
         check::at_least("max_iter", self.max_iter, 1)
     }
+
+    fn solve(
+        &self,
+        data: &Samples<'_, Classes>,
+        classes: PresentClasses,
+        context: &Context<'_>,
+    ) -> Result<LogisticFit> {
+        let objective = Objective::new(data, self.fit_intercept, self.c.recip());
+        let (optimum, convergence) =
+            solver::minimise(&objective, self.tol, self.max_iter, context)?;
+        let uncertainty = wald::uncertainty(&objective, &optimum, convergence, context)?;
+        Ok(LogisticFit {
+            predictor: objective.predictor(&optimum.parameters)?,
+            classes,
+            convergence,
+            uncertainty,
+        })
+    }
 }
 
 impl Learner for LogisticRegression {
@@ -64,12 +90,21 @@ impl Learner for LogisticRegression {
         self.check()?;
         data.check("LogisticRegression", &self.abilities())?;
         let (data, classes) = data.class_weighted(&self.class_weight)?.with_present_classes()?;
-        let objective = Objective::new(&data, self.fit_intercept, self.c.recip());
-        let (optimum, convergence) =
-            solver::minimise(&objective, self.tol, self.max_iter, context)?;
-        let uncertainty = wald::uncertainty(&objective, &optimum, convergence, context)?;
-        let predictor = objective.predictor(&optimum.parameters)?;
-        Ok(LogisticModel(LogisticFit { predictor, classes, convergence, uncertainty }))
+        if !RowSpace::helps(&data) {
+            return self.solve(&data, classes, context).map(LogisticModel);
+        }
+        let design = passes::design(data.x(), data.weights(), self.fit_intercept);
+        let (space, coordinates) = RowSpace::new(&data, design.origin())?;
+        let fit = self.solve(&coordinates, classes, context)?;
+        let uncertainty = match fit.uncertainty {
+            Uncertainty::Known { .. } => Uncertainty::TooFewRows,
+            reason => reason,
+        };
+        Ok(LogisticModel(LogisticFit {
+            predictor: space.widen(&fit.predictor)?,
+            uncertainty,
+            ..fit
+        }))
     }
 
     fn abilities(&self) -> Abilities {

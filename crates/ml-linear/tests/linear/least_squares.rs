@@ -25,6 +25,8 @@ fn every_solver_finds_the_ridge_optimum() {
         repeated(noise(3000, 20, 0)),
         graded(noise(20, 60, 0)),
         noise(30, 400, 0),
+        with_unit(noise(30, 400, 0), 1e17),
+        with_unit(noise(300, 4, 0), 1e17),
         repeated(noise(30, 400, 0)),
         mostly_zero(2000, 300, 5),
         graded(mostly_zero(1500, 1100, 20)),
@@ -107,6 +109,13 @@ fn columns_that_differ_only_by_rounding_are_collinear() {
 }
 
 #[test]
+fn a_column_that_varies_in_its_last_bit_is_constant() {
+    let x = dmatrix![0.0, 0.3; 1.0, 0.1 + 0.2; 2.0, 0.3; 3.0, 0.3];
+    let model = LinearRegression::new().fit(&x, &[1.0, 3.0, 2.0, 4.0]).unwrap();
+    assert_eq!((model.rank(), model.coefficients()[1]), (Some(1), 0.0));
+}
+
+#[test]
 fn two_rows_and_three_columns() {
     let model =
         LinearRegression::new().fit(&dmatrix![1.0, 0.0, 0.0; 0.0, 1.0, 0.0], &[1.0, 3.0]).unwrap();
@@ -148,12 +157,17 @@ fn several_outputs_equal_one_fit_each() {
 #[test]
 fn leave_one_out_equals_refitting() {
     let alphas = vec![1e-6, 0.3, 50.0];
-    let with_unit =
-        |unit: f64| noise(25, 4, 0).map_with_location(|_, j, x| if j == 2 { x * unit } else { x });
+    let with_unit = |unit| with_unit(noise(25, 4, 0), unit);
     let lone_cell =
         noise(25, 4, 0).map_with_location(|i, j, x| if j == 1 { f64::from(i == 3) } else { x });
-    let cases =
-        [with_unit(1.0), with_unit(1e12), with_unit(0.0), lone_cell, noise(12, 40, 0) * 1e4];
+    let cases = [
+        with_unit(1.0),
+        with_unit(1e17),
+        super::with_unit(noise(200, 150, 0), 1e12).rows(0, 25).into(),
+        with_unit(0.0),
+        lone_cell,
+        noise(12, 40, 0) * 1e4,
+    ];
     for (x, fit_intercept) in cases.iter().flat_map(|x| [(x, true), (x, false)]) {
         let (y, weights) = (noise(x.nrows(), 1, 1), uneven_weights(x.nrows()));
         let learner = RidgeCv::new().alphas(alphas.clone()).fit_intercept(fit_intercept);

@@ -29,8 +29,11 @@ fn every_level_of_curvature_finds_the_optimum_of_unscaled_data() {
         (unscaled(noise(4000, 60, 0)), 5, false),
         (unscaled(noise(150, 200, 0)), 2, false),
         (unscaled(noise(3000, 100, 0)), 13, false),
-        (mostly_zero(1000, 1500, 20), 2, true),
-        (mostly_zero(1000, 1500, 20), 3, true),
+        (unscaled(noise(200, 3000, 0)), 3, false),
+        (with_unit(noise(300, 5, 0), 1e17), 3, false),
+        (with_unit(noise(40, 300, 0), 1e17), 2, true),
+        (mostly_zero(1500, 1400, 20), 2, true),
+        (mostly_zero(1500, 1400, 20), 3, true),
         (noise(60, 1500, 0).add_scalar(TIMESTAMP), 3, false),
     ] {
         let (classes, weights) = (classes_for(&x, n_classes), uneven_weights(x.nrows()));

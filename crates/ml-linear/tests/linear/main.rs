@@ -28,6 +28,11 @@ fn mostly_zero(nrows: usize, ncols: usize, per_row: usize) -> DMatrix<f64> {
     })
 }
 
+/// `x` with its third column in other units, as a time in nanoseconds would be.
+fn with_unit(x: DMatrix<f64>, unit: f64) -> DMatrix<f64> {
+    x.map_with_location(|_, j, cell| if j == 2 { cell * unit } else { cell })
+}
+
 /// Weights from ½ to 2½.
 fn uneven_weights(rows: usize) -> Vec<f64> {
     noise(rows, 1, 9).add_scalar(1.5).data.into()

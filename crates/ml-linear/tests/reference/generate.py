@@ -44,8 +44,12 @@ def main() -> None:
         "weights": flat(weights),
         "least_squares": parameters(LinearRegression().fit(x, y, weights)),
         "ridge": parameters(Ridge(alpha=3).fit(x, y, weights)),
-        "ridge_through_origin": parameters(Ridge(alpha=3, fit_intercept=False).fit(x, y, weights)),
-        "leave_one_out": flat(RidgeCV(alphas, store_cv_results=True).fit(x, y).cv_results_.mean(0)),
+        "ridge_through_origin": parameters(
+            Ridge(alpha=3, fit_intercept=False).fit(x, y, weights)
+        ),
+        "leave_one_out": flat(
+            RidgeCV(alphas, store_cv_results=True).fit(x, y).cv_results_.mean(0)
+        ),
         "binary": parameters(logistic(C=0.5).fit(x, binary, weights)),
         "multinomial": parameters(logistic(C=0.5).fit(x, classes, weights)),
         "balanced": parameters(logistic(class_weight="balanced").fit(x, classes)),
