@@ -25,4 +25,6 @@ def flat_index(data: Arrays, watch: Stopwatch) -> Array:
 def kd_tree(data: Arrays, watch: Stopwatch) -> Array:
     from scipy.spatial import KDTree
 
-    return watch.time(lambda: KDTree(data["x"]).query(data["queries"], K, workers=THREADS))[1]
+    return watch.time(
+        lambda: KDTree(data["x"]).query(data["queries"], K, workers=THREADS)
+    )[1]

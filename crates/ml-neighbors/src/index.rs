@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::metric::Distance;
 use crate::points::Points;
-use crate::search::{Method, Search, Wanted};
+use crate::search::{KdTree, Method, Search, Wanted};
 use crate::{Metric, Neighbor};
 
 ml_core::choice! {
@@ -64,17 +64,20 @@ impl NearestNeighbors {
         if distance == Distance::Euclidean {
             check_squares_in_range(x)?;
         }
-        let points =
-            if distance == Distance::Cosine { Points::directions(x) } else { Points::new(x) };
-        Ok(NeighborIndex { method: Method::new(&points, distance, use_tree), points, distance })
+        let method = match distance {
+            _ if use_tree => Method::KdTree(KdTree::new(x)),
+            Distance::Cosine => Method::brute_force(Points::directions(x), distance),
+            _ => Method::brute_force(Points::new(x), distance),
+        };
+        Ok(NeighborIndex { distance, method })
     }
 }
 
 /// A search of the tree visits a number of leaves that grows exponentially with the columns. Brute force
 /// sets a higher bar where it can use matrix products.
 fn tree_pays(x: Features<'_>, distance: Distance) -> bool {
-    let bits_per_column = if distance == Distance::Euclidean { 2 } else { 1 };
-    let enough_rows = x.nrows().ilog2() as usize >= bits_per_column * x.ncols();
+    let bits_per_column = if distance == Distance::Euclidean { 2.0 } else { 1.6 };
+    let enough_rows = (x.nrows() as f64).log2() >= bits_per_column * x.ncols() as f64;
     !x.is_sparse() && distance != Distance::Cosine && enough_rows
 }
 
@@ -119,7 +122,6 @@ impl Learner for NearestNeighbors {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(try_from = "SavedIndex", into = "SavedIndex")]
 pub struct NeighborIndex {
-    points: Points,
     distance: Distance,
     method: Method,
 }
@@ -127,7 +129,7 @@ pub struct NeighborIndex {
 impl NeighborIndex {
     /// The number of rows in the index.
     pub fn n_rows(&self) -> usize {
-        self.points.view().nrows()
+        self.method.shape().0
     }
 
     /// The method in use, which is never [`Algorithm::Auto`].
@@ -150,7 +152,11 @@ impl NeighborIndex {
         let others = |row: usize, neighbors: &[Neighbor]| {
             neighbors.iter().filter(|neighbor| neighbor.index != row).take(k).copied().collect()
         };
-        self.search(self.points.view(), Wanted { count: k + 1, key: f64::INFINITY }, others)
+        self.search(
+            self.method.to_points().view(),
+            Wanted { count: k + 1, key: f64::INFINITY },
+            others,
+        )
     }
 
     /// The rows at a distance of at most `radius` from each row of `x`.
@@ -207,14 +213,13 @@ impl NeighborIndex {
         wanted: Wanted,
         summarise: impl Fn(usize, &[Neighbor]) -> T + Sync,
     ) -> Result<Vec<T>> {
-        let (points, distance) = (&self.points, self.distance);
-        Search { points, distance, queries, wanted }.run(&self.method, summarise)
+        Search { distance: self.distance, queries, wanted }.run(&self.method, summarise)
     }
 }
 
 impl Model for NeighborIndex {
     fn n_features(&self) -> usize {
-        self.points.view().ncols()
+        self.method.shape().1
     }
 }
 
@@ -229,7 +234,7 @@ struct SavedIndex {
 impl From<NeighborIndex> for SavedIndex {
     fn from(index: NeighborIndex) -> Self {
         let use_tree = index.algorithm() == Algorithm::KdTree;
-        Self { distance: index.distance, use_tree, points: index.points }
+        Self { distance: index.distance, use_tree, points: index.method.to_points() }
     }
 }
 
@@ -243,7 +248,14 @@ impl TryFrom<SavedIndex> for NeighborIndex {
             }
             _ => true,
         };
-        check::saved(valid, "the metric is not valid for the rows")?;
-        Ok(Self { method: Method::new(&points, distance, use_tree), points, distance })
+        check::saved(
+            valid && !(use_tree && points.view().is_sparse()),
+            "the search does not suit the rows",
+        )?;
+        let method = match use_tree {
+            true => Method::KdTree(KdTree::new(points.view())),
+            false => Method::brute_force(points, distance),
+        };
+        Ok(Self { distance, method })
     }
 }

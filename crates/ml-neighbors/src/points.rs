@@ -26,14 +26,15 @@ impl Points {
 
     /// The rows scaled to length 1, except that rows of zeros stay so.
     pub(crate) fn directions(x: Features<'_>) -> Self {
-        let mut points =
-            if x.is_sparse() { Self::new(x) } else { Self::Double(dense_rows(x), x.ncols()) };
-        match &mut points {
-            Self::Sparse(x) => x.row_iter_mut().for_each(|mut row| normalise(row.values_mut())),
-            Self::Double(cells, width) => cells.chunks_exact_mut(*width).for_each(normalise),
-            Self::Single(..) => unreachable!("dense rows were copied in double precision"),
+        if x.is_sparse()
+            && let Self::Sparse(mut rows) = Self::new(x)
+        {
+            rows.row_iter_mut().for_each(|mut row| normalise(row.values_mut()));
+            return Self::Sparse(rows);
         }
-        points
+        let mut cells = dense_rows(x);
+        cells.chunks_exact_mut(x.ncols()).for_each(normalise);
+        Self::Double(cells, x.ncols())
     }
 
     pub(crate) fn view(&self) -> Features<'_> {

@@ -11,6 +11,7 @@ use crate::metric::larger;
 
 pub(super) fn search(
     search: &Search<'_>,
+    points: Features<'_>,
     screen: Option<&Screen>,
     rows: Range<usize>,
     deliver: Deliver<'_>,
@@ -20,11 +21,11 @@ pub(super) fn search(
     let mut found: Vec<Found> = rows.clone().map(|_| Found::new(search.wanted)).collect();
     match screen.zip(search.distance.squares_per_key()) {
         Some((screen, squares_per_key)) => {
-            screen.search(search, squares_per_key, &queries, &mut found)
+            screen.search(search, points, squares_per_key, &queries, &mut found)
         }
         None => vectorised(
             #[inline(always)]
-            || scan(search, &queries, &mut found),
+            || scan(search, points, &queries, &mut found),
         ),
     }
     rows.zip(&mut found).for_each(|(query, found)| deliver(query, found));
@@ -32,9 +33,9 @@ pub(super) fn search(
 
 /// Computes every key, from tiles of points that are transposed once for all the queries.
 #[inline(always)]
-fn scan(search: &Search<'_>, queries: &[f64], found: &mut [Found]) {
+fn scan(search: &Search<'_>, points: Features<'_>, queries: &[f64], found: &mut [Found]) {
     const TILE: usize = 32;
-    let points = search.points.view();
+
     let (len, width) = (points.nrows(), points.ncols());
     let (mut tile, mut keys) = (vec![0.0; TILE * width], [0.0; TILE]);
     for start in (0..len).step_by(TILE) {
@@ -103,13 +104,14 @@ impl Screen {
     fn search(
         &self,
         search: &Search<'_>,
+        points: Features<'_>,
         squares_per_key: f64,
         queries: &[f64],
         found: &mut [Found],
     ) {
         // A query further out than this could overflow `f32`, so it meets every point.
         const FARTHEST: f32 = 1e12;
-        let (points, width) = (search.points.view(), self.centre.len());
+        let width = self.centre.len();
         let mut narrow: Vec<f32> =
             queries.chunks_exact(width).flat_map(|row| self.narrowed(row)).collect();
         let clear_if_far = |row: &mut [f32]| {

@@ -57,7 +57,7 @@ impl Subtree {
 }
 
 impl KdTree {
-    pub(super) fn new(points: Features<'_>) -> Self {
+    pub(crate) fn new(points: Features<'_>) -> Self {
         let (len, width) = (points.nrows(), points.ncols());
         let height = len.div_ceil(LEAF).next_power_of_two().ilog2();
         let mut nodes = vec![Node::default(); (2 << height) - 1];
@@ -69,6 +69,30 @@ impl KdTree {
         // Each level, the leaves included, moves the points to the other buffer.
         let (cells, rows) = if height % 2 == 0 { second } else { first };
         Self { width, height, nodes, boxes, cells, rows }
+    }
+
+    pub(super) fn shape(&self) -> (usize, usize) {
+        (self.rows.len(), self.width)
+    }
+
+    /// The points in their first order, row after row.
+    pub(super) fn to_rows(&self) -> Vec<f64> {
+        let (mut out, mut pending) = (vec![0.0; self.cells.len()], vec![self.root()]);
+        while let Some(tree) = pending.pop() {
+            if tree.height > 0 {
+                pending.extend(tree.children());
+                continue;
+            }
+            let (start, len) = (tree.start as usize, tree.len as usize);
+            for (j, column) in
+                self.cells[start * self.width..].chunks(len).take(self.width).enumerate()
+            {
+                for (&cell, &row) in column.iter().zip(&self.rows[start..]) {
+                    out[row as usize * self.width + j] = cell;
+                }
+            }
+        }
+        out
     }
 
     fn root(&self) -> Subtree {

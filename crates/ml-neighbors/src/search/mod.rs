@@ -6,13 +6,14 @@ mod sparse;
 
 use std::ops::Range;
 
+use ml_core::nalgebra_sparse::CsrMatrix;
 use ml_core::{Features, Result, check};
 use rayon::prelude::*;
 
 use crate::metric::Distance;
 use crate::points::Points;
 use brute::Screen;
-use kd_tree::KdTree;
+pub(crate) use kd_tree::KdTree;
 use sparse::Postings;
 
 /// A row of the index, as found for some query.
@@ -31,30 +32,48 @@ pub(crate) struct Wanted {
     pub(crate) key: f64,
 }
 
-/// What is built over the points to search them.
+/// The points, laid out for one way of searching them.
 #[derive(Debug, Clone)]
 pub(crate) enum Method {
     KdTree(KdTree),
     /// Dense brute force, which a screen speeds up for some metrics.
-    Dense(Option<Screen>),
+    Dense(Points, Option<Screen>),
     /// The same for sparse rows.
-    Sparse(Option<Postings>),
+    Sparse(CsrMatrix<f64>, Option<Postings>),
 }
 
 impl Method {
-    pub(crate) fn new(points: &Points, distance: Distance, use_tree: bool) -> Self {
+    pub(crate) fn brute_force(points: Points, distance: Distance) -> Self {
         let screened = distance.squares_per_key().is_some();
-        match points {
-            Points::Sparse(x) => Self::Sparse(screened.then(|| Postings::new(x))),
-            _ if use_tree => Self::KdTree(KdTree::new(points.view())),
-            _ => Self::Dense(screened.then(|| Screen::new(points.view())).flatten()),
+        if let Points::Sparse(x) = points {
+            let postings = screened.then(|| Postings::new(&x));
+            return Self::Sparse(x, postings);
+        }
+        let screen = screened.then(|| Screen::new(points.view())).flatten();
+        Self::Dense(points, screen)
+    }
+
+    /// The number of points and their width.
+    pub(crate) fn shape(&self) -> (usize, usize) {
+        match self {
+            Self::KdTree(tree) => tree.shape(),
+            Self::Dense(points, _) => (points.view().nrows(), points.view().ncols()),
+            Self::Sparse(x, _) => (x.nrows(), x.ncols()),
+        }
+    }
+
+    /// A copy of the points, in their first order.
+    pub(crate) fn to_points(&self) -> Points {
+        match self {
+            Self::KdTree(tree) => Points::Double(tree.to_rows(), tree.shape().1),
+            Self::Dense(points, _) => points.clone(),
+            Self::Sparse(x, _) => Points::Sparse(x.clone()),
         }
     }
 }
 
 /// One search of finite `queries`, of the same width as the points.
 pub(crate) struct Search<'a> {
-    pub(crate) points: &'a Points,
     pub(crate) distance: Distance,
     pub(crate) queries: Features<'a>,
     pub(crate) wanted: Wanted,
@@ -106,13 +125,14 @@ impl Search<'_> {
 
     fn search_block(&self, method: &Method, start: usize, queries: &[u32], deliver: Deliver<'_>) {
         let rows: Range<usize> = start..start + queries.len();
-        match (method, self.points) {
-            (Method::KdTree(tree), _) => tree.search(self, queries, deliver),
-            (Method::Sparse(postings), Points::Sparse(x)) => {
-                sparse::search(self, x, postings.as_ref(), rows, deliver);
+        match method {
+            Method::KdTree(tree) => tree.search(self, queries, deliver),
+            Method::Dense(points, screen) => {
+                brute::search(self, points.view(), screen.as_ref(), rows, deliver)
             }
-            (Method::Dense(screen), _) => brute::search(self, screen.as_ref(), rows, deliver),
-            (Method::Sparse(_), _) => unreachable!("postings are built over sparse points"),
+            Method::Sparse(x, postings) => {
+                sparse::search(self, x, postings.as_ref(), rows, deliver)
+            }
         }
     }
 }

@@ -62,20 +62,38 @@ fn centroids_match_scikit_learn() {
     }
 }
 
+/// A file of numbers in the folder that `ML_RS_DATA` names.
+fn table(file: &str, columns: usize) -> DMatrix<f64> {
+    let folder = std::env::var("ML_RS_DATA").expect("ML_RS_DATA must name the data folder");
+    let text = std::fs::read_to_string(format!("{folder}/{file}")).unwrap();
+    let cells =
+        text.lines().skip(1).flat_map(|line| line.split(',')).map(|cell| cell.parse().unwrap());
+    DMatrix::from_row_iterator(text.lines().count() - 1, columns, cells)
+}
+
 /// Robinson's result for one neighbour on Deterding's vowels.
 #[test]
 #[ignore = "needs ML_RS_DATA"]
 fn vowels() {
-    let folder = std::env::var("ML_RS_DATA").expect("ML_RS_DATA must name the data folder");
     let [(train, labels), (test, truth)] = ["train", "test"].map(|part| {
-        let text = std::fs::read_to_string(format!("{folder}/esl/vowel_{part}.csv")).unwrap();
-        let cells =
-            text.lines().skip(1).flat_map(|line| line.split(',')).map(|cell| cell.parse().unwrap());
-        let table = DMatrix::<f64>::from_row_iterator(text.lines().count() - 1, 11, cells);
+        let table = table(&format!("esl/vowel_{part}.csv"), 11);
         let labels: Vec<u8> = table.column(0).iter().map(|&label| label as u8).collect();
         (table.remove_column(0), labels)
     });
     let model = KNeighborsClassifier::new().n_neighbors(1).fit(&train, &labels).unwrap();
     let predicted = model.predict(&test).unwrap();
     assert_eq!(predicted.iter().zip(&truth).filter(|(a, b)| a == b).count(), 260);
+}
+
+/// As many wrong labels as scikit-learn's `KNeighborsClassifier` makes with its defaults.
+#[test]
+#[ignore = "needs ML_RS_DATA"]
+fn emotions() {
+    let [(train, labels), (test, truth)] = ["train", "test"].map(|part| {
+        let table = table(&format!("emotions_{part}.csv"), 78);
+        (table.columns(0, 72).into_owned(), table.columns(72, 6).map(|cell| cell == 1.0))
+    });
+    let model = KNeighborsClassifier::new().multi_label().fit(&train, &labels).unwrap();
+    let predicted = model.indicators((&test).into()).unwrap();
+    assert_eq!(predicted.iter().zip(&truth).filter(|(a, b)| a != b).count(), 363);
 }

@@ -14,9 +14,17 @@ def flat(values: ArrayLike) -> list[float]:
 
 def main() -> None:
     random = np.random.default_rng(0)
-    x, queries = random.normal(size=(30, 3)).round(3), random.normal(size=(5, 3)).round(3) / 2
+    x, queries = (
+        random.normal(size=(30, 3)).round(3),
+        random.normal(size=(5, 3)).round(3) / 2,
+    )
     y, classes = random.normal(size=30).round(3), random.integers(3, size=30)
-    reference = {"x": flat(x), "queries": flat(queries), "y": flat(y), "classes": flat(classes)}
+    reference = {
+        "x": flat(x),
+        "queries": flat(queries),
+        "y": flat(y),
+        "classes": flat(classes),
+    }
     for metric in ["euclidean", "manhattan", "chebyshev", "minkowski", "cosine"]:
         index = neighbors.NearestNeighbors(metric=metric, p=3).fit(x)
         reference[metric] = flat(index.kneighbors(queries, 4)[0])
@@ -24,7 +32,9 @@ def main() -> None:
         reference[weights] = flat(
             np.concatenate(
                 [
-                    neighbors.KNeighborsRegressor(weights=weights).fit(x, y).predict(queries),
+                    neighbors.KNeighborsRegressor(weights=weights)
+                    .fit(x, y)
+                    .predict(queries),
                     neighbors.RadiusNeighborsRegressor(1.5, weights=weights)
                     .fit(x, y)
                     .predict(queries),
