@@ -7,6 +7,7 @@ use ml_core::Result;
 use serde::{Deserialize, Serialize};
 
 use crate::Column;
+use crate::table::number::stands_for_no_number;
 
 /// The distinct values of a column in sorted order: by size if all are numbers, and else as text.
 ///
@@ -59,6 +60,16 @@ impl Levels {
             }
         }
         Ok(Self::sorted(commonest.into_values().map(|(value, _)| value.into_owned()).collect()))
+    }
+
+    /// The classes of a target column: as [`of`](Self::of), but where classes are numbers, a cell that
+    /// [holds no number](Column::holds_no_number) is missing.
+    pub fn of_labels(column: &Column) -> Result<Self> {
+        let all = Self::of(column)?;
+        let numbers: Vec<_> =
+            all.0.iter().filter(|name| !stands_for_no_number(name)).cloned().collect();
+        let numbered = numbers.len() >= 2 && numbers.iter().all(|name| name.parse::<f64>().is_ok());
+        Ok(if numbered { Self::sorted(numbers) } else { all })
     }
 
     /// The column's values, each spelling a level of its own.

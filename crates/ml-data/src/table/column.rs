@@ -109,6 +109,11 @@ impl Column {
         (!MISSING.iter().any(|word| word.eq_ignore_ascii_case(&cell))).then_some(cell)
     }
 
+    /// Whether the cell is a dash, a lone point or the like: missing among numbers, but otherwise text.
+    pub fn holds_no_number(&self, row: usize) -> bool {
+        number::stands_for_no_number(&self.written(row))
+    }
+
     /// The row and text of each cell that is not missing.
     pub fn present(&self) -> impl Iterator<Item = (usize, Cow<'_, str>)> + Clone {
         (0..self.len()).filter_map(|row| Some((row, self.text(row)?)))

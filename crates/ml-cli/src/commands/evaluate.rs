@@ -1,0 +1,65 @@
+//! `ml evaluate`
+
+use std::path::PathBuf;
+
+use clap::Args;
+use serde_json::json;
+
+use crate::failure::Failure;
+use crate::files::{Data, load_model};
+use crate::render::{class_table, number, table, unseen_warnings};
+use crate::terminal;
+
+#[derive(Args)]
+pub(crate) struct Evaluate {
+    /// A file saved by `ml train`
+    model: PathBuf,
+    /// Weigh the rows by this column
+    #[arg(long, value_name = "COLUMN")]
+    weight: Option<String>,
+    #[command(flatten)]
+    data: Data,
+}
+
+impl Evaluate {
+    pub(crate) fn run(self, json: bool) -> Result<(), Failure> {
+        const MOST_CLASSES_SHOWN: usize = 20;
+        let (model, data) = (load_model(&self.model)?, self.data.read()?);
+        let result = model
+            .evaluate(&data, self.weight.as_deref())
+            .map_err(Failure::in_file(&self.data.path))?;
+        let mut warnings = [data.notes(), &unseen_warnings(&result.unseen)].concat();
+        if result.unlabelled_rows > 0 {
+            warnings.push(format!(
+                "rows left out because the target is empty: {}",
+                result.unlabelled_rows
+            ));
+        }
+        terminal::warn(&warnings);
+        let metrics = result.metrics.iter().map(|&(metric, value)| (metric.name(), value));
+        let confusion =
+            result.confusion.as_ref().zip(model.targets().first().and_then(|t| t.classes()));
+        if json {
+            let rows = |counts: &ml_workflow::nalgebra::DMatrix<f64>| -> Vec<Vec<f64>> {
+                counts.row_iter().map(|row| row.iter().copied().collect()).collect()
+            };
+            return terminal::print_json(&json!({
+                "rows": result.rows,
+                "metrics": metrics.collect::<serde_json::Value>(),
+                "classes": confusion.map(|pair| pair.1),
+                "confusion": confusion.map(|pair| rows(pair.0)),
+                "warnings": warnings,
+            }));
+        }
+        let mut text = format!("{} rows\n\n", result.rows);
+        text += &table(
+            &["metric", ">value"],
+            metrics.map(|(name, value)| vec![name.to_owned(), number(value)]),
+        );
+        if let Some((counts, classes)) = confusion.filter(|pair| pair.1.len() <= MOST_CLASSES_SHOWN)
+        {
+            text += &format!("\n{}", class_table(classes, counts));
+        }
+        terminal::print(&text)
+    }
+}

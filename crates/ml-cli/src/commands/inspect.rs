@@ -1,0 +1,140 @@
+//! `ml inspect`
+
+use std::path::PathBuf;
+
+use clap::Args;
+use ml_workflow::{Coefficient, Equation, Field, Model};
+use serde_json::{Value, json};
+
+use crate::failure::Failure;
+use crate::files::load_model;
+use crate::render::{class_table, json_params, number, table};
+use crate::terminal::{self, inert};
+
+#[derive(Args)]
+pub(crate) struct Inspect {
+    /// A file saved by `ml train`
+    model: PathBuf,
+}
+
+impl Inspect {
+    pub(crate) fn run(self, json: bool) -> Result<(), Failure> {
+        let model = load_model(&self.model)?;
+        if json {
+            terminal::print_json(&as_json(&model))
+        } else {
+            terminal::print(&as_text(&model))
+        }
+    }
+}
+
+fn listed(names: &[String]) -> String {
+    const MOST_SHOWN: usize = 8;
+    let more =
+        names.len().checked_sub(MOST_SHOWN + 1).map(|more| format!(" and {} more", more + 1));
+    inert(&names[..names.len().min(MOST_SHOWN)].join(", ")) + &more.unwrap_or_default()
+}
+
+fn as_text(model: &Model) -> String {
+    let mut text = format!("Model: {}\nTask: {}\n", inert(model.name()), model.task().name());
+    for target in model.targets() {
+        let classes = target.classes().map(|classes| format!(" ({})", listed(classes)));
+        text += &format!("Target: {}{}\n", inert(target.name()), classes.unwrap_or_default());
+    }
+    if !model.params().is_empty() {
+        let rows = model.params().iter().map(|(name, value)| vec![name.clone(), value.to_string()]);
+        text += &format!("\n{}", table(&["parameter", "value"], rows));
+    }
+    let column = |field: &Field| {
+        let levels = field.levels().map(|levels| listed(levels.names())).unwrap_or_default();
+        vec![field.name().to_owned(), field.column_type().name().to_owned(), levels]
+    };
+    text +=
+        &format!("\n{}", table(&["column", "type", "levels"], model.columns().iter().map(column)));
+    if let Some((costs, classes)) =
+        model.costs().zip(model.targets().first().and_then(|t| t.classes()))
+    {
+        text += &format!("\nCosts\n\n{}", class_table(classes, costs));
+    }
+    for equation in model.equations() {
+        let output = inert(&equation.output);
+        text += &format!(
+            "\nCoefficients for {output}, in each column's own units\n\n{}",
+            terms(&equation)
+        );
+    }
+    if let Some(importances) = model.importances() {
+        let mut ranked: Vec<_> = model.columns().iter().zip(&importances.values).collect();
+        ranked.sort_by(|a, b| b.1.total_cmp(a.1));
+        let rows = ranked.iter().map(|(field, rise)| vec![field.name().to_owned(), number(**rise)]);
+        let metric = inert(&importances.metric);
+        text += &format!("\nThe rise in {metric} on held-out rows when a column is shuffled\n\n");
+        text += &table(&["column", ">importance"], rows);
+    }
+    text
+}
+
+fn terms(equation: &Equation) -> String {
+    let row = |name: &str, coefficient: &Coefficient| {
+        let uncertainty = coefficient.significance.iter().flat_map(|s| {
+            let interval = format!("{} to {}", number(s.interval.0), number(s.interval.1));
+            [number(s.std_error), interval, number(s.p_value)]
+        });
+        [name.to_owned(), number(coefficient.value)]
+            .into_iter()
+            .chain(uncertainty)
+            .collect::<Vec<_>>()
+    };
+    let terms = equation.terms.iter().map(|(name, coefficient)| row(name, coefficient));
+    let rows: Vec<_> = [row("(intercept)", &equation.intercept)].into_iter().chain(terms).collect();
+    let width = rows.iter().map(Vec::len).max().unwrap_or(0);
+    table(&["term", ">coefficient", ">std error", ">95% interval", ">p-value"][..width], rows)
+}
+
+/// The one equation's value, or an object of each equation's by its output.
+fn by_output(equations: &[Equation], value: impl Fn(&Equation) -> Value) -> Value {
+    match equations {
+        [only] => value(only),
+        _ => equations.iter().map(|equation| (&equation.output, value(equation))).collect(),
+    }
+}
+
+fn as_json(model: &Model) -> Value {
+    let column = |field: &Field| (field.name().to_owned(), field.column_type().name());
+    let mut object = json!({
+        "model": model.name(),
+        "task": model.task().name(),
+        "params": json_params(model.params()),
+        "columns": model.columns().iter().map(Field::name).collect::<Vec<_>>(),
+        "types": model.columns().iter().map(column).collect::<Value>(),
+        "targets": model.targets().iter().map(|target| target.name()).collect::<Vec<_>>(),
+        "classes": match model.targets() {
+            [only] => json!(only.classes()),
+            several => several.iter().map(|target| (target.name(), json!(target.classes()))).collect(),
+        },
+    });
+    let equations = model.equations();
+    if let Some(first) = equations.first() {
+        type Part = fn(&Coefficient) -> Value;
+        let parts: [(&str, &str, Part); 4] = [
+            ("intercept", "coefficients", |c| json!(c.value)),
+            ("intercept_std_error", "std_errors", |c| json!(c.significance.map(|s| s.std_error))),
+            ("intercept_interval", "intervals", |c| json!(c.significance.map(|s| s.interval))),
+            ("intercept_p_value", "p_values", |c| json!(c.significance.map(|s| s.p_value))),
+        ];
+        let has_errors = first.terms.iter().any(|term| term.1.significance.is_some());
+        for (intercept, terms, part) in parts.into_iter().take(if has_errors { 4 } else { 1 }) {
+            object[intercept] = by_output(&equations, |equation| part(&equation.intercept));
+            let names = first.terms.iter().map(|term| &term.0).enumerate();
+            object[terms] = names
+                .map(|(j, name)| (name, by_output(&equations, |e| part(&e.terms[j].1))))
+                .collect();
+        }
+    }
+    if let Some(importances) = model.importances() {
+        object["importances"] =
+            model.columns().iter().map(Field::name).zip(importances.values.clone()).collect();
+        object["importance_metric"] = json!(importances.metric);
+    }
+    object
+}

@@ -1,0 +1,26 @@
+//! One module for each command: its arguments, its call into the workflow, and its output.
+
+pub(crate) mod evaluate;
+pub(crate) mod inspect;
+pub(crate) mod models;
+pub(crate) mod predict;
+pub(crate) mod train;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+
+/// Parses one of the library's choices by its name.
+pub(crate) fn one_of<T: Copy + Send + Sync>(
+    choices: &'static [T],
+    name: fn(T) -> &'static str,
+) -> impl TypedValueParser<Value = T> {
+    let find = move |text: String| {
+        choices.iter().copied().find(|&choice| name(choice) == text).ok_or("unknown")
+    };
+    PossibleValuesParser::new(choices.iter().map(|&choice| name(choice))).try_map(find)
+}
+
+/// Splits `NAME=VALUE` at its last `=`, because column names may hold one.
+pub(crate) fn assignment(text: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = text.rsplit_once('=').ok_or("it needs a name, then =, then a value")?;
+    Ok((name.trim().to_owned(), value.trim().to_owned()))
+}

@@ -1,0 +1,218 @@
+//! `ml train`
+
+use std::path::PathBuf;
+
+use clap::Args;
+use ml_workflow::{
+    CandidateReport, ColumnReport, ColumnRole, ColumnType, Direction, Effort, MetricName,
+    TargetColumn, Task, Trainer, Training,
+};
+use serde_json::json;
+
+use super::{assignment, one_of};
+use crate::failure::Failure;
+use crate::files::{Data, check_output};
+use crate::render::{json_params, maybe_number, number, table};
+use crate::terminal::{self, inert};
+
+#[derive(Args)]
+pub(crate) struct Train {
+    /// The column to predict; repeat it for several numbers, or several yes-or-no columns
+    #[arg(long, value_name = "COLUMN", required = true)]
+    target: Vec<String>,
+    /// Save the model here
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Only this model, at its defaults; repeat it to compare several (see `ml models`)
+    #[arg(long, value_name = "NAME")]
+    model: Vec<String>,
+    /// Fix a parameter
+    #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]
+    set: Vec<(String, String)>,
+    /// Search a parameter
+    #[arg(long, value_name = "NAME=A,B,C", value_parser = assignment)]
+    grid: Vec<(String, String)>,
+    /// Otherwise inferred from the model and the target
+    #[arg(long, value_parser = one_of(&[Task::Classify, Task::Regress], Task::name))]
+    task: Option<Task>,
+    /// What to choose by [default: log_loss for classes, rmse for numbers, cost with --costs]
+    #[arg(long, value_name = "NAME")]
+    metric: Option<String>,
+    /// The number of folds [default: 5, or fewer where rows are few]
+    #[arg(long, value_name = "K")]
+    folds: Option<usize>,
+    /// Just fit the one named model
+    #[arg(long, requires = "model", conflicts_with = "folds")]
+    no_cv: bool,
+    /// Keep rows with the same value in this column on one side of every split
+    #[arg(long, value_name = "COLUMN")]
+    group: Option<String>,
+    /// Validate on later rows, by this column of numbers or dates
+    #[arg(long, value_name = "COLUMN")]
+    time: Option<String>,
+    /// Weigh the rows by this column
+    #[arg(long, value_name = "COLUMN")]
+    weight: Option<String>,
+    /// Ignore a column (repeatable)
+    #[arg(long, value_name = "COLUMN")]
+    drop: Vec<String>,
+    /// Minimise the costs in this CSV: true classes down the first column, predicted across the header
+    #[arg(long, value_name = "FILE")]
+    costs: Option<PathBuf>,
+    /// How much to search
+    #[arg(long, default_value = "normal", value_parser = one_of(Effort::ALL, Effort::name))]
+    effort: Effort,
+    /// The seed of the folds and of every random learner
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+    #[command(flatten)]
+    data: Data,
+    /// Declare a column's type: number, category, date, text or id (repeatable)
+    #[arg(long = "type", value_name = "COLUMN=TYPE", help_heading = "Reading", value_parser = declaration)]
+    types: Vec<(String, ColumnType)>,
+}
+
+fn declaration(text: &str) -> Result<(String, ColumnType), &'static str> {
+    let (column, name) = assignment(text)?;
+    let found =
+        ColumnType::ALL.iter().find(|column_type| column_type.name().eq_ignore_ascii_case(&name));
+    Ok((column, *found.ok_or("the type must be number, category, date, text or id")?))
+}
+
+impl Train {
+    pub(crate) fn run(self, json: bool) -> Result<(), Failure> {
+        check_output(self.output.as_deref(), self.costs.iter().chain([&self.data.path]))?;
+        let (trainer, table) = (self.trainer()?, self.data.read()?);
+        let training = terminal::with_progress(|context| trainer.train_with(&table, context))?;
+        if let Some(path) = &self.output {
+            training.model.save(path)?;
+        }
+        terminal::warn(&training.warnings);
+        if json {
+            return terminal::print_json(&as_json(&training));
+        }
+        let saved = match &self.output {
+            Some(path) => format!("Saved to {}", inert(&path.to_string_lossy())),
+            None => "Not saved; add -o FILE to keep the model".to_owned(),
+        };
+        terminal::print(&format!("{}\n{}{saved}\n", columns(&training), verdict(&training)))
+    }
+
+    fn trainer(&self) -> Result<Trainer, Failure> {
+        let mut trainer = Trainer::new(&self.target[0]).effort(self.effort).seed(self.seed);
+        type Setter = fn(Trainer, &str) -> Trainer;
+        for (names, setter) in [
+            (&self.target[1..], Trainer::target as Setter),
+            (&self.model[..], Trainer::model),
+            (self.group.as_slice(), Trainer::group),
+            (self.time.as_slice(), Trainer::time),
+            (self.weight.as_slice(), Trainer::weight),
+            (&self.drop[..], Trainer::drop),
+        ] {
+            trainer = names.iter().map(String::as_str).fold(trainer, setter);
+        }
+        trainer = self.set.iter().fold(trainer, |t, (name, value)| t.set(name, value));
+        trainer =
+            self.grid.iter().fold(trainer, |t, (name, values)| t.grid(name, values.split(',')));
+        trainer = self.types.iter().fold(trainer, |t, (name, kind)| t.column_type(name, *kind));
+        trainer = self.task.into_iter().fold(trainer, Trainer::task);
+        trainer = self.folds.into_iter().fold(trainer, Trainer::folds);
+        if let Some(name) = &self.metric {
+            trainer = trainer.metric(MetricName::parse(name)?);
+        }
+        if let Some(path) = &self.costs {
+            trainer = trainer.costs(self.data.read_alike(path)?);
+        }
+        Ok(if self.no_cv { trainer.without_cross_validation() } else { trainer })
+    }
+}
+
+fn columns(training: &Training) -> String {
+    const MOST_SHOWN: usize = 40;
+    let row = |column: &ColumnReport| {
+        let levels = column.levels.map(|levels| format!(" ({levels})")).unwrap_or_default();
+        let role = match column.role {
+            ColumnRole::Constant => "left out: constant",
+            ColumnRole::Unused => "left out: values hardly repeat",
+            other => other.name(),
+        };
+        let column_type = format!("{}{levels}", column.column_type.name());
+        vec![column.name.clone(), column_type, column.missing.to_string(), role.to_owned()]
+    };
+    let all = &training.columns;
+    let is_shown = |&(index, column): &(usize, &ColumnReport)| {
+        index < MOST_SHOWN || column.role == ColumnRole::Target
+    };
+    let (shown, hidden): (Vec<_>, Vec<_>) = all.iter().enumerate().partition(is_shown);
+    let mut text = format!("{} rows, {} columns\n\n", training.rows, all.len());
+    text +=
+        &table(&["column", "type", ">missing", "use"], shown.into_iter().map(|pair| row(pair.1)));
+    if !hidden.is_empty() {
+        let used = hidden.iter().filter(|pair| pair.1.role == ColumnRole::Feature).count();
+        text += &format!(
+            "  and {} more, of which {used} are features; --json lists all\n",
+            hidden.len()
+        );
+    }
+    text
+}
+
+fn verdict(training: &Training) -> String {
+    let describe = |target: &TargetColumn| match target.classes() {
+        Some(classes) => format!("{} ({} classes)", inert(target.name()), classes.len()),
+        None => inert(target.name()),
+    };
+    let targets: Vec<_> = training.model.targets().iter().map(describe).collect();
+    let mut text = format!("Task: {} {}\n", training.model.task().name(), targets.join(", "));
+    let (metric, winner) = (training.metric.name(), &training.candidates[training.chosen]);
+    let (Some(folds), Some(estimate)) = (training.folds, training.estimate) else {
+        return text + &format!("Fitted: {winner}\n");
+    };
+    let lower = training.metric.direction() == Direction::Loss;
+    let rank = |c: &CandidateReport| {
+        c.score.map_or(f64::INFINITY, |score| if lower { score } else { -score })
+    };
+    let mut ranked: Vec<_> = training.candidates.iter().collect();
+    ranked.sort_by(|a, b| rank(a).total_cmp(&rank(b)));
+    let row = |candidate: &CandidateReport| {
+        let score = candidate.score.map_or("failed".to_owned(), number);
+        vec![score, maybe_number(candidate.std_error), candidate.to_string()]
+    };
+    text += &format!(
+        "Compared on {folds} folds; {} is better\n\n",
+        if lower { "lower" } else { "higher" }
+    );
+    text += &table(&[&format!(">{metric}"), ">std error", "model"], ranked.into_iter().map(row));
+    let spread = estimate
+        .std_error
+        .map(|e| format!(" ± {} (standard error)", number(e)))
+        .unwrap_or_default();
+    text + &format!(
+        "\nChosen: {winner}\nExpected {metric} on new data: {}{spread}\n",
+        number(estimate.value)
+    )
+}
+
+fn as_json(training: &Training) -> serde_json::Value {
+    let candidate = |c: &CandidateReport| {
+        json!({
+            "model": c.model, "params": json_params(&c.params),
+            "score": c.score, "std_error": c.std_error, "error": c.failure,
+        })
+    };
+    let column = |c: &ColumnReport| json!({ "name": c.name, "type": c.column_type.name(), "missing": c.missing, "use": c.role.name() });
+    json!({
+        "task": training.model.task().name(),
+        "rows": training.rows,
+        "unlabelled_rows": training.unlabelled_rows,
+        "metric": training.metric.name(),
+        "estimate": training.estimate.map(|estimate| estimate.value),
+        "std_error": training.estimate.and_then(|estimate| estimate.std_error),
+        "folds": training.folds,
+        "chosen": training.model.name(),
+        "params": json_params(training.model.params()),
+        "candidates": training.candidates.iter().map(candidate).collect::<Vec<_>>(),
+        "columns": training.columns.iter().map(column).collect::<Vec<_>>(),
+        "warnings": training.warnings,
+    })
+}

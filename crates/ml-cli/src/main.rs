@@ -1,0 +1,64 @@
+//! The `ml` command. It parses arguments and prints results; `ml-workflow` does the work.
+
+mod commands;
+mod failure;
+mod files;
+mod render;
+mod rows;
+mod terminal;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use ml_workflow::Error;
+
+use commands::{evaluate, inspect, models, predict, train};
+use failure::Failure;
+
+/// Classical machine learning, from a raw table to a saved model.
+#[derive(Parser)]
+#[command(name = "ml", version)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    /// Print one JSON object
+    #[arg(long, global = true)]
+    json: bool,
+    /// Use this many threads; results do not depend on it [default: one for each core]
+    #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    threads: Option<u16>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Compare models on a table, estimate the error on new data, and save the best
+    Train(Box<train::Train>),
+    /// Write a CSV with one prediction for each row of a table
+    Predict(predict::Predict),
+    /// Measure a model on labelled rows
+    Evaluate(evaluate::Evaluate),
+    /// Show a model's columns, settings, classes, and coefficients or importances
+    Inspect(inspect::Inspect),
+    /// List every model with its parameters and their defaults
+    Models(models::Models),
+}
+
+fn main() -> ExitCode {
+    match run(Arguments::parse()) {
+        Ok(()) | Err(Failure::ClosedPipe) => ExitCode::SUCCESS,
+        Err(Failure::WrongCall(message)) => terminal::fail(&message, 2),
+        Err(Failure::Other(message)) => terminal::fail(&message, 1),
+    }
+}
+
+fn run(Arguments { command, json, threads }: Arguments) -> Result<(), Failure> {
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.map_or(0, usize::from));
+    pool.build_global().map_err(|error| Error::Unsupported(error.to_string()))?;
+    match command {
+        Command::Train(command) => command.run(json),
+        Command::Predict(command) => command.run(json),
+        Command::Evaluate(command) => command.run(json),
+        Command::Inspect(command) => command.run(json),
+        Command::Models(command) => command.run(json),
+    }
+}

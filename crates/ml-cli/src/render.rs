@@ -1,0 +1,75 @@
+//! Numbers, tables and JSON values as the commands print them.
+
+use comfy_table::presets::NOTHING;
+use comfy_table::{CellAlignment, Table};
+use ml_workflow::Value;
+use ml_workflow::nalgebra::DMatrix;
+use serde_json::json;
+
+use crate::terminal::inert;
+
+/// A number to four significant digits, or to the unit where it has more.
+pub(crate) fn number(value: f64) -> String {
+    if value == 0.0 {
+        return "0".to_owned();
+    }
+    match value.abs().log10().floor() as i32 {
+        magnitude @ -4..=8 => format!("{value:.*}", (3 - magnitude).max(0) as usize),
+        _ => format!("{value:.3e}"),
+    }
+}
+
+pub(crate) fn maybe_number(value: Option<f64>) -> String {
+    value.map(number).unwrap_or_default()
+}
+
+/// An indented table without borders. A heading that starts with `>` aligns its column to the right.
+pub(crate) fn table(headings: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> String {
+    let mut table = Table::new();
+    table.load_style(NOTHING);
+    table.set_header(
+        headings.iter().map(|heading| inert(heading.strip_prefix('>').unwrap_or(heading))),
+    );
+    table.add_rows(
+        rows.into_iter().map(|row| row.iter().map(|cell| inert(cell)).collect::<Vec<_>>()),
+    );
+    for (column, _) in table.column_iter_mut().zip(headings).filter(|pair| pair.1.starts_with('>'))
+    {
+        column.set_cell_alignment(CellAlignment::Right);
+    }
+    table.lines().map(|line| format!(" {}\n", line.trim_end())).collect()
+}
+
+/// A parameter's value. JSON has no infinity, so that is the text `inf`.
+pub(crate) fn json_value(value: &Value) -> serde_json::Value {
+    match value {
+        Value::None => json!(null),
+        Value::Flag(flag) => json!(flag),
+        Value::Integer(integer) => json!(integer),
+        Value::Number(number) if number.is_finite() => json!(number),
+        other => json!(other.to_string()),
+    }
+}
+
+pub(crate) fn json_params(params: &[(String, Value)]) -> serde_json::Value {
+    params.iter().map(|(name, value)| (name, json_value(value))).collect()
+}
+
+pub(crate) fn unseen_warnings(unseen: &[(String, usize)]) -> Vec<String> {
+    let line = |(column, cells): &(String, usize)| {
+        format!("cells in column {column:?} whose category was not seen at training: {cells}")
+    };
+    unseen.iter().map(line).collect()
+}
+
+/// A table of true classes (down) against predicted ones (across).
+pub(crate) fn class_table(classes: &[String], cells: &DMatrix<f64>) -> String {
+    let across: Vec<_> = classes.iter().map(|class| format!(">{class}")).collect();
+    let headings: Vec<_> =
+        ["true \\ predicted"].into_iter().chain(across.iter().map(String::as_str)).collect();
+    let cell = |&value: &f64| if value.fract() == 0.0 { value.to_string() } else { number(value) };
+    let row = |(index, class): (usize, &String)| {
+        [class.clone()].into_iter().chain(cells.row(index).iter().map(cell)).collect()
+    };
+    table(&headings, classes.iter().enumerate().map(row))
+}

@@ -1,0 +1,139 @@
+//! A learner from the catalog together with its preprocessing, for any kind of target.
+
+use ml_core::nalgebra::DMatrix;
+use ml_core::parallel::try_map;
+use ml_core::{
+    Abilities, Context, Error, Features, Learner, Model, Result, Samples, VectorRegressor, Warning,
+    check,
+};
+use serde::{Deserialize, Serialize};
+
+use crate::catalog::{Algorithm, Fitted};
+use crate::outcome::{Form, Outcome};
+use crate::prepare::{Preparation, Recipe};
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Candidate(pub(crate) Algorithm);
+
+impl Learner for Candidate {
+    type Target = Outcome;
+    type Model = Predictor;
+
+    fn learn(&self, data: &Samples<'_, Outcome>, context: &Context<'_>) -> Result<Predictor> {
+        let native = data.target().form() == self.0.form();
+        let labelled;
+        let data = match data.target() {
+            Outcome::PartialClasses(y) if !native => {
+                let (rows, classes) = y.labelled();
+                labelled = data.select(&rows)?.with_target(Outcome::Classes(classes))?;
+                &labelled
+            }
+            _ => data,
+        };
+        let (preparation, data) = Recipe::for_learner(&self.0.abilities()).learn(data, context)?;
+        let parts: Vec<Outcome> = match data.target() {
+            Outcome::Vectors(y) if !native => {
+                (0..y.values().ncols()).map(|j| Outcome::Numbers(y.output(j))).collect()
+            }
+            Outcome::ClassSets(y) if !native => {
+                (0..y.indicators().ncols()).map(|j| Outcome::Classes(y.binary(j))).collect()
+            }
+            whole => vec![whole.clone()],
+        };
+        let per_target = !native && matches!(data.target().form(), Form::Vectors | Form::ClassSets);
+        let models = try_map(parts.len(), |j| {
+            self.learn_part(&data.with_target(parts[j].clone())?, context)
+        })?;
+        SavedPredictor { preparation, models, per_target }.try_into()
+    }
+
+    fn abilities(&self) -> Abilities {
+        let abilities = self.0.abilities();
+        Recipe::for_learner(&abilities).abilities(abilities)
+    }
+}
+
+impl Candidate {
+    fn learn_part(&self, data: &Samples<'_, Outcome>, context: &Context<'_>) -> Result<Fitted> {
+        match self.0.learn(data, context) {
+            // A fold can lack every row of a rare class, and then there is nothing to tell apart.
+            Err(Error::SingleClass) if data.target().form() == Form::Classes => {
+                Algorithm::for_form("baseline", Form::Classes)?.learn(data, context)
+            }
+            result => result,
+        }
+    }
+}
+
+/// A fitted candidate. Its outputs are the predicted numbers, the probability of each class, or for each
+/// yes-or-no target the probability of yes.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(try_from = "SavedPredictor")]
+pub(crate) struct Predictor {
+    saved: SavedPredictor,
+    #[serde(skip)]
+    n_features: usize,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+struct SavedPredictor {
+    preparation: Preparation,
+    models: Vec<Fitted>,
+    /// Each model stands for one target, by its last output column. Otherwise there is one model.
+    per_target: bool,
+}
+
+impl TryFrom<SavedPredictor> for Predictor {
+    type Error = Error;
+    fn try_from(saved: SavedPredictor) -> Result<Self> {
+        let count = saved.models.len();
+        check::saved(count == 1 || saved.per_target && count > 1, "the wrong number of models")?;
+        let width = saved.models[0].model().n_features();
+        let fits = |fitted: &Fitted| fitted.model().n_features() == width && fitted.width() > 0;
+        check::saved(saved.models.iter().all(fits), "the models differ in their columns")?;
+        Ok(Self { n_features: saved.preparation.input_width(width)?, saved })
+    }
+}
+
+impl Predictor {
+    pub(crate) fn preparation(&self) -> &Preparation {
+        &self.saved.preparation
+    }
+
+    pub(crate) fn models(&self) -> &[Fitted] {
+        &self.saved.models
+    }
+
+    pub(crate) fn is_per_target(&self) -> bool {
+        self.saved.per_target
+    }
+}
+
+impl Model for Predictor {
+    fn n_features(&self) -> usize {
+        self.n_features
+    }
+
+    fn warnings(&self) -> Vec<Warning> {
+        Warning::distinct(self.models().iter().flat_map(|fitted| fitted.model().warnings()))
+    }
+}
+
+impl VectorRegressor for Predictor {
+    fn n_outputs(&self) -> usize {
+        if self.saved.per_target { self.models().len() } else { self.models()[0].width() }
+    }
+
+    fn vectors(&self, x: Features<'_>) -> Result<DMatrix<f64>> {
+        self.preparation().with_output(x, |x| {
+            if !self.saved.per_target {
+                return self.models()[0].output(x);
+            }
+            let mut outputs = DMatrix::zeros(x.nrows(), self.models().len());
+            for (target, fitted) in self.models().iter().enumerate() {
+                outputs.set_column(target, &fitted.output(x)?.column(fitted.width() - 1));
+            }
+            Ok(outputs)
+        })
+    }
+}

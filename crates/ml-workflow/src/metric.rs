@@ -1,0 +1,222 @@
+//! Metrics by name.
+
+use ml_core::nalgebra::DMatrix;
+use ml_core::scores::argmax_rows;
+use ml_core::settings::{Parameter, Value};
+use ml_core::{ClassSets, Classes, Error, Result, Vectors};
+use ml_eval::*;
+
+use crate::Task;
+use crate::outcome::{Form, Outcome};
+
+ml_core::choice! {
+    /// A metric that can be asked for by name. Of two classes, the second in sorted order is the positive
+    /// one; over more classes or several targets, a metric is the plain mean.
+    pub enum MetricName {
+        /// The mean of −ln(probability of the truth).
+        LogLoss = "log_loss",
+        /// The share of rows that are wholly right.
+        Accuracy = "accuracy",
+        /// The mean recall of the classes.
+        BalancedAccuracy = "balanced_accuracy",
+        /// The share of positive predictions that are right.
+        Precision = "precision",
+        /// The share of positive rows that are found.
+        Recall = "recall",
+        /// The harmonic mean of precision and recall.
+        F1 = "f1",
+        /// The area under the ROC curve.
+        RocAuc = "roc_auc",
+        /// The area under the precision-recall curve, for two classes.
+        AveragePrecision = "average_precision",
+        /// The mean squared error of the probabilities.
+        Brier = "brier",
+        /// The mean cost, by the cost matrix.
+        Cost = "cost",
+        /// The share of wrong decisions, for several yes-or-no targets.
+        HammingLoss = "hamming_loss",
+        /// The root of the mean squared error.
+        Rmse = "rmse",
+        /// The mean squared error.
+        Mse = "mse",
+        /// The mean absolute error.
+        Mae = "mae",
+        /// The share of the variance that is explained.
+        R2 = "r2",
+    }
+}
+
+impl MetricName {
+    /// The metric called `name`.
+    pub fn parse(name: &str) -> Result<Self> {
+        let names: Vec<_> = Self::ALL.iter().map(|metric| metric.name()).collect();
+        Self::from_value(&Value::parse(name))
+            .ok_or_else(|| Error::unknown_name("metric", name, &names))
+    }
+
+    /// Which way the metric improves.
+    pub fn direction(self) -> Direction {
+        use MetricName::*;
+        match self {
+            LogLoss | Brier | Cost | HammingLoss | Rmse | Mse | Mae => Direction::Loss,
+            _ => Direction::Score,
+        }
+    }
+
+    pub(crate) fn task(self) -> Task {
+        if matches!(self, Self::Rmse | Self::Mse | Self::Mae | Self::R2) {
+            Task::Regress
+        } else {
+            Task::Classify
+        }
+    }
+}
+
+/// A named metric of a predictor's outputs.
+#[derive(Clone, Copy)]
+pub(crate) struct Measure<'a> {
+    pub(crate) name: MetricName,
+    /// If there are costs, decisions minimise them.
+    pub(crate) costs: Option<&'a CostMatrix>,
+}
+
+/// The class to predict from each row of probabilities.
+pub(crate) fn decide(
+    probabilities: &DMatrix<f64>,
+    costs: Option<&CostMatrix>,
+) -> Result<Decisions> {
+    match costs {
+        Some(costs) => costs.decide(&Probabilities(probabilities.clone())),
+        None => Ok(Decisions(argmax_rows(probabilities))),
+    }
+}
+
+/// The probabilities of no and yes for one of several yes-or-no targets.
+pub(crate) fn no_and_yes(outputs: &DMatrix<f64>, target: usize) -> DMatrix<f64> {
+    DMatrix::from_fn(outputs.nrows(), 2, |row, yes| {
+        if yes == 1 { outputs[(row, target)] } else { 1.0 - outputs[(row, target)] }
+    })
+}
+
+impl Measure<'_> {
+    pub(crate) fn applies_to(&self, truth: &Outcome) -> bool {
+        let n_classes = match truth {
+            Outcome::Classes(y) => y.n_classes(),
+            Outcome::PartialClasses(y) => y.n_classes(),
+            Outcome::ClassSets(_) => 2,
+            _ => return self.name.task() == Task::Regress,
+        };
+        match self.name {
+            MetricName::AveragePrecision => n_classes == 2,
+            MetricName::Cost => self.costs.is_some(),
+            MetricName::HammingLoss => truth.form() == Form::ClassSets,
+            other => other.task() == Task::Classify,
+        }
+    }
+
+    fn inapplicable(&self) -> Error {
+        Error::parameter("the metric", self.name.name(), "one that fits this target")
+    }
+
+    fn of_numbers(
+        &self,
+        y: &Vectors,
+        outputs: &VectorValues,
+        weights: Option<&[f64]>,
+    ) -> Result<f64> {
+        match self.name {
+            MetricName::Rmse => MeanOverOutputs(RootMeanSquaredError).measure(y, outputs, weights),
+            MetricName::Mse => MeanOverOutputs(MeanSquaredError).measure(y, outputs, weights),
+            MetricName::Mae => MeanOverOutputs(MeanAbsoluteError).measure(y, outputs, weights),
+            MetricName::R2 => MeanOverOutputs(R2).measure(y, outputs, weights),
+            _ => Err(self.inapplicable()),
+        }
+    }
+
+    fn of_class_sets(
+        &self,
+        y: &ClassSets,
+        outputs: &DMatrix<f64>,
+        weights: Option<&[f64]>,
+    ) -> Result<f64> {
+        let sets = || Indicators(outputs.map(|yes| yes > 0.5));
+        let of_target = |j| {
+            OfClasses(*self).measure(&y.binary(j), &Probabilities(no_and_yes(outputs, j)), weights)
+        };
+        match self.name {
+            MetricName::Accuracy => SubsetAccuracy.measure(y, &sets(), weights),
+            MetricName::HammingLoss => HammingLoss.measure(y, &sets(), weights),
+            _ => {
+                Ok((0..outputs.ncols()).map(of_target).sum::<Result<f64>>()?
+                    / outputs.ncols() as f64)
+            }
+        }
+    }
+}
+
+struct OfClasses<'a>(Measure<'a>);
+
+impl Metric for OfClasses<'_> {
+    type Target = Classes;
+    type Prediction = Probabilities;
+
+    fn direction(&self) -> Direction {
+        self.0.name.direction()
+    }
+
+    fn measure(&self, y: &Classes, p: &Probabilities, weights: Option<&[f64]>) -> Result<f64> {
+        let decisions = || decide(&p.0, self.0.costs);
+        // Log odds keep rows apart whose probabilities both round to 1.
+        let scores = || Scores(p.0.map(f64::ln));
+        match (self.0.name, self.0.costs) {
+            (MetricName::LogLoss, _) => LogLoss.measure(y, p, weights),
+            (MetricName::Brier, _) => BrierScore.measure(y, p, weights),
+            (MetricName::Accuracy, _) => Accuracy.measure(y, &decisions()?, weights),
+            (MetricName::BalancedAccuracy, _) => {
+                BalancedAccuracy.measure(y, &decisions()?, weights)
+            }
+            (MetricName::Precision, _) => Precision::default().measure(y, &decisions()?, weights),
+            (MetricName::Recall, _) => Recall::default().measure(y, &decisions()?, weights),
+            (MetricName::F1, _) => F1::default().measure(y, &decisions()?, weights),
+            (MetricName::RocAuc, _) if y.n_classes() == 2 => RocAuc.measure(y, &scores(), weights),
+            (MetricName::RocAuc, _) => RocAucOneVsRest.measure(y, p, weights),
+            (MetricName::AveragePrecision, _) => AveragePrecision.measure(y, &scores(), weights),
+            (MetricName::Cost, Some(costs)) => {
+                ExpectedCost(costs.clone()).measure(y, &decisions()?, weights)
+            }
+            _ => Err(self.0.inapplicable()),
+        }
+    }
+}
+
+impl Metric for Measure<'_> {
+    type Target = Outcome;
+    type Prediction = VectorValues;
+
+    fn direction(&self) -> Direction {
+        self.name.direction()
+    }
+
+    fn measure(
+        &self,
+        truth: &Outcome,
+        outputs: &VectorValues,
+        weights: Option<&[f64]>,
+    ) -> Result<f64> {
+        let probabilities = || Probabilities(outputs.0.clone());
+        match truth {
+            Outcome::Numbers(y) => self.of_numbers(&y.into(), outputs, weights),
+            Outcome::Vectors(y) => self.of_numbers(y, outputs, weights),
+            Outcome::Classes(y) => OfClasses(*self).measure(y, &probabilities(), weights),
+            Outcome::PartialClasses(y) => {
+                OnLabelled(OfClasses(*self)).measure(y, &probabilities(), weights)
+            }
+            Outcome::ClassSets(y) => self.of_class_sets(y, &outputs.0, weights),
+            Outcome::None(_) => Err(self.inapplicable()),
+        }
+    }
+
+    fn ranks_rows(&self) -> bool {
+        matches!(self.name, MetricName::RocAuc | MetricName::AveragePrecision)
+    }
+}

@@ -1,0 +1,71 @@
+//! Column importances for the winner, measured on held-out rows within a fixed budget.
+
+use ml_core::{Context, Error, Learner, Result, Samples};
+use ml_eval::permutation_importance;
+
+use super::Trainer;
+use crate::candidate::{Candidate, Predictor};
+use crate::metric::Measure;
+use crate::outcome::Outcome;
+use crate::{Importances, MetricName};
+
+/// The most rows to fit on, over all folds.
+const TRAINING_ROWS: usize = 10_000;
+/// The most rows to predict, over all columns, repeats and folds.
+const PREDICTED_ROWS: usize = 50_000;
+const FEWEST_HELD_OUT_ROWS: usize = 20;
+const MOST_REPEATS: usize = 5;
+
+/// At most `most` of the rows, evenly spaced.
+fn thinned(rows: &[usize], most: usize) -> Vec<usize> {
+    let count = most.min(rows.len());
+    (0..count).map(|index| rows[index * rows.len() / count]).collect()
+}
+
+impl Trainer {
+    /// `None` for a model that has coefficients, and for a table too wide or too short to tell.
+    pub(super) fn importances(
+        &self,
+        winner: &Candidate,
+        predictor: &Predictor,
+        data: &Samples<'_, Outcome>,
+        context: &Context<'_>,
+    ) -> Result<Option<Importances>> {
+        let held_out_rows = PREDICTED_ROWS / data.ncols();
+        if predictor.models()[0].linear_form().is_some() || held_out_rows < FEWEST_HELD_OUT_ROWS {
+            return Ok(None);
+        }
+        // Unlike log loss, the Brier score is not ruled by a few rows of probability 0.
+        let brier = Measure { name: MetricName::Brier, costs: None };
+        let measure = if brier.applies_to(data.target()) {
+            brier
+        } else {
+            Measure { name: MetricName::Rmse, ..brier }
+        };
+        let measured = || {
+            let splits = self.splits(data, None)?;
+            let folds = (TRAINING_ROWS / data.nrows())
+                .min(held_out_rows / splits[0].test.len())
+                .clamp(1, splits.len());
+            let mut values = vec![0.0; data.ncols()];
+            // Forward in time, the last folds are the most like the final model.
+            for (done, split) in splits.iter().rev().take(folds).enumerate() {
+                context.report("importances", done, folds)?;
+                let model = winner.learn(
+                    &data.select(&thinned(&split.train, TRAINING_ROWS))?,
+                    &context.quiet(),
+                )?;
+                let held_out = data.select(&thinned(&split.test, held_out_rows / folds))?;
+                let repeats = (held_out_rows / folds / held_out.nrows()).min(MOST_REPEATS);
+                let rises = permutation_importance(&model, &held_out, measure, repeats, self.seed)?;
+                values.iter_mut().zip(rises).for_each(|(mean, rise)| *mean += rise / folds as f64);
+            }
+            Ok(Importances { metric: measure.name.name().to_owned(), values })
+        };
+        match measured() {
+            Err(Error::Cancelled) => Err(Error::Cancelled),
+            // The model itself is sound, even where a part of the rows cannot be fitted.
+            result => Ok(result.ok()),
+        }
+    }
+}

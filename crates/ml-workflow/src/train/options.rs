@@ -1,0 +1,160 @@
+//! What the user can say about a training run.
+
+use ml_core::random::DEFAULT_SEED;
+use ml_core::settings::Value;
+use ml_data::{ColumnType, Table};
+
+use crate::{MetricName, Task};
+
+ml_core::choice! {
+    /// How much to search. It is counted in candidates and not in seconds, so that runs repeat.
+    pub enum Effort {
+        /// One candidate from each family.
+        Quick = "quick",
+        /// A few from each family.
+        Normal = "normal",
+        /// Many.
+        Thorough = "thorough",
+    }
+}
+
+/// The settings of a training run: the library form of `ml train`.
+///
+/// ```
+/// use ml_workflow::{Table, Trainer};
+///
+/// let table = Table::read("../../data/penguins.csv")?;
+/// let trainer = Trainer::new("body_mass_g").drop("year").model("knn").grid("n_neighbors", [5, 15]);
+/// assert_eq!(trainer.train(&table)?.candidates.len(), 2);
+/// # Ok::<(), ml_workflow::Error>(())
+/// ```
+#[derive(Debug, Clone)]
+#[must_use]
+pub struct Trainer {
+    pub(super) targets: Vec<String>,
+    pub(super) models: Vec<String>,
+    /// A fixed parameter is an axis of one value.
+    pub(super) axes: Vec<(String, Vec<Value>)>,
+    pub(super) task: Option<Task>,
+    pub(super) metric: Option<MetricName>,
+    pub(super) folds: Option<usize>,
+    pub(super) cross_validate: bool,
+    pub(super) group: Option<String>,
+    pub(super) time: Option<String>,
+    pub(super) weight: Option<String>,
+    pub(super) dropped: Vec<String>,
+    pub(super) types: Vec<(String, ColumnType)>,
+    pub(super) costs: Option<Table>,
+    pub(super) effort: Effort,
+    pub(super) seed: u64,
+}
+
+impl Trainer {
+    /// A run that predicts the column called `target` from all others.
+    pub fn new(target: &str) -> Self {
+        Self {
+            targets: vec![target.to_owned()],
+            models: Vec::new(),
+            axes: Vec::new(),
+            task: None,
+            metric: None,
+            folds: None,
+            cross_validate: true,
+            group: None,
+            time: None,
+            weight: None,
+            dropped: Vec::new(),
+            types: Vec::new(),
+            costs: None,
+            effort: Effort::Normal,
+            seed: DEFAULT_SEED,
+        }
+    }
+
+    /// Adds a target. Several must all be numbers, or all have two classes.
+    pub fn target(mut self, column: &str) -> Self {
+        self.targets.push(column.to_owned());
+        self
+    }
+
+    /// Compares only the [models](crate::models) named this way, at their defaults.
+    pub fn model(mut self, name: &str) -> Self {
+        self.models.push(name.to_owned());
+        self
+    }
+
+    /// Fixes a parameter in every candidate that has it. It is an error if none does.
+    pub fn set(self, parameter: &str, value: impl ToString) -> Self {
+        self.grid(parameter, [value])
+    }
+
+    /// Tries each value of a parameter in every candidate that has it. It is an error if none does.
+    pub fn grid(mut self, parameter: &str, values: impl IntoIterator<Item: ToString>) -> Self {
+        let values = values.into_iter().map(|value| Value::parse(&value.to_string())).collect();
+        self.axes.push((parameter.to_owned(), values));
+        self
+    }
+
+    /// States the task, which is otherwise inferred from the models, the metric and the target.
+    pub fn task(self, task: Task) -> Self {
+        Self { task: Some(task), ..self }
+    }
+
+    /// Chooses by this metric, and not by log loss, cost or RMSE.
+    pub fn metric(self, metric: MetricName) -> Self {
+        Self { metric: Some(metric), ..self }
+    }
+
+    /// Sets the number of folds, which is otherwise 5, or fewer where rows are few.
+    pub fn folds(self, folds: usize) -> Self {
+        Self { folds: Some(folds), ..self }
+    }
+
+    /// Just fits the one named model, and so gives no estimate.
+    pub fn without_cross_validation(self) -> Self {
+        Self { cross_validate: false, ..self }
+    }
+
+    /// Keeps rows that have the same value in this column on one side of every split.
+    pub fn group(self, column: &str) -> Self {
+        Self { group: Some(column.to_owned()), ..self }
+    }
+
+    /// Validates on rows that are later, by this column of numbers or dates, than those trained on.
+    pub fn time(self, column: &str) -> Self {
+        Self { time: Some(column.to_owned()), ..self }
+    }
+
+    /// Weighs the rows by this column.
+    pub fn weight(self, column: &str) -> Self {
+        Self { weight: Some(column.to_owned()), ..self }
+    }
+
+    /// Ignores a column.
+    pub fn drop(mut self, column: &str) -> Self {
+        self.dropped.push(column.to_owned());
+        self
+    }
+
+    /// Declares a column's type, which is otherwise inferred.
+    pub fn column_type(mut self, column: &str, column_type: ColumnType) -> Self {
+        self.types.push((column.to_owned(), column_type));
+        self
+    }
+
+    /// Makes the model minimise expected cost. `costs` has the true classes down its first column and
+    /// the predicted classes as the names of the others.
+    pub fn costs(self, costs: Table) -> Self {
+        Self { costs: Some(costs), ..self }
+    }
+
+    /// Sets how many candidates are compared where no model is named.
+    pub fn effort(self, effort: Effort) -> Self {
+        Self { effort, ..self }
+    }
+
+    /// Seeds the folds and every random learner.
+    pub fn seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
+    }
+}

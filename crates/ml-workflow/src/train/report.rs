@@ -1,0 +1,115 @@
+//! What a training run found.
+
+use std::fmt;
+
+use ml_core::settings::Value;
+use ml_data::ColumnType;
+use ml_eval::Estimate;
+
+use crate::candidate::Candidate;
+use crate::catalog::Algorithm;
+use crate::{MetricName, Model};
+
+/// The trained model, and how it was chosen.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Training {
+    /// The winner, fitted on all rows.
+    pub model: Model,
+    /// The rows that were used.
+    pub rows: usize,
+    /// The rows that were left out because a target was empty.
+    pub unlabelled_rows: usize,
+    /// Every column of the table.
+    pub columns: Vec<ColumnReport>,
+    /// What candidates were compared by.
+    pub metric: MetricName,
+    /// The number of folds, if there was cross-validation.
+    pub folds: Option<usize>,
+    /// Every candidate, in the order in which ties are settled.
+    pub candidates: Vec<CandidateReport>,
+    /// The index of the winner among the candidates.
+    pub chosen: usize,
+    /// The metric to expect on new data, corrected for the choice among candidates.
+    pub estimate: Option<Estimate>,
+    /// What the user should know, one line each.
+    pub warnings: Vec<String>,
+}
+
+ml_core::choice! {
+    /// What a column was used for.
+    pub enum ColumnRole {
+        /// The model predicts from it.
+        Feature = "feature",
+        /// The model predicts it.
+        Target = "target",
+        /// It groups the rows.
+        Group = "group",
+        /// It orders the rows.
+        Time = "time",
+        /// It weighs the rows.
+        Weight = "weight",
+        /// The user left it out.
+        Dropped = "dropped",
+        /// It was left out because all its cells are the same.
+        Constant = "constant",
+        /// It was left out because it holds identifiers or free text.
+        Unused = "unused",
+    }
+}
+
+/// One column of the training table.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ColumnReport {
+    /// Its name.
+    pub name: String,
+    /// Its type.
+    pub column_type: ColumnType,
+    /// What it was used for.
+    pub role: ColumnRole,
+    /// Its missing cells among the rows that were used.
+    pub missing: usize,
+    /// Its number of levels, if it is a feature of categories.
+    pub levels: Option<usize>,
+}
+
+/// One candidate and how it did. It displays as its name and the parameters that are not at their defaults.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct CandidateReport {
+    /// The name of the model.
+    pub model: &'static str,
+    /// All its parameters.
+    pub params: Vec<(String, Value)>,
+    /// Its cross-validation score. The winner's is optimistic.
+    pub score: Option<f64>,
+    /// The standard error of that score.
+    pub std_error: Option<f64>,
+    /// Why it has no score, if it failed.
+    pub failure: Option<String>,
+    changes: String,
+}
+
+impl CandidateReport {
+    pub(super) fn new(Candidate(algorithm): &Candidate) -> Self {
+        let defaults =
+            Algorithm::for_form(algorithm.name(), algorithm.form()).map(|a| a.parameters());
+        let (defaults, parameters) = (defaults.unwrap_or_default(), algorithm.parameters());
+        let changed = parameters.iter().filter(|p| !defaults.contains(p) && p.name != "seed");
+        Self {
+            model: algorithm.name(),
+            changes: changed.map(|p| format!(" {}={}", p.name, p.value)).collect(),
+            params: parameters.into_iter().map(|p| (p.name.to_owned(), p.value)).collect(),
+            score: None,
+            std_error: None,
+            failure: None,
+        }
+    }
+}
+
+impl fmt::Display for CandidateReport {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}{}", self.model, self.changes)
+    }
+}
