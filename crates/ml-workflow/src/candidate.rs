@@ -30,7 +30,7 @@ impl Learner for Candidate {
             }
             _ => data,
         };
-        let (preparation, data) = Recipe::for_learner(&self.0.abilities()).learn(data, context)?;
+        let (preparation, data) = Recipe::of(&self.0).learn(data, context)?;
         let parts: Vec<Outcome> = match data.target() {
             Outcome::Vectors(y) if !native => {
                 (0..y.values().ncols()).map(|j| Outcome::Numbers(y.output(j))).collect()
@@ -48,8 +48,7 @@ impl Learner for Candidate {
     }
 
     fn abilities(&self) -> Abilities {
-        let abilities = self.0.abilities();
-        Recipe::for_learner(&abilities).abilities(abilities)
+        Recipe::of(&self.0).abilities(self.0.abilities())
     }
 }
 

@@ -10,6 +10,8 @@ use ml_data::{
 };
 use serde::{Deserialize, Serialize};
 
+use crate::catalog::Algorithm;
+
 /// Beyond this, the rarest levels of a column share one indicator.
 const MOST_INDICATORS: usize = 100;
 
@@ -21,8 +23,10 @@ pub(crate) struct Recipe {
 }
 
 impl Recipe {
-    pub(crate) fn for_learner(abilities: &Abilities) -> Self {
-        let unit_free = abilities.scale_invariance == ScaleInvariance::PerColumn;
+    pub(crate) fn of(algorithm: &Algorithm) -> Self {
+        let abilities = algorithm.abilities();
+        let unit_free =
+            abilities.scale_invariance == ScaleInvariance::PerColumn || algorithm.is_unpenalised();
         // Without a penalty to share it out, a full set of indicators is collinear with the intercept.
         let drop = if unit_free { DropLevel::First } else { DropLevel::IfBinary };
         let imputer = SimpleImputer::new().strategy(ImputeStrategy::Median).add_indicator(true);

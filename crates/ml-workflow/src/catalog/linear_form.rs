@@ -3,7 +3,7 @@
 use ml_core::nalgebra::DMatrix;
 use ml_linear::Inference;
 
-use super::Fitted;
+use super::{Algorithm, Fitted};
 
 /// A model's linear functions of the prepared columns.
 pub(crate) struct LinearForm {
@@ -34,6 +34,18 @@ impl LinearForm {
 
     fn with(self, inference: ml_core::Result<Inference>) -> Self {
         Self { inference: inference.ok(), ..self }
+    }
+}
+
+impl Algorithm {
+    /// Whether this is a linear model without a penalty, whose standard errors need columns as they are.
+    pub(crate) fn is_unpenalised(&self) -> bool {
+        match self {
+            Self::Linear(_) | Self::LinearVectors(_) => true,
+            Self::Ridge(ridge) | Self::RidgeVectors(ridge) => ridge.alpha == 0.0,
+            Self::Logistic(logistic) => logistic.c == f64::INFINITY,
+            _ => false,
+        }
     }
 }
 

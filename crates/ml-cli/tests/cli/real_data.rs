@@ -1,0 +1,59 @@
+//! Public tables that are not in the repository. `ML_RS_DATA` names their folder.
+
+use std::fs;
+use std::io::read_to_string;
+use std::path::PathBuf;
+
+use crate::Folder;
+
+impl Folder {
+    fn with_data(names: &[&str]) -> Self {
+        let source = PathBuf::from(std::env::var_os("ML_RS_DATA").expect("set ML_RS_DATA"));
+        let folder = Self::new();
+        for name in names {
+            folder.write(name.rsplit('/').next().unwrap(), fs::read(source.join(name)).unwrap());
+        }
+        folder
+    }
+
+    /// Writes every fourth row of a gzipped table to `test.csv`, and the others to `train.csv`.
+    fn hold_out_every_fourth(&self, name: &str) {
+        let text =
+            read_to_string(flate2::read::GzDecoder::new(fs::File::open(self.path(name)).unwrap()))
+                .unwrap();
+        for (side, held_out) in [("train.csv", false), ("test.csv", true)] {
+            let lines =
+                text.lines().enumerate().filter(|(row, _)| *row == 0 || (row % 4 == 0) == held_out);
+            self.write(side, lines.map(|(_, line)| line).collect::<Vec<_>>().join("\n"));
+        }
+    }
+
+    fn metric(&self, data: &str, name: &str) -> f64 {
+        self.json(&format!("evaluate m {data}"))["metrics"][name].as_f64().unwrap()
+    }
+}
+
+#[test]
+#[ignore = "needs ML_RS_DATA"]
+fn unedited_tables_train_and_predict() {
+    for (name, target, rows, bound) in [
+        ("titanic.csv", "Survived", 891, 0.46),
+        ("california_housing.csv", "median_house_value", 20_640, 50_000.0),
+        ("adult_train.csv.gz", "income", 32_561, 0.29),
+    ] {
+        let folder = Folder::with_data(&[name]);
+        let training = folder.json(&format!("train {name} --target {target} --effort quick -o m"));
+        assert!(training["estimate"].as_f64().unwrap() < bound, "{name}: {}", training["estimate"]);
+        assert_eq!(folder.text(&format!("predict m {name}")).lines().count(), rows + 1);
+    }
+}
+
+#[test]
+#[ignore = "needs ML_RS_DATA"]
+fn boosting_on_adult_is_near_lightgbm() {
+    let folder = Folder::with_data(&["adult_train.csv.gz", "adult_test.csv"]);
+    folder.hold_out_every_fourth("adult_train.csv.gz");
+    folder.text("train train.csv --target income --model boosting --no-cv -o m");
+    assert!(folder.metric("test.csv", "log_loss") <= 0.270);
+    assert!(folder.metric("adult_test.csv", "accuracy") > 0.86);
+}

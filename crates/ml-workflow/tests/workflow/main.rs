@@ -1,0 +1,24 @@
+//! Tests of `ml-workflow`.
+
+mod composition;
+mod files;
+mod training;
+
+use ml_workflow::{Column, Table};
+use rand::RngExt;
+
+fn penguins() -> Table {
+    Table::read(concat!(env!("CARGO_MANIFEST_DIR"), "/../../data/penguins.csv")).unwrap()
+}
+
+/// A table of numbers whose cells are `cell(row, uniform noise)`, one for each name.
+fn numbers<const N: usize>(
+    rows: usize,
+    names: [&str; N],
+    cells: impl Fn(f64, [f64; 3]) -> [f64; N],
+) -> Table {
+    let mut generator = ml_core::random::stream(1, 0);
+    let rows: Vec<_> = (0..rows).map(|row| cells(row as f64, generator.random())).collect();
+    let column = |(j, name)| Column::from_numbers(name, rows.iter().map(|row: &[f64; N]| row[j]));
+    Table::new(names.into_iter().enumerate().map(column).collect()).unwrap()
+}

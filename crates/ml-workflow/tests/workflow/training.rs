@@ -1,0 +1,146 @@
+use ml_testkit::assert_close;
+use ml_workflow::{
+    Column, ColumnRole, CsvReader, Effort, MetricName, Result, Table, Task, Trainer, Training,
+};
+
+use crate::{numbers, penguins};
+
+fn estimate(training: Result<Training>) -> f64 {
+    training.unwrap().estimate.unwrap().value
+}
+
+#[test]
+fn every_candidate_of_the_portfolio_runs() -> Result<()> {
+    let table = penguins().select(&(0..344).step_by(2).collect::<Vec<_>>())?;
+    for target in ["species", "body_mass_g"] {
+        let training = Trainer::new(target).effort(Effort::Thorough).folds(2).train(&table)?;
+        assert!(training.candidates.iter().all(|candidate| candidate.score.is_some()));
+        let (baseline, winner) = (&training.candidates[0], &training.candidates[training.chosen]);
+        let expected = training.estimate.unwrap().value;
+        assert!(winner.score.unwrap() <= expected && expected < 0.5 * baseline.score.unwrap());
+    }
+    Ok(())
+}
+
+#[test]
+fn a_short_counting_column_is_learned_from() -> Result<()> {
+    let table = numbers(16, ["x", "y"], |row, _| [row + 1.0, 2.0 * (row + 1.0)]);
+    for trainer in [Trainer::new("y"), Trainer::new("y").model("boosting")] {
+        let model = trainer.train(&table)?.model;
+        assert_eq!(model.task(), Task::Regress);
+        let metrics = model.evaluate(&table, None)?.metrics;
+        assert!(
+            metrics.iter().any(|&(name, value)| name == MetricName::R2 && value > 0.9),
+            "{metrics:?}"
+        );
+    }
+    Ok(())
+}
+
+#[test]
+fn coefficients_are_in_the_columns_own_units() -> Result<()> {
+    let table = numbers(50, ["pay", "rate", "y"], |_, [a, b, _]| {
+        let (pay, rate) = (4e4 + 1e4 * a, b / 100.0);
+        [pay, rate, 7.0 + 0.002 * pay - 300.0 * rate]
+    });
+    for trainer in
+        [Trainer::new("y").model("linear"), Trainer::new("y").model("ridge").set("ALPHA", 1e-9)]
+    {
+        let equation = trainer.train(&table)?.model.equations().remove(0);
+        let found =
+            [equation.intercept.value, equation.terms[0].1.value * 1e3, equation.terms[1].1.value];
+        assert_close(&found, &[7.0, 2.0, -300.0], 1e-6);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_weak_flag_outranks_a_random_number() -> Result<()> {
+    let table = numbers(500, ["noise", "flag", "y"], |row, [noise, flip, _]| {
+        [noise, if flip < 0.65 { row % 2.0 } else { 1.0 - row % 2.0 }, row % 2.0]
+    });
+    for name in ["forest", "boosting"] {
+        let model = Trainer::new("y").model(name).without_cross_validation().train(&table)?.model;
+        let [noise, flag] = model.importances().unwrap().values[..] else { panic!("two columns") };
+        assert!(flag > 0.02 && noise.abs() < flag / 2.0, "{name}: {noise} and {flag}");
+    }
+    Ok(())
+}
+
+#[test]
+fn groups_and_time_take_away_what_random_folds_leak() {
+    let table = numbers(240, ["patient", "x", "y"], |row, [noise, ..]| {
+        let patient = (row / 6.0).floor();
+        [patient, patient + noise / 10.0, (patient * patient).sin()]
+    });
+    let nearest = || Trainer::new("y").model("knn").set("n_neighbors", 1);
+    assert!(estimate(nearest().drop("patient").train(&table)) < 0.1);
+    assert!(estimate(nearest().group("patient").train(&table)) > 0.5);
+    assert!(estimate(nearest().time("patient").train(&table)) > 0.5);
+}
+
+#[test]
+fn weights_and_costs_change_the_decision() -> Result<()> {
+    let parse = |text| CsvReader::new().parse(text);
+    let table = parse("x,w,y\n1,1,good\n2,1,good\n3,1,good\n4,9,bad\n")?;
+    let decision = |trainer: Trainer| -> Result<String> {
+        let model = trainer.model("baseline").train(&table)?.model;
+        Ok(model.predict(&table)?.labels(0).unwrap()[0].to_owned())
+    };
+    assert_eq!(decision(Trainer::new("y"))?, "good");
+    assert_eq!(decision(Trainer::new("y").weight("w"))?, "bad");
+    assert_eq!(decision(Trainer::new("y").costs(parse(",good,bad\ngood,0,1\nbad,5,0\n")?))?, "bad");
+    assert_eq!(
+        decision(Trainer::new("y").costs(parse(",good,bad\ngood,0,5\nbad,1,0\n")?))?,
+        "good"
+    );
+    assert!(decision(Trainer::new("y").costs(parse(",good,ugly\ngood,0,5\nbad,1,0\n")?)).is_err());
+    Ok(())
+}
+
+#[test]
+fn several_targets_work_natively_and_one_at_a_time() -> Result<()> {
+    let table = numbers(200, ["a", "b", "sum", "gap", "high", "low"], |_, [a, b, _]| {
+        [a, b, a + b, a - b, f64::from(a > 0.5), f64::from(b < 0.3)]
+    });
+    for name in ["forest", "boosting"] {
+        let regress = Trainer::new("sum").target("gap").drop("high").drop("low");
+        assert!(estimate(regress.model(name).metric(MetricName::R2).train(&table)) > 0.9);
+        let model = Trainer::new("high").target("low").model(name).train(&table)?.model;
+        let predictions = model.predict(&table)?;
+        let truth = table.column("low")?;
+        assert!((0..200).all(|row| predictions.labels(1).unwrap()[row] == truth.written(row)));
+    }
+    Ok(())
+}
+
+#[test]
+fn awkward_columns_and_rows_are_reported() -> Result<()> {
+    let label = |row: usize| ["a", "b", "a", "b", ""][row % 5];
+    let table = Table::new(vec![
+        Column::from_numbers("row_id", (0..60).map(f64::from)),
+        Column::from_numbers("x", (0..60).map(|row| f64::from(row % 5))),
+        Column::from_text("same", ["k"; 60]),
+        Column::from_text("y", (0..60).map(|row| if row == 0 { "c" } else { label(row) })),
+    ])?;
+    let training = Trainer::new("y").effort(Effort::Quick).train(&table)?;
+    let roles: Vec<_> = training.columns.iter().map(|column| column.role).collect();
+    assert_eq!(
+        roles,
+        [ColumnRole::Unused, ColumnRole::Feature, ColumnRole::Constant, ColumnRole::Target]
+    );
+    assert_eq!((training.rows, training.unlabelled_rows, training.folds), (48, 12, Some(5)));
+    assert_eq!(training.model.predict(&table)?.probabilities(0).unwrap().shape(), (60, 3));
+    Ok(())
+}
+
+#[test]
+fn a_failing_candidate_is_listed_beside_the_winner() -> Result<()> {
+    let training =
+        Trainer::new("species").model("knn").grid("n_neighbors", [0, 5]).train(&penguins())?;
+    assert_eq!(training.chosen, 1);
+    assert!(training.candidates[0].failure.is_some() && training.warnings[0].contains("failed"));
+    let slow = Trainer::new("species").model("logistic").set("max_iter", 1).train(&penguins())?;
+    assert!(slow.warnings.iter().any(|warning| warning.contains("did not converge")));
+    Ok(())
+}
