@@ -25,7 +25,7 @@ fn bench(options: &[String]) -> Result<(), String> {
     let mut harness = cargo(&["run", "--release", "--package", "ml-benches", "--"]);
     harness.args(options);
     if !options.iter().any(|option| ["--no-peers", "--help", "-h"].contains(&option.as_str())) {
-        for (flag, peers) in [("--python", python_peers())] {
+        for (flag, peers) in [("--python", python_peers()), ("--rust-peers", rust_peers())] {
             match peers {
                 Ok(program) => drop(harness.arg(flag).arg(program)),
                 Err(error) => eprintln!("warning: some peers are left out, because {error}"),
@@ -46,6 +46,14 @@ fn python_peers() -> Result<PathBuf, String> {
     let requirements = root().join("benches/peers/requirements.txt");
     run(Command::new(&python).args(["-m", "pip", "install", "--quiet", "-r"]).arg(requirements))?;
     Ok(python)
+}
+
+/// Builds the package of linfa and smartcore, and gives its program.
+fn rust_peers() -> Result<PathBuf, String> {
+    let target = root().join("target/rust-peers");
+    let manifest = "--manifest-path=benches/rust-peers/Cargo.toml";
+    run(cargo(&["build", "--release", "--locked", manifest, "--target-dir"]).arg(&target))?;
+    Ok(target.join("release/rust-peers"))
 }
 
 fn root() -> &'static Path {

@@ -1,0 +1,67 @@
+//! linfa's contenders.
+
+use linfa::prelude::*;
+use linfa_elasticnet::ElasticNet;
+use linfa_logistic::MultiLogisticRegression;
+use linfa_nn::distance::L2Dist;
+use linfa_nn::{CommonNearestNeighbour, NearestNeighbour};
+use linfa_trees::DecisionTree;
+use ndarray::{Array1, ArrayView2};
+
+use crate::arrays::{Arrays, Cell};
+use crate::stopwatch::Stopwatch;
+use crate::{Peer, Result};
+
+pub const PEERS: &[(&str, Peer)] = &[
+    ("tree", tree),
+    ("logistic", logistic),
+    ("ridge", ridge),
+    ("knn-wide", |data, watch| {
+        neighbours::<f32>(CommonNearestNeighbour::LinearSearch, data, watch)
+    }),
+    ("knn-narrow", |data, watch| neighbours::<f64>(CommonNearestNeighbour::KdTree, data, watch)),
+];
+
+fn matrix<'a, C: Cell>(data: &'a Arrays, name: &str) -> Result<ArrayView2<'a, C>> {
+    Ok(ArrayView2::from_shape(data.shape(name), data.cells(name))?)
+}
+
+fn classes(data: &Arrays) -> Array1<usize> {
+    data.cells::<i32>("y").iter().map(|&class| class as usize).collect()
+}
+
+fn tree(data: &Arrays, watch: &mut Stopwatch) -> Result<Vec<f64>> {
+    let training = DatasetBase::new(matrix::<f32>(data, "x")?, classes(data));
+    let model = watch.time(|| DecisionTree::params().fit(&training))?;
+    Ok(model.predict(&matrix::<f32>(data, "test_x")?).iter().map(|&class| class as f64).collect())
+}
+
+fn logistic(data: &Arrays, watch: &mut Stopwatch) -> Result<Vec<f64>> {
+    let training = DatasetBase::new(matrix::<f64>(data, "x")?, classes(data));
+    let model = watch.time(|| MultiLogisticRegression::default().fit(&training))?;
+    Ok(model.params().t().iter().chain(model.intercept()).copied().collect())
+}
+
+fn ridge(data: &Arrays, watch: &mut Stopwatch) -> Result<Vec<f64>> {
+    let y = Array1::from(data.cells::<f64>("y").to_vec());
+    // linfa divides the squared error by the rows.
+    let settings = ElasticNet::ridge().penalty(1.0 / y.len() as f64);
+    let training = DatasetBase::new(matrix::<f64>(data, "x")?, y);
+    let model = watch.time(|| settings.fit(&training))?;
+    Ok(model.hyperplane().iter().copied().chain([model.intercept()]).collect())
+}
+
+fn neighbours<F: linfa::Float + Cell>(
+    method: CommonNearestNeighbour,
+    data: &Arrays,
+    watch: &mut Stopwatch,
+) -> Result<Vec<f64>> {
+    let (x, queries) = (matrix::<F>(data, "x")?, matrix::<F>(data, "queries")?);
+    watch.time(|| {
+        let (index, mut rows) = (method.from_batch(&x, L2Dist)?, Vec::new());
+        for query in queries.rows() {
+            rows.extend(index.k_nearest(query, 10)?.iter().map(|found| found.1 as f64));
+        }
+        Ok(rows)
+    })
+}
