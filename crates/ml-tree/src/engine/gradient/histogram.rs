@@ -8,11 +8,13 @@ use std::ops::{Add, AddAssign, Range, Sub};
 use rayon::prelude::*;
 
 use crate::engine::Encoded;
+use crate::engine::cache::prefetch;
 use crate::engine::column::{Codes, Column};
 
 /// The most features in a panel, whose sums then fit in the first-level cache.
 const PANEL_WIDTH: usize = 8;
 const BYTE_CODES: usize = 256;
+const ROWS_AHEAD: usize = 40;
 
 /// A gradient in fixed point; and a Hessian in fixed point, shifted left to make room for a count.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -228,7 +230,10 @@ fn add_panel<const WIDTH: usize>(
 ) {
     let tables = &mut histogram.as_chunks_mut::<BYTE_CODES>().0[..WIDTH];
     let codes = bytes.as_chunks::<WIDTH>().0;
-    for (&row, &sums) in rows.iter().zip(sums) {
+    for (at, (&row, &sums)) in rows.iter().zip(sums).enumerate() {
+        if let Some(&later) = rows.get(at + ROWS_AHEAD) {
+            prefetch(codes, later as usize);
+        }
         let codes = &codes[row as usize];
         for member in 0..WIDTH {
             tables[member][usize::from(codes[member])] += sums;

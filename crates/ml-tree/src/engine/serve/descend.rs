@@ -6,6 +6,7 @@ use pulp::{Arch, Simd, WithSimd};
 
 use super::keys::{Key, Keys};
 use super::layout::{CATEGORY, CodeSet, Layout};
+use crate::engine::cache::warm;
 
 /// The rows that a sweep holds in registers.
 const LANES: usize = 64;
@@ -13,6 +14,8 @@ const LANES: usize = 64;
 const SWEPT_NODES_PER_LANE: usize = 16;
 /// A short block walks several trees at once, to have this many independent walks under way.
 const WALKS: usize = 256;
+/// The steps between looks at which walks have ended.
+const STRIDE: usize = 4;
 
 /// Room for the kernels.
 #[derive(Default)]
@@ -51,37 +54,53 @@ impl Descent {
         }
     }
 
-    /// Advances all walks by one level at a time, dropping those that have ended.
+    /// Advances all walks by a few levels at a time, dropping those that have ended.
     fn walk<K: Key, const CATEGORIES: bool>(
         &mut self,
         layout: &Layout<K>,
         trees: Range<usize>,
         keys: Keys<'_, K>,
     ) {
+        let n_trees = trees.len();
+        let all_steps = layout.roots[trees.start] as usize..layout.roots[trees.end] as usize;
+        if keys.will_visit_most_of(all_steps.len()) {
+            warm(&layout.steps[all_steps.clone()], |step| step.next.into());
+            warm(&layout.leaves[all_steps], |&leaf| leaf.into());
+        }
         self.walks.clear();
-        self.walks.reserve(trees.len() * keys.nrows);
+        self.walks.reserve(n_trees * keys.nrows);
         for (start, &root) in (0..).step_by(keys.height).zip(&layout.roots[trees]) {
             self.walks.extend((start..start + keys.nrows as u32).map(|place| (place, root)));
         }
         let (steps, leaves) = (layout.steps.as_slice(), self.leaves.as_mut_slice());
+        let follow = |(place, index): (u32, u32)| {
+            let step = &steps[index as usize];
+            let slot = if CATEGORIES { step.slot & !CATEGORY } else { step.slot } as usize;
+            let key = keys.cells[slot * keys.height + (place as usize & (keys.height - 1))];
+            let passes = if CATEGORIES && step.slot >= CATEGORY {
+                layout.sets[step.operand.index() as usize].contains(key.index())
+            } else {
+                key > step.operand
+            };
+            step.next + u32::from(passes)
+        };
         let mut walks = self.walks.as_mut_slice();
         while !walks.is_empty() {
+            for _ in 1..STRIDE {
+                walks.iter_mut().for_each(|walk| walk.1 = follow(*walk));
+            }
             let mut kept = 0;
             for at in 0..walks.len() {
                 let (place, index) = walks[at];
-                let step = steps[index as usize];
-                let slot = if CATEGORIES { step.slot & !CATEGORY } else { step.slot } as usize;
-                let key = keys.cells[slot * keys.height + (place as usize & (keys.height - 1))];
-                let passes = if CATEGORIES && step.slot >= CATEGORY {
-                    layout.sets[step.operand.index() as usize].contains(key.index())
-                } else {
-                    key > step.operand
-                };
-                leaves[place as usize] = step.operand.index();
-                walks[kept] = (place, step.next + u32::from(passes));
-                kept += usize::from(step.next != 0);
+                let next = follow((place, index));
+                leaves[place as usize] = index;
+                walks[kept] = (place, next);
+                kept += usize::from(next != index);
             }
             walks = &mut walks[..kept];
+        }
+        for leaves in leaves.chunks_exact_mut(keys.height).take(n_trees) {
+            leaves[..keys.nrows].iter_mut().for_each(|leaf| *leaf = layout.leaves[*leaf as usize]);
         }
     }
 }
@@ -108,7 +127,7 @@ impl<K: Key> WithSimd for Sweep<'_, K> {
         for (start, leaves) in (0..keys.nrows).step_by(LANES).zip(blocks) {
             let mut places = [K::from_index(steps.start as u32); LANES];
             for (index, step) in (steps.start as u32..).zip(&layout.steps[steps.clone()]) {
-                if step.next == 0 {
+                if step.next == index {
                     continue;
                 }
                 let slot = (step.slot & !CATEGORY) as usize;
@@ -131,7 +150,7 @@ impl<K: Key> WithSimd for Sweep<'_, K> {
                 }
             }
             for (leaf, place) in leaves.iter_mut().zip(places) {
-                *leaf = layout.steps[place.index() as usize].operand.index();
+                *leaf = layout.leaves[place.index() as usize];
             }
         }
         true

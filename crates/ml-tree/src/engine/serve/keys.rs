@@ -94,6 +94,13 @@ pub(super) struct Keys<'a, K> {
     pub nrows: usize,
 }
 
+impl<K> Keys<'_, K> {
+    /// Whether these rows will between them read most cache lines of a tree of `n_nodes`.
+    pub(super) fn will_visit_most_of(&self, n_nodes: usize) -> bool {
+        self.nrows >= 64 && n_nodes <= 32 * self.nrows
+    }
+}
+
 /// Room for the keys of a block of rows.
 pub(super) struct Block<'a, F: Keyed> {
     x: Matrix<'a, F>,
@@ -108,9 +115,9 @@ pub(super) struct Block<'a, F: Keyed> {
 impl<'a, F: Keyed> Block<'a, F> {
     /// The number of rows whose keys fit in the second-level cache.
     pub(super) fn height(slots: &[Slot], nrows: usize) -> usize {
-        let fitting = ((1 << 17) / size_of::<F>() / slots.len()).next_power_of_two();
+        let fitting = ((1 << 18) / size_of::<F>() / slots.len()).next_power_of_two();
         let least = if slots.len() <= 4096 { 64 } else { 8 };
-        fitting.clamp(least, 1024).min(nrows.next_power_of_two())
+        fitting.clamp(least, 2048).min(nrows.next_power_of_two())
     }
 
     pub(super) fn new(x: Matrix<'a, F>, slots: &'a [Slot], height: usize) -> Self {

@@ -11,10 +11,10 @@ pub(super) const CATEGORY: u32 = 1 << 31;
 /// A row moves on to step `next`, or to the one after it if it passes the test.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Step<K> {
-    /// The key to exceed, or the index of the set to be in, or the number of the leaf.
+    /// The key to exceed, or the index of the set to be in.
     pub operand: K,
     pub slot: u32,
-    /// 0 in a leaf.
+    /// A leaf leads to itself, and no key passes its test.
     pub next: u32,
 }
 
@@ -57,6 +57,8 @@ pub(super) struct Layout<K> {
     /// The first step of each tree, and the end of the last.
     pub roots: Vec<u32>,
     pub sets: Vec<CodeSet>,
+    /// For each step that is a leaf, its number in its tree.
+    pub leaves: Vec<u32>,
 }
 
 fn slot_of(node: &Node) -> Option<Slot> {
@@ -76,7 +78,8 @@ impl<K: Key> Layout<K> {
         slots.extend(trees.iter().flat_map(|tree| &tree.nodes).filter_map(slot_of));
         let steps = Vec::with_capacity(trees.iter().map(|tree| tree.nodes.len()).sum());
         let slots = slots.into_iter().collect();
-        let mut layout = Self { slots, steps, roots: vec![0], sets: Vec::new() };
+        let mut layout =
+            Self { slots, steps, roots: vec![0], sets: Vec::new(), leaves: Vec::new() };
         trees.iter().for_each(|tree| layout.push::<F>(tree));
         layout
     }
@@ -86,8 +89,13 @@ impl<K: Key> Layout<K> {
         let mut waiting = VecDeque::from([0]);
         while let Some(index) = waiting.pop_front() {
             let (node, link) = (&tree.nodes[index], links[index]);
+            self.leaves.push(link as u32);
             let Node::Split { question, .. } = node else {
-                self.steps.push(Step { operand: K::from_index(link as u32), slot: 0, next: 0 });
+                self.steps.push(Step {
+                    operand: !K::MISSING,
+                    slot: 0,
+                    next: self.steps.len() as u32,
+                });
                 continue;
             };
             let wanted = slot_of(node);

@@ -15,6 +15,7 @@ use serde::{Deserialize, Serialize};
 use self::descend::Descent;
 use self::keys::{Block, Keyed};
 use self::layout::Layout;
+use super::cache::warm;
 use super::{LeafTarget, Tree};
 
 /// Trees whose leaf values are added up.
@@ -153,6 +154,9 @@ impl TreeSum {
             let rows = index * height..index * height + sums.len() / n_outputs;
             let keys = block.load(rows.clone());
             descent.run(layout, trees.clone(), keys, &mut |tree, leaves| {
+                if keys.will_visit_most_of(self.trees[tree].values.len()) {
+                    warm(&self.trees[tree].values, |value| value.to_bits());
+                }
                 self.add_leaves(tree, leaves, |at| counts(tree, rows.start + at), sums);
             });
         };
