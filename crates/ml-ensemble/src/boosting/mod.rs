@@ -99,7 +99,7 @@ macro_rules! boosting {
                 validation_fraction: f64 = 0.1,
                 /// Boosting stops after so many rounds without a better validation loss.
                 n_iter_no_change: usize = 10,
-                /// The share by which the validation loss must fall to count as better.
+                /// The least fall in validation loss that counts, as a share of its fall so far.
                 tol: f64 = 1e-7,
                 /// The seed of the random choices.
                 seed: u64 = DEFAULT_SEED,

@@ -130,16 +130,15 @@ impl<'a> Objective<'a> {
     /// For the robust losses, the size of this round's residuals: Huber's delta, or the factor that
     /// gives the gradient of a quantile the units of the target.
     pub(super) fn scale(&self, rows: &[u32], scores: &[f64]) -> f64 {
-        match self.kind {
-            Kind::Quantile(_) => 2.0 * mean(&self.residuals(rows, scores), f64::abs),
-            Kind::Huber { alpha, .. } => {
-                let mut sizes = self.residuals(rows, scores);
-                sizes.iter_mut().for_each(|pair| pair.0 = pair.0.abs());
-                let delta = weighted_quantile(&mut sizes, alpha);
-                if delta > 0.0 { delta } else { mean(&sizes, f64::abs) }
-            }
-            _ => 1.0,
-        }
+        let (share, factor) = match self.kind {
+            Kind::Quantile(_) => (0.5, 2.0),
+            Kind::Huber { alpha, .. } => (alpha, 1.0),
+            _ => return 1.0,
+        };
+        let mut sizes = self.residuals(rows, scores);
+        sizes.iter_mut().for_each(|pair| pair.0 = pair.0.abs());
+        let size = weighted_quantile(&mut sizes, share);
+        factor * if size > 0.0 { size } else { mean(&sizes, f64::abs) }
     }
 
     /// The weighted gradient and Hessian of `row` by its score for `class`, of which `output` is the

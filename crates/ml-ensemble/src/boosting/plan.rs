@@ -158,7 +158,8 @@ impl Plan<'_> {
             let sums: Vec<f64> = boosters.par_iter_mut().map(advance).collect();
             losses.push(sums.iter().sum::<f64>() / weight);
             context.report("validation rounds", round + 1, self.max_iter)?;
-            if losses[round] < losses[best] * (1.0 - self.tol) {
+            // Not a share of the loss itself, most of which a few outliers may account for.
+            if losses[best] - losses[round] > self.tol * (losses[0] - losses[best]) {
                 best = round;
             } else if round - best >= self.n_iter_no_change {
                 break;
