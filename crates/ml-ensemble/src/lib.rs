@@ -1,7 +1,14 @@
 //! Forests, gradient boosting, and learners made of other learners.
 //!
 //! Forests and boosting take missing values, categories, weights and sparse features as they are, and
-//! give the same bits on any number of threads.
+//! give the same bits on any number of threads. The others work with any learner:
+//!
+//! | To | Use |
+//! |---|---|
+//! | Refit one learner to other rows or weights | [`Bagging`], [`AdaBoostClassifier`], [`AdaBoostRegressor`] |
+//! | Combine different learners | [`Voting`], [`Stacking`] |
+//! | Reduce several classes to two | [`OneVsRestClassifier`], [`OneVsOneClassifier`] |
+//! | Predict several targets | [`MultiOutputRegressor`], [`MultiOutputClassifier`], [`ClassifierChain`] |
 //!
 //! ```
 //! use ml_ensemble::{RandomForestClassifier, prelude::*};
@@ -16,12 +23,28 @@
 //! # Ok::<(), Error>(())
 //! ```
 
+#[macro_use]
+mod wrapper;
+
+mod ada_boost;
+mod bagging;
 mod boosting;
 mod bootstrap;
 mod forest;
 mod members;
+mod multi_label;
+mod multi_output;
+mod multiclass;
 mod out_of_bag;
+pub mod panel;
+mod stacking;
+mod voting;
 
+pub use ada_boost::{
+    AdaBoostClassifier, AdaBoostClassifierModel, AdaBoostLoss, AdaBoostRegressor,
+    AdaBoostRegressorModel,
+};
+pub use bagging::{Bagging, BaggingClassifier, BaggingModel, BaggingRegressor};
 pub use boosting::{
     BoostingClassLoss, BoostingClassifierModel, BoostingRegressionLoss, BoostingRegressorModel,
     HistGradientBoostingClassifier, HistGradientBoostingRegressor, Monotonic,
@@ -34,4 +57,9 @@ pub use ml_core::{nalgebra, prelude};
 pub use ml_tree::{
     ClassCriterion, DecisionTreeClassifier, DecisionTreeRegressor, MaxFeatures, RegressionCriterion,
 };
+pub use multi_label::{ClassifierChain, MultiOutputClassifier, PerLabelModel};
+pub use multi_output::{MultiOutputRegressor, PerOutputModel};
+pub use multiclass::{OneVsOneClassifier, OneVsOneModel, OneVsRestClassifier, OneVsRestModel};
 pub use out_of_bag::OutOfBag;
+pub use stacking::{Stacking, StackingClassifier, StackingModel, StackingRegressor};
+pub use voting::{Voting, VotingClassifier, VotingModel, VotingRegressor};

@@ -1,8 +1,11 @@
-//! Fitting the independent members of an ensemble.
+//! Fitting and asking the members of an ensemble.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use ml_core::{Context, Result, check, parallel};
+use ml_core::{
+    Classes, Classifier, Context, Error, Features, Model, PresentClasses, Result, Samples, Warning,
+    check, parallel,
+};
 
 /// More members than any use needs, so that a slip in a setting is an error and not an abort.
 const MOST_MEMBERS: usize = 1_000_000;
@@ -25,4 +28,36 @@ pub(crate) fn fit_each<M: Send>(
         context.report(stage, done.fetch_add(1, Ordering::Relaxed) + 1, count)?;
         Ok(model)
     })
+}
+
+/// What the user should know about the fits of `members`, each thing once.
+pub(crate) fn warnings_of<'a, M: Model + ?Sized + 'a>(
+    members: impl IntoIterator<Item = &'a M>,
+) -> Vec<Warning> {
+    Warning::distinct(members.into_iter().flat_map(Model::warnings))
+}
+
+/// Fails unless there are saved members, all with the same `shape`, which is returned.
+pub(crate) fn common_shape<M, S: PartialEq>(
+    members: impl IntoIterator<Item = M>,
+    shape: impl Fn(M) -> S,
+) -> Result<S> {
+    let mut shapes = members.into_iter().map(shape);
+    let common = shapes.next().filter(|first| shapes.all(|other| other == *first));
+    common.ok_or_else(|| Error::Damaged("an ensemble has no members, or they do not match".into()))
+}
+
+/// How far a model of two classes favours the second, for each row. Always finite.
+pub(crate) fn margins(model: &impl Classifier, x: Features<'_>) -> Result<Vec<f64>> {
+    let scores = model.scores(x)?;
+    let margin = |(no, yes): (&f64, &f64)| {
+        if no == yes { 0.0 } else { (yes - no).clamp(f64::MIN, f64::MAX) }
+    };
+    Ok(scores.column(0).iter().zip(&scores.column(1)).map(margin).collect())
+}
+
+/// The classes of `data` that have weight. Fails unless there are two.
+pub(crate) fn present_classes(data: &Samples<'_, Classes>) -> Result<PresentClasses> {
+    let flags: Vec<bool> = data.class_totals().iter().map(|&total| total > 0.0).collect();
+    PresentClasses::try_from(flags).map_err(|_| Error::SingleClass)
 }

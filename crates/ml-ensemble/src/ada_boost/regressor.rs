@@ -1,0 +1,178 @@
+//! AdaBoost.R2 (Drucker, 1997): errors are scaled by the largest, and members meet in a median.
+
+use ml_core::{
+    Abilities, Context, Error, Features, Learner, Model, Numbers, Regressor, Result, Samples,
+    Warning, check,
+};
+use ml_tree::engine::weighted_quantile;
+use ml_tree::{DecisionTreeModel, DecisionTreeRegressor};
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::{LEAST_ERROR, Reweighted, check_says};
+use crate::members::{common_shape, warnings_of};
+
+ml_core::choice! {
+    /// The loss of a row whose error is the share e of the largest.
+    pub enum AdaBoostLoss {
+        /// e.
+        Linear = "linear",
+        /// e².
+        Square = "square",
+        /// 1 − exp(−e).
+        Exponential = "exponential",
+    }
+}
+
+wrapper_settings! {
+    /// AdaBoost for numbers, by default of trees of depth 3.
+    ///
+    /// Members are fitted to the weighted rows, where scikit-learn draws a sample by the weights. It
+    /// stops early at a member that is flawless or whose mean loss reaches one half.
+    ///
+    /// ```
+    /// use ml_ensemble::{AdaBoostRegressor, prelude::*};
+    ///
+    /// let x = DMatrix::from_fn(60, 1, |row, _| row as f64 / 10.0);
+    /// let y: Vec<f64> = x.iter().map(|x| x.sin()).collect();
+    /// let model = AdaBoostRegressor::new().fit(&x, &y)?;
+    /// assert!((model.predict(&dmatrix![1.5])?[0] - 1.0).abs() < 0.2);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub struct AdaBoostRegressor<L = DecisionTreeRegressor> {
+        /// The most members.
+        n_estimators: usize = 50,
+        /// A factor on each member's say.
+        learning_rate: f64 = 1.0,
+        /// How a row's loss grows with its error.
+        loss: AdaBoostLoss = AdaBoostLoss::Linear,
+    }
+}
+
+impl AdaBoostRegressor {
+    /// Boosts trees of depth 3.
+    pub fn new() -> Self {
+        Self::of(DecisionTreeRegressor::new().max_depth(3))
+    }
+}
+
+impl Default for AdaBoostRegressor {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl<L> AdaBoostRegressor<L> {
+    /// Boosts any regressor that takes row weights.
+    pub fn of(estimator: L) -> Self {
+        Self::around(estimator)
+    }
+
+    fn losses(&self, data: &Samples<'_, Numbers>, mut errors: Vec<f64>) -> Result<Vec<f64>> {
+        for (row, (error, y)) in errors.iter_mut().zip(data.target().values()).enumerate() {
+            *error = if data.weight(row) > 0.0 { (*error - y).abs() } else { 0.0 };
+        }
+        check::no_overflow(&errors)?;
+        let largest = errors.iter().copied().fold(f64::MIN_POSITIVE, f64::max);
+        let loss = |error: f64| match self.loss {
+            AdaBoostLoss::Linear => error / largest,
+            AdaBoostLoss::Square => (error / largest).powi(2),
+            AdaBoostLoss::Exponential => -(-error / largest).exp_m1(),
+        };
+        Ok(errors.into_iter().map(loss).collect())
+    }
+}
+
+impl<L: Learner<Target = Numbers, Model: Regressor>> Learner for AdaBoostRegressor<L> {
+    type Target = Numbers;
+    type Model = AdaBoostRegressorModel<L::Model>;
+
+    fn learn(&self, data: &Samples<'_, Numbers>, context: &Context<'_>) -> Result<Self::Model> {
+        let mut rows =
+            Reweighted::new(data, &self.abilities(), self.n_estimators, self.learning_rate)?;
+        let (mut members, mut says) = (Vec::new(), Vec::new());
+        for round in 1..=self.n_estimators {
+            let member = self.estimator.learn(&rows.data, &context.quiet())?;
+            let losses = self.losses(&rows.data, member.values(data.x())?)?;
+            let error = rows.mean(&losses);
+            let is_weak = error >= 0.5 - 1e-9;
+            // A weak first member stays, as the best there is.
+            if is_weak && round > 1 {
+                break;
+            }
+            let log_odds =
+                if is_weak { 1.0 } else { ((1.0 - error) / error.max(LEAST_ERROR)).ln() };
+            members.push(member);
+            says.push(self.learning_rate * log_odds);
+            check::no_overflow([&says.iter().sum()])?;
+            context.report("members", round, self.n_estimators)?;
+            if is_weak || error == 0.0 {
+                break;
+            }
+            rows.stress(&losses, says[round - 1])?;
+        }
+        Ok(AdaBoostRegressorModel { members, says })
+    }
+
+    fn abilities(&self) -> Abilities {
+        self.estimator.abilities()
+    }
+}
+
+/// The weighted median of its members' predictions.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "SavedMedian<M>", bound(deserialize = "M: Model + Deserialize<'de>"))]
+pub struct AdaBoostRegressorModel<M = DecisionTreeModel<Numbers>> {
+    members: Vec<M>,
+    says: Vec<f64>,
+}
+
+#[derive(Deserialize)]
+struct SavedMedian<M> {
+    members: Vec<M>,
+    says: Vec<f64>,
+}
+
+impl<M: Model> TryFrom<SavedMedian<M>> for AdaBoostRegressorModel<M> {
+    type Error = Error;
+    fn try_from(SavedMedian { members, says }: SavedMedian<M>) -> Result<Self> {
+        common_shape(&members, Model::n_features)?;
+        check_says(&says, members.len())?;
+        Ok(Self { members, says })
+    }
+}
+
+impl<M> AdaBoostRegressorModel<M> {
+    /// The members, in the order in which they were fitted.
+    pub fn estimators(&self) -> &[M] {
+        &self.members
+    }
+
+    /// The weight of each member in the median.
+    pub fn estimator_weights(&self) -> &[f64] {
+        &self.says
+    }
+}
+
+impl<M: Model> Model for AdaBoostRegressorModel<M> {
+    fn n_features(&self) -> usize {
+        self.members[0].n_features()
+    }
+
+    fn warnings(&self) -> Vec<Warning> {
+        warnings_of(&self.members)
+    }
+}
+
+impl<M: Regressor> Regressor for AdaBoostRegressorModel<M> {
+    fn values(&self, x: Features<'_>) -> Result<Vec<f64>> {
+        let answers: Vec<_> = self.members.iter().map(|m| m.values(x)).collect::<Result<_>>()?;
+        let says = &self.says;
+        let median = |pairs: &mut Vec<(f64, f64)>, row: usize| {
+            pairs.clear();
+            pairs.extend(answers.iter().zip(says).map(|(answers, &say)| (answers[row], say)));
+            weighted_quantile(pairs, 0.5)
+        };
+        Ok((0..x.nrows()).into_par_iter().with_min_len(256).map_init(Vec::new, median).collect())
+    }
+}
