@@ -36,3 +36,51 @@ fn boosted_regressors() {
         Conformance::regressor(&exact).assert();
     }
 }
+
+fn tree() -> DecisionTreeClassifier {
+    DecisionTreeClassifier::new().max_depth(3)
+}
+
+fn regression_tree() -> DecisionTreeRegressor {
+    DecisionTreeRegressor::new().max_depth(3)
+}
+
+#[test]
+fn ada_boost() {
+    Conformance::probabilistic_classifier(&AdaBoostClassifier::new().n_estimators(10)).assert();
+    Conformance::regressor(&AdaBoostRegressor::new().n_estimators(6)).assert();
+}
+
+#[test]
+fn reductions() {
+    Conformance::probabilistic_classifier(&OneVsRestClassifier::new(tree())).assert();
+    Conformance::classifier(&OneVsOneClassifier::new(tree())).assert();
+    Conformance::vector_regressor(&MultiOutputRegressor::new(regression_tree())).assert();
+    Conformance::multi_label(&MultiOutputClassifier::new(tree())).assert();
+    Conformance::multi_label(&ClassifierChain::new(tree()).order(vec![2, 0, 1])).assert();
+}
+
+#[test]
+fn bagging() {
+    Conformance::probabilistic_classifier(&BaggingClassifier::new(tree())).assert();
+    Conformance::classifier(&Bagging::hard(tree())).assert();
+    Conformance::regressor(&BaggingRegressor::new(regression_tree())).assert();
+}
+
+#[test]
+fn voting() {
+    let members = (tree(), ExtraTreesClassifier::new().n_estimators(2));
+    Conformance::probabilistic_classifier(&VotingClassifier::soft(members.clone())).assert();
+    Conformance::classifier(&VotingClassifier::hard(members).weights([2.0, 3.0])).assert();
+    let members = vec![regression_tree(), regression_tree().max_depth(1)];
+    Conformance::regressor(&VotingRegressor::new(members)).assert();
+}
+
+#[test]
+fn stacking() {
+    let stacking = StackingClassifier::new((tree(), tree().max_depth(1)), tree()).cv(3);
+    Conformance::probabilistic_classifier(&stacking).assert();
+    Conformance::classifier(&Stacking::on_scores(vec![tree()], tree()).cv(3)).assert();
+    let stacking = StackingRegressor::new(vec![regression_tree()], regression_tree()).cv(3);
+    Conformance::regressor(&stacking).assert();
+}

@@ -1,3 +1,7 @@
-//! Tests of single trees.
+//! Single trees against the conformance suite, naive versions and reference values.
 
 mod conformance;
+mod export;
+mod hard_cases;
+mod properties;
+mod reference;

@@ -1,0 +1,215 @@
+use ml_ensemble::prelude::*;
+use ml_ensemble::{
+    BoostingClassLoss, BoostingRegressionLoss as Loss, HistGradientBoostingClassifier,
+    HistGradientBoostingRegressor, Monotonic,
+};
+use ml_testkit::proptest::prelude::*;
+use ml_testkit::{Problem, assert_close, config, saved_and_loaded, to_sparse, with_threads};
+
+use crate::{log_loss, mean, noise, root_mean_square};
+
+fn classifier() -> HistGradientBoostingClassifier {
+    HistGradientBoostingClassifier::new()
+}
+
+fn regressor() -> HistGradientBoostingRegressor {
+    HistGradientBoostingRegressor::new()
+}
+
+proptest! {
+    #![proptest_config(config(8))]
+
+    #[test]
+    fn each_round_lowers_the_training_loss(problem in Problem::strategy()) {
+        let problem = problem.with_category().with_missing();
+        let learner = regressor().early_stopping(false).max_iter(30);
+        let model = learner.learn(&problem.regression(), &Context::new())?;
+        let stages: Vec<_> = model.staged_predict(&problem.x)?.collect();
+        let errors = stages.iter().map(|stage| root_mean_square(stage, &problem.numbers));
+        prop_assert!(errors.is_sorted_by(|earlier, later| later < earlier));
+        prop_assert_eq!(&stages[29], &model.predict(&problem.x)?);
+    }
+
+    #[test]
+    fn a_stage_is_the_model_of_that_many_rounds(problem in Problem::strategy()) {
+        let fit = |rounds: usize| {
+            let learner = classifier().early_stopping(false).subsample(0.8).max_iter(rounds);
+            learner.learn(&problem.classification(), &Context::new())
+        };
+        let stage = fit(9)?.staged_decision_function(&problem.queries)?.nth(4);
+        prop_assert_eq!(stage, Some(fit(5)?.decision_function(&problem.queries)?));
+    }
+
+    #[test]
+    fn monotone_constraints_hold_for_every_loss(problem in Problem::strategy()) {
+        let (problem, mut trends) = (problem.with_missing(), vec![Monotonic::Free; 6]);
+        trends[..2].copy_from_slice(&[Monotonic::Increasing, Monotonic::Decreasing]);
+        trends.truncate(problem.x.ncols());
+        for &loss in Loss::ALL {
+            let learner = regressor().loss(loss).early_stopping(false).max_iter(20);
+            let model = learner.monotonic_cst(trends.clone()).learn(&problem.regression(), &Context::new())?;
+            let before = model.predict(&problem.queries)?;
+            for (column, step) in [(0, 0.3), (0, 2.0), (1, -0.3), (1, -2.0)] {
+                let moved = problem.map_numbers(|j, cell| if j == column { cell + step } else { cell });
+                let after = model.predict(&moved.queries)?;
+                prop_assert!(before.iter().zip(after).all(|(&before, after)| before <= after));
+            }
+        }
+    }
+
+    #[test]
+    fn units_of_targets_and_small_weights_change_nothing(problem in Problem::strategy()) {
+        let predict = |problem: &Problem| {
+            regressor().max_iter(20).learn(&problem.regression(), &Context::new())?.predict(&problem.x)
+        };
+        let (rows, expected) = (problem.x.nrows(), predict(&problem)?);
+        assert_close(&predict(&problem.weighted(vec![1e-4; rows]))?, &expected, 1e-9);
+        for (offset, unit) in [(1.7e9, 1.0), (0.0, 1e-200), (0.0, 1e200)] {
+            let numbers = problem.numbers.iter().map(|y| offset + unit * y).collect();
+            let found = predict(&Problem { numbers, ..problem.clone() })?;
+            assert_close(&found.iter().map(|y| (y - offset) / unit).collect::<Vec<_>>(), &expected, 1e-5);
+        }
+    }
+}
+
+#[test]
+fn defaults_learn_from_tiny_tables() -> Result<()> {
+    for rows in [16, 30, 60] {
+        let x = DMatrix::from_fn(rows, 1, |row, _| row as f64 + 1.0);
+        let y: Vec<f64> = x.iter().map(|x| 2.0 * x).collect();
+        assert!(root_mean_square(&regressor().fit(&x, &y)?.predict(&x)?, &y) < rows as f64 / 40.0);
+        let sorted: Vec<usize> = (0..rows).map(|row| 3 * row / rows).collect();
+        assert_eq!(classifier().fit(&x, &sorted)?.predict(&x)?, sorted);
+    }
+    Ok(())
+}
+
+#[test]
+fn defaults_do_not_learn_noise() -> Result<()> {
+    for rows in [60, 300] {
+        let coins =
+            |seed| noise(rows, 1, seed).iter().map(|&u| usize::from(u > 0.5)).collect::<Vec<_>>();
+        let model = classifier().fit(&noise(rows, 10, 1), &coins(2))?;
+        let loss = log_loss(&model.predict_proba(&noise(rows, 10, 3))?, &coins(4));
+        assert!(loss < 1.1 * 2_f64.ln(), "{loss}");
+        assert!(model.n_iter() < 20 && model.validation_losses().len() == model.n_iter() + 10);
+        assert_eq!(saved_and_loaded(&model), model);
+    }
+    Ok(())
+}
+
+#[test]
+fn early_stopping_keeps_groups_whole_and_watches_the_latest_rows() -> Result<()> {
+    // Each group has its own place and a random target, which only a leak could predict.
+    let groups: Vec<usize> = (0..1500).map(|row| row / 25).collect();
+    let (x, y) = (noise(60, 2, 1).select_rows(&groups), noise(60, 1, 2).select_rows(&groups));
+    let data = Dataset::regression(&x, y.as_slice())?;
+    assert_eq!(regressor().fit_dataset(&data)?.n_iter(), 100);
+    assert!(regressor().fit_dataset(&data.groups(&groups)?)?.n_iter() < 15);
+
+    // The rule is reversed in the rows that are latest, though they stand first.
+    let (x, times): (_, Vec<f64>) =
+        (noise(500, 1, 3), (0..500).map(|row| -f64::from(row)).collect());
+    let y: Vec<f64> = (0..500).map(|row| if row < 50 { 1.0 - x[row] } else { x[row] }).collect();
+    assert_eq!(regressor().fit_dataset(&Dataset::regression(&x, &y)?.times(&times)?)?.n_iter(), 1);
+
+    let one_group = Dataset::regression(&x, &y)?.groups(&[0; 500])?;
+    assert_eq!(regressor().fit_dataset(&one_group)?.n_iter(), 100);
+    assert!(regressor().early_stopping(true).fit_dataset(&one_group).is_err());
+    Ok(())
+}
+
+#[test]
+fn a_table_of_frequencies_is_learned_as_its_rows_would_be() -> Result<()> {
+    let shares = noise(40, 1, 1).map(|u| 0.1 + 0.8 * u);
+    let x = DMatrix::from_fn(80, 1, |row, _| (row / 2) as f64);
+    let y: Vec<usize> = (0..80).map(|row| row % 2).collect();
+    let own: Vec<f64> = (0..80).map(|row| (y[row] as f64 - 1.0 + shares[row / 2]).abs()).collect();
+    let counts: Vec<f64> = own.iter().map(|share| 500.0 * share).collect();
+    let model = classifier().fit_dataset(&Dataset::classification(&x, &y)?.weights(&counts)?)?;
+    let found = model.predict_proba(&x)?;
+    assert_close(&(0..80).map(|row| found[(row, y[row])]).collect::<Vec<_>>(), &own, 0.01);
+    Ok(())
+}
+
+#[test]
+fn each_loss_finds_its_own_centre() -> Result<()> {
+    // Exponential noise: its mean is 1 and its quantile q is −ln(1 − q).
+    let x = DMatrix::from_fn(4000, 1, |row, _| (row % 2) as f64);
+    let y: Vec<f64> = noise(4000, 1, 1).iter().zip(&x).map(|(u, x)| 10.0 * x - u.ln()).collect();
+    for (loss, centre) in [
+        (Loss::SquaredError, 1.0),
+        (Loss::Poisson, 1.0),
+        (Loss::AbsoluteError, 2_f64.ln()),
+        (Loss::Quantile, 5_f64.ln()),
+    ] {
+        let model = regressor().loss(loss).quantile(0.8).early_stopping(false).fit(&x, &y)?;
+        let found = model.predict(&dmatrix![0.0; 1.0])?;
+        assert_close(&[found[0], found[1] - 10.0], &[centre; 2], 0.07);
+    }
+    let spoiled: Vec<f64> = (0..4000).map(|row| if row % 41 == 0 { 1e9 } else { y[row] }).collect();
+    let robust = regressor().loss(Loss::Huber).fit(&x, &spoiled)?.predict(&dmatrix![0.0; 1.0])?;
+    assert_close(&[robust[0], robust[1] - 10.0], &[1.0; 2], 0.3);
+    let medians = regressor().loss(Loss::AbsoluteError).monotonic_cst(vec![Monotonic::Increasing]);
+    let robust = medians.fit(&x, &spoiled)?.predict(&dmatrix![0.0; 1.0])?;
+    assert_close(&[robust[0], robust[1] - 10.0], &[2_f64.ln(); 2], 0.1);
+
+    let classes: Vec<bool> = (0..4000).map(|row| (row % 2 == 0) == (row / 2 % 5 == 0)).collect();
+    for &loss in BoostingClassLoss::ALL {
+        let model = classifier().loss(loss).early_stopping(false).fit(&x, &classes)?;
+        assert_close(
+            model.predict_proba(&dmatrix![0.0; 1.0])?.as_slice(),
+            &[0.8, 0.2, 0.2, 0.8],
+            1e-3,
+        );
+    }
+    Ok(())
+}
+
+#[test]
+fn a_thousand_categories_are_learned_and_strangers_go_with_the_missing() -> Result<()> {
+    let x = DMatrix::from_fn(20_000, 1, |row, _| (row % 1000) as f64);
+    let y: Vec<f64> = noise(1000, 1, 1).as_slice().repeat(20);
+    let data = Dataset::regression(&x, &y)?.categories(&[0])?;
+    let model = regressor().max_iter(30).learning_rate(0.3).fit_dataset(&data)?;
+    assert!(root_mean_square(&model.predict(&x)?, &y) < 0.01);
+    let strangers = model.predict(&dmatrix![f64::NAN; 1000.0; -3.0; 0.5])?;
+    assert_eq!(strangers, [strangers[0]; 4]);
+    Ok(())
+}
+
+/// Large enough for shared partitions and histograms, and for a model that is not refitted.
+#[test]
+fn a_large_fit_is_the_same_in_any_form() -> Result<()> {
+    let thinned = |column, cell: f64| if column > 1 && cell.abs() < 2.5 { 0.0 } else { cell };
+    let problem = Problem::new(5, 52_000, 6, 2).map_numbers(thinned).with_category();
+    let (learner, sparse) = (classifier().max_iter(6).subsample(0.9), to_sparse(&problem.x));
+    let fit = |threads, x: Features| {
+        with_threads(threads, || learner.learn(&problem.samples(x)?, &Context::new()))
+    };
+    let model = fit(1, (&problem.x).into())?;
+    assert_eq!(model, fit(3, (&sparse).into())?);
+    let loss = log_loss(&model.predict_proba(&sparse)?, &problem.classes);
+    assert_close(&[model.validation_losses()[5]], &[loss], 0.01);
+    assert_close(&[6.0 * mean(model.feature_importances().iter().copied())], &[1.0], 1e-12);
+    Ok(())
+}
+
+#[test]
+fn what_cannot_be_done_is_refused() {
+    let (x, rising) = (dmatrix![0.0; 1.0; 2.0], vec![Monotonic::Increasing]);
+    let messages = [
+        regressor().loss(Loss::Poisson).fit(&x, &[1.0, -1.0, 2.0]).err(),
+        regressor().learning_rate(0.0).fit(&x, &[1.0, -1.0, 2.0]).err(),
+        classifier().monotonic_cst(rising).fit(&x, &[0, 1, 2]).err(),
+        classifier().loss(BoostingClassLoss::Exponential).fit(&x, &[0, 1, 2]).err(),
+    ];
+    for (error, start) in
+        messages.iter().zip(["the target of row 1", "learning_rate", "monotonic", "loss"])
+    {
+        assert!(
+            error.as_ref().is_some_and(|error| error.to_string().starts_with(start)),
+            "{error:?}"
+        );
+    }
+}

@@ -1,0 +1,69 @@
+use ml_ensemble::prelude::*;
+use ml_ensemble::*;
+use ml_testkit::{Problem, assert_close};
+
+use crate::{mean, noise, root_mean_square};
+
+#[test]
+fn without_randomness_a_forest_is_one_tree() -> Result<()> {
+    let problem = Problem::new(1, 400, 4, 2).with_category().with_missing();
+    let (data, context) = (problem.regression(), Context::new());
+    let forest = RandomForestRegressor::new().n_estimators(3).bootstrap(false).max_bins(None);
+    let found = forest.min_samples_leaf(20).learn(&data, &context)?.predict(&problem.x)?;
+    let tree = DecisionTreeRegressor::new().min_samples_leaf(20).learn(&data, &context)?;
+    assert_close(&found, &tree.predict(&problem.x)?, 1e-12);
+    Ok(())
+}
+
+#[test]
+fn the_out_of_bag_score_foretells_that_of_new_rows() -> Result<()> {
+    let problem = Problem::new(2, 3000, 4, 3);
+    let [train, test] =
+        [0, 1500].map(|first| problem.select(&(first..first + 1500).collect::<Vec<_>>()));
+    let forest = RandomForestClassifier::new().n_estimators(70).oob_score(true);
+    let model = forest.fit(&train.x, &train.classes)?;
+    let right =
+        model.predict(&test.x)?.into_iter().zip(&test.classes).map(|(a, &b)| f64::from(a == b));
+    let out_of_bag = model.out_of_bag().unwrap();
+    assert_close(&[out_of_bag.score()], &[mean(right)], 0.04);
+    assert_close(out_of_bag.predictions().column_sum().as_slice(), &[1.0; 1500], 1e-12);
+
+    let forest = RandomForestRegressor::new().n_estimators(40).oob_score(true);
+    let model = forest.fit(&train.x, noise(1500, 1, 1).as_slice())?;
+    assert!(model.out_of_bag().unwrap().score() < 0.0);
+    Ok(())
+}
+
+#[test]
+fn weights_are_drawn_as_copies_however_large() -> Result<()> {
+    let (x, y) = (DMatrix::<f64>::zeros(3, 1), [0.0, 1.0, 50.0]);
+    for size in [1e-3, 1.0, 1e3, 1e12] {
+        let data = Dataset::regression(&x, &y)?.weights(&[10.0 * size, 30.0 * size, 0.0])?;
+        let found =
+            RandomForestRegressor::new().n_estimators(400).fit_dataset(&data)?.predict(&x)?;
+        // With two draws from two rows, the mean is (0 + 2 × ¾ + 1) / 4.
+        assert_close(&found[..1], &[if size < 1.0 { 0.625 } else { 0.75 }], 0.05);
+    }
+    Ok(())
+}
+
+#[test]
+fn equal_features_share_their_importance() -> Result<()> {
+    let mut x = noise(300, 3, 1);
+    x.set_column(1, &x.column(0).into_owned());
+    let y: Vec<f64> = x.column(0).iter().map(|x| x * x).collect();
+    let (forest, extra) = (RandomForestRegressor::new(), ExtraTreesRegressor::new());
+    for model in [forest.fit(&x, &y)?, extra.fit(&x, &y)?] {
+        assert_close(model.feature_importances(), &[0.5, 0.5, 0.0], 0.1);
+        assert!(root_mean_square(&model.predict(&x)?, &y) < 0.01);
+    }
+    Ok(())
+}
+
+#[test]
+fn balanced_class_weights_even_out_a_leaf() -> Result<()> {
+    let x = DMatrix::<f64>::zeros(4, 1);
+    let forest = ExtraTreesClassifier::new().class_weight(ClassWeight::Balanced);
+    assert_close(forest.fit(&x, &[0, 0, 0, 1])?.predict_proba(&x)?.as_slice(), &[0.5; 8], 1e-12);
+    Ok(())
+}
