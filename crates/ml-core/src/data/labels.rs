@@ -7,7 +7,10 @@ use nalgebra::{DMatrix, DVector};
 use serde::{Deserialize, Serialize};
 
 use super::{ClassSets, Classes, Numbers, PartialClasses, Vectors};
-use crate::{Classifier, Error, Features, Float, Model, MultiLabelClassifier, Result, check};
+use crate::{
+    Classifier, Error, Features, Float, GenerativeClassifier, Model, MultiLabelClassifier, Result,
+    check,
+};
 
 /// What a dataset remembers of the user's labels, to give back to a model that is fitted on it.
 pub trait Labels {
@@ -105,6 +108,20 @@ impl<M: Classifier, L: Clone> Labelled<M, L> {
     pub fn predict<'a>(&self, x: impl Into<Features<'a>>) -> Result<Vec<L>> {
         let indices = self.model.class_indices(x.into())?;
         Ok(indices.into_iter().map(|class| self.classes[class].clone()).collect())
+    }
+}
+
+impl<M: GenerativeClassifier, L: Clone> Labelled<M, L> {
+    /// The same model for a population with other class shares, given in the order of
+    /// [`classes`](Self::classes).
+    pub fn with_priors(&self, priors: &[f64]) -> Result<Self> {
+        Ok(Self { model: self.model.with_priors(priors)?, classes: self.classes.clone() })
+    }
+
+    /// Draws new rows and their labels.
+    pub fn sample(&self, rows: usize, seed: u64) -> Result<(DMatrix<f64>, Vec<L>)> {
+        let (x, indices) = self.model.sample(rows, seed)?;
+        Ok((x, indices.into_iter().map(|class| self.classes[class].clone()).collect()))
     }
 }
 

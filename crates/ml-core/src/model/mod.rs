@@ -4,12 +4,14 @@
 //! a provided one under scikit-learn's name that takes any matrix.
 
 mod delegate;
+mod generative;
 mod indicator;
 mod warning;
 
 use nalgebra::DMatrix;
 
 pub use delegate::Delegate;
+pub use generative::GenerativeClassifier;
 pub use indicator::IndicatorModel;
 pub use warning::{Convergence, StopReason, Warning};
 

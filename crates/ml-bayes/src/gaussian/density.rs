@@ -1,0 +1,134 @@
+//! The normal density of each class.
+
+use ml_core::nalgebra::DMatrix;
+use ml_core::parallel::matrix_by_blocks;
+use ml_core::random::Generator;
+use ml_core::{Features, Result, check};
+use ml_linalg::PackedRows;
+use rand::RngExt;
+use rand_distr::StandardNormal;
+use serde::{Deserialize, Serialize};
+
+use super::whitening::{Units, Whitening};
+use crate::model::{Density, generative_model};
+
+const BLOCK: usize = 256;
+
+generative_model! {
+    /// The model of linear and quadratic discriminant analysis.
+    DiscriminantModel(Normals)
+}
+
+impl DiscriminantModel {
+    /// The mean of each class, classes × features. A class that had no rows has NaN.
+    pub fn means(&self) -> DMatrix<f64> {
+        let Normals { units, means, .. } = &self.0.density;
+        let cells = means.iter().flat_map(|mean| units.restore(mean));
+        self.0
+            .classes
+            .expand(DMatrix::from_iterator(units.n_features(), means.len(), cells), f64::NAN)
+            .transpose()
+    }
+}
+
+/// Means and covariances in standard units.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Normals {
+    pub(super) units: Units,
+    pub(super) means: Vec<Vec<f64>>,
+    /// One for all classes, or one for each.
+    pub(super) whitenings: Vec<Whitening>,
+}
+
+impl Normals {
+    pub(super) fn whitening(&self, class: usize) -> &Whitening {
+        &self.whitenings[class % self.whitenings.len()]
+    }
+
+    fn deviations(&self, rows: &[f64], class: usize) -> Vec<f64> {
+        rows.iter().zip(self.means[class].iter().cycle()).map(|(cell, mean)| cell - mean).collect()
+    }
+
+    /// Scores blocks of rows in standard units by `score`, and then those with missing cells by their
+    /// marginal densities.
+    fn by_blocks(
+        &self,
+        x: Features<'_>,
+        score: impl Fn(&[f64], &mut [f64]) + Sync,
+    ) -> DMatrix<f64> {
+        let (width, classes) = (self.units.width(), self.means.len());
+        matrix_by_blocks(x.nrows(), classes, BLOCK, |rows, out| {
+            let cells = self.units.standardise(x, rows);
+            score(&cells, out);
+            let rows = cells.chunks_exact(width).zip(out.chunks_exact_mut(classes));
+            for (row, out) in rows.filter(|(row, _)| row.iter().any(|cell| cell.is_nan())) {
+                for (class, out) in out.iter_mut().enumerate() {
+                    let completion = self.whitening(class).complete(&self.deviations(row, class));
+                    *out =
+                        completion.map_or(f64::NAN, |c| c.log_density - self.units.log_volume(row));
+                }
+            }
+        })
+    }
+}
+
+impl Density for Normals {
+    fn n_features(&self) -> usize {
+        self.units.n_features()
+    }
+
+    fn n_classes(&self) -> usize {
+        self.means.len()
+    }
+
+    fn check_saved(&self) -> Result<()> {
+        let width = self.units.width();
+        let sound = self.units.is_sound()
+            && self
+                .means
+                .iter()
+                .all(|mean| mean.len() == width && check::no_overflow(mean).is_ok())
+            && [1, self.means.len()].contains(&self.whitenings.len())
+            && self.whitenings.iter().all(|whitening| whitening.is_sound(width));
+        check::saved(sound, "the means and covariances do not fit together")
+    }
+
+    fn log_likelihoods(&self, x: Features<'_>) -> Result<DMatrix<f64>> {
+        let (width, classes) = (self.units.width(), self.means.len());
+        let log_volume = self.units.log_volume(&self.means[0]);
+        let packed: Vec<_> =
+            self.whitenings.iter().map(|w| (PackedRows::new(&w.0, width), w.log_peak())).collect();
+        Ok(self.by_blocks(x, |cells, out| {
+            let mut white = vec![0.0; cells.len()];
+            for (class, (whitening, log_peak)) in packed.iter().cycle().take(classes).enumerate() {
+                whitening.dot_products(&self.deviations(cells, class), &mut white);
+                for (row, out) in white.chunks_exact(width).zip(out.chunks_exact_mut(classes)) {
+                    out[class] =
+                        log_peak - log_volume - 0.5 * row.iter().map(|z| z * z).sum::<f64>();
+                }
+            }
+        }))
+    }
+
+    fn discriminants(&self, x: Features<'_>) -> Result<DMatrix<f64>> {
+        let [shared] = &self.whitenings[..] else { return self.log_likelihoods(x) };
+        // With one covariance, the square of the row is the same for all classes.
+        let white_means: Vec<_> = self.means.iter().map(|mean| shared.apply(mean)).collect();
+        let slopes: Vec<_> =
+            white_means.iter().flat_map(|mean| shared.apply_transposed(mean.as_slice())).collect();
+        let offsets: Vec<_> = white_means.iter().map(|mean| -0.5 * mean.norm_squared()).collect();
+        let slopes = PackedRows::new(&slopes, shared.width());
+        Ok(self.by_blocks(x, |cells, out| {
+            slopes.dot_products(cells, out);
+            out.iter_mut().zip(offsets.iter().cycle()).for_each(|(score, offset)| *score += offset);
+        }))
+    }
+
+    fn draw(&self, class: usize, generator: &mut Generator) -> Vec<f64> {
+        let mean = &self.means[class];
+        let noise = DMatrix::from_fn(mean.len(), 1, |_, _| generator.sample(StandardNormal));
+        let deviations = self.whitening(class).colour(noise);
+        self.units
+            .restore(&mean.iter().zip(&deviations).map(|(mean, d)| mean + d).collect::<Vec<_>>())
+    }
+}

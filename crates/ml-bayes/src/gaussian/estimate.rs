@@ -1,0 +1,193 @@
+//! Maximum-likelihood class means and covariances, with shrinkage and with missing cells.
+
+use ml_core::nalgebra::DMatrix;
+use ml_core::parallel::try_map;
+use ml_core::statistics::Moments;
+use ml_core::{Classes, Context, Features, Result, Samples, check};
+use ml_linalg::Covariance;
+
+use super::Shrinkage;
+use super::density::Normals;
+use super::whitening::{Units, Whitening};
+use crate::model::MOST_CELLS;
+
+/// Added to every variance, in standard units, so that collinear columns leave it invertible.
+const VARIANCE_FLOOR: f64 = 1e-9;
+const ROUNDS_WITH_MISSING_CELLS: usize = 10;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Sharing {
+    Pooled,
+    PerClass,
+}
+
+/// The rows of one class in standard units.
+struct Class {
+    /// Row-major, with NaN where a cell is missing.
+    cells: Vec<f64>,
+    weights: Vec<f64>,
+}
+
+/// The weighted moments of some rows about their class means.
+struct Scatter {
+    weight: f64,
+    /// The rows, each counted by its weight but at least once, less the means that were fitted.
+    freedom: f64,
+    count: f64,
+    covariance: DMatrix<f64>,
+}
+
+/// The rows of one class with their missing cells filled in.
+struct Filled {
+    cells: Vec<f64>,
+    mean: Vec<f64>,
+    scatter: Scatter,
+}
+
+pub(super) fn estimate(
+    data: &Samples<'_, Classes>,
+    sharing: Sharing,
+    shrinkage: Shrinkage,
+    context: &Context<'_>,
+) -> Result<Normals> {
+    if let Shrinkage::Fixed(share) = shrinkage {
+        check::unit_interval("shrinkage", share)?;
+    }
+    let cells = data.ncols().saturating_mul(data.ncols()).saturating_mul(data.target().n_classes());
+    check::limit("the number of covariance cells, columns² × classes", cells, MOST_CELLS)?;
+    let units = Units::of(data.x(), data.weights())?;
+    let classes = split_by_class(data, &units);
+    let has_missing = classes.iter().flat_map(|class| &class.cells).any(|cell| cell.is_nan());
+    let rounds = if has_missing { ROUNDS_WITH_MISSING_CELLS } else { 1 };
+    let mut normals = starting_point(&classes, units)?;
+    for round in 0..rounds {
+        context.report("rounds", round, rounds)?;
+        let filled =
+            try_map(classes.len(), |k| fill(&classes[k], &normals.means[k], normals.whitening(k)))?;
+        let pooled = pool(&filled);
+        let variances = pooled.covariance.diagonal().add_scalar(VARIANCE_FLOOR);
+        let whiten = |scatter: &Scatter, members: std::ops::Range<usize>| {
+            let fourth = || {
+                fourth_moment(
+                    &classes[members.clone()],
+                    &filled[members.clone()],
+                    variances.as_slice(),
+                )
+            };
+            whitening(scatter, variances.as_slice(), shrinkage, fourth)
+        };
+        normals.whitenings = match sharing {
+            Sharing::Pooled => vec![whiten(&pooled, 0..classes.len())?],
+            Sharing::PerClass => try_map(classes.len(), |k| whiten(&filled[k].scatter, k..k + 1))?,
+        };
+        normals.means = filled.into_iter().map(|class| class.mean).collect();
+    }
+    Ok(normals)
+}
+
+fn split_by_class(data: &Samples<'_, Classes>, units: &Units) -> Vec<Class> {
+    const BLOCK: usize = 512;
+    let empty = |_| Class { cells: Vec::new(), weights: Vec::new() };
+    let mut classes: Vec<_> = (0..data.target().n_classes()).map(empty).collect();
+    for start in (0..data.nrows()).step_by(BLOCK) {
+        let cells = units.standardise(data.x(), start..data.nrows().min(start + BLOCK));
+        for (row, cells) in (start..).zip(cells.chunks_exact(units.width())) {
+            let class = &mut classes[data.target().indices()[row]];
+            class.cells.extend_from_slice(cells);
+            class.weights.push(data.weight(row));
+        }
+    }
+    classes
+}
+
+/// The means of the cells that are there, and independent columns of unit variance.
+fn starting_point(classes: &[Class], units: Units) -> Result<Normals> {
+    let width = units.width();
+    let means = |class: &Class| {
+        let columns =
+            Moments::of_columns(Features::row_major(&class.cells, width)?, Some(&class.weights))?;
+        Ok(columns.iter().map(|column| column.mean).collect())
+    };
+    let whitenings = vec![Whitening(DMatrix::identity(width, width).data.into())];
+    Ok(Normals { units, means: classes.iter().map(means).collect::<Result<_>>()?, whitenings })
+}
+
+/// Replaces missing cells by their expectations, and adds their uncertainty to the covariance.
+fn fill(class: &Class, mean: &[f64], whitening: &Whitening) -> Result<Filled> {
+    let (width, mut cells) = (mean.len(), class.cells.clone());
+    let mut uncertainty = DMatrix::zeros(width, width);
+    let rows = cells.chunks_exact_mut(width).zip(&class.weights);
+    for (row, weight) in rows.filter(|(row, _)| row.iter().any(|cell| cell.is_nan())) {
+        let completion =
+            whitening.complete(&row.iter().zip(mean).map(|(x, m)| x - m).collect::<Vec<_>>())?;
+        let (missing, covariance) = (&completion.missing, completion.covariance());
+        for (a, &i) in missing.iter().enumerate() {
+            row[i] = mean[i] + completion.expected[a];
+            missing
+                .iter()
+                .enumerate()
+                .for_each(|(b, &j)| uncertainty[(i, j)] += weight * covariance[(a, b)]);
+        }
+    }
+    let moments = Covariance::new(Features::row_major(&cells, width)?, Some(&class.weights))?;
+    let (weight, count) =
+        (moments.total_weight, class.weights.iter().map(|w| w.max(1.0)).sum::<f64>());
+    let scatter = Scatter {
+        weight,
+        freedom: count - 1.0,
+        count,
+        covariance: moments.matrix + uncertainty / weight,
+    };
+    Ok(Filled { cells, mean: moments.mean.data.into(), scatter })
+}
+
+fn pool(classes: &[Filled]) -> Scatter {
+    let sum =
+        |part: fn(&Scatter) -> f64| classes.iter().map(|class| part(&class.scatter)).sum::<f64>();
+    let weight = sum(|scatter| scatter.weight);
+    let shares =
+        classes.iter().map(|class| &class.scatter.covariance * (class.scatter.weight / weight));
+    let covariance = shares.reduce(|a, b| a + b).unwrap_or_default();
+    Scatter { weight, freedom: sum(|s| s.freedom), count: sum(|s| s.count), covariance }
+}
+
+/// The weighted sum of |z|⁴, where z is a row's deviation in units of the pooled deviations.
+fn fourth_moment(classes: &[Class], filled: &[Filled], variances: &[f64]) -> f64 {
+    let of_class = |(class, filled): (&Class, &Filled)| {
+        let square = |row: &[f64]| -> f64 {
+            row.iter()
+                .zip(&filled.mean)
+                .zip(variances)
+                .map(|((x, mean), v)| (x - mean).powi(2) / v)
+                .sum()
+        };
+        let rows = filled.cells.chunks_exact(variances.len()).zip(&class.weights);
+        rows.map(|(row, weight)| weight * square(row).powi(2)).sum::<f64>()
+    };
+    classes.iter().zip(filled).map(of_class).sum()
+}
+
+fn whitening(
+    scatter: &Scatter,
+    variances: &[f64],
+    shrinkage: Shrinkage,
+    fourth_moment: impl Fn() -> f64,
+) -> Result<Whitening> {
+    let width = variances.len();
+    let unspanned = (1.0 - scatter.freedom / width as f64).max(0.0);
+    let share = match shrinkage {
+        Shrinkage::Fixed(share) => share,
+        Shrinkage::IfNeeded if unspanned == 0.0 => 0.0,
+        _ => {
+            let scaled = scatter
+                .covariance
+                .map_with_location(|i, j, c| c / (variances[i] * variances[j]).sqrt());
+            let noise = (fourth_moment() / scatter.weight - scaled.norm_squared()) / scatter.count;
+            let distance = (scaled - DMatrix::identity(width, width)).norm_squared();
+            (noise / distance).min(1.0).max(unspanned)
+        }
+    };
+    let mut covariance = &scatter.covariance * (1.0 - share);
+    (0..width).for_each(|j| covariance[(j, j)] += share * variances[j] + VARIANCE_FLOOR);
+    Whitening::new(covariance)
+}

@@ -1,0 +1,182 @@
+//! Independent columns that are mostly zero, whose likelihood costs only the cells that are not.
+
+use ml_core::nalgebra::DMatrix;
+use ml_core::parallel::matrix_by_blocks;
+use ml_core::random::Generator;
+use ml_core::{Classes, Features, Result, Samples, check};
+use rand::RngExt;
+use rand_distr::Poisson;
+use serde::{Deserialize, Serialize};
+use statrs::function::gamma::ln_gamma;
+
+use crate::model::{Density, MOST_CELLS, generative_model};
+
+generative_model! {
+    /// The model of multinomial and Bernoulli naive Bayes.
+    CountModel(Counts)
+}
+
+/// ln p(cell) = `log_zero` + count × `log_step` − ln count!, where a flag counts 0 or 1.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Counts {
+    /// `Some` if cells are flags that are on above this.
+    threshold: Option<f64>,
+    /// All classes of one column, then of the next.
+    terms: Vec<Term>,
+    /// The log likelihood of a row of zeros in each class.
+    log_empty: Vec<f64>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+struct Term {
+    log_zero: f64,
+    log_step: f64,
+}
+
+/// For one column and class: the weighted sum of the counts, and the weight of the rows that have a cell.
+#[derive(Clone, Copy)]
+struct Tally {
+    sum: f64,
+    observed: f64,
+}
+
+fn count_of(cell: f64, threshold: Option<f64>) -> f64 {
+    threshold.map_or(cell, |threshold| f64::from(cell > threshold))
+}
+
+fn check_counts(x: Features<'_>) -> Result<()> {
+    x.check_cells("a count of at least 0, or NaN", |cell| cell >= 0.0 || cell.is_nan())
+}
+
+fn tallies(data: &Samples<'_, Classes>, alpha: f64, threshold: Option<f64>) -> Result<Vec<Tally>> {
+    check::positive("alpha", alpha)?;
+    let totals = data.class_totals();
+    check::limit("the number of columns times classes", data.ncols() * totals.len(), MOST_CELLS)?;
+    let empty: Vec<_> = totals.iter().map(|&observed| Tally { sum: 0.0, observed }).collect();
+    let mut tallies = empty.repeat(data.ncols());
+    for (row, &class) in data.target().indices().iter().enumerate() {
+        let weight = data.weight(row);
+        data.x().for_each_stored(row, |column, cell| {
+            let tally = &mut tallies[column * totals.len() + class];
+            if cell.is_nan() {
+                tally.observed = (tally.observed - weight).max(0.0);
+            } else {
+                tally.sum += weight * count_of(cell, threshold);
+            }
+        });
+    }
+    Ok(tallies)
+}
+
+impl Counts {
+    pub(super) fn bernoulli(
+        data: &Samples<'_, Classes>,
+        alpha: f64,
+        threshold: f64,
+    ) -> Result<Self> {
+        let term = |Tally { sum, observed }| {
+            let (on, off) = (sum + alpha, (observed - sum).max(0.0) + alpha);
+            Term { log_zero: off.ln() - (on + off).ln(), log_step: on.ln() - off.ln() }
+        };
+        let terms = tallies(data, alpha, Some(threshold))?.into_iter().map(term).collect();
+        Ok(Self::new(Some(threshold), terms, data.target().n_classes()))
+    }
+
+    pub(super) fn multinomial(data: &Samples<'_, Classes>, alpha: f64) -> Result<Self> {
+        check_counts(data.x())?;
+        let (tallies, totals) = (tallies(data, alpha, None)?, data.class_totals());
+        // Rows that lack a cell are taken to be like those that have it.
+        let whole = |(tally, total): (&Tally, &f64)| {
+            if tally.observed > 0.0 { tally.sum * (total / tally.observed) + alpha } else { alpha }
+        };
+        let counts: Vec<f64> = tallies.iter().zip(totals.iter().cycle()).map(whole).collect();
+        let sum_of = |class: usize| counts[class..].iter().step_by(totals.len()).sum::<f64>();
+        let sums: Vec<f64> = (0..totals.len()).map(sum_of).collect();
+        let length =
+            (tallies.iter().map(|tally| tally.sum).sum::<f64>() + alpha) / data.total_weight();
+        let term = |(count, sum): (&f64, &f64)| {
+            let rate = count / sum * length;
+            Term { log_zero: -rate, log_step: rate.ln() }
+        };
+        Ok(Self::new(
+            None,
+            counts.iter().zip(sums.iter().cycle()).map(term).collect(),
+            totals.len(),
+        ))
+    }
+
+    fn new(threshold: Option<f64>, terms: Vec<Term>, classes: usize) -> Self {
+        let empty =
+            |class: usize| terms[class..].iter().step_by(classes).map(|term| term.log_zero).sum();
+        Self { threshold, log_empty: (0..classes).map(empty).collect(), terms }
+    }
+
+    /// The log likelihoods, where `common` gives a count's part that all classes share.
+    fn sums(&self, x: Features<'_>, start: &[f64], common: fn(f64) -> f64) -> Result<DMatrix<f64>> {
+        const BLOCK: usize = 512;
+        if self.threshold.is_none() {
+            check_counts(x)?;
+        }
+        let classes = self.n_classes();
+        Ok(matrix_by_blocks(x.nrows(), classes, BLOCK, |rows, sums| {
+            for (row, sums) in rows.zip(sums.chunks_exact_mut(classes)) {
+                sums.copy_from_slice(start);
+                x.for_each_stored(row, |column, cell| {
+                    let terms = sums.iter_mut().zip(&self.terms[column * classes..]);
+                    let count = count_of(cell, self.threshold);
+                    if cell.is_nan() {
+                        terms.for_each(|(sum, term)| *sum -= term.log_zero);
+                    } else if count != 0.0 {
+                        let shared = common(count);
+                        terms.for_each(|(sum, term)| *sum += count * term.log_step + shared);
+                    }
+                });
+            }
+        }))
+    }
+}
+
+impl Density for Counts {
+    fn n_features(&self) -> usize {
+        self.terms.len() / self.n_classes()
+    }
+
+    fn n_classes(&self) -> usize {
+        self.log_empty.len()
+    }
+
+    fn check_saved(&self) -> Result<()> {
+        let whole = !self.terms.is_empty() && self.terms.len().is_multiple_of(self.n_classes());
+        let terms = self.terms.iter().flat_map(|term| [&term.log_zero, &term.log_step]);
+        let finite =
+            check::no_overflow(terms.chain(&self.log_empty).chain(&self.threshold)).is_ok();
+        check::saved(whole && finite, "the table of counts is improper")
+    }
+
+    fn log_likelihoods(&self, x: Features<'_>) -> Result<DMatrix<f64>> {
+        self.sums(
+            x,
+            &self.log_empty,
+            |count| if count == 1.0 { 0.0 } else { -ln_gamma(count + 1.0) },
+        )
+    }
+
+    fn discriminants(&self, x: Features<'_>) -> Result<DMatrix<f64>> {
+        // An empty row of counts is equally likely in all classes; leaving it out keeps ties exact.
+        let zeros = vec![0.0; self.n_classes()];
+        self.sums(x, if self.threshold.is_some() { &self.log_empty } else { &zeros }, |_| 0.0)
+    }
+
+    fn draw(&self, class: usize, generator: &mut Generator) -> Vec<f64> {
+        let draw = |term: &Term| match self.threshold {
+            Some(threshold) if generator.random::<f64>() >= term.log_zero.exp() => {
+                threshold.floor() + 1.0
+            }
+            Some(_) => 0.0,
+            // A rate too large to draw from has no spread to speak of.
+            None => Poisson::new(-term.log_zero)
+                .map_or(-term.log_zero, |counts| generator.sample(counts)),
+        };
+        self.terms[class..].iter().step_by(self.n_classes()).map(draw).collect()
+    }
+}

@@ -1,0 +1,162 @@
+//! Naive Bayes: within each class, the columns are independent. Each column's distribution is fitted by
+//! weighted maximum likelihood on the cells that are not missing, with smoothing.
+
+mod columns;
+mod counts;
+
+use ml_core::{
+    Abilities, Classes, ColumnKind, Context, Learner, Result, Samples, ScaleInvariance, check,
+};
+
+pub use columns::NaiveBayesModel;
+pub use counts::CountModel;
+
+use crate::model::Joint;
+use columns::Columns;
+use counts::Counts;
+
+/// Declares a learner from its own settings, its abilities and the fit of its density.
+macro_rules! naive_bayes {
+    (
+        $(#[$meta:meta])* $learner:ident { $($settings:tt)* }
+        abilities: $abilities:expr,
+        fit: |$this:ident, $data:ident| -> $model:ident $density:block
+    ) => {
+        ml_core::settings! {
+            $(#[$meta])*
+            pub struct $learner {
+                $($settings)*
+                /// The share of each class; if none, its share of the training rows.
+                priors: Option<Vec<f64>> = None,
+            }
+        }
+
+        impl Learner for $learner {
+            type Target = Classes;
+            type Model = $model;
+
+            fn learn(&self, data: &Samples<'_, Classes>, _: &Context<'_>) -> Result<$model> {
+                data.check(stringify!($learner), &self.abilities())?;
+                let $this = self;
+                Joint::fit(data, self.priors.as_deref(), |$data| $density).map($model)
+            }
+
+            fn abilities(&self) -> Abilities {
+                $abilities.missing_values(true)
+            }
+        }
+    };
+}
+
+naive_bayes! {
+    /// Naive Bayes with a normal distribution for each column and class. Constant columns are ignored.
+    ///
+    /// ```
+    /// use ml_bayes::{GaussianNb, prelude::*};
+    ///
+    /// let x = dmatrix![1.0; 2.0; 3.0; 9.0];
+    /// assert_eq!(GaussianNb::new().fit(&x, &['a', 'a', 'a', 'b'])?.predict(&x)?, ['a', 'a', 'a', 'b']);
+    /// # Ok::<(), Error>(())
+    /// ```
+    GaussianNb {
+        /// The share of a column's variance that is added to each class's. scikit-learn takes a share of
+        /// the largest column's, which drowns columns in small units.
+        var_smoothing: f64 = 1e-9,
+    }
+    abilities: Abilities::new().scale_invariance(ScaleInvariance::PerColumn),
+    fit: |settings, data| -> NaiveBayesModel {
+        Columns::fit(data, settings.var_smoothing, 1.0, |_| false)
+    }
+}
+
+naive_bayes! {
+    /// Naive Bayes for columns that all hold category codes 0, 1, 2, …. A code above those seen or
+    /// declared at training counts as missing.
+    ///
+    /// ```
+    /// use ml_bayes::{CategoricalNb, prelude::*};
+    ///
+    /// let model = CategoricalNb::new().fit(&dmatrix![0.0; 2.0; 1.0; 1.0], &["even", "even", "odd", "odd"])?;
+    /// assert_eq!(model.predict(&dmatrix![1.0; 2.0])?, ["odd", "even"]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    CategoricalNb {
+        /// The weight that is added to every level in every class.
+        alpha: f64 = 1.0,
+    }
+    abilities: Abilities::new().categories(true).non_negative(true).shift_invariant(false),
+    fit: |settings, data| -> NaiveBayesModel {
+        let is_code = |cell: f64| cell.is_nan() || f64::from(cell as u32) == cell;
+        data.x().check_cells("a category code: a whole number from 0, or NaN", is_code)?;
+        Columns::fit(data, 1.0, settings.alpha, |_| true)
+    }
+}
+
+naive_bayes! {
+    /// Naive Bayes for a table of both kinds: [`CategoricalNb`] on the
+    /// [category columns](ml_core::Dataset::categories), and [`GaussianNb`] on the others.
+    ///
+    /// ```
+    /// use ml_bayes::{MixedNb, prelude::*};
+    ///
+    /// let x = dmatrix![1.5, 0.0; 2.5, 0.0; 2.0, 1.0; 3.0, 1.0];
+    /// let data = Dataset::classification(&x, &["no", "no", "yes", "yes"])?.categories(&[1])?;
+    /// assert_eq!(MixedNb::new().fit_dataset(&data)?.predict(&dmatrix![2.2, 1.0])?, ["yes"]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    MixedNb {
+        /// The share of a number column's variance that is added to each class's.
+        var_smoothing: f64 = 1e-9,
+        /// The weight that is added to every level of a category column in every class.
+        alpha: f64 = 1.0,
+    }
+    abilities: Abilities::new().categories(true).scale_invariance(ScaleInvariance::PerColumn),
+    fit: |settings, data| -> NaiveBayesModel {
+        let is_category = |column| data.kinds().get(column) != ColumnKind::Number;
+        Columns::fit(data, settings.var_smoothing, settings.alpha, is_category)
+    }
+}
+
+naive_bayes! {
+    /// Naive Bayes for counts, such as of words, dense or sparse.
+    ///
+    /// For sampling and ln p(x), a row's total is Poisson with one mean for all classes, which makes each
+    /// count Poisson and changes no prediction.
+    ///
+    /// ```
+    /// use ml_bayes::{MultinomialNb, prelude::*};
+    ///
+    /// let model = MultinomialNb::new().fit(&dmatrix![5.0, 0.0; 1.0, 4.0], &["ham", "spam"])?;
+    /// assert_eq!(model.predict(&dmatrix![0.0, 2.0])?, ["spam"]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    MultinomialNb {
+        /// The count that is added to every column in every class.
+        alpha: f64 = 1.0,
+    }
+    abilities: Abilities::new().sparse(true).non_negative(true).shift_invariant(false),
+    fit: |settings, data| -> CountModel { Counts::multinomial(data, settings.alpha) }
+}
+
+naive_bayes! {
+    /// Naive Bayes for columns that are on or off, dense or sparse. A column that is off is evidence too.
+    ///
+    /// ```
+    /// use ml_bayes::{BernoulliNb, prelude::*};
+    ///
+    /// let model = BernoulliNb::new().fit(&dmatrix![1.0, 0.0; 0.0, 1.0], &["ham", "spam"])?;
+    /// assert_eq!(model.predict(&dmatrix![0.0, 3.0])?, ["spam"]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    BernoulliNb {
+        /// The weight that is added to on and to off, in every column and class.
+        alpha: f64 = 1.0,
+        /// A cell is on if it is above this, which is at least 0.
+        binarize: f64 = 0.0,
+    }
+    abilities: Abilities::new().sparse(true).shift_invariant(false),
+    fit: |settings, data| -> CountModel {
+        check::non_negative("binarize", settings.binarize)?;
+        Counts::bernoulli(data, settings.alpha, settings.binarize)
+    }
+}

@@ -1,0 +1,130 @@
+use ml_bayes::prelude::*;
+use ml_bayes::*;
+use ml_core::Classes;
+use ml_core::scores::softmax_rows;
+use ml_testkit::{Problem, assert_close, config, largest_difference};
+use proptest::prelude::*;
+
+/// Bayes' rule holds, new priors equal a refit with them, and a fit to the model's own samples finds it.
+fn is_generative<L: Learner<Target = Classes, Model: GenerativeClassifier>>(
+    learner: L,
+    problem: &Problem,
+) {
+    let model = learner.learn(&problem.classification(), &Context::new()).unwrap();
+    let queries = Features::from(&problem.queries);
+    let priors: Vec<f64> = (1..=problem.n_classes).map(|class| class as f64).collect();
+    let joint =
+        model.log_likelihoods(queries).unwrap().map_with_location(|_, k, l| l + priors[k].ln());
+    let shifted = model.with_priors(&priors).unwrap();
+    assert_close(
+        shifted.predict_proba(queries).unwrap().as_slice(),
+        softmax_rows(joint).as_slice(),
+        1e-9,
+    );
+
+    let (x, y) = shifted.sample(40_000, problem.seed).unwrap();
+    let refitted = learner.fit(&x, &y).unwrap();
+    let probe = x.rows(0, 20);
+    let (found, expected) =
+        (refitted.predict_proba(&probe).unwrap(), shifted.predict_proba(&probe).unwrap());
+    assert!(largest_difference(found.as_slice(), expected.as_slice()) < 0.05);
+}
+
+/// The density of one column, with the other missing, is the sum over that one's values.
+fn marginalises(model: &impl GenerativeClassifier, values: &[f64], step: f64) {
+    let grid = DMatrix::from_fn(values.len(), 2, |row, column| [1.0, values[row]][column]);
+    let summed: f64 = model.log_density(&grid).unwrap().iter().map(|log| log.exp() * step).sum();
+    let marginal = model.log_density(&dmatrix![1.0, f64::NAN; f64::NAN, f64::NAN]).unwrap();
+    assert_close(&[summed.ln(), 0.0], &marginal, 1e-6);
+}
+
+fn counts(problem: &Problem) -> Problem {
+    problem.map_numbers(|_, cell| cell.abs().round())
+}
+
+proptest! {
+    #![proptest_config(config(3))]
+
+    #[test]
+    fn every_model_is_generative(problem in Problem::strategy()) {
+        is_generative(GaussianNb::new(), &problem);
+        is_generative(LinearDiscriminantAnalysis::new(), &problem);
+        is_generative(QuadraticDiscriminantAnalysis::new(), &problem);
+        is_generative(BernoulliNb::new(), &problem);
+        is_generative(MultinomialNb::new(), &counts(&problem));
+        is_generative(CategoricalNb::new(), &counts(&problem));
+    }
+
+    #[test]
+    fn a_missing_feature_is_integrated_out(seed: u64) {
+        let (problem, context) = (Problem::new(seed, 60, 2, 3).map_numbers(|_, x| 2.0 * x), Context::new());
+        let (line, whole): (Vec<_>, Vec<_>) = ((-600..600).map(|i| f64::from(i) / 20.0).collect(), (0..99).map(f64::from).collect());
+        let (numbers, counts) = (problem.classification(), counts(&problem));
+        marginalises(&GaussianNb::new().learn(&numbers, &context)?, &line, 0.05);
+        marginalises(&LinearDiscriminantAnalysis::new().learn(&numbers, &context)?, &line, 0.05);
+        marginalises(&QuadraticDiscriminantAnalysis::new().learn(&numbers, &context)?, &line, 0.05);
+        marginalises(&BernoulliNb::new().learn(&numbers, &context)?, &whole[..2], 1.0);
+        marginalises(&MultinomialNb::new().learn(&counts.classification(), &context)?, &whole, 1.0);
+        let levels = counts.x.column(1).max() as usize + 1;
+        marginalises(&CategoricalNb::new().learn(&counts.classification(), &context)?, &whole[..levels], 1.0);
+    }
+
+    #[test]
+    fn mixed_columns_multiply_their_likelihoods(seed: u64) {
+        let problem = Problem::new(seed, 60, 2, 3).with_category().with_missing();
+        let (numbers, codes, y) = (problem.x.column(0), problem.x.column(1), &problem.classes);
+        let expected = GaussianNb::new().fit(&numbers, y)?.log_likelihoods((&numbers).into())?
+            + CategoricalNb::new().fit(&codes, y)?.log_likelihoods((&codes).into())?;
+        let mixed = MixedNb::new().learn(&problem.classification(), &Context::new())?;
+        assert_close(mixed.log_likelihoods((&problem.x).into())?.as_slice(), expected.as_slice(), 1e-12);
+    }
+
+    #[test]
+    fn a_duplicate_column_changes_no_probability(problem in Problem::strategy()) {
+        let widen = |x: &DMatrix<f64>| x.select_columns(&(0..x.ncols()).chain([0]).collect::<Vec<_>>());
+        let fit = |x: &DMatrix<f64>| LinearDiscriminantAnalysis::new().fit(x, &problem.classes).unwrap();
+        let found = fit(&widen(&problem.x)).predict_proba(&widen(&problem.queries))?;
+        assert_close(found.as_slice(), fit(&problem.x).predict_proba(&problem.queries)?.as_slice(), 1e-6);
+    }
+}
+
+#[test]
+fn missing_cells_at_training_do_not_weaken_correlations() -> Result<()> {
+    let whole = Problem::new(0, 6000, 2, 2);
+    let x = &whole.x * dmatrix![1.0, 1.0; 0.0, 0.3];
+    let holed =
+        x.map_with_location(|row, column, cell| if row % 5 == column { f64::NAN } else { cell });
+    let density = |training| {
+        QuadraticDiscriminantAnalysis::new().fit(training, &whole.classes)?.log_density(&x)
+    };
+    let loss: f64 = density(&x)?.iter().zip(density(&holed)?).map(|(a, b)| a - b).sum();
+    assert!(loss / 6000.0 < 0.005, "{loss}");
+    Ok(())
+}
+
+#[test]
+fn shrinkage_rescues_more_columns_than_rows() -> Result<()> {
+    let problem = Problem::new(0, 30, 60, 3);
+    let truth: Vec<_> = (0..problem.queries.nrows()).map(|row| row % 3).collect();
+    assert_eq!(
+        LinearDiscriminantAnalysis::new()
+            .fit(&problem.x, &problem.classes)?
+            .predict(&problem.queries)?,
+        truth
+    );
+    assert_eq!(
+        QuadraticDiscriminantAnalysis::new()
+            .fit(&problem.x, &problem.classes)?
+            .predict(&problem.queries)?,
+        truth
+    );
+    Ok(())
+}
+
+#[test]
+fn a_class_of_one_row_has_finite_probabilities() -> Result<()> {
+    let (x, y) = (dmatrix![1.0; 2.0; 3.0; 9.0], ['a', 'a', 'a', 'b']);
+    let model = GaussianNb::new().fit(&x, &y)?;
+    assert!(model.predict(&x)? == y && model.predict_proba(&x)?.iter().all(|p| p.is_finite()));
+    Ok(())
+}
