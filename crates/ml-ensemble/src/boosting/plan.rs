@@ -54,7 +54,8 @@ impl Plan<'_> {
         data.check("gradient boosting", &self.abilities())?;
         // Within the pool, handing out each node's work does not put the caller to sleep.
         rayon::scope(|_| {
-            let features = Binned::new(Encoded::new(data, weights, Some(self.max_bins), context)?);
+            let encoded = Encoded::new(data, weights, Some(self.max_bins), context)?;
+            let features = Binned::new(encoded, weights, rules.min_samples_leaf);
             let booster = |fold| {
                 Booster::new(self, objective, GradientGrower::new(&features, weights, &rules), fold)
             };

@@ -41,6 +41,11 @@ impl Column {
         self.lows.len() as u32
     }
 
+    /// The rows that are stored, if the column is sparse.
+    pub(super) fn sparse_rows(&self) -> Option<&[u32]> {
+        if let Codes::Sparse { rows, .. } = &self.codes { Some(rows) } else { None }
+    }
+
     pub(super) fn high(&self, code: u32) -> f64 {
         self.highs.as_ref().unwrap_or(&self.lows)[code as usize]
     }
@@ -67,12 +72,13 @@ impl Column {
     }
 
     /// Lists the code and position of `items`, which are in order of `row`. Those that are left out
-    /// have the code that is returned.
+    /// have the code that is returned. A sparse column needs the `positions` of the items, by row.
     #[inline]
     pub(super) fn gather<T>(
         &self,
         items: &[T],
         row: impl Fn(&T) -> u32,
+        positions: &[u32],
         entries: &mut Vec<u64>,
     ) -> Option<u32> {
         entries.clear();
@@ -83,14 +89,16 @@ impl Column {
             }
             Codes::Words(codes) => entries.extend(numbered.map(|(at, i)| entry(codes[i], at))),
             Codes::Sparse { rows, codes, implied } => {
-                let mut from = 0;
-                if rows.len() < items.len() {
+                // A search costs about as much as eight looks.
+                if rows.len() < 8 * items.len() {
                     for (&stored, &code) in rows.iter().zip(codes) {
-                        if seek(items, &mut from, stored, &row) {
-                            entries.push(entry(code, from));
+                        let at = positions[stored as usize] as usize;
+                        if row(&items[at.min(items.len() - 1)]) == stored {
+                            entries.push(entry(code, at));
                         }
                     }
                 } else {
+                    let mut from = 0;
                     for (at, wanted) in numbered {
                         if seek(rows, &mut from, wanted as u32, |&stored| stored) {
                             entries.push(entry(codes[from], at));

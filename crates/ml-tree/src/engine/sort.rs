@@ -49,3 +49,21 @@ pub(super) fn sort(entries: &mut Vec<u64>, largest_key: u32, spare: &mut Vec<u64
 pub(super) fn coarse(gain: f64) -> u64 {
     (gain.max(0.0).abs().to_bits() + (1 << 27)) >> 28
 }
+
+/// Where each row's list starts, with the end of the last, and the lists one after another.
+/// `cells` visits each row and item, and is called twice. A list has its items in reverse.
+pub(super) fn lists_by_row(
+    nrows: usize,
+    cells: impl Fn(&mut dyn FnMut(usize, u32)),
+) -> (Vec<usize>, Vec<u32>) {
+    let mut starts = vec![0; nrows + 1];
+    cells(&mut |row, _| starts[row] += 1);
+    (1..=nrows).for_each(|row| starts[row] += starts[row - 1]);
+    let mut items = vec![0; starts[nrows]];
+    // Each list is filled from its end, which leaves `starts` at the beginnings.
+    cells(&mut |row, item| {
+        starts[row] -= 1;
+        items[starts[row]] = item;
+    });
+    (starts, items)
+}

@@ -8,6 +8,7 @@ use rayon::prelude::*;
 
 use super::criterion::{COUNT, Criterion, Row, Summary, WEIGHT};
 use super::draft::{Draft, DraftNode};
+use super::presence::{Presence, SparseRows};
 use super::scan::Problem;
 use super::search::{Candidate, Searcher};
 use super::{CartRules, Splitting};
@@ -21,6 +22,7 @@ const SHARED_CELLS: usize = 1 << 16;
 pub(super) struct Grower<'a, C> {
     pub criterion: &'a C,
     pub columns: &'a [Column],
+    pub sparse_rows: Option<&'a SparseRows>,
     pub rules: &'a CartRules,
     pub features_per_split: usize,
     pub min_leaf_weight: f64,
@@ -41,6 +43,7 @@ struct Shoot<'r> {
 struct Workspace {
     summary: Summary,
     searcher: Searcher,
+    presence: Presence,
     spare: Vec<Row>,
     /// All features. Draws shuffle them, and `swaps` puts them back.
     features: Vec<u32>,
@@ -139,7 +142,7 @@ impl<C: Criterion> Grower<'_, C> {
         &self,
         shoot: &Shoot<'_>,
         threaded: bool,
-        Workspace { summary, searcher, features, swaps, .. }: &mut Workspace,
+        Workspace { summary, searcher, presence, features, swaps, .. }: &mut Workspace,
     ) -> Option<Candidate> {
         let rules = self.rules;
         let least_count = rules.min_samples_split.max(rules.min_samples_leaf.saturating_mul(2));
@@ -149,23 +152,25 @@ impl<C: Criterion> Grower<'_, C> {
         {
             return None;
         }
+        if let Some(table) = self.sparse_rows {
+            presence.enter(table, self.columns, shoot.rows, self.features_per_split);
+        }
         let problem = Problem {
             criterion: self.criterion,
             rows: shoot.rows,
+            positions: &presence.positions,
             node: summary,
             min_leaf_count: rules.min_samples_leaf as f64,
             min_leaf_weight: self.min_leaf_weight,
         };
-        let search = |searcher: &mut Searcher, feature: u32| {
+        let search = |searcher: &mut Searcher, &feature: &u32| {
             let seed = (rules.splitting == Splitting::Random)
                 .then(|| random::task_seed(shoot.seed, 3 + u64::from(feature)));
             let (gain, cut) = searcher.search(&problem, &self.columns[feature as usize], seed)?;
             Some(Candidate { gain, feature: feature as usize, cut })
         };
-        let keep_better = |best: &mut Option<Candidate>, found: Option<Candidate>| {
-            if let Some(found) = found
-                && best.as_ref().is_none_or(|best| found.gain > best.gain + problem.tolerance())
-            {
+        let keep_better = |best: &mut Option<Candidate>, found: Candidate| {
+            if best.as_ref().is_none_or(|best| found.gain > best.gain + problem.tolerance()) {
                 *best = Some(found);
             }
         };
@@ -181,11 +186,15 @@ impl<C: Criterion> Grower<'_, C> {
                 swaps.push(other);
             }
             let batch = &features[drawn.clone()];
-            if threaded && shoot.rows.len() * batch.len() >= SHARED_CELLS {
-                let found = batch.par_iter().map_init(Searcher::default, |s, &f| search(s, f));
-                found.collect::<Vec<_>>().into_iter().for_each(|one| keep_better(&mut best, one));
+            let may_vary = |feature: &&u32| presence.may_vary(**feature);
+            let cells = || shoot.rows.len() * batch.iter().filter(may_vary).count();
+            if threaded && cells() >= SHARED_CELLS {
+                let found = batch.par_iter().filter(may_vary).map_init(Searcher::default, search);
+                let found: Vec<_> = found.flatten_iter().collect();
+                found.into_iter().for_each(|one| keep_better(&mut best, one));
             } else {
-                batch.iter().for_each(|&feature| keep_better(&mut best, search(searcher, feature)));
+                let found = batch.iter().filter(may_vary).filter_map(|f| search(searcher, f));
+                found.for_each(|one| keep_better(&mut best, one));
             }
             drawn = drawn.end..drawn.end + 1;
         }

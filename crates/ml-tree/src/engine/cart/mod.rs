@@ -5,6 +5,7 @@ mod criterion;
 mod draft;
 mod goal;
 mod grow;
+mod presence;
 mod scan;
 mod search;
 
@@ -16,6 +17,7 @@ use self::draft::Draft;
 pub use self::goal::Goal;
 use self::goal::Measure;
 use self::grow::Grower;
+use self::presence::SparseRows;
 use super::tree::level_order;
 use super::{Encoded, Node, RowWeights, Tree};
 use crate::{MaxFeatures, PruningPath};
@@ -69,6 +71,7 @@ impl CartRules {
 /// Grows trees for one goal on one set of features.
 pub struct Cart<'a> {
     features: &'a Encoded,
+    sparse_rows: Option<SparseRows>,
     goal: &'a Goal<'a>,
     rules: CartRules,
     features_per_split: usize,
@@ -97,7 +100,8 @@ impl<'a> Cart<'a> {
     pub fn new(features: &'a Encoded, goal: &'a Goal<'a>, rules: CartRules) -> Result<Self> {
         rules.check()?;
         let features_per_split = rules.max_features.of(features.columns.len())?;
-        Ok(Self { features, goal, rules, features_per_split })
+        let sparse_rows = SparseRows::new(&features.columns, features.nrows);
+        Ok(Self { features, sparse_rows, goal, rules, features_per_split })
     }
 
     /// Grows a tree on one thread. `sample` has the index, count and weight of at least one row, in
@@ -179,6 +183,7 @@ impl<'a> Cart<'a> {
         let grower = Grower {
             criterion,
             columns: &self.features.columns,
+            sparse_rows: self.sparse_rows.as_ref(),
             rules: &self.rules,
             features_per_split: self.features_per_split,
             min_leaf_weight: self.rules.min_weight_fraction_leaf * weight * (1.0 - 1e-12),

@@ -17,6 +17,8 @@ const IMPLIED: usize = u32::MAX as usize;
 pub(super) struct Problem<'a, C> {
     pub criterion: &'a C,
     pub rows: &'a [Row],
+    /// The position of each of them by its index, if any column is sparse.
+    pub positions: &'a [u32],
     pub node: &'a Summary,
     pub min_leaf_count: f64,
     pub min_leaf_weight: f64,

@@ -35,7 +35,8 @@ impl Searcher {
         column: &Column,
         seed: Option<u64>,
     ) -> Option<(f64, Cut)> {
-        let implied = column.gather(problem.rows, |row| row.index, &mut self.scanner.entries);
+        let entries = &mut self.scanner.entries;
+        let implied = column.gather(problem.rows, |row| row.index, problem.positions, entries);
         let generator = seed.map(|seed| random::stream(seed, 0));
         if column.is_category {
             return self.group(problem, column, generator);
@@ -57,13 +58,19 @@ impl Searcher {
     ) -> Option<(f64, Cut)> {
         let (entries, missing) = (&mut self.scanner.entries, column.missing());
         let codes = entries.iter().map(|&entry| key(entry)).chain(implied);
-        let (least, most) = (codes.filter(|&code| code != missing))
+        let (least, most) = (codes.clone().filter(|&code| code != missing))
             .fold((missing, 0), |(least, most), code| (code.min(least), code.max(most)));
         let (low, high) = (*column.lows.get(least as usize)?, column.lows[most as usize]);
         let share: f64 = generator.random();
         let threshold = (low * (1.0 - share) + high * share).min(high.next_down()).max(low);
-        let between = &column.lows[least as usize + 1..=most as usize];
-        let last = least + between.partition_point(|&value| value <= threshold) as u32;
+        // In a small node, the cache misses of a search cost more than a look at every row.
+        let last = if entries.len() <= 128 {
+            let below = |code| if column.lows[code as usize] <= threshold { code } else { least };
+            codes.map(|code| below(code.min(most))).fold(least, u32::max)
+        } else {
+            let between = &column.lows[least as usize + 1..=most as usize];
+            least + between.partition_point(|&value| value <= threshold) as u32
+        };
         let side = |code: u32| u32::from(code > last) + u32::from(code == missing);
         entries.iter_mut().for_each(|old| *old = entry(side(key(*old)), position(*old)));
         let best = self.scanner.scan(problem, 2, implied.map(side))?;

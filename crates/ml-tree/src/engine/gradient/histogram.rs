@@ -7,9 +7,10 @@ use std::ops::{Add, AddAssign, Range, Sub};
 
 use rayon::prelude::*;
 
-use crate::engine::Encoded;
 use crate::engine::cache::prefetch;
 use crate::engine::column::{Codes, Column};
+use crate::engine::sort::lists_by_row;
+use crate::engine::{Encoded, RowWeights};
 
 /// The most features in a panel, whose sums then fit in the first-level cache.
 const PANEL_WIDTH: usize = 8;
@@ -73,7 +74,7 @@ pub(super) struct Member {
     pub feature: usize,
     pub slots: Range<usize>,
     /// The slot of the rows that are not stored.
-    implied: Option<usize>,
+    pub implied: Option<usize>,
 }
 
 #[derive(Debug)]
@@ -85,11 +86,15 @@ enum Cells {
 }
 
 impl Binned {
-    /// Lays out the features for histograms.
-    pub fn new(encoded: Encoded) -> Self {
+    /// Lays out the features for histograms, except sparse ones with too few cells to fill a leaf.
+    pub fn new(encoded: Encoded, weights: &RowWeights, min_samples_leaf: usize) -> Self {
         let (columns, nrows) = (&encoded.columns, encoded.nrows);
+        let fill_a_leaf = |rows: &[u32]| {
+            let counts = rows.iter().map(|&row| u64::from(weights.counts()[row as usize]));
+            counts.sum::<u64>() >= min_samples_leaf as u64
+        };
         let (bytes, others): (Vec<usize>, Vec<usize>) = (0..columns.len())
-            .filter(|&feature| !matches!(&columns[feature].codes, Codes::Sparse { rows, .. } if rows.is_empty()))
+            .filter(|&feature| columns[feature].sparse_rows().is_none_or(fill_a_leaf))
             .partition(|&feature| matches!(columns[feature].codes, Codes::Bytes(_)));
         let width = bytes.len().div_ceil(bytes.len().div_ceil(PANEL_WIDTH).max(1)).max(1);
         let panels = bytes.par_chunks(width).with_min_len((1 << 14) / nrows + 1);
@@ -131,10 +136,8 @@ impl Group {
 
     fn lists(features: &[usize], columns: &[Column], nrows: usize) -> Self {
         let (mut members, mut n_slots) = (Vec::new(), 0);
-        let mut starts = vec![0; nrows + 1];
         for &feature in features {
             let column = &columns[feature];
-            for_each_stored(column, |row, _| starts[row] += 1);
             let implied = match column.codes {
                 Codes::Sparse { implied, .. } => Some(n_slots + implied as usize),
                 _ => None,
@@ -143,15 +146,13 @@ impl Group {
             n_slots = slots.end;
             members.push(Member { feature, slots, implied });
         }
-        // Each row's list is filled from its end, which leaves `starts` at the beginnings.
-        (1..=nrows).for_each(|row| starts[row] += starts[row - 1]);
-        let mut slots = vec![0; starts[nrows]];
-        for member in members.iter().rev() {
-            for_each_stored(&columns[member.feature], |row, code| {
-                starts[row] -= 1;
-                slots[starts[row]] = member.slots.start as u32 + code;
-            });
-        }
+        let (starts, slots) = lists_by_row(nrows, |visit| {
+            for Member { feature, slots, .. } in members.iter().rev() {
+                for_each_stored(&columns[*feature], |row, code| {
+                    visit(row, slots.start as u32 + code)
+                });
+            }
+        });
         Self { members, n_slots, cells: Cells::Lists { starts, slots } }
     }
 

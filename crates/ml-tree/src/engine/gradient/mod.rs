@@ -282,11 +282,16 @@ impl<'a> GradientGrower<'a> {
         if !self.may_split(branch) {
             return None;
         }
-        let members = group.members.iter().filter(|m| tried.is_none_or(|tried| tried[m.feature]));
+        let region = &self.branches[branch].region;
+        let fills_a_leaf =
+            |zero| self.judge.count(region.total - histogram[zero]) >= self.judge.min_count;
+        let members = group.members.iter().filter(|member| {
+            tried.is_none_or(|tried| tried[member.feature])
+                && member.implied.is_none_or(fills_a_leaf)
+        });
         let splits = members.map(|member| {
             let (feature, sums) = (member.feature, &histogram[member.slots.clone()]);
             let column = (feature, &self.features.encoded.columns[feature]);
-            let region = &self.branches[branch].region;
             self.judge.best_split(region, column, sums, self.rules.trends[feature])
         });
         splits.fold(None, better)
