@@ -40,7 +40,8 @@ pub struct Stacking<L, F, O> {
 /// let x = DMatrix::from_fn(40, 1, |row, _| row as f64);
 /// let y: Vec<bool> = x.iter().map(|&x| x > 20.0).collect();
 /// let members = (DecisionTreeClassifier::new(), RandomForestClassifier::new());
-/// let model = StackingClassifier::new(members, DecisionTreeClassifier::new().max_depth(1)).fit(&x, &y)?;
+/// let stump = DecisionTreeClassifier::new().max_depth(1);
+/// let model = StackingClassifier::new(members, stump).fit(&x, &y)?;
 /// assert_eq!(model.predict(&dmatrix![3.0; 33.0])?, [false, true]);
 /// # Ok::<(), Error>(())
 /// ```

@@ -55,7 +55,12 @@ impl Fold {
             }
             fold
         };
-        Ok(splits.iter().map(fold).collect())
+        let mut folds: Vec<Self> = splits.iter().map(fold).collect();
+        if folds.iter().all(|fold| fold.held_out.is_empty()) {
+            // They are all the same.
+            folds.truncate(1);
+        }
+        Ok(folds)
     }
 }
 

@@ -63,7 +63,8 @@ forest! {
     /// A random forest that averages its trees' class shares.
     ///
     /// Unlike scikit-learn's, it bins its features: see [`max_bins`](Self::max_bins). Missing values
-    /// and categories are as in [`ml_tree::DecisionTreeClassifier`].
+    /// and categories are as in [`ml_tree::DecisionTreeClassifier`], but a feature with over eight
+    /// categories in a node must beat the others by what so many would gain by chance.
     ///
     /// ```
     /// use ml_ensemble::{RandomForestClassifier, prelude::*};
@@ -84,7 +85,7 @@ forest! {
         /// A factor on the weight of each class.
         class_weight: ClassWeight = ClassWeight::Uniform,
     }
-    criterion: ClassCriterion = ClassCriterion::Gini, bootstrap: true, Splitting::Shuffled,
+    criterion: ClassCriterion = ClassCriterion::Gini, bootstrap: true, Splitting::Wary,
     max_bins: |forest| forest.max_bins
 }
 
@@ -92,7 +93,8 @@ forest! {
     /// A random forest that averages its trees' predictions.
     ///
     /// Unlike scikit-learn's, it bins its features: see [`max_bins`](Self::max_bins). Missing values
-    /// and categories are as in [`ml_tree::DecisionTreeClassifier`].
+    /// and categories are as in [`ml_tree::DecisionTreeClassifier`], but a feature with over eight
+    /// categories in a node must beat the others by what so many would gain by chance.
     ///
     /// ```
     /// use ml_ensemble::{RandomForestRegressor, prelude::*};
@@ -111,7 +113,7 @@ forest! {
         max_bins: Option<usize> = Some(255),
     }
     criterion: RegressionCriterion = RegressionCriterion::SquaredError, bootstrap: true,
-    Splitting::Shuffled, max_bins: |forest| forest.max_bins
+    Splitting::Wary, max_bins: |forest| forest.max_bins
 }
 
 forest! {

@@ -47,7 +47,8 @@ proptest! {
         trends.truncate(problem.x.ncols());
         for &loss in Loss::ALL {
             let learner = regressor().loss(loss).early_stopping(false).max_iter(20);
-            let model = learner.monotonic_cst(trends.clone()).learn(&problem.regression(), &Context::new())?;
+            let learner = learner.monotonic_cst(trends.clone());
+            let model = learner.learn(&problem.regression(), &Context::new())?;
             let before = model.predict(&problem.queries)?;
             for (column, step) in [(0, 0.3), (0, 2.0), (1, -0.3), (1, -2.0)] {
                 let moved = problem.map_numbers(|j, cell| if j == column { cell + step } else { cell });
@@ -67,7 +68,8 @@ proptest! {
         for (offset, unit) in [(1.7e9, 1.0), (0.0, 1e-200), (0.0, 1e200)] {
             let numbers = problem.numbers.iter().map(|y| offset + unit * y).collect();
             let found = predict(&Problem { numbers, ..problem.clone() })?;
-            assert_close(&found.iter().map(|y| (y - offset) / unit).collect::<Vec<_>>(), &expected, 1e-5);
+            let restored: Vec<f64> = found.iter().map(|y| (y - offset) / unit).collect();
+            assert_close(&restored, &expected, 1e-5);
         }
     }
 }

@@ -67,3 +67,30 @@ fn balanced_class_weights_even_out_a_leaf() -> Result<()> {
     assert_close(forest.fit(&x, &[0, 0, 0, 1])?.predict_proba(&x)?.as_slice(), &[0.5; 8], 1e-12);
     Ok(())
 }
+
+/// The test error of a forest on a number and a category of so many `levels`, each with an effect
+/// of up to `strength`.
+fn error_with_category(levels: f64, strength: f64) -> Result<f64> {
+    let effects = noise(levels as usize, 1, 9);
+    let [(x, truth), (new_x, new_truth)] = [1, 2].map(|seed| {
+        let mut x = noise(2000, 2, seed);
+        x.column_mut(1).apply(|cell| *cell = (*cell * levels).floor());
+        let truth: Vec<f64> =
+            x.row_iter().map(|x| x[0] + strength * effects[x[1] as usize]).collect();
+        (x, truth)
+    });
+    let y: Vec<f64> = truth.iter().zip(&noise(2000, 1, 3)).map(|(y, u)| y + u - 0.5).collect();
+    let data = Dataset::regression(&x, &y)?.categories(&[1])?;
+    let model = RandomForestRegressor::new().n_estimators(30).fit_dataset(&data)?;
+    Ok(root_mean_square(&model.predict(&new_x)?, &new_truth))
+}
+
+#[test]
+fn many_categories_are_used_only_as_far_as_they_help() -> Result<()> {
+    // The number alone explains a spread of 0.29, all of which an identifier could displace.
+    assert!(error_with_category(1e5, 0.0)? < 0.18);
+    assert!(error_with_category(1000.0, 0.0)? < 0.18);
+    // These categories explain a spread of 0.87.
+    assert!(error_with_category(200.0, 3.0)? < 0.2);
+    Ok(())
+}

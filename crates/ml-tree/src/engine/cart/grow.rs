@@ -166,11 +166,14 @@ impl<C: Criterion> Grower<'_, C> {
         let search = |searcher: &mut Searcher, &feature: &u32| {
             let seed = (rules.splitting == Splitting::Random)
                 .then(|| random::task_seed(shoot.seed, 3 + u64::from(feature)));
-            let (gain, cut) = searcher.search(&problem, &self.columns[feature as usize], seed)?;
-            Some(Candidate { gain, feature: feature as usize, cut })
+            let column = &self.columns[feature as usize];
+            let (gain, cut) = searcher.search(&problem, column, seed)?;
+            let is_wary = column.is_category && rules.splitting == Splitting::Wary;
+            let merit = if is_wary { gain - searcher.gain_by_chance(&problem) } else { gain };
+            Some(Candidate { gain, merit, feature: feature as usize, cut })
         };
         let keep_better = |best: &mut Option<Candidate>, found: Candidate| {
-            if best.as_ref().is_none_or(|best| found.gain > best.gain + problem.tolerance()) {
+            if best.as_ref().is_none_or(|best| found.merit > best.merit + problem.tolerance()) {
                 *best = Some(found);
             }
         };

@@ -27,13 +27,14 @@ use crate::{MaxFeatures, PruningPath};
 pub enum Splitting {
     /// The best cut. If all features are tried, a tie goes to the first.
     Best,
-    /// The best cut, and a tie goes to a random feature.
-    Shuffled,
+    /// The best cut, after a handicap on features with many categories. A tie goes to a random feature.
+    Wary,
     /// The best of one random cut for each feature.
     Random,
 }
 
-/// How far a tree grows. The limits are those of [`DecisionTreeClassifier`](crate::DecisionTreeClassifier).
+/// How far a tree grows. The limits are those of
+/// [`DecisionTreeClassifier`](crate::DecisionTreeClassifier).
 #[derive(Debug, Clone, PartialEq)]
 pub struct CartRules {
     /// How splits are chosen.

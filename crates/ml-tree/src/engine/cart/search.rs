@@ -4,14 +4,19 @@ use ml_core::random::{self, Generator};
 use rand::RngExt;
 use rand::seq::SliceRandom;
 
-use super::criterion::Criterion;
+use super::criterion::{COUNT, Criterion};
 use super::scan::{Problem, Scanner};
 use crate::engine::column::{Column, Cut};
 use crate::engine::sort::{entry, key, position};
 
+/// Choosing among subsets of so many categories gains about as much from noise as choosing a threshold.
+const HARMLESS_CATEGORIES: usize = 8;
+
 #[derive(Debug, Clone)]
 pub(super) struct Candidate {
     pub gain: f64,
+    /// What features are compared by: the gain, less any handicap.
+    pub merit: f64,
     pub feature: usize,
     pub cut: Cut,
 }
@@ -46,6 +51,13 @@ impl Searcher {
         }
         let best = self.scanner.scan(problem, column.missing(), implied)?;
         Some((best.gain, column.cut_between(best.last, best.next, best.missing_left)))
+    }
+
+    /// What the categories of the last search would gain if they were noise: one row's share of the
+    /// risk for each, as in the analysis of variance. For an identifier that is nearly all the risk.
+    pub(super) fn gain_by_chance<C>(&self, problem: &Problem<'_, C>) -> f64 {
+        let excess = self.order.len().saturating_sub(HARMLESS_CATEGORIES);
+        excess as f64 * problem.node.risk / problem.node.total[COUNT]
     }
 
     /// Cuts at a threshold drawn uniformly from the range of the node's values.
