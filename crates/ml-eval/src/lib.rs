@@ -18,6 +18,7 @@ mod importance;
 mod metrics;
 mod search;
 mod selection;
+mod unsupervised;
 
 pub use baseline::{ConstantModel, DummyClassifier, DummyRegressor, PriorModel};
 pub use calibration::{Calibrated, CalibratedModel};
@@ -28,3 +29,4 @@ pub use metrics::*;
 pub use ml_core::{nalgebra, prelude};
 pub use search::{GridSearch, RandomSearch, Trial, Tuned};
 pub use selection::{Estimate, best_of, estimate_after_selection};
+pub use unsupervised::*;

@@ -3,6 +3,7 @@
 mod calibration;
 mod learners;
 mod metrics;
+mod unsupervised;
 mod validation;
 
 fn reference(name: &str) -> Vec<f64> {

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 from sklearn import metrics as m
 from sklearn.calibration import _sigmoid_calibration
+from sklearn.manifold import trustworthiness
 
 ROWS = 24
 
@@ -42,7 +43,17 @@ def main() -> None:
         for name, score in zip(["precision", "recall", "f1"], scores, strict=False):
             expected[f"{name}_{average}"] = score
     slope, offset = _sigmoid_calibration(margins, last.astype(int))
+    points = (random.normal(size=(ROWS, 3)) + classes[:, None]).round(3)
+    expected |= {
+        "rand": m.adjusted_rand_score(classes, decisions),
+        "mutual_information": m.normalized_mutual_info_score(classes, decisions),
+        "silhouettes": m.silhouette_samples(points, classes),
+        "davies_bouldin": m.davies_bouldin_score(points, classes),
+        "calinski_harabasz": m.calinski_harabasz_score(points, classes),
+        "trustworthiness": trustworthiness(points, points[:, :2], n_neighbors=4),
+    }
     arrays = {
+        "points": points,
         "weights": weights,
         "numbers": numbers,
         "values": values,
