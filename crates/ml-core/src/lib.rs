@@ -44,9 +44,9 @@ pub mod prelude {
     // Unnamed, because programs and `ml-workflow` have a `Model` of their own.
     pub use crate::Model as _;
     pub use crate::{
-        ClassWeight, Classifier, Context, Dataset, Error, Features, Fit, FitUnsupervised,
-        GenerativeClassifier, Labelled, Learner, MultiLabelClassifier, MultiLabelLearner,
-        OutlierDetector, ProbabilisticClassifier, ProbabilisticMultiLabel, Regressor, Result, Step,
-        Transformer, VectorLearner, VectorRegressor,
+        ClassWeight, Classifier, Clusterer, Context, Dataset, Error, Features, Fit,
+        FitUnsupervised, GenerativeClassifier, Labelled, Learner, MultiLabelClassifier,
+        MultiLabelLearner, OutlierDetector, ProbabilisticClassifier, ProbabilisticMultiLabel,
+        Regressor, Result, Step, Transformer, VectorLearner, VectorRegressor,
     };
 }

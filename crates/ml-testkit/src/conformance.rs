@@ -99,6 +99,15 @@ impl<'a> Conformance<'a> {
         Self::of_learner(learner, Role::Unsupervised, move |model, x| Ok(output(model, x)?.into()))
     }
 
+    /// Tests a learner that cannot place new rows by `output`, which gives one row for each training row.
+    /// Number clusters in the order of their first rows, so that equal clusterings compare equal.
+    pub fn transductive<L: Testable>(
+        learner: &'a L,
+        output: impl Fn(&L::Model) -> DMatrix<f64> + Send + Sync + 'a,
+    ) -> Self {
+        Self::of_learner(learner, Role::Transductive, move |model, _| Ok(output(model).into()))
+    }
+
     /// Tests a step, fitted with a numeric target.
     pub fn step<S: Step<Model: Serialize + DeserializeOwned>>(step: &'a S) -> Self {
         Self::step_for::<Numbers, S>(step)

@@ -36,6 +36,8 @@ pub(crate) enum Role {
     Predictor,
     Classifier,
     Unsupervised,
+    /// Its output is for the training rows, whatever rows it is asked about.
+    Transductive,
     Step,
 }
 

@@ -3,7 +3,7 @@
 use nalgebra::DMatrix;
 
 use super::{
-    Classifier, Model, MultiLabelClassifier, OutlierDetector, ProbabilisticClassifier,
+    Classifier, Clusterer, Model, MultiLabelClassifier, OutlierDetector, ProbabilisticClassifier,
     ProbabilisticMultiLabel, Regressor, VectorRegressor,
 };
 use crate::{Features, Result};
@@ -49,4 +49,5 @@ delegate!(Classifier: n_classes() -> usize, | scores -> DMatrix<f64>);
 delegate!(ProbabilisticClassifier: | probabilities -> DMatrix<f64>);
 delegate!(MultiLabelClassifier: n_classes() -> usize, | label_scores -> DMatrix<f64>);
 delegate!(ProbabilisticMultiLabel: | label_probabilities -> DMatrix<f64>);
+delegate!(Clusterer: n_clusters() -> usize, | clusters -> Vec<usize>);
 delegate!(OutlierDetector: threshold() -> f64, | unusualness -> Vec<f64>);

@@ -139,6 +139,23 @@ pub trait ProbabilisticMultiLabel: MultiLabelClassifier {
     }
 }
 
+/// A model that places rows, new ones too, into clusters.
+pub trait Clusterer: Model {
+    /// The number of clusters.
+    fn n_clusters(&self) -> usize;
+
+    /// The cluster of each row. A tie goes to the lowest index.
+    fn clusters(&self, x: Features<'_>) -> Result<Vec<usize>>;
+
+    /// The cluster of each row of any matrix.
+    fn predict<'a>(&self, x: impl Into<Features<'a>>) -> Result<Vec<usize>>
+    where
+        Self: Sized,
+    {
+        self.clusters(x.into())
+    }
+}
+
 /// A model that says how unusual each row is.
 pub trait OutlierDetector: Model {
     /// A score for each row; higher is more unusual.

@@ -4,7 +4,7 @@ use ml_core::nalgebra::DMatrix;
 use ml_core::{ColumnKinds, Context, Error};
 
 use super::{Verdict, attempt, for_problems, require, sound, succeeds};
-use crate::subject::{Fitted, Subject};
+use crate::subject::{Fitted, Role, Subject};
 use crate::{Problem, to_sparse};
 
 /// What a call must do with an input.
@@ -46,6 +46,7 @@ fn asking(
     x: &DMatrix<f64>,
 ) -> Verdict {
     let what = format!("a prediction for {what}");
+    let must = if subject.role == Role::Transductive { Must::Succeed } else { must };
     attempt(&what, || match must.judge(&what, model.ask(x.into()))? {
         Some(answers) => sound(subject, x, &answers).map_err(|fault| format!("{what}: {fault}")),
         None => Ok(()),

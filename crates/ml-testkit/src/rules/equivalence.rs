@@ -6,7 +6,7 @@ use ml_core::{Context, Features, ScaleInvariance};
 use super::{
     Verdict, agree, agree_within, answers, for_problems, identical, require, sound, succeeds,
 };
-use crate::subject::{Answers, Subject};
+use crate::subject::{Answers, Role, Subject};
 use crate::{Problem, same_bits, sparse_where, to_sparse, with_threads};
 
 const TIMESTAMP: f64 = 1.7e9;
@@ -57,7 +57,11 @@ pub(super) fn representation(subject: &Subject<'_>) -> Verdict {
             in_form("sparse storage", super::TOLERANCE, (&to_sparse(x)).into())?;
             in_form("storing zeros", super::TOLERANCE, (&sparse_where(x, |_| true)).into())?;
         }
-        one_model_many_batches(subject, &problem)
+        if subject.role == Role::Transductive {
+            Ok(())
+        } else {
+            one_model_many_batches(subject, &problem)
+        }
     })
 }
 

@@ -104,7 +104,8 @@ fn identical(what: &str, a: &Answers, b: &Answers) -> Verdict {
 
 /// The answers about `x` have a row for each of its rows, and only numbers that are allowed.
 fn sound(subject: &Subject<'_>, x: &DMatrix<f64>, answers: &Answers) -> Verdict {
-    require(answers.values.nrows() == x.nrows(), || "the output has the wrong row count".into())?;
+    let has_all_rows = answers.values.nrows() == x.nrows() || subject.role == Role::Transductive;
+    require(has_all_rows, || "the output has the wrong row count".into())?;
     let passes_missing = subject.role == Role::Step && x.iter().any(|cell| cell.is_nan());
     let allowed = |value: f64| {
         value.is_finite()

@@ -13,6 +13,9 @@ pub(super) fn weights(subject: &Subject<'_>) -> Verdict {
         if !subject.abilities.weights {
             return require(subject.fit(&uneven).is_err(), || "weights were not refused".into());
         }
+        if subject.role == Role::Transductive {
+            return same_for_training_rows(subject, &problem, &uneven);
+        }
         if subject.abilities.samples_rows {
             nearer_to_copies(subject, &with_decoys(subject, &problem, 1.0, 0.0))?;
             return nearer_to_copies(subject, &with_decoys(subject, &problem, 8.0, 1.0));
@@ -24,6 +27,24 @@ pub(super) fn weights(subject: &Subject<'_>) -> Verdict {
         let padded = answers(subject, &with_decoys(subject, &problem, 1.0, 0.0), &problem.queries)?;
         agree("adding rows of weight 0", &answers(subject, &problem, &problem.queries)?, &padded)
     })
+}
+
+/// For a learner that answers only for its training rows: each row is compared with its first copy.
+fn same_for_training_rows(subject: &Subject<'_>, problem: &Problem, uneven: &Problem) -> Verdict {
+    let output = |problem: &Problem, rows: &[usize]| -> Verdict<Answers> {
+        Ok(answers(subject, problem, &problem.x)?.values.select_rows(rows).into())
+    };
+    let rows: Vec<_> = (0..problem.x.nrows()).collect();
+    let weights = uneven.weights.as_deref().unwrap_or_default();
+    let first_copies: Vec<_> =
+        rows.iter().map(|&row| weights[..row].iter().sum::<f64>() as usize).collect();
+    agree(
+        "replacing weights by copies",
+        &output(uneven, &rows)?,
+        &output(&uneven.as_copies(), &first_copies)?,
+    )?;
+    let padded = with_decoys(subject, problem, 1.0, 0.0);
+    agree("adding rows of weight 0", &output(problem, &rows)?, &output(&padded, &rows)?)
 }
 
 /// The rows at weight `real`, then as many that contradict them at weight `decoy`.
