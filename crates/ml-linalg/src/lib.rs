@@ -20,16 +20,22 @@
 mod decompose;
 mod design;
 mod gram;
+mod predictor;
 mod product;
 mod real;
+mod rows;
 mod simd;
 mod tiles;
+mod vector;
 
 pub use decompose::{Cholesky, Qr, Svd, SymmetricEigen, solve_lower, solve_upper};
 pub use design::Design;
 pub use gram::Covariance;
 pub use ml_core::{nalgebra, prelude};
+pub use predictor::LinearPredictor;
 pub use product::{View, add_product, multiply, self_product};
 pub use real::Real;
+pub use rows::Rows;
 pub use simd::{exp_in_place, vectorised};
 pub use tiles::PackedRows;
+pub use vector::{add_scaled, dot};

@@ -46,6 +46,11 @@ impl<F: Real> PackedRows<F> {
         Self { panels: interleave(cells, width, height), offsets, len, width, arch }
     }
 
+    /// −½ |p|² for each point.
+    pub fn offsets(&self) -> &[F] {
+        &self.offsets[..self.len]
+    }
+
     /// Fills the row-major `out`, queries × points, with dot products.
     pub fn dot_products(&self, queries: &[F], out: &mut [F]) {
         assert_eq!(out.len(), queries.len() / self.width * self.len, "one cell for each pair");

@@ -2,10 +2,9 @@
 
 use ml_core::nalgebra::DMatrix;
 use ml_core::{Error, Result, check};
+use ml_linalg::LinearPredictor;
 use serde::{Deserialize, Serialize};
 use statrs::distribution::{ContinuousCDF, Normal, StudentsT};
-
-use crate::predictor::LinearPredictor;
 
 /// The parameters of an unpenalised model with their classical standard errors.
 ///

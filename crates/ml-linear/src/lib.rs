@@ -21,7 +21,6 @@ mod linear_regression;
 mod logistic;
 mod model;
 mod passes;
-mod predictor;
 mod ridge;
 mod ridge_cv;
 mod units;

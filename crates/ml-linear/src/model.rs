@@ -4,11 +4,11 @@ use ml_core::nalgebra::DMatrix;
 use ml_core::{
     Convergence, Error, Features, Model, Regressor, Result, VectorRegressor, Warning, check,
 };
+use ml_linalg::LinearPredictor;
 use serde::{Deserialize, Serialize};
 
 use crate::Inference;
 use crate::inference::Uncertainty;
-use crate::predictor::LinearPredictor;
 
 /// A linear function of the features, fitted to one number a row.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -7,7 +7,7 @@ use std::ops::Range;
 use ml_core::Features;
 use ml_core::nalgebra::DMatrix;
 use ml_core::parallel::reduce_chunks;
-use ml_linalg::{Design, View, add_product};
+use ml_linalg::{Design, View, add_product, add_scaled};
 
 /// The features with a column of ones and an origin near their centre, or else as they are.
 pub(crate) fn design<'a>(x: Features<'a>, weights: Option<&[f64]>, intercept: bool) -> Design<'a> {
@@ -91,11 +91,6 @@ fn add_sparse_gradient(design: &Design<'_>, rows: Range<usize>, slopes: &[f64], 
         own.iter_mut().enumerate().for_each(|(output, own)| *own = slopes[output * height + i]);
         design.for_each_stored(row, |j, value| add_scaled(&mut sum[j * outputs..], value, &own));
     }
-}
-
-#[inline(always)]
-fn add_scaled(sums: &mut [f64], factor: f64, terms: &[f64]) {
-    sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += factor * term);
 }
 
 /// The weighted mean of each column of a design and its sum of squares about that mean.

@@ -10,14 +10,13 @@ mod wide;
 
 use ml_core::nalgebra::DMatrix;
 use ml_core::{Context, Convergence, Features, Result, Samples, Vectors, check};
-use ml_linalg::Design;
+use ml_linalg::{Design, LinearPredictor};
 
 pub(crate) use leave_one_out::leave_one_out_errors;
 
 use crate::inference::Uncertainty;
 use crate::model::LinearFit;
 use crate::passes;
-use crate::predictor::LinearPredictor;
 use crate::units::column_norms;
 
 /// Up to this many columns, a matrix of columns × columns is cheap however few the rows.

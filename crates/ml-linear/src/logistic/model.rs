@@ -6,12 +6,12 @@ use ml_core::{
     Classifier, Convergence, Error, Features, Model, PresentClasses, ProbabilisticClassifier,
     Result, Warning, check,
 };
+use ml_linalg::LinearPredictor;
 use serde::{Deserialize, Serialize};
 
 use super::objective::outputs_for;
 use crate::Inference;
 use crate::inference::Uncertainty;
-use crate::predictor::LinearPredictor;
 
 /// Linear scores whose softmax is the probability of each class.
 ///

@@ -8,10 +8,9 @@ use std::ops::Range;
 use ml_core::nalgebra::DMatrix;
 use ml_core::scores::{from_margins, softmax_rows};
 use ml_core::{Classes, Result, Samples};
-use ml_linalg::{Design, exp_in_place};
+use ml_linalg::{Design, LinearPredictor, exp_in_place};
 
 use crate::passes::{self, loss_and_gradient};
-use crate::predictor::LinearPredictor;
 
 /// Two classes share one score.
 pub(super) fn outputs_for(n_classes: usize) -> usize {

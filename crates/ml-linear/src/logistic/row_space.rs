@@ -6,10 +6,9 @@
 
 use ml_core::nalgebra::DMatrix;
 use ml_core::{Classes, ColumnKinds, Result, Samples};
-use ml_linalg::{Design, Qr, View, multiply};
+use ml_linalg::{Design, LinearPredictor, Qr, View, multiply};
 
 use super::curvature::Detail;
-use crate::predictor::LinearPredictor;
 use crate::units::{GradedQr, column_norms};
 
 pub(super) struct RowSpace {

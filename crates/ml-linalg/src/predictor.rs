@@ -1,12 +1,13 @@
-//! The affine map that every model of this crate predicts with.
+//! The affine map that every linear model predicts with.
 
 use std::ops::Range;
 
 use ml_core::nalgebra::DMatrix;
 use ml_core::parallel::matrix_by_blocks;
 use ml_core::{Error, Features, Result, check};
-use ml_linalg::Design;
 use serde::{Deserialize, Serialize};
+
+use crate::Design;
 
 /// levels + coefficients × (x − origin).
 ///
@@ -14,7 +15,7 @@ use serde::{Deserialize, Serialize};
 /// columns far from zero would cause.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "SavedPredictor", into = "SavedPredictor")]
-pub(crate) struct LinearPredictor {
+pub struct LinearPredictor {
     /// Outputs × features.
     coefficients: DMatrix<f64>,
     origin: Vec<f64>,
@@ -24,11 +25,7 @@ pub(crate) struct LinearPredictor {
 
 impl LinearPredictor {
     /// `levels` are the outputs at `origin`. Fails if anything is not finite.
-    pub(crate) fn new(
-        coefficients: DMatrix<f64>,
-        origin: &[f64],
-        levels: Vec<f64>,
-    ) -> Result<Self> {
+    pub fn new(coefficients: DMatrix<f64>, origin: &[f64], levels: Vec<f64>) -> Result<Self> {
         let at_zero = |(output, level): (usize, &f64)| {
             level - coefficients.row(output).iter().zip(origin).map(|(w, x)| w * x).sum::<f64>()
         };
@@ -39,24 +36,26 @@ impl LinearPredictor {
     }
 
     /// From `parameters` of outputs × the columns of `design`.
-    pub(crate) fn from_parameters(design: &Design<'_>, parameters: &DMatrix<f64>) -> Result<Self> {
+    pub fn from_parameters(design: &Design<'_>, parameters: &DMatrix<f64>) -> Result<Self> {
         let features = design.features();
         let level = |output| if features.start > 0 { parameters[(output, 0)] } else { 0.0 };
         let levels = (0..parameters.nrows()).map(level).collect();
         Self::new(parameters.columns_range(features).into_owned(), design.origin(), levels)
     }
 
-    pub(crate) fn coefficients(&self) -> &DMatrix<f64> {
+    /// Outputs × features.
+    pub fn coefficients(&self) -> &DMatrix<f64> {
         &self.coefficients
     }
 
-    pub(crate) fn intercepts(&self) -> &[f64] {
+    /// The outputs where every feature is 0.
+    pub fn intercepts(&self) -> &[f64] {
         &self.intercepts
     }
 
     /// Rows × outputs. Each sum runs from the first column to the last, so its bits depend neither on
     /// the batch nor on whether zeros are stored.
-    pub(crate) fn apply(&self, x: Features<'_>) -> Result<DMatrix<f64>> {
+    pub fn apply(&self, x: Features<'_>) -> Result<DMatrix<f64>> {
         const CELLS_PER_TASK: usize = 1 << 15;
         x.check_width(self.origin.len())?;
         let (outputs, design) = (self.levels.len(), Design::shifted(x, self.origin.clone()));

@@ -1,0 +1,197 @@
+//! A matrix laid out for solvers that take one row at a time.
+
+use std::ops::Range;
+
+use ml_core::parallel::reduce_chunks;
+use rayon::prelude::*;
+
+use crate::{Design, add_scaled, dot};
+
+const CELLS_PER_TASK: usize = 1 << 17;
+
+/// A copy of a [`Design`] or its transpose, in which each row is adjacent in memory. Sparse rows stay
+/// sparse, with 32-bit indices.
+///
+/// ```
+/// use ml_linalg::{Design, Rows, prelude::*};
+///
+/// let x = dmatrix![1.0, 2.0; 3.0, 4.0];
+/// let design = Design::shifted((&x).into(), vec![1.0, 0.0]);
+/// assert_eq!(Rows::new(&design).products(&[1.0, 1.0]), [2.0, 6.0]);
+/// assert_eq!(Rows::transposed(&design).products(&[1.0, 1.0]), [2.0, 6.0]);
+/// ```
+#[derive(Debug, Clone)]
+pub struct Rows {
+    values: Vec<f64>,
+    /// Where each row starts in `values`, and where the last ends.
+    starts: Vec<usize>,
+    /// The column of each value, unless all are stored.
+    columns: Option<Vec<u32>>,
+    ncols: usize,
+}
+
+impl Rows {
+    /// The rows of `design`.
+    pub fn new(design: &Design<'_>) -> Self {
+        let (nrows, ncols) = (design.nrows(), design.ncols());
+        if !design.is_sparse() {
+            let mut values = vec![0.0; nrows * ncols];
+            let rows = values.par_chunks_mut(ncols).with_min_len(CELLS_PER_TASK / ncols + 1);
+            rows.enumerate().for_each(|(i, out)| design.for_each_stored(i, |j, x| out[j] = x));
+            return Self::dense(values, ncols);
+        }
+        let room = nrows * (design.cells_per_row() + 1);
+        let (mut values, mut columns) = (Vec::with_capacity(room), Vec::with_capacity(room));
+        let mut starts = vec![0];
+        for row in 0..nrows {
+            design.for_each_stored(row, |column, value| {
+                values.push(value);
+                columns.push(column as u32);
+            });
+            starts.push(values.len());
+        }
+        Self { values, starts, columns: Some(columns), ncols }
+    }
+
+    /// The columns of `design`, as rows.
+    pub fn transposed(design: &Design<'_>) -> Self {
+        let (nrows, ncols) = (design.ncols(), design.nrows());
+        if !design.is_sparse() {
+            const STRIP: usize = 32;
+            let (mut values, mut buffer) = (vec![0.0; nrows * ncols], Vec::new());
+            for start in (0..ncols).step_by(STRIP) {
+                let strip = design.block(start..ncols.min(start + STRIP), None, &mut buffer).0;
+                for (j, out) in values.chunks_exact_mut(ncols).enumerate() {
+                    out[start..].iter_mut().zip(strip.col(j).iter()).for_each(|(a, b)| *a = *b);
+                }
+            }
+            return Self::dense(values, ncols);
+        }
+        let mut starts = vec![0; nrows + 1];
+        (0..ncols).for_each(|i| design.for_each_stored(i, |j, _| starts[j + 1] += 1));
+        (0..nrows).for_each(|j| starts[j + 1] += starts[j]);
+        let (mut values, mut columns) = (vec![0.0; starts[nrows]], vec![0; starts[nrows]]);
+        let mut next = starts.clone();
+        for i in 0..ncols {
+            design.for_each_stored(i, |j, value| {
+                (values[next[j]], columns[next[j]]) = (value, i as u32);
+                next[j] += 1;
+            });
+        }
+        Self { values, starts, columns: Some(columns), ncols }
+    }
+
+    /// Takes cells that are stored row after row. `ncols` is at least 1.
+    pub fn dense(values: Vec<f64>, ncols: usize) -> Self {
+        Self { starts: (0..=values.len()).step_by(ncols).collect(), values, columns: None, ncols }
+    }
+
+    /// The number of rows.
+    pub fn nrows(&self) -> usize {
+        self.starts.len() - 1
+    }
+
+    /// The number of columns.
+    pub fn ncols(&self) -> usize {
+        self.ncols
+    }
+
+    #[inline(always)]
+    fn span(&self, row: usize) -> Range<usize> {
+        self.starts[row]..self.starts[row + 1]
+    }
+
+    /// The stored values of one row.
+    #[inline]
+    pub fn stored(&self, row: usize) -> &[f64] {
+        &self.values[self.span(row)]
+    }
+
+    /// Calls `visit` with the column and value of each stored cell of `row`, from left to right.
+    #[inline(always)]
+    pub fn for_each_stored(&self, row: usize, mut visit: impl FnMut(usize, f64)) {
+        let values = self.stored(row).iter();
+        match &self.columns {
+            None => values.enumerate().for_each(|(j, &value)| visit(j, value)),
+            Some(all) => values.zip(&all[self.span(row)]).for_each(|(&x, &j)| visit(j as usize, x)),
+        }
+    }
+
+    /// Multiplies each column by its factor.
+    pub fn scale_columns(&mut self, factors: &[f64]) {
+        let values = self.values.iter_mut();
+        match &self.columns {
+            None => values.zip(factors.iter().cycle()).for_each(|(x, factor)| *x *= factor),
+            Some(columns) => values.zip(columns).for_each(|(x, &j)| *x *= factors[j as usize]),
+        }
+    }
+
+    /// The dot product of one row with `vector`.
+    #[inline]
+    pub fn dot(&self, row: usize, vector: &[f64]) -> f64 {
+        let Some(columns) = &self.columns else { return dot(self.stored(row), vector) };
+        let values = self.stored(row).as_chunks::<4>();
+        let columns = columns[self.span(row)].as_chunks::<4>();
+        let mut sums = [0.0; 4];
+        for (values, columns) in values.0.iter().zip(columns.0) {
+            (0..4).for_each(|k| sums[k] += values[k] * vector[columns[k] as usize]);
+        }
+        values.1.iter().zip(columns.1).map(|(x, &j)| x * vector[j as usize]).chain(sums).sum()
+    }
+
+    /// Adds `factor` times one row to `sums`.
+    #[inline]
+    pub fn add_to(&self, row: usize, factor: f64, sums: &mut [f64]) {
+        match self.columns {
+            None => add_scaled(sums, factor, self.stored(row)),
+            Some(_) => self.for_each_stored(row, |j, value| sums[j] += factor * value),
+        }
+    }
+
+    /// Starts to bring a row into the cache, for a solver that visits rows in random order.
+    #[inline]
+    pub fn prefetch(&self, row: usize) {
+        // Loads that nothing waits for overlap with the work that follows.
+        const LINES: usize = 12;
+        let values = self.stored(row).iter().step_by(8).take(LINES).map(|value| value.to_bits());
+        let columns = self.columns.as_ref().map_or(&[][..], |all| &all[self.span(row)]);
+        let columns = columns.iter().step_by(16).take(LINES).map(|&column| u64::from(column));
+        std::hint::black_box(values.chain(columns).fold(0, |a, b| a ^ b));
+    }
+
+    fn rows_per_task(&self, cells: usize) -> usize {
+        cells / (self.values.len() / self.nrows().max(1)).max(1) + 1
+    }
+
+    /// `measure` of each row's index, in parallel if the matrix is large.
+    pub fn map<T: Send>(&self, measure: impl Fn(usize) -> T + Sync + Send) -> Vec<T> {
+        let rows = (0..self.nrows()).into_par_iter();
+        rows.with_min_len(self.rows_per_task(CELLS_PER_TASK)).map(measure).collect()
+    }
+
+    /// The dot product of each row with `vector`.
+    pub fn products(&self, vector: &[f64]) -> Vec<f64> {
+        self.map(|row| self.dot(row, vector))
+    }
+
+    /// The squared length of each row.
+    pub fn squared_norms(&self) -> Vec<f64> {
+        self.map(|row| dot(self.stored(row), self.stored(row)))
+    }
+
+    /// The sum of the rows, each times its factor.
+    pub fn combination(&self, factors: &[f64]) -> Vec<f64> {
+        let part = |rows: Range<usize>| {
+            let mut sums = vec![0.0; self.ncols];
+            let rows = rows.filter(|&row| factors[row] != 0.0);
+            rows.for_each(|row| self.add_to(row, factors[row], &mut sums));
+            sums
+        };
+        let merge = |mut a: Vec<f64>, b: Vec<f64>| {
+            add_scaled(&mut a, 1.0, &b);
+            a
+        };
+        let chunk = self.rows_per_task(CELLS_PER_TASK.max(32 * self.ncols));
+        reduce_chunks(self.nrows(), chunk, part, merge)
+    }
+}
