@@ -2,6 +2,7 @@
 
 mod linear;
 mod neighbors;
+mod svm;
 mod trees;
 
 use ml_core::Result;
@@ -31,5 +32,5 @@ pub struct Workload {
 
 /// Every workload.
 pub fn all() -> Vec<Workload> {
-    [trees::WORKLOADS, linear::WORKLOADS, neighbors::WORKLOADS].concat()
+    [trees::WORKLOADS, linear::WORKLOADS, svm::WORKLOADS, neighbors::WORKLOADS].concat()
 }

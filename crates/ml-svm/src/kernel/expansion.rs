@@ -1,0 +1,184 @@
+//! What every kernel model predicts with: weighted sums of kernel values at shared support vectors.
+
+use ml_core::nalgebra::DMatrix;
+use ml_core::parallel::matrix_by_blocks;
+use ml_core::{Convergence, Error, Features, Result, check};
+use ml_linalg::PackedRows;
+use serde::{Deserialize, Serialize};
+
+use super::function::{Function, gather};
+
+/// intercept + Σ coefficient × k(vector, x).
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(super) struct Machine {
+    /// The index of each vector, with its coefficient.
+    pub(super) terms: Vec<(usize, f64)>,
+    pub(super) intercept: f64,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+struct SavedExpansion {
+    function: Function,
+    /// Row after row.
+    support_vectors: Vec<f64>,
+    machines: Vec<Machine>,
+    convergence: Convergence,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(try_from = "SavedExpansion", into = "SavedExpansion")]
+pub(super) struct Expansion {
+    saved: SavedExpansion,
+    /// The support vectors less the origin, plain and packed.
+    shifted: Vec<f64>,
+    packed: PackedRows<f64>,
+}
+
+impl Expansion {
+    /// Keeps those rows of `x` that the machines' terms point to.
+    pub(super) fn new(
+        function: Function,
+        x: Features<'_>,
+        mut machines: Vec<Machine>,
+        convergence: Convergence,
+    ) -> Result<Self> {
+        let mut rows: Vec<usize> =
+            machines.iter().flat_map(|m| &m.terms).map(|term| term.0).collect();
+        rows.sort_unstable();
+        rows.dedup();
+        for (index, _) in machines.iter_mut().flat_map(|machine| &mut machine.terms) {
+            *index = rows.partition_point(|row| row < index);
+        }
+        let saved =
+            SavedExpansion { function, support_vectors: gather(x, &rows), machines, convergence };
+        saved.try_into().map_err(|_| Error::overflow())
+    }
+
+    pub(super) fn function(&self) -> &Function {
+        &self.saved.function
+    }
+
+    pub(super) fn convergence(&self) -> Convergence {
+        self.saved.convergence
+    }
+
+    pub(super) fn machines(&self) -> &[Machine] {
+        &self.saved.machines
+    }
+
+    fn n_vectors(&self) -> usize {
+        self.packed.offsets().len()
+    }
+
+    pub(super) fn support_vectors(&self) -> DMatrix<f64> {
+        let width = self.function().origin.len();
+        DMatrix::from_row_slice(self.n_vectors(), width, &self.saved.support_vectors)
+    }
+
+    pub(super) fn dual_coefficients(&self) -> DMatrix<f64> {
+        let mut all = DMatrix::zeros(self.machines().len(), self.n_vectors());
+        for (i, machine) in self.machines().iter().enumerate() {
+            machine.terms.iter().for_each(|&(j, coefficient)| all[(i, j)] = coefficient);
+        }
+        all
+    }
+
+    /// Rows × `outputs`, each row being what `combine` makes of the values of all machines.
+    pub(super) fn apply(
+        &self,
+        x: Features<'_>,
+        outputs: usize,
+        combine: impl Fn(&[f64], &mut [f64]) + Sync,
+    ) -> Result<DMatrix<f64>> {
+        const QUERIES: usize = 16;
+        let (width, vectors) = (self.function().origin.len(), self.n_vectors());
+        x.check_width(width)?;
+        x.check_finite()?;
+        let result = matrix_by_blocks(x.nrows(), outputs, 8 * QUERIES, |rows, out| {
+            let mut cells = vec![0.0; rows.len() * width];
+            let mut tile = vec![0.0; rows.len().min(QUERIES) * vectors];
+            let mut values = Vec::new();
+            x.copy_rows(rows, &mut cells);
+            self.function().shift(&mut cells);
+            for (queries, out) in
+                cells.chunks(QUERIES * width).zip(out.chunks_mut(QUERIES * outputs))
+            {
+                let tile = &mut tile[..queries.len() / width * vectors];
+                self.function().tile(queries, &self.shifted, &self.packed, tile);
+                for (i, out) in out.chunks_exact_mut(outputs).enumerate() {
+                    values.clear();
+                    values.extend(self.machines().iter().map(|m| m.value(&tile[i * vectors..])));
+                    match check::no_overflow(&values) {
+                        Ok(()) => combine(&values, out),
+                        Err(_) => out.fill(f64::NAN),
+                    }
+                }
+            }
+        });
+        check::no_overflow(result.as_slice()).map(|()| result)
+    }
+}
+
+impl Machine {
+    fn value(&self, kernel: &[f64]) -> f64 {
+        let (groups, rest) = self.terms.as_chunks::<4>();
+        let term = |&(vector, coefficient): &(usize, f64)| coefficient * kernel[vector];
+        let add =
+            |sums: [f64; 4], group: &[_; 4]| std::array::from_fn(|k| sums[k] + term(&group[k]));
+        self.intercept + rest.iter().map(term).chain(groups.iter().fold([0.0; 4], add)).sum::<f64>()
+    }
+}
+
+impl From<Expansion> for SavedExpansion {
+    fn from(expansion: Expansion) -> Self {
+        expansion.saved
+    }
+}
+
+impl TryFrom<SavedExpansion> for Expansion {
+    type Error = Error;
+    fn try_from(saved: SavedExpansion) -> Result<Self> {
+        let SavedExpansion { function, support_vectors, machines, .. } = &saved;
+        let width = function.origin.len();
+        check::saved(function.check().is_ok(), "the kernel's settings are out of range")?;
+        let whole = width > 0 && support_vectors.len() % width == 0;
+        check::saved(whole, "the support vectors have the wrong shape")?;
+        let mut shifted = support_vectors.clone();
+        function.shift(&mut shifted);
+        let is_sound = |machine: &Machine| {
+            let valid = |term: &(usize, f64)| term.0 < shifted.len() / width && term.1.is_finite();
+            machine.intercept.is_finite() && machine.terms.iter().all(valid)
+        };
+        check::saved(machines.iter().all(is_sound), "a dual coefficient is out of range")?;
+        let finite = check::no_overflow(shifted.iter().chain(&function.origin)).is_ok();
+        check::saved(finite, "a support vector is not finite")?;
+        Ok(Self { packed: PackedRows::new(&shifted, width), shifted, saved })
+    }
+}
+
+/// An expansion of exactly one machine.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(try_from = "Expansion", into = "Expansion")]
+pub(super) struct Single {
+    pub(super) expansion: Expansion,
+}
+
+impl Single {
+    pub(super) fn values(&self, x: Features<'_>) -> Result<Vec<f64>> {
+        Ok(self.expansion.apply(x, 1, |values, out| out.copy_from_slice(values))?.data.into())
+    }
+}
+
+impl TryFrom<Expansion> for Single {
+    type Error = Error;
+    fn try_from(expansion: Expansion) -> Result<Self> {
+        check::saved(expansion.machines().len() == 1, "there must be one machine")?;
+        Ok(Self { expansion })
+    }
+}
+
+impl From<Single> for Expansion {
+    fn from(single: Single) -> Self {
+        single.expansion
+    }
+}

@@ -1,0 +1,99 @@
+//! Kernel machines: three learners that state a [`Dual`](crate::dual::Dual), and one solver.
+
+mod cache;
+mod expansion;
+mod face;
+mod function;
+mod one_class;
+mod smo;
+mod solver;
+mod svc;
+mod svr;
+
+pub use function::{Gamma, Kernel};
+pub use one_class::{OneClassSvm, OneClassSvmModel};
+pub use svc::{Svc, SvcModel};
+pub use svr::{Svr, SvrModel};
+
+/// Declares a learner's own settings followed by those of the kernel and the solver.
+macro_rules! kernel_settings {
+    ($(#[$meta:meta])* $name:ident { $($own:tt)* }) => {
+        ml_core::settings! {
+            $(#[$meta])*
+            pub struct $name {
+                $($own)*
+                /// The measure of likeness between two rows.
+                kernel: Kernel = Kernel::Rbf,
+                /// The factor on distances or dot products in the kernel.
+                gamma: Gamma = Gamma::Scale,
+                /// The power of the polynomial kernel.
+                degree: u32 = 3,
+                /// The constant in the polynomial and sigmoid kernels.
+                coef0: f64 = 0.0,
+                /// The largest violation of the optimality conditions, as a share of the margin or of
+                /// the target's spread. scikit-learn's is 0.001, and in the target's units.
+                tol: f64 = 1e-5,
+                /// The most working sets that the solver takes up, each of several hundred rows.
+                max_iter: usize = 10_000,
+                /// The most megabytes of kernel values that are kept for reuse. It changes no result.
+                cache_size: f64 = 200.0,
+            }
+        }
+
+        impl $name {
+            /// Checks the shared settings and `data`, and settles gamma on the rows that have weight.
+            fn prepare<T: ml_core::Target>(
+                &self,
+                data: &Samples<'_, T>,
+            ) -> Result<(super::function::Function, super::solver::Solver)> {
+                check::positive("tol", self.tol)?;
+                check::at_least("max_iter", self.max_iter, 1)?;
+                check::non_negative("cache_size", self.cache_size)?;
+                data.check(stringify!($name), &self.abilities())?;
+                let Self { kernel, gamma, degree, coef0, tol, max_iter, .. } = *self;
+                let cache_bytes = (self.cache_size * f64::from(1 << 20)) as usize;
+                let function = super::function::Function::new(kernel, gamma, degree, coef0, data)?;
+                Ok((function, super::solver::Solver { tol, max_iter, cache_bytes }))
+            }
+        }
+    };
+}
+use kernel_settings;
+
+/// The accessors that every kernel model has. `$expansion` is the path to its expansion.
+macro_rules! kernel_model {
+    ($model:ident, $solver:literal, $($expansion:tt).+) => {
+        impl $model {
+            /// The training rows that the model keeps, as support vectors × features.
+            pub fn support_vectors(&self) -> ml_core::nalgebra::DMatrix<f64> {
+                self.$($expansion).+.support_vectors()
+            }
+
+            /// The signed weight of each support vector, as machines × support vectors.
+            pub fn dual_coefficients(&self) -> ml_core::nalgebra::DMatrix<f64> {
+                self.$($expansion).+.dual_coefficients()
+            }
+
+            /// The value of gamma that was used.
+            pub fn gamma(&self) -> f64 {
+                self.$($expansion).+.function().gamma
+            }
+
+            /// How the solver ended; with several machines, the one that fared worst.
+            pub fn convergence(&self) -> ml_core::Convergence {
+                self.$($expansion).+.convergence()
+            }
+        }
+
+        impl ml_core::Model for $model {
+            fn n_features(&self) -> usize {
+                self.$($expansion).+.function().origin.len()
+            }
+
+            fn warnings(&self) -> Vec<ml_core::Warning> {
+                self.convergence().warnings($solver)
+            }
+        }
+    };
+}
+use kernel_model;

@@ -1,0 +1,87 @@
+//! The one-class support vector machine.
+
+use ml_core::{
+    Abilities, Context, Features, Learner, NoTarget, OutlierDetector, Result, Samples, check,
+};
+use serde::{Deserialize, Serialize};
+
+use super::expansion::{Expansion, Single};
+use super::{Gamma, Kernel, kernel_model, kernel_settings};
+use crate::dual::Dual;
+
+kernel_settings! {
+    /// Finds a region that holds most rows: minimises Σ wᵢ max(0, ρ − f(xᵢ)) − ν ρ Σ wᵢ + ½ ‖f‖²
+    /// (Schölkopf and others, 2001).
+    ///
+    /// A row's score is ρ − f(x), the negative of scikit-learn's `decision_function`, less the solver's
+    /// tolerance, so that rows on the boundary count as inside. Outliers score above 0.
+    ///
+    /// ```
+    /// use ml_svm::{OneClassSvm, prelude::*};
+    ///
+    /// let x = DMatrix::from_fn(50, 1, |row, _| (row as f64 / 25.0 - 1.0).powi(3));
+    /// let model = OneClassSvm::new().nu(0.2).gamma(0.5).fit(&x)?;
+    /// assert_eq!(model.is_outlier(&dmatrix![0.0; 3.0])?, [false, true]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    OneClassSvm {
+        /// The largest share of the training rows that may be outliers, and the least share that are
+        /// support vectors.
+        nu: f64 = 0.5,
+    }
+}
+
+impl Learner for OneClassSvm {
+    type Target = NoTarget;
+    type Model = OneClassSvmModel;
+
+    fn learn(&self, data: &Samples<'_, NoTarget>, context: &Context<'_>) -> Result<Self::Model> {
+        check::share("nu", self.nu)?;
+        let (mut function, solver) = self.prepare(data)?;
+        if self.kernel == Kernel::Linear {
+            // The rows are separated from the origin, which therefore cannot move.
+            function.origin.fill(0.0);
+        }
+        let data = data.without_weightless_rows()?;
+        let rows: Vec<usize> = (0..data.nrows()).collect();
+        let mut left = self.nu * data.total_weight();
+        let dual = Dual {
+            targets: vec![0.0; rows.len()],
+            bounds: rows.iter().map(|&row| (0.0, data.weight(row))).collect(),
+            epsilon: 0.0,
+            unit: left.min(data.total_weight() / rows.len() as f64)
+                * function.typical_size(data.x()),
+            level: 0.0,
+        };
+        let fill = |&(_, most): &(f64, f64)| {
+            let value = left.min(most);
+            left -= value;
+            value
+        };
+        let start: Vec<f64> = dual.bounds.iter().map(fill).collect();
+        let (mut machine, end) =
+            solver.solve(&function, (data.x(), &rows), &dual, &start, context)?;
+        machine.intercept += self.tol * dual.unit;
+        Expansion::new(function, data.x(), vec![machine], end)?.try_into().map(OneClassSvmModel)
+    }
+
+    fn abilities(&self) -> Abilities {
+        self.kernel.abilities(self.gamma).shift_invariant(self.kernel == Kernel::Rbf)
+    }
+}
+
+/// A weighted sum of kernel values that is high where the training rows were.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct OneClassSvmModel(Single);
+
+kernel_model!(OneClassSvmModel, "the one-class support vector machine", 0.expansion);
+
+impl OutlierDetector for OneClassSvmModel {
+    fn unusualness(&self, x: Features<'_>) -> Result<Vec<f64>> {
+        Ok(self.0.values(x)?.into_iter().map(|value| -value).collect())
+    }
+
+    fn threshold(&self) -> f64 {
+        0.0
+    }
+}

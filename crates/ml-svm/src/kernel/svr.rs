@@ -1,0 +1,61 @@
+//! Support vector regression with a kernel.
+
+use ml_core::{Abilities, Context, Features, Learner, Numbers, Regressor, Result, Samples, check};
+use serde::{Deserialize, Serialize};
+
+use super::expansion::{Expansion, Single};
+use super::{Gamma, Kernel, kernel_model, kernel_settings};
+use crate::dual::Dual;
+
+kernel_settings! {
+    /// Support vector regression: minimises C Σ wᵢ max(0, |yᵢ − f(xᵢ)| − ε) + ½ ‖f‖² over the functions
+    /// that the kernel spans, plus an intercept (Drucker and others, 1997).
+    ///
+    /// ```
+    /// use ml_svm::{Svr, prelude::*};
+    ///
+    /// let x = DMatrix::from_fn(60, 1, |row, _| row as f64 / 10.0);
+    /// let y: Vec<f64> = x.iter().map(|x| x.sin()).collect();
+    /// let model = Svr::new().c(10.0).epsilon(0.01).fit(&x, &y)?;
+    /// assert!((model.predict(&dmatrix![1.55])?[0] - 1.0).abs() < 0.02);
+    /// # Ok::<(), Error>(())
+    /// ```
+    Svr {
+        /// The cost of errors; by default the target's standard deviation. scikit-learn's 1 is the same
+        /// for a standardised target, but predicts nearly a constant for one in large units.
+        c: Option<f64> = None,
+        /// The largest residual that costs nothing; by default a tenth of the target's standard
+        /// deviation, where scikit-learn has 0.1 in any units.
+        epsilon: Option<f64> = None,
+    }
+}
+
+impl Learner for Svr {
+    type Target = Numbers;
+    type Model = SvrModel;
+
+    fn learn(&self, data: &Samples<'_, Numbers>, context: &Context<'_>) -> Result<SvrModel> {
+        let (function, solver) = self.prepare(data)?;
+        let data = data.without_weightless_rows()?;
+        let dual = Dual::regression(&data, self.c, self.epsilon, true)?;
+        let (rows, start) = ((0..data.nrows()).collect::<Vec<_>>(), vec![0.0; data.nrows()]);
+        let (machine, end) = solver.solve(&function, (data.x(), &rows), &dual, &start, context)?;
+        Expansion::new(function, data.x(), vec![machine], end)?.try_into().map(SvrModel)
+    }
+
+    fn abilities(&self) -> Abilities {
+        self.kernel.abilities(self.gamma)
+    }
+}
+
+/// A weighted sum of kernel values that predicts a number.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct SvrModel(Single);
+
+kernel_model!(SvrModel, "support vector regression", 0.expansion);
+
+impl Regressor for SvrModel {
+    fn values(&self, x: Features<'_>) -> Result<Vec<f64>> {
+        self.0.values(x)
+    }
+}

@@ -1,0 +1,22 @@
+//! Support vector machines.
+//!
+//! [`Svc`], [`Svr`] and [`OneClassSvm`] take dense rows and a [`Kernel`]. [`LinearSvc`] and
+//! [`LinearSvr`] take sparse rows too, and their time grows only linearly with the rows. Classifiers
+//! give scores; for probabilities, wrap one in `ml_eval::Calibrated`.
+//!
+//! ```
+//! use ml_svm::{Svc, prelude::*};
+//!
+//! let x = dmatrix![0.0, 0.0; 1.0, 1.0; 0.0, 1.0; 1.0, 0.0];
+//! let model = Svc::new().fit(&x, &["same", "same", "differ", "differ"])?;
+//! assert_eq!(model.predict(&dmatrix![0.9, 0.8; 0.1, 0.9])?, ["same", "differ"]);
+//! # Ok::<(), Error>(())
+//! ```
+
+mod dual;
+mod kernel;
+mod linear;
+
+pub use kernel::{Gamma, Kernel, OneClassSvm, OneClassSvmModel, Svc, SvcModel, Svr, SvrModel};
+pub use linear::{LinearSvc, LinearSvcModel, LinearSvr, LinearSvrModel, SvcLoss, SvrLoss};
+pub use ml_core::{nalgebra, prelude};

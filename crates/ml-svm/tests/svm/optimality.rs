@@ -1,0 +1,79 @@
+use ml_testkit::to_sparse;
+
+use super::*;
+
+#[test]
+fn working_sets_reach_the_optimality_conditions() {
+    let Problem { x, classes, .. } = Problem::new(0, 2500, 3, 2);
+    let model = Svc::new().c(3.0).fit(&x, &classes).unwrap();
+    let (vectors, duals) = (model.support_vectors(), model.dual_coefficients());
+    assert!(model.convergence().iterations > 1 && duals.sum().abs() < 1e-9);
+    for (dual, margin) in duals.iter().zip(&model.pairwise_margins(&vectors).unwrap()) {
+        let shortfall = 1.0 - dual.signum() * margin;
+        assert!(dual.abs() <= 3.0 && shortfall > -1e-5 && (dual.abs() == 3.0 || shortfall < 1e-5));
+    }
+    let margins = model.pairwise_margins(&x).unwrap();
+    let inside = (0..2500).filter(|&i| (2.0 * classes[i] as f64 - 1.0) * margins[i] < 1.0 - 1e-5);
+    assert!(inside.count() <= duals.iter().filter(|dual| dual.abs() == 3.0).count());
+}
+
+#[test]
+fn nu_lies_between_the_shares_of_outliers_and_of_support_vectors() {
+    let x = Problem::new(1, 1200, 3, 2).x;
+    for nu in [0.01, 0.3, 1.0] {
+        let model = OneClassSvm::new().nu(nu).fit(&x).unwrap();
+        let outliers = model.is_outlier(&x).unwrap().into_iter().filter(|&is| is).count();
+        assert!(outliers as f64 <= nu * 1200.0);
+        assert!(model.support_vectors().nrows() as f64 >= nu * 1200.0);
+    }
+}
+
+/// Mostly zero, with one column in the given unit.
+fn wide(rows: usize, columns: usize, unit: f64) -> Problem {
+    let cell =
+        |j, cell: f64| if j == 0 { cell * unit } else { f64::from(cell.abs() > 2.5) * cell / 8.0 };
+    Problem::new(5, rows, columns, 2).map_numbers(cell)
+}
+
+#[test]
+fn linear_solvers_agree_with_the_linear_kernel() {
+    for problem in [
+        Problem::new(2, 150, 4, 2),
+        wide(150, 300, 1.0),
+        wide(150, 300, 300.0),
+        wide(100, 1100, 300.0),
+    ] {
+        let Problem { x, classes, numbers, .. } = &problem;
+        let svc = Svc::new().kernel(Kernel::Linear).tol(1e-8).fit(x, classes).unwrap();
+        let svr = Svr::new().kernel(Kernel::Linear).epsilon(0.2).tol(1e-8).fit(x, numbers).unwrap();
+        let sparse = to_sparse(x);
+        for form in [Features::from(x), (&sparse).into()] {
+            let model = LinearSvc::new().loss(SvcLoss::Hinge).tol(1e-8).fit(form, classes).unwrap();
+            assert_eq!(model.warnings(), [], "{problem:?}");
+            let (found, expected) = (model.scores(form).unwrap(), svc.scores(form).unwrap());
+            assert_close(found.as_slice(), expected.as_slice(), 1e-3);
+            let model = LinearSvr::new().epsilon(0.2).tol(1e-8).fit(form, numbers).unwrap();
+            assert_eq!(model.warnings(), [], "{problem:?}");
+            assert_close(&model.predict(form).unwrap(), &svr.predict(form).unwrap(), 1e-3);
+        }
+    }
+}
+
+#[test]
+fn the_squared_hinge_is_stationary_on_wide_unscaled_data() {
+    for Problem { x, classes, .. } in
+        [wide(400, 300, 1.0), wide(400, 300, 1e6), wide(200, 1100, 1e4)]
+    {
+        let model = LinearSvc::new().fit(&to_sparse(&x), &classes).unwrap();
+        assert_eq!(model.warnings(), []);
+        let scores = model.decision_function(&x).unwrap();
+        let duals = DVector::from_fn(x.nrows(), |i, _| {
+            let sign = 2.0 * classes[i] as f64 - 1.0;
+            2.0 * sign * (1.0 - 2.0 * sign * scores[(i, 1)]).max(0.0)
+        });
+        assert!(duals.sum().abs() < 1e-3 * duals.lp_norm(1));
+        for (column, weight) in x.column_iter().zip(model.coefficients()) {
+            assert!((column.dot(&duals) - weight).abs() <= 1e-2 * column.norm() * duals.norm());
+        }
+    }
+}
