@@ -1,10 +1,12 @@
-//! Linear models. Each contender hands in its coefficients, output after output, then its intercepts.
+//! Linear models. Each contender hands in its coefficients, output after output, then its intercepts;
+//! for the lasso, the cross-validated error of each penalty.
 
 use ml_core::loss::Softmax;
 use ml_core::nalgebra::DMatrix;
 use ml_core::scores::argmax;
+use ml_core::split::Split;
 use ml_core::{Fit, Result};
-use ml_linear::{LogisticRegression, Ridge};
+use ml_linear::{LassoCv, LogisticRegression, Ridge};
 use rand::RngExt;
 use rand_distr::Gumbel;
 
@@ -34,6 +36,15 @@ pub(super) const WORKLOADS: &[Workload] = &[
         quality: "1 − R²",
         judge: unexplained_share,
         slack: 1e-8,
+    },
+    Workload {
+        name: "lasso",
+        title: "Lasso, 5 folds, 50 penalties down to 1%: 1k × 5k correlated, 50 true",
+        data: few_true_columns,
+        run: lasso,
+        quality: "Best CV error",
+        judge: |_, errors| errors.iter().copied().fold(f64::INFINITY, f64::min),
+        slack: 0.01,
     },
 ];
 
@@ -95,4 +106,25 @@ fn unexplained_share(arrays: &Arrays, output: &[f64]) -> f64 {
     let square = |(row, y): (&[f64], &f64)| (y - output[COLUMNS] - dot(row, output)).powi(2);
     let residual: f64 = x.chunks_exact(COLUMNS).zip(y).map(square).sum();
     residual / y.iter().map(|y| (y - mean).powi(2)).sum::<f64>()
+}
+
+fn few_true_columns(source: &mut Source) -> Arrays {
+    const WIDTH: usize = 5000;
+    let x = source.correlated(source.rows(1000), WIDTH);
+    let mut truth = vec![0.0; WIDTH];
+    truth.iter_mut().step_by(WIDTH / 50).for_each(|weight| *weight = source.noise());
+    let y: Vec<f64> = x.chunks_exact(WIDTH).map(|row| dot(row, &truth) + source.noise()).collect();
+    Arrays::default().with("x", &x, WIDTH).with("y", &y, 1)
+}
+
+/// Every contender validates on the same folds: row i is in fold i mod 5.
+fn lasso(arrays: &Arrays, watch: &mut Stopwatch) -> Result<Vec<f64>> {
+    let (x, y) = (features::<f64>(arrays, "x"), arrays.cells::<f64>("y"));
+    let split = |fold| {
+        let (test, train) = (0..y.len()).partition(|row| row % 5 == fold);
+        Split { train, test }
+    };
+    let learner =
+        LassoCv::new().n_alphas(50).eps(0.01).splitter((0..5).map(split).collect::<Vec<_>>());
+    Ok(watch.time(|| learner.fit(x, y))?.mean_errors())
 }

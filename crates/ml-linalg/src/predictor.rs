@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use ml_core::nalgebra::DMatrix;
 use ml_core::parallel::matrix_by_blocks;
-use ml_core::{Error, Features, Result, check};
+use ml_core::scores::from_margins;
+use ml_core::{Error, Features, PresentClasses, Result, check};
 use serde::{Deserialize, Serialize};
 
 use crate::Design;
@@ -71,6 +72,14 @@ impl LinearPredictor {
         });
         check::no_overflow(values.as_slice()).or_else(|error| x.check_finite().and(Err(error)))?;
         Ok(values)
+    }
+
+    /// The outputs as scores, rows × all classes. A single output is the margin of the second of two
+    /// present classes; otherwise each has its own.
+    pub fn class_scores(&self, x: Features<'_>, classes: &PresentClasses) -> Result<DMatrix<f64>> {
+        let outputs = self.apply(x)?;
+        let scores = if outputs.ncols() == 1 { from_margins(outputs.as_slice()) } else { outputs };
+        Ok(classes.expand(scores, f64::NEG_INFINITY))
     }
 
     fn apply_dense(&self, x: Features<'_>, rows: Range<usize>, out: &mut [f64]) {

@@ -86,6 +86,7 @@ pub(crate) enum Uncertainty {
     TooWide,
     Separable,
     NotConverged,
+    NotDerived,
 }
 
 impl Uncertainty {
@@ -121,6 +122,9 @@ impl Uncertainty {
                 });
             }
             Self::Penalised => "a penalty biases the coefficients; fit without one",
+            Self::NotDerived => {
+                "they are derived only for exact least squares and logistic regression"
+            }
             Self::NotConverged => "the solver did not converge",
             Self::Collinear => "some columns are constant or collinear; drop the redundant ones",
             Self::TooFewRows => "the rows, counted by weight, do not outnumber the parameters",

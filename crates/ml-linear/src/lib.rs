@@ -15,20 +15,35 @@
 //! # Ok::<(), Error>(())
 //! ```
 
+mod coordinate;
+mod elastic_net;
+mod huber;
 mod inference;
 mod least_squares;
 mod linear_regression;
 mod logistic;
 mod model;
 mod passes;
+mod poisson;
+mod quantile;
+mod reweighted;
 mod ridge;
 mod ridge_cv;
+mod sgd;
 mod units;
 
+pub use elastic_net::{ElasticNet, ElasticNetCv, ElasticNetCvModel, Lasso, LassoCv, WithSplitter};
+pub use huber::HuberRegressor;
 pub use inference::{Estimate, Inference};
 pub use linear_regression::LinearRegression;
 pub use logistic::{LogisticModel, LogisticRegression};
-pub use ml_core::{nalgebra, prelude};
+pub use ml_core::{loss, nalgebra, prelude};
 pub use model::{LinearModel, VectorLinearModel};
+pub use poisson::{PoissonModel, PoissonRegressor};
+pub use quantile::QuantileRegressor;
 pub use ridge::Ridge;
 pub use ridge_cv::{RidgeCv, RidgeCvModel};
+pub use sgd::{
+    SgdClassifier, SgdClassifierLoss, SgdClassifierModel, SgdClassifierStream, SgdRegressor,
+    SgdRegressorLoss, SgdRegressorStream, WithLoss,
+};

@@ -54,7 +54,7 @@ macro_rules! linear_model {
             }
 
             /// Standard errors, intervals and p-values. Fails, with the reason, unless the fit was
-            /// unpenalised and of full rank.
+            /// unpenalised least squares of full rank.
             pub fn inference(&self) -> Result<Inference> {
                 self.0.uncertainty.inference(&self.0.predictor)
             }
@@ -93,6 +93,15 @@ linear_model!(LinearModel, most_outputs: 1);
 linear_model!(VectorLinearModel, most_outputs: usize::MAX);
 
 impl LinearModel {
+    /// The result of an iterative solver.
+    pub(crate) fn iterated(
+        predictor: LinearPredictor,
+        end: Convergence,
+        uncertainty: Uncertainty,
+    ) -> Self {
+        Self(LinearFit { predictor, rank: None, convergence: Some(end), uncertainty })
+    }
+
     /// The intercept of the only output.
     pub fn intercept(&self) -> f64 {
         self.intercepts()[0]

@@ -3,6 +3,7 @@
 mod curvature;
 mod model;
 mod objective;
+mod proximal;
 mod row_space;
 mod solver;
 mod wald;
@@ -15,13 +16,16 @@ use ml_core::{
 use model::LogisticFit;
 pub use model::LogisticModel;
 use objective::Objective;
+pub(crate) use objective::outputs_for;
 use row_space::RowSpace;
 
+use crate::coordinate::Penalty;
 use crate::inference::Uncertainty;
 use crate::passes;
 
 ml_core::settings! {
-    /// Logistic regression: minimises C Σ wᵢ (−ln P(yᵢ | xᵢ)) + ½ ‖β‖².
+    /// Logistic regression: minimises C Σ wᵢ (−ln P(yᵢ | xᵢ)) + ρ ‖β‖₁ + ½ (1 − ρ) ‖β‖², where ρ is
+    /// `l1_ratio`.
     ///
     /// With two classes, b + x·β is the log odds of the second. With more, each class has such a score
     /// and P is their softmax. Intercepts are not penalised. The objective is scikit-learn's.
@@ -40,8 +44,10 @@ ml_core::settings! {
     /// # Ok::<(), Error>(())
     /// ```
     pub struct LogisticRegression {
-        /// The inverse strength of the penalty on squared coefficients; infinity means no penalty.
+        /// The inverse strength of the penalty; infinity means no penalty.
         c: f64 = 1.0,
+        /// The share of the penalty that is on absolute coefficients, which makes some exactly 0.
+        l1_ratio: f64 = 0.0,
         /// Whether to fit intercepts.
         fit_intercept: bool = true,
         /// A factor on the weight of the rows of each class.
@@ -59,8 +65,23 @@ impl LogisticRegression {
         if self.c.is_nan() || self.c < f64::MIN_POSITIVE {
             return Err(Error::parameter("c", self.c, "above 0, or infinity for no penalty"));
         }
+        check::unit_interval("l1_ratio", self.l1_ratio)?;
         check::non_negative("tol", self.tol)?;
         check::at_least("max_iter", self.max_iter, 1)
+    }
+
+    fn solve_with_l1(
+        &self,
+        data: &Samples<'_, Classes>,
+        classes: PresentClasses,
+        context: &Context<'_>,
+    ) -> Result<LogisticFit> {
+        let objective = Objective::new(data, self.fit_intercept, 0.0);
+        let penalty = Penalty::new(self.c.recip(), self.l1_ratio);
+        let (parameters, convergence) =
+            proximal::minimise(&objective, penalty, self.tol, self.max_iter, context)?;
+        let predictor = objective.predictor(&parameters)?;
+        Ok(LogisticFit { predictor, classes, convergence, uncertainty: Uncertainty::Penalised })
     }
 
     fn solve(
@@ -90,7 +111,9 @@ impl Learner for LogisticRegression {
         self.check()?;
         data.check("LogisticRegression", &self.abilities())?;
         let (data, classes) = data.class_weighted(&self.class_weight)?.with_present_classes()?;
-        if !RowSpace::helps(&data) {
+        if self.l1_ratio > 0.0 && self.c.is_finite() {
+            return self.solve_with_l1(&data, classes, context).map(LogisticModel);
+        } else if !RowSpace::helps(&data) {
             return self.solve(&data, classes, context).map(LogisticModel);
         }
         let design = passes::design(data.x(), data.weights(), self.fit_intercept);

@@ -1,7 +1,6 @@
 //! The fitted logistic model.
 
 use ml_core::nalgebra::DMatrix;
-use ml_core::scores::from_margins;
 use ml_core::{
     Classifier, Convergence, Error, Features, Model, PresentClasses, ProbabilisticClassifier,
     Result, Warning, check,
@@ -16,7 +15,8 @@ use crate::inference::Uncertainty;
 /// Linear scores whose softmax is the probability of each class.
 ///
 /// Its outputs follow the [classes that had rows](Self::fitted_classes). Two classes have one output, the
-/// log odds of the second. More have one output each, and those sum to 0.
+/// log odds of the second. More have one output each, and those sum to 0 unless
+/// there is an L1 penalty.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "LogisticFit", into = "LogisticFit")]
 pub struct LogisticModel(pub(super) LogisticFit);
@@ -80,9 +80,7 @@ impl Classifier for LogisticModel {
     }
 
     fn scores(&self, x: Features<'_>) -> Result<DMatrix<f64>> {
-        let outputs = self.0.predictor.apply(x)?;
-        let scores = if outputs.ncols() == 1 { from_margins(outputs.as_slice()) } else { outputs };
-        Ok(self.0.classes.expand(scores, f64::NEG_INFINITY))
+        self.0.predictor.class_scores(x, &self.0.classes)
     }
 }
 

@@ -13,7 +13,7 @@ use ml_linalg::{Design, LinearPredictor, exp_in_place};
 use crate::passes::{self, loss_and_gradient};
 
 /// Two classes share one score.
-pub(super) fn outputs_for(n_classes: usize) -> usize {
+pub(crate) fn outputs_for(n_classes: usize) -> usize {
     if n_classes == 2 { 1 } else { n_classes }
 }
 

@@ -1,14 +1,21 @@
 //! The linear learners against the conformance suite, their own mathematics and reference values.
 
 mod conformance;
+mod elastic_net;
 mod least_squares;
 mod logistic;
+mod other_losses;
 mod published;
 mod reference;
+mod sgd;
 
 use ml_core::Samples;
 use ml_linear::prelude::*;
-use ml_linear::{LinearRegression, LogisticRegression, Ridge, RidgeCv};
+use ml_linear::{
+    ElasticNet, ElasticNetCv, HuberRegressor, Lasso, LassoCv, LinearRegression, LogisticRegression,
+    PoissonRegressor, QuantileRegressor, Ridge, RidgeCv, SgdClassifier, SgdClassifierLoss,
+    SgdRegressor, SgdRegressorLoss,
+};
 use ml_testkit::{assert_close, to_sparse};
 
 const TIMESTAMP: f64 = 1.7e9;

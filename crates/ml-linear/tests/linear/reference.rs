@@ -120,3 +120,84 @@ fn students_t_matches_scipy_at_any_sample_size() {
         assert_eq!((estimate.p_value(), estimate.interval(0.95)), (0.0, Ok((2.5, 2.5))));
     }
 }
+
+#[test]
+fn lasso_and_elastic_net_match_scikit_learn() {
+    let (reference, context) = (Reference::new(), Context::new());
+    let data = reference.weighted(reference.regression());
+    let model = Lasso::new().alpha(0.45).tol(1e-11).learn(&data, &context).unwrap();
+    reference.check("lasso", model.coefficients(), model.intercepts());
+    let model =
+        ElasticNet::new().alpha(0.2).l1_ratio(0.3).tol(1e-11).learn(&data, &context).unwrap();
+    reference.check("elastic_net", model.coefficients(), model.intercepts());
+
+    let split = |fold| {
+        let (test, train) = (0..40).partition(|row| row % 4 == fold);
+        ml_core::split::Split { train, test }
+    };
+    let search = LassoCv::new().n_alphas(5).eps(0.01).tol(1e-11);
+    let search = search.splitter((0..4).map(split).collect::<Vec<_>>());
+    let model = search.learn(&reference.regression(), &context).unwrap();
+    reference.check("lasso_cv", model.coefficients(), model.intercepts());
+    assert_close(model.alphas(), &numbers(&reference.all["lasso_alphas"]), 1e-10);
+    assert_close(
+        model.mse_path().transpose().as_slice(),
+        &numbers(&reference.all["mse_path"]),
+        1e-7,
+    );
+}
+
+#[test]
+fn l1_logistic_regression_matches_scikit_learn() {
+    let reference = Reference::new();
+    for (name, n_classes, l1_ratio) in [("l1_binary", 2, 1.0), ("l1_multinomial", 3, 0.6)] {
+        let data = reference.weighted(reference.classification(n_classes));
+        let learner = LogisticRegression::new().c(0.3).l1_ratio(l1_ratio).tol(1e-13);
+        let model = learner.learn(&data, &Context::new()).unwrap();
+        // One constant on the intercepts of all classes changes nothing. scikit-learn's sum to 0.
+        let common = if n_classes > 2 { model.intercepts().iter().sum::<f64>() / 3.0 } else { 0.0 };
+        let intercepts: Vec<f64> = model.intercepts().iter().map(|b| b - common).collect();
+        reference.check(name, model.coefficients(), &intercepts);
+    }
+}
+
+#[test]
+fn other_losses_match_scikit_learn() {
+    let (reference, context) = (Reference::new(), Context::new());
+    let data = reference.weighted(reference.regression());
+    for (name, quantile, alpha) in [("quantile", 0.7, 0.0), ("quantile_l1", 0.3, 0.15)] {
+        let model = QuantileRegressor::new()
+            .quantile(quantile)
+            .alpha(alpha)
+            .learn(&data, &context)
+            .unwrap();
+        reference.check(name, model.coefficients(), model.intercepts());
+    }
+    let sizes = Numbers::new(data.target().values().iter().map(|y| y.abs()).collect()).unwrap();
+    let model = PoissonRegressor::new()
+        .alpha(0.1)
+        .learn(&data.with_target(sizes).unwrap(), &context)
+        .unwrap();
+    reference.check("poisson", model.coefficients(), model.intercepts());
+    // scikit-learn's optimizer stops at about five digits here, whatever its tolerance.
+    let model = HuberRegressor::new().alpha(0.5).learn(&data, &context).unwrap();
+    assert_close(
+        model.coefficients().as_slice(),
+        &numbers(&reference.all["huber"]["coefficients"]),
+        1e-4,
+    );
+    assert_close(model.intercepts(), &numbers(&reference.all["huber"]["intercepts"]), 1e-4);
+}
+
+#[test]
+fn sgd_nears_the_limit_of_scikit_learns() {
+    let (reference, context) = (Reference::new(), Context::new());
+    let rows = reference.x.rows(0, 8);
+    let learner = SgdRegressor::new().alpha(0.05).tol(1e-7);
+    let model = learner.learn(&reference.regression(), &context).unwrap();
+    assert_close(&model.predict(&rows).unwrap(), &numbers(&reference.all["sgd_squared"]), 0.02);
+    let learner = SgdClassifier::new().alpha(0.05).tol(1e-7);
+    let model = learner.learn(&reference.classification(2), &context).unwrap();
+    let margins = model.decision_function(&rows).unwrap().column(1) * 2.0;
+    assert_close(margins.as_slice(), &numbers(&reference.all["sgd_hinge"]), 0.05);
+}

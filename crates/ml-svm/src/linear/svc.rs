@@ -2,7 +2,6 @@
 
 use ml_core::nalgebra::DMatrix;
 use ml_core::random::DEFAULT_SEED;
-use ml_core::scores::from_margins;
 use ml_core::{
     Abilities, ClassWeight, Classes, Classifier, Context, Convergence, Error, Features, Learner,
     PresentClasses, Result, Samples, check,
@@ -120,11 +119,7 @@ impl Classifier for LinearSvcModel {
     }
 
     fn scores(&self, x: Features<'_>) -> Result<DMatrix<f64>> {
-        let mut margins = self.predictor.apply(x)?;
-        if margins.ncols() == 1 {
-            margins = from_margins(margins.as_slice());
-        }
-        Ok(self.classes.expand(margins, f64::NEG_INFINITY))
+        self.predictor.class_scores(x, &self.classes)
     }
 }
 

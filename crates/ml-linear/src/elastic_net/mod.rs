@@ -1,0 +1,196 @@
+//! The lasso and the elastic net.
+
+mod cv;
+mod solver;
+
+use ml_core::{Abilities, Context, Dataset, Learner, Numbers, Result, Samples, check};
+
+pub use cv::{ElasticNetCv, ElasticNetCvModel, LassoCv, WithSplitter};
+use solver::{Path, Problem};
+
+use crate::LinearModel;
+use crate::coordinate::Penalty;
+
+/// Declares a learner's own settings followed by those of the solver.
+macro_rules! elastic_net_settings {
+    ($(#[$meta:meta])* $name:ident { $($own:tt)* }) => {
+        ml_core::settings! {
+            $(#[$meta])*
+            pub struct $name {
+                $($own)*
+                /// Whether to fit an intercept.
+                fit_intercept: bool = true,
+                /// The largest duality gap, as a share of the objective without any features.
+                tol: f64 = 1e-7,
+                /// The most rounds for one penalty, each of a few sweeps over the working set.
+                max_iter: usize = 1000,
+            }
+        }
+    };
+}
+use elastic_net_settings;
+
+elastic_net_settings! {
+    /// The lasso: minimises Σ wᵢ (yᵢ − b − xᵢ·β)² / (2 Σ wᵢ) + α ‖β‖₁ (Tibshirani, 1996).
+    ///
+    /// The penalty makes some coefficients exactly 0. [`LassoCv`] chooses α from the data.
+    ///
+    /// ```
+    /// use ml_linear::{Lasso, prelude::*};
+    ///
+    /// let x = dmatrix![-1.0, -1.0; -1.0, 1.0; 1.0, -1.0; 1.0, 1.0];
+    /// let y = [-3.2, -2.8, 2.8, 3.2];
+    /// let model = Lasso::new().alpha(0.5).fit(&x, &y)?;
+    /// assert!((model.coefficients()[0] - 2.5).abs() < 1e-9 && model.coefficients()[1] == 0.0);
+    ///
+    /// let path = Lasso::new().path(&Dataset::regression(&x, &y)?, &[5.0, 0.5, 0.1], &Context::new())?;
+    /// let in_use = path.iter().map(|model| model.coefficients().iter().filter(|&&c| c != 0.0).count());
+    /// assert!(in_use.eq([0, 1, 2]));
+    /// # Ok::<(), Error>(())
+    /// ```
+    Lasso {
+        /// The strength of the penalty on absolute coefficients.
+        alpha: f64 = 1.0,
+    }
+}
+
+elastic_net_settings! {
+    /// The elastic net: minimises Σ wᵢ (yᵢ − b − xᵢ·β)² / (2 Σ wᵢ) + α ρ ‖β‖₁ + ½ α (1 − ρ) ‖β‖², where ρ
+    /// is `l1_ratio` (Zou and Hastie, 2005).
+    ///
+    /// Unlike the [`Lasso`], it shares weight among similar columns. [`ElasticNetCv`] chooses α.
+    ///
+    /// ```
+    /// use ml_linear::{ElasticNet, prelude::*};
+    ///
+    /// let twins = dmatrix![0.0, 0.0; 1.0, 1.0; 2.0, 2.0];
+    /// let model = ElasticNet::new().alpha(0.1).fit(&twins, &[0.0, 2.0, 4.0])?;
+    /// assert!((model.coefficients()[0] - model.coefficients()[1]).abs() < 1e-4);
+    /// # Ok::<(), Error>(())
+    /// ```
+    ElasticNet {
+        /// The strength of the penalty.
+        alpha: f64 = 1.0,
+        /// The share of the penalty that is on absolute coefficients; 1 gives the lasso.
+        l1_ratio: f64 = 0.5,
+    }
+}
+
+impl Lasso {
+    fn as_elastic_net(&self) -> ElasticNet {
+        let Self { alpha, fit_intercept, tol, max_iter } = *self;
+        ElasticNet { alpha, l1_ratio: 1.0, fit_intercept, tol, max_iter }
+    }
+
+    /// As [`ElasticNet::alpha_grid`].
+    pub fn alpha_grid(&self, data: &Dataset<'_, Numbers>, count: usize) -> Result<Vec<f64>> {
+        self.as_elastic_net().alpha_grid(data, count)
+    }
+
+    /// As [`ElasticNet::path`].
+    pub fn path(
+        &self,
+        data: &Dataset<'_, Numbers>,
+        alphas: &[f64],
+        context: &Context<'_>,
+    ) -> Result<Vec<LinearModel>> {
+        self.as_elastic_net().path(data, alphas, context)
+    }
+}
+
+impl ElasticNet {
+    /// `count` penalties for a [`path`](Self::path), falling geometrically from the least that makes every
+    /// coefficient 0. [`ElasticNetCv`] compares the same ones.
+    pub fn alpha_grid(&self, data: &Dataset<'_, Numbers>, count: usize) -> Result<Vec<f64>> {
+        self.grid(&self.problem("ElasticNet", data)?, count, None)
+    }
+
+    /// The model for each of `alphas`, in their order; the setting `alpha` plays no part. Each fit starts
+    /// from that of the next larger penalty, which is far quicker than fitting them apart.
+    pub fn path(
+        &self,
+        data: &Dataset<'_, Numbers>,
+        alphas: &[f64],
+        context: &Context<'_>,
+    ) -> Result<Vec<LinearModel>> {
+        alphas.iter().try_for_each(|&alpha| check::non_negative("each of alphas", alpha))?;
+        let problem = self.problem("ElasticNet", data)?;
+        let mut order: Vec<usize> = (0..alphas.len()).collect();
+        order.sort_by(|&a, &b| alphas[b].total_cmp(&alphas[a]));
+        let (mut path, mut models) = (Path::new(&problem, self.tol, self.max_iter), Vec::new());
+        for place in order {
+            context.report("penalties", models.len(), alphas.len())?;
+            let end = path.solve(Penalty::new(alphas[place], self.l1_ratio), &context.quiet())?;
+            models.push((place, problem.model(&path.coefficients, end)?));
+        }
+        models.sort_by_key(|model| model.0);
+        Ok(models.into_iter().map(|model| model.1).collect())
+    }
+
+    /// Checks the data and all settings but `alpha`.
+    fn problem(&self, name: &str, data: &Samples<'_, Numbers>) -> Result<Problem> {
+        check::unit_interval("l1_ratio", self.l1_ratio)?;
+        check::positive("tol", self.tol)?;
+        check::at_least("max_iter", self.max_iter, 1)?;
+        data.check(name, &self.abilities())?;
+        Problem::new(data, self.fit_intercept)
+    }
+
+    fn grid(&self, problem: &Problem, count: usize, eps: Option<f64>) -> Result<Vec<f64>> {
+        const MOST_PENALTIES: usize = 100_000;
+        check::between("n_alphas", count, 1, MOST_PENALTIES)?;
+        eps.map_or(Ok(()), |eps| check::share("eps", eps))?;
+        // Without an L1 part, no penalty makes the coefficients 0.
+        check::share("l1_ratio", self.l1_ratio)?;
+        let (highest, lowest) = match problem.penalty_range() {
+            range if range.1 > 0.0 => range,
+            _ => (1.0, 1.0),
+        };
+        let (depth, steps) = (eps.unwrap_or(lowest / highest), (count - 1).max(1) as f64);
+        Ok((0..count).map(|k| highest / self.l1_ratio * depth.powf(k as f64 / steps)).collect())
+    }
+
+    fn solve(&self, problem: &Problem, context: &Context<'_>) -> Result<LinearModel> {
+        /// Approaching a weak penalty in steps of this factor keeps the working sets small.
+        const STEP: f64 = 0.2;
+        const MOST_STEPS: usize = 6;
+        check::non_negative("alpha", self.alpha)?;
+        let mut path = Path::new(problem, self.tol, self.max_iter);
+        let (penalty, highest) =
+            (Penalty::new(self.alpha, self.l1_ratio), problem.penalty_range().0);
+        let stops = std::iter::successors(Some(STEP * highest), |l1| Some(STEP * l1));
+        for l1 in stops.take(MOST_STEPS).take_while(|&l1| penalty.l1 > 0.0 && l1 > 2.0 * penalty.l1)
+        {
+            path.solve(Penalty { l1, ..penalty }, &context.quiet())?;
+        }
+        let end = path.solve(penalty, context)?;
+        problem.model(&path.coefficients, end)
+    }
+}
+
+impl Learner for ElasticNet {
+    type Target = Numbers;
+    type Model = LinearModel;
+
+    fn learn(&self, data: &Samples<'_, Numbers>, context: &Context<'_>) -> Result<LinearModel> {
+        self.solve(&self.problem("ElasticNet", data)?, context)
+    }
+
+    fn abilities(&self) -> Abilities {
+        Abilities::new().sparse(true).shift_invariant(self.fit_intercept)
+    }
+}
+
+impl Learner for Lasso {
+    type Target = Numbers;
+    type Model = LinearModel;
+
+    fn learn(&self, data: &Samples<'_, Numbers>, context: &Context<'_>) -> Result<LinearModel> {
+        let net = self.as_elastic_net();
+        net.solve(&net.problem("Lasso", data)?, context)
+    }
+
+    fn abilities(&self) -> Abilities {
+        self.as_elastic_net().abilities()
+    }
+}

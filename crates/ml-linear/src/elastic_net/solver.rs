@@ -1,0 +1,192 @@
+//! The elastic net by working sets, stopped by the duality gap (Massias, Gramfort and Salmon, 2018).
+
+use ml_core::nalgebra::DMatrix;
+use ml_core::statistics::Moments;
+use ml_core::{Context, Convergence, Numbers, Result, Samples, StopReason, check};
+use ml_linalg::{LinearPredictor, Rows, dot};
+
+use crate::LinearModel;
+use crate::coordinate::{Descent, Penalty, Quadratic};
+use crate::inference::Uncertainty;
+use crate::passes;
+
+/// Tall, dense data of up to this many columns is first reduced to a triangle.
+const NARROW: usize = 256;
+
+/// ½ ‖target − columns · β‖², less the part along the intercept's column.
+pub(super) struct Problem {
+    /// One for each feature, weighted so that sums of squares are means.
+    columns: Rows,
+    target: Vec<f64>,
+    /// Each column's part along the intercept's. Keeping it apart leaves sparse columns sparse.
+    overlaps: Vec<f64>,
+    /// The variance of each column.
+    squares: Vec<f64>,
+    pub(super) origin: Vec<f64>,
+    /// Of the columns less the origin, and of the target; 0 without an intercept.
+    means: Vec<f64>,
+    target_mean: f64,
+    nrows: usize,
+}
+
+impl Problem {
+    pub(super) fn new(data: &Samples<'_, Numbers>, intercept: bool) -> Result<Self> {
+        let data = data.without_weightless_rows()?;
+        let (x, weights, total) = (data.x(), data.weights(), data.total_weight());
+        let (nrows, width, y) = (x.nrows(), x.ncols(), data.target().values());
+        let target_mean = if intercept { Moments::of_slice(y, weights).mean } else { 0.0 };
+        let y = DMatrix::from_fn(nrows, 1, |row, _| y[row] - target_mean);
+        let design = passes::design(x, weights, intercept);
+        let (origin, ones, zeros) =
+            (design.origin().to_vec(), usize::from(intercept), vec![0.0; width]);
+        let (columns, target, means, overlaps): (_, Vec<f64>, Vec<f64>, _);
+        if !x.is_sparse() && width <= NARROW && nrows > 4 * (width + 2) {
+            let r = design.with_extra(&y).triangular_factor(weights)?;
+            means =
+                (0..width).map(|j| if intercept { r[(0, j + 1)] / r[0] } else { 0.0 }).collect();
+            let mut cells: Vec<f64> = (r.view_range(ones.., ones..) / total.sqrt()).data.into();
+            target = cells.split_off(width * (width + 1));
+            (columns, overlaps) = (Rows::dense(cells, width + 1), zeros);
+        } else {
+            let roots: Vec<f64> = (0..nrows).map(|row| (data.weight(row) / total).sqrt()).collect();
+            let mut scaled = Rows::transposed(&ml_linalg::Design::shifted(x, origin.clone()));
+            scaled.scale_columns(&roots);
+            target = y.iter().zip(&roots).map(|(y, root)| y * root).collect();
+            means = if intercept { scaled.products(&roots) } else { zeros };
+            (columns, overlaps) = (scaled, means.clone());
+        }
+        let norms = columns.squared_norms();
+        check::no_overflow(norms.iter().chain([&dot(&target, &target)]))?;
+        let square =
+            |(norm, overlap): (&f64, &f64)| (norm - overlap * overlap).max(f64::EPSILON * norm);
+        let squares = norms.iter().zip(&overlaps).map(square).collect();
+        Ok(Self { columns, target, overlaps, squares, origin, means, target_mean, nrows })
+    }
+
+    /// The least L1 penalty at which all coefficients are 0, and one at which every column has had its
+    /// chance.
+    pub(super) fn penalty_range(&self) -> (f64, f64) {
+        const DEPTH: f64 = 1e-3;
+        let pulls = self.columns.products(&self.target);
+        let varying = || pulls.iter().zip(&self.squares).filter(|pair| *pair.1 > 0.0);
+        let highest = varying().map(|pair| pair.0.abs()).fold(0.0, f64::max);
+        let standardised =
+            varying().map(|(pull, square)| pull.abs() / square.sqrt()).fold(0.0, f64::max);
+        let narrowest = varying().map(|pair| pair.1.sqrt()).fold(f64::MAX, f64::min);
+        // Wide data is interpolated long before its narrowest column matters.
+        let lowest = if pulls.len() < self.nrows { standardised * narrowest } else { highest };
+        (highest, DEPTH * lowest.max(1e-12 * highest))
+    }
+
+    /// The prediction at the origin.
+    pub(super) fn level(&self, coefficients: &[f64]) -> f64 {
+        self.target_mean - dot(coefficients, &self.means)
+    }
+
+    pub(super) fn model(&self, coefficients: &[f64], end: Convergence) -> Result<LinearModel> {
+        let row = DMatrix::from_row_slice(1, coefficients.len(), coefficients);
+        let predictor = LinearPredictor::new(row, &self.origin, vec![self.level(coefficients)])?;
+        Ok(LinearModel::iterated(predictor, end, Uncertainty::Penalised))
+    }
+}
+
+/// target − columns · β, and its part along the intercept's column.
+struct Residual<'a> {
+    problem: &'a Problem,
+    values: Vec<f64>,
+    overlap: f64,
+}
+
+impl Quadratic for Residual<'_> {
+    fn slope(&self, j: usize) -> f64 {
+        self.problem.overlaps[j] * self.overlap - self.problem.columns.dot(j, &self.values)
+    }
+
+    fn curvature(&self, j: usize) -> f64 {
+        self.problem.squares[j]
+    }
+
+    fn shift(&mut self, j: usize, change: f64) {
+        self.problem.columns.add_to(j, -change, &mut self.values);
+        self.overlap -= change * self.problem.overlaps[j];
+    }
+
+    fn levelled(&self) -> Self {
+        Self { problem: self.problem, values: vec![0.0; self.values.len()], overlap: 0.0 }
+    }
+}
+
+impl Residual<'_> {
+    /// The duality gap over some coordinates, each given as its index, value and slope. The dual point is
+    /// the residual, shrunk if need be.
+    fn gap(&self, penalty: Penalty, terms: impl Iterator<Item = (usize, f64, f64)> + Clone) -> f64 {
+        let Penalty { l1, l2, .. } = penalty;
+        let whole = dot(&self.values, &self.values);
+        // A slope is known only to rounding, which matters where the penalty is as small.
+        let noise = 1e-12 * whole.max(dot(&self.problem.target, &self.problem.target)).sqrt();
+        let pull = |j: usize, value: f64, slope: f64| {
+            (slope + l2 * value).abs() - noise * self.problem.squares[j].sqrt()
+        };
+        let strongest =
+            terms.clone().map(|(j, value, slope)| pull(j, value, slope)).fold(0.0, f64::max);
+        let shrink = if strongest > l1 { l1 / strongest } else { 1.0 };
+        // The squared penalty counts either as further rows of a lasso, or through its conjugate.
+        let (mut as_rows, mut conjugate) =
+            (0.5 * (1.0 - shrink).powi(2) * (whole - self.overlap.powi(2)), 0.0);
+        for (_, value, slope) in terms {
+            let ridge = l2 * value * value;
+            as_rows += l1 * value.abs()
+                + shrink * (slope * value + ridge)
+                + 0.5 * (1.0 - shrink).powi(2) * ridge;
+            let excess = (slope.abs() - l1).max(0.0);
+            conjugate += l1 * value.abs() + slope * value + 0.5 * (ridge + excess * excess / l2);
+        }
+        // The second shrinks as the square of the error, so it is held to a tighter standard.
+        if l2 > 0.0 { as_rows.min(1e4 * conjugate.abs()) } else { as_rows }
+    }
+}
+
+/// Solves for one penalty after another, each from the solution before.
+pub(super) struct Path<'a> {
+    residual: Residual<'a>,
+    pub(super) coefficients: Vec<f64>,
+    slopes: Vec<f64>,
+    /// The largest gap that is accepted.
+    enough: f64,
+    max_iter: usize,
+}
+
+impl<'a> Path<'a> {
+    pub(super) fn new(problem: &'a Problem, tol: f64, max_iter: usize) -> Self {
+        let residual = Residual { problem, values: problem.target.clone(), overlap: 0.0 };
+        let slopes = problem.columns.map(|j| residual.slope(j));
+        let enough = tol * 0.5 * dot(&problem.target, &problem.target);
+        Self { residual, coefficients: vec![0.0; slopes.len()], slopes, enough, max_iter }
+    }
+
+    pub(super) fn solve(&mut self, penalty: Penalty, context: &Context<'_>) -> Result<Convergence> {
+        let (problem, mut iterations) = (self.residual.problem, 0);
+        loop {
+            context.report("rounds", iterations, self.max_iter)?;
+            let all = (0..self.slopes.len()).map(|j| (j, self.coefficients[j], self.slopes[j]));
+            let gap = self.residual.gap(penalty, all);
+            check::no_overflow([&gap])?;
+            if gap <= self.enough {
+                return Ok(Convergence { reason: StopReason::Converged, iterations });
+            } else if iterations >= self.max_iter {
+                return Ok(Convergence { reason: StopReason::IterationLimit, iterations });
+            }
+            let (set, complete) =
+                penalty.working_set(&self.coefficients, &self.slopes, |j| problem.squares[j]);
+            let goal = if complete { 0.5 * self.enough } else { 0.1 * gap };
+            let mut descent =
+                Descent { quadratic: &mut self.residual, values: &mut self.coefficients, penalty };
+            iterations +=
+                descent.run(&set, self.max_iter - iterations, context, |at, slopes| {
+                    let terms = set.iter().zip(slopes).map(|(&j, &slope)| (j, at.values[j], slope));
+                    at.quadratic.gap(penalty, terms) <= goal
+                })?;
+            self.slopes = problem.columns.map(|j| self.residual.slope(j));
+        }
+    }
+}

@@ -1,0 +1,143 @@
+//! Poisson regression.
+
+use ml_core::loss::{Loss, Poisson};
+use ml_core::nalgebra::DMatrix;
+use ml_core::statistics::Moments;
+use ml_core::{
+    Abilities, Context, Convergence, Error, Features, Learner, Model, Numbers, Regressor, Result,
+    Samples, Warning, check,
+};
+use serde::{Deserialize, Serialize};
+
+use crate::LinearModel;
+use crate::inference::Uncertainty;
+use crate::reweighted::{Approximation, Criterion, Reweighted};
+
+ml_core::settings! {
+    /// Regression of counts or rates on exp(b + x·β): minimises half the mean Poisson deviance plus
+    /// ½ α ‖β‖² (Nelder and Wedderburn, 1972).
+    ///
+    /// For counts over unequal exposures, fit the rates with the exposures as weights.
+    ///
+    /// ```
+    /// use ml_linear::{PoissonRegressor, prelude::*};
+    ///
+    /// let day = dmatrix![0.0; 1.0; 2.0; 3.0];
+    /// let model = PoissonRegressor::new().alpha(0.0).fit(&day, &[1.0, 2.0, 4.0, 8.0])?;
+    /// assert!((model.predict(&dmatrix![4.0])?[0] - 16.0).abs() < 1e-6);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub struct PoissonRegressor {
+        /// The strength of the penalty on squared coefficients.
+        alpha: f64 = 1.0,
+        /// Whether to fit an intercept.
+        fit_intercept: bool = true,
+        /// The solver stops when it expects to gain less than about this share of the deviance.
+        tol: f64 = 1e-10,
+        /// The most iterations.
+        max_iter: usize = 100,
+    }
+}
+
+impl Learner for PoissonRegressor {
+    type Target = Numbers;
+    type Model = PoissonModel;
+
+    fn learn(&self, data: &Samples<'_, Numbers>, context: &Context<'_>) -> Result<PoissonModel> {
+        let Self { alpha, fit_intercept, tol, max_iter } = *self;
+        check::non_negative("alpha", alpha)?;
+        data.check("PoissonRegressor", &self.abilities())?;
+        let y = data.target().values();
+        if let Some(row) = (0..y.len()).find(|&row| y[row] < 0.0 && data.weight(row) > 0.0) {
+            return Err(Error::Row { what: "target", row, value: y[row], expected: "at least 0" });
+        }
+        let data = data.without_weightless_rows()?;
+        let mean = Moments::of_slice(data.target().values(), data.weights()).mean;
+        if mean <= 0.0 {
+            return Err(Error::Degenerate(
+                "all targets are 0, but a Poisson mean must be above 0".to_owned(),
+            ));
+        }
+        let deviance =
+            Deviance { data: &data, mean, offset: if fit_intercept { mean.ln() } else { 0.0 } };
+        let solver =
+            Reweighted { penalty: alpha * data.total_weight(), fit_intercept, tol, max_iter };
+        let (predictor, end) = solver.fit(&data, &deviance, deviance.offset, context)?;
+        Ok(PoissonModel {
+            log_mean: LinearModel::iterated(predictor, end, Uncertainty::NotDerived),
+        })
+    }
+
+    fn abilities(&self) -> Abilities {
+        Abilities::new().sparse(true).shift_invariant(self.fit_intercept)
+    }
+}
+
+struct Deviance<'a> {
+    data: &'a Samples<'a, Numbers>,
+    mean: f64,
+    /// The log mean of a row whose score is 0.
+    offset: f64,
+}
+
+impl Criterion for Deviance<'_> {
+    fn value(&self, scores: &[f64]) -> f64 {
+        let rows = self.data.target().values().iter().zip(scores).enumerate();
+        let loss =
+            |(row, (&y, score))| self.data.weight(row) * Poisson.value(y, self.offset + score);
+        // The terms of a close fit cancel, so the constant keeps the value's rounding relative to it.
+        rows.map(loss).sum::<f64>() + 0.1 * self.mean * self.data.total_weight()
+    }
+
+    fn approximate(&self, scores: &[f64]) -> Approximation {
+        let newton = |(row, (y, score)): (usize, (&f64, &f64))| {
+            let expected = (self.offset + score).exp();
+            // A mean near 0 would put the working target out of range.
+            let curvature = expected.max(1e-6 * y).max(1e-14 * self.mean);
+            (self.data.weight(row) * curvature, score + (y - expected) / curvature)
+        };
+        let rows = self.data.target().values().iter().zip(scores).enumerate();
+        let (weights, targets) = rows.map(newton).unzip();
+        Approximation { weights, targets, size: self.value(scores) }
+    }
+}
+
+/// The exponential of a linear function of the features.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct PoissonModel {
+    log_mean: LinearModel,
+}
+
+impl PoissonModel {
+    /// The coefficients of the log mean, 1 × features.
+    pub fn coefficients(&self) -> &DMatrix<f64> {
+        self.log_mean.coefficients()
+    }
+
+    /// The one intercept of the log mean, which is 0 if none was fitted.
+    pub fn intercepts(&self) -> &[f64] {
+        self.log_mean.intercepts()
+    }
+
+    /// How the solver ended.
+    pub fn convergence(&self) -> Option<Convergence> {
+        self.log_mean.convergence()
+    }
+}
+
+impl Model for PoissonModel {
+    fn n_features(&self) -> usize {
+        self.log_mean.n_features()
+    }
+
+    fn warnings(&self) -> Vec<Warning> {
+        self.convergence().map_or_else(Vec::new, |end| end.warnings("Poisson regression"))
+    }
+}
+
+impl Regressor for PoissonModel {
+    fn values(&self, x: Features<'_>) -> Result<Vec<f64>> {
+        let means: Vec<f64> = self.log_mean.values(x)?.into_iter().map(f64::exp).collect();
+        check::no_overflow(&means).map(|()| means)
+    }
+}

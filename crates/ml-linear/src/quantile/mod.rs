@@ -1,0 +1,79 @@
+//! Quantile regression.
+
+mod solver;
+
+use ml_core::nalgebra::DMatrix;
+use ml_core::statistics::Moments;
+use ml_core::{Abilities, Context, Learner, Numbers, Result, Samples, check};
+use ml_linalg::LinearPredictor;
+
+use solver::Programme;
+
+use crate::inference::Uncertainty;
+use crate::{LinearModel, passes};
+
+ml_core::settings! {
+    /// Regression of a quantile: minimises the mean pinball loss plus α ‖β‖₁ (Koenker and Bassett, 1978).
+    ///
+    /// The solver holds a matrix of columns × columns, so it takes up to 4,096 of them. For more, use
+    /// [`SgdRegressor`](crate::SgdRegressor) with the [`Quantile`](ml_core::loss::Quantile) loss.
+    ///
+    /// ```
+    /// use ml_linear::{QuantileRegressor, prelude::*};
+    ///
+    /// let x = dmatrix![0.0; 0.0; 0.0; 1.0; 1.0; 1.0];
+    /// let model = QuantileRegressor::new().quantile(0.9).fit(&x, &[1.0, 2.0, 3.0, 0.0, 2.0, 8.0])?;
+    /// assert!((model.intercept() - 3.0).abs() < 1e-6 && (model.coefficients()[0] - 5.0).abs() < 1e-6);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub struct QuantileRegressor {
+        /// The share of targets that should lie below the prediction.
+        quantile: f64 = 0.5,
+        /// The strength of the penalty on absolute coefficients. scikit-learn's default of 1 makes every
+        /// coefficient of standardised columns 0.
+        alpha: f64 = 0.0,
+        /// Whether to fit an intercept.
+        fit_intercept: bool = true,
+        /// The largest duality gap, as a share of the objective.
+        tol: f64 = 1e-10,
+        /// The most iterations.
+        max_iter: usize = 500,
+    }
+}
+
+impl Learner for QuantileRegressor {
+    type Target = Numbers;
+    type Model = LinearModel;
+
+    fn learn(&self, data: &Samples<'_, Numbers>, context: &Context<'_>) -> Result<LinearModel> {
+        const MOST_COLUMNS: usize = 4096;
+        check::proper_fraction("quantile", self.quantile)?;
+        check::non_negative("alpha", self.alpha)?;
+        check::positive("tol", self.tol)?;
+        check::at_least("max_iter", self.max_iter, 1)?;
+        check::limit("the number of columns in quantile regression", data.ncols(), MOST_COLUMNS)?;
+        data.check("QuantileRegressor", &self.abilities())?;
+        let data = data.without_weightless_rows()?;
+
+        let Moments { mean, deviation, .. } =
+            Moments::of_slice(data.target().values(), data.weights());
+        let offset = if self.fit_intercept { mean } else { 0.0 };
+        let unit = deviation.hypot(mean - offset).max(f64::MIN_POSITIVE);
+        let targets = data.target().values().iter().map(|y| (y - offset) / unit).collect();
+        let shares: Vec<f64> = (0..data.nrows()).map(|row| data.weight(row)).collect();
+        let shares = DMatrix::from_vec(data.nrows(), 1, shares) / data.total_weight();
+        let design = passes::design(data.x(), data.weights(), self.fit_intercept);
+
+        let programme =
+            Programme::new(&design, targets, shares.as_slice(), self.quantile, self.alpha);
+        let (parameters, end) = programme.solve(self.tol, self.max_iter, context)?;
+        let mut parameters = DMatrix::from_vec(1, design.ncols(), parameters) * unit;
+        parameters[0] += offset;
+        let predictor = LinearPredictor::from_parameters(&design, &parameters)?;
+        Ok(LinearModel::iterated(predictor, end, Uncertainty::NotDerived))
+    }
+
+    fn abilities(&self) -> Abilities {
+        Abilities::new().sparse(true).shift_invariant(self.fit_intercept)
+    }
+}

@@ -1,0 +1,151 @@
+//! Iteratively reweighted least squares, which inherits the ridge solvers for every shape of data.
+
+use ml_core::nalgebra::DMatrix;
+use ml_core::{
+    Context, Convergence, Features, Numbers, Result, Samples, StopReason, Vectors, check,
+};
+use ml_linalg::LinearPredictor;
+
+use crate::least_squares::LeastSquares;
+use crate::passes;
+
+/// A convex function of the scores of all rows.
+pub(crate) trait Criterion {
+    fn value(&self, scores: &[f64]) -> f64;
+    fn approximate(&self, scores: &[f64]) -> Approximation;
+}
+
+/// ½ Σ weight (target − score)², which has the criterion's gradient at the given scores.
+pub(crate) struct Approximation {
+    pub(crate) weights: Vec<f64>,
+    pub(crate) targets: Vec<f64>,
+    /// What the tolerance is a share of.
+    pub(crate) size: f64,
+}
+
+/// Minimises a criterion plus ½ `penalty` ‖β‖².
+pub(crate) struct Reweighted {
+    pub(crate) penalty: f64,
+    pub(crate) fit_intercept: bool,
+    pub(crate) tol: f64,
+    pub(crate) max_iter: usize,
+}
+
+/// A linear function with its scores on the training rows.
+struct Iterate {
+    coefficients: DMatrix<f64>,
+    level: f64,
+    scores: DMatrix<f64>,
+}
+
+impl Iterate {
+    fn towards(&self, other: &Self, length: f64) -> Self {
+        let mix = |a: f64, b: f64| a + length * (b - a);
+        Self {
+            coefficients: self.coefficients.zip_map(&other.coefficients, mix),
+            level: mix(self.level, other.level),
+            scores: self.scores.zip_map(&other.scores, mix),
+        }
+    }
+}
+
+impl Reweighted {
+    /// Starts from scores of 0. The predictor adds `offset` to them.
+    pub(crate) fn fit(
+        &self,
+        data: &Samples<'_, Numbers>,
+        criterion: &impl Criterion,
+        offset: f64,
+        context: &Context<'_>,
+    ) -> Result<(LinearPredictor, Convergence)> {
+        check::positive("tol", self.tol)?;
+        check::at_least("max_iter", self.max_iter, 1)?;
+        let origin = passes::design(data.x(), data.weights(), self.fit_intercept).origin().to_vec();
+        let (coefficients, scores) =
+            (DMatrix::zeros(1, data.ncols()), DMatrix::zeros(data.nrows(), 1));
+        let (mut current, mut iterations) = (Iterate { coefficients, level: 0.0, scores }, 0);
+        let reason = loop {
+            context.report("iterations", iterations, self.max_iter)?;
+            if iterations == self.max_iter {
+                break StopReason::IterationLimit;
+            }
+            iterations += 1;
+            let Approximation { weights, targets, size } =
+                criterion.approximate(current.scores.as_slice());
+            check::no_overflow(weights.iter().chain(&targets).chain([&size]))?;
+            let (goal, exact) = self.least_squares(data, &weights, targets, &origin, context)?;
+            let moves = goal.scores.iter().zip(&current.scores).zip(&weights);
+            let decrement =
+                moves.map(|((to, from), weight)| weight * (to - from).powi(2)).sum::<f64>()
+                    + self.penalty * (&goal.coefficients - &current.coefficients).norm_squared();
+            if decrement <= self.tol * size {
+                current = goal;
+                break if exact { StopReason::Converged } else { StopReason::Stalled };
+            }
+            match self.line_search(criterion, &current, &goal) {
+                Some(next) => current = next,
+                None => break StopReason::Stalled,
+            }
+        };
+        let predictor =
+            LinearPredictor::new(current.coefficients, &origin, vec![offset + current.level])?;
+        Ok((predictor, Convergence { reason, iterations }))
+    }
+
+    /// The minimum of an approximation, and whether its solver converged.
+    fn least_squares(
+        &self,
+        data: &Samples<'_, Numbers>,
+        weights: &[f64],
+        targets: Vec<f64>,
+        origin: &[f64],
+        context: &Context<'_>,
+    ) -> Result<(Iterate, bool)> {
+        let targets = Vectors::new(DMatrix::from_vec(targets.len(), 1, targets))?;
+        let data = data.with_target(targets)?.with_weights(weights.to_vec())?;
+        let ridge = LeastSquares {
+            alpha: self.penalty,
+            fit_intercept: self.fit_intercept,
+            tol: 1e-10,
+            max_iter: 10_000,
+        };
+        let fit = ridge.fit(&data, &context.quiet())?;
+        let iterate = Iterate {
+            coefficients: fit.predictor.coefficients().clone(),
+            level: fit.predictor.apply(Features::row_major(origin, origin.len())?)?[0],
+            scores: fit.predictor.apply(data.x())?,
+        };
+        Ok((iterate, fit.convergence.is_none_or(|end| end.converged())))
+    }
+
+    /// Halves the step until it is no worse, or doubles it while that is clearly better.
+    fn line_search(
+        &self,
+        criterion: &impl Criterion,
+        from: &Iterate,
+        to: &Iterate,
+    ) -> Option<Iterate> {
+        const MOST_TRIALS: usize = 60;
+        let value = |length: f64| {
+            let at = from.towards(to, length);
+            criterion.value(at.scores.as_slice())
+                + 0.5 * self.penalty * at.coefficients.norm_squared()
+        };
+        let start = value(0.0);
+        let rounding = 1e-13 * start.abs();
+        let lengths = |factor: f64| {
+            std::iter::successors(Some(1.0), move |l| Some(l * factor)).take(MOST_TRIALS)
+        };
+        let mut best =
+            lengths(0.5).map(|l| (l, value(l))).find(|trial| trial.1 <= start + rounding)?;
+        if best.0 == 1.0 {
+            for length in lengths(2.0).skip(1) {
+                match value(length) {
+                    lower if lower < best.1 - rounding => best = (length, lower),
+                    _ => break,
+                }
+            }
+        }
+        Some(from.towards(to, best.0))
+    }
+}

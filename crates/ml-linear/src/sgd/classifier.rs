@@ -1,0 +1,287 @@
+//! Classification by stochastic gradient descent.
+
+use std::sync::Arc;
+
+use ml_core::loss::{self, Loss};
+use ml_core::nalgebra::DMatrix;
+use ml_core::{
+    Abilities, ClassList, ClassWeight, Classes, Classifier, Context, Convergence, Error, Features,
+    Float, IntoTarget, Labelled, Labels, Learner, Model, PresentClasses, Result, Samples,
+    ScaleInvariance, Warning, check,
+};
+use ml_linalg::LinearPredictor;
+use serde::{Deserialize, Serialize};
+
+use super::descent::{Effort, Plan, State};
+use super::units::Scale;
+use super::{WithLoss, sgd_learner};
+use crate::logistic::outputs_for;
+
+ml_core::choice! {
+    /// The cost of a margin m.
+    pub enum SgdClassifierLoss {
+        /// max(0, 1 − m): a linear support vector machine.
+        Hinge = "hinge",
+        /// max(0, 1 − m)².
+        SquaredHinge = "squared_hinge",
+        /// ln(1 + exp(−m)): logistic regression.
+        LogLoss = "log_loss",
+        /// max(0, −m): the averaged perceptron.
+        Perceptron = "perceptron",
+    }
+}
+
+sgd_learner! {
+    /// A linear classifier for any margin loss: minimises its mean plus an elastic-net penalty by
+    /// averaged stochastic gradient descent (Polyak and Juditsky, 1992).
+    ///
+    /// With more than two classes, each is set against the rest; the loss gets targets of −1 and +1.
+    /// Features are standardised internally, so the defaults suit any units. The model has scores; for
+    /// probabilities, calibrate it. For data larger than memory, use a [`stream`](Self::stream).
+    ///
+    /// ```
+    /// use ml_linear::{SgdClassifier, SgdClassifierLoss, prelude::*};
+    ///
+    /// let x = dmatrix![0.0, 0.0; 0.0, 1.0; 1.0, 0.0; 1.0, 1.0];
+    /// let both = [false, false, false, true];
+    /// let perceptron = SgdClassifier::new().loss(SgdClassifierLoss::Perceptron).fit(&x, &both)?;
+    /// assert_eq!(perceptron.predict(&x)?, both);
+    /// # Ok::<(), Error>(())
+    /// ```
+    SgdClassifier(Classes) -> SgdClassifierModel {
+        /// The cost of a margin.
+        loss: SgdClassifierLoss = SgdClassifierLoss::Hinge,
+        /// A factor on the weight of the rows of each class. A stream cannot balance them.
+        class_weight: ClassWeight = ClassWeight::Uniform,
+    }
+}
+
+impl SgdClassifier {
+    /// Starts to learn batch by batch. `classes` lists every label that may come, in any order.
+    pub fn stream<L: Ord + Clone>(&self, classes: &[L]) -> Result<SgdClassifierStream<L>> {
+        if self.class_weight == ClassWeight::Balanced {
+            let expected =
+                "none or one number for each class, since a stream's totals are not known";
+            return Err(Error::parameter("class_weight", "balanced", expected));
+        }
+        let mut sorted = classes.to_vec();
+        sorted.sort();
+        sorted.dedup();
+        let (_, labels): (Classes, _) = classes.into_target()?;
+        let seen = vec![false; sorted.len()];
+        Ok(SgdClassifierStream {
+            learner: self.clone(),
+            loss: self.named_loss(),
+            sorted,
+            labels,
+            seen,
+            state: None,
+        })
+    }
+
+    fn named_loss(&self) -> Arc<dyn Loss> {
+        match self.loss {
+            SgdClassifierLoss::Hinge => Arc::new(loss::Hinge::default()),
+            SgdClassifierLoss::SquaredHinge => Arc::new(loss::SquaredHinge),
+            SgdClassifierLoss::LogLoss => Arc::new(loss::Logistic),
+            SgdClassifierLoss::Perceptron => Arc::new(loss::Hinge { margin: 0.0 }),
+        }
+    }
+
+    fn start(&self, loss: Arc<dyn Loss>, data: &Samples<'_, Classes>) -> Result<State> {
+        State::new(self.plan(), loss, data, outputs_for(data.target().n_classes()), 0.0)
+    }
+
+    fn learn_with(
+        &self,
+        own_loss: Option<Arc<dyn Loss>>,
+        data: &Samples<'_, Classes>,
+        context: &Context<'_>,
+    ) -> Result<SgdClassifierModel> {
+        data.check("SgdClassifier", &self.abilities())?;
+        let (data, classes) = data.class_weighted(&self.class_weight)?.with_present_classes()?;
+        let state = self.start(own_loss.unwrap_or_else(|| self.named_loss()), &data)?;
+        let (state, convergence) = state.after(
+            &data,
+            signs(&data),
+            Scale::of_margins(&*state.loss),
+            Effort::UntilSettled,
+            context,
+        )?;
+        let outputs: Vec<usize> = (0..outputs_for(classes.indices().len())).collect();
+        Ok(SgdClassifierModel { predictor: state.predictor(&outputs)?, classes, convergence })
+    }
+}
+
+/// The target of each output and row.
+fn signs<'a>(data: &'a Samples<'_, Classes>) -> impl Fn(usize, usize) -> f64 + 'a {
+    let (y, first) = (data.target().indices(), usize::from(data.target().n_classes() == 2));
+    move |output, row| if y[row] == first + output { 1.0 } else { -1.0 }
+}
+
+impl WithLoss<SgdClassifier> {
+    /// As [`SgdClassifier::stream`].
+    pub fn stream<L: Ord + Clone>(&self, classes: &[L]) -> Result<SgdClassifierStream<L>> {
+        Ok(SgdClassifierStream { loss: self.loss.clone(), ..self.learner.stream(classes)? })
+    }
+}
+
+/// A classification in progress, which takes one pass over each batch and keeps none of its rows.
+///
+/// Batches should come in no particular order, and may come again. One may lack any of the classes, and
+/// one that is refused changes nothing.
+///
+/// ```
+/// use ml_linear::{SgdClassifier, prelude::*};
+///
+/// let mut stream = SgdClassifier::new().stream(&["low", "high"])?;
+/// for _ in 0..20 {
+///     stream.update(&dmatrix![1.0; 2.0], &["low", "low"])?;
+///     stream.update(&dmatrix![8.0; 3.0; 9.0], &["high", "low", "high"])?;
+/// }
+/// assert_eq!(stream.model()?.predict(&dmatrix![0.0; 10.0])?, ["low", "high"]);
+/// # Ok::<(), Error>(())
+/// ```
+#[derive(Clone)]
+pub struct SgdClassifierStream<L> {
+    learner: SgdClassifier,
+    loss: Arc<dyn Loss>,
+    sorted: Vec<L>,
+    labels: ClassList<L>,
+    /// Whether each class has had weight.
+    seen: Vec<bool>,
+    state: Option<State>,
+}
+
+impl<L: Ord + Clone> SgdClassifierStream<L> {
+    /// Learns from the rows of `x` and their labels `y`.
+    pub fn update<'a>(&mut self, x: impl Into<Features<'a>>, y: &[L]) -> Result<()> {
+        self.learn(&Samples::new(x, self.target(y)?)?)
+    }
+
+    /// Learns from a batch with one weight for each row.
+    pub fn update_weighted<'a, F: Float>(
+        &mut self,
+        x: impl Into<Features<'a>>,
+        y: &[L],
+        weights: &[F],
+    ) -> Result<()> {
+        let weights = weights.iter().map(|weight| weight.to_f64()).collect();
+        self.learn(&Samples::new(x, self.target(y)?)?.with_weights(weights)?)
+    }
+
+    /// The model of the batches so far. Fails until two classes have had rows.
+    pub fn model(&self) -> Result<Labelled<SgdClassifierModel, L>> {
+        let state = self.state.as_ref().ok_or(Error::Empty("rows"))?;
+        let classes =
+            PresentClasses::try_from(self.seen.clone()).map_err(|_| Error::SingleClass)?;
+        // Two classes share the output of the second, which has been set against just the first.
+        let outputs = match classes.indices() {
+            _ if self.seen.len() == 2 => &[0],
+            [_, second] => std::slice::from_ref(second),
+            all => all,
+        };
+        let predictor = state.predictor(outputs)?;
+        Ok(self.labels.attach(SgdClassifierModel { predictor, classes, convergence: None }))
+    }
+
+    fn target(&self, y: &[L]) -> Result<Classes> {
+        let index = |(row, label): (usize, &L)| {
+            self.sorted.binary_search(label).map_err(|_| {
+                Error::Input(format!(
+                    "the label of row {row} is not among the classes of the stream"
+                ))
+            })
+        };
+        Classes::new(y.iter().enumerate().map(index).collect::<Result<_>>()?, self.sorted.len())
+    }
+
+    fn learn(&mut self, data: &Samples<'_, Classes>) -> Result<()> {
+        data.check("SgdClassifier", &self.learner.abilities())?;
+        let data = data.class_weighted(&self.learner.class_weight)?.without_weightless_rows()?;
+        let pass = |state: &State| {
+            state.after(
+                &data,
+                signs(&data),
+                Scale::of_margins(&*state.loss),
+                Effort::OnePass,
+                &Context::new(),
+            )
+        };
+        let (state, _) = match &self.state {
+            Some(state) => pass(state)?,
+            None => pass(&self.learner.start(self.loss.clone(), &data)?)?,
+        };
+        self.state = Some(state);
+        data.target().indices().iter().for_each(|&class| self.seen[class] = true);
+        Ok(())
+    }
+}
+
+/// Linear margins. Two [fitted classes](Self::fitted_classes) have one output, which is positive for the
+/// second; more have one each.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "SavedMargins")]
+pub struct SgdClassifierModel {
+    predictor: LinearPredictor,
+    classes: PresentClasses,
+    convergence: Option<Convergence>,
+}
+
+#[derive(Deserialize)]
+struct SavedMargins {
+    predictor: LinearPredictor,
+    classes: PresentClasses,
+    convergence: Option<Convergence>,
+}
+
+impl SgdClassifierModel {
+    /// The coefficients, outputs × features.
+    pub fn coefficients(&self) -> &DMatrix<f64> {
+        self.predictor.coefficients()
+    }
+
+    /// The intercept of each output, which is 0 if none was fitted.
+    pub fn intercepts(&self) -> &[f64] {
+        self.predictor.intercepts()
+    }
+
+    /// The indices of the classes that had weight at training. The others are never predicted.
+    pub fn fitted_classes(&self) -> &[usize] {
+        self.classes.indices()
+    }
+
+    /// How the slowest output's descent ended, unless the model came from a stream.
+    pub fn convergence(&self) -> Option<Convergence> {
+        self.convergence
+    }
+}
+
+impl Model for SgdClassifierModel {
+    fn n_features(&self) -> usize {
+        self.coefficients().ncols()
+    }
+
+    fn warnings(&self) -> Vec<Warning> {
+        self.convergence.map_or_else(Vec::new, |end| end.warnings("stochastic gradient descent"))
+    }
+}
+
+impl Classifier for SgdClassifierModel {
+    fn n_classes(&self) -> usize {
+        self.classes.n_classes()
+    }
+
+    fn scores(&self, x: Features<'_>) -> Result<DMatrix<f64>> {
+        self.predictor.class_scores(x, &self.classes)
+    }
+}
+
+impl TryFrom<SavedMargins> for SgdClassifierModel {
+    type Error = Error;
+    fn try_from(SavedMargins { predictor, classes, convergence }: SavedMargins) -> Result<Self> {
+        let outputs = outputs_for(classes.indices().len());
+        check::saved(predictor.intercepts().len() == outputs, "outputs and classes differ")?;
+        Ok(Self { predictor, classes, convergence })
+    }
+}

@@ -1,0 +1,99 @@
+//! Linear models for any loss, by averaged stochastic gradient descent.
+
+mod classifier;
+mod descent;
+mod regressor;
+mod units;
+
+use std::fmt;
+use std::sync::Arc;
+
+use ml_core::loss::Loss;
+
+pub use classifier::{SgdClassifier, SgdClassifierLoss, SgdClassifierModel, SgdClassifierStream};
+pub use regressor::{SgdRegressor, SgdRegressorLoss, SgdRegressorStream};
+
+/// [`SgdClassifier`] or [`SgdRegressor`] with a [`Loss`] of your own.
+#[derive(Clone)]
+pub struct WithLoss<L> {
+    /// The other settings. Those that choose a loss play no part.
+    pub learner: L,
+    loss: Arc<dyn Loss>,
+}
+
+impl<L: fmt::Debug> fmt::Debug for WithLoss<L> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("WithLoss").field("learner", &self.learner).finish_non_exhaustive()
+    }
+}
+
+/// Declares a learner's own settings followed by those of the descent. Its method `learn_with` takes the
+/// user's loss, if there is one.
+macro_rules! sgd_learner {
+    ($(#[$meta:meta])* $name:ident($target:ty) -> $model:ty { $($own:tt)* }) => {
+        ml_core::settings! {
+            $(#[$meta])*
+            pub struct $name {
+                $($own)*
+                /// The strength of the penalty. Unlike scikit-learn's, it acts on standardised
+                /// coefficients, so it means the same in any units.
+                alpha: f64 = 1e-4,
+                /// The share of the penalty that is on absolute rather than squared coefficients.
+                l1_ratio: f64 = 0.0,
+                /// Whether to fit an intercept.
+                fit_intercept: bool = true,
+                /// About the share of a typical row's error that the first steps remove.
+                eta0: f64 = 0.5,
+                /// An epoch makes progress if it lowers the standardised objective by more than this.
+                tol: f64 = 1e-4,
+                /// Each epoch without progress halves the steps, and this many in a row end the fit.
+                n_iter_no_change: usize = 5,
+                /// The most epochs. An epoch passes over small data several times.
+                max_iter: usize = 1000,
+                /// The seed of the shuffles.
+                seed: u64 = ml_core::random::DEFAULT_SEED,
+            }
+        }
+
+        impl $name {
+            /// The same learner with a loss of your own, which should be convex, and 0 at its best.
+            pub fn with_loss(self, loss: impl Loss + 'static) -> WithLoss<Self> {
+                WithLoss { learner: self, loss: Arc::new(loss) }
+            }
+
+            fn plan(&self) -> Plan {
+                let Self { alpha, l1_ratio, fit_intercept, eta0, tol, max_iter, seed, .. } = *self;
+                let patience = self.n_iter_no_change;
+                Plan { alpha, l1_ratio, fit_intercept, eta0, tol, patience, max_iter, seed }
+            }
+        }
+
+        impl Learner for $name {
+            type Target = $target;
+            type Model = $model;
+
+            fn learn(&self, data: &Samples<'_, $target>, context: &Context<'_>) -> Result<$model> {
+                self.learn_with(None, data, context)
+            }
+
+            fn abilities(&self) -> Abilities {
+                let abilities = Abilities::new().sparse(true).samples_rows(true);
+                abilities.shift_invariant(self.fit_intercept).scale_invariance(ScaleInvariance::PerColumn)
+            }
+        }
+
+        impl Learner for WithLoss<$name> {
+            type Target = $target;
+            type Model = $model;
+
+            fn learn(&self, data: &Samples<'_, $target>, context: &Context<'_>) -> Result<$model> {
+                self.learner.learn_with(Some(self.loss.clone()), data, context)
+            }
+
+            fn abilities(&self) -> Abilities {
+                self.learner.abilities()
+            }
+        }
+    };
+}
+use sgd_learner;

@@ -1,0 +1,174 @@
+//! Regression by stochastic gradient descent.
+
+use std::sync::Arc;
+
+use ml_core::loss::{self, Loss};
+use ml_core::statistics::Moments;
+use ml_core::{
+    Abilities, Context, Convergence, Dataset, Error, Features, IntoTarget, Learner, Numbers,
+    Result, Samples, ScaleInvariance,
+};
+
+use super::descent::{Effort, Plan, State};
+use super::units::Baseline;
+use super::{WithLoss, sgd_learner};
+use crate::LinearModel;
+use crate::inference::Uncertainty;
+use crate::model::LinearFit;
+
+ml_core::choice! {
+    /// The cost of a residual r.
+    pub enum SgdRegressorLoss {
+        /// ½ r², which fits the mean.
+        SquaredError = "squared_error",
+        /// |r|, which fits the median.
+        AbsoluteError = "absolute_error",
+        /// Squared up to epsilon, and linear beyond.
+        Huber = "huber",
+        /// max(0, |r| − epsilon).
+        EpsilonInsensitive = "epsilon_insensitive",
+    }
+}
+
+sgd_learner! {
+    /// Linear regression for any loss: minimises its mean plus an elastic-net penalty by averaged
+    /// stochastic gradient descent (Polyak and Juditsky, 1992).
+    ///
+    /// Features and scores are standardised internally, so the defaults suit any units. For data larger
+    /// than memory, use a [`stream`](Self::stream). With a loss of your own the model predicts the
+    /// loss's score, such as the log mean for [`Poisson`](ml_core::loss::Poisson).
+    ///
+    /// ```
+    /// use ml_linear::{SgdRegressor, loss::Quantile, prelude::*};
+    ///
+    /// let area = DMatrix::from_fn(100, 1, |row, _| 40.0 + row as f64);
+    /// let price: Vec<f64> = (0..100).map(|row| 3000.0 * area[row] + 1e4 * (row % 2) as f64).collect();
+    /// let mean = SgdRegressor::new().fit(&area, &price)?;
+    /// assert!((mean.predict(&dmatrix![100.0])?[0] - 305_000.0).abs() < 500.0);
+    ///
+    /// let upper = SgdRegressor::new().with_loss(Quantile { quantile: 0.8 }).fit(&area, &price)?;
+    /// assert!((upper.predict(&dmatrix![100.0])?[0] - 310_000.0).abs() < 500.0);
+    /// # Ok::<(), Error>(())
+    /// ```
+    SgdRegressor(Numbers) -> LinearModel {
+        /// The cost of a residual.
+        loss: SgdRegressorLoss = SgdRegressorLoss::SquaredError,
+        /// The residual at which the Huber and epsilon-insensitive losses turn linear; by default a tenth
+        /// of the target's standard deviation, which a stream takes from its first batch.
+        epsilon: Option<f64> = None,
+    }
+}
+
+impl SgdRegressor {
+    /// Starts to learn batch by batch.
+    pub fn stream(&self) -> SgdRegressorStream {
+        SgdRegressorStream { learner: self.clone(), own_loss: None, progress: None }
+    }
+
+    fn named_loss(&self, data: &Samples<'_, Numbers>) -> Arc<dyn Loss> {
+        let deviation = Moments::of_slice(data.target().values(), data.weights()).deviation;
+        let epsilon = self.epsilon.unwrap_or(0.1 * if deviation > 0.0 { deviation } else { 1.0 });
+        match self.loss {
+            SgdRegressorLoss::SquaredError => Arc::new(loss::Squared),
+            SgdRegressorLoss::AbsoluteError => Arc::new(loss::Absolute),
+            SgdRegressorLoss::Huber => Arc::new(loss::Huber { delta: epsilon }),
+            SgdRegressorLoss::EpsilonInsensitive => Arc::new(loss::EpsilonInsensitive { epsilon }),
+        }
+    }
+
+    fn learn_with(
+        &self,
+        own_loss: Option<Arc<dyn Loss>>,
+        data: &Samples<'_, Numbers>,
+        context: &Context<'_>,
+    ) -> Result<LinearModel> {
+        let mut stream = SgdRegressorStream { own_loss, ..self.stream() };
+        let convergence = stream.learn(data, Effort::UntilSettled, context)?;
+        Ok(LinearModel(LinearFit { convergence, ..stream.model()?.0 }))
+    }
+}
+
+impl WithLoss<SgdRegressor> {
+    /// Starts to learn batch by batch.
+    pub fn stream(&self) -> SgdRegressorStream {
+        SgdRegressorStream { own_loss: Some(self.loss.clone()), ..self.learner.stream() }
+    }
+}
+
+/// A regression in progress, which takes one pass over each batch and keeps none of its rows.
+///
+/// Batches should come in no particular order, and may come again. One that is refused changes nothing.
+///
+/// ```
+/// use ml_linear::{SgdRegressor, prelude::*};
+///
+/// let mut stream = SgdRegressor::new().stream();
+/// for batch in 0..50 {
+///     let x = DMatrix::from_fn(100, 1, |row, _| ((100 * batch + row) as f64).sin());
+///     stream.update(&x, (&x * 2.0).as_slice())?;
+/// }
+/// assert!((stream.model()?.coefficients()[0] - 2.0).abs() < 0.01);
+/// # Ok::<(), Error>(())
+/// ```
+#[derive(Clone)]
+pub struct SgdRegressorStream {
+    learner: SgdRegressor,
+    own_loss: Option<Arc<dyn Loss>>,
+    progress: Option<(State, Baseline)>,
+}
+
+impl SgdRegressorStream {
+    /// Learns from the rows of `x` and their targets `y`.
+    pub fn update<'a>(
+        &mut self,
+        x: impl Into<Features<'a>>,
+        y: impl IntoTarget<Numbers>,
+    ) -> Result<()> {
+        self.update_dataset(&Dataset::regression(x, y)?)
+    }
+
+    /// Learns from a batch with weights.
+    pub fn update_dataset<L>(&mut self, batch: &Dataset<'_, Numbers, L>) -> Result<()> {
+        self.learn(batch, Effort::OnePass, &Context::new()).map(drop)
+    }
+
+    /// The model of the batches so far. Fails if there has been none.
+    pub fn model(&self) -> Result<LinearModel> {
+        let (state, _) = self.progress.as_ref().ok_or(Error::Empty("rows"))?;
+        let (predictor, uncertainty) = (state.predictor(&[0])?, Uncertainty::NotDerived);
+        Ok(LinearModel(LinearFit { predictor, rank: None, convergence: None, uncertainty }))
+    }
+
+    fn learn(
+        &mut self,
+        data: &Samples<'_, Numbers>,
+        effort: Effort,
+        context: &Context<'_>,
+    ) -> Result<Option<Convergence>> {
+        data.check("SgdRegressor", &self.learner.abilities())?;
+        let data = data.without_weightless_rows()?;
+        let y = data.target().values();
+        let pairs = y.iter().enumerate().map(|(row, &y)| (y, data.weight(row)));
+        let first;
+        let (state, baseline) = match &self.progress {
+            Some(progress) => progress,
+            None => {
+                let loss = self.own_loss.clone().unwrap_or_else(|| self.learner.named_loss(&data));
+                loss.check()?;
+                let baseline = match self.learner.fit_intercept {
+                    true => Baseline::best(&*loss, pairs.clone()),
+                    false => Baseline::at(0.0),
+                };
+                first =
+                    (State::new(self.learner.plan(), loss, &data, 1, baseline.score)?, baseline);
+                &first
+            }
+        };
+        let mut baseline = *baseline;
+        baseline.absorb(&*state.loss, pairs)?;
+        let (state, end) =
+            state.after(&data, |_, row| y[row], baseline.scale(), effort, context)?;
+        self.progress = Some((state, baseline));
+        Ok(end)
+    }
+}

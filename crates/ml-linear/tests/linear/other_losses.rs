@@ -1,0 +1,77 @@
+use super::*;
+
+#[test]
+fn the_size_of_an_outlier_does_not_matter_to_huber() {
+    let x = noise(100, 3, 0);
+    let fit = |size: f64| {
+        let y = (x.column_sum() + noise(100, 1, 1) / 10.0)
+            .map_with_location(|i, _, y| y + size * f64::from(i < 10));
+        let model = HuberRegressor::new().alpha(0.0).fit(&x, y.as_slice()).unwrap();
+        assert_eq!(model.warnings(), []);
+        model.coefficients().clone()
+    };
+    assert_close(fit(1e12).as_slice(), fit(100.0).as_slice(), 1e-5);
+    assert_close(fit(100.0).as_slice(), &[1.0; 3], 0.05);
+}
+
+#[test]
+fn robust_fits_recover_a_line_that_most_rows_are_exactly_on() {
+    let x = noise(60, 2, 2);
+    for outliers in [0, 6] {
+        let y = x
+            .column_sum()
+            .map_with_location(|i, _, y| TIMESTAMP + 1e6 * y + 1e8 * f64::from(i < outliers));
+        for model in [HuberRegressor::new().fit(&x, &y), QuantileRegressor::new().fit(&x, &y)] {
+            let model = model.unwrap();
+            assert_eq!(model.warnings(), []);
+            assert_close(model.coefficients().as_slice(), &[1e6; 2], 1e-6);
+        }
+    }
+}
+
+#[test]
+fn the_share_of_rows_below_a_quantile_fit_is_the_quantile() {
+    for x in [with_unit(noise(2000, 4, 3), 1e9), mostly_zero(2000, 30, 4)] {
+        let y = noise(2000, 1, 4).map(|u| (4.0 * u).exp()) + x.column(0);
+        for quantile in [0.01, 0.5, 0.95] {
+            let model = QuantileRegressor::new()
+                .quantile(quantile)
+                .fit(&to_sparse(&x), y.as_slice())
+                .unwrap();
+            assert_eq!(model.warnings(), []);
+            let predicted = model.predict(&x).unwrap();
+            let below = |slack: f64| {
+                (0..2000).filter(|&i| y[i] < predicted[i] + slack).count() as f64 / 2000.0
+            };
+            assert!(below(-1e-6) <= quantile && quantile <= below(1e-6));
+        }
+    }
+}
+
+#[test]
+fn a_penalised_quantile_fit_has_exact_zeros() {
+    let x = noise(200, 20, 5);
+    let y = x.column(0) * 3.0 + noise(200, 1, 6);
+    let model = QuantileRegressor::new().alpha(0.1).fit(&x, y.as_slice()).unwrap();
+    assert!(model.coefficients()[0] > 2.0 && model.coefficients().columns(1, 19).amax() == 0.0);
+}
+
+#[test]
+fn poisson_fits_are_stationary_for_every_shape() {
+    for x in [with_unit(noise(300, 4, 0), 1e6), noise(30, 300, 1), mostly_zero(2500, 1200, 8)] {
+        let rows = x.nrows();
+        let y = noise(rows, 1, 2)
+            .map_with_location(|i, _, u| (3.0 * u + 4.0 * x[(i, 1)]).exp().floor());
+        let model = PoissonRegressor::new().alpha(0.01).fit(&to_sparse(&x), y.as_slice()).unwrap();
+        assert_eq!(model.warnings(), []);
+        let slopes = DMatrix::from_vec(rows, 1, model.predict(&x).unwrap()) - y;
+        assert_stationary(&x, &slopes, model.coefficients(), 0.01 * rows as f64, 1e-6);
+    }
+}
+
+#[test]
+fn poisson_regression_names_a_negative_target() {
+    let error = PoissonRegressor::new().fit(&dmatrix![0.0; 1.0], &[1.0, -2.0]).unwrap_err();
+    assert_eq!(error.to_string(), "the target of row 1 is -2, but must be at least 0");
+    assert!(PoissonRegressor::new().fit(&dmatrix![0.0; 1.0], &[0.0, 0.0]).is_err());
+}
