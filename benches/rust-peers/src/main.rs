@@ -3,6 +3,7 @@
 #[allow(dead_code)]
 #[path = "../../src/arrays.rs"]
 mod arrays;
+mod lasso_search;
 #[path = "../../src/stopwatch.rs"]
 mod stopwatch;
 mod with_linfa;

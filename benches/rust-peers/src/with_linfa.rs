@@ -5,17 +5,20 @@ use linfa_elasticnet::ElasticNet;
 use linfa_logistic::MultiLogisticRegression;
 use linfa_nn::distance::L2Dist;
 use linfa_nn::{CommonNearestNeighbour, NearestNeighbour};
+use linfa_svm::Svm;
 use linfa_trees::DecisionTree;
 use ndarray::{Array1, ArrayView2};
 
 use crate::arrays::{Arrays, Cell};
 use crate::stopwatch::Stopwatch;
-use crate::{Peer, Result};
+use crate::{Peer, Result, lasso_search};
 
 pub const PEERS: &[(&str, Peer)] = &[
     ("tree", tree),
     ("logistic", logistic),
     ("ridge", ridge),
+    ("lasso", lasso),
+    ("svm-rbf", rbf_svm),
     ("knn-wide", |data, watch| {
         neighbours::<f32>(CommonNearestNeighbour::LinearSearch, data, watch)
     }),
@@ -49,6 +52,26 @@ fn ridge(data: &Arrays, watch: &mut Stopwatch) -> Result<Vec<f64>> {
     let training = DatasetBase::new(matrix::<f64>(data, "x")?, y);
     let model = watch.time(|| settings.fit(&training))?;
     Ok(model.hyperplane().iter().copied().chain([model.intercept()]).collect())
+}
+
+fn lasso(data: &Arrays, watch: &mut Stopwatch) -> Result<Vec<f64>> {
+    watch.time(|| {
+        lasso_search::errors(data, |x, y, alpha| {
+            let model =
+                ElasticNet::lasso().penalty(alpha).fit(&DatasetBase::new(x.view(), y.view()))?;
+            Ok((model.hyperplane().clone(), model.intercept()))
+        })
+    })
+}
+
+fn rbf_svm(data: &Arrays, watch: &mut Stopwatch) -> Result<Vec<f64>> {
+    let x = matrix::<f64>(data, "x")?;
+    // linfa's width is 1 / gamma. The tolerance is scikit-learn's.
+    let settings = Svm::<f64, bool>::params().gaussian_kernel(x.ncols() as f64).eps(1e-3);
+    let training = DatasetBase::new(x.to_owned(), classes(data).mapv(|class| class == 1));
+    let model = watch.time(|| settings.fit(&training))?;
+    let predicted: Array1<bool> = model.predict(&matrix::<f64>(data, "test_x")?);
+    Ok(predicted.into_iter().map(f64::from).collect())
 }
 
 fn neighbours<F: linfa::Float + Cell>(

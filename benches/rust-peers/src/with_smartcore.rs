@@ -7,6 +7,8 @@ use smartcore::linalg::basic::matrix::DenseMatrix;
 use smartcore::linear::logistic_regression::{LogisticRegression, LogisticRegressionParameters};
 use smartcore::linear::ridge_regression::{RidgeRegression, RidgeRegressionParameters};
 use smartcore::metrics::distance::Distances;
+use smartcore::svm::Kernels;
+use smartcore::svm::svc::{SVC, SVCParameters};
 use smartcore::tree::decision_tree_classifier::DecisionTreeClassifier;
 
 use crate::arrays::{Arrays, Cell};
@@ -19,6 +21,7 @@ pub const PEERS: &[(&str, Peer)] = &[
     ("tree", tree),
     ("logistic", logistic),
     ("ridge", ridge),
+    ("svm-rbf", rbf_svm),
     ("knn-narrow", neighbours),
 ];
 
@@ -66,6 +69,15 @@ fn ridge(data: &Arrays, watch: &mut Stopwatch) -> Result<Vec<f64>> {
     let model =
         watch.time(|| RidgeRegression::fit(&x, &y, RidgeRegressionParameters::default()))?;
     Ok(model.coefficients().iterator(0).chain([model.intercept()]).copied().collect())
+}
+
+fn rbf_svm(data: &Arrays, watch: &mut Stopwatch) -> Result<Vec<f64>> {
+    let (x, test) = (matrix::<f64>(data, "x")?, matrix::<f64>(data, "test_x")?);
+    let signs: Vec<i32> = data.cells::<i32>("y").iter().map(|class| 2 * class - 1).collect();
+    let kernel = Kernels::rbf().with_gamma(1.0 / data.shape("x").1 as f64);
+    let settings = SVCParameters::default().with_kernel(kernel);
+    let model = watch.time(|| SVC::fit(&x, &signs, &settings))?;
+    Ok(model.predict(&test)?.into_iter().map(|sign| f64::from(sign > 0.0)).collect())
 }
 
 fn neighbours(data: &Arrays, watch: &mut Stopwatch) -> Result<Vec<f64>> {
