@@ -9,8 +9,8 @@ use crate::{Design, add_scaled, dot};
 
 const CELLS_PER_TASK: usize = 1 << 17;
 
-/// A copy of a [`Design`] or its transpose, in which each row is adjacent in memory. Sparse rows stay
-/// sparse, with 32-bit indices.
+/// A copy of a [`Design`] or its transpose, in which each row is adjacent in memory. A sparse or mostly
+/// zero matrix is stored without its zeros, with 32-bit indices.
 ///
 /// ```
 /// use ml_linalg::{Design, Rows, prelude::*};
@@ -34,17 +34,17 @@ impl Rows {
     /// The rows of `design`.
     pub fn new(design: &Design<'_>) -> Self {
         let (nrows, ncols) = (design.nrows(), design.ncols());
-        if !design.is_sparse() {
+        if !design.is_sparse() && !mostly_zero(design) {
             let mut values = vec![0.0; nrows * ncols];
             let rows = values.par_chunks_mut(ncols).with_min_len(CELLS_PER_TASK / ncols + 1);
             rows.enumerate().for_each(|(i, out)| design.for_each_stored(i, |j, x| out[j] = x));
             return Self::dense(values, ncols);
         }
-        let room = nrows * (design.cells_per_row() + 1);
+        let room = if design.is_sparse() { nrows * (design.cells_per_row() + 1) } else { 0 };
         let (mut values, mut columns) = (Vec::with_capacity(room), Vec::with_capacity(room));
         let mut starts = vec![0];
         for row in 0..nrows {
-            design.for_each_stored(row, |column, value| {
+            for_each_nonzero(design, row, |column, value| {
                 values.push(value);
                 columns.push(column as u32);
             });
@@ -56,7 +56,7 @@ impl Rows {
     /// The columns of `design`, as rows.
     pub fn transposed(design: &Design<'_>) -> Self {
         let (nrows, ncols) = (design.ncols(), design.nrows());
-        if !design.is_sparse() {
+        if !design.is_sparse() && !mostly_zero(design) {
             const STRIP: usize = 32;
             let (mut values, mut buffer) = (vec![0.0; nrows * ncols], Vec::new());
             for start in (0..ncols).step_by(STRIP) {
@@ -68,12 +68,12 @@ impl Rows {
             return Self::dense(values, ncols);
         }
         let mut starts = vec![0; nrows + 1];
-        (0..ncols).for_each(|i| design.for_each_stored(i, |j, _| starts[j + 1] += 1));
+        (0..ncols).for_each(|i| for_each_nonzero(design, i, |j, _| starts[j + 1] += 1));
         (0..nrows).for_each(|j| starts[j + 1] += starts[j]);
         let (mut values, mut columns) = (vec![0.0; starts[nrows]], vec![0; starts[nrows]]);
         let mut next = starts.clone();
         for i in 0..ncols {
-            design.for_each_stored(i, |j, value| {
+            for_each_nonzero(design, i, |j, value| {
                 (values[next[j]], columns[next[j]]) = (value, i as u32);
                 next[j] += 1;
             });
@@ -194,4 +194,20 @@ impl Rows {
         let chunk = self.rows_per_task(CELLS_PER_TASK.max(32 * self.ncols));
         reduce_chunks(self.nrows(), chunk, part, merge)
     }
+}
+
+#[inline(always)]
+fn for_each_nonzero(design: &Design<'_>, row: usize, mut visit: impl FnMut(usize, f64)) {
+    design.for_each_stored(row, |column, value| {
+        if value != 0.0 {
+            visit(column, value);
+        }
+    });
+}
+
+/// Whether a sample of rows has so many zeros that skipping them beats vector instructions.
+fn mostly_zero(design: &Design<'_>) -> bool {
+    let (sample, mut nonzero) = ((0..design.nrows()).step_by(design.nrows() / 32 + 1), 0);
+    sample.clone().for_each(|row| for_each_nonzero(design, row, |_, _| nonzero += 1));
+    4 * nonzero < sample.len() * design.ncols()
 }

@@ -127,7 +127,7 @@ impl Criterion for Profile {
         let scale = self.scale(scores);
         let weight = |(size, weight): (f64, f64)| 2.0 * weight / scale.max(size / self.epsilon);
         // Steps cannot be resolved below the rounding of the targets, however small the scale.
-        let resolution = scale.max(1e-7 * self.spread);
+        let resolution = scale.max(1e-5 * self.spread);
         Approximation {
             weights: self.rows(scores).map(weight).collect(),
             targets: self.targets.clone(),

@@ -62,3 +62,23 @@ fn threads_change_no_bit() {
     };
     assert!(on(1) == on(3));
 }
+
+#[test]
+fn stored_rows_and_columns_give_the_plain_products() {
+    use ml_linalg::{Design, Rows};
+    // Small whole numbers make every order of rounding exact.
+    for every in [1, 9] {
+        let x =
+            DMatrix::from_fn(70, 45, |i, j| f64::from((i + j) % every == 0) * (i * j % 7) as f64);
+        let (right, left) = (x.row(3).transpose().add_scalar(1.0), x.column(2).add_scalar(-2.0));
+        let sparse = CsrMatrix::from(&x);
+        for form in [Features::from(&x), (&sparse).into()] {
+            let design = Design::shifted(form, vec![0.0; 45]);
+            let (rows, columns) = (Rows::new(&design), Rows::transposed(&design));
+            assert_eq!(rows.products(right.as_slice()), (&x * &right).as_slice());
+            assert_eq!(columns.combination(right.as_slice()), (&x * &right).as_slice());
+            assert_eq!(rows.combination(left.as_slice()), x.tr_mul(&left).as_slice());
+            assert_eq!(columns.products(left.as_slice()), x.tr_mul(&left).as_slice());
+        }
+    }
+}

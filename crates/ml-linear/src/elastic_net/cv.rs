@@ -33,7 +33,7 @@ macro_rules! path_search {
                 /// How many penalties to compare, unless they are given.
                 n_alphas: usize = 100,
                 /// The weakest penalty as a share of the strongest. By default 0.001 as in scikit-learn,
-                /// but lower where columns differ in scale, or those in small units would never enter.
+                /// but lower where the units of columns or target would leave that too strong.
                 eps: Option<f64> = None,
                 /// The number of shuffled folds, which keep groups whole; fewer if there are too few rows
                 /// or groups.
@@ -151,8 +151,9 @@ impl Search<'_> {
         splits: &[Split],
         context: &Context<'_>,
     ) -> Result<ElasticNetCvModel> {
-        let problem = self.net.problem(self.name, data)?;
-        let alphas = self.penalties(&problem)?;
+        // The whole problem is built again afterwards, rather than held beside those of the folds.
+        let problem = || self.net.problem(self.name, data);
+        let alphas = self.penalties(&problem()?)?;
         let finished = AtomicUsize::new(0);
         let folds = try_map(splits.len(), |fold| {
             let outcome = self.validate(data, &splits[fold], &alphas, &context.quiet())?;
@@ -163,7 +164,7 @@ impl Search<'_> {
         check::at_least("the number of folds with rows to validate on", folds.len(), 1)?;
         let trials = Trials { alphas, folds };
         let model =
-            self.net.clone().alpha(trials.best_alpha()).solve(&problem, &context.quiet())?;
+            self.net.clone().alpha(trials.best_alpha()).solve(&problem()?, &context.quiet())?;
         Ok(ElasticNetCvModel { model, trials })
     }
 

@@ -142,12 +142,12 @@ impl ElasticNet {
         eps.map_or(Ok(()), |eps| check::share("eps", eps))?;
         // Without an L1 part, no penalty makes the coefficients 0.
         check::share("l1_ratio", self.l1_ratio)?;
-        let (highest, lowest) = match problem.penalty_range() {
-            range if range.1 > 0.0 => range,
-            _ => (1.0, 1.0),
-        };
-        let (depth, steps) = (eps.unwrap_or(lowest / highest), (count - 1).max(1) as f64);
-        Ok((0..count).map(|k| highest / self.l1_ratio * depth.powf(k as f64 / steps)).collect())
+        let (highest, weak) = problem.penalty_range();
+        let highest = if highest > 0.0 { highest / self.l1_ratio } else { 1.0 };
+        let lowest = (weak.l1 / self.l1_ratio).min(weak.l2 / (1.0 - self.l1_ratio));
+        let depth = eps.unwrap_or((lowest / highest).max(1e-15));
+        let steps = (count - 1).max(1) as f64;
+        Ok((0..count).map(|k| highest * depth.powf(k as f64 / steps)).collect())
     }
 
     fn solve(&self, problem: &Problem, context: &Context<'_>) -> Result<LinearModel> {

@@ -63,19 +63,23 @@ impl Problem {
         Ok(Self { columns, target, overlaps, squares, origin, means, target_mean, nrows })
     }
 
-    /// The least L1 penalty at which all coefficients are 0, and one at which every column has had its
-    /// chance.
-    pub(super) fn penalty_range(&self) -> (f64, f64) {
+    /// The least L1 penalty at which all coefficients are 0, and for each part of the penalty a strength
+    /// that holds back no column, whatever its units.
+    pub(super) fn penalty_range(&self) -> (f64, Penalty) {
         const DEPTH: f64 = 1e-3;
         let pulls = self.columns.products(&self.target);
         let varying = || pulls.iter().zip(&self.squares).filter(|pair| *pair.1 > 0.0);
         let highest = varying().map(|pair| pair.0.abs()).fold(0.0, f64::max);
-        let standardised =
-            varying().map(|(pull, square)| pull.abs() / square.sqrt()).fold(0.0, f64::max);
-        let narrowest = varying().map(|pair| pair.1.sqrt()).fold(f64::MAX, f64::min);
+        let variances = varying().map(|pair| *pair.1);
         // Wide data is interpolated long before its narrowest column matters.
-        let lowest = if pulls.len() < self.nrows { standardised * narrowest } else { highest };
-        (highest, DEPTH * lowest.max(1e-12 * highest))
+        let (l1, l2) = if pulls.len() < self.nrows {
+            let narrowest = variances.fold(f64::MAX, f64::min);
+            let scaled = varying().map(|(pull, square)| pull.abs() * (narrowest / square).sqrt());
+            (scaled.fold(0.0, f64::max), narrowest)
+        } else {
+            (highest, variances.fold(0.0, f64::max))
+        };
+        (highest, Penalty { l1: DEPTH * l1, l2: 10.0 * DEPTH * l2, free: 0 })
     }
 
     /// The prediction at the origin.

@@ -20,12 +20,15 @@ pub(super) fn minimise(
 ) -> Result<(DMatrix<f64>, Convergence)> {
     const MOST_ROUNDS: usize = 200;
     const MOST_HALVINGS: i32 = 40;
+    const LEAST_DAMPING: f64 = 1e-13;
     let (outputs, ones) = (objective.outputs, objective.design.features().start);
     let penalty = Penalty { free: ones * outputs, ..penalty };
     let columns = Rows::transposed(&objective.design);
     let squares = columns.squared_norms();
     let (mut point, mut charged, mut iterations) = (objective.at(objective.start()), 0.0, 0);
     check::no_overflow(point.gradient.iter().chain(&squares).chain([&point.value]))?;
+    // Rows whose probabilities are saturated have no curvature to keep a step short.
+    let mut damping = LEAST_DAMPING;
     let reason = loop {
         context.report("iterations", iterations, max_iter)?;
         if iterations == max_iter {
@@ -35,7 +38,7 @@ pub(super) fn minimise(
         let (from, gradient) = (point.parameters.as_slice(), point.gradient.as_slice());
         let enough = tol * (point.value + charged);
         let (set, complete) = penalty.working_set(from, gradient, |j| squares[j / outputs]);
-        let curvature = Curvature::new(objective, &columns, &point.parameters, &set)?;
+        let curvature = Curvature::new(objective, &columns, &point.parameters, &set, damping)?;
         // What the coordinates would gain if each moved alone.
         let unrest = |values: &[f64], slopes: &[f64]| -> f64 {
             let gain = |(&j, &slope): (&usize, &f64)| {
@@ -45,7 +48,7 @@ pub(super) fn minimise(
             set.iter().zip(slopes).map(gain).sum()
         };
         let first = unrest(from, &set.iter().map(|&j| gradient[j]).collect::<Vec<_>>());
-        let goal = (1e-3 * first).max(1e-8 * enough);
+        let goal = (if complete { 1e-2 } else { 0.25 } * first).max(1e-8 * enough);
         let (mut quadratic, mut to) =
             (Expansion::new(&curvature, Some(gradient)), point.parameters.clone());
         Descent { quadratic: &mut quadratic, values: to.as_mut_slice(), penalty }.run(
@@ -65,24 +68,32 @@ pub(super) fn minimise(
                 let trial = objective.at(&point.parameters + &step * length);
                 let extra = charge(&trial.parameters);
                 let gained = point.value - trial.value - extra;
-                (gained >= 1e-4 * length * promised - rounding).then_some((trial, extra))
+                (gained >= 1e-4 * length * promised - rounding).then_some((trial, extra, length))
             });
-        let Some((next, extra)) = accepted else { break StopReason::Stalled };
+        let Some((next, extra, length)) = accepted else { break StopReason::Stalled };
         (point, charged) = (next, charged + extra);
-        if promised <= enough && complete {
+        if promised <= enough && complete && (damping == LEAST_DAMPING || length < 1.0) {
             break StopReason::Converged;
         }
+        damping = match length {
+            1.0 => (0.1 * damping).max(LEAST_DAMPING),
+            _ => (damping / (length * length))
+                .max(1e-4 * point.value / objective.data.total_weight())
+                .min(1.0),
+        };
     };
     let intercepts = centre_outputs(point.parameters.columns(0, ones).into_owned());
     point.parameters.columns_mut(0, ones).copy_from(&intercepts);
     Ok((point.parameters, Convergence { reason, iterations }))
 }
 
-/// The Hessian, as Σ wᵢ xᵢxᵢᵀ ⊗ (diag pᵢ − pᵢpᵢᵀ).
+/// The Hessian, as Σ wᵢ xᵢxᵢᵀ ⊗ (diag pᵢ − pᵢpᵢᵀ + damping).
 struct Curvature<'a> {
     columns: &'a Rows,
-    /// For each output, each row's probability, and that times the row's weight.
-    probabilities: Vec<Vec<[f64; 2]>>,
+    /// For each output, the probability of each row.
+    probabilities: Vec<Vec<f64>>,
+    weights: Vec<f64>,
+    damping: f64,
     /// Filled in for the working set.
     diagonal: Vec<f64>,
 }
@@ -93,23 +104,22 @@ impl<'a> Curvature<'a> {
         columns: &'a Rows,
         parameters: &DMatrix<f64>,
         set: &[usize],
+        damping: f64,
     ) -> Result<Self> {
         let (all, outputs) = (objective.probabilities(parameters)?, objective.outputs);
-        let of_class = |class: usize| {
-            // Kept from 0 and 1, so that no coordinate is without curvature.
-            let p = |row: usize| all[(row.min(all.nrows() - 1), class)].clamp(1e-13, 1.0 - 1e-13);
-            (0..columns.ncols()).map(|row| [p(row), p(row) * objective.data.weight(row)]).collect()
-        };
-        let probabilities: Vec<Vec<_>> =
+        let rows = || 0..columns.ncols();
+        let of_class = |class| rows().map(|row| all[(row.min(all.nrows() - 1), class)]).collect();
+        let probabilities: Vec<Vec<f64>> =
             (all.ncols() - outputs..all.ncols()).map(of_class).collect();
+        let weights: Vec<f64> = rows().map(|row| objective.data.weight(row)).collect();
         let mut diagonal = vec![0.0; parameters.len()];
         for &j in set {
-            let rows = &probabilities[j % outputs];
+            let p = &probabilities[j % outputs];
             columns.for_each_stored(j / outputs, |i, x| {
-                diagonal[j] += x * x * rows[i][1] * (1.0 - rows[i][0])
+                diagonal[j] += x * x * weights[i] * (p[i] * (1.0 - p[i]) + damping);
             });
         }
-        Ok(Self { columns, probabilities, diagonal })
+        Ok(Self { columns, probabilities, weights, damping, diagonal })
     }
 }
 
@@ -138,10 +148,13 @@ impl<'a> Expansion<'a> {
 impl Quadratic for Expansion<'_> {
     fn slope(&self, j: usize) -> f64 {
         let (column, output) = (j / self.moves.len(), j % self.moves.len());
-        let (rows, moves) = (&self.curvature.probabilities[output], &self.moves[output]);
-        let mut sum = 0.0;
-        self.curvature.columns.for_each_stored(column, |i, x| {
-            sum += x * rows[i][1] * (moves[i] - self.mean_moves[i]);
+        let Curvature { columns, probabilities, weights, damping, .. } = self.curvature;
+        // Slices of one length need only one bounds check.
+        let (n, mut sum) = (weights.len(), 0.0);
+        let (p, moves, means) =
+            (&probabilities[output][..n], &self.moves[output][..n], &self.mean_moves[..n]);
+        columns.for_each_stored(column, |i, x| {
+            sum += x * weights[i] * (p[i] * (moves[i] - means[i]) + damping * moves[i]);
         });
         sum + self.gradient.map_or(0.0, |gradient| gradient[j])
     }
@@ -152,10 +165,11 @@ impl Quadratic for Expansion<'_> {
 
     fn shift(&mut self, j: usize, change: f64) {
         let (column, output) = (j / self.moves.len(), j % self.moves.len());
-        let (rows, moves) = (&self.curvature.probabilities[output], &mut self.moves[output]);
+        let p = &self.curvature.probabilities[output][..];
+        let (moves, means) = (&mut self.moves[output][..p.len()], &mut self.mean_moves[..p.len()]);
         self.curvature.columns.for_each_stored(column, |i, x| {
             moves[i] += change * x;
-            self.mean_moves[i] += rows[i][0] * change * x;
+            means[i] += p[i] * change * x;
         });
     }
 

@@ -133,4 +133,15 @@ fn the_default_grid_reaches_columns_in_small_units() {
     let y = x.column(0) + x.column(2) / 1e6 + noise(200, 1, 8) / 10.0;
     let model = LassoCv::new().fit(&x, y.as_slice()).unwrap();
     assert!((model.coefficients()[0] - 1.0).abs() < 0.05);
+    let model = ElasticNetCv::new().fit(&x, (y * 1e5).as_slice()).unwrap();
+    assert!((model.coefficients()[0] / 1e5 - 1.0).abs() < 0.05);
+}
+
+#[test]
+fn l1_logistic_regression_converges_where_probabilities_saturate() {
+    let x = mostly_zero(150, 60, 12) * 255.0;
+    let y: Vec<usize> = (0..150).map(|row| row % 6).collect();
+    let model = LogisticRegression::new().l1_ratio(1.0).fit(&x, &y).unwrap();
+    assert_eq!(model.warnings(), []);
+    assert_eq!(model.predict(&x).unwrap(), y);
 }

@@ -42,10 +42,14 @@ def logistic(**settings: Any) -> LogisticRegression:
     return LogisticRegression(solver="newton-cg", tol=1e-12, max_iter=1000, **settings)
 
 
-def other_penalties_and_losses(x: Any, y: Any, classes: Any, weights: Any) -> dict[str, Any]:
+def other_penalties_and_losses(
+    x: Any, y: Any, classes: Any, weights: Any
+) -> dict[str, Any]:
     exact = {"tol": 1e-13, "max_iter": 10**6}
     saga = {"solver": "saga", "C": 0.3, "random_state": 0, **exact}
-    search = LassoCV(alphas=5, eps=0.01, cv=PredefinedSplit(np.arange(40) % 4), **exact).fit(x, y)
+    search = LassoCV(
+        alphas=5, eps=0.01, cv=PredefinedSplit(np.arange(40) % 4), **exact
+    ).fit(x, y)
     # SGD is compared on columns in the units that ours works in.
     moved = x - np.median(x, axis=0)
     standard = moved / np.sqrt((moved**2).sum(0) / (moved != 0).sum(0))
@@ -54,12 +58,18 @@ def other_penalties_and_losses(x: Any, y: Any, classes: Any, weights: Any) -> di
         "lasso": Lasso(0.45, **exact).fit(x, y, weights),
         "elastic_net": ElasticNet(0.2, l1_ratio=0.3, **exact).fit(x, y, weights),
         "lasso_cv": search,
-        "l1_binary": LogisticRegression(l1_ratio=1, **saga).fit(x, classes > 0, weights),
-        "l1_multinomial": LogisticRegression(l1_ratio=0.6, **saga).fit(x, classes, weights),
+        "l1_binary": LogisticRegression(l1_ratio=1, **saga).fit(
+            x, classes > 0, weights
+        ),
+        "l1_multinomial": LogisticRegression(l1_ratio=0.6, **saga).fit(
+            x, classes, weights
+        ),
         "huber": HuberRegressor(alpha=0.5, **exact).fit(x, y, weights),
         "quantile": QuantileRegressor(quantile=0.7, alpha=0).fit(x, y, weights),
         "quantile_l1": QuantileRegressor(quantile=0.3, alpha=0.15).fit(x, y, weights),
-        "poisson": PoissonRegressor(alpha=0.1, solver="newton-cholesky", tol=1e-13).fit(x, np.abs(y), weights),
+        "poisson": PoissonRegressor(alpha=0.1, solver="newton-cholesky", tol=1e-13).fit(
+            x, np.abs(y), weights
+        ),
     }
     hinge = SGDClassifier(**long_run).fit(standard, classes > 0)
     squared = SGDRegressor(**long_run).fit(standard, y)

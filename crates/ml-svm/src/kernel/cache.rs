@@ -18,6 +18,7 @@ pub(super) struct KernelMatrix<'a> {
     cells: Vec<f64>,
     strips: Vec<Strip>,
     slots: Slots,
+    cache_bytes: usize,
 }
 
 /// Some columns of the matrix, which one thread works on.
@@ -46,6 +47,11 @@ struct Slots {
 }
 
 impl Slots {
+    fn new(rows: usize, bytes: usize) -> Self {
+        let (slot_of, requested) = (vec![None; rows], vec![0; rows]);
+        Self { capacity: bytes / (8 * rows), row_in: Vec::new(), slot_of, requested, round: 0 }
+    }
+
     fn assign(&mut self, rows: &[usize]) -> Vec<Source> {
         self.round += 1;
         let known: Vec<bool> = rows
@@ -73,20 +79,21 @@ impl Slots {
 }
 
 impl<'a> KernelMatrix<'a> {
-    /// The matrix of the given rows of `x`.
-    pub(super) fn new(
-        function: &'a Function,
-        x: Features<'_>,
-        rows: &[usize],
-        cache_bytes: usize,
-    ) -> Self {
-        let (cells, width, len) = (function.shifted_rows(x, rows), x.ncols(), rows.len());
+    /// The matrix of rows that have been shifted to the function's origin.
+    pub(super) fn new(function: &'a Function, cells: Vec<f64>, cache_bytes: usize) -> Self {
+        let width = function.origin.len();
         let strip = |cells| Strip { points: PackedRows::new(cells, width), cached: Vec::new() };
         let strips = cells.chunks(POINTS * width).map(strip).collect();
-        let capacity = if width < LEAST_CACHED_WIDTH { 0 } else { cache_bytes / (8 * len) };
-        let (slot_of, requested) = (vec![None; len], vec![0; len]);
-        let slots = Slots { capacity, row_in: Vec::new(), slot_of, requested, round: 0 };
-        Self { function, cells, strips, slots }
+        let cache_bytes = if width < LEAST_CACHED_WIDTH { 0 } else { cache_bytes };
+        let slots = Slots::new(cells.len() / width, cache_bytes);
+        Self { function, cells, strips, slots, cache_bytes }
+    }
+
+    /// The matrix of some of the rows. It takes over the cache's memory, so drop it before using this one.
+    pub(super) fn part(&mut self, rows: &[usize]) -> Self {
+        self.slots = Slots::new(self.slots.slot_of.len(), self.cache_bytes);
+        self.strips.iter_mut().for_each(|strip| strip.cached.clear());
+        Self::new(self.function, self.rows(rows), self.cache_bytes)
     }
 
     fn rows(&self, rows: &[usize]) -> Vec<f64> {

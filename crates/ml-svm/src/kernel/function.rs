@@ -3,8 +3,10 @@
 use ml_core::settings::{IntoSetting, Parameter, Value};
 use ml_core::statistics::Moments;
 use ml_core::{Abilities, Features, Result, Samples, ScaleInvariance, Target, check};
-use ml_linalg::{PackedRows, dot, exp_in_place, vectorised};
+use ml_linalg::{PackedRows, dot, vectorised};
 use serde::{Deserialize, Serialize};
+
+use super::decay::decay;
 
 ml_core::choice! {
     /// The measure of likeness between two rows u and v.
@@ -182,19 +184,16 @@ impl Function {
                     #[inline(always)]
                     || {
                         for (cell, offset) in out.iter_mut().zip(offsets) {
-                            *cell = 2.0 * gamma * (*cell + offset - half_norm);
+                            *cell = decay(2.0 * gamma * (*cell + offset - half_norm));
                         }
                     },
                 );
             } else {
                 for (cell, point) in out.iter_mut().zip(points.chunks_exact(width)) {
                     let squares = query.iter().zip(point).map(|(q, p)| (q - p) * (q - p));
-                    *cell = -gamma * squares.sum::<f64>();
+                    *cell = decay(-gamma * squares.sum::<f64>());
                 }
             }
-            // Subnormal results would slow every later sum, and are lost beside the diagonal's 1.
-            out.iter_mut().for_each(|cell| *cell = if *cell < -230.0 { -230.0 } else { *cell });
-            exp_in_place(out);
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Kernel machines: three learners that state a [`Dual`](crate::dual::Dual), and one solver.
 
 mod cache;
+mod decay;
 mod expansion;
 mod face;
 mod function;

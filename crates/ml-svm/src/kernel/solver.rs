@@ -1,5 +1,8 @@
 //! The dual solver: working sets of the worst violators, each solved on its own block of the kernel
 //! matrix (Joachims, 1999; Wen and others, 2018).
+//!
+//! Once most variables have settled at a bound, the others are solved as a smaller problem of the same
+//! kind, and the rest of the gradient is then brought up to date in one go.
 
 use ml_core::{Context, Convergence, Features, Result, StopReason, check};
 
@@ -31,41 +34,66 @@ impl Solver {
         start: &[f64],
         context: &Context<'_>,
     ) -> Result<(Machine, Convergence)> {
-        let mut state = State::new(KernelMatrix::new(function, x, rows, self.cache_bytes), dual);
+        let matrix = KernelMatrix::new(function, function.shifted_rows(x, rows), self.cache_bytes);
+        let mut state = State::new(matrix, dual);
         for (batch, values) in start.chunks(WORKING_SET).enumerate() {
             context.check()?;
             state
                 .set(values.iter().enumerate().map(|(i, &value)| (batch * WORKING_SET + i, value)));
         }
-        let (mut set, mut block, mut iterations) = (Vec::new(), Vec::new(), 0);
-        let reason = loop {
-            context.report("working sets", iterations, self.max_iter)?;
-            check::no_overflow(&state.gradient)?;
-            let (lowest, highest) = state.extreme_slopes(|variable| variable);
-            let (violation, rounding) = (highest - lowest, state.rounding());
-            let tol = rounding.max(self.tol * dual.unit);
-            if violation <= tol {
-                let sound = rounding <= HARMLESS_ROUNDING.max(self.tol) * dual.unit;
-                break if sound { StopReason::Converged } else { StopReason::Stalled };
-            } else if iterations == self.max_iter {
-                break StopReason::IterationLimit;
-            }
-            iterations += 1;
-            let whole = rows.len() <= 2 * WORKING_SET;
-            if !whole || set.is_empty() {
-                set = if whole { (0..rows.len()).collect() } else { state.next_set(&set) };
-                state.matrix.block(&set, &mut block);
-            }
-            // The rest of the gradient is about to change, so a part is not worth solving exactly.
-            let goal = if whole { 0.5 * tol } else { (0.5 * tol).max(0.1 * violation) };
-            if !state.improve(&set, &block, goal)? {
-                break StopReason::Stalled;
-            }
-        };
+        let mut iterations = 0;
+        let mut reason =
+            self.descend(&mut state, self.tol * dual.unit, &mut iterations, context)?;
+        if state.rounding() > HARMLESS_ROUNDING.max(self.tol) * dual.unit {
+            reason = StopReason::Stalled;
+        }
         let terms = rows.iter().zip(&state.variables).map(|(&row, variable)| (row, variable.value));
         let terms = terms.filter(|term| term.1 != 0.0).collect();
         let intercept = dual.level + state.intercept();
         Ok((Machine { terms, intercept }, Convergence { reason, iterations }))
+    }
+
+    /// Continues until no violation exceeds `tol`, or the rounding if that is larger.
+    fn descend(
+        &self,
+        state: &mut State<'_>,
+        tol: f64,
+        iterations: &mut usize,
+        context: &Context<'_>,
+    ) -> Result<StopReason> {
+        let (len, mut set, mut block) = (state.variables.len(), Vec::new(), Vec::new());
+        loop {
+            context.report("working sets", *iterations, self.max_iter)?;
+            check::no_overflow(&state.gradient)?;
+            let (lowest, highest) = state.extreme_slopes(|variable| variable);
+            let (violation, tol) = (highest - lowest, tol.max(state.rounding()));
+            if violation <= tol {
+                return Ok(StopReason::Converged);
+            } else if *iterations >= self.max_iter {
+                return Ok(StopReason::IterationLimit);
+            }
+            // The rest of the gradient is about to change, so a part is not worth solving exactly.
+            let goal = |share: f64| (0.5 * tol).max(share * violation);
+            let whole = len <= 2 * WORKING_SET;
+            if !whole {
+                let unsettled = state.unsettled(lowest, highest);
+                if 2 * unsettled.len() <= len {
+                    let mut part = state.part(&unsettled);
+                    self.descend(&mut part, goal(0.02), iterations, context)?;
+                    if state.merge(&unsettled, part) {
+                        continue;
+                    }
+                }
+            }
+            *iterations += 1;
+            if !whole || set.is_empty() {
+                set = if whole { (0..len).collect() } else { state.next_set(&set) };
+                state.matrix.block(&set, &mut block);
+            }
+            if !state.improve(&set, &block, goal(if whole { 0.0 } else { 0.1 }))? {
+                return Ok(StopReason::Stalled);
+            }
+        }
     }
 }
 
@@ -87,6 +115,35 @@ impl<'a> State<'a> {
             gradient: dual.targets.iter().map(|target| -target).collect(),
             diagonal: vec![0.0; dual.targets.len()],
         }
+    }
+
+    /// The variables that are free, or near to violating the conditions with some other.
+    fn unsettled(&self, lowest: f64, highest: f64) -> Vec<usize> {
+        let reach = 0.1 * (highest - lowest);
+        let may_move = |&i: &usize| {
+            let (variable, slope) = (self.variables[i], self.gradient[i]);
+            slope + variable.rising() <= highest + reach
+                || slope + variable.falling() >= lowest - reach
+        };
+        (0..self.variables.len()).filter(may_move).collect()
+    }
+
+    /// The problem in the given variables, with the others held.
+    fn part(&mut self, set: &[usize]) -> Self {
+        let (variables, gradient) = (pick(&self.variables, set), pick(&self.gradient, set));
+        Self {
+            matrix: self.matrix.part(set),
+            variables,
+            gradient,
+            diagonal: pick(&self.diagonal, set),
+        }
+    }
+
+    /// Takes over the values of a [`part`](Self::part), and says whether any changed.
+    fn merge(&mut self, set: &[usize], Self { matrix, variables, diagonal, .. }: Self) -> bool {
+        drop(matrix);
+        set.iter().zip(diagonal).for_each(|(&i, own)| self.diagonal[i] = own);
+        self.set(set.iter().zip(variables).map(|(&i, variable)| (i, variable.value)))
     }
 
     /// Gives variables new values, and says whether any changed.
@@ -157,8 +214,8 @@ impl<'a> State<'a> {
             .for_each(|(&i, &own)| self.diagonal[i] = own);
         let mut part = Subproblem {
             kernel: block,
-            variables: set.iter().map(|&i| self.variables[i]).collect(),
-            gradient: set.iter().map(|&i| self.gradient[i]).collect(),
+            variables: pick(&self.variables, set),
+            gradient: pick(&self.gradient, set),
         };
         let steps = STEPS_PER_VARIABLE * set.len();
         for _ in 0..ATTEMPTS {
@@ -189,4 +246,8 @@ impl<'a> State<'a> {
             (false, _) => -highest,
         }
     }
+}
+
+fn pick<T: Copy>(values: &[T], set: &[usize]) -> Vec<T> {
+    set.iter().map(|&i| values[i]).collect()
 }

@@ -40,7 +40,12 @@ def main() -> None:
         "weights": flat(weights),
         "mnist": mnist(),
     }
-    for kernel, gamma in [("linear", 1), ("poly", 0.3), ("rbf", 0.4), ("sigmoid", 0.02)]:
+    for kernel, gamma in [
+        ("linear", 1),
+        ("poly", 0.3),
+        ("rbf", 0.4),
+        ("sigmoid", 0.02),
+    ]:
         shared = {"kernel": kernel, "gamma": gamma, "coef0": 0.2, "tol": 1e-9}
         svc = SVC(C=2, decision_function_shape="ovo", **shared).fit(x, classes, weights)
         svr = SVR(C=2, epsilon=0.2, **shared).fit(x, y, weights)
