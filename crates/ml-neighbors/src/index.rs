@@ -82,7 +82,7 @@ fn tree_pays(x: Features<'_>, distance: Distance) -> bool {
 }
 
 /// Squares that underflow would make all rows seem equal.
-fn check_squares_in_range(x: Features<'_>) -> Result<()> {
+pub(crate) fn check_squares_in_range(x: Features<'_>) -> Result<()> {
     const SMALLEST: f64 = 1e-140;
     let any = |test: fn(f64) -> bool| {
         (0..x.nrows()).any(|row| {

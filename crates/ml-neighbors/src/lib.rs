@@ -16,8 +16,10 @@
 mod centroid;
 mod index;
 mod learners;
+mod local_outlier;
 mod metric;
 mod model;
+mod pairwise;
 mod points;
 mod search;
 mod vote;
@@ -27,8 +29,9 @@ pub use index::{Algorithm, NearestNeighbors, NeighborIndex};
 pub use learners::{
     KNeighborsClassifier, KNeighborsRegressor, RadiusNeighborsClassifier, RadiusNeighborsRegressor,
 };
+pub use local_outlier::{LocalOutlierFactor, LocalOutlierModel};
 pub use metric::Metric;
 pub use ml_core::{nalgebra, prelude};
 pub use model::{NeighborsClassifierModel, NeighborsRegressorModel, NeighborsVectorModel};
-pub use search::Neighbor;
+pub use search::{Neighbor, PointTree, Subtree};
 pub use vote::Weights;

@@ -4,6 +4,8 @@
 //! Equal values go left in order of their row numbers, and each node knows its lowest number, so a
 //! search passes over all but the first few of many equally near points.
 
+mod walk;
+
 use ml_core::Features;
 use ml_linalg::vectorised;
 use rayon::prelude::*;
@@ -11,6 +13,7 @@ use rayon::prelude::*;
 use super::{Deliver, Found, Search};
 use crate::metric::{Distance, larger};
 use crate::points::dense_rows;
+pub use walk::PointTree;
 
 /// The most points in a leaf. Every leaf has about half as many or more.
 const LEAF: usize = 32;
@@ -35,9 +38,9 @@ struct Node {
     first_row: u32,
 }
 
-/// A node with the run of points under it.
-#[derive(Clone, Copy)]
-struct Subtree {
+/// A node of a [`PointTree`] with the run of points under it.
+#[derive(Debug, Clone, Copy)]
+pub struct Subtree {
     node: usize,
     height: u32,
     start: u32,

@@ -14,7 +14,9 @@ use crate::metric::Distance;
 use crate::points::Points;
 use brute::Screen;
 pub(crate) use kd_tree::KdTree;
+pub use kd_tree::{PointTree, Subtree};
 use sparse::Postings;
+pub(crate) use sparse::aligned;
 
 /// A row of the index, as found for some query.
 #[derive(Debug, Clone, Copy, PartialEq)]

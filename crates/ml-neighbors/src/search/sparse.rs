@@ -87,7 +87,7 @@ pub(super) fn search(
 }
 
 /// The pairs of cells in the columns that either row stores, from left to right.
-fn aligned(
+pub(crate) fn aligned(
     a: (&[usize], &[f64]),
     b: (&[usize], &[f64]),
 ) -> impl Iterator<Item = (f64, f64)> + Clone {

@@ -1,6 +1,7 @@
 //! Neighbour search against a plain version, and its learners against the suite and reference values.
 
 mod conformance;
+mod outliers;
 mod reference;
 mod search;
 mod votes;

@@ -97,3 +97,12 @@ fn emotions() {
     let predicted = model.indicators((&test).into()).unwrap();
     assert_eq!(predicted.iter().zip(&truth).filter(|(a, b)| a != b).count(), 363);
 }
+
+#[test]
+fn local_outlier_factors_match_scikit_learn() -> Result<()> {
+    let (x, queries, _) = problem();
+    let model = LocalOutlierFactor::new().n_neighbors(6).fit(&x)?;
+    assert_close(model.training_scores(), &numbers("training_factors"), 1e-8);
+    assert_close(&model.outlier_scores(&queries)?, &numbers("query_factors"), 1e-8);
+    Ok(())
+}

@@ -52,6 +52,9 @@ def main() -> None:
     for metric in ["euclidean", "manhattan"]:
         centroids = neighbors.NearestCentroid(metric=metric).fit(x, classes).centroids_
         reference[f"{metric}_centroids"] = flat(centroids.T)
+    factor = neighbors.LocalOutlierFactor(6, novelty=True).fit(x)
+    reference["training_factors"] = flat(-factor.negative_outlier_factor_)
+    reference["query_factors"] = flat(-factor.score_samples(queries))
     Path(__file__).with_name("neighbors.json").write_text(json.dumps(reference) + "\n")
 
 

@@ -1,0 +1,186 @@
+//! The nearest-neighbour chain: follow nearest clusters until two are each other's, and merge those.
+//!
+//! It finds the same tree as always merging the nearest pair, because with these linkages a merge never
+//! brings a cluster nearer to a third than both its parts were.
+
+use ml_core::{Context, Features, Result, check};
+use ml_linalg::vectorised;
+use ml_neighbors::NearestNeighbors;
+
+use super::Linkage;
+use crate::merges::Edge;
+
+/// Clusters in slots `0..live`.
+pub(super) trait Clusters {
+    /// Fills `keys`, one for each live slot, with numbers that rank their distances from `slot`.
+    fn keys(&self, slot: usize, keys: &mut [f64]);
+    fn distance(&self, key: f64) -> f64;
+    /// Merges slot `gone` into the lower slot `kept`, and then moves slot `last` to `gone`.
+    fn merge(&mut self, kept: usize, gone: usize, last: usize);
+}
+
+pub(super) fn edges(
+    mut clusters: impl Clusters,
+    rows: usize,
+    context: &Context<'_>,
+) -> Result<Vec<Edge>> {
+    // A row of the cluster in each slot, and the height at which that was made.
+    let mut slots: Vec<(usize, f64)> = (0..rows).map(|row| (row, 0.0)).collect();
+    let (mut chain, mut keys, mut edges) = (Vec::new(), vec![0.0; rows], Vec::new());
+    while slots.len() > 1 {
+        let (tip, keys) = (chain.pop().unwrap_or(0), &mut keys[..slots.len()]);
+        clusters.keys(tip, keys);
+        keys[tip] = f64::INFINITY;
+        let (nearest, key) = first_least(keys);
+        check::no_overflow([&key])?;
+        // Ties go to the cluster before the tip, so the chain cannot loop.
+        let Some(previous) = chain.pop_if(|previous| keys[*previous] <= key) else {
+            // Rounding can bring a merged cluster a hair nearer to an earlier link.
+            chain.truncate(chain.iter().position(|&slot| slot == nearest).unwrap_or(chain.len()));
+            chain.extend([tip, nearest]);
+            continue;
+        };
+        let (kept, gone, last) = (tip.min(previous), tip.max(previous), slots.len() - 1);
+        let length = clusters.distance(key).max(slots[kept].1).max(slots[gone].1);
+        edges.push(Edge { ends: [slots[kept].0, slots[gone].0], length });
+        clusters.merge(kept, gone, last);
+        slots[kept].1 = length;
+        slots.swap_remove(gone);
+        chain.iter_mut().filter(|slot| **slot == last).for_each(|slot| *slot = gone);
+        if edges.len() % 64 == 1 {
+            context.report("merges", edges.len(), rows - 1)?;
+        }
+    }
+    Ok(edges)
+}
+
+fn first_least(keys: &[f64]) -> (usize, f64) {
+    // Keys are not negative, so their bits are in their order, and integer minima vectorise.
+    let least = |keys: &[f64]| keys.iter().fold(u64::MAX, |least, key| least.min(key.to_bits()));
+    const RUN: usize = 256;
+    let (mut bits, mut start) = (u64::MAX, 0);
+    vectorised(
+        #[inline(always)]
+        || {
+            for (run, keys) in keys.chunks(RUN).enumerate() {
+                let own = least(keys);
+                if own < bits {
+                    (bits, start) = (own, run * RUN);
+                }
+            }
+        },
+    );
+    let offset = keys[start..].iter().position(|key| key.to_bits() == bits).unwrap_or(0);
+    (start + offset, f64::from_bits(bits))
+}
+
+/// The mean and size of each cluster, which are all that Ward's linkage needs.
+pub(super) struct Centroids {
+    /// Measured from the first row, in units of `unit`.
+    columns: Vec<Vec<f64>>,
+    sizes: Vec<f64>,
+    unit: f64,
+}
+
+impl Centroids {
+    pub(super) fn new(x: Features<'_>) -> Result<Self> {
+        let x = x.to_dense();
+        let shifted =
+            x.column_iter().map(|cells| cells.iter().map(|cell| cell - cells[0]).collect());
+        let mut columns: Vec<Vec<f64>> = shifted.collect();
+        let reach = columns.iter().flatten().fold(f64::MIN_POSITIVE, |a, cell| cell.abs().max(a));
+        check::no_overflow([&reach])?;
+        // Small values are scaled up so that their squares do not vanish.
+        let unit = reach.log2().floor().exp2().min(1.0);
+        columns.iter_mut().flatten().for_each(|cell| *cell /= unit);
+        Ok(Self { columns, sizes: vec![1.0; x.nrows()], unit })
+    }
+}
+
+impl Clusters for Centroids {
+    fn keys(&self, slot: usize, keys: &mut [f64]) {
+        const RUN: usize = 512;
+        let own_size = self.sizes[slot];
+        vectorised(
+            #[inline(always)]
+            || {
+                for (start, keys) in (0..).step_by(RUN).zip(keys.chunks_mut(RUN)) {
+                    keys.fill(0.0);
+                    for column in &self.columns {
+                        let own = column[slot];
+                        for (key, cell) in keys.iter_mut().zip(&column[start..]) {
+                            *key += (cell - own) * (cell - own);
+                        }
+                    }
+                    for (key, size) in keys.iter_mut().zip(&self.sizes[start..]) {
+                        *key *= size * own_size / (size + own_size);
+                    }
+                }
+            },
+        );
+    }
+
+    fn distance(&self, key: f64) -> f64 {
+        (2.0 * key).sqrt() * self.unit
+    }
+
+    fn merge(&mut self, kept: usize, gone: usize, last: usize) {
+        self.sizes[kept] += self.sizes[gone];
+        let share = self.sizes[gone] / self.sizes[kept];
+        for column in &mut self.columns {
+            column[kept] += share * (column[gone] - column[kept]);
+            column[gone] = column[last];
+        }
+        self.sizes[gone] = self.sizes[last];
+    }
+}
+
+/// The distance between each two clusters, updated by the formulas of Lance and Williams (1967).
+pub(super) struct Pairs {
+    /// The lower triangle, row after row.
+    distances: Vec<f64>,
+    sizes: Vec<f64>,
+    linkage: Linkage,
+}
+
+fn pair(a: usize, b: usize) -> usize {
+    a.max(b) * (a.max(b) - 1) / 2 + a.min(b)
+}
+
+impl Pairs {
+    pub(super) fn new(
+        measure: &NearestNeighbors,
+        x: Features<'_>,
+        linkage: Linkage,
+        context: &Context<'_>,
+    ) -> Result<Self> {
+        let distances = measure.pairwise_distances(x, context)?;
+        Ok(Self { distances, sizes: vec![1.0; x.nrows()], linkage })
+    }
+}
+
+impl Clusters for Pairs {
+    fn keys(&self, slot: usize, keys: &mut [f64]) {
+        for (other, key) in keys.iter_mut().enumerate().filter(|(other, _)| *other != slot) {
+            *key = self.distances[pair(slot, other)];
+        }
+    }
+
+    fn distance(&self, key: f64) -> f64 {
+        key
+    }
+
+    fn merge(&mut self, kept: usize, gone: usize, last: usize) {
+        self.sizes[kept] += self.sizes[gone];
+        let share = self.sizes[gone] / self.sizes[kept];
+        for other in (0..=last).filter(|&other| other != kept && other != gone) {
+            let (a, b) = (self.distances[pair(kept, other)], self.distances[pair(gone, other)]);
+            self.distances[pair(kept, other)] =
+                if self.linkage == Linkage::Complete { a.max(b) } else { a + share * (b - a) };
+        }
+        for other in (0..last).filter(|&other| other != gone) {
+            self.distances[pair(gone, other)] = self.distances[pair(last, other)];
+        }
+        self.sizes[gone] = self.sizes[last];
+    }
+}

@@ -1,0 +1,179 @@
+//! DBSCAN (Ester, Kriegel, Sander and Xu, 1996).
+//!
+//! A row is a core row if the rows within `eps` of it, itself included, weigh at least `min_samples`.
+//! Core rows within `eps` of each other share a cluster, and other rows within `eps` of one join it.
+
+mod by_index;
+mod by_tree;
+
+use ml_core::statistics::quantile;
+use ml_core::{
+    Abilities, Context, Error, Learner, Model, NoTarget, Result, Samples, ScaleInvariance, check,
+};
+use ml_neighbors::{Metric, NearestNeighbors, Neighbor, PointTree};
+use serde::{Deserialize, Serialize};
+
+use crate::partition::{check_saved_labels, count_clusters, number_by_first_row};
+
+ml_core::settings! {
+    /// Finds clusters of any shape as connected dense regions, and calls the other rows noise.
+    ///
+    /// Memory is linear in the rows, whatever `eps` is. A row on the border of two clusters joins that
+    /// of its nearest core row; in scikit-learn, the order of the rows decides.
+    ///
+    /// ```
+    /// use ml_cluster::{Dbscan, prelude::*};
+    ///
+    /// let x = dmatrix![0.0; 0.5; 1.0; 5.0; 9.0; 9.5];
+    /// let model = Dbscan::new().eps(0.6).min_samples(2).fit(&x)?;
+    /// assert_eq!(model.labels(), [Some(0), Some(0), Some(0), None, Some(1), Some(1)]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub struct Dbscan {
+        /// The distance within which rows are neighbours, or none to choose it from the data.
+        ///
+        /// Each row has a distance at which it would become a core row. The choice is the upper quartile
+        /// of those plus three times their interquartile range, so that only rows which are far out by
+        /// Tukey's rule are not core rows. scikit-learn's 0.5 has a meaning only in some units.
+        eps: Option<f64> = None,
+        /// The number or weight of neighbours, the row included, that makes a core row.
+        min_samples: usize = 5,
+        /// How far apart two rows are.
+        metric: Metric = Metric::Minkowski,
+        /// The power of the Minkowski metric: 2 is Euclidean and 1 is Manhattan.
+        p: f64 = 2.0,
+    }
+}
+
+/// For each row, a number that it shares with just the rows of its cluster, and whether it is a core row.
+type Groups = (Vec<Option<usize>>, Vec<bool>);
+
+impl Dbscan {
+    fn search(&self) -> NearestNeighbors {
+        NearestNeighbors::new().metric(self.metric).p(self.p)
+    }
+
+    /// The weight that makes a core row, less the rounding of a sum of weights.
+    fn needed(&self) -> f64 {
+        self.min_samples as f64 * (1.0 - 1e-12)
+    }
+
+    fn choose_eps(&self, data: &Samples<'_, NoTarget>, context: &Context<'_>) -> Result<f64> {
+        let data = data.without_weightless_rows()?;
+        if data.total_weight() < self.needed() {
+            let expected = format!("at most the number or weight of rows, {}", data.total_weight());
+            return Err(Error::parameter("min_samples", self.min_samples, expected));
+        }
+        let index = self.search().learn(&Samples::new(data.x(), NoTarget)?, context)?;
+        let reach = |row: usize, neighbors: &[Neighbor]| {
+            let mut weight = 0.0;
+            let last = neighbors.iter().find(|neighbor| {
+                weight += data.weight(neighbor.index);
+                weight >= self.needed()
+            });
+            let all = neighbors.last().filter(|_| neighbors.len() == data.nrows());
+            last.or(all).map(|last| (last.distance, data.weight(row)))
+        };
+        // Weights below 1 call for more neighbours.
+        let mut count = self.min_samples.max(2);
+        let mut reaches: Vec<(f64, f64)> = loop {
+            context.check()?;
+            let found = index.map_kneighbors(data.x(), count.min(data.nrows()), reach)?;
+            match found.into_iter().collect() {
+                Some(reaches) => break reaches,
+                None => count *= 4,
+            }
+        };
+        let [lower, upper] = [0.25, 0.75].map(|q| quantile(&mut reaches, q).unwrap_or(0.0));
+        // On a regular grid the quartiles are equal, and rounding must not cut the grid apart.
+        let eps = (upper + 3.0 * (upper - lower)) * (1.0 + 1e-6);
+        check::no_overflow([&eps]).map(|()| eps)
+    }
+}
+
+impl Learner for Dbscan {
+    type Target = NoTarget;
+    type Model = DbscanModel;
+
+    fn learn(&self, data: &Samples<'_, NoTarget>, context: &Context<'_>) -> Result<DbscanModel> {
+        // With more columns, boxes rule out too little to beat matrix products.
+        const MOST_TREE_COLUMNS: usize = 16;
+        check::at_least("min_samples", self.min_samples, 1)?;
+        check::non_negative("eps", self.eps.unwrap_or(0.0))?;
+        data.check("Dbscan", &self.abilities())?;
+        let eps = self.eps.map_or_else(|| self.choose_eps(data, context), Ok)?;
+        let narrow = !data.x().is_sparse() && data.ncols() <= MOST_TREE_COLUMNS;
+        let (groups, core) = if narrow && self.metric != Metric::Cosine {
+            let tree = PointTree::new(data.x(), self.metric, self.p)?;
+            by_tree::groups(&tree, data, eps, self.needed(), context)?
+        } else {
+            let index = self.search().learn(&Samples::new(data.x(), NoTarget)?, context)?;
+            by_index::groups(&index, data, eps, self.needed(), context)?
+        };
+        let (labels, n_features) = (number_by_first_row(&groups), data.ncols());
+        Ok(DbscanModel(Clusters { n_features, eps, eps_chosen: self.eps.is_none(), labels, core }))
+    }
+
+    fn abilities(&self) -> Abilities {
+        let cosine = self.metric == Metric::Cosine;
+        let unitless = cosine || self.eps.is_none();
+        let scale = if unitless { ScaleInvariance::Uniform } else { ScaleInvariance::None };
+        Abilities::new().sparse(true).shift_invariant(!cosine).scale_invariance(scale)
+    }
+}
+
+/// The clusters that [`Dbscan`] found among its rows.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(try_from = "Clusters")]
+pub struct DbscanModel(Clusters);
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+struct Clusters {
+    n_features: usize,
+    eps: f64,
+    eps_chosen: bool,
+    labels: Vec<Option<usize>>,
+    core: Vec<bool>,
+}
+
+impl DbscanModel {
+    /// The cluster of each training row, or `None` for noise. Clusters are in order of their first rows.
+    pub fn labels(&self) -> &[Option<usize>] {
+        &self.0.labels
+    }
+
+    /// The number of clusters, without the noise.
+    pub fn n_clusters(&self) -> usize {
+        count_clusters(&self.0.labels)
+    }
+
+    /// Whether each training row is a core row.
+    pub fn is_core(&self) -> &[bool] {
+        &self.0.core
+    }
+
+    /// The distance within which rows were neighbours.
+    pub fn eps(&self) -> f64 {
+        self.0.eps
+    }
+
+    /// Whether [`eps`](Self::eps) was chosen from the data.
+    pub fn eps_was_chosen(&self) -> bool {
+        self.0.eps_chosen
+    }
+}
+
+impl Model for DbscanModel {
+    fn n_features(&self) -> usize {
+        self.0.n_features
+    }
+}
+
+impl TryFrom<Clusters> for DbscanModel {
+    type Error = Error;
+    fn try_from(saved: Clusters) -> Result<Self> {
+        check_saved_labels(&saved.labels)?;
+        let valid = saved.core.len() == saved.labels.len() && saved.eps.is_finite();
+        check::saved(valid, "the core rows or eps are not valid").map(|()| Self(saved))
+    }
+}

@@ -1,0 +1,127 @@
+//! HDBSCAN (Campello, Moulavi and Sander, 2013): DBSCAN at every `eps` at once, keeping the clusters that
+//! last longest as `eps` shrinks.
+
+mod condensed;
+
+use ml_core::{
+    Abilities, Context, Error, Learner, Model, NoTarget, Result, Samples, ScaleInvariance, check,
+};
+use ml_neighbors::{Metric, PointTree};
+use serde::{Deserialize, Serialize};
+
+use crate::merges::merges;
+use crate::partition::{check_saved_labels, count_clusters, number_by_first_row};
+use crate::spanning_tree::spanning_tree;
+use condensed::Condensed;
+
+ml_core::choice! {
+    /// Which of the nested clusters [`Hdbscan`] keeps.
+    pub enum ClusterSelection {
+        /// Those that hold their rows over the widest range of densities.
+        ExcessOfMass = "eom",
+        /// The smallest.
+        Leaf = "leaf",
+    }
+}
+
+ml_core::settings! {
+    /// Finds clusters of any shape and of differing densities, and calls the other rows noise.
+    ///
+    /// Memory is linear in the rows. Time is nearly so for few columns, and tends to quadratic for many.
+    /// Equally long links break together, so unlike scikit-learn's, the clusters do not depend on the
+    /// order of the rows.
+    ///
+    /// ```
+    /// use ml_cluster::{Hdbscan, prelude::*};
+    ///
+    /// let x = dmatrix![0.0; 0.1; 0.2; 10.0; 11.0; 12.0; 90.0];
+    /// let model = Hdbscan::new().min_cluster_size(3).fit(&x)?;
+    /// assert_eq!(model.labels(), [Some(0), Some(0), Some(0), Some(1), Some(1), Some(1), None]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub struct Hdbscan {
+        /// The fewest rows that make a cluster.
+        min_cluster_size: usize = 5,
+        /// The number of neighbours, the row included, by which density is measured, or none for
+        /// min_cluster_size.
+        min_samples: Option<usize> = None,
+        /// Which of the nested clusters are kept.
+        cluster_selection_method: ClusterSelection = ClusterSelection::ExcessOfMass,
+        /// Whether all rows together may be the one cluster.
+        allow_single_cluster: bool = false,
+        /// How far apart two rows are; any metric but the cosine.
+        metric: Metric = Metric::Minkowski,
+        /// The power of the Minkowski metric: 2 is Euclidean and 1 is Manhattan.
+        p: f64 = 2.0,
+    }
+}
+
+impl Learner for Hdbscan {
+    type Target = NoTarget;
+    type Model = HdbscanModel;
+
+    fn learn(&self, data: &Samples<'_, NoTarget>, context: &Context<'_>) -> Result<HdbscanModel> {
+        data.check("Hdbscan", &self.abilities())?;
+        let min_samples = self.min_samples.unwrap_or(self.min_cluster_size);
+        check::at_least("the number of rows", data.nrows(), 2)?;
+        check::between("min_cluster_size", self.min_cluster_size, 2, data.nrows())?;
+        check::between("min_samples", min_samples, 1, data.nrows())?;
+        let points = PointTree::new(data.x(), self.metric, self.p)?;
+        let merges = merges(spanning_tree(&points, min_samples, context)?);
+        let tree = Condensed::new(&merges, self.min_cluster_size);
+        let (groups, probabilities) =
+            tree.select(self.cluster_selection_method, self.allow_single_cluster);
+        let labels = number_by_first_row(&groups);
+        Ok(HdbscanModel(Memberships { n_features: data.ncols(), labels, probabilities }))
+    }
+
+    fn abilities(&self) -> Abilities {
+        Abilities::new().weights(false).scale_invariance(ScaleInvariance::Uniform)
+    }
+}
+
+/// The clusters that [`Hdbscan`] found among its rows.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(try_from = "Memberships")]
+pub struct HdbscanModel(Memberships);
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+struct Memberships {
+    n_features: usize,
+    labels: Vec<Option<usize>>,
+    probabilities: Vec<f64>,
+}
+
+impl HdbscanModel {
+    /// The cluster of each training row, or `None` for noise. Clusters are in order of their first rows.
+    pub fn labels(&self) -> &[Option<usize>] {
+        &self.0.labels
+    }
+
+    /// The number of clusters, without the noise.
+    pub fn n_clusters(&self) -> usize {
+        count_clusters(&self.0.labels)
+    }
+
+    /// How firmly each training row belongs, from 0 for noise to 1: the density at which it leaves its
+    /// cluster, as a share of that at which the cluster ends.
+    pub fn probabilities(&self) -> &[f64] {
+        &self.0.probabilities
+    }
+}
+
+impl Model for HdbscanModel {
+    fn n_features(&self) -> usize {
+        self.0.n_features
+    }
+}
+
+impl TryFrom<Memberships> for HdbscanModel {
+    type Error = Error;
+    fn try_from(saved: Memberships) -> Result<Self> {
+        check_saved_labels(&saved.labels)?;
+        let valid = saved.probabilities.len() == saved.labels.len()
+            && saved.probabilities.iter().all(|share| (0.0..=1.0).contains(share));
+        check::saved(valid, "the probabilities are not valid").map(|()| Self(saved))
+    }
+}

@@ -1,0 +1,189 @@
+//! k-means: the centres that minimise Σᵢ wᵢ minⱼ ‖xᵢ − cⱼ‖², the inertia.
+//!
+//! Greedy k-means++ (Arthur and Vassilvitskii, 2007) picks the start. Lloyd's algorithm (1982) or
+//! mini-batches (Sculley, 2010) go from there to a local minimum.
+
+mod centres;
+mod model;
+mod seeding;
+mod solver;
+mod table;
+
+use ml_core::nalgebra::DMatrix;
+use ml_core::random::{self, DEFAULT_SEED};
+use ml_core::settings::{IntoSetting, Parameter, Value};
+use ml_core::{
+    Abilities, Context, Error, Learner, NoTarget, Result, Samples, ScaleInvariance, Step, Target,
+    check,
+};
+
+use crate::partition::check_distinct_rows;
+use centres::Centres;
+pub use model::KMeansModel;
+use table::Table;
+
+ml_core::settings! {
+    /// Finds the centres that minimise the sum of squared distances from each row to its nearest.
+    ///
+    /// It takes dense or sparse rows and weights. Asking for more clusters than there are distinct rows
+    /// is an error.
+    ///
+    /// ```
+    /// use ml_cluster::{KMeans, prelude::*};
+    ///
+    /// let model = KMeans::new().n_clusters(2).fit(&dmatrix![0.0; 2.0; 10.0; 12.0])?;
+    /// assert_eq!(model.inertia(), 4.0);
+    /// let cluster = model.predict(&dmatrix![9.0])?[0];
+    /// assert_eq!(model.cluster_centers()[(cluster, 0)], 11.0);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub struct KMeans {
+        /// The number of clusters.
+        n_clusters: usize = 8,
+        /// Where the centres start.
+        init: KMeansInit = KMeansInit::PlusPlus,
+        /// The number of random starts, of which the best result is kept. scikit-learn makes one, which
+        /// often splits one plain cluster and joins two others.
+        n_init: usize = 3,
+        /// The most rounds from each start. With mini-batches, a round is ten of them.
+        max_iter: usize = 300,
+        /// Stop when the squared moves of the centres sum to this share of a column's variance within
+        /// clusters. scikit-learn takes the variance of all rows, so one far cluster stops it early.
+        tol: f64 = 1e-4,
+        /// Learn from random batches of this many rows, which is quicker on large data and a little
+        /// less exact.
+        batch_size: Option<usize> = None,
+        /// The seed of the starts and batches.
+        seed: u64 = DEFAULT_SEED,
+    }
+}
+
+/// Where the centres of [`KMeans`] start. The builder method takes a matrix of centres too.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub enum KMeansInit {
+    /// At rows drawn in proportion to their squared distance from the centres so far.
+    PlusPlus,
+    /// At distinct rows drawn in proportion to their weight.
+    Random,
+    /// At the rows of this matrix, with no restarts. As text, `0 0; 1 5` is two centres.
+    Centers(DMatrix<f64>),
+}
+
+impl IntoSetting<KMeansInit> for DMatrix<f64> {
+    fn into_setting(self) -> KMeansInit {
+        KMeansInit::Centers(self)
+    }
+}
+
+impl Parameter for KMeansInit {
+    fn expected() -> String {
+        "k-means++, random, or centres such as \"0 0; 1 5\"".to_owned()
+    }
+
+    fn to_value(&self) -> Value {
+        Value::Text(match self {
+            Self::PlusPlus => "k-means++".to_owned(),
+            Self::Random => "random".to_owned(),
+            Self::Centers(centres) => {
+                let rows = centres.row_iter().map(|row| row.iter().copied().collect::<Vec<_>>());
+                rows.map(|row| row.to_value().to_string()).collect::<Vec<_>>().join("; ")
+            }
+        })
+    }
+
+    fn from_value(value: &Value) -> Option<Self> {
+        if value.is_word("k-means++") {
+            return Some(Self::PlusPlus);
+        } else if value.is_word("random") {
+            return Some(Self::Random);
+        }
+        let numbers = |row: &str| Vec::<f64>::from_value(&Value::Text(row.to_owned()));
+        let rows: Vec<_> = value.to_string().split(';').map(numbers).collect::<Option<_>>()?;
+        let even = rows.iter().all(|row| row.len() == rows[0].len());
+        even.then(|| Self::Centers(DMatrix::from_fn(rows.len(), rows[0].len(), |i, j| rows[i][j])))
+    }
+}
+
+impl KMeans {
+    /// The same settings as a pipeline step, whose output is the distance to each centre.
+    pub fn distances(self) -> KMeansDistances {
+        KMeansDistances { k_means: self }
+    }
+
+    fn check(&self, width: usize) -> Result<()> {
+        check::at_least("n_init", self.n_init, 1)?;
+        check::at_least("max_iter", self.max_iter, 1)?;
+        check::non_negative("tol", self.tol)?;
+        check::between("batch_size", self.batch_size.unwrap_or(1), 1, 1 << 24)?;
+        if let KMeansInit::Centers(centres) = &self.init {
+            check::count(
+                "initial centres, one for each cluster",
+                self.n_clusters,
+                centres.nrows(),
+            )?;
+            check::count("columns in the initial centres", width, centres.ncols())?;
+            centres.iter().try_for_each(|&cell| check::finite("a cell of init", cell))?;
+        }
+        Ok(())
+    }
+}
+
+impl Learner for KMeans {
+    type Target = NoTarget;
+    type Model = KMeansModel;
+
+    fn learn(&self, data: &Samples<'_, NoTarget>, context: &Context<'_>) -> Result<KMeansModel> {
+        self.check(data.ncols())?;
+        data.check("KMeans", &self.abilities())?;
+        let data = data.without_weightless_rows()?;
+        check_distinct_rows(data.x(), "n_clusters", self.n_clusters)?;
+        let table = Table::new(data.x(), data.weights());
+        let starts = if matches!(self.init, KMeansInit::Centers(_)) { 1 } else { self.n_init };
+        let mut best: Option<KMeansModel> = None;
+        for start in 0..starts {
+            let generator = &mut random::stream(self.seed, start as u64);
+            let (centres, convergence) = match self.batch_size {
+                None => solver::lloyd(self, &table, generator, context)?,
+                Some(size) => solver::mini_batches(self, size, &table, generator, context)?,
+            };
+            let inertia = table.inertia(&centres);
+            check::no_overflow(centres.cells().iter().chain([&inertia]))?;
+            // Rounding must not choose between starts that found the same clusters.
+            if best.as_ref().is_none_or(|best| inertia < (1.0 - 1e-9) * best.inertia) {
+                best = Some(KMeansModel { centres, inertia, convergence });
+            }
+        }
+        best.ok_or(Error::Empty("starts"))
+    }
+
+    fn abilities(&self) -> Abilities {
+        let free = !matches!(self.init, KMeansInit::Centers(_));
+        let scale = if free { ScaleInvariance::Uniform } else { ScaleInvariance::None };
+        Abilities::new().sparse(true).shift_invariant(free).scale_invariance(scale)
+    }
+}
+
+/// [`KMeans`] as a pipeline step, whose output is the distance to each centre.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct KMeansDistances {
+    /// How the centres are found.
+    pub k_means: KMeans,
+}
+
+impl Step for KMeansDistances {
+    type Model = KMeansModel;
+
+    fn learn<T: Target>(
+        &self,
+        data: &Samples<'_, T>,
+        context: &Context<'_>,
+    ) -> Result<KMeansModel> {
+        self.k_means.learn(&data.without_target(), context)
+    }
+
+    fn abilities(&self, next: Abilities) -> Abilities {
+        self.k_means.abilities().and(next.sparse(true).shift_invariant(true).non_negative(false))
+    }
+}

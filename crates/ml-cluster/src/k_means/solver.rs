@@ -1,0 +1,147 @@
+//! From a start to a local minimum of the inertia, by all rows or by batches.
+
+use ml_core::random::Generator;
+use ml_core::{Context, Convergence, Result, StopReason};
+use rand::RngExt;
+
+use super::{Centres, KMeans, Table, seeding};
+use crate::partition::{draw, running_totals};
+
+/// For each cluster, its weight and then the weighted sum of its rows less the table's origin.
+struct Sums<'a> {
+    table: &'a Table<'a>,
+    cells: Vec<f64>,
+    sizes: Vec<isize>,
+}
+
+impl<'a> Sums<'a> {
+    fn of(table: &'a Table<'a>, n_clusters: usize, labels: &[u32]) -> Self {
+        let cells = vec![0.0; n_clusters * table.design.ncols()];
+        let mut sums = Self { table, cells, sizes: vec![0; n_clusters] };
+        labels.iter().enumerate().for_each(|(row, &label)| sums.add(row, label, table.weight(row)));
+        sums
+    }
+
+    /// A negative weight takes the row out.
+    #[inline]
+    fn add(&mut self, row: usize, cluster: u32, weight: f64) {
+        let width = self.table.design.ncols();
+        let sums = &mut self.cells[cluster as usize * width..][..width];
+        self.table.design.for_each_stored(row, |j, cell| sums[j] += weight * cell);
+        self.sizes[cluster as usize] += if weight < 0.0 { -1 } else { 1 };
+    }
+
+    /// The mean of each cluster, or its `old` centre if it is empty.
+    fn means(&self, old: &Centres) -> Centres {
+        let (mut cells, origin) = (old.cells().to_vec(), self.table.design.origin());
+        let clusters = self.cells.chunks_exact(origin.len() + 1).zip(&self.sizes);
+        for (centre, (sums, &size)) in cells.chunks_exact_mut(origin.len()).zip(clusters) {
+            if size > 0 && sums[0] > 0.0 {
+                (0..origin.len()).for_each(|j| centre[j] = origin[j] + sums[j + 1] / sums[0]);
+            }
+        }
+        Centres::new(cells, origin.len())
+    }
+}
+
+/// Moves the centre of each empty cluster to the row that is then farthest from all centres.
+fn revive(table: &Table<'_>, mut centres: Centres, sizes: &[isize]) -> Centres {
+    let (mut nearest, width) = (vec![f64::INFINITY; table.x.nrows()], centres.width());
+    table.lower(&centres, &mut nearest);
+    let mut cells = centres.cells().to_vec();
+    for (centre, _) in cells.chunks_exact_mut(width).zip(sizes).filter(|(_, size)| **size == 0) {
+        centres = Centres::at_rows(table.x, &[ml_core::scores::argmax(nearest.iter().copied())]);
+        centre.copy_from_slice(centres.cells());
+        table.lower(&centres, &mut nearest);
+    }
+    Centres::new(cells, width)
+}
+
+fn squared_moves(from: &Centres, to: &Centres) -> f64 {
+    from.cells().iter().zip(to.cells()).map(|(a, b)| (a - b) * (a - b)).sum()
+}
+
+/// Alternates between assigning rows and averaging clusters. Only rows that change cluster are summed
+/// again.
+pub(super) fn lloyd(
+    settings: &KMeans,
+    table: &Table<'_>,
+    generator: &mut Generator,
+    context: &Context<'_>,
+) -> Result<(Centres, Convergence)> {
+    let mut centres = seeding::start(settings, table, generator, context)?;
+    let (rows, n_clusters) = (table.x.nrows(), centres.len());
+    let cells = (0..rows).map(|row| table.weight(row)).sum::<f64>() * centres.width() as f64;
+    let (mut labels, mut previous) = (vec![0; rows], vec![0; rows]);
+    let (mut sums, mut iterations) = (Sums::of(table, n_clusters, &[]), 0);
+    loop {
+        context.report("rounds", iterations, settings.max_iter)?;
+        let inertia = table.assign(&centres, &mut labels);
+        if iterations == 0 {
+            sums = Sums::of(table, n_clusters, &labels);
+        } else {
+            for row in (0..rows).filter(|&row| labels[row] != previous[row]) {
+                sums.add(row, previous[row], -table.weight(row));
+                sums.add(row, labels[row], table.weight(row));
+            }
+        }
+        iterations += 1;
+        let (mut moved, emptied) = (sums.means(&centres), sums.sizes.contains(&0));
+        if emptied {
+            moved = revive(table, moved, &sums.sizes);
+        }
+        let settled = !emptied && squared_moves(&centres, &moved) <= settings.tol * inertia / cells;
+        if settled || iterations == settings.max_iter {
+            let reason = if settled { StopReason::Converged } else { StopReason::IterationLimit };
+            // Fresh sums shed the rounding that rows left behind as they passed through.
+            let centres = Sums::of(table, n_clusters, &labels).means(&moved);
+            return Ok((centres, Convergence { reason, iterations }));
+        }
+        centres = moved;
+        std::mem::swap(&mut labels, &mut previous);
+    }
+}
+
+/// Keeps each centre at the mean of all rows that were ever drawn into its cluster, and stops when the
+/// inertia of the batches no longer falls.
+pub(super) fn mini_batches(
+    settings: &KMeans,
+    size: usize,
+    table: &Table<'_>,
+    generator: &mut Generator,
+    context: &Context<'_>,
+) -> Result<(Centres, Convergence)> {
+    const BATCHES_PER_ROUND: usize = 10;
+    const PATIENCE: usize = 3;
+    let totals = running_totals((0..table.x.nrows()).map(|row| table.weight(row)));
+    let batch = |size: usize, generator: &mut Generator| {
+        let rows: Vec<usize> = (0..size).map(|_| draw(&totals, generator.random())).collect();
+        (table.x.select_rows(&rows), rows)
+    };
+    // A sample can have too few distinct rows where the whole has enough.
+    let sample = batch((3 * size).max(30 * settings.n_clusters), generator).0;
+    let mut centres =
+        seeding::start(settings, &Table::new(sample.view(), None), generator, context)
+            .or_else(|_| seeding::start(settings, table, generator, context))?;
+    let (mut sums, mut labels) = (Sums::of(table, centres.len(), &[]), vec![0; size]);
+    let (mut least, mut last_gain) = (f64::INFINITY, 0);
+    for iterations in 1..=settings.max_iter {
+        context.report("rounds", iterations - 1, settings.max_iter)?;
+        let mut inertia = 0.0;
+        for _ in 0..BATCHES_PER_ROUND {
+            let (x, rows) = batch(size, generator);
+            inertia += Table::new(x.view(), None).assign(&centres, &mut labels);
+            rows.iter().zip(&labels).for_each(|(&row, &label)| sums.add(row, label, 1.0));
+            centres = sums.means(&centres);
+        }
+        if sums.sizes.contains(&0) {
+            centres = revive(table, centres, &sums.sizes);
+        }
+        if inertia < (1.0 - settings.tol) * least {
+            (least, last_gain) = (inertia, iterations);
+        } else if iterations >= last_gain + PATIENCE {
+            return Ok((centres, Convergence { reason: StopReason::Converged, iterations }));
+        }
+    }
+    Ok((centres, Convergence { reason: StopReason::IterationLimit, iterations: settings.max_iter }))
+}

@@ -1,0 +1,241 @@
+//! Rows laid out for comparison with centres.
+//!
+//! Dense rows are centred, scaled and rounded to `f32`, so that a block meets all centres in one matrix
+//! product. Wherever rounding could matter, the row is measured again from its true cells. So each row
+//! gets its truly nearest centre, at any offset and on any processor.
+
+use std::ops::Range;
+
+use ml_core::Features;
+use ml_core::parallel::reduce_chunks;
+use ml_linalg::{Design, PackedRows, vectorised};
+use rayon::prelude::*;
+
+use super::Centres;
+
+const BLOCK: usize = 128;
+/// Rows that one thread takes at a time.
+const TASK: usize = 16 * BLOCK;
+/// Squared lengths above this could overflow `f32` on the way.
+const LARGEST: f32 = 1e30;
+
+pub(super) struct Table<'a> {
+    pub(super) x: Features<'a>,
+    pub(super) weights: Option<&'a [f64]>,
+    /// The rows after a column of ones, less a typical row.
+    pub(super) design: Design<'a>,
+    unit: f64,
+    /// Empty if the rows are sparse.
+    blocks: Vec<PackedRows<f32>>,
+}
+
+/// Centres in the frame and precision of the blocks.
+struct Rounded {
+    cells: Vec<f32>,
+    norms: Vec<f32>,
+}
+
+impl<'a> Table<'a> {
+    pub(super) fn new(x: Features<'a>, weights: Option<&'a [f64]>) -> Self {
+        let (design, mut reach) = (Design::centred(x, weights), 0.0_f64);
+        for row in (0..x.nrows()).step_by(x.nrows() / 64 + 1) {
+            x.for_each_stored(row, |j, cell| reach = reach.max((cell - design.origin()[j]).abs()));
+        }
+        let unit = if reach.is_normal() { reach.log2().floor().exp2() } else { 1.0 };
+        let table = Self { x, weights, design, unit, blocks: Vec::new() };
+        let pack = |cells: &mut Vec<f64>, block: usize| {
+            let rows = block * BLOCK..x.nrows().min((block + 1) * BLOCK);
+            cells.resize(rows.len() * x.ncols(), 0.0);
+            x.copy_rows(rows, cells);
+            PackedRows::new(&table.narrow(cells), x.ncols())
+        };
+        let count = if x.is_sparse() { 0 } else { x.nrows().div_ceil(BLOCK) };
+        let blocks = (0..count).into_par_iter().with_min_len(8).map_init(Vec::new, pack).collect();
+        Self { blocks, ..table }
+    }
+
+    pub(super) fn weight(&self, row: usize) -> f64 {
+        self.weights.map_or(1.0, |weights| weights[row])
+    }
+
+    fn narrow(&self, cells: &[f64]) -> Vec<f32> {
+        let (mut narrow, origin) = (vec![0.0; cells.len()], self.design.origin());
+        let scale = self.unit.recip();
+        for (out, row) in narrow.chunks_exact_mut(origin.len()).zip(cells.chunks(origin.len())) {
+            for ((out, cell), origin) in out.iter_mut().zip(row).zip(origin) {
+                *out = ((cell - origin) * scale) as f32;
+            }
+        }
+        narrow
+    }
+
+    fn round(&self, centres: &Centres) -> Rounded {
+        let cells = if self.x.is_sparse() { Vec::new() } else { self.narrow(centres.cells()) };
+        let norm =
+            |centre: &[f32]| centre.iter().map(|&c| f64::from(c).powi(2)).sum::<f64>() as f32;
+        Rounded { norms: cells.chunks_exact(self.x.ncols()).map(norm).collect(), cells }
+    }
+
+    /// A bound on the error of a rounded squared `distance` from a row of squared length `norm`. It uses
+    /// that the centre's squared length is at most twice their sum.
+    #[inline(always)]
+    fn error_bound(&self) -> impl Fn(f32, f32) -> f32 {
+        let terms = (self.x.ncols() + 8) as f32;
+        move |norm, distance| {
+            let bound = terms * (f32::EPSILON * (3.0 * norm + 2.0 * distance.abs()) + 1e-36);
+            if norm < LARGEST { bound } else { f32::INFINITY }
+        }
+    }
+
+    /// Gives each row its nearest centre, and returns a rough inertia.
+    pub(super) fn assign(&self, centres: &Centres, labels: &mut [u32]) -> f64 {
+        let rounded = self.round(centres);
+        let task = |(index, labels): (usize, &mut [u32])| {
+            let (mut products, mut buffer, mut inertia) = (Vec::new(), Vec::new(), 0.0);
+            for (start, labels) in (index * TASK..).step_by(BLOCK).zip(labels.chunks_mut(BLOCK)) {
+                let mut distances = [f32::NAN; BLOCK];
+                if let Some(block) = self.blocks.get(start / BLOCK) {
+                    products.resize(centres.len() * labels.len(), 0.0);
+                    block.dot_products(&rounded.cells, &mut products);
+                    vectorised(
+                        #[inline(always)]
+                        || self.screen(block, &rounded, &products, labels, &mut distances),
+                    );
+                }
+                for ((row, label), distance) in (start..).zip(labels).zip(distances) {
+                    let mut distance = f64::from(distance) * (self.unit * self.unit);
+                    if distance.is_nan() {
+                        let nearest = centres.nearest(self.x, row, &mut buffer);
+                        (*label, distance) = (nearest.0 as u32, nearest.1);
+                    }
+                    inertia += self.weight(row) * distance;
+                }
+            }
+            inertia
+        };
+        labels.par_chunks_mut(TASK).enumerate().map(task).collect::<Vec<f64>>().iter().sum()
+    }
+
+    /// Finds each row's nearest centre from `products`, centres × rows. Its squared distance is NaN
+    /// where there is doubt.
+    #[inline(always)]
+    fn screen(
+        &self,
+        block: &PackedRows<f32>,
+        centres: &Rounded,
+        products: &[f32],
+        labels: &mut [u32],
+        distances: &mut [f32; BLOCK],
+    ) {
+        let len = labels.len().min(BLOCK);
+        let (mut first, mut second) = ([f32::INFINITY; BLOCK], [f32::INFINITY; BLOCK]);
+        let mut nearest = [0_u32; BLOCK];
+        for (centre, (products, norm)) in products.chunks_exact(len).zip(&centres.norms).enumerate()
+        {
+            for i in 0..len {
+                let score = norm - (products[i] + products[i]);
+                let wins = score < first[i];
+                let loser = if wins { first[i] } else { score };
+                second[i] = if loser < second[i] { loser } else { second[i] };
+                nearest[i] = nearest[i].max(centre as u32 * u32::from(wins));
+                first[i] = if wins { score } else { first[i] };
+            }
+        }
+        labels.copy_from_slice(&nearest[..len]);
+        let (offsets, error) = (&block.offsets()[..len], self.error_bound());
+        for i in 0..len {
+            let norm = -2.0 * offsets[i];
+            let (near, next) = (norm + first[i], (norm + second[i]).min(LARGEST));
+            let doubt = error(norm, near);
+            let sure = (next - near > doubt + error(norm, next)) & (near > 16.0 * doubt);
+            distances[i] = if sure { near } else { f32::NAN };
+        }
+    }
+
+    /// Calls `visit(first row, centre, squared distances)` for each centre and each block of `rows`.
+    /// The distances are rough, but 0 exactly where the row is the centre.
+    fn for_each_distance(
+        &self,
+        (centres, rounded): (&Centres, &Rounded),
+        rows: Range<usize>,
+        mut visit: impl FnMut(usize, usize, &[f64]),
+    ) {
+        let (mut products, mut buffer, error) = (Vec::new(), Vec::new(), self.error_bound());
+        let (mut distances, square) =
+            (vec![f64::NAN; centres.len() * BLOCK], self.unit * self.unit);
+        for start in rows.clone().step_by(BLOCK) {
+            let (len, mut doubtful) = (BLOCK.min(rows.end - start), [self.x.is_sparse(); BLOCK]);
+            if let Some(block) = self.blocks.get(start / BLOCK) {
+                products.resize(centres.len() * len, 0.0);
+                block.dot_products(&rounded.cells, &mut products);
+                let offsets = &block.offsets()[..len];
+                let tiles = products.chunks_exact(len).zip(distances.chunks_exact_mut(BLOCK));
+                vectorised(
+                    #[inline(always)]
+                    || {
+                        for ((products, out), norm) in tiles.zip(&rounded.norms) {
+                            for i in 0..len {
+                                let distance = norm - 2.0 * (products[i] + offsets[i]);
+                                let sure = distance > 16.0 * error(-2.0 * offsets[i], distance);
+                                doubtful[i] |= !sure;
+                                out[i] = f64::from(distance) * square;
+                            }
+                        }
+                    },
+                );
+            }
+            for i in (0..len).filter(|&i| doubtful[i]) {
+                let exact = centres.squared_distances(self.x, start + i, &mut buffer);
+                exact.iter().enumerate().for_each(|(c, &exact)| distances[c * BLOCK + i] = exact);
+            }
+            let each = distances.chunks_exact(BLOCK).enumerate();
+            each.for_each(|(centre, distances)| visit(start, centre, &distances[..len]));
+        }
+    }
+
+    /// The inertia if each of `candidates` in turn joined the centres that are `nearest` away, squared.
+    pub(super) fn inertia_with_each(&self, candidates: &Centres, nearest: &[f64]) -> Vec<f64> {
+        let rounded = self.round(candidates);
+        let part = |rows| {
+            let (mut sums, mut terms) = (vec![0.0; candidates.len()], [0.0; BLOCK]);
+            self.for_each_distance((candidates, &rounded), rows, |start, centre, distances| {
+                let len = distances.len();
+                for ((term, &new), &old) in terms.iter_mut().zip(distances).zip(&nearest[start..]) {
+                    *term = if new < old { new } else { old };
+                }
+                let weights = self.weights.map_or(&[1.0; BLOCK][..], |weights| &weights[start..]);
+                sums[centre] += ml_linalg::dot(&terms[..len], &weights[..len]);
+            });
+            sums
+        };
+        let add = |a: Vec<f64>, b: Vec<f64>| a.iter().zip(b).map(|(a, b)| a + b).collect();
+        reduce_chunks(self.x.nrows(), TASK, part, add)
+    }
+
+    /// Lowers each row's squared distance in `nearest` to that from any of `centres`.
+    pub(super) fn lower(&self, centres: &Centres, nearest: &mut [f64]) {
+        let rounded = self.round(centres);
+        nearest.par_chunks_mut(TASK).enumerate().for_each(|(index, nearest)| {
+            let rows = index * TASK..index * TASK + nearest.len();
+            self.for_each_distance((centres, &rounded), rows, |start, _, distances| {
+                let pairs = nearest[start % TASK..].iter_mut().zip(distances);
+                pairs.for_each(|(old, new)| *old = old.min(*new));
+            });
+        });
+    }
+
+    /// The inertia, from the true cells.
+    pub(super) fn inertia(&self, centres: &Centres) -> f64 {
+        let mut labels = vec![0; self.x.nrows()];
+        let rough = self.assign(centres, &mut labels);
+        let term = |row: usize| {
+            let (centre, mut sum) = (centres.get(labels[row] as usize), 0.0);
+            self.x.for_each_stored(row, |j, cell| sum += (cell - centre[j]) * (cell - centre[j]));
+            self.weight(row) * sum
+        };
+        match self.x.is_sparse() {
+            true => rough,
+            false => reduce_chunks(labels.len(), TASK, |rows| rows.map(term).sum(), |a, b| a + b),
+        }
+    }
+}

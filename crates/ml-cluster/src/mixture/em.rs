@@ -1,0 +1,222 @@
+//! Expectation-maximisation. Each round is one pass: a block's responsibilities go straight into sums of
+//! deviations from the current means, so nothing of size rows × components is kept.
+
+use ml_core::nalgebra::DMatrix;
+use ml_core::parallel::reduce_chunks;
+use ml_core::statistics::Moments;
+use ml_core::{
+    Clusterer, ColumnKinds, Context, Convergence, Error, Learner, NoTarget, Result, Samples,
+    StopReason, check,
+};
+use ml_linalg::{View, add_product, add_scaled, dot, vectorised};
+use rayon::prelude::*;
+
+use super::component::{BLOCK, Component, Gaussian, Lanes, expect, load, subtract};
+use super::{CovarianceType, GaussianMixture, MixtureModel};
+use crate::KMeans;
+
+pub(super) struct Problem<'a> {
+    settings: &'a GaussianMixture,
+    /// Each with the share of the total weight that its rows have.
+    blocks: Vec<(Vec<Lanes>, Lanes)>,
+    columns: Vec<Moments>,
+    /// The deviation that each column is measured by, which is above 0.
+    units: Vec<f64>,
+    standardised: Samples<'a, NoTarget>,
+}
+
+impl<'a> Problem<'a> {
+    pub(super) fn new(settings: &'a GaussianMixture, data: &Samples<'_, NoTarget>) -> Result<Self> {
+        let (x, total) = (data.x(), data.total_weight());
+        let columns = Moments::of_columns(x, data.weights())?;
+        let mut units: Vec<f64> = columns.iter().map(|column| column.deviation).collect();
+        if units.iter().any(|&unit| unit > 0.0 && unit < 1e-140) {
+            let fault = "the values are too small to compute with; scale them up";
+            return Err(Error::Degenerate(fault.to_owned()));
+        }
+        if settings.covariance_type == CovarianceType::Spherical {
+            let common = (dot(&units, &units) / units.len() as f64).sqrt();
+            units.fill(common);
+        }
+        units.iter_mut().filter(|unit| **unit == 0.0).for_each(|unit| *unit = 1.0);
+        let block = |start: usize| {
+            let rows = start..x.nrows().min(start + BLOCK);
+            let share = |i| if i < rows.len() { data.weight(start + i) / total } else { 0.0 };
+            (load(x, rows.clone()), std::array::from_fn(share))
+        };
+        let blocks: Vec<_> = (0..x.nrows()).into_par_iter().step_by(BLOCK).map(block).collect();
+        let standard =
+            |i: usize, j: usize| (blocks[i / BLOCK].0[j][i % BLOCK] - columns[j].mean) / units[j];
+        let standardised = DMatrix::from_fn(x.nrows(), x.ncols(), standard).into();
+        let standardised = data.with_features(standardised, ColumnKinds::numbers(x.ncols()))?;
+        Ok(Self { settings, blocks, columns, units, standardised })
+    }
+
+    /// The mixture that one start leads to, after its mean log likelihood.
+    pub(super) fn solve(&self, seed: u64, context: &Context<'_>) -> Result<(f64, MixtureModel)> {
+        let GaussianMixture { max_iter, tol, covariance_type, .. } = *self.settings;
+        let (mut components, mut likelihood) = (self.start(seed, context)?, f64::NEG_INFINITY);
+        let mut convergence = Convergence { reason: StopReason::IterationLimit, iterations: 0 };
+        while convergence.iterations < max_iter && !convergence.converged() {
+            context.report("rounds", convergence.iterations, max_iter)?;
+            let means: Vec<_> = components.iter().map(|c| c.gaussian.mean.clone()).collect();
+            let (sums, reached) = self.accumulate(&means, |block, scratch, shares| {
+                expect(&components, &self.blocks[block].0, scratch, shares)
+            });
+            check::no_overflow([&reached])?;
+            components = self.maximise(&means, &sums)?;
+            convergence.iterations += 1;
+            if (reached - likelihood).abs() < tol {
+                convergence.reason = StopReason::Converged;
+            }
+            likelihood = reached;
+        }
+        let collapsed = (0..components.len()).filter(|&c| self.is_point(&components[c])).collect();
+        Ok((likelihood, MixtureModel { covariance_type, components, collapsed, convergence }))
+    }
+
+    /// The Gaussians of the clusters that k-means finds in the standardised rows.
+    fn start(&self, seed: u64, context: &Context<'_>) -> Result<Vec<Component>> {
+        let k_means = KMeans::new().n_clusters(self.settings.n_components).tol(1e-2).seed(seed);
+        let clusters = k_means.learn(&self.standardised, &context.quiet())?;
+        let (labels, centres) =
+            (clusters.predict(self.standardised.x())?, clusters.cluster_centers());
+        let cell = |c: usize, j: usize| self.columns[j].mean + self.units[j] * centres[(c, j)];
+        let mean = |c| (0..centres.ncols()).map(|j| cell(c, j)).collect();
+        let means: Vec<Vec<f64>> = (0..centres.nrows()).map(mean).collect();
+        let (sums, _) = self.accumulate(&means, |block, _, shares| {
+            shares.fill([0.0; BLOCK]);
+            let lanes = labels[block * BLOCK..].iter().zip(0..BLOCK);
+            lanes.for_each(|(&label, lane)| shares[label][lane] = 1.0);
+            [0.0; BLOCK]
+        });
+        self.maximise(&means, &sums)
+    }
+
+    /// For each component in turn: its weight, the sums of deviations from its mean, and those of their
+    /// products. Beside them, the mean of what `respond` returns as it fills in a block's shares.
+    fn accumulate(
+        &self,
+        means: &[Vec<f64>],
+        respond: impl Fn(usize, &mut [Lanes], &mut [Lanes]) -> Lanes + Sync,
+    ) -> (Vec<f64>, f64) {
+        let width = self.units.len();
+        let each = 1 + width + self.settings.covariance_type.cells(width);
+        let part = |blocks: std::ops::Range<usize>| {
+            let (mut sums, mut likelihood) = (vec![0.0; means.len() * each], 0.0);
+            let [mut deviations, mut weighted, mut shares] =
+                [width, width, means.len()].map(|len| vec![[0.0; BLOCK]; len]);
+            for index in blocks {
+                let (block, weights) = &self.blocks[index];
+                likelihood += dot(&respond(index, &mut deviations, &mut shares), weights);
+                for ((sums, mean), shares) in sums.chunks_exact_mut(each).zip(means).zip(&shares) {
+                    vectorised(
+                        #[inline(always)]
+                        || {
+                            subtract(block, mean, &mut deviations);
+                            add_moments(&times(shares, weights), &deviations, &mut weighted, sums);
+                        },
+                    );
+                }
+            }
+            (sums, likelihood)
+        };
+        let merge = |mut a: (Vec<f64>, f64), b: (Vec<f64>, f64)| {
+            add_scaled(&mut a.0, 1.0, &b.0);
+            (a.0, a.1 + b.1)
+        };
+        reduce_chunks(self.blocks.len(), 16, part, merge)
+    }
+
+    fn maximise(&self, means: &[Vec<f64>], sums: &[f64]) -> Result<Vec<Component>> {
+        let (width, shape) = (self.units.len(), self.settings.covariance_type);
+        let gaussian = |(old, sums): (&Vec<f64>, &[f64])| {
+            // A component that has lost all its rows stays where it is.
+            let weight = sums[0].max(1e-200);
+            let shift: Vec<f64> = sums[1..=width].iter().map(|sum| sum / weight).collect();
+            let products = &sums[1 + width..];
+            let cell = |at: usize| match shape.has_correlations() {
+                true => {
+                    let (i, j) = ((at / width).min(at % width), (at / width).max(at % width));
+                    products[i * width + j] / weight - shift[i] * shift[j]
+                }
+                false => (products[at] / weight - shift[at] * shift[at]).max(0.0),
+            };
+            let mean = old.iter().zip(&shift).map(|(old, shift)| old + shift).collect();
+            Gaussian { weight, mean, covariance: (0..products.len()).map(cell).collect() }
+        };
+        check::no_overflow(sums)?;
+        let mut gaussians: Vec<_> =
+            means.iter().zip(sums.chunks_exact(sums.len() / means.len())).map(gaussian).collect();
+        self.constrain(&mut gaussians);
+        let components: Option<_> = gaussians.into_iter().map(Component::new).collect();
+        let fault = "a component collapsed onto a point or a plane; raise reg_covar";
+        components.ok_or_else(|| Error::Degenerate(fault.to_owned()))
+    }
+
+    /// Gives the covariances their shape and their floor.
+    fn constrain(&self, gaussians: &mut [Gaussian]) {
+        let (width, shape) = (self.units.len(), self.settings.covariance_type);
+        if shape == CovarianceType::Tied {
+            let mut pooled = vec![0.0; width * width];
+            gaussians.iter().for_each(|own| add_scaled(&mut pooled, own.weight, &own.covariance));
+            gaussians.iter_mut().for_each(|own| own.covariance.clone_from(&pooled));
+        }
+        for Gaussian { covariance, .. } in gaussians {
+            if shape == CovarianceType::Spherical {
+                let variance = covariance.iter().sum::<f64>() / width as f64;
+                covariance.fill(variance);
+            }
+            let variances = covariance.iter_mut().step_by(self.diagonal_step());
+            variances.zip(self.floors()).for_each(|(variance, floor)| *variance += floor);
+        }
+    }
+
+    fn floors(&self) -> impl Iterator<Item = f64> {
+        self.units.iter().map(|unit| self.settings.reg_covar * unit * unit)
+    }
+
+    fn diagonal_step(&self) -> usize {
+        if self.settings.covariance_type.has_correlations() { self.units.len() + 1 } else { 1 }
+    }
+
+    /// Whether the floor is most of the component's variance in every column.
+    fn is_point(&self, component: &Component) -> bool {
+        let variances = component.gaussian.covariance.iter().step_by(self.diagonal_step());
+        variances.zip(self.floors()).all(|(&variance, floor)| variance < 2.0 * floor)
+    }
+}
+
+#[inline(always)]
+fn times(a: &Lanes, b: &Lanes) -> Lanes {
+    let mut product = *a;
+    product.iter_mut().zip(b).for_each(|(a, b)| *a *= b);
+    product
+}
+
+#[inline(always)]
+fn total(lanes: &Lanes) -> f64 {
+    let mut sums = [0.0; 8];
+    for group in lanes.as_chunks::<8>().0 {
+        sums.iter_mut().zip(group).for_each(|(sum, lane)| *sum += lane);
+    }
+    sums.iter().sum()
+}
+
+/// Adds one block to one component's sums.
+#[inline(always)]
+fn add_moments(weights: &Lanes, deviations: &[Lanes], weighted: &mut [Lanes], sums: &mut [f64]) {
+    let width = deviations.len();
+    let (sums, products) = sums.split_at_mut(1 + width);
+    sums[0] += total(weights);
+    for j in 0..width {
+        weighted[j] = times(weights, &deviations[j]);
+        sums[1 + j] += total(&weighted[j]);
+    }
+    if products.len() == width {
+        (0..width).for_each(|j| products[j] += total(&times(&weighted[j], &deviations[j])));
+    } else {
+        let left = View::row_major(weighted.as_flattened(), width, BLOCK);
+        add_product(products, left, View::column_major(deviations.as_flattened(), BLOCK, width));
+    }
+}

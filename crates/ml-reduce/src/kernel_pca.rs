@@ -1,0 +1,281 @@
+//! Kernel PCA (Schölkopf, Smola and Müller, 1998): PCA of the rows' images in the space of a kernel, from
+//! the leading eigenvectors of the centred kernel matrix.
+
+use ml_core::nalgebra::DMatrix;
+use ml_core::parallel::matrix_by_blocks;
+use ml_core::{
+    Abilities, ColumnKinds, Context, Convergence, Error, Features, Model, OwnedFeatures, Result,
+    Rule, Samples, ScaleInvariance, Step, Target, Transformer, Warning, check,
+};
+use ml_linalg::{PackedRows, View, add_scaled, dot, exp_in_place, multiply};
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use crate::axes::{Columns, fix_signs};
+use crate::lanczos;
+use crate::projection::mixing_abilities;
+
+/// Rows whose kernel values are computed together.
+const BLOCK: usize = 32;
+
+ml_core::choice! {
+    /// The inner product of the images of two rows u and v.
+    #[derive(Serialize, Deserialize)]
+    pub enum Kernel {
+        /// u·v, which gives plain PCA.
+        Linear = "linear",
+        /// (γ u·v + coef0) to the power of the degree.
+        Polynomial = "poly",
+        /// exp(−γ ‖u − v‖²).
+        Rbf = "rbf",
+    }
+}
+
+ml_core::settings! {
+    /// Replaces the columns by principal components that are curved in the space of the rows.
+    ///
+    /// A fit keeps the kernel of every pair of rows, 8 × rows² bytes, and so refuses more than `max_rows`.
+    ///
+    /// ```
+    /// use ml_reduce::{KernelPca, prelude::*};
+    ///
+    /// let x = dmatrix![0.0, 0.0; 0.1, 0.0; 5.0, 5.0; 5.1, 5.0];
+    /// let scores = KernelPca::new().n_components(1).fit(&x)?.transform(&x)?.to_dense();
+    /// assert!(scores[0] * scores[1] > 0.0 && scores[1] * scores[2] < 0.0);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub struct KernelPca {
+        /// The number of components. Any that have no variance are 0.
+        n_components: usize = 2,
+        /// The kernel. scikit-learn's default is the linear one, which is only a slow PCA.
+        kernel: Kernel = Kernel::Rbf,
+        /// The factor γ of the kernel, or none for 1 over the summed variance of the columns. On
+        /// standardised columns that is scikit-learn's 1 / columns, which ignores their units.
+        gamma: Option<f64> = None,
+        /// The degree of the polynomial kernel.
+        degree: u32 = 3,
+        /// The constant of the polynomial kernel, at least 0.
+        coef0: f64 = 1.0,
+        /// The most rows to accept.
+        max_rows: usize = 10_000,
+    }
+}
+
+/// A kernel with the training rows.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+struct Basis {
+    kernel: Kernel,
+    gamma: f64,
+    degree: u32,
+    coef0: f64,
+    origin: Vec<f64>,
+    /// Row after row, less the origin.
+    rows: Vec<f64>,
+}
+
+impl Basis {
+    fn check(&self) -> Result<()> {
+        check::positive("gamma", self.gamma)?;
+        check::between("degree", self.degree as usize, 1, 1000)?;
+        check::non_negative("coef0", self.coef0)?;
+        check::no_overflow(self.origin.iter().chain(&self.rows))
+    }
+
+    fn shifted(&self, x: Features<'_>, rows: std::ops::Range<usize>) -> Vec<f64> {
+        let mut cells = vec![0.0; rows.len() * x.ncols()];
+        x.copy_rows(rows, &mut cells);
+        cells.chunks_exact_mut(x.ncols()).for_each(|row| add_scaled(row, -1.0, &self.origin));
+        cells
+    }
+
+    /// Fills `out`, queries × training rows, with the kernel.
+    fn evaluate(&self, packed: &PackedRows<f64>, queries: &[f64], out: &mut [f64]) {
+        let width = self.origin.len();
+        if self.kernel != Kernel::Rbf {
+            packed.dot_products(queries, out);
+            if self.kernel == Kernel::Polynomial {
+                let power = self.degree as i32;
+                out.iter_mut()
+                    .for_each(|cell| *cell = (self.gamma * *cell + self.coef0).powi(power));
+            }
+            return;
+        }
+        packed.squared_distances(queries, out);
+        for (query, out) in queries.chunks(width).zip(out.chunks_mut(self.rows.len() / width)) {
+            // Distances from products lose their digits where they are small beside the lengths.
+            let doubtful = 1e-6 * dot(query, query);
+            for (square, row) in out.iter_mut().zip(self.rows.chunks_exact(width)) {
+                if *square < doubtful {
+                    *square = query.iter().zip(row).map(|(a, b)| (a - b) * (a - b)).sum();
+                }
+                *square *= -self.gamma;
+            }
+            exp_in_place(out);
+        }
+    }
+}
+
+fn mean(values: &[f64]) -> f64 {
+    values.iter().sum::<f64>() / values.len() as f64
+}
+
+/// Turns one row's kernel values into those of images that are centred on the training rows'.
+fn centre(values: &mut [f64], means: &[f64]) {
+    add_scaled(values, -1.0, means);
+    let own = mean(values);
+    values.iter_mut().for_each(|value| *value -= own);
+}
+
+impl KernelPca {
+    fn basis(&self, x: Features<'_>) -> Result<Basis> {
+        let Self { kernel, degree, coef0, .. } = *self;
+        let Columns { means, deviations } = Columns::of(x, None)?;
+        let variance = dot(&deviations, &deviations);
+        check::no_overflow([&variance])?;
+        if !variance.is_normal() && deviations.iter().any(|&deviation| deviation > 0.0) {
+            let fault = "the values are too small to compute with; scale them up";
+            return Err(Error::Degenerate(fault.to_owned()));
+        }
+        let gamma = self.gamma.unwrap_or(if variance > 0.0 { variance.recip() } else { 1.0 });
+        let origin = if kernel == Kernel::Polynomial { vec![0.0; x.ncols()] } else { means };
+        let mut basis = Basis { kernel, gamma, degree, coef0, origin, rows: Vec::new() };
+        basis.rows = basis.shifted(x, 0..x.nrows());
+        basis.check().map(|()| basis)
+    }
+}
+
+impl Step for KernelPca {
+    type Model = KernelPcaModel;
+
+    fn learn<T: Target>(
+        &self,
+        data: &Samples<'_, T>,
+        context: &Context<'_>,
+    ) -> Result<Self::Model> {
+        let (len, width) = (data.nrows(), data.ncols());
+        check::limit("the number of rows for kernel PCA (max_rows)", len, self.max_rows)?;
+        check::between("n_components", self.n_components, 1, len)?;
+        data.check("KernelPca", &self.abilities(Abilities::new()))?;
+        let basis = self.basis(data.x())?;
+        let (packed, mut matrix) = (PackedRows::new(&basis.rows, width), vec![0.0; len * len]);
+        let blocks = matrix.par_chunks_mut(BLOCK * len).zip(basis.rows.par_chunks(BLOCK * width));
+        blocks.try_for_each(|(out, rows)| {
+            context.check().map(|()| basis.evaluate(&packed, rows, out))
+        })?;
+        let means: Vec<f64> = matrix.par_chunks(len).map(mean).collect();
+        check::no_overflow(&means)?;
+        let rounding = 1e-14 * matrix.iter().step_by(len + 1).sum::<f64>();
+        matrix.par_chunks_mut(len).for_each(|row| centre(row, &means));
+
+        let apply = |v: &DMatrix<f64>| multiply(View::row_major(&matrix, len, len), v);
+        let mut pairs = lanczos::leading(len, self.n_components, apply, context)?;
+        fix_signs(&mut pairs.vectors);
+        for (mut vector, value) in pairs.vectors.column_iter_mut().zip(&mut pairs.values) {
+            *value = if *value > rounding { *value } else { 0.0 };
+            vector *= if *value > 0.0 { value.sqrt().recip() } else { 0.0 };
+        }
+        let (coefficients, eigenvalues) = (pairs.vectors.data.into(), pairs.values);
+        let facts =
+            Expansion { basis, means, coefficients, eigenvalues, convergence: pairs.convergence };
+        Ok(KernelPcaModel { facts, packed })
+    }
+
+    fn abilities(&self, mut next: Abilities) -> Abilities {
+        if self.gamma.is_some() && self.kernel != Kernel::Linear {
+            next.scale_invariance = ScaleInvariance::None;
+        }
+        let unitless = self.gamma.is_none() && self.kernel != Kernel::Linear;
+        mixing_abilities(next, self.kernel != Kernel::Polynomial, unitless)
+            .sparse(false)
+            .weights(false)
+            .exempt(
+                Rule::Memory,
+                "the components are eigenvectors of a rows × rows matrix, up to max_rows",
+            )
+    }
+}
+
+/// The components from [`KernelPca`]. Along each, the training row that lies farthest out is positive.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(try_from = "Expansion", into = "Expansion")]
+pub struct KernelPcaModel {
+    facts: Expansion,
+    packed: PackedRows<f64>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+struct Expansion {
+    basis: Basis,
+    /// Each training row's mean kernel value.
+    means: Vec<f64>,
+    /// For each component in turn, one for each training row.
+    coefficients: Vec<f64>,
+    eigenvalues: Vec<f64>,
+    convergence: Convergence,
+}
+
+impl KernelPcaModel {
+    /// The eigenvalue of the centred kernel matrix for each component, largest first.
+    pub fn eigenvalues(&self) -> &[f64] {
+        &self.facts.eigenvalues
+    }
+
+    /// The factor γ that the kernel used.
+    pub fn gamma(&self) -> f64 {
+        self.facts.basis.gamma
+    }
+}
+
+impl Model for KernelPcaModel {
+    fn n_features(&self) -> usize {
+        self.facts.basis.origin.len()
+    }
+
+    fn warnings(&self) -> Vec<Warning> {
+        lanczos::warnings(self.facts.convergence)
+    }
+}
+
+impl Transformer for KernelPcaModel {
+    fn output_kinds(&self) -> ColumnKinds {
+        ColumnKinds::numbers(self.facts.eigenvalues.len())
+    }
+
+    fn apply(&self, x: Features<'_>) -> Result<OwnedFeatures> {
+        x.check_width(self.n_features())?;
+        x.check_finite()?;
+        let Expansion { basis, means, coefficients, eigenvalues, .. } = &self.facts;
+        let scores = matrix_by_blocks(x.nrows(), eigenvalues.len(), BLOCK, |rows, out| {
+            let mut values = vec![0.0; rows.len() * means.len()];
+            basis.evaluate(&self.packed, &basis.shifted(x, rows), &mut values);
+            for (values, out) in
+                values.chunks_mut(means.len()).zip(out.chunks_mut(eigenvalues.len()))
+            {
+                centre(values, means);
+                let components = out.iter_mut().zip(coefficients.chunks(means.len()));
+                components.for_each(|(out, coefficients)| *out = dot(values, coefficients));
+            }
+        });
+        check::no_overflow(scores.as_slice()).map(|()| scores.into())
+    }
+}
+
+impl From<KernelPcaModel> for Expansion {
+    fn from(model: KernelPcaModel) -> Self {
+        model.facts
+    }
+}
+
+impl TryFrom<Expansion> for KernelPcaModel {
+    type Error = Error;
+    fn try_from(facts: Expansion) -> Result<Self> {
+        let Expansion { basis, means, coefficients, eigenvalues, .. } = &facts;
+        let fills = |cells: &[f64], each: usize| {
+            !cells.is_empty() && means.len().checked_mul(each) == Some(cells.len())
+        };
+        let fits = fills(&basis.rows, basis.origin.len()) && fills(coefficients, eigenvalues.len());
+        let finite = check::no_overflow(means.iter().chain(coefficients).chain(eigenvalues));
+        check::saved(fits && finite.and(basis.check()).is_ok(), "the components are not valid")?;
+        Ok(Self { packed: PackedRows::new(&basis.rows, basis.origin.len()), facts })
+    }
+}
