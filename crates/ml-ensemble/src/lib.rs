@@ -31,6 +31,7 @@ mod bagging;
 mod boosting;
 mod bootstrap;
 mod forest;
+mod isolation;
 mod members;
 mod multi_label;
 mod multi_output;
@@ -53,6 +54,7 @@ pub use forest::{
     ExtraTreesClassifier, ExtraTreesRegressor, ForestModel, RandomForestClassifier,
     RandomForestRegressor,
 };
+pub use isolation::{IsolationForest, IsolationForestModel};
 pub use ml_core::{nalgebra, prelude};
 pub use ml_tree::{
     ClassCriterion, DecisionTreeClassifier, DecisionTreeRegressor, MaxFeatures, RegressionCriterion,

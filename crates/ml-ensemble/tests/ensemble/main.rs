@@ -4,6 +4,7 @@ mod boosting;
 mod composed;
 mod conformance;
 mod forests;
+mod isolation;
 mod real_data;
 mod reference;
 

@@ -1,0 +1,171 @@
+//! Isolation forests (Liu, Ting and Zhou, 2008).
+//!
+//! Random cuts isolate an unusual row sooner than a usual one. The score is 2^(−h / c), where h is the
+//! row's mean depth in the trees and c is the mean depth of any row in a random tree.
+
+mod tree;
+
+use ml_core::parallel::{matrix_by_blocks, try_map};
+use ml_core::random::{self, DEFAULT_SEED, Generator};
+use ml_core::statistics::quantile;
+use ml_core::{
+    Abilities, Context, Error, Features, Learner, Model, NoTarget, OutlierDetector, Result,
+    Samples, ScaleInvariance, check,
+};
+use rand::RngExt;
+use serde::{Deserialize, Serialize};
+
+use tree::{Node, Tree, usual_depth};
+
+ml_core::settings! {
+    /// Scores a row by how few random cuts set it apart: near 1 for an outlier, and about 0.5 or less for
+    /// a usual row. The units of the columns do not matter.
+    ///
+    /// ```
+    /// use ml_ensemble::{IsolationForest, prelude::*};
+    ///
+    /// let x = DMatrix::from_fn(100, 1, |row, _| if row == 7 { 50.0 } else { (row as f64).sin() });
+    /// let model = IsolationForest::new().contamination(0.01).fit(&x)?;
+    /// assert_eq!(model.is_outlier(&dmatrix![0.0; 50.0])?, [false, true]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub struct IsolationForest {
+        /// The number of trees.
+        n_estimators: usize = 100,
+        /// The number of rows drawn for each tree, or all if they are fewer.
+        max_samples: usize = 256,
+        /// The share of the training rows that count as outliers, or none for a threshold of 0.6. At
+        /// scikit-learn's 0.5, a tenth or more of plain Gaussian rows are outliers.
+        contamination: Option<f64> = None,
+        /// The seed of the rows and cuts.
+        seed: u64 = DEFAULT_SEED,
+    }
+}
+
+/// Draws rows without replacement from the copies that their weights stand for.
+struct Urn {
+    /// The running total of the weights.
+    totals: Vec<f64>,
+    /// Equal slices of the total weight, no fewer than the rows.
+    slices: usize,
+}
+
+impl Urn {
+    fn new(data: &Samples<'_, NoTarget>) -> Self {
+        let mut totals: Vec<f64> = (0..data.nrows()).map(|row| data.weight(row)).collect();
+        (1..totals.len()).for_each(|row| totals[row] += totals[row - 1]);
+        let slices = (data.total_weight().round() as usize).clamp(data.nrows(), u32::MAX as usize);
+        Self { totals, slices }
+    }
+
+    fn draw(&self, count: usize, generator: &mut Generator) -> Vec<usize> {
+        let last = self.totals.len() - 1;
+        let slices = rand::seq::index::sample(generator, self.slices, count);
+        let row = |slice: usize| {
+            let share = (slice as f64 + generator.random::<f64>()) / self.slices as f64;
+            self.totals.partition_point(|&total| total <= share * self.totals[last]).min(last)
+        };
+        slices.into_iter().map(row).collect()
+    }
+}
+
+impl Learner for IsolationForest {
+    type Target = NoTarget;
+    type Model = IsolationForestModel;
+
+    fn learn(&self, data: &Samples<'_, NoTarget>, context: &Context<'_>) -> Result<Self::Model> {
+        check::between("n_estimators", self.n_estimators, 1, 1 << 20)?;
+        check::between("max_samples", self.max_samples, 2, 1 << 26)?;
+        check::proper_fraction("contamination", self.contamination.unwrap_or(0.5))?;
+        data.check("IsolationForest", &self.abilities())?;
+        let data = data.without_weightless_rows()?;
+        let urn = Urn::new(&data);
+        check::at_least("the number of rows", urn.slices, 2)?;
+        let sample_size = self.max_samples.min(urn.slices);
+        let trees = try_map(self.n_estimators, |index| {
+            context.report("trees", index, self.n_estimators)?;
+            let generator = &mut random::stream(self.seed, index as u64);
+            let sample = data.x().select_rows(&urn.draw(sample_size, generator)).to_dense();
+            Tree::new(tree::grow(&sample, generator)?, data.ncols())
+        })?;
+        let mut model =
+            IsolationForestModel { n_features: data.ncols(), sample_size, threshold: 0.6, trees };
+        if let Some(share) = self.contamination {
+            let scores = model.unusualness(data.x())?.into_iter().enumerate();
+            let mut pairs: Vec<_> = scores.map(|(row, score)| (score, data.weight(row))).collect();
+            model.threshold = quantile(&mut pairs, 1.0 - share).ok_or(Error::Empty("rows"))?;
+        }
+        Ok(model)
+    }
+
+    fn abilities(&self) -> Abilities {
+        Abilities::new().scale_invariance(ScaleInvariance::PerColumn)
+    }
+}
+
+/// The trees of an [`IsolationForest`].
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(try_from = "SavedForest", into = "SavedForest")]
+pub struct IsolationForestModel {
+    n_features: usize,
+    sample_size: usize,
+    threshold: f64,
+    trees: Vec<Tree>,
+}
+
+impl Model for IsolationForestModel {
+    fn n_features(&self) -> usize {
+        self.n_features
+    }
+}
+
+impl OutlierDetector for IsolationForestModel {
+    fn unusualness(&self, x: Features<'_>) -> Result<Vec<f64>> {
+        x.check_width(self.n_features)?;
+        x.check_finite()?;
+        let usual = usual_depth(self.sample_size) * self.trees.len() as f64;
+        let scores = matrix_by_blocks(x.nrows(), 1, 256, |rows, depths| {
+            let mut cells = vec![0.0; rows.len() * x.ncols()];
+            x.copy_rows(rows, &mut cells);
+            self.trees.iter().for_each(|tree| tree.add_depths(&cells, x.ncols(), depths));
+            depths.iter_mut().for_each(|depth| *depth = (-*depth / usual).exp2());
+        });
+        Ok(scores.data.into())
+    }
+
+    fn threshold(&self) -> f64 {
+        self.threshold
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct SavedForest {
+    n_features: usize,
+    sample_size: usize,
+    threshold: f64,
+    trees: Vec<Vec<Node>>,
+}
+
+impl From<IsolationForestModel> for SavedForest {
+    fn from(model: IsolationForestModel) -> Self {
+        let IsolationForestModel { n_features, sample_size, threshold, trees } = model;
+        Self {
+            n_features,
+            sample_size,
+            threshold,
+            trees: trees.into_iter().map(|t| t.nodes).collect(),
+        }
+    }
+}
+
+impl TryFrom<SavedForest> for IsolationForestModel {
+    type Error = Error;
+    fn try_from(
+        SavedForest { n_features, sample_size, threshold, trees }: SavedForest,
+    ) -> Result<Self> {
+        let valid = n_features > 0 && sample_size > 1 && threshold.is_finite() && !trees.is_empty();
+        check::saved(valid, "the forest's sizes are not valid")?;
+        let trees = trees.into_iter().map(|nodes| Tree::new(nodes, n_features));
+        Ok(Self { n_features, sample_size, threshold, trees: trees.collect::<Result<_>>()? })
+    }
+}
