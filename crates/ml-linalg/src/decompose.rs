@@ -160,6 +160,13 @@ impl Svd {
         .map_err(|_| not_converged("singular value"))?;
         values *= unit;
         check::no_overflow(values.iter().chain(&u).chain(&v))?;
+        // faer's divide and conquer can leave the values of a low-rank matrix out of order.
+        for place in 0..size {
+            let largest = place + values.rows_range(place..).argmax().0;
+            values.swap_rows(place, largest);
+            u.swap_columns(place, largest);
+            v.swap_columns(place, largest);
+        }
         Ok(Self { u, values, v })
     }
 }

@@ -92,3 +92,12 @@ fn zeros_decompose_and_other_bad_input_is_refused() {
     assert!(Qr::new(broken.clone()).is_err() && Cholesky::new(broken).is_none());
     assert!(Cholesky::new(dmatrix![1.0, 2.0; 2.0, 1.0]).is_none());
 }
+
+#[test]
+fn singular_values_of_a_large_low_rank_matrix_come_largest_first() {
+    let a = DMatrix::from_fn(300, 300, |i, j| f64::from(i % 4 == j % 4) / 300_f64.sqrt());
+    let svd = Svd::new(&a).unwrap();
+    assert!(svd.values.as_slice().is_sorted_by(|a, b| a >= b));
+    let leading = svd.u.columns(0, 4) * svd.v.columns(0, 4).transpose() * svd.values[3];
+    assert!((leading - a).amax() < 1e-12);
+}
