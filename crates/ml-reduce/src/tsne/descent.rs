@@ -20,9 +20,9 @@ pub(super) fn descend<const D: usize>(
     let rows = start.nrows();
     let mut points: Vec<[f64; D]> =
         (0..rows).map(|i| std::array::from_fn(|j| start[(i, j)])).collect();
-    let usual_rate = (rows as f64 / (4.0 * settings.early_exaggeration)).max(50.0);
-    let (rate, early) =
-        (settings.learning_rate.unwrap_or(usual_rate), (settings.max_iter / 4).min(250));
+    // Longer steps overshoot while attraction is exaggerated (Belkina and others, 2019).
+    let stable_rate = rows as f64 / (4.0 * settings.early_exaggeration);
+    let early = (settings.max_iter / 4).min(250);
     // The velocity and gain of each coordinate.
     let mut motions = vec![[(0.0, 1.0); D]; rows];
     let mut field = Field::new(rows, settings.angle);
@@ -30,6 +30,8 @@ pub(super) fn descend<const D: usize>(
         context.report("steps", step, settings.max_iter)?;
         let (exaggeration, momentum) =
             if step < early { (settings.early_exaggeration, 0.5) } else { (1.0, 0.8) };
+        let usual_rate = if step < early { stable_rate } else { stable_rate.max(50.0) };
+        let rate = settings.learning_rate.unwrap_or(usual_rate);
         if step == early {
             motions.fill([(0.0, 1.0); D]);
         }

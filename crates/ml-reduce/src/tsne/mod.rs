@@ -55,7 +55,8 @@ ml_core::settings! {
         perplexity: Option<f64> = None,
         /// How much stronger attraction is at first, while groups form.
         early_exaggeration: f64 = 12.0,
-        /// The size of steps, or none for rows / (4 × early_exaggeration), but at least 50.
+        /// The size of steps, or none for rows / (4 × early_exaggeration), and at least 50 once the
+        /// exaggeration ends. scikit-learn takes 50 from the start, which scatters small data.
         learning_rate: Option<f64> = None,
         /// The number of steps. A quarter of them, or at most 250, are exaggerated.
         max_iter: usize = 1000,

@@ -1,0 +1,110 @@
+//! Properties and hard cases of k-means and mixtures.
+
+use ml_core::settings::{Settings, Value};
+
+use super::*;
+
+#[test]
+fn every_row_gets_its_truly_nearest_centre_even_beside_a_far_cluster() -> Result<()> {
+    for gap in [0.0, 1e3, 1.7e9, 1e25] {
+        let mut x = Problem::new(3, 3000, 7, 4).x;
+        x.view_mut((0, 0), (1400, 1)).add_scalar_mut(gap);
+        let model = KMeans::new().n_clusters(9).n_init(1).tol(0.0).fit(&x)?;
+        let (centres, labels, mut inertia) = (model.cluster_centers(), model.predict(&x)?, 0.0);
+        for (row, &label) in x.row_iter().zip(&labels) {
+            let squares: Vec<f64> = centres.row_iter().map(|c| (row - c).norm_squared()).collect();
+            assert!(squares.iter().all(|&other| squares[label] <= other), "gap {gap:e}");
+            inertia += squares[label];
+        }
+        assert_close(&[model.inertia()], &[inertia], 1e-9);
+        assert_eq!(model.predict(&to_sparse(&x))?, labels, "gap {gap:e}");
+        for (cluster, centre) in centres.row_iter().enumerate().filter(|_| gap < 1e20) {
+            let rows: Vec<_> = (0..x.nrows()).filter(|&row| labels[row] == cluster).collect();
+            assert!((x.select_rows(&rows).row_mean() - centre).amax() < 1e-4);
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn inertia_falls_with_rounds_and_restarts_and_batches_come_close() -> Result<()> {
+    let (x, one) = (Problem::new(1, 4000, 4, 4).x, KMeans::new().n_init(1));
+    let inertia = |learner: KMeans| learner.fit(&x).unwrap().inertia();
+    let path: Vec<f64> = (1..8).map(|rounds| inertia(one.clone().max_iter(rounds))).collect();
+    assert!(path.is_sorted_by(|a, b| a >= b));
+    assert!(!one.clone().max_iter(1).fit(&x)?.warnings().is_empty());
+    assert!(inertia(one.clone().n_init(6)) <= inertia(one.clone()));
+    assert!(inertia(KMeans::new().batch_size(256)) < 1.04 * inertia(one));
+    Ok(())
+}
+
+#[test]
+fn a_centre_that_starts_far_from_all_rows_is_moved_among_them() -> Result<()> {
+    let (x, mut learner) = (dmatrix![0.0; 1.0; 10.0; 11.0], KMeans::new().n_clusters(2));
+    learner.set("init", &Value::parse("0; 1e6"))?;
+    assert_eq!(learner.clone().fit(&x)?.inertia(), 1.0);
+    assert!(learner.clone().batch_size(16).fit(&x)?.inertia() < 5.0);
+    assert!(learner.n_clusters(3).fit(&x).is_err());
+    Ok(())
+}
+
+#[test]
+fn more_clusters_than_distinct_points_is_an_error_that_counts_them() {
+    let x = dmatrix![1.0; 1.0; 1.0; 4.0; 4.0; 4.0];
+    for error in [
+        KMeans::new().n_clusters(3).fit(&x).err(),
+        KMeans::new().n_clusters(usize::MAX).batch_size(4).fit(&to_sparse(&x)).err(),
+        GaussianMixture::new().n_components(3).fit(&x).err(),
+        AgglomerativeClustering::new().n_clusters(3).fit(&x).err(),
+        AgglomerativeClustering::new().fit(&x).unwrap().cut(3).err(),
+    ] {
+        assert!(error.unwrap().to_string().contains("only 2 distinct points exist"));
+    }
+    assert_eq!(KMeans::new().n_clusters(2).fit(&x).unwrap().inertia(), 0.0);
+}
+
+#[test]
+fn each_round_of_a_mixture_raises_the_likelihood() {
+    let x = Problem::new(2, 500, 3, 3).x;
+    for &shape in CovarianceType::ALL {
+        let learner = GaussianMixture::new().n_components(3).covariance_type(shape).reg_covar(0.0);
+        let aic = |rounds| learner.clone().tol(0.0).max_iter(rounds).fit(&x)?.aic(&x);
+        let path: Vec<f64> = (1..8).map(|rounds| aic(rounds).unwrap()).collect();
+        assert!(path.is_sorted_by(|a, b| a >= b), "{shape:?}: {path:?}");
+    }
+}
+
+#[test]
+fn draws_from_a_mixture_give_it_back_and_bic_finds_its_size() -> Result<()> {
+    let mut x = Problem::new(5, 300, 2, 1).x * dmatrix![1.0, 0.8; 0.0, 0.5];
+    x.rows_mut(0, 100).add_scalar_mut(12.0);
+    for &shape in CovarianceType::ALL {
+        let learner = |count| GaussianMixture::new().n_components(count).covariance_type(shape);
+        let model = learner(2).fit(&x)?;
+        let (draws, sources) = model.sample(6000, 1)?;
+        assert_eq!(model.predict(&draws)?, sources);
+        let again = learner(2).fit(&draws)?;
+        for (own, other) in again.predict(&model.means())?.into_iter().enumerate() {
+            assert!((model.weights()[own] - again.weights()[other]).abs() < 0.03);
+            assert!((&model.covariances()[own] - &again.covariances()[other]).amax() < 0.15);
+        }
+        for count in [1, 3] {
+            assert!(again.bic(&draws)? < learner(count).fit(&draws)?.bic(&draws)?);
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn a_collapsed_component_is_reported_or_an_error_that_names_the_remedy() -> Result<()> {
+    let mut x = Problem::new(0, 80, 2, 1).x;
+    x.rows_mut(0, 20).fill(30.0);
+    for unit in [1.0, 1e-12] {
+        let (x, learner) = (&x * unit, GaussianMixture::new().n_components(2));
+        let model = learner.fit(&x)?;
+        assert_eq!(model.collapsed_components(), [model.predict(&x)?[0]]);
+        assert!(model.bic(&x)?.is_finite() && model.warnings().len() == 1);
+        assert!(learner.reg_covar(0.0).fit(&x).unwrap_err().to_string().contains("reg_covar"));
+    }
+    Ok(())
+}
