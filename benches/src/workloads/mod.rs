@@ -4,6 +4,7 @@ mod linear;
 mod neighbors;
 mod svm;
 mod trees;
+mod unsupervised;
 
 use ml_core::Result;
 
@@ -32,5 +33,12 @@ pub struct Workload {
 
 /// Every workload.
 pub fn all() -> Vec<Workload> {
-    [trees::WORKLOADS, linear::WORKLOADS, svm::WORKLOADS, neighbors::WORKLOADS].concat()
+    [
+        trees::WORKLOADS,
+        linear::WORKLOADS,
+        svm::WORKLOADS,
+        neighbors::WORKLOADS,
+        unsupervised::WORKLOADS,
+    ]
+    .concat()
 }
