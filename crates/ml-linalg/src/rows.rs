@@ -55,25 +55,33 @@ impl Rows {
 
     /// The columns of `design`, as rows.
     pub fn transposed(design: &Design<'_>) -> Self {
-        let (nrows, ncols) = (design.ncols(), design.nrows());
+        Self::transposed_part(design, &(0..design.nrows()).collect::<Vec<_>>())
+    }
+
+    /// The columns of `design` over `rows` alone, of which there is at least one, in increasing order.
+    pub fn transposed_part(design: &Design<'_>, rows: &[usize]) -> Self {
+        let (nrows, ncols) = (design.ncols(), rows.len());
         if !design.is_sparse() && !mostly_zero(design) {
             const STRIP: usize = 32;
             let (mut values, mut buffer) = (vec![0.0; nrows * ncols], Vec::new());
-            for start in (0..ncols).step_by(STRIP) {
-                let strip = design.block(start..ncols.min(start + STRIP), None, &mut buffer).0;
+            let mut done = 0;
+            for group in rows.chunk_by(|a, b| a / STRIP == b / STRIP) {
+                let strip = design.block(group[0]..group[group.len() - 1] + 1, None, &mut buffer).0;
                 for (j, out) in values.chunks_exact_mut(ncols).enumerate() {
-                    out[start..].iter_mut().zip(strip.col(j).iter()).for_each(|(a, b)| *a = *b);
+                    let cells = out[done..].iter_mut().zip(group);
+                    cells.for_each(|(cell, row)| *cell = strip[(row - group[0], j)]);
                 }
+                done += group.len();
             }
             return Self::dense(values, ncols);
         }
         let mut starts = vec![0; nrows + 1];
-        (0..ncols).for_each(|i| for_each_nonzero(design, i, |j, _| starts[j + 1] += 1));
+        rows.iter().for_each(|&i| for_each_nonzero(design, i, |j, _| starts[j + 1] += 1));
         (0..nrows).for_each(|j| starts[j + 1] += starts[j]);
         let (mut values, mut columns) = (vec![0.0; starts[nrows]], vec![0; starts[nrows]]);
         let mut next = starts.clone();
-        for i in 0..ncols {
-            for_each_nonzero(design, i, |j, value| {
+        for (i, &row) in rows.iter().enumerate() {
+            for_each_nonzero(design, row, |j, value| {
                 (values[next[j]], columns[next[j]]) = (value, i as u32);
                 next[j] += 1;
             });

@@ -191,7 +191,13 @@ impl Search<'_> {
             Err(Error::Empty(_)) => return Ok(None),
             test => test?.without_weightless_rows()?,
         };
-        let problem = Problem::new(&data.select(&split.train)?, self.net.fit_intercept)?;
+        // Weights pick the training rows without a copy.
+        let mut weights = vec![0.0; data.nrows()];
+        for &row in &split.train {
+            check::between("a row index", row, 0, data.nrows() - 1)?;
+            weights[row] += data.weight(row);
+        }
+        let problem = Problem::new(&data.clone().with_weights(weights)?, self.net.fit_intercept)?;
         let columns = Rows::transposed(&Design::shifted(test.x(), problem.origin.clone()));
         let mut path = Path::new(&problem, self.net.tol, self.net.max_iter);
         let mut fold = Fold { weight: test.total_weight(), errors: Vec::new(), failure: None };

@@ -3,7 +3,7 @@
 use ml_core::nalgebra::DMatrix;
 use ml_core::statistics::Moments;
 use ml_core::{Context, Convergence, Numbers, Result, Samples, StopReason, check};
-use ml_linalg::{LinearPredictor, Rows, dot};
+use ml_linalg::{Design, LinearPredictor, Rows, dot};
 
 use crate::LinearModel;
 use crate::coordinate::{Descent, Penalty, Quadratic};
@@ -31,11 +31,11 @@ pub(super) struct Problem {
 
 impl Problem {
     pub(super) fn new(data: &Samples<'_, Numbers>, intercept: bool) -> Result<Self> {
-        let data = data.without_weightless_rows()?;
         let (x, weights, total) = (data.x(), data.weights(), data.total_weight());
-        let (nrows, width, y) = (x.nrows(), x.ncols(), data.target().values());
+        let rows: Vec<usize> = (0..x.nrows()).filter(|&row| data.weight(row) > 0.0).collect();
+        let (nrows, width, y) = (rows.len(), x.ncols(), data.target().values());
         let target_mean = if intercept { Moments::of_slice(y, weights).mean } else { 0.0 };
-        let y = DMatrix::from_fn(nrows, 1, |row, _| y[row] - target_mean);
+        let y = DMatrix::from_fn(x.nrows(), 1, |row, _| y[row] - target_mean);
         let design = passes::design(x, weights, intercept);
         let (origin, ones, zeros) =
             (design.origin().to_vec(), usize::from(intercept), vec![0.0; width]);
@@ -48,10 +48,11 @@ impl Problem {
             target = cells.split_off(width * (width + 1));
             (columns, overlaps) = (Rows::dense(cells, width + 1), zeros);
         } else {
-            let roots: Vec<f64> = (0..nrows).map(|row| (data.weight(row) / total).sqrt()).collect();
-            let mut scaled = Rows::transposed(&ml_linalg::Design::shifted(x, origin.clone()));
+            let roots: Vec<f64> =
+                rows.iter().map(|&row| (data.weight(row) / total).sqrt()).collect();
+            let mut scaled = Rows::transposed_part(&Design::shifted(x, origin.clone()), &rows);
             scaled.scale_columns(&roots);
-            target = y.iter().zip(&roots).map(|(y, root)| y * root).collect();
+            target = rows.iter().zip(&roots).map(|(&row, root)| y[row] * root).collect();
             means = if intercept { scaled.products(&roots) } else { zeros };
             (columns, overlaps) = (scaled, means.clone());
         }

@@ -117,7 +117,9 @@ impl State {
             };
             let mut output = self.outputs[k].clone();
             let end = match effort {
-                Effort::OnePass => batch.pass(&mut output, 1.0, context).map(|()| None)?,
+                Effort::OnePass => {
+                    batch.pass(&mut output, |decay| decay, context).map(|()| None)?
+                }
                 Effort::UntilSettled => Some(batch.settle(&mut output, context)?),
             };
             check::no_overflow(&output.average).map(|()| (output, end))
@@ -203,8 +205,13 @@ impl Batch<'_> {
         order
     }
 
-    /// Steps through the rows in random order, at `boldness` times the scheduled size.
-    fn pass(&self, output: &mut Output, boldness: f64, context: &Context<'_>) -> Result<()> {
+    /// Steps through the rows in random order, at the size that `schedule` makes of the usual decay.
+    fn pass(
+        &self,
+        output: &mut Output,
+        schedule: impl Fn(f64) -> f64,
+        context: &Context<'_>,
+    ) -> Result<()> {
         let (plan, Scale { score, slope, pace, anneals }) = (self.state.plan, self.scale);
         let order = self.order(random::stream(plan.seed, output.passes));
         output.passes += 1;
@@ -212,9 +219,9 @@ impl Batch<'_> {
             ((4.0 * self.rows.ncols() as f64 / self.typical) as usize).next_power_of_two().max(16);
         for rows in order.chunks(run) {
             context.check()?;
-            let decay = (1.0 + output.steps as f64 / (10.0 * self.typical)).sqrt();
+            let decay = (1.0 + output.steps as f64 / (10.0 * self.typical)).sqrt().recip();
             let rate =
-                pace * plan.eta0 / self.typical * if anneals { boldness / decay } else { 1.0 };
+                pace * plan.eta0 / self.typical * if anneals { schedule(decay) } else { 1.0 };
             for group in rows.chunks(8) {
                 group.iter().for_each(|&row| self.rows.prefetch(row as usize));
                 group.iter().for_each(|&row| {
@@ -263,11 +270,13 @@ impl Batch<'_> {
 
     fn settle(&self, output: &mut Output, context: &Context<'_>) -> Result<Convergence> {
         const LEAST_STEPS: usize = 2000;
+        // Beyond this, only a lack of progress shrinks the steps; separable classes need long ones.
+        const LEAST_DECAY: f64 = 0.125;
         let plan = self.state.plan;
         let (mut best, mut idle, mut boldness) = (f64::INFINITY, 0, 1.0);
         for iterations in 1..=plan.max_iter {
             for _ in 0..LEAST_STEPS.div_ceil(self.targets.len()) {
-                self.pass(output, boldness, context)?;
+                self.pass(output, |decay| boldness * decay.max(LEAST_DECAY), context)?;
             }
             context.report("epochs", iterations, plan.max_iter)?;
             let value = self.objective(&output.result());

@@ -78,6 +78,8 @@ impl Subproblem<'_> {
         let flat = 1e-15 * diagonal.iter().fold(1e-100, |most, cell| cell.abs().max(most));
         let mut rising: Vec<f64> = self.variables.iter().map(Variable::rising).collect();
         let mut falling: Vec<f64> = self.variables.iter().map(Variable::falling).collect();
+        // Keeps the square of a slope in range.
+        let per_tol = tol.recip().min(f64::MAX);
         let mut merits = vec![0.0; n];
         let (rising, falling, merits) = (&mut rising[..n], &mut falling[..n], &mut merits[..n]);
         let (gradient, diagonal) = (&mut self.gradient[..n], &diagonal[..n]);
@@ -89,10 +91,10 @@ impl Subproblem<'_> {
             let row = &kernel[i * n..][..n];
             let (own, mut violated) = (diagonal[i], false);
             for k in 0..n {
-                let excess = gradient[k] + falling[k] + descent;
+                let excess = larger(gradient[k] + falling[k] + descent, 0.0);
                 let curvature = larger(own + diagonal[k] - 2.0 * row[k], flat);
                 violated |= excess > tol;
-                merits[k] = larger(excess, 0.0) / curvature * larger(excess, 0.0);
+                merits[k] = excess / curvature * (excess * per_tol);
             }
             if !violated {
                 return true;
