@@ -24,9 +24,11 @@ pub fn errors(
         let centre = x.select(Axis(0), &train).mean_axis(Axis(0)).ok_or("no rows")?;
         let part = |rows: &[usize]| (x.select(Axis(0), rows) - &centre, y.select(Axis(0), rows));
         let (train, test) = (part(&train), part(&test));
+        // Coordinate descent reads a column at a time.
+        let by_columns = train.0.t().as_standard_layout().into_owned().reversed_axes();
         for (k, error) in errors.iter_mut().enumerate() {
             let alpha = highest * 0.01_f64.powf(k as f64 / (PENALTIES - 1) as f64);
-            let (coefficients, intercept) = fit(&train.0, &train.1, alpha)?;
+            let (coefficients, intercept) = fit(&by_columns, &train.1, alpha)?;
             let residuals = test.0.dot(&coefficients) + intercept - &test.1;
             *error += residuals.dot(&residuals) / y.len() as f64;
         }

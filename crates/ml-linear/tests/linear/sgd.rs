@@ -123,3 +123,14 @@ fn a_stream_refuses_bad_batches_and_stays_as_it_was() {
     }
     assert_eq!(stream.model().unwrap(), before);
 }
+
+#[test]
+fn small_nearly_separable_problems_converge() {
+    for seed in 3_480_796_484..3_480_796_492 {
+        let problem = Problem::new(seed, 75, 6, 4);
+        for &loss in SgdClassifierLoss::ALL {
+            let model = SgdClassifier::new().loss(loss).fit(&problem.x, &problem.classes).unwrap();
+            assert_eq!(model.warnings(), [], "{loss:?} on {problem:?}");
+        }
+    }
+}
