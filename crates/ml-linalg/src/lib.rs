@@ -37,5 +37,5 @@ pub use product::{View, add_product, multiply, self_product};
 pub use real::Real;
 pub use rows::Rows;
 pub use simd::{exp_in_place, vectorised};
-pub use tiles::PackedRows;
+pub use tiles::{PackedRows, TwoNearest};
 pub use vector::{add_scaled, dot};

@@ -1,9 +1,12 @@
 //! Dot products and distances between two sets of rows, a register tile at a time.
 
+mod nearest;
+
 use pulp::bytemuck::cast_slice;
 use pulp::{Arch, Simd, WithSimd};
 
 use crate::Real;
+pub use nearest::TwoNearest;
 
 /// Points laid out for repeated comparison with blocks of queries.
 ///

@@ -1,7 +1,11 @@
 //! From a start to a local minimum of the inertia, by all rows or by batches.
 
+use std::ops::Range;
+
+use ml_core::parallel::reduce_chunks;
 use ml_core::random::Generator;
 use ml_core::{Context, Convergence, Result, StopReason};
+use ml_linalg::{add_scaled, vectorised};
 use rand::RngExt;
 
 use super::{Centres, KMeans, Table, seeding};
@@ -12,23 +16,65 @@ struct Sums<'a> {
     table: &'a Table<'a>,
     cells: Vec<f64>,
     sizes: Vec<isize>,
+    buffer: Vec<f64>,
 }
 
 impl<'a> Sums<'a> {
-    fn of(table: &'a Table<'a>, n_clusters: usize, labels: &[u32]) -> Self {
+    fn empty(table: &'a Table<'a>, n_clusters: usize) -> Self {
         let cells = vec![0.0; n_clusters * table.design.ncols()];
-        let mut sums = Self { table, cells, sizes: vec![0; n_clusters] };
-        labels.iter().enumerate().for_each(|(row, &label)| sums.add(row, label, table.weight(row)));
-        sums
+        Self { table, cells, sizes: vec![0; n_clusters], buffer: Vec::new() }
     }
 
-    /// A negative weight takes the row out.
-    #[inline]
-    fn add(&mut self, row: usize, cluster: u32, weight: f64) {
-        let width = self.table.design.ncols();
-        let sums = &mut self.cells[cluster as usize * width..][..width];
-        self.table.design.for_each_stored(row, |j, cell| sums[j] += weight * cell);
-        self.sizes[cluster as usize] += if weight < 0.0 { -1 } else { 1 };
+    /// What the sums gain as rows go from their `old` clusters, if they have any, to their `new` ones.
+    fn of_moves(table: &'a Table<'a>, n_clusters: usize, old: Option<&[u32]>, new: &[u32]) -> Self {
+        let part = |rows: Range<usize>| {
+            let mut sums = Self::empty(table, n_clusters);
+            vectorised(
+                #[inline(always)]
+                || {
+                    for row in rows {
+                        let from = old.map(|old| old[row]);
+                        if from != Some(new[row]) {
+                            sums.transfer(row, from, new[row], table.weight(row));
+                        }
+                    }
+                },
+            );
+            sums
+        };
+        // Each task clears and merges a whole set of sums.
+        let cost = n_clusters * table.design.ncols() / table.design.cells_per_row();
+        reduce_chunks(new.len(), (64 * cost).max(8192), part, Self::plus)
+    }
+
+    fn plus(mut self, other: Self) -> Self {
+        add_scaled(&mut self.cells, 1.0, &other.cells);
+        self.sizes.iter_mut().zip(other.sizes).for_each(|(size, gain)| *size += gain);
+        self
+    }
+
+    #[inline(always)]
+    fn transfer(&mut self, row: usize, from: Option<u32>, to: u32, weight: f64) {
+        let Table { x, design, .. } = self.table;
+        if !x.is_sparse() {
+            self.buffer.resize(x.ncols(), 0.0);
+            x.copy_rows(row..row + 1, &mut self.buffer);
+        }
+        for (cluster, sign) in [(from, -1), (Some(to), 1)] {
+            let Some(cluster) = cluster else { continue };
+            let sums = &mut self.cells[cluster as usize * design.ncols()..][..design.ncols()];
+            let weight = weight * sign as f64;
+            self.sizes[cluster as usize] += sign;
+            if x.is_sparse() {
+                design.for_each_stored(row, |j, cell| sums[j] += weight * cell);
+                continue;
+            }
+            sums[0] += weight;
+            for ((sum, cell), origin) in sums[1..].iter_mut().zip(&self.buffer).zip(design.origin())
+            {
+                *sum += weight * (cell - origin);
+            }
+        }
     }
 
     /// The mean of each cluster, or its `old` centre if it is empty.
@@ -73,18 +119,12 @@ pub(super) fn lloyd(
     let (rows, n_clusters) = (table.x.nrows(), centres.len());
     let cells = (0..rows).map(|row| table.weight(row)).sum::<f64>() * centres.width() as f64;
     let (mut labels, mut previous) = (vec![0; rows], vec![0; rows]);
-    let (mut sums, mut iterations) = (Sums::of(table, n_clusters, &[]), 0);
+    let (mut sums, mut iterations) = (Sums::empty(table, n_clusters), 0);
     loop {
         context.report("rounds", iterations, settings.max_iter)?;
         let inertia = table.assign(&centres, &mut labels);
-        if iterations == 0 {
-            sums = Sums::of(table, n_clusters, &labels);
-        } else {
-            for row in (0..rows).filter(|&row| labels[row] != previous[row]) {
-                sums.add(row, previous[row], -table.weight(row));
-                sums.add(row, labels[row], table.weight(row));
-            }
-        }
+        let old = (iterations > 0).then_some(&previous[..]);
+        sums = sums.plus(Sums::of_moves(table, n_clusters, old, &labels));
         iterations += 1;
         let (mut moved, emptied) = (sums.means(&centres), sums.sizes.contains(&0));
         if emptied {
@@ -94,7 +134,7 @@ pub(super) fn lloyd(
         if settled || iterations == settings.max_iter {
             let reason = if settled { StopReason::Converged } else { StopReason::IterationLimit };
             // Fresh sums shed the rounding that rows left behind as they passed through.
-            let centres = Sums::of(table, n_clusters, &labels).means(&moved);
+            let centres = Sums::of_moves(table, n_clusters, None, &labels).means(&moved);
             return Ok((centres, Convergence { reason, iterations }));
         }
         centres = moved;
@@ -123,7 +163,7 @@ pub(super) fn mini_batches(
     let mut centres =
         seeding::start(settings, &Table::new(sample.view(), None), generator, context)
             .or_else(|_| seeding::start(settings, table, generator, context))?;
-    let (mut sums, mut labels) = (Sums::of(table, centres.len(), &[]), vec![0; size]);
+    let (mut sums, mut labels) = (Sums::empty(table, centres.len()), vec![0; size]);
     let (mut least, mut last_gain) = (f64::INFINITY, 0);
     for iterations in 1..=settings.max_iter {
         context.report("rounds", iterations - 1, settings.max_iter)?;
@@ -131,7 +171,9 @@ pub(super) fn mini_batches(
         for _ in 0..BATCHES_PER_ROUND {
             let (x, rows) = batch(size, generator);
             inertia += Table::new(x.view(), None).assign(&centres, &mut labels);
-            rows.iter().zip(&labels).for_each(|(&row, &label)| sums.add(row, label, 1.0));
+            rows.iter()
+                .zip(&labels)
+                .for_each(|(&row, &label)| sums.transfer(row, None, label, 1.0));
             centres = sums.means(&centres);
         }
         if sums.sizes.contains(&0) {

@@ -8,14 +8,14 @@ use std::ops::Range;
 
 use ml_core::Features;
 use ml_core::parallel::reduce_chunks;
-use ml_linalg::{Design, PackedRows, vectorised};
+use ml_linalg::{Design, PackedRows, TwoNearest, vectorised};
 use rayon::prelude::*;
 
 use super::Centres;
 
-const BLOCK: usize = 128;
+const BLOCK: usize = 512;
 /// Rows that one thread takes at a time.
-const TASK: usize = 16 * BLOCK;
+const TASK: usize = 4 * BLOCK;
 /// Squared lengths above this could overflow `f32` on the way.
 const LARGEST: f32 = 1e30;
 
@@ -32,7 +32,8 @@ pub(super) struct Table<'a> {
 /// Centres in the frame and precision of the blocks.
 struct Rounded {
     cells: Vec<f32>,
-    norms: Vec<f32>,
+    /// −½ |c|² for each.
+    offsets: Vec<f32>,
 }
 
 impl<'a> Table<'a> {
@@ -50,7 +51,7 @@ impl<'a> Table<'a> {
             PackedRows::new(&table.narrow(cells), x.ncols())
         };
         let count = if x.is_sparse() { 0 } else { x.nrows().div_ceil(BLOCK) };
-        let blocks = (0..count).into_par_iter().with_min_len(8).map_init(Vec::new, pack).collect();
+        let blocks = (0..count).into_par_iter().with_min_len(2).map_init(Vec::new, pack).collect();
         Self { blocks, ..table }
     }
 
@@ -71,9 +72,10 @@ impl<'a> Table<'a> {
 
     fn round(&self, centres: &Centres) -> Rounded {
         let cells = if self.x.is_sparse() { Vec::new() } else { self.narrow(centres.cells()) };
-        let norm =
-            |centre: &[f32]| centre.iter().map(|&c| f64::from(c).powi(2)).sum::<f64>() as f32;
-        Rounded { norms: cells.chunks_exact(self.x.ncols()).map(norm).collect(), cells }
+        let offset = |centre: &[f32]| {
+            centre.iter().map(|&c| -0.5 * f64::from(c).powi(2)).sum::<f64>() as f32
+        };
+        Rounded { offsets: cells.chunks_exact(self.x.ncols()).map(offset).collect(), cells }
     }
 
     /// A bound on the error of a rounded squared `distance` from a row of squared length `norm`. It uses
@@ -90,65 +92,50 @@ impl<'a> Table<'a> {
     /// Gives each row its nearest centre, and returns a rough inertia.
     pub(super) fn assign(&self, centres: &Centres, labels: &mut [u32]) -> f64 {
         let rounded = self.round(centres);
+        // Products with a centre that is so far out could overflow.
+        let in_range = rounded.offsets.iter().all(|&offset| offset > -LARGEST);
         let task = |(index, labels): (usize, &mut [u32])| {
-            let (mut products, mut buffer, mut inertia) = (Vec::new(), Vec::new(), 0.0);
+            let (mut found, mut buffer, mut inertia) = (TwoNearest::default(), Vec::new(), 0.0);
             for (start, labels) in (index * TASK..).step_by(BLOCK).zip(labels.chunks_mut(BLOCK)) {
-                let mut distances = [f32::NAN; BLOCK];
-                if let Some(block) = self.blocks.get(start / BLOCK) {
-                    products.resize(centres.len() * labels.len(), 0.0);
-                    block.dot_products(&rounded.cells, &mut products);
+                let distances = &mut [f64::NAN; BLOCK][..labels.len()];
+                if let Some(block) = self.blocks.get(start / BLOCK).filter(|_| in_range) {
+                    block.two_nearest(&rounded.cells, &rounded.offsets, &mut found);
+                    labels.copy_from_slice(&found.centres[..labels.len()]);
                     vectorised(
                         #[inline(always)]
-                        || self.screen(block, &rounded, &products, labels, &mut distances),
+                        || self.screen(block, &found, distances),
                     );
                 }
-                for ((row, label), distance) in (start..).zip(labels).zip(distances) {
-                    let mut distance = f64::from(distance) * (self.unit * self.unit);
-                    if distance.is_nan() {
-                        let nearest = centres.nearest(self.x, row, &mut buffer);
-                        (*label, distance) = (nearest.0 as u32, nearest.1);
-                    }
-                    inertia += self.weight(row) * distance;
+                for (i, distance) in distances.iter_mut().enumerate().filter(|(_, d)| d.is_nan()) {
+                    let nearest = centres.nearest(self.x, start + i, &mut buffer);
+                    (labels[i], *distance) = (nearest.0 as u32, nearest.1);
                 }
+                inertia += self.weighted_sum(start, distances);
             }
             inertia
         };
         labels.par_chunks_mut(TASK).enumerate().map(task).collect::<Vec<f64>>().iter().sum()
     }
 
-    /// Finds each row's nearest centre from `products`, centres × rows. Its squared distance is NaN
-    /// where there is doubt.
+    /// The sum of `values` for the rows of the block at `start`, each times its weight.
+    fn weighted_sum(&self, start: usize, values: &[f64]) -> f64 {
+        let weights = self.weights.map_or(&[1.0; BLOCK][..], |weights| &weights[start..]);
+        ml_linalg::dot(values, &weights[..values.len()])
+    }
+
+    /// Gives each row its squared distance from the centre that was `found`, or NaN where there is doubt.
     #[inline(always)]
-    fn screen(
-        &self,
-        block: &PackedRows<f32>,
-        centres: &Rounded,
-        products: &[f32],
-        labels: &mut [u32],
-        distances: &mut [f32; BLOCK],
-    ) {
-        let len = labels.len().min(BLOCK);
-        let (mut first, mut second) = ([f32::INFINITY; BLOCK], [f32::INFINITY; BLOCK]);
-        let mut nearest = [0_u32; BLOCK];
-        for (centre, (products, norm)) in products.chunks_exact(len).zip(&centres.norms).enumerate()
+    fn screen(&self, block: &PackedRows<f32>, found: &TwoNearest, distances: &mut [f64]) {
+        let (error, square) = (self.error_bound(), self.unit * self.unit);
+        let scores = found.first.iter().zip(&found.second);
+        for ((out, offset), (first, second)) in
+            distances.iter_mut().zip(block.offsets()).zip(scores)
         {
-            for i in 0..len {
-                let score = norm - (products[i] + products[i]);
-                let wins = score < first[i];
-                let loser = if wins { first[i] } else { score };
-                second[i] = if loser < second[i] { loser } else { second[i] };
-                nearest[i] = nearest[i].max(centre as u32 * u32::from(wins));
-                first[i] = if wins { score } else { first[i] };
-            }
-        }
-        labels.copy_from_slice(&nearest[..len]);
-        let (offsets, error) = (&block.offsets()[..len], self.error_bound());
-        for i in 0..len {
-            let norm = -2.0 * offsets[i];
-            let (near, next) = (norm + first[i], (norm + second[i]).min(LARGEST));
+            let norm = -2.0 * offset;
+            let (near, next) = (norm - 2.0 * first, (norm - 2.0 * second).min(LARGEST));
             let doubt = error(norm, near);
             let sure = (next - near > doubt + error(norm, next)) & (near > 16.0 * doubt);
-            distances[i] = if sure { near } else { f32::NAN };
+            *out = if sure { f64::from(near) * square } else { f64::NAN };
         }
     }
 
@@ -173,9 +160,9 @@ impl<'a> Table<'a> {
                 vectorised(
                     #[inline(always)]
                     || {
-                        for ((products, out), norm) in tiles.zip(&rounded.norms) {
+                        for ((products, out), offset) in tiles.zip(&rounded.offsets) {
                             for i in 0..len {
-                                let distance = norm - 2.0 * (products[i] + offsets[i]);
+                                let distance = -2.0 * (offset + products[i] + offsets[i]);
                                 let sure = distance > 16.0 * error(-2.0 * offsets[i], distance);
                                 doubtful[i] |= !sure;
                                 out[i] = f64::from(distance) * square;
@@ -203,8 +190,7 @@ impl<'a> Table<'a> {
                 for ((term, &new), &old) in terms.iter_mut().zip(distances).zip(&nearest[start..]) {
                     *term = if new < old { new } else { old };
                 }
-                let weights = self.weights.map_or(&[1.0; BLOCK][..], |weights| &weights[start..]);
-                sums[centre] += ml_linalg::dot(&terms[..len], &weights[..len]);
+                sums[centre] += self.weighted_sum(start, &terms[..len]);
             });
             sums
         };
@@ -228,14 +214,18 @@ impl<'a> Table<'a> {
     pub(super) fn inertia(&self, centres: &Centres) -> f64 {
         let mut labels = vec![0; self.x.nrows()];
         let rough = self.assign(centres, &mut labels);
-        let term = |row: usize| {
-            let (centre, mut sum) = (centres.get(labels[row] as usize), 0.0);
-            self.x.for_each_stored(row, |j, cell| sum += (cell - centre[j]) * (cell - centre[j]));
-            self.weight(row) * sum
+        let part = |rows: Range<usize>| {
+            let mut cells = vec![0.0; rows.len() * self.x.ncols()];
+            self.x.copy_rows(rows.clone(), &mut cells);
+            let term = |(row, gaps): (usize, &mut [f64])| {
+                ml_linalg::add_scaled(gaps, -1.0, centres.get(labels[row] as usize));
+                self.weight(row) * ml_linalg::dot(gaps, gaps)
+            };
+            rows.zip(cells.chunks_exact_mut(self.x.ncols())).map(term).sum()
         };
         match self.x.is_sparse() {
             true => rough,
-            false => reduce_chunks(labels.len(), TASK, |rows| rows.map(term).sum(), |a, b| a + b),
+            false => reduce_chunks(labels.len(), BLOCK, part, |a, b| a + b),
         }
     }
 }
