@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use crate::lanczos::{self, DIRECT, Eigenpairs};
 
 ml_core::choice! {
-    /// How the components are computed. Each way gives the same ones, to rounding.
+    /// How the components are computed. Each way gives the same ones, to about seven digits.
     pub enum SvdSolver {
         /// Lanczos for a few components of many columns, and otherwise the covariance, or the full
         /// decomposition where the covariance would lose a wanted component to rounding.

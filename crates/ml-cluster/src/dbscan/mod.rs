@@ -8,9 +8,10 @@ mod by_tree;
 
 use ml_core::statistics::quantile;
 use ml_core::{
-    Abilities, Context, Error, Learner, Model, NoTarget, Result, Samples, ScaleInvariance, check,
+    Abilities, Context, Error, Features, Learner, Model, NoTarget, Result, Samples,
+    ScaleInvariance, check,
 };
-use ml_neighbors::{Metric, NearestNeighbors, Neighbor, PointTree};
+use ml_neighbors::{Metric, NearestNeighbors, Neighbor, NeighborIndex, PointTree};
 use serde::{Deserialize, Serialize};
 
 use crate::partition::{check_saved_labels, count_clusters, number_by_first_row};
@@ -35,6 +36,7 @@ ml_core::settings! {
         /// Each row has a distance at which it would become a core row. The choice is the upper quartile
         /// of those plus three times their interquartile range, so that only rows which are far out by
         /// Tukey's rule are not core rows. scikit-learn's 0.5 has a meaning only in some units.
+        /// In many rows, the fringes of clusters break into small ones unless `min_samples` is raised.
         eps: Option<f64> = None,
         /// The number or weight of neighbours, the row included, that makes a core row.
         min_samples: usize = 5,
@@ -56,6 +58,29 @@ impl Dbscan {
     /// The weight that makes a core row, less the rounding of a sum of weights.
     fn needed(&self) -> f64 {
         self.min_samples as f64 * (1.0 - 1e-12)
+    }
+
+    /// An index of the rows, unless the tree would be quicker. Both give the same clusters.
+    fn index_if_quicker(
+        &self,
+        x: Features<'_>,
+        eps: f64,
+        context: &Context<'_>,
+    ) -> Result<Option<NeighborIndex>> {
+        // With more columns, boxes rule out too little to beat matrix products.
+        const MOST_TREE_COLUMNS: usize = 16;
+        // The index lists every neighbour, at about this many times what a pair costs the tree.
+        const LISTING_COST: usize = 20;
+        let tree_can = !x.is_sparse() && self.metric != Metric::Cosine;
+        if tree_can && x.ncols() <= MOST_TREE_COLUMNS {
+            return Ok(None);
+        }
+        let index = self.search().learn(&Samples::new(x, NoTarget)?, context)?;
+        let sample: Vec<usize> = (0..x.nrows()).step_by(x.nrows() / 32 + 1).collect();
+        let counts =
+            index.map_radius_neighbors(&x.select_rows(&sample), eps, |_, near| near.len())?;
+        let crowded = LISTING_COST * counts.iter().sum::<usize>() > sample.len() * x.nrows();
+        Ok((!(tree_can && crowded)).then_some(index))
     }
 
     fn choose_eps(&self, data: &Samples<'_, NoTarget>, context: &Context<'_>) -> Result<f64> {
@@ -96,19 +121,16 @@ impl Learner for Dbscan {
     type Model = DbscanModel;
 
     fn learn(&self, data: &Samples<'_, NoTarget>, context: &Context<'_>) -> Result<DbscanModel> {
-        // With more columns, boxes rule out too little to beat matrix products.
-        const MOST_TREE_COLUMNS: usize = 16;
         check::at_least("min_samples", self.min_samples, 1)?;
         check::non_negative("eps", self.eps.unwrap_or(0.0))?;
         data.check("Dbscan", &self.abilities())?;
         let eps = self.eps.map_or_else(|| self.choose_eps(data, context), Ok)?;
-        let narrow = !data.x().is_sparse() && data.ncols() <= MOST_TREE_COLUMNS;
-        let (groups, core) = if narrow && self.metric != Metric::Cosine {
-            let tree = PointTree::new(data.x(), self.metric, self.p)?;
-            by_tree::groups(&tree, data, eps, self.needed(), context)?
-        } else {
-            let index = self.search().learn(&Samples::new(data.x(), NoTarget)?, context)?;
-            by_index::groups(&index, data, eps, self.needed(), context)?
+        let (groups, core) = match self.index_if_quicker(data.x(), eps, context)? {
+            Some(index) => by_index::groups(&index, data, eps, self.needed(), context)?,
+            None => {
+                let tree = PointTree::new(data.x(), self.metric, self.p)?;
+                by_tree::groups(&tree, data, eps, self.needed(), context)?
+            }
         };
         let (labels, n_features) = (number_by_first_row(&groups), data.ncols());
         Ok(DbscanModel(Clusters { n_features, eps, eps_chosen: self.eps.is_none(), labels, core }))

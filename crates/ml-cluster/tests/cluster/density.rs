@@ -41,11 +41,13 @@ fn both_methods_of_dbscan_match_the_definition() -> Result<()> {
 
 #[test]
 fn a_radius_that_covers_all_of_many_rows_takes_linear_memory() {
-    let x = Problem::new(0, 50_000, 2, 1).x.map(|cell| cell.rem_euclid(1.0));
-    let peak = ml_testkit::peak_memory(|| {
-        assert_eq!(Dbscan::new().eps(2.0).fit(&x).unwrap().labels(), vec![Some(0); 50_000]);
-    });
-    assert!(peak < 200 * 50_000, "{peak}");
+    for (columns, eps) in [(2, 2.0), (25, 5.0)] {
+        let x = Problem::new(0, 50_000, columns, 1).x.map(|cell| cell.rem_euclid(1.0));
+        let peak = ml_testkit::peak_memory(|| {
+            assert_eq!(Dbscan::new().eps(eps).fit(&x).unwrap().labels(), vec![Some(0); 50_000]);
+        });
+        assert!(peak < 100 * x.len() as u64, "{peak}");
+    }
 }
 
 /// Three blobs whose rows alternate, and then one far row.

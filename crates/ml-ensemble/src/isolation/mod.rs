@@ -35,7 +35,7 @@ ml_core::settings! {
         /// The number of rows drawn for each tree, or all if they are fewer.
         max_samples: usize = 256,
         /// The share of the training rows that count as outliers, or none for a threshold of 0.6. At
-        /// scikit-learn's 0.5, a tenth or more of plain Gaussian rows are outliers.
+        /// scikit-learn's 0.5, a sixth of plain Gaussian rows in a few columns are outliers.
         contamination: Option<f64> = None,
         /// The seed of the rows and cuts.
         seed: u64 = DEFAULT_SEED,

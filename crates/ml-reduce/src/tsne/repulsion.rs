@@ -150,7 +150,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_tree_gives_the_plain_sums_exactly_at_angle_zero_and_nearly_at_one_half() {
+    fn the_tree_gives_the_plain_sums_with_an_error_of_second_order_in_the_angle() {
         let points: Vec<[f64; 2]> =
             (0..701).map(|i| [20.0 * f64::from(i).sin(), 9.0 * f64::from(i * i).cos()]).collect();
         let (mut plain, mut plain_total) = (vec![[0.0; 2]; points.len()], -(points.len() as f64));
@@ -161,7 +161,9 @@ mod tests {
                 (0..2).for_each(|j| push[j] += q * q * (a[j] - b[j]));
             }
         }
-        for (angle, tolerance) in [(0.0, 1e-11), (0.5, 0.02)] {
+        for angle in [0.0, 0.1, 0.25, 0.5] {
+            // The centre of mass cancels the first order in a cell's half side over its distance.
+            let tolerance = angle * angle / 4.0 + 1e-11;
             let (pushes, total) = Field::new(points.len(), angle).repulsion(&points);
             ml_testkit::assert_close(pushes.as_flattened(), plain.as_flattened(), tolerance);
             ml_testkit::assert_close(&[total], &[plain_total], tolerance);
