@@ -1,13 +1,15 @@
 //! linfa's contenders.
 
 use linfa::prelude::*;
+use linfa_clustering::{Dbscan, KMeans, KMeansInit};
 use linfa_elasticnet::ElasticNet;
 use linfa_logistic::MultiLogisticRegression;
 use linfa_nn::distance::L2Dist;
 use linfa_nn::{CommonNearestNeighbour, NearestNeighbour};
+use linfa_reduction::Pca;
 use linfa_svm::Svm;
 use linfa_trees::DecisionTree;
-use ndarray::{Array1, ArrayView2};
+use ndarray::{Array1, ArrayView2, s};
 
 use crate::arrays::{Arrays, Cell};
 use crate::stopwatch::Stopwatch;
@@ -23,6 +25,9 @@ pub const PEERS: &[(&str, Peer)] = &[
         neighbours::<f32>(CommonNearestNeighbour::LinearSearch, data, watch)
     }),
     ("knn-narrow", |data, watch| neighbours::<f64>(CommonNearestNeighbour::KdTree, data, watch)),
+    ("k-means", k_means),
+    ("dbscan", dbscan),
+    ("pca", pca),
 ];
 
 fn matrix<'a, C: Cell>(data: &'a Arrays, name: &str) -> Result<ArrayView2<'a, C>> {
@@ -87,4 +92,28 @@ fn neighbours<F: linfa::Float + Cell>(
         }
         Ok(rows)
     })
+}
+
+fn k_means(data: &Arrays, watch: &mut Stopwatch) -> Result<Vec<f64>> {
+    let x = matrix::<f32>(data, "x")?;
+    let start = KMeansInit::Precomputed(x.slice(s![..64, ..]).to_owned());
+    // The tolerance must be above 0.
+    let settings = KMeans::params(64)
+        .init_method(start)
+        .n_runs(1)
+        .max_n_iterations(30)
+        .tolerance(f32::MIN_POSITIVE);
+    let model = watch.time(|| settings.fit(&DatasetBase::from(x)))?;
+    Ok(model.centroids().iter().map(|&cell| cell.into()).collect())
+}
+
+fn dbscan(data: &Arrays, watch: &mut Stopwatch) -> Result<Vec<f64>> {
+    let x = matrix::<f64>(data, "x")?;
+    let labels = watch.time(|| Dbscan::params(10).tolerance(0.4).transform(&x))?;
+    Ok(labels.iter().map(|label| label.map_or(-1.0, |cluster| cluster as f64)).collect())
+}
+
+fn pca(data: &Arrays, watch: &mut Stopwatch) -> Result<Vec<f64>> {
+    let rows = DatasetBase::from(matrix::<f64>(data, "x")?);
+    Ok(watch.time(|| Pca::params(20).fit(&rows))?.components().iter().copied().collect())
 }

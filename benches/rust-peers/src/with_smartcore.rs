@@ -1,6 +1,7 @@
 //! smartcore's contenders. Copying the arrays into its own matrix type is not timed.
 
 use smartcore::algorithm::neighbour::cover_tree::CoverTree;
+use smartcore::decomposition::pca::{PCA, PCAParameters};
 use smartcore::ensemble::random_forest_classifier::RandomForestClassifier;
 use smartcore::linalg::basic::arrays::Array;
 use smartcore::linalg::basic::matrix::DenseMatrix;
@@ -23,6 +24,7 @@ pub const PEERS: &[(&str, Peer)] = &[
     ("ridge", ridge),
     ("svm-rbf", rbf_svm),
     ("knn-narrow", neighbours),
+    ("pca", pca),
 ];
 
 type Forest = RandomForestClassifier<f32, i32, DenseMatrix<f32>, Vec<i32>>;
@@ -90,4 +92,11 @@ fn neighbours(data: &Arrays, watch: &mut Stopwatch) -> Result<Vec<f64>> {
         }
         Ok(found)
     })
+}
+
+fn pca(data: &Arrays, watch: &mut Stopwatch) -> Result<Vec<f64>> {
+    let x = matrix::<f64>(data, "x")?;
+    let model = watch.time(|| PCA::fit(&x, PCAParameters::default().with_n_components(20)))?;
+    // Its components are columns.
+    Ok(model.components().iterator(1).copied().collect())
 }
