@@ -30,6 +30,8 @@ pub struct Problem {
     pub n_classes: usize,
     /// The weight of each row, if any.
     pub weights: Option<Vec<f64>>,
+    /// The group of each row, if any.
+    pub groups: Option<Vec<usize>>,
     /// What each column holds.
     pub kinds: ColumnKinds,
     /// Whether each row has its class in the semi-supervised target.
@@ -70,6 +72,7 @@ impl Problem {
             labelled: (0..rows).map(|row| row / n_classes % 3 != 2).collect(),
             kinds: ColumnKinds::numbers(columns),
             weights: None,
+            groups: None,
             x,
             queries,
             n_classes,
@@ -96,7 +99,10 @@ impl Problem {
 
     /// The problem with any kind of target, and with `x`, some form of its features.
     pub fn samples<'a, T: ProblemTarget>(&self, x: Features<'a>) -> Result<Samples<'a, T>> {
-        let samples = Samples::new(x, T::of(self)?)?.with_kinds(self.kinds.clone())?;
+        let mut samples = Samples::new(x, T::of(self)?)?.with_kinds(self.kinds.clone())?;
+        if let Some(groups) = &self.groups {
+            samples = samples.with_groups(groups.clone())?;
+        }
         match &self.weights {
             Some(weights) => samples.with_weights(weights.clone()),
             None => Ok(samples),
@@ -115,6 +121,7 @@ impl Problem {
             classes: pick(&self.classes, rows),
             labelled: pick(&self.labelled, rows),
             weights: self.weights.as_ref().map(|weights| pick(weights, rows)),
+            groups: self.groups.as_ref().map(|groups| pick(groups, rows)),
             ..self.clone()
         }
     }

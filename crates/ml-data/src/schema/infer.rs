@@ -45,7 +45,12 @@ impl ColumnType {
             // One word for "unknown" may fill any share of a column of measurements.
             few_strays || own_distinct > FEW_VALUES / 2 && distinct - own_distinct <= 3
         };
-        if prevails(count(&number::is_number)) {
+        let unit = values.keys().find_map(|value| number::unit_of(value));
+        let measured = count(&|value| {
+            number::is_number(value) || unit.is_some() && number::unit_of(value) == unit
+        });
+        if prevails(count(&number::is_number)) || measured.0 > FEW_VALUES / 2 && prevails(measured)
+        {
             Self::Number
         } else if prevails(count(&date::looks_like_date)) {
             Self::Date

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use ml_core::Result;
 use serde::{Deserialize, Serialize};
+use unicode_normalization::UnicodeNormalization;
 
 use crate::Column;
 use crate::table::number::stands_for_no_number;
@@ -22,13 +23,15 @@ use crate::table::number::stands_for_no_number;
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Levels(Vec<String>);
 
-/// What is left of a value without its letter case, final full stop, or a number's trailing zeros.
+/// What is left of a value without its letter case and width, invisible characters, final full stop,
+/// or a number's trailing zeros.
 fn essence(value: &str) -> String {
     let value = value.strip_suffix('.').filter(|rest| !rest.is_empty()).unwrap_or(value);
     let is_decimal =
         value.contains('.') && value.parse::<f64>().is_ok() && !value.contains(['e', 'E']);
     let value = if is_decimal { value.trim_end_matches('0').trim_end_matches('.') } else { value };
-    value.to_lowercase()
+    let is_visible = |c: &char| !matches!(c, '\u{ad}' | '\u{200b}' | '\u{2060}' | '\u{feff}');
+    value.nfkc().filter(is_visible).collect::<String>().to_lowercase()
 }
 
 /// Each distinct value with its count and first row.

@@ -27,6 +27,13 @@ pub(crate) fn is_number(cell: &str) -> bool {
     DecimalMark::ALL.iter().any(|&mark| parse(cell, mark).is_some())
 }
 
+/// The letters after a number, as in `12.5 kg`.
+pub(crate) fn unit_of(cell: &str) -> Option<&str> {
+    let digits = cell.trim_end_matches(|c: char| !c.is_ascii_digit());
+    let unit = cell[digits.len()..].trim();
+    (unit.contains(char::is_alphabetic) && is_number(digits)).then_some(unit)
+}
+
 fn parse_plain(cell: &str) -> Option<f64> {
     cell.parse().ok().filter(|number: &f64| number.is_finite())
 }
@@ -96,7 +103,8 @@ pub(super) fn parse_column(column: &Column) -> Result<Vec<f64>> {
             None if is_number(&cell) => {
                 Err(column.fault(row, "has another decimal mark than the rest of its column"))
             }
-            None => Err(column.fault(row, "is not a finite number")),
+            None if unit_of(&cell).is_some() => Err(column.fault(row, "has a unit or other letters after its number")),
+None => Err(column.fault(row, "is not a finite number")),
         }
     };
     (0..column.len()).map(parse_cell).collect()

@@ -27,6 +27,7 @@ fn stray_words_among_numbers_are_errors() {
         (Column::from_text("pay", ["1", "2", "x"]), "row 2"),
         (Column::from_text("pay", half_unknown), "row 1"),
         (Column::from_text("day", ["01/02/2024", "03/02/2024"]), "year first"),
+        (Column::from_text("mass", (0..30).map(|kg| format!("{kg}.5 kg"))), "a unit"),
         (Column::from_text("rate", ["5%", "7"]), "percent"),
         (Column::from_text("pay", ["1,234", "2,500"]), "--decimal"),
         (Column::from_text("grade", ["a", "A", "b"]), "--type"),

@@ -76,7 +76,9 @@ fn nearer_to_copies(subject: &Subject<'_>, problem: &Problem) -> Verdict {
         let sum = (1..REPEATS).try_fold(rotated(0)?, |sum, turn| rotated(turn).map(|x| sum + x));
         sum.map(|sum| (sum / REPEATS as f64).into())
     };
-    let copies = mean_answers(&problem.as_copies())?;
+    // Copies of a row on both sides of an inner split would leak, as one weighted row cannot.
+    let grouped = Problem { groups: Some((0..problem.x.nrows()).collect()), ..problem.clone() };
+    let copies = mean_answers(&grouped.as_copies())?;
     let with = distance(&mean_answers(problem)?, &copies);
     let without = distance(&mean_answers(&Problem { weights: None, ..problem.clone() })?, &copies);
     require(with <= 0.7 * without, || {

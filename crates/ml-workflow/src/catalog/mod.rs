@@ -7,12 +7,14 @@ mod conformance;
 mod dispatch;
 mod linear_form;
 
+use ml_bayes::*;
 use ml_core::settings::{Setting, Value};
 use ml_core::{Error, Result};
 use ml_ensemble::*;
 use ml_eval::{DummyClassifier, DummyRegressor};
 use ml_linear::*;
 use ml_neighbors::*;
+use ml_semi::{LabelPropagation, LabelSpreading, SelfTraining};
 
 use crate::Task;
 use crate::outcome::Form;
@@ -55,6 +57,10 @@ catalog! {
         ExtraTreesRegressor: Regress<ExtraTreesRegressor>,
         ExtraTreesVectors: RegressVectors<ExtraTreesRegressor>,
     }
+    "adaboost": "AdaBoost of shallow trees; for classes, calibrated." {
+        AdaBoostClassifier: Calibrate<AdaBoostClassifier>,
+        AdaBoostRegressor: Regress<AdaBoostRegressor>,
+    }
     "boosting": "Histogram gradient boosting." {
         BoostingClassifier: Classify<HistGradientBoostingClassifier>,
         BoostingRegressor: Regress<HistGradientBoostingRegressor>,
@@ -67,6 +73,24 @@ catalog! {
     }
     "centroid": "The class with the nearest mean, calibrated." {
         Centroid: Calibrate<NearestCentroid>,
+    }
+    "naive-bayes": "Naive Bayes, normal for numbers and counted for categories." {
+        NaiveBayes: Classify<MixedNb>,
+    }
+    "lda": "Linear discriminant analysis." {
+        Lda: Classify<LinearDiscriminantAnalysis>,
+    }
+    "qda": "Quadratic discriminant analysis." {
+        Qda: Classify<QuadraticDiscriminantAnalysis>,
+    }
+    "self-training": "Logistic regression that also learns from rows whose target is empty." {
+        SelfTraining: Classify<SelfTraining<LogisticRegression>>,
+    }
+    "label-spreading": "Spreads labels through rows whose target is empty. The model file holds the training rows." {
+        LabelSpreading: Classify<LabelSpreading>,
+    }
+    "label-propagation": "Like label-spreading, but given labels are never outvoted." {
+        LabelPropagation: Classify<LabelPropagation>,
     }
 }
 
