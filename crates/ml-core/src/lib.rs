@@ -40,7 +40,7 @@ pub mod prelude {
     pub use nalgebra::{self, DMatrix, DVector, dmatrix, dvector};
     pub use nalgebra_sparse::{self, CsrMatrix};
 
-    pub use crate::split::{ForwardSplit, HoldOut, KFold, Splitter};
+    pub use crate::split::{ForwardSplit, HoldOut, KFold, LeaveOneOut, Splitter};
     // Unnamed, because programs and `ml-workflow` have a `Model` of their own.
     pub use crate::Model as _;
     pub use crate::{

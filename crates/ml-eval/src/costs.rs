@@ -1,7 +1,7 @@
 //! Decisions whose errors have different costs.
 
 use ml_core::nalgebra::DMatrix;
-use ml_core::scores::argmax;
+use ml_core::scores::argmax_rows;
 use ml_core::{Classes, Error, Result, check};
 use serde::{Deserialize, Serialize};
 
@@ -35,12 +35,19 @@ impl CostMatrix {
         &self.0
     }
 
-    /// The class of least expected cost for each row. A tie goes to the lowest index.
-    pub fn decide(&self, Probabilities(p): &Probabilities) -> Result<Decisions> {
+    /// The expected cost of predicting each class, rows × classes.
+    pub fn expected(&self, Probabilities(p): &Probabilities) -> Result<DMatrix<f64>> {
         check::count("probability columns", self.0.nrows(), p.ncols())?;
-        let gains =
-            |row| (0..p.ncols()).map(move |class| -p.row(row).tr_dot(&self.0.column(class)));
-        Ok(Decisions((0..p.nrows()).map(|row| argmax(gains(row))).collect()))
+        // Plain sums, because a matrix product's rounding depends on the number of rows.
+        let cost = |row: usize, said: usize| {
+            (0..p.ncols()).map(|truth| p[(row, truth)] * self.0[(truth, said)]).sum()
+        };
+        Ok(DMatrix::from_fn(p.nrows(), p.ncols(), cost))
+    }
+
+    /// The class of least expected cost for each row. A tie goes to the lowest index.
+    pub fn decide(&self, probabilities: &Probabilities) -> Result<Decisions> {
+        Ok(Decisions(argmax_rows(&-self.expected(probabilities)?)))
     }
 }
 

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use ml_core::parallel::try_map;
-use ml_core::split::{Split, Splitter};
+use ml_core::split::{ForwardSplit, KFold, Split, Splitter};
 use ml_core::{Context, Error, Learner, Model, Result, Samples, Target, Warning};
 
 use crate::{Metric, Prediction, Predicts};
@@ -26,6 +26,8 @@ pub struct CrossValidation<P> {
     pub predictions: P,
     /// The distinct warnings of the fold models.
     pub warnings: Vec<Warning>,
+    /// The validation rows for each training row.
+    pub(crate) overlap: f64,
 }
 
 /// Fits `learner` afresh on each training set, in parallel, and measures it on the rows left out.
@@ -168,9 +170,12 @@ fn summarise<M: Metric>(
     } else {
         measure(&fold_rows.concat(), &predictions)?
     };
+    let rows = |side: fn(&Split) -> usize| splits.iter().map(side).sum::<usize>() as f64;
+    let overlap = rows(|split| split.test.len()) / rows(|split| split.train.len());
     Ok(CrossValidation {
         score,
-        std_error: corrected_std_error(&fold_scores, splits),
+        overlap,
+        std_error: corrected_std_error(&fold_scores, overlap),
         fold_scores,
         fold_rows,
         predictions,
@@ -178,12 +183,55 @@ fn summarise<M: Metric>(
     })
 }
 
-fn corrected_std_error(fold_scores: &[Option<f64>], splits: &[Split]) -> Option<f64> {
+pub(crate) fn corrected_std_error(fold_scores: &[Option<f64>], overlap: f64) -> Option<f64> {
     let scores: Vec<f64> = fold_scores.iter().flatten().copied().collect();
     let count = scores.len() as f64;
     let mean = scores.iter().sum::<f64>() / count;
     let variance = scores.iter().map(|score| (score - mean).powi(2)).sum::<f64>() / (count - 1.0);
-    let rows = |side: fn(&Split) -> usize| splits.iter().map(side).sum::<usize>() as f64;
-    let overlap = rows(|split| split.test.len()) / rows(|split| split.train.len());
     (scores.len() >= 2).then(|| (variance * (1.0 / count + overlap)).sqrt())
+}
+
+/// The folds that a wrapper's own cross-validation uses: forward in time if the rows have times, and else
+/// stratified. There are fewer than `folds` if there are too few rows, groups or times.
+fn inner_splits<T: Target>(data: &Samples<'_, T>, folds: usize, seed: u64) -> Result<Vec<Split>> {
+    let forward = (1..=folds)
+        .rev()
+        .find_map(|folds| data.times().and(Some(folds)).map(ForwardSplit::new)?.split(data).ok());
+    match forward {
+        Some(splits) => Ok(splits),
+        None => KFold::stratified(folds.min(data.independent_rows().max(2))).seed(seed).split(data),
+    }
+}
+
+/// The rows that a wrapper's own cross-validation holds out, and what `learner` says of each.
+pub(crate) fn inner_predictions<L: Learner<Model: Predicts<P>>, P: Prediction>(
+    learner: &L,
+    data: &Samples<'_, L::Target>,
+    folds: usize,
+    seed: u64,
+    context: &Context<'_>,
+) -> Result<(Samples<'static, L::Target>, P)> {
+    let splits = inner_splits(data, folds, seed)?;
+    let answers = out_of_fold(std::slice::from_ref(learner), data, &splits, context)?.remove(0)?;
+    let rows: Vec<_> = splits.into_iter().flat_map(|split| split.test).collect();
+    Ok((
+        data.select(&rows)?,
+        P::concat(&answers.iter().map(|fold| &fold.prediction).collect::<Vec<_>>()),
+    ))
+}
+
+impl<P> CrossValidation<P> {
+    /// Only the scores and warnings, for a search that keeps many results.
+    pub(crate) fn without_predictions(self) -> CrossValidation<()> {
+        let Self { score, std_error, fold_scores, warnings, overlap, .. } = self;
+        CrossValidation {
+            score,
+            std_error,
+            fold_scores,
+            warnings,
+            overlap,
+            fold_rows: Vec::new(),
+            predictions: (),
+        }
+    }
 }

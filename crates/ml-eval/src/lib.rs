@@ -10,23 +10,43 @@
 //! # Ok::<(), Error>(())
 //! ```
 
+mod ab;
 mod baseline;
+mod bias_variance;
 mod calibration;
 mod costs;
 mod cross_validation;
+mod curves;
+mod decision;
+mod dependence;
+mod difference;
+mod fold_ensemble;
 mod importance;
+mod margins;
 mod metrics;
 mod search;
 mod selection;
+mod subsample;
 mod unsupervised;
 
+pub use ab::{Arm, assign, compare_means, compare_rates, rows_to_detect_mean, rows_to_detect_rate};
 pub use baseline::{ConstantModel, DummyClassifier, DummyRegressor, PriorModel};
-pub use calibration::{Calibrated, CalibratedModel};
+pub use bias_variance::{BiasVariance, bias_variance};
+pub use calibration::{Calibrated, CalibratedModel, Calibration, CalibrationMethod};
 pub use costs::{CostMatrix, ExpectedCost};
 pub use cross_validation::{CrossValidation, compare, cross_validate, cross_validate_with};
+pub use curves::{
+    ComplexityReading, CurvePoint, DataReading, FitCurve, complexity_curve, learning_curve,
+};
+pub use decision::{MinimumCost, MinimumCostModel, ThresholdModel, TunedThreshold, adjust_priors};
+pub use dependence::{PartialDependence, partial_dependence};
+pub use difference::{Difference, paired_test};
+pub use fold_ensemble::{FoldEnsemble, FoldEnsembleModel};
 pub use importance::permutation_importance;
+pub use margins::{MarginKind, Margins};
 pub use metrics::*;
 pub use ml_core::{nalgebra, prelude};
 pub use search::{GridSearch, RandomSearch, Trial, Tuned};
-pub use selection::{Estimate, best_of, estimate_after_selection};
+pub use selection::{Estimate, best_of, estimate_after_selection, within_one_standard_error};
+pub use subsample::subsample;
 pub use unsupervised::*;

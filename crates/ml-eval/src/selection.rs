@@ -35,6 +35,21 @@ pub fn best_of<P>(results: &[Result<CrossValidation<P>>], direction: Direction) 
     })
 }
 
+/// The index of the earliest candidate that is within one standard error of the best (Breiman and others,
+/// 1984). List the simplest candidates first.
+pub fn within_one_standard_error<P>(
+    results: &[Result<CrossValidation<P>>],
+    direction: Direction,
+) -> Result<usize> {
+    let best = best_of(results, direction)?;
+    let (score, slack) =
+        results[best].as_ref().map_or((0.0, 0.0), |r| (r.score, r.std_error.unwrap_or(0.0)));
+    Ok(results
+        .iter()
+        .position(|result| result.as_ref().is_ok_and(|r| (r.score - score).abs() <= slack))
+        .unwrap_or(best))
+}
+
 /// What to expect on new data from picking the best of candidates [compared](crate::compare) on `data`.
 ///
 /// The winner's own score is optimistic. This repeats the choice on bootstrap samples of the out-of-fold

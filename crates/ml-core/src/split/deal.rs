@@ -2,7 +2,16 @@
 
 use rand::seq::SliceRandom;
 
-use crate::{Error, Result, Samples, Target, TargetView, random};
+use crate::random::Generator;
+use crate::{ColumnKind, Error, Result, Samples, Target, TargetView, check};
+
+/// What each part gets its share of.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Strata {
+    None,
+    Target,
+    Column(usize),
+}
 
 /// Rows reduced to what matters for dealing them.
 pub(super) struct Deck<'a> {
@@ -14,9 +23,10 @@ pub(super) struct Deck<'a> {
 }
 
 impl<'a> Deck<'a> {
-    pub(super) fn new<T: Target>(data: &'a Samples<'_, T>, stratify: bool) -> Self {
-        let nrows = data.nrows();
+    pub(super) fn new<T: Target>(data: &'a Samples<'_, T>, by: Strata) -> Result<Self> {
+        let (nrows, stratify) = (data.nrows(), by == Strata::Target);
         let strata = match data.target().view() {
+            _ if let Strata::Column(column) = by => column_strata(data, column)?,
             TargetView::Classes(y) if stratify => y.indices().to_vec(),
             TargetView::PartialClasses(y) if stratify => {
                 y.indices().iter().map(|class| class.unwrap_or(y.n_classes())).collect()
@@ -25,12 +35,11 @@ impl<'a> Deck<'a> {
             _ => vec![0; nrows],
         };
         let n_strata = strata.iter().max().map_or(0, |last| last + 1);
-        Self { strata, n_strata, groups: data.groups(), weights: data.weights() }
+        Ok(Self { strata, n_strata, groups: data.groups(), weights: data.weights() })
     }
 
     /// The part that each row goes to. Every part gets a row with weight.
-    pub(super) fn deal(&self, shares: &[f64], seed: u64) -> Result<Vec<usize>> {
-        let mut generator = random::stream(seed, 0);
+    pub(super) fn deal(&self, shares: &[f64], mut generator: Generator) -> Result<Vec<usize>> {
         // A row without weight counts as no row, so it must not take a real row's place.
         let has_weight = |&row: &usize| self.weights.is_none_or(|weights| weights[row] > 0.0);
         let mut rows: Vec<usize> = (0..self.strata.len()).filter(has_weight).collect();
@@ -133,6 +142,28 @@ fn rank_bins(values: &[f64]) -> Vec<usize> {
     let mut sorted = values.to_vec();
     sorted.sort_unstable_by(f64::total_cmp);
     let bins = (values.len() / 10).clamp(1, 10);
-    let rank = |value: &f64| sorted.partition_point(|other| other < value);
+    let rank = |value: &f64| sorted.partition_point(|other| other.total_cmp(value).is_lt());
     values.iter().map(|value| rank(value) * bins / values.len()).collect()
+}
+
+/// Missing cells form a stratum of their own.
+fn column_strata<T: Target>(data: &Samples<'_, T>, column: usize) -> Result<Vec<usize>> {
+    check::between("the column to stratify by", column, 0, data.ncols() - 1)?;
+    let mut cells = vec![0.0; data.nrows()];
+    for (row, cell) in cells.iter_mut().enumerate() {
+        data.x().for_each_stored(row, |j, value| {
+            if j == column {
+                *cell = value
+            }
+        });
+    }
+    let strata = match data.kinds().get(column) {
+        ColumnKind::Number => rank_bins(&cells),
+        ColumnKind::Category { .. } => cells.iter().map(|&code| code as usize).collect(),
+    };
+    Ok(strata
+        .iter()
+        .zip(&cells)
+        .map(|(stratum, cell)| if cell.is_nan() { 0 } else { stratum + 1 })
+        .collect())
 }

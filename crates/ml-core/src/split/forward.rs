@@ -8,21 +8,30 @@ use crate::{Error, Result, Samples, Target, check};
 ///
 /// Rows are ordered by the dataset's times, or else as they stand. Rows of equal time stay in one
 /// block. If the rows are grouped, earlier rows of a group under validation are left out of training.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub struct ForwardSplit {
     folds: usize,
+    gap: f64,
 }
 
 impl ForwardSplit {
     /// Validates on `folds` successive blocks.
     pub fn new(folds: usize) -> Self {
-        Self { folds }
+        Self { folds, gap: 0.0 }
+    }
+
+    /// Trains only on rows that are more than `gap` before the block, in the units of the times, or in
+    /// rows if there are none.
+    #[must_use]
+    pub fn gap(self, gap: f64) -> Self {
+        Self { gap, ..self }
     }
 }
 
 impl Splitter for ForwardSplit {
     fn split<T: Target>(&self, data: &Samples<'_, T>) -> Result<Vec<Split>> {
         check::at_least("the number of folds", self.folds, 1)?;
+        check::non_negative("the gap", self.gap)?;
         let time = |row: usize| data.times().map_or(row as f64, |times| times[row]);
         let mut order: Vec<usize> = (0..data.nrows()).filter(|&i| data.weight(i) > 0.0).collect();
         order.sort_by(|&a, &b| time(a).total_cmp(&time(b)));
@@ -43,7 +52,9 @@ impl Splitter for ForwardSplit {
         }
         bounds.push(order.len());
         let split = |block: &[usize]| {
-            split_apart(&order[..block[0]], &order[block[0]..block[1]], data.groups())
+            let start = time(order[block[0]]);
+            let earlier = order[..block[0]].partition_point(|&row| start - time(row) > self.gap);
+            split_apart(&order[..earlier], &order[block[0]..block[1]], data.groups())
         };
         bounds.windows(2).map(split).collect()
     }
@@ -56,8 +67,7 @@ fn split_apart(earlier: &[usize], block: &[usize], groups: Option<&[usize]>) -> 
         train.retain(|&row| !tested.contains(&groups[row]));
     }
     if train.is_empty() {
-        let message =
-            "every earlier row shares a group with a later one, so none is left to train on";
+        let message = "every earlier row is within the gap or shares a group with a later one, so none is left to train on";
         return Err(Error::Degenerate(message.to_owned()));
     }
     train.sort_unstable();

@@ -1,27 +1,27 @@
 //! One split into training and validation rows.
 
-use super::deal::Deck;
+use super::deal::{Deck, Strata};
 use super::{Split, Splitter};
-use crate::random::DEFAULT_SEED;
+use crate::random::{self, DEFAULT_SEED};
 use crate::{Result, Samples, Target, check};
 
 /// Sets a random share of the rows aside. Each side gets at least one row.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct HoldOut {
     test_size: f64,
-    stratify: bool,
+    strata: Strata,
     seed: u64,
 }
 
 impl HoldOut {
     /// Validates on the share `test_size` of the rows, rounded up.
     pub fn new(test_size: f64) -> Self {
-        Self { test_size, stratify: false, seed: DEFAULT_SEED }
+        Self { test_size, strata: Strata::None, seed: DEFAULT_SEED }
     }
 
     /// The same, with that share of every class, or of every tenth of a numeric target.
     pub fn stratified(test_size: f64) -> Self {
-        Self { stratify: true, ..Self::new(test_size) }
+        Self { strata: Strata::Target, ..Self::new(test_size) }
     }
 
     /// Sets the seed of the shuffle.
@@ -34,7 +34,10 @@ impl HoldOut {
     pub fn split_once<T: Target>(&self, data: &Samples<'_, T>) -> Result<Split> {
         check::proper_fraction("test_size", self.test_size)?;
         let shares = [self.test_size, 1.0 - self.test_size];
-        Ok(Split::testing(0, &Deck::new(data, self.stratify).deal(&shares, self.seed)?))
+        Ok(Split::testing(
+            0,
+            &Deck::new(data, self.strata)?.deal(&shares, random::stream(self.seed, 0))?,
+        ))
     }
 }
 

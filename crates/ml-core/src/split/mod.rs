@@ -21,7 +21,7 @@ mod k_fold;
 
 pub use forward::ForwardSplit;
 pub use hold_out::HoldOut;
-pub use k_fold::KFold;
+pub use k_fold::{KFold, LeaveOneOut};
 
 use crate::{Result, Samples, Target};
 

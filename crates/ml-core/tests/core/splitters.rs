@@ -104,3 +104,18 @@ fn impossible_splits_are_refused() -> Result<()> {
     assert!(KFold::new(3).split(data.groups(&[0, 0, 1, 1])?.samples()).is_err());
     Ok(())
 }
+
+#[test]
+fn repeats_columns_gaps_and_single_rows() -> Result<()> {
+    let x = DMatrix::from_fn(12, 1, |row, _| (row / 9) as f64);
+    let data = Dataset::unsupervised(&x)?.categories(&[0])?;
+    let splits = KFold::stratified_by_column(3, 0).repeats(2).split(&data)?;
+    splits.chunks(3).for_each(|repeat| assert_partition(repeat, 12));
+    assert_ne!(splits[..3], splits[3..]);
+    assert!(splits.iter().all(|split| split.test.iter().filter(|&&row| row >= 9).count() == 1));
+    assert_eq!(ForwardSplit::new(1).gap(2.0).split(&data)?[0].train, [0, 1, 2, 3]);
+    assert!(LeaveOneOut.split(&data)?.iter().zip(0..).all(|(split, row)| split.test == [row]));
+    let grouped = data.groups(&[0, 0, 0, 1, 1, 1, 1, 2, 2, 2, 2, 2])?;
+    assert_eq!(LeaveOneOut.split(&grouped)?[1].test, [3, 4, 5, 6]);
+    Ok(())
+}

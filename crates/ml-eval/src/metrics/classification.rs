@@ -1,6 +1,6 @@
 //! Metrics of predicted classes.
 
-use ml_core::{Classes, Error, Result};
+use ml_core::{Classes, Error, Result, check};
 
 use super::confusion::for_each_pair;
 use super::{Decisions, Rows, metric};
@@ -42,6 +42,18 @@ pub struct Recall(pub Average);
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
 pub struct F1(pub Average);
 
+/// The F-score in which recall matters this many times as much as precision.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct FBeta(pub f64, pub Average);
+
+/// The correlation of true and predicted classes, from −1 to 1. It is 0 if either is constant.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+pub struct MatthewsCorrelation;
+
+/// Cohen's kappa: the share of the agreement that chance leaves open which is attained.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+pub struct CohenKappa;
+
 #[derive(Clone, Copy, Default)]
 struct Tally {
     right: f64,
@@ -61,7 +73,7 @@ fn tallies(truth: &Classes, predicted: &Decisions, rows: Rows<'_>) -> Result<Vec
 
 impl Average {
     /// The average of each class's right predictions over its `base`.
-    fn of(self, tallies: &[Tally], base: fn(&Tally) -> f64) -> Result<f64> {
+    fn of(self, tallies: &[Tally], base: impl Fn(&Tally) -> f64 + Copy) -> Result<f64> {
         let share = |tally: &Tally| if base(tally) > 0.0 { tally.right / base(tally) } else { 0.0 };
         let mean = |weight: fn(&Tally) -> f64| {
             let sum: f64 = tallies.iter().map(|tally| weight(tally) * share(tally)).sum();
@@ -100,4 +112,35 @@ metric!(Recall: Classes, Decisions, Score; |Recall(average), y, p, rows| {
 });
 metric!(F1: Classes, Decisions, Score; |F1(average), y, p, rows| {
     average.of(&tallies(y, p, rows)?, |tally| tally.actual.midpoint(tally.predicted))
+});
+metric!(FBeta: Classes, Decisions, Score; |FBeta(beta, average), y, p, rows| {
+    check::positive("beta", *beta)?;
+    let of_precision = 1.0 / (1.0 + beta * beta);
+    average.of(&tallies(y, p, rows)?, |t| of_precision * t.predicted + (1.0 - of_precision) * t.actual)
+});
+
+/// The share of rows that are right, and the chances that two rows agree in (true, predicted), (true, true)
+/// and (predicted, predicted) class.
+fn agreements(tallies: &[Tally]) -> [f64; 4] {
+    let sum = |term: &dyn Fn(&Tally) -> f64| tallies.iter().map(term).sum::<f64>();
+    let (actual, predicted) = (sum(&|t| t.actual), sum(&|t| t.predicted));
+    [
+        sum(&|t| t.right) / actual,
+        sum(&|t| t.actual / actual * (t.predicted / predicted)),
+        sum(&|t| (t.actual / actual).powi(2)),
+        sum(&|t| (t.predicted / predicted).powi(2)),
+    ]
+}
+
+metric!(MatthewsCorrelation: Classes, Decisions, Score; |_, y, p, rows| {
+    let [right, chance, of_truth, of_predictions] = agreements(&tallies(y, p, rows)?);
+    let spread = (1.0 - of_truth) * (1.0 - of_predictions);
+    Ok(if spread > 0.0 { (right - chance) / spread.sqrt() } else { 0.0 })
+});
+metric!(CohenKappa: Classes, Decisions, Score; |_, y, p, rows| {
+    let [right, chance, ..] = agreements(&tallies(y, p, rows)?);
+    if chance == 1.0 {
+        return Err(Error::Degenerate("kappa is undefined if only one class occurs".to_owned()));
+    }
+    Ok((right - chance) / (1.0 - chance))
 });

@@ -23,6 +23,25 @@ impl ConfusionMatrix {
     pub fn counts(&self) -> &DMatrix<f64> {
         &self.0
     }
+
+    /// The counts as aligned text under the class `labels`, with true classes down the rows.
+    pub fn labelled(&self, labels: &[impl ToString]) -> Result<String> {
+        ml_core::check::count("labels, one for each class", self.0.nrows(), labels.len())?;
+        let names = || labels.iter().map(|label| label.to_string().escape_debug().to_string());
+        let header = std::iter::once("true \\ predicted".to_owned()).chain(names()).collect();
+        let row = |(index, name)| {
+            std::iter::once(name).chain(self.0.row(index).iter().map(f64::to_string)).collect()
+        };
+        let rows: Vec<Vec<String>> =
+            std::iter::once(header).chain(names().enumerate().map(row)).collect();
+        let width = |j: usize| rows.iter().map(|row| row[j].chars().count()).max().unwrap_or(0);
+        let widths: Vec<_> = (0..=labels.len()).map(width).collect();
+        let line = |row: &Vec<String>| {
+            let cells = row.iter().zip(&widths).map(|(cell, width)| format!("{cell:>width$}"));
+            cells.collect::<Vec<_>>().join("  ") + "\n"
+        };
+        Ok(rows.iter().map(line).collect())
+    }
 }
 
 /// Calls `visit` with the true class, predicted class and weight of each row.

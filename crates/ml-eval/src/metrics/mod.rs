@@ -3,22 +3,32 @@
 mod adapters;
 mod classification;
 mod confusion;
+mod custom;
 mod multi_label;
 mod prediction;
 mod probability;
 mod ranking;
 mod regression;
+mod reliability;
 
 use ml_core::{Error, Result, Samples, Target, check};
 
 pub use adapters::{MeanOverOutputs, OnLabelled};
-pub use classification::{Accuracy, Average, BalancedAccuracy, F1, Precision, Recall};
+pub use classification::{
+    Accuracy, Average, BalancedAccuracy, CohenKappa, F1, FBeta, MatthewsCorrelation, Precision,
+    Recall,
+};
 pub use confusion::ConfusionMatrix;
+pub use custom::CustomMetric;
 pub use multi_label::{HammingLoss, LabelLogLoss, SubsetAccuracy};
 pub use prediction::*;
 pub use probability::{BrierScore, LogLoss};
-pub use ranking::{AveragePrecision, RocAuc, RocAucOneVsRest};
-pub use regression::{MeanAbsoluteError, MeanSquaredError, R2, RootMeanSquaredError};
+pub use ranking::{AveragePrecision, RocAuc, RocAucOneVsRest, ThresholdCurve};
+pub use regression::{
+    MeanAbsoluteError, MeanAbsolutePercentageError, MeanSquaredError, MedianAbsoluteError,
+    PinballLoss, R2, RootMeanSquaredError,
+};
+pub use reliability::{CalibrationError, ReliabilityBin, reliability_curve};
 
 /// Which way a metric improves. Nothing is ever negated.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

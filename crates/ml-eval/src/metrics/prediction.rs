@@ -24,6 +24,30 @@ pub trait Predicts<P> {
     fn prediction(&self, x: Features<'_>) -> Result<P>;
 }
 
+/// A prediction that is a matrix of numbers with a row for each row, and so can be averaged.
+pub trait Numeric: Prediction {
+    /// The numbers, rows × outputs.
+    fn into_matrix(self) -> DMatrix<f64>;
+}
+
+impl Numeric for Values {
+    fn into_matrix(self) -> DMatrix<f64> {
+        DMatrix::from_vec(self.0.len(), 1, self.0)
+    }
+}
+
+macro_rules! numeric {
+    ($($kind:ident),*) => {$(
+        impl Numeric for $kind {
+            fn into_matrix(self) -> DMatrix<f64> {
+                self.0
+            }
+        }
+    )*};
+}
+
+numeric!(VectorValues, Scores, Probabilities, LabelProbabilities);
+
 trait ByRows: Sized {
     fn height(&self) -> usize;
     fn stack(parts: Vec<&Self>) -> Self;

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use ml_core::split::Splitter;
 use ml_core::{Abilities, Context, Learner, Result, Samples, check};
 
-use super::{Axis, MOST_CANDIDATES, Tuned, abilities_of_search, tune};
+use super::tournament::{Rules, Tournament, rule_setters};
+use super::{Axis, MOST_CANDIDATES, Tuned, abilities_of_search};
 use crate::{Metric, Predicts};
 
 /// Tries every combination of the values on its axes, up to 100,000, and fits the best on all rows.
@@ -30,14 +31,17 @@ pub struct GridSearch<L, S, M> {
     learner: L,
     splitter: S,
     metric: M,
+    rules: Rules,
     axes: Vec<(usize, Axis<L, usize>)>,
 }
 
 impl<L, S, M> GridSearch<L, S, M> {
     /// A search whose candidates start as `learner`.
     pub fn new(learner: L, splitter: S, metric: M) -> Self {
-        Self { learner, splitter, metric, axes: Vec::new() }
+        Self { learner, splitter, metric, rules: Rules::default(), axes: Vec::new() }
     }
+
+    rule_setters!();
 
     /// Adds an axis on which `set` gives the learner each of `values`. Later axes vary faster.
     #[must_use]
@@ -78,7 +82,10 @@ where
             let values = self.axes.iter().map(set).collect();
             (learner, values)
         };
-        tune((0..count).map(candidate).unzip(), data, &self.splitter, &self.metric, context)
+        let mut tournament =
+            Tournament::new(data, &self.splitter, &self.metric, self.rules, context);
+        tournament.enter((0..count).map(candidate).collect())?;
+        tournament.finish()
     }
 
     fn abilities(&self) -> Abilities {

@@ -1,20 +1,17 @@
 //! Choosing settings by cross-validation. A search is itself a learner.
 
 mod grid;
+mod parzen;
 mod random;
+mod tournament;
 
 use std::sync::Arc;
 
-use ml_core::split::Splitter;
-use ml_core::{
-    Abilities, Context, Delegate, Error, Learner, Model, Result, Samples, Warning, check,
-};
+use ml_core::{Abilities, Delegate, Error, Learner, Model, Result, Warning, check};
 use serde::{Deserialize, Serialize};
 
 pub use grid::GridSearch;
 pub use random::RandomSearch;
-
-use crate::{Metric, Predicts, best_of, compare};
 
 const MOST_CANDIDATES: usize = 100_000;
 
@@ -29,6 +26,8 @@ pub struct Trial {
     pub values: Vec<String>,
     /// Its cross-validation score, or why it failed.
     pub score: std::result::Result<f64, String>,
+    /// The rows that the score is from: fewer than all if successive halving dropped the candidate.
+    pub rows: usize,
 }
 
 /// The winner of a search, refitted on all rows. It can do whatever that model can.
@@ -99,29 +98,6 @@ impl<M: Model> Delegate for Tuned<M> {
     fn inner(&self) -> &M {
         &self.model
     }
-}
-
-/// Cross-validates the candidates and fits the best on all rows.
-fn tune<L, M>(
-    (learners, values): (Vec<L>, Vec<Vec<String>>),
-    data: &Samples<'_, L::Target>,
-    splitter: impl Splitter,
-    metric: &M,
-    context: &Context<'_>,
-) -> Result<Tuned<L::Model>>
-where
-    L: Learner<Model: Predicts<M::Prediction>>,
-    M: Metric<Target = L::Target>,
-{
-    let results = compare(&learners, data, splitter, metric, context)?;
-    let best = best_of(&results, metric.direction())?;
-    let fold_warnings =
-        Warning::distinct(results.iter().flatten().flat_map(|r| r.warnings.clone()));
-    let scores =
-        results.into_iter().map(|result| result.map(|r| r.score).map_err(|e| e.to_string()));
-    let trials =
-        values.into_iter().zip(scores).map(|(values, score)| Trial { values, score }).collect();
-    Ok(Tuned { model: learners[best].learn(data, context)?, trials, best, fold_warnings })
 }
 
 /// Folds are drawn at random, and copies of a row can fall into different ones.

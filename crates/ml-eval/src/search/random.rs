@@ -10,7 +10,9 @@ use ml_core::{Abilities, Context, Error, Learner, Result, Samples, check};
 use rand::RngExt;
 use rand::seq::SliceRandom;
 
-use super::{Axis, MOST_CANDIDATES, Tuned, abilities_of_search, tune};
+use super::parzen::{self, BATCH, FIRST_DRAWS};
+use super::tournament::{Rules, Tournament, rule_setters};
+use super::{Axis, MOST_CANDIDATES, Tuned, abilities_of_search};
 use crate::{Metric, Predicts};
 
 /// Tries `n_iter` random candidates and fits the best on all rows. It treats failures as
@@ -38,15 +40,38 @@ pub struct RandomSearch<L, S, M> {
     metric: M,
     n_iter: usize,
     seed: u64,
+    rules: Rules,
+    tree_parzen: bool,
     /// Each takes a position in [0, 1). An axis that was given wrongly is reported by the fit.
     axes: Vec<Result<Axis<L, f64>>>,
+    /// The number of values on each axis that has a list of them.
+    levels: Vec<Option<usize>>,
 }
 
 impl<L, S, M> RandomSearch<L, S, M> {
     /// A search of ten candidates, which start as `learner`.
     pub fn new(learner: L, splitter: S, metric: M) -> Self {
-        Self { learner, splitter, metric, n_iter: 10, seed: DEFAULT_SEED, axes: Vec::new() }
+        Self {
+            learner,
+            splitter,
+            metric,
+            n_iter: 10,
+            seed: DEFAULT_SEED,
+            rules: Rules::default(),
+            tree_parzen: false,
+            axes: Vec::new(),
+            levels: Vec::new(),
+        }
     }
+
+    /// After ten random candidates, draws the others where good ones were dense and bad ones were not:
+    /// the tree-structured Parzen estimator (Bergstra and others, 2011). It does not go with halving.
+    #[must_use]
+    pub fn tree_parzen(self) -> Self {
+        Self { tree_parzen: true, ..self }
+    }
+
+    rule_setters!();
 
     /// Sets the number of candidates, up to 100,000.
     #[must_use]
@@ -68,11 +93,12 @@ impl<L, S, M> RandomSearch<L, S, M> {
         set: impl Fn(&mut L, V) + Send + Sync + 'static,
     ) -> Self {
         let values: Vec<V> = values.into_iter().collect();
-        let valid = check::at_least("the number of values on an axis", values.len(), 1);
+        let (valid, levels) =
+            (check::at_least("the number of values on an axis", values.len(), 1), values.len());
         let draw = move |at: f64| {
             values[((at * values.len() as f64) as usize).min(values.len() - 1)].clone()
         };
-        self.axis(valid, draw, set)
+        self.axis(valid.map(|()| Some(levels)), draw, set)
     }
 
     /// Adds an axis that draws evenly from `range`.
@@ -83,7 +109,7 @@ impl<L, S, M> RandomSearch<L, S, M> {
         set: impl Fn(&mut L, f64) + Send + Sync + 'static,
     ) -> Self {
         let (low, high) = range.into_inner();
-        self.axis(check_range(low, high), move |at| low + at * (high - low), set)
+        self.axis(check_range(low, high).map(|()| None), move |at| low + at * (high - low), set)
     }
 
     /// Adds an axis whose logarithm is drawn evenly, as suits a penalty or a rate.
@@ -96,12 +122,12 @@ impl<L, S, M> RandomSearch<L, S, M> {
         let (low, high) = range.into_inner();
         let valid =
             check::positive("the start of a logarithmic range", low).and(check_range(low, high));
-        self.axis(valid, move |at| low * (high / low).powf(at), set)
+        self.axis(valid.map(|()| None), move |at| low * (high / low).powf(at), set)
     }
 
     fn axis<V: Debug>(
         mut self,
-        valid: Result<()>,
+        levels: Result<Option<usize>>,
         draw: impl Fn(f64) -> V + Send + Sync + 'static,
         set: impl Fn(&mut L, V) + Send + Sync + 'static,
     ) -> Self {
@@ -111,7 +137,8 @@ impl<L, S, M> RandomSearch<L, S, M> {
             set(learner, value);
             description
         };
-        self.axes.push(valid.map(|()| Arc::new(axis) as _));
+        self.levels.push(levels.clone().unwrap_or_default());
+        self.axes.push(levels.map(|_| Arc::new(axis) as _));
         self
     }
 }
@@ -134,23 +161,53 @@ where
 
     fn learn(&self, data: &Samples<'_, L::Target>, context: &Context<'_>) -> Result<Self::Model> {
         check::between("n_iter", self.n_iter, 1, MOST_CANDIDATES)?;
-        let mut learners = vec![self.learner.clone(); self.n_iter];
-        let mut values = vec![Vec::new(); self.n_iter];
-        for (index, axis) in self.axes.iter().enumerate() {
-            let (axis, mut generator) = (axis.clone()?, random::stream(self.seed, index as u64));
-            let mut slices: Vec<_> = (0..self.n_iter).collect();
-            slices.shuffle(&mut generator);
-            for ((learner, values), slice) in learners.iter_mut().zip(&mut values).zip(slices) {
-                values.push(axis(
-                    learner,
-                    (slice as f64 + generator.random::<f64>()) / self.n_iter as f64,
-                ));
-            }
+        if self.tree_parzen && self.rules.halving.is_some() {
+            return Err(Error::parameter("halving", "set", "left out of a tree-Parzen search"));
         }
-        tune((learners, values), data, &self.splitter, &self.metric, context)
+        let axes = self.axes.iter().cloned().collect::<Result<Vec<_>>>()?;
+        let candidate = |positions: &Vec<f64>| {
+            let mut learner = self.learner.clone();
+            let values =
+                axes.iter().zip(positions).map(|(axis, &at)| axis(&mut learner, at)).collect();
+            (learner, values)
+        };
+        let mut tournament =
+            Tournament::new(data, &self.splitter, &self.metric, self.rules, context);
+        let at_random = if self.tree_parzen { self.n_iter.min(FIRST_DRAWS) } else { self.n_iter };
+        let mut tried = latin_hypercube(at_random, axes.len(), self.seed);
+        tournament.enter(tried.iter().map(candidate).collect())?;
+        while tried.len() < self.n_iter {
+            let ranked: Vec<_> =
+                tournament.ranking().into_iter().map(|index| &tried[index][..]).collect();
+            let propose = |index| {
+                parzen::propose(
+                    &ranked,
+                    &self.levels,
+                    random::stream(self.seed, (axes.len() + index) as u64),
+                )
+            };
+            let next: Vec<_> = (tried.len()..self.n_iter).take(BATCH).map(propose).collect();
+            tournament.enter(next.iter().map(candidate).collect())?;
+            tried.extend(next);
+        }
+        tournament.finish()
     }
 
     fn abilities(&self) -> Abilities {
         abilities_of_search(&self.learner)
     }
+}
+
+/// `count` points of the unit cube, one in each of `count` slices of every axis.
+fn latin_hypercube(count: usize, axes: usize, seed: u64) -> Vec<Vec<f64>> {
+    let mut points = vec![Vec::new(); count];
+    for axis in 0..axes {
+        let (mut generator, mut slices) =
+            (random::stream(seed, axis as u64), (0..count).collect::<Vec<_>>());
+        slices.shuffle(&mut generator);
+        for (point, slice) in points.iter_mut().zip(slices) {
+            point.push((slice as f64 + generator.random::<f64>()) / count as f64);
+        }
+    }
+    points
 }

@@ -1,0 +1,143 @@
+//! Choosing where to cut a two-class score.
+
+use ml_core::nalgebra::DMatrix;
+use ml_core::parallel::try_map;
+use ml_core::{
+    Abilities, Classes, Classifier, Context, Features, Learner, Model, Result, Samples, Warning,
+    check,
+};
+use serde::{Deserialize, Serialize};
+
+use crate::cross_validation::inner_predictions;
+use crate::margins::lead;
+use crate::{Decisions, Metric, Scores};
+
+const MOST_CUTS: usize = 256;
+
+/// For two classes, moves the decision threshold to where a metric is best on out-of-fold scores.
+///
+/// It tries the classifier's own threshold, which wins ties, and up to 256 others at even ranks.
+///
+/// ```
+/// use ml_eval::{DummyClassifier, F1, TunedThreshold, prelude::*};
+///
+/// let (x, y) = (DMatrix::<f64>::zeros(40, 1), [true, false, false, false].repeat(10));
+/// // Always saying yes has a better F1 than never saying it.
+/// assert!(TunedThreshold::new(DummyClassifier::new(), F1::default()).fit(&x, &y)?.predict(&x)?[0]);
+/// # Ok::<(), Error>(())
+/// ```
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct TunedThreshold<L, M> {
+    /// The classifier.
+    pub learner: L,
+    /// What the threshold is chosen by.
+    pub metric: M,
+    /// The folds that give the scores. Default: 5.
+    pub folds: usize,
+    /// The seed of the folds.
+    pub seed: u64,
+}
+
+impl<L, M> TunedThreshold<L, M> {
+    /// Tunes the threshold of `learner` for `metric`.
+    pub fn new(learner: L, metric: M) -> Self {
+        Self { learner, metric, folds: 5, seed: ml_core::random::DEFAULT_SEED }
+    }
+}
+
+impl<L, M> Learner for TunedThreshold<L, M>
+where
+    L: Learner<Target = Classes, Model: Classifier>,
+    M: Metric<Target = Classes, Prediction = Decisions>,
+{
+    type Target = Classes;
+    type Model = ThresholdModel<L::Model>;
+
+    fn learn(&self, data: &Samples<'_, Classes>, context: &Context<'_>) -> Result<Self::Model> {
+        check::count("classes for a threshold", 2, data.target().n_classes())?;
+        let model = self.learner.learn(data, context)?;
+        let (held_out, Scores(scores)) =
+            inner_predictions(&self.learner, data, self.folds, self.seed, context)?;
+        let margins: Vec<f64> = (0..scores.nrows()).map(|row| lead(&scores, row, 1)).collect();
+        let counts = |&row: &usize| margins[row].is_finite() && held_out.weight(row) > 0.0;
+        let cuts = cuts((0..margins.len()).filter(counts).map(|row| margins[row]).collect());
+        let values = try_map(cuts.len(), |index| {
+            let decisions = Decisions(
+                margins.iter().map(|&margin| usize::from(margin > cuts[index])).collect(),
+            );
+            self.metric.measure(held_out.target(), &decisions, held_out.weights())
+        })?;
+        let better = |best: usize, next| {
+            if self.metric.direction().prefers(values[next], values[best]) { next } else { best }
+        };
+        Ok(ThresholdModel { model, threshold: cuts[(0..cuts.len()).fold(0, better)] })
+    }
+
+    fn abilities(&self) -> Abilities {
+        self.learner.abilities().samples_rows(true)
+    }
+}
+
+/// 0, and thresholds below, between and above the margins, nearest to 0 first.
+fn cuts(mut margins: Vec<f64>) -> Vec<f64> {
+    margins.sort_by(f64::total_cmp);
+    margins.dedup();
+    let between = margins
+        .windows(2)
+        .step_by(margins.len().div_ceil(MOST_CUTS).max(1))
+        .map(|w| w[0].midpoint(w[1]));
+    // The final model's margins differ a little from those of the folds, so the ends leave room.
+    let reach = margins
+        .iter()
+        .fold(f64::MIN_POSITIVE, |reach, margin| margin.abs().max(reach))
+        .min(f64::MAX / 2.0);
+    let mut cuts: Vec<f64> = [0.0, -2.0 * reach, 2.0 * reach].into_iter().chain(between).collect();
+    cuts.sort_by(|a, b| a.abs().total_cmp(&b.abs()));
+    cuts
+}
+
+/// A classifier that predicts the second class where that leads the first by more than a threshold.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ThresholdModel<M> {
+    model: M,
+    threshold: f64,
+}
+
+impl<M> ThresholdModel<M> {
+    /// The classifier that was fitted on all rows.
+    pub fn model(&self) -> &M {
+        &self.model
+    }
+
+    /// The threshold on the second class's score less the first's: for logistic regression, the log odds.
+    pub fn threshold(&self) -> f64 {
+        self.threshold
+    }
+}
+
+impl<M: Model> Model for ThresholdModel<M> {
+    fn n_features(&self) -> usize {
+        self.model.n_features()
+    }
+
+    fn warnings(&self) -> Vec<Warning> {
+        self.model.warnings()
+    }
+}
+
+impl<M: Classifier> Classifier for ThresholdModel<M> {
+    fn n_classes(&self) -> usize {
+        2
+    }
+
+    fn scores(&self, x: Features<'_>) -> Result<DMatrix<f64>> {
+        let mut scores = self.model.scores(x)?;
+        check::saved(
+            scores.ncols() == 2 && self.threshold.is_finite(),
+            "the threshold does not fit the classes",
+        )?;
+        scores.column_mut(1).add_scalar_mut(-self.threshold);
+        Ok(scores)
+    }
+}

@@ -1,0 +1,120 @@
+//! The models of cross-validation, kept as one.
+
+use ml_core::nalgebra::DMatrix;
+use ml_core::parallel::try_map;
+use ml_core::split::Splitter;
+use ml_core::{
+    Abilities, Classifier, Context, Error, Features, Learner, Model, ProbabilisticClassifier,
+    Regressor, Result, Samples, Warning, check,
+};
+use serde::{Deserialize, Serialize};
+
+use crate::{Numeric, Predicts, Probabilities, Values};
+
+/// Fits `learner` on each training set of `splitter`, and averages the models' numbers or probabilities.
+///
+/// ```
+/// use ml_eval::{DummyRegressor, FoldEnsemble, prelude::*};
+///
+/// let x = DMatrix::<f64>::zeros(4, 1);
+/// let model = FoldEnsemble::new(DummyRegressor::new(), KFold::new(2)).fit(&x, &[1.0, 2.0, 3.0, 6.0])?;
+/// assert_eq!((model.members().len(), model.predict(&x)?[0]), (2, 3.0));
+/// # Ok::<(), Error>(())
+/// ```
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct FoldEnsemble<L, S> {
+    /// The learner.
+    pub learner: L,
+    /// The folds.
+    pub splitter: S,
+}
+
+impl<L, S> FoldEnsemble<L, S> {
+    /// The ensemble of `learner` over the folds of `splitter`.
+    pub fn new(learner: L, splitter: S) -> Self {
+        Self { learner, splitter }
+    }
+}
+
+impl<L: Learner, S: Splitter> Learner for FoldEnsemble<L, S> {
+    type Target = L::Target;
+    type Model = FoldEnsembleModel<L::Model>;
+
+    fn learn(&self, data: &Samples<'_, L::Target>, context: &Context<'_>) -> Result<Self::Model> {
+        data.check("FoldEnsemble", &self.abilities())?;
+        let splits = self.splitter.split(data)?;
+        try_map(splits.len(), |fold| {
+            self.learner.learn(&data.select(&splits[fold].train)?, &context.quiet())
+        })?
+        .try_into()
+    }
+
+    fn abilities(&self) -> Abilities {
+        self.learner.abilities().samples_rows(true)
+    }
+}
+
+/// The mean of the fold models. As a classifier, its scores are the mean probabilities.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "Vec<M>")]
+pub struct FoldEnsembleModel<M>(Vec<M>);
+
+impl<M> TryFrom<Vec<M>> for FoldEnsembleModel<M> {
+    type Error = Error;
+    fn try_from(members: Vec<M>) -> Result<Self> {
+        if members.is_empty() { Err(Error::Empty("splits")) } else { Ok(Self(members)) }
+    }
+}
+
+impl<M> FoldEnsembleModel<M> {
+    /// The model of each fold.
+    pub fn members(&self) -> &[M] {
+        &self.0
+    }
+
+    fn mean<P: Numeric>(&self, x: Features<'_>) -> Result<DMatrix<f64>>
+    where
+        M: Predicts<P>,
+    {
+        let share =
+            |member: &M| Ok::<_, Error>(member.prediction(x)?.into_matrix() / self.0.len() as f64);
+        self.0[1..].iter().try_fold(share(&self.0[0])?, |sum, member| {
+            let share = share(member)?;
+            check::saved(share.shape() == sum.shape(), "the fold models differ in their outputs")?;
+            Ok(sum + share)
+        })
+    }
+}
+
+impl<M: Model> Model for FoldEnsembleModel<M> {
+    fn n_features(&self) -> usize {
+        self.0[0].n_features()
+    }
+
+    fn warnings(&self) -> Vec<Warning> {
+        Warning::distinct(self.0.iter().flat_map(Model::warnings))
+    }
+}
+
+impl<M: Regressor> Regressor for FoldEnsembleModel<M> {
+    fn values(&self, x: Features<'_>) -> Result<Vec<f64>> {
+        Ok(self.mean::<Values>(x)?.data.into())
+    }
+}
+
+impl<M: ProbabilisticClassifier> Classifier for FoldEnsembleModel<M> {
+    fn n_classes(&self) -> usize {
+        self.0[0].n_classes()
+    }
+
+    fn scores(&self, x: Features<'_>) -> Result<DMatrix<f64>> {
+        self.mean::<Probabilities>(x)
+    }
+}
+
+impl<M: ProbabilisticClassifier> ProbabilisticClassifier for FoldEnsembleModel<M> {
+    fn probabilities(&self, x: Features<'_>) -> Result<DMatrix<f64>> {
+        self.scores(x)
+    }
+}
