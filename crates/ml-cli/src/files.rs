@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use ml_workflow::{CsvReader, DecimalMark, Model, Table, check_writable};
+use ml_workflow::{ColumnType, CsvReader, DecimalMark, Model, Table, check_writable};
 
-use crate::commands::one_of;
+use crate::commands::{assignment, one_of};
 use crate::failure::Failure;
 
 /// A table and how to read it.
@@ -38,6 +38,40 @@ impl Data {
     }
 }
 
+/// Declared column types.
+#[derive(Args)]
+pub(crate) struct Types {
+    /// Declare a column's type: number, category, date, text or id (repeatable)
+    #[arg(long = "type", value_name = "COLUMN=TYPE", help_heading = "Reading", value_parser = declaration)]
+    pub(crate) declared: Vec<(String, ColumnType)>,
+}
+
+fn declaration(text: &str) -> Result<(String, ColumnType), &'static str> {
+    let (column, name) = assignment(text)?;
+    let found =
+        ColumnType::ALL.iter().find(|column_type| column_type.name().eq_ignore_ascii_case(&name));
+    Ok((column, *found.ok_or("the type must be number, category, date, text or id")?))
+}
+
+/// Class shares that differ from those at training.
+#[derive(Args)]
+pub(crate) struct Priors {
+    /// The share of a class where the model is used, if it differs from training; give one for each class
+    #[arg(long, value_name = "CLASS=SHARE", value_parser = class_share)]
+    prior: Vec<(String, f64)>,
+}
+
+fn class_share(text: &str) -> Result<(String, f64), &'static str> {
+    let (class, share) = assignment(text)?;
+    Ok((class, share.parse().map_err(|_| "the share must be a number")?))
+}
+
+impl Priors {
+    pub(crate) fn apply(&self, model: Model) -> Result<Model, Failure> {
+        Ok(if self.prior.is_empty() { model } else { model.with_priors(&self.prior)? })
+    }
+}
+
 pub(crate) fn load_model(path: &Path) -> Result<Model, Failure> {
     Model::load(path).map_err(Failure::in_file(path))
 }
@@ -52,7 +86,10 @@ pub(crate) fn check_output<'a>(
     let is_output = |input: &PathBuf| {
         input.is_file() && same_file::is_same_file(input, output).unwrap_or(false)
     };
-    if output.is_file() && inputs.into_iter().any(is_output) {
+    if inputs
+        .into_iter()
+        .any(|input| output.is_file() && is_output(input) || !output.exists() && input == output)
+    {
         return Err(Failure::WrongCall(format!(
             "the output {output:?} is also an input; choose another path"
         )));

@@ -4,15 +4,16 @@ mod commands;
 mod failure;
 mod files;
 mod render;
+mod report;
 mod rows;
 mod terminal;
 
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-use ml_workflow::Error;
+use ml_workflow::{Error, Explorer};
 
-use commands::{evaluate, inspect, models, predict, train};
+use commands::{ab, evaluate, explore, inspect, models, predict, train};
 use failure::Failure;
 
 /// Classical machine learning, from a raw table to a saved model.
@@ -39,6 +40,16 @@ enum Command {
     Evaluate(evaluate::Evaluate),
     /// Show a model's columns, settings, classes, and coefficients or importances
     Inspect(inspect::Inspect),
+    /// Write a CSV with each row's cluster; chooses the number of clusters unless it is set
+    Cluster(explore::Explore),
+    /// Write a CSV with a few components for each row
+    Reduce(explore::Explore),
+    /// Write a CSV with each row's outlier score, where higher is more unusual
+    Outliers(explore::Explore),
+    /// Compare an outcome between two groups: the difference, its interval and the p-value
+    Ab(ab::Ab),
+    /// Write a CSV that puts each row into a group of an A/B test at random
+    Assign(ab::Assign),
     /// List every model with its parameters and their defaults
     Models(models::Models),
 }
@@ -59,6 +70,11 @@ fn run(Arguments { command, json, threads }: Arguments) -> Result<(), Failure> {
         Command::Predict(command) => command.run(json),
         Command::Evaluate(command) => command.run(json),
         Command::Inspect(command) => command.run(json),
+        Command::Cluster(command) => command.run(Explorer::cluster(), json),
+        Command::Reduce(command) => command.run(Explorer::reduce(), json),
+        Command::Outliers(command) => command.run(Explorer::outliers(), json),
+        Command::Ab(command) => command.run(json),
+        Command::Assign(command) => command.run(json),
         Command::Models(command) => command.run(json),
     }
 }

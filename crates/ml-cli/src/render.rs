@@ -2,8 +2,8 @@
 
 use comfy_table::presets::NOTHING;
 use comfy_table::{CellAlignment, Table};
-use ml_workflow::Value;
 use ml_workflow::nalgebra::DMatrix;
+use ml_workflow::{CandidateReport, ColumnRole, Direction, Training, Value};
 use serde_json::json;
 
 use crate::terminal::inert;
@@ -17,6 +17,11 @@ pub(crate) fn number(value: f64) -> String {
         magnitude @ -4..=8 => format!("{value:.*}", (3 - magnitude).max(0) as usize),
         _ => format!("{value:.3e}"),
     }
+}
+
+/// A total weight, which is mostly a whole number of rows.
+pub(crate) fn count(value: f64) -> String {
+    if value.fract() == 0.0 { value.to_string() } else { number(value) }
 }
 
 pub(crate) fn maybe_number(value: Option<f64>) -> String {
@@ -67,9 +72,35 @@ pub(crate) fn class_table(classes: &[String], cells: &DMatrix<f64>) -> String {
     let across: Vec<_> = classes.iter().map(|class| format!(">{class}")).collect();
     let headings: Vec<_> =
         ["true \\ predicted"].into_iter().chain(across.iter().map(String::as_str)).collect();
-    let cell = |&value: &f64| if value.fract() == 0.0 { value.to_string() } else { number(value) };
+
     let row = |(index, class): (usize, &String)| {
-        [class.clone()].into_iter().chain(cells.row(index).iter().map(cell)).collect()
+        [class.clone()].into_iter().chain(cells.row(index).iter().copied().map(count)).collect()
     };
     table(&headings, classes.iter().enumerate().map(row))
+}
+
+/// The first few names, and how many more there are.
+pub(crate) fn listed(names: &[String]) -> String {
+    const MOST_SHOWN: usize = 8;
+    let more =
+        names.len().checked_sub(MOST_SHOWN + 1).map(|more| format!(" and {} more", more + 1));
+    inert(&names[..names.len().min(MOST_SHOWN)].join(", ")) + &more.unwrap_or_default()
+}
+
+pub(crate) fn role_in_words(role: ColumnRole) -> &'static str {
+    match role {
+        ColumnRole::Constant => "left out: constant",
+        ColumnRole::Unused => "left out: values hardly repeat",
+        other => other.name(),
+    }
+}
+
+/// The candidates, best first and failures last.
+pub(crate) fn ranked(training: &Training) -> Vec<&CandidateReport> {
+    let sign = if training.metric.direction() == Direction::Loss { 1.0 } else { -1.0 };
+    let rank =
+        |candidate: &CandidateReport| candidate.score.map_or(f64::INFINITY, |score| sign * score);
+    let mut ranked: Vec<_> = training.candidates.iter().collect();
+    ranked.sort_by(|a, b| rank(a).total_cmp(&rank(b)));
+    ranked
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use ml_workflow::{Table, write_atomically};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::failure::Failure;
 use crate::terminal::inert;
@@ -13,6 +13,7 @@ use crate::terminal::inert;
 pub(crate) enum Cells {
     Text(Vec<String>),
     Numbers(Vec<f64>),
+    Integers(Vec<i64>),
 }
 
 type Columns = Vec<(String, Cells)>;
@@ -21,7 +22,7 @@ type Columns = Vec<(String, Cells)>;
 pub(crate) struct RowOutput {
     /// Copy this input column to the front of the output (repeatable)
     #[arg(long, value_name = "COLUMN")]
-    keep: Vec<String>,
+    pub(crate) keep: Vec<String>,
     /// Write here and not to standard output
     #[arg(short, long, value_name = "FILE")]
     pub(crate) output: Option<PathBuf>,
@@ -38,12 +39,13 @@ impl RowOutput {
         self.keep.iter().map(copy).collect()
     }
 
-    pub(crate) fn write(
+    /// CSV, or if there is a `json` object, that with the rows added.
+    pub(crate) fn render(
         &self,
         mut columns: Columns,
         results: Columns,
-        json: bool,
-    ) -> Result<(), Failure> {
+        json: Option<Value>,
+    ) -> Result<Vec<u8>, Failure> {
         for (name, cells) in results {
             if columns.iter().any(|column| column.0 == name) {
                 return Err(Failure::WrongCall(format!(
@@ -53,10 +55,16 @@ impl RowOutput {
             columns.push((name, cells));
         }
         let for_terminal = self.output.is_none() && io::stdout().is_terminal();
-        let bytes = if json { as_json(&columns) } else { as_csv(&columns, for_terminal)? };
+        Ok(match json {
+            Some(object) => as_json(object, &columns),
+            None => as_csv(&columns, for_terminal)?,
+        })
+    }
+
+    pub(crate) fn write(&self, bytes: &[u8]) -> Result<(), Failure> {
         match &self.output {
-            Some(path) => Ok(write_atomically(path, &bytes)?),
-            None => Ok(io::stdout().write_all(&bytes)?),
+            Some(path) => Ok(write_atomically(path, bytes)?),
+            None => Ok(io::stdout().write_all(bytes)?),
         }
     }
 }
@@ -65,16 +73,19 @@ fn row_count(columns: &Columns) -> usize {
     match &columns[0].1 {
         Cells::Text(cells) => cells.len(),
         Cells::Numbers(cells) => cells.len(),
+        Cells::Integers(cells) => cells.len(),
     }
 }
 
-fn as_json(columns: &Columns) -> Vec<u8> {
+fn as_json(mut object: Value, columns: &Columns) -> Vec<u8> {
     let list = |(name, cells): &(String, Cells)| match cells {
         Cells::Text(cells) => (name.clone(), json!(cells)),
         Cells::Numbers(cells) => (name.clone(), json!(cells)),
+        Cells::Integers(cells) => (name.clone(), json!(cells)),
     };
-    let lists: serde_json::Value = columns.iter().map(list).collect();
-    format!("{}\n", json!({ "rows": row_count(columns), "columns": lists })).into_bytes()
+    object["rows"] = json!(row_count(columns));
+    object["columns"] = columns.iter().map(list).collect();
+    format!("{object}\n").into_bytes()
 }
 
 fn as_csv(columns: &Columns, for_terminal: bool) -> io::Result<Vec<u8>> {
@@ -84,6 +95,7 @@ fn as_csv(columns: &Columns, for_terminal: bool) -> io::Result<Vec<u8>> {
     for row in 0..row_count(columns) {
         writer.write_record(columns.iter().map(|column| match &column.1 {
             Cells::Text(cells) => text(&cells[row]),
+            Cells::Integers(cells) => cells[row].to_string(),
             // The shortest digits that read back as the same number.
             Cells::Numbers(cells) => format!("{:?}", cells[row]).trim_end_matches(".0").to_owned(),
         }))?;

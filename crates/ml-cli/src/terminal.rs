@@ -37,6 +37,10 @@ pub(crate) fn warn(warnings: &[String]) {
     warnings.iter().for_each(|warning| tell("warning", warning));
 }
 
+pub(crate) fn note(notes: &[String]) {
+    notes.iter().for_each(|note| tell("note", note));
+}
+
 pub(crate) fn fail(message: &str, status: u8) -> ExitCode {
     tell("error", message);
     status.into()

@@ -29,4 +29,5 @@ pub use ml_core::{nalgebra, prelude};
 pub use read::CsvReader;
 pub use schema::{ColumnType, Encoded, Field, Levels, Schema};
 pub use steps::*;
+pub use table::date::date_text;
 pub use table::{Column, DecimalMark, Table};

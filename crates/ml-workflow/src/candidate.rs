@@ -2,25 +2,40 @@
 
 use ml_core::nalgebra::DMatrix;
 use ml_core::parallel::try_map;
+use ml_core::scores::softmax_rows;
 use ml_core::{
-    Abilities, Context, Error, Features, Learner, Model, Result, Samples, VectorRegressor, Warning,
-    check,
+    Abilities, Context, Error, Features, Learner, Model, Result, Samples, Target, VectorRegressor,
+    Warning, check,
 };
+use ml_eval::{Calibration, CalibrationMethod, Scores, cross_validate_with};
 use serde::{Deserialize, Serialize};
 
+use crate::MetricName;
 use crate::catalog::{Algorithm, Fitted};
+use crate::folds::Folds;
+use crate::metric::Measure;
 use crate::outcome::{Form, Outcome};
 use crate::prepare::{Preparation, Recipe};
 
 #[derive(Debug, Clone, PartialEq)]
-pub(crate) struct Candidate(pub(crate) Algorithm);
+pub(crate) struct Candidate {
+    pub(crate) algorithm: Algorithm,
+    /// Whether columns are standardised for a learner that minds their units.
+    pub(crate) scales: bool,
+    /// How the probabilities of one target of classes are recalibrated, and on which folds.
+    pub(crate) calibration: Option<(CalibrationMethod, Folds)>,
+}
 
 impl Learner for Candidate {
     type Target = Outcome;
     type Model = Predictor;
 
     fn learn(&self, data: &Samples<'_, Outcome>, context: &Context<'_>) -> Result<Predictor> {
-        let native = data.target().form() == self.0.form();
+        let calibration = self
+            .calibration
+            .map(|(method, folds)| self.calibrate(method, folds, data, context))
+            .transpose()?;
+        let native = data.target().form() == self.algorithm.form();
         let labelled;
         let data = match data.target() {
             Outcome::PartialClasses(y) if !native => {
@@ -30,7 +45,7 @@ impl Learner for Candidate {
             }
             _ => data,
         };
-        let (preparation, data) = Recipe::of(&self.0).learn(data, context)?;
+        let (preparation, data) = Recipe::of(self).learn(data, context)?;
         let parts: Vec<Outcome> = match data.target() {
             Outcome::Vectors(y) if !native => {
                 (0..y.values().ncols()).map(|j| Outcome::Numbers(y.output(j))).collect()
@@ -44,17 +59,45 @@ impl Learner for Candidate {
         let models = try_map(parts.len(), |j| {
             self.learn_part(&data.with_target(parts[j].clone())?, context)
         })?;
-        SavedPredictor { preparation, models, per_target }.try_into()
+        SavedPredictor { preparation, models, per_target, calibration }.try_into()
     }
 
     fn abilities(&self) -> Abilities {
-        Recipe::of(&self.0).abilities(self.0.abilities())
+        Recipe::of(self).abilities(self.algorithm.abilities())
     }
 }
 
 impl Candidate {
+    pub(crate) fn new(algorithm: Algorithm) -> Self {
+        Self { algorithm, scales: true, calibration: None }
+    }
+
+    fn calibrate(
+        &self,
+        method: CalibrationMethod,
+        folds: Folds,
+        data: &Samples<'_, Outcome>,
+        context: &Context<'_>,
+    ) -> Result<Calibration> {
+        let Outcome::Classes(y) = data.target() else {
+            return Err(Error::parameter(
+                "calibration",
+                "asked for",
+                "left out unless there is one target of classes",
+            ));
+        };
+        let (plain, brier) = (
+            Self { calibration: None, ..self.clone() },
+            Measure { name: MetricName::Brier, costs: None },
+        );
+        let report = cross_validate_with(&plain, data, folds.of(data)?, brier, context)?;
+        let rows = report.fold_rows.concat();
+        let weights: Vec<_> = rows.iter().map(|&row| data.weight(row)).collect();
+        Calibration::fit(method, &y.select(&rows), &as_scores(report.predictions.0), Some(&weights))
+    }
+
     fn learn_part(&self, data: &Samples<'_, Outcome>, context: &Context<'_>) -> Result<Fitted> {
-        match self.0.learn(data, context) {
+        match self.algorithm.learn(data, context) {
             // A fold can lack every row of a rare class, and then there is nothing to tell apart.
             Err(Error::SingleClass) if data.target().form() == Form::Classes => {
                 Algorithm::for_form("baseline", Form::Classes)?.learn(data, context)
@@ -64,8 +107,13 @@ impl Candidate {
     }
 }
 
+/// A count of 0 is no proof that a class is impossible, so the logarithms have a floor.
+fn as_scores(probabilities: DMatrix<f64>) -> Scores {
+    Scores(probabilities.map(|p| p.max(1e-4).ln()))
+}
+
 /// A fitted candidate. Its outputs are the predicted numbers, the probability of each class, or for each
-/// yes-or-no target the probability of yes.
+/// yes-or-no target the probability of yes; without a target, see `Findings`.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(try_from = "SavedPredictor")]
 pub(crate) struct Predictor {
@@ -80,6 +128,7 @@ struct SavedPredictor {
     models: Vec<Fitted>,
     /// Each model stands for one target, by its last output column. Otherwise there is one model.
     per_target: bool,
+    calibration: Option<Calibration>,
 }
 
 impl TryFrom<SavedPredictor> for Predictor {
@@ -126,7 +175,13 @@ impl VectorRegressor for Predictor {
     fn vectors(&self, x: Features<'_>) -> Result<DMatrix<f64>> {
         self.preparation().with_output(x, |x| {
             if !self.saved.per_target {
-                return self.models()[0].output(x);
+                let outputs = self.models()[0].output(x)?;
+                return match &self.saved.calibration {
+                    Some(calibration) => {
+                        Ok(softmax_rows(calibration.apply(&as_scores(outputs))?.0))
+                    }
+                    None => Ok(outputs),
+                };
             }
             let mut outputs = DMatrix::zeros(x.nrows(), self.models().len());
             for (target, fitted) in self.models().iter().enumerate() {

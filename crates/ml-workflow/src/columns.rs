@@ -4,7 +4,6 @@ use ml_core::parallel::try_map;
 use ml_core::{Error, Result, Samples};
 use ml_data::{Column, ColumnType, Field, Levels, Schema, Table};
 
-
 use crate::outcome::Outcome;
 
 /// Above this mean, weights leave penalties and early stopping with little effect.
@@ -199,7 +198,7 @@ pub(crate) fn read_weights(column: &Column) -> Result<Vec<f64>> {
     }
 }
 
-fn read_groups(column: &Column) -> Result<Vec<usize>> {
+pub(crate) fn read_groups(column: &Column) -> Result<Vec<usize>> {
     // Taking two spellings for one group is harmless, and taking them for two would leak.
     let levels = Levels::of(column).unwrap_or_else(|_| Levels::exact(column));
     let group = |(row, code): (usize, Option<usize>)| {

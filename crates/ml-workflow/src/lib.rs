@@ -17,26 +17,45 @@
 //! # Ok::<(), ml_workflow::Error>(())
 //! ```
 
+#[cfg(doctest)]
+#[doc = include_str!("../../../README.md")]
+#[doc = include_str!("../../../docs/library.md")]
+mod manual {}
+
+mod ab;
 mod candidate;
 mod catalog;
+mod columns;
+mod diagnose;
+mod explore;
+mod folds;
 mod metric;
 mod model;
 mod outcome;
 mod output;
 mod prepare;
 mod target;
+mod task;
 mod train;
 
+pub use ab::{AbResult, AbTest};
 pub use catalog::{ModelInfo, models};
+pub use columns::{ColumnReport, ColumnRole};
+pub use diagnose::{Assessment, ClassFit, Complexity, Diagnostics, RocCurve, Suspect};
+pub use explore::{Exploration, Explorer, Findings};
 pub use metric::MetricName;
 pub use ml_core::settings::{Setting, Value};
 pub use ml_core::{Context, Error, Progress, Result, nalgebra, prelude};
-pub use ml_data::{Column, ColumnType, CsvReader, DecimalMark, Field, Table};
-pub use ml_eval::{Direction, Estimate};
+pub use ml_data::{Column, ColumnType, CsvReader, DecimalMark, Field, Table, date_text};
+pub use ml_eval::{
+    Arm, BiasVariance, CalibrationMethod, ComplexityReading, CurvePoint, DataReading, Difference,
+    Direction, Estimate, FitCurve, MarginKind, PartialDependence, ReliabilityBin, assign,
+};
 pub use model::{
     Coefficient, Equation, Evaluation, FORMAT_VERSION, Importances, Model, Predictions,
     Significance,
 };
 pub use output::{check_writable, write_atomically};
-pub use target::{TargetColumn, Task};
-pub use train::{CandidateReport, ColumnReport, ColumnRole, Effort, Trainer, Training};
+pub use target::TargetColumn;
+pub use task::Task;
+pub use train::{CandidateReport, Effort, Trainer, Training};

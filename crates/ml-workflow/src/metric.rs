@@ -25,12 +25,18 @@ ml_core::choice! {
         Recall = "recall",
         /// The harmonic mean of precision and recall.
         F1 = "f1",
+        /// The correlation of true and predicted classes.
+        Matthews = "matthews",
+        /// Cohen's kappa.
+        Kappa = "kappa",
         /// The area under the ROC curve.
         RocAuc = "roc_auc",
         /// The area under the precision-recall curve, for two classes.
         AveragePrecision = "average_precision",
         /// The mean squared error of the probabilities.
         Brier = "brier",
+        /// The mean gap between stated and observed frequencies.
+        CalibrationError = "calibration_error",
         /// The mean cost, by the cost matrix.
         Cost = "cost",
         /// The share of wrong decisions, for several yes-or-no targets.
@@ -41,6 +47,10 @@ ml_core::choice! {
         Mse = "mse",
         /// The mean absolute error.
         Mae = "mae",
+        /// The median absolute error.
+        MedianError = "median_error",
+        /// The mean absolute error as a share of the true value.
+        Mape = "mape",
         /// The share of the variance that is explained.
         R2 = "r2",
     }
@@ -58,13 +68,17 @@ impl MetricName {
     pub fn direction(self) -> Direction {
         use MetricName::*;
         match self {
-            LogLoss | Brier | Cost | HammingLoss | Rmse | Mse | Mae => Direction::Loss,
+            LogLoss | Brier | Cost | HammingLoss | Rmse | Mse | Mae | MedianError | Mape
+            | CalibrationError => Direction::Loss,
             _ => Direction::Score,
         }
     }
 
     pub(crate) fn task(self) -> Task {
-        if matches!(self, Self::Rmse | Self::Mse | Self::Mae | Self::R2) {
+        if matches!(
+            self,
+            Self::Rmse | Self::Mse | Self::Mae | Self::MedianError | Self::Mape | Self::R2
+        ) {
             Task::Regress
         } else {
             Task::Classify
@@ -98,7 +112,14 @@ pub(crate) fn no_and_yes(outputs: &DMatrix<f64>, target: usize) -> DMatrix<f64> 
     })
 }
 
-impl Measure<'_> {
+impl<'a> Measure<'a> {
+    /// Cost if there are costs, and else log loss or RMSE.
+    pub(crate) fn usual(truth: &Outcome, costs: Option<&'a CostMatrix>) -> Self {
+        let [cost, log_loss, rmse] = [MetricName::Cost, MetricName::LogLoss, MetricName::Rmse]
+            .map(|name| Self { name, costs });
+        [cost, log_loss].into_iter().find(|measure| measure.applies_to(truth)).unwrap_or(rmse)
+    }
+
     pub(crate) fn applies_to(&self, truth: &Outcome) -> bool {
         let n_classes = match truth {
             Outcome::Classes(y) => y.n_classes(),
@@ -128,6 +149,12 @@ impl Measure<'_> {
             MetricName::Rmse => MeanOverOutputs(RootMeanSquaredError).measure(y, outputs, weights),
             MetricName::Mse => MeanOverOutputs(MeanSquaredError).measure(y, outputs, weights),
             MetricName::Mae => MeanOverOutputs(MeanAbsoluteError).measure(y, outputs, weights),
+            MetricName::MedianError => {
+                MeanOverOutputs(MedianAbsoluteError).measure(y, outputs, weights)
+            }
+            MetricName::Mape => {
+                MeanOverOutputs(MeanAbsolutePercentageError).measure(y, outputs, weights)
+            }
             MetricName::R2 => MeanOverOutputs(R2).measure(y, outputs, weights),
             _ => Err(self.inapplicable()),
         }
@@ -177,6 +204,9 @@ impl Metric for OfClasses<'_> {
             }
             (MetricName::Precision, _) => Precision::default().measure(y, &decisions()?, weights),
             (MetricName::Recall, _) => Recall::default().measure(y, &decisions()?, weights),
+            (MetricName::Matthews, _) => MatthewsCorrelation.measure(y, &decisions()?, weights),
+            (MetricName::Kappa, _) => CohenKappa.measure(y, &decisions()?, weights),
+            (MetricName::CalibrationError, _) => CalibrationError.measure(y, p, weights),
             (MetricName::F1, _) => F1::default().measure(y, &decisions()?, weights),
             (MetricName::RocAuc, _) if y.n_classes() == 2 => RocAuc.measure(y, &scores(), weights),
             (MetricName::RocAuc, _) => RocAucOneVsRest.measure(y, p, weights),

@@ -5,12 +5,13 @@ use ml_core::{
     Transformer, check,
 };
 use ml_data::{
-    DropLevel, Field, ImputeStrategy, ImputerModel, Indicator, OneHotEncoder, OneHotModel,
-    ScalerModel, SimpleImputer, StandardScaler,
+    ColumnType, DropLevel, Field, ImputeStrategy, ImputerModel, Indicator, OneHotEncoder,
+    OneHotModel, ScalerModel, SimpleImputer, StandardScaler,
 };
 use serde::{Deserialize, Serialize};
 
-use crate::catalog::Algorithm;
+use crate::Value;
+use crate::candidate::Candidate;
 
 /// Beyond this, the rarest levels of a column share one indicator.
 const MOST_INDICATORS: usize = 100;
@@ -23,17 +24,20 @@ pub(crate) struct Recipe {
 }
 
 impl Recipe {
-    pub(crate) fn of(algorithm: &Algorithm) -> Self {
+    pub(crate) fn of(Candidate { algorithm, scales, .. }: &Candidate) -> Self {
         let abilities = algorithm.abilities();
         let unit_free =
             abilities.scale_invariance == ScaleInvariance::PerColumn || algorithm.is_unpenalised();
         // Without a penalty to share it out, a full set of indicators is collinear with the intercept.
         let drop = if unit_free { DropLevel::First } else { DropLevel::IfBinary };
-        let imputer = SimpleImputer::new().strategy(ImputeStrategy::Median).add_indicator(true);
+        // Only a target can tell whether being missing matters.
+        let imputer = SimpleImputer::new()
+            .strategy(ImputeStrategy::Median)
+            .add_indicator(algorithm.task().has_target());
+        let keeps_origin = algorithm.get("fit_intercept") == Some(Value::Flag(false))
+            || algorithm.name() == "truncated-svd";
         Self {
-            // A learner that minds the origin has been told to, as by fit_intercept=false.
-            scaler: (!unit_free)
-                .then(|| StandardScaler::new().with_mean(abilities.shift_invariant)),
+            scaler: (*scales && !unit_free).then(|| StandardScaler::new().with_mean(!keeps_origin)),
             encoder: (!abilities.categories)
                 .then(|| OneHotEncoder::new().drop(drop).max_categories(MOST_INDICATORS)),
             imputer: (!abilities.missing_values).then_some(imputer),
@@ -116,6 +120,44 @@ impl Preparation {
             output = Some(step.apply(output.as_ref().map_or(x, OwnedFeatures::view))?);
         }
         ask(output.as_ref().map_or(x, OwnedFeatures::view))
+    }
+
+    /// What is done to each input column, in words.
+    pub(crate) fn treatments(&self, fields: &[Field]) -> Vec<String> {
+        let mut outputs_of = vec![Vec::new(); fields.len()];
+        match &self.encoder {
+            Some(encoder) => encoder
+                .outputs()
+                .iter()
+                .enumerate()
+                .for_each(|(j, &(source, what))| outputs_of[source].push((j, what))),
+            None => outputs_of
+                .iter_mut()
+                .enumerate()
+                .for_each(|(j, outputs)| outputs.push((j, Indicator::Unchanged))),
+        }
+        let indicated = self.imputer.as_ref().map(ImputerModel::indicated).unwrap_or_default();
+        let describe = |(field, outputs): (&Field, Vec<(usize, Indicator)>)| {
+            let [(output, Indicator::Unchanged)] = outputs[..] else {
+                let pooled = outputs.iter().any(|output| output.1 == Indicator::Rare);
+                return format!(
+                    "one-hot encoded into {}{}",
+                    outputs.len(),
+                    if pooled { ", rare levels pooled" } else { "" }
+                );
+            };
+            let steps = [
+                (field.column_type() == ColumnType::Date, "days since 1970"),
+                (self.scaler.is_some() && field.levels().is_none(), "standardised"),
+                (
+                    indicated.binary_search(&output).is_ok(),
+                    "missing cells get the median and an indicator",
+                ),
+            ];
+            let done: Vec<_> = steps.iter().filter(|step| step.0).map(|step| step.1).collect();
+            if done.is_empty() { "used as it is".to_owned() } else { done.join(", ") }
+        };
+        fields.iter().zip(outputs_of).map(describe).collect()
     }
 
     /// What each output column is, in terms of the table.

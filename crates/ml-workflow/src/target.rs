@@ -7,22 +7,13 @@ use ml_core::{ClassSets, Classes, Error, Numbers, PartialClasses, Result, Vector
 use ml_data::{Column, ColumnType, Levels, Table};
 use serde::{Deserialize, Serialize};
 
+use crate::Task;
 use crate::outcome::Outcome;
 
 const MOST_CLASSES: usize = 1000;
 /// Whole numbers are taken for classes if they have at most this many values, each of them common.
 const MOST_NUMBERED_CLASSES: usize = 20;
 const ROWS_PER_NUMBERED_CLASS: usize = 5;
-
-ml_core::choice! {
-    /// What a model does.
-    pub enum Task {
-        /// It predicts a class, or yes or no for each of several targets.
-        Classify = "classify",
-        /// It predicts a number for each target.
-        Regress = "regress",
-    }
-}
 
 impl Task {
     /// The task that the cells of the target columns suggest.

@@ -3,12 +3,13 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use ml_workflow::write_atomically;
 use serde_json::json;
 
 use crate::failure::Failure;
-use crate::files::{Data, load_model};
+use crate::files::{Data, Priors, check_output, load_model};
 use crate::render::{class_table, number, table, unseen_warnings};
-use crate::terminal;
+use crate::{report, terminal};
 
 #[derive(Args)]
 pub(crate) struct Evaluate {
@@ -17,6 +18,11 @@ pub(crate) struct Evaluate {
     /// Weigh the rows by this column
     #[arg(long, value_name = "COLUMN")]
     weight: Option<String>,
+    /// Write an HTML report here
+    #[arg(long, value_name = "FILE.html")]
+    report: Option<PathBuf>,
+    #[command(flatten)]
+    priors: Priors,
     #[command(flatten)]
     data: Data,
 }
@@ -24,7 +30,8 @@ pub(crate) struct Evaluate {
 impl Evaluate {
     pub(crate) fn run(self, json: bool) -> Result<(), Failure> {
         const MOST_CLASSES_SHOWN: usize = 20;
-        let (model, data) = (load_model(&self.model)?, self.data.read()?);
+        check_output(self.report.as_deref(), [&self.model, &self.data.path])?;
+        let (model, data) = (self.priors.apply(load_model(&self.model)?)?, self.data.read()?);
         let result = model
             .evaluate(&data, self.weight.as_deref())
             .map_err(Failure::in_file(&self.data.path))?;
@@ -36,9 +43,20 @@ impl Evaluate {
             ));
         }
         terminal::warn(&warnings);
+        if let Some(path) = &self.report {
+            write_atomically(
+                path,
+                report::evaluation(&model, &result, &self.data.path, &warnings).as_bytes(),
+            )?;
+        }
         let metrics = result.metrics.iter().map(|&(metric, value)| (metric.name(), value));
-        let confusion =
-            result.confusion.as_ref().zip(model.targets().first().and_then(|t| t.classes()));
+        let confusion = result
+            .assessment
+            .classes
+            .as_ref()
+            .filter(|_| model.targets().len() == 1)
+            .map(|fit| &fit.confusion)
+            .zip(model.targets()[0].classes());
         if json {
             let rows = |counts: &ml_workflow::nalgebra::DMatrix<f64>| -> Vec<Vec<f64>> {
                 counts.row_iter().map(|row| row.iter().copied().collect()).collect()

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::failure::Failure;
 use crate::files::load_model;
-use crate::render::{class_table, json_params, number, table};
+use crate::render::{class_table, json_params, listed, number, table};
 use crate::terminal::{self, inert};
 
 #[derive(Args)]
@@ -26,13 +26,6 @@ impl Inspect {
             terminal::print(&as_text(&model))
         }
     }
-}
-
-fn listed(names: &[String]) -> String {
-    const MOST_SHOWN: usize = 8;
-    let more =
-        names.len().checked_sub(MOST_SHOWN + 1).map(|more| format!(" and {} more", more + 1));
-    inert(&names[..names.len().min(MOST_SHOWN)].join(", ")) + &more.unwrap_or_default()
 }
 
 fn as_text(model: &Model) -> String {
@@ -102,17 +95,18 @@ fn by_output(equations: &[Equation], value: impl Fn(&Equation) -> Value) -> Valu
 fn as_json(model: &Model) -> Value {
     let column = |field: &Field| (field.name().to_owned(), field.column_type().name());
     let mut object = json!({
-        "model": model.name(),
-        "task": model.task().name(),
-        "params": json_params(model.params()),
-        "columns": model.columns().iter().map(Field::name).collect::<Vec<_>>(),
-        "types": model.columns().iter().map(column).collect::<Value>(),
-        "targets": model.targets().iter().map(|target| target.name()).collect::<Vec<_>>(),
-        "classes": match model.targets() {
-            [only] => json!(only.classes()),
-            several => several.iter().map(|target| (target.name(), json!(target.classes()))).collect(),
-        },
-    });
+            "model": model.name(),
+            "task": model.task().name(),
+            "params": json_params(model.params()),
+            "columns": model.columns().iter().map(Field::name).collect::<Vec<_>>(),
+            "types": model.columns().iter().map(column).collect::<Value>(),
+            "targets": model.targets().iter().map(|target| target.name()).collect::<Vec<_>>(),
+            "classes": match model.targets() {
+                [] => Value::Null,
+    [only] => json!(only.classes()),
+                several => several.iter().map(|target| (target.name(), json!(target.classes()))).collect(),
+            },
+        });
     let equations = model.equations();
     if let Some(first) = equations.first() {
         type Part = fn(&Coefficient) -> Value;

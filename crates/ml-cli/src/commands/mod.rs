@@ -1,6 +1,8 @@
 //! One module for each command: its arguments, its call into the workflow, and its output.
 
+pub(crate) mod ab;
 pub(crate) mod evaluate;
+pub(crate) mod explore;
 pub(crate) mod inspect;
 pub(crate) mod models;
 pub(crate) mod predict;

@@ -6,7 +6,7 @@ use clap::Args;
 use ml_workflow::{Model, Predictions, Task};
 
 use crate::failure::Failure;
-use crate::files::{Data, check_output, load_model};
+use crate::files::{Data, Priors, check_output, load_model};
 use crate::render::unseen_warnings;
 use crate::rows::{Cells, RowOutput};
 use crate::terminal;
@@ -19,6 +19,8 @@ pub(crate) struct Predict {
     #[arg(long)]
     proba: bool,
     #[command(flatten)]
+    priors: Priors,
+    #[command(flatten)]
     rows: RowOutput,
     #[command(flatten)]
     data: Data,
@@ -27,7 +29,7 @@ pub(crate) struct Predict {
 impl Predict {
     pub(crate) fn run(self, json: bool) -> Result<(), Failure> {
         check_output(self.rows.output.as_deref(), [&self.model, &self.data.path])?;
-        let model = load_model(&self.model)?;
+        let model = self.priors.apply(load_model(&self.model)?)?;
         if self.proba && model.task() != Task::Classify {
             let message = format!(
                 "--proba needs a classifier, but this model's task is {}",
@@ -39,7 +41,11 @@ impl Predict {
         let kept = self.rows.kept(&table)?;
         let predictions = model.predict(&table).map_err(Failure::in_file(&self.data.path))?;
         terminal::warn(&[table.notes(), &unseen_warnings(predictions.unseen())].concat());
-        self.rows.write(kept, columns(&model, &predictions, self.proba), json)
+        let results = match predictions.findings() {
+            Some(findings) => super::explore::columns(&findings),
+            None => columns(&model, &predictions, self.proba),
+        };
+        self.rows.write(&self.rows.render(kept, results, json.then(|| serde_json::json!({})))?)
     }
 }
 

@@ -4,15 +4,16 @@ use std::path::PathBuf;
 
 use clap::Args;
 use ml_workflow::{
-    CandidateReport, ColumnReport, ColumnRole, ColumnType, Direction, Effort, MetricName,
-    TargetColumn, Task, Trainer, Training,
+    CalibrationMethod, CandidateReport, ColumnReport, ColumnRole, Direction, Effort, MetricName,
+    TargetColumn, Task, Trainer, Training, write_atomically,
 };
 use serde_json::json;
 
 use super::{assignment, one_of};
 use crate::failure::Failure;
-use crate::files::{Data, check_output};
-use crate::render::{json_params, maybe_number, number, table};
+use crate::files::{Data, Types, check_output};
+use crate::render::{json_params, maybe_number, number, ranked, role_in_words, table};
+use crate::report;
 use crate::terminal::{self, inert};
 
 #[derive(Args)]
@@ -23,6 +24,9 @@ pub(crate) struct Train {
     /// Save the model here
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
+    /// Write an HTML report here; it takes about 40 more fits of the winner
+    #[arg(long, value_name = "FILE.html", conflicts_with = "no_cv")]
+    report: Option<PathBuf>,
     /// Only this model, at its defaults; repeat it to compare several (see `ml models`)
     #[arg(long, value_name = "NAME")]
     model: Vec<String>,
@@ -41,6 +45,18 @@ pub(crate) struct Train {
     /// The number of folds [default: 5, or fewer where rows are few]
     #[arg(long, value_name = "K")]
     folds: Option<usize>,
+    /// Deal the folds this many times
+    #[arg(long, value_name = "N")]
+    repeats: Option<usize>,
+    /// Stratify the folds by this feature, and not by the target
+    #[arg(long, value_name = "COLUMN")]
+    stratify: Option<String>,
+    /// Take the earliest candidate within one standard error of the best; simpler ones are listed first
+    #[arg(long)]
+    one_se: bool,
+    /// Recalibrate the probabilities on inner folds
+    #[arg(long, value_name = "METHOD", value_parser = one_of(CalibrationMethod::ALL, CalibrationMethod::name))]
+    calibrate: Option<CalibrationMethod>,
     /// Just fit the one named model
     #[arg(long, requires = "model", conflicts_with = "folds")]
     no_cv: bool,
@@ -50,6 +66,9 @@ pub(crate) struct Train {
     /// Validate on later rows, by this column of numbers or dates
     #[arg(long, value_name = "COLUMN")]
     time: Option<String>,
+    /// Train only on rows more than this long before those validated on, in days for dates
+    #[arg(long, value_name = "LENGTH", requires = "time")]
+    gap: Option<f64>,
     /// Weigh the rows by this column
     #[arg(long, value_name = "COLUMN")]
     weight: Option<String>,
@@ -67,25 +86,27 @@ pub(crate) struct Train {
     seed: u64,
     #[command(flatten)]
     data: Data,
-    /// Declare a column's type: number, category, date, text or id (repeatable)
-    #[arg(long = "type", value_name = "COLUMN=TYPE", help_heading = "Reading", value_parser = declaration)]
-    types: Vec<(String, ColumnType)>,
-}
-
-fn declaration(text: &str) -> Result<(String, ColumnType), &'static str> {
-    let (column, name) = assignment(text)?;
-    let found =
-        ColumnType::ALL.iter().find(|column_type| column_type.name().eq_ignore_ascii_case(&name));
-    Ok((column, *found.ok_or("the type must be number, category, date, text or id")?))
+    #[command(flatten)]
+    types: Types,
 }
 
 impl Train {
     pub(crate) fn run(self, json: bool) -> Result<(), Failure> {
-        check_output(self.output.as_deref(), self.costs.iter().chain([&self.data.path]))?;
+        let inputs = || self.costs.iter().chain([&self.data.path]);
+        check_output(self.output.as_deref(), inputs())?;
+        check_output(self.report.as_deref(), inputs().chain(&self.output))?;
         let (trainer, table) = (self.trainer()?, self.data.read()?);
         let training = terminal::with_progress(|context| trainer.train_with(&table, context))?;
         if let Some(path) = &self.output {
             training.model.save(path)?;
+        }
+        if let (Some(path), Some(diagnostics), Some(estimate)) =
+            (&self.report, &training.diagnostics, training.estimate)
+        {
+            write_atomically(
+                path,
+                report::training(&training, diagnostics, estimate, &self.data.path).as_bytes(),
+            )?;
         }
         terminal::warn(&training.warnings);
         if json {
@@ -108,15 +129,26 @@ impl Train {
             (self.time.as_slice(), Trainer::time),
             (self.weight.as_slice(), Trainer::weight),
             (&self.drop[..], Trainer::drop),
+            (self.stratify.as_slice(), Trainer::stratify),
         ] {
             trainer = names.iter().map(String::as_str).fold(trainer, setter);
         }
         trainer = self.set.iter().fold(trainer, |t, (name, value)| t.set(name, value));
         trainer =
             self.grid.iter().fold(trainer, |t, (name, values)| t.grid(name, values.split(',')));
-        trainer = self.types.iter().fold(trainer, |t, (name, kind)| t.column_type(name, *kind));
+        trainer =
+            self.types.declared.iter().fold(trainer, |t, (name, kind)| t.column_type(name, *kind));
         trainer = self.task.into_iter().fold(trainer, Trainer::task);
         trainer = self.folds.into_iter().fold(trainer, Trainer::folds);
+        trainer = self.repeats.into_iter().fold(trainer, Trainer::repeats);
+        trainer = self.gap.into_iter().fold(trainer, Trainer::gap);
+        trainer = self.calibrate.into_iter().fold(trainer, Trainer::calibrate);
+        if self.one_se {
+            trainer = trainer.one_standard_error();
+        }
+        if self.report.is_some() {
+            trainer = trainer.diagnose();
+        }
         if let Some(name) = &self.metric {
             trainer = trainer.metric(MetricName::parse(name)?);
         }
@@ -131,13 +163,13 @@ fn columns(training: &Training) -> String {
     const MOST_SHOWN: usize = 40;
     let row = |column: &ColumnReport| {
         let levels = column.levels.map(|levels| format!(" ({levels})")).unwrap_or_default();
-        let role = match column.role {
-            ColumnRole::Constant => "left out: constant",
-            ColumnRole::Unused => "left out: values hardly repeat",
-            other => other.name(),
-        };
         let column_type = format!("{}{levels}", column.column_type.name());
-        vec![column.name.clone(), column_type, column.missing.to_string(), role.to_owned()]
+        vec![
+            column.name.clone(),
+            column_type,
+            column.missing.to_string(),
+            role_in_words(column.role).to_owned(),
+        ]
     };
     let all = &training.columns;
     let is_shown = |&(index, column): &(usize, &ColumnReport)| {
@@ -169,11 +201,6 @@ fn verdict(training: &Training) -> String {
         return text + &format!("Fitted: {winner}\n");
     };
     let lower = training.metric.direction() == Direction::Loss;
-    let rank = |c: &CandidateReport| {
-        c.score.map_or(f64::INFINITY, |score| if lower { score } else { -score })
-    };
-    let mut ranked: Vec<_> = training.candidates.iter().collect();
-    ranked.sort_by(|a, b| rank(a).total_cmp(&rank(b)));
     let row = |candidate: &CandidateReport| {
         let score = candidate.score.map_or("failed".to_owned(), number);
         vec![score, maybe_number(candidate.std_error), candidate.to_string()]
@@ -182,7 +209,10 @@ fn verdict(training: &Training) -> String {
         "Compared on {folds} folds; {} is better\n\n",
         if lower { "lower" } else { "higher" }
     );
-    text += &table(&[&format!(">{metric}"), ">std error", "model"], ranked.into_iter().map(row));
+    text += &table(
+        &[&format!(">{metric}"), ">std error", "model"],
+        ranked(training).into_iter().map(row),
+    );
     let spread = estimate
         .std_error
         .map(|e| format!(" ± {} (standard error)", number(e)))

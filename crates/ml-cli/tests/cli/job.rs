@@ -84,3 +84,63 @@ fn a_closed_pipe_ends_quietly() {
         Folder::new().command("models").stdout(writer).stderr(Stdio::piped()).output().unwrap();
     assert!(output.status.success() && output.stderr.is_empty());
 }
+
+#[test]
+fn cluster_reduce_and_outliers_give_a_row_for_each_row() {
+    let folder = Folder::new();
+    for (command, header) in [
+        ("cluster", "cluster"),
+        ("reduce", "component_1,component_2"),
+        ("outliers", "score,outlier"),
+    ] {
+        let csv =
+            folder.text(&format!("{command} penguins.csv --drop species --keep species --save m"));
+        assert!(
+            csv.starts_with(&format!("species,{header}\nAdelie,")) && csv.lines().count() == 345,
+            "{csv}"
+        );
+        assert_eq!(folder.text("predict m penguins.csv --keep species"), csv);
+    }
+    assert_eq!(folder.run("cluster penguins.csv --model dbscan --save m").status.code(), Some(2));
+}
+
+#[test]
+fn options_of_validation_calibration_and_priors_take_effect() {
+    let folder = Folder::new();
+    let train = |options: &str| {
+        folder.json(&format!("train penguins.csv --target sex -o m --model {options}"))
+    };
+    assert_eq!(train("lda --repeats 2 --stratify island")["folds"], 10);
+    assert_eq!(train("lda --time year --gap 0.5")["folds"], 2);
+    assert_eq!(train("logistic --grid C=3,4,5 --one-se")["params"]["C"], 3.0);
+    let loss = |options: &str| train(options)["estimate"].as_f64().unwrap();
+    assert!(
+        loss("tree --calibrate isotonic").max(loss("tree --calibrate platt")) < 0.25 * loss("tree")
+    );
+    train("baseline");
+    let p = folder.json("predict m penguins.csv --proba --prior female=9 --prior male=1")["columns"]["p_female"][0].as_f64();
+    assert!((p.unwrap() - 0.9).abs() < 1e-12);
+}
+
+#[test]
+fn ab_compares_rates_and_means() {
+    let folder = Folder::new();
+    folder.write("counts.csv", "arm,bought,n\nnew,yes,140\nnew,no,860\nold,yes,100\nold,no,900\n");
+    let test = folder.json("ab counts.csv --group arm --outcome bought --weight n --detect 0.02");
+    assert!(
+        (test["difference"].as_f64().unwrap() - 0.04).abs() < 1e-12
+            && test["p_value"].as_f64() < Some(0.01)
+    );
+    assert!(test["interval"][0].as_f64() > Some(0.0) && test["size_needed"] == 3841);
+    folder.write("visits.csv", "user,arm,spent\nu,A,1\nu,A,3\nv,A,4\nw,B,5\nx,B,9\nx,B,9\n");
+    let test = folder.json("ab visits.csv --group arm --outcome spent --unit user");
+    assert!(test["difference"] == 4.0 && test["control"]["size"] == 2.0);
+    assert!(
+        folder
+            .text("ab penguins.csv --group sex --outcome body_mass_g")
+            .contains("male − female: 683.4")
+    );
+    let groups =
+        folder.json("assign visits.csv --id user --groups x,y,z")["columns"]["group"].clone();
+    assert!(groups[0] == groups[1] && groups[4] == groups[5] && groups[0].is_string());
+}

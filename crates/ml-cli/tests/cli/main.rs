@@ -3,6 +3,7 @@
 mod errors;
 mod job;
 mod real_data;
+mod reports;
 
 use std::fs;
 use std::path::PathBuf;

@@ -16,11 +16,15 @@ impl Folder {
         folder
     }
 
-    /// Writes every fourth row of a gzipped table to `test.csv`, and the others to `train.csv`.
+    /// Writes every fourth row of a table to `test.csv`, and the others to `train.csv`.
     fn hold_out_every_fourth(&self, name: &str) {
-        let text =
-            read_to_string(flate2::read::GzDecoder::new(fs::File::open(self.path(name)).unwrap()))
-                .unwrap();
+        let file = fs::File::open(self.path(name)).unwrap();
+        let text = if name.ends_with(".gz") {
+            read_to_string(flate2::read::GzDecoder::new(file))
+        } else {
+            read_to_string(file)
+        }
+        .unwrap();
         for (side, held_out) in [("train.csv", false), ("test.csv", true)] {
             let lines =
                 text.lines().enumerate().filter(|(row, _)| *row == 0 || (row % 4 == 0) == held_out);
@@ -56,4 +60,33 @@ fn boosting_on_adult_is_near_lightgbm() {
     folder.text("train train.csv --target income --model boosting --no-cv -o m");
     assert!(folder.metric("test.csv", "log_loss") <= 0.270);
     assert!(folder.metric("adult_test.csv", "accuracy") > 0.86);
+}
+
+#[test]
+#[ignore = "needs ML_RS_DATA"]
+fn multi_label_emotions_are_within_a_point_of_scikit_learn() {
+    let folder = Folder::with_data(&["emotions_train.csv", "emotions_test.csv"]);
+    let text = fs::read_to_string(folder.path("emotions_train.csv")).unwrap();
+    let labels = text.lines().next().unwrap().rsplit(',').take(6);
+    let targets: String = labels.map(|name| format!(" --target {name}")).collect();
+    let expected: serde_json::Value =
+        serde_json::from_str(include_str!("../reference/emotions.json")).unwrap();
+    for (model, options) in [("logistic", ""), ("forest", "--set n_estimators=500")] {
+        folder.text(&format!(
+            "train emotions_train.csv{targets} --model {model} {options} --no-cv -o m"
+        ));
+        let loss = folder.metric("emotions_test.csv", "hamming_loss");
+        assert!((loss - expected[model].as_f64().unwrap()).abs() <= 0.01, "{model}: {loss}");
+    }
+}
+
+#[test]
+#[ignore = "needs ML_RS_DATA"]
+fn the_published_costs_of_german_credit_are_held_below_0_6() {
+    let folder = Folder::with_data(&["german_credit.csv"]);
+    folder.hold_out_every_fourth("german_credit.csv");
+    folder.write("costs.csv", "true,1,2\n1,0,1\n2,5,0\n");
+    let training = folder.json("train train.csv --target class --costs costs.csv -o m");
+    let cost = folder.metric("test.csv", "cost");
+    assert!(training["metric"] == "cost" && cost < 0.6, "{cost}");
 }

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
 
-use ml_core::Result;
+use ml_core::{Error, Result};
 use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 
@@ -92,6 +92,12 @@ impl Levels {
     /// The levels. A code is an index into this list.
     pub fn names(&self) -> &[String] {
         &self.0
+    }
+
+    /// The code of one value, which in an error is called a `what`.
+    pub fn code_of(&self, value: &str, what: &str) -> Result<usize> {
+        self.codes(&Column::from_text(what, [value]))[0]
+            .ok_or_else(|| Error::unknown_name(what, value, &self.0))
     }
 
     /// The code of each cell, or `None` if it is missing or matches no level. A cell matches the level

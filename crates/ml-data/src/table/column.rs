@@ -143,13 +143,17 @@ impl Column {
         (0..self.len()).map(parse).collect()
     }
 
+    /// Where a row stands: `line 12` of its file, or `row 11` if the column was built in memory.
+    pub fn place(&self, row: usize) -> String {
+        self.lines
+            .as_ref()
+            .map_or_else(|| format!("row {row}"), |lines| format!("line {}", lines[row]))
+    }
+
     /// An error about one cell, which names its line, column and text before the `complaint`.
     pub fn fault(&self, row: usize, complaint: &str) -> Error {
         const MOST_SHOWN: usize = 40;
-        let place = match &self.lines {
-            Some(lines) => format!("line {}", lines[row]),
-            None => format!("row {row}"),
-        };
+        let place = self.place(row);
         let mut cell = self.written(row).into_owned();
         if let Some((cut, _)) = cell.char_indices().nth(MOST_SHOWN) {
             cell.replace_range(cut.., "…");

@@ -4,9 +4,10 @@ use jiff::Timestamp;
 use jiff::civil::DateTime;
 use jiff::tz::Offset;
 
+const SECONDS_A_DAY: f64 = 86_400.0;
+
 /// Days since 1970 of an ISO 8601 date or time. One without an offset is taken as UTC.
 pub(crate) fn parse(cell: &str) -> Option<f64> {
-    const SECONDS_A_DAY: f64 = 86_400.0;
     if cell.as_bytes().get(4) != Some(&b'-') {
         return None;
     }
@@ -33,4 +34,13 @@ pub(crate) fn looks_like_date(cell: &str) -> bool {
     let year_first = digits(a, &[4]) && day_or_month(c);
     let short_year = digits(c, &[2]) && !cell.contains('.');
     day_or_month(b) && (year_first || day_or_month(a) && (digits(c, &[4]) || short_year))
+}
+
+/// The ISO 8601 date of a day counted from 1970, as [`Column::dates`](crate::Column::dates) gives it.
+pub fn date_text(days: f64) -> String {
+    let instant = Timestamp::from_second((days * SECONDS_A_DAY) as i64);
+    instant.map_or_else(
+        |_| days.to_string(),
+        |instant| Offset::UTC.to_datetime(instant).date().to_string(),
+    )
 }

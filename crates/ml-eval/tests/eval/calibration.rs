@@ -29,3 +29,17 @@ fn the_size_of_the_scores_does_not_matter() {
 fn scores_that_point_the_wrong_way_give_the_class_shares() {
     assert_close(&platt(&[3.0, 2.0, 1.0, -1.0], &[false, false, false, true]), &[0.25; 4], 1e-12);
 }
+
+#[test]
+fn isotonic_regression_matches_scikit_learn() -> Result<()> {
+    let (margins, classes) = (reference("margins"), reference("classes"));
+    let (x, y) = (
+        Features::row_major(&margins, 1)?,
+        classes.iter().map(|&class| class == 2.0).collect::<Vec<_>>(),
+    );
+    let model = Calibrated::new(ColumnAsMargin(0))
+        .method(ml_eval::CalibrationMethod::Isotonic)
+        .fit(x, &y)?;
+    assert_close(model.predict_proba(x)?.column(1).as_slice(), &reference("isotonic"), 1e-12);
+    Ok(())
+}

@@ -1,5 +1,6 @@
 //! Tests of `ml-eval`.
 
+mod ab;
 mod calibration;
 mod learners;
 mod metrics;

@@ -21,6 +21,9 @@ fn weighted_metrics_match_scikit_learn() -> Result<()> {
     check("rmse", RootMeanSquaredError, &y, &values);
     check("mae", MeanAbsoluteError, &y, &values);
     check("r2", R2, &y, &values);
+    check("median_error", MedianAbsoluteError, &y, &values);
+    check("mape", MeanAbsolutePercentageError, &y, &values);
+    check("pinball", PinballLoss(0.2), &y, &values);
 
     let matrix = |name| DMatrix::from_row_slice(24, 3, &reference(name));
     let y = Classes::new(reference("classes").iter().map(|&class| class as usize).collect(), 3)?;
@@ -34,6 +37,9 @@ fn weighted_metrics_match_scikit_learn() -> Result<()> {
         check(&format!("recall_{name}"), Recall(average), &y, &decisions);
         check(&format!("f1_{name}"), F1(average), &y, &decisions);
     }
+    check("matthews", MatthewsCorrelation, &y, &decisions);
+    check("kappa", CohenKappa, &y, &decisions);
+    check("f2", FBeta(2.0, Average::Macro), &y, &decisions);
     check("log_loss", LogLoss, &y, &p);
     check("brier", BrierScore, &y, &p);
     check("roc_auc_ovr", RocAucOneVsRest, &y, &p);
@@ -44,6 +50,18 @@ fn weighted_metrics_match_scikit_learn() -> Result<()> {
     let scores = Scores(from_margins(p.0.column(2).as_slice()));
     check("roc_auc", RocAuc, &last, &scores);
     check("average_precision", AveragePrecision, &last, &scores);
+
+    let (false_rates, true_rates): (Vec<_>, Vec<_>) =
+        ThresholdCurve::of_class(&y, 2, p.0.column(2).as_slice(), None)?.roc().into_iter().unzip();
+    assert_close(&[false_rates, true_rates].concat(), &reference("roc"), 1e-12);
+    let two = Probabilities(DMatrix::from_fn(24, 2, |row, class| {
+        [1.0 - p.0[(row, 2)], p.0[(row, 2)]][class]
+    }));
+    let (observed, stated): (Vec<_>, Vec<_>) = reliability_curve(&last, &two, None, 4)?
+        .iter()
+        .map(|bin| (bin.observed, bin.stated))
+        .unzip();
+    assert_close(&[observed, stated].concat(), &reference("reliability"), 1e-12);
 
     let sets = ClassSets::new(matrix("sets").map(|has| has > 0.0))?;
     let said = Indicators(matrix("said").map(|has| has > 0.0));
@@ -101,5 +119,20 @@ fn mismatched_and_undefined_measurements_are_errors() -> Result<()> {
     assert!(MeanSquaredError.measure(&y, &Values(vec![1.0]), None).is_err());
     assert!(MeanSquaredError.measure(&y, &Values(vec![1.0, f64::NAN]), None).is_err());
     assert!(Accuracy.measure(&Classes::new(vec![0], 2)?, &Decisions(vec![2]), None).is_err());
+    Ok(())
+}
+
+#[test]
+fn a_confusion_matrix_prints_with_its_labels_and_calibration_error_is_the_gap() -> Result<()> {
+    let y = Classes::new(vec![0, 1, 1, 1], 2)?;
+    let text =
+        ConfusionMatrix::new(&y, &Decisions(vec![0, 0, 1, 1]), None)?.labelled(&["no", "yes"])?;
+    let cells: Vec<Vec<_>> =
+        text.lines().skip(1).map(|line| line.split_whitespace().collect()).collect();
+    assert_eq!(cells, [["no", "1", "0"], ["yes", "1", "2"]]);
+    assert_eq!(
+        CalibrationError.measure(&y, &Probabilities(DMatrix::repeat(4, 2, 0.5)), None)?,
+        0.25
+    );
     Ok(())
 }

@@ -4,9 +4,12 @@ import json
 from pathlib import Path
 
 import numpy as np
+from scipy import stats
 from sklearn import metrics as m
-from sklearn.calibration import _sigmoid_calibration
+from sklearn.calibration import _sigmoid_calibration, calibration_curve
+from sklearn.isotonic import IsotonicRegression
 from sklearn.manifold import trustworthiness
+from statsmodels.stats import power, proportion
 
 ROWS = 24
 
@@ -51,6 +54,31 @@ def main() -> None:
         "davies_bouldin": m.davies_bouldin_score(points, classes),
         "calinski_harabasz": m.calinski_harabasz_score(points, classes),
         "trustworthiness": trustworthiness(points, points[:, :2], n_neighbors=4),
+    }
+    isotonic = IsotonicRegression().fit(margins, last).predict(margins)
+    welch = stats.ttest_ind(3 * values[:9], numbers, equal_var=False)
+    counts = (9, 40, 2, 50)
+    expected |= {
+        "matthews": m.matthews_corrcoef(classes, decisions, **w),
+        "kappa": m.cohen_kappa_score(classes, decisions, **w),
+        "f2": m.fbeta_score(classes, decisions, beta=2, average="macro", **w),
+        "median_error": m.median_absolute_error(numbers, values, **w),
+        "mape": m.mean_absolute_percentage_error(numbers, values, **w),
+        "pinball": m.mean_pinball_loss(numbers, values, alpha=0.2, **w),
+        "roc": m.roc_curve(last, p[:, 2], drop_intermediate=False)[:2],
+        "reliability": calibration_curve(last, p[:, 2], n_bins=4),
+        "isotonic": isotonic.clip(1 / (ROWS + 2), 1 - 1 / (ROWS + 2)),
+        "welch": [*welch.confidence_interval(), welch.pvalue],
+        "rates": [
+            *proportion.confint_proportions_2indep(*counts, method="newcomb"),
+            proportion.proportions_ztest(counts[::2], counts[1::2])[1],
+        ],
+        "sizes": np.ceil(
+            [
+                proportion.samplesize_proportions_2indep_onetail(0.02, 0.1, 0.8),
+                power.tt_ind_solve_power(0.5, alpha=0.05, power=0.8),
+            ]
+        ),
     }
     arrays = {
         "points": points,

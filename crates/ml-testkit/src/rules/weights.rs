@@ -76,14 +76,19 @@ fn nearer_to_copies(subject: &Subject<'_>, problem: &Problem) -> Verdict {
         let sum = (1..REPEATS).try_fold(rotated(0)?, |sum, turn| rotated(turn).map(|x| sum + x));
         sum.map(|sum| (sum / REPEATS as f64).into())
     };
-    let (weighted, unweighted) = (mean_answers(problem)?, mean_answers(&Problem { weights: None, ..problem.clone() })?);
+    let (weighted, unweighted) =
+        (mean_answers(problem)?, mean_answers(&Problem { weights: None, ..problem.clone() })?);
     let nearer = |problem: &Problem| {
         let copies = mean_answers(&problem.as_copies())?;
         let (with, without) = (distance(&weighted, &copies), distance(&unweighted, &copies));
         require(with <= 0.7 * without, || {
-            format!("the output is {with:e} from that of copies with weights, and {without:e} without")
+            format!(
+                "the output is {with:e} from that of copies with weights, and {without:e} without"
+            )
         })
     };
     // A learner that splits its rows may deal a row's copies apart, or keep them together as a group.
-    nearer(problem).or_else(|_| nearer(&Problem { groups: Some((0..problem.x.nrows()).collect()), ..problem.clone() }))
+    nearer(problem).or_else(|_| {
+        nearer(&Problem { groups: Some((0..problem.x.nrows()).collect()), ..problem.clone() })
+    })
 }

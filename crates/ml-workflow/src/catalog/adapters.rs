@@ -5,9 +5,10 @@ use std::marker::PhantomData;
 use ml_core::nalgebra::DMatrix;
 use ml_core::settings::{Parameter, Settings};
 use ml_core::{
-    Abilities, ClassSets, Classes, Classifier, Context, Error, Features, Learner, Model,
-    MultiLabelClassifier, MultiLabelLearner, Numbers, ProbabilisticClassifier,
-    ProbabilisticMultiLabel, Regressor, Result, Samples, VectorLearner, VectorRegressor, Vectors,
+    Abilities, ClassSets, Classes, Classifier, Clusterer, Context, Error, Features, Learner, Model,
+    MultiLabelClassifier, MultiLabelLearner, NoTarget, Numbers, OutlierDetector,
+    ProbabilisticClassifier, ProbabilisticMultiLabel, Regressor, Result, Samples, Step,
+    Transformer, VectorLearner, VectorRegressor, Vectors,
 };
 use ml_eval::{Calibrated, CalibratedModel};
 
@@ -15,10 +16,12 @@ use crate::Task;
 use crate::outcome::{Outcome, OutcomeKind};
 
 pub(crate) trait Adapter {
-    type Learner: Learner;
+    type Learner;
     type Target: OutcomeKind;
     type Model: Model;
     const TASK: Task;
+    /// If not, `output` is that of the training rows, and the model is never saved.
+    const PLACES_NEW_ROWS: bool = true;
 
     fn learn(
         learner: &Self::Learner,
@@ -31,9 +34,7 @@ pub(crate) trait Adapter {
 
     fn output(model: &Self::Model, x: Features<'_>) -> Result<DMatrix<f64>>;
 
-    fn abilities(learner: &Self::Learner) -> Abilities {
-        learner.abilities()
-    }
+    fn abilities(learner: &Self::Learner) -> Abilities;
 }
 
 /// The same rows with their target as the type that it is.
@@ -42,11 +43,12 @@ pub(super) fn narrow<'a, T: OutcomeKind>(data: &Samples<'a, Outcome>) -> Result<
     data.with_target(T::within(data.target()).ok_or_else(mismatch)?.clone())
 }
 
-/// Declares an adapter from its bound on the learner `L`, its types, and its three functions.
+/// Declares an adapter from its bound on the learner `L`, its types, and its functions.
 macro_rules! adapter {
     (
-        $(#[$doc:meta])* $adapter:ident<L: [$($bound:tt)+]>: $task:ident, $target:ty => $model:ty;
-        learn: $learn:expr, width: $width:expr, output: $output:expr, $($rest:item)*
+        $(#[$doc:meta])* $adapter:ident<L: [$($bound:tt)+]>: $task:expr, $target:ty => $model:ty;
+        learn: $learn:expr, width: $width:expr, output: $output:expr, abilities: $abilities:expr,
+        $($rest:item)*
     ) => {
         $(#[$doc])*
         pub(crate) struct $adapter<L>(PhantomData<L>);
@@ -55,7 +57,7 @@ macro_rules! adapter {
             type Learner = L;
             type Target = $target;
             type Model = $model;
-            const TASK: Task = Task::$task;
+            const TASK: Task = $task;
 
             fn learn(learner: &L, data: &Samples<'_, $target>, context: &Context<'_>) -> Result<$model> {
                 let learn: fn(&L, &Samples<'_, $target>, &Context<'_>) -> Result<$model> = $learn;
@@ -72,6 +74,11 @@ macro_rules! adapter {
                 output(model, x)
             }
 
+            fn abilities(learner: &L) -> Abilities {
+                let abilities: fn(&L) -> Abilities = $abilities;
+                abilities(learner)
+            }
+
             $($rest)*
         }
     };
@@ -79,50 +86,113 @@ macro_rules! adapter {
 
 adapter! {
     /// One column of predicted numbers.
-    Regress<L: [Learner<Target = Numbers, Model: Regressor>]>: Regress, Numbers => L::Model;
+    Regress<L: [Learner<Target = Numbers, Model: Regressor>]>: Task::Regress, Numbers => L::Model;
     learn: L::learn,
     width: |_| 1,
     output: |model, x| Ok(DMatrix::from_vec(x.nrows(), 1, model.values(x)?)),
+    abilities: L::abilities,
 }
 
 adapter! {
     /// A column of predicted numbers for each target.
-    RegressVectors<L: [VectorLearner]>: Regress, Vectors => L::VectorModel;
+    RegressVectors<L: [VectorLearner]>: Task::Regress, Vectors => L::VectorModel;
     learn: L::learn_vectors,
     width: VectorRegressor::n_outputs,
     output: VectorRegressor::vectors,
+    abilities: L::abilities,
 }
 
 adapter! {
     /// The probability of each class.
     Classify<L: [Learner<Target: OutcomeKind, Model: ProbabilisticClassifier>]>:
-        Classify, L::Target => L::Model;
+        Task::Classify, L::Target => L::Model;
     learn: L::learn,
     width: Classifier::n_classes,
     output: ProbabilisticClassifier::probabilities,
+    abilities: L::abilities,
 }
 
 adapter! {
     /// The probability of each class, from a classifier that has only scores.
     Calibrate<L: [Learner<Target = Classes, Model: Classifier> + Settings]>:
-        Classify, Classes => CalibratedModel<L::Model>;
+        Task::Classify, Classes => CalibratedModel<L::Model>;
     learn: |learner, data, context| {
         let seed = learner.get("seed").as_ref().and_then(u64::from_value).unwrap_or_default();
         Calibrated::new(learner).seed(seed).learn(data, context)
     },
     width: Classifier::n_classes,
     output: ProbabilisticClassifier::probabilities,
-
-    fn abilities(learner: &L) -> Abilities {
-        Calibrated::new(learner).abilities()
-    }
+    abilities: |learner| Calibrated::new(learner).abilities(),
 }
 
 adapter! {
     /// For each yes-or-no target, the probability of yes.
     Label<L: [MultiLabelLearner<MultiLabelModel: ProbabilisticMultiLabel>]>:
-        Classify, ClassSets => L::MultiLabelModel;
+        Task::Classify, ClassSets => L::MultiLabelModel;
     learn: L::learn_class_sets,
     width: MultiLabelClassifier::n_classes,
     output: ProbabilisticMultiLabel::label_probabilities,
+    abilities: L::abilities,
+}
+
+adapter! {
+    /// Each row's unusualness, and 1 if it is an outlier or else 0.
+    Detect<L: [Learner<Target = NoTarget, Model: OutlierDetector>]>: Task::Outliers, NoTarget => L::Model;
+    learn: L::learn,
+    width: |_| 2,
+    output: |model, x| Ok(flagged(&model.unusualness(x)?, model.threshold())),
+    abilities: L::abilities,
+}
+
+pub(super) fn flagged(scores: &[f64], threshold: f64) -> DMatrix<f64> {
+    DMatrix::from_fn(scores.len(), 2, |row, column| {
+        [scores[row], f64::from(scores[row] > threshold)][column]
+    })
+}
+
+adapter! {
+    /// Each row's cluster.
+    Assign<L: [Learner<Target = NoTarget, Model: Clusterer>]>: Task::Cluster, NoTarget => L::Model;
+    learn: L::learn,
+    width: |_| 1,
+    output: |model, x| Ok(cluster_column(model.clusters(x)?.into_iter().map(Some))),
+    abilities: L::abilities,
+}
+
+/// Noise is −1.
+pub(super) fn cluster_column(
+    clusters: impl ExactSizeIterator<Item = Option<usize>>,
+) -> DMatrix<f64> {
+    DMatrix::from_iterator(
+        clusters.len(),
+        1,
+        clusters.map(|cluster| cluster.map_or(-1.0, |c| c as f64)),
+    )
+}
+
+adapter! {
+    /// Each row's components.
+    Project<L: [Step]>: Task::Reduce, NoTarget => L::Model;
+    learn: L::learn,
+    width: |model| model.output_kinds().len(),
+    output: |model, x| Ok(model.apply(x)?.to_dense()),
+    abilities: |step| step.abilities(Abilities::new().sparse(true).shift_invariant(false)),
+}
+
+/// The result of a learner that cannot place new rows.
+pub(crate) trait OfTrainingRows {
+    const TASK: Task;
+    fn output(&self) -> DMatrix<f64>;
+}
+
+adapter! {
+    /// The clusters or components of the training rows.
+    Describe<L: [Learner<Target = NoTarget, Model: OfTrainingRows>]>:
+        <L::Model>::TASK, NoTarget => L::Model;
+    learn: L::learn,
+    width: |model| model.output().ncols(),
+    output: |model, _| Ok(model.output()),
+    abilities: L::abilities,
+
+    const PLACES_NEW_ROWS: bool = false;
 }

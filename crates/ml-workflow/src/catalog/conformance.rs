@@ -4,10 +4,10 @@ use std::marker::PhantomData;
 
 use ml_core::nalgebra::DMatrix;
 use ml_core::{
-    Abilities, ClassSets, Classes, Classifier, Context, Features, Learner, NoTarget, Numbers,
-    PartialClasses, ProbabilisticClassifier, Result, Samples, VectorRegressor, Vectors,
+    Abilities, ClassSets, Classes, Classifier, Context, Features, Learner, Model, NoTarget,
+    Numbers, PartialClasses, ProbabilisticClassifier, Result, Samples, VectorRegressor, Vectors,
 };
-use ml_testkit::Conformance;
+use ml_testkit::{Conformance, Rule};
 
 use super::Algorithm;
 use crate::candidate::{Candidate, Predictor};
@@ -47,7 +47,7 @@ impl ProbabilisticClassifier for Predictor {
 
 fn violations(algorithm: Algorithm, form: Form) -> Vec<String> {
     fn typed<T>(algorithm: Algorithm) -> For<T> {
-        For(Candidate(algorithm), PhantomData)
+        For(Candidate::new(algorithm), PhantomData)
     }
     let name = algorithm.name();
     let violations = match form {
@@ -61,6 +61,24 @@ fn violations(algorithm: Algorithm, form: Form) -> Vec<String> {
         }
         Form::PartialClasses => {
             Conformance::probabilistic_classifier(&typed::<PartialClasses>(algorithm)).violations()
+        }
+        Form::None if !algorithm.places_new_rows() => {
+            let output = |model: &Predictor| {
+                model.vectors((&DMatrix::<f64>::zeros(0, model.n_features())).into()).unwrap()
+            };
+            // These are never saved, and the workflow has no f32 features, whose rounding t-SNE magnifies.
+            let rules = [
+                Rule::NoPanic,
+                Rule::Deterministic,
+                Rule::Weights,
+                Rule::Units,
+                Rule::Degenerate,
+                Rule::Convergence,
+                Rule::Memory,
+            ];
+            Conformance::transductive(&typed::<NoTarget>(algorithm), output)
+                .only(&rules)
+                .violations()
         }
         Form::None => Conformance::unsupervised(&typed::<NoTarget>(algorithm), Predictor::vectors)
             .violations(),
@@ -83,6 +101,13 @@ fn every_learner_in_the_catalog_conforms() {
         // Fewer trees take the same paths in a fraction of the time.
         if algorithm.has("n_estimators") {
             algorithm.set("n_estimators", &crate::Value::Integer(16))?;
+        }
+        if algorithm.name() == "tsne" {
+            algorithm.set("max_iter", &crate::Value::Integer(30))?;
+        }
+        // The suite compares sizes at which only a small cache is full.
+        if algorithm.has("cache_size") {
+            algorithm.set("cache_size", &crate::Value::Integer(4))?;
         }
         Ok(violations(algorithm, form))
     });

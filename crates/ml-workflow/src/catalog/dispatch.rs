@@ -30,6 +30,10 @@ macro_rules! catalog {
                 match self { $($(Self::$variant(_) => <$adapter>::TASK,)+)+ }
             }
 
+            pub(crate) fn places_new_rows(&self) -> bool {
+                match self { $($(Self::$variant(_) => <$adapter>::PLACES_NEW_ROWS,)+)+ }
+            }
+
             pub(crate) fn form(&self) -> Form {
                 use $crate::outcome::OutcomeKind;
                 match self { $($(Self::$variant(_) => <$adapter as Adapter>::Target::FORM,)+)+ }
@@ -63,6 +67,10 @@ macro_rules! catalog {
         impl Fitted {
             pub(crate) fn model(&self) -> &dyn ml_core::Model {
                 match self { $($(Self::$variant(model) => &**model,)+)+ }
+            }
+
+            pub(crate) fn places_new_rows(&self) -> bool {
+                match self { $($(Self::$variant(_) => <$adapter>::PLACES_NEW_ROWS,)+)+ }
             }
 
             /// The number of columns of `output`.

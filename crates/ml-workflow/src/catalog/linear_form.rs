@@ -62,6 +62,21 @@ impl Fitted {
                 LinearForm::of_classes(m.coefficients(), m.intercepts(), m.fitted_classes())
                     .with(m.inference())
             }
+            Self::Lasso(m)
+            | Self::ElasticNet(m)
+            | Self::Huber(m)
+            | Self::Quantile(m)
+            | Self::SgdRegressor(m) => LinearForm::of_targets(m.coefficients(), m.intercepts()),
+            Self::Poisson(m) => LinearForm::of_targets(m.coefficients(), m.intercepts()),
+            Self::SgdClassifier(calibrated) => {
+                let m = calibrated.model();
+                LinearForm::of_classes(m.coefficients(), m.intercepts(), m.fitted_classes())
+            }
+            Self::LinearSvmRegressor(m) => LinearForm::of_targets(m.coefficients(), m.intercepts()),
+            Self::LinearSvmClassifier(calibrated) => {
+                let m = calibrated.model();
+                LinearForm::of_classes(m.coefficients(), m.intercepts(), m.fitted_classes())
+            }
             _ => return None,
         })
     }

@@ -6,15 +6,19 @@ mod adapters;
 mod conformance;
 mod dispatch;
 mod linear_form;
+mod unsupervised;
 
 use ml_bayes::*;
+use ml_cluster::{AgglomerativeClustering, Dbscan, GaussianMixture, Hdbscan, KMeans};
 use ml_core::settings::{Setting, Value};
 use ml_core::{Error, Result};
 use ml_ensemble::*;
 use ml_eval::{DummyClassifier, DummyRegressor};
 use ml_linear::*;
 use ml_neighbors::*;
+use ml_reduce::{KernelPca, Pca, TruncatedSvd, Tsne};
 use ml_semi::{LabelPropagation, LabelSpreading, SelfTraining};
+use ml_svm::{LinearSvc, LinearSvr, OneClassSvm, Svc, Svr};
 
 use crate::Task;
 use crate::outcome::Form;
@@ -35,6 +39,25 @@ catalog! {
     "ridge": "Least squares with a penalty on large coefficients." {
         Ridge: Regress<Ridge>,
         RidgeVectors: RegressVectors<Ridge>,
+    }
+    "lasso": "Least squares with a penalty that sets coefficients to zero." {
+        Lasso: Regress<Lasso>,
+    }
+    "elastic-net": "Least squares with a mix of the lasso and ridge penalties." {
+        ElasticNet: Regress<ElasticNet>,
+    }
+    "huber": "A linear model that outliers in the target pull little." {
+        Huber: Regress<HuberRegressor>,
+    }
+    "quantile": "A linear model of the median or another quantile." {
+        Quantile: Regress<QuantileRegressor>,
+    }
+    "poisson": "A linear model of the logarithm of a mean count." {
+        Poisson: Regress<PoissonRegressor>,
+    }
+    "sgd": "A linear model for a choice of losses, by stochastic gradient descent; for classes, calibrated." {
+        SgdClassifier: Calibrate<SgdClassifier>,
+        SgdRegressor: Regress<SgdRegressor>,
     }
     "logistic": "Logistic regression. With C=inf it has no penalty, and has standard errors." {
         Logistic: Classify<LogisticRegression>,
@@ -65,6 +88,14 @@ catalog! {
         BoostingClassifier: Classify<HistGradientBoostingClassifier>,
         BoostingRegressor: Regress<HistGradientBoostingRegressor>,
     }
+    "svm": "A kernel support vector machine; for classes, calibrated. The model file holds training rows." {
+        SvmClassifier: Calibrate<Svc>,
+        SvmRegressor: Regress<Svr>,
+    }
+    "linear-svm": "A linear support vector machine; for classes, calibrated." {
+        LinearSvmClassifier: Calibrate<LinearSvc>,
+        LinearSvmRegressor: Regress<LinearSvr>,
+    }
     "knn": "The k nearest neighbours. The model file holds the training rows." {
         KnnClassifier: Classify<KNeighborsClassifier>,
         KnnLabels: Label<KNeighborsClassifier>,
@@ -91,6 +122,42 @@ catalog! {
     }
     "label-propagation": "Like label-spreading, but given labels are never outvoted." {
         LabelPropagation: Classify<LabelPropagation>,
+    }
+    "kmeans": "Clusters around their means." {
+        KMeans: Assign<KMeans>,
+    }
+    "mixture": "A mixture of normal distributions." {
+        Mixture: Assign<GaussianMixture>,
+    }
+    "dbscan": "Dense regions of any shape, and noise." {
+        Dbscan: Describe<Dbscan>,
+    }
+    "hdbscan": "Regions of any shape and of different densities, and noise." {
+        Hdbscan: Describe<Hdbscan>,
+    }
+    "agglomerative": "Merges the nearest clusters, again and again." {
+        Agglomerative: Describe<AgglomerativeClustering>,
+    }
+    "pca": "The directions of most variance." {
+        Pca: Project<Pca>,
+    }
+    "truncated-svd": "Like pca, but without centring." {
+        TruncatedSvd: Project<TruncatedSvd>,
+    }
+    "kernel-pca": "Like pca, through a kernel. The model file holds the training rows." {
+        KernelPca: Project<KernelPca>,
+    }
+    "tsne": "A picture that keeps neighbours together." {
+        Tsne: Describe<Tsne>,
+    }
+    "isolation-forest": "The rows that random splits isolate soonest." {
+        IsolationForest: Detect<IsolationForest>,
+    }
+    "lof": "The rows whose neighbourhood is sparser than their neighbours'. The model file holds the training rows." {
+        Lof: Detect<LocalOutlierFactor>,
+    }
+    "one-class-svm": "The rows outside a kernel boundary around most of them." {
+        OneClassSvm: Detect<OneClassSvm>,
     }
 }
 
@@ -142,10 +209,17 @@ impl Algorithm {
         let forms = Self::named(name)?;
         let with = |form| forms.iter().find(|algorithm| algorithm.form() == form);
         with(form).or(with(form.simpler())).cloned().ok_or_else(|| {
-            let expected =
-                format!("one that fits this target; {name} can only {}", forms[0].task().name());
+            let expected = format!(
+                "one that fits this target; the task of {name} is {}",
+                forms[0].task().name()
+            );
             Error::parameter("the model", name, expected)
         })
+    }
+
+    /// Whether its probabilities are counts or rest on strong assumptions, and so mislead a decision by costs.
+    pub(crate) fn needs_calibration(&self) -> bool {
+        ["tree", "forest", "extra-trees", "knn", "naive-bayes", "qda"].contains(&self.name())
     }
 
     pub(crate) fn parameters(&self) -> Vec<Setting> {

@@ -84,7 +84,8 @@ impl Model {
             let Some(form) = fitted.linear_form() else { continue };
             for (row, &output) in form.outputs.iter().enumerate() {
                 let output = if predictor.is_per_target() { index } else { output };
-                equations.push(equation(&form, row, &columns, outputs[output]));
+                equations
+                    .extend(outputs.get(output).map(|name| equation(&form, row, &columns, name)));
             }
         }
         equations

@@ -1,16 +1,18 @@
 //! Measuring a trained model on a labelled table.
 
 use ml_core::nalgebra::DMatrix;
-use ml_core::{Error, Result};
+use ml_core::{Context, Error, Learner, Result, Samples};
 use ml_data::Table;
-use ml_eval::{ConfusionMatrix, Decisions, Metric, VectorValues};
+use ml_eval::{Metric, VectorValues};
 
 use super::Model;
-use crate::MetricName;
+use crate::candidate::Candidate;
+use crate::catalog::Algorithm;
+use crate::columns::read_weights;
 use crate::metric::Measure;
-use crate::outcome::Outcome;
+use crate::{Assessment, MetricName};
+
 use crate::target::read_targets;
-use crate::train::read_weights;
 
 /// How a model did on a labelled table.
 #[derive(Debug, Clone, PartialEq)]
@@ -22,8 +24,8 @@ pub struct Evaluation {
     pub unlabelled_rows: usize,
     /// Every metric that applies and is defined on these rows.
     pub metrics: Vec<(MetricName, f64)>,
-    /// For one target of classes, the weight of each true (down) and predicted (across) class.
-    pub confusion: Option<DMatrix<f64>>,
+    /// The predictions against the truth. Its baseline is the best constant for these very rows.
+    pub assessment: Assessment,
     /// The columns that had categories unseen at training, and in how many cells.
     pub unseen: Vec<(String, usize)>,
 }
@@ -32,6 +34,11 @@ impl Model {
     /// Measures the model on the rows of `table` that have their targets, weighted by the column called
     /// `weight`, if given.
     pub fn evaluate(&self, table: &Table, weight: Option<&str>) -> Result<Evaluation> {
+        if !self.task().has_target() {
+            return Err(Error::Unsupported(
+                "the model has no target to be measured against".to_owned(),
+            ));
+        }
         let (rows, truth) = read_targets(self.targets(), table, false)?;
         let labelled = table.select(&rows)?;
         let weights = weight.map(|name| read_weights(labelled.column(name)?)).transpose()?;
@@ -48,14 +55,17 @@ impl Model {
                 Some(value) => metrics.push((name, value?)),
             }
         }
-        let confusion = match &truth {
-            Outcome::Classes(y) => {
-                let decisions = Decisions(predictions.decisions[0].clone());
-                Some(ConfusionMatrix::new(y, &decisions, weights.as_deref())?.counts().clone())
-            }
-            _ => None,
-        };
+        let weights = weights.unwrap_or_else(|| vec![1.0; rows.len()]);
+        let measure = Measure::usual(&truth, self.cost_matrix());
+        let featureless = Samples::owned(DMatrix::<f64>::zeros(rows.len(), 1), truth.clone())?
+            .with_weights(weights.clone())?;
+        let baseline = Candidate::new(Algorithm::for_form("baseline", truth.form())?)
+            .learn(&featureless, &Context::new())?;
+        let (baseline, place) =
+            (measure.of_model(&baseline, &featureless)?, |row| labelled.columns()[0].place(row));
+        let assessment =
+            Assessment::new(self, &truth, &outputs.0, &weights, measure.name, baseline, &place)?;
         let (unlabelled_rows, unseen) = (table.nrows() - rows.len(), predictions.unseen().to_vec());
-        Ok(Evaluation { rows: rows.len(), unlabelled_rows, metrics, confusion, unseen })
+        Ok(Evaluation { rows: rows.len(), unlabelled_rows, metrics, assessment, unseen })
     }
 }

@@ -7,9 +7,9 @@ mod predictions;
 
 use ml_core::nalgebra::DMatrix;
 use ml_core::settings::Value;
-use ml_core::{Model as _, Result, VectorRegressor, check};
+use ml_core::{Error, Model as _, Result, VectorRegressor, check};
 use ml_data::{Field, Schema, Table};
-use ml_eval::CostMatrix;
+use ml_eval::{CostMatrix, Probabilities, adjust_priors};
 use serde::{Deserialize, Serialize};
 
 pub use equations::{Coefficient, Equation, Significance};
@@ -18,7 +18,8 @@ pub use file::FORMAT_VERSION;
 pub use predictions::Predictions;
 
 use crate::candidate::Predictor;
-use crate::{TargetColumn, Task};
+use crate::catalog::Fitted;
+use crate::{Findings, TargetColumn, Task};
 
 /// The whole trained pipeline: how columns are read, the preprocessing, the model and the labels.
 ///
@@ -29,12 +30,17 @@ pub struct Model(Contents);
 /// What a model file holds.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Contents {
+    pub(crate) task: Task,
     pub(crate) name: String,
     /// By name, as a record only, so that learners can gain settings without a new format.
     pub(crate) params: Vec<(String, Value)>,
     pub(crate) schema: Schema,
     pub(crate) targets: Vec<TargetColumn>,
     pub(crate) costs: Option<CostMatrix>,
+    /// The weight of each class at training, if the probabilities reflect it.
+    pub(crate) class_shares: Option<Vec<f64>>,
+    /// The class shares to predict for, if they are others.
+    pub(crate) prior_shift: Option<Vec<f64>>,
     pub(crate) importances: Option<Importances>,
     pub(crate) predictor: Predictor,
 }
@@ -51,17 +57,22 @@ pub struct Importances {
 
 impl Model {
     pub(crate) fn new(contents: Contents) -> Result<Self> {
-        let Contents { schema, targets, costs, importances, predictor, .. } = &contents;
+        let Contents { task, schema, targets, costs, importances, predictor, .. } = &contents;
         let (width, outputs) = (schema.fields().len(), predictor.n_outputs());
         check::saved(predictor.n_features() == width, "the columns do not fit the model")?;
         check::saved(
             importances.iter().all(|i| i.values.len() == width),
             "an importance is missing",
         )?;
+        check::saved(
+            predictor.models().iter().all(Fitted::places_new_rows),
+            "the model cannot place new rows",
+        )?;
         let counts: Vec<_> =
             targets.iter().map(|target| target.classes().map(<[_]>::len)).collect();
         let fits = match counts[..] {
-            [] => false,
+            [] => Findings::fit(*task, outputs),
+            _ if *task != if counts[0].is_some() { Task::Classify } else { Task::Regress } => false,
             [Some(classes)] => {
                 classes == outputs && costs.iter().all(|c| c.costs().nrows() == classes)
             }
@@ -84,7 +95,7 @@ impl Model {
 
     /// What the model does.
     pub fn task(&self) -> Task {
-        if self.0.targets[0].classes().is_some() { Task::Classify } else { Task::Regress }
+        self.0.task
     }
 
     /// The columns that a table must have.
@@ -108,10 +119,49 @@ impl Model {
         self.0.importances.as_ref()
     }
 
+    /// For each of the [columns](Self::columns), what is done to it before the learner sees it.
+    pub fn treatments(&self) -> Vec<String> {
+        self.0.predictor.preparation().treatments(self.columns())
+    }
+
+    /// The model for a population with other class shares, given as (class, share) for every class.
+    pub fn with_priors(mut self, priors: &[(impl AsRef<str>, f64)]) -> Result<Self> {
+        let classes = self.0.targets.first().and_then(|target| target.classes.as_ref());
+        let Some(classes) = classes.filter(|_| self.0.class_shares.is_some()) else {
+            let expected = "left out unless the model has one target of classes, and no class weights or priors";
+            return Err(Error::parameter("a list of priors", "given", expected));
+        };
+        let mut shares = vec![f64::NAN; classes.names().len()];
+        for (class, share) in priors {
+            check::non_negative("a prior", *share)?;
+            shares[classes.code_of(class.as_ref(), "class")?] = *share;
+        }
+        if let Some(class) = shares.iter().position(|share| share.is_nan()) {
+            return Err(Error::parameter(
+                &format!("the prior of {:?}", classes.names()[class]),
+                "missing",
+                "given too",
+            ));
+        }
+        self.0.prior_shift = Some(shares);
+        Ok(self)
+    }
+
+    pub(crate) fn predictor(&self) -> &Predictor {
+        &self.0.predictor
+    }
+
+    pub(crate) fn cost_matrix(&self) -> Option<&CostMatrix> {
+        self.0.costs.as_ref()
+    }
+
     /// One prediction for each row of `table`, whose columns are found by name.
     pub fn predict(&self, table: &Table) -> Result<Predictions<'_>> {
         let encoded = self.0.schema.encode(table)?;
-        let outputs = self.0.predictor.vectors((&encoded.x).into())?;
+        let mut outputs = self.0.predictor.vectors((&encoded.x).into())?;
+        if let Some((before, now)) = self.0.class_shares.as_ref().zip(self.0.prior_shift.as_ref()) {
+            outputs = adjust_priors(Probabilities(outputs), before, now)?.0;
+        }
         Predictions::new(&self.0, outputs, encoded.unseen)
     }
 }

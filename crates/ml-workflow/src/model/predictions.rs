@@ -4,17 +4,18 @@ use ml_core::Result;
 use ml_core::nalgebra::DMatrix;
 
 use super::Contents;
-use crate::TargetColumn;
 use crate::metric::{decide, no_and_yes};
+use crate::{Findings, TargetColumn, Task};
 
 /// The predictions for each row of a table. `target` is an index into
 /// [`Model::targets`](crate::Model::targets), so 0 where there is one.
 #[derive(Debug, Clone)]
 pub struct Predictions<'a> {
+    task: Task,
     targets: &'a [TargetColumn],
     pub(super) outputs: DMatrix<f64>,
     /// For each target that has classes, the class of each row.
-    pub(super) decisions: Vec<Vec<usize>>,
+    decisions: Vec<Vec<usize>>,
     unseen: Vec<(String, usize)>,
 }
 
@@ -24,8 +25,13 @@ impl<'a> Predictions<'a> {
         outputs: DMatrix<f64>,
         unseen: Vec<(String, usize)>,
     ) -> Result<Self> {
-        let mut predictions =
-            Self { targets: &model.targets, outputs, decisions: Vec::new(), unseen };
+        let mut predictions = Self {
+            task: model.task,
+            targets: &model.targets,
+            outputs,
+            decisions: Vec::new(),
+            unseen,
+        };
         let probabilities =
             (0..model.targets.len()).filter_map(|target| predictions.probabilities(target));
         let decisions = probabilities.map(|p| Ok(decide(&p, model.costs.as_ref())?.0));
@@ -59,6 +65,11 @@ impl<'a> Predictions<'a> {
         } else {
             no_and_yes(&self.outputs, target)
         })
+    }
+
+    /// The clusters, components or outlier scores, if the model has no target.
+    pub fn findings(&self) -> Option<Findings> {
+        (!self.task.has_target()).then(|| Findings::new(self.task, self.outputs.clone()))
     }
 
     /// The columns that had categories unseen at training, and in how many cells. Those count as missing.

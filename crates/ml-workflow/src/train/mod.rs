@@ -1,39 +1,28 @@
 //! The main job: read the columns, compare candidates, estimate the error, fit the winner.
 
-mod columns;
 mod costs;
-mod importance;
+
 mod options;
 mod portfolio;
 mod report;
+mod selection;
 
-use ml_core::split::{ForwardSplit, KFold, Split, Splitter};
-use ml_core::{Context, Error, Learner, Model as _, Result, Samples, Warning};
-use ml_data::{ColumnType, Table};
-use ml_eval::{Estimate, best_of, compare, estimate_after_selection};
+use ml_core::{Context, Error, Learner, Model as _, Result, Samples};
+use ml_data::{ColumnType, Schema, Table};
 
-pub(crate) use columns::read_weights;
 pub use options::{Effort, Trainer};
-pub use report::{CandidateReport, ColumnReport, ColumnRole, Training};
+pub use report::{CandidateReport, Training};
 
 use crate::candidate::Candidate;
 use crate::catalog::Algorithm;
+use crate::columns::Input;
+use crate::diagnose::Study;
+use crate::folds::Folds;
 use crate::metric::Measure;
 use crate::model::Contents;
 use crate::outcome::{Form, Outcome};
 use crate::target::read_targets;
-use crate::{MetricName, Model, TargetColumn, Task};
-
-const DEFAULT_FOLDS: usize = 5;
-
-/// The result of comparing the candidates.
-struct Selection {
-    best: usize,
-    folds: Option<usize>,
-    estimate: Option<Estimate>,
-    candidates: Vec<CandidateReport>,
-    warnings: Vec<String>,
-}
+use crate::{MetricName, Model, TargetColumn, Task, Value};
 
 impl Trainer {
     /// Trains on `table`.
@@ -51,60 +40,80 @@ impl Trainer {
         let targets = self.target_columns(table, &named)?;
         let uses_unlabelled = named.iter().flatten().any(|a| a.form() == Form::PartialClasses);
         let (rows, outcome) = read_targets(&targets, table, uses_unlabelled)?;
-        let input = self.read_columns(&table.select(&rows)?, outcome)?;
-        let data = &input.data;
+        let used = table.select(&rows)?;
+        let Input { schema, data, columns, mut warnings } = self.columns.read(&used, outcome)?;
         let costs = self.costs.as_ref().map(|costs| costs::read(costs, &targets)).transpose()?;
-        let measure = self.measure(data.target(), costs.as_ref())?;
-        let candidates = self.candidates(data)?;
-        let mut selection = self.select(&candidates, data, measure, context)?;
+        let (measure, folds) =
+            (self.measure(data.target(), costs.as_ref())?, self.folds_for(&used, &schema)?);
+        let candidates = self.candidates(&data, folds)?;
+        let selection = self.select(&candidates, &data, folds, measure, context)?;
 
-        let winner = &candidates[selection.best];
-        let predictor = winner.learn(data, context)?;
-        let importances = self.importances(winner, &predictor, data, context)?;
-        let mut warnings = table.notes().to_vec();
+        let winner = &candidates[selection.chosen];
+        let study = Study { winner, data: &data, folds, measure, context };
+        let predictor = winner.learn(&data, context)?;
         let unlabelled_rows = table.nrows() - rows.len();
-        if unlabelled_rows > 0 {
-            warnings.push(format!("rows left out because the target is empty: {unlabelled_rows}"));
-        }
-        warnings.extend(input.warnings);
-        let own = predictor.warnings().into_iter().map(|warning| about(winner, &warning));
-        selection
-            .warnings
-            .extend(own.filter(|line| !selection.warnings.contains(line)).collect::<Vec<_>>());
-        warnings.extend(selection.warnings);
-
+        warnings.extend(
+            (unlabelled_rows > 0)
+                .then(|| format!("rows left out because the target is empty: {unlabelled_rows}")),
+        );
+        warnings.extend(selection.warnings(&predictor.warnings()));
         let CandidateReport { model: name, params, .. } = CandidateReport::new(winner);
-        let (metric, schema) = (measure.name, input.schema);
-        let contents = Contents {
+        let model = Model::new(Contents {
+            task: winner.algorithm.task(),
             name: name.to_owned(),
+            importances: if predictor.models()[0].linear_form().is_some() {
+                None
+            } else {
+                study.importances()?
+            },
+            class_shares: class_shares(winner, &data)?,
+            costs: costs.clone(),
+            prior_shift: None,
             params,
             schema,
             targets,
-            costs,
-            importances,
             predictor,
-        };
+        })?;
+        let diagnose =
+            |own| study.diagnose(&model, own, selection.runner_up(measure), &used.columns()[0]);
+        let diagnostics = selection.own().filter(|_| self.diagnoses).map(diagnose).transpose()?;
         Ok(Training {
-            model: Model::new(contents)?,
             rows: rows.len(),
-            unlabelled_rows,
-            columns: input.columns,
-            metric,
-            folds: selection.folds,
-            candidates: selection.candidates,
-            chosen: selection.best,
+            metric: measure.name,
+            folds: selection.own().map(|own| own.fold_rows.len()),
+            candidates: selection.reports,
+            chosen: selection.chosen,
             estimate: selection.estimate,
+            model,
+            unlabelled_rows,
+            columns,
+            diagnostics,
             warnings,
         })
     }
 
+    fn folds_for(&self, table: &Table, schema: &Schema) -> Result<Folds> {
+        let Some(name) = &self.stratify else { return Ok(self.folds) };
+        let name = table.column(name)?.name();
+        match schema.fields().iter().position(|field| field.name() == name) {
+            None => {
+                Err(Error::parameter("the column to stratify by", format!("{name:?}"), "a feature"))
+            }
+            column => Ok(Folds { column, ..self.folds }),
+        }
+    }
+
     fn target_columns(&self, table: &Table, named: &[Vec<Algorithm>]) -> Result<Vec<TargetColumn>> {
-        let columns =
-            self.targets.iter().map(|name| table.column(name)).collect::<Result<Vec<_>>>()?;
+        let columns = self
+            .columns
+            .targets
+            .iter()
+            .map(|name| table.column(name))
+            .collect::<Result<Vec<_>>>()?;
         let only_task = |forms: &Vec<Algorithm>| {
             Some(forms[0].task()).filter(|&task| forms.iter().all(|form| form.task() == task))
         };
-        let declared = |column: &ml_data::Column| self.declared_type(table, column);
+        let declared = |column: &ml_data::Column| self.columns.declared_type(table, column);
         let by_type = declared(columns[0]).map(|column_type| match column_type {
             ColumnType::Category => Task::Classify,
             _ => Task::Regress,
@@ -116,6 +125,11 @@ impl Trainer {
             Some(task) => task,
             None => Task::suggested_by(&columns)?,
         };
+        if !task.has_target() {
+            let expected =
+                format!("classify or regress, because there is a target (see ml {})", task.name());
+            return Err(Error::parameter("the task", task.name(), expected));
+        }
         let exact = |column| declared(column) == Some(ColumnType::Category);
         columns.iter().map(|column| TargetColumn::new(column, task, exact(column))).collect()
     }
@@ -126,8 +140,7 @@ impl Trainer {
         costs: Option<&'a ml_eval::CostMatrix>,
     ) -> Result<Measure<'a>> {
         let applies = |&name: &MetricName| Measure { name, costs }.applies_to(truth);
-        let default = [MetricName::Cost, MetricName::LogLoss].into_iter().find(applies);
-        let name = self.metric.or(default).unwrap_or(MetricName::Rmse);
+        let name = self.metric.unwrap_or(Measure::usual(truth, costs).name);
         if !applies(&name) {
             let fitting: Vec<_> =
                 MetricName::ALL.iter().filter(|name| applies(name)).map(|m| m.name()).collect();
@@ -136,80 +149,15 @@ impl Trainer {
         }
         Ok(Measure { name, costs })
     }
-
-    /// By default there are fewer folds where rows, groups or times are few.
-    fn splits(&self, data: &Samples<'_, Outcome>, folds: Option<usize>) -> Result<Vec<Split>> {
-        if let Some(times) = data.times() {
-            let mut distinct = times.to_vec();
-            distinct.sort_by(f64::total_cmp);
-            distinct.dedup();
-            return ForwardSplit::new(
-                folds.unwrap_or((distinct.len() - 1).clamp(1, DEFAULT_FOLDS)),
-            )
-            .split(data);
-        }
-        let mut most = data.independent_rows();
-        if most < 2 {
-            let message = "cross-validation needs two rows or groups; to just fit, name a model (--model, --no-cv)";
-            return Err(Error::Degenerate(message.to_owned()));
-        }
-        if let Outcome::Classes(y) = data.target() {
-            let mut counts = vec![0; y.n_classes()];
-            y.indices().iter().for_each(|&class| counts[class] += 1);
-            counts.sort_unstable();
-            // Each fold should validate on two classes, but one rare class must not cost the others.
-            most = most.min(counts[counts.len() - 2]);
-        }
-        KFold::stratified(folds.unwrap_or(most.clamp(2, DEFAULT_FOLDS))).seed(self.seed).split(data)
-    }
-
-    fn select(
-        &self,
-        candidates: &[Candidate],
-        data: &Samples<'_, Outcome>,
-        measure: Measure<'_>,
-        context: &Context<'_>,
-    ) -> Result<Selection> {
-        let mut reports: Vec<_> = candidates.iter().map(CandidateReport::new).collect();
-        if !self.cross_validate {
-            if candidates.len() > 1 {
-                let expected = "1 without cross-validation; name one model and no grid";
-                return Err(Error::parameter(
-                    "the number of candidates",
-                    candidates.len(),
-                    expected,
-                ));
-            }
-            return Ok(Selection {
-                best: 0,
-                folds: None,
-                estimate: None,
-                candidates: reports,
-                warnings: Vec::new(),
-            });
-        }
-        let splits = self.splits(data, self.folds)?;
-        let results = compare(candidates, data, &splits, measure, context)?;
-        let best = best_of(&results, measure.name.direction())?;
-        let mut warnings = Vec::new();
-        for ((report, candidate), result) in reports.iter_mut().zip(candidates).zip(&results) {
-            match result {
-                Ok(result) => {
-                    (report.score, report.std_error) = (Some(result.score), result.std_error);
-                    warnings
-                        .extend(result.warnings.iter().map(|warning| about(candidate, warning)));
-                }
-                Err(error) => {
-                    report.failure = Some(error.to_string());
-                    warnings.push(about(candidate, &Warning::Note(format!("failed: {error}"))));
-                }
-            }
-        }
-        let estimate = Some(estimate_after_selection(&results, data, measure, self.seed)?);
-        Ok(Selection { best, folds: Some(splits.len()), estimate, candidates: reports, warnings })
-    }
 }
 
-fn about(candidate: &Candidate, warning: &Warning) -> String {
-    format!("{}: {warning}", CandidateReport::new(candidate))
+/// The class weights that the model's probabilities assume, unless its own settings have changed them.
+fn class_shares(winner: &Candidate, data: &Samples<'_, Outcome>) -> Result<Option<Vec<f64>>> {
+    let is_set = |name| winner.algorithm.get(name).is_some_and(|value| value != Value::None);
+    match data.target() {
+        Outcome::Classes(y) if !is_set("class_weight") && !is_set("priors") => {
+            Ok(Some(data.with_target(y.clone())?.class_totals()))
+        }
+        _ => Ok(None),
+    }
 }

@@ -3,7 +3,10 @@
 use ml_core::random::DEFAULT_SEED;
 use ml_core::settings::Value;
 use ml_data::{ColumnType, Table};
+use ml_eval::CalibrationMethod;
 
+use crate::columns::ColumnOptions;
+use crate::folds::Folds;
 use crate::{MetricName, Task};
 
 ml_core::choice! {
@@ -31,49 +34,46 @@ ml_core::choice! {
 #[derive(Debug, Clone)]
 #[must_use]
 pub struct Trainer {
-    pub(super) targets: Vec<String>,
+    pub(super) columns: ColumnOptions,
     pub(super) models: Vec<String>,
     /// A fixed parameter is an axis of one value.
     pub(super) axes: Vec<(String, Vec<Value>)>,
     pub(super) task: Option<Task>,
     pub(super) metric: Option<MetricName>,
-    pub(super) folds: Option<usize>,
+    pub(super) folds: Folds,
+    pub(super) stratify: Option<String>,
+    pub(super) one_standard_error: bool,
+    pub(super) calibration: Option<CalibrationMethod>,
+    pub(super) diagnoses: bool,
     pub(super) cross_validate: bool,
-    pub(super) group: Option<String>,
-    pub(super) time: Option<String>,
-    pub(super) weight: Option<String>,
-    pub(super) dropped: Vec<String>,
-    pub(super) types: Vec<(String, ColumnType)>,
     pub(super) costs: Option<Table>,
     pub(super) effort: Effort,
-    pub(super) seed: u64,
 }
 
 impl Trainer {
     /// A run that predicts the column called `target` from all others.
     pub fn new(target: &str) -> Self {
         Self {
-            targets: vec![target.to_owned()],
+            columns: ColumnOptions { targets: vec![target.to_owned()], ..ColumnOptions::default() },
             models: Vec::new(),
             axes: Vec::new(),
             task: None,
             metric: None,
-            folds: None,
+            folds: Folds { seed: DEFAULT_SEED, ..Folds::default() },
+            stratify: None,
+            one_standard_error: false,
+            calibration: None,
+            diagnoses: false,
             cross_validate: true,
-            group: None,
-            time: None,
-            weight: None,
-            dropped: Vec::new(),
-            types: Vec::new(),
+
             costs: None,
             effort: Effort::Normal,
-            seed: DEFAULT_SEED,
         }
     }
 
     /// Adds a target. Several must all be numbers, or all have two classes.
     pub fn target(mut self, column: &str) -> Self {
-        self.targets.push(column.to_owned());
+        self.columns.targets.push(column.to_owned());
         self
     }
 
@@ -107,7 +107,37 @@ impl Trainer {
 
     /// Sets the number of folds, which is otherwise 5, or fewer where rows are few.
     pub fn folds(self, folds: usize) -> Self {
-        Self { folds: Some(folds), ..self }
+        Self { folds: Folds { count: Some(folds), ..self.folds }, ..self }
+    }
+
+    /// Deals the folds this many times, which steadies the choice on a small table.
+    pub fn repeats(self, repeats: usize) -> Self {
+        Self { folds: Folds { repeats: Some(repeats), ..self.folds }, ..self }
+    }
+
+    /// With a [time](Self::time) column, trains only on rows more than `gap` before those validated on.
+    pub fn gap(self, gap: f64) -> Self {
+        Self { folds: Folds { gap: Some(gap), ..self.folds }, ..self }
+    }
+
+    /// Stratifies the folds by a feature, and not by the target.
+    pub fn stratify(self, column: &str) -> Self {
+        Self { stratify: Some(column.to_owned()), ..self }
+    }
+
+    /// Takes the earliest candidate within one standard error of the best. Simpler models are listed first.
+    pub fn one_standard_error(self) -> Self {
+        Self { one_standard_error: true, ..self }
+    }
+
+    /// Recalibrates every candidate's probabilities on inner folds.
+    pub fn calibrate(self, method: CalibrationMethod) -> Self {
+        Self { calibration: Some(method), ..self }
+    }
+
+    /// Also computes the winner's [`Diagnostics`](crate::Diagnostics), which takes about 40 more fits.
+    pub fn diagnose(self) -> Self {
+        Self { diagnoses: true, ..self }
     }
 
     /// Just fits the one named model, and so gives no estimate.
@@ -116,29 +146,32 @@ impl Trainer {
     }
 
     /// Keeps rows that have the same value in this column on one side of every split.
-    pub fn group(self, column: &str) -> Self {
-        Self { group: Some(column.to_owned()), ..self }
+    pub fn group(mut self, column: &str) -> Self {
+        self.columns.group = Some(column.to_owned());
+        self
     }
 
     /// Validates on rows that are later, by this column of numbers or dates, than those trained on.
-    pub fn time(self, column: &str) -> Self {
-        Self { time: Some(column.to_owned()), ..self }
+    pub fn time(mut self, column: &str) -> Self {
+        self.columns.time = Some(column.to_owned());
+        self
     }
 
     /// Weighs the rows by this column.
-    pub fn weight(self, column: &str) -> Self {
-        Self { weight: Some(column.to_owned()), ..self }
+    pub fn weight(mut self, column: &str) -> Self {
+        self.columns.weight = Some(column.to_owned());
+        self
     }
 
     /// Ignores a column.
     pub fn drop(mut self, column: &str) -> Self {
-        self.dropped.push(column.to_owned());
+        self.columns.dropped.push(column.to_owned());
         self
     }
 
     /// Declares a column's type, which is otherwise inferred.
     pub fn column_type(mut self, column: &str, column_type: ColumnType) -> Self {
-        self.types.push((column.to_owned(), column_type));
+        self.columns.types.push((column.to_owned(), column_type));
         self
     }
 
@@ -155,6 +188,6 @@ impl Trainer {
 
     /// Seeds the folds and every random learner.
     pub fn seed(self, seed: u64) -> Self {
-        Self { seed, ..self }
+        Self { folds: Folds { seed, ..self.folds }, ..self }
     }
 }

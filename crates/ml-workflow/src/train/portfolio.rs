@@ -2,11 +2,13 @@
 
 use ml_core::settings::Value;
 use ml_core::{Error, Result, Samples, check};
+use ml_eval::CalibrationMethod;
 
 use super::{Effort, Trainer};
 use crate::candidate::Candidate;
 use crate::catalog::Algorithm;
-use crate::outcome::Outcome;
+use crate::folds::Folds;
+use crate::outcome::{Form, Outcome};
 
 const MOST_CANDIDATES: usize = 10_000;
 /// Predicting by neighbours costs rows × rows in cross-validation, and seldom wins on large tables.
@@ -56,7 +58,11 @@ const PORTFOLIO: &[(Effort, &str, &str)] = &[
 ];
 
 impl Trainer {
-    pub(super) fn candidates(&self, data: &Samples<'_, Outcome>) -> Result<Vec<Candidate>> {
+    pub(super) fn candidates(
+        &self,
+        data: &Samples<'_, Outcome>,
+        folds: Folds,
+    ) -> Result<Vec<Candidate>> {
         let form = data.target().form();
         let mut algorithms = if self.models.is_empty() {
             self.portfolio(data)?
@@ -64,12 +70,21 @@ impl Trainer {
             self.models.iter().map(|name| Algorithm::for_form(name, form)).collect::<Result<_>>()?
         };
         for algorithm in algorithms.iter_mut().filter(|algorithm| algorithm.has("seed")) {
-            algorithm.set("seed", &Value::Integer(self.seed))?;
+            algorithm.set("seed", &Value::Integer(folds.seed))?;
         }
         for (name, values) in &self.axes {
             algorithms = vary(&algorithms, name, values)?;
         }
-        Ok(algorithms.into_iter().map(Candidate).collect())
+        let candidate = |algorithm: Algorithm| {
+            let for_costs =
+                self.costs.is_some() && form == Form::Classes && algorithm.needs_calibration();
+            let method = self.calibration.or(for_costs.then_some(CalibrationMethod::Platt));
+            Candidate {
+                calibration: method.map(|method| (method, folds.plain())),
+                ..Candidate::new(algorithm)
+            }
+        };
+        Ok(algorithms.into_iter().map(candidate).collect())
     }
 
     fn portfolio(&self, data: &Samples<'_, Outcome>) -> Result<Vec<Algorithm>> {

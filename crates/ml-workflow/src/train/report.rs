@@ -3,12 +3,12 @@
 use std::fmt;
 
 use ml_core::settings::Value;
-use ml_data::ColumnType;
+
 use ml_eval::Estimate;
 
 use crate::candidate::Candidate;
 use crate::catalog::Algorithm;
-use crate::{MetricName, Model};
+use crate::{ColumnReport, Diagnostics, MetricName, Model};
 
 /// The trained model, and how it was chosen.
 #[derive(Debug, Clone)]
@@ -32,46 +32,10 @@ pub struct Training {
     pub chosen: usize,
     /// The metric to expect on new data, corrected for the choice among candidates.
     pub estimate: Option<Estimate>,
+    /// A closer look at the winner, if it was [asked for](crate::Trainer::diagnose).
+    pub diagnostics: Option<Diagnostics>,
     /// What the user should know, one line each.
     pub warnings: Vec<String>,
-}
-
-ml_core::choice! {
-    /// What a column was used for.
-    pub enum ColumnRole {
-        /// The model predicts from it.
-        Feature = "feature",
-        /// The model predicts it.
-        Target = "target",
-        /// It groups the rows.
-        Group = "group",
-        /// It orders the rows.
-        Time = "time",
-        /// It weighs the rows.
-        Weight = "weight",
-        /// The user left it out.
-        Dropped = "dropped",
-        /// It was left out because all its cells are the same.
-        Constant = "constant",
-        /// It was left out because it holds identifiers or free text.
-        Unused = "unused",
-    }
-}
-
-/// One column of the training table.
-#[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct ColumnReport {
-    /// Its name.
-    pub name: String,
-    /// Its type.
-    pub column_type: ColumnType,
-    /// What it was used for.
-    pub role: ColumnRole,
-    /// Its missing cells among the rows that were used.
-    pub missing: usize,
-    /// Its number of levels, if it is a feature of categories.
-    pub levels: Option<usize>,
 }
 
 /// One candidate and how it did. It displays as its name and the parameters that are not at their defaults.
@@ -92,7 +56,7 @@ pub struct CandidateReport {
 }
 
 impl CandidateReport {
-    pub(super) fn new(Candidate(algorithm): &Candidate) -> Self {
+    pub(crate) fn new(Candidate { algorithm, .. }: &Candidate) -> Self {
         let defaults =
             Algorithm::for_form(algorithm.name(), algorithm.form()).map(|a| a.parameters());
         let (defaults, parameters) = (defaults.unwrap_or_default(), algorithm.parameters());

@@ -7,7 +7,9 @@ use crate::penguins;
 fn every_model_predicts_the_same_after_saving() -> Result<()> {
     let table = penguins();
     for info in models() {
-        for (task, _) in info.tasks {
+        for (task, _) in
+            info.tasks.into_iter().filter(|task| [Task::Classify, Task::Regress].contains(&task.0))
+        {
             let target = if task == Task::Classify { "sex" } else { "body_mass_g" };
             let model = Trainer::new(target)
                 .model(info.name)

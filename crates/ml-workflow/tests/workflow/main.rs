@@ -1,7 +1,10 @@
 //! Tests of `ml-workflow`.
 
 mod composition;
+mod diagnosis;
+mod exploring;
 mod files;
+mod honesty;
 mod training;
 
 use ml_workflow::{Column, Table};

@@ -1,12 +1,10 @@
 //! Column importances for the winner, measured on held-out rows within a fixed budget.
 
-use ml_core::{Context, Error, Learner, Result, Samples};
+use ml_core::{Learner, Result};
 use ml_eval::permutation_importance;
 
-use super::Trainer;
-use crate::candidate::{Candidate, Predictor};
+use super::{Study, if_possible};
 use crate::metric::Measure;
-use crate::outcome::Outcome;
 use crate::{Importances, MetricName};
 
 /// The most rows to fit on, over all folds.
@@ -16,23 +14,18 @@ const PREDICTED_ROWS: usize = 50_000;
 const FEWEST_HELD_OUT_ROWS: usize = 20;
 const MOST_REPEATS: usize = 5;
 
-/// At most `most` of the rows, evenly spaced.
-fn thinned(rows: &[usize], most: usize) -> Vec<usize> {
-    let count = most.min(rows.len());
-    (0..count).map(|index| rows[index * rows.len() / count]).collect()
+/// At most `most` of the items, evenly spaced from the first to the last.
+pub(super) fn thinned<T: Copy>(items: &[T], most: usize) -> Vec<T> {
+    let count = most.min(items.len());
+    (0..count).map(|index| items[index * (items.len() - 1) / (count - 1).max(1)]).collect()
 }
 
-impl Trainer {
-    /// `None` for a model that has coefficients, and for a table too wide or too short to tell.
-    pub(super) fn importances(
-        &self,
-        winner: &Candidate,
-        predictor: &Predictor,
-        data: &Samples<'_, Outcome>,
-        context: &Context<'_>,
-    ) -> Result<Option<Importances>> {
+impl Study<'_> {
+    /// `None` for a table too wide or too short to tell.
+    pub(crate) fn importances(&self) -> Result<Option<Importances>> {
+        let Self { winner, data, context, .. } = *self;
         let held_out_rows = PREDICTED_ROWS / data.ncols();
-        if predictor.models()[0].linear_form().is_some() || held_out_rows < FEWEST_HELD_OUT_ROWS {
+        if held_out_rows < FEWEST_HELD_OUT_ROWS {
             return Ok(None);
         }
         // Unlike log loss, the Brier score is not ruled by a few rows of probability 0.
@@ -43,7 +36,7 @@ impl Trainer {
             Measure { name: MetricName::Rmse, ..brier }
         };
         let measured = || {
-            let splits = self.splits(data, None)?;
+            let splits = self.folds.plain().of(data)?;
             let folds = (TRAINING_ROWS / data.nrows())
                 .min(held_out_rows / splits[0].test.len())
                 .clamp(1, splits.len());
@@ -57,15 +50,12 @@ impl Trainer {
                 )?;
                 let held_out = data.select(&thinned(&split.test, held_out_rows / folds))?;
                 let repeats = (held_out_rows / folds / held_out.nrows()).min(MOST_REPEATS);
-                let rises = permutation_importance(&model, &held_out, measure, repeats, self.seed)?;
+                let rises =
+                    permutation_importance(&model, &held_out, measure, repeats, self.folds.seed)?;
                 values.iter_mut().zip(rises).for_each(|(mean, rise)| *mean += rise / folds as f64);
             }
             Ok(Importances { metric: measure.name.name().to_owned(), values })
         };
-        match measured() {
-            Err(Error::Cancelled) => Err(Error::Cancelled),
-            // The model itself is sound, even where a part of the rows cannot be fitted.
-            result => Ok(result.ok()),
-        }
+        if_possible(measured())
     }
 }

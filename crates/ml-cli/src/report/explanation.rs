@@ -1,0 +1,100 @@
+//! Which columns matter, and how the prediction moves with them.
+
+use maud::{Markup, html};
+use ml_workflow::{
+    ColumnType, Diagnostics, Field, Importances, Model, PartialDependence, date_text,
+};
+
+use super::chart::{Axis, COLOURS, Chart, Mark, Series, bar};
+use super::figure;
+use crate::render::number;
+
+pub(super) fn section(model: &Model, diagnostics: &Diagnostics) -> Markup {
+    html! {
+        @if let Some(importances) = &diagnostics.importances {
+            section {
+                h2 { "Which columns matter" }
+                p.soft {
+                    "How much the " (importances.metric) " on held-out rows rises when a column is shuffled. \
+                     Columns that repeat each other share their credit."
+                }
+                (ranking(model, importances))
+                div.figures.small {
+                    @for (column, means) in &diagnostics.dependence { (dependence(model, &model.columns()[*column], means)) }
+                }
+            }
+        }
+    }
+}
+
+fn ranking(model: &Model, importances: &Importances) -> Markup {
+    const MOST_SHOWN: usize = 15;
+    let mut ranked: Vec<_> =
+        model.columns().iter().zip(importances.values.iter().copied()).collect();
+    ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
+    let axis = Axis::covering("", [0.0, ranked[0].1]);
+    html! {
+        table {
+            @for (field, rise) in ranked.iter().take(MOST_SHOWN) {
+                tr { td { (field.name()) } td.number { (number(*rise)) } td.bar { (bar(&axis, (0.0, rise.max(0.0)), None, 0)) } }
+            }
+        }
+        @if ranked.len() > MOST_SHOWN { p.soft { "The top " (MOST_SHOWN) " of " (ranked.len()) " columns." } }
+    }
+}
+
+/// What each output is called, and its column. Of two classes, the first adds nothing.
+fn outputs(model: &Model) -> Vec<(usize, &str)> {
+    match model.targets() {
+        [only] if let Some(classes) = only.classes() => classes
+            .iter()
+            .map(String::as_str)
+            .enumerate()
+            .skip(usize::from(classes.len() == 2))
+            .take(COLOURS)
+            .collect(),
+        targets => vec![(0, targets[0].name())],
+    }
+}
+
+fn dependence(
+    model: &Model,
+    field: &Field,
+    PartialDependence { values, means, .. }: &PartialDependence,
+) -> Markup {
+    let outputs = outputs(model);
+    let what = if model.targets()[0].classes().is_some() { "probability" } else { "prediction" };
+    let of = if let [(_, only)] = outputs[..] { format!(" of {only}") } else { String::new() };
+    let caption = format!("The mean {what}{of} if every row had this value.");
+    if let Some(levels) = field.levels() {
+        let axis = Axis::covering("", means.column(outputs[0].0).iter().copied().chain([0.0]));
+        let table = html! {
+            div.scroll {
+                table {
+                    @if outputs.len() > 1 { tr { th {} @for (_, name) in &outputs { th.number { (name) } } } }
+                    @for (point, &code) in values.iter().enumerate() {
+                        tr {
+                            td { (levels.names()[code as usize]) }
+                            @for &(output, _) in &outputs { td.number { (number(means[(point, output)])) } }
+                            @if let [(only, _)] = outputs[..] { td.bar { (bar(&axis, (0.0, means[(point, only)]), None, 0)) } }
+                        }
+                    }
+                }
+            }
+        };
+        return figure(field.name(), &caption, table);
+    }
+    let series = |(colour, &(output, name)): (usize, &(usize, &str))| Series {
+        name: if outputs.len() > 1 { name.to_owned() } else { String::new() },
+        colour,
+        mark: Mark::LineWithDots,
+        points: values.iter().copied().zip(means.column(output).iter().copied()).collect(),
+    };
+    let chart = Chart::new(field.name(), what, outputs.iter().enumerate().map(series).collect());
+    let is_date = field.column_type() == ColumnType::Date;
+    figure(
+        field.name(),
+        &caption,
+        chart.x_axis(|axis| if is_date { axis.labelled(date_text) } else { axis }).render(),
+    )
+}

@@ -1,0 +1,89 @@
+//! The report of `ml cluster`, `ml reduce` and `ml outliers`: the rows as a picture.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use maud::html;
+use ml_workflow::nalgebra::DMatrix;
+use ml_workflow::{Column, Exploration, Findings};
+
+use super::chart::{COLOURS, Chart, Mark, Point, Series};
+use super::{figure, page};
+
+const MOST_POINTS: usize = 5000;
+
+/// `places` has one or more coordinates for each row. Components are coloured by `kept`, if it has few values.
+pub(crate) fn exploration(
+    exploration: &Exploration,
+    places: &DMatrix<f64>,
+    kept: Option<&Column>,
+    summary: &[String],
+    data: &Path,
+) -> String {
+    let rows = places.nrows();
+    let principal =
+        "The rows on their first two principal components, which may hide what others show.";
+    // Each row's colour and its name in the legend.
+    let (title, caption, groups): (_, _, Vec<(usize, String)>) = match &exploration.findings {
+        Findings::Clusters(clusters) => {
+            let group = |cluster: &Option<usize>| match *cluster {
+                Some(cluster) if cluster < COLOURS => (cluster, format!("cluster {cluster}")),
+                Some(cluster) => (cluster % COLOURS, String::new()),
+                None => (COLOURS, "noise".to_owned()),
+            };
+            ("Clusters", principal, clusters.iter().map(group).collect())
+        }
+        Findings::Outliers { flags, .. } => {
+            let group = |&flag: &bool| {
+                if flag { (3, "outlier".to_owned()) } else { (COLOURS, "usual".to_owned()) }
+            };
+            ("Outliers", principal, flags.iter().map(group).collect())
+        }
+        Findings::Components(_) => {
+            ("Components", "The rows on the first two components.", by_value(kept, rows))
+        }
+    };
+    let mut points: BTreeMap<&(usize, String), Vec<Point>> = BTreeMap::new();
+    for row in (0..rows).step_by(rows.div_ceil(MOST_POINTS)) {
+        points
+            .entry(&groups[row])
+            .or_default()
+            .push((places[(row, 0)], places.get((row, 1)).copied().unwrap_or(row as f64)));
+    }
+    let to_series = |((colour, name), points): (&(usize, String), _)| Series {
+        name: name.clone(),
+        colour: *colour,
+        mark: Mark::Dots,
+        points,
+    };
+    let mut series: Vec<_> = points.into_iter().map(to_series).collect();
+    // Grey goes underneath.
+    series.sort_by_key(|series| series.colour != COLOURS);
+    let chart =
+        Chart::new("component 1", if places.ncols() > 1 { "component 2" } else { "row" }, series);
+    let thinned =
+        if rows > MOST_POINTS { " Up to 5,000 evenly spaced rows are drawn." } else { "" };
+    let body = html! { section.wide { (figure("The table in two dimensions", &format!("{caption}{thinned}"), chart.render())) } };
+    page(
+        title,
+        data,
+        rows,
+        &exploration.warnings,
+        html! { @for line in summary { p { (line) } } },
+        body,
+    )
+}
+
+fn by_value(column: Option<&Column>, rows: usize) -> Vec<(usize, String)> {
+    let cells: Vec<String> = (0..rows)
+        .map(|row| column.map(|c| c.written(row).into_owned()).unwrap_or_default())
+        .collect();
+    let mut distinct = cells.clone();
+    distinct.sort_unstable();
+    distinct.dedup();
+    let group = |cell: String| match distinct.binary_search(&cell) {
+        Ok(colour) if distinct.len() <= COLOURS => (colour, cell),
+        _ => (0, String::new()),
+    };
+    cells.into_iter().map(group).collect()
+}

@@ -1,0 +1,78 @@
+//! Under- and overfitting: the learning curve, the complexity curve, and bias against variance.
+
+use maud::{Markup, html};
+use ml_workflow::{
+    Complexity, ComplexityReading, CurvePoint, DataReading, Diagnostics, FitCurve, MetricName,
+};
+
+use super::chart::{Axis, Chart, Mark, Series};
+use super::figure;
+use crate::render::number;
+
+pub(super) fn section(metric: MetricName, diagnostics: &Diagnostics) -> Markup {
+    let Diagnostics { learning_curve, complexity, bias_variance, .. } = diagnostics;
+    html! {
+        @if learning_curve.is_some() || complexity.is_some() {
+            section {
+                h2 { "Too simple, or too complex?" }
+                @if let Some(parts) = bias_variance.filter(|parts| parts.variance + parts.bias_and_noise > 0.0) {
+                    @let share = 100.0 * parts.variance / (parts.variance + parts.bias_and_noise);
+                    p.soft {
+                        "Of the squared error of " (number(parts.variance + parts.bias_and_noise)) " on resampled training rows, "
+                        (format!("{share:.0}%")) " is variance, which comes from the luck of the sample. The rest is bias and noise."
+                    }
+                }
+                div.figures {
+                    @if let Some(curve) = learning_curve { (by_rows(metric, curve)) }
+                    @if let Some(complexity) = complexity { (by_complexity(metric, complexity)) }
+                }
+            }
+        }
+    }
+}
+
+fn chart(metric: MetricName, curve: &FitCurve, x: Axis) -> Chart {
+    let series = |name: &str, colour, value: fn(&CurvePoint) -> f64| {
+        let points =
+            curve.points.iter().enumerate().map(|(at, point)| (at as f64, value(point))).collect();
+        Series { name: name.to_owned(), colour, mark: Mark::LineWithDots, points }
+    };
+    let both = vec![
+        series("rows trained on", 1, |point| point.training),
+        series("held-out rows", 0, |point| point.validation),
+    ];
+    Chart::new("", metric.name(), both).x_axis(|_| x)
+}
+
+fn by_rows(metric: MetricName, curve: &FitCurve) -> Markup {
+    let caption = match curve.data_reading() {
+        Some(DataReading::WouldHelp) => {
+            "More data would help: the last doubling still paid on held-out rows."
+        }
+        _ => {
+            "More data would not help much: the last doubling made no clear difference on held-out rows."
+        }
+    };
+    let x = Axis::of_labels(
+        "training rows",
+        curve.points.iter().map(|point| format!("{:.0}", point.rows)),
+    );
+    figure("Learning curve", caption, chart(metric, curve, x).render())
+}
+
+fn by_complexity(metric: MetricName, complexity: &Complexity) -> Markup {
+    let reading = match complexity.reading {
+        ComplexityReading::TooSimple => {
+            "The model is too simple: a more complex setting does clearly better."
+        }
+        ComplexityReading::TooComplex => {
+            "The model is too complex: a simpler setting does clearly better."
+        }
+        _ => "The complexity is about right: no other setting does clearly better.",
+    };
+    let labels =
+        complexity.values.iter().map(|value| value.to_string().trim_end_matches(".0").to_owned());
+    let x = Axis::of_labels(&format!("{} (simpler to more complex)", complexity.parameter), labels);
+    let chart = chart(metric, &complexity.curve, x).with_line_at(complexity.own as f64);
+    figure("Complexity curve", &format!("{reading} The chosen one is dashed."), chart.render())
+}

@@ -1,0 +1,102 @@
+//! The HTML report: one page with inline SVG and no scripts. maud escapes every text that comes from a table.
+
+mod assessment;
+mod chart;
+mod explanation;
+mod exploration;
+mod fit;
+mod training;
+
+use std::path::Path;
+
+use maud::{DOCTYPE, Markup, PreEscaped, html};
+use ml_workflow::{Direction, Evaluation, MetricName, Model};
+
+pub(crate) use exploration::exploration;
+pub(crate) use training::training;
+
+use crate::render::number;
+
+fn page(
+    title: &str,
+    data: &Path,
+    rows: usize,
+    warnings: &[String],
+    summary: Markup,
+    body: Markup,
+) -> String {
+    let page = html! {
+        (DOCTYPE)
+        html lang="en" {
+            head {
+                meta charset="utf-8";
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'";
+                title { (title) }
+                style { (PreEscaped(include_str!("style.css"))) }
+            }
+            body {
+                main {
+                    h1 { (title) }
+                    p.soft { (data.file_name().unwrap_or_default().to_string_lossy()) ", " (rows) " rows" }
+                    section {
+                        (summary)
+                        @if !warnings.is_empty() {
+                            h3 { "Warnings" }
+                            ul.soft { @for warning in warnings { li { (warning) } } }
+                        }
+                    }
+                    (body)
+                }
+            }
+        }
+    };
+    page.into_string()
+}
+
+fn figure(title: &str, caption: &str, content: Markup) -> Markup {
+    html! { figure { h3 { (title) } figcaption { (caption) } (content) } }
+}
+
+fn target_names(model: &Model) -> String {
+    model.targets().iter().map(|target| target.name()).collect::<Vec<_>>().join(", ")
+}
+
+/// Finishes a sentence that has just given `value`.
+fn against_baseline(metric: MetricName, value: f64, baseline: f64) -> String {
+    let comparison = match metric.direction() {
+        direction if !direction.prefers(value, baseline) => "no better than".to_owned(),
+        Direction::Loss if value >= 0.0 => {
+            format!("{:.0}% below", (100.0 * (1.0 - value / baseline)).floor())
+        }
+        _ => "better than".to_owned(),
+    };
+    format!("{comparison} the {} of a baseline that ignores every column", number(baseline))
+}
+
+pub(crate) fn evaluation(
+    model: &Model,
+    result: &Evaluation,
+    data: &Path,
+    warnings: &[String],
+) -> String {
+    let (metric, baseline) = (result.assessment.metric, result.assessment.baseline);
+    let summary = html! {
+        @if let Some(&(_, value)) = result.metrics.iter().find(|(name, _)| *name == metric) {
+            p.verdict {
+                "On these rows, " b { (model.name()) } " has a " (metric.name()) " of " b { (number(value)) } ", "
+                (against_baseline(metric, value, baseline)) "."
+            }
+        }
+        table { @for (name, value) in &result.metrics { tr { td { (name.name()) } td.number { (number(*value)) } } } }
+    };
+    let body = assessment::sections(model, &result.assessment, "On the rows of this table.");
+    page(
+        &format!("How well {} is predicted", target_names(model)),
+        data,
+        result.rows,
+        warnings,
+        summary,
+        body,
+    )
+}

@@ -1,0 +1,126 @@
+//! The report of `ml train`: the verdict, the models compared, and the columns.
+
+use std::path::Path;
+
+use maud::{Markup, html};
+use ml_workflow::{
+    CandidateReport, ColumnReport, ColumnRole, Diagnostics, Difference, Direction, Estimate,
+    Training,
+};
+
+use super::chart::{Axis, COLOURS, bar};
+use super::{against_baseline, assessment, explanation, fit, page, target_names};
+use crate::render::{maybe_number, number, ranked, role_in_words};
+
+pub(crate) fn training(
+    training: &Training,
+    diagnostics: &Diagnostics,
+    estimate: Estimate,
+    data: &Path,
+) -> String {
+    let (model, metric) = (&training.model, training.metric);
+    let summary = html! {
+        p.verdict {
+            "The chosen model is " b { (model.name()) } ". On new data, expect a " (metric.name()) " of "
+            b { (number(estimate.value)) }
+            @if let Some(error) = estimate.std_error { " (standard error " (number(error)) ")" } ", "
+            (against_baseline(metric, estimate.value, diagnostics.assessment.baseline)) "."
+        }
+        @if let Some(test) = diagnostics.against_baseline.filter(|test| test.p_value >= 0.05) {
+            p { "These rows cannot tell it from the baseline (" (p_value(test)) ")." }
+        }
+    };
+    let body = html! {
+        (candidates(training, diagnostics))
+        (assessment::sections(model, &diagnostics.assessment, "Each row was predicted by a model that had not seen it."))
+        (fit::section(metric, diagnostics))
+        (explanation::section(model, diagnostics))
+        (columns(training))
+    };
+    page(
+        &format!("Predicting {}", target_names(model)),
+        data,
+        training.rows,
+        &training.warnings,
+        summary,
+        body,
+    )
+}
+
+fn p_value(test: Difference) -> String {
+    if test.p_value < 0.001 { "p < 0.001".to_owned() } else { format!("p = {:.3}", test.p_value) }
+}
+
+fn candidates(training: &Training, diagnostics: &Diagnostics) -> Markup {
+    const MOST_SHOWN: usize = 30;
+    let reach = |c: &CandidateReport| {
+        c.score.map(|s| (s - c.std_error.unwrap_or(0.0), s + c.std_error.unwrap_or(0.0)))
+    };
+    let (winner, mut shown) = (&training.candidates[training.chosen], ranked(training));
+    shown.truncate(MOST_SHOWN);
+    // The baseline is often so far off that the others would shrink to one dot.
+    let on_scale = |c: &CandidateReport| c.model != "baseline" || c == winner;
+    let axis = Axis::covering(
+        "",
+        shown.iter().filter(|c| on_scale(c)).filter_map(|c| reach(c)).flat_map(|r| [r.0, r.1]),
+    );
+    html! {
+        section {
+            h2 { "Models compared" }
+            p.soft {
+                "Cross-validation on " (training.folds.unwrap_or(0)) " folds; "
+                (if training.metric.direction() == Direction::Loss { "lower" } else { "higher" })
+                " is better, and bars are one standard error. The winner's score here is a little optimistic, \
+                 because it won by it; the estimate above is corrected for that."
+                @if let Some((index, test)) = diagnostics.against_runner_up {
+                    " Its difference from " (training.candidates[index].model) " is "
+                    (if test.p_value < 0.05 { "more than chance" } else { "within chance" }) " (" (p_value(test)) ")."
+                }
+            }
+            table {
+                tr { th { "Model" } th.number { (training.metric.name()) } th {} }
+                @for candidate in shown {
+                    @let description = candidate.to_string();
+                    tr.chosen[candidate == winner] {
+                        td { (candidate.model) small { (description[candidate.model.len()..]) } }
+                        td.number { (maybe_number(candidate.score)) @if candidate.score.is_none() { "failed" } }
+                        td.bar {
+                            @if let Some(reach) = reach(candidate).filter(|_| on_scale(candidate)) {
+                                (bar(&axis, reach, candidate.score, if candidate == winner { 0 } else { COLOURS }))
+                            }
+                        }
+                    }
+                }
+            }
+        }
+    }
+}
+
+fn columns(training: &Training) -> Markup {
+    const MOST_OPEN: usize = 25;
+    let mut treatments = training.model.treatments().into_iter();
+    let row = |column: &ColumnReport| {
+        let treatment = if column.role == ColumnRole::Feature { treatments.next() } else { None };
+        html! {
+            tr {
+                td { (column.name) }
+                td { (column.column_type.name()) @if let Some(levels) = column.levels { " (" (levels) ")" } }
+                td.number { (column.missing) }
+                td { (treatment.as_deref().unwrap_or(role_in_words(column.role))) }
+            }
+        }
+    };
+    let rows: Vec<_> = training.columns.iter().map(row).collect();
+    let table = html! {
+        table {
+            tr { th { "Column" } th { "Type" } th.number { "Missing" } th { "Treatment" } }
+            @for row in &rows { (row) }
+        }
+    };
+    html! {
+        section {
+            h2 { "What was done to each column" }
+            @if rows.len() > MOST_OPEN { details { summary { "All " (rows.len()) " columns" } (table) } } @else { (table) }
+        }
+    }
+}

@@ -1,0 +1,180 @@
+//! Why a trained model is as good or bad as it is: the figures behind the report.
+
+mod assessment;
+mod complexity;
+mod importance;
+
+use ml_core::split::Split;
+use ml_core::{Context, Error, Result, Samples, Target};
+use ml_data::Column;
+use ml_eval::{
+    BiasVariance, CrossValidation, Difference, FitCurve, PartialDependence, VectorValues,
+    bias_variance, cross_validate_with, learning_curve, paired_test, partial_dependence, subsample,
+};
+
+pub use assessment::{Assessment, ClassFit, RocCurve, Suspect};
+pub use complexity::Complexity;
+
+use crate::candidate::Candidate;
+use crate::catalog::Algorithm;
+use crate::folds::Folds;
+use crate::metric::Measure;
+use crate::outcome::Outcome;
+use crate::{Importances, Model};
+
+/// Each point of a curve costs this many fits.
+const CURVE_FOLDS: usize = 3;
+const BOOTSTRAP_FITS: usize = 8;
+const DEPENDENCE_COLUMNS: usize = 4;
+const DEPENDENCE_ROWS: f64 = 500.0;
+const DEPENDENCE_POINTS: usize = 12;
+
+/// A closer look at the winner of a training run. A part is `None` or empty where the rows are too few for it.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Diagnostics {
+    /// The out-of-fold predictions against the truth.
+    pub assessment: Assessment,
+    /// The winner's score less the baseline's, by the corrected paired test.
+    pub against_baseline: Option<Difference>,
+    /// The best candidate of another model, and the winner's score less its score.
+    pub against_runner_up: Option<(usize, Difference)>,
+    /// The metric against the number of training rows.
+    pub learning_curve: Option<FitCurve>,
+    /// The metric against the winner's main parameter of complexity.
+    pub complexity: Option<Complexity>,
+    /// The parts of the squared error of its numbers or probabilities.
+    pub bias_variance: Option<BiasVariance>,
+    /// The importance of each column, for a linear model too.
+    pub importances: Option<Importances>,
+    /// For the most important of the model's [columns](Model::columns), by index, how its outputs move.
+    pub dependence: Vec<(usize, PartialDependence)>,
+}
+
+/// The winner, with the rows and rules by which it won.
+pub(crate) struct Study<'a> {
+    pub(crate) winner: &'a Candidate,
+    pub(crate) data: &'a Samples<'a, Outcome>,
+    pub(crate) folds: Folds,
+    pub(crate) measure: Measure<'a>,
+    pub(crate) context: &'a Context<'a>,
+}
+
+/// A model is sound even where a part of its rows cannot be fitted, so only cancelling is an error.
+fn if_possible<T>(result: Result<T>) -> Result<Option<T>> {
+    match result {
+        Err(Error::Cancelled) => Err(Error::Cancelled),
+        result => Ok(result.ok()),
+    }
+}
+
+impl Study<'_> {
+    /// `source` is any column of the training rows, which knows their lines.
+    pub(crate) fn diagnose(
+        &self,
+        model: &Model,
+        own: &CrossValidation<VectorValues>,
+        runner_up: Option<(usize, &CrossValidation<VectorValues>)>,
+        source: &Column,
+    ) -> Result<Diagnostics> {
+        let (data, context) = (self.data, self.context);
+        let baseline = Candidate::new(Algorithm::for_form("baseline", data.target().form())?);
+        let splits = self.folds.of(data)?;
+        let baseline = cross_validate_with(&baseline, data, &splits, self.measure, context)?;
+        // Further repeats would show each row again.
+        let once = own.fold_rows[..own.fold_rows.len() / self.folds.repeats.unwrap_or(1)].concat();
+        let weights: Vec<_> = once.iter().map(|&row| data.weight(row)).collect();
+        let (truth, outputs) =
+            (data.target().select(&once), own.predictions.0.rows(0, once.len()).into_owned());
+        let place = |row: usize| source.place(once[row]);
+        let assessment = Assessment::new(
+            model,
+            &truth,
+            &outputs,
+            &weights,
+            self.measure.name,
+            baseline.score,
+            &place,
+        )?;
+
+        let mut splits = self.folds.plain().of(data)?;
+        splits.drain(..splits.len().saturating_sub(CURVE_FOLDS));
+        let importances = model
+            .importances()
+            .cloned()
+            .map_or_else(|| self.importances(), |known| Ok(Some(known)))?;
+        Ok(Diagnostics {
+            assessment,
+            against_baseline: paired_test(&baseline, own).ok(),
+            against_runner_up: runner_up
+                .and_then(|(index, other)| Some((index, paired_test(other, own).ok()?))),
+            learning_curve: self.learning_curve(&splits)?,
+            complexity: self.complexity(&splits)?,
+            bias_variance: if_possible(self.bias_variance(&splits[splits.len() - 1]))?,
+            dependence: if_possible(self.dependence(model, importances.as_ref()))?
+                .unwrap_or_default(),
+            importances,
+        })
+    }
+
+    fn learning_curve(&self, splits: &Vec<Split>) -> Result<Option<FitCurve>> {
+        const SHARES: [f64; 5] = [0.0625, 0.125, 0.25, 0.5, 1.0];
+        const FEWEST_ROWS: f64 = 15.0;
+        let enough = |share: &f64| share * splits[0].train.len() as f64 >= FEWEST_ROWS;
+        for first in SHARES.iter().position(enough).unwrap_or(SHARES.len())..SHARES.len() - 1 {
+            let curve = learning_curve(
+                self.winner,
+                &SHARES[first..],
+                self.data,
+                splits,
+                self.measure,
+                self.context,
+            );
+            if let Some(curve) = if_possible(curve)? {
+                return Ok(Some(curve));
+            }
+        }
+        Ok(None)
+    }
+
+    fn bias_variance(&self, split: &Split) -> Result<BiasVariance> {
+        self.context.report("bias and variance", 0, 1)?;
+        let (train, test) = (self.data.select(&split.train)?, self.data.select(&split.test)?);
+        bias_variance::<VectorValues, _>(
+            self.winner,
+            &train,
+            &test,
+            BOOTSTRAP_FITS,
+            self.folds.seed,
+            self.context,
+        )
+    }
+
+    fn dependence(
+        &self,
+        model: &Model,
+        importances: Option<&Importances>,
+    ) -> Result<Vec<(usize, PartialDependence)>> {
+        let values = importances.map(|importances| &importances.values[..]).unwrap_or_default();
+        let mut columns: Vec<usize> =
+            (0..values.len()).filter(|&column| values[column] > 0.0).collect();
+        columns.sort_by(|&a, &b| values[b].total_cmp(&values[a]));
+        let rows = subsample(
+            self.data,
+            (DEPENDENCE_ROWS / self.data.nrows() as f64).min(1.0),
+            self.folds.seed,
+        )?;
+        let of_column = |column| {
+            Ok((
+                column,
+                partial_dependence::<VectorValues>(
+                    model.predictor(),
+                    &rows,
+                    column,
+                    DEPENDENCE_POINTS,
+                )?,
+            ))
+        };
+        columns.into_iter().take(DEPENDENCE_COLUMNS).map(of_column).collect()
+    }
+}

@@ -1,0 +1,107 @@
+//! Choosing the number of clusters.
+
+use ml_core::settings::Value;
+use ml_core::{Context, Error, Learner, Result, Samples, random};
+use ml_eval::{Direction, silhouette_score};
+use rand::seq::SliceRandom;
+
+use super::Explorer;
+use crate::Task;
+use crate::candidate::Candidate;
+use crate::outcome::Outcome;
+
+/// The silhouette takes time quadratic in the rows.
+const SAMPLE_ROWS: usize = 3000;
+const ALWAYS_TRIED: usize = 10;
+/// Beyond those, the search ends this far past the best so far.
+const PATIENCE: usize = 4;
+const MOST_CLUSTERS: usize = 50;
+/// The bound below which Kaufman and Rousseeuw (1990) see no substantial structure.
+const WEAK_SILHOUETTE: f64 = 0.25;
+
+pub(super) struct Choice {
+    pub(super) explanation: String,
+    pub(super) warning: Option<String>,
+}
+
+impl Explorer {
+    /// Sets the number of clusters, if the learner needs one and the user gave none.
+    pub(super) fn choose_cluster_count(
+        &self,
+        candidate: &mut Candidate,
+        data: &Samples<'_, Outcome>,
+        context: &Context<'_>,
+    ) -> Result<Option<Choice>> {
+        let is_set =
+            |name: &str| self.settings.iter().any(|(given, _)| Value::parse(given).is_word(name));
+        let count =
+            ["n_clusters", "n_components"].into_iter().find(|name| candidate.algorithm.has(name));
+        let Some(count) = count.filter(|&count| {
+            self.task == Task::Cluster && !is_set(count) && !is_set("distance_threshold")
+        }) else {
+            return Ok(None);
+        };
+        let mut rows: Vec<usize> = (0..data.nrows()).collect();
+        rows.shuffle(&mut random::stream(self.seed, 0));
+        rows.truncate(SAMPLE_ROWS);
+        rows.sort_unstable();
+        let sample = data.select(&rows)?;
+        let (criterion, direction, first) = match count {
+            "n_components" => ("lowest BIC", Direction::Loss, 1),
+            _ => ("highest mean silhouette", Direction::Score, 2),
+        };
+        let mut scores: Vec<(usize, f64)> = Vec::new();
+        let best_of = |scores: &[(usize, f64)]| {
+            scores
+                .iter()
+                .copied()
+                .reduce(|best, next| if direction.prefers(next.1, best.1) { next } else { best })
+        };
+        for clusters in first..=MOST_CLUSTERS {
+            if clusters > ALWAYS_TRIED
+                && best_of(&scores).is_some_and(|best| clusters > best.0 + PATIENCE)
+            {
+                break;
+            }
+            context.report("cluster counts", clusters - first, ALWAYS_TRIED.max(clusters))?;
+            candidate.algorithm.set(count, &Value::Integer(clusters as u64))?;
+            match score(candidate, &sample, &context.quiet()) {
+                Ok(score) => scores.push((clusters, score)),
+                Err(error) if scores.is_empty() || error == Error::Cancelled => return Err(error),
+                // The rows have run out.
+                Err(_) => break,
+            }
+        }
+        let (clusters, best) = best_of(&scores).ok_or(Error::Empty("rows"))?;
+        candidate.algorithm.set(count, &Value::Integer(clusters as u64))?;
+        let tried: Vec<_> =
+            scores.iter().map(|(clusters, score)| format!("{clusters}: {score:.3}")).collect();
+        let sampled = if rows.len() < data.nrows() {
+            format!(" on {} random rows", rows.len())
+        } else {
+            String::new()
+        };
+        Ok(Some(Choice {
+            explanation: format!("{count}={clusters} has the {criterion}{sampled} ({})", tried.join(", ")),
+            warning: (direction == Direction::Score && best < WEAK_SILHOUETTE)
+                .then(|| format!("the best silhouette is below {WEAK_SILHOUETTE}, so the clusters are not well separated")),
+        }))
+    }
+}
+
+fn score(
+    candidate: &Candidate,
+    sample: &Samples<'_, Outcome>,
+    context: &Context<'_>,
+) -> Result<f64> {
+    let predictor = candidate.learn(sample, context)?;
+    let fitted = &predictor.models()[0];
+    predictor.preparation().with_output(sample.x(), |x| {
+        fitted.bic(x).unwrap_or_else(|| {
+            silhouette_score(
+                x,
+                &fitted.output(x)?.iter().map(|&cluster| cluster as i64).collect::<Vec<_>>(),
+            )
+        })
+    })
+}

@@ -1,0 +1,175 @@
+//! Learning from a table that has no target: clusters, components and outliers.
+
+mod cluster_count;
+mod findings;
+
+use ml_core::random::DEFAULT_SEED;
+use ml_core::settings::Value;
+use ml_core::{Context, Error, Learner, Model as _, NoTarget, Result};
+use ml_data::{ColumnType, Table};
+
+pub use findings::Findings;
+
+use crate::candidate::Candidate;
+use crate::catalog::Algorithm;
+use crate::columns::ColumnOptions;
+use crate::model::Contents;
+use crate::outcome::Outcome;
+use crate::{CandidateReport, ColumnReport, Model, Task};
+
+/// The settings of a run without a target: the library form of `ml cluster`, `ml reduce` and `ml outliers`.
+///
+/// ```
+/// use ml_workflow::{Explorer, Findings, Table};
+///
+/// let table = Table::read("../../data/penguins.csv")?;
+/// let exploration = Explorer::reduce().drop("year").run(&table)?;
+/// assert!(matches!(exploration.findings, Findings::Components(x) if x.shape() == (344, 2)));
+/// # Ok::<(), ml_workflow::Error>(())
+/// ```
+#[derive(Debug, Clone)]
+#[must_use]
+pub struct Explorer {
+    task: Task,
+    model: String,
+    settings: Vec<(String, Value)>,
+    columns: ColumnOptions,
+    scales: bool,
+    seed: u64,
+}
+
+/// What a run without a target found.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Exploration {
+    /// The answer for each row of the table.
+    pub findings: Findings,
+    /// The model for new rows, unless the learner cannot place any.
+    pub model: Option<Model>,
+    /// The learner and its parameters.
+    pub learner: CandidateReport,
+    /// Every column of the table.
+    pub columns: Vec<ColumnReport>,
+    /// What was decided from the data and how, one line each.
+    pub choices: Vec<String>,
+    /// What the user should know, one line each.
+    pub warnings: Vec<String>,
+}
+
+impl Explorer {
+    fn new(task: Task, model: &str) -> Self {
+        let (model, columns) = (model.to_owned(), ColumnOptions::default());
+        Self { task, model, settings: Vec::new(), columns, scales: true, seed: DEFAULT_SEED }
+    }
+
+    /// Finds clusters, by default with `kmeans`. Unless it is set, their number is chosen from the data.
+    pub fn cluster() -> Self {
+        Self::new(Task::Cluster, "kmeans")
+    }
+
+    /// Gives each row two components unless more are set, by default with `pca`.
+    pub fn reduce() -> Self {
+        Self::new(Task::Reduce, "pca").set("n_components", 2)
+    }
+
+    /// Scores how unusual each row is, by default with `isolation-forest`.
+    pub fn outliers() -> Self {
+        Self::new(Task::Outliers, "isolation-forest")
+    }
+
+    /// Uses the [model](crate::models) of this name.
+    pub fn model(self, name: &str) -> Self {
+        Self { model: name.to_owned(), ..self }
+    }
+
+    /// Fixes a parameter.
+    pub fn set(mut self, parameter: &str, value: impl ToString) -> Self {
+        self.settings.push((parameter.to_owned(), Value::parse(&value.to_string())));
+        self
+    }
+
+    /// Ignores a column.
+    pub fn drop(mut self, column: &str) -> Self {
+        self.columns.dropped.push(column.to_owned());
+        self
+    }
+
+    /// Declares a column's type, which is otherwise inferred.
+    pub fn column_type(mut self, column: &str, column_type: ColumnType) -> Self {
+        self.columns.types.push((column.to_owned(), column_type));
+        self
+    }
+
+    /// Leaves columns in their own units, as suits pixels or coordinates. They are otherwise standardised.
+    pub fn without_scaling(self) -> Self {
+        Self { scales: false, ..self }
+    }
+
+    /// Seeds a random learner.
+    pub fn seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
+    }
+
+    /// Whether the learner can place new rows, and so will give a [model](Exploration::model).
+    pub fn gives_model(&self) -> Result<bool> {
+        Ok(self.algorithm()?.places_new_rows())
+    }
+
+    /// Runs on `table`.
+    pub fn run(&self, table: &Table) -> Result<Exploration> {
+        self.run_with(table, &Context::new())
+    }
+
+    /// Runs on `table`, with progress reports and cancellation.
+    pub fn run_with(&self, table: &Table, context: &Context<'_>) -> Result<Exploration> {
+        let mut candidate = Candidate { scales: self.scales, ..Candidate::new(self.algorithm()?) };
+        let input = self.columns.read(table, Outcome::None(NoTarget))?;
+        let (mut choices, mut warnings) = (Vec::new(), input.warnings);
+        if let Some(choice) = self.choose_cluster_count(&mut candidate, &input.data, context)? {
+            choices.push(choice.explanation);
+            warnings.extend(choice.warning);
+        }
+        let predictor = candidate.learn(&input.data, context)?;
+        let fitted = &predictor.models()[0];
+        let outputs =
+            predictor.preparation().with_output(input.data.x(), |x| fitted.training_output(x))?;
+        choices.extend(fitted.summary());
+        warnings.extend(predictor.warnings().iter().map(ToString::to_string));
+        let learner = CandidateReport::new(&candidate);
+        let contents = Contents {
+            task: self.task,
+            name: learner.model.to_owned(),
+            params: learner.params.clone(),
+            schema: input.schema,
+            targets: Vec::new(),
+            costs: None,
+            class_shares: None,
+            prior_shift: None,
+            importances: None,
+            predictor,
+        };
+        let model =
+            candidate.algorithm.places_new_rows().then(|| Model::new(contents)).transpose()?;
+        let findings = Findings::new(self.task, outputs);
+        Ok(Exploration { findings, model, learner, columns: input.columns, choices, warnings })
+    }
+
+    fn algorithm(&self) -> Result<Algorithm> {
+        let Some(mut algorithm) =
+            Algorithm::named(&self.model)?.into_iter().find(|a| a.task() == self.task)
+        else {
+            let fitting = crate::models().into_iter().filter(|model| model.tasks[0].0 == self.task);
+            let names: Vec<_> = fitting.map(|model| model.name).collect();
+            return Err(Error::parameter(
+                "the model",
+                &self.model,
+                format!("one of {}", names.join(", ")),
+            ));
+        };
+        if algorithm.has("seed") {
+            algorithm.set("seed", &Value::Integer(self.seed))?;
+        }
+        self.settings.iter().try_for_each(|(name, value)| algorithm.set(name, value))?;
+        Ok(algorithm)
+    }
+}

@@ -1,0 +1,70 @@
+//! How the workflow divides rows for validation.
+
+use ml_core::split::{ForwardSplit, KFold, Split, Splitter};
+use ml_core::{Error, Result, Samples};
+
+use crate::outcome::Outcome;
+
+const DEFAULT_FOLDS: usize = 5;
+
+/// Forward in time if the rows have times, and else shuffled and stratified.
+#[derive(Debug, Clone, Copy, PartialEq, Default)]
+pub(crate) struct Folds {
+    /// By default there are fewer where rows, groups or times are few.
+    pub(crate) count: Option<usize>,
+    pub(crate) repeats: Option<usize>,
+    pub(crate) gap: Option<f64>,
+    /// The feature to stratify by, in place of the target.
+    pub(crate) column: Option<usize>,
+    pub(crate) seed: u64,
+}
+
+impl Folds {
+    /// The same kind of folds in their default number, for the work that goes beyond choosing a model.
+    pub(crate) fn plain(self) -> Self {
+        Self { count: None, repeats: None, ..self }
+    }
+
+    pub(crate) fn of(&self, data: &Samples<'_, Outcome>) -> Result<Vec<Split>> {
+        match (data.times(), self.gap, self.repeats.or(self.column)) {
+            (Some(times), _, None) => self.forward(data, times),
+            (None, None, _) => self.shuffled(data),
+            (Some(_), ..) => Err(Error::parameter(
+                "a time column",
+                "given",
+                "left out with repeats or a column to stratify by",
+            )),
+            (None, Some(gap), _) => {
+                Err(Error::parameter("the gap", gap, "left out unless there is a time column"))
+            }
+        }
+    }
+
+    fn forward(&self, data: &Samples<'_, Outcome>, times: &[f64]) -> Result<Vec<Split>> {
+        let mut distinct = times.to_vec();
+        distinct.sort_by(f64::total_cmp);
+        distinct.dedup();
+        let count = self.count.unwrap_or((distinct.len() - 1).clamp(1, DEFAULT_FOLDS));
+        ForwardSplit::new(count).gap(self.gap.unwrap_or(0.0)).split(data)
+    }
+
+    fn shuffled(&self, data: &Samples<'_, Outcome>) -> Result<Vec<Split>> {
+        let mut most = data.independent_rows();
+        if most < 2 {
+            let message = "cross-validation needs two rows or groups; to just fit, name a model (--model, --no-cv)";
+            return Err(Error::Degenerate(message.to_owned()));
+        }
+        if let Outcome::Classes(y) = data.target() {
+            let mut counts = vec![0; y.n_classes()];
+            y.indices().iter().for_each(|&class| counts[class] += 1);
+            counts.sort_unstable();
+            // Each fold should validate on two classes, but one rare class must not cost the others.
+            most = most.min(counts[counts.len() - 2]);
+        }
+        let count = self.count.unwrap_or(most.clamp(2, DEFAULT_FOLDS));
+        let folds = self
+            .column
+            .map_or(KFold::stratified(count), |column| KFold::stratified_by_column(count, column));
+        folds.repeats(self.repeats.unwrap_or(1)).seed(self.seed).split(data)
+    }
+}

@@ -1,0 +1,57 @@
+//! Seeded simulations of the estimate that training reports.
+
+use ml_core::parallel::try_map;
+use ml_core::random;
+use ml_workflow::{Column, MetricName, Result, Table, Trainer};
+use rand::RngExt;
+
+/// Five uniform columns, of which the first moves the log odds of `y` by `signal`.
+fn table(seed: u64, rows: usize, signal: f64) -> Table {
+    let mut generator = random::stream(seed, 0);
+    let cells: Vec<[f64; 6]> = (0..rows).map(|_| generator.random()).collect();
+    let label =
+        |row: &[f64; 6]| f64::from(row[5] < ml_core::scores::sigmoid(signal * (row[0] - 0.5)));
+    let features =
+        (0..5).map(|j| Column::from_numbers(&format!("x{j}"), cells.iter().map(|row| row[j])));
+    Table::new(features.chain([Column::from_numbers("y", cells.iter().map(label))]).collect())
+        .unwrap()
+}
+
+fn trainer() -> Trainer {
+    let models = Trainer::new("y").model("logistic").model("knn").model("naive-bayes");
+    models.grid("C", [0.1, 10.0]).grid("n_neighbors", [1, 3, 7, 15, 31])
+}
+
+#[test]
+fn on_pure_noise_the_estimate_is_at_chance() -> Result<()> {
+    const RUNS: usize = 60;
+    let runs = try_map(RUNS, |run| {
+        let training =
+            trainer().metric(MetricName::Accuracy).train(&table(run as u64, 100, 0.0))?;
+        Ok([training.candidates[training.chosen].score.unwrap(), training.estimate.unwrap().value])
+    })?;
+    let [winner, estimate] =
+        [0, 1].map(|j| runs.iter().map(|run| run[j]).sum::<f64>() / RUNS as f64);
+    assert!(winner > 0.54 && (estimate - 0.5).abs() < 0.02, "{winner} and {estimate}");
+    Ok(())
+}
+
+#[test]
+fn the_interval_covers_the_true_error() -> Result<()> {
+    const RUNS: usize = 100;
+    let population = table(u64::MAX, 5000, 5.0);
+    for trainer in [trainer(), Trainer::new("y").model("logistic")] {
+        let covered = try_map(RUNS, |run| {
+            let training = trainer.train(&table(run as u64, 150, 5.0))?;
+            let (estimate, truth) = (
+                training.estimate.unwrap(),
+                training.model.evaluate(&population, None)?.metrics[0],
+            );
+            assert_eq!(truth.0, MetricName::LogLoss);
+            Ok((estimate.value - truth.1).abs() <= 1.96 * estimate.std_error.unwrap())
+        })?;
+        let count = covered.iter().filter(|&&covered| covered).count();
+        assert!(count >= 88, "{count} of {RUNS}");
+    }
+    Ok(())
+}
