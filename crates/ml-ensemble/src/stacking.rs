@@ -4,10 +4,10 @@
 use std::marker::PhantomData;
 
 use ml_core::nalgebra::DMatrix;
-use ml_core::split::{ForwardSplit, KFold, Split, Splitter};
+use ml_core::split::{Split, inner_splits};
 use ml_core::{
     Abilities, ColumnKinds, Context, Delegate, Error, Features, Learner, Model, Result, Rule,
-    Samples, Target, Warning, check, random,
+    Samples, Warning, check, random,
 };
 use serde::{Deserialize, Serialize};
 
@@ -25,7 +25,7 @@ pub struct Stacking<L, F, O> {
     /// The settings of the learner that combines them.
     pub final_estimator: F,
     /// The number of folds, 5 by default. They are stratified and keep groups whole, or go forward
-    /// if the data has times.
+    /// if the data has times. There are fewer if there are too few rows, groups or times.
     pub cv: usize,
     /// The seed of the folds.
     pub seed: u64,
@@ -103,13 +103,6 @@ impl<L, F, O> Stacking<L, F, O> {
     pub fn seed(self, seed: u64) -> Self {
         Self { seed, ..self }
     }
-
-    fn splits<T: Target>(&self, data: &Samples<'_, T>) -> Result<Vec<Split>> {
-        match data.times() {
-            Some(_) => ForwardSplit::new(self.cv).split(data),
-            None => KFold::stratified(self.cv).seed(self.seed).split(data),
-        }
-    }
 }
 
 impl<L, F, O> Learner for Stacking<L, F, O>
@@ -123,7 +116,7 @@ where
 
     fn learn(&self, data: &Samples<'_, L::Target>, context: &Context<'_>) -> Result<Self::Model> {
         check::at_least("the number of estimators", self.estimators.each_abilities().len(), 1)?;
-        let splits = self.splits(data)?;
+        let splits = inner_splits(data, self.cv, self.seed)?;
         // First, so that a fault in the data is reported by its own row number.
         let members = self.estimators.learn_each(data, context)?;
         let out_of_fold = fit_each("folds", splits.len(), context, |fold, context| {

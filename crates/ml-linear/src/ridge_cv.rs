@@ -2,10 +2,13 @@
 
 use std::ops::Deref;
 
+use ml_core::random::DEFAULT_SEED;
 use ml_core::scores::argmax;
+use ml_core::split::inner_splits;
+use ml_core::statistics::Moments;
 use ml_core::{
     Abilities, Context, Delegate, Error, Learner, Model, Numbers, Result, Samples, VectorLearner,
-    Vectors, Warning, check,
+    VectorRegressor, Vectors, Warning, check,
 };
 use serde::{Deserialize, Serialize};
 
@@ -17,8 +20,10 @@ ml_core::settings! {
     /// in closed form for every penalty (Allen, 1974).
     ///
     /// A row of weight k is k copies, of which one is left out at a time; a lighter row is left out
-    /// whole. A tie goes to the penalty listed first, and several outputs share one penalty. Groups and
-    /// times play no part: where rows depend on each other, search over [`Ridge`] with a splitter.
+    /// whole. A tie goes to the penalty listed first, and several outputs share one penalty.
+    ///
+    /// Rows that have groups or times depend on each other, so leaving out one would reward too weak a
+    /// penalty. Each penalty is then fitted to five [folds](inner_splits) instead, which takes longer.
     ///
     /// ```
     /// use ml_linear::{RidgeCv, prelude::*};
@@ -30,11 +35,66 @@ ml_core::settings! {
     /// # Ok::<(), Error>(())
     /// ```
     pub struct RidgeCv {
-        /// The penalties to compare. By default two to a decade from 0.0001 to a million, because the
-        /// best is often outside scikit-learn's 0.1 to 10.
-        alphas: Vec<f64> = (-8..=12).map(|step| 10_f64.powf(0.5 * f64::from(step))).collect(),
+        /// The penalties to compare. By default two to a decade from 0.0001 to a million, and further where
+        /// the columns' units call for it, because the best is often outside scikit-learn's 0.1 to 10.
+        alphas: Option<Vec<f64>> = None,
         /// Whether to fit an intercept.
         fit_intercept: bool = true,
+    }
+}
+
+impl RidgeCv {
+    fn penalties(&self, data: &Samples<'_, Vectors>) -> Result<Vec<f64>> {
+        if let Some(given) = &self.alphas {
+            check::at_least("the number of alphas", given.len(), 1)?;
+            given.iter().try_for_each(|&alpha| check::positive("each of alphas", alpha))?;
+            return Ok(given.clone());
+        }
+        // A penalty halves the coefficient of a column whose sum of squares it equals.
+        let (columns, total) =
+            (Moments::of_columns(data.x(), data.weights())?, data.total_weight());
+        let size = |column: &Moments| match self.fit_intercept {
+            true => column.deviation,
+            false => column.deviation.hypot(column.mean),
+        };
+        let sizes = columns.iter().map(size).filter(|&size| size > 0.0);
+        let decades = sizes.map(|size| (2.0 * size.log10() + total.log10()).clamp(-280.0, 280.0));
+        let least = decades.clone().reduce(f64::min).unwrap_or(0.0);
+        // Below this, a penalty is lost in the rounding of the longest column.
+        let rounding = decades.reduce(f64::max).unwrap_or(0.0) - 16.0;
+        let (low, high) = ((least - 4.0).max(rounding).min(-4.0), (least + 2.0).max(6.0));
+        let steps = (2.0 * low).round() as i32..=(2.0 * high).round() as i32;
+        Ok(steps.map(|step| 10_f64.powf(0.5 * f64::from(step))).collect())
+    }
+
+    fn ridge(&self, alpha: f64) -> Ridge {
+        Ridge::new().alpha(alpha).fit_intercept(self.fit_intercept)
+    }
+
+    /// The weighted mean squared error of each of `alphas`, over all folds and outputs.
+    fn errors_on_folds(
+        &self,
+        data: &Samples<'_, Vectors>,
+        alphas: &[f64],
+        context: &Context<'_>,
+    ) -> Result<Vec<f64>> {
+        const FOLDS: usize = 5;
+        let data = data.without_weightless_rows()?;
+        let splits = inner_splits(&data, FOLDS, DEFAULT_SEED)?;
+        let weight: f64 = splits.iter().flat_map(|s| &s.test).map(|&row| data.weight(row)).sum();
+        let mut errors = vec![0.0; alphas.len()];
+        for (fold, split) in splits.iter().enumerate() {
+            let (train, test) = (data.select(&split.train)?, data.select(&split.test)?);
+            for (error, &alpha) in errors.iter_mut().zip(alphas) {
+                let model = self.ridge(alpha).learn_vectors(&train, &context.quiet())?;
+                let residuals = model.vectors(test.x())? - test.target().values();
+                for (row, cells) in residuals.row_iter().enumerate() {
+                    *error += test.weight(row) / weight * cells.norm_squared() / cells.len() as f64;
+                }
+            }
+            context.report("folds", fold + 1, splits.len())?;
+        }
+        check::no_overflow(&errors).map(|()| errors)
     }
 }
 
@@ -61,13 +121,17 @@ impl VectorLearner for RidgeCv {
         data: &Samples<'_, Vectors>,
         context: &Context<'_>,
     ) -> Result<Self::VectorModel> {
-        check::at_least("the number of alphas", self.alphas.len(), 1)?;
-        self.alphas.iter().try_for_each(|&alpha| check::positive("each of alphas", alpha))?;
         data.check("RidgeCv", &self.abilities())?;
-        let errors = leave_one_out_errors(data, self.fit_intercept, &self.alphas, context)?;
-        let trials = Trials(self.alphas.iter().copied().zip(errors).collect());
-        let ridge = Ridge::new().alpha(trials.best_alpha()).fit_intercept(self.fit_intercept);
-        Ok(RidgeCvModel { model: ridge.learn_vectors(data, context)?, trials })
+        let alphas = self.penalties(data)?;
+        let are_dependent = data.groups().is_some() || data.times().is_some();
+        let errors = if are_dependent && data.independent_rows() > 1 {
+            self.errors_on_folds(data, &alphas, context)?
+        } else {
+            leave_one_out_errors(data, self.fit_intercept, &alphas, context)?
+        };
+        let trials = Trials(alphas.into_iter().zip(errors).collect());
+        let model = self.ridge(trials.best_alpha()).learn_vectors(data, context)?;
+        Ok(RidgeCvModel { model, trials })
     }
 }
 
@@ -84,7 +148,7 @@ impl<M> RidgeCvModel<M> {
         self.trials.best_alpha()
     }
 
-    /// Each penalty with its mean squared leave-one-out error.
+    /// Each penalty with its mean squared validation error.
     pub fn errors(&self) -> &[(f64, f64)] {
         &self.trials.0
     }

@@ -41,6 +41,7 @@ impl Splitter for ForwardSplit {
             let expected = format!("below the number of distinct times, {}", cuts.len() + 1);
             return Err(Error::parameter("the number of folds", self.folds, expected));
         }
+        super::check_size(self.folds, order.len())?;
         let mut bounds = Vec::new();
         let mut first_free = 0;
         for fold in 0..self.folds {

@@ -63,6 +63,7 @@ impl Splitter for KFold {
             return Err(Error::Unsupported(message.to_owned()));
         }
         check::between("the number of repeats", self.repeats, 1, 1000)?;
+        super::check_size(self.folds.saturating_mul(self.repeats), data.nrows())?;
         let (deck, mut splits) = (Deck::new(data, self.strata)?, Vec::new());
         for repeat in 0..self.repeats {
             let folds =

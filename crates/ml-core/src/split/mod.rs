@@ -23,7 +23,7 @@ pub use forward::ForwardSplit;
 pub use hold_out::HoldOut;
 pub use k_fold::{KFold, LeaveOneOut};
 
-use crate::{Result, Samples, Target};
+use crate::{Result, Samples, Target, check};
 
 /// The rows to train on and the rows to validate on, each in increasing order.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -40,6 +40,27 @@ impl Split {
         let (test, train) = (0..parts.len()).partition(|&row| parts[row] == part);
         Self { train, test }
     }
+}
+
+/// The folds for a learner's own cross-validation: forward in time if the rows have times that allow it,
+/// and else stratified. There are fewer than `folds` if there are too few rows, groups or times.
+pub fn inner_splits<T: Target>(
+    data: &Samples<'_, T>,
+    folds: usize,
+    seed: u64,
+) -> Result<Vec<Split>> {
+    check::at_least("cv", folds, 2)?;
+    let most_forward = data.times().map_or(0, |times| folds.min(times.len() - 1));
+    check_size(most_forward, data.nrows())?;
+    match (1..=most_forward).rev().find_map(|folds| ForwardSplit::new(folds).split(data).ok()) {
+        Some(splits) => Ok(splits),
+        None => KFold::stratified(folds.min(data.independent_rows().max(2))).seed(seed).split(data),
+    }
+}
+
+/// Every split lists the rows, so one split for each row would take rows × rows indices.
+fn check_size(splits: usize, rows: usize) -> Result<()> {
+    check::limit("the number of splits times rows", splits.saturating_mul(rows), 1 << 30)
 }
 
 /// A rule for dividing any dataset.

@@ -1,7 +1,7 @@
 use std::collections::BTreeSet;
 
 use ml_core::prelude::*;
-use ml_core::split::Split;
+use ml_core::split::{Split, inner_splits};
 use ml_testkit::config;
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -117,5 +117,31 @@ fn repeats_columns_gaps_and_single_rows() -> Result<()> {
     assert!(LeaveOneOut.split(&data)?.iter().zip(0..).all(|(split, row)| split.test == [row]));
     let grouped = data.groups(&[0, 0, 0, 1, 1, 1, 1, 2, 2, 2, 2, 2])?;
     assert_eq!(LeaveOneOut.split(&grouped)?[1].test, [3, 4, 5, 6]);
+    Ok(())
+}
+
+#[test]
+fn splits_that_would_fill_the_memory_are_refused() -> Result<()> {
+    let x = DMatrix::<f64>::zeros(200_000, 1);
+    let data = Dataset::unsupervised(&x)?;
+    let many = [KFold::new(200_000).split(&data), ForwardSplit::new(199_999).split(&data)];
+    let groups: Vec<usize> = (0..200_000).map(|row| row % 10_000).collect();
+    for splits in many.into_iter().chain([LeaveOneOut.split(data.groups(&groups)?.samples())]) {
+        assert!(splits.unwrap_err().to_string().contains("splits times rows"));
+    }
+    Ok(())
+}
+
+#[test]
+fn inner_folds_adapt_to_times_and_groups() -> Result<()> {
+    let x = DMatrix::<f64>::zeros(12, 1);
+    let plain = Dataset::unsupervised(&x)?.samples().clone();
+    assert_eq!(inner_splits(&plain, usize::MAX, 0)?.len(), 12);
+    assert!(inner_splits(&plain, 1, 0).is_err());
+    let timed = plain.with_times((0..12).map(|row| f64::from(row / 4)).collect())?;
+    assert_eq!(inner_splits(&timed, 5, 0)?, ForwardSplit::new(2).split(&timed)?);
+    // Every group runs through the whole period, so no earlier row is free to train on.
+    let panel = timed.with_groups((0..12).map(|row| row % 4).collect())?;
+    assert_eq!(inner_splits(&panel, 5, 0)?, KFold::grouped(4).split(&panel)?);
     Ok(())
 }

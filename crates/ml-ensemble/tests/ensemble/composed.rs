@@ -130,3 +130,16 @@ fn a_chain_passes_classes_on_and_takes_constant_ones() -> Result<()> {
     assert!(chain.order(vec![0, 0, 1, 2]).fit(&x, &y).is_err());
     Ok(())
 }
+
+#[test]
+fn stacking_takes_a_panel_of_few_groups() -> Result<()> {
+    let x = DMatrix::from_fn(60, 1, |row, _| (row / 3) as f64);
+    let groups: Vec<usize> = (0..60).map(|row| row % 3).collect();
+    let data = Dataset::regression(&x, x.as_slice())?.groups(&groups)?;
+    let tree = ml_ensemble::DecisionTreeRegressor::new;
+    for data in [data.clone(), data.times(x.as_slice())?] {
+        let model = ml_ensemble::StackingRegressor::new(vec![tree()], tree()).fit_dataset(&data)?;
+        assert_eq!(model.predict(&x)?, x.as_slice());
+    }
+    Ok(())
+}

@@ -7,7 +7,7 @@ use ml_core::nalgebra::DMatrix;
 use ml_core::parallel::try_map;
 use ml_core::random::DEFAULT_SEED;
 use ml_core::scores::argmax;
-use ml_core::split::{KFold, Split, Splitter};
+use ml_core::split::{Split, Splitter, inner_splits};
 use ml_core::{
     Abilities, Context, Convergence, Delegate, Error, Learner, Model, Numbers, Result, Samples,
     Warning, check,
@@ -35,8 +35,8 @@ macro_rules! path_search {
                 /// The weakest penalty as a share of the strongest. By default 0.001 as in scikit-learn,
                 /// but lower where the units of columns or target would leave that too strong.
                 eps: Option<f64> = None,
-                /// The number of shuffled folds, which keep groups whole; fewer if there are too few rows
-                /// or groups.
+                /// The number of folds; fewer if there are too few rows, groups or times. They are
+                /// stratified and keep groups whole, or go forward if the data has times.
                 cv: usize = 5,
                 /// The seed of the folds.
                 seed: u64 = DEFAULT_SEED,
@@ -44,7 +44,7 @@ macro_rules! path_search {
         }
 
         impl $name {
-            /// The same search on the splits of `splitter`, in place of `cv` shuffled folds.
+            /// The same search on the splits of `splitter`, in place of the `cv` folds.
             pub fn splitter<S: Splitter>(self, splitter: S) -> WithSplitter<Self, S> {
                 WithSplitter { learner: self, splitter }
             }
@@ -61,9 +61,7 @@ macro_rules! path_search {
             type Model = ElasticNetCvModel;
 
             fn learn(&self, data: &Samples<'_, Numbers>, context: &Context<'_>) -> Result<Self::Model> {
-                check::at_least("cv", self.cv, 2)?;
-                let folds = KFold::new(self.cv.min(data.independent_rows().max(2))).seed(self.seed);
-                self.search().run(data, &folds.split(data)?, context)
+                self.search().run(data, &inner_splits(data, self.cv, self.seed)?, context)
             }
 
             fn abilities(&self) -> Abilities {

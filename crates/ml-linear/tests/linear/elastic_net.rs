@@ -145,3 +145,13 @@ fn l1_logistic_regression_converges_where_probabilities_saturate() {
     assert_eq!(model.warnings(), []);
     assert_eq!(model.predict(&x).unwrap(), y);
 }
+
+#[test]
+fn the_search_never_trains_on_the_future() -> Result<()> {
+    let (x, y) = (noise(60, 4, 0), noise(60, 1, 1));
+    let times: Vec<f64> = (0..60).rev().map(f64::from).collect();
+    let data = Dataset::regression(&x, y.as_slice())?.times(&times)?;
+    let forward = LassoCv::new().splitter(ForwardSplit::new(5)).fit_dataset(&data)?;
+    assert_eq!(LassoCv::new().fit_dataset(&data)?.mse_path(), forward.mse_path());
+    Ok(())
+}

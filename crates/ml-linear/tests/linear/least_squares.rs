@@ -196,3 +196,30 @@ fn bad_settings_are_named() {
         assert!(error.to_string().contains("alphas"));
     }
 }
+
+#[test]
+fn default_penalties_follow_the_units_of_the_columns() -> Result<()> {
+    // The first needs a weak penalty, and the second a strong one.
+    for (width, signal) in [(3, 5.0), (45, 0.3)] {
+        let x = noise(50, width, 0);
+        let y = x.column(0) * signal + noise(50, 1, 1);
+        let predict = |x: DMatrix<f64>| RidgeCv::new().fit(&x, y.as_slice())?.predict(&x);
+        for unit in [1e-12, 1e12] {
+            assert_close(&predict(&x * unit)?, &predict(x.clone())?, 1e-6);
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn a_penalty_is_not_chosen_on_rows_of_a_training_group() -> Result<()> {
+    // The target is noise, which a weak penalty can memorise for each group.
+    let groups: Vec<usize> = (0..120).map(|row| row / 4).collect();
+    let (x, y) = (noise(30, 40, 0).select_rows(&groups), noise(30, 1, 1).select_rows(&groups));
+    let data = Dataset::regression(&x, y.as_slice())?;
+    assert!(RidgeCv::new().fit_dataset(&data)?.alpha() < 0.01);
+    let model = RidgeCv::new().fit_dataset(&data.groups(&groups)?)?;
+    assert!(model.alpha() > 1.0);
+    assert!(model.errors().iter().all(|trial| trial.1 > 0.5 * y.variance()));
+    Ok(())
+}
