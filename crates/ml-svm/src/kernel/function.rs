@@ -2,7 +2,7 @@
 
 use ml_core::settings::{IntoSetting, Parameter, Value};
 use ml_core::statistics::Moments;
-use ml_core::{Abilities, Features, Result, Samples, ScaleInvariance, Target, check};
+use ml_core::{Abilities, Features, Result, Rule, Samples, ScaleInvariance, Target, check};
 use ml_linalg::{PackedRows, dot, vectorised};
 use serde::{Deserialize, Serialize};
 
@@ -27,7 +27,11 @@ impl Kernel {
     pub(super) fn abilities(self, gamma: Gamma) -> Abilities {
         let unitless = self != Self::Linear && gamma == Gamma::Scale;
         let scale = if unitless { ScaleInvariance::Uniform } else { ScaleInvariance::None };
-        Abilities::new().shift_invariant(self.ignores_origin()).scale_invariance(scale)
+        let abilities =
+            Abilities::new().shift_invariant(self.ignores_origin()).scale_invariance(scale);
+        let reason = "the sigmoid kernel is indefinite, so a weighted row and its copies may lead \
+                      to different local optima of the same objective";
+        if self == Self::Sigmoid { abilities.exempt(Rule::Weights, reason) } else { abilities }
     }
 
     /// The intercept absorbs what a shift does to the linear kernel.

@@ -1,7 +1,7 @@
 //! The one-class support vector machine.
 
 use ml_core::{
-    Abilities, Context, Features, Learner, NoTarget, OutlierDetector, Result, Samples, check,
+    Abilities, Context, Error, Features, Learner, NoTarget, OutlierDetector, Result, Samples, check,
 };
 use serde::{Deserialize, Serialize};
 
@@ -15,6 +15,9 @@ kernel_settings! {
     ///
     /// A row's score is ρ − f(x), the negative of scikit-learn's `decision_function`, less the solver's
     /// tolerance, so that rows on the boundary count as inside. Outliers score above 0.
+    ///
+    /// The linear and polynomial kernels set the rows apart from the origin, so a fit fails if the rows
+    /// surround it, as centred ones may.
     ///
     /// ```
     /// use ml_svm::{OneClassSvm, prelude::*};
@@ -62,12 +65,32 @@ impl Learner for OneClassSvm {
         let (mut machine, end) =
             solver.solve(&function, (data.x(), &rows), &dual, &start, context)?;
         machine.intercept += self.tol * dual.unit;
-        Expansion::new(function, data.x(), vec![machine], end)?.try_into().map(OneClassSvmModel)
+        let model: Single = Expansion::new(function, data.x(), vec![machine], end)?.try_into()?;
+        if matches!(self.kernel, Kernel::Linear | Kernel::Polynomial) {
+            check_apart_from_origin(&model, self.tol * dual.unit)?;
+        }
+        Ok(OneClassSvmModel(model))
     }
 
     fn abilities(&self) -> Abilities {
         self.kernel.abilities(self.gamma).shift_invariant(self.kernel == Kernel::Rbf)
     }
+}
+
+/// Where the rows surround the origin of the kernel's space the optimum is f = 0, and the scores would be
+/// only what the solver left over. ‖f‖² = Σ βᵢ f(xᵢ) is then at most Σ βᵢ times its `tolerance`.
+fn check_apart_from_origin(model: &Single, tolerance: f64) -> Result<()> {
+    let machine = &model.expansion.machines()[0];
+    let values = model.values((&model.expansion.support_vectors()).into())?;
+    let (square, total) = machine.terms.iter().fold((0.0, 0.0), |(square, total), &(i, beta)| {
+        (square + beta * (values[i] - machine.intercept), total + beta)
+    });
+    if square.abs() > tolerance * total {
+        return Ok(());
+    }
+    let message = "this kernel cannot separate the rows from the origin, which lies among them; \
+                   use the rbf kernel, or leave the columns uncentred";
+    Err(Error::Degenerate(message.to_owned()))
 }
 
 /// A weighted sum of kernel values that is high where the training rows were.

@@ -1,4 +1,4 @@
-use ml_testkit::{Conformance, Rule};
+use ml_testkit::Conformance;
 
 use super::*;
 
@@ -12,21 +12,25 @@ fn svc() {
 fn svc_with_other_kernels() {
     Conformance::classifier(&Svc::new().kernel(Kernel::Linear)).assert();
     Conformance::classifier(&Svc::new().kernel(Kernel::Polynomial)).assert();
-    // An indefinite kernel has local optima, so equivalent fits need not agree.
-    let rules =
-        [Rule::NoPanic, Rule::Deterministic, Rule::Degenerate, Rule::Convergence, Rule::Saving];
-    Conformance::classifier(&Svc::new().kernel(Kernel::Sigmoid)).only(&rules).assert();
+    Conformance::classifier(&Svc::new().kernel(Kernel::Sigmoid)).assert();
 }
 
 #[test]
 fn svr() {
-    Conformance::regressor(&Svr::new()).assert();
-    Conformance::regressor(&Svr::new().kernel(Kernel::Linear)).assert();
+    for &kernel in Kernel::ALL {
+        Conformance::regressor(&Svr::new().kernel(kernel)).assert();
+    }
 }
 
 #[test]
 fn one_class_svm() {
     Conformance::outlier_detector(&OneClassSvm::new()).assert();
+    Conformance::outlier_detector(&OneClassSvm::new().kernel(Kernel::Sigmoid)).assert();
+    for kernel in [Kernel::Linear, Kernel::Polynomial] {
+        // These refuse rows that surround the origin.
+        let learner = OneClassSvm::new().kernel(kernel);
+        Conformance::outlier_detector(&learner).prepare_cells(f64::abs).assert();
+    }
 }
 
 #[test]

@@ -54,7 +54,7 @@ fn every_kernel_is_saved_to_the_bit() {
         );
         let svr = Svr::new().kernel(kernel).fit(&x, &numbers).unwrap();
         assert_eq!(svr.predict(&queries), saved_and_loaded(&svr).predict(&queries));
-        let one = OneClassSvm::new().kernel(kernel).fit(&x).unwrap();
+        let one = OneClassSvm::new().kernel(kernel).fit(&x.abs()).unwrap();
         assert_eq!(one.outlier_scores(&queries), saved_and_loaded(&one).outlier_scores(&queries));
     }
 }
@@ -96,4 +96,14 @@ fn default_regressors_follow_the_units_of_the_target() {
     assert_close(&undo(kernel(&prices)), &kernel(&numbers), 1e-4);
     let linear = |y: &[f64]| LinearSvr::new().fit(&x, y).unwrap().predict(&x).unwrap();
     assert_close(&undo(linear(&prices)), &linear(&numbers), 1e-4);
+}
+
+#[test]
+fn one_class_around_the_origin_is_an_error_and_not_noise() {
+    let x = DMatrix::from_fn(60, 2, |row, j| (row as f64 + 1.6 * j as f64).sin());
+    for kernel in [Kernel::Linear, Kernel::Polynomial] {
+        let learner = OneClassSvm::new().kernel(kernel);
+        assert!(matches!(learner.fit(&x), Err(Error::Degenerate(_))));
+        assert!(learner.fit(&x.add_scalar(2.0)).is_ok());
+    }
 }
