@@ -6,7 +6,7 @@ mod estimate;
 mod projection;
 mod whitening;
 
-use ml_core::settings::{Parameter, Value};
+use ml_core::settings::{IntoSetting, Parameter, Value};
 use ml_core::{Abilities, Classes, Context, Learner, Result, Samples, ScaleInvariance};
 
 pub use density::DiscriminantModel;
@@ -15,7 +15,8 @@ pub use projection::{LdaProjection, LdaProjectionModel};
 use crate::model::Joint;
 use estimate::{Sharing, estimate};
 
-/// How far a covariance is pulled towards the diagonal of the pooled covariance.
+/// How far a covariance is pulled towards the diagonal of the pooled covariance. A builder method takes a
+/// plain number too.
 ///
 /// scikit-learn pulls a fixed share towards a multiple of the identity, which depends on the columns' units.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -28,6 +29,12 @@ pub enum Shrinkage {
     Auto,
     /// By this share, from 0 to 1.
     Fixed(f64),
+}
+
+impl IntoSetting<Shrinkage> for f64 {
+    fn into_setting(self) -> Shrinkage {
+        Shrinkage::Fixed(self)
+    }
 }
 
 impl Parameter for Shrinkage {

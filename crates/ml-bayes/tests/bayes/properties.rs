@@ -128,3 +128,8 @@ fn a_class_of_one_row_has_finite_probabilities() -> Result<()> {
     assert!(model.predict(&x)? == y && model.predict_proba(&x)?.iter().all(|p| p.is_finite()));
     Ok(())
 }
+
+#[test]
+fn a_plain_number_is_a_fixed_shrinkage() {
+    assert_eq!(LinearDiscriminantAnalysis::new().shrinkage(0.3).shrinkage, Shrinkage::Fixed(0.3));
+}

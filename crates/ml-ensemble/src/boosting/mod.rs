@@ -94,6 +94,9 @@ macro_rules! boosting {
                 /// times. If that gives fewer than 2,000, up to ten disjoint folds are boosted side by
                 /// side. Up to 50,000 rows, and with times, the best number of rounds is then fitted
                 /// to all rows.
+                ///
+                /// Without groups or times, a row that counts as several is both trained and validated
+                /// on, as its copies would be. Divide weights that are not counts by their largest.
                 early_stopping: Option<bool> = None,
                 /// The share of the rows that is held out for early stopping.
                 validation_fraction: f64 = 0.1,

@@ -32,7 +32,8 @@ macro_rules! forest {
                 criterion: $criterion = $default,
             } {
                 /// Whether each tree gets its own sample of the rows, drawn with replacement. A row of
-                /// weight k is drawn as k copies would be.
+                /// weight k is drawn as k copies would be, so with weights far above 1 every tree
+                /// gets nearly the same rows. Divide weights that are not counts by their largest.
                 bootstrap: bool = $bootstrap,
                 /// The size of that sample, as a share of the rows.
                 max_samples: f64 = 1.0,
