@@ -46,6 +46,7 @@ impl Difference {
 
 /// The mean fold score of `second` less that of `first`, by the paired t-test with the correction of
 /// Nadeau and Bengio (2003). The plain test takes folds as independent, and finds far too much.
+/// If every fold has the same gap, there is no variance to test by, and the p-value is the sign test's.
 ///
 /// Both must come from the same folds, as the results of [`compare`](crate::compare) do.
 pub fn paired_test<A, B>(
@@ -66,9 +67,10 @@ pub fn paired_test<A, B>(
     let std_error = corrected_std_error(&gaps, first.overlap)
         .ok_or_else(|| Error::Degenerate("a paired test needs at least two folds".to_owned()))?;
     let count = gaps.iter().flatten().count() as f64;
-    Ok(Difference::from_std_error(
-        gaps.iter().flatten().sum::<f64>() / count,
-        std_error,
-        count - 1.0,
-    ))
+    let mean = gaps.iter().flatten().sum::<f64>() / count;
+    let mut test = Difference::from_std_error(mean, std_error, count - 1.0);
+    if std_error <= 1e-9 * mean.abs() {
+        test.p_value = test.p_value.max((1.0 - count).exp2());
+    }
+    Ok(test)
 }

@@ -14,7 +14,8 @@ ml_core::choice! {
     pub enum CalibrationMethod {
         /// softmax(a · scoreₖ + bₖ) by maximum likelihood, which for two classes is Platt scaling.
         ///
-        /// Each row's target is softened by its class's weight, so that separable classes give finite scores.
+        /// Each row's target is softened by its class's size, so that separable classes give finite scores.
+        /// A score that already means certainty counts no more for being wilder still.
         /// The slope is never negative: scores that carry no signal give each class its share of the rows.
         Platt = "platt",
         /// For each class, any rising function of its lead over the best other class. It needs about a
@@ -32,6 +33,8 @@ pub(super) struct Scored {
 /// Held-out scores, and the weight of each class.
 pub(super) struct Evidence {
     pub(super) totals: Vec<f64>,
+    /// The observations of each class. However light, a row is one.
+    pub(super) counts: Vec<f64>,
     pub(super) rows: Vec<Scored>,
 }
 
@@ -83,8 +86,10 @@ impl Calibration {
             class: truth.indices()[row],
             weight,
         };
+        let mut counts = vec![0.0; totals.len()];
+        rows.iter().for_each(|(row, weight)| counts[truth.indices()[row]] += weight.max(1.0));
         let (slope, offsets) =
-            Evidence { totals, rows: rows.iter().map(scored).collect() }.platt()?;
+            Evidence { totals, counts, rows: rows.iter().map(scored).collect() }.platt()?;
         Ok(Self(offsets.into_iter().map(|offset| Map::Linear { slope, offset }).collect()))
     }
 

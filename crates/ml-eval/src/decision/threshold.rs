@@ -3,8 +3,8 @@
 use ml_core::nalgebra::DMatrix;
 use ml_core::parallel::try_map;
 use ml_core::{
-    Abilities, Classes, Classifier, Context, Features, Learner, Model, Result, Samples, Warning,
-    check,
+    Abilities, Classes, Classifier, Context, Error, Features, Learner, Model, Result, Samples,
+    Warning, check,
 };
 use serde::{Deserialize, Serialize};
 
@@ -12,11 +12,12 @@ use crate::cross_validation::inner_predictions;
 use crate::margins::lead;
 use crate::{Decisions, Metric, Scores};
 
-const MOST_CUTS: usize = 256;
+const CUTS_PER_CLASS: usize = 128;
 
 /// For two classes, moves the decision threshold to where a metric is best on out-of-fold scores.
 ///
-/// It tries the classifier's own threshold, which wins ties, and up to 256 others at even ranks.
+/// It tries the classifier's own threshold, which wins ties, and others beside up to 128 rows of each class at
+/// even ranks, so that a rare class is not passed over.
 ///
 /// ```
 /// use ml_eval::{DummyClassifier, F1, TunedThreshold, prelude::*};
@@ -61,7 +62,10 @@ where
             inner_predictions(&self.learner, data, self.folds, self.seed, context)?;
         let margins: Vec<f64> = (0..scores.nrows()).map(|row| lead(&scores, row, 1)).collect();
         let counts = |&row: &usize| margins[row].is_finite() && held_out.weight(row) > 0.0;
-        let cuts = cuts((0..margins.len()).filter(counts).map(|row| margins[row]).collect());
+        let cuts = cuts([0, 1].map(|class| {
+            let is_of_class = |&row: &usize| held_out.target().indices()[row] == class;
+            distinct((0..margins.len()).filter(counts).filter(is_of_class).map(|row| margins[row]))
+        }));
         let values = try_map(cuts.len(), |index| {
             let decisions = Decisions(
                 margins.iter().map(|&margin| usize::from(margin > cuts[index])).collect(),
@@ -79,19 +83,28 @@ where
     }
 }
 
-/// 0, and thresholds below, between and above the margins, nearest to 0 first.
-fn cuts(mut margins: Vec<f64>) -> Vec<f64> {
+fn distinct(margins: impl Iterator<Item = f64>) -> Vec<f64> {
+    let mut margins: Vec<f64> = margins.collect();
     margins.sort_by(f64::total_cmp);
     margins.dedup();
-    let between = margins
-        .windows(2)
-        .step_by(margins.len().div_ceil(MOST_CUTS).max(1))
-        .map(|w| w[0].midpoint(w[1]));
+    margins
+}
+
+/// 0, and thresholds below, between and above the margins of the two classes, nearest to 0 first.
+fn cuts(by_class: [Vec<f64>; 2]) -> Vec<f64> {
+    let all = distinct(by_class.iter().flatten().copied());
+    // A good cut lies just above a row of the first class, or just below one of the second.
+    let between = by_class.iter().enumerate().flat_map(|(class, own)| {
+        let beside = |margin: &f64| {
+            let below = all.partition_point(|other| other < margin).checked_sub(class)?;
+            Some(all[below].midpoint(*all.get(below + 1)?))
+        };
+        let step = own.len().div_ceil(CUTS_PER_CLASS).max(1);
+        own.iter().step_by(step).filter_map(beside).collect::<Vec<_>>()
+    });
     // The final model's margins differ a little from those of the folds, so the ends leave room.
-    let reach = margins
-        .iter()
-        .fold(f64::MIN_POSITIVE, |reach, margin| margin.abs().max(reach))
-        .min(f64::MAX / 2.0);
+    let widest = all.iter().fold(0.0, |widest, margin| margin.abs().max(widest));
+    let reach = if widest > 0.0 { widest.min(f64::MAX / 2.0) } else { 1.0 };
     let mut cuts: Vec<f64> = [0.0, -2.0 * reach, 2.0 * reach].into_iter().chain(between).collect();
     cuts.sort_by(|a, b| a.abs().total_cmp(&b.abs()));
     cuts
@@ -99,9 +112,25 @@ fn cuts(mut margins: Vec<f64>) -> Vec<f64> {
 
 /// A classifier that predicts the second class where that leads the first by more than a threshold.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "SavedThreshold<M>", bound(deserialize = "M: Classifier + Deserialize<'de>"))]
 pub struct ThresholdModel<M> {
     model: M,
     threshold: f64,
+}
+
+#[derive(Deserialize)]
+struct SavedThreshold<M> {
+    model: M,
+    threshold: f64,
+}
+
+impl<M: Classifier> TryFrom<SavedThreshold<M>> for ThresholdModel<M> {
+    type Error = Error;
+    fn try_from(SavedThreshold { model, threshold }: SavedThreshold<M>) -> Result<Self> {
+        let fits = model.n_classes() == 2 && threshold.is_finite();
+        check::saved(fits, "the threshold does not fit the classes")?;
+        Ok(Self { model, threshold })
+    }
 }
 
 impl<M> ThresholdModel<M> {
@@ -133,10 +162,7 @@ impl<M: Classifier> Classifier for ThresholdModel<M> {
 
     fn scores(&self, x: Features<'_>) -> Result<DMatrix<f64>> {
         let mut scores = self.model.scores(x)?;
-        check::saved(
-            scores.ncols() == 2 && self.threshold.is_finite(),
-            "the threshold does not fit the classes",
-        )?;
+        check::count("score columns", 2, scores.ncols())?;
         scores.column_mut(1).add_scalar_mut(-self.threshold);
         Ok(scores)
     }

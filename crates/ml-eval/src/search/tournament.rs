@@ -1,5 +1,7 @@
 //! Scoring candidates, thinning them out, and fitting the winner.
 
+use std::collections::BTreeSet;
+
 use ml_core::split::Splitter;
 use ml_core::{Context, Error, Learner, Result, Samples, Warning, check};
 
@@ -21,7 +23,7 @@ macro_rules! rule_setters {
     () => {
         /// Successive halving (Jamieson and Talwalkar, 2016): judges all candidates on few rows, and then
         /// again and again the best one in `factor` on `factor` times the rows. The last round has all rows,
-        /// and none has fewer than 60.
+        /// and none has fewer than 60. One with too few groups or times for the folds is left out.
         #[must_use]
         pub fn halving(mut self, factor: usize) -> Self {
             self.rules.halving = Some(factor);
@@ -89,8 +91,10 @@ where
             let most_rounds = (self.data.nrows() / FEWEST_ROWS).max(1).ilog(factor);
             for left in (1..=(running.len() - 1).max(1).ilog(factor).min(most_rounds)).rev() {
                 let rows = subsample(self.data, 1.0 / factor.pow(left) as f64, 0)?;
-                self.judge(&running, &rows)?;
-                running = self.survivors(running, factor);
+                if self.splitter.split(&rows).is_ok() {
+                    self.judge(&running, &rows)?;
+                    running = self.survivors(running, factor);
+                }
             }
         }
         let results = self.judge(&running, self.data)?;
@@ -117,11 +121,10 @@ where
 
     /// The best one in `factor`, and those that failed, since they may only lack rows.
     fn survivors(&self, running: Vec<usize>, factor: usize) -> Vec<usize> {
-        let scored = self
-            .ranking()
-            .into_iter()
-            .filter(|index| running.contains(index) && self.trials[*index].score.is_ok());
-        let best: Vec<_> = scored.take(running.len().div_ceil(factor)).collect();
+        let scored = self.ranking().into_iter().filter(|index| {
+            running.binary_search(index).is_ok() && self.trials[*index].score.is_ok()
+        });
+        let best: BTreeSet<_> = scored.take(running.len().div_ceil(factor)).collect();
         running
             .into_iter()
             .filter(|index| best.contains(index) || self.trials[*index].score.is_err())

@@ -43,3 +43,44 @@ fn isotonic_regression_matches_scikit_learn() -> Result<()> {
     assert_close(model.predict_proba(x)?.column(1).as_slice(), &reference("isotonic"), 1e-12);
     Ok(())
 }
+
+/// Margins that are the true log odds, up to noise from a fixed sequence.
+fn honest_margins() -> (Vec<f64>, Vec<bool>) {
+    let margins: Vec<f64> = (0..400).map(|row| f64::from(row) / 50.0 - 4.0).collect();
+    let happens = |(row, margin): (usize, &f64)| {
+        (row as f64 * 0.618_034).fract() < 1.0 / (1.0 + (-margin).exp())
+    };
+    let y = margins.iter().enumerate().map(happens).collect();
+    (margins, y)
+}
+
+#[test]
+fn one_wild_score_does_not_flatten_the_others() {
+    let (mut margins, y) = honest_margins();
+    let plain = platt(&margins, &y);
+    margins[399] = 1e8;
+    assert_close(&platt(&margins, &y)[..399], &plain[..399], 0.02);
+}
+
+#[test]
+fn a_few_large_scores_among_many_tiny_ones_are_not_taken_for_wild() {
+    let margin = |row: usize| [-1.0, 1.0][row % 2] * if row < 200 { 3.0 } else { 1e-3 };
+    let is_right = |row: usize| if row < 200 { row % 20 >= 4 } else { row % 4 >= 2 };
+    let (margins, y): (Vec<_>, Vec<_>) =
+        (0..2000).map(|row| (margin(row), (row % 2 == 1) == is_right(row))).unzip();
+    assert_close(&platt(&margins, &y)[..2], &[0.2, 0.8], 0.01);
+}
+
+#[test]
+fn weights_that_sum_to_one_do_not_blur_the_probabilities() -> Result<()> {
+    let (margins, y) = honest_margins();
+    let truth = ml_core::Classes::new(y.into_iter().map(usize::from).collect(), 2)?;
+    let scores = ml_eval::Scores(ml_core::scores::from_margins(&margins));
+    let odds = |weights| {
+        let method = ml_eval::CalibrationMethod::Platt;
+        let scores = ml_eval::Calibration::fit(method, &truth, &scores, weights)?.apply(&scores)?.0;
+        Ok::<_, Error>(scores.column(1) - scores.column(0))
+    };
+    assert_close(odds(Some(&[1.0 / 400.0; 400]))?.as_slice(), odds(None)?.as_slice(), 1e-6);
+    Ok(())
+}

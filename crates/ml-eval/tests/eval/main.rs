@@ -2,6 +2,7 @@
 
 mod ab;
 mod calibration;
+mod decisions;
 mod learners;
 mod metrics;
 mod unsupervised;

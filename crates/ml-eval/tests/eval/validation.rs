@@ -112,3 +112,29 @@ fn errors_name_rows_of_the_whole_dataset_and_cancelling_stops_all() -> Result<()
     assert_eq!(outcome.unwrap_err(), Error::Cancelled);
     Ok(())
 }
+
+#[test]
+fn halving_copes_with_few_groups() -> Result<()> {
+    let x = DMatrix::from_fn(
+        900,
+        9,
+        |row, column| if column == 4 && row % 2 == 0 { -1.0 } else { 1.0 },
+    );
+    let groups: Vec<_> = (0..900).map(|row| row / 100).collect();
+    let data = Dataset::classification(&x, &[0, 1].repeat(450))?.groups(&groups)?;
+    let search =
+        GridSearch::new(ColumnAsMargin(0), KFold::new(3), Accuracy).over(0..9, |l, c| l.0 = c);
+    assert_eq!(search.halving(2).learn(&data, &Context::new())?.model().0, 4);
+    Ok(())
+}
+
+#[test]
+fn the_same_gap_on_two_tiny_folds_is_no_proof() -> Result<()> {
+    let x = dmatrix![1.0, -1.0; 1.0, 1.0; 1.0, -1.0; 1.0, 1.0];
+    let data = Dataset::classification(&x, &[0, 1, 0, 1])?;
+    let run =
+        |column| cross_validate(&ColumnAsMargin(column), &data, KFold::stratified(2), Accuracy);
+    let test = paired_test(&run(0)?, &run(1)?)?;
+    assert_eq!((test.difference, test.p_value), (0.5, 0.5));
+    Ok(())
+}
