@@ -34,7 +34,8 @@ ml_core::settings! {
     /// # Ok::<(), Error>(())
     /// ```
     pub struct LocalOutlierFactor {
-        /// The number of neighbours, or all other rows if they are fewer.
+        /// The number of neighbours, or half the rows if it would take in all of them. scikit-learn then
+        /// takes all, which gives every row a factor near 1 however far out it is.
         n_neighbors: usize = 20,
         /// The share of the training rows that count as outliers, or none for a threshold of 1.5.
         contamination: Option<f64> = None,
@@ -102,8 +103,8 @@ impl Learner for LocalOutlierFactor {
         check::proper_fraction("contamination", self.contamination.unwrap_or(0.5))?;
         data.check("LocalOutlierFactor", &self.abilities())?;
         check::at_least("the number of rows", data.nrows(), 2)?;
-        let (index, n_neighbors) =
-            (self.search().index(data.x())?, self.n_neighbors.min(data.nrows() - 1));
+        let (index, rows) = (self.search().index(data.x())?, data.nrows());
+        let n_neighbors = if self.n_neighbors < rows - 1 { self.n_neighbors } else { rows / 2 };
         context.check()?;
         let near = index.kneighbors_of_rows(n_neighbors)?;
         context.check()?;

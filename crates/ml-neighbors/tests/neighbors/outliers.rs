@@ -33,3 +33,14 @@ fn a_clump_of_duplicates_makes_no_outliers_of_the_rows_around_it() -> Result<()>
     assert!(matches!(equal, Err(Error::Degenerate(_))));
     Ok(())
 }
+
+#[test]
+fn a_far_row_stands_out_in_a_small_table() -> Result<()> {
+    for rows in 5..25 {
+        let x = DMatrix::from_fn(rows, 1, |row, _| if row == 0 { 500.0 } else { row as f64 });
+        let model = LocalOutlierFactor::new().fit(&x)?;
+        let scores = model.training_scores();
+        assert!(scores[0] > 10.0 && scores[1..].iter().all(|&score| score < 1.5), "{scores:?}");
+    }
+    Ok(())
+}
