@@ -36,6 +36,8 @@ ml_core::settings! {
         /// Each row has a distance at which it would become a core row. The choice is the upper quartile
         /// of those plus three times their interquartile range, so that only rows which are far out by
         /// Tukey's rule are not core rows. scikit-learn's 0.5 has a meaning only in some units.
+        /// Where rounding has made so many rows equal that this is 0, it is the median of that distance
+        /// among the distinct rows, if there are twice `min_samples` of them.
         /// In many rows, the fringes of clusters break into small ones unless `min_samples` is raised.
         eps: Option<f64> = None,
         /// The number or weight of neighbours, the row included, that makes a core row.
@@ -110,9 +112,32 @@ impl Dbscan {
             }
         };
         let [lower, upper] = [0.25, 0.75].map(|q| quantile(&mut reaches, q).unwrap_or(0.0));
+        let reach = match upper {
+            0.0 => self.reach_of_distinct_rows(data.x(), &index, context)?,
+            _ => upper + 3.0 * (upper - lower),
+        };
         // On a regular grid the quartiles are equal, and rounding must not cut the grid apart.
-        let eps = (upper + 3.0 * (upper - lower)) * (1.0 + 1e-6);
+        let eps = reach * (1.0 + 1e-6);
         check::no_overflow([&eps]).map(|()| eps)
+    }
+
+    /// The usual core distance without duplicates, or 0 if so few rows differ that each is a cluster.
+    fn reach_of_distinct_rows(
+        &self,
+        x: Features<'_>,
+        index: &NeighborIndex,
+        context: &Context<'_>,
+    ) -> Result<f64> {
+        // Of equal rows, the earliest is the nearest to all.
+        let nearest = index.map_kneighbors(x, 1, |_, near| near[0].index)?;
+        let distinct: Vec<usize> = (0..x.nrows()).filter(|&row| nearest[row] == row).collect();
+        if distinct.len() / 2 < self.min_samples {
+            return Ok(0.0);
+        }
+        let x = x.select_rows(&distinct);
+        let index = self.search().learn(&Samples::new(x.view(), NoTarget)?, context)?;
+        let last = |_, near: &[Neighbor]| (near[near.len() - 1].distance, 1.0);
+        Ok(quantile(&mut index.map_kneighbors(&x, self.min_samples, last)?, 0.5).unwrap_or(0.0))
     }
 }
 

@@ -145,3 +145,12 @@ fn too_many_rows_for_a_quadratic_linkage_is_an_error_that_names_the_limit() {
         );
     }
 }
+
+#[test]
+fn the_chosen_eps_joins_rows_that_rounding_has_put_on_a_grid() -> Result<()> {
+    let cell = |row: usize, column: usize| [row % 5 + row / 500 * 20, row / 5 % 5][column] as f64;
+    assert_eq!(Dbscan::new().fit(&DMatrix::from_fn(1000, 2, cell))?.n_clusters(), 2);
+    let three_values = DMatrix::from_fn(90, 1, |row, _| (row % 3) as f64);
+    assert_eq!(Dbscan::new().fit(&three_values)?.n_clusters(), 3);
+    Ok(())
+}
