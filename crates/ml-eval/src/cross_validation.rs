@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use ml_core::parallel::try_map;
-use ml_core::split::{ForwardSplit, KFold, Split, Splitter};
+use ml_core::split::{Split, Splitter, inner_splits};
 use ml_core::{Context, Error, Learner, Model, Result, Samples, Target, Warning};
 
 use crate::{Metric, Prediction, Predicts};
@@ -191,18 +191,6 @@ pub(crate) fn corrected_std_error(fold_scores: &[Option<f64>], overlap: f64) -> 
     (scores.len() >= 2).then(|| (variance * (1.0 / count + overlap)).sqrt())
 }
 
-/// The folds that a wrapper's own cross-validation uses: forward in time if the rows have times, and else
-/// stratified. There are fewer than `folds` if there are too few rows, groups or times.
-fn inner_splits<T: Target>(data: &Samples<'_, T>, folds: usize, seed: u64) -> Result<Vec<Split>> {
-    let forward = (1..=folds)
-        .rev()
-        .find_map(|folds| data.times().and(Some(folds)).map(ForwardSplit::new)?.split(data).ok());
-    match forward {
-        Some(splits) => Ok(splits),
-        None => KFold::stratified(folds.min(data.independent_rows().max(2))).seed(seed).split(data),
-    }
-}
-
 /// The rows that a wrapper's own cross-validation holds out, and what `learner` says of each.
 pub(crate) fn inner_predictions<L: Learner<Model: Predicts<P>>, P: Prediction>(
     learner: &L,
@@ -211,6 +199,7 @@ pub(crate) fn inner_predictions<L: Learner<Model: Predicts<P>>, P: Prediction>(
     seed: u64,
     context: &Context<'_>,
 ) -> Result<(Samples<'static, L::Target>, P)> {
+    ml_core::check::at_least("folds", folds, 2)?;
     let splits = inner_splits(data, folds, seed)?;
     let answers = out_of_fold(std::slice::from_ref(learner), data, &splits, context)?.remove(0)?;
     let rows: Vec<_> = splits.into_iter().flat_map(|split| split.test).collect();
