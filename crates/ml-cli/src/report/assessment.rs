@@ -43,7 +43,7 @@ fn confusion(classes: &[String], counts: &DMatrix<f64>) -> Markup {
     };
     let table = html! {
         div.scroll {
-            table.grid {
+            table.grid.many[classes.len() > 5] {
                 thead { tr { th {} @for class in classes { th { (class) } } } }
                 tbody {
                     @for (truth, class) in classes.iter().enumerate() {
@@ -96,19 +96,23 @@ fn reliability(classes: &[String], fit: &ClassFit) -> Markup {
     const FEWEST_ROWS: f64 = 5.0;
     let total: f64 = fit.reliability.iter().map(|bin| bin.weight).sum();
     let rows: usize = fit.kinds.iter().map(|kind| kind.1).sum();
-    let shown =
-        fit.reliability.iter().filter(|bin| bin.weight / total * rows as f64 >= FEWEST_ROWS);
-    let points = shown.map(|bin| (bin.stated, bin.observed)).collect();
+    let series = |mark, is_large: bool| {
+        let bins = fit
+            .reliability
+            .iter()
+            .filter(|bin| (bin.weight / total * rows as f64 >= FEWEST_ROWS) == is_large);
+        only(mark, bins.map(|bin| (bin.stated, bin.observed)).collect())
+    };
+    let both =
+        series(Mark::Dots, false).into_iter().chain(series(Mark::LineWithDots, true)).collect();
     let event = if let [_, second] = classes { second } else { "the predicted class" };
     let caption = format!(
-        "The probability of {event} against how often it was true, for bins of five rows or more. Honest probabilities lie on the diagonal."
+        "The probability of {event} against how often it was true. Honest probabilities lie on the diagonal; faint dots rest on fewer than five rows."
     );
     figure(
         "Reliability",
         &caption,
-        Chart::new("stated probability", "observed share", only(Mark::LineWithDots, points))
-            .unit_square()
-            .render(),
+        Chart::new("stated probability", "observed share", both).unit_square().render(),
     )
 }
 
@@ -153,7 +157,7 @@ fn suspects(classes: &[String], assessment: &Assessment) -> Markup {
             section {
                 h2 { "The most suspicious rows" }
                 p.soft { "The model disagrees most with these. Check whether they were recorded correctly." }
-                table {
+                table.short {
                     tr {
                         th { "Where" } th.number[numeric] { "Recorded" } th.number[numeric] { "Predicted" }
                         th.number { (if numeric { "Residual" } else { "Margin" }) }

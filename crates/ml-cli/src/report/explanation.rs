@@ -6,7 +6,7 @@ use ml_workflow::{
 };
 
 use super::chart::{Axis, COLOURS, Chart, Mark, Series, bar};
-use super::figure;
+use super::{figure, spoken};
 use crate::render::number;
 
 pub(super) fn section(model: &Model, diagnostics: &Diagnostics) -> Markup {
@@ -15,7 +15,7 @@ pub(super) fn section(model: &Model, diagnostics: &Diagnostics) -> Markup {
             section {
                 h2 { "Which columns matter" }
                 p.soft {
-                    "How much the " (importances.metric) " on held-out rows rises when a column is shuffled. \
+                    "How much the " (spoken(&importances.metric)) " on held-out rows rises when a column is shuffled. \
                      Columns that repeat each other share their credit."
                 }
                 (ranking(model, importances))
@@ -64,6 +64,11 @@ fn dependence(
 ) -> Markup {
     let outputs = outputs(model);
     let what = if model.targets()[0].classes().is_some() { "probability" } else { "prediction" };
+    // Where no one column moves a probability, as with pixels, the lines would only show noise.
+    if what == "probability" && means.column_iter().all(|column| column.max() - column.min() < 0.02)
+    {
+        return html! {};
+    }
     let of = if let [(_, only)] = outputs[..] { format!(" of {only}") } else { String::new() };
     let caption = format!("The mean {what}{of} if every row had this value.");
     if let Some(levels) = field.levels() {

@@ -6,8 +6,7 @@ use ml_workflow::{
 };
 
 use super::chart::{Axis, Chart, Mark, Series};
-use super::figure;
-use crate::render::number;
+use super::{figure, spoken};
 
 pub(super) fn section(metric: MetricName, diagnostics: &Diagnostics) -> Markup {
     let Diagnostics { learning_curve, complexity, bias_variance, .. } = diagnostics;
@@ -18,8 +17,8 @@ pub(super) fn section(metric: MetricName, diagnostics: &Diagnostics) -> Markup {
                 @if let Some(parts) = bias_variance.filter(|parts| parts.variance + parts.bias_and_noise > 0.0) {
                     @let share = 100.0 * parts.variance / (parts.variance + parts.bias_and_noise);
                     p.soft {
-                        "Of the squared error of " (number(parts.variance + parts.bias_and_noise)) " on resampled training rows, "
-                        (format!("{share:.0}%")) " is variance, which comes from the luck of the sample. The rest is bias and noise."
+                        "When the training rows are resampled, "
+                        (format!("{share:.0}%")) " of the squared error is variance, which comes from the luck of the sample. The rest is bias and noise."
                     }
                 }
                 div.figures {
@@ -41,7 +40,7 @@ fn chart(metric: MetricName, curve: &FitCurve, x: Axis) -> Chart {
         series("rows trained on", 1, |point| point.training),
         series("held-out rows", 0, |point| point.validation),
     ];
-    Chart::new("", metric.name(), both).x_axis(|_| x)
+    Chart::new("", &spoken(metric.name()), both).x_axis(|_| x)
 }
 
 fn by_rows(metric: MetricName, curve: &FitCurve) -> Markup {

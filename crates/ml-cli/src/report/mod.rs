@@ -10,7 +10,7 @@ mod training;
 use std::path::Path;
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
-use ml_workflow::{Direction, Evaluation, MetricName, Model};
+use ml_workflow::{Assessment, Direction, Evaluation, MetricName, Model};
 
 pub(crate) use exploration::exploration;
 pub(crate) use training::training;
@@ -58,6 +58,29 @@ fn figure(title: &str, caption: &str, content: Markup) -> Markup {
     html! { figure { h3 { (title) } figcaption { (caption) } (content) } }
 }
 
+/// A metric's name as it stands in a sentence.
+fn spoken(metric: &str) -> String {
+    match metric {
+        "rmse" | "mse" | "mae" | "mape" | "f1" | "roc_auc" => {
+            metric.to_uppercase().replace('_', " ")
+        }
+        "brier" => "Brier score".to_owned(),
+        "r2" => "R²".to_owned(),
+        _ => metric.replace('_', " "),
+    }
+}
+
+/// For classes, the sentence that anyone can read.
+fn share_right(assessment: &Assessment) -> Markup {
+    html! {
+        @if let Some(fit) = &assessment.classes {
+            @let commonest = fit.confusion.column_sum().max();
+            @let [own, plain] = [fit.confusion.trace(), commonest].map(|right| 100.0 * right / fit.confusion.sum());
+            p { (format!("It gets {own:.1}% of the rows right. Always naming the commonest class gets {plain:.1}%.")) }
+        }
+    }
+}
+
 fn target_names(model: &Model) -> String {
     model.targets().iter().map(|target| target.name()).collect::<Vec<_>>().join(", ")
 }
@@ -84,11 +107,12 @@ pub(crate) fn evaluation(
     let summary = html! {
         @if let Some(&(_, value)) = result.metrics.iter().find(|(name, _)| *name == metric) {
             p.verdict {
-                "On these rows, " b { (model.name()) } " has a " (metric.name()) " of " b { (number(value)) } ", "
+                "On these rows, the " (spoken(metric.name())) " of " b { (model.name()) } " is " b { (number(value)) } ", "
                 (against_baseline(metric, value, baseline)) "."
             }
         }
-        table { @for (name, value) in &result.metrics { tr { td { (name.name()) } td.number { (number(*value)) } } } }
+        (share_right(&result.assessment))
+        table { @for (name, value) in &result.metrics { tr { td { (spoken(name.name())) } td.number { (number(*value)) } } } }
     };
     let body = assessment::sections(model, &result.assessment, "On the rows of this table.");
     page(

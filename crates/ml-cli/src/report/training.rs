@@ -9,7 +9,9 @@ use ml_workflow::{
 };
 
 use super::chart::{Axis, COLOURS, bar};
-use super::{against_baseline, assessment, explanation, fit, page, target_names};
+use super::{
+    against_baseline, assessment, explanation, fit, page, share_right, spoken, target_names,
+};
 use crate::render::{maybe_number, number, ranked, role_in_words};
 
 pub(crate) fn training(
@@ -21,11 +23,12 @@ pub(crate) fn training(
     let (model, metric) = (&training.model, training.metric);
     let summary = html! {
         p.verdict {
-            "The chosen model is " b { (model.name()) } ". On new data, expect a " (metric.name()) " of "
+            "The chosen model is " b { (model.name()) } ". Its expected " (spoken(metric.name())) " on new data is "
             b { (number(estimate.value)) }
             @if let Some(error) = estimate.std_error { " (standard error " (number(error)) ")" } ", "
             (against_baseline(metric, estimate.value, diagnostics.assessment.baseline)) "."
         }
+        (share_right(&diagnostics.assessment))
         @if let Some(test) = diagnostics.against_baseline.filter(|test| test.p_value >= 0.05) {
             p { "These rows cannot tell it from the baseline (" (p_value(test)) ")." }
         }
@@ -78,7 +81,7 @@ fn candidates(training: &Training, diagnostics: &Diagnostics) -> Markup {
                 }
             }
             table {
-                tr { th { "Model" } th.number { (training.metric.name()) } th {} }
+                tr { th { "Model" } th.number { (spoken(training.metric.name())) } th {} }
                 @for candidate in shown {
                     @let description = candidate.to_string();
                     tr.chosen[candidate == winner] {

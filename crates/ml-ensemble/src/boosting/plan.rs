@@ -60,7 +60,7 @@ impl Plan<'_> {
                 Booster::new(self, objective, GradientGrower::new(&features, weights, &rules), fold)
             };
             let mut validated: Vec<_> =
-                self.folds(data, weights)?.into_iter().map(booster).collect();
+                self.folds(data, weights, width)?.into_iter().map(booster).collect();
             let (n_iter, losses) = self.choose_rounds(&mut validated, context)?;
             let refits = data.times().is_some() || weights.sample().count() <= MOST_ROWS_TO_REFIT;
             let kept = validated.into_iter().next().filter(|_| !refits);
@@ -129,8 +129,13 @@ impl Plan<'_> {
     }
 
     /// None if there is to be no early stopping.
-    fn folds<T: Target>(&self, data: &Samples<'_, T>, weights: &RowWeights) -> Result<Vec<Fold>> {
-        let folds = || Fold::several(data, weights, self.validation_fraction, self.seed);
+    fn folds<T: Target>(
+        &self,
+        data: &Samples<'_, T>,
+        weights: &RowWeights,
+        width: usize,
+    ) -> Result<Vec<Fold>> {
+        let folds = || Fold::several(data, weights, width, self.validation_fraction, self.seed);
         match self.early_stopping {
             Some(true) => folds(),
             // Rows of one group or one time cannot be divided, which is no reason to refuse them.

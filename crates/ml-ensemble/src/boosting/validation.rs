@@ -9,6 +9,8 @@ use ml_tree::engine::RowWeights;
 /// With fewer validation rows than this, the best round is largely chance.
 const WANTED_ROWS: f64 = 2000.0;
 const MOST_FOLDS: usize = 10;
+/// A round's cost grows with columns × trees, so the folds together stay within this many of those.
+const MOST_HISTOGRAMS: usize = 1500;
 
 /// The rows of one run of boosting, each list in order.
 pub(super) struct Fold {
@@ -24,17 +26,18 @@ impl Fold {
         Self { training: weights.present_rows(), held_out: Vec::new(), validation: Vec::new() }
     }
 
-    /// Folds that each validate on the share `fraction` of the rows.
+    /// Folds that each validate on the share `fraction` of the rows, for rounds of `width` trees.
     pub(super) fn several<T: Target>(
         data: &Samples<'_, T>,
         weights: &RowWeights,
+        width: usize,
         fraction: f64,
         seed: u64,
     ) -> Result<Vec<Self>> {
         let data = &data.clone().with_weights(weights.weights().to_vec())?;
         let splits = match data.times() {
             Some(times) => vec![latest(data, times, fraction)?],
-            None => at_random(data, weights.sample().count(), fraction, seed)?,
+            None => at_random(data, weights.sample().count(), width, fraction, seed)?,
         };
         // Of a row that stands for several, some copies would be validated and the rest trained on.
         let deals_copies = data.times().is_none() && data.groups().is_none();
@@ -67,10 +70,12 @@ impl Fold {
 fn at_random<T: Target>(
     data: &Samples<'_, T>,
     n_rows: usize,
+    width: usize,
     fraction: f64,
     seed: u64,
 ) -> Result<Vec<Split>> {
-    let wanted = ((WANTED_ROWS / (n_rows as f64 * fraction)).ceil() as usize).min(MOST_FOLDS);
+    let affordable = (MOST_HISTOGRAMS / (data.ncols() * width)).min(MOST_FOLDS);
+    let wanted = ((WANTED_ROWS / (n_rows as f64 * fraction)).ceil() as usize).min(affordable);
     // There may be too few rows or groups for the folds, and yet enough for one split.
     if wanted > 1
         && let Ok(mut folds) =

@@ -32,12 +32,10 @@ impl Explorer {
         data: &Samples<'_, Outcome>,
         context: &Context<'_>,
     ) -> Result<Option<Choice>> {
-        let is_set =
-            |name: &str| self.settings.iter().any(|(given, _)| Value::parse(given).is_word(name));
         let count =
             ["n_clusters", "n_components"].into_iter().find(|name| candidate.algorithm.has(name));
         let Some(count) = count.filter(|&count| {
-            self.task == Task::Cluster && !is_set(count) && !is_set("distance_threshold")
+            self.task == Task::Cluster && !self.is_set(count) && !self.is_set("distance_threshold")
         }) else {
             return Ok(None);
         };

@@ -129,6 +129,17 @@ impl Explorer {
             choices.push(choice.explanation);
             warnings.extend(choice.warning);
         }
+        if candidate.algorithm.has("eps") && !self.is_set("eps") && !self.is_set("min_samples") {
+            // Among many rows, a fixed count would find chance clumps in every cluster's fringe.
+            let rows = (2.0 * (table.nrows() as f64).ln() - 5.0).max(5.0) as u64;
+            candidate.algorithm.set("min_samples", &Value::Integer(rows))?;
+            choices.push(format!("min_samples={rows} follows from the number of rows"));
+        }
+        if candidate.algorithm.has("nu") && !self.is_set("nu") {
+            // The learner's own default would call half of the rows outliers.
+            candidate.algorithm.set("nu", &Value::Number(0.05))?;
+            choices.push("nu=0.05 makes about one row in twenty an outlier".to_owned());
+        }
         let predictor = candidate.learn(&input.data, context)?;
         let fitted = &predictor.models()[0];
         let outputs =
@@ -152,6 +163,10 @@ impl Explorer {
             candidate.algorithm.places_new_rows().then(|| Model::new(contents)).transpose()?;
         let findings = Findings::new(self.task, outputs);
         Ok(Exploration { findings, model, learner, columns: input.columns, choices, warnings })
+    }
+
+    fn is_set(&self, name: &str) -> bool {
+        self.settings.iter().any(|(given, _)| Value::parse(given).is_word(name))
     }
 
     fn algorithm(&self) -> Result<Algorithm> {

@@ -57,6 +57,22 @@ const PORTFOLIO: &[(Effort, &str, &str)] = &[
     ),
 ];
 
+/// Above this many columns × classes, a round of boosting costs so much that lighter trees take over.
+const WIDE: usize = 1000;
+const TREES_FOR_WIDE_TABLES: &[(Effort, &str, &str)] = &[
+    (Effort::Quick, "forest", "max_features=sqrt"),
+    (
+        Effort::Quick,
+        "boosting",
+        "learning_rate=0.2 max_leaf_nodes=6 max_features=0.1 max_bins=31 early_stopping=false",
+    ),
+    (
+        Effort::Thorough,
+        "boosting",
+        "max_iter=300 max_leaf_nodes=10 max_features=0.1 max_bins=31 early_stopping=false",
+    ),
+];
+
 impl Trainer {
     pub(super) fn candidates(
         &self,
@@ -89,7 +105,13 @@ impl Trainer {
 
     fn portfolio(&self, data: &Samples<'_, Outcome>) -> Result<Vec<Algorithm>> {
         let mut algorithms = Vec::new();
-        for &(effort, name, parameters) in PORTFOLIO {
+        let trees_a_round = match data.target() {
+            Outcome::Classes(y) if y.n_classes() > 2 => y.n_classes(),
+            _ => 1,
+        };
+        let lighter = if data.ncols() * trees_a_round > WIDE { TREES_FOR_WIDE_TABLES } else { &[] };
+        let kept = PORTFOLIO.iter().filter(|entry| lighter.iter().all(|light| light.1 != entry.1));
+        for &(effort, name, parameters) in kept.chain(lighter) {
             let Ok(mut algorithm) = Algorithm::for_form(name, data.target().form()) else {
                 continue;
             };
