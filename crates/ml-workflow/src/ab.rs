@@ -76,7 +76,7 @@ impl AbTest {
         Self { control: Some(group.to_owned()), ..self }
     }
 
-    /// Names the outcome whose rate is compared. Of two, it is otherwise the second in sorted order.
+    /// Names the outcome whose rate is compared. Of two, it is otherwise the affirmative or the rarer one.
     pub fn success(self, outcome: &str) -> Self {
         Self { success: Some(outcome.to_owned()), ..self }
     }
@@ -176,7 +176,7 @@ impl AbTest {
         let levels = Levels::of_labels(column)?;
         let success = match &self.success {
             Some(name) => levels.code_of(name, "outcome")?,
-            None if levels.names().len() == 2 => 1,
+            None if levels.names().len() == 2 => levels.positive(column),
             None => {
                 let (name, count) = (column.name(), levels.names().len());
                 return Err(Error::Input(format!(

@@ -86,10 +86,8 @@ impl Candidate {
                 "left out unless there is one target of classes",
             ));
         };
-        let (plain, brier) = (
-            Self { calibration: None, ..self.clone() },
-            Measure { name: MetricName::Brier, costs: None },
-        );
+        let (plain, brier) =
+            (Self { calibration: None, ..self.clone() }, Measure::plain(MetricName::Brier));
         let report = cross_validate_with(&plain, data, folds.of(data)?, brier, context)?;
         let rows = report.fold_rows.concat();
         let weights: Vec<_> = rows.iter().map(|&row| data.weight(row)).collect();

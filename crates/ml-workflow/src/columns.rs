@@ -5,9 +5,10 @@ use ml_core::{Error, Result, Samples};
 use ml_data::{Column, ColumnType, Field, Levels, Schema, Table};
 
 use crate::outcome::Outcome;
+use crate::repeats::repeated_rows;
 
-/// Above this mean, weights leave penalties and early stopping with little effect.
-const MOST_USUAL_WEIGHT: f64 = 20.0;
+/// Larger weights weaken penalties, bootstraps and early stopping, and smaller ones strengthen penalties.
+const USUAL_MEAN_WEIGHT: std::ops::Range<f64> = 0.2..5.0;
 
 ml_core::choice! {
     /// What a column was used for.
@@ -122,9 +123,9 @@ impl ColumnOptions {
         let mut data = schema.samples(table)?.with_target(outcome)?;
         if let Some(name) = &self.weight {
             data = data.with_weights(read_weights(table.column(name)?)?)?;
-            if data.total_weight() > MOST_USUAL_WEIGHT * data.nrows() as f64 {
+            if !USUAL_MEAN_WEIGHT.contains(&(data.total_weight() / data.nrows() as f64)) {
                 warnings.push(format!(
-                    "a row of weight k counts as k rows; if {name:?} holds survey weights and not counts, \
+                    "a row of weight k counts as k rows; if {name:?} holds relative weights and not counts, \
                      divide them by their mean"
                 ));
             }
@@ -134,6 +135,14 @@ impl ColumnOptions {
         }
         if let Some(name) = &self.time {
             data = data.with_times(read_times(table.column(name)?)?)?;
+        }
+        if self.group.is_none()
+            && self.time.is_none()
+            && !self.targets.is_empty()
+            && let Some((groups, repeats)) = repeated_rows(data.x())
+        {
+            warnings.push(format!("rows that repeat an earlier row's features: {repeats}; each stays in the same fold as that row"));
+            data = data.with_groups(groups)?;
         }
         Ok(Input { schema, data, columns, warnings })
     }

@@ -45,7 +45,12 @@ impl Folds {
         distinct.sort_by(f64::total_cmp);
         distinct.dedup();
         let count = self.count.unwrap_or((distinct.len() - 1).clamp(1, DEFAULT_FOLDS));
-        ForwardSplit::new(count).gap(self.gap.unwrap_or(0.0)).split(data)
+        ForwardSplit::new(count).gap(self.gap.unwrap_or(0.0)).split(data).map_err(|error| match error {
+Error::Degenerate(why) if data.groups().is_some() => Error::Degenerate(format!(
+    "{why}; validate by time alone to forecast for known groups, or by group alone for new ones"
+)),
+other => other,
+})
     }
 
     fn shuffled(&self, data: &Samples<'_, Outcome>) -> Result<Vec<Split>> {

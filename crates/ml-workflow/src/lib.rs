@@ -34,6 +34,7 @@ mod model;
 mod outcome;
 mod output;
 mod prepare;
+mod repeats;
 mod target;
 mod task;
 mod train;

@@ -6,11 +6,11 @@ use ml_core::settings::{Parameter, Value};
 use ml_core::{ClassSets, Classes, Error, Result, Vectors};
 use ml_eval::*;
 
-use crate::Task;
 use crate::outcome::{Form, Outcome};
+use crate::{TargetColumn, Task};
 
 ml_core::choice! {
-    /// A metric that can be asked for by name. Of two classes, the second in sorted order is the positive
+    /// A metric that can be asked for by name. Of two classes, one is the [positive](crate::TargetColumn::positive)
     /// one; over more classes or several targets, a metric is the plain mean.
     pub enum MetricName {
         /// The mean of −ln(probability of the truth).
@@ -92,6 +92,8 @@ pub(crate) struct Measure<'a> {
     pub(crate) name: MetricName,
     /// If there are costs, decisions minimise them.
     pub(crate) costs: Option<&'a CostMatrix>,
+    /// They say which classes are positive.
+    pub(crate) targets: &'a [TargetColumn],
 }
 
 /// The class to predict from each row of probabilities.
@@ -114,10 +116,19 @@ pub(crate) fn no_and_yes(outputs: &DMatrix<f64>, target: usize) -> DMatrix<f64> 
 
 impl<'a> Measure<'a> {
     /// Cost if there are costs, and else log loss or RMSE.
-    pub(crate) fn usual(truth: &Outcome, costs: Option<&'a CostMatrix>) -> Self {
+    pub(crate) fn usual(
+        truth: &Outcome,
+        costs: Option<&'a CostMatrix>,
+        targets: &'a [TargetColumn],
+    ) -> Self {
         let [cost, log_loss, rmse] = [MetricName::Cost, MetricName::LogLoss, MetricName::Rmse]
-            .map(|name| Self { name, costs });
+            .map(|name| Self { name, costs, targets });
         [cost, log_loss].into_iter().find(|measure| measure.applies_to(truth)).unwrap_or(rmse)
+    }
+
+    /// A metric to which neither costs nor the positive class matter.
+    pub(crate) fn plain(name: MetricName) -> Self {
+        Self { name, costs: None, targets: &[] }
     }
 
     pub(crate) fn applies_to(&self, truth: &Outcome) -> bool {
@@ -168,7 +179,8 @@ impl<'a> Measure<'a> {
     ) -> Result<f64> {
         let sets = || Indicators(outputs.map(|yes| yes > 0.5));
         let of_target = |j| {
-            OfClasses(*self).measure(&y.binary(j), &Probabilities(no_and_yes(outputs, j)), weights)
+            OfClasses(Measure { targets: self.targets.get(j..).unwrap_or_default(), ..*self })
+                .measure(&y.binary(j), &Probabilities(no_and_yes(outputs, j)), weights)
         };
         match self.name {
             MetricName::Accuracy => SubsetAccuracy.measure(y, &sets(), weights),
@@ -193,6 +205,8 @@ impl Metric for OfClasses<'_> {
 
     fn measure(&self, y: &Classes, p: &Probabilities, weights: Option<&[f64]>) -> Result<f64> {
         let decisions = || decide(&p.0, self.0.costs);
+        let flipped = self.0.targets.first().is_some_and(|target| target.first_is_positive);
+        let average = if flipped { Average::Class(0) } else { Average::Auto };
         // Log odds keep rows apart whose probabilities both round to 1.
         let scores = || Scores(p.0.map(f64::ln));
         match (self.0.name, self.0.costs) {
@@ -202,14 +216,18 @@ impl Metric for OfClasses<'_> {
             (MetricName::BalancedAccuracy, _) => {
                 BalancedAccuracy.measure(y, &decisions()?, weights)
             }
-            (MetricName::Precision, _) => Precision::default().measure(y, &decisions()?, weights),
-            (MetricName::Recall, _) => Recall::default().measure(y, &decisions()?, weights),
+            (MetricName::Precision, _) => Precision(average).measure(y, &decisions()?, weights),
+            (MetricName::Recall, _) => Recall(average).measure(y, &decisions()?, weights),
             (MetricName::Matthews, _) => MatthewsCorrelation.measure(y, &decisions()?, weights),
             (MetricName::Kappa, _) => CohenKappa.measure(y, &decisions()?, weights),
             (MetricName::CalibrationError, _) => CalibrationError.measure(y, p, weights),
-            (MetricName::F1, _) => F1::default().measure(y, &decisions()?, weights),
+            (MetricName::F1, _) => F1(average).measure(y, &decisions()?, weights),
             (MetricName::RocAuc, _) if y.n_classes() == 2 => RocAuc.measure(y, &scores(), weights),
             (MetricName::RocAuc, _) => RocAucOneVsRest.measure(y, p, weights),
+            (MetricName::AveragePrecision, _) if flipped => {
+                Ok(ThresholdCurve::of_class(y, 0, p.0.column(0).as_slice(), weights)?
+                    .average_precision())
+            }
             (MetricName::AveragePrecision, _) => AveragePrecision.measure(y, &scores(), weights),
             (MetricName::Cost, Some(costs)) => {
                 ExpectedCost(costs.clone()).measure(y, &decisions()?, weights)

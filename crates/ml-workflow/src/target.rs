@@ -51,6 +51,8 @@ impl Task {
 pub struct TargetColumn {
     name: String,
     pub(crate) classes: Option<Levels>,
+    /// Of two classes, whether the first is the one that precision and recall are about.
+    pub(crate) first_is_positive: bool,
 }
 
 impl TargetColumn {
@@ -61,7 +63,7 @@ impl TargetColumn {
             return Err(Error::Input(format!("the target {name:?} is empty in every row")));
         }
         if task == Task::Regress {
-            return Ok(Self { name, classes: None });
+            return Ok(Self { name, classes: None, first_is_positive: false });
         }
         let classes = if exact { Levels::exact(column) } else { Levels::of_labels(column)? };
         if let [only] = classes.names() {
@@ -74,7 +76,8 @@ impl TargetColumn {
             classes.names().len(),
             MOST_CLASSES,
         )?;
-        Ok(Self { name, classes: Some(classes) })
+        let first_is_positive = classes.names().len() == 2 && classes.positive(column) == 0;
+        Ok(Self { name, classes: Some(classes), first_is_positive })
     }
 
     /// The column's name.
@@ -85,6 +88,12 @@ impl TargetColumn {
     /// Its classes in sorted order, or `None` if it holds numbers.
     pub fn classes(&self) -> Option<&[String]> {
         self.classes.as_ref().map(Levels::names)
+    }
+
+    /// Of two classes, the one that precision, recall, F1 and average precision are about.
+    pub fn positive(&self) -> Option<&str> {
+        let [first, second] = self.classes()? else { return None };
+        Some(if self.first_is_positive { first } else { second })
     }
 
     /// The number or class index in each row, or NaN.

@@ -21,7 +21,7 @@ pub(crate) struct Ab {
     /// The control group [default: the one called control, baseline or old, or else the first in sorted order]
     #[arg(long, value_name = "VALUE")]
     control: Option<String>,
-    /// The outcome whose rate is compared [default: the second in sorted order]
+    /// The outcome whose rate is compared [default: yes or true, or else the rarer of two]
     #[arg(long, value_name = "VALUE")]
     success: Option<String>,
     /// The column of what was randomised, if that has several rows, as a user has visits

@@ -57,6 +57,7 @@ impl Evaluate {
             .filter(|_| model.targets().len() == 1)
             .map(|fit| &fit.confusion)
             .zip(model.targets()[0].classes());
+        let positive = confusion.and(model.targets()[0].positive());
         if json {
             let rows = |counts: &ml_workflow::nalgebra::DMatrix<f64>| -> Vec<Vec<f64>> {
                 counts.row_iter().map(|row| row.iter().copied().collect()).collect()
@@ -65,11 +66,14 @@ impl Evaluate {
                 "rows": result.rows,
                 "metrics": metrics.collect::<serde_json::Value>(),
                 "classes": confusion.map(|pair| pair.1),
+                "positive": positive,
                 "confusion": confusion.map(|pair| rows(pair.0)),
                 "warnings": warnings,
             }));
         }
-        let mut text = format!("{} rows\n\n", result.rows);
+        let about =
+            positive.map(|class| format!("; the positive class is {}", terminal::inert(class)));
+        let mut text = format!("{} rows{}\n\n", result.rows, about.unwrap_or_default());
         text += &table(
             &["metric", ">value"],
             metrics.map(|(name, value)| vec![name.to_owned(), number(value)]),

@@ -42,6 +42,9 @@ pub(crate) struct Train {
     /// What to choose by [default: log_loss for classes, rmse for numbers, cost with --costs]
     #[arg(long, value_name = "NAME")]
     metric: Option<String>,
+    /// Of two classes, the one that precision and recall are about [default: 1, yes or true, or else the rarer]
+    #[arg(long, value_name = "CLASS", allow_hyphen_values = true)]
+    positive: Option<String>,
     /// The number of folds [default: 5, or fewer where rows are few]
     #[arg(long, value_name = "K")]
     folds: Option<usize>,
@@ -130,6 +133,7 @@ impl Train {
             (self.weight.as_slice(), Trainer::weight),
             (&self.drop[..], Trainer::drop),
             (self.stratify.as_slice(), Trainer::stratify),
+            (self.positive.as_slice(), Trainer::positive),
         ] {
             trainer = names.iter().map(String::as_str).fold(trainer, setter);
         }
@@ -191,6 +195,9 @@ fn columns(training: &Training) -> String {
 
 fn verdict(training: &Training) -> String {
     let describe = |target: &TargetColumn| match target.classes() {
+        Some(_) if let Some(positive) = target.positive() => {
+            format!("{} (2 classes; positive: {})", inert(target.name()), inert(positive))
+        }
         Some(classes) => format!("{} ({} classes)", inert(target.name()), classes.len()),
         None => inert(target.name()),
     };

@@ -73,5 +73,9 @@ fn by_complexity(metric: MetricName, complexity: &Complexity) -> Markup {
         complexity.values.iter().map(|value| value.to_string().trim_end_matches(".0").to_owned());
     let x = Axis::of_labels(&format!("{} (simpler to more complex)", complexity.parameter), labels);
     let chart = chart(metric, &complexity.curve, x).with_line_at(complexity.own as f64);
-    figure("Complexity curve", &format!("{reading} The chosen one is dashed."), chart.render())
+    figure(
+        "Complexity curve",
+        &format!("{reading} The chosen {} is dashed.", complexity.parameter),
+        chart.render(),
+    )
 }

@@ -94,6 +94,25 @@ impl Levels {
         &self.0
     }
 
+    /// Of two levels, the one that stands for the event: `yes` or `true`, the opposite of `0`, `no` or
+    /// `not …`, or else the one that is rarer in `column`.
+    pub fn positive(&self, column: &Column) -> usize {
+        let polarity = |name: &String| {
+            let name = essence(name);
+            let first_word = name.split([' ', '-', '_']).next().unwrap_or_default();
+            let yes = ["yes", "y", "true", "t", "positive", "success"].contains(&name.as_str());
+            i8::from(yes)
+                - i8::from(
+                    ["0", "-1"].contains(&name.as_str())
+                        || ["no", "not", "non", "false"].contains(&first_word),
+                )
+        };
+        let codes = self.codes(column);
+        let rarity =
+            |code| std::cmp::Reverse(codes.iter().filter(|&&other| other == Some(code)).count());
+        (0..self.0.len()).max_by_key(|&code| (polarity(&self.0[code]), rarity(code))).unwrap_or(0)
+    }
+
     /// The code of one value, which in an error is called a `what`.
     pub fn code_of(&self, value: &str, what: &str) -> Result<usize> {
         self.codes(&Column::from_text(what, [value]))[0]

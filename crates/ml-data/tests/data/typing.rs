@@ -95,3 +95,19 @@ fn columns_are_found_by_name_and_read_as_at_training() -> Result<()> {
     assert!(message.contains("no column named \"code\""), "{message}");
     Ok(())
 }
+
+#[test]
+fn the_positive_level_is_the_affirmative_or_else_the_rarer() -> Result<()> {
+    for (cells, expected) in [
+        (["ok", "fraud", "ok"], "fraud"),
+        (["1", "0", "1"], "1"),
+        (["1", "2", "1"], "2"),
+        (["Yes", "Yes", "maybe"], "Yes"),
+        (["converted", "converted", "not converted"], "converted"),
+    ] {
+        let column = Column::from_text("y", cells);
+        let levels = Levels::of(&column)?;
+        assert_eq!(levels.names()[levels.positive(&column)], expected);
+    }
+    Ok(())
+}

@@ -29,7 +29,7 @@ impl Study<'_> {
             return Ok(None);
         }
         // Unlike log loss, the Brier score is not ruled by a few rows of probability 0.
-        let brier = Measure { name: MetricName::Brier, costs: None };
+        let brier = Measure::plain(MetricName::Brier);
         let measure = if brier.applies_to(data.target()) {
             brier
         } else {

@@ -16,8 +16,10 @@ const ALWAYS_TRIED: usize = 10;
 /// Beyond those, the search ends this far past the best so far.
 const PATIENCE: usize = 4;
 const MOST_CLUSTERS: usize = 50;
-/// The bound below which Kaufman and Rousseeuw (1990) see no substantial structure.
-const WEAK_SILHOUETTE: f64 = 0.25;
+/// The bound below which Kaufman and Rousseeuw (1990) call a structure weak and possibly artificial.
+const WEAK_SILHOUETTE: f64 = 0.5;
+/// A clustering that leaves more than this share in one cluster has only cut off outliers.
+const MOST_IN_ONE_CLUSTER: f64 = 0.97;
 
 pub(super) struct Choice {
     pub(super) explanation: String,
@@ -82,7 +84,7 @@ impl Explorer {
         Ok(Some(Choice {
             explanation: format!("{count}={clusters} has the {criterion}{sampled} ({})", tried.join(", ")),
             warning: (direction == Direction::Score && best < WEAK_SILHOUETTE)
-                .then(|| format!("the best silhouette is below {WEAK_SILHOUETTE}, so the clusters are not well separated")),
+                .then(|| format!("the best silhouette is below {WEAK_SILHOUETTE}, so the clusters overlap and may be artificial")),
         }))
     }
 }
@@ -96,10 +98,15 @@ fn score(
     let fitted = &predictor.models()[0];
     predictor.preparation().with_output(sample.x(), |x| {
         fitted.bic(x).unwrap_or_else(|| {
-            silhouette_score(
-                x,
-                &fitted.output(x)?.iter().map(|&cluster| cluster as i64).collect::<Vec<_>>(),
-            )
+            let clusters: Vec<_> =
+                fitted.output(x)?.iter().map(|&cluster| cluster as usize).collect();
+            let mut sizes = vec![0.0; clusters.len()];
+            clusters.iter().for_each(|&cluster| sizes[cluster] += 1.0 / clusters.len() as f64);
+            if sizes.iter().any(|&share| share > MOST_IN_ONE_CLUSTER) {
+                Ok(0.0)
+            } else {
+                silhouette_score(x, &clusters)
+            }
         })
     })
 }

@@ -124,21 +124,11 @@ impl Explorer {
     pub fn run_with(&self, table: &Table, context: &Context<'_>) -> Result<Exploration> {
         let mut candidate = Candidate { scales: self.scales, ..Candidate::new(self.algorithm()?) };
         let input = self.columns.read(table, Outcome::None(NoTarget))?;
-        let (mut choices, mut warnings) = (Vec::new(), input.warnings);
+        let (mut choices, mut warnings) =
+            (self.suit_to_table(&mut candidate.algorithm, table.nrows())?, input.warnings);
         if let Some(choice) = self.choose_cluster_count(&mut candidate, &input.data, context)? {
             choices.push(choice.explanation);
             warnings.extend(choice.warning);
-        }
-        if candidate.algorithm.has("eps") && !self.is_set("eps") && !self.is_set("min_samples") {
-            // Among many rows, a fixed count would find chance clumps in every cluster's fringe.
-            let rows = (2.0 * (table.nrows() as f64).ln() - 5.0).max(5.0) as u64;
-            candidate.algorithm.set("min_samples", &Value::Integer(rows))?;
-            choices.push(format!("min_samples={rows} follows from the number of rows"));
-        }
-        if candidate.algorithm.has("nu") && !self.is_set("nu") {
-            // The learner's own default would call half of the rows outliers.
-            candidate.algorithm.set("nu", &Value::Number(0.05))?;
-            choices.push("nu=0.05 makes about one row in twenty an outlier".to_owned());
         }
         let predictor = candidate.learn(&input.data, context)?;
         let fitted = &predictor.models()[0];
@@ -163,6 +153,30 @@ impl Explorer {
             candidate.algorithm.places_new_rows().then(|| Model::new(contents)).transpose()?;
         let findings = Findings::new(self.task, outputs);
         Ok(Exploration { findings, model, learner, columns: input.columns, choices, warnings })
+    }
+
+    /// Changes those defaults of a learner that would mislead on a table, and says why.
+    fn suit_to_table(&self, algorithm: &mut Algorithm, rows: usize) -> Result<Vec<String>> {
+        let crowd = Value::Integer((2.0 * (rows as f64).ln() - 5.0).max(5.0) as u64);
+        let (parameter, value, reason) = match algorithm.name() {
+            "dbscan" if !self.is_set("eps") => {
+                ("min_samples", crowd, "grows with the rows, to pass over chance clumps")
+            }
+            "mixture" => (
+                "reg_covar",
+                Value::Number(0.01),
+                "keeps components from collapsing onto rounded values",
+            ),
+            "one-class-svm" => {
+                ("nu", Value::Number(0.05), "makes about one row in twenty an outlier")
+            }
+            _ => return Ok(Vec::new()),
+        };
+        if self.is_set(parameter) {
+            return Ok(Vec::new());
+        }
+        algorithm.set(parameter, &value)?;
+        Ok(vec![format!("{parameter}={value} {reason}")])
     }
 
     fn is_set(&self, name: &str) -> bool {

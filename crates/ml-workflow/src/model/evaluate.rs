@@ -44,9 +44,10 @@ impl Model {
         let weights = weight.map(|name| read_weights(labelled.column(name)?)).transpose()?;
         let predictions = self.predict(&labelled)?;
         let outputs = VectorValues(predictions.outputs.clone());
-        let mut metrics = Vec::new();
+        let (usual, mut metrics) =
+            (Measure::usual(&truth, self.cost_matrix(), self.targets()), Vec::new());
         for &name in MetricName::ALL {
-            let measure = Measure { name, costs: self.0.costs.as_ref() };
+            let measure = Measure { name, ..usual };
             match measure
                 .applies_to(&truth)
                 .then(|| measure.measure(&truth, &outputs, weights.as_deref()))
@@ -56,15 +57,15 @@ impl Model {
             }
         }
         let weights = weights.unwrap_or_else(|| vec![1.0; rows.len()]);
-        let measure = Measure::usual(&truth, self.cost_matrix());
+
         let featureless = Samples::owned(DMatrix::<f64>::zeros(rows.len(), 1), truth.clone())?
             .with_weights(weights.clone())?;
         let baseline = Candidate::new(Algorithm::for_form("baseline", truth.form())?)
             .learn(&featureless, &Context::new())?;
         let (baseline, place) =
-            (measure.of_model(&baseline, &featureless)?, |row| labelled.columns()[0].place(row));
+            (usual.of_model(&baseline, &featureless)?, |row| labelled.columns()[0].place(row));
         let assessment =
-            Assessment::new(self, &truth, &outputs.0, &weights, measure.name, baseline, &place)?;
+            Assessment::new(self, &truth, &outputs.0, &weights, usual.name, baseline, &place)?;
         let (unlabelled_rows, unseen) = (table.nrows() - rows.len(), predictions.unseen().to_vec());
         Ok(Evaluation { rows: rows.len(), unlabelled_rows, metrics, assessment, unseen })
     }

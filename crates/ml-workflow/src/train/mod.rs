@@ -13,7 +13,6 @@ use ml_data::{ColumnType, Schema, Table};
 pub use options::{Effort, Trainer};
 pub use report::{CandidateReport, Training};
 
-use crate::candidate::Candidate;
 use crate::catalog::Algorithm;
 use crate::columns::Input;
 use crate::diagnose::Study;
@@ -37,14 +36,28 @@ impl Trainer {
         }
         let named =
             self.models.iter().map(|name| Algorithm::named(name)).collect::<Result<Vec<_>>>()?;
-        let targets = self.target_columns(table, &named)?;
+        let (mut targets, hint) = self.target_columns(table, &named)?;
+        self.set_positive(&mut targets)?;
         let uses_unlabelled = named.iter().flatten().any(|a| a.form() == Form::PartialClasses);
         let (rows, outcome) = read_targets(&targets, table, uses_unlabelled)?;
         let used = table.select(&rows)?;
         let Input { schema, data, columns, mut warnings } = self.columns.read(&used, outcome)?;
+        warnings.extend(hint);
+        let class_shares = class_totals(&data)?;
+        if class_shares
+            .as_ref()
+            .is_some_and(|totals| totals.iter().filter(|&&total| total > 0.0).count() < 2)
+        {
+            return Err(Error::Input(
+                "only one class has rows of weight above 0, but classification needs two"
+                    .to_owned(),
+            ));
+        }
         let costs = self.costs.as_ref().map(|costs| costs::read(costs, &targets)).transpose()?;
-        let (measure, folds) =
-            (self.measure(data.target(), costs.as_ref())?, self.folds_for(&used, &schema)?);
+        let (measure, folds) = (
+            self.measure(data.target(), costs.as_ref(), &targets)?,
+            self.folds_for(&used, &schema)?,
+        );
         let candidates = self.candidates(&data, folds)?;
         let selection = self.select(&candidates, &data, folds, measure, context)?;
 
@@ -58,6 +71,7 @@ impl Trainer {
         );
         warnings.extend(selection.warnings(&predictor.warnings()));
         let CandidateReport { model: name, params, .. } = CandidateReport::new(winner);
+        let is_set = |name| winner.algorithm.get(name).is_some_and(|value| value != Value::None);
         let model = Model::new(Contents {
             task: winner.algorithm.task(),
             name: name.to_owned(),
@@ -66,12 +80,13 @@ impl Trainer {
             } else {
                 study.importances()?
             },
-            class_shares: class_shares(winner, &data)?,
+            // Settings that reweigh the classes leave probabilities that no longer reflect the shares.
+            class_shares: class_shares.filter(|_| !is_set("class_weight") && !is_set("priors")),
             costs: costs.clone(),
             prior_shift: None,
             params,
             schema,
-            targets,
+            targets: targets.clone(),
             predictor,
         })?;
         let diagnose =
@@ -103,7 +118,29 @@ impl Trainer {
         }
     }
 
-    fn target_columns(&self, table: &Table, named: &[Vec<Algorithm>]) -> Result<Vec<TargetColumn>> {
+    fn set_positive(&self, targets: &mut [TargetColumn]) -> Result<()> {
+        let Some(class) = &self.positive else { return Ok(()) };
+        for target in targets {
+            let Some(classes) =
+                target.classes.as_ref().filter(|classes| classes.names().len() == 2)
+            else {
+                return Err(Error::parameter(
+                    "the positive class",
+                    "given",
+                    "left out unless there are two classes",
+                ));
+            };
+            target.first_is_positive = classes.code_of(class, "class")? == 0;
+        }
+        Ok(())
+    }
+
+    /// The targets, and a warning if their task was a close call.
+    fn target_columns(
+        &self,
+        table: &Table,
+        named: &[Vec<Algorithm>],
+    ) -> Result<(Vec<TargetColumn>, Option<String>)> {
         let columns = self
             .columns
             .targets
@@ -131,33 +168,37 @@ impl Trainer {
             return Err(Error::parameter("the task", task.name(), expected));
         }
         let exact = |column| declared(column) == Some(ColumnType::Category);
-        columns.iter().map(|column| TargetColumn::new(column, task, exact(column))).collect()
+        let targets = columns
+            .iter()
+            .map(|column| TargetColumn::new(column, task, exact(column)))
+            .collect::<Result<Vec<_>>>()?;
+        let numbered = targets[0].classes().filter(|classes| {
+            classes.len() > 2 && stated.is_none() && columns[0].numbers().is_ok()
+        });
+        let hint = numbered.map(|classes| format!("the target's {} whole numbers are taken as classes; if they are amounts, say so (--task regress)", classes.len()));
+        Ok((targets, hint))
     }
 
     fn measure<'a>(
         &self,
         truth: &Outcome,
         costs: Option<&'a ml_eval::CostMatrix>,
+        targets: &'a [TargetColumn],
     ) -> Result<Measure<'a>> {
-        let applies = |&name: &MetricName| Measure { name, costs }.applies_to(truth);
-        let name = self.metric.unwrap_or(Measure::usual(truth, costs).name);
+        let usual = Measure::usual(truth, costs, targets);
+        let applies = |&name: &MetricName| Measure { name, ..usual }.applies_to(truth);
+        let name = self.metric.unwrap_or(usual.name);
         if !applies(&name) {
             let fitting: Vec<_> =
                 MetricName::ALL.iter().filter(|name| applies(name)).map(|m| m.name()).collect();
             let expected = format!("one that fits this target: {}", fitting.join(", "));
             return Err(Error::parameter("the metric", name.name(), expected));
         }
-        Ok(Measure { name, costs })
+        Ok(Measure { name, ..usual })
     }
 }
 
-/// The class weights that the model's probabilities assume, unless its own settings have changed them.
-fn class_shares(winner: &Candidate, data: &Samples<'_, Outcome>) -> Result<Option<Vec<f64>>> {
-    let is_set = |name| winner.algorithm.get(name).is_some_and(|value| value != Value::None);
-    match data.target() {
-        Outcome::Classes(y) if !is_set("class_weight") && !is_set("priors") => {
-            Ok(Some(data.with_target(y.clone())?.class_totals()))
-        }
-        _ => Ok(None),
-    }
+fn class_totals(data: &Samples<'_, Outcome>) -> Result<Option<Vec<f64>>> {
+    let Outcome::Classes(y) = data.target() else { return Ok(None) };
+    Ok(Some(data.with_target(y.clone())?.class_totals()))
 }

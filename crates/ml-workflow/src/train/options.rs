@@ -42,6 +42,7 @@ pub struct Trainer {
     pub(super) metric: Option<MetricName>,
     pub(super) folds: Folds,
     pub(super) stratify: Option<String>,
+    pub(super) positive: Option<String>,
     pub(super) one_standard_error: bool,
     pub(super) calibration: Option<CalibrationMethod>,
     pub(super) diagnoses: bool,
@@ -61,6 +62,7 @@ impl Trainer {
             metric: None,
             folds: Folds { seed: DEFAULT_SEED, ..Folds::default() },
             stratify: None,
+            positive: None,
             one_standard_error: false,
             calibration: None,
             diagnoses: false,
@@ -103,6 +105,12 @@ impl Trainer {
     /// Chooses by this metric, and not by log loss, cost or RMSE.
     pub fn metric(self, metric: MetricName) -> Self {
         Self { metric: Some(metric), ..self }
+    }
+
+    /// Of two classes, names the one that precision and recall are about. It is otherwise the affirmative one
+    /// (`1`, `yes`, `true`), or else the rarer.
+    pub fn positive(self, class: &str) -> Self {
+        Self { positive: Some(class.to_owned()), ..self }
     }
 
     /// Sets the number of folds, which is otherwise 5, or fewer where rows are few.

@@ -144,3 +144,31 @@ fn a_failing_candidate_is_listed_beside_the_winner() -> Result<()> {
     assert!(slow.warnings.iter().any(|warning| warning.contains("did not converge")));
     Ok(())
 }
+
+#[test]
+fn recall_is_about_the_rare_class_unless_another_is_named() -> Result<()> {
+    let label = |row: usize| if row.is_multiple_of(10) { "fraud" } else { "ok" };
+    let table = Table::new(vec![
+        Column::from_numbers("x", (0..100).map(f64::from)),
+        Column::from_text("y", (0..100).map(label)),
+    ])?;
+    let recall = || Trainer::new("y").model("baseline").metric(MetricName::Recall);
+    assert_eq!(
+        [estimate(recall().train(&table)), estimate(recall().positive("ok").train(&table))],
+        [0.0, 1.0]
+    );
+    Ok(())
+}
+
+#[test]
+fn rows_that_were_entered_thrice_do_not_leak_but_coarse_rows_may_repeat() -> Result<()> {
+    let noise = numbers(100, ["a", "b", "y"], |_, [a, b, y]| [a, b, y.round()]);
+    let thrice = noise.select(&(0..300).map(|row| row / 3).collect::<Vec<_>>())?;
+    let nearest = Trainer::new("y").model("knn").set("n_neighbors", 1).metric(MetricName::Accuracy);
+    assert!(estimate(nearest.train(&thrice)) < 0.65);
+    let coarse = numbers(600, ["a", "b", "y"], |row, _| {
+        [row % 5.0, row % 6.0, (row % 5.0 + row % 6.0) % 2.0]
+    });
+    assert_eq!(estimate(nearest.train(&coarse)), 1.0);
+    Ok(())
+}
