@@ -18,6 +18,13 @@ pub struct Estimate {
     pub std_error: Option<f64>,
 }
 
+impl<P> CrossValidation<P> {
+    /// The score as an estimate for new data, which it is if this result was not picked from several.
+    pub fn estimate(&self) -> Estimate {
+        Estimate { value: self.score, std_error: self.std_error }
+    }
+}
+
 fn first_best(scores: impl Iterator<Item = Option<f64>>, direction: Direction) -> Option<usize> {
     let defined = scores.enumerate().filter_map(|(index, score)| Some((index, score?)));
     let best =
@@ -66,7 +73,7 @@ pub fn estimate_after_selection<M: Metric>(
     let winner = results[best_of(results, direction)?].as_ref().map_err(Error::clone)?;
     let candidates: Vec<_> = results.iter().flatten().collect();
     if candidates.len() == 1 {
-        return Ok(Estimate { value: winner.score, std_error: winner.std_error });
+        return Ok(winner.estimate());
     }
     let pool = Pool::new(&winner.fold_rows, data, &metric);
     // The noise of the mean falls with the rows, so large tables need fewer rounds.

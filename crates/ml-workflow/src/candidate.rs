@@ -88,7 +88,7 @@ impl Candidate {
         };
         let (plain, brier) =
             (Self { calibration: None, ..self.clone() }, Measure::plain(MetricName::Brier));
-        let report = cross_validate_with(&plain, data, folds.of(data)?, brier, context)?;
+        let report = cross_validate_with(&plain, data, folds, brier, context)?;
         let rows = report.fold_rows.concat();
         let weights: Vec<_> = rows.iter().map(|&row| data.weight(row)).collect();
         Calibration::fit(method, &y.select(&rows), &as_scores(report.predictions.0), Some(&weights))

@@ -1,9 +1,7 @@
 //! How the workflow divides rows for validation.
 
-use ml_core::split::{ForwardSplit, KFold, Split, Splitter};
-use ml_core::{Error, Result, Samples};
-
-use crate::outcome::Outcome;
+use ml_core::split::{ForwardSplit, KFold, LeaveOneOut, Split, Splitter};
+use ml_core::{Error, Result, Samples, Target, TargetView};
 
 const DEFAULT_FOLDS: usize = 5;
 
@@ -12,6 +10,7 @@ const DEFAULT_FOLDS: usize = 5;
 pub(crate) struct Folds {
     /// By default there are fewer where rows, groups or times are few.
     pub(crate) count: Option<usize>,
+    pub(crate) leave_one_out: bool,
     pub(crate) repeats: Option<usize>,
     pub(crate) gap: Option<f64>,
     /// The feature to stratify by, in place of the target.
@@ -19,13 +18,8 @@ pub(crate) struct Folds {
     pub(crate) seed: u64,
 }
 
-impl Folds {
-    /// The same kind of folds in their default number, for the work that goes beyond choosing a model.
-    pub(crate) fn plain(self) -> Self {
-        Self { count: None, repeats: None, ..self }
-    }
-
-    pub(crate) fn of(&self, data: &Samples<'_, Outcome>) -> Result<Vec<Split>> {
+impl Splitter for Folds {
+    fn split<T: Target>(&self, data: &Samples<'_, T>) -> Result<Vec<Split>> {
         match (data.times(), self.gap, self.repeats.or(self.column)) {
             (Some(times), _, None) => self.forward(data, times),
             (None, None, _) => self.shuffled(data),
@@ -39,8 +33,15 @@ impl Folds {
             }
         }
     }
+}
 
-    fn forward(&self, data: &Samples<'_, Outcome>, times: &[f64]) -> Result<Vec<Split>> {
+impl Folds {
+    /// The same kind of folds in their default number, for the work that goes beyond choosing a model.
+    pub(crate) fn plain(self) -> Self {
+        Self { count: None, leave_one_out: false, repeats: None, ..self }
+    }
+
+    fn forward(&self, data: &Samples<'_, impl Target>, times: &[f64]) -> Result<Vec<Split>> {
         let mut distinct = times.to_vec();
         distinct.sort_by(f64::total_cmp);
         distinct.dedup();
@@ -53,13 +54,16 @@ other => other,
 })
     }
 
-    fn shuffled(&self, data: &Samples<'_, Outcome>) -> Result<Vec<Split>> {
+    fn shuffled(&self, data: &Samples<'_, impl Target>) -> Result<Vec<Split>> {
         let mut most = data.independent_rows();
         if most < 2 {
             let message = "cross-validation needs two rows or groups; to just fit, name a model (--model, --no-cv)";
             return Err(Error::Degenerate(message.to_owned()));
         }
-        if let Outcome::Classes(y) = data.target() {
+        if self.leave_one_out {
+            return LeaveOneOut.split(data);
+        }
+        if let TargetView::Classes(y) = data.target().view() {
             let mut counts = vec![0; y.n_classes()];
             y.indices().iter().for_each(|&class| counts[class] += 1);
             counts.sort_unstable();

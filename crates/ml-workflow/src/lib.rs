@@ -59,4 +59,4 @@ pub use model::{
 pub use output::{check_writable, write_atomically};
 pub use target::TargetColumn;
 pub use task::Task;
-pub use train::{CandidateReport, Effort, Trainer, Training};
+pub use train::{CandidateReport, Effort, Search, Trainer, Training};

@@ -51,6 +51,8 @@ ml_core::choice! {
         MedianError = "median_error",
         /// The mean absolute error as a share of the true value.
         Mape = "mape",
+        /// The loss of the quantile that the parameter `quantile` is set to, or else of the median.
+        Pinball = "pinball",
         /// The share of the variance that is explained.
         R2 = "r2",
     }
@@ -69,7 +71,7 @@ impl MetricName {
         use MetricName::*;
         match self {
             LogLoss | Brier | Cost | HammingLoss | Rmse | Mse | Mae | MedianError | Mape
-            | CalibrationError => Direction::Loss,
+            | Pinball | CalibrationError => Direction::Loss,
             _ => Direction::Score,
         }
     }
@@ -77,7 +79,13 @@ impl MetricName {
     pub(crate) fn task(self) -> Task {
         if matches!(
             self,
-            Self::Rmse | Self::Mse | Self::Mae | Self::MedianError | Self::Mape | Self::R2
+            Self::Rmse
+                | Self::Mse
+                | Self::Mae
+                | Self::MedianError
+                | Self::Mape
+                | Self::Pinball
+                | Self::R2
         ) {
             Task::Regress
         } else {
@@ -94,6 +102,8 @@ pub(crate) struct Measure<'a> {
     pub(crate) costs: Option<&'a CostMatrix>,
     /// They say which classes are positive.
     pub(crate) targets: &'a [TargetColumn],
+    /// That of the pinball loss.
+    pub(crate) quantile: f64,
 }
 
 /// The class to predict from each row of probabilities.
@@ -122,13 +132,13 @@ impl<'a> Measure<'a> {
         targets: &'a [TargetColumn],
     ) -> Self {
         let [cost, log_loss, rmse] = [MetricName::Cost, MetricName::LogLoss, MetricName::Rmse]
-            .map(|name| Self { name, costs, targets });
+            .map(|name| Self { costs, targets, ..Self::plain(name) });
         [cost, log_loss].into_iter().find(|measure| measure.applies_to(truth)).unwrap_or(rmse)
     }
 
     /// A metric to which neither costs nor the positive class matter.
     pub(crate) fn plain(name: MetricName) -> Self {
-        Self { name, costs: None, targets: &[] }
+        Self { name, costs: None, targets: &[], quantile: 0.5 }
     }
 
     pub(crate) fn applies_to(&self, truth: &Outcome) -> bool {
@@ -165,6 +175,9 @@ impl<'a> Measure<'a> {
             }
             MetricName::Mape => {
                 MeanOverOutputs(MeanAbsolutePercentageError).measure(y, outputs, weights)
+            }
+            MetricName::Pinball => {
+                MeanOverOutputs(PinballLoss(self.quantile)).measure(y, outputs, weights)
             }
             MetricName::R2 => MeanOverOutputs(R2).measure(y, outputs, weights),
             _ => Err(self.inapplicable()),

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 use ml_workflow::{
     CalibrationMethod, CandidateReport, ColumnReport, ColumnRole, Direction, Effort, MetricName,
-    TargetColumn, Task, Trainer, Training, write_atomically,
+    Search, TargetColumn, Task, Trainer, Training, write_atomically,
 };
 use serde_json::json;
 
@@ -48,6 +48,18 @@ pub(crate) struct Train {
     /// The number of folds [default: 5, or fewer where rows are few]
     #[arg(long, value_name = "K")]
     folds: Option<usize>,
+    /// Validate on each row or group in turn
+    #[arg(long, conflicts_with_all = ["folds", "repeats", "stratify", "time", "no_cv"])]
+    leave_one_out: bool,
+    /// How to search: every candidate, by successive halving, or by model-based draws from one model's grid
+    #[arg(long, default_value = "exhaustive", value_parser = one_of(Search::ALL, Search::name))]
+    search: Search,
+    /// For two classes, move the decision threshold to where --metric is best
+    #[arg(long, requires = "metric", conflicts_with = "no_cv")]
+    tune_threshold: bool,
+    /// Save the mean of the winner's fold models, and not one fit to all rows
+    #[arg(long)]
+    average_folds: bool,
     /// Deal the folds this many times
     #[arg(long, value_name = "N")]
     repeats: Option<usize>,
@@ -147,11 +159,17 @@ impl Train {
         trainer = self.repeats.into_iter().fold(trainer, Trainer::repeats);
         trainer = self.gap.into_iter().fold(trainer, Trainer::gap);
         trainer = self.calibrate.into_iter().fold(trainer, Trainer::calibrate);
-        if self.one_se {
-            trainer = trainer.one_standard_error();
-        }
-        if self.report.is_some() {
-            trainer = trainer.diagnose();
+        for (is_on, switch) in [
+            (self.one_se, Trainer::one_standard_error as fn(Trainer) -> Trainer),
+            (self.leave_one_out, Trainer::leave_one_out),
+            (self.tune_threshold, Trainer::tune_threshold),
+            (self.average_folds, Trainer::average_folds),
+            (self.no_cv, Trainer::without_cross_validation),
+            (self.report.is_some(), Trainer::diagnose),
+        ] {
+            if is_on {
+                trainer = switch(trainer);
+            }
         }
         if let Some(name) = &self.metric {
             trainer = trainer.metric(MetricName::parse(name)?);
@@ -159,7 +177,7 @@ impl Train {
         if let Some(path) = &self.costs {
             trainer = trainer.costs(self.data.read_alike(path)?);
         }
-        Ok(if self.no_cv { trainer.without_cross_validation() } else { trainer })
+        Ok(trainer.search(self.search))
     }
 }
 
@@ -220,6 +238,15 @@ fn verdict(training: &Training) -> String {
         &[&format!(">{metric}"), ">std error", "model"],
         ranked(training).into_iter().map(row),
     );
+    if let Some((threshold, classes)) =
+        training.threshold.zip(training.model.targets()[0].classes())
+    {
+        text += &format!(
+            "\nThreshold: {} where its probability is above {}\n",
+            inert(&classes[1]),
+            number(threshold)
+        );
+    }
     let spread = estimate
         .std_error
         .map(|e| format!(" ± {} (standard error)", number(e)))
@@ -246,6 +273,7 @@ fn as_json(training: &Training) -> serde_json::Value {
         "estimate": training.estimate.map(|estimate| estimate.value),
         "std_error": training.estimate.and_then(|estimate| estimate.std_error),
         "folds": training.folds,
+        "threshold": training.threshold,
         "chosen": training.model.name(),
         "params": json_params(training.model.params()),
         "candidates": training.candidates.iter().map(candidate).collect::<Vec<_>>(),

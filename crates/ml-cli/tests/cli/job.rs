@@ -144,3 +144,37 @@ fn ab_compares_rates_and_means() {
         folder.json("assign visits.csv --id user --groups x,y,z")["columns"]["group"].clone();
     assert!(groups[0] == groups[1] && groups[4] == groups[5] && groups[0].is_string());
 }
+
+#[test]
+fn searches_thresholds_and_fold_ensembles_reach_the_command_line() {
+    let folder = Folder::new();
+    let train = |options: &str| folder.json(&format!("train penguins.csv -o m --target {options}"));
+    let grid = "sex --model knn --grid n_neighbors=1,2,3,5,9,15,25 --grid p=1,2,3";
+    let whole = train(grid);
+    for search in ["halving", "tpe --effort quick"] {
+        let found = train(&format!("{grid} --search {search} --report r.html"));
+        assert!(found["candidates"].as_array().unwrap().len() < 21, "{search}");
+        assert!(
+            found["estimate"].as_f64().unwrap() < 1.2 * whole["estimate"].as_f64().unwrap(),
+            "{search}"
+        );
+    }
+    assert_eq!(train("sex --model lda --leave-one-out")["folds"], 333);
+
+    let tuned = train("sex --model baseline --metric f1 --tune-threshold");
+    assert!(tuned["estimate"].as_f64() > Some(0.6) && tuned["threshold"].as_f64() > Some(0.5));
+    assert!(folder.json("evaluate m penguins.csv")["metrics"]["f1"].as_f64() > Some(0.6));
+
+    let rmse = |options: &str| {
+        train(&format!("body_mass_g --model ridge {options}"));
+        folder.json("evaluate m penguins.csv")["metrics"]["rmse"].as_f64().unwrap()
+    };
+    let (one, averaged) = (rmse(""), rmse("--average-folds"));
+    assert!(one != averaged && (one - averaged).abs() < 0.01 * one, "{one} and {averaged}");
+
+    let high = train("body_mass_g --model quantile --set quantile=0.9 --metric pinball");
+    let metrics = folder.json("evaluate m penguins.csv")["metrics"].clone();
+    let [estimate, own, mae] =
+        [&high["estimate"], &metrics["pinball"], &metrics["mae"]].map(|v| v.as_f64().unwrap());
+    assert!(own < estimate && estimate < 0.25 * mae);
+}

@@ -1,5 +1,6 @@
 //! Column importances for the winner, measured on held-out rows within a fixed budget.
 
+use ml_core::split::Splitter;
 use ml_core::{Learner, Result};
 use ml_eval::permutation_importance;
 
@@ -36,7 +37,7 @@ impl Study<'_> {
             Measure { name: MetricName::Rmse, ..brier }
         };
         let measured = || {
-            let splits = self.folds.plain().of(data)?;
+            let splits = self.folds.plain().split(data)?;
             let folds = (TRAINING_ROWS / data.nrows())
                 .min(held_out_rows / splits[0].test.len())
                 .clamp(1, splits.len());

@@ -4,7 +4,7 @@ mod assessment;
 mod complexity;
 mod importance;
 
-use ml_core::split::Split;
+use ml_core::split::{Split, Splitter};
 use ml_core::{Context, Error, Result, Samples, Target};
 use ml_data::Column;
 use ml_eval::{
@@ -79,10 +79,11 @@ impl Study<'_> {
     ) -> Result<Diagnostics> {
         let (data, context) = (self.data, self.context);
         let baseline = Candidate::new(Algorithm::for_form("baseline", data.target().form())?);
-        let splits = self.folds.of(data)?;
+        let splits = self.folds.split(data)?;
         let baseline = cross_validate_with(&baseline, data, &splits, self.measure, context)?;
         // Further repeats would show each row again.
-        let once = own.fold_rows[..own.fold_rows.len() / self.folds.repeats.unwrap_or(1)].concat();
+        let repeats = self.folds.repeats.filter(|_| !self.folds.leave_one_out).unwrap_or(1);
+        let once = own.fold_rows[..own.fold_rows.len() / repeats].concat();
         let weights: Vec<_> = once.iter().map(|&row| data.weight(row)).collect();
         let (truth, outputs) =
             (data.target().select(&once), own.predictions.0.rows(0, once.len()).into_owned());
@@ -97,7 +98,7 @@ impl Study<'_> {
             &place,
         )?;
 
-        let mut splits = self.folds.plain().of(data)?;
+        let mut splits = self.folds.plain().split(data)?;
         splits.drain(..splits.len().saturating_sub(CURVE_FOLDS));
         let importances = model
             .importances()

@@ -144,6 +144,7 @@ impl Explorer {
             schema: input.schema,
             targets: Vec::new(),
             costs: None,
+            further_members: Vec::new(),
             class_shares: None,
             prior_shift: None,
             importances: None,

@@ -68,9 +68,12 @@ fn equation(form: &LinearForm, row: usize, columns: &[PreparedColumn], output: &
 }
 
 impl Model {
-    /// The model's linear functions, or none if it is not linear. Two classes have one, which scores the
+    /// The model's linear functions, or none if it is not one linear model. Two classes have one, which scores the
     /// second against the first.
     pub fn equations(&self) -> Vec<Equation> {
+        if !self.0.further_members.is_empty() {
+            return Vec::new();
+        }
         let predictor = &self.0.predictor;
         let columns = predictor.preparation().columns(self.columns());
         let outputs: Vec<&str> = match self.targets() {

@@ -1,6 +1,7 @@
 //! Measuring a trained model on a labelled table.
 
 use ml_core::nalgebra::DMatrix;
+use ml_core::settings::Parameter;
 use ml_core::{Context, Error, Learner, Result, Samples};
 use ml_data::Table;
 use ml_eval::{Metric, VectorValues};
@@ -46,6 +47,12 @@ impl Model {
         let outputs = VectorValues(predictions.outputs.clone());
         let (usual, mut metrics) =
             (Measure::usual(&truth, self.cost_matrix(), self.targets()), Vec::new());
+        let quantile = self
+            .params()
+            .iter()
+            .find(|param| param.0 == "quantile")
+            .and_then(|param| f64::from_value(&param.1));
+        let usual = Measure { quantile: quantile.unwrap_or(usual.quantile), ..usual };
         for &name in MetricName::ALL {
             let measure = Measure { name, ..usual };
             match measure

@@ -43,6 +43,8 @@ pub(crate) struct Contents {
     pub(crate) prior_shift: Option<Vec<f64>>,
     pub(crate) importances: Option<Importances>,
     pub(crate) predictor: Predictor,
+    /// Other folds' predictors, whose outputs are averaged with the first's.
+    pub(crate) further_members: Vec<Predictor>,
 }
 
 /// How much worse the model does on held-out rows when one column is shuffled.
@@ -64,9 +66,12 @@ impl Model {
             importances.iter().all(|i| i.values.len() == width),
             "an importance is missing",
         )?;
+        let is_alike = |member: &Predictor| {
+            member.n_outputs() == outputs && member.models().iter().all(Fitted::places_new_rows)
+        };
         check::saved(
-            predictor.models().iter().all(Fitted::places_new_rows),
-            "the model cannot place new rows",
+            contents.further_members.iter().chain([predictor]).all(is_alike),
+            "a member does not fit the model",
         )?;
         let counts: Vec<_> =
             targets.iter().map(|target| target.classes().map(<[_]>::len)).collect();
@@ -159,6 +164,10 @@ impl Model {
     pub fn predict(&self, table: &Table) -> Result<Predictions<'_>> {
         let encoded = self.0.schema.encode(table)?;
         let mut outputs = self.0.predictor.vectors((&encoded.x).into())?;
+        for member in &self.0.further_members {
+            outputs += member.vectors((&encoded.x).into())?;
+        }
+        outputs /= (1 + self.0.further_members.len()) as f64;
         if let Some((before, now)) = self.0.class_shares.as_ref().zip(self.0.prior_shift.as_ref()) {
             outputs = adjust_priors(Probabilities(outputs), before, now)?.0;
         }

@@ -1,16 +1,19 @@
 //! The main job: read the columns, compare candidates, estimate the error, fit the winner.
 
+mod adaptive;
 mod costs;
 
 mod options;
 mod portfolio;
 mod report;
 mod selection;
+mod threshold;
 
 use ml_core::{Context, Error, Learner, Model as _, Result, Samples};
 use ml_data::{ColumnType, Schema, Table};
+use ml_eval::FoldEnsemble;
 
-pub use options::{Effort, Trainer};
+pub use options::{Effort, Search, Trainer};
 pub use report::{CandidateReport, Training};
 
 use crate::catalog::Algorithm;
@@ -59,11 +62,15 @@ impl Trainer {
             self.folds_for(&used, &schema)?,
         );
         let candidates = self.candidates(&data, folds)?;
-        let selection = self.select(&candidates, &data, folds, measure, context)?;
+        let (winner, selection) = self.select(&candidates, &data, folds, measure, context)?;
 
-        let winner = &candidates[selection.chosen];
+        let winner = &winner;
         let study = Study { winner, data: &data, folds, measure, context };
-        let predictor = winner.learn(&data, context)?;
+        let mut members = match self.averages_folds {
+            true => FoldEnsemble::new(winner, folds).learn(&data, context)?.members().to_vec(),
+            false => vec![winner.learn(&data, context)?],
+        };
+        let predictor = members.remove(0);
         let unlabelled_rows = table.nrows() - rows.len();
         warnings.extend(
             (unlabelled_rows > 0)
@@ -75,14 +82,15 @@ impl Trainer {
         let model = Model::new(Contents {
             task: winner.algorithm.task(),
             name: name.to_owned(),
-            importances: if predictor.models()[0].linear_form().is_some() {
+            importances: if predictor.models()[0].linear_form().is_some() && members.is_empty() {
                 None
             } else {
                 study.importances()?
             },
             // Settings that reweigh the classes leave probabilities that no longer reflect the shares.
             class_shares: class_shares.filter(|_| !is_set("class_weight") && !is_set("priors")),
-            costs: costs.clone(),
+            costs: selection.threshold.map(threshold::as_costs).transpose()?.or(costs.clone()),
+            further_members: members,
             prior_shift: None,
             params,
             schema,
@@ -98,6 +106,7 @@ impl Trainer {
             folds: selection.own().map(|own| own.fold_rows.len()),
             candidates: selection.reports,
             chosen: selection.chosen,
+            threshold: selection.threshold,
             estimate: selection.estimate,
             model,
             unlabelled_rows,
@@ -185,7 +194,16 @@ impl Trainer {
         costs: Option<&'a ml_eval::CostMatrix>,
         targets: &'a [TargetColumn],
     ) -> Result<Measure<'a>> {
-        let usual = Measure::usual(truth, costs, targets);
+        let quantile = match self
+            .axes
+            .iter()
+            .rfind(|axis| axis.0.eq_ignore_ascii_case("quantile"))
+            .map(|axis| &axis.1[..])
+        {
+            Some(&[Value::Number(quantile)]) => quantile,
+            _ => 0.5,
+        };
+        let usual = Measure { quantile, ..Measure::usual(truth, costs, targets) };
         let applies = |&name: &MetricName| Measure { name, ..usual }.applies_to(truth);
         let name = self.metric.unwrap_or(usual.name);
         if !applies(&name) {

@@ -21,6 +21,19 @@ ml_core::choice! {
     }
 }
 
+ml_core::choice! {
+    /// How candidates are searched.
+    pub enum Search {
+        /// Each on all folds.
+        Exhaustive = "exhaustive",
+        /// By successive halving, with an estimate from nested cross-validation.
+        Halving = "halving",
+        /// By 16, 30 or 60 draws from one model's grid, according to the effort, guided by a tree-structured
+        /// Parzen estimator. The estimate comes from nested cross-validation.
+        TreeParzen = "tpe",
+    }
+}
+
 /// The settings of a training run: the library form of `ml train`.
 ///
 /// ```
@@ -43,7 +56,10 @@ pub struct Trainer {
     pub(super) folds: Folds,
     pub(super) stratify: Option<String>,
     pub(super) positive: Option<String>,
+    pub(super) search: Search,
     pub(super) one_standard_error: bool,
+    pub(super) tunes_threshold: bool,
+    pub(super) averages_folds: bool,
     pub(super) calibration: Option<CalibrationMethod>,
     pub(super) diagnoses: bool,
     pub(super) cross_validate: bool,
@@ -63,7 +79,10 @@ impl Trainer {
             folds: Folds { seed: DEFAULT_SEED, ..Folds::default() },
             stratify: None,
             positive: None,
+            search: Search::Exhaustive,
             one_standard_error: false,
+            tunes_threshold: false,
+            averages_folds: false,
             calibration: None,
             diagnoses: false,
             cross_validate: true,
@@ -136,6 +155,27 @@ impl Trainer {
     /// Takes the earliest candidate within one standard error of the best. Simpler models are listed first.
     pub fn one_standard_error(self) -> Self {
         Self { one_standard_error: true, ..self }
+    }
+
+    /// Sets how candidates are searched.
+    pub fn search(self, search: Search) -> Self {
+        Self { search, ..self }
+    }
+
+    /// Validates on each row or group in turn. It has no effect with a [time](Self::time) column.
+    pub fn leave_one_out(self) -> Self {
+        Self { folds: Folds { leave_one_out: true, ..self.folds }, ..self }
+    }
+
+    /// For two classes, moves the winner's threshold to where the metric is best. The model keeps it as
+    /// the equivalent [costs](crate::Model::costs).
+    pub fn tune_threshold(self) -> Self {
+        Self { tunes_threshold: true, ..self }
+    }
+
+    /// Makes the model the mean of the winner's fold models, and not one fit to all rows.
+    pub fn average_folds(self) -> Self {
+        Self { averages_folds: true, ..self }
     }
 
     /// Recalibrates every candidate's probabilities on inner folds.

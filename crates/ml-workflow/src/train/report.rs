@@ -30,6 +30,8 @@ pub struct Training {
     pub candidates: Vec<CandidateReport>,
     /// The index of the winner among the candidates.
     pub chosen: usize,
+    /// The probability of the second class above which it is predicted, if that was tuned.
+    pub threshold: Option<f64>,
     /// The metric to expect on new data, corrected for the choice among candidates.
     pub estimate: Option<Estimate>,
     /// A closer look at the winner, if it was [asked for](crate::Trainer::diagnose).

@@ -6,7 +6,9 @@ use ml_eval::{
     within_one_standard_error,
 };
 
-use super::{CandidateReport, Trainer};
+use super::adaptive::Adaptive;
+use super::threshold::{at_each_threshold, thresholds};
+use super::{CandidateReport, Search, Trainer};
 use crate::candidate::Candidate;
 use crate::folds::Folds;
 use crate::metric::Measure;
@@ -20,10 +22,36 @@ pub(super) struct Selection {
     pub(super) reports: Vec<CandidateReport>,
     /// One for each candidate, or none without cross-validation.
     results: Vec<Result<Validation>>,
+    /// The cross-validation of a whole search, in place of `results`.
+    nested: Option<Validation>,
+    /// The probability of the second class above which it is predicted, if that was tuned.
+    pub(super) threshold: Option<f64>,
 }
 
 impl Trainer {
     pub(super) fn select(
+        &self,
+        candidates: &[Candidate],
+        data: &Samples<'_, Outcome>,
+        folds: Folds,
+        measure: Measure<'_>,
+        context: &Context<'_>,
+    ) -> Result<(Candidate, Selection)> {
+        let adaptive = Adaptive { trainer: self, data, folds, measure, context };
+        match self.search {
+            Search::Exhaustive => self
+                .compare_all(candidates, data, folds, measure, context)
+                .map(|s| (candidates[s.chosen].clone(), s)),
+            other if self.one_standard_error || self.tunes_threshold || !self.cross_validate => {
+                let expected = "exhaustive with the one-standard-error rule, a tuned threshold or no cross-validation";
+                Err(Error::parameter("the search", other.name(), expected))
+            }
+            Search::Halving => adaptive.halving(candidates),
+            Search::TreeParzen => adaptive.tree_parzen(candidates),
+        }
+    }
+
+    fn compare_all(
         &self,
         candidates: &[Candidate],
         data: &Samples<'_, Outcome>,
@@ -41,12 +69,17 @@ impl Trainer {
                     expected,
                 ));
             }
-            return Ok(Selection { chosen: 0, estimate: None, reports, results: Vec::new() });
+            return Ok(Selection {
+                chosen: 0,
+                estimate: None,
+                reports,
+                results: Vec::new(),
+                nested: None,
+                threshold: None,
+            });
         }
-        let (results, direction) = (
-            compare(candidates, data, folds.of(data)?, measure, context)?,
-            measure.name.direction(),
-        );
+        let (mut results, direction) =
+            (compare(candidates, data, folds, measure, context)?, measure.name.direction());
         let choose = if self.one_standard_error { within_one_standard_error } else { best_of };
         let chosen = choose(&results, direction)?;
         for (report, result) in reports.iter_mut().zip(&results) {
@@ -57,21 +90,47 @@ impl Trainer {
                 Err(error) => report.failure = Some(error.to_string()),
             }
         }
+        let mut threshold = None;
+        if let (true, Ok(own)) = (self.tunes_threshold, &results[chosen]) {
+            let moved = at_each_threshold(own, data, measure)?;
+            threshold = Some(thresholds()[best_of(&moved, direction)?]);
+            results.extend(moved);
+        }
         let mut estimate = estimate_after_selection(&results, data, measure, folds.seed)?;
         // A simpler candidate than the best is not to be credited with the best one's score.
-        if let Some(own) =
-            reports[chosen].score.filter(|&own| direction.prefers(estimate.value, own))
+        if let Some(own) = reports[chosen]
+            .score
+            .filter(|&own| threshold.is_none() && direction.prefers(estimate.value, own))
         {
             estimate.value = own;
         }
-        Ok(Selection { chosen, estimate: Some(estimate), reports, results })
+        results.truncate(candidates.len());
+        Ok(Selection {
+            chosen,
+            estimate: Some(estimate),
+            reports,
+            results,
+            nested: None,
+            threshold,
+        })
     }
 }
 
 impl Selection {
+    pub(super) fn nested(reports: Vec<CandidateReport>, chosen: usize, nested: Validation) -> Self {
+        Self {
+            chosen,
+            estimate: Some(nested.estimate()),
+            reports,
+            results: Vec::new(),
+            nested: Some(nested),
+            threshold: None,
+        }
+    }
+
     /// The winner's cross-validation, if there was one.
     pub(super) fn own(&self) -> Option<&Validation> {
-        self.results.get(self.chosen)?.as_ref().ok()
+        self.nested.as_ref().or_else(|| self.results.get(self.chosen)?.as_ref().ok())
     }
 
     /// The best candidate of another model than the winner's and the baseline.
@@ -91,7 +150,12 @@ impl Selection {
             let of_folds = match self.results.get(index) {
                 Some(Ok(result)) => result.warnings.clone(),
                 Some(Err(error)) => vec![Warning::Note(format!("failed: {error}"))],
-                None => Vec::new(),
+                None => self
+                    .nested
+                    .iter()
+                    .filter(|_| index == self.chosen)
+                    .flat_map(|nested| nested.warnings.clone())
+                    .collect(),
             };
             let of_final_fit = final_fit.iter().filter(|_| index == self.chosen).cloned();
             let all = Warning::distinct(of_final_fit.chain(of_folds));

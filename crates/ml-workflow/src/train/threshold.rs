@@ -1,0 +1,56 @@
+//! Choosing the winner's decision threshold from its out-of-fold probabilities.
+
+use ml_core::nalgebra::{self, dmatrix};
+use ml_core::{Error, Result, Samples, Target};
+use ml_eval::{CostMatrix, CrossValidation, Metric, Probabilities, VectorValues, adjust_priors};
+
+use crate::MetricName;
+use crate::metric::Measure;
+use crate::outcome::Outcome;
+
+/// One half, which wins ties, and then even steps in the log odds out to 0.7% and 99.3%.
+pub(super) fn thresholds() -> Vec<f64> {
+    let steps = (1..=20).flat_map(|step| [-step, step]);
+    [0].into_iter()
+        .chain(steps)
+        .map(|step| ml_core::scores::sigmoid(f64::from(step) / 4.0))
+        .collect()
+}
+
+/// The costs under which the second class is predicted where its probability is above `threshold`.
+pub(super) fn as_costs(threshold: f64) -> Result<CostMatrix> {
+    CostMatrix::new(dmatrix![0.0, threshold; 1.0 - threshold, 0.0])
+}
+
+/// The validation at each of the [`thresholds`]. Each is one more candidate, so that the estimate allows for
+/// this choice too.
+pub(super) fn at_each_threshold(
+    own: &CrossValidation<VectorValues>,
+    data: &Samples<'_, Outcome>,
+    measure: Measure<'_>,
+) -> Result<Vec<Result<CrossValidation<VectorValues>>>> {
+    use MetricName::*;
+    let judges_decisions = matches!(
+        measure.name,
+        Accuracy | BalancedAccuracy | Precision | Recall | F1 | Matthews | Kappa
+    );
+    if !judges_decisions
+        || measure.costs.is_some()
+        || !matches!(data.target(), Outcome::Classes(y) if y.n_classes() == 2)
+    {
+        let expected =
+            "used on two classes, without costs, and with a metric of decisions such as f1";
+        return Err(Error::parameter("tuning the threshold", "asked for", expected));
+    }
+    let rows = own.fold_rows.concat();
+    let (truth, weights): (_, Vec<_>) =
+        (data.target().select(&rows), rows.iter().map(|&row| data.weight(row)).collect());
+    let shifted = |threshold: f64| {
+        let mut moved = own.clone();
+        let original = Probabilities(own.predictions.0.clone());
+        moved.predictions.0 = adjust_priors(original, &[1.0; 2], &[threshold, 1.0 - threshold])?.0;
+        moved.score = measure.measure(&truth, &moved.predictions, Some(&weights))?;
+        Ok(moved)
+    };
+    Ok(thresholds().into_iter().map(shifted).collect())
+}
