@@ -23,6 +23,7 @@ mod read;
 mod schema;
 mod steps;
 mod table;
+mod text;
 
 pub use ml_core::{nalgebra, prelude};
 #[cfg(feature = "csv")]
@@ -31,3 +32,4 @@ pub use schema::{ColumnType, Encoded, Field, Levels, Schema};
 pub use steps::*;
 pub use table::date::date_text;
 pub use table::{Column, DecimalMark, Table};
+pub use text::{CountVectorizer, HashingVectorizer, Terms, Vocabulary};

@@ -58,7 +58,7 @@ fn grid(mut cells: Vec<(f64, f64)>, kind: ColumnKind, points: usize) -> Vec<f64>
     cells.sort_by(|a, b| a.0.total_cmp(&b.0));
     let total = |run: &[(f64, f64)]| (run[0].0, run.iter().map(|cell| cell.1).sum::<f64>());
     let mut distinct: Vec<_> = cells.chunk_by(|a, b| a.0 == b.0).map(total).collect();
-    let mut values: Vec<f64> = if kind == ColumnKind::Number && distinct.len() > points {
+    let mut values: Vec<f64> = if !kind.is_category() && distinct.len() > points {
         let share = |point: usize| 0.02 + 0.96 * point as f64 / (points - 1) as f64;
         (0..points).filter_map(|point| quantile(&mut distinct, share(point))).collect()
     } else {

@@ -4,9 +4,7 @@
 mod columns;
 mod counts;
 
-use ml_core::{
-    Abilities, Classes, ColumnKind, Context, Learner, Result, Samples, ScaleInvariance, check,
-};
+use ml_core::{Abilities, Classes, Context, Learner, Result, Samples, ScaleInvariance, check};
 
 pub use columns::NaiveBayesModel;
 pub use counts::CountModel;
@@ -112,7 +110,7 @@ naive_bayes! {
     }
     abilities: Abilities::new().categories(true).scale_invariance(ScaleInvariance::PerColumn),
     fit: |settings, data| -> NaiveBayesModel {
-        let is_category = |column| data.kinds().get(column) != ColumnKind::Number;
+        let is_category = |column| data.kinds().get(column).is_category();
         Columns::fit(data, settings.var_smoothing, settings.alpha, is_category)
     }
 }

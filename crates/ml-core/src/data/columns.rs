@@ -16,6 +16,25 @@ pub enum ColumnKind {
         /// How many codes there are.
         levels: u32,
     },
+    /// Days since 1970, with the time of day as the fraction. Learners take it as a number.
+    Date,
+    /// How often one term occurs in a text. Learners take it as a number.
+    Term {
+        /// Which of the row's texts; the terms of one text share it.
+        text: u32,
+    },
+}
+
+impl ColumnKind {
+    /// Whether the values are codes without order. All other kinds are quantities.
+    pub fn is_category(self) -> bool {
+        matches!(self, Self::Category { .. })
+    }
+
+    /// Whether the values count a term of a text.
+    pub fn is_term(self) -> bool {
+        matches!(self, Self::Term { .. })
+    }
 }
 
 /// The kind of each column of a feature matrix. Clones are cheap, and plain numbers cost no memory.
@@ -54,7 +73,7 @@ impl ColumnKinds {
 
     /// The first column that holds categories.
     pub fn first_category(&self) -> Option<usize> {
-        self.kinds.as_ref()?.iter().position(|kind| *kind != ColumnKind::Number)
+        self.kinds.as_ref()?.iter().position(|kind| kind.is_category())
     }
 }
 

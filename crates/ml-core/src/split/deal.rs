@@ -158,8 +158,8 @@ fn column_strata<T: Target>(data: &Samples<'_, T>, column: usize) -> Result<Vec<
         });
     }
     let strata = match data.kinds().get(column) {
-        ColumnKind::Number => rank_bins(&cells),
         ColumnKind::Category { .. } => cells.iter().map(|&code| code as usize).collect(),
+        _ => rank_bins(&cells),
     };
     Ok(strata
         .iter()

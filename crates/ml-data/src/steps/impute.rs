@@ -49,8 +49,7 @@ ml_core::settings! {
 
 impl SimpleImputer {
     fn fill(&self, kind: ColumnKind, pairs: &mut [(f64, f64)]) -> f64 {
-        match if kind == ColumnKind::Number { self.strategy } else { ImputeStrategy::MostFrequent }
-        {
+        match if kind.is_category() { ImputeStrategy::MostFrequent } else { self.strategy } {
             ImputeStrategy::Mean => Moments::of(pairs.iter().copied()).mean,
             ImputeStrategy::Median => quantile(pairs, 0.5).unwrap_or(0.0),
             ImputeStrategy::MostFrequent => {

@@ -2,8 +2,8 @@
 
 use ml_core::statistics::map_columns;
 use ml_core::{
-    Abilities, ColumnKind, ColumnKinds, Context, Error, Features, Model, OwnedFeatures, Result,
-    Samples, ScaleInvariance, Step, Target, Transformer, check,
+    Abilities, ColumnKinds, Context, Error, Features, Model, OwnedFeatures, Result, Samples,
+    ScaleInvariance, Step, Target, Transformer, check,
 };
 use serde::{Deserialize, Serialize};
 
@@ -79,7 +79,7 @@ impl Step for OneHotEncoder {
         check::at_least("max_categories", self.max_categories.unwrap_or(1), 1)?;
         data.check("OneHotEncoder", &columnwise::any_input())?;
         let model = OneHotModel::new(map_columns(data.x(), data.weights(), |column, pairs| {
-            (data.kinds().get(column) != ColumnKind::Number).then(|| self.encoding(pairs))
+            data.kinds().get(column).is_category().then(|| self.encoding(pairs))
         }));
         let added = model.outputs.len().saturating_sub(data.ncols());
         check::limit("without max_categories, the number of added columns", added, MOST_COLUMNS)?;

@@ -47,7 +47,7 @@ impl Step for StandardScaler {
         data.check("StandardScaler", &columnwise::any_input())?;
         refuse_centring_sparse(data.x(), self.with_mean)?;
         let column = |(moments, kind): (Moments, ColumnKind)| {
-            let is_number = kind == ColumnKind::Number;
+            let is_number = !kind.is_category();
             let varies = moments.deviation > ROUNDING * moments.mean.abs();
             Scaling {
                 kind,

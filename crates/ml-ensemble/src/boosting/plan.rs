@@ -1,6 +1,6 @@
 //! The course of a fit: bin, find the number of rounds, boost.
 
-use ml_core::{Abilities, ColumnKind, Context, Error, Result, Samples, Target, check};
+use ml_core::{Abilities, Context, Error, Result, Samples, Target, check};
 use ml_tree::MaxFeatures;
 use ml_tree::engine::{
     self, Binned, Encoded, GradientGrower, GradientRules, GradientTree, RowWeights, TreeSum,
@@ -120,7 +120,7 @@ impl Plan<'_> {
             match constraint {
                 Monotonic::Free => Ok(0),
                 _ if width > 1 => refuse("0 when there are over two classes"),
-                _ if data.kinds().get(column) != ColumnKind::Number => refuse("0 for categories"),
+                _ if data.kinds().get(column).is_category() => refuse("0 for categories"),
                 Monotonic::Increasing => Ok(1),
                 Monotonic::Decreasing => Ok(-1),
             }

@@ -1,8 +1,7 @@
 //! Replacing feature values by ranks or bins, once for a whole fit.
 
 use ml_core::{
-    ColumnKind, ColumnKinds, Context, Float, Matrix, Result, Samples, Target, check, sparse_row,
-    with_matrix,
+    ColumnKinds, Context, Float, Matrix, Result, Samples, Target, check, sparse_row, with_matrix,
 };
 use rayon::prelude::*;
 
@@ -78,7 +77,7 @@ impl Encoder<'_> {
                 let (rows, values) = sparse_row(by_column, column);
                 rows.iter().zip(values).for_each(|(&row, &value)| keep(row, value));
             }
-            Ok(self.column(cells, self.kinds.get(column) != ColumnKind::Number))
+            Ok(self.column(cells, self.kinds.get(column).is_category()))
         };
         let columns = (0..x.ncols()).into_par_iter().with_min_len(CELLS_PER_TASK / x.nrows() + 1);
         columns.map_init(Cells::default, encode).collect()
