@@ -12,6 +12,12 @@ pub trait Transformer: Model {
     /// The kind of each output column.
     fn output_kinds(&self) -> ColumnKinds;
 
+    /// The name of each output column, given one for each input column. By default they are
+    /// `component_1`, `component_2` and so on.
+    fn output_names(&self, _input: &[String]) -> Vec<String> {
+        (1..=self.output_kinds().len()).map(|number| format!("component_{number}")).collect()
+    }
+
     /// The transformed rows.
     fn apply(&self, x: Features<'_>) -> Result<OwnedFeatures>;
 
@@ -153,6 +159,10 @@ impl<S: Transformer, M: Model> Delegate for PipelineModel<S, M> {
 impl<S: Transformer, M: Transformer> Transformer for PipelineModel<S, M> {
     fn output_kinds(&self) -> ColumnKinds {
         self.model.output_kinds()
+    }
+
+    fn output_names(&self, input: &[String]) -> Vec<String> {
+        self.model.output_names(&self.step.output_names(input))
     }
 
     fn apply(&self, x: Features<'_>) -> Result<OwnedFeatures> {

@@ -67,3 +67,9 @@ pub fn sigmoid(x: f64) -> f64 {
 pub fn softplus(x: f64) -> f64 {
     x.max(0.0) + (-x.abs()).exp().ln_1p()
 }
+
+/// How far a typical change in each column moves the scores of a linear model: the length of that
+/// column's `coefficients` (outputs × features) times its spread.
+pub fn linear_importances(coefficients: &DMatrix<f64>, spreads: &[f64]) -> Vec<f64> {
+    coefficients.column_iter().zip(spreads).map(|(own, &spread)| (own * spread).norm()).collect()
+}

@@ -18,9 +18,11 @@
 //! # Ok::<(), Error>(())
 //! ```
 
+pub mod generate;
 #[cfg(feature = "csv")]
 mod read;
 mod schema;
+mod select;
 mod steps;
 mod table;
 mod text;
@@ -29,6 +31,7 @@ pub use ml_core::{nalgebra, prelude};
 #[cfg(feature = "csv")]
 pub use read::CsvReader;
 pub use schema::{ColumnType, Encoded, Field, Levels, Schema};
+pub use select::*;
 pub use steps::*;
 pub use table::date::date_text;
 pub use table::{Column, DecimalMark, Table};

@@ -135,6 +135,12 @@ impl Model for PoissonModel {
     }
 }
 
+impl ml_core::Importances for PoissonModel {
+    fn importances(&self, spreads: &[f64]) -> Vec<f64> {
+        ml_core::scores::linear_importances(self.coefficients(), spreads)
+    }
+}
+
 impl Regressor for PoissonModel {
     fn values(&self, x: Features<'_>) -> Result<Vec<f64>> {
         let means: Vec<f64> = self.log_mean.values(x)?.into_iter().map(f64::exp).collect();

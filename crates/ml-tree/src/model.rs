@@ -96,6 +96,12 @@ impl<T> Model for DecisionTreeModel<T> {
     }
 }
 
+impl<T> ml_core::Importances for DecisionTreeModel<T> {
+    fn importances(&self, _: &[f64]) -> Vec<f64> {
+        self.feature_importances().to_vec()
+    }
+}
+
 impl Regressor for DecisionTreeModel<Numbers> {
     fn values(&self, x: Features<'_>) -> Result<Vec<f64>> {
         self.tree.sums(x)

@@ -35,6 +35,24 @@ pub enum TargetView<'a> {
     None,
 }
 
+impl TargetView<'_> {
+    /// The target as columns of numbers, if every row has one. Two classes give one column of 0 and 1,
+    /// and more give one each.
+    pub fn to_columns(self) -> Option<DMatrix<f64>> {
+        match self {
+            Self::Numbers(y) => Some(Vectors::from(y).0),
+            Self::Vectors(y) => Some(y.0.clone()),
+            Self::ClassSets(y) => Some(y.to_vectors().0),
+            Self::Classes(y) => {
+                let first = usize::from(y.n_classes == 2);
+                let has = |row: usize, column| f64::from(y.indices[row] == first + column);
+                Some(DMatrix::from_fn(y.indices.len(), y.n_classes - first, has))
+            }
+            Self::PartialClasses(_) | Self::None => None,
+        }
+    }
+}
+
 /// One finite number a row: regression.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Numbers(Vec<f64>);

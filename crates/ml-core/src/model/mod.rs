@@ -181,3 +181,10 @@ pub trait OutlierDetector: Model {
         Ok(self.unusualness(x.into())?.into_iter().map(|score| score > self.threshold()).collect())
     }
 }
+
+/// A model that says how much it relies on each column, so that columns can be selected by it.
+pub trait Importances: Model {
+    /// One value of at least 0 for each column, which does not depend on the columns' units. `spreads`
+    /// are the standard deviations of the columns that the model was fitted on.
+    fn importances(&self, spreads: &[f64]) -> Vec<f64>;
+}

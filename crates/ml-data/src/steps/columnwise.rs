@@ -3,22 +3,22 @@
 use ml_core::nalgebra::DMatrix;
 use ml_core::nalgebra_sparse::CsrMatrix;
 use ml_core::{
-    Abilities, Dense, Error, Features, Float, Matrix, OwnedFeatures, Result, check, sparse_row,
-    with_matrix,
+    Abilities, ColumnKind, Dense, Error, Features, Float, Matrix, OwnedFeatures, Result, check,
+    sparse_row, with_matrix,
 };
 use rayon::prelude::*;
 
 /// The most cells in a dense output that is wider than its input: 16 GB of `f64`.
-const MOST_EXPANDED_CELLS: usize = 2_000_000_000;
+pub(crate) const MOST_EXPANDED_CELLS: usize = 2_000_000_000;
 const CELLS_PER_TASK: usize = 1 << 15;
 
 /// What a step takes if it passes on whatever it does not handle.
-pub(super) fn any_input() -> Abilities {
+pub(crate) fn any_input() -> Abilities {
     Abilities::new().missing_values(true).categories(true).sparse(true)
 }
 
 /// Output column j is `map(j, cell)` of the input column `sources[j]`. The input has `width` columns.
-pub(super) fn apply(
+pub(crate) fn apply(
     x: Features<'_>,
     width: usize,
     sources: &[usize],
@@ -80,8 +80,56 @@ fn sparse<F: Float>(
 }
 
 /// Each distinct value that is not NaN, in order, with its total weight.
-pub(super) fn value_weights(pairs: &mut [(f64, f64)]) -> Vec<(f64, f64)> {
+pub(crate) fn value_weights(pairs: &mut [(f64, f64)]) -> Vec<(f64, f64)> {
     pairs.sort_by(|a, b| a.0.total_cmp(&b.0));
     let runs = pairs.chunk_by(|a, b| a.0 == b.0).filter(|run| !run[0].0.is_nan());
     runs.map(|run| (run[0].0, run.iter().map(|pair| pair.1).sum())).collect()
+}
+
+/// Output column j is `map(j, cell)` of input column j.
+pub(crate) fn apply_each(
+    x: Features<'_>,
+    width: usize,
+    map: impl Fn(usize, f64) -> f64 + Sync,
+) -> Result<OwnedFeatures> {
+    apply(x, width, &(0..width).collect::<Vec<_>>(), map)
+}
+
+/// A copy of the columns `sources`, in that order. The input has `width` columns.
+pub(crate) fn pick(x: Features<'_>, width: usize, sources: &[usize]) -> Result<OwnedFeatures> {
+    apply(x, width, sources, |_, cell| cell)
+}
+
+/// The kind of a column whose quantities a step has changed.
+pub(crate) fn changed(kind: ColumnKind) -> ColumnKind {
+    if kind.is_category() { kind } else { ColumnKind::Number }
+}
+
+/// Calls `summarise`, in parallel, with the index and the stored (row, value) cells of each column.
+/// Cells that a sparse column omits are zeros.
+pub(crate) fn map_cells<T: Send>(
+    x: Features<'_>,
+    summarise: impl Fn(usize, &[(usize, f64)]) -> T + Sync,
+) -> Vec<T> {
+    let mut stored = vec![Vec::new(); x.ncols()];
+    if x.is_sparse() {
+        (0..x.nrows())
+            .for_each(|row| x.for_each_stored(row, |j, cell| stored[j].push((row, cell))));
+    }
+    let column = |(column, mut cells): (usize, Vec<(usize, f64)>)| {
+        with_matrix!(x, matrix => if let Matrix::Dense(x) = matrix {
+            cells.extend((0..x.nrows()).map(|row| (row, x.get(row, column).to_f64())));
+        });
+        summarise(column, &cells)
+    };
+    let columns = stored.into_par_iter().with_min_len(CELLS_PER_TASK.div_ceil(x.nrows().max(1)));
+    columns.enumerate().map(column).collect()
+}
+
+/// Fails for sparse `x`, whose zeros the `step` would fill in.
+pub(crate) fn refuse_sparse(step: &str, x: Features<'_>) -> Result<()> {
+    if x.is_sparse() {
+        return Err(Error::Unsupported(format!("{step} would make sparse features dense")));
+    }
+    Ok(())
 }

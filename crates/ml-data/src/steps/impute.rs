@@ -125,6 +125,11 @@ impl Transformer for ImputerModel {
         self.columns.iter().map(|column| column.kind).chain(indicators).collect()
     }
 
+    fn output_names(&self, input: &[String]) -> Vec<String> {
+        let indicators = self.indicated().into_iter().map(|j| format!("{} is missing", input[j]));
+        input.iter().cloned().chain(indicators).collect()
+    }
+
     fn apply(&self, x: Features<'_>) -> Result<OwnedFeatures> {
         let sources: Vec<_> = (0..self.columns.len()).chain(self.indicated()).collect();
         columnwise::apply(x, self.columns.len(), &sources, |j, cell| match self.columns.get(j) {

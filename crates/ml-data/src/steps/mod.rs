@@ -1,10 +1,42 @@
 //! Preprocessing steps. Each keeps the float type of its input, and sparse input stays sparse.
 
-mod columnwise;
+pub(crate) mod bins;
+mod by_column;
+mod clip;
+pub(crate) mod columnwise;
+mod date_parts;
+mod duplicates;
 mod impute;
+mod impute_neighbours;
+mod normalize;
 mod one_hot;
+mod ordinal;
+mod polynomial;
+mod power;
+mod quantiles;
+mod rowwise;
 mod scale;
+mod splines;
+mod target_encoding;
+mod tfidf;
+mod transformed_target;
 
+pub use bins::{BinStrategy, BinsModel, KBinsDiscretizer};
+pub use by_column::{Branch, ColumnTransformer, ColumnTransformerModel, Columns};
+pub use clip::{ClipperModel, OutlierClipper};
+pub use date_parts::{DatePart, DateParts, DatePartsModel};
+pub use duplicates::{DropDuplicates, first_occurrences};
 pub use impute::{ImputeStrategy, ImputerModel, SimpleImputer};
+pub use impute_neighbours::{KnnImputer, KnnImputerModel};
+pub use normalize::{Norm, Normalizer, NormalizerModel};
 pub use one_hot::{DropLevel, Indicator, OneHotEncoder, OneHotModel};
-pub use scale::{ScalerModel, StandardScaler};
+pub use ordinal::{LevelOrder, OrdinalEncoder, OrdinalModel};
+pub use polynomial::{PolynomialFeatures, PolynomialModel};
+pub use power::{PowerModel, PowerTransformer};
+pub use quantiles::{OutputDistribution, QuantileTransformer, QuantileTransformerModel};
+pub use rowwise::side_by_side;
+pub use scale::{MinMaxScaler, RobustScaler, ScalerModel, StandardScaler};
+pub use splines::{LinearSplines, SplineModel};
+pub use target_encoding::{TargetEncoder, TargetEncoderModel};
+pub use tfidf::{TfidfModel, TfidfTransformer};
+pub use transformed_target::{TargetTransform, TransformedTargetModel, TransformedTargetRegressor};

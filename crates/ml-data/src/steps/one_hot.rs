@@ -2,8 +2,8 @@
 
 use ml_core::statistics::map_columns;
 use ml_core::{
-    Abilities, ColumnKinds, Context, Error, Features, Model, OwnedFeatures, Result, Samples,
-    ScaleInvariance, Step, Target, Transformer, check,
+    Abilities, ColumnKind, ColumnKinds, Context, Error, Features, Model, OwnedFeatures, Result,
+    Samples, ScaleInvariance, Step, Target, Transformer, check,
 };
 use serde::{Deserialize, Serialize};
 
@@ -79,7 +79,10 @@ impl Step for OneHotEncoder {
         check::at_least("max_categories", self.max_categories.unwrap_or(1), 1)?;
         data.check("OneHotEncoder", &columnwise::any_input())?;
         let model = OneHotModel::new(map_columns(data.x(), data.weights(), |column, pairs| {
-            data.kinds().get(column).is_category().then(|| self.encoding(pairs))
+            match data.kinds().get(column) {
+                ColumnKind::Category { .. } => Treatment::Encode(self.encoding(pairs)),
+                other => Treatment::Pass(other),
+            }
         }));
         let added = model.outputs.len().saturating_sub(data.ncols());
         check::limit("without max_categories, the number of added columns", added, MOST_COLUMNS)?;
@@ -109,6 +112,12 @@ pub enum Indicator {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+enum Treatment {
+    Pass(ColumnKind),
+    Encode(Encoding),
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 struct Encoding {
     /// The codes that are not pooled, in order.
     common: Vec<u32>,
@@ -133,22 +142,24 @@ impl Encoding {
 
 /// A fitted [`OneHotEncoder`].
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(try_from = "Vec<Option<Encoding>>", into = "Vec<Option<Encoding>>")]
+#[serde(try_from = "Vec<Treatment>", into = "Vec<Treatment>")]
 pub struct OneHotModel {
-    encodings: Vec<Option<Encoding>>,
+    columns: Vec<Treatment>,
     outputs: Vec<(usize, Indicator)>,
 }
 
 impl OneHotModel {
-    fn new(encodings: Vec<Option<Encoding>>) -> Self {
+    fn new(columns: Vec<Treatment>) -> Self {
         let mut outputs = Vec::new();
-        for (column, encoding) in encodings.iter().enumerate() {
+        for (column, encoding) in columns.iter().enumerate() {
             match encoding {
-                Some(encoding) => outputs.extend(encoding.indicators().map(|what| (column, what))),
-                None => outputs.push((column, Indicator::Unchanged)),
+                Treatment::Encode(encoding) => {
+                    outputs.extend(encoding.indicators().map(|what| (column, what)))
+                }
+                Treatment::Pass(_) => outputs.push((column, Indicator::Unchanged)),
             }
         }
-        Self { encodings, outputs }
+        Self { columns, outputs }
     }
 
     /// The input column and meaning of each output column.
@@ -159,20 +170,34 @@ impl OneHotModel {
 
 impl Model for OneHotModel {
     fn n_features(&self) -> usize {
-        self.encodings.len()
+        self.columns.len()
     }
 }
 
 impl Transformer for OneHotModel {
     fn output_kinds(&self) -> ColumnKinds {
-        ColumnKinds::numbers(self.outputs.len())
+        let kind = |&(column, _): &(usize, Indicator)| match self.columns[column] {
+            Treatment::Pass(kind) => kind,
+            Treatment::Encode(_) => ColumnKind::Number,
+        };
+        self.outputs.iter().map(kind).collect()
+    }
+
+    fn output_names(&self, input: &[String]) -> Vec<String> {
+        let name = |&(column, indicator): &(usize, Indicator)| match indicator {
+            Indicator::Unchanged => input[column].clone(),
+            Indicator::Level(code) => format!("{}={code}", input[column]),
+            Indicator::Rare => format!("{} is rare", input[column]),
+            Indicator::Missing => format!("{} is missing", input[column]),
+        };
+        self.outputs.iter().map(name).collect()
     }
 
     fn apply(&self, x: Features<'_>) -> Result<OwnedFeatures> {
         let sources: Vec<_> = self.outputs.iter().map(|output| output.0).collect();
-        columnwise::apply(x, self.encodings.len(), &sources, |j, cell| {
+        columnwise::apply(x, self.columns.len(), &sources, |j, cell| {
             let (column, indicator) = self.outputs[j];
-            let Some(encoding) = &self.encodings[column] else { return cell };
+            let Treatment::Encode(encoding) = &self.columns[column] else { return cell };
             f64::from(match indicator {
                 Indicator::Level(code) => cell == f64::from(code),
                 Indicator::Rare => !cell.is_nan() && !encoding.is_common(cell),
@@ -182,17 +207,20 @@ impl Transformer for OneHotModel {
     }
 }
 
-impl TryFrom<Vec<Option<Encoding>>> for OneHotModel {
+impl TryFrom<Vec<Treatment>> for OneHotModel {
     type Error = Error;
-    fn try_from(encodings: Vec<Option<Encoding>>) -> Result<Self> {
-        let sorted = encodings.iter().flatten().all(|e| e.common.is_sorted_by(|a, b| a < b));
+    fn try_from(columns: Vec<Treatment>) -> Result<Self> {
+        let sorted = columns.iter().all(|column| match column {
+            Treatment::Encode(encoding) => encoding.common.is_sorted_by(|a, b| a < b),
+            Treatment::Pass(_) => true,
+        });
         check::saved(sorted, "category codes are out of order")?;
-        Ok(Self::new(encodings))
+        Ok(Self::new(columns))
     }
 }
 
-impl From<OneHotModel> for Vec<Option<Encoding>> {
+impl From<OneHotModel> for Vec<Treatment> {
     fn from(model: OneHotModel) -> Self {
-        model.encodings
+        model.columns
     }
 }

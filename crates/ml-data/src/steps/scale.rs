@@ -1,6 +1,6 @@
-//! Standardisation: (x − mean) / standard deviation, column by column.
+//! Scalers: (x − centre) / scale, column by column.
 
-use ml_core::statistics::Moments;
+use ml_core::statistics::{Moments, map_columns, quantile};
 use ml_core::{
     Abilities, ColumnKind, ColumnKinds, Context, Error, Features, Model, OwnedFeatures, Result,
     Samples, ScaleInvariance, Step, Target, Transformer, check,
@@ -32,43 +32,133 @@ ml_core::settings! {
     }
 }
 
-fn refuse_centring_sparse(x: Features<'_>, centres: bool) -> Result<()> {
-    if centres && x.is_sparse() {
-        let message = "centring would make sparse features dense; use with_mean(false)";
-        return Err(Error::Unsupported(message.to_owned()));
+ml_core::settings! {
+    /// Maps each column of numbers so that its training values run from 0 to 1.
+    ///
+    /// Missing cells and category columns pass unchanged, and a constant column becomes 0.
+    ///
+    /// ```
+    /// use ml_data::{MinMaxScaler, prelude::*};
+    ///
+    /// let scaler = MinMaxScaler::new().fit(&dmatrix![10.0; 30.0])?;
+    /// assert_eq!(scaler.transform(&dmatrix![15.0])?.to_dense(), dmatrix![0.25]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub struct MinMaxScaler {
+        /// Keep zero where it is and divide by the largest magnitude, as sparse features need.
+        keep_zero: bool = false,
     }
-    Ok(())
+}
+
+ml_core::settings! {
+    /// Gives each column of numbers median 0 and interquartile range 1, which outliers do not move.
+    ///
+    /// A column whose quartiles are equal is divided by its standard deviation; scikit-learn leaves it in
+    /// its own units. Missing cells and category columns pass unchanged.
+    ///
+    /// ```
+    /// use ml_data::{RobustScaler, prelude::*};
+    ///
+    /// let scaler = RobustScaler::new().fit(&dmatrix![1.0; 2.0; 3.0; 4.0; 900.0])?;
+    /// assert_eq!(scaler.transform(&dmatrix![5.0])?.to_dense(), dmatrix![1.0]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub struct RobustScaler {
+        /// Subtract the median. Turn this off for sparse features, which it would make dense.
+        with_centering: bool = true,
+        /// Divide by the interquartile range.
+        with_scaling: bool = true,
+    }
+}
+
+/// Fits a scaler whose `measure` gives the centre and the spread of a column.
+fn learn_scaler<T: Target>(
+    name: &str,
+    data: &Samples<'_, T>,
+    (centres, scales): (bool, bool),
+    measure: impl Fn(&mut [(f64, f64)]) -> (f64, f64) + Sync,
+) -> Result<ScalerModel> {
+    data.check(name, &columnwise::any_input())?;
+    refuse_centring_sparse(data.x(), centres)?;
+    let measures = map_columns(data.x(), data.weights(), |_, pairs| measure(pairs));
+    check::no_overflow(measures.iter().flat_map(|(centre, spread)| [centre, spread]))?;
+    let column = |((centre, spread), kind): ((f64, f64), ColumnKind)| {
+        if kind.is_category() {
+            return Scaling { kind, centre: 0.0, scale: 1.0 };
+        }
+        Scaling {
+            kind: ColumnKind::Number,
+            centre: if centres { centre } else { 0.0 },
+            scale: if scales && spread > ROUNDING * centre.abs() { spread } else { 1.0 },
+        }
+    };
+    Ok(ScalerModel { columns: measures.into_iter().zip(data.kinds().iter()).map(column).collect() })
+}
+
+fn behind_scaler(mut next: Abilities, (centres, scales): (bool, bool)) -> Abilities {
+    next.sparse &= !centres;
+    next.shift_invariant = centres || next.shift_invariant;
+    if scales {
+        next.scale_invariance = ScaleInvariance::PerColumn;
+    }
+    next
 }
 
 impl Step for StandardScaler {
     type Model = ScalerModel;
 
     fn learn<T: Target>(&self, data: &Samples<'_, T>, _: &Context<'_>) -> Result<ScalerModel> {
-        data.check("StandardScaler", &columnwise::any_input())?;
-        refuse_centring_sparse(data.x(), self.with_mean)?;
-        let column = |(moments, kind): (Moments, ColumnKind)| {
-            let is_number = !kind.is_category();
-            let varies = moments.deviation > ROUNDING * moments.mean.abs();
-            Scaling {
-                kind,
-                centre: if is_number && self.with_mean { moments.mean } else { 0.0 },
-                scale: if is_number && self.with_std && varies { moments.deviation } else { 1.0 },
-            }
-        };
-        let moments = Moments::of_columns(data.x(), data.weights())?;
-        Ok(ScalerModel {
-            columns: moments.into_iter().zip(data.kinds().iter()).map(column).collect(),
+        learn_scaler("StandardScaler", data, (self.with_mean, self.with_std), |pairs| {
+            let moments = Moments::of(pairs.iter().copied());
+            (moments.mean, moments.deviation)
         })
     }
 
-    fn abilities(&self, mut next: Abilities) -> Abilities {
-        next.sparse &= !self.with_mean;
-        next.shift_invariant |= self.with_mean;
-        if self.with_std {
-            next.scale_invariance = ScaleInvariance::PerColumn;
-        }
-        next
+    fn abilities(&self, next: Abilities) -> Abilities {
+        behind_scaler(next, (self.with_mean, self.with_std))
     }
+}
+
+impl Step for MinMaxScaler {
+    type Model = ScalerModel;
+
+    fn learn<T: Target>(&self, data: &Samples<'_, T>, _: &Context<'_>) -> Result<ScalerModel> {
+        learn_scaler("MinMaxScaler", data, (!self.keep_zero, true), |pairs| {
+            let values = || pairs.iter().map(|pair| pair.0).filter(|value| !value.is_nan());
+            let (least, most) = (values().reduce(f64::min), values().reduce(f64::max));
+            let (least, most) = least.zip(most).unwrap_or_default();
+            if self.keep_zero { (0.0, most.max(-least)) } else { (least, most - least) }
+        })
+    }
+
+    fn abilities(&self, next: Abilities) -> Abilities {
+        let shift_invariant = !self.keep_zero;
+        behind_scaler(next, (!self.keep_zero, true)).shift_invariant(shift_invariant)
+    }
+}
+
+impl Step for RobustScaler {
+    type Model = ScalerModel;
+
+    fn learn<T: Target>(&self, data: &Samples<'_, T>, _: &Context<'_>) -> Result<ScalerModel> {
+        learn_scaler("RobustScaler", data, (self.with_centering, self.with_scaling), |pairs| {
+            let [low, median, high] = [0.25, 0.5, 0.75].map(|q| quantile(pairs, q).unwrap_or(0.0));
+            let apart = high - low > ROUNDING * median.abs();
+            (median, if apart { high - low } else { Moments::of(pairs.iter().copied()).deviation })
+        })
+    }
+
+    fn abilities(&self, next: Abilities) -> Abilities {
+        behind_scaler(next, (self.with_centering, self.with_scaling))
+    }
+}
+
+fn refuse_centring_sparse(x: Features<'_>, centres: bool) -> Result<()> {
+    if centres && x.is_sparse() {
+        let message = "centring would make sparse features dense; turn it off";
+        return Err(Error::Unsupported(message.to_owned()));
+    }
+    Ok(())
 }
 
 /// A fitted scaler: (x − centre) / scale for each column.
@@ -108,10 +198,13 @@ impl Transformer for ScalerModel {
         self.columns.iter().map(|column| column.kind).collect()
     }
 
+    fn output_names(&self, input: &[String]) -> Vec<String> {
+        input.to_vec()
+    }
+
     fn apply(&self, x: Features<'_>) -> Result<OwnedFeatures> {
         refuse_centring_sparse(x, self.columns.iter().any(|column| column.centre != 0.0))?;
-        let sources: Vec<_> = (0..self.columns.len()).collect();
-        columnwise::apply(x, sources.len(), &sources, |j, cell| {
+        columnwise::apply_each(x, self.columns.len(), |j, cell| {
             (cell - self.columns[j].centre) / self.columns[j].scale
         })
     }

@@ -91,6 +91,12 @@ impl TryFrom<SavedRegressor> for BoostingRegressorModel {
 
 macro_rules! accessors {
     ($model:ident) => {
+        impl ml_core::Importances for $model {
+            fn importances(&self, _: &[f64]) -> Vec<f64> {
+                self.feature_importances().to_vec()
+            }
+        }
+
         impl $model {
             /// The number of rounds in the model. After early stopping that is the best round, where
             /// scikit-learn keeps those that followed it too.

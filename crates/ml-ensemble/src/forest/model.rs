@@ -81,6 +81,12 @@ impl<T> Model for ForestModel<T> {
     }
 }
 
+impl<T> ml_core::Importances for ForestModel<T> {
+    fn importances(&self, _: &[f64]) -> Vec<f64> {
+        self.feature_importances().to_vec()
+    }
+}
+
 impl Regressor for ForestModel<Numbers> {
     fn values(&self, x: Features<'_>) -> Result<Vec<f64>> {
         self.means(x)

@@ -30,6 +30,12 @@ pub(super) struct LogisticFit {
     pub(super) uncertainty: Uncertainty,
 }
 
+impl ml_core::Importances for LogisticModel {
+    fn importances(&self, spreads: &[f64]) -> Vec<f64> {
+        ml_core::scores::linear_importances(self.coefficients(), spreads)
+    }
+}
+
 impl LogisticModel {
     /// The coefficients, outputs × features.
     pub fn coefficients(&self) -> &DMatrix<f64> {

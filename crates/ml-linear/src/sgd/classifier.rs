@@ -235,6 +235,12 @@ struct SavedMargins {
     convergence: Option<Convergence>,
 }
 
+impl ml_core::Importances for SgdClassifierModel {
+    fn importances(&self, spreads: &[f64]) -> Vec<f64> {
+        ml_core::scores::linear_importances(self.coefficients(), spreads)
+    }
+}
+
 impl SgdClassifierModel {
     /// The coefficients, outputs × features.
     pub fn coefficients(&self) -> &DMatrix<f64> {

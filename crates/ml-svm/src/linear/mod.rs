@@ -80,6 +80,12 @@ impl Solver {
 /// The accessors that both linear models have.
 macro_rules! linear_model {
     ($model:ident, $solver:literal) => {
+        impl ml_core::Importances for $model {
+            fn importances(&self, spreads: &[f64]) -> Vec<f64> {
+                ml_core::scores::linear_importances(self.coefficients(), spreads)
+            }
+        }
+
         impl $model {
             /// The coefficients, outputs × features.
             pub fn coefficients(&self) -> &ml_core::nalgebra::DMatrix<f64> {

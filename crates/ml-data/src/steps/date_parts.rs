@@ -1,0 +1,200 @@
+//! The calendar parts of dates.
+
+use std::f64::consts::TAU;
+
+use jiff::Timestamp;
+use jiff::tz::Offset;
+use ml_core::statistics::map_columns;
+use ml_core::{
+    Abilities, ColumnKind, ColumnKinds, Context, Error, Features, Model, OwnedFeatures, Result,
+    Samples, Step, Target, Transformer, check,
+};
+use serde::{Deserialize, Serialize};
+
+use super::columnwise;
+
+const SECONDS_A_DAY: f64 = 86_400.0;
+
+ml_core::choice! {
+    /// One part of a date.
+    #[derive(Serialize, Deserialize)]
+    pub enum DatePart {
+        /// The year.
+        Year = "year",
+        /// The month, from 1.
+        Month = "month",
+        /// The day of the month, from 1.
+        Day = "day",
+        /// The day of the year, from 1.
+        DayOfYear = "day_of_year",
+        /// The day of the week, from 0 for Monday.
+        Weekday = "weekday",
+        /// The hour, from 0.
+        Hour = "hour",
+    }
+}
+
+impl DatePart {
+    /// This part of a date given as days since 1970; NaN if that is missing or beyond the year ±9999.
+    fn of(self, days: f64) -> f64 {
+        let second = (days * SECONDS_A_DAY).round();
+        let Some(moment) = Timestamp::from_second(second as i64).ok().filter(|_| !days.is_nan())
+        else {
+            return f64::NAN;
+        };
+        let time = Offset::UTC.to_datetime(moment);
+        match self {
+            Self::Year => time.year().into(),
+            Self::Month => time.month().into(),
+            Self::Day => time.day().into(),
+            Self::DayOfYear => time.day_of_year().into(),
+            Self::Weekday => time.weekday().to_monday_zero_offset().into(),
+            Self::Hour => time.hour().into(),
+        }
+    }
+
+    fn period(self) -> Option<f64> {
+        match self {
+            Self::Year => None,
+            Self::Month => Some(12.0),
+            Self::Day => Some(31.0),
+            Self::DayOfYear => Some(365.25),
+            Self::Weekday => Some(7.0),
+            Self::Hour => Some(24.0),
+        }
+    }
+}
+
+ml_core::settings! {
+    /// Appends the parts of each column of kind [`Date`](ColumnKind::Date). The dates themselves stay,
+    /// for the trend. A part that is the same in all training rows is left out.
+    ///
+    /// ```
+    /// use ml_data::{Column, DatePart, DateParts, Schema, Table, prelude::*};
+    ///
+    /// let table = Table::new(vec![Column::from_text("sold", ["2024-02-29", "2024-03-04"])])?;
+    /// let data = Schema::infer(&table)?.samples(&table)?;
+    /// let parts = DateParts::new().parts(vec![DatePart::Year, DatePart::Weekday]);
+    /// let model = parts.learn(&data, &Context::new())?;
+    /// assert_eq!(model.output_names(&["sold".into()]), ["sold", "sold weekday"]);
+    /// assert_eq!(model.transform(data.x())?.to_dense().column(1).as_slice(), [3.0, 0.0]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub struct DateParts {
+        /// The parts to append.
+        parts: Vec<DatePart> = vec![DatePart::Month, DatePart::Day, DatePart::Weekday, DatePart::Hour],
+        /// Give a sine and a cosine for each part that wraps round, as linear models and distances need.
+        cyclic: bool = false,
+    }
+}
+
+impl Step for DateParts {
+    type Model = DatePartsModel;
+
+    fn learn<T: Target>(&self, data: &Samples<'_, T>, _: &Context<'_>) -> Result<DatePartsModel> {
+        data.check("DateParts", &columnwise::any_input())?;
+        let added = map_columns(data.x(), data.weights(), |source, pairs| {
+            let varies = |part: &&DatePart| {
+                let mut values = pairs.iter().map(|pair| part.of(pair.0)).filter(|x| !x.is_nan());
+                values.next().is_some_and(|first| values.any(|value| value != first))
+            };
+            let waves = |&part: &DatePart| match part.period() {
+                Some(_) if self.cyclic => vec![(part, Wave::Sine), (part, Wave::Cosine)],
+                _ => vec![(part, Wave::Plain)],
+            };
+            let parts = self.parts.iter().filter(|_| data.kinds().get(source) == ColumnKind::Date);
+            let outputs = parts.filter(varies).flat_map(waves);
+            outputs.map(|(part, wave)| Added { source, part, wave }).collect::<Vec<_>>()
+        });
+        SavedParts { kinds: data.kinds().iter().collect(), added: added.concat() }.try_into()
+    }
+
+    fn abilities(&self, next: Abilities) -> Abilities {
+        next
+    }
+}
+
+/// A fitted [`DateParts`].
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "SavedParts", into = "SavedParts")]
+pub struct DatePartsModel(SavedParts);
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+struct SavedParts {
+    kinds: Vec<ColumnKind>,
+    added: Vec<Added>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+struct Added {
+    source: usize,
+    part: DatePart,
+    wave: Wave,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+enum Wave {
+    Plain,
+    Sine,
+    Cosine,
+}
+
+impl DatePartsModel {
+    /// The input column of each output column.
+    pub fn sources(&self) -> Vec<usize> {
+        (0..self.n_features()).chain(self.0.added.iter().map(|added| added.source)).collect()
+    }
+}
+
+impl Model for DatePartsModel {
+    fn n_features(&self) -> usize {
+        self.0.kinds.len()
+    }
+}
+
+impl Transformer for DatePartsModel {
+    fn output_kinds(&self) -> ColumnKinds {
+        self.0
+            .kinds
+            .iter()
+            .copied()
+            .chain(self.0.added.iter().map(|_| ColumnKind::Number))
+            .collect()
+    }
+
+    fn output_names(&self, input: &[String]) -> Vec<String> {
+        let name = |added: &Added| {
+            let wave = ["", " sine", " cosine"][added.wave as usize];
+            format!("{} {}{wave}", input[added.source], added.part.name())
+        };
+        input.iter().cloned().chain(self.0.added.iter().map(name)).collect()
+    }
+
+    fn apply(&self, x: Features<'_>) -> Result<OwnedFeatures> {
+        columnwise::apply(x, self.n_features(), &self.sources(), |j, cell| {
+            let Some(index) = j.checked_sub(self.n_features()) else { return cell };
+            let Added { part, wave, .. } = self.0.added[index];
+            let angle = || TAU * part.of(cell) / part.period().unwrap_or(1.0);
+            match wave {
+                Wave::Plain => part.of(cell),
+                Wave::Sine => angle().sin(),
+                Wave::Cosine => angle().cos(),
+            }
+        })
+    }
+}
+
+impl TryFrom<SavedParts> for DatePartsModel {
+    type Error = Error;
+    fn try_from(saved: SavedParts) -> Result<Self> {
+        let within = saved.added.iter().all(|added| added.source < saved.kinds.len());
+        check::saved(within, "a date part names no column")?;
+        Ok(Self(saved))
+    }
+}
+
+impl From<DatePartsModel> for SavedParts {
+    fn from(model: DatePartsModel) -> Self {
+        model.0
+    }
+}

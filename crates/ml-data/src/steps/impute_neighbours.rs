@@ -1,0 +1,194 @@
+//! Filling missing cells from the most similar rows (Troyanskaya and others, 2001).
+
+use ml_core::statistics::Moments;
+use ml_core::{
+    Abilities, ColumnKind, ColumnKinds, Context, Error, Features, Model, OwnedFeatures, Result,
+    Samples, Step, Target, Transformer, check, scores,
+};
+use serde::{Deserialize, Serialize};
+
+use super::columnwise::{self, value_weights};
+use super::rowwise;
+
+ml_core::settings! {
+    /// Fills each NaN with the mean of the nearest training rows that have that cell, or for a category
+    /// with their commonest level.
+    ///
+    /// Rows are compared by the mean squared difference of the cells that both have, each in units of its
+    /// column's standard deviation; different levels count as 1. scikit-learn uses raw units, so that
+    /// the widest column alone picks the neighbours. All rows tied at the last place share it. The model
+    /// holds the training rows, and reads them all for each row that has a missing cell.
+    ///
+    /// ```
+    /// use ml_data::{KnnImputer, prelude::*};
+    ///
+    /// let x = dmatrix![1.0, 10.0; 2.0, 20.0; 9.0, 90.0];
+    /// let model = KnnImputer::new().n_neighbors(2).fit(&x)?;
+    /// assert_eq!(model.transform(&dmatrix![1.0, f64::NAN])?.to_dense(), dmatrix![1.0, 15.0]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub struct KnnImputer {
+        /// How many rows are consulted.
+        n_neighbors: usize = 5,
+        /// Append a 0/1 column for each column that had missing cells at training.
+        add_indicator: bool = false,
+    }
+}
+
+impl Step for KnnImputer {
+    type Model = KnnImputerModel;
+
+    fn learn<T: Target>(&self, data: &Samples<'_, T>, _: &Context<'_>) -> Result<KnnImputerModel> {
+        check::at_least("n_neighbors", self.n_neighbors, 1)?;
+        data.check("KnnImputer", &columnwise::any_input().sparse(false))?;
+        let data = data.without_weightless_rows()?;
+        let mut cells = vec![0.0_f64; data.nrows() * data.ncols()];
+        data.x().copy_rows(0..data.nrows(), &mut cells);
+        let moments = Moments::of_columns(data.x(), data.weights())?;
+        let column = |(j, moments): (usize, Moments)| ImputedColumn {
+            kind: data.kinds().get(j),
+            spread: moments.deviation,
+            indicated: self.add_indicator
+                && cells[j..].iter().step_by(data.ncols()).any(|x| x.is_nan()),
+        };
+        SavedDonors {
+            columns: moments.into_iter().enumerate().map(column).collect(),
+            cells: cells.iter().map(|&cell| Some(cell).filter(|cell| !cell.is_nan())).collect(),
+            weights: (0..data.nrows()).map(|row| data.weight(row)).collect(),
+            n_neighbors: self.n_neighbors,
+        }
+        .try_into()
+    }
+
+    fn abilities(&self, mut next: Abilities) -> Abilities {
+        if self.add_indicator && next.scale_invariance == ml_core::ScaleInvariance::Uniform {
+            next.scale_invariance = ml_core::ScaleInvariance::None;
+        }
+        next.missing_values(true).sparse(false)
+    }
+}
+
+/// A fitted [`KnnImputer`].
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "SavedDonors", into = "SavedDonors")]
+pub struct KnnImputerModel(SavedDonors);
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+struct SavedDonors {
+    columns: Vec<ImputedColumn>,
+    /// The training rows, one after the other.
+    cells: Vec<Option<f64>>,
+    weights: Vec<f64>,
+    n_neighbors: usize,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+struct ImputedColumn {
+    kind: ColumnKind,
+    spread: f64,
+    indicated: bool,
+}
+
+impl SavedDonors {
+    fn indicated(&self) -> impl Iterator<Item = usize> {
+        (0..self.columns.len()).filter(|&column| self.columns[column].indicated)
+    }
+
+    /// Infinite if the rows have no cell in common.
+    fn distance(&self, row: &[(usize, f64)], donor: &[Option<f64>]) -> f64 {
+        let (mut sum, mut shared) = (0.0, 0.0);
+        for ((&(_, own), other), column) in row.iter().zip(donor).zip(&self.columns) {
+            if let Some(other) = other.filter(|_| !own.is_nan() && column.spread > 0.0) {
+                let difference = if column.kind.is_category() {
+                    f64::from(own != other)
+                } else {
+                    (own - other) / column.spread
+                };
+                (sum, shared) = (sum + difference * difference, shared + 1.0);
+            }
+        }
+        if shared > 0.0 { sum / shared } else { f64::INFINITY }
+    }
+
+    /// `nearest` holds each training row's distance and index, in order.
+    fn fill(&self, column: usize, nearest: &[(f64, usize)]) -> f64 {
+        let (mut room, mut votes) = (self.n_neighbors as f64, Vec::new());
+        // Equal distances may differ by rounding, which must not decide between the rows.
+        for tied in nearest.chunk_by(|a, b| b.0 <= a.0 * (1.0 + 1e-9)) {
+            let donor = |&(_, row): &(f64, usize)| {
+                Some((self.cells[row * self.columns.len() + column]?, self.weights[row]))
+            };
+            let weight: f64 = tied.iter().filter_map(donor).map(|vote| vote.1).sum();
+            let share = (room / weight).min(1.0);
+            votes.extend(tied.iter().filter_map(donor).map(|(value, own)| (value, own * share)));
+            room -= weight;
+            if room <= 0.0 {
+                break;
+            }
+        }
+        if !self.columns[column].kind.is_category() {
+            return Moments::of(votes.iter().copied()).mean;
+        }
+        let levels = value_weights(&mut votes);
+        levels.get(scores::argmax(levels.iter().map(|level| level.1))).map_or(0.0, |level| level.0)
+    }
+}
+
+impl Model for KnnImputerModel {
+    fn n_features(&self) -> usize {
+        self.0.columns.len()
+    }
+}
+
+impl Transformer for KnnImputerModel {
+    fn output_kinds(&self) -> ColumnKinds {
+        let indicators = self.0.indicated().map(|_| ColumnKind::Number);
+        self.0.columns.iter().map(|column| column.kind).chain(indicators).collect()
+    }
+
+    fn output_names(&self, input: &[String]) -> Vec<String> {
+        let indicators = self.0.indicated().map(|column| format!("{} is missing", input[column]));
+        input.iter().cloned().chain(indicators).collect()
+    }
+
+    fn apply(&self, x: Features<'_>) -> Result<OwnedFeatures> {
+        columnwise::refuse_sparse("KnnImputer", x)?;
+        let (donors, width) = (&self.0, self.n_features());
+        rowwise::apply(x, width, width + donors.indicated().count(), |row, output| {
+            output.extend_from_slice(row);
+            if row.iter().any(|cell| cell.1.is_nan()) {
+                let distances = donors.cells.chunks(width).map(|donor| donors.distance(row, donor));
+                let mut nearest: Vec<_> = distances.zip(0..).collect();
+                nearest.sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
+                let missing = output.iter_mut().filter(|cell| cell.1.is_nan());
+                missing.for_each(|cell| cell.1 = donors.fill(cell.0, &nearest));
+            }
+            output.extend((width..).zip(donors.indicated().map(|j| f64::from(row[j].1.is_nan()))));
+        })
+    }
+}
+
+impl TryFrom<SavedDonors> for KnnImputerModel {
+    type Error = Error;
+    fn try_from(saved: SavedDonors) -> Result<Self> {
+        let cells = saved.weights.len().checked_mul(saved.columns.len());
+        check::saved(
+            cells == Some(saved.cells.len()) && !saved.cells.is_empty(),
+            "the imputer's rows are cut short",
+        )?;
+        let finite = saved.cells.iter().flatten().all(|cell| cell.is_finite());
+        let weighted =
+            saved.weights.iter().all(|&w| w > 0.0) && saved.weights.iter().sum::<f64>().is_finite();
+        check::saved(
+            finite && weighted && saved.n_neighbors > 0,
+            "the imputer's rows are not numbers",
+        )?;
+        Ok(Self(saved))
+    }
+}
+
+impl From<KnnImputerModel> for SavedDonors {
+    fn from(model: KnnImputerModel) -> Self {
+        model.0
+    }
+}

@@ -1,0 +1,99 @@
+//! Scaling each row to length 1.
+
+use ml_core::{
+    Abilities, ColumnKinds, Context, Features, Model, OwnedFeatures, Result, Samples,
+    ScaleInvariance, Step, Target, Transformer,
+};
+use serde::{Deserialize, Serialize};
+
+use super::{columnwise, rowwise};
+
+ml_core::choice! {
+    /// How the length of a row is measured.
+    #[derive(Serialize, Deserialize)]
+    pub enum Norm {
+        /// The sum of the magnitudes.
+        L1 = "l1",
+        /// The Euclidean length.
+        L2 = "l2",
+        /// The largest magnitude.
+        Max = "max",
+    }
+}
+
+impl Norm {
+    /// Divides the values by their length. NaN stays, and so do values that are all zero.
+    pub(super) fn normalise(self, cells: &mut [(usize, f64)]) {
+        let largest = cells.iter().fold(0.0, |largest, cell| cell.1.abs().max(largest));
+        if largest == 0.0 || largest == f64::INFINITY {
+            return;
+        }
+        // In units of the largest, squares cannot overflow.
+        let shares = cells.iter().map(|cell| cell.1.abs() / largest).filter(|x| !x.is_nan());
+        let length = match self {
+            Self::L1 => shares.sum(),
+            Self::L2 => shares.map(|share| share * share).sum::<f64>().sqrt(),
+            Self::Max => 1.0,
+        };
+        cells.iter_mut().for_each(|cell| cell.1 = cell.1 / largest / length);
+    }
+}
+
+ml_core::settings! {
+    /// Divides each row by its length. Missing cells stay missing, and a row of zeros stays so.
+    ///
+    /// ```
+    /// use ml_data::{Normalizer, prelude::*};
+    ///
+    /// let x = dmatrix![3.0, 4.0];
+    /// assert_eq!(Normalizer::new().fit(&x)?.transform(&x)?.to_dense(), dmatrix![0.6, 0.8]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub struct Normalizer {
+        /// How length is measured.
+        norm: Norm = Norm::L2,
+    }
+}
+
+impl Step for Normalizer {
+    type Model = NormalizerModel;
+
+    fn learn<T: Target>(&self, data: &Samples<'_, T>, _: &Context<'_>) -> Result<NormalizerModel> {
+        data.check("Normalizer", &columnwise::any_input().categories(false))?;
+        Ok(NormalizerModel { norm: self.norm, n_features: data.ncols() as u32 })
+    }
+
+    fn abilities(&self, next: Abilities) -> Abilities {
+        next.categories(false).shift_invariant(false).scale_invariance(ScaleInvariance::Uniform)
+    }
+}
+
+/// A fitted [`Normalizer`].
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct NormalizerModel {
+    norm: Norm,
+    n_features: u32,
+}
+
+impl Model for NormalizerModel {
+    fn n_features(&self) -> usize {
+        self.n_features as usize
+    }
+}
+
+impl Transformer for NormalizerModel {
+    fn output_kinds(&self) -> ColumnKinds {
+        ColumnKinds::numbers(self.n_features())
+    }
+
+    fn output_names(&self, input: &[String]) -> Vec<String> {
+        input.to_vec()
+    }
+
+    fn apply(&self, x: Features<'_>) -> Result<OwnedFeatures> {
+        rowwise::apply(x, self.n_features(), self.n_features(), |row, output| {
+            output.extend_from_slice(row);
+            self.norm.normalise(output);
+        })
+    }
+}

@@ -1,0 +1,165 @@
+//! Term frequency times inverse document frequency.
+
+use ml_core::{
+    Abilities, ColumnKind, ColumnKinds, Context, Error, Features, Model, OwnedFeatures, Result,
+    Samples, ScaleInvariance, Step, Target, Transformer, check,
+};
+use serde::{Deserialize, Serialize};
+
+use super::{Norm, columnwise, rowwise};
+
+ml_core::settings! {
+    /// Weighs each count by ln((1 + rows) / (1 + rows with the term)) + 1, and gives each text length 1.
+    ///
+    /// It works on the columns of kind [`Term`](ColumnKind::Term), each text by itself, and passes the
+    /// others. If no column has that kind, all are counts of one text. Terms that the training rows lack
+    /// are dropped, so the result is that of a vocabulary learned from those rows alone.
+    ///
+    /// ```
+    /// use ml_data::{CountVectorizer, TfidfTransformer, prelude::*};
+    ///
+    /// let texts = ["red fish", "blue fish"];
+    /// let counts = CountVectorizer::new().fit(&texts)?.counts(&texts);
+    /// let weighted = TfidfTransformer::new().fit(&counts)?.transform(&counts)?.to_dense();
+    /// assert!(weighted[(0, 2)] > weighted[(0, 1)]); // "red" says more than "fish"
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub struct TfidfTransformer {
+        /// The length that each text is given, if any.
+        norm: Option<Norm> = Some(Norm::L2),
+        /// Weigh terms by how rare they are.
+        use_idf: bool = true,
+        /// Take 1 + ln(count) in place of a count above 1.
+        sublinear_tf: bool = false,
+        /// Drop terms whose rows have less total weight than this.
+        min_df: f64 = 0.0,
+    }
+}
+
+impl Step for TfidfTransformer {
+    type Model = TfidfModel;
+
+    fn learn<T: Target>(&self, data: &Samples<'_, T>, _: &Context<'_>) -> Result<TfidfModel> {
+        check::non_negative("min_df", self.min_df)?;
+        data.check("TfidfTransformer", &columnwise::any_input())?;
+        let mut frequencies = vec![0.0; data.ncols()];
+        for row in 0..data.nrows() {
+            let weight = data.weight(row);
+            data.x()
+                .for_each_stored(row, |j, count| frequencies[j] += weight * f64::from(count > 0.0));
+        }
+        let (marked, rows) = (data.kinds().iter().any(ColumnKind::is_term), data.total_weight());
+        let output = |(source, (kind, frequency)): (usize, (ColumnKind, f64))| {
+            let kind =
+                if marked || kind.is_category() { kind } else { ColumnKind::Term { text: 0 } };
+            let idf =
+                if self.use_idf { ((1.0 + rows) / (1.0 + frequency)).ln() + 1.0 } else { 1.0 };
+            let kept = !kind.is_term() || frequency > 0.0 && frequency >= self.min_df;
+            (kept, Output { source, kind, idf })
+        };
+        let all: Vec<_> = data.kinds().iter().zip(frequencies).enumerate().map(output).collect();
+        let mut outputs: Vec<_> = all.iter().filter(|term| term.0).map(|term| term.1).collect();
+        if outputs.is_empty() {
+            // The next stage needs a column, and a fold without a common term is no fault of the user's.
+            outputs.push(Output { idf: 0.0, ..all[0].1 });
+        }
+        let (width, norm, sublinear_tf) = (data.ncols(), self.norm, self.sublinear_tf);
+        SavedTfidf { width, outputs, norm, sublinear_tf }.try_into()
+    }
+
+    fn abilities(&self, next: Abilities) -> Abilities {
+        next.shift_invariant(false).scale_invariance(ScaleInvariance::None)
+    }
+}
+
+/// A fitted [`TfidfTransformer`].
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "SavedTfidf", into = "SavedTfidf")]
+pub struct TfidfModel(SavedTfidf);
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+struct SavedTfidf {
+    width: usize,
+    outputs: Vec<Output>,
+    norm: Option<Norm>,
+    sublinear_tf: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+struct Output {
+    source: usize,
+    kind: ColumnKind,
+    idf: f64,
+}
+
+impl TfidfModel {
+    /// The input column of each output column.
+    pub fn sources(&self) -> Vec<usize> {
+        self.0.outputs.iter().map(|output| output.source).collect()
+    }
+
+    fn weigh(&self, output: &Output, count: f64) -> f64 {
+        match output.kind {
+            ColumnKind::Term { .. } if self.0.sublinear_tf && count > 1.0 => {
+                (1.0 + count.ln()) * output.idf
+            }
+            ColumnKind::Term { .. } => count * output.idf,
+            _ => count,
+        }
+    }
+}
+
+impl Model for TfidfModel {
+    fn n_features(&self) -> usize {
+        self.0.width
+    }
+}
+
+impl Transformer for TfidfModel {
+    fn output_kinds(&self) -> ColumnKinds {
+        self.0.outputs.iter().map(|output| output.kind).collect()
+    }
+
+    fn output_names(&self, input: &[String]) -> Vec<String> {
+        self.0.outputs.iter().map(|output| input[output.source].clone()).collect()
+    }
+
+    fn apply(&self, x: Features<'_>) -> Result<OwnedFeatures> {
+        let outputs = &self.0.outputs;
+        rowwise::apply(x, self.0.width, outputs.len(), |row, cells| {
+            for &(column, count) in row {
+                if let Ok(j) = outputs.binary_search_by_key(&column, |output| output.source) {
+                    cells.push((j, self.weigh(&outputs[j], count)));
+                }
+            }
+            let Some(norm) = self.0.norm else { return };
+            let text = |cell: &(usize, f64)| match outputs[cell.0].kind {
+                ColumnKind::Term { text } => Some(text),
+                _ => None,
+            };
+            cells.sort_by_key(text);
+            let texts = cells.chunk_by_mut(|a, b| text(a) == text(b));
+            texts.filter(|cells| text(&cells[0]).is_some()).for_each(|cells| norm.normalise(cells));
+            cells.sort_by_key(|cell| cell.0);
+        })
+    }
+}
+
+impl TryFrom<SavedTfidf> for TfidfModel {
+    type Error = Error;
+    fn try_from(saved: SavedTfidf) -> Result<Self> {
+        let sound = |output: &Output| output.source < saved.width && output.idf.is_finite();
+        let sorted = saved.outputs.is_sorted_by(|a, b| a.source < b.source);
+        check::saved(
+            sorted && saved.outputs.iter().all(sound),
+            "a term's column or weight is wrong",
+        )?;
+        Ok(Self(saved))
+    }
+}
+
+impl From<TfidfModel> for SavedTfidf {
+    fn from(model: TfidfModel) -> Self {
+        model.0
+    }
+}
