@@ -48,7 +48,7 @@ pub use ada_boost::{
 pub use bagging::{Bagging, BaggingClassifier, BaggingModel, BaggingRegressor};
 pub use boosting::{
     BoostingClassLoss, BoostingClassifierModel, BoostingRegressionLoss, BoostingRegressorModel,
-    HistGradientBoostingClassifier, HistGradientBoostingRegressor, Monotonic,
+    GrowPolicy, HistGradientBoostingClassifier, HistGradientBoostingRegressor, Monotonic,
 };
 pub use forest::{
     ExtraTreesClassifier, ExtraTreesRegressor, ForestModel, RandomForestClassifier,

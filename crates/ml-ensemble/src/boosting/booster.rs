@@ -1,10 +1,12 @@
 //! One run of boosting on one set of training rows, a round at a time.
 
+use std::iter::{repeat_n, repeat_with};
+
 use ml_core::parallel::reduce_chunks;
 use ml_core::random;
-use ml_core::scores::softmax;
+use ml_core::scores::{sigmoid, softmax};
 use ml_tree::engine::{GradientGrower, GradientTree, Leaf};
-use rand::RngExt;
+use rand::Rng;
 use rayon::prelude::*;
 
 use super::objective::{Kind, Objective};
@@ -12,15 +14,20 @@ use super::plan::Plan;
 use super::validation::Fold;
 
 const ROWS_PER_TASK: usize = 1 << 12;
+/// Beyond this, one tree keeps the threads busy, and several at once would only take more memory.
+const MOST_ROWS_FOR_TREES_ABREAST: usize = 200_000;
 
 pub(super) struct Booster<'a> {
     plan: &'a Plan<'a>,
     objective: &'a Objective<'a>,
-    grower: GradientGrower<'a>,
+    /// Each grows the trees of a run of classes.
+    growers: Vec<GradientGrower<'a>>,
     fold: Fold,
-    /// For all rows, row after row.
+    /// The training and held-out rows in order, each with whether it is for training.
+    rows: Vec<(u32, bool)>,
+    /// For all rows, class after class.
     scores: Vec<f64>,
-    /// Their softmax at the start of the round, if there are several.
+    /// Their softmax at the start of the round, row after row, if there are several.
     probabilities: Vec<f64>,
     pub trees: Vec<GradientTree>,
 }
@@ -29,11 +36,22 @@ impl<'a> Booster<'a> {
     pub(super) fn new(
         plan: &'a Plan<'a>,
         objective: &'a Objective<'a>,
-        grower: GradientGrower<'a>,
+        grower: impl Fn() -> GradientGrower<'a>,
         fold: Fold,
     ) -> Self {
-        let scores = objective.start.repeat(objective.targets.len());
-        Self { plan, objective, grower, fold, scores, probabilities: Vec::new(), trees: Vec::new() }
+        let (nrows, width) = (objective.targets.len(), objective.start.len());
+        let scores = objective.start.iter().flat_map(|&start| repeat_n(start, nrows)).collect();
+        let abreast =
+            if nrows <= MOST_ROWS_FOR_TREES_ABREAST { rayon::current_num_threads() } else { 1 };
+        let growers = repeat_with(grower).take(abreast.min(width)).collect();
+        let mut rows = Vec::new();
+        if plan.subsample < 1.0 {
+            rows.extend(fold.training.iter().map(|&row| (row, true)));
+            rows.extend(fold.held_out.iter().map(|&row| (row, false)));
+            rows.sort();
+        }
+        let (probabilities, trees) = (Vec::new(), Vec::new());
+        Self { plan, objective, growers, fold, rows, scores, probabilities, trees }
     }
 
     /// Adds a tree for each score.
@@ -46,35 +64,58 @@ impl<'a> Booster<'a> {
             None => [&self.fold.training, &self.fold.held_out],
         };
         let scale = objective.scale(training, &self.scores);
+        let (nrows, random_strength) = (objective.targets.len(), self.random_strength());
         if objective.kind == Kind::Softmax {
-            self.probabilities.clone_from(&self.scores);
-            let rows = self.probabilities.par_chunks_mut(width).with_min_len(ROWS_PER_TASK);
-            rows.for_each(|row| _ = softmax(row));
+            self.probabilities.resize(self.scores.len(), 0.0);
+            let rows = self.probabilities.par_chunks_mut(width).enumerate();
+            rows.with_min_len(ROWS_PER_TASK / width + 1).for_each(|(row, shares)| {
+                copy_row(&self.scores, row, shares);
+                softmax(shares);
+            });
         }
-        for class in 0..width {
-            let outputs = if width > 1 { &self.probabilities[class..] } else { &self.scores[..] };
+        let grow = |grower: &mut GradientGrower<'_>, class: usize, scores: &mut [f64]| {
+            let outputs = if width > 1 { &self.probabilities[class..] } else { &*scores };
             let derivatives =
                 |row: usize| objective.derivatives(row, class, outputs[row * width], scale);
-            let settle = |leaf: Leaf<'_>| {
-                self.plan.learning_rate * objective.step(leaf, &self.scores, scale)
-            };
-            let seed = random::task_seed(seed, 1 + class as u64);
-            self.trees.push(self.grower.grow([training, others], derivatives, settle, seed));
-            self.grower.add_to(&mut self.scores, class);
-        }
+            let settle =
+                |leaf: Leaf<'_>| self.plan.learning_rate * objective.step(leaf, scores, scale);
+            let chance = (random::task_seed(seed, 1 + class as u64), random_strength);
+            let tree = grower.grow([training, others], derivatives, settle, chance);
+            grower.add_to(scores);
+            tree
+        };
+        let run = width.div_ceil(self.growers.len());
+        let runs = self.scores.par_chunks_mut(run * nrows).zip(&mut self.growers).enumerate();
+        let grow_run = |(index, (scores, grower)): (usize, (&mut [f64], &mut _))| {
+            let classes = (index * run..).zip(scores.chunks_mut(nrows));
+            classes.map(|(class, scores)| grow(grower, class, scores)).collect::<Vec<_>>()
+        };
+        let trees: Vec<_> = runs.map(grow_run).collect();
+        self.trees.extend(trees.into_iter().flatten());
+    }
+
+    /// The strength of this round's noise.
+    fn random_strength(&self) -> f64 {
+        let rounds = self.trees.len() / self.objective.start.len();
+        let fading = self.objective.total_count.ln() - rounds as f64 * self.plan.learning_rate;
+        self.plan.random_strength * sigmoid(fading)
     }
 
     /// This round's share of the training rows, and all other rows (Knuth's selection sampling).
     fn draw(&self, seed: u64) -> [Vec<u32>; 2] {
-        let (mut generator, rows) = (random::stream(seed, 0), &self.fold.training);
-        let wanted = ((rows.len() as f64 * self.plan.subsample).round() as usize).max(1);
-        let (mut drawn, mut others) = (Vec::with_capacity(wanted), self.fold.held_out.clone());
-        for (&row, left) in rows.iter().zip((1..=rows.len() as u32).rev()) {
-            let is_drawn = (generator.random_range(0..left) as usize) < wanted - drawn.len();
-            if is_drawn { &mut drawn } else { &mut others }.push(row);
+        let (mut generator, mut left) = (random::stream(seed, 0), self.fold.training.len() as u64);
+        let wanted = ((left as f64 * self.plan.subsample).round() as usize).max(1);
+        let (mut drawn, mut others) = (vec![0; wanted + 1], vec![0; self.rows.len() - wanted + 1]);
+        let mut count = 0;
+        // Each row is written to both lists, since a branch could not be predicted.
+        for (at, &(row, is_training)) in self.rows.iter().enumerate() {
+            (drawn[count], others[at - count]) = (row, row);
+            let place = (u64::from(generator.next_u32()) * left) >> 32;
+            count += usize::from(is_training & (place < (wanted - count) as u64));
+            left -= u64::from(is_training);
         }
-        // Two runs, which this sort merges in one pass.
-        others.sort();
+        drawn.pop();
+        others.pop();
         [drawn, others]
     }
 
@@ -88,7 +129,7 @@ impl<'a> Booster<'a> {
         let sum = |range| {
             let mut scores = vec![0.0; width];
             let loss = |&(row, weight): &(u32, f64)| {
-                scores.copy_from_slice(&self.scores[row as usize * width..][..width]);
+                copy_row(&self.scores, row as usize, &mut scores);
                 weight * self.objective.loss(row as usize, &mut scores)
             };
             let part: &[(u32, f64)] = &rows[range];
@@ -96,4 +137,10 @@ impl<'a> Booster<'a> {
         };
         reduce_chunks(rows.len(), ROWS_PER_TASK, sum, |a, b| a + b)
     }
+}
+
+/// Copies one row's scores out of those that are stored class after class.
+fn copy_row(scores: &[f64], row: usize, out: &mut [f64]) {
+    let nrows = scores.len() / out.len();
+    out.iter_mut().enumerate().for_each(|(class, score)| *score = scores[class * nrows + row]);
 }

@@ -56,6 +56,19 @@ ml_core::choice! {
     }
 }
 
+ml_core::choice! {
+    /// The order in which a boosted tree is split.
+    pub enum GrowPolicy {
+        /// The leaf with the most to gain comes first, as in LightGBM and scikit-learn.
+        LeafWise = "leaf_wise",
+        /// Level by level, with one question for all leaves of a level, as in CatBoost. Such trees
+        /// overfit small tables less. They have as many levels as `max_depth` and `max_leaf_nodes`
+        /// allow (31 leaves allow 4, and 64 allow 6), up to 16. A leaf that the question would leave
+        /// with fewer than `min_samples_leaf` rows on one side stays whole for that level.
+        Symmetric = "symmetric",
+    }
+}
+
 /// Declares a booster's settings: those given, and then the common ones.
 macro_rules! boosting {
     ($(#[$meta:meta])* pub struct $name:ident { $($own:tt)* }) => {
@@ -80,8 +93,16 @@ macro_rules! boosting {
                 l2_regularization: f64 = 1.0,
                 /// The share of the rows that each round draws, without replacement.
                 subsample: f64 = 1.0,
-                /// How many features each split chooses from.
+                /// How many features each tree draws. The others cost that tree no time.
+                max_features_per_tree: MaxFeatures = MaxFeatures::All,
+                /// How many of its tree's features each split chooses from.
                 max_features: MaxFeatures = MaxFeatures::All,
+                /// Whether trees grow best leaf first, or symmetrically.
+                grow_policy: GrowPolicy = GrowPolicy::LeafWise,
+                /// The noise on the scores of splits, which keeps early trees from fitting chance.
+                /// At 1 it is as large as a useless split's score. As in CatBoost, it fades once
+                /// rounds × `learning_rate` passes the logarithm of the number of rows.
+                random_strength: f64 = 0.0,
                 /// The most bins for a number column. Each category has a bin of its own.
                 max_bins: usize = 255,
                 /// For each feature, 1 if the prediction may only rise with it, -1 if it may only fall,
@@ -119,7 +140,10 @@ macro_rules! boosting {
                     min_samples_leaf: self.min_samples_leaf,
                     l2_regularization: self.l2_regularization,
                     subsample: self.subsample,
+                    max_features_per_tree: self.max_features_per_tree,
                     max_features: self.max_features,
+                    grow_policy: self.grow_policy,
+                    random_strength: self.random_strength,
                     max_bins: self.max_bins,
                     monotonic_cst: self.monotonic_cst.as_deref(),
                     early_stopping: self.early_stopping,

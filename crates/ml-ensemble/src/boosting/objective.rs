@@ -32,6 +32,8 @@ pub(super) struct Objective<'a> {
     /// For two classes ±1, and for more the index among the present classes.
     pub targets: Vec<f64>,
     pub weights: &'a [f64],
+    /// The number of rows that the training rows stand for.
+    pub total_count: f64,
     /// The best constant scores.
     pub start: Vec<f64>,
     /// The model's score is `offset + unit × score`.
@@ -66,8 +68,9 @@ impl<'a> Objective<'a> {
             let index = present.indices().binary_search(class).unwrap_or(0) as f64;
             if kind == Kind::Softmax { index } else { 2.0 * index - 1.0 }
         };
+        let total_count = weights.total_count() as f64;
         let (targets, weights) = (classes.iter().map(target).collect(), weights.weights());
-        Ok((Self { kind, targets, weights, start, offset: 0.0, unit }, present))
+        Ok((Self { kind, targets, weights, total_count, start, offset: 0.0, unit }, present))
     }
 
     pub(super) fn of_numbers(
@@ -90,7 +93,8 @@ impl<'a> Objective<'a> {
             }
             BoostingRegressionLoss::Poisson => Kind::Poisson,
         };
-        let mut objective = Self { kind, targets, weights, start: vec![0.0], offset: 0.0, unit };
+        let (total_count, start) = (row_weights.total_count() as f64, vec![0.0]);
+        let mut objective = Self { kind, targets, weights, total_count, start, offset: 0.0, unit };
         let zeros = vec![0.0; y.len()];
         let mut pairs = objective.residuals(&rows, &zeros);
         let centre = match kind {

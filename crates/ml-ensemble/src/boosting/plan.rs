@@ -1,5 +1,6 @@
 //! The course of a fit: bin, find the number of rounds, boost.
 
+use ml_core::settings::Parameter;
 use ml_core::{Abilities, Context, Error, Result, Samples, Target, check};
 use ml_tree::MaxFeatures;
 use ml_tree::engine::{
@@ -7,16 +8,19 @@ use ml_tree::engine::{
 };
 use rayon::prelude::*;
 
-use super::Monotonic;
 use super::booster::Booster;
 use super::model::Rounds;
 use super::objective::Objective;
 use super::validation::Fold;
+use super::{GrowPolicy, Monotonic};
 
 /// Fewer rows than this say too little about the best round.
 const LEAST_ROWS_TO_STOP: u64 = 50;
 /// Beyond this, the validation rows would add too little to be worth a second fit.
 const MOST_ROWS_TO_REFIT: usize = 50_000;
+const MOST_SYMMETRIC_LEVELS: usize = 16;
+/// The most rounds that a fold takes in one turn, between reports of progress.
+const LONGEST_TURN: usize = 32;
 
 /// The settings that the classifier and the regressor share.
 pub(super) struct Plan<'a> {
@@ -27,7 +31,10 @@ pub(super) struct Plan<'a> {
     pub min_samples_leaf: Option<usize>,
     pub l2_regularization: f64,
     pub subsample: f64,
+    pub max_features_per_tree: MaxFeatures,
     pub max_features: MaxFeatures,
+    pub grow_policy: GrowPolicy,
+    pub random_strength: f64,
     pub max_bins: usize,
     pub monotonic_cst: Option<&'a [Monotonic]>,
     pub early_stopping: Option<bool>,
@@ -56,9 +63,8 @@ impl Plan<'_> {
         rayon::scope(|_| {
             let encoded = Encoded::new(data, weights, Some(self.max_bins), context)?;
             let features = Binned::new(encoded, weights, rules.min_samples_leaf);
-            let booster = |fold| {
-                Booster::new(self, objective, GradientGrower::new(&features, weights, &rules), fold)
-            };
+            let grower = || GradientGrower::new(&features, weights, &rules);
+            let booster = |fold| Booster::new(self, objective, grower, fold);
             let mut validated: Vec<_> =
                 self.folds(data, weights, width)?.into_iter().map(booster).collect();
             let (n_iter, losses) = self.choose_rounds(&mut validated, context)?;
@@ -81,12 +87,22 @@ impl Plan<'_> {
         width: usize,
     ) -> Result<GradientRules> {
         let by_size = (weights.total_count() / 16).clamp(1, 20) as usize;
-        let rules = GradientRules {
+        let per_tree = self.max_features_per_tree.of(data.ncols()).map_err(|_| {
+            let expected = "at least one feature and no more than there are, as a count or a share";
+            Error::parameter(
+                "max_features_per_tree",
+                self.max_features_per_tree.to_value(),
+                expected,
+            )
+        })?;
+        let mut rules = GradientRules {
             max_leaf_nodes: self.max_leaf_nodes.unwrap_or(usize::MAX),
             max_depth: self.max_depth.unwrap_or(usize::MAX),
             min_samples_leaf: self.min_samples_leaf.unwrap_or(by_size),
             l2_regularization: self.l2_regularization,
-            features_per_split: self.max_features.of(data.ncols())?,
+            features_per_tree: per_tree,
+            features_per_split: self.max_features.of(per_tree)?,
+            is_symmetric: self.grow_policy == GrowPolicy::Symmetric,
             trends: self.trends(data, width)?,
         };
         check::share("learning_rate", self.learning_rate)?;
@@ -99,6 +115,11 @@ impl Plan<'_> {
         check::proper_fraction("validation_fraction", self.validation_fraction)?;
         check::at_least("n_iter_no_change", self.n_iter_no_change, 1)?;
         check::non_negative("tol", self.tol)?;
+        check::non_negative("random_strength", self.random_strength)?;
+        if rules.is_symmetric {
+            let by_leaves = rules.max_leaf_nodes.ilog2() as usize;
+            rules.max_depth = rules.max_depth.min(by_leaves).min(MOST_SYMMETRIC_LEVELS);
+        }
         Ok(rules)
     }
 
@@ -155,20 +176,32 @@ impl Plan<'_> {
             return Ok((self.max_iter, Vec::new()));
         }
         let weight: f64 = boosters.iter().map(Booster::validation_weight).sum();
-        let (mut best, mut losses) = (0, Vec::<f64>::new());
-        for round in 0..self.max_iter {
-            let advance = |booster: &mut Booster<'_>| {
-                booster.advance();
-                booster.validation_loss()
-            };
-            let sums: Vec<f64> = boosters.par_iter_mut().map(advance).collect();
-            losses.push(sums.iter().sum::<f64>() / weight);
-            context.report("validation rounds", round + 1, self.max_iter)?;
-            // Not a share of the loss itself, most of which a few outliers may account for.
-            if losses[best] - losses[round] > self.tol * (losses[0] - losses[best]) {
-                best = round;
-            } else if round - best >= self.n_iter_no_change {
+        let (mut best, mut losses) = (0_usize, Vec::<f64>::new());
+        loop {
+            // These rounds are needed whatever they show. Taken in one turn, they find their fold's
+            // memory still in the cache.
+            let end = best.saturating_add(self.n_iter_no_change).saturating_add(1);
+            let turn = (end.min(self.max_iter) - losses.len()).min(LONGEST_TURN);
+            if turn == 0 {
                 break;
+            }
+            let take_turn = |booster: &mut Booster<'_>| {
+                let advance = |_| {
+                    context.check()?;
+                    booster.advance();
+                    Ok(booster.validation_loss())
+                };
+                (0..turn).map(advance).collect::<Result<Vec<f64>>>()
+            };
+            let sums = boosters.par_iter_mut().with_max_len(1).map(take_turn);
+            let sums = sums.collect::<Result<Vec<_>>>()?;
+            for (step, round) in (losses.len()..).take(turn).enumerate() {
+                losses.push(sums.iter().map(|sums| sums[step]).sum::<f64>() / weight);
+                context.report("validation rounds", round + 1, self.max_iter)?;
+                // Not a share of the loss itself, most of which a few outliers may account for.
+                if losses[best] - losses[round] > self.tol * (losses[0] - losses[best]) {
+                    best = round;
+                }
             }
         }
         Ok((best + 1, losses))

@@ -1,6 +1,6 @@
 use ml_ensemble::prelude::*;
 use ml_ensemble::{
-    BoostingClassLoss, BoostingRegressionLoss as Loss, HistGradientBoostingClassifier,
+    BoostingClassLoss, BoostingRegressionLoss as Loss, GrowPolicy, HistGradientBoostingClassifier,
     HistGradientBoostingRegressor, Monotonic,
 };
 use ml_testkit::proptest::prelude::*;
@@ -45,9 +45,9 @@ proptest! {
         let (problem, mut trends) = (problem.with_missing(), vec![Monotonic::Free; 6]);
         trends[..2].copy_from_slice(&[Monotonic::Increasing, Monotonic::Decreasing]);
         trends.truncate(problem.x.ncols());
-        for &loss in Loss::ALL {
+        for (&loss, &policy) in Loss::ALL.iter().flat_map(|l| GrowPolicy::ALL.iter().map(move |p| (l, p))) {
             let learner = regressor().loss(loss).early_stopping(false).max_iter(20);
-            let learner = learner.monotonic_cst(trends.clone());
+            let learner = learner.monotonic_cst(trends.clone()).grow_policy(policy);
             let model = learner.learn(&problem.regression(), &Context::new())?;
             let before = model.predict(&problem.queries)?;
             for (column, step) in [(0, 0.3), (0, 2.0), (1, -0.3), (1, -2.0)] {
@@ -213,5 +213,90 @@ fn what_cannot_be_done_is_refused() {
             error.as_ref().is_some_and(|error| error.to_string().starts_with(start)),
             "{error:?}"
         );
+    }
+}
+
+/// The distinct questions of each tree.
+fn questions(model: &impl serde::Serialize) -> Vec<Vec<serde_json::Value>> {
+    let saved = serde_json::to_value(model).unwrap();
+    let of_tree = |tree: &serde_json::Value| {
+        let splits = tree["nodes"].as_array().unwrap().iter().filter_map(|node| node.get("Split"));
+        let mut splits: Vec<_> = splits.cloned().collect();
+        splits.sort_by_key(ToString::to_string);
+        splits.dedup();
+        splits
+    };
+    saved["rounds"]["trees"]["trees"].as_array().unwrap().iter().map(of_tree).collect()
+}
+
+fn wavy(nrows: usize, ncols: usize) -> (DMatrix<f64>, Vec<f64>) {
+    let x = noise(nrows, ncols, 5);
+    let y = x.row_iter().map(|row| (6.0 * row[0]).sin() + row[1] * row.sum()).collect();
+    (x, y)
+}
+
+#[test]
+fn each_level_of_a_symmetric_tree_asks_the_best_question() {
+    let (mut x, y) = wavy(60, 3);
+    (0..60).step_by(7).for_each(|row| x[(row, 0)] = f64::NAN);
+    let learner = regressor().early_stopping(false).max_iter(1).learning_rate(1.0);
+    let learner = learner.grow_policy(GrowPolicy::Symmetric).l2_regularization(0.0);
+    let error = |leaves: &[usize]| {
+        let fitted = |row: usize| {
+            let same: Vec<f64> =
+                (0..60).filter(|&i| leaves[i] == leaves[row]).map(|i| y[i]).collect();
+            mean(same.into_iter())
+        };
+        root_mean_square(&(0..60).map(fitted).collect::<Vec<_>>(), &y)
+    };
+    let mut leaves = vec![0; 60];
+    for depth in 1..=3_usize {
+        let cuts = (0..3 * 60 * 2).map(|at| {
+            let (column, threshold) = (at % 3, x[(at / 3 % 60, at % 3)]);
+            let is_left = |cell: f64| if cell.is_nan() { at >= 180 } else { cell <= threshold };
+            (0..60).map(|row| 2 * leaves[row] + usize::from(is_left(x[(row, column)]))).collect()
+        });
+        let scored = cuts.map(|cut: Vec<usize>| (error(&cut), cut));
+        leaves = scored.min_by(|a, b| a.0.total_cmp(&b.0)).unwrap().1;
+        let model = learner.clone().min_samples_leaf(1).max_depth(depth).fit(&x, &y).unwrap();
+        assert!((root_mean_square(&model.predict(&x).unwrap(), &y) - error(&leaves)).abs() < 1e-9);
+        assert_eq!(questions(&model)[0].len(), depth);
+    }
+}
+
+#[test]
+fn a_tree_splits_only_on_the_features_that_it_drew() {
+    let (x, y) = wavy(500, 40);
+    let learner = regressor().early_stopping(false).max_iter(60).max_features_per_tree(3_usize);
+    let model = learner.max_features(2_usize).fit(&x, &y).unwrap();
+    for tree in questions(&model) {
+        let features = tree.iter().map(|split| split["feature"].as_u64());
+        assert!(features.collect::<std::collections::BTreeSet<_>>().len() <= 3);
+    }
+    assert!(model.feature_importances().iter().filter(|&&share| share > 0.0).count() > 30);
+}
+
+#[test]
+fn noise_varies_the_splits_with_the_seed() {
+    let (x, y) = wavy(300, 5);
+    let fit = |strength: f64, seed: u64| {
+        let learner = regressor().early_stopping(false).max_iter(5);
+        learner.random_strength(strength).seed(seed).fit(&x, &y).unwrap()
+    };
+    assert_eq!(fit(0.0, 1), fit(0.0, 2));
+    assert_eq!(fit(1.0, 1), fit(1.0, 1));
+    assert_ne!(questions(&fit(1.0, 1)), questions(&fit(1.0, 2)));
+}
+
+#[test]
+fn many_classes_give_the_same_bits_on_any_number_of_threads() {
+    let (x, y) = wavy(9000, 45);
+    let classes: Vec<i32> = y.iter().map(|y| (y / 5.0) as i32).collect();
+    for &policy in GrowPolicy::ALL {
+        let learner = classifier().max_iter(2).grow_policy(policy).random_strength(1.0);
+        let learner = learner.subsample(0.8).max_features_per_tree(0.9);
+        let fit =
+            |threads| with_threads(threads, || learner.fit(&x, &classes).unwrap().into_model());
+        assert_eq!(fit(1), fit(3));
     }
 }

@@ -28,6 +28,18 @@ fn boosted_classifiers() {
 }
 
 #[test]
+fn boosting_with_noise_and_symmetric_trees() {
+    for &policy in GrowPolicy::ALL {
+        let classifier = HistGradientBoostingClassifier::new().max_iter(12).early_stopping(false);
+        let classifier = classifier.learning_rate(0.4).grow_policy(policy).random_strength(0.5);
+        Conformance::probabilistic_classifier(&classifier.max_features_per_tree(0.8)).assert();
+    }
+    let regressor = HistGradientBoostingRegressor::new().max_iter(12).early_stopping(false);
+    Conformance::regressor(&regressor.learning_rate(0.3).grow_policy(GrowPolicy::Symmetric))
+        .assert();
+}
+
+#[test]
 fn boosted_regressors() {
     let boosting = HistGradientBoostingRegressor::new().max_iter(12).learning_rate(0.3);
     Conformance::regressor(&boosting.clone().subsample(0.7)).assert();

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::RowWeights;
 use super::bins::bin_starts;
 use super::column::{Codes, Column};
-use super::sort::{entry, key, position, sort};
+use super::sort::{entry, key, position, rough_key, rough_value, sort};
 
 /// A column is stored sparsely if at most one cell in so many is not zero.
 const SPARSE_ONE_IN: usize = 10;
@@ -49,6 +49,8 @@ struct Encoder<'a> {
 struct Cells {
     rows: Vec<u32>,
     values: Vec<f64>,
+    /// Whether single precision holds every value, so that the sorted keys tell them all.
+    is_single: bool,
     order: Vec<u64>,
     spare: Vec<u64>,
     distinct: Vec<f64>,
@@ -72,7 +74,12 @@ impl Encoder<'_> {
                 }
             };
             if let Matrix::Dense(x) = x {
-                (0..x.nrows()).for_each(|row| keep(row, x.get(row, column)));
+                let mut block = [F::ZERO; 256];
+                for start in (0..x.nrows()).step_by(block.len()) {
+                    let rows = start..x.nrows().min(start + block.len());
+                    x.copy_column(column, rows.clone(), &mut block[..rows.len()]);
+                    rows.zip(block).for_each(|(row, value)| keep(row, value));
+                }
             } else if let Some(by_column) = &by_column {
                 let (rows, values) = sparse_row(by_column, column);
                 rows.iter().zip(values).for_each(|(&row, &value)| keep(row, value));
@@ -123,14 +130,14 @@ impl Cells {
     /// Orders the cells that are not missing: by radix in single precision, then the ties exactly.
     fn sort(&mut self) {
         let values = &self.values;
-        let rough = |value: f64| {
-            let bits = (value as f32).to_bits();
-            bits ^ ((bits as i32 >> 31) as u32 | 1 << 31)
-        };
+        self.is_single = values.iter().all(|&value| value.is_nan() || value as f32 as f64 == value);
         let present = values.iter().enumerate().filter(|(_, value)| !value.is_nan());
         self.order.clear();
-        self.order.extend(present.map(|(at, &value)| entry(rough(value), at)));
+        self.order.extend(present.map(|(at, &value)| entry(rough_key(value), at)));
         sort(&mut self.order, u32::MAX, &mut self.spare);
+        if self.is_single {
+            return;
+        }
         for ties in self.order.chunk_by_mut(|&a, &b| key(a) == key(b)).filter(|run| run.len() > 1) {
             ties.sort_unstable_by(|&a, &b| values[position(a)].total_cmp(&values[position(b)]));
         }
@@ -138,7 +145,7 @@ impl Cells {
 
     /// Lists and counts the distinct values, ranks the cells, and returns the rank of zero.
     fn rank(&mut self, weights: &RowWeights) -> u32 {
-        let Self { rows, values, order, distinct, counts, ranks, .. } = self;
+        let Self { rows, values, is_single, order, distinct, counts, ranks, .. } = self;
         let row_counts = weights.counts();
         let all_once = weights.all_count_once();
         let count = |at: usize| if all_once { 1 } else { u64::from(row_counts[rows[at] as usize]) };
@@ -155,9 +162,11 @@ impl Cells {
                 distinct.push(0.0);
                 counts.push(zeros);
             }
-            for at in entries.iter().map(|&entry| position(entry)) {
-                if distinct.last() != Some(&values[at]) {
-                    distinct.push(values[at]);
+            for &entry in entries {
+                let at = position(entry);
+                let value = if *is_single { rough_value(key(entry)) } else { values[at] };
+                if distinct.last() != Some(&value) {
+                    distinct.push(value);
                     counts.push(0);
                 }
                 counts[distinct.len() - 1] += count(at);

@@ -15,6 +15,19 @@ pub(super) fn position(entry: u64) -> usize {
     entry as u32 as usize
 }
 
+/// A key in the order of `value` in single precision.
+#[inline(always)]
+pub(super) fn rough_key(value: f64) -> u32 {
+    let bits = (value as f32).to_bits();
+    bits ^ ((bits as i32 >> 31) as u32 | 1 << 31)
+}
+
+/// The single-precision value that has this [`rough_key`].
+#[inline(always)]
+pub(super) fn rough_value(key: u32) -> f64 {
+    f32::from_bits(key ^ ((!key as i32 >> 31) as u32 | 1 << 31)).into()
+}
+
 /// Sorts entries that are in order of position and whose keys are at most `largest_key`.
 pub(super) fn sort(entries: &mut Vec<u64>, largest_key: u32, spare: &mut Vec<u64>) {
     const MOST_DIGIT_BITS: u32 = 11;
@@ -46,6 +59,7 @@ pub(super) fn sort(entries: &mut Vec<u64>, largest_key: u32, spare: &mut Vec<u64
 }
 
 /// A key in the order of `gain`, which is at least 0, that ignores differences due to rounding.
+#[inline(always)]
 pub(super) fn coarse(gain: f64) -> u64 {
     (gain.max(0.0).abs().to_bits() + (1 << 27)) >> 28
 }

@@ -1,9 +1,12 @@
 //! Sums of gradients by feature and code.
 //!
 //! The sums are integers. So they are the same in any order and on any number of threads, and a
-//! node's histogram less one child's is exactly the other's.
+//! node's histogram less one child's is exactly the other's. Each slot holds the sum over its own
+//! code and all lower ones, which is the left side of a split there.
 
+use std::cell::Cell;
 use std::ops::{Add, AddAssign, Range, Sub};
+use std::sync::OnceLock;
 
 use rayon::prelude::*;
 
@@ -12,10 +15,14 @@ use crate::engine::column::{Codes, Column};
 use crate::engine::sort::lists_by_row;
 use crate::engine::{Encoded, RowWeights};
 
-/// The most features in a panel, whose sums then fit in the first-level cache.
-const PANEL_WIDTH: usize = 8;
+/// The features that one pass adds up, whose sums then fit in the first-level cache.
+const PASS_WIDTH: usize = 8;
+/// The passes over a panel. A row's codes for all of them arrive in one fetch from memory.
+const PASSES: usize = 4;
+/// The rows that are fetched together, and stay in the cache for all passes.
+const BLOCK: usize = 512;
 const BYTE_CODES: usize = 256;
-const ROWS_AHEAD: usize = 40;
+const ROWS_AHEAD: usize = 32;
 
 /// A gradient in fixed point; and a Hessian in fixed point, shifted left to make room for a count.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -54,11 +61,13 @@ impl AddAssign for Sums {
     }
 }
 
-/// Encoded features, stored by rows in groups whose histograms are built in one pass.
+/// Encoded features, stored by rows in groups whose histograms are built together.
 #[derive(Debug)]
 pub struct Binned {
     pub(super) encoded: Encoded,
-    pub(super) groups: Vec<Group>,
+    /// False for a sparse feature with too few cells to fill a leaf.
+    is_usable: Vec<bool>,
+    all: OnceLock<Vec<Group>>,
 }
 
 #[derive(Debug)]
@@ -73,41 +82,64 @@ pub(super) struct Group {
 pub(super) struct Member {
     pub feature: usize,
     pub slots: Range<usize>,
-    /// The slot of the rows that are not stored.
+    /// The code of the rows that are not stored.
     pub implied: Option<usize>,
 }
 
 #[derive(Debug)]
 enum Cells {
-    /// One byte for each row and member.
-    Panel(Vec<u8>),
+    /// For each row and pass, one byte a member.
+    Panel(Vec<[u8; PASS_WIDTH]>),
     /// The slots of each row, for sparse features and those with too many codes for a byte.
     Lists { starts: Vec<usize>, slots: Vec<u32> },
 }
 
 impl Binned {
-    /// Lays out the features for histograms, except sparse ones with too few cells to fill a leaf.
+    /// Prepares the features for trees whose leaves hold at least `min_samples_leaf` rows.
     pub fn new(encoded: Encoded, weights: &RowWeights, min_samples_leaf: usize) -> Self {
-        let (columns, nrows) = (&encoded.columns, encoded.nrows);
         let fill_a_leaf = |rows: &[u32]| {
             let counts = rows.iter().map(|&row| u64::from(weights.counts()[row as usize]));
             counts.sum::<u64>() >= min_samples_leaf as u64
         };
-        let (bytes, others): (Vec<usize>, Vec<usize>) = (0..columns.len())
-            .filter(|&feature| columns[feature].sparse_rows().is_none_or(fill_a_leaf))
-            .partition(|&feature| matches!(columns[feature].codes, Codes::Bytes(_)));
-        let width = bytes.len().div_ceil(bytes.len().div_ceil(PANEL_WIDTH).max(1)).max(1);
-        let panels = bytes.par_chunks(width).with_min_len((1 << 14) / nrows + 1);
-        let mut groups: Vec<_> = panels.map(|panel| Group::panel(panel, columns, nrows)).collect();
-        let share = others.len().div_ceil(rayon::current_num_threads()).max(PANEL_WIDTH);
-        groups.par_extend(others.par_chunks(share).map(|list| Group::lists(list, columns, nrows)));
-        Self { encoded, groups }
+        let is_usable = encoded.columns.iter().map(|c| c.sparse_rows().is_none_or(fill_a_leaf));
+        Self { is_usable: is_usable.collect(), encoded, all: OnceLock::new() }
     }
 
     /// The number of feature columns.
     pub fn ncols(&self) -> usize {
         self.encoded.columns.len()
     }
+
+    /// The groups of all features.
+    pub(super) fn all(&self) -> &[Group] {
+        if let Some(all) = self.all.get() {
+            return all;
+        }
+        // Not under the lock: a thread that waits for its share of this work may take up another
+        // task that needs the groups.
+        let all = self.groups(0..self.ncols());
+        self.all.get_or_init(|| all)
+    }
+
+    /// Lays out the given `features` alone.
+    pub(super) fn groups(&self, features: impl Iterator<Item = usize>) -> Vec<Group> {
+        let (columns, nrows) = (&self.encoded.columns, self.encoded.nrows);
+        let (bytes, others): (Vec<usize>, Vec<usize>) = features
+            .filter(|&feature| self.is_usable[feature])
+            .partition(|&feature| matches!(columns[feature].codes, Codes::Bytes(_)));
+        let passes = bytes.len().div_ceil(PASS_WIDTH).max(1);
+        let panels = bytes.chunks(passes.div_ceil(passes.div_ceil(PASSES)) * PASS_WIDTH);
+        let mut groups: Vec<_> = panels.map(|panel| Group::panel(panel, columns, nrows)).collect();
+        let share = others.len().div_ceil(rayon::current_num_threads()).max(PASSES * PASS_WIDTH);
+        groups.par_extend(others.par_chunks(share).map(|list| Group::lists(list, columns, nrows)));
+        groups
+    }
+}
+
+/// The sums of one `code` in the slots of a feature.
+#[inline(always)]
+pub(super) fn of_code(slots: &[Sums], code: usize) -> Sums {
+    slots[code] - code.checked_sub(1).map_or_else(Sums::default, |lower| slots[lower])
 }
 
 fn for_each_stored(column: &Column, mut visit: impl FnMut(usize, u32)) {
@@ -122,30 +154,40 @@ fn for_each_stored(column: &Column, mut visit: impl FnMut(usize, u32)) {
     }
 }
 
+/// The members for `features`, and the number of their slots.
+fn members(features: &[usize], columns: &[Column]) -> (Vec<Member>, usize) {
+    let mut n_slots = 0;
+    let member = |&feature: &usize| {
+        let implied = match columns[feature].codes {
+            Codes::Sparse { implied, .. } => Some(implied as usize),
+            _ => None,
+        };
+        let slots = n_slots..n_slots + columns[feature].missing() as usize + 1;
+        n_slots = slots.end;
+        Member { feature, slots, implied }
+    };
+    (features.iter().map(member).collect(), n_slots)
+}
+
 impl Group {
     fn panel(features: &[usize], columns: &[Column], nrows: usize) -> Self {
-        let (width, mut members) = (features.len(), Vec::new());
-        let mut bytes = vec![0; nrows * width];
-        for (at, &feature) in features.iter().enumerate() {
-            for_each_stored(&columns[feature], |row, code| bytes[row * width + at] = code as u8);
-            let slots = at * BYTE_CODES..at * BYTE_CODES + columns[feature].lows.len() + 1;
-            members.push(Member { feature, slots, implied: None });
-        }
-        Self { members, n_slots: width * BYTE_CODES, cells: Cells::Panel(bytes) }
+        let passes = features.len().div_ceil(PASS_WIDTH);
+        let mut cells = vec![[0; PASS_WIDTH]; nrows * passes];
+        let blocks = cells.par_chunks_mut(BLOCK * passes).enumerate().with_min_len(16);
+        blocks.for_each(|(block, cells)| {
+            for (at, &feature) in features.iter().enumerate() {
+                let Codes::Bytes(codes) = &columns[feature].codes else { continue };
+                for (row, &code) in cells.chunks_exact_mut(passes).zip(&codes[block * BLOCK..]) {
+                    row[at / PASS_WIDTH][at % PASS_WIDTH] = code;
+                }
+            }
+        });
+        let (members, n_slots) = members(features, columns);
+        Self { members, n_slots, cells: Cells::Panel(cells) }
     }
 
     fn lists(features: &[usize], columns: &[Column], nrows: usize) -> Self {
-        let (mut members, mut n_slots) = (Vec::new(), 0);
-        for &feature in features {
-            let column = &columns[feature];
-            let implied = match column.codes {
-                Codes::Sparse { implied, .. } => Some(n_slots + implied as usize),
-                _ => None,
-            };
-            let slots = n_slots..n_slots + column.lows.len() + 1;
-            n_slots = slots.end;
-            members.push(Member { feature, slots, implied });
-        }
+        let (members, n_slots) = members(features, columns);
         let (starts, slots) = lists_by_row(nrows, |visit| {
             for Member { feature, slots, .. } in members.iter().rev() {
                 for_each_stored(&columns[*feature], |row, code| {
@@ -156,8 +198,9 @@ impl Group {
         Self { members, n_slots, cells: Cells::Lists { starts, slots } }
     }
 
-    /// Makes `histogram` that of `rows`, which have `sums` and add up to `total`. The rows are cut
-    /// into so many `pieces` for threads to take.
+    /// Makes `histogram` that of `rows`, whose `sums` are listed by row index and add up to `total`.
+    /// The rows are cut into so many `pieces` for threads to take.
+    #[inline(always)]
     pub(super) fn build(
         &self,
         histogram: &mut Vec<Sums>,
@@ -165,56 +208,66 @@ impl Group {
         total: Sums,
         pieces: usize,
     ) {
-        histogram.resize(self.n_slots, Sums::default());
-        self.members.iter().for_each(|m| histogram[m.slots.clone()].fill(Sums::default()));
+        // The spare slots give the last member a window of `BYTE_CODES` too.
+        histogram.resize(self.n_slots + BYTE_CODES, Sums::default());
+        histogram[..self.n_slots].fill(Sums::default());
         self.add_in_pieces(histogram, rows, sums, pieces);
         for member in &self.members {
+            let (slots, mut running) = (&mut histogram[member.slots.clone()], Sums::default());
+            for slot in slots.iter_mut() {
+                running += *slot;
+                *slot = running;
+            }
             if let Some(implied) = member.implied {
-                let stored = histogram[member.slots.clone()].iter();
-                let rest = stored.fold(total, |rest, &sums| rest - sums);
-                histogram[implied] += rest;
+                slots[implied..].iter_mut().for_each(|slot| *slot += total - running);
             }
         }
     }
 
+    #[inline(always)]
     pub(super) fn subtract(&self, histogram: &mut [Sums], part: &[Sums]) {
-        for Member { slots, .. } in &self.members {
-            let pairs = histogram[slots.clone()].iter_mut().zip(&part[slots.clone()]);
-            pairs.for_each(|(sums, &part)| *sums = *sums - part);
-        }
+        let pairs = histogram.iter_mut().zip(&part[..self.n_slots]);
+        pairs.for_each(|(sums, &part)| *sums = *sums - part);
     }
 
     fn add_in_pieces(&self, histogram: &mut [Sums], rows: &[u32], sums: &[Sums], pieces: usize) {
         if pieces <= 1 {
             return self.add(histogram, rows, sums);
         }
-        let (half, mut other) = (pieces / 2, vec![Sums::default(); self.n_slots]);
-        let middle = rows.len() * half / pieces;
-        rayon::join(
-            || self.add_in_pieces(histogram, &rows[..middle], &sums[..middle], half),
-            || self.add_in_pieces(&mut other, &rows[middle..], &sums[middle..], pieces - half),
+        let (half, len) = (pieces / 2, histogram.len());
+        let (first, second) = rows.split_at(rows.len() * half / pieces);
+        let ((), other) = rayon::join(
+            || self.add_in_pieces(histogram, first, sums, half),
+            || {
+                let mut other = vec![Sums::default(); len];
+                self.add_in_pieces(&mut other, second, sums, pieces - half);
+                other
+            },
         );
         histogram.iter_mut().zip(other).for_each(|(sums, other)| *sums += other);
     }
 
     fn add(&self, histogram: &mut [Sums], rows: &[u32], sums: &[Sums]) {
         match &self.cells {
-            Cells::Panel(bytes) => {
-                let kernels = [
-                    add_panel::<1>,
-                    add_panel::<2>,
-                    add_panel::<3>,
-                    add_panel::<4>,
-                    add_panel::<5>,
-                    add_panel::<6>,
-                    add_panel::<7>,
-                    add_panel::<PANEL_WIDTH>,
-                ];
-                kernels[self.members.len() - 1](histogram, bytes, rows, sums);
+            Cells::Panel(cells) => {
+                let histogram = Cell::from_mut(histogram).as_slice_of_cells();
+                let stride = self.members.len().div_ceil(PASS_WIDTH);
+                for start in (0..rows.len()).step_by(BLOCK) {
+                    let (block, later) = rows[start..].split_at(BLOCK.min(rows.len() - start));
+                    for (pass, members) in self.members.chunks(PASS_WIDTH).enumerate() {
+                        // Each pass fetches its share of the next block.
+                        let ahead = later.get(pass * BLOCK / stride..).unwrap_or_default();
+                        let ahead = &ahead[..ahead.len().min(BLOCK.div_ceil(stride))];
+                        let pass = Pass { cells: &cells[pass..], stride, sums, block, ahead };
+                        KERNELS[members.len() - 1](pass, members, histogram);
+                    }
+                }
             }
             Cells::Lists { starts, slots } => {
-                for (&row, &sums) in rows.iter().zip(sums) {
+                for (at, &row) in rows.iter().enumerate() {
+                    prefetch(sums, rows[(at + ROWS_AHEAD).min(rows.len() - 1)] as usize);
                     let list = &slots[starts[row as usize]..starts[row as usize + 1]];
+                    let sums = sums[row as usize];
                     list.iter().for_each(|&slot| histogram[slot as usize] += sums);
                 }
             }
@@ -222,22 +275,39 @@ impl Group {
     }
 }
 
-/// A byte cannot be out of the bounds of 256 slots, so the inner loop has no checks.
-fn add_panel<const WIDTH: usize>(
-    histogram: &mut [Sums],
-    bytes: &[u8],
-    rows: &[u32],
-    sums: &[Sums],
-) {
-    let tables = &mut histogram.as_chunks_mut::<BYTE_CODES>().0[..WIDTH];
-    let codes = bytes.as_chunks::<WIDTH>().0;
-    for (at, (&row, &sums)) in rows.iter().zip(sums).enumerate() {
-        if let Some(&later) = rows.get(at + ROWS_AHEAD) {
-            prefetch(codes, later as usize);
+/// One pass over a `block` of rows, during which the rows `ahead` are fetched.
+struct Pass<'a> {
+    cells: &'a [[u8; PASS_WIDTH]],
+    stride: usize,
+    sums: &'a [Sums],
+    block: &'a [u32],
+    ahead: &'a [u32],
+}
+
+type Kernel = fn(Pass<'_>, &[Member], &[Cell<Sums>]);
+
+const KERNELS: [Kernel; PASS_WIDTH] =
+    [add::<1>, add::<2>, add::<3>, add::<4>, add::<5>, add::<6>, add::<7>, add::<8>];
+
+/// A byte cannot be out of the bounds of a window of 256 slots, so the inner loop has no checks.
+/// The windows overlap where members have fewer codes, which is why they are cells.
+fn add<const WIDTH: usize>(pass: Pass<'_>, members: &[Member], histogram: &[Cell<Sums>]) {
+    let Pass { cells, stride, sums, block, ahead } = pass;
+    let windows: [_; WIDTH] =
+        std::array::from_fn(|at| &histogram[members[at].slots.start..][..BYTE_CODES]);
+    let mut ahead = ahead.iter();
+    for rows in block.chunks(stride) {
+        if let Some(&later) = ahead.next() {
+            prefetch(cells, later as usize * stride);
+            prefetch(sums, later as usize);
         }
-        let codes = &codes[row as usize];
-        for member in 0..WIDTH {
-            tables[member][usize::from(codes[member])] += sums;
+        for &row in rows {
+            let codes = u64::from_le_bytes(cells[row as usize * stride]);
+            let sums = sums[row as usize];
+            for (at, window) in windows.iter().enumerate() {
+                let slot = &window[usize::from((codes >> (8 * at)) as u8)];
+                slot.set(slot.get() + sums);
+            }
         }
     }
 }

@@ -1,20 +1,23 @@
-//! Trees that take one Newton step on a loss, grown best leaf first from histograms (Ke et al., 2017).
+//! Trees that take one Newton step on a loss, grown from histograms.
 
 mod histogram;
+mod leaf_wise;
+mod pick;
 mod rows;
 mod split;
+mod symmetric;
 
-use std::collections::BTreeMap;
 use std::ops::Range;
 
 use ml_core::random;
+use rand::seq::index::sample;
 use rayon::prelude::*;
 
 pub use self::histogram::Binned;
 use self::histogram::{Group, Sums};
+use self::pick::{Noise, Pick};
 use self::rows::{CHUNK, Gradients, Partition, within};
 use self::split::{Candidate, Judge, Region};
-use super::sort::coarse;
 use super::tree::level_order;
 use super::{Node, RowWeights, Tree};
 
@@ -22,6 +25,8 @@ use super::{Node, RowWeights, Tree};
 const HISTOGRAM_BUDGET: usize = 1 << 28;
 /// The least number of additions for which threads share a histogram.
 const SHARED_WORK: usize = 1 << 15;
+/// The fewest rows for which a thread builds a histogram of its own, to be merged.
+const ROWS_PER_PIECE: usize = 1 << 11;
 
 /// How far a gradient tree grows.
 #[derive(Debug, Clone, PartialEq)]
@@ -34,8 +39,12 @@ pub struct GradientRules {
     pub min_samples_leaf: usize,
     /// What is added to the Hessian of each leaf.
     pub l2_regularization: f64,
-    /// How many features each split tries, drawn at random.
+    /// How many features each tree uses, drawn at random.
+    pub features_per_tree: usize,
+    /// How many of those each split tries, drawn at random.
     pub features_per_split: usize,
+    /// Whether all splits of a level ask the same question. Otherwise the best leaf is split first.
+    pub is_symmetric: bool,
     /// For each feature, 1 if values may only rise with it, −1 if they may only fall, or else 0.
     pub trends: Vec<i8>,
 }
@@ -63,6 +72,17 @@ pub struct Leaf<'a> {
 /// The sums of each group of features.
 type Histogram = Vec<Vec<Sums>>;
 
+/// What a search for splits keeps for one group of features.
+#[derive(Debug, Default)]
+struct Notes {
+    gains: Vec<f64>,
+    line: Vec<Sums>,
+    /// The best split of the branch under survey, and of its sibling.
+    picks: [Option<Pick>; 2],
+    /// For a symmetric tree, each member's number of gains and order of categories at the root.
+    plans: Vec<(usize, Option<Vec<u32>>)>,
+}
+
 #[derive(Debug)]
 struct Branch {
     region: Region,
@@ -81,13 +101,15 @@ pub struct GradientGrower<'a> {
     rules: &'a GradientRules,
     judge: Judge,
     seed: u64,
+    /// The standard deviation of the noise on split scores.
+    deviation: f64,
+    /// This tree's features and their groups, unless it uses all.
+    drawn: Option<(Vec<usize>, Vec<Group>)>,
     gradients: Gradients,
-    gathered: Vec<Sums>,
     partitions: [Partition; 2],
     branches: Vec<Branch>,
-    /// The leaves that can be split, by gain and then by age.
-    waiting: BTreeMap<(u64, usize), (Candidate, Option<Histogram>)>,
     unused: Vec<Histogram>,
+    notes: Vec<Notes>,
     /// The branch and value of each leaf of the last tree.
     leaves: Vec<(usize, f64)>,
 }
@@ -95,6 +117,10 @@ pub struct GradientGrower<'a> {
 impl<'a> GradientGrower<'a> {
     /// A grower for `rules` that are in range.
     pub fn new(features: &'a Binned, weights: &'a RowWeights, rules: &'a GradientRules) -> Self {
+        if rules.features_per_tree >= features.ncols() {
+            // Now, or growers that run side by side would each lay them out.
+            features.all();
+        }
         let min_count = rules.min_samples_leaf.min(u32::MAX as usize) as i64;
         Self {
             features,
@@ -102,11 +128,12 @@ impl<'a> GradientGrower<'a> {
             rules,
             judge: Judge { l2: rules.l2_regularization, min_count, ..Judge::default() },
             seed: 0,
+            deviation: 0.0,
+            drawn: None,
             gradients: Gradients::default(),
-            gathered: Vec::new(),
             partitions: Default::default(),
             branches: Vec::new(),
-            waiting: BTreeMap::new(),
+            notes: Vec::new(),
             unused: Vec::new(),
             leaves: Vec::new(),
         }
@@ -114,63 +141,79 @@ impl<'a> GradientGrower<'a> {
 
     /// Grows a tree on the `training` rows, whose weighted gradients and Hessians, all finite, come
     /// from `derivatives`. The `others` only follow the splits. Both lists are in order.
-    /// `settle` gives each leaf its value.
+    /// `settle` gives each leaf its value. The score of a split, which is the root of twice the fall
+    /// in loss, gets noise of `random_strength` times the deviation that it has by chance.
     pub fn grow(
         &mut self,
         [training, others]: [&[u32]; 2],
         derivatives: impl Fn(usize) -> (f64, f64) + Sync,
         settle: impl Fn(Leaf<'_>) -> f64 + Sync,
-        seed: u64,
+        (seed, random_strength): (u64, f64),
     ) -> GradientTree {
-        let counts = self.weights.counts();
-        let total = self.gradients.load(training, counts, &mut self.judge, derivatives);
+        let total = self.gradients.load(training, self.weights, &mut self.judge, derivatives);
         let ranges = [self.partitions[0].reset(training), self.partitions[1].reset(others)];
         let region = Region { total, bounds: [f64::NEG_INFINITY, f64::INFINITY] };
         self.branches = vec![Branch { region, ranges, depth: 0, split: None }];
         self.seed = seed;
+        self.deviation = if random_strength > 0.0 {
+            let squares = self.gradients.squares(training, self.weights, &self.judge);
+            random_strength * (squares / self.judge.curvature(total)).sqrt()
+        } else {
+            0.0
+        };
         self.split_all();
         self.finish(&settle)
     }
 
-    /// Adds the last tree's values to one `column` of `scores`, which are stored row after row, for
-    /// the training rows and the others.
-    pub fn add_to(&self, scores: &mut [f64], column: usize) {
-        let width = scores.len() / self.features.encoded.nrows;
-        scores.par_chunks_mut(CHUNK * width).enumerate().for_each(|(chunk, scores)| {
+    /// Adds the last tree's values to the `scores` of the training rows and the others.
+    pub fn add_to(&self, scores: &mut [f64]) {
+        const SPAN: usize = 4 * CHUNK;
+        let is_whole = scores.len() <= SPAN;
+        scores.par_chunks_mut(SPAN).enumerate().for_each(|(span, scores)| {
             for &(branch, value) in &self.leaves {
                 for (partition, range) in self.partitions.iter().zip(&self.branches[branch].ranges)
                 {
-                    let rows = &partition.rows[range.clone()];
-                    for &row in &rows[within(rows, chunk * CHUNK..(chunk + 1) * CHUNK)] {
-                        scores[row as usize % CHUNK * width + column] += value;
+                    let mut rows = &partition.rows[range.clone()];
+                    if !is_whole {
+                        rows = &rows[within(rows, span * SPAN..(span + 1) * SPAN)];
                     }
+                    rows.iter().for_each(|&row| scores[row as usize % SPAN] += value);
                 }
             }
         });
     }
 
     fn split_all(&mut self) {
-        self.examine(0, None);
-        while let Some(((_, age), (best, histogram))) = self.waiting.pop_last() {
-            let [left, right] = self.split(!age, best);
-            if self.branches.len().div_ceil(2) >= self.rules.max_leaf_nodes {
-                self.unused.extend(histogram);
-                break;
-            }
-            let size = |branch: usize| self.branches[branch].ranges[0].len();
-            let (small, large) =
-                if size(left) <= size(right) { (left, right) } else { (right, left) };
-            match histogram {
-                Some(parent) if self.may_split(large) => self.examine(small, Some((large, parent))),
-                _ => {
-                    self.unused.extend(histogram);
-                    self.examine(small, None);
-                    self.examine(large, None);
-                }
-            }
+        let (all, wanted) = (self.features.ncols(), self.rules.features_per_tree);
+        self.drawn = (wanted < all).then(|| {
+            let mut generator = random::stream(self.seed, u64::MAX);
+            let mut features = sample(&mut generator, all, wanted).into_vec();
+            features.sort_unstable();
+            let groups = self.features.groups(features.iter().copied());
+            (features, groups)
+        });
+        let mut notes = std::mem::take(&mut self.notes);
+        notes.resize_with(self.groups().len(), Notes::default);
+        if self.rules.is_symmetric {
+            self.split_by_levels(&mut notes);
+        } else {
+            self.split_best_first(&mut notes);
         }
-        let left_over = std::mem::take(&mut self.waiting).into_values();
-        self.unused.extend(left_over.filter_map(|(_, histogram)| histogram));
+        self.notes = notes;
+    }
+
+    fn groups(&self) -> &[Group] {
+        self.drawn.as_ref().map_or_else(|| self.features.all(), |drawn| &drawn.1)
+    }
+
+    fn rows(&self, branch: usize) -> &[u32] {
+        &self.partitions[0].rows[self.branches[branch].ranges[0].clone()]
+    }
+
+    /// Whether one more histogram may be kept beside `kept` others.
+    fn has_room(&self, kept: usize) -> bool {
+        let n_slots: usize = self.groups().iter().map(|group| group.n_slots).sum();
+        kept * n_slots * size_of::<Sums>() <= HISTOGRAM_BUDGET
     }
 
     fn may_split(&self, branch: usize) -> bool {
@@ -178,6 +221,7 @@ impl<'a> GradientGrower<'a> {
         *depth < self.rules.max_depth && self.judge.count(region.total) >= 2 * self.judge.min_count
     }
 
+    /// Gives the child with fewer training rows first.
     fn split(&mut self, parent: usize, best: Candidate) -> [usize; 2] {
         let (first, column) = (self.branches.len(), &self.features.encoded.columns[best.feature]);
         let Branch { region, ranges, depth, .. } = &self.branches[parent];
@@ -196,105 +240,72 @@ impl<'a> GradientGrower<'a> {
         for ((region, training), others) in regions.into_iter().zip(training).zip(others) {
             self.branches.push(Branch { region, ranges: [training, others], depth, split: None });
         }
-        [first, first + 1]
+        let is_right_smaller = self.rows(first + 1).len() < self.rows(first).len();
+        if is_right_smaller { [first + 1, first] } else { [first, first + 1] }
     }
 
-    /// Builds the histogram of `branch`, turns that of its parent into that of its `sibling`, and
-    /// queues the best split of each.
-    fn examine(&mut self, branch: usize, sibling: Option<(usize, Histogram)>) {
-        if sibling.is_none() && !self.may_split(branch) {
-            return;
-        }
-        let groups = &self.features.groups;
-        let blank = || vec![Vec::new(); groups.len()];
-        let mut own = self.unused.pop().unwrap_or_else(blank);
-        let (sibling, mut inherited) =
-            sibling.map_or_else(|| (None, blank()), |(b, h)| (Some(b), h));
-        let mut room = std::mem::take(&mut self.gathered);
-        let rows = &self.partitions[0].rows[self.branches[branch].ranges[0].clone()];
-        let sums = if branch == 0 {
-            &self.gradients.ordered
-        } else {
-            self.gradients.gather(rows, &mut room)
-        };
-        let tried =
-            [Some(branch), sibling].map(|branch| branch.and_then(|b| self.draw_features(b)));
+    /// Builds the histogram of `branch`, and turns that of its parent into that of its `sibling`.
+    /// While each group's part is in the cache, `look` gets it with 0 for the branch or 1 for the
+    /// sibling, if that may be split. Returns both histograms.
+    fn survey(
+        &self,
+        (branch, mut own): (usize, Histogram),
+        sibling: Option<(usize, Histogram)>,
+        notes: &mut [Notes],
+        look: impl Fn(usize, usize, &[Sums], &mut Notes) + Sync,
+    ) -> [Histogram; 2] {
+        let (groups, rows) = (self.groups(), self.rows(branch));
+        let (sibling, mut inherited) = sibling.map_or((None, Vec::new()), |(b, h)| (Some(b), h));
+        own.resize(groups.len(), Vec::new());
+        inherited.resize(groups.len(), Vec::new());
         // Rows are cut up only where the groups alone would leave threads idle.
         let threads = rayon::current_num_threads();
-        let is_even = groups.len().is_multiple_of(threads) || groups.len() >= 4 * threads;
-        let pieces = if is_even { 1 } else { threads.min(rows.len() / CHUNK) };
-        let work = |(group, (own, inherited)): (&Group, (&mut Vec<Sums>, &mut Vec<Sums>))| {
-            group.build(own, (rows, sums), self.branches[branch].region.total, pieces);
-            let of_sibling = sibling.and_then(|sibling| {
-                group.subtract(inherited, own);
-                self.best_in(group, inherited, sibling, tried[1].as_deref())
-            });
-            [self.best_in(group, own, branch, tried[0].as_deref()), of_sibling]
+        let is_even = groups.len() >= 4 * threads;
+        let pieces = if is_even { 1 } else { threads.min(rows.len() / ROWS_PER_PIECE) };
+        let total = self.branches[branch].region.total;
+        type Parts<'p> = ((&'p mut Vec<Sums>, &'p mut Vec<Sums>), &'p mut Notes);
+        let work = |(at, ((own, inherited), notes)): (usize, Parts<'_>)| {
+            vectorised(
+                #[inline(always)]
+                || {
+                    groups[at].build(own, (rows, &self.gradients.0), total, pieces);
+                    if sibling.is_some() {
+                        groups[at].subtract(inherited, own);
+                    }
+                },
+            );
+            for (side, (branch, histogram)) in
+                [(Some(branch), own), (sibling, inherited)].into_iter().enumerate()
+            {
+                if branch.is_some_and(|branch| self.may_split(branch)) {
+                    look(at, side, histogram, notes);
+                }
+            }
         };
-        let merge = |[a, b]: [Option<Candidate>; 2], [c, d]: [_; 2]| [better(a, c), better(b, d)];
-        let n_slots: usize = groups.iter().map(|group| group.n_slots).sum();
-        let [best, best_of_sibling] = if 8 * (rows.len() * groups.len() + n_slots) >= SHARED_WORK {
-            let tasks = groups.par_iter().zip(own.par_iter_mut().zip(&mut inherited));
-            tasks.with_max_len(1).map(work).reduce(|| [None, None], merge)
+        let cost = |group: &Group| rows.len() * group.members.len() + 3 * group.n_slots;
+        if groups.len() > 1 && groups.iter().map(cost).sum::<usize>() >= SHARED_WORK {
+            let tasks = own.par_iter_mut().zip(&mut inherited).zip(notes);
+            tasks.enumerate().with_max_len(1).for_each(work);
         } else {
-            groups
-                .iter()
-                .zip(own.iter_mut().zip(&mut inherited))
-                .map(work)
-                .fold([None, None], merge)
-        };
-        self.gathered = room;
-        let keeps = self.waiting.len() * n_slots * size_of::<Sums>() <= HISTOGRAM_BUDGET;
-        self.queue(branch, best, own, keeps);
-        if let Some(sibling) = sibling {
-            self.queue(sibling, best_of_sibling, inherited, keeps);
+            own.iter_mut().zip(&mut inherited).zip(notes).enumerate().for_each(work);
         }
+        [own, inherited]
     }
 
-    fn queue(&mut self, branch: usize, best: Option<Candidate>, histogram: Histogram, keeps: bool) {
-        let mut histogram = Some(histogram);
-        if let Some(best) = best {
-            self.waiting.insert((coarse(best.gain), !branch), (best, histogram.take_if(|_| keeps)));
-        }
-        self.unused.extend(histogram);
-    }
-
-    /// Which features `branch` may split on, unless it may split on all.
-    fn draw_features(&self, branch: usize) -> Option<Vec<bool>> {
-        let (all, wanted) = (self.features.ncols(), self.rules.features_per_split);
+    /// Which features the search numbered `search` may split on, unless it may split on all.
+    fn draw_features(&self, search: usize) -> Option<Vec<bool>> {
+        let (all, wanted) = (self.rules.features_per_tree, self.rules.features_per_split);
         (wanted < all).then(|| {
-            let (mut tried, mut generator) =
-                (vec![false; all], random::stream(self.seed, branch as u64));
-            rand::seq::index::sample(&mut generator, all, wanted)
-                .iter()
-                .for_each(|f| tried[f] = true);
+            let mut tried = vec![false; self.features.ncols()];
+            for at in sample(&mut random::stream(self.seed, search as u64), all, wanted) {
+                tried[self.drawn.as_ref().map_or(at, |drawn| drawn.0[at])] = true;
+            }
             tried
         })
     }
 
-    fn best_in(
-        &self,
-        group: &Group,
-        histogram: &[Sums],
-        branch: usize,
-        tried: Option<&[bool]>,
-    ) -> Option<Candidate> {
-        if !self.may_split(branch) {
-            return None;
-        }
-        let region = &self.branches[branch].region;
-        let fills_a_leaf =
-            |zero| self.judge.count(region.total - histogram[zero]) >= self.judge.min_count;
-        let members = group.members.iter().filter(|member| {
-            tried.is_none_or(|tried| tried[member.feature])
-                && member.implied.is_none_or(fills_a_leaf)
-        });
-        let splits = members.map(|member| {
-            let (feature, sums) = (member.feature, &histogram[member.slots.clone()]);
-            let column = (feature, &self.features.encoded.columns[feature]);
-            self.judge.best_split(region, column, sums, self.rules.trends[feature])
-        });
-        splits.fold(None, better)
+    fn noise(&self, search: usize) -> Noise {
+        Noise { deviation: self.deviation, seed: random::task_seed(!self.seed, search as u64) }
     }
 
     fn finish(&mut self, settle: &(dyn Fn(Leaf<'_>) -> f64 + Sync)) -> GradientTree {
@@ -324,8 +335,9 @@ impl<'a> GradientGrower<'a> {
     }
 }
 
-/// The split with the greater gain, or else with the first feature.
-fn better(a: Option<Candidate>, b: Option<Candidate>) -> Option<Candidate> {
-    let rank = |split: &Option<Candidate>| split.as_ref().map(|s| (coarse(s.gain), !s.feature));
-    if rank(&b) > rank(&a) { b } else { a }
+/// Runs `work` with the widest vector instructions. Only code that is inlined into it gains, and only
+/// a closure that is known to be `FnOnce` is.
+#[inline(always)]
+fn vectorised<T>(work: impl FnOnce() -> T) -> T {
+    pulp::Arch::new().dispatch(work)
 }

@@ -2,12 +2,13 @@
 
 use std::ops::Range;
 
+use ml_core::parallel::reduce_chunks;
 use rayon::prelude::*;
 
 use super::histogram::Sums;
 use super::split::Judge;
 use crate::engine::column::{Column, Cut};
-use crate::engine::unit_of;
+use crate::engine::{RowWeights, unit_of};
 
 /// The rows that a thread takes at a time.
 pub(super) const CHUNK: usize = 1 << 13;
@@ -36,11 +37,13 @@ impl Partition {
         let (rows, spare) = (&mut self.rows[range.clone()], &mut self.spare[range.clone()]);
         let separate =
             |(rows, spare): (&mut [u32], &mut [u32])| column.separate(cut, rows, spare, |&row| row);
-        let lefts: Vec<usize> = if rows.len() <= CHUNK {
-            vec![separate((rows, spare))]
-        } else {
-            rows.par_chunks_mut(CHUNK).zip(spare.par_chunks_mut(CHUNK)).map(separate).collect()
-        };
+        if rows.len() <= CHUNK {
+            let left = separate((rows, spare));
+            rows[left..].copy_from_slice(&spare[..range.len() - left]);
+            return [range.start..range.start + left, range.start + left..range.end];
+        }
+        let chunks = rows.par_chunks_mut(CHUNK).zip(spare.par_chunks_mut(CHUNK));
+        let lefts: Vec<usize> = chunks.map(separate).collect();
         let mut end = 0;
         for (start, &left) in (0..).step_by(CHUNK).zip(&lefts) {
             rows.copy_within(start..start + left, end);
@@ -56,14 +59,9 @@ impl Partition {
     }
 }
 
-/// The gradient, Hessian and count of each training row.
+/// The gradient, Hessian and count of each training row, by row index.
 #[derive(Debug, Default)]
-pub(super) struct Gradients {
-    /// In the order of the training rows.
-    pub ordered: Vec<Sums>,
-    /// By row index. Empty if that is the same.
-    by_row: Vec<Sums>,
-}
+pub(super) struct Gradients(pub Vec<Sums>);
 
 impl Gradients {
     /// Asks `derivatives` about `rows`, scales the answers to fill the integers, notes the scale in
@@ -71,37 +69,41 @@ impl Gradients {
     pub(super) fn load(
         &mut self,
         rows: &[u32],
-        counts: &[u32],
+        weights: &RowWeights,
         judge: &mut Judge,
         derivatives: impl Fn(usize) -> (f64, f64) + Sync,
     ) -> Sums {
         // No limit can tell a greater count from this one, and it leaves more bits for the Hessian.
-        let most = judge.min_count;
-        let count = |row: u32| i64::from(counts[row as usize]).min(most);
-        self.ordered.resize(rows.len(), Sums::default());
+        let (most, counts, once) = (judge.min_count, weights.counts(), weights.all_count_once());
+        let count = |row: u32| if once { 1 } else { i64::from(counts[row as usize]).min(most) };
+        let rows_of = |chunk: usize| &rows[within(rows, chunk * CHUNK..(chunk + 1) * CHUNK)];
+        self.0.resize(counts.len(), Sums::default());
         // Until the scale is known, each place holds the bits of the two floats.
-        let evaluate = |(rows, places): (&[u32], &mut [Sums])| {
+        let evaluate = |(chunk, places): (usize, &mut [Sums])| {
             let mut sizes = (0.0, 0.0, 0);
-            for (&row, place) in rows.iter().zip(places) {
+            for &row in rows_of(chunk) {
                 let (gradient, hessian) = derivatives(row as usize);
                 sizes = (sizes.0 + gradient.abs(), sizes.1 + hessian, sizes.2 + count(row));
-                place.gradient = gradient.to_bits() as i64;
-                place.hessian_and_count = hessian.to_bits() as i64;
+                places[row as usize % CHUNK] = Sums {
+                    gradient: gradient.to_bits() as i64,
+                    hessian_and_count: hessian.to_bits() as i64,
+                };
             }
             sizes
         };
-        let chunks = rows.par_chunks(CHUNK).zip(self.ordered.par_chunks_mut(CHUNK));
-        let sizes: Vec<(f64, f64, i64)> = chunks.map(evaluate).collect();
+        let sizes: Vec<_> = self.0.par_chunks_mut(CHUNK).enumerate().map(evaluate).collect();
         let sizes = sizes.iter().fold((0.0, 0.0, 1), |a, b| (a.0 + b.0, a.1 + b.1, a.2 + b.2));
-        let count_bits = sizes.2.ilog2() + 1;
+        // There is room for twice the total, which a search for splits may pass through.
+        let count_bits = sizes.2.ilog2() + 2;
         let unit = |size: f64, bits: i32| unit_of([size, 1e-100]) * 0.5_f64.powi(bits);
         judge.count_bits = count_bits;
-        judge.gradient_unit = unit(sizes.0, 61);
-        judge.hessian_unit = unit(sizes.1, 61 - count_bits as i32);
+        judge.gradient_unit = unit(sizes.0, 60);
+        judge.hessian_unit = unit(sizes.1, 60 - count_bits as i32);
         let scales = (judge.gradient_unit.recip(), judge.hessian_unit.recip());
-        let fix = |(rows, places): (&[u32], &mut [Sums])| {
+        let fix = |(chunk, places): (usize, &mut [Sums])| {
             let mut total = Sums::default();
-            for (&row, place) in rows.iter().zip(places) {
+            for &row in rows_of(chunk) {
+                let place = &mut places[row as usize % CHUNK];
                 let hessian = f64::from_bits(place.hessian_and_count as u64) * scales.1 + 0.5;
                 place.gradient = (f64::from_bits(place.gradient as u64) * scales.0) as i64;
                 place.hessian_and_count = (hessian as i64) << count_bits | count(row);
@@ -109,34 +111,16 @@ impl Gradients {
             }
             total
         };
-        let chunks = rows.par_chunks(CHUNK).zip(self.ordered.par_chunks_mut(CHUNK));
-        let total = chunks.map(fix).reduce(Sums::default, |a, b| a + b);
-        self.by_row.resize(if rows.len() < counts.len() { counts.len() } else { 0 }, total);
-        self.by_row.par_chunks_mut(CHUNK).enumerate().for_each(|(chunk, places)| {
-            let span = within(rows, chunk * CHUNK..(chunk + 1) * CHUNK);
-            for (&row, &sums) in rows[span.clone()].iter().zip(&self.ordered[span]) {
-                places[row as usize % CHUNK] = sums;
-            }
-        });
-        total
+        self.0.par_chunks_mut(CHUNK).enumerate().map(fix).reduce(Sums::default, |a, b| a + b)
     }
 
-    /// Copies the sums of `rows` side by side, so that each group of features reads them in a stream.
-    pub(super) fn gather<'a>(&self, rows: &[u32], room: &'a mut Vec<Sums>) -> &'a [Sums] {
-        let source = if self.by_row.is_empty() { &self.ordered[..] } else { &self.by_row[..] };
-        if room.len() < rows.len() {
-            room.resize(rows.len(), Sums::default());
-        }
-        let gathered = &mut room[..rows.len()];
-        let copy = |(rows, places): (&[u32], &mut [Sums])| {
-            rows.iter().zip(places).for_each(|(&row, place)| *place = source[row as usize]);
+    /// The sum of the squared gradients of `rows`, each counted by its weight.
+    pub(super) fn squares(&self, rows: &[u32], weights: &RowWeights, judge: &Judge) -> f64 {
+        let square = |&row: &u32| {
+            judge.gradient(self.0[row as usize]).powi(2) / weights.weights()[row as usize]
         };
-        if rows.len() <= CHUNK / 2 {
-            copy((rows, gathered));
-        } else {
-            rows.par_chunks(CHUNK / 4).zip(gathered.par_chunks_mut(CHUNK / 4)).for_each(copy);
-        }
-        gathered
+        let sum = |range: Range<usize>| rows[range].iter().map(square).sum::<f64>();
+        reduce_chunks(rows.len(), 4 * CHUNK, sum, |a, b| a + b)
     }
 }
 

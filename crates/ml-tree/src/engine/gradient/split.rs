@@ -1,10 +1,11 @@
-//! The best split of a node, from its histograms.
+//! What a split gains, and the cut that a place in a histogram stands for.
 //!
 //! A side with gradient sum G and Hessian sum H takes the Newton step v = −G / (H + λ), held within
 //! the node's bounds, and so lowers the loss by −(G·v + ½ (H + λ) v²) (Chen and Guestrin, 2016).
 
-use super::histogram::Sums;
+use super::histogram::{Sums, of_code};
 use crate::engine::column::{Column, Cut};
+use crate::engine::sort::{entry, position, rough_key};
 
 /// A category with fewer rows in a node, or than a leaf needs if that is less, goes with the missing.
 const CATEGORY_SUPPORT: i64 = 10;
@@ -43,7 +44,7 @@ impl Judge {
     }
 
     #[inline(always)]
-    fn gradient(&self, sums: Sums) -> f64 {
+    pub(super) fn gradient(&self, sums: Sums) -> f64 {
         sums.gradient as f64 * self.gradient_unit
     }
 
@@ -53,113 +54,127 @@ impl Judge {
     }
 
     #[inline(always)]
-    fn curvature(&self, sums: Sums) -> f64 {
+    pub(super) fn curvature(&self, sums: Sums) -> f64 {
         let curvature = self.hessian(sums) + self.l2;
         if curvature > LEAST_HESSIAN { curvature } else { LEAST_HESSIAN }
     }
 
     /// A gradient sum below this, about 1e-11 of the sum of their sizes, may be only rounding.
     fn noise(&self) -> f64 {
-        self.gradient_unit * f64::from(1 << 24)
+        self.gradient_unit * f64::from(1 << 23)
     }
 
+    #[inline(always)]
     pub(super) fn step(&self, sums: Sums, [low, high]: [f64; 2]) -> f64 {
         (-self.gradient(sums) / self.curvature(sums)).max(low).min(high)
     }
 
     /// Twice the fall in loss from taking `step`.
+    #[inline(always)]
     fn merit(&self, sums: Sums, step: f64) -> f64 {
         -step * (2.0 * self.gradient(sums) + self.curvature(sums) * step)
     }
 
-    /// The best split of `region` on one feature. With `trend` 1 the right side must not get the
-    /// lower value, and with −1 not the higher.
-    pub(super) fn best_split(
-        &self,
-        region: &Region,
-        (feature, column): (usize, &Column),
-        histogram: &[Sums],
-        trend: i8,
-    ) -> Option<Candidate> {
-        let Region { total, bounds } = *region;
-        let unsplit = self.merit(total, self.step(total, bounds));
-        let found = if trend == 0 && bounds == [f64::NEG_INFINITY, f64::INFINITY] {
-            self.search(total, unsplit, column, histogram, |left, right| {
-                let (left_curvature, right_curvature) =
-                    (self.curvature(left), self.curvature(right));
-                (self.gradient(left).powi(2) * right_curvature
-                    + self.gradient(right).powi(2) * left_curvature)
-                    / (left_curvature * right_curvature)
-            })
-        } else {
-            self.search(total, unsplit, column, histogram, |left, right| {
-                let (left_step, right_step) = (self.step(left, bounds), self.step(right, bounds));
-                let is_allowed = f64::from(trend) * (right_step - left_step) >= 0.0;
-                f64::from(is_allowed)
-                    * (self.merit(left, left_step) + self.merit(right, right_step))
-            })
-        };
-        found.map(|(merit, left, cut)| Candidate { gain: merit - unsplit, feature, cut, left })
+    /// Twice the fall in loss if `region` stays a leaf.
+    #[inline(always)]
+    pub(super) fn unsplit(&self, region: &Region) -> f64 {
+        self.merit(region.total, self.step(region.total, region.bounds))
+    }
+
+    /// A split must gain more than this, since rounding must not make one of nothing.
+    pub(super) fn least_gain(&self, unsplit: f64) -> f64 {
+        unsplit.max(self.noise().powi(2)) * (1.0 + 1e-9) - unsplit
     }
 
     #[inline(always)]
-    fn search(
-        &self,
-        total: Sums,
-        unsplit: f64,
-        column: &Column,
-        histogram: &[Sums],
-        merit: impl Fn(Sums, Sums) -> f64,
-    ) -> Option<(f64, Sums, Cut)> {
-        let (&missing, present) = histogram.split_last()?;
-        let mut sweep = Sweep {
-            judge: self,
-            total,
-            merit,
-            best: unsplit.max(self.noise().powi(2)),
-            left: missing,
-        };
-        let is_heavier = |left: Sums| self.hessian(left) > (0.5 + 1e-9) * self.hessian(total);
-        if column.is_category {
-            let mut order = self.order_categories(total, present);
-            let mut listed = None;
-            for _ in 0..2 {
-                let sums = order.iter().map(|&code| present[code as usize]);
-                if let Some(last) = sweep.run(Sums::default(), sums) {
-                    listed = Some((order[..=last].to_vec(), order[last + 1..].to_vec()));
-                }
-                order.reverse();
-            }
-            let (mut listed, others) = listed?;
-            let rest =
-                others.iter().fold(total - sweep.left, |rest, &c| rest - present[c as usize]);
-            // With no rows to learn from, unknown categories should join the heavier side.
-            if self.count(rest) == 0 && is_heavier(sweep.left) {
-                (listed, sweep.left) = (others, total - sweep.left);
-            }
-            listed.sort_unstable();
-            return Some((sweep.best, sweep.left, Cut::Among(listed)));
-        }
-        let mut found = sweep.run(Sums::default(), present.iter().copied()).map(|at| (at, false));
-        if self.count(missing) == 0 {
-            found = found.map(|(last, _)| (last, is_heavier(sweep.left)));
-        } else if let Some(last) = sweep.run(missing, present.iter().copied()) {
-            found = Some((last, true));
-        }
-        let (last, missing_left) = found?;
-        // Codes that no row here has are shared between the sides.
-        let cut = match present[last + 1..].iter().position(|&sums| self.count(sums) > 0) {
-            Some(gap) => {
-                let last = (last + gap / 2) as u32;
-                column.cut_between(last, last + 1, missing_left)
-            }
-            None => column.cut_between(last as u32, column.missing(), false),
-        };
-        Some((sweep.best, sweep.left, cut))
+    fn fill_leaves(&self, left: Sums, total: Sums) -> bool {
+        let left = self.count(left);
+        left.min(self.count(total) - left) >= self.min_count
     }
 
-    /// The categories with enough rows, in the order of their steps, each shrunk towards the node's.
-    fn order_categories(&self, total: Sums, histogram: &[Sums]) -> Vec<u32> {
+    /// Whether `region` may be split so. With `trend` 1 the right side must not get the lower
+    /// value, and with −1 not the higher.
+    #[inline(always)]
+    pub(super) fn allows(&self, region: &Region, left: Sums, trend: i8) -> bool {
+        let right = region.total - left;
+        let rise = self.step(right, region.bounds) - self.step(left, region.bounds);
+        self.fill_leaves(left, region.total) & (f64::from(trend) * rise >= 0.0)
+    }
+
+    /// Twice the fall in loss if `region` is split so.
+    #[inline(always)]
+    pub(super) fn after_split(&self, region: &Region, left: Sums) -> f64 {
+        let side = |sums| self.merit(sums, self.step(sums, region.bounds));
+        side(left) + side(region.total - left)
+    }
+
+    /// Adds to `gains` what `region` gains by each split of `line` that is allowed. If there are
+    /// twice as many gains as places, the second half is for the last slot's rows going left.
+    #[inline(always)]
+    pub(super) fn add_gains(&self, region: &Region, line: &[Sums], trend: i8, gains: &mut [f64]) {
+        let (judge, region, unsplit) = (*self, *region, self.unsplit(region));
+        let starts = [Sums::default(), of_code(line, line.len() - 1)];
+        for (gains, start) in gains.chunks_exact_mut(line.len()).zip(starts) {
+            if trend == 0 && region.bounds == [f64::NEG_INFINITY, f64::INFINITY] {
+                for (gain, &sums) in gains.iter_mut().zip(line) {
+                    let (left, right) = (start + sums, region.total - start - sums);
+                    let curvatures = (judge.curvature(left), judge.curvature(right));
+                    let merit = (judge.gradient(left).powi(2) * curvatures.1
+                        + judge.gradient(right).powi(2) * curvatures.0)
+                        / (curvatures.0 * curvatures.1);
+                    let is_allowed = judge.fill_leaves(left, region.total);
+                    *gain += if is_allowed { merit - unsplit } else { 0.0 };
+                }
+            } else {
+                for (gain, &sums) in gains.iter_mut().zip(line) {
+                    let own = judge.after_split(&region, start + sums) - unsplit;
+                    *gain += if judge.allows(&region, start + sums, trend) { own } else { 0.0 };
+                }
+            }
+        }
+    }
+
+    /// Whether the rows outside the code that is likely to be the commonest could fill a leaf.
+    #[inline(always)]
+    pub(super) fn has_spread(&self, slots: &[Sums], implied: Option<usize>) -> bool {
+        self.count(slots[slots.len() - 1] - of_code(slots, implied.unwrap_or(0))) >= self.min_count
+    }
+
+    /// The number of gains that `line` has: one a place, or two if its last slot has rows.
+    #[inline(always)]
+    pub(super) fn n_places(&self, line: &[Sums]) -> usize {
+        line.len() << usize::from(self.count(of_code(line, line.len() - 1)) > 0)
+    }
+
+    /// The cut for one `place` among the gains of a feature whose histogram is `slots`.
+    pub(super) fn cut(&self, column: &Column, slots: &[Sums], place: usize) -> Cut {
+        let (order, mut room) = (self.order(column, slots), Vec::new());
+        let line = line(slots, order.as_deref(), &mut room);
+        let (last, end) = (place % line.len(), line.len() - 1);
+        let is_heavier = self.hessian(line[last]) > (0.5 + 1e-9) * self.hessian(line[end]);
+        // With no rows to learn from, missing values and unknown categories join the heavier side.
+        let rest_goes_low = place > end || (self.n_places(line) == line.len() && is_heavier);
+        if let Some(order) = order {
+            let mut listed =
+                if rest_goes_low { &order[last + 1..] } else { &order[..=last] }.to_vec();
+            listed.sort_unstable();
+            return Cut::Among(listed);
+        }
+        // Codes that no row here has are shared between the sides.
+        let count = self.count(line[last]);
+        match line[last + 1..end].iter().position(|&sums| self.count(sums) > count) {
+            Some(gap) => {
+                let last = (last + gap / 2) as u32;
+                column.cut_between(last, last + 1, rest_goes_low)
+            }
+            None => column.cut_between(last as u32, column.missing(), false),
+        }
+    }
+
+    /// For a category column, the categories with enough rows, in the order of their steps, each
+    /// shrunk towards the node's.
+    pub(super) fn order(&self, column: &Column, slots: &[Sums]) -> Option<Vec<u32>> {
+        let (&total, present) = slots.split_last().filter(|_| column.is_category)?;
         let support = CATEGORY_SUPPORT.min(self.min_count);
         let mean = self.gradient(total) / self.curvature(total);
         let prior = self.l2.max(1.0) * support as f64;
@@ -167,45 +182,43 @@ impl Judge {
             let excess = self.gradient(sums) - mean * self.hessian(sums);
             if excess.abs() > self.noise() { excess / (self.hessian(sums) + prior) } else { 0.0 }
         };
-        let supported = (0..).zip(histogram).filter(|(_, sums)| self.count(**sums) >= support);
-        let mut order: Vec<_> = supported.map(|(code, &sums)| (ratio(sums) as f32, code)).collect();
-        order.sort_by(|a, b| a.0.total_cmp(&b.0));
-        order.into_iter().map(|(_, code)| code).collect()
+        let mut order = Vec::with_capacity(present.len());
+        for (code, sums) in (0..present.len()).map(|code| (code, of_code(slots, code))) {
+            if self.count(sums) >= support {
+                order.push(entry(rough_key(ratio(sums)), code));
+            }
+        }
+        order.sort_unstable();
+        Some(order.into_iter().map(|entry| position(entry) as u32).collect())
     }
 }
 
-/// The best merit so far, and the left side that has it.
-struct Sweep<'a, M> {
-    judge: &'a Judge,
-    total: Sums,
-    merit: M,
-    best: f64,
-    left: Sums,
+/// Running sums in the order in which a feature is split: that of its codes, or for categories the
+/// given `order`. The last slot adds the missing values and any categories that were left out.
+#[inline(always)]
+pub(super) fn line<'a>(
+    slots: &'a [Sums],
+    order: Option<&[u32]>,
+    room: &'a mut Vec<Sums>,
+) -> &'a [Sums] {
+    let Some(order) = order else { return slots };
+    let mut running = Sums::default();
+    room.clear();
+    room.extend(order.iter().map(|&code| {
+        running += of_code(slots, code as usize);
+        running
+    }));
+    room.push(slots[slots.len() - 1]);
+    room
 }
 
-impl<M: Fn(Sums, Sums) -> f64> Sweep<'_, M> {
-    /// Moves `codes` to the `left` side one by one. Returns the last to move for a new best.
-    #[inline(always)]
-    fn run(&mut self, mut left: Sums, codes: impl Iterator<Item = Sums>) -> Option<usize> {
-        // Rounding must not choose between splits, or make one of nothing.
-        const MARGIN: f64 = 1.0 + 1e-9;
-        let (judge, mut found) = (self.judge, None);
-        let most_count = judge.count(self.total) - judge.min_count;
-        let mut bar = self.best * MARGIN;
-        for (at, sums) in codes.enumerate() {
-            left += sums;
-            if judge.count(left) > most_count {
-                break;
-            }
-            if judge.count(left) < judge.min_count {
-                continue;
-            }
-            let merit = (self.merit)(left, self.total - left);
-            if merit > bar && judge.count(sums) > 0 {
-                bar = merit * MARGIN;
-                (self.best, self.left, found) = (merit, left, Some(at));
-            }
+/// The sums of the rows that `cut` sends left.
+pub(super) fn left_of(cut: &Cut, slots: &[Sums]) -> Sums {
+    match *cut {
+        Cut::UpTo { last, missing_left: false, .. } => slots[last as usize],
+        Cut::UpTo { last, .. } => slots[last as usize] + of_code(slots, slots.len() - 1),
+        Cut::Among(ref codes) => {
+            codes.iter().fold(Sums::default(), |sum, &code| sum + of_code(slots, code as usize))
         }
-        found
     }
 }
