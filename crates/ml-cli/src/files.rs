@@ -1,9 +1,12 @@
 //! The files that commands read and write.
 
+use std::io;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use ml_workflow::{ColumnType, CsvReader, DecimalMark, Model, Table, check_writable};
+use ml_workflow::{
+    Batches, ColumnType, DateOrder, DecimalMark, Format, Model, Table, TableReader, check_writable,
+};
 
 use crate::commands::{assignment, one_of};
 use crate::failure::Failure;
@@ -11,7 +14,7 @@ use crate::failure::Failure;
 /// A table and how to read it.
 #[derive(Args)]
 pub(crate) struct Data {
-    /// A CSV or TSV file with a header, which may be gzipped (.gz)
+    /// A CSV, TSV, svmlight or Parquet file, which may be gzipped; - is standard input
     #[arg(value_name = "DATA")]
     pub(crate) path: PathBuf,
     /// The file's encoding, if it is not UTF-8 and has no byte-order mark
@@ -20,37 +23,107 @@ pub(crate) struct Data {
     /// The decimal mark of numbers such as 1,234, where the file does not show it
     #[arg(long, value_name = "MARK", help_heading = "Reading", value_parser = one_of(DecimalMark::ALL, DecimalMark::name))]
     decimal: Option<DecimalMark>,
+    /// The order of day, month and year in dates such as 01/02/2024, where their column does not show it
+    #[arg(long, value_name = "ORDER", help_heading = "Reading", value_parser = one_of(DateOrder::ALL, DateOrder::name))]
+    date_order: Option<DateOrder>,
+    /// The first row is data; the columns are called column_1, column_2 and so on
+    #[arg(long, help_heading = "Reading")]
+    no_header: bool,
+    /// The first row names the columns, even if it looks like data
+    #[arg(long, help_heading = "Reading", conflicts_with = "no_header")]
+    header: bool,
+    /// Leave out this line of the file, such as a row of units or totals (repeatable)
+    #[arg(long, value_name = "N", help_heading = "Reading", value_delimiter = ',')]
+    skip_line: Vec<usize>,
+    /// The file's format [default: told from its contents]
+    #[arg(long, help_heading = "Reading", value_parser = one_of(Format::ALL, Format::name))]
+    format: Option<Format>,
 }
 
 impl Data {
-    pub(crate) fn read(&self) -> Result<Table, Failure> {
-        self.read_alike(&self.path)
+    fn reader(&self) -> TableReader {
+        let header = (self.header || self.no_header).then_some(self.header);
+        let reader = self.plain_reader().format(self.format).date_order(self.date_order);
+        reader.header(header).skip_lines(self.skip_line.clone())
     }
 
-    /// Reads another file with the same options.
-    pub(crate) fn read_alike(&self, path: &Path) -> Result<Table, Failure> {
-        let reader = CsvReader::new().encoding(self.encoding.clone()).decimal(self.decimal);
-        let table = reader.read(path).map_err(Failure::in_file(path))?;
-        if table.nrows() == 0 {
-            return Err(Failure::Other(format!("{path:?}: the table has a header but no rows")));
-        }
+    fn plain_reader(&self) -> TableReader {
+        TableReader::new().encoding(self.encoding.clone()).decimal(self.decimal)
+    }
+
+    fn is_standard_input(&self) -> bool {
+        self.path.as_os_str() == "-"
+    }
+
+    pub(crate) fn read(&self) -> Result<Table, Failure> {
+        let table = match self.is_standard_input() {
+            true => self.reader().read_from(io::stdin().lock()),
+            false => self.reader().read(&self.path),
+        };
+        let table = table.map_err(Failure::in_file(&self.path))?;
+        self.check_rows(table.nrows())?;
         Ok(table)
+    }
+
+    pub(crate) fn batches(&self) -> Result<Batches<'static>, Failure> {
+        let batches = match self.is_standard_input() {
+            true => self.reader().batches_from(io::stdin().lock()),
+            false => self.reader().batches(&self.path),
+        };
+        batches.map_err(Failure::in_file(&self.path))
+    }
+
+    pub(crate) fn check_rows(&self, rows: usize) -> Result<(), Failure> {
+        let none =
+            || Failure::Other(format!("{:?}: the table has a header but no rows", self.path));
+        if rows == 0 { Err(none()) } else { Ok(()) }
+    }
+
+    /// Reads another file, which has a header, with the same encoding and decimal mark.
+    pub(crate) fn read_alike(&self, path: &Path) -> Result<Table, Failure> {
+        self.plain_reader().header(true).read(path).map_err(Failure::in_file(path))
     }
 }
 
 /// Declared column types.
 #[derive(Args)]
 pub(crate) struct Types {
-    /// Declare a column's type: number, category, date, text or id (repeatable)
+    /// Declare a column's type: number, category, ordinal, date, text or id (repeatable)
     #[arg(long = "type", value_name = "COLUMN=TYPE", help_heading = "Reading", value_parser = declaration)]
-    pub(crate) declared: Vec<(String, ColumnType)>,
+    declared: Vec<(String, ColumnType)>,
+    /// Declare an ordinal column's levels, from lowest to highest; quote one that has a comma (repeatable)
+    #[arg(long, value_name = "COLUMN=A,B,C", help_heading = "Reading", value_parser = ordering)]
+    order: Vec<(String, Vec<String>)>,
+}
+
+impl Types {
+    /// Passes the declarations to the two methods of a builder.
+    pub(crate) fn apply<B>(
+        &self,
+        builder: B,
+        column_type: fn(B, &str, ColumnType) -> B,
+        order: fn(B, &str, Vec<String>) -> B,
+    ) -> B {
+        let builder =
+            self.declared.iter().fold(builder, |b, (name, kind)| column_type(b, name, *kind));
+        self.order.iter().fold(builder, |b, (name, levels)| order(b, name, levels.clone()))
+    }
+}
+
+/// Splits at the first `=`, because levels such as `<=50K` hold one.
+fn ordering(text: &str) -> Result<(String, Vec<String>), &'static str> {
+    const FORM: &str = "it needs a column, then =, then its levels between commas";
+    let (column, levels) = text.split_once('=').ok_or(FORM)?;
+    let mut rows = csv::ReaderBuilder::new().has_headers(false).from_reader(levels.as_bytes());
+    let levels = rows.records().next().and_then(Result::ok).ok_or(FORM)?;
+    Ok((column.trim().to_owned(), levels.iter().map(str::to_owned).collect()))
 }
 
 fn declaration(text: &str) -> Result<(String, ColumnType), &'static str> {
     let (column, name) = assignment(text)?;
     let found =
         ColumnType::ALL.iter().find(|column_type| column_type.name().eq_ignore_ascii_case(&name));
-    Ok((column, *found.ok_or("the type must be number, category, date, text or id")?))
+    Ok((column, *found.ok_or("the type must be number, category, ordinal, date, text or id")?))
 }
 
 /// Class shares that differ from those at training.

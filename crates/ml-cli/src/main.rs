@@ -13,7 +13,7 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 use ml_workflow::{Error, Explorer};
 
-use commands::{ab, evaluate, explore, inspect, models, predict, train};
+use commands::{ab, describe, evaluate, explore, inspect, models, predict, train};
 use failure::Failure;
 
 /// Classical machine learning, from a raw table to a saved model.
@@ -40,6 +40,8 @@ enum Command {
     Evaluate(evaluate::Evaluate),
     /// Show a model's columns, settings, classes, and coefficients or importances
     Inspect(inspect::Inspect),
+    /// Show each column's type, missing cells and summary, and what looks wrong
+    Describe(describe::Describe),
     /// Write a CSV with each row's cluster; chooses the number of clusters unless it is set
     Cluster(explore::Explore),
     /// Write a CSV with a few components for each row
@@ -54,7 +56,19 @@ enum Command {
     Models(models::Models),
 }
 
+/// The reader turns a panic of the Parquet or Arrow crates into an error, which is all that users need.
+fn hide_caught_panics() {
+    let report = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        let file = panic.location().map_or("", |location| location.file());
+        if !["parquet-", "arrow-", "bytes-"].iter().any(|name| file.contains(name)) {
+            report(panic);
+        }
+    }));
+}
+
 fn main() -> ExitCode {
+    hide_caught_panics();
     match run(Arguments::parse()) {
         Ok(()) | Err(Failure::ClosedPipe) => ExitCode::SUCCESS,
         Err(Failure::WrongCall(message)) => terminal::fail(&message, 2),
@@ -70,6 +84,7 @@ fn run(Arguments { command, json, threads }: Arguments) -> Result<(), Failure> {
         Command::Predict(command) => command.run(json),
         Command::Evaluate(command) => command.run(json),
         Command::Inspect(command) => command.run(json),
+        Command::Describe(command) => command.run(json),
         Command::Cluster(command) => command.run(Explorer::cluster(), json),
         Command::Reduce(command) => command.run(Explorer::reduce(), json),
         Command::Outliers(command) => command.run(Explorer::outliers(), json),

@@ -90,7 +90,7 @@ pub(crate) fn listed(names: &[String]) -> String {
 pub(crate) fn role_in_words(role: ColumnRole) -> &'static str {
     match role {
         ColumnRole::Constant => "left out: constant",
-        ColumnRole::Unused => "left out: values hardly repeat",
+        ColumnRole::Unused => "left out: identifiers",
         other => other.name(),
     }
 }

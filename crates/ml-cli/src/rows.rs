@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 
 use clap::Args;
-use ml_workflow::{Table, write_atomically};
+use ml_workflow::{AtomicFile, Table};
 use serde_json::{Value, json};
 
 use crate::failure::Failure;
@@ -39,31 +39,65 @@ impl RowOutput {
         self.keep.iter().map(copy).collect()
     }
 
-    /// CSV, or if there is a `json` object, that with the rows added.
-    pub(crate) fn render(
-        &self,
-        mut columns: Columns,
-        results: Columns,
-        json: Option<Value>,
-    ) -> Result<Vec<u8>, Failure> {
-        for (name, cells) in results {
-            if columns.iter().any(|column| column.0 == name) {
-                return Err(Failure::WrongCall(format!(
-                    "the output has a column {name:?} of its own; do not keep one"
-                )));
-            }
-            columns.push((name, cells));
+    /// Starts CSV, or if there is a `json` object, that with the rows added.
+    pub(crate) fn open(&self, json: Option<Value>) -> Result<RowWriter, Failure> {
+        let file = self.output.as_deref().map(AtomicFile::create).transpose()?;
+        Ok(RowWriter { file, json: json.map(|object| (object, Vec::new())), has_header: false })
+    }
+}
+
+/// The kept columns and then the results.
+pub(crate) fn beside(mut columns: Columns, results: Columns) -> Result<Columns, Failure> {
+    let kept = columns.len();
+    for (name, cells) in results {
+        if columns[..kept].iter().any(|column| column.0 == name) {
+            return Err(Failure::WrongCall(format!(
+                "the output has a column {name:?} of its own; do not keep one"
+            )));
         }
-        let for_terminal = self.output.is_none() && io::stdout().is_terminal();
-        Ok(match json {
-            Some(object) => as_json(object, &columns),
-            None => as_csv(&columns, for_terminal)?,
-        })
+        columns.push((name, cells));
+    }
+    Ok(columns)
+}
+
+/// Takes rows in batches. CSV is written at once, but JSON lists each column whole, and so must wait.
+pub(crate) struct RowWriter {
+    file: Option<AtomicFile>,
+    json: Option<(Value, Vec<(String, Vec<Value>)>)>,
+    has_header: bool,
+}
+
+impl RowWriter {
+    pub(crate) fn write(&mut self, columns: Columns) -> Result<(), Failure> {
+        if let Some((_, lists)) = &mut self.json {
+            lists.resize_with(columns.len(), Default::default);
+            for (list, (name, cells)) in lists.iter_mut().zip(columns) {
+                list.0 = name;
+                match cells {
+                    Cells::Text(cells) => list.1.extend(cells.into_iter().map(Value::from)),
+                    Cells::Numbers(cells) => list.1.extend(cells.into_iter().map(Value::from)),
+                    Cells::Integers(cells) => list.1.extend(cells.into_iter().map(Value::from)),
+                }
+            }
+            return Ok(());
+        }
+        let for_terminal = self.file.is_none() && io::stdout().is_terminal();
+        let with_header = !std::mem::replace(&mut self.has_header, true);
+        self.put(&as_csv(&columns, with_header, for_terminal)?)
     }
 
-    pub(crate) fn write(&self, bytes: &[u8]) -> Result<(), Failure> {
-        match &self.output {
-            Some(path) => Ok(write_atomically(path, bytes)?),
+    pub(crate) fn finish(mut self) -> Result<(), Failure> {
+        if let Some((mut object, lists)) = self.json.take() {
+            object["rows"] = json!(lists.first().map_or(0, |list| list.1.len()));
+            object["columns"] = lists.into_iter().collect();
+            self.put(format!("{object}\n").as_bytes())?;
+        }
+        Ok(self.file.map_or(Ok(()), AtomicFile::commit)?)
+    }
+
+    fn put(&mut self, bytes: &[u8]) -> Result<(), Failure> {
+        match &mut self.file {
+            Some(file) => Ok(file.append(bytes)?),
             None => Ok(io::stdout().write_all(bytes)?),
         }
     }
@@ -77,21 +111,12 @@ fn row_count(columns: &Columns) -> usize {
     }
 }
 
-fn as_json(mut object: Value, columns: &Columns) -> Vec<u8> {
-    let list = |(name, cells): &(String, Cells)| match cells {
-        Cells::Text(cells) => (name.clone(), json!(cells)),
-        Cells::Numbers(cells) => (name.clone(), json!(cells)),
-        Cells::Integers(cells) => (name.clone(), json!(cells)),
-    };
-    object["rows"] = json!(row_count(columns));
-    object["columns"] = columns.iter().map(list).collect();
-    format!("{object}\n").into_bytes()
-}
-
-fn as_csv(columns: &Columns, for_terminal: bool) -> io::Result<Vec<u8>> {
+fn as_csv(columns: &Columns, with_header: bool, for_terminal: bool) -> io::Result<Vec<u8>> {
     let text = |cell: &str| if for_terminal { inert(&as_text(cell)) } else { as_text(cell) };
     let mut writer = csv::Writer::from_writer(Vec::new());
-    writer.write_record(columns.iter().map(|column| text(&column.0)))?;
+    if with_header {
+        writer.write_record(columns.iter().map(|column| text(&column.0)))?;
+    }
     for row in 0..row_count(columns) {
         writer.write_record(columns.iter().map(|column| match &column.1 {
             Cells::Text(cells) => text(&cells[row]),

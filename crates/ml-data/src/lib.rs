@@ -18,8 +18,9 @@
 //! # Ok::<(), Error>(())
 //! ```
 
+mod describe;
 pub mod generate;
-#[cfg(feature = "csv")]
+#[cfg(feature = "read")]
 mod read;
 mod schema;
 mod select;
@@ -27,12 +28,15 @@ mod steps;
 mod table;
 mod text;
 
+#[cfg(feature = "arrow")]
+pub use arrow_array;
+pub use describe::{ColumnSummary, Describer, Description, Finding, FindingKind, Spread};
 pub use ml_core::{nalgebra, prelude};
-#[cfg(feature = "csv")]
-pub use read::CsvReader;
+#[cfg(feature = "read")]
+pub use read::{Batches, Format, TableReader};
 pub use schema::{ColumnType, Encoded, Field, Levels, Schema};
 pub use select::*;
 pub use steps::*;
 pub use table::date::date_text;
-pub use table::{Column, DecimalMark, Table};
+pub use table::{Column, DateOrder, DecimalMark, Table};
 pub use text::{CountVectorizer, HashingVectorizer, Terms, Vocabulary};

@@ -1,11 +1,12 @@
 //! Giving each column of the training table its type and role.
 
-use ml_core::parallel::try_map;
 use ml_core::{Error, Result, Samples};
-use ml_data::{Column, ColumnType, Field, Levels, Schema, Table};
+use ml_data::{
+    Column, ColumnSummary, ColumnType, Describer, Description, Field, FindingKind, Levels, Schema,
+    Table,
+};
 
 use crate::outcome::Outcome;
-use crate::repeats::repeated_rows;
 
 /// Larger weights weaken penalties, bootstraps and early stopping, and smaller ones strengthen penalties.
 const USUAL_MEAN_WEIGHT: std::ops::Range<f64> = 0.2..5.0;
@@ -27,7 +28,7 @@ ml_core::choice! {
         Dropped = "dropped",
         /// It was left out because all its cells are the same.
         Constant = "constant",
-        /// It was left out because it holds identifiers or free text.
+        /// It was left out because it holds identifiers.
         Unused = "unused",
     }
 }
@@ -57,6 +58,7 @@ pub(crate) struct ColumnOptions {
     pub(crate) weight: Option<String>,
     pub(crate) dropped: Vec<String>,
     pub(crate) types: Vec<(String, ColumnType)>,
+    pub(crate) orders: Vec<(String, Vec<String>)>,
 }
 
 /// The training table as the learners get it.
@@ -68,6 +70,11 @@ pub(crate) struct Input {
 }
 
 impl ColumnOptions {
+    pub(crate) fn order(&mut self, column: &str, levels: impl IntoIterator<Item = impl ToString>) {
+        self.types.push((column.to_owned(), ColumnType::Ordinal));
+        self.orders.push((column.to_owned(), levels.into_iter().map(|l| l.to_string()).collect()));
+    }
+
     pub(crate) fn declared_type(&self, table: &Table, column: &Column) -> Option<ColumnType> {
         let names_it =
             |name: &str| table.column(name).is_ok_and(|found| found.name() == column.name());
@@ -101,25 +108,29 @@ impl ColumnOptions {
                 roles.push((name, role));
             }
         }
-        self.types.iter().try_for_each(|(name, _)| table.column(name).map(|_| ()))?;
         Ok(roles)
+    }
+
+    fn describer(&self, roles: &[(&str, ColumnRole)]) -> Describer {
+        let mut describer = Describer::new();
+        describer = self.orders.iter().fold(describer, |d, (name, levels)| d.order(name, levels));
+        describer = self.types.iter().fold(describer, |d, (name, kind)| d.column_type(name, *kind));
+        roles.iter().fold(describer, |describer, &(name, role)| match role {
+            ColumnRole::Target => describer.target(name),
+            _ => describer.ignore(name),
+        })
     }
 
     pub(crate) fn read(&self, table: &Table, outcome: Outcome) -> Result<Input> {
         let roles = self.roles(table)?;
-        let read = try_map(table.columns().len(), |index| {
-            let column = &table.columns()[index];
-            let role = roles.iter().find(|(name, _)| *name == column.name()).map(|&(_, role)| role);
-            read_column(column, role, self.declared_type(table, column))
-        })?;
-        let (columns, fields): (Vec<_>, Vec<_>) = read.into_iter().unzip();
-        let warnings = table
-            .columns()
-            .iter()
-            .zip(&fields)
-            .filter_map(|(c, field)| respelled(c, field.as_ref()?));
-        let mut warnings: Vec<_> = table.notes().iter().cloned().chain(warnings).collect();
-        let schema = Schema::new(fields.into_iter().flatten().collect())?;
+        let description = self.describer(&roles).describe(table)?;
+        let mut warnings = [table.notes(), &self.warnings(&description)].concat();
+        let read = description.columns.into_iter().map(|summary| {
+            let role = roles.iter().find(|(name, _)| *name == summary.name).map(|&(_, role)| role);
+            read_column(summary, role)
+        });
+        let (columns, fields): (Vec<_>, Vec<_>) = read.collect::<Result<_>>()?;
+        let schema = Schema::new(fields.into_iter().flatten().collect(), table)?;
         let mut data = schema.samples(table)?.with_target(outcome)?;
         if let Some(name) = &self.weight {
             data = data.with_weights(read_weights(table.column(name)?)?)?;
@@ -136,67 +147,52 @@ impl ColumnOptions {
         if let Some(name) = &self.time {
             data = data.with_times(read_times(table.column(name)?)?)?;
         }
-        if self.group.is_none()
-            && self.time.is_none()
-            && !self.targets.is_empty()
-            && let Some((groups, repeats)) = repeated_rows(data.x())
-        {
-            warnings.push(format!("rows that repeat an earlier row's features: {repeats}; each stays in the same fold as that row"));
+        if let Some(groups) = description.repeat_groups.filter(|_| self.groups_repeats()) {
             data = data.with_groups(groups)?;
         }
         Ok(Input { schema, data, columns, warnings })
+    }
+
+    fn groups_repeats(&self) -> bool {
+        self.group.is_none() && self.time.is_none() && !self.targets.is_empty()
+    }
+
+    /// The first few findings of each kind.
+    fn warnings(&self, description: &Description) -> Vec<String> {
+        const MOST_OF_A_KIND: usize = 5;
+        let mut warnings = Vec::new();
+        for alike in description.findings.chunk_by(|a, b| a.kind == b.kind) {
+            if alike[0].kind == FindingKind::Duplicates
+                && self.groups_repeats()
+                && description.repeat_groups.is_some()
+            {
+                warnings.push(format!("{}; each stays in the same fold as that row", alike[0]));
+                continue;
+            }
+            warnings.extend(alike.iter().take(MOST_OF_A_KIND).map(ToString::to_string));
+            if let more @ 1.. = alike.len().saturating_sub(MOST_OF_A_KIND) {
+                warnings.push(format!("more columns like that: {more} (see ml describe)"));
+            }
+        }
+        warnings
     }
 }
 
 /// The column's report, and its field if it is a feature.
 fn read_column(
-    column: &Column,
+    summary: ColumnSummary,
     role: Option<ColumnRole>,
-    declared: Option<ColumnType>,
 ) -> Result<(ColumnReport, Option<Field>)> {
-    let is_constant = || (1..column.len()).all(|row| column.text(row) == column.text(0));
-    let role = role.or_else(|| (column.len() > 1 && is_constant()).then_some(ColumnRole::Constant));
-    let field = match (role, declared) {
-        (Some(_), _) => None,
-        (None, Some(column_type)) => Some(Field::declare(column, column_type)?),
-        (None, None) => Some(Field::infer(column)?),
+    let is_feature = summary.is_feature();
+    let ColumnSummary { name, column_type, missing, is_constant, field, .. } = summary;
+    let (role, field) = match role {
+        Some(role) => (role, None),
+        None if is_constant => (ColumnRole::Constant, None),
+        None if is_feature => (ColumnRole::Feature, Some(field?)),
+        None => field.map(|_| (ColumnRole::Unused, None))?,
     };
-    let column_type = field
-        .as_ref()
-        .map(Field::column_type)
-        .or(declared)
-        .unwrap_or_else(|| ColumnType::of(column));
-    let field = field.filter(|field| field.kind().is_some());
-    let is_missing = |&row: &usize| {
-        column.text(row).is_none()
-            || column_type == ColumnType::Number && column.holds_no_number(row)
-    };
-    let report = ColumnReport {
-        name: column.name().to_owned(),
-        column_type,
-        role: role.unwrap_or(if field.is_some() {
-            ColumnRole::Feature
-        } else {
-            ColumnRole::Unused
-        }),
-        missing: (0..column.len()).filter(is_missing).count(),
-        levels: field.as_ref().and_then(Field::levels).map(|levels| levels.names().len()),
-    };
-    Ok((report, field))
-}
-
-/// Says so if some cell was read as another spelling of it.
-fn respelled(column: &Column, field: &Field) -> Option<String> {
-    let levels = field.levels()?;
-    levels.codes(column).into_iter().enumerate().find_map(|(row, code)| {
-        let (cell, level) = (column.written(row), &levels.names()[code?]);
-        let name = column.name();
-        (cell != *level).then(|| {
-            format!(
-                "in column {name:?}, other spellings count as the commonest: {cell:?} as {level:?}"
-            )
-        })
-    })
+    let levels = field.as_ref().and_then(Field::levels).map(|levels| levels.names().len());
+    Ok((ColumnReport { name, column_type, role, missing, levels }, field))
 }
 
 pub(crate) fn read_weights(column: &Column) -> Result<Vec<f64>> {
@@ -217,8 +213,11 @@ pub(crate) fn read_groups(column: &Column) -> Result<Vec<usize>> {
 }
 
 fn read_times(column: &Column) -> Result<Vec<f64>> {
-    let numeric = matches!(ColumnType::of(column), ColumnType::Number | ColumnType::Id);
-    let times = if numeric { column.numbers()? } else { column.dates()? };
+    let times = match ColumnType::of(column) {
+        ColumnType::Date => column.dates()?,
+        ColumnType::Number => column.numbers()?,
+        _ => column.numbers().or_else(|_| column.dates())?,
+    };
     match times.iter().position(|time| time.is_nan()) {
         Some(row) => Err(column.fault(row, "is missing, but every row needs its time")),
         None => Ok(times),

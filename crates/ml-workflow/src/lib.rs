@@ -34,7 +34,6 @@ mod model;
 mod outcome;
 mod output;
 mod prepare;
-mod repeats;
 mod target;
 mod task;
 mod train;
@@ -47,16 +46,23 @@ pub use explore::{Exploration, Explorer, Findings};
 pub use metric::MetricName;
 pub use ml_core::settings::{Setting, Value};
 pub use ml_core::{Context, Error, Progress, Result, nalgebra, prelude};
-pub use ml_data::{Column, ColumnType, CsvReader, DecimalMark, Field, Table, date_text};
+#[cfg(feature = "arrow")]
+pub use ml_data::arrow_array;
+#[cfg(any(feature = "csv", feature = "parquet", feature = "svmlight"))]
+pub use ml_data::{Batches, Format, TableReader};
+pub use ml_data::{
+    Column, ColumnSummary, ColumnType, DateOrder, DecimalMark, Describer, Description, Field,
+    Finding, FindingKind, Spread, Table, date_text,
+};
 pub use ml_eval::{
     Arm, BiasVariance, CalibrationMethod, ComplexityReading, CurvePoint, DataReading, Difference,
     Direction, Estimate, FitCurve, MarginKind, PartialDependence, ReliabilityBin, assign,
 };
 pub use model::{
-    Coefficient, Equation, Evaluation, FORMAT_VERSION, Importances, Model, Predictions,
+    Coefficient, Equation, Evaluation, FORMAT_VERSION, Importances, Model, Predictions, Scored,
     Significance,
 };
-pub use output::{check_writable, write_atomically};
+pub use output::{AtomicFile, check_writable, write_atomically};
 pub use target::TargetColumn;
 pub use task::Task;
 pub use train::{CandidateReport, Effort, Search, Trainer, Training};

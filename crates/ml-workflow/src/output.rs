@@ -5,21 +5,54 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use ml_core::{Error, Result};
-use tempfile::NamedTempFile;
+use tempfile::{NamedTempFile, TempPath};
 
-/// Writes `bytes` to a temporary file beside `path` and renames it, so that a failure or a kill leaves an
-/// existing file as it was. A device or pipe is written directly.
-pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
-    let write = || {
-        let Some((mut draft, destination)) = draft_for(path)? else {
-            return File::create(path)?.write_all(bytes);
+/// A file that is written beside its place and moved there on [`commit`](Self::commit), so that a failure
+/// or a kill leaves an existing file as it was. A device or pipe is written directly.
+#[derive(Debug)]
+pub struct AtomicFile {
+    path: PathBuf,
+    file: File,
+    /// The temporary file, which is deleted on drop, and the place to move it to.
+    draft: Option<(TempPath, PathBuf)>,
+}
+
+impl AtomicFile {
+    /// Starts a file that will appear at `path`.
+    pub fn create(path: &Path) -> Result<Self> {
+        let open = || match draft_for(path)? {
+            Some((draft, destination)) => {
+                let (file, temporary) = draft.into_parts();
+                Ok((file, Some((temporary, destination))))
+            }
+            None => Ok((File::create(path)?, None)),
         };
-        draft.as_file_mut().write_all(bytes)?;
-        draft.as_file().sync_all()?;
-        draft.persist(destination)?;
-        Ok(())
-    };
-    write().map_err(|error| Error::io(path, &error))
+        let (file, draft) = open().map_err(|error| Error::io(path, &error))?;
+        Ok(Self { path: path.to_owned(), file, draft })
+    }
+
+    /// Adds `bytes` at the end.
+    pub fn append(&mut self, bytes: &[u8]) -> Result<()> {
+        self.file.write_all(bytes).map_err(|error| Error::io(&self.path, &error))
+    }
+
+    /// Makes the file appear.
+    pub fn commit(self) -> Result<()> {
+        let Self { path, file, draft } = self;
+        let Some((temporary, destination)) = draft else { return Ok(()) };
+        let synced = file.sync_all();
+        drop(file);
+        synced
+            .and_then(|()| Ok(temporary.persist(destination)?))
+            .map_err(|error| Error::io(&path, &error))
+    }
+}
+
+/// Writes `bytes` as an [`AtomicFile`].
+pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
+    let mut file = AtomicFile::create(path)?;
+    file.append(bytes)?;
+    file.commit()
 }
 
 /// Fails now if [`write_atomically`] could not create `path`, so that no long work is lost.

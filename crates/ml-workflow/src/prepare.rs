@@ -69,8 +69,10 @@ impl Recipe {
         }
         let mut data = data.clone();
         let has_categories = data.kinds().first_category().is_some();
+        let uncentred =
+            self.scaler.clone().filter(|_| data.x().is_sparse()).map(|s| s.with_mean(false));
         let preparation = Preparation {
-            scaler: run(self.scaler.as_ref(), &mut data, context)?,
+            scaler: run(uncentred.as_ref().or(self.scaler.as_ref()), &mut data, context)?,
             encoder: run(self.encoder.as_ref().filter(|_| has_categories), &mut data, context)?,
             imputer: run(self.imputer.as_ref(), &mut data, context)?,
         };
@@ -124,7 +126,7 @@ impl Preparation {
 
     /// What is done to each input column, in words.
     pub(crate) fn treatments(&self, fields: &[Field]) -> Vec<String> {
-        let mut outputs_of = vec![Vec::new(); fields.len()];
+        let mut outputs_of = vec![Vec::new(); fields.iter().map(Field::width).sum()];
         match &self.encoder {
             Some(encoder) => encoder
                 .outputs()
@@ -163,8 +165,7 @@ impl Preparation {
     /// What each output column is, in terms of the table.
     pub(crate) fn columns(&self, fields: &[Field]) -> Vec<PreparedColumn> {
         let plain = |name: String| PreparedColumn { name, centre: 0.0, scale: 1.0 };
-        let mut columns: Vec<_> =
-            fields.iter().map(|field| plain(field.name().to_owned())).collect();
+        let mut columns: Vec<_> = fields.iter().flat_map(Field::feature_names).map(plain).collect();
         if let Some(scaler) = &self.scaler {
             for (column, scaling) in
                 columns.iter_mut().zip(scaler.centres().into_iter().zip(scaler.scales()))
@@ -174,7 +175,8 @@ impl Preparation {
         }
         if let Some(encoder) = &self.encoder {
             let output = |&(source, indicator): &(usize, Indicator)| {
-                let (name, levels) = (fields[source].name(), fields[source].levels());
+                let (name, levels) =
+                    (&columns[source].name, fields.get(source).and_then(Field::levels));
                 match indicator {
                     Indicator::Unchanged => columns[source].clone(),
                     Indicator::Level(code) => {

@@ -28,7 +28,8 @@ impl Task {
 
     /// One of `several` targets cannot have more than two classes.
     fn of(column: &Column, several: bool) -> Result<Self> {
-        if ColumnType::of(column) == ColumnType::Category {
+        // Long names of classes look like text.
+        if matches!(ColumnType::of(column), ColumnType::Category | ColumnType::Text) {
             return Ok(Self::Classify);
         }
         let numbers = column.numbers().map_err(|error| {

@@ -7,7 +7,7 @@ use serde_json::json;
 use crate::failure::Failure;
 use crate::files::{Data, check_output};
 use crate::render::{count, number, table};
-use crate::rows::{Cells, RowOutput};
+use crate::rows::{Cells, RowOutput, beside};
 use crate::terminal::{self, inert};
 
 #[derive(Args)]
@@ -118,19 +118,23 @@ pub(crate) struct Assign {
 impl Assign {
     pub(crate) fn run(self, json: bool) -> Result<(), Failure> {
         check_output(self.rows.output.as_deref(), [&self.data.path])?;
-        let table = self.data.read()?;
-        terminal::warn(table.notes());
-        let (ids, shares) = (table.column(&self.id)?, vec![1.0; self.groups.len()]);
-        let group = |row| match &*ids.written(row) {
-            "" => Err(ids.fault(row, "is blank, but every row needs its id")),
-            id => Ok(self.groups[ml_workflow::assign(id, self.seed, &shares)?].clone()),
-        };
-        let groups = Cells::Text((0..table.nrows()).map(group).collect::<Result<_, _>>()?);
-        let output = self.rows.render(
-            self.rows.kept(&table)?,
-            vec![("group".into(), groups)],
-            json.then(|| json!({})),
-        )?;
-        self.rows.write(&output)
+        let (batches, shares) = (self.data.batches()?, vec![1.0; self.groups.len()]);
+        let (mut output, mut rows) = (self.rows.open(json.then(|| json!({})))?, 0);
+        for table in batches {
+            let table = table.map_err(Failure::in_file(&self.data.path))?;
+            terminal::warn(table.notes());
+            let ids = table.column(&self.id)?;
+            let group = |row| match &*ids.written(row) {
+                "" => Err(ids.fault(row, "is blank, but every row needs its id")),
+                id => Ok(self.groups[ml_workflow::assign(id, self.seed, &shares)?].clone()),
+            };
+            let groups = Cells::Text((0..table.nrows()).map(group).collect::<Result<_, _>>()?);
+            if table.nrows() > 0 {
+                output.write(beside(self.rows.kept(&table)?, vec![("group".into(), groups)])?)?;
+            }
+            rows += table.nrows();
+        }
+        self.data.check_rows(rows)?;
+        output.finish()
     }
 }

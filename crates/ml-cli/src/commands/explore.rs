@@ -12,7 +12,7 @@ use super::assignment;
 use crate::failure::Failure;
 use crate::files::{Data, Types, check_output};
 use crate::render::{json_params, listed};
-use crate::rows::{Cells, RowOutput};
+use crate::rows::{Cells, RowOutput, beside};
 use crate::{report, terminal};
 
 #[derive(Args)]
@@ -70,7 +70,8 @@ impl Explore {
         let about = json!({
             "model": learner.model, "params": json_params(&learner.params), "choices": choices, "warnings": warnings,
         });
-        let output = self.rows.render(kept, columns(findings), json.then_some(about))?;
+        let mut output = self.rows.open(json.then_some(about))?;
+        let rows = beside(kept, columns(findings))?;
         if let Some(path) = &self.report {
             let (places, kept) = (
                 self.places(findings, &table)?,
@@ -91,7 +92,8 @@ impl Explore {
         if let Some((model, path)) = exploration.model.as_ref().zip(self.save.as_ref()) {
             model.save(path)?;
         }
-        self.rows.write(&output)
+        output.write(rows)?;
+        output.finish()
     }
 
     /// Where to draw each row: at its own components, or else at its principal ones.
@@ -107,27 +109,15 @@ impl Explore {
 
     fn on_columns(&self, mut explorer: Explorer) -> Explorer {
         explorer = self.drop.iter().fold(explorer.seed(self.seed), |e, name| e.drop(name));
-        explorer =
-            self.types.declared.iter().fold(explorer, |e, (name, kind)| e.column_type(name, *kind));
+        explorer = self.types.apply(explorer, Explorer::column_type, Explorer::order);
         if self.no_scale { explorer.without_scaling() } else { explorer }
     }
 }
 
 fn summary(exploration: &Exploration) -> Vec<String> {
-    let with_roles = |roles: &[ColumnRole]| -> Vec<String> {
-        exploration
-            .columns
-            .iter()
-            .filter(|c| roles.contains(&c.role))
-            .map(|c| c.name.clone())
-            .collect()
-    };
-    let mut lines =
-        vec![format!("{} on {}", exploration.learner, listed(&with_roles(&[ColumnRole::Feature])))];
-    let unused = with_roles(&[ColumnRole::Constant, ColumnRole::Unused]);
-    if !unused.is_empty() {
-        lines.push(format!("left out as constant or hardly repeating: {}", listed(&unused)));
-    }
+    let features = exploration.columns.iter().filter(|column| column.role == ColumnRole::Feature);
+    let names: Vec<_> = features.map(|column| column.name.clone()).collect();
+    let mut lines = vec![format!("{} on {}", exploration.learner, listed(&names))];
     lines.extend(exploration.choices.iter().cloned());
     match &exploration.findings {
         Findings::Clusters(clusters) => {

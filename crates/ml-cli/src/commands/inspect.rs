@@ -11,6 +11,11 @@ use crate::files::load_model;
 use crate::render::{class_table, json_params, listed, number, table};
 use crate::terminal::{self, inert};
 
+/// Of each text, the terms that are listed.
+const MOST_TERMS: usize = 30;
+/// The most rows of a printed table. JSON has them all.
+const MOST_ROWS: usize = 200;
+
 #[derive(Args)]
 pub(crate) struct Inspect {
     /// A file saved by `ml train`
@@ -28,6 +33,43 @@ impl Inspect {
     }
 }
 
+/// The model's equations, with only the terms of each text that have the largest coefficients.
+fn equations(model: &Model) -> Vec<Equation> {
+    let mut equations = model.equations();
+    let Some(first) = equations.first() else { return equations };
+    let size = |j: usize| {
+        equations
+            .iter()
+            .filter_map(|e| e.terms.get(j))
+            .map(|term| term.1.value.abs())
+            .fold(0.0, f64::max)
+    };
+    let (mut plain, mut strongest): (Vec<_>, Vec<_>) =
+        ((0..first.terms.len()).collect(), Vec::new());
+    for field in model.columns().iter().filter(|field| field.vocabulary().is_some()) {
+        let prefix = format!("{}: ", field.name());
+        let mut terms: Vec<_> =
+            plain.extract_if(.., |&mut j| first.terms[j].0.starts_with(&prefix)).collect();
+        terms.sort_by(|&a, &b| size(b).total_cmp(&size(a)));
+        strongest.extend(terms.into_iter().take(MOST_TERMS));
+    }
+    for equation in &mut equations {
+        equation.terms = plain
+            .iter()
+            .chain(&strongest)
+            .filter_map(|&j| equation.terms.get(j).cloned())
+            .collect();
+    }
+    equations
+}
+
+/// As [`table`], but cut short.
+fn short_table(headings: &[&str], rows: impl ExactSizeIterator<Item = Vec<String>>) -> String {
+    let more = rows.len().saturating_sub(MOST_ROWS);
+    let rest = (more > 0).then(|| format!("  and {more} more; --json lists all\n"));
+    table(headings, rows.take(MOST_ROWS)) + &rest.unwrap_or_default()
+}
+
 fn as_text(model: &Model) -> String {
     let mut text = format!("Model: {}\nTask: {}\n", inert(model.name()), model.task().name());
     for target in model.targets() {
@@ -39,17 +81,21 @@ fn as_text(model: &Model) -> String {
         text += &format!("\n{}", table(&["parameter", "value"], rows));
     }
     let column = |field: &Field| {
-        let levels = field.levels().map(|levels| listed(levels.names())).unwrap_or_default();
+        let levels = field.levels().map(|levels| listed(levels.names()));
+        let terms = field.vocabulary().map(|words| format!("{} terms", words.len()));
+        let levels = levels.or(terms).unwrap_or_default();
         vec![field.name().to_owned(), field.column_type().name().to_owned(), levels]
     };
-    text +=
-        &format!("\n{}", table(&["column", "type", "levels"], model.columns().iter().map(column)));
+    text += &format!(
+        "\n{}",
+        short_table(&["column", "type", "levels"], model.columns().iter().map(column))
+    );
     if let Some((costs, classes)) =
         model.costs().zip(model.targets().first().and_then(|t| t.classes()))
     {
         text += &format!("\nCosts\n\n{}", class_table(classes, costs));
     }
-    for equation in model.equations() {
+    for equation in equations(model) {
         let output = inert(&equation.output);
         text += &format!(
             "\nCoefficients for {output}, in each column's own units\n\n{}",
@@ -62,7 +108,7 @@ fn as_text(model: &Model) -> String {
         let rows = ranked.iter().map(|(field, rise)| vec![field.name().to_owned(), number(**rise)]);
         let metric = inert(&importances.metric);
         text += &format!("\nThe rise in {metric} on held-out rows when a column is shuffled\n\n");
-        text += &table(&["column", ">importance"], rows);
+        text += &short_table(&["column", ">importance"], rows);
     }
     text
 }
@@ -78,10 +124,17 @@ fn terms(equation: &Equation) -> String {
             .chain(uncertainty)
             .collect::<Vec<_>>()
     };
-    let terms = equation.terms.iter().map(|(name, coefficient)| row(name, coefficient));
+    let mut terms: Vec<_> = equation.terms.iter().collect();
+    if terms.len() >= MOST_ROWS {
+        terms.sort_by(|a, b| b.1.value.abs().total_cmp(&a.1.value.abs()));
+    }
+    let terms = terms.into_iter().map(|(name, coefficient)| row(name, coefficient));
     let rows: Vec<_> = [row("(intercept)", &equation.intercept)].into_iter().chain(terms).collect();
     let width = rows.iter().map(Vec::len).max().unwrap_or(0);
-    table(&["term", ">coefficient", ">std error", ">95% interval", ">p-value"][..width], rows)
+    short_table(
+        &["term", ">coefficient", ">std error", ">95% interval", ">p-value"][..width],
+        rows.into_iter(),
+    )
 }
 
 /// The one equation's value, or an object of each equation's by its output.
@@ -107,7 +160,7 @@ fn as_json(model: &Model) -> Value {
                 several => several.iter().map(|target| (target.name(), json!(target.classes()))).collect(),
             },
         });
-    let equations = model.equations();
+    let equations = equations(model);
     if let Some(first) = equations.first() {
         type Part = fn(&Coefficient) -> Value;
         let parts: [(&str, &str, Part); 4] = [

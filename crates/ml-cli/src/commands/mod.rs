@@ -1,6 +1,7 @@
 //! One module for each command: its arguments, its call into the workflow, and its output.
 
 pub(crate) mod ab;
+pub(crate) mod describe;
 pub(crate) mod evaluate;
 pub(crate) mod explore;
 pub(crate) mod inspect;

@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use ml_workflow::{Model, Predictions, Task};
+use ml_workflow::{Error, Model, Predictions, Task};
 
 use crate::failure::Failure;
 use crate::files::{Data, Priors, check_output, load_model};
 use crate::render::unseen_warnings;
-use crate::rows::{Cells, RowOutput};
+use crate::rows::{Cells, RowOutput, beside};
 use crate::terminal;
 
 #[derive(Args)]
@@ -37,15 +37,35 @@ impl Predict {
             );
             return Err(Failure::WrongCall(message));
         }
-        let table = self.data.read()?;
-        let kept = self.rows.kept(&table)?;
-        let predictions = model.predict(&table).map_err(Failure::in_file(&self.data.path))?;
-        terminal::warn(&[table.notes(), &unseen_warnings(predictions.unseen())].concat());
-        let results = match predictions.findings() {
-            Some(findings) => super::explore::columns(&findings),
-            None => columns(&model, &predictions, self.proba),
-        };
-        self.rows.write(&self.rows.render(kept, results, json.then(|| serde_json::json!({})))?)
+        let (batches, path) = (self.data.batches()?, &self.data.path);
+        let mut output = self.rows.open(json.then(|| serde_json::json!({})))?;
+        let scored = model.predict_batches(batches, |table, predictions| {
+            let results = match predictions.findings() {
+                Some(findings) => super::explore::columns(&findings),
+                None => columns(&model, predictions, self.proba),
+            };
+            let rows = self.rows.kept(table).and_then(|kept| beside(kept, results));
+            rows.and_then(|rows| output.write(rows)).map_err(Stop::Output)
+        });
+        let scored = scored.map_err(|stop| match stop {
+            Stop::Input(error) => Failure::in_file(path)(error),
+            Stop::Output(failure) => failure,
+        })?;
+        self.data.check_rows(scored.rows)?;
+        terminal::warn(&[scored.notes, unseen_warnings(&scored.unseen)].concat());
+        output.finish()
+    }
+}
+
+/// A fault of the input gets its file's name.
+enum Stop {
+    Input(Error),
+    Output(Failure),
+}
+
+impl From<Error> for Stop {
+    fn from(error: Error) -> Self {
+        Self::Input(error)
     }
 }
 

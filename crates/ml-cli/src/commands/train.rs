@@ -18,8 +18,8 @@ use crate::terminal::{self, inert};
 
 #[derive(Args)]
 pub(crate) struct Train {
-    /// The column to predict; repeat it for several numbers, or several yes-or-no columns
-    #[arg(long, value_name = "COLUMN", required = true)]
+    /// The column to predict; repeat it for several numbers, or several yes-or-no columns [default for svmlight: label]
+    #[arg(long, value_name = "COLUMN")]
     target: Vec<String>,
     /// Save the model here
     #[arg(short, long, value_name = "FILE")]
@@ -110,7 +110,11 @@ impl Train {
         let inputs = || self.costs.iter().chain([&self.data.path]);
         check_output(self.output.as_deref(), inputs())?;
         check_output(self.report.as_deref(), inputs().chain(&self.output))?;
-        let (trainer, table) = (self.trainer()?, self.data.read()?);
+        let table = self.data.read()?;
+        let unnamed =
+            || Failure::WrongCall("name the column to predict (--target COLUMN)".to_owned());
+        let target = self.target.first().map(String::as_str).or(table.default_target());
+        let trainer = self.trainer(target.ok_or_else(unnamed)?)?;
         let training = terminal::with_progress(|context| trainer.train_with(&table, context))?;
         if let Some(path) = &self.output {
             training.model.save(path)?;
@@ -134,11 +138,11 @@ impl Train {
         terminal::print(&format!("{}\n{}{saved}\n", columns(&training), verdict(&training)))
     }
 
-    fn trainer(&self) -> Result<Trainer, Failure> {
-        let mut trainer = Trainer::new(&self.target[0]).effort(self.effort).seed(self.seed);
+    fn trainer(&self, target: &str) -> Result<Trainer, Failure> {
+        let mut trainer = Trainer::new(target).effort(self.effort).seed(self.seed);
         type Setter = fn(Trainer, &str) -> Trainer;
         for (names, setter) in [
-            (&self.target[1..], Trainer::target as Setter),
+            (self.target.get(1..).unwrap_or_default(), Trainer::target as Setter),
             (&self.model[..], Trainer::model),
             (self.group.as_slice(), Trainer::group),
             (self.time.as_slice(), Trainer::time),
@@ -152,8 +156,7 @@ impl Train {
         trainer = self.set.iter().fold(trainer, |t, (name, value)| t.set(name, value));
         trainer =
             self.grid.iter().fold(trainer, |t, (name, values)| t.grid(name, values.split(',')));
-        trainer =
-            self.types.declared.iter().fold(trainer, |t, (name, kind)| t.column_type(name, *kind));
+        trainer = self.types.apply(trainer, Trainer::column_type, Trainer::order);
         trainer = self.task.into_iter().fold(trainer, Trainer::task);
         trainer = self.folds.into_iter().fold(trainer, Trainer::folds);
         trainer = self.repeats.into_iter().fold(trainer, Trainer::repeats);

@@ -4,6 +4,7 @@ mod errors;
 mod job;
 mod real_data;
 mod reports;
+mod tables;
 
 use std::fs;
 use std::path::PathBuf;

@@ -54,6 +54,38 @@ fn unedited_tables_train_and_predict() {
 
 #[test]
 #[ignore = "needs ML_RS_DATA"]
+fn unedited_tables_are_typed_as_a_reader_would() {
+    for (name, types) in [
+        (
+            "titanic.csv",
+            "id number number text category number number number id number category category",
+        ),
+        ("sms_spam.csv", "category text"),
+    ] {
+        let description = Folder::with_data(&[name]).json(&format!("describe {name}"));
+        let found =
+            description["columns"].as_array().unwrap().iter().map(|c| c["type"].as_str().unwrap());
+        assert_eq!(found.collect::<Vec<_>>().join(" "), types);
+    }
+}
+
+#[test]
+#[ignore = "needs ML_RS_DATA"]
+fn semicolons_svmlight_text_and_dotted_labels_work_unedited() {
+    for (train, options, test, accuracy) in [
+        ("winequality-red.csv", "--target quality", "winequality-red.csv", 0.58),
+        ("heart_scale.svmlight", "", "heart_scale.svmlight", 0.83),
+        ("sms_spam.csv", "--target label", "sms_spam.csv", 0.97),
+        ("adult_train.csv.gz", "--target income", "adult_test.csv", 0.84),
+    ] {
+        let folder = Folder::with_data(&[train, test]);
+        folder.text(&format!("train {train} {options} --model logistic --no-cv -o m"));
+        assert!(folder.metric(test, "accuracy") > accuracy, "{test}");
+    }
+}
+
+#[test]
+#[ignore = "needs ML_RS_DATA"]
 fn boosting_on_adult_is_near_lightgbm() {
     let folder = Folder::with_data(&["adult_train.csv.gz", "adult_test.csv"]);
     folder.hold_out_every_fourth("adult_train.csv.gz");

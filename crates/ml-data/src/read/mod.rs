@@ -1,166 +1,197 @@
-//! Reading delimited text into a table.
+//! Reading files into tables, whole or in batches.
 
-mod layout;
-mod records;
+#[cfg(feature = "csv")]
+mod csv;
+#[cfg(feature = "parquet")]
+mod parquet;
+#[cfg(feature = "svmlight")]
+mod svmlight;
+#[cfg(any(feature = "csv", feature = "svmlight"))]
+mod text;
 
 use std::fs::File;
-use std::io::Read;
+use std::io::{self, Cursor, Read};
 use std::path::Path;
-use std::sync::Arc;
 
-use encoding_rs::Encoding;
-use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
-use ml_core::{Error, Result, check};
+use ml_core::{Error, Result};
 
-use crate::table::number;
-use crate::{Column, DecimalMark, Table};
-use layout::Layout;
-use records::Records;
+use crate::{DateOrder, DecimalMark, Table};
 
-/// The most bytes of text in one file. Line numbers then fit in 32 bits.
-const MOST_BYTES: u64 = u32::MAX as u64;
+#[cfg(any(feature = "csv", feature = "parquet"))]
 const MOST_COLUMNS: usize = 100_000;
+const GZIP_MAGIC: &[u8] = b"\x1f\x8b";
+const PARQUET_MAGIC: &[u8] = b"PAR1";
+/// Enough to tell the format.
+const PEEKED_BYTES: usize = 4096;
+
+ml_core::choice! {
+    /// A kind of file. Each is read only with the Cargo feature of its name.
+    pub enum Format {
+        /// Cells between commas, semicolons, tabs or bars.
+        Csv = "csv",
+        /// Lines of `label index:value …`, as LIBSVM has them too.
+        Svmlight = "svmlight",
+        /// Apache Parquet.
+        Parquet = "parquet",
+    }
+}
 
 ml_core::settings! {
-    /// Reads CSV and TSV files of up to 4 GiB of text and 100,000 columns.
+    /// Reads CSV, TSV, svmlight and Parquet, also gzipped, and tells them apart by their contents.
     ///
-    /// The separator (comma, semicolon, tab or bar), line ends and byte-order marks are recognised.
-    /// Blank rows, trailing separators and titles above the header are passed over.
+    /// The separator, line ends and byte-order marks are recognised. Blank rows, trailing separators and
+    /// titles above the header are passed over.
     ///
     /// ```
-    /// let table = ml_data::CsvReader::new().parse("town;rain\r\nOslo;1,5\r\nLima;n/a\r\n")?;
+    /// let table = ml_data::TableReader::new().parse("town;rain\r\nOslo;1,5\r\nLima;n/a\r\n")?;
     /// assert_eq!(table.column("rain")?.numbers()?[0], 1.5);
     /// # Ok::<(), ml_core::Error>(())
     /// ```
-    pub struct CsvReader {
+    pub struct TableReader {
+        /// The format, if it is not to be told from the contents.
+        format: Option<Format> = None,
         /// The encoding of a file without a byte-order mark, such as `windows-1252`, if not UTF-8.
         encoding: Option<String> = None,
-        /// The decimal mark of numbers such as `1,234`, if the file's other numbers do not show it.
+        /// The decimal mark of numbers such as `1,234`. It overrides the one that a model has saved.
         decimal: Option<DecimalMark> = None,
+        /// The order of dates such as `01/02/2024`. It overrides the one that a model has saved.
+        date_order: Option<DateOrder> = None,
+        /// Whether the first row names the columns, which are otherwise `column_1` and so on. Unless this
+        /// is set, it must name them, and one that looks like data is an error.
+        header: Option<bool> = None,
+        /// The lines to leave out, counted from 1, such as a row of units or totals.
+        skip_lines: Vec<usize> = Vec::new(),
+    }
+}
+
+type Bytes<'a> = Box<dyn Read + 'a>;
+
+/// A file that is being read.
+trait Source {
+    /// The next rows, or with `whole` all that are left. The first call gives a table even if it has no rows.
+    fn next_table(&mut self, whole: bool) -> Result<Option<Table>>;
+}
+
+/// The rows of a file as tables of a few megabytes each. It ends after an error.
+pub struct Batches<'a> {
+    source: Option<Box<dyn Source + 'a>>,
+    decimal: Option<DecimalMark>,
+    date_order: Option<DateOrder>,
+}
+
+impl Batches<'_> {
+    fn next_table(&mut self, whole: bool) -> Result<Option<Table>> {
+        let Some(mut source) = self.source.take() else { return Ok(None) };
+        let Some(mut table) = source.next_table(whole)? else { return Ok(None) };
+        for column in table.columns_mut() {
+            column.hints.mark = column.hints.mark.or(self.decimal);
+            column.hints.date_order = self.date_order;
+        }
+        self.source = Some(source);
+        Ok(Some(table))
+    }
+
+    fn whole(mut self) -> Result<Table> {
+        self.next_table(true)?.ok_or(Error::Empty("rows"))
+    }
+}
+
+impl Iterator for Batches<'_> {
+    type Item = Result<Table>;
+
+    fn next(&mut self) -> Option<Result<Table>> {
+        self.next_table(false).transpose()
     }
 }
 
 impl Table {
-    /// Reads a CSV or TSV file with the default [`CsvReader`].
+    /// Reads a file with the default [`TableReader`].
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
-        CsvReader::new().read(path)
+        TableReader::new().read(path)
     }
 }
 
-impl CsvReader {
-    /// Reads a file, which is decompressed if its name ends in `.gz`.
+fn unreadable(error: io::Error) -> Error {
+    Error::Input(format!("the data cannot be read to its end: {error}"))
+}
+
+/// The first bytes, and the stream with those put back.
+fn peek(mut bytes: Bytes<'_>) -> Result<(Vec<u8>, Bytes<'_>)> {
+    let mut start = Vec::new();
+    bytes.by_ref().take(PEEKED_BYTES as u64).read_to_end(&mut start).map_err(unreadable)?;
+    Ok((start.clone(), Box::new(Cursor::new(start).chain(bytes))))
+}
+
+/// A header may start with the same four letters, but then goes on as text.
+fn is_parquet(start: &[u8]) -> bool {
+    let is_binary = |byte: &u8| byte.is_ascii_control() && !byte.is_ascii_whitespace();
+    start.starts_with(PARQUET_MAGIC) && start.iter().any(is_binary)
+}
+
+impl TableReader {
+    /// Reads a file.
     pub fn read(&self, path: impl AsRef<Path>) -> Result<Table> {
-        let path = path.as_ref();
-        let failed = |error| Error::io(path, &error);
-        let file = File::open(path).map_err(failed)?;
-        let gzipped =
-            path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("gz"));
-        let source: Box<dyn Read> =
-            if gzipped { Box::new(MultiGzDecoder::new(file)) } else { Box::new(file) };
-        let mut decoder = DecodeReaderBytesBuilder::new();
-        decoder
-            .encoding(self.declared_encoding()?)
-            .bom_override(true)
-            .utf8_passthru(true)
-            .strip_bom(true);
-        let mut bytes = Vec::new();
-        decoder.build(source).take(MOST_BYTES).read_to_end(&mut bytes).map_err(failed)?;
-        check::limit("the bytes of text in the file", bytes.len(), MOST_BYTES as usize - 1)?;
-        let text = str::from_utf8(&bytes).map_err(|error| {
-            let line = 1 + records::line_ends(&bytes[..error.valid_up_to()]);
-            Error::Input(format!(
-                "line {line} is not UTF-8 text; save the table as CSV in UTF-8, or name its \
-                 encoding (--encoding windows-1252)"
-            ))
-        })?;
-        self.parse(text)
+        self.batches(path)?.whole()
+    }
+
+    /// Reads a stream, such as standard input or the bytes of a request.
+    pub fn read_from(&self, bytes: impl Read) -> Result<Table> {
+        self.batches_from(bytes)?.whole()
     }
 
     /// Reads a table from its text.
     pub fn parse(&self, text: &str) -> Result<Table> {
-        if text.contains('\0') {
-            let message = "the file is not text; save the table as CSV in UTF-8, or name its \
-                           encoding (--encoding utf-16le)";
-            return Err(Error::Input(message.to_owned()));
+        self.clone().encoding(None).read_from(text.as_bytes())
+    }
+
+    /// Reads a file in bounded memory. A [`Schema`](crate::Schema) encodes a row alike in any batch.
+    pub fn batches(&self, path: impl AsRef<Path>) -> Result<Batches<'static>> {
+        let failed = |error| Error::io(path.as_ref(), &error);
+        let file = File::open(&path).map_err(failed)?;
+        let metadata = file.metadata().map_err(failed)?;
+        if metadata.is_dir() {
+            return Err(failed(io::ErrorKind::IsADirectory.into()));
         }
-        let layout = Layout::of(text)?;
-        check::limit("the number of columns", layout.names.len(), MOST_COLUMNS)?;
-        let mut columns = read_columns(text, &layout)?;
-        refuse_totals_row(&columns)?;
-        let mark = self.decimal.or_else(|| shared_decimal_mark(&columns));
-        columns.iter_mut().for_each(|column| column.likely_mark = mark);
-        let title = (layout.title_rows > 0).then(|| {
-            format!("the header is on line {}; the text above it is ignored", layout.line)
+        let seekable = metadata.is_file().then(|| file.try_clone()).transpose().map_err(failed)?;
+        self.open(Box::new(file), seekable)
+    }
+
+    /// Reads a stream in bounded memory, unless it is Parquet, whose index comes last.
+    pub fn batches_from<'a>(&self, bytes: impl Read + 'a) -> Result<Batches<'a>> {
+        self.open(Box::new(bytes), None)
+    }
+
+    #[cfg_attr(not(feature = "parquet"), allow(unused_variables, unused_assignments))]
+    fn open<'a>(&self, bytes: Bytes<'a>, mut file: Option<File>) -> Result<Batches<'a>> {
+        let (mut start, mut bytes) = peek(bytes)?;
+        if start.starts_with(GZIP_MAGIC) {
+            (start, bytes) = peek(Box::new(MultiGzDecoder::new(bytes)))?;
+            file = None;
+        }
+        let format = self.format.unwrap_or(match &start {
+            start if is_parquet(start) => Format::Parquet,
+            #[cfg(feature = "svmlight")]
+            start if svmlight::starts_like(start) => Format::Svmlight,
+            _ => Format::Csv,
         });
-        Ok(Table::new(columns)?.with_notes(title.into_iter().collect()))
-    }
-
-    fn declared_encoding(&self) -> Result<Option<&'static Encoding>> {
-        let Some(label) = &self.encoding else { return Ok(None) };
-        let expected = "a name such as utf-8, windows-1252 or shift_jis";
-        let encoding = Encoding::for_label_no_replacement(label.as_bytes())
-            .ok_or_else(|| Error::parameter("the encoding", format!("{label:?}"), expected))?;
-        // Declaring UTF-8 to the decoder would replace bad bytes instead of reporting them.
-        Ok(Some(encoding).filter(|&encoding| encoding != encoding_rs::UTF_8))
-    }
-}
-
-fn read_columns(text: &str, layout: &Layout) -> Result<Vec<Column>> {
-    let names = &layout.names;
-    let named = names.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
-    let mut columns = vec![Column::from_text("", [""; 0]); names.len()];
-    let (mut records, mut lines) = (Records::new(text, layout.separator), Vec::new());
-    while let Some(record) = records.next()? {
-        if record.line <= layout.line {
-            continue;
-        }
-        if record.len() < named || record.cells().skip(names.len()).any(|cell| !cell.is_empty()) {
-            let (line, found) = (record.line, record.len());
-            let message = format!("line {line} has {found} cells, but the header has {named}");
-            return Err(Error::Input(message));
-        }
-        let cells = record.cells().chain(std::iter::repeat(""));
-        columns.iter_mut().zip(cells).for_each(|(column, cell)| column.push(cell));
-        lines.push(record.line);
-    }
-    let lines: Arc<[u32]> = lines.into();
-    let place = |(index, (column, name)): (usize, (Column, &String))| {
-        if !name.is_empty() {
-            return Some(column.placed(name, lines.clone()));
-        }
-        let used = (0..column.len()).any(|row| !column.written(row).is_empty());
-        used.then(|| column.placed(&format!("unnamed_{}", index + 1), lines.clone()))
-    };
-    Ok(columns.into_iter().zip(names).enumerate().filter_map(place).collect())
-}
-
-/// A row of sums under the table would be learned as a huge outlier.
-fn refuse_totals_row(columns: &[Column]) -> Result<()> {
-    const LABELS: [&str; 5] = ["total", "totals", "grand total", "sum", "subtotal"];
-    for column in columns {
-        let Some(last) = column.len().checked_sub(1).filter(|&last| last > 0) else { break };
-        let cell = column.written(last);
-        if LABELS.contains(&cell.to_lowercase().trim_end_matches(':')) {
-            if (0..last).all(|row| column.written(row) != cell) {
-                return Err(column.fault(last, "starts a row of totals; remove that row"));
+        let source: Box<dyn Source + 'a> = match format {
+            #[cfg(feature = "csv")]
+            Format::Csv => Box::new(csv::Csv::open(text::Text::new(bytes, self)?, self)?),
+            #[cfg(feature = "svmlight")]
+            Format::Svmlight => {
+                Box::new(svmlight::Svmlight::new(text::Text::new(bytes, self)?, self))
             }
-        } else if !cell.is_empty() && !number::is_number(&cell) {
-            break;
-        }
+            #[cfg(feature = "parquet")]
+            Format::Parquet => Box::new(parquet::Parquet::open(bytes, file)?),
+            #[allow(unreachable_patterns)]
+            other => {
+                let name = other.name();
+                return Err(Error::Unsupported(format!(
+                    "reading {name} needs the Cargo feature {name:?}"
+                )));
+            }
+        };
+        Ok(Batches { source: Some(source), decimal: self.decimal, date_order: self.date_order })
     }
-    Ok(())
-}
-
-/// The decimal mark of the columns of numbers that show theirs, if they agree.
-fn shared_decimal_mark(columns: &[Column]) -> Option<DecimalMark> {
-    let numeric = |column: &&Column| {
-        column
-            .present()
-            .all(|(_, cell)| number::is_number(&cell) || number::stands_for_no_number(&cell))
-    };
-    columns.iter().filter(|column| column.contains(',')).find(numeric)?;
-    let mut marks = columns.iter().filter(numeric).filter_map(number::evident_mark);
-    let first = marks.next()?;
-    marks.all(|mark| mark == first).then_some(first)
 }

@@ -2,12 +2,16 @@
 
 use ml_core::{Error, Result};
 
-use super::levels::tally;
 use crate::Column;
+use crate::table::column::{Tallied, is_missing};
 use crate::table::{date, number};
 
 /// Fewer distinct values than this are never too many to be categories.
 const FEW_VALUES: usize = 20;
+/// With this many words on average, cells are sentences and not names.
+const SENTENCE_WORDS: usize = 5;
+/// Words are counted in about this many distinct cells.
+const SAMPLED_VALUES: usize = 2000;
 
 ml_core::choice! {
     /// What a column of a table holds.
@@ -16,9 +20,11 @@ ml_core::choice! {
         Number = "number",
         /// Values from a list, without order.
         Category = "category",
-        /// Dates or times in ISO 8601, used as days since 1970.
+        /// Values from a list whose order is declared, used as their place in it.
+        Ordinal = "ordinal",
+        /// Dates or times, used as days since 1970.
         Date = "date",
-        /// Words that seldom repeat. They are not used as a feature.
+        /// Free text, used as the counts of its terms.
         Text = "text",
         /// A name or number of the row. It is not used as a feature.
         Id = "id",
@@ -29,15 +35,19 @@ impl ColumnType {
     /// The type that the column's cells show. A column that is mostly numbers or dates gets that type
     /// even if some cells are not, so that reading it names them.
     pub fn of(column: &Column) -> Self {
-        let mut words = column.present().filter(|(_, cell)| !is_numeric(cell));
-        if words.next().is_none() {
-            return if numbers_rows(column) { Self::Id } else { Self::Number };
+        if number::holds_only_numbers(column) {
+            return if holds_digit_codes(column) {
+                if repeats(&column.tally(), column.len()) { Self::Category } else { Self::Id }
+            } else if numbers_rows(column) {
+                Self::Id
+            } else {
+                Self::Number
+            };
         }
-        let values = tally(column);
+        let values = column.tally();
         let count = |test: &dyn Fn(&str) -> bool| {
-            let matching = values.iter().filter(|(value, _)| test(value));
-            matching
-                .fold((0, 0), |(distinct, cells), (_, (count, _))| (distinct + 1, cells + count))
+            let matching = values.iter().filter(|value| test(&value.text));
+            matching.fold((0, 0), |(distinct, cells), value| (distinct + 1, cells + value.count))
         };
         let (distinct, cells) = count(&|_| true);
         let prevails = |(own_distinct, own_cells): (usize, usize)| {
@@ -45,21 +55,28 @@ impl ColumnType {
             // One word for "unknown" may fill any share of a column of measurements.
             few_strays || own_distinct > FEW_VALUES / 2 && distinct - own_distinct <= 3
         };
-        let unit = values.keys().find_map(|value| number::unit_of(value));
-        let measured = count(&|value| {
-            number::is_number(value) || unit.is_some() && number::unit_of(value) == unit
-        });
-        if prevails(count(&number::is_number)) || measured.0 > FEW_VALUES / 2 && prevails(measured)
-        {
+        let has_one_unit = || {
+            let mut units =
+                values.iter().take(SAMPLED_VALUES).filter_map(|v| number::unit_of(&v.text));
+            let Some(unit) = units.next() else { return false };
+            let measured = count(&|v| number::is_number(v) || number::unit_of(v) == Some(unit));
+            measured.0 > FEW_VALUES / 2 && prevails(measured)
+        };
+        let (sampled, words) = count_words(&values);
+        if prevails(count(&number::is_number)) || has_one_unit() {
             Self::Number
         } else if prevails(count(&date::looks_like_date)) {
             Self::Date
-        } else if distinct <= FEW_VALUES || 2 * distinct <= column.len() {
-            Self::Category
-        } else if distinct == cells && count(&|value| value.contains(' ')).0 == 0 {
-            Self::Id
-        } else {
+        } else if words >= SENTENCE_WORDS * sampled
+            && (distinct > FEW_VALUES || 2 * distinct > cells)
+        {
             Self::Text
+        } else if repeats(&values, column.len()) {
+            Self::Category
+        } else if 2 * words >= 3 * sampled {
+            Self::Text
+        } else {
+            Self::Id
         }
     }
 
@@ -78,8 +95,43 @@ impl ColumnType {
     }
 }
 
-fn is_numeric(cell: &str) -> bool {
-    number::is_number(cell) || number::stands_for_no_number(cell)
+/// Whether values are few, or recur so often that new rows will have them too.
+fn repeats(values: &[Tallied<'_>], rows: usize) -> bool {
+    let cells: usize = values.iter().map(|value| value.count).sum();
+    let single = values.iter().filter(|value| value.count == 1).count();
+    // The share of cells that stand alone estimates the share of new values (Good, 1953). In a mostly
+    // blank column, having any value may be what matters.
+    values.len() <= FEW_VALUES || 2 * single <= cells || 2 * values.len() <= rows && single < cells
+}
+
+/// How many values were looked at, and the words in them. A run with a digit is a code and no word.
+fn count_words(values: &[Tallied<'_>]) -> (usize, usize) {
+    // Thai, Chinese and Japanese have no spaces, and words of about two characters.
+    let is_unspaced = |c: &char| matches!(c, '\u{e00}'..='\u{eff}' | '\u{3040}'..='\u{9fff}');
+    let words_in = |run: &str| match run.chars().filter(is_unspaced).count() {
+        0 if run.contains(|c: char| c.is_ascii_digit()) => 0,
+        0 => usize::from(run.chars().filter(|c| c.is_alphabetic()).count() >= 2),
+        characters => characters.div_ceil(2),
+    };
+    let sample = values.iter().step_by(values.len().div_ceil(SAMPLED_VALUES).max(1));
+    (sample.len(), sample.flat_map(|value| value.text.split_whitespace()).map(words_in).sum())
+}
+
+/// Whether the cells are digits that make no quantity: padded with zeros, as postal codes are, or more
+/// than a number holds exactly. Two digits are left alone, being mostly months or hours.
+pub(crate) fn holds_digit_codes(column: &Column) -> bool {
+    let Some(cells) = column.as_written() else { return false };
+    let texts = || cells.texts().filter(|c| !is_missing(c) && !number::stands_for_no_number(c));
+    let is_padded = |cell: &str| cell.len() > 2 && cell.starts_with('0');
+    // Amounts that reach so high would vary in length.
+    let are_long = || {
+        cells.decimals().all(|word| word.digits() > 1 << 53)
+            && texts().all(|cell| cell.len() > 17)
+            && column.present().next().is_some()
+    };
+    texts().all(|cell| cell.bytes().all(|byte| byte.is_ascii_digit()))
+        && (texts().any(is_padded) || are_long())
+        && cells.decimals().all(|word| word.scale() == 0 && word.number() >= 0.0)
 }
 
 /// Whether the column is named like a row number and holds distinct whole numbers. The values alone do
@@ -88,10 +140,18 @@ fn numbers_rows(column: &Column) -> bool {
     let name = column.name();
     let lower = name.to_lowercase();
     let last_word = lower.rsplit(['_', ' ', '.', '-']).next().unwrap_or_default();
-    let named_so = ["id", "index", "rowid", "rownames"].contains(&last_word)
+    let named_so = ["id", "index", "rowid", "rownames", "rownumber", "uuid"].contains(&last_word)
         || name.ends_with("Id")
         || name.strip_suffix("ID").is_some_and(|rest| rest.ends_with(char::is_lowercase))
-        || ["unnamed_1", "unnamed: 0"].contains(&lower.as_str());
-    let whole = || column.present().all(|(_, cell)| cell.bytes().all(|byte| byte.is_ascii_digit()));
-    named_so && whole() && tally(column).len() == column.len()
+        || ["unnamed_1", "unnamed: 0", "__index_level_0__"].contains(&lower.as_str());
+    let all_differ = || {
+        let Ok(mut numbers) = column.numbers() else { return false };
+        numbers.sort_unstable_by(f64::total_cmp);
+        numbers.dedup();
+        // A few rows may have been entered twice.
+        numbers.iter().all(|number| number.fract() == 0.0)
+            && 20 * numbers.len() >= 19 * column.len()
+    };
+    // svmlight's query number only groups rows.
+    name == "qid" || named_so && all_differ()
 }

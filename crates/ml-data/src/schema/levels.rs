@@ -1,13 +1,15 @@
 //! The distinct values of a column of categories or class labels.
 
 use std::borrow::Cow;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
+use foldhash::HashMap;
 use ml_core::{Error, Result};
 use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 
 use crate::Column;
+use crate::table::column::{Tallied, is_missing};
 use crate::table::number::stands_for_no_number;
 
 /// The distinct values of a column in sorted order: by size if all are numbers, and else as text.
@@ -24,21 +26,16 @@ use crate::table::number::stands_for_no_number;
 pub struct Levels(Vec<String>);
 
 /// What is left of a value without its letter case and width, invisible characters, final full stop,
-/// or a number's trailing zeros.
+/// repeated spaces, or a number's plus sign and trailing zeros.
 fn essence(value: &str) -> String {
     let value = value.strip_suffix('.').filter(|rest| !rest.is_empty()).unwrap_or(value);
+    let value = value.strip_prefix('+').filter(|rest| rest.parse::<f64>().is_ok()).unwrap_or(value);
     let is_decimal =
         value.contains('.') && value.parse::<f64>().is_ok() && !value.contains(['e', 'E']);
     let value = if is_decimal { value.trim_end_matches('0').trim_end_matches('.') } else { value };
     let is_visible = |c: &char| !matches!(c, '\u{ad}' | '\u{200b}' | '\u{2060}' | '\u{feff}');
-    value.nfkc().filter(is_visible).collect::<String>().to_lowercase()
-}
-
-/// Each distinct value with its count and first row.
-pub(super) fn tally(column: &Column) -> BTreeMap<Cow<'_, str>, (usize, usize)> {
-    let mut counts = BTreeMap::new();
-    column.present().for_each(|(row, cell)| counts.entry(cell).or_insert((0, row)).0 += 1);
-    counts
+    let plain = value.nfkc().filter(is_visible).collect::<String>().to_lowercase();
+    plain.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 impl Levels {
@@ -46,7 +43,9 @@ impl Levels {
     /// commonest. Short codes that differ only by case (`a`, `A`) may be distinct, so they are an error.
     pub fn of(column: &Column) -> Result<Self> {
         let mut commonest: BTreeMap<String, (Cow<'_, str>, usize)> = BTreeMap::new();
-        for (value, (count, row)) in tally(column) {
+        let mut values = column.tally();
+        values.sort_unstable_by(|a, b| a.text.cmp(&b.text));
+        for Tallied { text: value, count, first_row: row } in values {
             let key = essence(&value);
             let is_code = key.chars().count() < 3 && key != "no" && key != key.to_uppercase();
             match commonest.get(&key) {
@@ -77,7 +76,19 @@ impl Levels {
 
     /// The column's values, each spelling a level of its own.
     pub fn exact(column: &Column) -> Self {
-        Self::sorted(tally(column).into_keys().map(Cow::into_owned).collect())
+        Self::sorted(column.tally().into_iter().map(|value| value.text.into_owned()).collect())
+    }
+
+    /// Levels in a declared order.
+    pub(super) fn in_order(names: &[impl AsRef<str>]) -> Result<Self> {
+        let column = Column::from_text("", names);
+        let distinct = column.tally();
+        if distinct.len() < names.len().max(2) {
+            let given: Vec<_> = names.iter().map(AsRef::as_ref).collect();
+            let expected = "two or more different values, none of them blank";
+            return Err(Error::parameter("the order", format!("{given:?}"), expected));
+        }
+        Ok(Self(distinct.into_iter().map(|value| value.text.into_owned()).collect()))
     }
 
     fn sorted(mut names: Vec<String>) -> Self {
@@ -122,9 +133,22 @@ impl Levels {
     /// The code of each cell, or `None` if it is missing or matches no level. A cell matches the level
     /// that is spelled the same, or else the only one that is another spelling of it.
     pub fn codes(&self, column: &Column) -> Vec<Option<usize>> {
-        let exact: HashMap<&str, usize> = self.0.iter().map(String::as_str).zip(0..).collect();
+        self.map_codes(column, None, |code| code)
+    }
+
+    /// `convert` of the code of each cell, or `missing`.
+    pub(super) fn map_codes<T: Copy>(
+        &self,
+        column: &Column,
+        missing: T,
+        convert: impl Fn(Option<usize>) -> T,
+    ) -> Vec<T> {
+        // A service's few rows do not pay for a table of all levels.
+        const MOST_ROWS_SEARCHED: usize = 8;
+        let exact: Option<HashMap<&str, usize>> = (column.len() > MOST_ROWS_SEARCHED)
+            .then(|| self.0.iter().map(String::as_str).zip(0..).collect());
         let by_essence = std::cell::LazyCell::new(|| {
-            let mut codes = HashMap::new();
+            let mut codes = HashMap::default();
             for (code, name) in self.0.iter().enumerate() {
                 codes
                     .entry(essence(name))
@@ -133,10 +157,15 @@ impl Levels {
             }
             codes
         });
-        let code = |row| {
-            let cell = column.text(row)?;
-            exact.get(&*cell).copied().or_else(|| *by_essence.get(&essence(&cell))?)
-        };
-        (0..column.len()).map(code).collect()
+        column.map(|cell| {
+            if is_missing(cell) {
+                return missing;
+            }
+            let same = match &exact {
+                Some(exact) => exact.get(cell).copied(),
+                None => self.0.iter().position(|name| name == cell),
+            };
+            convert(same.or_else(|| *by_essence.get(&essence(cell))?))
+        })
     }
 }

@@ -1,56 +1,88 @@
 //! One column of a table, and its cells as text, numbers or dates.
 
 use std::borrow::Cow;
+use std::hash::BuildHasher;
 use std::sync::Arc;
 
-use ml_core::{Error, Result};
-use unicode_normalization::{UnicodeNormalization, is_nfc};
+use foldhash::HashMap;
+use foldhash::fast::RandomState;
+use hashbrown::HashTable;
+use ml_core::{Error, Result, check};
 
-use super::date;
-use super::number::{self, DecimalMark};
+use super::cells::{Builder, Written, tidy};
+use super::date::{self, DateOrder};
+use super::lines::Lines;
+use super::number::{self, DecimalMark, Notation};
 
 /// Spellings of a missing cell, in any letter case. The last are spreadsheets' errors.
-const MISSING: [&str; 15] = [
-    "", "?", "na", "n/a", "nan", "null", "<na>", "\\n", "#n/a", "#div/0!", "#value!", "#ref!",
-    "#name?", "#num!", "#null!",
+const MISSING: [&str; 16] = [
+    "", "?", "na", "n/a", "nan", "null", "<na>", "<nat>", "\\n", "#n/a", "#div/0!", "#value!",
+    "#ref!", "#name?", "#num!", "#null!",
 ];
 
-/// A named list of cells.
-#[derive(Debug, Clone, PartialEq)]
+pub(crate) fn is_missing(cell: &str) -> bool {
+    cell.len() <= 7 && (cell == "NaT" || MISSING.iter().any(|word| word.eq_ignore_ascii_case(cell)))
+}
+
+/// A named list of cells. Clones share them.
+#[derive(Debug, Clone)]
 pub struct Column {
     name: String,
-    cells: Cells,
-    /// The line of the file on which each row starts.
-    lines: Option<Arc<[u32]>>,
-    /// The decimal mark for cells that could have either.
+    pub(crate) cells: Arc<Cells>,
+    pub(crate) lines: Option<Arc<Lines>>,
+    pub(crate) hints: Hints,
+}
+
+/// What is known of how a column is written, apart from its own cells.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Hints {
+    /// Stated by the user or by the cells' type, so it overrides what a schema has saved.
+    pub(crate) mark: Option<DecimalMark>,
+    /// Shown by the file's other columns.
     pub(crate) likely_mark: Option<DecimalMark>,
+    /// Stated by the user.
+    pub(crate) date_order: Option<DateOrder>,
 }
 
-#[derive(Debug, Clone, PartialEq)]
-enum Cells {
-    /// All cells joined, and where each ends.
-    Text {
-        joined: String,
-        ends: Vec<usize>,
-    },
+#[derive(Debug, Clone)]
+pub(crate) enum Cells {
+    Written(Written),
     Numbers(Vec<f64>),
+    /// Zeros, but for the `stored` rows, which ascend.
+    Sparse {
+        len: usize,
+        stored: Vec<(usize, f64)>,
+    },
 }
 
-fn tidy(text: &str) -> Cow<'_, str> {
-    let text = text.trim();
-    if text.is_ascii() || is_nfc(text) {
-        text.into()
-    } else {
-        text.nfc().collect::<String>().into()
+/// One of a column's distinct cells.
+pub(crate) struct Tallied<'a> {
+    pub(crate) text: Cow<'a, str>,
+    pub(crate) count: usize,
+    pub(crate) first_row: usize,
+}
+
+impl PartialEq for Column {
+    fn eq(&self, other: &Self) -> bool {
+        (self.name(), self.len()) == (other.name(), other.len())
+            && (0..self.len()).all(|row| self.written(row) == other.written(row))
     }
 }
 
 impl Column {
     /// A column of cells as they would stand in a file. Spaces around them are dropped.
     pub fn from_text(name: &str, cells: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
-        let mut column = Self::of(name, Cells::Text { joined: String::new(), ends: Vec::new() });
-        cells.into_iter().for_each(|cell| column.push(cell.as_ref()));
-        column
+        Self::from_optional_text(name, cells.into_iter().map(Some))
+    }
+
+    /// As [`from_text`](Self::from_text), with `None` for a missing cell.
+    pub fn from_optional_text(
+        name: &str,
+        cells: impl IntoIterator<Item = Option<impl AsRef<str>>>,
+    ) -> Self {
+        let mut builder = Builder::default();
+        cells.into_iter().for_each(|cell| builder.push(cell.as_ref().map_or("", AsRef::as_ref)));
+        Self::of(name, Cells::Written(builder.finish()))
     }
 
     /// A column of numbers, in which NaN is missing.
@@ -58,20 +90,59 @@ impl Column {
         Self::of(name, Cells::Numbers(cells.into_iter().collect()))
     }
 
-    fn of(name: &str, cells: Cells) -> Self {
-        Self { name: tidy(name).into_owned(), cells, lines: None, likely_mark: None }
+    /// A column of whole numbers. They keep every digit, as identifiers beyond 2⁵³ need.
+    pub fn from_integers(
+        name: &str,
+        cells: impl IntoIterator<Item = Option<impl Into<i128>>>,
+    ) -> Self {
+        Self::from_optional_text(name, cells.into_iter().map(|cell| Some(cell?.into().to_string())))
     }
 
-    pub(crate) fn push(&mut self, cell: &str) {
-        if let Cells::Text { joined, ends } = &mut self.cells {
-            joined.push_str(&tidy(cell));
-            ends.push(joined.len());
+    /// A column of `true` and `false`.
+    pub fn from_booleans(name: &str, cells: impl IntoIterator<Item = Option<bool>>) -> Self {
+        let word = |cell: bool| if cell { "true" } else { "false" };
+        Self::from_optional_text(name, cells.into_iter().map(|cell| cell.map(word)))
+    }
+
+    /// A column whose cells are indices into `categories`. Fails at an index beyond them.
+    pub fn from_codes(
+        name: &str,
+        categories: &[impl AsRef<str>],
+        codes: impl IntoIterator<Item = Option<usize>>,
+    ) -> Result<Self> {
+        let category = |code: usize| {
+            let expected = || format!("below {}", categories.len());
+            categories.get(code).ok_or_else(|| Error::parameter("a code", code, expected()))
+        };
+        let cells = codes.into_iter().map(|code| code.map(category).transpose());
+        Ok(Self::from_optional_text(name, cells.collect::<Result<Vec<_>>>()?))
+    }
+
+    /// A column of times, in nanoseconds since 1970 began in UTC. Fails outside the years ±9999.
+    pub fn from_timestamps(
+        name: &str,
+        nanoseconds: impl IntoIterator<Item = Option<impl Into<i128>>>,
+    ) -> Result<Self> {
+        let text = |time: i128| {
+            date::time_text(time)
+                .ok_or_else(|| Error::parameter("a timestamp", time, "within the years ±9999"))
+        };
+        let cells = nanoseconds.into_iter().map(|time| time.map(|t| text(t.into())).transpose());
+        Ok(Self::from_optional_text(name, cells.collect::<Result<Vec<_>>>()?))
+    }
+
+    /// A column of `len` zeros, but for the `stored` rows and numbers. Fails unless those rows ascend.
+    pub fn from_sparse(name: &str, len: usize, stored: Vec<(usize, f64)>) -> Result<Self> {
+        if !stored.is_sorted_by(|a, b| a.0 < b.0) {
+            return Err(Error::parameter("the order of stored rows", "mixed", "ascending"));
         }
+        check::at_least("the length", len, stored.last().map_or(0, |c| c.0.saturating_add(1)))?;
+        Ok(Self::of(name, Cells::Sparse { len, stored }))
     }
 
-    #[cfg(feature = "csv")]
-    pub(crate) fn placed(self, name: &str, lines: Arc<[u32]>) -> Self {
-        Self { name: tidy(name).into_owned(), lines: Some(lines), ..self }
+    pub(crate) fn of(name: &str, cells: Cells) -> Self {
+        let (name, cells) = (tidy(name).into_owned(), Arc::new(cells));
+        Self { name, cells, lines: None, hints: Hints::default() }
     }
 
     /// The column's name.
@@ -81,9 +152,10 @@ impl Column {
 
     /// The number of cells.
     pub fn len(&self) -> usize {
-        match &self.cells {
-            Cells::Text { ends, .. } => ends.len(),
+        match &*self.cells {
+            Cells::Written(cells) => cells.len(),
             Cells::Numbers(numbers) => numbers.len(),
+            Cells::Sparse { len, .. } => *len,
         }
     }
 
@@ -94,19 +166,20 @@ impl Column {
 
     /// One cell as it was written. Panics outside the column.
     pub fn written(&self, row: usize) -> Cow<'_, str> {
-        match &self.cells {
-            Cells::Text { joined, ends } => {
-                joined[row.checked_sub(1).map_or(0, |above| ends[above])..ends[row]].into()
+        let number = match &*self.cells {
+            Cells::Written(cells) => return cells.cell(row),
+            Cells::Numbers(numbers) => numbers[row],
+            Cells::Sparse { len, stored } => {
+                assert!(row < *len, "row {row} is outside the column");
+                stored.binary_search_by_key(&row, |cell| cell.0).map_or(0.0, |at| stored[at].1)
             }
-            Cells::Numbers(numbers) if numbers[row].is_nan() => "".into(),
-            Cells::Numbers(numbers) => numbers[row].to_string().into(),
-        }
+        };
+        if number.is_nan() { "".into() } else { number.to_string().into() }
     }
 
     /// One cell, or `None` if it is blank or a usual spelling of missing, such as `?` or `NA`.
     pub fn text(&self, row: usize) -> Option<Cow<'_, str>> {
-        let cell = self.written(row);
-        (!MISSING.iter().any(|word| word.eq_ignore_ascii_case(&cell))).then_some(cell)
+        Some(self.written(row)).filter(|cell| !is_missing(cell))
     }
 
     /// Whether the cell is a dash, a lone point or the like: missing among numbers, but otherwise text.
@@ -123,31 +196,18 @@ impl Column {
     ///
     /// Thousands separators, decimal commas and currency signs are understood, and `12%` is 0.12.
     pub fn numbers(&self) -> Result<Vec<f64>> {
-        match &self.cells {
-            Cells::Text { .. } => number::parse_column(self),
-            Cells::Numbers(numbers) => match numbers.iter().position(|n| n.is_infinite()) {
-                Some(row) => Err(self.fault(row, "is not a finite number")),
-                None => Ok(numbers.clone()),
-            },
-        }
+        Notation::of(self).read(self)
     }
 
-    /// ISO 8601 dates or times as days since 1970, with NaN where missing.
+    /// Dates or times as days since 1970, with NaN where missing. Fails if no cell of the column shows
+    /// whether the day or the month comes first.
     pub fn dates(&self) -> Result<Vec<f64>> {
-        let parse = |row| match self.text(row) {
-            None => Ok(f64::NAN),
-            Some(cell) => date::parse(&cell).ok_or_else(|| {
-                self.fault(row, "is not a date written year first, like 2024-12-31")
-            }),
-        };
-        (0..self.len()).map(parse).collect()
+        date::read(self, date::order_of(self)?)
     }
 
     /// Where a row stands: `line 12` of its file, or `row 11` if the column was built in memory.
     pub fn place(&self, row: usize) -> String {
-        self.lines
-            .as_ref()
-            .map_or_else(|| format!("row {row}"), |lines| format!("line {}", lines[row]))
+        self.lines.as_ref().map_or_else(|| format!("row {row}"), |lines| lines.place(row))
     }
 
     /// An error about one cell, which names its line, column and text before the `complaint`.
@@ -161,21 +221,94 @@ impl Column {
         Error::Input(format!("{place}, column {:?}: {cell:?} {complaint}", self.name))
     }
 
-    pub(crate) fn contains(&self, character: char) -> bool {
-        matches!(&self.cells, Cells::Text { joined, .. } if joined.contains(character))
-    }
-
-    pub(super) fn lines_of(&self, rows: &[usize]) -> Option<Arc<[u32]>> {
-        self.lines.as_ref().map(|lines| rows.iter().map(|&row| lines[row]).collect())
-    }
-
-    pub(super) fn select(&self, rows: &[usize], lines: Option<Arc<[u32]>>) -> Self {
-        let column = match &self.cells {
-            Cells::Text { .. } => {
-                Self::from_text(&self.name, rows.iter().map(|&i| self.written(i)))
-            }
-            Cells::Numbers(cells) => Self::from_numbers(&self.name, rows.iter().map(|&i| cells[i])),
+    /// As [`fault`](Self::fault), for a word where a number or date should be, which in the first or last
+    /// row may be no data at all.
+    pub(crate) fn stray(&self, row: usize, complaint: &str) -> Error {
+        // A unit may have one digit, as `m2` has.
+        let is_worded = self.written(row).chars().filter(|c| c.is_numeric()).count() < 2;
+        let what = match self.lines.as_ref().and_then(|lines| lines.line(row)) {
+            Some(line) if is_worded && self.written(row) == self.name => Some((line, "a header")),
+            Some(line) if is_worded && row == 0 => Some((line, "a row of units")),
+            Some(line) if is_worded && row + 1 == self.len() => Some((line, "a footer")),
+            _ => None,
         };
-        Self { lines, likely_mark: self.likely_mark, ..column }
+        let hint = what.map(|(line, what)| format!(" (if it is in {what}: --skip-line {line})"));
+        self.fault(row, &format!("{complaint}{}", hint.unwrap_or_default()))
+    }
+
+    pub(crate) fn as_written(&self) -> Option<&Written> {
+        if let Cells::Written(cells) = &*self.cells { Some(cells) } else { None }
+    }
+
+    pub(crate) fn as_sparse(&self) -> Option<&[(usize, f64)]> {
+        if let Cells::Sparse { stored, .. } = &*self.cells { Some(stored) } else { None }
+    }
+
+    /// Whether a cell other than a plain decimal has this character.
+    pub(crate) fn contains(&self, character: char) -> bool {
+        self.as_written().is_some_and(|cells| cells.contains(character))
+    }
+
+    /// `convert` of each cell, which is asked about a repeated cell only once.
+    pub(crate) fn map<T: Copy>(&self, convert: impl Fn(&str) -> T) -> Vec<T> {
+        let Some(cells) = self.as_written() else {
+            return (0..self.len()).map(|row| convert(&self.written(row))).collect();
+        };
+        let of_texts: Vec<T> = cells.texts().map(&convert).collect();
+        let mut of_decimals = HashMap::default();
+        let of_word = |word: super::cells::Word| match word.text() {
+            Some(index) => of_texts[index],
+            None => *of_decimals.entry(word).or_insert_with(|| convert(&word.written())),
+        };
+        cells.words().map(of_word).collect()
+    }
+
+    /// The distinct cells that are not missing, in order of first appearance.
+    pub(crate) fn tally(&self) -> Vec<Tallied<'_>> {
+        let written = self.as_written();
+        let texts = written.map_or(0, |cells| cells.texts().len());
+        let mut values: Vec<Tallied<'_>> = Vec::with_capacity(texts);
+        let (mut places, hasher) =
+            (HashTable::<usize>::with_capacity(texts), RandomState::default());
+        let mut place_of_text = vec![usize::MAX; texts];
+        for row in 0..self.len() {
+            let index = written.and_then(|cells| cells.word(row).text());
+            if let Some(value) = index.and_then(|index| values.get_mut(place_of_text[index])) {
+                value.count += 1;
+                continue;
+            }
+            let text = self.written(row);
+            let entry = places.entry(
+                hasher.hash_one(&*text),
+                |&place| values[place].text == text,
+                |&place| hasher.hash_one(&*values[place].text),
+            );
+            let place = *entry.or_insert(values.len()).get();
+            if place == values.len() {
+                values.push(Tallied { text, count: 0, first_row: row });
+            }
+            values[place].count += 1;
+            index.into_iter().for_each(|index| place_of_text[index] = place);
+        }
+        values.retain(|value| !is_missing(&value.text));
+        values
+    }
+
+    /// `moves` is each of the `rows` with its place among them, sorted.
+    pub(super) fn select(&self, rows: &[usize], moves: &[(usize, usize)]) -> Self {
+        let cells = match &*self.cells {
+            Cells::Written(cells) => Cells::Written(cells.select(rows)),
+            Cells::Numbers(cells) => Cells::Numbers(rows.iter().map(|&row| cells[row]).collect()),
+            Cells::Sparse { stored, .. } => {
+                let copies = |&(row, value): &(usize, f64)| {
+                    let from = moves[moves.partition_point(|pair| pair.0 < row)..].iter();
+                    from.take_while(move |pair| pair.0 == row).map(move |pair| (pair.1, value))
+                };
+                let mut stored: Vec<_> = stored.iter().flat_map(copies).collect();
+                stored.sort_unstable_by_key(|cell| cell.0);
+                Cells::Sparse { len: rows.len(), stored }
+            }
+        };
+        Self { hints: self.hints, ..Self::of(&self.name, cells) }
     }
 }

@@ -1,39 +1,225 @@
 //! Dates in cells.
 
+use std::collections::BTreeSet;
+
 use jiff::Timestamp;
-use jiff::civil::DateTime;
+use jiff::civil::{Date, DateTime};
 use jiff::tz::Offset;
+use ml_core::Result;
+use serde::{Deserialize, Serialize};
+
+use super::Column;
+use super::column::is_missing;
+use super::number::stands_for_no_number;
 
 const SECONDS_A_DAY: f64 = 86_400.0;
+const MONTHS: [&str; 12] = [
+    "january",
+    "february",
+    "march",
+    "april",
+    "may",
+    "june",
+    "july",
+    "august",
+    "september",
+    "october",
+    "november",
+    "december",
+];
+const WEEKDAYS: [&str; 7] =
+    ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
 
-/// Days since 1970 of an ISO 8601 date or time. One without an offset is taken as UTC.
-pub(crate) fn parse(cell: &str) -> Option<f64> {
-    if cell.as_bytes().get(4) != Some(&b'-') {
-        return None;
+ml_core::choice! {
+    /// The order of the numbers in a date such as `01/02/03`.
+    #[derive(Serialize, Deserialize)]
+    pub enum DateOrder {
+        /// `31/12/2024`
+        DayFirst = "dmy",
+        /// `12/31/2024`
+        MonthFirst = "mdy",
+        /// `24/12/31`
+        YearFirst = "ymd",
     }
-    let as_utc = || Offset::UTC.to_timestamp(cell.parse::<DateTime>().ok()?).ok();
-    let instant = cell.parse::<Timestamp>().ok().or_else(as_utc)?;
-    Some(instant.as_duration().as_secs_f64() / SECONDS_A_DAY)
 }
 
-/// Whether the cell starts like a date in any order, such as `31/12/24`, `2024.12.31` or `31 Dec 2024`.
+/// A cell in the shape of a date.
+struct Spelled<'a> {
+    numbers: [i16; 3],
+    /// The order, where a long year at the front or a month's name settles it.
+    order: Option<DateOrder>,
+    has_long_year: bool,
+    time: &'a str,
+}
+
+/// The place in `names` of the one that `word` is or abbreviates.
+fn named(word: &str, names: &[&str]) -> Option<usize> {
+    let starts = |name: &&str| name.get(..word.len()).is_some_and(|s| s.eq_ignore_ascii_case(word));
+    names.iter().position(starts).filter(|_| word.len() >= 3)
+}
+
+/// The first run of digits or of letters, and what follows it and any ending such as `th`.
+fn next_part(text: &str) -> (&str, &str) {
+    let is_number = text.starts_with(|c: char| c.is_ascii_digit());
+    let ends = |c: char| if is_number { !c.is_ascii_digit() } else { !c.is_ascii_alphabetic() };
+    let (part, rest) = text.split_at(text.find(ends).unwrap_or(text.len()));
+    let after_ending = ["st", "nd", "rd", "th"].iter().find_map(|ending| rest.strip_prefix(ending));
+    (part, after_ending.unwrap_or(rest))
+}
+
+impl<'a> Spelled<'a> {
+    fn of(cell: &'a str) -> Option<Self> {
+        const BETWEEN: [char; 5] = ['/', '-', '.', ' ', ','];
+        let (first, after) = next_part(cell);
+        let after_weekday = named(first, &WEEKDAYS).map(|_| after.trim_start_matches(BETWEEN));
+        let (a, rest) = after_weekday.map_or((first, after), next_part);
+        let separator = rest.chars().next()?;
+        let (b, rest) = next_part(rest.trim_start_matches(BETWEEN));
+        let is_regular = rest.starts_with(separator) && ['/', '-', '.'].contains(&separator);
+        let (c, time) = next_part(rest.trim_start_matches(BETWEEN));
+        let month = |part| named(part, &MONTHS).map(|index| index as i16 + 1);
+        let short = |part: &str| part.parse().ok().filter(|_| part.len() <= 2);
+        let year = |part: &str| part.parse().ok().filter(|_| [2, 4].contains(&part.len()));
+        let (numbers, order) = match (month(a), month(b)) {
+            (Some(month), _) => ([month, short(b)?, year(c)?], Some(DateOrder::MonthFirst)),
+            (_, None) if !is_regular => return None,
+            (_, month) if a.len() == 4 => {
+                ([year(a)?, month.or(short(b))?, short(c)?], Some(DateOrder::YearFirst))
+            }
+            (_, Some(month)) => ([short(a)?, month, year(c)?], Some(DateOrder::DayFirst)),
+            // `1.2.10` is a version.
+            _ if separator == '.' && c.len() == 2 && a.len() + b.len() < 4 => return None,
+            _ => ([short(a)?, short(b)?, year(c)?], None),
+        };
+        let time = time.trim_start_matches(['T', 't', ' ', ',']).trim_start_matches("at ");
+        (time.is_empty() || time.starts_with(|c: char| c.is_ascii_digit())).then_some(Self {
+            numbers,
+            order,
+            has_long_year: a.len() == 4 || c.len() == 4,
+            time,
+        })
+    }
+
+    fn date(&self, order: DateOrder) -> Option<Date> {
+        let [a, b, c] = self.numbers;
+        let (year, month, day) = match self.order.unwrap_or(order) {
+            DateOrder::DayFirst => (c, b, a),
+            DateOrder::MonthFirst => (c, a, b),
+            DateOrder::YearFirst if self.order.is_none() && self.has_long_year => return None,
+            DateOrder::YearFirst => (a, b, c),
+        };
+        // Short years are 1969 to 2068, as in POSIX.
+        let century = if self.has_long_year {
+            0
+        } else if year < 69 {
+            2000
+        } else {
+            1900
+        };
+        Date::new(year + century, month.try_into().ok()?, day.try_into().ok()?).ok()
+    }
+
+    /// Days since 1970. A time without an offset is taken as UTC.
+    fn days(&self, order: DateOrder) -> Option<f64> {
+        let midnight = self.date(order)?.duration_since(Date::constant(1970, 1, 1));
+        let seconds = if self.time.is_empty() { 0.0 } else { seconds_of(self.time)? };
+        Some((midnight.as_secs_f64() + seconds) / SECONDS_A_DAY)
+    }
+}
+
+/// Seconds after midnight in UTC of a time such as `18:30:05.2+01:00` or `6:30 PM`.
+fn seconds_of(time: &str) -> Option<f64> {
+    let time = time.to_ascii_uppercase().replace([' ', '\u{202f}'], "");
+    let time = ["UTC", "GMT"].iter().find_map(|zone| time.strip_suffix(zone)).unwrap_or(&time);
+    let (hour, rest) = time.split_at(time.find(|c: char| !c.is_ascii_digit())?);
+    let hour: u8 = hour.parse().ok()?;
+    let (hour, rest) = match (rest.strip_suffix("AM"), rest.strip_suffix("PM")) {
+        (None, None) => (hour, rest),
+        _ if hour > 12 => return None,
+        (Some(rest), _) => (hour % 12, rest),
+        (_, Some(rest)) => (hour % 12 + 12, rest),
+    };
+    let text = format!("1970-01-01T{hour:02}{rest}");
+    let instant = if rest.contains(['Z', '+', '-']) {
+        text.parse::<Timestamp>().ok()?
+    } else {
+        Offset::UTC.to_timestamp(text.parse::<DateTime>().ok()?).ok()?
+    };
+    Some(instant.as_duration().as_secs_f64())
+}
+
+/// Whether the cell is a date in some order, such as `31/12/24`, `2024.12.31` or `31 Dec 2024`.
 pub(crate) fn looks_like_date(cell: &str) -> bool {
-    const MONTHS: [&str; 12] =
-        ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
-    let mut parts = cell.split(['/', '-', '.', ' ', ',', 'T']).filter(|part| !part.is_empty());
-    let (Some(a), Some(b), Some(c)) = (parts.next(), parts.next(), parts.next()) else {
-        return false;
+    Spelled::of(cell).is_some_and(|cell| DateOrder::ALL.iter().any(|&o| cell.date(o).is_some()))
+}
+
+const AMBIGUOUS: &str =
+    "may have its day or its month first; give the order (--date-order dmy, mdy or ymd)";
+
+/// The order that is stated or that the whole column shows, or `None` if no cell needs one.
+pub(crate) fn order_of(column: &Column) -> Result<Option<DateOrder>> {
+    let Some(cells) = column.as_written().filter(|_| column.hints.date_order.is_none()) else {
+        return Ok(column.hints.date_order);
     };
-    let digits = |part: &str, lengths: &[usize]| {
-        lengths.contains(&part.len()) && part.bytes().all(|byte| byte.is_ascii_digit())
+    let open: Vec<_> =
+        cells.texts().filter_map(Spelled::of).filter(|c| c.order.is_none()).collect();
+    let fitting = |order| open.iter().filter(|cell| cell.date(order).is_some()).count();
+    let variety = |part: usize| open.iter().map(|c| c.numbers[part]).collect::<BTreeSet<_>>().len();
+    // Most dates with short years can be read from either end, but years vary less than days.
+    let orders = &DateOrder::ALL[..if variety(0) < variety(2) { 3 } else { 2 }];
+    let most = orders.iter().map(|&order| fitting(order)).max().filter(|&most| most > 0);
+    let best: Vec<_> = orders.iter().copied().filter(|&o| Some(fitting(o)) == most).collect();
+    let is_in_doubt = |cell: &str| {
+        Spelled::of(cell)
+            .is_some_and(|cell| best.iter().any(|&o| cell.date(o) != cell.date(best[0])))
     };
-    let day_or_month = |part: &str| {
-        let named = part.get(..3).is_some_and(|start| MONTHS.contains(&&*start.to_lowercase()));
-        named || digits(part, &[1, 2]) && part.parse().is_ok_and(|day: u8| (1..=31).contains(&day))
+    match best[..] {
+        [] => Ok(None),
+        [only] => Ok(Some(only)),
+        _ => match column.present().find(|(_, cell)| is_in_doubt(cell)) {
+            Some((row, _)) => Err(column.fault(row, AMBIGUOUS)),
+            None => Ok(None),
+        },
+    }
+}
+
+/// The cells as days since 1970. Without an `order`, a cell must have only one reading.
+pub(crate) fn read(column: &Column, order: Option<DateOrder>) -> Result<Vec<f64>> {
+    const UNREADABLE: f64 = f64::INFINITY;
+    let order = column.hints.date_order.or(order);
+    let readings = |cell: &Spelled<'_>| {
+        let day_first = cell.days(order.unwrap_or(DateOrder::DayFirst));
+        let is_open = order.is_none() && cell.order.is_none();
+        (day_first, is_open.then(|| cell.days(DateOrder::MonthFirst)).flatten())
     };
-    let year_first = digits(a, &[4]) && day_or_month(c);
-    let short_year = digits(c, &[2]) && !cell.contains('.');
-    day_or_month(b) && (year_first || day_or_month(a) && (digits(c, &[4]) || short_year))
+    let days = column.map(|cell| match Spelled::of(cell).as_ref().map(readings) {
+        Some((Some(one), Some(other))) if one != other => UNREADABLE,
+        Some((one, other)) => one.or(other).unwrap_or(UNREADABLE),
+        None if is_missing(cell) || stands_for_no_number(cell) => f64::NAN,
+        None => UNREADABLE,
+    });
+    let Some(row) = days.iter().position(|&days| days == UNREADABLE) else { return Ok(days) };
+    let cell = column.written(row);
+    let is_date = |cell: Spelled<'_>| DateOrder::ALL.iter().any(|&o| cell.days(o).is_some());
+    Err(match (Spelled::of(&cell).is_some_and(is_date), order) {
+        (true, None) => column.fault(row, AMBIGUOUS),
+        (true, Some(order)) => column.fault(
+            row,
+            &format!(
+                "is not in the column's order, {}; correct it, or give this file's order (--date-order)",
+                order.name()
+            ),
+        ),
+        (false, _) => column.stray(row, "is not a date such as 2024-12-31 or 2024-12-31 18:30"),
+    })
+}
+
+/// A time in nanoseconds since 1970 as ISO 8601, without its time of day if that is midnight.
+pub(crate) fn time_text(nanoseconds: i128) -> Option<String> {
+    let range = Timestamp::MIN.as_nanosecond()..=Timestamp::MAX.as_nanosecond();
+    let instant = range.contains(&nanoseconds).then(|| Timestamp::from_nanosecond(nanoseconds))?;
+    let text = Offset::UTC.to_datetime(instant.ok()?).to_string();
+    Some(text.trim_end_matches("T00:00:00").to_owned())
 }
 
 /// The ISO 8601 date of a day counted from 1970, as [`Column::dates`](crate::Column::dates) gives it.

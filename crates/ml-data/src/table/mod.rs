@@ -1,39 +1,63 @@
 //! A table of named columns.
 
-mod column;
+#[cfg(feature = "arrow")]
+mod arrow;
+pub(crate) mod cells;
+pub(crate) mod column;
 pub(crate) mod date;
+pub(crate) mod lines;
 pub(crate) mod number;
+mod records;
 
-use std::collections::BTreeSet;
+use std::sync::{Arc, OnceLock};
 
+use foldhash::HashMap;
 use ml_core::{Error, Result, check};
-use unicode_normalization::UnicodeNormalization;
+use rayon::prelude::*;
 
 pub use column::Column;
+pub use date::DateOrder;
 pub use number::DecimalMark;
 
-/// Named columns of equal length. Cells that came as text stay text until they are asked for as a
-/// type, so reading loses nothing and a column that is never used cannot cause an error.
-#[derive(Debug, Clone, PartialEq)]
+/// The columns of an svmlight file are called this, followed by their index.
+pub(crate) const SPARSE_PREFIX: &str = "feature_";
+/// The column of an svmlight file's labels.
+pub(crate) const SPARSE_LABEL: &str = "label";
+
+/// Named columns of equal length. Cells keep their spelling until they are asked for as a type, so reading
+/// loses nothing and a column that is never used cannot cause an error.
+#[derive(Debug, Clone)]
 pub struct Table {
     columns: Vec<Column>,
-    notes: Vec<String>,
+    /// The indices of the columns, sorted by name.
+    by_name: Vec<usize>,
+    /// The only column, if any, for each name in lower case.
+    by_folded_name: OnceLock<HashMap<String, Option<usize>>>,
+    pub(crate) notes: Vec<String>,
+    /// Whether it is from an svmlight file, which leaves out the columns that are zero throughout.
+    pub(crate) omits_zeros: bool,
+}
+
+impl PartialEq for Table {
+    fn eq(&self, other: &Self) -> bool {
+        self.columns == other.columns
+    }
 }
 
 impl Table {
     /// Fails if there are no columns, their lengths differ, or two have the same name.
     pub fn new(columns: Vec<Column>) -> Result<Self> {
         let nrows = columns.first().ok_or(Error::Empty("columns"))?.len();
-        let table = Self { columns, notes: Vec::new() };
-        let mut names = BTreeSet::new();
-        for column in &table.columns {
-            check::count("cells in each column", nrows, column.len())?;
-            if !names.insert(column.name()) {
-                let (name, hint) = (column.name(), table.header_hint());
-                return Err(Error::Input(format!("two columns are named {name:?}{hint}")));
-            }
+        columns.iter().try_for_each(|c| check::count("cells in each column", nrows, c.len()))?;
+        let name = |index: usize| columns[index].name();
+        let mut by_name: Vec<_> = (0..columns.len()).collect();
+        by_name.sort_unstable_by_key(|&index| name(index));
+        if let Some(pair) = by_name.windows(2).find(|pair| name(pair[0]) == name(pair[1])) {
+            let (name, hint) = (name(pair[0]), header_hint(&columns));
+            return Err(Error::Input(format!("two columns are named {name:?}{hint}")));
         }
-        Ok(table)
+        let by_folded_name = OnceLock::new();
+        Ok(Self { columns, by_name, by_folded_name, notes: Vec::new(), omits_zeros: false })
     }
 
     /// The number of rows.
@@ -48,21 +72,34 @@ impl Table {
 
     /// The column called `name`, or else the only one whose name differs from it just by letter case.
     pub fn column(&self, name: &str) -> Result<&Column> {
-        if let Some(column) = self.columns.iter().find(|column| column.name() == name) {
-            return Ok(column);
+        self.find(name).ok_or_else(|| {
+            let names: Vec<_> = self.columns.iter().map(Column::name).collect();
+            let mut error = Error::unknown_name("column", name, &names);
+            if let Error::UnknownName { hint, .. } = &mut error {
+                hint.push_str(header_hint(&self.columns));
+            }
+            error
+        })
+    }
+
+    pub(crate) fn find(&self, name: &str) -> Option<&Column> {
+        if let Ok(place) = self.by_name.binary_search_by_key(&name, |&i| self.columns[i].name()) {
+            return Some(&self.columns[self.by_name[place]]);
         }
-        let fold = |name: &str| name.trim().nfc().collect::<String>().to_lowercase();
-        let wanted = fold(name);
-        let mut alike = self.columns.iter().filter(|column| fold(column.name()) == wanted);
-        if let (Some(column), None) = (alike.next(), alike.next()) {
-            return Ok(column);
-        }
-        let names: Vec<_> = self.columns.iter().map(Column::name).collect();
-        let mut error = Error::unknown_name("column", name, &names);
-        if let Error::UnknownName { hint, .. } = &mut error {
-            hint.push_str(self.header_hint());
-        }
-        Err(error)
+        let fold = |name: &str| cells::tidy(name).to_lowercase();
+        let folded = self.by_folded_name.get_or_init(|| {
+            let mut folded = HashMap::default();
+            for (index, column) in self.columns.iter().enumerate() {
+                folded.entry(fold(column.name())).and_modify(|i| *i = None).or_insert(Some(index));
+            }
+            folded
+        });
+        Some(&self.columns[(*folded.get(&fold(name))?)?])
+    }
+
+    /// The column that the file's format sets apart as the target: `label`, for svmlight.
+    pub fn default_target(&self) -> Option<&str> {
+        self.omits_zeros.then_some(SPARSE_LABEL)
     }
 
     /// A copy of the given rows, in that order. Messages still name the lines that they came from.
@@ -70,10 +107,21 @@ impl Table {
         if let Some(&row) = rows.iter().find(|&&row| row >= self.nrows()) {
             return Err(Error::parameter("a row index", row, format!("below {}", self.nrows())));
         }
-        let lines = self.columns[0].lines_of(rows);
-        let columns =
-            self.columns.iter().map(|column| column.select(rows, lines.clone())).collect();
-        Ok(Self { columns, notes: self.notes.clone() })
+        let mut table = self.clone();
+        if rows.iter().copied().eq(0..self.nrows()) {
+            return Ok(table);
+        }
+        let mut moves = Vec::new();
+        if self.columns.iter().any(|column| column.as_sparse().is_some()) {
+            moves.extend(rows.iter().copied().zip(0..));
+            moves.sort_unstable();
+        }
+        let lines = self.columns[0].lines.as_ref().map(|lines| Arc::new(lines.select(rows)));
+        table.columns.par_iter_mut().for_each(|column| {
+            *column = column.select(rows, &moves);
+            column.lines.clone_from(&lines);
+        });
+        Ok(table)
     }
 
     /// What the reader passed over, such as a title above the header.
@@ -81,16 +129,16 @@ impl Table {
         &self.notes
     }
 
-    #[cfg(feature = "csv")]
-    pub(crate) fn with_notes(self, notes: Vec<String>) -> Self {
-        Self { notes, ..self }
+    #[cfg(feature = "read")]
+    pub(crate) fn columns_mut(&mut self) -> &mut [Column] {
+        &mut self.columns
     }
+}
 
-    fn header_hint(&self) -> &'static str {
-        if self.columns.iter().any(|column| number::is_number(column.name())) {
-            " (the first line looks like data, but must name the columns)"
-        } else {
-            ""
-        }
+fn header_hint(columns: &[Column]) -> &'static str {
+    if columns.iter().any(|column| number::is_number(column.name())) {
+        " (if the first line is data and names no columns, say so: --no-header)"
+    } else {
+        ""
     }
 }

@@ -1,8 +1,11 @@
 //! Numbers as people and spreadsheets write them.
 
 use ml_core::Result;
+use serde::{Deserialize, Serialize};
+use unicode_normalization::UnicodeNormalization;
 
 use super::Column;
+use super::column::{Cells, is_missing};
 
 const CURRENCIES: [char; 8] = ['$', '€', '£', '¥', '₹', '₽', '₩', '¢'];
 const SPACES_IN_NUMBERS: [char; 6] = [' ', '\u{a0}', '\u{202f}', '\u{2009}', '\'', '’'];
@@ -11,6 +14,7 @@ const NO_NUMBER: [&str; 7] = ["-", "--", "–", "—", ".", "none", "missing"];
 
 ml_core::choice! {
     /// The character between a number's whole part and its fraction.
+    #[derive(Serialize, Deserialize)]
     pub enum DecimalMark {
         /// `1,234.5`
         Point = ".",
@@ -44,6 +48,11 @@ pub(crate) fn parse(cell: &str, mark: DecimalMark) -> Option<f64> {
     {
         return Some(number);
     }
+    // East Asian keyboards type digits and signs in full width.
+    let is_wide = |c: char| ('！'..='～').contains(&c);
+    if !cell.is_ascii() && cell.contains(is_wide) {
+        return parse(&cell.nfkc().collect::<String>(), mark);
+    }
     let padding = |c: char| c.is_whitespace() || CURRENCIES.contains(&c);
     let cell = cell.trim_matches(padding);
     let bracketed = cell.strip_prefix('(').and_then(|inner| inner.strip_suffix(')'));
@@ -64,7 +73,9 @@ pub(crate) fn parse(cell: &str, mark: DecimalMark) -> Option<f64> {
         [first, ref rest @ ..] if !rest.is_empty() => {
             (1..=3).contains(&first.len())
                 && !first.starts_with('0')
-                && rest.iter().all(|group| group.len() == 3)
+                && rest[rest.len() - 1].len() == 3
+                // In India, groups before the last have two digits.
+                && [2, 3].iter().any(|&size| rest[..rest.len() - 1].iter().all(|group| group.len() == size))
         }
         _ => true,
     };
@@ -74,38 +85,98 @@ pub(crate) fn parse(cell: &str, mark: DecimalMark) -> Option<f64> {
     parse_plain(&plain).filter(|_| grouped_by_threes)
 }
 
+/// Whether every cell is a number or stands for none.
+pub(crate) fn holds_only_numbers(column: &Column) -> bool {
+    let fits = |cell| is_missing(cell) || stands_for_no_number(cell) || is_number(cell);
+    column.as_written().is_none_or(|cells| cells.texts().all(fits))
+}
+
 /// The decimal mark that most of the column's unmistakable numbers have.
 pub(crate) fn evident_mark(column: &Column) -> Option<DecimalMark> {
-    let mut lead = 0_i64;
-    for (_, cell) in column.present().filter(|(_, cell)| cell.contains(['.', ','])) {
-        lead += i64::from(parse(&cell, DecimalMark::Point).is_some());
-        lead -= i64::from(parse(&cell, DecimalMark::Comma).is_some());
-    }
+    let fits = |cell: &str, mark| i64::from(parse(cell, mark).is_some());
+    let votes = column.map(|cell| fits(cell, DecimalMark::Point) - fits(cell, DecimalMark::Comma));
+    let lead: i64 = votes.iter().sum();
     (lead != 0).then_some(if lead > 0 { DecimalMark::Point } else { DecimalMark::Comma })
 }
 
-pub(super) fn parse_column(column: &Column) -> Result<Vec<f64>> {
-    let in_doubt = column.contains(',') || column.likely_mark == Some(DecimalMark::Comma);
-    let mark = if in_doubt {
-        evident_mark(column).or(column.likely_mark)
-    } else {
-        Some(DecimalMark::Point)
-    };
-    let parse_cell = |row: usize| {
-        let cell = column.written(row);
-        match parse(&cell, mark.unwrap_or(DecimalMark::Point)) {
-            Some(_) if mark.is_none() && cell.contains(',') => Err(column.fault(
-                row,
-                "may have a decimal comma or a thousands separator; give the decimal mark (--decimal)",
-            )),
-            Some(number) => Ok(number),
-            None if column.text(row).is_none() || stands_for_no_number(&cell) => Ok(f64::NAN),
-            None if is_number(&cell) => {
-                Err(column.fault(row, "has another decimal mark than the rest of its column"))
-            }
-            None if unit_of(&cell).is_some() => Err(column.fault(row, "has a unit or other letters after its number")),
-None => Err(column.fault(row, "is not a finite number")),
+/// How a column's numbers are written. It is settled once, so that no cell's value depends on the cells
+/// that happen to come with it.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Notation {
+    mark: DecimalMark,
+    /// Whether the other mark is known to separate thousands. If not, `1,234` is refused.
+    grouped: bool,
+}
+
+impl Notation {
+    pub(crate) fn of(column: &Column) -> Self {
+        let hints = column.hints;
+        let in_doubt = column.contains(',') || hints.likely_mark == Some(DecimalMark::Comma);
+        let shown = || in_doubt.then(|| evident_mark(column).or(hints.likely_mark)).flatten();
+        let has_points = || {
+            column.contains('.')
+                || column.as_written().is_some_and(|cells| cells.decimals().any(|w| w.scale() > 0))
+        };
+        match hints.mark.or_else(shown) {
+            Some(mark @ DecimalMark::Point) => Self { mark, grouped: column.contains(',') },
+            Some(mark @ DecimalMark::Comma) => Self { mark, grouped: has_points() },
+            None => Self { mark: DecimalMark::Point, grouped: false },
         }
-    };
-    (0..column.len()).map(parse_cell).collect()
+    }
+
+    fn parse(self, cell: &str) -> Option<f64> {
+        let (other, thousands) = match self.mark {
+            DecimalMark::Point => (DecimalMark::Comma, ','),
+            DecimalMark::Comma => (DecimalMark::Point, '.'),
+        };
+        match parse(cell, self.mark) {
+            Some(_)
+                if !self.grouped && cell.contains(thousands) && parse(cell, other).is_some() =>
+            {
+                None
+            }
+            None if is_missing(cell) || stands_for_no_number(cell) => Some(f64::NAN),
+            number => number,
+        }
+    }
+
+    /// The column's numbers, with NaN where missing. A mark that is stated for the column prevails.
+    pub(crate) fn read(self, column: &Column) -> Result<Vec<f64>> {
+        let notation = column.hints.mark.map_or(self, |mark| Self { mark, grouped: true });
+        let of_text = |cell: &str| notation.parse(cell).unwrap_or(f64::INFINITY);
+        let numbers = match &*column.cells {
+            Cells::Numbers(numbers) => numbers.clone(),
+            Cells::Sparse { len, stored } => {
+                let mut numbers = vec![0.0; *len];
+                stored.iter().for_each(|&(row, value)| numbers[row] = value);
+                numbers
+            }
+            Cells::Written(_) if notation.mark == DecimalMark::Comma => column.map(of_text),
+            Cells::Written(cells) => {
+                let of_texts: Vec<_> = cells.texts().map(of_text).collect();
+                cells
+                    .words()
+                    .map(|w| w.text().map_or_else(|| w.number(), |i| of_texts[i]))
+                    .collect()
+            }
+        };
+        match numbers.iter().position(|number| number.is_infinite()) {
+            Some(row) => Err(notation.fault(column, row)),
+            None => Ok(numbers),
+        }
+    }
+
+    fn fault(self, column: &Column, row: usize) -> ml_core::Error {
+        let cell = column.written(row);
+        let complaint = if parse(&cell, self.mark).is_some() {
+            "may have a decimal mark or a thousands separator; give the decimal mark (--decimal)"
+        } else if is_number(&cell) {
+            "has another decimal mark than its column had; correct it, or give this file's mark (--decimal)"
+        } else if unit_of(&cell).is_some() {
+            "has a unit or other letters after its number"
+        } else {
+            "is not a finite number"
+        };
+        column.stray(row, complaint)
+    }
 }

@@ -26,7 +26,7 @@ fn stray_words_among_numbers_are_errors() {
         (counting("pay", 3, "inf"), "row 3"),
         (Column::from_text("pay", ["1", "2", "x"]), "row 2"),
         (Column::from_text("pay", half_unknown), "row 1"),
-        (Column::from_text("day", ["01/02/2024", "03/02/2024"]), "year first"),
+        (Column::from_text("day", ["01/02/2024", "03/02/2024"]), "--date-order"),
         (Column::from_text("mass", (0..30).map(|kg| format!("{kg}.5 kg"))), "a unit"),
         (Column::from_text("rate", ["5%", "7"]), "percent"),
         (Column::from_text("pay", ["1,234", "2,500"]), "--decimal"),
@@ -45,6 +45,7 @@ fn formatted_numbers_have_their_values() -> Result<()> {
         ["1.234,5", "-0,25", "3,00"],
         ["1 234,5 €", "-2,5E-1", "3 €"],
         ["$1,234.50", "($0.25)", "$3"],
+        ["１２３４．５", "－０．２５", "３"],
         ["123450%", "-25 %", "300%"],
     ] {
         assert_eq!(Column::from_text("x", cells).numbers()?, [1234.5, -0.25, 3.0], "{cells:?}");
@@ -62,7 +63,7 @@ fn types_follow_the_whole_column() {
     assert_eq!(of("PassengerId", &|row| row.to_string()), ColumnType::Id);
     assert_eq!(of("shop_id", &|row| (row % 9).to_string()), ColumnType::Number);
     assert_eq!(of("key", &|row| format!("k{row}")), ColumnType::Id);
-    assert_eq!(of("note", &|row| format!("note {row}")), ColumnType::Text);
+    assert_eq!(of("note", &|row| format!("see note {row}")), ColumnType::Text);
     assert_eq!(of("town", &|row| format!("t{}", row % 25)), ColumnType::Category);
     assert_eq!(of("day", &|row| format!("2024-01-{:02}", 1 + row % 28)), ColumnType::Date);
 }
@@ -89,7 +90,7 @@ fn columns_are_found_by_name_and_read_as_at_training() -> Result<()> {
     let later = [("extra", ["x", "1", ""]), ("CODE", ["07", "new", ""]), ("Age", ["1", "2", "3"])];
     let encoded = schema
         .encode(&Table::new(later.map(|(name, cells)| Column::from_text(name, cells)).into())?)?;
-    assert_close(encoded.x.as_slice(), &[1.0, 2.0, 3.0, 0.0, f64::NAN, f64::NAN], 0.0);
+    assert_close(encoded.x.to_dense().as_slice(), &[1.0, 2.0, 3.0, 0.0, f64::NAN, f64::NAN], 0.0);
     assert_eq!(encoded.unseen, [("code".to_owned(), 1)]);
     let message = schema.encode(&Table::new(vec![age])?).unwrap_err().to_string();
     assert!(message.contains("no column named \"code\""), "{message}");
@@ -109,5 +110,102 @@ fn the_positive_level_is_the_affirmative_or_else_the_rarer() -> Result<()> {
         let levels = Levels::of(&column)?;
         assert_eq!(levels.names()[levels.positive(&column)], expected);
     }
+    Ok(())
+}
+
+#[test]
+fn dates_in_other_spellings_are_the_same_days() -> Result<()> {
+    let expected = Column::from_text("t", ["2024-12-31", "2024-02-01 18:30"]).dates()?;
+    for cells in [
+        ["31/12/2024", "01/02/2024 18:30"],
+        ["12/31/24", "2/1/24 6:30 PM"],
+        ["31.12.2024", "1.2.2024 18:30:00"],
+        ["31 Dec 2024", "1st February 2024, 18:30"],
+        ["Dec 31, 2024", "Thu, Feb 1, 2024 6:30pm"],
+        ["31-Dec-24", "01-FEB-24 19:30 +01:00"],
+        ["2024/12/31", "2024/2/1 18:30 UTC"],
+    ] {
+        let column = Column::from_text("t", cells);
+        assert_eq!(
+            (ColumnType::of(&column), column.dates()?),
+            (ColumnType::Date, expected.clone())
+        );
+    }
+    for cells in [["24-12-31", "24-02-01"], ["31/12/2024", "12/31/2024"]] {
+        let message = Column::from_text("t", cells).dates().unwrap_err().to_string();
+        assert!(message.contains("--date-order"), "{message}");
+    }
+    Ok(())
+}
+
+#[test]
+fn codes_names_and_sentences_are_told_apart() {
+    let of = |cell: &dyn Fn(usize) -> String| {
+        ColumnType::of(&Column::from_text("x", (0..600).map(cell)))
+    };
+    assert_eq!(of(&|row| format!("{:05}", row % 150 * 97)), ColumnType::Category);
+    assert_eq!(of(&|row| format!("{:05}", row * 97)), ColumnType::Id);
+    assert_eq!(of(&|row| format!("{:02}", row % 24)), ColumnType::Number);
+    assert_eq!(of(&|row| (u64::MAX - row as u64).to_string()), ColumnType::Id);
+    assert_eq!(of(&|row| format!("PC {}", row.min(560))), ColumnType::Id);
+    assert_eq!(of(&|row| format!("sku-{}", row % 280)), ColumnType::Category);
+    assert_eq!(of(&|row| format!("the parcel came {} days too late", row % 30)), ColumnType::Text);
+    assert_eq!(of(&|row| format!("荷物が{row}日も遅れて届きました")), ColumnType::Text);
+    assert_eq!(of(&|row| format!("1.{}.10", row % 5 + 1)), ColumnType::Category);
+}
+
+#[test]
+fn an_ordinal_is_its_place_in_the_declared_order() -> Result<()> {
+    let sizes = Column::from_text("size", ["large", "Small", "", "medium"]);
+    let field = Field::ordinal(&sizes, &["small", "medium", "large"])?;
+    assert_close(&field.values(&sizes)?, &[2.0, 0.0, f64::NAN, 1.0], 0.0);
+    for refused in
+        [Field::ordinal(&sizes, &["small", "large"]), Field::declare(&sizes, ColumnType::Ordinal)]
+    {
+        assert!(refused.unwrap_err().to_string().contains("--order"));
+    }
+    Ok(())
+}
+
+#[test]
+fn text_gives_sparse_terms_after_the_other_features() -> Result<()> {
+    let (notes, x) = (
+        Column::from_text("note", ["go go", "go", ""]),
+        Column::from_numbers("x", [0.0, f64::NAN, 3.0]),
+    );
+    let fields = vec![Field::declare(&notes, ColumnType::Text)?, Field::infer(&x)?];
+    let table = Table::new(vec![notes, x])?;
+    let schema = Schema::new(fields, &table)?;
+    let (names, encoded) = (schema.feature_names(), schema.encode(&table)?.x);
+    assert!(encoded.view().is_sparse());
+    assert_eq!(schema.ranges(), [0..1, 1..names.len()]);
+    let (go, dense) =
+        (names.iter().position(|name| name == "note: go").unwrap(), encoded.to_dense());
+    assert_close(dense.column(0).as_slice(), &[0.0, f64::NAN, 3.0], 0.0);
+    assert_eq!(dense.column(go).as_slice(), [2.0, 1.0, 0.0]);
+    Ok(())
+}
+
+#[test]
+fn records_and_typed_columns_give_the_table_of_their_text() -> Result<()> {
+    let rows =
+        [vec![("n", "9007199254740993"), ("at.town", "Oslo"), ("ok", "true")], vec![("n", "-2")]];
+    let expected = Table::from_rows(rows)?;
+    let records = [
+        serde_json::json!({ "n": 9_007_199_254_740_993_i64, "at": { "town": "Oslo" }, "ok": true }),
+        serde_json::json!({ "ok": null, "n": -2 }),
+    ];
+    assert_eq!(Table::from_records(records)?, expected);
+    let columns = vec![
+        Column::from_integers("n", [Some(9_007_199_254_740_993_i64), Some(-2)]),
+        Column::from_codes("at.town", &["Lima", "Oslo"], [Some(1), None])?,
+        Column::from_booleans("ok", [Some(true), None]),
+    ];
+    assert_eq!(Table::new(columns)?, expected);
+    assert_eq!(Column::from_timestamps("t", [Some(129_600_000_000_000_i64)])?.dates()?, [1.5]);
+    assert!(
+        Table::from_records([1, 2]).is_err()
+            && Table::from_rows([[("a", "1"), ("a", "2")]]).is_err()
+    );
     Ok(())
 }

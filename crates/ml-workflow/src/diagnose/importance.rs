@@ -2,8 +2,10 @@
 
 use ml_core::split::Splitter;
 use ml_core::{Learner, Result};
+use ml_data::Schema;
 use ml_eval::permutation_importance;
 
+use super::by_field::ByField;
 use super::{Study, if_possible};
 use crate::metric::Measure;
 use crate::{Importances, MetricName};
@@ -23,9 +25,9 @@ pub(super) fn thinned<T: Copy>(items: &[T], most: usize) -> Vec<T> {
 
 impl Study<'_> {
     /// `None` for a table too wide or too short to tell.
-    pub(crate) fn importances(&self) -> Result<Option<Importances>> {
+    pub(crate) fn importances(&self, schema: &Schema) -> Result<Option<Importances>> {
         let Self { winner, data, context, .. } = *self;
-        let held_out_rows = PREDICTED_ROWS / data.ncols();
+        let held_out_rows = PREDICTED_ROWS / schema.fields().len();
         if held_out_rows < FEWEST_HELD_OUT_ROWS {
             return Ok(None);
         }
@@ -41,7 +43,7 @@ impl Study<'_> {
             let folds = (TRAINING_ROWS / data.nrows())
                 .min(held_out_rows / splits[0].test.len())
                 .clamp(1, splits.len());
-            let mut values = vec![0.0; data.ncols()];
+            let mut values = vec![0.0; schema.fields().len()];
             // Forward in time, the last folds are the most like the final model.
             for (done, split) in splits.iter().rev().take(folds).enumerate() {
                 context.report("importances", done, folds)?;
@@ -51,8 +53,14 @@ impl Study<'_> {
                 )?;
                 let held_out = data.select(&thinned(&split.test, held_out_rows / folds))?;
                 let repeats = (held_out_rows / folds / held_out.nrows()).min(MOST_REPEATS);
-                let rises =
-                    permutation_importance(&model, &held_out, measure, repeats, self.folds.seed)?;
+                let model = ByField::new(&model, schema, &held_out);
+                let rises = permutation_importance(
+                    &model,
+                    &model.rows()?,
+                    measure,
+                    repeats,
+                    self.folds.seed,
+                )?;
                 values.iter_mut().zip(rises).for_each(|(mean, rise)| *mean += rise / folds as f64);
             }
             Ok(Importances { metric: measure.name.name().to_owned(), values })

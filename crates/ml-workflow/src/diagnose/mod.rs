@@ -1,6 +1,7 @@
 //! Why a trained model is as good or bad as it is: the figures behind the report.
 
 mod assessment;
+mod by_field;
 mod complexity;
 mod importance;
 
@@ -103,7 +104,7 @@ impl Study<'_> {
         let importances = model
             .importances()
             .cloned()
-            .map_or_else(|| self.importances(), |known| Ok(Some(known)))?;
+            .map_or_else(|| self.importances(model.schema()), |known| Ok(Some(known)))?;
         Ok(Diagnostics {
             assessment,
             against_baseline: paired_test(&baseline, own).ok(),
@@ -157,23 +158,21 @@ impl Study<'_> {
         importances: Option<&Importances>,
     ) -> Result<Vec<(usize, PartialDependence)>> {
         let values = importances.map(|importances| &importances.values[..]).unwrap_or_default();
-        let mut columns: Vec<usize> =
-            (0..values.len()).filter(|&column| values[column] > 0.0).collect();
+        let mut columns: Vec<usize> = (0..values.len())
+            .filter(|&column| values[column] > 0.0 && model.columns()[column].kind().is_some())
+            .collect();
         columns.sort_by(|&a, &b| values[b].total_cmp(&values[a]));
         let rows = subsample(
             self.data,
             (DEPENDENCE_ROWS / self.data.nrows() as f64).min(1.0),
             self.folds.seed,
         )?;
+        let predictor = by_field::ByField::new(model.predictor(), model.schema(), &rows);
+        let rows = predictor.rows()?;
         let of_column = |column| {
             Ok((
                 column,
-                partial_dependence::<VectorValues>(
-                    model.predictor(),
-                    &rows,
-                    column,
-                    DEPENDENCE_POINTS,
-                )?,
+                partial_dependence::<VectorValues>(&predictor, &rows, column, DEPENDENCE_POINTS)?,
             ))
         };
         columns.into_iter().take(DEPENDENCE_COLUMNS).map(of_column).collect()

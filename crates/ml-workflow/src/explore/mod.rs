@@ -100,6 +100,12 @@ impl Explorer {
         self
     }
 
+    /// Declares a column to be ordinal, with these levels from lowest to highest.
+    pub fn order(mut self, column: &str, levels: impl IntoIterator<Item = impl ToString>) -> Self {
+        self.columns.order(column, levels);
+        self
+    }
+
     /// Leaves columns in their own units, as suits pixels or coordinates. They are otherwise standardised.
     pub fn without_scaling(self) -> Self {
         Self { scales: false, ..self }

@@ -1,5 +1,6 @@
 //! A trained pipeline that takes tables and gives labels.
 
+mod batches;
 mod equations;
 mod evaluate;
 mod file;
@@ -12,6 +13,7 @@ use ml_data::{Field, Schema, Table};
 use ml_eval::{CostMatrix, Probabilities, adjust_priors};
 use serde::{Deserialize, Serialize};
 
+pub use batches::Scored;
 pub use equations::{Coefficient, Equation, Significance};
 pub use evaluate::Evaluation;
 pub use file::FORMAT_VERSION;
@@ -60,10 +62,10 @@ pub struct Importances {
 impl Model {
     pub(crate) fn new(contents: Contents) -> Result<Self> {
         let Contents { task, schema, targets, costs, importances, predictor, .. } = &contents;
-        let (width, outputs) = (schema.fields().len(), predictor.n_outputs());
+        let (width, outputs) = (schema.n_features(), predictor.n_outputs());
         check::saved(predictor.n_features() == width, "the columns do not fit the model")?;
         check::saved(
-            importances.iter().all(|i| i.values.len() == width),
+            importances.iter().all(|i| i.values.len() == schema.fields().len()),
             "an importance is missing",
         )?;
         let is_alike = |member: &Predictor| {
@@ -152,6 +154,10 @@ impl Model {
         Ok(self)
     }
 
+    pub(crate) fn schema(&self) -> &Schema {
+        &self.0.schema
+    }
+
     pub(crate) fn predictor(&self) -> &Predictor {
         &self.0.predictor
     }
@@ -163,9 +169,9 @@ impl Model {
     /// One prediction for each row of `table`, whose columns are found by name.
     pub fn predict(&self, table: &Table) -> Result<Predictions<'_>> {
         let encoded = self.0.schema.encode(table)?;
-        let mut outputs = self.0.predictor.vectors((&encoded.x).into())?;
+        let mut outputs = self.0.predictor.vectors(encoded.x.view())?;
         for member in &self.0.further_members {
-            outputs += member.vectors((&encoded.x).into())?;
+            outputs += member.vectors(encoded.x.view())?;
         }
         outputs /= (1 + self.0.further_members.len()) as f64;
         if let Some((before, now)) = self.0.class_shares.as_ref().zip(self.0.prior_shift.as_ref()) {

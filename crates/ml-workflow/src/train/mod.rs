@@ -85,7 +85,7 @@ impl Trainer {
             importances: if predictor.models()[0].linear_form().is_some() && members.is_empty() {
                 None
             } else {
-                study.importances()?
+                study.importances(&schema)?
             },
             // Settings that reweigh the classes leave probabilities that no longer reflect the shares.
             class_shares: class_shares.filter(|_| !is_set("class_weight") && !is_set("priors")),
@@ -119,7 +119,11 @@ impl Trainer {
     fn folds_for(&self, table: &Table, schema: &Schema) -> Result<Folds> {
         let Some(name) = &self.stratify else { return Ok(self.folds) };
         let name = table.column(name)?.name();
-        match schema.fields().iter().position(|field| field.name() == name) {
+        match schema
+            .fields()
+            .iter()
+            .position(|field| field.name() == name && field.kind().is_some())
+        {
             None => {
                 Err(Error::parameter("the column to stratify by", format!("{name:?}"), "a feature"))
             }
@@ -161,7 +165,7 @@ impl Trainer {
         };
         let declared = |column: &ml_data::Column| self.columns.declared_type(table, column);
         let by_type = declared(columns[0]).map(|column_type| match column_type {
-            ColumnType::Category => Task::Classify,
+            ColumnType::Category | ColumnType::Ordinal => Task::Classify,
             _ => Task::Regress,
         });
         let stated = (self.task.or(by_type).or(named.iter().find_map(only_task)))

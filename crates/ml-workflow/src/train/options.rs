@@ -223,6 +223,12 @@ impl Trainer {
         self
     }
 
+    /// Declares a column to be ordinal, with these levels from lowest to highest.
+    pub fn order(mut self, column: &str, levels: impl IntoIterator<Item = impl ToString>) -> Self {
+        self.columns.order(column, levels);
+        self
+    }
+
     /// Makes the model minimise expected cost. `costs` has the true classes down its first column and
     /// the predicted classes as the names of the others.
     pub fn costs(self, costs: Table) -> Self {

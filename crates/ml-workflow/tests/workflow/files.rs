@@ -1,5 +1,8 @@
 use ml_testkit::with_threads;
-use ml_workflow::{Model, Result, Task, Trainer, models, write_atomically};
+use ml_workflow::{
+    Column, ColumnType, Model, Result, Table, Task, Trainer, models, write_atomically,
+};
+use rand::RngExt;
 
 use crate::penguins;
 
@@ -78,6 +81,45 @@ fn damage_behind_a_right_checksum_never_panics() {
         }
     }
     assert!(refused > 100);
+}
+
+#[test]
+fn no_seeded_damage_to_any_kind_of_model_panics() {
+    let column = |name, cell: fn(usize) -> String| Column::from_text(name, (0..30).map(cell));
+    let table = Table::new(vec![
+        column("x", |row| format!("{},5", row * 7 % 11)),
+        column("day", |row| format!("{}/01/2024", row + 1)),
+        column("town", |row| ["Oslo", "Lima", ""][row % 3].into()),
+        column("note", |row| format!("a b{}", row % 2)),
+        column("y", |row| (row % 2).to_string()),
+    ])
+    .unwrap();
+    for (seed, info) in (0..).zip(
+        models().iter().filter(|info| [Task::Classify, Task::Regress].contains(&info.tasks[0].0)),
+    ) {
+        let trainer = Trainer::new("y").model(info.name).without_cross_validation();
+        let trainer = if info.name == "logistic" {
+            trainer.column_type("note", ColumnType::Text)
+        } else {
+            trainer
+        };
+        let bytes = trainer.train(&table).unwrap().model.to_bytes().unwrap();
+        let mut generator = ml_core::random::stream(seed, 0);
+        for _ in 0..200 {
+            let mut forged = bytes.clone();
+            // Half of the damage goes to the front, where the schema and the sizes are.
+            let end = if generator.random() { bytes.len() } else { bytes.len().min(600) };
+            for _ in 0..generator.random_range(1..3) {
+                let byte = [0, 1, 252, 253, generator.random()][generator.random_range(0..5)];
+                forged[generator.random_range(28..end)] = byte;
+            }
+            reseal(&mut forged);
+            if let Ok(model) = Model::from_bytes(&forged) {
+                drop((model.equations(), model.treatments()));
+                assert!(model.predict(&table).iter().all(|p| p.nrows() == 30), "{}", info.name);
+            }
+        }
+    }
 }
 
 #[cfg(unix)]

@@ -1,6 +1,6 @@
 use ml_testkit::assert_close;
 use ml_workflow::{
-    Column, ColumnRole, CsvReader, Effort, MetricName, Result, Table, Task, Trainer, Training,
+    Column, ColumnRole, Effort, MetricName, Result, Table, TableReader, Task, Trainer, Training,
 };
 
 use crate::{numbers, penguins};
@@ -81,7 +81,7 @@ fn groups_and_time_take_away_what_random_folds_leak() {
 
 #[test]
 fn weights_and_costs_change_the_decision() -> Result<()> {
-    let parse = |text| CsvReader::new().parse(text);
+    let parse = |text| TableReader::new().parse(text);
     let table = parse("x,w,y\n1,1,good\n2,1,good\n3,1,good\n4,9,bad\n")?;
     let decision = |trainer: Trainer| -> Result<String> {
         let model = trainer.model("baseline").train(&table)?.model;

@@ -1,0 +1,89 @@
+use std::fs::{self, File};
+use std::io::Write;
+
+use serde_json::json;
+
+use crate::Folder;
+
+#[test]
+fn describe_gives_types_missing_cells_and_findings() {
+    let folder = Folder::new();
+    let description = folder.json("describe penguins.csv --order island=Dream,Biscoe,Torgersen");
+    let [island, bill] = [1, 2].map(|index| &description["columns"][index]);
+    assert_eq!(
+        (&description["rows"], &island["type"], &bill["missing"]),
+        (&json!(344), &json!("ordinal"), &json!(2))
+    );
+    assert!((bill["mean"].as_f64().unwrap() - 43.92193).abs() < 1e-5);
+    let rows: String =
+        (0..60).map(|row| format!("k{row},{},{}\n", row % 2, ["a", "b"][row % 2])).collect();
+    folder.write("leak.csv", format!("key,paid,y\n{rows}"));
+    assert!(
+        folder.text("describe leak.csv --target y").contains("\"paid\" alone gives the target")
+    );
+    let warnings = folder.json("train leak.csv --target y --model tree")["warnings"].to_string();
+    assert!(warnings.contains("--drop paid") && warnings.contains("identifiers"), "{warnings}");
+}
+
+#[test]
+fn gzipped_standard_input_gives_the_predictions_of_the_file() {
+    let folder = Folder::new();
+    folder.text("train penguins.csv --target species --model tree --no-cv -o m");
+    let file = File::create(folder.path("in")).unwrap();
+    let mut gzip = flate2::write::GzEncoder::new(file, flate2::Compression::fast());
+    gzip.write_all(&fs::read(folder.path("penguins.csv")).unwrap()).unwrap();
+    gzip.finish().unwrap();
+    let piped =
+        folder.command("predict m -").stdin(File::open(folder.path("in")).unwrap()).output();
+    assert_eq!(piped.unwrap().stdout, folder.text("predict m penguins.csv").as_bytes());
+}
+
+#[test]
+fn batches_make_one_output_that_appears_whole_or_not_at_all() {
+    const ROWS: usize = 60_000;
+    let folder = Folder::new();
+    folder.write("train.csv", "x,y\n1,=a\n2,=a\n8,b\n9,b\n");
+    folder.text("train train.csv --target y --model tree --no-cv -o m");
+    let rows: String =
+        (0..ROWS).map(|row| format!("{row},{},{}\n", row % 2 * 9, "z".repeat(100))).collect();
+    folder.write("long.csv", format!("key,x,filler\n{rows}"));
+    let expected = (0..ROWS).map(|row| format!("{row},{}\n", ["'=a", "b"][row % 2]));
+    assert!(
+        folder.text("predict m long.csv --keep key")
+            == format!("key,prediction\n{}", expected.collect::<String>())
+    );
+    assert_eq!(folder.json("predict m long.csv")["rows"], ROWS);
+    folder.write("long.csv", format!("key,x,filler\n{rows}0,7 or so,z\n"));
+    let message = String::from_utf8(folder.run("predict m long.csv -o out").stderr).unwrap();
+    assert!(message.contains("line 60002") && !folder.path("out").exists(), "{message}");
+}
+
+#[test]
+fn a_wide_svmlight_file_trains_and_predicts_at_any_width() {
+    let folder = Folder::new();
+    let line = |row: usize| {
+        let rare: String = (0..25).map(|k| format!(" {}:1", 10 + row * 25 + k)).collect();
+        format!("{} {}:1{rare}\n", ["-1", "+1"][row % 2], 1 + row % 2)
+    };
+    folder.write("wide.svmlight", (0..2000).map(line).collect::<String>());
+    folder.text("train wide.svmlight --model logistic --no-cv -o m");
+    folder.write("new", "0 1:1\n0 2:1 900000:4\n");
+    assert_eq!(folder.text("predict m new"), "prediction\n-1\n+1\n");
+    assert!(folder.text("inspect m").lines().count() < 500);
+}
+
+#[test]
+fn text_is_ranked_as_one_column_and_lists_its_strongest_terms() {
+    let folder = Folder::new();
+    let line = |row: usize| {
+        let (word, class) = [("dreadful", "no"), ("splendid", "yes")][row % 2];
+        format!("order {row} was really quite {word} overall,{},{class}\n", row * 7 % 13)
+    };
+    folder.write("t.csv", format!("review,x,y\n{}", (0..120).map(line).collect::<String>()));
+    folder.text("train t.csv --target y --model logistic -o m --report r.html");
+    let terms = folder.json("inspect m")["coefficients"].as_object().unwrap().len();
+    assert_eq!(terms, 31);
+    folder.text("train t.csv --target y --model knn -o m");
+    let importances = &folder.json("inspect m")["importances"];
+    assert!(importances["review"].as_f64() > importances["x"].as_f64(), "{importances}");
+}

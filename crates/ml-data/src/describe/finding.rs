@@ -1,0 +1,148 @@
+//! What looks wrong, or is worth knowing, in one column.
+
+use std::fmt;
+
+use super::{ColumnSummary, Declared};
+use crate::schema::holds_digit_codes;
+use crate::{Column, ColumnType};
+
+/// From this share on, a column's missing cells are pointed out.
+const MANY_MISSING: f64 = 0.3;
+
+ml_core::choice! {
+    /// What a finding is about, from the gravest to the most harmless.
+    pub enum FindingKind {
+        /// A cell does not fit its column's type.
+        Unreadable = "unreadable",
+        /// One column predicts the target almost perfectly.
+        Giveaway = "giveaway",
+        /// A number such as -999 seems to stand for a missing cell.
+        Sentinel = "sentinel",
+        /// Rows repeat earlier ones.
+        Duplicates = "duplicates",
+        /// One category has several spellings.
+        Spellings = "spellings",
+        /// Many cells are missing.
+        Missing = "missing",
+        /// Digits are read as categories.
+        Codes = "codes",
+        /// The column names its rows.
+        Identifier = "identifier",
+        /// All cells are the same.
+        Constant = "constant",
+        /// The column holds dates.
+        Date = "date",
+        /// The column holds free text.
+        Text = "text",
+    }
+}
+
+/// Something that the user should know of a table. It displays as its message.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Finding {
+    /// What it is about.
+    pub kind: FindingKind,
+    /// The column, unless it is about rows.
+    pub column: Option<String>,
+    /// One line that names the column, and any remedy.
+    pub message: String,
+}
+
+impl fmt::Display for Finding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl Finding {
+    pub(super) fn about(column: &Column, kind: FindingKind, remark: &str) -> Self {
+        let name = column.name();
+        Self { kind, column: Some(name.to_owned()), message: format!("column {name:?} {remark}") }
+    }
+}
+
+pub(super) fn of_target(column: &Column, summary: &ColumnSummary) -> Vec<Finding> {
+    sentinels(column, summary).into_iter().chain(spellings(column, summary)).collect()
+}
+
+pub(super) fn of_column(
+    column: &Column,
+    summary: &ColumnSummary,
+    declared: &Declared<'_>,
+) -> Vec<Finding> {
+    let about = |kind, remark: &str| Finding::about(column, kind, remark);
+    if summary.is_constant {
+        let what = if summary.distinct == 0 { "empty" } else { "constant" };
+        return vec![about(FindingKind::Constant, &format!("is {what}, so it is left out"))];
+    }
+    if let Err(error) = &summary.field {
+        return vec![Finding { message: error.to_string(), ..about(FindingKind::Unreadable, "") }];
+    }
+    let declare = |kind: &str| format!("--type {}={kind}", column.name().escape_debug());
+    let of_type = match summary.column_type {
+        ColumnType::Text if !summary.is_feature() => {
+            Some(about(FindingKind::Identifier, "has no word twice, so it is left out"))
+        }
+        _ if declared.column_type.is_some() => None,
+        ColumnType::Id => {
+            Some(about(FindingKind::Identifier, "holds identifiers, so it is left out"))
+        }
+        ColumnType::Date => Some(about(FindingKind::Date, "holds dates, and is used as such")),
+        ColumnType::Text => {
+            Some(about(FindingKind::Text, "holds free text, whose words are counted"))
+        }
+        ColumnType::Category if holds_digit_codes(column) => {
+            let remark = format!(
+                "has padded or very long digits, taken for codes; if they are amounts, say so ({})",
+                declare("number")
+            );
+            Some(about(FindingKind::Codes, &remark))
+        }
+        _ => None,
+    };
+    let share = summary.missing as f64 / column.len() as f64;
+    let missing = (share >= MANY_MISSING && summary.is_feature()).then(|| {
+        about(FindingKind::Missing, &format!("is missing in {:.0}% of the rows", 100.0 * share))
+    });
+    of_type.into_iter().chain(missing).chain(of_target(column, summary)).collect()
+}
+
+/// An extreme that is written like a code for "unknown", and stands apart from the other numbers.
+fn sentinels(column: &Column, summary: &ColumnSummary) -> Vec<Finding> {
+    let Some([lowest, low, high, highest]) =
+        summary.ends.filter(|_| summary.column_type == ColumnType::Number && summary.distinct >= 4)
+    else {
+        return Vec::new();
+    };
+    let is_nines = |value: f64| {
+        let digits = value.abs().to_string().replace('.', "");
+        value.abs() >= 9.0 && digits.bytes().all(|digit| digit == b'9')
+    };
+    let is_apart = |gap: f64| gap > 0.5 * (high.0 - low.0);
+    // Counts and measurements are never negative, so there -1 needs no gap. Scales such as -1 to 1 have few values.
+    let is_negative_code = low.0 >= 0.0
+        && (is_nines(lowest.0) || lowest.0 == -1.0 && summary.distinct > 10 && lowest.1 > 1.0);
+    let is_low =
+        lowest.0 < 0.0 && (is_negative_code || is_nines(lowest.0) && is_apart(low.0 - lowest.0));
+    let is_high = highest.0 >= 99.0 && is_nines(highest.0) && is_apart(highest.0 - high.0);
+    let finding = |(value, count): (f64, f64)| {
+        let remark = format!(
+            "has {value} in {count} of its cells, unlike its other numbers; if that means missing, blank them"
+        );
+        Finding::about(column, FindingKind::Sentinel, &remark)
+    };
+    is_low.then_some(lowest).into_iter().chain(is_high.then_some(highest)).map(finding).collect()
+}
+
+/// The first cell that is read as another spelling of it.
+fn spellings(column: &Column, summary: &ColumnSummary) -> Option<Finding> {
+    let levels = summary.field.as_ref().ok()?.levels()?;
+    let written = Column::from_text("", column.tally().iter().map(|value| &value.text));
+    levels.codes(&written).into_iter().enumerate().find_map(|(row, code)| {
+        let (cell, level) = (written.written(row), &levels.names()[code?]);
+        let remark =
+            || format!("has other spellings, which count as the commonest: {cell:?} as {level:?}");
+        (cell != *level).then(|| Finding::about(column, FindingKind::Spellings, &remark()))
+    })
+}

@@ -1,0 +1,85 @@
+//! Rows that were entered more than once, which would let a model be validated on its own training rows.
+
+use std::hash::BuildHasher;
+
+use foldhash::HashMap;
+use foldhash::quality::FixedState;
+use ml_core::Result;
+
+use super::{ColumnSummary, Finding, FindingKind};
+use crate::{Column, ColumnType};
+
+/// Fewer repeats than this share of the rows cannot move an estimate much.
+const HARMLESS_SHARE: f64 = 0.01;
+const FEWEST_DISTINCT_ROWS: usize = 20;
+
+pub(super) struct Repeats {
+    /// For each row, the first with the same features.
+    firsts: Vec<usize>,
+    count: usize,
+    /// Whether the columns are so coarse that equal rows arise by chance. New data will then have such rows
+    /// too, and keeping them apart would make an estimate too gloomy.
+    by_chance: bool,
+}
+
+impl Repeats {
+    pub(super) fn of(features: &[(&Column, &ColumnSummary)], rows: usize) -> Result<Self> {
+        // Each row is the sum of its cells' hashes, so that zeros cost nothing. 128 bits do not collide.
+        let mut sums = vec![0_u128; if features.is_empty() { 0 } else { rows }];
+        let hashers = [1, 2].map(FixedState::with_seed);
+        for (index, (column, summary)) in features.iter().enumerate() {
+            let Ok(field) = &summary.field else { continue };
+            let mut add = |row: usize, bits: u64| {
+                let [high, low] =
+                    hashers.each_ref().map(|hasher| u128::from(hasher.hash_one((index, bits))));
+                sums[row] = sums[row].wrapping_add(high << 64 | low);
+            };
+            let mut add_number = |(row, value): (usize, f64)| {
+                if value != 0.0 {
+                    add(row, if value.is_nan() { 0 } else { value.to_bits() });
+                }
+            };
+            match field.stored(column) {
+                Some(cells) => cells.iter().copied().for_each(add_number),
+                None if field.kind().is_some() => {
+                    field.values(column)?.into_iter().enumerate().for_each(&mut add_number)
+                }
+                None => column
+                    .map(|text| hashers[0].hash_one(text))
+                    .into_iter()
+                    .enumerate()
+                    .for_each(|(row, bits)| add(row, bits)),
+            }
+        }
+        let mut seen = HashMap::default();
+        let firsts: Vec<_> =
+            sums.iter().enumerate().map(|(row, sum)| *seen.entry(sum).or_insert(row)).collect();
+        let log_values = |(_, summary): &(&Column, &ColumnSummary)| match summary.column_type {
+            ColumnType::Text if 2 * summary.distinct > rows => f64::INFINITY,
+            _ => ((summary.distinct + usize::from(summary.missing > 0)) as f64).ln(),
+        };
+        // With more combinations of values than pairs of rows, hardly any two rows are equal by chance.
+        let by_chance = seen.len() < FEWEST_DISTINCT_ROWS
+            || features.iter().map(log_values).sum::<f64>() < 2.0 * (seen.len() as f64).ln() - 1e-9;
+        Ok(Self { count: firsts.len() - seen.len(), firsts, by_chance })
+    }
+
+    /// `source` is any column, which knows the rows' lines.
+    pub(super) fn finding(&self, source: &Column) -> Option<Finding> {
+        let (row, &first) = self.firsts.iter().enumerate().find(|&(row, &first)| row != first)?;
+        let doubt = if self.by_chance { "; with so few values, that may be chance" } else { "" };
+        let message = format!(
+            "duplicate rows, which repeat an earlier row's features: {} ({} repeats {}){doubt}",
+            self.count,
+            source.place(row),
+            source.place(first)
+        );
+        Some(Finding { kind: FindingKind::Duplicates, column: None, message })
+    }
+
+    pub(super) fn into_groups(self) -> Option<Vec<usize>> {
+        let matter =
+            !self.by_chance && self.count as f64 >= HARMLESS_SHARE * self.firsts.len() as f64;
+        matter.then_some(self.firsts)
+    }
+}

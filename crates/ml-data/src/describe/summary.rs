@@ -1,0 +1,161 @@
+//! The type, missing cells and spread of one column.
+
+use std::cmp::Reverse;
+
+use ml_core::statistics::{Moments, quantile};
+use ml_core::{Error, Result};
+
+use super::Declared;
+use crate::table::number::stands_for_no_number;
+use crate::{Column, ColumnType, Field};
+
+const MOST_LISTED: usize = 5;
+
+/// One column of a table.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct ColumnSummary {
+    /// Its name.
+    pub name: String,
+    /// Its declared or inferred type.
+    pub column_type: ColumnType,
+    /// Its missing cells.
+    pub missing: usize,
+    /// Its different values.
+    pub distinct: usize,
+    /// Whether all its cells are the same.
+    pub is_constant: bool,
+    /// The spread of its numbers, or of its dates in days since 1970.
+    pub spread: Option<Spread>,
+    /// Unless it has a spread, its five commonest values and their counts.
+    pub commonest: Vec<(String, usize)>,
+    /// How it is read, or the first cell that does not fit its type.
+    pub field: Result<Field>,
+    /// Whether it is neither a target nor ignored.
+    is_free: bool,
+    /// The lowest two and the highest two of its different numbers, each with its count.
+    pub(super) ends: Option<[(f64, f64); 4]>,
+}
+
+/// Where the numbers of a column lie.
+#[derive(Debug, Clone, Copy, PartialEq)]
+#[non_exhaustive]
+pub struct Spread {
+    /// The lowest.
+    pub min: f64,
+    /// The middle.
+    pub median: f64,
+    /// The highest.
+    pub max: f64,
+    /// The mean.
+    pub mean: f64,
+    /// The root of the mean squared distance from the mean.
+    pub deviation: f64,
+}
+
+/// Each different value with its count, in ascending order.
+fn counted(field: &Field, column: &Column) -> Result<Vec<(f64, f64)>> {
+    let stored = field.stored(column);
+    let mut values = match stored {
+        Some(cells) => cells.iter().map(|cell| cell.1).collect(),
+        None => field.values(column)?,
+    };
+    let zeros = column.len() - values.len() + values.iter().filter(|&&value| value == 0.0).count();
+    values.retain(|value| value.abs() > 0.0);
+    values.sort_unstable_by(f64::total_cmp);
+    let mut runs: Vec<_> =
+        values.chunk_by(|a, b| a == b).map(|run| (run[0], run.len() as f64)).collect();
+    if zeros > 0 {
+        runs.insert(runs.partition_point(|run| run.0 < 0.0), (0.0, zeros as f64));
+    }
+    Ok(runs)
+}
+
+impl ColumnSummary {
+    pub(super) fn of(column: &Column, declared: &Declared<'_>) -> Result<Self> {
+        let column_type = declared.column_type.unwrap_or_else(|| ColumnType::of(column));
+        let is_free = !declared.is_target && !declared.is_ignored;
+        let field = match (declared.order, declared.column_type) {
+            (Some(order), Some(ColumnType::Ordinal)) => Field::ordinal(column, order),
+            // Nothing would use the vocabulary.
+            _ if column_type == ColumnType::Text && !is_free => {
+                Field::declare(column, ColumnType::Id)
+            }
+            (_, Some(_)) => Field::declare(column, column_type),
+            (_, None) => Field::inferred_as(column, column_type),
+        };
+        if let Err(error @ Error::Parameter { .. }) = field {
+            return Err(error);
+        }
+        let (mut spread, mut ends, mut commonest) = (None, None, Vec::new());
+        let (distinct, present) = match &field {
+            Ok(field) if let Some(levels) = field.levels() => {
+                let runs = counted(field, column)?;
+                let named = runs
+                    .iter()
+                    .map(|&(code, count)| (&*levels.names()[code as usize], count as usize));
+                commonest = most_frequent(named.collect());
+                (runs.len(), runs.iter().map(|run| run.1 as usize).sum())
+            }
+            Ok(field) if field.kind().is_some() => {
+                let mut runs = counted(field, column)?;
+                ends = runs
+                    .first_chunk()
+                    .zip(runs.last_chunk())
+                    .map(|(&[a, b], &[c, d])| [a, b, c, d]);
+                spread = Spread::of(&mut runs);
+                (runs.len(), runs.iter().map(|run| run.1 as usize).sum())
+            }
+            _ => {
+                let mut values = column.tally();
+                if column_type == ColumnType::Number {
+                    values.retain(|value| !stands_for_no_number(&value.text));
+                }
+                commonest =
+                    most_frequent(values.iter().map(|value| (&*value.text, value.count)).collect());
+                (values.len(), values.iter().map(|value| value.count).sum::<usize>())
+            }
+        };
+        let missing = column.len() - present;
+        let is_constant = column.len() > 1 && distinct + usize::from(missing > 0) == 1;
+        let name = column.name().to_owned();
+        Ok(Self {
+            name,
+            column_type,
+            missing,
+            distinct,
+            is_constant,
+            spread,
+            commonest,
+            field,
+            is_free,
+            ends,
+        })
+    }
+
+    /// Whether a model would learn from it.
+    pub fn is_feature(&self) -> bool {
+        self.is_free
+            && !self.is_constant
+            && self.field.as_ref().is_ok_and(|field| field.width() > 0)
+    }
+}
+
+fn most_frequent(mut values: Vec<(&str, usize)>) -> Vec<(String, usize)> {
+    values.sort_by_key(|value| Reverse(value.1));
+    values.iter().take(MOST_LISTED).map(|&(text, count)| (text.to_owned(), count)).collect()
+}
+
+impl Spread {
+    fn of(runs: &mut [(f64, f64)]) -> Option<Self> {
+        let (min, max, moments) =
+            (runs.first()?.0, runs.last()?.0, Moments::of(runs.iter().copied()));
+        Some(Self {
+            min,
+            max,
+            median: quantile(runs, 0.5)?,
+            mean: moments.mean,
+            deviation: moments.deviation,
+        })
+    }
+}

@@ -1,0 +1,137 @@
+//! Delimited text. Threads parse a chunk each into short columns, and then append a column each.
+
+mod layout;
+mod records;
+mod totals;
+
+use std::sync::Arc;
+
+use ml_core::parallel::try_map;
+use ml_core::{Error, Result};
+use rayon::prelude::*;
+
+use super::text::{CHUNK_BYTES, CHUNKS_IN_BATCH, Chunk, Text, last_line_end};
+use super::{MOST_COLUMNS, Source, TableReader};
+use crate::table::cells::Builder;
+use crate::table::column::Cells;
+use crate::table::lines::Lines;
+use crate::table::number;
+use crate::{Column, DecimalMark, Table};
+use layout::{Layout, separator_of};
+use records::{Records, last_row_end};
+
+/// A chunk of a wide table needs enough rows to be worth its columns.
+const CHUNK_BYTES_PER_COLUMN: usize = 128;
+
+pub(super) struct Csv<'a> {
+    text: Text<'a>,
+    layout: Layout,
+    skip_lines: Vec<usize>,
+    /// The chunk that the layout was found in, until it is parsed.
+    first: Option<Chunk>,
+}
+
+struct Rows {
+    columns: Vec<Builder>,
+    lines: Lines,
+}
+
+impl Rows {
+    fn new(width: usize) -> Self {
+        Self { columns: (0..width).map(|_| Builder::default()).collect(), lines: Lines::default() }
+    }
+
+    fn parse(chunk: &Chunk, layout: &Layout, skip_lines: &[usize]) -> Result<Self> {
+        let mut rows = Self::new(layout.names.len());
+        let mut records = Records::new(chunk.text()?, layout.separator, chunk.first_line);
+        while let Some(record) = records.next(MOST_COLUMNS)? {
+            let (line, found) = (record.line, record.cells.len());
+            if line < layout.data_line || skip_lines.contains(&line) {
+                continue;
+            }
+            let beyond = record.cells.get(rows.columns.len()..).unwrap_or_default();
+            if found < layout.width || beyond.iter().any(|cell| !cell.trim().is_empty()) {
+                return Err(Error::Input(format!(
+                    "line {line} has {found} cells, but the header has {}; correct it, or leave it \
+                     out (--skip-line {line})",
+                    layout.width
+                )));
+            }
+            rows.columns.iter_mut().zip(&record.cells).for_each(|(column, cell)| column.push(cell));
+            rows.columns.iter_mut().skip(found).for_each(|column| column.push(""));
+            rows.lines.push(line);
+        }
+        Ok(rows)
+    }
+
+    fn append(&mut self, parts: &[Self]) {
+        parts.iter().for_each(|part| self.lines.append(&part.lines));
+        self.columns.par_iter_mut().enumerate().for_each(|(index, column)| {
+            parts.iter().for_each(|part| column.append(&part.columns[index]));
+        });
+    }
+
+    /// A column with neither name nor cells is left out of a `whole` table. A batch cannot know.
+    fn into_columns(self, names: &[String], whole: bool) -> Vec<Column> {
+        let lines = Arc::new(self.lines);
+        let column = |(index, (cells, name)): (usize, (Builder, &String))| {
+            let cells = cells.finish();
+            let is_blank = || cells.texts().all(str::is_empty) && cells.decimals().next().is_none();
+            if whole && name.is_empty() && is_blank() {
+                return None;
+            }
+            let name = if name.is_empty() { &format!("unnamed_{}", index + 1) } else { name };
+            let mut column = Column::of(name, Cells::Written(cells));
+            column.lines = Some(lines.clone());
+            Some(column)
+        };
+        self.columns.into_iter().zip(names).enumerate().filter_map(column).collect()
+    }
+}
+
+impl<'a> Csv<'a> {
+    pub(super) fn open(mut text: Text<'a>, reader: &TableReader) -> Result<Self> {
+        let separator = separator_of(text.look_ahead(CHUNK_BYTES, last_line_end)?);
+        let first = text.chunks(1, 4 * CHUNK_BYTES, |bytes| last_row_end(bytes, separator))?.pop();
+        let start = first.as_ref().map(Chunk::text).transpose()?.unwrap_or_default();
+        let layout = Layout::of(start, separator, reader)?;
+        Ok(Self { text, layout, skip_lines: reader.skip_lines.clone(), first })
+    }
+}
+
+impl Source for Csv<'_> {
+    fn next_table(&mut self, whole: bool) -> Result<Option<Table>> {
+        let Self { text, layout, skip_lines, first } = self;
+        if first.is_none() && text.is_at_end() {
+            return Ok(None);
+        }
+        let size = CHUNK_BYTES.max(CHUNK_BYTES_PER_COLUMN * layout.names.len());
+        let mut rows = Rows::new(layout.names.len());
+        loop {
+            let more = text.chunks(CHUNKS_IN_BATCH, size, |b| last_row_end(b, layout.separator))?;
+            let chunks: Vec<_> = first.take().into_iter().chain(more).collect();
+            rows.append(&try_map(chunks.len(), |i| Rows::parse(&chunks[i], layout, skip_lines))?);
+            if !whole || text.is_at_end() {
+                break;
+            }
+        }
+        let mut columns = rows.into_columns(&layout.names, whole);
+        if text.is_at_end() {
+            totals::refuse_totals_row(&columns)?;
+        }
+        let mark = whole.then(|| shared_decimal_mark(&columns)).flatten();
+        columns.iter_mut().for_each(|column| column.hints.likely_mark = mark);
+        let mut table = Table::new(columns)?;
+        table.notes.extend(layout.note.take());
+        Ok(Some(table))
+    }
+}
+
+/// The decimal mark of the columns of numbers that show theirs, if they agree.
+fn shared_decimal_mark(columns: &[Column]) -> Option<DecimalMark> {
+    let numeric = |column: &&Column| number::holds_only_numbers(column);
+    columns.iter().filter(|column| column.contains(',')).find(numeric)?;
+    let mut marks = columns.iter().filter(numeric).filter_map(number::evident_mark);
+    let first = marks.next()?;
+    marks.all(|mark| mark == first).then_some(first)
+}

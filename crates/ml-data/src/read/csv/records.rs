@@ -1,0 +1,140 @@
+//! The rows of delimited text, each with the line on which it starts.
+//!
+//! The `csv` crate does not serve here: it takes a quote after a space for text, accepts a quote that is
+//! never closed, miscounts lines, and cannot say where a chunk may be cut without parsing all of it.
+
+use std::borrow::Cow;
+
+use memchr::memchr;
+use ml_core::{Error, Result};
+
+use crate::read::text::{last_line_end, line_ends};
+
+const MOST_CELL_BYTES: usize = 16 << 20;
+
+#[derive(Clone, Default)]
+pub(super) struct Record<'a> {
+    /// Without their quotes, but with any spaces.
+    pub(super) cells: Vec<Cow<'a, str>>,
+    pub(super) line: usize,
+}
+
+impl Record<'_> {
+    pub(super) fn trimmed(&self) -> impl Iterator<Item = &str> {
+        self.cells.iter().map(|cell| cell.trim())
+    }
+}
+
+/// The quote that closes the one at `opening`. A doubled quote does not.
+fn closing_quote(text: &[u8], opening: usize) -> Option<usize> {
+    let mut at = opening + 1;
+    loop {
+        at += memchr(b'"', &text[at..])?;
+        if text.get(at + 1) != Some(&b'"') {
+            return Some(at);
+        }
+        at += 2;
+    }
+}
+
+/// Where the last whole row ends. It visits only the quotes, so that one thread keeps many supplied.
+pub(super) fn last_row_end(text: &[u8], separator: u8) -> Option<usize> {
+    let (mut at, mut end) = (0, None);
+    loop {
+        let quote = memchr(b'"', &text[at..]).map(|offset| at + offset);
+        end = last_line_end(&text[at..quote.unwrap_or(text.len())]).map(|e| at + e).or(end);
+        let Some(quote) = quote else { return end };
+        let before = text[..quote].iter().rfind(|&&byte| byte != b' ');
+        let opens = before.is_none_or(|byte| [separator, b'\n', b'\r'].contains(byte));
+        match if opens { closing_quote(text, quote) } else { Some(quote) } {
+            Some(last) => at = last + 1,
+            None => return end,
+        }
+    }
+}
+
+pub(super) struct Records<'a> {
+    text: &'a str,
+    separator: u8,
+    at: usize,
+    line: usize,
+    record: Record<'a>,
+}
+
+impl<'a> Records<'a> {
+    pub(super) fn new(text: &'a str, separator: u8, first_line: usize) -> Self {
+        Self { text, separator, at: 0, line: first_line, record: Record::default() }
+    }
+
+    /// The next row that is not blank. Cells beyond the first `most` are an error.
+    pub(super) fn next(&mut self, most: usize) -> Result<Option<&Record<'a>>> {
+        let bytes = self.text.as_bytes();
+        while self.at < bytes.len() {
+            self.record.cells.clear();
+            self.record.line = self.line;
+            loop {
+                let cell = self.cell()?;
+                if cell.len() > MOST_CELL_BYTES {
+                    let limit = MOST_CELL_BYTES >> 20;
+                    return Err(self.fault(&format!("has a cell above the limit of {limit} MiB")));
+                }
+                if self.record.cells.len() == most {
+                    return Err(self.fault(&format!("has more columns than the limit of {most}")));
+                }
+                self.record.cells.push(cell);
+                self.at += 1;
+                if bytes.get(self.at - 1) != Some(&self.separator) {
+                    break;
+                }
+            }
+            self.at += usize::from(bytes.get(self.at - 1..=self.at) == Some(b"\r\n"));
+            self.line += 1;
+            if self.record.trimmed().any(|cell| !cell.is_empty()) {
+                return Ok(Some(&self.record));
+            }
+        }
+        Ok(None)
+    }
+
+    fn fault(&self, complaint: &str) -> Error {
+        Error::Input(format!("line {} {complaint}", self.line))
+    }
+
+    /// The text up to the next separator or line end, at which it stops.
+    #[inline]
+    fn bare(&mut self) -> &'a str {
+        let (start, rest) = (self.at, &self.text.as_bytes()[self.at..]);
+        let ends = |&byte: &u8| byte == self.separator || byte == b'\n' || byte == b'\r';
+        self.at += rest.iter().position(ends).unwrap_or(rest.len());
+        &self.text[start..self.at]
+    }
+
+    #[inline]
+    fn cell(&mut self) -> Result<Cow<'a, str>> {
+        let bytes = self.text.as_bytes();
+        while bytes.get(self.at) == Some(&b' ') {
+            self.at += 1;
+        }
+        if bytes.get(self.at) == Some(&b'"') { self.quoted() } else { Ok(self.bare().into()) }
+    }
+
+    fn quoted(&mut self) -> Result<Cow<'a, str>> {
+        const UNCLOSED: &str = "opens a quote that is never closed";
+        let opening = self.at;
+        let closing =
+            closing_quote(self.text.as_bytes(), opening).ok_or_else(|| self.fault(UNCLOSED))?;
+        let inner = &self.text[opening + 1..closing];
+        let lines = line_ends(inner.as_bytes());
+        self.at = closing + 1;
+        if !self.bare().trim().is_empty() {
+            // The quote that seemed to close it belongs to a later row, which must not be swallowed.
+            return if lines > 0 {
+                Err(self.fault(UNCLOSED))
+            } else {
+                Ok(self.text[opening..self.at].into())
+            };
+        }
+        self.line += lines;
+        Ok(if inner.contains('"') { inner.replace("\"\"", "\"").into() } else { inner.into() })
+    }
+}

@@ -1,0 +1,87 @@
+//! Parquet files, by way of Arrow record batches.
+
+use std::fmt::Display;
+use std::fs::File;
+use std::io::Read;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+
+use arrow_array::{RecordBatch, RecordBatchReader};
+use ml_core::{Error, Result, check};
+use parquet::arrow::arrow_reader::{ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder};
+use parquet::file::reader::ChunkReader;
+
+use super::{Bytes, MOST_COLUMNS, Source, unreadable};
+use crate::Table;
+use crate::table::lines::Lines;
+
+const CELLS_IN_BATCH: usize = 1 << 20;
+const FEWEST_ROWS_IN_BATCH: usize = 256;
+
+pub(super) struct Parquet {
+    batches: ParquetRecordBatchReader,
+    /// `None` before the first table.
+    rows_read: Option<usize>,
+}
+
+fn fault(why: impl Display) -> Error {
+    let why = why.to_string().replace('\n', " ");
+    Error::Input(format!(
+        "the Parquet file is damaged, or compressed by neither Snappy nor Zstandard: {why}"
+    ))
+}
+
+/// The `parquet` crate panics on some damaged files. The reader is not used again after an error.
+fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(work))
+        .unwrap_or_else(|_| Err(fault("its parts do not fit together")))
+}
+
+fn batches_of(source: impl ChunkReader + 'static) -> Result<ParquetRecordBatchReader> {
+    let builder = ParquetRecordBatchReaderBuilder::try_new(source).map_err(fault)?;
+    let width = builder.schema().fields().len();
+    check::between("the number of columns", width, 1, MOST_COLUMNS)?;
+    builder
+        .with_batch_size((CELLS_IN_BATCH / width).max(FEWEST_ROWS_IN_BATCH))
+        .build()
+        .map_err(fault)
+}
+
+impl Parquet {
+    /// Seeks in the `file` if there is one, and else holds all of the `stream`.
+    pub(super) fn open(mut stream: Bytes<'_>, file: Option<File>) -> Result<Self> {
+        let batches = guarded(|| match file {
+            Some(file) => batches_of(file),
+            None => {
+                let mut contents = Vec::new();
+                stream.read_to_end(&mut contents).map_err(unreadable)?;
+                batches_of(bytes::Bytes::from(contents))
+            }
+        })?;
+        Ok(Self { batches, rows_read: None })
+    }
+}
+
+impl Source for Parquet {
+    fn next_table(&mut self, whole: bool) -> Result<Option<Table>> {
+        guarded(|| {
+            let wanted = self.batches.by_ref().take(if whole { usize::MAX } else { 1 });
+            let mut batches = wanted.collect::<Result<Vec<_>, _>>().map_err(fault)?;
+            if batches.is_empty() && self.rows_read.is_some() {
+                return Ok(None);
+            }
+            if batches.is_empty() {
+                batches.push(RecordBatch::new_empty(self.batches.schema()));
+            }
+            let mut table = Table::from_arrow(&batches)?;
+            if self.rows_read.is_some() {
+                table.notes.clear();
+            }
+            let first = self.rows_read.unwrap_or(0);
+            let lines = Arc::new(Lines::rows_from(first, table.nrows()));
+            table.columns_mut().iter_mut().for_each(|column| column.lines = Some(lines.clone()));
+            self.rows_read = Some(first + table.nrows());
+            Ok(Some(table))
+        })
+    }
+}

@@ -1,0 +1,139 @@
+//! From a table to its dense or sparse features.
+
+use std::borrow::Cow;
+
+use ml_core::nalgebra::DMatrix;
+use ml_core::nalgebra_sparse::CsrMatrix;
+use ml_core::{OwnedFeatures, Result, check, sparse_row};
+use rayon::prelude::*;
+
+use super::field::texts;
+use super::{Field, Schema};
+use crate::table::SPARSE_PREFIX;
+use crate::{Column, Table};
+
+/// Below this many cells, handing work to other threads costs more than it saves.
+const CELLS_PER_TASK: usize = 1 << 13;
+/// 32 GiB. A small sparse file could otherwise ask for any amount.
+const MOST_DENSE_CELLS: usize = u32::MAX as usize;
+
+/// A table as a feature matrix.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Encoded {
+    /// The [features](Schema::feature_names), with NaN where a cell is missing.
+    pub x: OwnedFeatures,
+    /// The columns that had categories unknown to the schema, and in how many cells. These are NaN too.
+    pub unseen: Vec<(String, usize)>,
+}
+
+/// The features of one field in a sparse matrix.
+enum Part<'a> {
+    /// Rows and their values.
+    Single(Cow<'a, [(usize, f64)]>),
+    Terms(CsrMatrix<f64>),
+}
+
+fn column_of<'a>(field: &Field, table: &'a Table) -> Result<Cow<'a, Column>> {
+    let name = field.name();
+    if table.omits_zeros && name.starts_with(SPARSE_PREFIX) && table.find(name).is_none() {
+        return Column::from_sparse(name, table.nrows(), Vec::new()).map(Cow::Owned);
+    }
+    table.column(name).map(Cow::Borrowed)
+}
+
+impl Schema {
+    /// The table's features. Other columns and the order of columns do not matter.
+    pub fn encode(&self, table: &Table) -> Result<Encoded> {
+        let columns = self.fields.iter().map(|field| column_of(field, table));
+        let (columns, rows) = (columns.collect::<Result<Vec<_>>>()?, table.nrows());
+        let (x, unseen) =
+            if self.sparse { self.sparse(&columns, rows)? } else { self.dense(&columns, rows)? };
+        let counts = self.fields.iter().zip(unseen).filter(|pair| pair.1 > 0);
+        Ok(Encoded {
+            x,
+            unseen: counts.map(|(field, count)| (field.name().to_owned(), count)).collect(),
+        })
+    }
+
+    fn dense(
+        &self,
+        columns: &[Cow<'_, Column>],
+        rows: usize,
+    ) -> Result<(OwnedFeatures, Vec<usize>)> {
+        check::limit(
+            "the number of dense cells",
+            rows.saturating_mul(columns.len()),
+            MOST_DENSE_CELLS,
+        )?;
+        let mut cells = vec![0.0; rows * columns.len()];
+        let fill = |(index, out): (usize, &mut [f64])| {
+            let (values, unseen) = self.fields[index].read(&columns[index])?;
+            out.copy_from_slice(&values);
+            Ok(unseen)
+        };
+        let height = rows.max(1);
+        let tasks = cells.par_chunks_mut(height).with_min_len(CELLS_PER_TASK.div_ceil(height));
+        let unseen: Vec<Result<_>> = tasks.enumerate().map(fill).collect();
+        let unseen = unseen.into_iter().collect::<Result<_>>()?;
+        Ok((DMatrix::from_vec(rows, columns.len(), cells).into(), unseen))
+    }
+
+    fn sparse(
+        &self,
+        columns: &[Cow<'_, Column>],
+        rows: usize,
+    ) -> Result<(OwnedFeatures, Vec<usize>)> {
+        let part = |index: usize| {
+            let (field, column) = (&self.fields[index], &*columns[index]);
+            if let Some(vocabulary) = field.vocabulary() {
+                return Ok((Part::Terms(vocabulary.counts(&texts(column))), 0));
+            }
+            if let Some(stored) = field.stored(column) {
+                return Ok((Part::Single(stored.into()), 0));
+            }
+            let (values, unseen) = field.read(column)?;
+            Ok((
+                Part::Single(values.into_iter().enumerate().filter(|c| c.1 != 0.0).collect()),
+                unseen,
+            ))
+        };
+        let tasks =
+            (0..columns.len()).into_par_iter().with_min_len(CELLS_PER_TASK.div_ceil(rows.max(1)));
+        let parts: Vec<Result<_>> = tasks.map(part).collect();
+        let (parts, unseen): (Vec<_>, Vec<_>) = parts.into_iter().collect::<Result<_>>()?;
+        Ok((side_by_side(&parts, rows).into(), unseen))
+    }
+}
+
+/// Calls `visit` with the row, column and value of each cell, each row's from left to right. Returns the
+/// number of columns.
+fn for_each_cell(parts: &[Part<'_>], mut visit: impl FnMut(usize, usize, f64)) -> usize {
+    parts.iter().fold(0, |first, part| match part {
+        Part::Single(cells) => {
+            cells.iter().for_each(|&(row, value)| visit(row, first, value));
+            first + 1
+        }
+        Part::Terms(counts) => {
+            for row in 0..counts.nrows() {
+                let (terms, values) = sparse_row(counts, row);
+                terms.iter().zip(values).for_each(|(term, &count)| visit(row, first + term, count));
+            }
+            first + counts.ncols()
+        }
+    })
+}
+
+fn side_by_side(parts: &[Part<'_>], rows: usize) -> CsrMatrix<f64> {
+    let mut offsets = vec![0; rows + 1];
+    let width = for_each_cell(parts, |row, _, _| offsets[row + 1] += 1);
+    (0..rows).for_each(|row| offsets[row + 1] += offsets[row]);
+    let (mut columns, mut values) = (vec![0; offsets[rows]], vec![0.0; offsets[rows]]);
+    let mut next = offsets.clone();
+    for_each_cell(parts, |row, column, value| {
+        (columns[next[row]], values[next[row]]) = (column, value);
+        next[row] += 1;
+    });
+    CsrMatrix::try_from_csr_data(rows, width, offsets, columns, values)
+        .expect("each row's columns ascend")
+}

@@ -1,0 +1,201 @@
+//! How one column is read, as decided at training.
+
+use std::borrow::Cow;
+
+use ml_core::{ColumnKind, Error, Result};
+use serde::{Deserialize, Serialize};
+
+use super::{ColumnType, Levels};
+use crate::table::date::{self, DateOrder};
+use crate::table::number::Notation;
+use crate::{Column, Vocabulary};
+
+/// How one column is read, as decided at training.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Field {
+    name: String,
+    reading: Reading,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+enum Reading {
+    Number {
+        notation: Notation,
+        /// `12` and `12%` may or may not be meant alike, so the sign must be used as at training.
+        percent: bool,
+    },
+    Category(Levels),
+    Ordinal(Levels),
+    /// Without an order if no date at training needed one.
+    Date(Option<DateOrder>),
+    Text(Box<Vocabulary>),
+    Id,
+}
+
+/// The cells of a column of text, with nothing for a missing one.
+pub(super) fn texts(column: &Column) -> Vec<Cow<'_, str>> {
+    (0..column.len()).map(|row| column.text(row).unwrap_or_default()).collect()
+}
+
+impl Field {
+    /// The field of the type that the column's cells show. Fails at a cell that does not fit it.
+    pub fn infer(column: &Column) -> Result<Self> {
+        Self::inferred_as(column, ColumnType::of(column))
+    }
+
+    pub(crate) fn inferred_as(column: &Column, column_type: ColumnType) -> Result<Self> {
+        match column_type {
+            ColumnType::Category => Ok(Self::of(column, Reading::Category(Levels::of(column)?))),
+            other => ColumnType::with_remedy(column, Self::declare(column, other)),
+        }
+    }
+
+    /// The field of a given type. Fails at a cell that does not fit it. Declared categories keep every
+    /// spelling apart. An ordinal that is not numbered needs [its order](Self::ordinal).
+    pub fn declare(column: &Column, column_type: ColumnType) -> Result<Self> {
+        let reading = match column_type {
+            ColumnType::Number => {
+                Reading::Number { notation: Notation::of(column), percent: column.contains('%') }
+            }
+            ColumnType::Category => Reading::Category(Levels::exact(column)),
+            ColumnType::Ordinal => Reading::Ordinal(numbered_levels(column)?),
+            ColumnType::Date => Reading::Date(date::order_of(column)?),
+            ColumnType::Text => Reading::Text(Box::new(Vocabulary::for_column(&texts(column))?)),
+            ColumnType::Id => Reading::Id,
+        };
+        let field = Self::of(column, reading);
+        if matches!(column_type, ColumnType::Number | ColumnType::Date)
+            && field.stored(column).is_none()
+        {
+            field.values(column)?;
+        }
+        Ok(field)
+    }
+
+    /// The field whose values are places in `order`, which lists the levels from lowest to highest. Fails
+    /// at a cell that is none of them.
+    pub fn ordinal(column: &Column, order: &[impl AsRef<str>]) -> Result<Self> {
+        let levels = Levels::in_order(order)?;
+        match levels.map_codes(column, false, |code| code.is_none()).iter().position(|&odd| odd) {
+            Some(row) => Err(column.fault(row, "is not in the declared order (--order)")),
+            None => Ok(Self::of(column, Reading::Ordinal(levels))),
+        }
+    }
+
+    fn of(column: &Column, reading: Reading) -> Self {
+        Self { name: column.name().to_owned(), reading }
+    }
+
+    /// The column's name.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The column's type.
+    pub fn column_type(&self) -> ColumnType {
+        match self.reading {
+            Reading::Number { .. } => ColumnType::Number,
+            Reading::Category(_) => ColumnType::Category,
+            Reading::Ordinal(_) => ColumnType::Ordinal,
+            Reading::Date(_) => ColumnType::Date,
+            Reading::Text(_) => ColumnType::Text,
+            Reading::Id => ColumnType::Id,
+        }
+    }
+
+    /// The levels, if the column holds categories or ordinals.
+    pub fn levels(&self) -> Option<&Levels> {
+        match &self.reading {
+            Reading::Category(levels) | Reading::Ordinal(levels) => Some(levels),
+            _ => None,
+        }
+    }
+
+    /// The terms that are counted, if the column holds text.
+    pub fn vocabulary(&self) -> Option<&Vocabulary> {
+        if let Reading::Text(vocabulary) = &self.reading { Some(vocabulary) } else { None }
+    }
+
+    /// The kind of the one feature that the column becomes. Text becomes many, and an id none.
+    pub fn kind(&self) -> Option<ColumnKind> {
+        match &self.reading {
+            Reading::Number { .. } | Reading::Ordinal(_) => Some(ColumnKind::Number),
+            Reading::Date(_) => Some(ColumnKind::Date),
+            Reading::Category(levels) => {
+                Some(ColumnKind::Category { levels: levels.names().len() as u32 })
+            }
+            Reading::Text(_) | Reading::Id => None,
+        }
+    }
+
+    /// The number of features that the column becomes.
+    pub fn width(&self) -> usize {
+        self.vocabulary().map_or(usize::from(self.kind().is_some()), Vocabulary::len)
+    }
+
+    /// The name of each of those features: the column's own, or `column: term`.
+    pub fn feature_names(&self) -> Vec<String> {
+        match self.vocabulary() {
+            Some(words) => {
+                words.terms().iter().map(|term| format!("{}: {term}", self.name)).collect()
+            }
+            None => vec![self.name.clone(); self.width()],
+        }
+    }
+
+    /// The cells as numbers or codes of levels, with NaN for a missing cell or an unknown level. Text and
+    /// ids are all NaN.
+    pub fn values(&self, column: &Column) -> Result<Vec<f64>> {
+        Ok(self.read(column)?.0)
+    }
+
+    /// The [values](Self::values), and how many cells had an unknown level.
+    pub(super) fn read(&self, column: &Column) -> Result<(Vec<f64>, usize)> {
+        const UNSEEN: f64 = -1.0;
+        let values = match &self.reading {
+            Reading::Number { notation, percent } => {
+                let numbers = notation.read(column)?;
+                check_percent_signs(column, &numbers, *percent)?;
+                numbers
+            }
+            Reading::Category(levels) | Reading::Ordinal(levels) => {
+                let mut codes =
+                    levels.map_codes(column, f64::NAN, |c| c.map_or(UNSEEN, |c| c as f64));
+                let unseen = codes.iter().filter(|&&code| code == UNSEEN).count();
+                codes.iter_mut().filter(|code| **code == UNSEEN).for_each(|code| *code = f64::NAN);
+                return Ok((codes, unseen));
+            }
+            Reading::Date(order) => date::read(column, *order)?,
+            Reading::Text(_) | Reading::Id => vec![f64::NAN; column.len()],
+        };
+        Ok((values, 0))
+    }
+
+    /// The rows and values that a sparse column stores, if its other cells are read as zeros too.
+    pub(crate) fn stored<'a>(&self, column: &'a Column) -> Option<&'a [(usize, f64)]> {
+        let is_plain = matches!(self.reading, Reading::Number { percent: false, .. });
+        column.as_sparse().filter(|cells| is_plain && cells.iter().all(|c| !c.1.is_infinite()))
+    }
+}
+
+fn numbered_levels(column: &Column) -> Result<Levels> {
+    let levels = Levels::of_labels(column)?;
+    if levels.names().iter().all(|name| name.parse().is_ok_and(f64::is_finite)) {
+        return Ok(levels);
+    }
+    let name = column.name().escape_debug();
+    let expected = format!("given from lowest to highest (--order {name}=LOW,MIDDLE,HIGH)");
+    Err(Error::parameter(&format!("the order of \"{name}\""), "missing", expected))
+}
+
+fn check_percent_signs(column: &Column, numbers: &[f64], expected: bool) -> Result<()> {
+    if !expected && !column.contains('%') {
+        return Ok(());
+    }
+    let signs = column.map(|cell| cell.contains('%'));
+    match (0..column.len()).find(|&row| numbers[row].abs() > 0.0 && signs[row] != expected) {
+        Some(row) if expected => Err(column.fault(row, "lacks the column's percent sign")),
+        Some(row) => Err(column.fault(row, "has a percent sign, unlike the training data")),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,256 @@
+//! Written cells in two to eight bytes each, with nothing lost.
+//!
+//! A cell is one word. A plain decimal such as `-12.50` is packed into it: its digits, its sign, and the
+//! number of digits after the point. Any other cell is an index into a list of texts, in which repeats are
+//! shared. So numbers are scanned once, and whatever is asked of a category is asked once for each level.
+
+use std::borrow::Cow;
+use std::hash::BuildHasher;
+
+use foldhash::fast::RandomState;
+use hashbrown::HashTable;
+use unicode_normalization::{UnicodeNormalization, is_nfc};
+
+/// Beyond this many texts, new ones are no longer remembered for sharing: they are likely all different.
+const MOST_SHARED: usize = 1 << 16;
+/// The powers of ten that `f64` holds exactly.
+const POWERS: [f64; 23] = [
+    1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16,
+    1e17, 1e18, 1e19, 1e20, 1e21, 1e22,
+];
+
+/// The text without surrounding spaces, and with its accents composed.
+pub(crate) fn tidy(text: &str) -> Cow<'_, str> {
+    let text = text.trim();
+    if text.is_ascii() || is_nfc(text) {
+        text.into()
+    } else {
+        text.nfc().collect::<String>().into()
+    }
+}
+
+/// From the lowest bit: five bits of scale, the sign, and the digits or the index of a text.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct Word(u64);
+
+impl Word {
+    const TEXT: u64 = 31;
+    const NEGATIVE: u64 = 32;
+    const SHIFT: u32 = 6;
+
+    fn of_text(index: usize) -> Self {
+        Self((index as u64) << Self::SHIFT | Self::TEXT)
+    }
+
+    /// The word of a decimal that [`written`](Self::written) would spell the same.
+    #[inline]
+    fn of_decimal(cell: &str) -> Option<Self> {
+        let (sign, body) = match cell.as_bytes() {
+            [b'-', body @ ..] => (Self::NEGATIVE, body),
+            body => (0, body),
+        };
+        if matches!(body, [] | [b'.', ..] | [.., b'.'] | [b'0', b'0'..=b'9', ..]) {
+            return None;
+        }
+        let (mut digits, mut scale) = (0_u64, 0);
+        for (place, &byte) in body.iter().enumerate() {
+            match byte {
+                b'0'..=b'9' if digits >> 58 == 0 => digits = digits * 10 + u64::from(byte - b'0'),
+                b'.' if scale == 0 => scale = body.len() - place - 1,
+                _ => return None,
+            }
+        }
+        (digits >> 58 == 0 && scale < POWERS.len())
+            .then_some(Self(digits << Self::SHIFT | sign | scale as u64))
+    }
+
+    /// The index of its text, unless it is a decimal.
+    #[inline]
+    pub(crate) fn text(self) -> Option<usize> {
+        (self.0 & Self::TEXT == Self::TEXT).then_some(self.digits() as usize)
+    }
+
+    pub(crate) fn digits(self) -> u64 {
+        self.0 >> Self::SHIFT
+    }
+
+    /// The number of digits after the point.
+    pub(crate) fn scale(self) -> usize {
+        (self.0 & Self::TEXT) as usize
+    }
+
+    /// The nearest `f64` to a decimal.
+    #[inline]
+    pub(crate) fn number(self) -> f64 {
+        // One division of two exact numbers is rounded correctly (Clinger, 1990).
+        let size = if self.digits() >> 53 == 0 {
+            self.digits() as f64 / POWERS[self.scale()]
+        } else {
+            self.long_size()
+        };
+        if self.0 & Self::NEGATIVE == 0 { size } else { -size }
+    }
+
+    /// Divides in integers to more bits than `f64` has, with a last bit that says whether any were lost.
+    fn long_size(self) -> f64 {
+        let (widened, divisor) = (u128::from(self.digits()) << 64, 5_u128.pow(self.scale() as u32));
+        let quotient = (widened / divisor) | u128::from(widened % divisor != 0);
+        quotient as f64 / (1_u128 << (64 + self.scale())) as f64
+    }
+
+    pub(crate) fn written(self) -> String {
+        let mut text = format!("{:01$}", self.digits(), self.scale() + 1);
+        if self.scale() > 0 {
+            text.insert(text.len() - self.scale(), '.');
+        }
+        if self.0 & Self::NEGATIVE != 0 {
+            text.insert(0, '-');
+        }
+        text
+    }
+}
+
+/// Words in the narrowest integers that hold them all.
+#[derive(Debug, Clone)]
+enum Words {
+    Short(Vec<u16>),
+    Medium(Vec<u32>),
+    Long(Vec<u64>),
+}
+
+impl Default for Words {
+    fn default() -> Self {
+        Self::Short(Vec::new())
+    }
+}
+
+impl Words {
+    #[inline]
+    fn push(&mut self, word: Word) {
+        match self {
+            Self::Short(words) if let Ok(word) = word.0.try_into() => words.push(word),
+            Self::Medium(words) if let Ok(word) = word.0.try_into() => words.push(word),
+            Self::Long(words) => words.push(word.0),
+            _ => self.widen_for(word),
+        }
+    }
+
+    #[cold]
+    fn widen_for(&mut self, word: Word) {
+        match self {
+            Self::Short(words) => *self = Self::Medium(words.iter().map(|&w| w.into()).collect()),
+            Self::Medium(words) => *self = Self::Long(words.iter().map(|&w| w.into()).collect()),
+            Self::Long(_) => {}
+        }
+        self.push(word);
+    }
+}
+
+/// The cells of one column. Each text belongs to at least one row, and texts are in order of first use.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Written {
+    words: Words,
+    joined: String,
+    ends: Vec<usize>,
+}
+
+impl Written {
+    pub(crate) fn len(&self) -> usize {
+        match &self.words {
+            Words::Short(words) => words.len(),
+            Words::Medium(words) => words.len(),
+            Words::Long(words) => words.len(),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn word(&self, row: usize) -> Word {
+        Word(match &self.words {
+            Words::Short(words) => words[row].into(),
+            Words::Medium(words) => words[row].into(),
+            Words::Long(words) => words[row],
+        })
+    }
+
+    pub(crate) fn words(&self) -> impl Iterator<Item = Word> {
+        (0..self.len()).map(|row| self.word(row))
+    }
+
+    pub(crate) fn decimals(&self) -> impl Iterator<Item = Word> {
+        self.words().filter(|word| word.text().is_none())
+    }
+
+    #[inline]
+    pub(crate) fn text(&self, index: usize) -> &str {
+        &self.joined[index.checked_sub(1).map_or(0, |above| self.ends[above])..self.ends[index]]
+    }
+
+    pub(crate) fn texts(&self) -> impl ExactSizeIterator<Item = &str> {
+        (0..self.ends.len()).map(|index| self.text(index))
+    }
+
+    pub(crate) fn contains(&self, character: char) -> bool {
+        self.joined.contains(character)
+    }
+
+    pub(crate) fn cell(&self, row: usize) -> Cow<'_, str> {
+        let word = self.word(row);
+        word.text().map_or_else(|| word.written().into(), |index| self.text(index).into())
+    }
+
+    pub(crate) fn select(&self, rows: &[usize]) -> Self {
+        let mut builder = Builder::default();
+        for word in rows.iter().map(|&row| self.word(row)) {
+            let word = word.text().map_or(word, |index| builder.share(self.text(index)));
+            builder.cells.words.push(word);
+        }
+        builder.finish()
+    }
+}
+
+/// Gathers the cells of one column.
+#[derive(Default)]
+pub(crate) struct Builder {
+    cells: Written,
+    shared: HashTable<usize>,
+    hasher: RandomState,
+}
+
+impl Builder {
+    #[inline]
+    pub(crate) fn push(&mut self, cell: &str) {
+        let word = Word::of_decimal(cell).unwrap_or_else(|| {
+            let tidied = tidy(cell);
+            let padded = (tidied.len() < cell.len()).then(|| Word::of_decimal(&tidied));
+            padded.flatten().unwrap_or_else(|| self.share(&tidied))
+        });
+        self.cells.words.push(word);
+    }
+
+    fn share(&mut self, text: &str) -> Word {
+        let Self { cells, shared, hasher } = self;
+        let hash = hasher.hash_one(text);
+        if let Some(&index) = shared.find(hash, |&index| cells.text(index) == text) {
+            return Word::of_text(index);
+        }
+        let index = cells.ends.len();
+        cells.joined.push_str(text);
+        cells.ends.push(cells.joined.len());
+        if index < MOST_SHARED {
+            shared.insert_unique(hash, index, |&index| hasher.hash_one(cells.text(index)));
+        }
+        Word::of_text(index)
+    }
+
+    #[cfg(feature = "csv")]
+    pub(crate) fn append(&mut self, Self { cells, .. }: &Self) {
+        let own: Vec<_> = cells.texts().map(|text| self.share(text)).collect();
+        for word in cells.words() {
+            self.cells.words.push(word.text().map_or(word, |index| own[index]));
+        }
+    }
+
+    pub(crate) fn finish(self) -> Written {
+        self.cells
+    }
+}

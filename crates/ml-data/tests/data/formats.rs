@@ -1,0 +1,141 @@
+use std::io::Write;
+use std::sync::Arc;
+
+use ml_core::random;
+use ml_data::arrow_array::types::Int8Type;
+use ml_data::arrow_array::*;
+use ml_data::prelude::*;
+use ml_data::{Describer, Schema, Table, TableReader};
+use ml_testkit::same_bits;
+use parquet::arrow::ArrowWriter;
+use parquet::basic::Compression;
+use parquet::file::properties::WriterProperties;
+use rand::RngExt;
+
+const CSV: &str = "big,flag,day,time,price,town,small,x
+9007199254740993,true,1970-01-03,1970-01-01 12:00,12.500,Oslo,0.1,1.5
+9007199254740995,false,1969-12-31,1970-01-02,-0.050,,7,
+,,,,,Lima,,-2
+";
+const SVMLIGHT: &str =
+    "# made by hand\n+1 qid:4 0:0.5 7:-1 # first\n\n-1 qid:4 7:2e1 3:1\r\n+1 qid:5\n";
+
+fn batch() -> RecordBatch {
+    let prices = Decimal128Array::from(vec![Some(12_500), Some(-50), None]);
+    let towns: DictionaryArray<Int8Type> = [Some("Oslo"), None, Some("Lima")].into_iter().collect();
+    let columns: [(&str, ArrayRef); 9] = [
+        ("big", Arc::new(Int64Array::from(vec![Some((1 << 53) + 1), Some((1 << 53) + 3), None]))),
+        ("flag", Arc::new(BooleanArray::from(vec![Some(true), Some(false), None]))),
+        ("day", Arc::new(Date32Array::from(vec![Some(2), Some(-1), None]))),
+        (
+            "time",
+            Arc::new(
+                TimestampMillisecondArray::from(vec![Some(43_200_000), Some(86_400_000), None])
+                    .with_timezone("+02:00"),
+            ),
+        ),
+        ("price", Arc::new(prices.with_precision_and_scale(9, 3).unwrap())),
+        ("town", Arc::new(towns)),
+        ("small", Arc::new(Float32Array::from(vec![Some(0.1), Some(7.0), None]))),
+        ("x", Arc::new(Float64Array::from(vec![Some(1.5), None, Some(-2.0)]))),
+        ("blob", Arc::new(BinaryArray::from(vec![&b"a"[..]; 3]))),
+    ];
+    RecordBatch::try_from_iter(columns).unwrap()
+}
+
+fn parquet(compression: Compression) -> Vec<u8> {
+    let properties = WriterProperties::builder().set_compression(compression).build();
+    let mut writer = ArrowWriter::try_new(Vec::new(), batch().schema(), Some(properties)).unwrap();
+    writer.write(&batch()).unwrap();
+    writer.into_inner().unwrap()
+}
+
+fn gzip(bytes: &[u8]) -> Vec<u8> {
+    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    encoder.write_all(bytes).unwrap();
+    encoder.finish().unwrap()
+}
+
+#[test]
+fn typed_columns_give_the_features_of_the_same_csv() -> Result<()> {
+    let (reader, file) = (TableReader::new(), tempfile::NamedTempFile::new().unwrap());
+    std::fs::write(&file, parquet(Compression::SNAPPY)).unwrap();
+    let csv = reader.parse(CSV)?;
+    let schema = Schema::infer(&csv)?;
+    for table in [
+        Table::from_arrow(&[batch().slice(0, 1), batch().slice(1, 2)])?,
+        reader.read(&file)?,
+        reader.batches(&file)?.next().unwrap()?,
+        reader.read_from(&parquet(Compression::ZSTD(Default::default()))[..])?,
+    ] {
+        assert_eq!(Schema::infer(&table)?, schema);
+        let [own, expected] =
+            [&table, &csv].map(|table| schema.encode(table).unwrap().x.to_dense());
+        assert!(same_bits(own.as_slice(), expected.as_slice()), "{own} {expected}");
+        assert!(table.notes()[0].contains("\"blob\" is left out"));
+    }
+    Ok(())
+}
+
+#[test]
+fn svmlight_columns_are_found_by_their_index() -> Result<()> {
+    let reader = TableReader::new();
+    let table = reader.read_from(&gzip(SVMLIGHT.as_bytes())[..])?;
+    assert_eq!(table.default_target(), Some("label"));
+    assert_eq!(table.column("label")?.place(1), "line 4");
+    let schema = Schema::infer(&table)?;
+    assert_eq!(schema.feature_names(), ["label", "feature_0", "feature_3", "feature_7"]);
+    let x = schema.encode(&table.select(&[1, 0, 1])?)?.x.to_dense();
+    assert_eq!(x, dmatrix![-1.0, 0.0, 1.0, 20.0; 1.0, 0.5, 0.0, -1.0; -1.0, 0.0, 1.0, 20.0]);
+    let later = reader.parse("0 3:5 4000000000:1\n")?;
+    assert_eq!(schema.encode(&later)?.x.to_dense(), dmatrix![0.0, 0.0, 5.0, 0.0]);
+    for (line, words) in [
+        ("1 2:x", "line 2: \"2:x\""),
+        ("1 2:1 2:3", "index 2 twice"),
+        ("1,2 1:1", "several labels"),
+    ] {
+        let message = reader.parse(&format!("1 1:1\n{line}\n")).unwrap_err().to_string();
+        assert!(message.contains(words), "{message}");
+    }
+    Ok(())
+}
+
+#[test]
+fn no_damage_makes_a_reader_panic() {
+    let files = [
+        CSV.into(),
+        "sep=;\nTitle\n\"a\";b;c\r\n\"x\n\"\"é\";1.234,5 €;31 Dec 2024 6:30 PM\ny;(2%);1/2/24\n"
+            .into(),
+        SVMLIGHT.into(),
+        gzip(CSV.as_bytes()),
+        parquet(Compression::UNCOMPRESSED),
+        parquet(Compression::SNAPPY),
+        parquet(Compression::ZSTD(Default::default())),
+    ];
+    for (seed, file) in (0..).zip(files) {
+        let (mut generator, mut refused) = (random::stream(seed, 0), 0);
+        for _ in 0..600 {
+            let mut bytes: Vec<u8> = file.clone();
+            for _ in 0..generator.random_range(1..4) {
+                let [at, from] = [(); 2].map(|()| generator.random_range(0..bytes.len()));
+                match generator.random_range(0..6) {
+                    0 => drop(bytes.remove(at)),
+                    1 => bytes.insert(at, bytes[from]),
+                    2 => bytes[at] = bytes[from],
+                    3 => bytes[at] ^= 1 << (from % 8),
+                    4 => bytes[at..].iter_mut().take(4).for_each(|byte| *byte = 0xff),
+                    _ => bytes[at] = generator.random(),
+                }
+            }
+            let Ok(table) = TableReader::new().read_from(&bytes[..]) else {
+                refused += 1;
+                continue;
+            };
+            assert_eq!(Describer::new().describe(&table).unwrap().rows, table.nrows());
+            if let Ok(schema) = Schema::infer(&table) {
+                assert_eq!(schema.encode(&table).unwrap().x.view().nrows(), table.nrows());
+            }
+        }
+        assert!(refused > 0);
+    }
+}
