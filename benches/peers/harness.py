@@ -25,7 +25,9 @@ T = TypeVar("T")
 Array = npt.NDArray[Any]
 Arrays = dict[str, Array]
 
-BUDGET_SECONDS = 10.0
+BUDGET_SECONDS = 6.0
+# A peer whose first run takes longer than this is out of the race, and runs once.
+HOPELESS_SECONDS = float(os.environ.get("HOPELESS_SECONDS", "inf"))
 THREADS = int(os.environ.get("OMP_NUM_THREADS", "1"))
 
 
@@ -50,7 +52,8 @@ class Stopwatch:
     def __init__(self, most_runs: int) -> None:
         self.most_runs = most_runs
         self.seconds: list[float] = []
-        self.peak_bytes: int | None = None
+        self.added_bytes: int | None = None
+        self.process_bytes: int | None = None
 
     def time(self, work: Callable[[], T]) -> T:
         before = None
@@ -62,15 +65,21 @@ class Stopwatch:
             result = work()
             self.seconds.append(time.perf_counter() - start)
             if len(self.seconds) == 1 and before is not None:
-                self.peak_bytes = max(peak_resident() - before, 0)
+                self.process_bytes = peak_resident()
+                self.added_bytes = max(self.process_bytes - before, 0)
             enough = len(self.seconds) >= self.most_runs
-            if enough or sum(self.seconds) > BUDGET_SECONDS:
+            hopeless = self.seconds[0] > HOPELESS_SECONDS
+            if enough or hopeless or sum(self.seconds) > BUDGET_SECONDS:
                 return result
             del result
 
     def hand_in(self, output: Array, folder: Path) -> None:
         np.ascontiguousarray(output, dtype=np.float64).tofile(folder / "output")
-        timing = {"seconds": self.seconds, "peak_bytes": self.peak_bytes}
+        timing = {
+            "seconds": self.seconds,
+            "added_bytes": self.added_bytes,
+            "process_bytes": self.process_bytes,
+        }
         (folder / "timing").write_text(json.dumps(timing))
 
 

@@ -1,7 +1,8 @@
 //! Finding the contenders for a workload and running each in its own process.
 //!
 //! A peer program answers `list WORKLOAD` with one name a line, and obeys
-//! `run WORKLOAD NAME FOLDER RUNS`.
+//! `run WORKLOAD NAME FOLDER RUNS`. It may stop after a first run that takes longer than the variable
+//! `HOPELESS_SECONDS` says.
 
 use std::ffi::OsString;
 use std::fs;
@@ -30,21 +31,35 @@ fn command(program: &[OsString]) -> Command {
     command
 }
 
+fn python(options: &Options) -> Option<Vec<OsString>> {
+    let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("peers/run.py");
+    options.python.as_ref().map(|python| vec![python.into(), script.into()])
+}
+
+fn ask(program: &[OsString], question: &[&str]) -> Result<String> {
+    let answer = command(program).args(question).stderr(Stdio::inherit()).output()?;
+    if !answer.status.success() {
+        return Err(format!("{program:?} could not answer {question:?}").into());
+    }
+    Ok(String::from_utf8(answer.stdout)?.trim().to_owned())
+}
+
+/// The versions of the Python peers, if there are any.
+pub(crate) fn versions(options: &Options) -> Result<Option<String>> {
+    python(options).map(|program| ask(&program, &["versions"])).transpose()
+}
+
 impl Contender {
-    /// ml-rs first, then the peers that have this workload.
-    pub(crate) fn all(workload: &str, options: &Options) -> Result<Vec<Self>> {
-        let mut all =
-            vec![Self { name: "ml-rs".into(), program: vec![std::env::current_exe()?.into()] }];
-        let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("peers/run.py");
-        let python = options.python.as_ref().map(|python| vec![python.into(), script.into()]);
+    pub(crate) fn ours() -> Result<Self> {
+        Ok(Self { name: "ml-rs".into(), program: vec![std::env::current_exe()?.into()] })
+    }
+
+    /// The peers that have this workload.
+    pub(crate) fn peers(workload: &str, options: &Options) -> Result<Vec<Self>> {
+        let mut all = Vec::new();
         let rust = options.rust_peers.as_ref().map(|program| vec![program.into()]);
-        for program in [python, rust].into_iter().flatten().filter(|_| !options.no_peers) {
-            let listed =
-                command(&program).args(["list", workload]).stderr(Stdio::inherit()).output()?;
-            if !listed.status.success() {
-                return Err(format!("{program:?} could not list its peers").into());
-            }
-            let names = String::from_utf8(listed.stdout)?;
+        for program in [python(options), rust].into_iter().flatten().filter(|_| !options.no_peers) {
+            let names = ask(&program, &["list", workload])?;
             let wanted =
                 |name: &&str| options.peer.is_empty() || options.peer.iter().any(|p| p == name);
             all.extend(
@@ -63,10 +78,13 @@ impl Contender {
         workload: &str,
         folder: &Path,
         options: &Options,
+        threads: usize,
+        hopeless_seconds: f64,
     ) -> Result<(Timing, Vec<f64>)> {
         let mut command = command(&self.program);
         command.args(["run", workload, &self.name]).arg(folder).arg(options.runs.to_string());
-        command.envs(THREAD_VARIABLES.map(|name| (name, options.threads.to_string())));
+        command.envs(THREAD_VARIABLES.map(|name| (name, threads.to_string())));
+        command.env("HOPELESS_SECONDS", hopeless_seconds.to_string());
         for name in KERNEL_OVERRIDES {
             command.env_remove(name);
         }

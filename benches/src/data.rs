@@ -1,6 +1,7 @@
 //! Seeded synthetic data, row-major.
 
 use ml_core::random::{self, Generator};
+use ml_core::split::Split;
 use ml_core::{Features, Float};
 use rand::RngExt;
 use rand_distr::StandardNormal;
@@ -72,4 +73,13 @@ impl Source {
 pub fn features<'a, F: Float + Cell>(arrays: &'a Arrays, name: &str) -> Features<'a> {
     Features::row_major(arrays.cells::<F>(name), arrays.shape(name).1)
         .expect("arrays have whole rows")
+}
+
+/// Five folds that take the rows in turn, which any contender can reproduce.
+pub fn folds_in_turn(rows: usize) -> Vec<Split> {
+    let split = |fold| {
+        let (test, train) = (0..rows).partition(|row| row % 5 == fold);
+        Split { train, test }
+    };
+    (0..5).map(split).collect()
 }

@@ -8,7 +8,9 @@
 //! Cargo, as a profiler needs.
 #![allow(clippy::print_stdout, clippy::print_stderr)]
 
+mod chart;
 mod contender;
+mod page;
 mod report;
 
 use std::error::Error;
@@ -21,7 +23,11 @@ use ml_benches::stopwatch::Stopwatch;
 use ml_benches::workloads::{self, Workload};
 
 use contender::Contender;
-use report::Outcome;
+use report::{Contest, Outcome};
+
+/// A peer runs once if that takes so many times as long as the fastest peer before it, and at least
+/// so many seconds, which is more than warming up could explain.
+const HOPELESS: (f64, f64) = (3.0, 2.0);
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
@@ -37,8 +43,17 @@ struct Options {
     /// Time ml-rs alone
     #[arg(long)]
     no_peers: bool,
-    /// The most runs of each contender; none starts after 10 seconds
-    #[arg(long, default_value_t = 5)]
+    /// Time linfa and smartcore too, which takes several times as long
+    #[arg(long)]
+    with_rust_peers: bool,
+    /// Also time ml-rs on one thread, and on a tenth of the rows
+    #[arg(long)]
+    scaling: bool,
+    /// Put the results, with those of --scaling, into docs/performance.md and its chart
+    #[arg(long, conflicts_with = "no_peers")]
+    write: bool,
+    /// The most runs of each contender; none starts after 6 seconds
+    #[arg(long, default_value_t = 3)]
     runs: usize,
     /// Give up on a contender after this many seconds
     #[arg(long, default_value_t = 120, value_name = "SECONDS")]
@@ -67,13 +82,18 @@ fn main() -> Result<()> {
         return run_ours(workload, Path::new(folder), runs.parse()?);
     }
     let options = Options::parse();
-    let mut results = Vec::new();
+    let setting = options.write.then(|| page::setting(&options)).transpose()?;
+    let mut contests = Vec::new();
     for workload in chosen(&options.workloads)? {
-        let outcomes = contest(&workload, &options)?;
-        println!("{}", report::details(&workload, &outcomes));
-        results.push((workload, outcomes));
+        let contest = contest(workload, &options)?;
+        println!("{}", report::details(&contest));
+        contests.push(contest);
     }
-    println!("{}", report::summary(&results, options.threads));
+    let results = report::results(&contests, options.threads);
+    println!("{results}");
+    if let Some(setting) = setting {
+        page::write(&setting, &results, &chart::svg(&contests))?;
+    }
     Ok(())
 }
 
@@ -90,17 +110,36 @@ fn chosen(prefixes: &[String]) -> Result<Vec<Workload>> {
     Ok(all)
 }
 
-fn contest(workload: &Workload, options: &Options) -> Result<Vec<Outcome>> {
-    let arrays = (workload.data)(&mut Source::new(options.seed, options.scale));
-    let folder = tempfile::tempdir()?;
-    arrays.write(folder.path())?;
-    let run = |contender: Contender| {
-        eprintln!("{}: {}", workload.name, contender.name);
-        let result = contender.run(workload.name, folder.path(), options);
-        let judged = result.map(|(timing, output)| (timing, (workload.judge)(&arrays, &output)));
-        Outcome { contender: contender.name, result: judged.map_err(|error| error.to_string()) }
+fn contest(workload: Workload, options: &Options) -> Result<Contest> {
+    let (ours, name) = (Contender::ours()?, workload.name);
+    let prepare = |scale: f64| -> Result<_> {
+        let arrays = (workload.data)(&mut Source::new(options.seed, scale));
+        let folder = tempfile::tempdir()?;
+        arrays.write(folder.path())?;
+        Ok((arrays, folder))
     };
-    Ok(Contender::all(workload.name, options)?.into_iter().map(run).collect())
+    let time_ours = |folder: &Path, threads: usize| {
+        ours.run(name, folder, options, threads, f64::INFINITY).map(|run| report::median(&run.0))
+    };
+    let (arrays, folder) = prepare(options.scale)?;
+    let outcome = |contender: &Contender, hopeless: f64| {
+        eprintln!("{name}: {}", contender.name);
+        let result = contender.run(name, folder.path(), options, options.threads, hopeless);
+        let judged = result.map(|(timing, output)| (timing, (workload.judge)(&arrays, &output)));
+        Outcome { contender: contender.name.clone(), result: judged.map_err(|e| e.to_string()) }
+    };
+    let outcomes = vec![outcome(&ours, f64::INFINITY)];
+    let mut contest = Contest { workload, outcomes, on_one_thread: None, on_a_tenth: None };
+    if options.scaling || options.write {
+        contest.on_one_thread = time_ours(folder.path(), 1).ok();
+        contest.on_a_tenth =
+            time_ours(prepare(0.1 * options.scale)?.1.path(), options.threads).ok();
+    }
+    for peer in Contender::peers(name, options)? {
+        let fastest = contest.fastest_peer().map_or(f64::INFINITY, |fastest| fastest.1);
+        contest.outcomes.push(outcome(&peer, (HOPELESS.0 * fastest).max(HOPELESS.1)));
+    }
+    Ok(contest)
 }
 
 fn run_ours(name: &str, folder: &Path, runs: usize) -> Result<()> {

@@ -7,7 +7,7 @@ use std::{fs, io};
 use serde::{Deserialize, Serialize};
 
 /// No run starts after this many seconds of timing.
-const BUDGET_SECONDS: f64 = 10.0;
+const BUDGET_SECONDS: f64 = 6.0;
 
 /// What a contender's process leaves in the file `timing`.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -15,7 +15,9 @@ pub struct Timing {
     /// The time of each run.
     pub seconds: Vec<f64>,
     /// How far the first run raised the resident memory, where the system tells (Linux).
-    pub peak_bytes: Option<u64>,
+    pub added_bytes: Option<u64>,
+    /// The most that the whole process had resident during the first run.
+    pub process_bytes: Option<u64>,
 }
 
 /// Times the part of a workload that the user waits for.
@@ -39,8 +41,9 @@ impl Stopwatch {
             let seconds = &mut self.timing.seconds;
             seconds.push(start.elapsed().as_secs_f64());
             if seconds.len() == 1 {
-                self.timing.peak_bytes =
-                    peak_resident().zip(before).map(|(a, b)| a.saturating_sub(b));
+                let peak = before.and(peak_resident());
+                self.timing.added_bytes = peak.zip(before).map(|(a, b)| a.saturating_sub(b));
+                self.timing.process_bytes = peak;
             }
             if seconds.len() >= self.most_runs || seconds.iter().sum::<f64>() > BUDGET_SECONDS {
                 return result;

@@ -24,8 +24,10 @@ fn main() -> ExitCode {
 fn bench(options: &[String]) -> Result<(), String> {
     let mut harness = cargo(&["run", "--release", "--package", "ml-benches", "--"]);
     harness.args(options);
-    if !options.iter().any(|option| ["--no-peers", "--help", "-h"].contains(&option.as_str())) {
-        for (flag, peers) in [("--python", python_peers()), ("--rust-peers", rust_peers())] {
+    let has = |flag: &str| options.iter().any(|option| option == flag);
+    if !["--no-peers", "--help", "-h"].into_iter().any(has) {
+        let rust = has("--with-rust-peers").then(|| ("--rust-peers", rust_peers()));
+        for (flag, peers) in [("--python", python_peers())].into_iter().chain(rust) {
             match peers {
                 Ok(program) => drop(harness.arg(flag).arg(program)),
                 Err(error) => eprintln!("warning: some peers are left out, because {error}"),

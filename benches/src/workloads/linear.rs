@@ -4,7 +4,6 @@
 use ml_core::loss::Softmax;
 use ml_core::nalgebra::DMatrix;
 use ml_core::scores::argmax;
-use ml_core::split::Split;
 use ml_core::{Fit, Result};
 use ml_linear::{LassoCv, LogisticRegression, Ridge};
 use rand::RngExt;
@@ -12,7 +11,7 @@ use rand_distr::Gumbel;
 
 use super::Workload;
 use crate::arrays::Arrays;
-use crate::data::{Source, features};
+use crate::data::{Source, features, folds_in_turn};
 use crate::stopwatch::Stopwatch;
 
 const COLUMNS: usize = 100;
@@ -120,11 +119,6 @@ fn few_true_columns(source: &mut Source) -> Arrays {
 /// Every contender validates on the same folds: row i is in fold i mod 5.
 fn lasso(arrays: &Arrays, watch: &mut Stopwatch) -> Result<Vec<f64>> {
     let (x, y) = (features::<f64>(arrays, "x"), arrays.cells::<f64>("y"));
-    let split = |fold| {
-        let (test, train) = (0..y.len()).partition(|row| row % 5 == fold);
-        Split { train, test }
-    };
-    let learner =
-        LassoCv::new().n_alphas(50).eps(0.01).splitter((0..5).map(split).collect::<Vec<_>>());
+    let learner = LassoCv::new().n_alphas(50).eps(0.01).splitter(folds_in_turn(y.len()));
     Ok(watch.time(|| learner.fit(x, y))?.mean_errors())
 }

@@ -2,11 +2,13 @@
 
 mod linear;
 mod neighbors;
+mod search;
 mod svm;
 mod trees;
 mod unsupervised;
 
 use ml_core::Result;
+pub use trees::SINGLE_ROWS;
 
 use crate::arrays::Arrays;
 use crate::data::Source;
@@ -39,6 +41,7 @@ pub fn all() -> Vec<Workload> {
         svm::WORKLOADS,
         neighbors::WORKLOADS,
         unsupervised::WORKLOADS,
+        search::WORKLOADS,
     ]
     .concat()
 }

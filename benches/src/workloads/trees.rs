@@ -12,7 +12,7 @@ use crate::quality::{test_error, test_log_loss};
 use crate::stopwatch::Stopwatch;
 
 /// The rows that are predicted one at a time.
-const SINGLE_ROWS: usize = 2000;
+pub const SINGLE_ROWS: usize = 2000;
 
 pub(super) const WORKLOADS: &[Workload] = &[
     Workload {
@@ -36,7 +36,10 @@ pub(super) const WORKLOADS: &[Workload] = &[
     Workload {
         name: "boosting-row",
         title: "Boosting predict: 2,000 rows one at a time, 100 trees grown on 100k",
-        data: |source| source.tangled_arrays::<f32>(100_000, SINGLE_ROWS),
+        data: |source| {
+            let (x, y) = source.tangled::<f32>(SINGLE_ROWS, 28);
+            source.tangled_arrays::<f32>(100_000, 0).with("test_x", &x, 28).with("test_y", &y, 1)
+        },
         run: |arrays, stopwatch| time_prediction(&boosting(), row_by_row, arrays, stopwatch),
         quality: "test log loss",
         judge: test_log_loss,
