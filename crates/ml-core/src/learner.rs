@@ -1,7 +1,7 @@
 //! Learners: settings that turn data into a separate, immutable model.
 
 use crate::{
-    Abilities, ClassSets, Classes, Context, Dataset, Features, IntoTarget, Labels, Model,
+    Abilities, Batch, ClassSets, Classes, Context, Dataset, Features, IntoTarget, Labels, Model,
     MultiLabelClassifier, NoTarget, Numbers, PartialClasses, Result, Samples, Target,
     VectorRegressor, Vectors,
 };
@@ -57,6 +57,16 @@ pub trait Learner: Send + Sync {
         Abilities::new()
     }
 
+    /// Fits several settings to the same rows, as a search does on each fold. By default each is
+    /// fitted alone. A learner overrides this to share work, and must give what [`learn`](Self::learn)
+    /// would, up to the tolerance of its solver.
+    fn learn_batch(batch: Batch<'_, Self>)
+    where
+        Self: Sized,
+    {
+        batch.fit_alone();
+    }
+
     /// Fits a model to a dataset, with its weights, groups and categories.
     fn fit_dataset<L: Labels>(
         &self,
@@ -81,6 +91,11 @@ impl<L: Learner> Learner for &L {
 
     fn learn(&self, data: &Samples<'_, L::Target>, context: &Context<'_>) -> Result<L::Model> {
         L::learn(self, data, context)
+    }
+
+    fn learn_batch(batch: Batch<'_, Self>) {
+        let (data, queries) = (batch.data(), batch.queries());
+        batch.delegate(|learner| *learner, data, queries, |_, model| Ok(model));
     }
 
     fn abilities(&self) -> Abilities {

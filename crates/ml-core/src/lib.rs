@@ -8,6 +8,8 @@
 //! To use models, import the [`prelude`]. To write one, start at [`Learner`].
 
 mod abilities;
+mod batch;
+pub mod cache;
 pub mod check;
 mod context;
 mod data;
@@ -26,6 +28,7 @@ pub mod split;
 pub mod statistics;
 
 pub use abilities::{Abilities, Rule, ScaleInvariance};
+pub use batch::Batch;
 pub use context::{Context, Progress};
 pub use data::*;
 pub use error::{Error, Result};

@@ -1,9 +1,11 @@
 //! Steps that transform features, and pipelines that fit them together with a learner.
 
-use serde::{Deserialize, Serialize};
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize, Serializer};
 
 use crate::{
-    Abilities, ColumnKinds, Context, Delegate, Error, Features, Learner, Model, NoTarget,
+    Abilities, Batch, ColumnKinds, Context, Delegate, Error, Features, Learner, Model, NoTarget,
     OwnedFeatures, Result, Samples, Target, Warning, check,
 };
 
@@ -71,6 +73,9 @@ pub trait Step: Send + Sync {
 }
 
 /// A step and the learner that is trained on its output. It is itself a learner.
+///
+/// The step's settings must be comparable, as `#[derive(PartialEq)]` makes them: a search fits equal
+/// steps only once on each fold.
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct Pipeline<S, L> {
@@ -80,13 +85,28 @@ pub struct Pipeline<S, L> {
     pub learner: L,
 }
 
-impl<S: Step, L: Learner> Learner for Pipeline<S, L> {
+impl<S: Step + PartialEq, L: Learner> Learner for Pipeline<S, L> {
     type Target = L::Target;
     type Model = PipelineModel<S::Model, L::Model>;
 
     fn learn(&self, data: &Samples<'_, L::Target>, context: &Context<'_>) -> Result<Self::Model> {
         let (step, output) = self.step.learn_and_apply(data, context)?;
-        Ok(PipelineModel { step, model: self.learner.learn(&output, context)? })
+        Ok(PipelineModel { step: step.into(), model: self.learner.learn(&output, context)? })
+    }
+
+    fn learn_batch(batch: Batch<'_, Self>) {
+        let (data, context) = (batch.data(), batch.context());
+        batch.share(
+            |a, b| a.step == b.step,
+            |first, _| first.step.learn_and_apply(data, context),
+            |group, (step, output)| {
+                let step = Arc::new(step);
+                let queries = group.queries().and_then(|x| step.apply(x).ok());
+                let wrap = |_: &Self, model| Ok(PipelineModel { step: step.clone(), model });
+                let queries = queries.as_ref().map(OwnedFeatures::view);
+                group.delegate(|pipeline| &pipeline.learner, &output, queries, wrap);
+            },
+        );
     }
 
     fn abilities(&self) -> Abilities {
@@ -99,8 +119,17 @@ impl<S: Step, L: Learner> Learner for Pipeline<S, L> {
 #[serde(try_from = "SavedPipeline<S, M>")]
 #[serde(bound(deserialize = "S: Transformer + Deserialize<'de>, M: Model + Deserialize<'de>"))]
 pub struct PipelineModel<S, M> {
-    step: S,
+    /// The candidates of a search may have it in common.
+    #[serde(serialize_with = "contents", bound(serialize = "S: Serialize"))]
+    step: Arc<S>,
     model: M,
+}
+
+fn contents<S: Serialize, W: Serializer>(
+    step: &Arc<S>,
+    writer: W,
+) -> std::result::Result<W::Ok, W::Error> {
+    S::serialize(step, writer)
 }
 
 #[derive(Deserialize)]
@@ -114,7 +143,7 @@ impl<S: Transformer, M: Model> TryFrom<SavedPipeline<S, M>> for PipelineModel<S,
     fn try_from(SavedPipeline { step, model }: SavedPipeline<S, M>) -> Result<Self> {
         let fits = step.output_kinds().len() == model.n_features();
         check::saved(fits, "a step's output does not fit the next stage")?;
-        Ok(Self { step, model })
+        Ok(Self { step: step.into(), model })
     }
 }
 
@@ -204,7 +233,7 @@ macro_rules! step_tuple {
             ) -> Result<Self::Model> {
                 let ($first, $($rest),+) = self;
                 let (step, output) = $first.learn_and_apply(data, context)?;
-                Ok(PipelineModel { step, model: ($($rest),+).learn(&output, context)? })
+                Ok(PipelineModel { step: step.into(), model: ($($rest),+).learn(&output, context)? })
             }
 
             fn abilities(&self, next: Abilities) -> Abilities {
@@ -220,7 +249,7 @@ macro_rules! step_tuple {
                 let ($first, $($rest),+) = self;
                 let (step, output) = $first.learn_and_apply(data, context)?;
                 let (model, output) = ($($rest),+).learn_and_apply(&output, context)?;
-                Ok((PipelineModel { step, model }, output))
+                Ok((PipelineModel { step: step.into(), model }, output))
             }
         }
     };

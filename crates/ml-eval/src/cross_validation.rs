@@ -1,10 +1,11 @@
 //! Measuring learners on rows that they were not fitted on.
 
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use ml_core::parallel::try_map;
 use ml_core::split::{Split, Splitter, inner_splits};
-use ml_core::{Context, Error, Learner, Model, Result, Samples, Target, Warning};
+use ml_core::{Batch, Context, Error, Learner, Model, Result, Samples, Target, Warning};
 
 use crate::{Metric, Prediction, Predicts};
 
@@ -62,7 +63,8 @@ where
 }
 
 /// Cross-validates each of `learners` on the same folds. One that fails on any fold has its first error
-/// in place of a result, and does not stop the others.
+/// in place of a result, and does not stop the others. On each fold they [share what work they
+/// can](Learner::learn_batch).
 pub fn compare<L, M>(
     learners: &[L],
     data: &Samples<'_, L::Target>,
@@ -98,19 +100,23 @@ pub(crate) fn out_of_fold<L: Learner<Model: Predicts<P>>, P: Prediction>(
     context.report("fits", 0, total)?;
     let by_fold = try_map(splits.len(), |fold| {
         let (train, test) = (data.select(&splits[fold].train)?, data.select(&splits[fold].test)?);
-        try_map(learners.len(), |index| {
-            context.check()?;
-            let answer = learners[index]
-                .learn(&train, &context.quiet())
-                .map_err(|e| renumber(e, &splits[fold].train));
-            let answer = answer.and_then(|model| {
+        let answers: Vec<_> = learners.iter().map(|_| Mutex::new(None)).collect();
+        let receive = |index: usize, model: Result<L::Model>| {
+            let answer = model.map_err(|e| renumber(e, &splits[fold].train)).and_then(|model| {
                 let prediction =
                     model.prediction(test.x()).map_err(|e| renumber(e, &splits[fold].test))?;
                 Ok(FoldAnswer { prediction, warnings: model.warnings() })
             });
-            context.report("fits", done.fetch_add(1, Ordering::Relaxed) + 1, total)?;
-            Ok(answer)
-        })
+            let counted = context.report("fits", done.fetch_add(1, Ordering::Relaxed) + 1, total);
+            if let Ok(mut place) = answers[index].lock() {
+                *place = Some(counted.map(|()| answer));
+            }
+        };
+        let quiet = context.quiet();
+        L::learn_batch(Batch::new(learners, &train, &quiet, &receive).with_queries(Some(test.x())));
+        let skipped = || Ok(Err(Error::Empty("models from the learner's batch")));
+        let answers = answers.into_iter().map(|place| place.into_inner().ok().flatten());
+        answers.map(|answer| answer.unwrap_or_else(skipped)).collect::<Result<Vec<_>>>()
     })?;
     let mut by_fold: Vec<_> = by_fold.into_iter().map(Vec::into_iter).collect();
     // Every fold must be advanced before an error ends a learner's list.

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use ml_core::nalgebra::DMatrix;
 use ml_core::{Features, Float, Matrix, sparse_row, with_matrix};
+use pulp::bytemuck::cast_slice;
 
 use crate::{View, vectorised};
 
@@ -117,6 +118,17 @@ impl<'a> Design<'a> {
         for (&column, cell) in columns[at..].iter().zip(&cells[at..]) {
             visit(start + column, cell.to_f64());
         }
+    }
+
+    /// The memory of the features of `rows` if it is all adjacent, and otherwise nothing.
+    pub fn bytes_of_rows(&self, rows: Range<usize>) -> &'a [u8] {
+        let cells = rows.start * self.x.ncols()..rows.end * self.x.ncols();
+        let bytes = match self.x {
+            Features::F32(Matrix::Dense(x)) => x.as_row_major().map(|x| cast_slice(&x[cells])),
+            Features::F64(Matrix::Dense(x)) => x.as_row_major().map(|x| cast_slice(&x[cells])),
+            _ => None,
+        };
+        bytes.unwrap_or_default()
     }
 
     /// A dense copy of `rows` in `buffer`, each times the square root of its weight.

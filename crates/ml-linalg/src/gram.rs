@@ -1,11 +1,14 @@
 //! Weighted sums of squares and products over all rows, in one parallel pass.
 
+mod tiled;
+
 use std::ops::Range;
 
 use ml_core::nalgebra::{DMatrix, DVector};
 use ml_core::parallel::reduce_chunks;
 use ml_core::{Error, Features, Result, check};
 
+use self::tiled::TiledGram;
 use crate::product::{WORK_PER_TASK, add_lower_self_product};
 use crate::{Design, Qr};
 
@@ -30,6 +33,14 @@ impl Design<'_> {
 
     fn blocked_gram(&self, rows: Range<usize>, weights: Option<&[f64]>) -> DMatrix<f64> {
         const BLOCK: usize = 256;
+        // Beyond this, the sums no longer stay in the second-level cache.
+        const WIDEST_TILED: usize = 512;
+        let tiled = TiledGram { design: self, rows: rows.clone(), weights };
+        if self.ncols() <= WIDEST_TILED
+            && let Some(sum) = pulp::Arch::new().dispatch(tiled)
+        {
+            return sum;
+        }
         let (mut sum, mut buffer) = (DMatrix::zeros(self.ncols(), self.ncols()), Vec::new());
         for start in rows.clone().step_by(BLOCK) {
             let block = self.block(start..rows.end.min(start + BLOCK), weights, &mut buffer);

@@ -2,6 +2,7 @@
 
 mod nearest;
 
+use ml_core::cache::prefetch;
 use pulp::bytemuck::cast_slice;
 use pulp::{Arch, Simd, WithSimd};
 
@@ -106,7 +107,11 @@ impl<F: Real> PackedRows<F> {
 const MOST_QUERIES: usize = 8;
 
 fn squared_norm<F: Real>(row: &[F]) -> f64 {
-    row.iter().map(|cell| cell.to_f64() * cell.to_f64()).sum()
+    // Several sums, so that the additions need not wait for each other.
+    let (groups, rest) = row.as_chunks::<4>();
+    let square = |cell: &F| cell.to_f64() * cell.to_f64();
+    let add = |sums: [f64; 4], cells: &[F; 4]| std::array::from_fn(|k| sums[k] + square(&cells[k]));
+    groups.iter().fold([0.0; 4], add).into_iter().chain(rest.iter().map(square)).sum()
 }
 
 /// What q·p − ½ |p|² must reach for the squared distance to be within `limit`.
@@ -177,6 +182,7 @@ impl<F: Real, K: Sink<F>> Sweep<'_, F, K> {
         let panels = cast_slice::<F, F::Vector<S>>(&self.points.panels).as_chunks::<2>().0;
         let offsets = cast_slice::<F, F::Vector<S>>(&self.points.offsets).as_chunks::<2>().0;
         let zero = F::splat(simd, F::ZERO);
+        let share = width.div_ceil((queries.len() / (R * width)).max(1));
         for (p, (panel, offsets)) in panels.chunks_exact(width).zip(offsets).enumerate() {
             let mut start = [zero; 2];
             if let Some(share) = self.offset_share {
@@ -185,7 +191,12 @@ impl<F: Real, K: Sink<F>> Sweep<'_, F, K> {
                         F::multiply_add(simd, [offsets[half], F::splat(simd, share), zero]);
                 }
             }
+            // Each group of queries fetches its share of the next panel.
+            let mut upcoming = (p + 1) * width..(p + 2) * width;
             for (q, group) in queries.as_chunks::<R>().0.chunks_exact(width).enumerate() {
+                for column in upcoming.by_ref().take(share) {
+                    (0..2).for_each(|half| prefetch(panels.as_flattened(), 2 * column + half));
+                }
                 let mut tile = [start; R];
                 for (&[left, right], cells) in panel.iter().zip(group) {
                     for i in 0..R {

@@ -1,8 +1,10 @@
 //! Ridge regression.
 
-use ml_core::{Abilities, Context, Learner, Numbers, Result, Samples, VectorLearner, Vectors};
+use ml_core::{
+    Abilities, Batch, Context, Learner, Numbers, Result, Samples, VectorLearner, Vectors,
+};
 
-use crate::least_squares::LeastSquares;
+use crate::least_squares::{LeastSquares, SharedGram};
 use crate::{LinearModel, VectorLinearModel};
 
 ml_core::settings! {
@@ -34,6 +36,13 @@ ml_core::settings! {
     }
 }
 
+impl Ridge {
+    fn solver(&self) -> LeastSquares {
+        let Self { alpha, fit_intercept, tol, max_iter } = *self;
+        LeastSquares { alpha, fit_intercept, tol, max_iter }
+    }
+}
+
 impl Learner for Ridge {
     type Target = Numbers;
     type Model = LinearModel;
@@ -41,6 +50,22 @@ impl Learner for Ridge {
     fn learn(&self, data: &Samples<'_, Numbers>, context: &Context<'_>) -> Result<LinearModel> {
         let data = data.with_target(data.target().into())?;
         Ok(LinearModel(self.learn_vectors(&data, context)?.0))
+    }
+
+    fn learn_batch(batch: Batch<'_, Self>) {
+        let (data, context) = (batch.data(), batch.context());
+        batch.share(
+            |a, b| a.fit_intercept == b.fit_intercept,
+            |first, _| {
+                data.check_form("Ridge", &first.abilities())?;
+                data.with_target(data.target().into())
+            },
+            |group, data| {
+                let gram = SharedGram::new();
+                let fit = |ridge: &Self| ridge.solver().fit_sharing(&data, &gram, context);
+                group.fit_in_turn(|ridge| ridge.alpha, |ridge| fit(ridge).map(LinearModel));
+            },
+        );
     }
 
     fn abilities(&self) -> Abilities {
@@ -57,9 +82,6 @@ impl VectorLearner for Ridge {
         context: &Context<'_>,
     ) -> Result<VectorLinearModel> {
         data.check_form("Ridge", &self.abilities())?;
-        let Self { alpha, fit_intercept, tol, max_iter } = *self;
-        LeastSquares { alpha, fit_intercept, tol, max_iter }
-            .fit(data, context)
-            .map(VectorLinearModel)
+        self.solver().fit(data, context).map(VectorLinearModel)
     }
 }

@@ -1,11 +1,12 @@
 //! Prediction by a vote of the nearest rows, or of those within a radius (Fix and Hodges, 1951).
 
 use ml_core::{
-    Abilities, ClassSets, Classes, Context, IndicatorModel, Learner, MultiLabelLearner, Numbers,
-    Result, Samples, ScaleInvariance, VectorLearner, Vectors, check,
+    Abilities, Batch, ClassSets, Classes, Context, IndicatorModel, Learner, MultiLabelLearner,
+    Numbers, Result, Samples, ScaleInvariance, VectorLearner, Vectors, check,
 };
 
 use crate::model::{ClassVote, MeanVote};
+use crate::shared::SharedIndex;
 use crate::vote::{Electorate, Reach};
 use crate::{
     Algorithm, Metric, NearestNeighbors, NeighborsClassifierModel, NeighborsRegressorModel,
@@ -33,7 +34,7 @@ macro_rules! voting_learner {
         impl $name {
             fn rule(&self) -> Rule {
                 let search = NearestNeighbors { metric: self.metric, p: self.p, algorithm: self.algorithm };
-                Rule { name: stringify!($name), search, reach: $reach(self.$size), weights: self.weights }
+                Rule { name: stringify!($name), search, reach: $reach(self.$size), weights: self.weights, shared: None }
             }
         }
     };
@@ -131,6 +132,36 @@ struct Rule {
     search: NearestNeighbors,
     reach: Reach,
     weights: Weights,
+    /// The index of the training rows, if other learners have it too.
+    shared: Option<SharedIndex>,
+}
+
+/// Indexes the rows once for each way of searching, and searches once for the largest k.
+fn learn_sharing_index<L: Learner>(
+    batch: Batch<'_, L>,
+    rule: fn(&L) -> Rule,
+    fit: impl Fn(&L, Rule) -> Result<L::Model> + Sync,
+) {
+    let index = |first: &L, group: &Batch<'_, L>| {
+        let (first, data) = (rule(first), group.data());
+        data.check(first.name, &first.abilities())?;
+        let index = SharedIndex::from(first.search.index(data.without_weightless_rows()?.x())?);
+        let counts = group.learners().filter_map(|learner| match rule(learner).reach {
+            Reach::Count(k) => Some(k),
+            Reach::Radius(_) => None,
+        });
+        Ok(match group.queries().zip(counts.max()) {
+            Some((queries, k)) => index.expecting(queries, k),
+            None => index,
+        })
+    };
+    batch.share(
+        |a, b| rule(a).search == rule(b).search,
+        index,
+        |group, index| {
+            group.fit_each(|one| fit(one, Rule { shared: Some(index.clone()), ..rule(one) }));
+        },
+    );
 }
 
 impl Rule {
@@ -151,7 +182,8 @@ impl Rule {
         data.check(self.name, &self.abilities())?;
         context.check()?;
         let (data, present) = data.with_present_classes()?;
-        let electorate = Electorate::new(&data, &self.search, self.reach, self.weights)?;
+        let electorate =
+            Electorate::new(&data, (&self.search, self.shared.as_ref()), self.reach, self.weights)?;
         let classes = data.target().indices().to_vec();
         Ok(NeighborsClassifierModel(ClassVote { electorate, classes, present, smoothing }))
     }
@@ -164,7 +196,8 @@ impl Rule {
         data.check(self.name, &self.abilities())?;
         context.check()?;
         let data = data.without_weightless_rows()?;
-        let electorate = Electorate::new(&data, &self.search, self.reach, self.weights)?;
+        let electorate =
+            Electorate::new(&data, (&self.search, self.shared.as_ref()), self.reach, self.weights)?;
         let y = data.target().values();
         Ok(NeighborsVectorModel(MeanVote {
             electorate,
@@ -186,6 +219,13 @@ macro_rules! learners {
                 context: &Context<'_>,
             ) -> Result<Self::Model> {
                 self.rule().classes(data, self.smoothing, context)
+            }
+
+            fn learn_batch(batch: Batch<'_, Self>) {
+                let (data, context) = (batch.data(), batch.context());
+                learn_sharing_index(batch, Self::rule, |learner, rule| {
+                    rule.classes(data, learner.smoothing, context)
+                });
             }
 
             fn abilities(&self) -> Abilities {
@@ -217,6 +257,14 @@ macro_rules! learners {
             ) -> Result<Self::Model> {
                 let data = data.with_target(data.target().into())?;
                 self.rule().means(&data, context).map(NeighborsRegressorModel)
+            }
+
+            fn learn_batch(batch: Batch<'_, Self>) {
+                let (data, context) = (batch.data(), batch.context());
+                learn_sharing_index(batch, Self::rule, |_, rule| {
+                    let data = data.with_target(data.target().into())?;
+                    rule.means(&data, context).map(NeighborsRegressorModel)
+                });
             }
 
             fn abilities(&self) -> Abilities {

@@ -22,6 +22,7 @@ mod model;
 mod pairwise;
 mod points;
 mod search;
+mod shared;
 mod vote;
 
 pub use centroid::{NearestCentroid, NearestCentroidModel};

@@ -4,7 +4,8 @@ use ml_core::nalgebra::DMatrix;
 use ml_core::{Error, Features, Result, Samples, Target, check};
 use serde::{Deserialize, Serialize};
 
-use crate::{NearestNeighbors, Neighbor, NeighborIndex};
+use crate::shared::SharedIndex;
+use crate::{NearestNeighbors, Neighbor};
 
 ml_core::choice! {
     /// How a neighbour's distance affects its vote.
@@ -27,22 +28,25 @@ pub(crate) enum Reach {
 /// Training rows of positive weight, and the rule by which they vote.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Electorate {
-    pub(crate) index: NeighborIndex,
+    pub(crate) index: SharedIndex,
     row_weights: Option<Vec<f64>>,
     reach: Reach,
     by_distance: bool,
 }
 
 impl Electorate {
-    /// `data` has finite cells and no row of weight 0.
+    /// `data` has finite cells and no row of weight 0. `shared` is its index, if there is one already.
     pub(crate) fn new<T: Target>(
         data: &Samples<'_, T>,
-        search: &NearestNeighbors,
+        (search, shared): (&NearestNeighbors, Option<&SharedIndex>),
         reach: Reach,
         weights: Weights,
     ) -> Result<Self> {
         let electorate = Self {
-            index: search.index(data.x())?,
+            index: match shared {
+                Some(index) => index.clone(),
+                None => search.index(data.x())?.into(),
+            },
             row_weights: data.weights().map(<[f64]>::to_vec),
             reach,
             by_distance: weights == Weights::Distance,
@@ -111,9 +115,7 @@ impl Electorate {
         let summarise =
             |_, near: &[Neighbor]| if near.is_empty() { everyone.clone() } else { count(near) };
         let rows = match self.reach {
-            Reach::Count(k) => {
-                self.index.map_kneighbors(x, k.min(self.index.n_rows()), summarise)?
-            }
+            Reach::Count(k) => self.index.map_nearest(x, k.min(self.index.n_rows()), summarise)?,
             Reach::Radius(radius) => self.index.map_radius_neighbors(x, radius, summarise)?,
         };
         Ok(DMatrix::from_fn(rows.len(), columns, |row, column| rows[row][column]))

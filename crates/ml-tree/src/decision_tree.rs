@@ -4,7 +4,7 @@
 //! its two sides (CART: Breiman, Friedman, Olshen and Stone, 1984). Nothing is binned.
 
 use ml_core::{
-    Abilities, ClassSets, ClassWeight, Classes, Context, IndicatorModel, Learner,
+    Abilities, Batch, ClassSets, ClassWeight, Classes, Context, IndicatorModel, Learner,
     MultiLabelLearner, Numbers, Result, Samples, Target, VectorLearner, Vectors,
 };
 
@@ -95,7 +95,16 @@ impl Task<'_> {
         context: &Context<'_>,
     ) -> Result<DecisionTreeModel<U>> {
         let features = self.encode(data, context)?;
-        let cart = Cart::new(&features, &self.goal, self.rules)?;
+        self.fit_encoded(data, &features, context)
+    }
+
+    fn fit_encoded<T: Target, U>(
+        self,
+        data: &Samples<'_, T>,
+        features: &Encoded,
+        context: &Context<'_>,
+    ) -> Result<DecisionTreeModel<U>> {
+        let cart = Cart::new(features, &self.goal, self.rules)?;
         let (grown, facts) = cart.grow_alone(&self.weights, self.seed, context)?;
         context.report("trees", 1, 1)?;
         DecisionTreeModel::new(data.ncols(), grown, facts)
@@ -146,6 +155,16 @@ impl Learner for DecisionTreeClassifier {
         self.task(data)?.fit(data, context)
     }
 
+    fn learn_batch(batch: Batch<'_, Self>) {
+        let (data, context) = (batch.data(), batch.context());
+        Encoded::share(
+            batch,
+            |a, b| a.class_weight == b.class_weight,
+            |first| Ok((RowWeights::with_class_weight(data, &first.class_weight)?, None)),
+            |learner, shared| learner.task(data)?.fit_encoded(data, shared, context),
+        );
+    }
+
     fn abilities(&self) -> Abilities {
         engine::abilities()
     }
@@ -172,6 +191,18 @@ impl Learner for DecisionTreeRegressor {
 
     fn learn(&self, data: &Samples<'_, Numbers>, context: &Context<'_>) -> Result<Self::Model> {
         self.task(data, &data.target().into()).fit(data, context)
+    }
+
+    fn learn_batch(batch: Batch<'_, Self>) {
+        let (data, context) = (batch.data(), batch.context());
+        Encoded::share(
+            batch,
+            |_, _| true,
+            |_| Ok((RowWeights::new(data), None)),
+            |learner, shared| {
+                learner.task(data, &data.target().into()).fit_encoded(data, shared, context)
+            },
+        );
     }
 
     fn abilities(&self) -> Abilities {

@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
+use ml_core::cache::prefetch;
 use ml_core::parallel::reduce_chunks;
 use ml_core::random::Generator;
-use ml_core::{Context, Convergence, Result, StopReason};
+use ml_core::{Context, Convergence, Matrix, Result, StopReason, with_matrix};
 use ml_linalg::{add_scaled, vectorised};
 use rand::RngExt;
 
@@ -28,15 +29,22 @@ impl<'a> Sums<'a> {
     /// What the sums gain as rows go from their `old` clusters, if they have any, to their `new` ones.
     fn of_moves(table: &'a Table<'a>, n_clusters: usize, old: Option<&[u32]>, new: &[u32]) -> Self {
         let part = |rows: Range<usize>| {
+            const AHEAD: usize = 12;
             let mut sums = Self::empty(table, n_clusters);
+            let (mut moved, mut count) = (vec![0; rows.len()], 0);
+            for row in rows {
+                moved[count] = row;
+                count += usize::from(old.is_none_or(|old| old[row] != new[row]));
+            }
             vectorised(
                 #[inline(always)]
                 || {
-                    for row in rows {
-                        let from = old.map(|old| old[row]);
-                        if from != Some(new[row]) {
-                            sums.transfer(row, from, new[row], table.weight(row));
-                        }
+                    for (at, &row) in moved[..count].iter().enumerate() {
+                        // The rows are scattered, and each would otherwise be waited for.
+                        let later = moved[(at + AHEAD).min(count - 1)];
+                        let bytes = table.design.bytes_of_rows(later..later + 1);
+                        (0..=bytes.len().min(512)).step_by(64).for_each(|at| prefetch(bytes, at));
+                        sums.transfer(row, old.map(|old| old[row]), new[row], table.weight(row));
                     }
                 },
             );
@@ -58,7 +66,7 @@ impl<'a> Sums<'a> {
         let Table { x, design, .. } = self.table;
         if !x.is_sparse() {
             self.buffer.resize(x.ncols(), 0.0);
-            x.copy_rows(row..row + 1, &mut self.buffer);
+            with_matrix!(*x, x => if let Matrix::Dense(x) = x { x.copy_row(row, &mut self.buffer) });
         }
         for (cluster, sign) in [(from, -1), (Some(to), 1)] {
             let Some(cluster) = cluster else { continue };

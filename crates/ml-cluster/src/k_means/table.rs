@@ -62,11 +62,18 @@ impl<'a> Table<'a> {
     fn narrow(&self, cells: &[f64]) -> Vec<f32> {
         let (mut narrow, origin) = (vec![0.0; cells.len()], self.design.origin());
         let scale = self.unit.recip();
-        for (out, row) in narrow.chunks_exact_mut(origin.len()).zip(cells.chunks(origin.len())) {
-            for ((out, cell), origin) in out.iter_mut().zip(row).zip(origin) {
-                *out = ((cell - origin) * scale) as f32;
-            }
-        }
+        vectorised(
+            #[inline(always)]
+            || {
+                for (out, row) in
+                    narrow.chunks_exact_mut(origin.len()).zip(cells.chunks(origin.len()))
+                {
+                    for ((out, cell), origin) in out.iter_mut().zip(row).zip(origin) {
+                        *out = ((cell - origin) * scale) as f32;
+                    }
+                }
+            },
+        );
         narrow
     }
 
@@ -106,11 +113,15 @@ impl<'a> Table<'a> {
                         || self.screen(block, &found, distances),
                     );
                 }
-                for (i, distance) in distances.iter_mut().enumerate().filter(|(_, d)| d.is_nan()) {
-                    let nearest = centres.nearest(self.x, start + i, &mut buffer);
-                    (labels[i], *distance) = (nearest.0 as u32, nearest.1);
+                let mut sum = self.weighted_sum(start, distances);
+                if sum.is_nan() {
+                    for (i, cell) in distances.iter_mut().enumerate().filter(|(_, d)| d.is_nan()) {
+                        let nearest = centres.nearest(self.x, start + i, &mut buffer);
+                        (labels[i], *cell) = (nearest.0 as u32, nearest.1);
+                    }
+                    sum = self.weighted_sum(start, distances);
                 }
-                inertia += self.weighted_sum(start, distances);
+                inertia += sum;
             }
             inertia
         };

@@ -10,9 +10,9 @@ mod plan;
 mod validation;
 
 use ml_core::random::DEFAULT_SEED;
-use ml_core::{Abilities, ClassWeight, Classes, Context, Learner, Numbers, Result, Samples};
+use ml_core::{Abilities, Batch, ClassWeight, Classes, Context, Learner, Numbers, Result, Samples};
 use ml_tree::MaxFeatures;
-use ml_tree::engine::RowWeights;
+use ml_tree::engine::{Encoded, RowWeights};
 
 pub use self::model::{BoostingClassifierModel, BoostingRegressorModel};
 use self::objective::Objective;
@@ -205,19 +205,59 @@ boosting! {
     }
 }
 
+impl HistGradientBoostingClassifier {
+    fn boost(
+        &self,
+        data: &Samples<'_, Classes>,
+        shared: Option<&Encoded>,
+        context: &Context<'_>,
+    ) -> Result<BoostingClassifierModel> {
+        let weights = RowWeights::with_class_weight(data, &self.class_weight)?;
+        let (objective, classes) = Objective::of_classes(data, &weights, self.loss)?;
+        let rounds = self.plan().fit(data, &weights, &objective, shared, context)?;
+        Ok(BoostingClassifierModel::new(rounds, classes))
+    }
+}
+
 impl Learner for HistGradientBoostingClassifier {
     type Target = Classes;
     type Model = BoostingClassifierModel;
 
     fn learn(&self, data: &Samples<'_, Classes>, context: &Context<'_>) -> Result<Self::Model> {
-        let weights = RowWeights::with_class_weight(data, &self.class_weight)?;
-        let (objective, classes) = Objective::of_classes(data, &weights, self.loss)?;
-        let rounds = self.plan().fit(data, &weights, &objective, context)?;
-        Ok(BoostingClassifierModel::new(rounds, classes))
+        self.boost(data, None, context)
+    }
+
+    fn learn_batch(batch: Batch<'_, Self>) {
+        let (data, context) = (batch.data(), batch.context());
+        Encoded::share(
+            batch,
+            |a, b| a.max_bins == b.max_bins && a.class_weight == b.class_weight,
+            |first| {
+                Ok((
+                    RowWeights::with_class_weight(data, &first.class_weight)?,
+                    Some(first.max_bins),
+                ))
+            },
+            |learner, shared| learner.boost(data, Some(shared), context),
+        );
     }
 
     fn abilities(&self) -> Abilities {
         self.plan().abilities()
+    }
+}
+
+impl HistGradientBoostingRegressor {
+    fn boost(
+        &self,
+        data: &Samples<'_, Numbers>,
+        shared: Option<&Encoded>,
+        context: &Context<'_>,
+    ) -> Result<BoostingRegressorModel> {
+        let weights = RowWeights::new(data);
+        let objective = Objective::of_numbers(data.target().values(), &weights, self)?;
+        let rounds = self.plan().fit(data, &weights, &objective, shared, context)?;
+        Ok(BoostingRegressorModel::new(rounds, self.loss == BoostingRegressionLoss::Poisson))
     }
 }
 
@@ -226,10 +266,17 @@ impl Learner for HistGradientBoostingRegressor {
     type Model = BoostingRegressorModel;
 
     fn learn(&self, data: &Samples<'_, Numbers>, context: &Context<'_>) -> Result<Self::Model> {
-        let weights = RowWeights::new(data);
-        let objective = Objective::of_numbers(data.target().values(), &weights, self)?;
-        let rounds = self.plan().fit(data, &weights, &objective, context)?;
-        Ok(BoostingRegressorModel::new(rounds, self.loss == BoostingRegressionLoss::Poisson))
+        self.boost(data, None, context)
+    }
+
+    fn learn_batch(batch: Batch<'_, Self>) {
+        let (data, context) = (batch.data(), batch.context());
+        Encoded::share(
+            batch,
+            |a, b| a.max_bins == b.max_bins,
+            |first| Ok((RowWeights::new(data), Some(first.max_bins))),
+            |learner, shared| learner.boost(data, Some(shared), context),
+        );
     }
 
     fn abilities(&self) -> Abilities {

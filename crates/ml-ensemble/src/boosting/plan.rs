@@ -54,6 +54,7 @@ impl Plan<'_> {
         data: &Samples<'_, T>,
         weights: &RowWeights,
         objective: &Objective<'_>,
+        shared: Option<&Encoded>,
         context: &Context<'_>,
     ) -> Result<Rounds> {
         let width = objective.start.len();
@@ -61,7 +62,10 @@ impl Plan<'_> {
         data.check("gradient boosting", &self.abilities())?;
         // Within the pool, handing out each node's work does not put the caller to sleep.
         rayon::scope(|_| {
-            let encoded = Encoded::new(data, weights, Some(self.max_bins), context)?;
+            let encoded = match shared {
+                Some(shared) => shared,
+                None => &Encoded::new(data, weights, Some(self.max_bins), context)?,
+            };
             let features = Binned::new(encoded, weights, rules.min_samples_leaf);
             let grower = || GradientGrower::new(&features, weights, &rules);
             let booster = |fold| Booster::new(self, objective, grower, fold);

@@ -25,13 +25,17 @@ impl Plan {
         data: &Samples<'_, T>,
         weights: &RowWeights,
         goal: &Goal<'_>,
+        shared: Option<&Encoded>,
         context: &Context<'_>,
     ) -> Result<ForestModel<U>> {
         self.check()?;
         data.check("a forest", &engine::abilities())?;
         let bootstrap = Bootstrap::new(weights, self.max_samples)?;
-        let features = Encoded::new(data, weights, self.max_bins, context)?;
-        let cart = Cart::new(&features, goal, self.rules.clone())?;
+        let features = match shared {
+            Some(shared) => shared,
+            None => &Encoded::new(data, weights, self.max_bins, context)?,
+        };
+        let cart = Cart::new(features, goal, self.rules.clone())?;
         let grown = fit_each("trees", self.n_estimators, context, |tree, context| {
             let seed = random::task_seed(self.seed, 2 * tree as u64);
             let grown = if self.bootstrap {

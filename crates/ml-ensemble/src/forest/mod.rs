@@ -7,10 +7,10 @@ mod grow;
 mod model;
 
 use ml_core::{
-    Abilities, ClassSets, ClassWeight, Classes, Context, IndicatorModel, Learner,
+    Abilities, Batch, ClassSets, ClassWeight, Classes, Context, IndicatorModel, Learner,
     MultiLabelLearner, Numbers, Result, Samples, VectorLearner, Vectors,
 };
-use ml_tree::engine::{self, Goal, RowWeights, Splitting};
+use ml_tree::engine::{self, Encoded, Goal, RowWeights, Splitting};
 use ml_tree::{ClassCriterion, MaxFeatures, RegressionCriterion, cart_settings};
 
 use self::grow::Plan;
@@ -171,7 +171,28 @@ macro_rules! classifier {
             ) -> Result<Self::Model> {
                 let weights = RowWeights::with_class_weight(data, &self.class_weight)?;
                 let goal = Goal::classes(data.target(), self.criterion);
-                self.plan().fit(data, &weights, &goal, context)
+                self.plan().fit(data, &weights, &goal, None, context)
+            }
+
+            fn learn_batch(batch: Batch<'_, Self>) {
+                let (data, context) = (batch.data(), batch.context());
+                Encoded::share(
+                    batch,
+                    |a, b| {
+                        a.plan().max_bins == b.plan().max_bins && a.class_weight == b.class_weight
+                    },
+                    |first| {
+                        Ok((
+                            RowWeights::with_class_weight(data, &first.class_weight)?,
+                            first.plan().max_bins,
+                        ))
+                    },
+                    |learner, shared| {
+                        let weights = RowWeights::with_class_weight(data, &learner.class_weight)?;
+                        let goal = Goal::classes(data.target(), learner.criterion);
+                        learner.plan().fit(data, &weights, &goal, Some(shared), context)
+                    },
+                );
             }
 
             fn abilities(&self) -> Abilities {
@@ -189,7 +210,7 @@ macro_rules! classifier {
             ) -> Result<Self::MultiLabelModel> {
                 let weights = RowWeights::for_class_sets(data, &self.class_weight)?;
                 let goal = Goal::class_sets(data.target(), self.criterion);
-                self.plan().fit(data, &weights, &goal, context).map(IndicatorModel::new)
+                self.plan().fit(data, &weights, &goal, None, context).map(IndicatorModel::new)
             }
         }
     };
@@ -208,7 +229,22 @@ macro_rules! regressor {
             ) -> Result<Self::Model> {
                 let weights = RowWeights::new(data);
                 let goal = Goal::vectors(&data.target().into(), &weights, self.criterion);
-                self.plan().fit(data, &weights, &goal, context)
+                self.plan().fit(data, &weights, &goal, None, context)
+            }
+
+            fn learn_batch(batch: Batch<'_, Self>) {
+                let (data, context) = (batch.data(), batch.context());
+                Encoded::share(
+                    batch,
+                    |a, b| a.plan().max_bins == b.plan().max_bins,
+                    |first| Ok((RowWeights::new(data), first.plan().max_bins)),
+                    |learner, shared| {
+                        let weights = RowWeights::new(data);
+                        let goal =
+                            Goal::vectors(&data.target().into(), &weights, learner.criterion);
+                        learner.plan().fit(data, &weights, &goal, Some(shared), context)
+                    },
+                );
             }
 
             fn abilities(&self) -> Abilities {
@@ -226,7 +262,7 @@ macro_rules! regressor {
             ) -> Result<Self::VectorModel> {
                 let weights = RowWeights::new(data);
                 let goal = Goal::vectors(data.target(), &weights, self.criterion);
-                self.plan().fit(data, &weights, &goal, context)
+                self.plan().fit(data, &weights, &goal, None, context)
             }
         }
     };

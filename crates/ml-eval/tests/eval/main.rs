@@ -5,6 +5,7 @@ mod calibration;
 mod decisions;
 mod learners;
 mod metrics;
+mod sharing;
 mod unsupervised;
 mod validation;
 

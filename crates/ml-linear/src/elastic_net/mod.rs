@@ -3,7 +3,7 @@
 mod cv;
 mod solver;
 
-use ml_core::{Abilities, Context, Dataset, Learner, Numbers, Result, Samples, check};
+use ml_core::{Abilities, Batch, Context, Dataset, Learner, Numbers, Result, Samples, check};
 
 pub use cv::{ElasticNetCv, ElasticNetCvModel, LassoCv, WithSplitter};
 use solver::{Path, Problem};
@@ -151,14 +151,22 @@ impl ElasticNet {
     }
 
     fn solve(&self, problem: &Problem, context: &Context<'_>) -> Result<LinearModel> {
+        self.solve_along(problem, &mut Path::new(problem, self.tol, self.max_iter), context)
+    }
+
+    /// Continues a `path` that has only been at stronger penalties.
+    fn solve_along(
+        &self,
+        problem: &Problem,
+        path: &mut Path<'_>,
+        context: &Context<'_>,
+    ) -> Result<LinearModel> {
         /// Approaching a weak penalty in steps of this factor keeps the working sets small.
         const STEP: f64 = 0.2;
         const MOST_STEPS: usize = 6;
         check::non_negative("alpha", self.alpha)?;
-        let mut path = Path::new(problem, self.tol, self.max_iter);
-        let (penalty, highest) =
-            (Penalty::new(self.alpha, self.l1_ratio), problem.penalty_range().0);
-        let stops = std::iter::successors(Some(STEP * highest), |l1| Some(STEP * l1));
+        let penalty = Penalty::new(self.alpha, self.l1_ratio);
+        let stops = std::iter::successors(Some(STEP * path.l1()), |l1| Some(STEP * l1));
         for l1 in stops.take(MOST_STEPS).take_while(|&l1| penalty.l1 > 0.0 && l1 > 2.0 * penalty.l1)
         {
             path.solve(Penalty { l1, ..penalty }, &context.quiet())?;
@@ -168,12 +176,38 @@ impl ElasticNet {
     }
 }
 
+/// Walks one path through the penalties of learners that differ in nothing else.
+fn learn_along_paths<L: Learner<Target = Numbers, Model = LinearModel>>(
+    batch: Batch<'_, L>,
+    as_net: fn(&L) -> ElasticNet,
+) {
+    let (data, context) = (batch.data(), batch.context());
+    // Without a penalty there may be many solutions, of which the start would choose one.
+    let is_on_path = |net: &ElasticNet| net.alpha > 0.0;
+    batch.share(
+        |a, b| {
+            let (a, b) = (as_net(a), as_net(b));
+            is_on_path(&a) && is_on_path(&b) && a.alpha(1.0) == b.alpha(1.0)
+        },
+        |first, _| Ok((as_net(first), as_net(first).problem("ElasticNet", data)?)),
+        |group, (first, problem)| {
+            let mut path = Path::new(&problem, first.tol, first.max_iter);
+            let fit = |learner: &L| as_net(learner).solve_along(&problem, &mut path, context);
+            group.fit_in_turn(|learner| -as_net(learner).alpha, fit);
+        },
+    );
+}
+
 impl Learner for ElasticNet {
     type Target = Numbers;
     type Model = LinearModel;
 
     fn learn(&self, data: &Samples<'_, Numbers>, context: &Context<'_>) -> Result<LinearModel> {
         self.solve(&self.problem("ElasticNet", data)?, context)
+    }
+
+    fn learn_batch(batch: Batch<'_, Self>) {
+        learn_along_paths(batch, Self::clone);
     }
 
     fn abilities(&self) -> Abilities {
@@ -188,6 +222,10 @@ impl Learner for Lasso {
     fn learn(&self, data: &Samples<'_, Numbers>, context: &Context<'_>) -> Result<LinearModel> {
         let net = self.as_elastic_net();
         net.solve(&net.problem("Lasso", data)?, context)
+    }
+
+    fn learn_batch(batch: Batch<'_, Self>) {
+        learn_along_paths(batch, Self::as_elastic_net);
     }
 
     fn abilities(&self) -> Abilities {

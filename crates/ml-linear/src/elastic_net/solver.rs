@@ -155,7 +155,13 @@ impl Residual<'_> {
 pub(super) struct Path<'a> {
     residual: Residual<'a>,
     pub(super) coefficients: Vec<f64>,
+    /// Exact wherever a coefficient is not 0 or might leave it, and elsewhere estimates.
     slopes: Vec<f64>,
+    /// Bounds on the errors of the slopes, each as a multiple of its column's length.
+    doubts: Vec<f64>,
+    /// The residual that the slopes belong to.
+    reference: Vec<f64>,
+    l1: f64,
     /// The largest gap that is accepted.
     enough: f64,
     max_iter: usize,
@@ -166,13 +172,43 @@ impl<'a> Path<'a> {
         let residual = Residual { problem, values: problem.target.clone(), overlap: 0.0 };
         let slopes = problem.columns.map(|j| residual.slope(j));
         let enough = tol * 0.5 * dot(&problem.target, &problem.target);
-        Self { residual, coefficients: vec![0.0; slopes.len()], slopes, enough, max_iter }
+        let l1 = slopes.iter().fold(0.0, |most: f64, slope| most.max(slope.abs()));
+        let (coefficients, reference) = (vec![0.0; slopes.len()], problem.target.clone());
+        let doubts = coefficients.clone();
+        Self { residual, coefficients, slopes, doubts, reference, l1, enough, max_iter }
+    }
+
+    /// The L1 penalty that the path has come down to.
+    pub(super) fn l1(&self) -> f64 {
+        self.l1
+    }
+
+    /// Brings the slopes up to date, reading only the columns whose slope may reach `l1`.
+    ///
+    /// The residual is a multiple of the last one plus a rest. Each slope is that multiple of its last
+    /// value, give or take the length of its column times that of the rest.
+    fn update_slopes(&mut self, l1: f64) {
+        let (problem, now) = (self.residual.problem, &self.residual.values);
+        let mut rest = std::mem::replace(&mut self.reference, now.clone());
+        let factor = dot(now, &rest) / dot(&rest, &rest);
+        let factor = if factor.is_finite() { factor } else { 0.0 };
+        rest.iter_mut().zip(now).for_each(|(cell, now)| *cell = now - factor * *cell);
+        let drift = dot(&rest, &rest).sqrt();
+        let updated = problem.columns.map(|j| {
+            let (slope, doubt) = (factor * self.slopes[j], factor.abs() * self.doubts[j] + drift);
+            let stays_zero =
+                self.coefficients[j] == 0.0 && slope.abs() + doubt * problem.squares[j].sqrt() < l1;
+            if stays_zero || doubt == 0.0 { (slope, doubt) } else { (self.residual.slope(j), 0.0) }
+        });
+        (self.slopes, self.doubts) = updated.into_iter().unzip();
     }
 
     pub(super) fn solve(&mut self, penalty: Penalty, context: &Context<'_>) -> Result<Convergence> {
         let (problem, mut iterations) = (self.residual.problem, 0);
+        self.l1 = self.l1.min(penalty.l1);
         loop {
             context.report("rounds", iterations, self.max_iter)?;
+            self.update_slopes(penalty.l1);
             let all = (0..self.slopes.len()).map(|j| (j, self.coefficients[j], self.slopes[j]));
             let gap = self.residual.gap(penalty, all);
             check::no_overflow([&gap])?;
@@ -191,7 +227,6 @@ impl<'a> Path<'a> {
                     let terms = set.iter().zip(slopes).map(|(&j, &slope)| (j, at.values[j], slope));
                     at.quadratic.gap(penalty, terms) <= goal
                 })?;
-            self.slopes = problem.columns.map(|j| self.residual.slope(j));
         }
     }
 }

@@ -8,6 +8,8 @@ mod normal;
 mod orthogonal;
 mod wide;
 
+use std::cell::OnceCell;
+
 use ml_core::nalgebra::DMatrix;
 use ml_core::{Context, Convergence, Features, Result, Samples, Vectors, check};
 use ml_linalg::{Design, LinearPredictor};
@@ -25,6 +27,9 @@ const NARROW: usize = 256;
 const DIRECT_SPARSE_COLUMNS: usize = 1000;
 const DIRECT_SPARSE_CELLS: usize = 1 << 21;
 
+/// The sums of products of one dataset, which serve every penalty once one fit has made them.
+pub(crate) type SharedGram = OnceCell<DMatrix<f64>>;
+
 /// The settings of [`Ridge`](crate::Ridge).
 pub(crate) struct LeastSquares {
     pub(crate) alpha: f64,
@@ -40,6 +45,16 @@ impl LeastSquares {
         data: &Samples<'_, Vectors>,
         context: &Context<'_>,
     ) -> Result<LinearFit> {
+        self.fit_sharing(data, &SharedGram::new(), context)
+    }
+
+    /// All fits that get the same `gram` must have the same data and `fit_intercept`.
+    pub(crate) fn fit_sharing(
+        &self,
+        data: &Samples<'_, Vectors>,
+        gram: &SharedGram,
+        context: &Context<'_>,
+    ) -> Result<LinearFit> {
         check::non_negative("alpha", self.alpha)?;
         check::non_negative("tol", self.tol)?;
         check::at_least("max_iter", self.max_iter, 1)?;
@@ -50,12 +65,17 @@ impl LeastSquares {
         }
         let data = data.without_weightless_rows()?;
         let problem = Problem::new(&data, self.fit_intercept);
-        let solution = self.solve(&problem, context)?;
+        let solution = self.solve(&problem, gram, context)?;
         context.report("decompositions", 1, 1)?;
         problem.finish(solution, self.alpha)
     }
 
-    fn solve(&self, problem: &Problem<'_>, context: &Context<'_>) -> Result<Solution> {
+    fn solve(
+        &self,
+        problem: &Problem<'_>,
+        gram: &SharedGram,
+        context: &Context<'_>,
+    ) -> Result<Solution> {
         let (x, rows, columns) = (problem.x, problem.x.nrows(), problem.x.ncols());
         let is_wide = columns > rows.max(NARROW);
         let fits =
@@ -64,7 +84,7 @@ impl LeastSquares {
         // The normal equations reveal bad cells themselves, which saves a pass.
         if direct
             && !is_wide
-            && let Some(solution) = normal::solve(problem, self.alpha)
+            && let Some(solution) = normal::solve(problem, self.alpha, gram)
         {
             return Ok(solution);
         }

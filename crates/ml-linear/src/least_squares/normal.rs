@@ -4,15 +4,15 @@ use ml_core::check;
 use ml_core::nalgebra::DMatrix;
 use ml_linalg::{Cholesky, multiply, self_product};
 
-use super::{Problem, Solution, Spread, transposed_product};
+use super::{Problem, SharedGram, Solution, Spread, transposed_product};
 use crate::units::scale_rows;
 
 /// Declines if a cell is not finite, or if too few digits would be right.
-pub(super) fn solve(problem: &Problem<'_>, alpha: f64) -> Option<Solution> {
+pub(super) fn solve(problem: &Problem<'_>, alpha: f64, gram: &SharedGram) -> Option<Solution> {
     // Below this share of the total, the residual sum of squares is lost to cancellation.
     const LEAST_RESIDUAL: f64 = 1e-5;
     let (ones, width, outputs) = (problem.ones(), problem.x.ncols(), problem.y.ncols());
-    let gram = problem.with_targets().gram(problem.weights);
+    let gram = gram.get_or_init(|| problem.with_targets().gram(problem.weights));
     check::no_overflow(gram.as_slice()).ok()?;
     let means = problem.means_from(|j| gram[(0, j)]);
     let centred = |i: usize, j: usize| gram[(i + ones, j + ones)] - means[i] * gram[(0, j + ones)];

@@ -8,9 +8,10 @@ mod row_space;
 mod solver;
 mod wald;
 
+use ml_core::nalgebra::DMatrix;
 use ml_core::{
-    Abilities, ClassWeight, Classes, Context, Error, Learner, PresentClasses, Result, Samples,
-    check,
+    Abilities, Batch, ClassWeight, Classes, Context, Error, Learner, PresentClasses, Result,
+    Samples, check,
 };
 
 use model::LogisticFit;
@@ -60,6 +61,9 @@ ml_core::settings! {
     }
 }
 
+/// The parameters of the last fit along a path of penalties, from which the next starts.
+type Latest = Option<DMatrix<f64>>;
+
 impl LogisticRegression {
     fn check(&self) -> Result<()> {
         if self.c.is_nan() || self.c < f64::MIN_POSITIVE {
@@ -74,13 +78,20 @@ impl LogisticRegression {
         &self,
         data: &Samples<'_, Classes>,
         classes: PresentClasses,
+        latest: &mut Latest,
         context: &Context<'_>,
     ) -> Result<LogisticFit> {
         let objective = Objective::new(data, self.fit_intercept, 0.0);
         let penalty = Penalty::new(self.c.recip(), self.l1_ratio);
-        let (parameters, convergence) =
-            proximal::minimise(&objective, penalty, self.tol, self.max_iter, context)?;
-        let predictor = objective.predictor(&parameters)?;
+        let (parameters, convergence) = proximal::minimise(
+            &objective,
+            penalty,
+            latest.take(),
+            self.tol,
+            self.max_iter,
+            context,
+        )?;
+        let predictor = objective.predictor(latest.insert(parameters))?;
         Ok(LogisticFit { predictor, classes, convergence, uncertainty: Uncertainty::Penalised })
     }
 
@@ -88,37 +99,38 @@ impl LogisticRegression {
         &self,
         data: &Samples<'_, Classes>,
         classes: PresentClasses,
+        latest: &mut Latest,
         context: &Context<'_>,
     ) -> Result<LogisticFit> {
         let objective = Objective::new(data, self.fit_intercept, self.c.recip());
         let (optimum, convergence) =
-            solver::minimise(&objective, self.tol, self.max_iter, context)?;
+            solver::minimise(&objective, latest.take(), self.tol, self.max_iter, context)?;
         let uncertainty = wald::uncertainty(&objective, &optimum, convergence, context)?;
         Ok(LogisticFit {
-            predictor: objective.predictor(&optimum.parameters)?,
+            predictor: objective.predictor(latest.insert(optimum.parameters))?,
             classes,
             convergence,
             uncertainty,
         })
     }
-}
 
-impl Learner for LogisticRegression {
-    type Target = Classes;
-    type Model = LogisticModel;
-
-    fn learn(&self, data: &Samples<'_, Classes>, context: &Context<'_>) -> Result<LogisticModel> {
+    fn learn_from(
+        &self,
+        data: &Samples<'_, Classes>,
+        latest: &mut Latest,
+        context: &Context<'_>,
+    ) -> Result<LogisticModel> {
         self.check()?;
         data.check("LogisticRegression", &self.abilities())?;
         let (data, classes) = data.class_weighted(&self.class_weight)?.with_present_classes()?;
         if self.l1_ratio > 0.0 && self.c.is_finite() {
-            return self.solve_with_l1(&data, classes, context).map(LogisticModel);
+            return self.solve_with_l1(&data, classes, latest, context).map(LogisticModel);
         } else if !RowSpace::helps(&data) {
-            return self.solve(&data, classes, context).map(LogisticModel);
+            return self.solve(&data, classes, latest, context).map(LogisticModel);
         }
         let design = passes::design(data.x(), data.weights(), self.fit_intercept);
         let (space, coordinates) = RowSpace::new(&data, design.origin())?;
-        let fit = self.solve(&coordinates, classes, context)?;
+        let fit = self.solve(&coordinates, classes, latest, context)?;
         let uncertainty = match fit.uncertainty {
             Uncertainty::Known { .. } => Uncertainty::TooFewRows,
             reason => reason,
@@ -128,6 +140,27 @@ impl Learner for LogisticRegression {
             uncertainty,
             ..fit
         }))
+    }
+}
+
+impl Learner for LogisticRegression {
+    type Target = Classes;
+    type Model = LogisticModel;
+
+    fn learn(&self, data: &Samples<'_, Classes>, context: &Context<'_>) -> Result<LogisticModel> {
+        self.learn_from(data, &mut None, context)
+    }
+
+    fn learn_batch(batch: Batch<'_, Self>) {
+        let (data, context) = (batch.data(), batch.context());
+        batch.share(
+            // Without a penalty there may be no optimum, and the start would decide the end.
+            |a, b| a.c.is_finite() && b.c.is_finite() && a.clone().c(b.c) == *b,
+            |_, _| Ok(None),
+            |group, mut latest| {
+                group.fit_in_turn(|one| one.c, |one| one.learn_from(data, &mut latest, context));
+            },
+        );
     }
 
     fn abilities(&self) -> Abilities {

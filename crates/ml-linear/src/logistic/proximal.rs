@@ -14,6 +14,7 @@ use crate::coordinate::{Descent, Penalty, Quadratic};
 pub(super) fn minimise(
     objective: &Objective<'_>,
     penalty: Penalty,
+    start: Option<DMatrix<f64>>,
     tol: f64,
     max_iter: usize,
     context: &Context<'_>,
@@ -25,7 +26,9 @@ pub(super) fn minimise(
     let penalty = Penalty { free: ones * outputs, ..penalty };
     let columns = Rows::transposed(&objective.design);
     let squares = columns.squared_norms();
-    let (mut point, mut charged, mut iterations) = (objective.at(objective.start()), 0.0, 0);
+    let (mut point, mut iterations) = (objective.at(start.unwrap_or_else(|| objective.start())), 0);
+    let charges = point.parameters.iter().enumerate().map(|(j, &to)| penalty.change(j, 0.0, to));
+    let mut charged: f64 = charges.sum();
     check::no_overflow(point.gradient.iter().chain(&squares).chain([&point.value]))?;
     // Rows whose probabilities are saturated have no curvature to keep a step short.
     let mut damping = LEAST_DAMPING;

@@ -13,11 +13,12 @@ use super::objective::{Objective, Point};
 
 pub(super) fn minimise(
     objective: &Objective<'_>,
+    start: Option<DMatrix<f64>>,
     tol: f64,
     max_iter: usize,
     context: &Context<'_>,
 ) -> Result<(Point, Convergence)> {
-    let mut point = objective.at(objective.start());
+    let mut point = objective.at(start.unwrap_or_else(|| objective.start()));
     check::no_overflow(point.gradient.iter().chain([&point.value]))?;
     // Without a penalty, separable classes let the objective fall towards 0 for ever.
     let floor = if objective.penalty == 0.0 { tol * point.value } else { 0.0 };

@@ -114,7 +114,8 @@ impl Search<'_> {
         for (&query, summary) in order.iter().zip(blocks.into_iter().flatten()) {
             summaries[query as usize] = Some(summary);
         }
-        Ok(summaries.into_iter().flatten().collect())
+        // Unlike `flatten`, this collects in place.
+        Ok(summaries.into_iter().map_while(|summary| summary).collect())
     }
 
     /// The numbers of the queries, in the order in which to answer them. Only the tree changes it.

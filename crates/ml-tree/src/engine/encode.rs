@@ -1,7 +1,8 @@
 //! Replacing feature values by ranks or bins, once for a whole fit.
 
 use ml_core::{
-    ColumnKinds, Context, Float, Matrix, Result, Samples, Target, check, sparse_row, with_matrix,
+    Batch, ColumnKinds, Context, Float, Learner, Matrix, Result, Samples, Target, check,
+    sparse_row, with_matrix,
 };
 use rayon::prelude::*;
 
@@ -35,6 +36,23 @@ impl Encoded {
         let encoder = Encoder { weights, kinds: data.kinds(), max_bins };
         let columns = with_matrix!(data.x(), x => encoder.columns(x, context))?;
         Ok(Self { columns, nrows: data.nrows() })
+    }
+
+    /// Fits a batch, encoding the features once for all learners that are `alike` in their `encoding`:
+    /// the weights and `max_bins`.
+    pub fn share<L: Learner>(
+        batch: Batch<'_, L>,
+        alike: impl Fn(&L, &L) -> bool,
+        encoding: impl Fn(&L) -> Result<(RowWeights, Option<usize>)> + Sync,
+        fit: impl Fn(&L, &Self) -> Result<L::Model> + Sync,
+    ) {
+        let (data, context) = (batch.data(), batch.context());
+        let encode = |first: &L, _: &Batch<'_, L>| {
+            data.check("trees", &super::abilities())?;
+            let (weights, max_bins) = encoding(first)?;
+            Self::new(data, &weights, max_bins, context)
+        };
+        batch.share(alike, encode, |group, shared| group.fit_each(|one| fit(one, &shared)));
     }
 }
 

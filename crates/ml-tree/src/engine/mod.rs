@@ -4,7 +4,6 @@
 //! once. [`Cart`] or [`GradientGrower`] then grows each [`Tree`], and a [`TreeSum`] saves and serves them.
 
 mod bins;
-mod cache;
 mod cart;
 mod column;
 mod encode;

@@ -8,9 +8,9 @@ use std::cell::Cell;
 use std::ops::{Add, AddAssign, Range, Sub};
 use std::sync::OnceLock;
 
+use ml_core::cache::prefetch;
 use rayon::prelude::*;
 
-use crate::engine::cache::prefetch;
 use crate::engine::column::{Codes, Column};
 use crate::engine::sort::lists_by_row;
 use crate::engine::{Encoded, RowWeights};
@@ -63,8 +63,8 @@ impl AddAssign for Sums {
 
 /// Encoded features, stored by rows in groups whose histograms are built together.
 #[derive(Debug)]
-pub struct Binned {
-    pub(super) encoded: Encoded,
+pub struct Binned<'a> {
+    pub(super) encoded: &'a Encoded,
     /// False for a sparse feature with too few cells to fill a leaf.
     is_usable: Vec<bool>,
     all: OnceLock<Vec<Group>>,
@@ -94,9 +94,9 @@ enum Cells {
     Lists { starts: Vec<usize>, slots: Vec<u32> },
 }
 
-impl Binned {
+impl<'a> Binned<'a> {
     /// Prepares the features for trees whose leaves hold at least `min_samples_leaf` rows.
-    pub fn new(encoded: Encoded, weights: &RowWeights, min_samples_leaf: usize) -> Self {
+    pub fn new(encoded: &'a Encoded, weights: &RowWeights, min_samples_leaf: usize) -> Self {
         let fill_a_leaf = |rows: &[u32]| {
             let counts = rows.iter().map(|&row| u64::from(weights.counts()[row as usize]));
             counts.sum::<u64>() >= min_samples_leaf as u64

@@ -96,7 +96,7 @@ struct Branch {
 /// Grows one tree after another on the same features, reusing its memory.
 #[derive(Debug)]
 pub struct GradientGrower<'a> {
-    features: &'a Binned,
+    features: &'a Binned<'a>,
     weights: &'a RowWeights,
     rules: &'a GradientRules,
     judge: Judge,
@@ -116,7 +116,11 @@ pub struct GradientGrower<'a> {
 
 impl<'a> GradientGrower<'a> {
     /// A grower for `rules` that are in range.
-    pub fn new(features: &'a Binned, weights: &'a RowWeights, rules: &'a GradientRules) -> Self {
+    pub fn new(
+        features: &'a Binned<'a>,
+        weights: &'a RowWeights,
+        rules: &'a GradientRules,
+    ) -> Self {
         if rules.features_per_tree >= features.ncols() {
             // Now, or growers that run side by side would each lay them out.
             features.all();

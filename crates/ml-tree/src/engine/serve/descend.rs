@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
+use ml_core::cache::warm;
 use pulp::{Arch, Simd, WithSimd};
 
 use super::keys::{Key, Keys};
 use super::layout::{CATEGORY, CodeSet, Layout};
-use crate::engine::cache::warm;
 
 /// The rows that a sweep holds in registers.
 const LANES: usize = 64;
@@ -16,6 +16,8 @@ const SWEPT_NODES_PER_LANE: usize = 16;
 const WALKS: usize = 256;
 /// The steps between looks at which walks have ended.
 const STRIDE: usize = 4;
+/// The walks that take those steps together, while their rows' keys are in the first-level cache.
+const ABREAST: usize = 64;
 
 /// Room for the kernels.
 #[derive(Default)]
@@ -64,8 +66,7 @@ impl Descent {
         let n_trees = trees.len();
         let all_steps = layout.roots[trees.start] as usize..layout.roots[trees.end] as usize;
         if keys.will_visit_most_of(all_steps.len()) {
-            warm(&layout.steps[all_steps.clone()], |step| step.next.into());
-            warm(&layout.leaves[all_steps], |&leaf| leaf.into());
+            warm(&layout.steps[all_steps], |step| step.next.into());
         }
         self.walks.clear();
         self.walks.reserve(n_trees * keys.nrows);
@@ -76,7 +77,7 @@ impl Descent {
         let follow = |(place, index): (u32, u32)| {
             let step = &steps[index as usize];
             let slot = if CATEGORIES { step.slot & !CATEGORY } else { step.slot } as usize;
-            let key = keys.cells[slot * keys.height + (place as usize & (keys.height - 1))];
+            let key = keys.cells[slot * keys.stride + (place as usize & (keys.height - 1))];
             let passes = if CATEGORIES && step.slot >= CATEGORY {
                 layout.sets[step.operand.index() as usize].contains(key.index())
             } else {
@@ -86,21 +87,26 @@ impl Descent {
         };
         let mut walks = self.walks.as_mut_slice();
         while !walks.is_empty() {
-            for _ in 1..STRIDE {
-                walks.iter_mut().for_each(|walk| walk.1 = follow(*walk));
-            }
             let mut kept = 0;
-            for at in 0..walks.len() {
-                let (place, index) = walks[at];
-                let next = follow((place, index));
-                leaves[place as usize] = index;
-                walks[kept] = (place, next);
-                kept += usize::from(next != index);
+            for start in (0..walks.len()).step_by(ABREAST) {
+                let party = start..walks.len().min(start + ABREAST);
+                for _ in 1..STRIDE {
+                    walks[party.clone()].iter_mut().for_each(|walk| walk.1 = follow(*walk));
+                }
+                for at in party {
+                    let (place, index) = walks[at];
+                    let next = follow((place, index));
+                    leaves[place as usize] = index;
+                    walks[kept] = (place, next);
+                    kept += usize::from(next != index);
+                }
             }
             walks = &mut walks[..kept];
         }
         for leaves in leaves.chunks_exact_mut(keys.height).take(n_trees) {
-            leaves[..keys.nrows].iter_mut().for_each(|leaf| *leaf = layout.leaves[*leaf as usize]);
+            leaves[..keys.nrows]
+                .iter_mut()
+                .for_each(|leaf| *leaf = steps[*leaf as usize].operand.index());
         }
     }
 }
@@ -131,7 +137,7 @@ impl<K: Key> WithSimd for Sweep<'_, K> {
                     continue;
                 }
                 let slot = (step.slot & !CATEGORY) as usize;
-                let cells = &keys.cells[slot * keys.height + start..][..LANES];
+                let cells = &keys.cells[slot * keys.stride + start..][..LANES];
                 if step.slot < CATEGORY {
                     advance(&mut places, cells, index, step.next, |key| key > step.operand);
                     continue;
@@ -150,7 +156,7 @@ impl<K: Key> WithSimd for Sweep<'_, K> {
                 }
             }
             for (leaf, place) in leaves.iter_mut().zip(places) {
-                *leaf = layout.leaves[place.index() as usize];
+                *leaf = layout.steps[place.index() as usize].operand.index();
             }
         }
         true

@@ -61,6 +61,8 @@ keyed!(f64, i64, u64);
 /// One way in which splits read a feature.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Reading {
+    /// As if it were always missing, which is what keeps a row in its leaf.
+    Never,
     Rising,
     Falling,
     Category,
@@ -78,6 +80,7 @@ impl Reading {
                 // No category has the greatest code, since the number of levels is a `u32`.
                 F::Key::from_index(if f64::from(code) == value.to_f64() { code } else { u32::MAX })
             }
+            Self::Never => F::Key::MISSING,
             _ if value.is_nan() => F::Key::MISSING,
             Self::Rising => value.key(),
             Self::Falling => !value.key(),
@@ -85,12 +88,14 @@ impl Reading {
     }
 }
 
-/// The keys of some rows, slot after slot, with `height` places in each slot.
+/// The keys of some rows, slot after slot, with room for `height` rows in each slot.
 #[derive(Clone, Copy)]
 pub(super) struct Keys<'a, K> {
     pub cells: &'a [K],
     /// A power of two.
     pub height: usize,
+    /// The distance between slots.
+    pub stride: usize,
     pub nrows: usize,
 }
 
@@ -106,6 +111,7 @@ pub(super) struct Block<'a, F: Keyed> {
     x: Matrix<'a, F>,
     slots: &'a [Slot],
     height: usize,
+    stride: usize,
     cells: Vec<F::Key>,
     values: Vec<F>,
     /// The sparse rows whose keys have replaced those of zero.
@@ -121,15 +127,17 @@ impl<'a, F: Keyed> Block<'a, F> {
     }
 
     pub(super) fn new(x: Matrix<'a, F>, slots: &'a [Slot], height: usize) -> Self {
-        let mut cells = Vec::with_capacity(slots.len() * height);
-        slots.iter().for_each(|slot| cells.resize(cells.len() + height, slot.1.key(F::ZERO)));
-        Self { x, slots, height, cells, values: vec![F::ZERO; height], loaded: 0..0 }
+        // At a power of two, all keys of a row would compete for one set of the cache.
+        let stride = if height < 64 { height } else { height + 64 / size_of::<F>() };
+        let mut cells = Vec::with_capacity(slots.len() * stride);
+        slots.iter().for_each(|slot| cells.resize(cells.len() + stride, slot.1.key(F::ZERO)));
+        Self { x, slots, height, stride, cells, values: vec![F::ZERO; height], loaded: 0..0 }
     }
 
     pub(super) fn load(&mut self, rows: Range<usize>) -> Keys<'_, F::Key> {
         if let Matrix::Dense(x) = self.x {
             let (values, mut copied) = (&mut self.values[..rows.len()], None);
-            let slots = self.slots.iter().zip(self.cells.chunks_exact_mut(self.height));
+            let slots = self.slots.iter().zip(self.cells.chunks_exact_mut(self.stride));
             for (&(feature, reading), keys) in slots {
                 if copied.replace(feature) != Some(feature) {
                     x.copy_column(feature as usize, rows.clone(), values);
@@ -141,7 +149,7 @@ impl<'a, F: Keyed> Block<'a, F> {
             self.scatter(previous, |_| F::ZERO);
             self.scatter(rows.clone(), |value| value);
         }
-        Keys { cells: &self.cells, height: self.height, nrows: rows.len() }
+        Keys { cells: &self.cells, height: self.height, stride: self.stride, nrows: rows.len() }
     }
 
     fn scatter(&mut self, rows: Range<usize>, written: impl Fn(F) -> F) {
@@ -152,7 +160,7 @@ impl<'a, F: Keyed> Block<'a, F> {
                 let first = self.slots.partition_point(|slot| (slot.0 as usize) < feature);
                 let slots = (first..).zip(&self.slots[first..]);
                 for (index, slot) in slots.take_while(|(_, slot)| slot.0 as usize == feature) {
-                    self.cells[index * self.height + at] = slot.1.key(written(value));
+                    self.cells[index * self.stride + at] = slot.1.key(written(value));
                 }
             }
         }

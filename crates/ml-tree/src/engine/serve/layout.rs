@@ -1,6 +1,6 @@
 //! Trees laid out for prediction: small nodes with adjacent children, all in one array.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::VecDeque;
 
 use super::keys::{Key, Keyed, Reading, Slot};
 use crate::engine::{Node, Question, Tree};
@@ -11,10 +11,10 @@ pub(super) const CATEGORY: u32 = 1 << 31;
 /// A row moves on to step `next`, or to the one after it if it passes the test.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Step<K> {
-    /// The key to exceed, or the index of the set to be in.
+    /// The key to exceed, the index of the set to be in, or a leaf's number in its tree.
     pub operand: K,
     pub slot: u32,
-    /// A leaf leads to itself, and no key passes its test.
+    /// A leaf leads to itself, since it reads slot 0, whose keys exceed nothing.
     pub next: u32,
 }
 
@@ -57,8 +57,6 @@ pub(super) struct Layout<K> {
     /// The first step of each tree, and the end of the last.
     pub roots: Vec<u32>,
     pub sets: Vec<CodeSet>,
-    /// For each step that is a leaf, its number in its tree.
-    pub leaves: Vec<u32>,
 }
 
 fn slot_of(node: &Node) -> Option<Slot> {
@@ -73,33 +71,39 @@ fn slot_of(node: &Node) -> Option<Slot> {
 
 impl<K: Key> Layout<K> {
     pub(super) fn new<F: Keyed<Key = K>>(trees: &[Tree]) -> Self {
-        // Leaves read slot 0 too, so there must be one.
-        let mut slots = BTreeSet::from([(0, Reading::Rising)]);
-        slots.extend(trees.iter().flat_map(|tree| &tree.nodes).filter_map(slot_of));
+        let used = || trees.iter().flat_map(|tree| &tree.nodes).filter_map(slot_of);
+        let width = used().map(|slot| slot.0 as usize + 1).max().unwrap_or(0);
+        // The number of the slot for each feature and reading, or 0 if there is none.
+        let (mut numbers, mut slots) = (vec![[0; 4]; width], vec![(0, Reading::Never)]);
+        for slot in used() {
+            if std::mem::replace(&mut numbers[slot.0 as usize][slot.1 as usize], 1) == 0 {
+                slots.push(slot);
+            }
+        }
+        slots.sort_unstable();
+        for (number, slot) in (0..).zip(&slots).skip(1) {
+            numbers[slot.0 as usize][slot.1 as usize] = number;
+        }
         let steps = Vec::with_capacity(trees.iter().map(|tree| tree.nodes.len()).sum());
-        let slots = slots.into_iter().collect();
-        let mut layout =
-            Self { slots, steps, roots: vec![0], sets: Vec::new(), leaves: Vec::new() };
-        trees.iter().for_each(|tree| layout.push::<F>(tree));
+        let mut layout = Self { slots, steps, roots: vec![0], sets: Vec::new() };
+        trees.iter().for_each(|tree| layout.push::<F>(tree, &numbers));
         layout
     }
 
-    fn push<F: Keyed<Key = K>>(&mut self, tree: &Tree) {
+    fn push<F: Keyed<Key = K>>(&mut self, tree: &Tree, numbers: &[[u32; 4]]) {
         let links = tree.links();
         let mut waiting = VecDeque::from([0]);
         while let Some(index) = waiting.pop_front() {
             let (node, link) = (&tree.nodes[index], links[index]);
-            self.leaves.push(link as u32);
             let Node::Split { question, .. } = node else {
                 self.steps.push(Step {
-                    operand: !K::MISSING,
+                    operand: K::from_index(link as u32),
                     slot: 0,
                     next: self.steps.len() as u32,
                 });
                 continue;
             };
-            let wanted = slot_of(node);
-            let slot = self.slots.partition_point(|&slot| Some(slot) < wanted) as u32;
+            let slot = slot_of(node).map_or(0, |slot| numbers[slot.0 as usize][slot.1 as usize]);
             // The child that missing values go to comes first.
             let (operand, slot, children) = match *question {
                 Question::AtMost { threshold, missing_left: true } => {

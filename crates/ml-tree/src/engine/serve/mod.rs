@@ -7,6 +7,7 @@ mod layout;
 use std::ops::Range;
 use std::sync::OnceLock;
 
+use ml_core::cache::warm;
 use ml_core::nalgebra::DMatrix;
 use ml_core::{Error, Features, Matrix, Result, check};
 use rayon::prelude::*;
@@ -15,7 +16,6 @@ use serde::{Deserialize, Serialize};
 use self::descend::Descent;
 use self::keys::{Block, Keyed};
 use self::layout::Layout;
-use super::cache::warm;
 use super::{LeafTarget, Tree};
 
 /// Trees whose leaf values are added up.

@@ -1,7 +1,7 @@
 //! Bringing memory into the cache ahead of its use. Neither function has any other effect.
 
 /// Reads `items` from front to back, which is several times faster than missing on each at random.
-pub(super) fn warm<T>(items: &[T], bits: impl Fn(&T) -> u64) {
+pub fn warm<T>(items: &[T], bits: impl Fn(&T) -> u64) {
     let one_a_line = items.iter().step_by((64 / size_of::<T>()).max(1));
     std::hint::black_box(one_a_line.fold(0, |all, item| all ^ bits(item)));
 }
@@ -12,7 +12,7 @@ pub(super) fn warm<T>(items: &[T], bits: impl Fn(&T) -> u64) {
 /// was measured to take a third of the time.
 #[inline(always)]
 #[allow(unsafe_code, unused_variables)]
-pub(super) fn prefetch<T>(items: &[T], index: usize) {
+pub fn prefetch<T>(items: &[T], index: usize) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: every x86-64 processor has SSE, and a prefetch never faults, whatever its address.
     unsafe {
