@@ -5,10 +5,13 @@ use std::io::Read;
 use std::path::Path;
 
 use bincode::config::Config;
+use bincode::de::read::{Reader, SliceReader};
+use bincode::de::{Decode, Decoder, DecoderImpl};
 use bincode::error::DecodeError;
+use bincode::serde::Compat;
 use ml_core::{Error, Result, check};
 
-use super::Model;
+use super::{Contents, Model};
 use crate::write_atomically;
 
 /// The version of the model files that this release writes.
@@ -61,6 +64,16 @@ fn read_header(bytes: &[u8]) -> Result<(u64, u32)> {
     Ok((length, checksum))
 }
 
+/// The contents, and whether bytes follow them.
+fn decode(payload: &[u8]) -> Result<(Contents, bool), DecodeError> {
+    // One byte decodes to at most 16. Using up the rest of the limit keeps a damaged length from
+    // allocating gigabytes.
+    let mut decoder = DecoderImpl::new(SliceReader::new(payload), config(), ());
+    decoder.claim_bytes_read(DECODE_LIMIT.saturating_sub(payload.len().saturating_mul(16)))?;
+    let Compat(contents) = Compat::decode(&mut decoder)?;
+    Ok((contents, decoder.reader().peek_read(1).is_some()))
+}
+
 impl Model {
     /// Writes the model to a file, which appears whole or not at all.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
@@ -96,16 +109,15 @@ impl Model {
             crc32fast::hash(payload) == checksum,
             "its contents were changed (the checksum differs)",
         )?;
-        let (contents, used) =
-            bincode::serde::decode_from_slice(payload, config()).map_err(|error| {
-                let fault = match error {
-                    DecodeError::OtherString(message) => message,
-                    other => other.to_string(),
-                };
-                let prefix = Error::Damaged(String::new()).to_string();
-                Error::Damaged(fault.trim_start_matches(&prefix).to_owned())
-            })?;
-        check::saved(used == payload.len(), "there are bytes after the model")?;
+        let (contents, has_more) = decode(payload).map_err(|error| {
+            let fault = match error {
+                DecodeError::OtherString(message) => message,
+                other => other.to_string(),
+            };
+            let prefix = Error::Damaged(String::new()).to_string();
+            Error::Damaged(fault.trim_start_matches(&prefix).to_owned())
+        })?;
+        check::saved(!has_more, "there are bytes after the model")?;
         Self::new(contents)
     }
 }
