@@ -2,6 +2,7 @@
 
 mod linear;
 mod neighbors;
+mod reading;
 mod search;
 mod svm;
 mod trees;
@@ -42,6 +43,7 @@ pub fn all() -> Vec<Workload> {
         neighbors::WORKLOADS,
         unsupervised::WORKLOADS,
         search::WORKLOADS,
+        reading::WORKLOADS,
     ]
     .concat()
 }
