@@ -12,7 +12,7 @@ use super::{Bytes, TableReader, unreadable};
 /// Small enough for a core's cache.
 pub(super) const CHUNK_BYTES: usize = 1 << 18;
 /// It does not depend on the threads, so that neither do the batches.
-pub(super) const CHUNKS_IN_BATCH: usize = 16;
+pub(super) const CHUNKS_IN_BATCH: usize = 8;
 const MOST_ROW_BYTES: usize = 64 << 20;
 
 /// Counts LF, CR and CRLF alike.

@@ -67,13 +67,12 @@ impl Schema {
             MOST_DENSE_CELLS,
         )?;
         let mut cells = vec![0.0; rows * columns.len()];
-        let fill = |(index, out): (usize, &mut [f64])| {
-            let (values, unseen) = self.fields[index].read(&columns[index])?;
-            out.copy_from_slice(&values);
-            Ok(unseen)
-        };
+        let fill = |(j, out): (usize, &mut [f64])| self.fields[j].read(&columns[j], out);
         let height = rows.max(1);
-        let tasks = cells.par_chunks_mut(height).with_min_len(CELLS_PER_TASK.div_ceil(height));
+        let tasks = cells
+            .par_chunks_mut(height)
+            .with_min_len(CELLS_PER_TASK.div_ceil(height))
+            .with_max_len(1);
         let unseen: Vec<Result<_>> = tasks.enumerate().map(fill).collect();
         let unseen = unseen.into_iter().collect::<Result<_>>()?;
         Ok((DMatrix::from_vec(rows, columns.len(), cells).into(), unseen))
@@ -92,7 +91,8 @@ impl Schema {
             if let Some(stored) = field.stored(column) {
                 return Ok((Part::Single(stored.into()), 0));
             }
-            let (values, unseen) = field.read(column)?;
+            let mut values = vec![0.0; rows];
+            let unseen = field.read(column, &mut values)?;
             Ok((
                 Part::Single(values.into_iter().enumerate().filter(|c| c.1 != 0.0).collect()),
                 unseen,

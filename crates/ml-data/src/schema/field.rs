@@ -64,9 +64,14 @@ impl Field {
             ColumnType::Id => Reading::Id,
         };
         let field = Self::of(column, reading);
-        if matches!(column_type, ColumnType::Number | ColumnType::Date)
-            && field.stored(column).is_none()
-        {
+        let is_sound = match field.reading {
+            Reading::Number { notation, percent } => {
+                field.stored(column).is_some() || !percent && notation.surely_reads(column)
+            }
+            Reading::Date(_) => false,
+            _ => true,
+        };
+        if !is_sound {
             field.values(column)?;
         }
         Ok(field)
@@ -76,7 +81,11 @@ impl Field {
     /// at a cell that is none of them.
     pub fn ordinal(column: &Column, order: &[impl AsRef<str>]) -> Result<Self> {
         let levels = Levels::in_order(order)?;
-        match levels.map_codes(column, false, |code| code.is_none()).iter().position(|&odd| odd) {
+        match column
+            .map(levels.coder(column.len(), false, |code| code.is_none()))
+            .iter()
+            .position(|&odd| odd)
+        {
             Some(row) => Err(column.fault(row, "is not in the declared order (--order)")),
             None => Ok(Self::of(column, Reading::Ordinal(levels))),
         }
@@ -146,29 +155,31 @@ impl Field {
     /// The cells as numbers or codes of levels, with NaN for a missing cell or an unknown level. Text and
     /// ids are all NaN.
     pub fn values(&self, column: &Column) -> Result<Vec<f64>> {
-        Ok(self.read(column)?.0)
+        column.filled(|out| self.read(column, out))
     }
 
-    /// The [values](Self::values), and how many cells had an unknown level.
-    pub(super) fn read(&self, column: &Column) -> Result<(Vec<f64>, usize)> {
+    /// Sets `out`, which starts as zeros, to the [values](Self::values). Returns how many cells had an
+    /// unknown level.
+    pub(super) fn read(&self, column: &Column, out: &mut [f64]) -> Result<usize> {
         const UNSEEN: f64 = -1.0;
-        let values = match &self.reading {
+        match &self.reading {
             Reading::Number { notation, percent } => {
-                let numbers = notation.read(column)?;
-                check_percent_signs(column, &numbers, *percent)?;
-                numbers
+                notation.read(column, out)?;
+                check_percent_signs(column, out, *percent)?;
             }
             Reading::Category(levels) | Reading::Ordinal(levels) => {
-                let mut codes =
-                    levels.map_codes(column, f64::NAN, |c| c.map_or(UNSEEN, |c| c as f64));
-                let unseen = codes.iter().filter(|&&code| code == UNSEEN).count();
-                codes.iter_mut().filter(|code| **code == UNSEEN).for_each(|code| *code = f64::NAN);
-                return Ok((codes, unseen));
+                let number = |code: Option<usize>| code.map_or(UNSEEN, |code| code as f64);
+                column.map_into(out, levels.coder(column.len(), f64::NAN, number));
+                let unseen = out.iter_mut().filter(|code| **code == UNSEEN);
+                return Ok(unseen.fold(0, |count, code| {
+                    *code = f64::NAN;
+                    count + 1
+                }));
             }
-            Reading::Date(order) => date::read(column, *order)?,
-            Reading::Text(_) | Reading::Id => vec![f64::NAN; column.len()],
-        };
-        Ok((values, 0))
+            Reading::Date(order) => date::read(column, *order, out)?,
+            Reading::Text(_) | Reading::Id => out.fill(f64::NAN),
+        }
+        Ok(0)
     }
 
     /// The rows and values that a sparse column stores, if its other cells are read as zeros too.

@@ -3,6 +3,7 @@
 use ml_core::{Error, Result};
 
 use crate::Column;
+use crate::table::cells::Written;
 use crate::table::column::{Tallied, is_missing};
 use crate::table::{date, number};
 
@@ -145,6 +146,15 @@ fn numbers_rows(column: &Column) -> bool {
         || name.strip_suffix("ID").is_some_and(|rest| rest.ends_with(char::is_lowercase))
         || ["unnamed_1", "unnamed: 0", "__index_level_0__"].contains(&lower.as_str());
     let all_differ = || {
+        let ascends = |cells: &Written| {
+            cells.texts().len() == 0
+                && cells
+                    .words()
+                    .is_sorted_by(|a, b| a.digits() < b.digits() && a.scale() + b.scale() == 0)
+        };
+        if column.as_written().is_some_and(ascends) {
+            return true;
+        }
         let Ok(mut numbers) = column.numbers() else { return false };
         numbers.sort_unstable_by(f64::total_cmp);
         numbers.dedup();

@@ -133,19 +133,19 @@ impl Levels {
     /// The code of each cell, or `None` if it is missing or matches no level. A cell matches the level
     /// that is spelled the same, or else the only one that is another spelling of it.
     pub fn codes(&self, column: &Column) -> Vec<Option<usize>> {
-        self.map_codes(column, None, |code| code)
+        column.map(self.coder(column.len(), None, |code| code))
     }
 
-    /// `convert` of the code of each cell, or `missing`.
-    pub(super) fn map_codes<T: Copy>(
+    /// A function for `rows` cells, which gives `convert` of each one's code, or `missing`.
+    pub(super) fn coder<T: Copy>(
         &self,
-        column: &Column,
+        rows: usize,
         missing: T,
         convert: impl Fn(Option<usize>) -> T,
-    ) -> Vec<T> {
+    ) -> impl Fn(&str) -> T {
         // A service's few rows do not pay for a table of all levels.
         const MOST_ROWS_SEARCHED: usize = 8;
-        let exact: Option<HashMap<&str, usize>> = (column.len() > MOST_ROWS_SEARCHED)
+        let exact: Option<HashMap<&str, usize>> = (rows > MOST_ROWS_SEARCHED)
             .then(|| self.0.iter().map(String::as_str).zip(0..).collect());
         let by_essence = std::cell::LazyCell::new(|| {
             let mut codes = HashMap::default();
@@ -157,7 +157,7 @@ impl Levels {
             }
             codes
         });
-        column.map(|cell| {
+        move |cell| {
             if is_missing(cell) {
                 return missing;
             }
@@ -166,6 +166,6 @@ impl Levels {
                 None => self.0.iter().position(|name| name == cell),
             };
             convert(same.or_else(|| *by_essence.get(&essence(cell))?))
-        })
+        }
     }
 }

@@ -29,6 +29,15 @@ pub(crate) fn tidy(text: &str) -> Cow<'_, str> {
     }
 }
 
+/// `value` with the digits at the start of `bytes` appended, and the bytes after those.
+#[inline]
+fn leading_digits(mut value: u64, mut bytes: &[u8]) -> (u64, &[u8]) {
+    while let [digit @ b'0'..=b'9', rest @ ..] = bytes {
+        (value, bytes) = (value.wrapping_mul(10).wrapping_add(u64::from(digit - b'0')), rest);
+    }
+    (value, bytes)
+}
+
 /// From the lowest bit: five bits of scale, the sign, and the digits or the index of a text.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct Word(u64);
@@ -52,15 +61,18 @@ impl Word {
         if matches!(body, [] | [b'.', ..] | [.., b'.'] | [b'0', b'0'..=b'9', ..]) {
             return None;
         }
-        let (mut digits, mut scale) = (0_u64, 0);
-        for (place, &byte) in body.iter().enumerate() {
-            match byte {
-                b'0'..=b'9' if digits >> 58 == 0 => digits = digits * 10 + u64::from(byte - b'0'),
-                b'.' if scale == 0 => scale = body.len() - place - 1,
-                _ => return None,
+        let (whole, rest) = leading_digits(0, body);
+        let (digits, scale) = match rest {
+            [] => (whole, 0),
+            [b'.', fraction @ ..] if let (digits, []) = leading_digits(whole, fraction) => {
+                (digits, fraction.len())
             }
-        }
-        (digits >> 58 == 0 && scale < POWERS.len())
+            _ => return None,
+        };
+        // Up to 19 digits cannot have wrapped round.
+        let is_whole =
+            body.len() <= 19 || body.iter().skip_while(|b| b"0.".contains(b)).count() <= 19;
+        (is_whole && digits >> 58 == 0 && scale < POWERS.len())
             .then_some(Self(digits << Self::SHIFT | sign | scale as u64))
     }
 
@@ -95,7 +107,7 @@ impl Word {
     fn long_size(self) -> f64 {
         let (widened, divisor) = (u128::from(self.digits()) << 64, 5_u128.pow(self.scale() as u32));
         let quotient = (widened / divisor) | u128::from(widened % divisor != 0);
-        quotient as f64 / (1_u128 << (64 + self.scale())) as f64
+        quotient as f64 * (0.5_f64.powi(64) / f64::from(1_u32 << self.scale()))
     }
 
     pub(crate) fn written(self) -> String {
@@ -176,6 +188,17 @@ impl Written {
         (0..self.len()).map(|row| self.word(row))
     }
 
+    /// Sets each of `out` to `convert` of that row's word.
+    #[inline]
+    pub(crate) fn fill<T>(&self, out: &mut [T], mut convert: impl FnMut(Word) -> T) {
+        let out = out.iter_mut();
+        match &self.words {
+            Words::Short(words) => out.zip(words).for_each(|(o, &w)| *o = convert(Word(w.into()))),
+            Words::Medium(words) => out.zip(words).for_each(|(o, &w)| *o = convert(Word(w.into()))),
+            Words::Long(words) => out.zip(words).for_each(|(o, &w)| *o = convert(Word(w))),
+        }
+    }
+
     pub(crate) fn decimals(&self) -> impl Iterator<Item = Word> {
         self.words().filter(|word| word.text().is_none())
     }
@@ -220,6 +243,10 @@ impl Builder {
     #[inline]
     pub(crate) fn push(&mut self, cell: &str) {
         let word = Word::of_decimal(cell).unwrap_or_else(|| {
+            // A text that is known is tidy already.
+            if let Some(word) = self.known(self.hasher.hash_one(cell), cell) {
+                return word;
+            }
             let tidied = tidy(cell);
             let padded = (tidied.len() < cell.len()).then(|| Word::of_decimal(&tidied));
             padded.flatten().unwrap_or_else(|| self.share(&tidied))
@@ -227,12 +254,21 @@ impl Builder {
         self.cells.words.push(word);
     }
 
+    #[inline]
+    fn known(&self, hash: u64, text: &str) -> Option<Word> {
+        let Written { joined, ends, .. } = &self.cells;
+        let start = |index: usize| index.checked_sub(1).map_or(0, |above| ends[above]);
+        let is_it =
+            |&index: &usize| joined.as_bytes()[start(index)..ends[index]] == *text.as_bytes();
+        self.shared.find(hash, is_it).map(|&index| Word::of_text(index))
+    }
+
     fn share(&mut self, text: &str) -> Word {
-        let Self { cells, shared, hasher } = self;
-        let hash = hasher.hash_one(text);
-        if let Some(&index) = shared.find(hash, |&index| cells.text(index) == text) {
-            return Word::of_text(index);
+        let hash = self.hasher.hash_one(text);
+        if let Some(word) = self.known(hash, text) {
+            return word;
         }
+        let Self { cells, shared, hasher } = self;
         let index = cells.ends.len();
         cells.joined.push_str(text);
         cells.ends.push(cells.joined.len());
@@ -242,11 +278,25 @@ impl Builder {
         Word::of_text(index)
     }
 
+    /// Moves the cells of `part` to the end. It keeps its texts while they are few, because its next cells
+    /// will mostly repeat them, and `shared` remembers their words here.
     #[cfg(feature = "csv")]
-    pub(crate) fn append(&mut self, Self { cells, .. }: &Self) {
-        let own: Vec<_> = cells.texts().map(|text| self.share(text)).collect();
-        for word in cells.words() {
-            self.cells.words.push(word.text().map_or(word, |index| own[index]));
+    pub(crate) fn take_from(&mut self, part: &mut Self, shared: &mut Vec<Word>) {
+        const MOST_KEPT: usize = 1 << 13;
+        let new = shared.len()..part.cells.ends.len();
+        shared.extend(new.map(|index| self.share(part.cells.text(index))));
+        let words = &mut self.cells.words;
+        let mut push = |word: Word| words.push(word.text().map_or(word, |index| shared[index]));
+        match &mut part.cells.words {
+            Words::Short(own) => own.drain(..).for_each(|word| push(Word(word.into()))),
+            Words::Medium(own) => own.drain(..).for_each(|word| push(Word(word.into()))),
+            Words::Long(own) => own.drain(..).for_each(|word| push(Word(word))),
+        }
+        if shared.len() > MOST_KEPT {
+            shared.clear();
+            part.shared.clear();
+            part.cells.joined.clear();
+            part.cells.ends.clear();
         }
     }
 

@@ -196,13 +196,19 @@ impl Column {
     ///
     /// Thousands separators, decimal commas and currency signs are understood, and `12%` is 0.12.
     pub fn numbers(&self) -> Result<Vec<f64>> {
-        Notation::of(self).read(self)
+        self.filled(|out| Notation::of(self).read(self, out))
     }
 
     /// Dates or times as days since 1970, with NaN where missing. Fails if no cell of the column shows
     /// whether the day or the month comes first.
     pub fn dates(&self) -> Result<Vec<f64>> {
-        date::read(self, date::order_of(self)?)
+        self.filled(|out| date::read(self, date::order_of(self)?, out))
+    }
+
+    /// A number for each cell, as `fill` sets them.
+    pub(crate) fn filled<R>(&self, fill: impl FnOnce(&mut [f64]) -> Result<R>) -> Result<Vec<f64>> {
+        let mut out = vec![0.0; self.len()];
+        fill(&mut out).map(|_| out)
     }
 
     /// Where a row stands: `line 12` of its file, or `row 11` if the column was built in memory.
@@ -250,17 +256,26 @@ impl Column {
     }
 
     /// `convert` of each cell, which is asked about a repeated cell only once.
-    pub(crate) fn map<T: Copy>(&self, convert: impl Fn(&str) -> T) -> Vec<T> {
+    pub(crate) fn map<T: Copy + Default>(&self, convert: impl Fn(&str) -> T) -> Vec<T> {
+        let mut out = vec![T::default(); self.len()];
+        self.map_into(&mut out, convert);
+        out
+    }
+
+    /// As [`map`](Self::map), into a slice of the column's length.
+    pub(crate) fn map_into<T: Copy>(&self, out: &mut [T], convert: impl Fn(&str) -> T) {
         let Some(cells) = self.as_written() else {
-            return (0..self.len()).map(|row| convert(&self.written(row))).collect();
+            return out
+                .iter_mut()
+                .enumerate()
+                .for_each(|(row, o)| *o = convert(&self.written(row)));
         };
         let of_texts: Vec<T> = cells.texts().map(&convert).collect();
         let mut of_decimals = HashMap::default();
-        let of_word = |word: super::cells::Word| match word.text() {
+        cells.fill(out, |word| match word.text() {
             Some(index) => of_texts[index],
             None => *of_decimals.entry(word).or_insert_with(|| convert(&word.written())),
-        };
-        cells.words().map(of_word).collect()
+        });
     }
 
     /// The distinct cells that are not missing, in order of first appearance.

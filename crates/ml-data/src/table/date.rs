@@ -184,7 +184,7 @@ pub(crate) fn order_of(column: &Column) -> Result<Option<DateOrder>> {
 }
 
 /// The cells as days since 1970. Without an `order`, a cell must have only one reading.
-pub(crate) fn read(column: &Column, order: Option<DateOrder>) -> Result<Vec<f64>> {
+pub(crate) fn read(column: &Column, order: Option<DateOrder>, days: &mut [f64]) -> Result<()> {
     const UNREADABLE: f64 = f64::INFINITY;
     let order = column.hints.date_order.or(order);
     let readings = |cell: &Spelled<'_>| {
@@ -192,13 +192,13 @@ pub(crate) fn read(column: &Column, order: Option<DateOrder>) -> Result<Vec<f64>
         let is_open = order.is_none() && cell.order.is_none();
         (day_first, is_open.then(|| cell.days(DateOrder::MonthFirst)).flatten())
     };
-    let days = column.map(|cell| match Spelled::of(cell).as_ref().map(readings) {
+    column.map_into(days, |cell| match Spelled::of(cell).as_ref().map(readings) {
         Some((Some(one), Some(other))) if one != other => UNREADABLE,
         Some((one, other)) => one.or(other).unwrap_or(UNREADABLE),
         None if is_missing(cell) || stands_for_no_number(cell) => f64::NAN,
         None => UNREADABLE,
     });
-    let Some(row) = days.iter().position(|&days| days == UNREADABLE) else { return Ok(days) };
+    let Some(row) = days.iter().position(|&days| days == UNREADABLE) else { return Ok(()) };
     let cell = column.written(row);
     let is_date = |cell: Spelled<'_>| DateOrder::ALL.iter().any(|&o| cell.days(o).is_some());
     Err(match (Spelled::of(&cell).is_some_and(is_date), order) {

@@ -140,30 +140,45 @@ impl Notation {
         }
     }
 
-    /// The column's numbers, with NaN where missing. A mark that is stated for the column prevails.
-    pub(crate) fn read(self, column: &Column) -> Result<Vec<f64>> {
-        let notation = column.hints.mark.map_or(self, |mark| Self { mark, grouped: true });
+    /// A mark that is stated for the column prevails.
+    fn within(self, column: &Column) -> Self {
+        column.hints.mark.map_or(self, |mark| Self { mark, grouped: true })
+    }
+
+    /// Whether the column's texts alone show that it can be read.
+    pub(crate) fn surely_reads(self, column: &Column) -> bool {
+        let notation = self.within(column);
+        notation.mark == DecimalMark::Point
+            && column
+                .as_written()
+                .is_some_and(|cells| cells.texts().all(|cell| notation.parse(cell).is_some()))
+    }
+
+    /// Sets `out`, which starts as zeros, to the column's numbers, with NaN where missing.
+    pub(crate) fn read(self, column: &Column, out: &mut [f64]) -> Result<()> {
+        let notation = self.within(column);
         let of_text = |cell: &str| notation.parse(cell).unwrap_or(f64::INFINITY);
-        let numbers = match &*column.cells {
-            Cells::Numbers(numbers) => numbers.clone(),
-            Cells::Sparse { len, stored } => {
-                let mut numbers = vec![0.0; *len];
-                stored.iter().for_each(|&(row, value)| numbers[row] = value);
-                numbers
+        match &*column.cells {
+            Cells::Numbers(numbers) => out.copy_from_slice(numbers),
+            Cells::Sparse { stored, .. } => {
+                stored.iter().for_each(|&(row, value)| out[row] = value)
             }
-            Cells::Written(_) if notation.mark == DecimalMark::Comma => column.map(of_text),
+            Cells::Written(_) if notation.mark == DecimalMark::Comma => {
+                column.map_into(out, of_text)
+            }
             Cells::Written(cells) => {
                 let of_texts: Vec<_> = cells.texts().map(of_text).collect();
-                cells
-                    .words()
-                    .map(|w| w.text().map_or_else(|| w.number(), |i| of_texts[i]))
-                    .collect()
+                cells.fill(out, |word| {
+                    word.text().map_or_else(|| word.number(), |index| of_texts[index])
+                });
+                if !of_texts.contains(&f64::INFINITY) {
+                    return Ok(());
+                }
             }
-        };
-        match numbers.iter().position(|number| number.is_infinite()) {
-            Some(row) => Err(notation.fault(column, row)),
-            None => Ok(numbers),
         }
+        out.iter()
+            .position(|number| number.is_infinite())
+            .map_or(Ok(()), |row| Err(notation.fault(column, row)))
     }
 
     fn fault(self, column: &Column, row: usize) -> ml_core::Error {

@@ -6,13 +6,12 @@ mod totals;
 
 use std::sync::Arc;
 
-use ml_core::parallel::try_map;
 use ml_core::{Error, Result};
 use rayon::prelude::*;
 
 use super::text::{CHUNK_BYTES, CHUNKS_IN_BATCH, Chunk, Text, last_line_end};
 use super::{MOST_COLUMNS, Source, TableReader};
-use crate::table::cells::Builder;
+use crate::table::cells::{Builder, Word};
 use crate::table::column::Cells;
 use crate::table::lines::Lines;
 use crate::table::number;
@@ -33,23 +32,25 @@ pub(super) struct Csv<'a> {
 
 struct Rows {
     columns: Vec<Builder>,
+    /// For each column of a part, the words that its texts have in the whole table.
+    shared: Vec<Vec<Word>>,
     lines: Lines,
 }
 
 impl Rows {
     fn new(width: usize) -> Self {
-        Self { columns: (0..width).map(|_| Builder::default()).collect(), lines: Lines::default() }
+        let columns = (0..width).map(|_| Builder::default()).collect();
+        Self { columns, shared: vec![Vec::new(); width], lines: Lines::default() }
     }
 
-    fn parse(chunk: &Chunk, layout: &Layout, skip_lines: &[usize]) -> Result<Self> {
-        let mut rows = Self::new(layout.names.len());
+    fn parse(&mut self, chunk: &Chunk, layout: &Layout, skip_lines: &[usize]) -> Result<()> {
         let mut records = Records::new(chunk.text()?, layout.separator, chunk.first_line);
         while let Some(record) = records.next(MOST_COLUMNS)? {
             let (line, found) = (record.line, record.cells.len());
             if line < layout.data_line || skip_lines.contains(&line) {
                 continue;
             }
-            let beyond = record.cells.get(rows.columns.len()..).unwrap_or_default();
+            let beyond = record.cells.get(self.columns.len()..).unwrap_or_default();
             if found < layout.width || beyond.iter().any(|cell| !cell.trim().is_empty()) {
                 return Err(Error::Input(format!(
                     "line {line} has {found} cells, but the header has {}; correct it, or leave it \
@@ -57,17 +58,23 @@ impl Rows {
                     layout.width
                 )));
             }
-            rows.columns.iter_mut().zip(&record.cells).for_each(|(column, cell)| column.push(cell));
-            rows.columns.iter_mut().skip(found).for_each(|column| column.push(""));
-            rows.lines.push(line);
+            self.columns.iter_mut().zip(&record.cells).for_each(|(column, cell)| column.push(cell));
+            self.columns.iter_mut().skip(found).for_each(|column| column.push(""));
+            self.lines.push(line);
         }
-        Ok(rows)
+        Ok(())
     }
 
-    fn append(&mut self, parts: &[Self]) {
-        parts.iter().for_each(|part| self.lines.append(&part.lines));
-        self.columns.par_iter_mut().enumerate().for_each(|(index, column)| {
-            parts.iter().for_each(|part| column.append(&part.columns[index]));
+    /// Empties the `parts`, which keep their memory for the next chunks.
+    fn take_from(&mut self, parts: &mut [Self]) {
+        let mut by_column: Vec<_> = self.columns.iter_mut().map(|all| (all, Vec::new())).collect();
+        for part in parts {
+            self.lines.append(&std::mem::take(&mut part.lines));
+            let pieces = part.columns.iter_mut().zip(&mut part.shared);
+            by_column.iter_mut().zip(pieces).for_each(|(column, piece)| column.1.push(piece));
+        }
+        by_column.into_par_iter().for_each(|(all, pieces)| {
+            pieces.into_iter().for_each(|(part, shared)| all.take_from(part, shared));
         });
     }
 
@@ -92,7 +99,7 @@ impl Rows {
 impl<'a> Csv<'a> {
     pub(super) fn open(mut text: Text<'a>, reader: &TableReader) -> Result<Self> {
         let separator = separator_of(text.look_ahead(CHUNK_BYTES, last_line_end)?);
-        let first = text.chunks(1, 4 * CHUNK_BYTES, |bytes| last_row_end(bytes, separator))?.pop();
+        let first = text.chunks(1, 2 * CHUNK_BYTES, |bytes| last_row_end(bytes, separator))?.pop();
         let start = first.as_ref().map(Chunk::text).transpose()?.unwrap_or_default();
         let layout = Layout::of(start, separator, reader)?;
         Ok(Self { text, layout, skip_lines: reader.skip_lines.clone(), first })
@@ -107,14 +114,28 @@ impl Source for Csv<'_> {
         }
         let size = CHUNK_BYTES.max(CHUNK_BYTES_PER_COLUMN * layout.names.len());
         let mut rows = Rows::new(layout.names.len());
-        loop {
-            let more = text.chunks(CHUNKS_IN_BATCH, size, |b| last_row_end(b, layout.separator))?;
-            let chunks: Vec<_> = first.take().into_iter().chain(more).collect();
-            rows.append(&try_map(chunks.len(), |i| Rows::parse(&chunks[i], layout, skip_lines))?);
-            if !whole || text.is_at_end() {
-                break;
-            }
+        let mut parts = Vec::new();
+        let mut next = || text.chunks(CHUNKS_IN_BATCH, size, |b| last_row_end(b, layout.separator));
+        let mut chunks: Vec<_> = first.take().into_iter().chain(next()?).collect();
+        while !chunks.is_empty() {
+            parts.resize_with(chunks.len(), || Rows::new(layout.names.len()));
+            let mut parsed = Ok(());
+            // This thread reads ahead while the pool parses.
+            let ahead = rayon::in_place_scope(|scope| {
+                scope.spawn(|_| {
+                    let tasks = parts.par_iter_mut().zip(&chunks).with_max_len(1);
+                    let results: Vec<_> =
+                        tasks.map(|(part, c)| part.parse(c, layout, skip_lines)).collect();
+                    parsed = results
+                        .into_iter()
+                        .collect::<Result<()>>()
+                        .map(|()| rows.take_from(&mut parts));
+                });
+                if whole { next() } else { Ok(Vec::new()) }
+            });
+            chunks = parsed.and(ahead)?;
         }
+        drop(parts);
         let mut columns = rows.into_columns(&layout.names, whole);
         if text.is_at_end() {
             totals::refuse_totals_row(&columns)?;

@@ -37,6 +37,26 @@ fn closing_quote(text: &[u8], opening: usize) -> Option<usize> {
     }
 }
 
+/// The bytes before the first separator or line end. Cells are too short to be worth a call of `memchr`.
+#[inline]
+fn bare_length(text: &[u8], separator: u8) -> usize {
+    const ONES: u64 = u64::from_le_bytes([1; 8]);
+    let (words, tail) = text.as_chunks::<8>();
+    for (index, word) in words.iter().enumerate() {
+        // Subtracting 1 first borrows at the lowest byte that is zero.
+        let equal = |byte: u8| {
+            let difference = u64::from_le_bytes(*word) ^ (ONES * u64::from(byte));
+            difference.wrapping_sub(ONES) & !difference
+        };
+        let found = (equal(separator) | equal(b'\n') | equal(b'\r')) & (ONES << 7);
+        if found != 0 {
+            return 8 * index + found.trailing_zeros() as usize / 8;
+        }
+    }
+    8 * words.len()
+        + tail.iter().take_while(|byte| ![separator, b'\n', b'\r'].contains(byte)).count()
+}
+
 /// Where the last whole row ends. It visits only the quotes, so that one thread keeps many supplied.
 pub(super) fn last_row_end(text: &[u8], separator: u8) -> Option<usize> {
     let (mut at, mut end) = (0, None);
@@ -104,12 +124,11 @@ impl<'a> Records<'a> {
     #[inline]
     fn bare(&mut self) -> &'a str {
         let (start, rest) = (self.at, &self.text.as_bytes()[self.at..]);
-        let ends = |&byte: &u8| byte == self.separator || byte == b'\n' || byte == b'\r';
-        self.at += rest.iter().position(ends).unwrap_or(rest.len());
+        self.at += bare_length(rest, self.separator);
         &self.text[start..self.at]
     }
 
-    #[inline]
+    #[inline(always)]
     fn cell(&mut self) -> Result<Cow<'a, str>> {
         let bytes = self.text.as_bytes();
         while bytes.get(self.at) == Some(&b' ') {
@@ -118,6 +137,7 @@ impl<'a> Records<'a> {
         if bytes.get(self.at) == Some(&b'"') { self.quoted() } else { Ok(self.bare().into()) }
     }
 
+    #[inline(never)]
     fn quoted(&mut self) -> Result<Cow<'a, str>> {
         const UNCLOSED: &str = "opens a quote that is never closed";
         let opening = self.at;
