@@ -32,6 +32,18 @@ pub(crate) fn tidy(text: &str) -> Cow<'_, str> {
 /// `value` with the digits at the start of `bytes` appended, and the bytes after those.
 #[inline]
 fn leading_digits(mut value: u64, mut bytes: &[u8]) -> (u64, &[u8]) {
+    // Eight digits at a time, joined in pairs, fours and an eight (Lemire, 2021).
+    while let Some((eight, rest)) = bytes.split_first_chunk() {
+        let word = u64::from_le_bytes(*eight);
+        let digits = word.wrapping_sub(0x3030_3030_3030_3030);
+        if (word.wrapping_add(0x4646_4646_4646_4646) | digits) & 0x8080_8080_8080_8080 != 0 {
+            break;
+        }
+        let pairs = (digits * 10 + (digits >> 8)) & 0x00ff_00ff_00ff_00ff;
+        let fours = (pairs * 100 + (pairs >> 16)) & 0x0000_ffff_0000_ffff;
+        let all = (fours & 0xffff) * 10_000 + (fours >> 32);
+        (value, bytes) = (value.wrapping_mul(100_000_000).wrapping_add(all), rest);
+    }
     while let [digit @ b'0'..=b'9', rest @ ..] = bytes {
         (value, bytes) = (value.wrapping_mul(10).wrapping_add(u64::from(digit - b'0')), rest);
     }
@@ -52,7 +64,7 @@ impl Word {
     }
 
     /// The word of a decimal that [`written`](Self::written) would spell the same.
-    #[inline]
+    #[inline(always)]
     fn of_decimal(cell: &str) -> Option<Self> {
         let (sign, body) = match cell.as_bytes() {
             [b'-', body @ ..] => (Self::NEGATIVE, body),
@@ -231,41 +243,79 @@ impl Written {
     }
 }
 
+/// A text's length and its first and last bytes, which for a short text are all of it. Comparing these
+/// needs no visit to the text.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Key {
+    ends: [u64; 2],
+    len: usize,
+}
+
+impl Key {
+    const MOST_BYTES: usize = 16;
+
+    #[inline(always)]
+    fn of(text: &str) -> Self {
+        let bytes = text.as_bytes();
+        let ends = if let Some((first, last)) = bytes.first_chunk().zip(bytes.last_chunk()) {
+            [*first, *last].map(u64::from_le_bytes)
+        } else if let Some((first, last)) = bytes.first_chunk().zip(bytes.last_chunk()) {
+            [*first, *last].map(|half| u32::from_le_bytes(half).into())
+        } else {
+            [bytes.iter().fold(0, |word, &byte| word << 8 | u64::from(byte)), 0]
+        };
+        Self { ends, len: bytes.len() }
+    }
+
+    #[inline(always)]
+    fn hash(self, text: &str, hasher: &RandomState) -> u64 {
+        let [first, last] = self.ends.map(u128::from);
+        if self.len <= Self::MOST_BYTES {
+            hasher.hash_one(first << 64 | last)
+        } else {
+            hasher.hash_one(text)
+        }
+    }
+}
+
 /// Gathers the cells of one column.
 #[derive(Default)]
 pub(crate) struct Builder {
     cells: Written,
-    shared: HashTable<usize>,
+    shared: HashTable<(Key, u32)>,
     hasher: RandomState,
 }
 
 impl Builder {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn push(&mut self, cell: &str) {
-        let word = Word::of_decimal(cell).unwrap_or_else(|| {
-            // A text that is known is tidy already.
-            if let Some(word) = self.known(self.hasher.hash_one(cell), cell) {
-                return word;
-            }
-            let tidied = tidy(cell);
-            let padded = (tidied.len() < cell.len()).then(|| Word::of_decimal(&tidied));
-            padded.flatten().unwrap_or_else(|| self.share(&tidied))
-        });
+        // A text that is known is tidy already.
+        let word = match Word::of_decimal(cell) {
+            Some(word) => word,
+            None if let Some(word) = self.known(cell) => word,
+            None => self.tidy_word(cell),
+        };
         self.cells.words.push(word);
     }
 
-    #[inline]
-    fn known(&self, hash: u64, text: &str) -> Option<Word> {
-        let Written { joined, ends, .. } = &self.cells;
-        let start = |index: usize| index.checked_sub(1).map_or(0, |above| ends[above]);
-        let is_it =
-            |&index: &usize| joined.as_bytes()[start(index)..ends[index]] == *text.as_bytes();
-        self.shared.find(hash, is_it).map(|&index| Word::of_text(index))
+    #[inline(never)]
+    fn tidy_word(&mut self, cell: &str) -> Word {
+        let tidied = tidy(cell);
+        Word::of_decimal(&tidied).unwrap_or_else(|| self.share(&tidied))
+    }
+
+    #[inline(always)]
+    fn known(&self, text: &str) -> Option<Word> {
+        let key = Key::of(text);
+        let is_it = |&(other, index): &(Key, u32)| {
+            other == key && (key.len <= Key::MOST_BYTES || self.cells.text(index as usize) == text)
+        };
+        let found = self.shared.find(key.hash(text, &self.hasher), is_it);
+        found.map(|entry| Word::of_text(entry.1 as usize))
     }
 
     fn share(&mut self, text: &str) -> Word {
-        let hash = self.hasher.hash_one(text);
-        if let Some(word) = self.known(hash, text) {
+        if let Some(word) = self.known(text) {
             return word;
         }
         let Self { cells, shared, hasher } = self;
@@ -273,7 +323,9 @@ impl Builder {
         cells.joined.push_str(text);
         cells.ends.push(cells.joined.len());
         if index < MOST_SHARED {
-            shared.insert_unique(hash, index, |&index| hasher.hash_one(cells.text(index)));
+            let hash = |&(key, index): &(Key, u32)| key.hash(cells.text(index as usize), hasher);
+            let entry = (Key::of(text), index as u32);
+            shared.insert_unique(hash(&entry), entry, hash);
         }
         Word::of_text(index)
     }

@@ -38,7 +38,7 @@ fn closing_quote(text: &[u8], opening: usize) -> Option<usize> {
 }
 
 /// The bytes before the first separator or line end. Cells are too short to be worth a call of `memchr`.
-#[inline]
+#[inline(always)]
 fn bare_length(text: &[u8], separator: u8) -> usize {
     const ONES: u64 = u64::from_le_bytes([1; 8]);
     let (words, tail) = text.as_chunks::<8>();
@@ -121,7 +121,7 @@ impl<'a> Records<'a> {
     }
 
     /// The text up to the next separator or line end, at which it stops.
-    #[inline]
+    #[inline(always)]
     fn bare(&mut self) -> &'a str {
         let (start, rest) = (self.at, &self.text.as_bytes()[self.at..]);
         self.at += bare_length(rest, self.separator);
@@ -144,7 +144,8 @@ impl<'a> Records<'a> {
         let closing =
             closing_quote(self.text.as_bytes(), opening).ok_or_else(|| self.fault(UNCLOSED))?;
         let inner = &self.text[opening + 1..closing];
-        let lines = line_ends(inner.as_bytes());
+        let is_plain = !inner.bytes().any(|byte| matches!(byte, b'\n' | b'\r' | b'"'));
+        let lines = if is_plain { 0 } else { line_ends(inner.as_bytes()) };
         self.at = closing + 1;
         if !self.bare().trim().is_empty() {
             // The quote that seemed to close it belongs to a later row, which must not be swallowed.
@@ -155,6 +156,6 @@ impl<'a> Records<'a> {
             };
         }
         self.line += lines;
-        Ok(if inner.contains('"') { inner.replace("\"\"", "\"").into() } else { inner.into() })
+        Ok(if is_plain { inner.into() } else { inner.replace("\"\"", "\"").into() })
     }
 }
