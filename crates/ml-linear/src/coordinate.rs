@@ -13,10 +13,25 @@ pub(crate) trait Quadratic {
     fn slope(&self, j: usize) -> f64;
     /// The second derivative by one coordinate, or a little more.
     fn curvature(&self, j: usize) -> f64;
+    /// Says which slope is asked for next, in case its data can be fetched meanwhile.
+    fn expect(&self, _j: usize) {}
     /// Moves the point along one coordinate.
     fn shift(&mut self, j: usize, change: f64);
     /// The quadratic with the same curvature that has its minimum at the current point.
     fn levelled(&self) -> Self;
+    /// Moves along several coordinates at once, unless the quadratic would rise by more than
+    /// `allowance`. Says whether it moved.
+    fn shift_within(&mut self, changes: &[(usize, f64)], allowance: f64) -> bool {
+        let along = |at: &Self| changes.iter().map(|&(j, by)| at.slope(j) * by).sum::<f64>();
+        let before = along(self);
+        changes.iter().for_each(|&(j, change)| self.shift(j, change));
+        // The mean slope gives a quadratic's change exactly, where its two values would cancel.
+        let is_within = before.midpoint(along(self)) <= allowance;
+        if !is_within {
+            changes.iter().for_each(|&(j, change)| self.shift(j, -change));
+        }
+        is_within
+    }
 }
 
 /// `l1` |β| + ½ `l2` β² for each coordinate but the first `free`.
@@ -134,26 +149,23 @@ impl<Q: Quadratic> Descent<'_, Q> {
     }
 
     fn sweep(&mut self, set: &[usize]) {
-        for &j in set {
+        for (at, &j) in set.iter().enumerate() {
             let (slope, curvature) = (self.quadratic.slope(j), self.quadratic.curvature(j));
+            self.quadratic.expect(set[(at + 1).min(set.len() - 1)]);
             self.set(j, self.penalty.minimiser(j, self.values[j], slope, curvature));
         }
     }
 
     /// Moves to `proposal` if the objective is lower there.
-    fn attempt(&mut self, set: &[usize], proposal: &[f64]) {
+    pub(crate) fn attempt(&mut self, set: &[usize], proposal: &[f64]) {
         if proposal.iter().any(|value| !value.is_finite()) {
             return;
         }
-        let (old, before) = (self.gather(set), self.slopes(set));
-        set.iter().zip(proposal).for_each(|(&j, &value)| self.set(j, value));
-        // The mean slope gives a quadratic's change exactly, where its two values would cancel.
-        let change = |(k, after): (usize, f64)| {
-            before[k].midpoint(after) * (proposal[k] - old[k])
-                + self.penalty.change(set[k], old[k], proposal[k])
-        };
-        if self.slopes(set).into_iter().enumerate().map(change).sum::<f64>() > 0.0 {
-            set.iter().zip(old).for_each(|(&j, value)| self.set(j, value));
+        let moves = || set.iter().zip(proposal).filter(|(j, to)| self.values[**j] != **to);
+        let changes: Vec<_> = moves().map(|(&j, to)| (j, to - self.values[j])).collect();
+        let charge: f64 = moves().map(|(&j, &to)| self.penalty.change(j, self.values[j], to)).sum();
+        if self.quadratic.shift_within(&changes, -charge) {
+            set.iter().zip(proposal).for_each(|(&j, &value)| self.values[j] = value);
         }
     }
 

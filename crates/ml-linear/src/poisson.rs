@@ -102,7 +102,8 @@ impl Criterion for Deviance<'_> {
     }
 }
 
-/// The exponential of a linear function of the features.
+/// The exponential of a linear function of the features. A mean beyond the range of `f64` is given as
+/// the greatest `f64`, so that one far row does not fail its whole batch.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct PoissonModel {
     log_mean: LinearModel,
@@ -143,7 +144,6 @@ impl ml_core::Importances for PoissonModel {
 
 impl Regressor for PoissonModel {
     fn values(&self, x: Features<'_>) -> Result<Vec<f64>> {
-        let means: Vec<f64> = self.log_mean.values(x)?.into_iter().map(f64::exp).collect();
-        check::no_overflow(&means).map(|()| means)
+        Ok(self.log_mean.values(x)?.into_iter().map(|log| log.exp().min(f64::MAX)).collect())
     }
 }

@@ -1,7 +1,8 @@
 //! Fitted boosting models.
 
 use ml_core::nalgebra::DMatrix;
-use ml_core::scores::from_margins;
+use ml_core::parallel::matrix_by_blocks;
+use ml_core::scores::{from_margins, softmax};
 use ml_core::{
     Classifier, Error, Features, Model, PresentClasses, ProbabilisticClassifier, Regressor, Result,
     check,
@@ -159,7 +160,22 @@ impl Classifier for BoostingClassifierModel {
     }
 }
 
-impl ProbabilisticClassifier for BoostingClassifierModel {}
+impl ProbabilisticClassifier for BoostingClassifierModel {
+    /// The softmax of the scores, in parallel, since the trees are quick enough for it to matter.
+    fn probabilities(&self, x: Features<'_>) -> Result<DMatrix<f64>> {
+        let (sums, width) = (self.rounds.trees.sums(x)?, self.classes.indices().len());
+        let shares = matrix_by_blocks(x.nrows(), width, 1 << 12, |rows, out| {
+            for (row, shares) in rows.zip(out.chunks_exact_mut(width)) {
+                match width {
+                    2 => shares.copy_from_slice(&[-0.5 * sums[row], 0.5 * sums[row]]),
+                    _ => shares.copy_from_slice(&sums[row * width..][..width]),
+                }
+                softmax(shares);
+            }
+        });
+        Ok(self.classes.expand(shares, 0.0))
+    }
+}
 
 impl BoostingRegressorModel {
     pub(super) fn new(rounds: Rounds, logarithmic: bool) -> Self {

@@ -1,9 +1,10 @@
 //! The elastic net by working sets, stopped by the duality gap (Massias, Gramfort and Salmon, 2018).
 
+use ml_core::cache::prefetch;
 use ml_core::nalgebra::DMatrix;
 use ml_core::statistics::Moments;
 use ml_core::{Context, Convergence, Numbers, Result, Samples, StopReason, check};
-use ml_linalg::{Design, LinearPredictor, Rows, dot};
+use ml_linalg::{Design, LinearPredictor, Rows, add_scaled, dot};
 
 use crate::LinearModel;
 use crate::coordinate::{Descent, Penalty, Quadratic};
@@ -119,6 +120,25 @@ impl Quadratic for Residual<'_> {
     fn levelled(&self) -> Self {
         Self { problem: self.problem, values: vec![0.0; self.values.len()], overlap: 0.0 }
     }
+
+    fn expect(&self, j: usize) {
+        // Once under way, the processor fetches the rest by itself.
+        let cells = self.problem.columns.stored(j);
+        (0..cells.len().min(256)).step_by(8).for_each(|at| prefetch(cells, at));
+    }
+
+    /// Reads each column once, since the residual's own change tells the rise.
+    fn shift_within(&mut self, changes: &[(usize, f64)], allowance: f64) -> bool {
+        let mut step = self.levelled();
+        changes.iter().for_each(|&(j, change)| step.shift(j, change));
+        let product = |with: &Self| dot(&step.values, &with.values) - step.overlap * with.overlap;
+        let is_within = product(self) + 0.5 * product(&step) <= allowance;
+        if is_within {
+            add_scaled(&mut self.values, 1.0, &step.values);
+            self.overlap += step.overlap;
+        }
+        is_within
+    }
 }
 
 impl Residual<'_> {
@@ -162,6 +182,8 @@ pub(super) struct Path<'a> {
     /// The residual that the slopes belong to.
     reference: Vec<f64>,
     l1: f64,
+    /// The L1 penalty before that, and its coefficients.
+    earlier: (f64, Vec<f64>),
     /// The largest gap that is accepted.
     enough: f64,
     max_iter: usize,
@@ -175,12 +197,29 @@ impl<'a> Path<'a> {
         let l1 = slopes.iter().fold(0.0, |most: f64, slope| most.max(slope.abs()));
         let (coefficients, reference) = (vec![0.0; slopes.len()], problem.target.clone());
         let doubts = coefficients.clone();
-        Self { residual, coefficients, slopes, doubts, reference, l1, enough, max_iter }
+        let earlier = (l1, coefficients.clone());
+        Self { residual, coefficients, slopes, doubts, reference, l1, earlier, enough, max_iter }
     }
 
     /// The L1 penalty that the path has come down to.
     pub(super) fn l1(&self) -> f64 {
         self.l1
+    }
+
+    /// The lasso's path is piecewise linear, so the last two solutions point towards the next.
+    fn follow_trend(&mut self, penalty: Penalty) {
+        let (l1, earlier) =
+            std::mem::replace(&mut self.earlier, (self.l1, self.coefficients.clone()));
+        let (share, now) = ((self.l1 - penalty.l1) / (l1 - self.l1), &self.coefficients);
+        self.l1 = self.l1.min(penalty.l1);
+        let support: Vec<usize> = (0..now.len()).filter(|&j| now[j] != 0.0).collect();
+        let onward = |&j: &usize| {
+            let next = now[j] + share * (now[j] - earlier[j]);
+            if (next > 0.0) == (now[j] > 0.0) { next } else { 0.0 }
+        };
+        let proposal: Vec<f64> = support.iter().map(onward).collect();
+        Descent { quadratic: &mut self.residual, values: &mut self.coefficients, penalty }
+            .attempt(&support, &proposal);
     }
 
     /// Brings the slopes up to date, reading only the columns whose slope may reach `l1`.
@@ -205,7 +244,7 @@ impl<'a> Path<'a> {
 
     pub(super) fn solve(&mut self, penalty: Penalty, context: &Context<'_>) -> Result<Convergence> {
         let (problem, mut iterations) = (self.residual.problem, 0);
-        self.l1 = self.l1.min(penalty.l1);
+        self.follow_trend(penalty);
         loop {
             context.report("rounds", iterations, self.max_iter)?;
             self.update_slopes(penalty.l1);

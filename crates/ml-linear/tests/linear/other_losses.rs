@@ -75,3 +75,11 @@ fn poisson_regression_names_a_negative_target() {
     assert_eq!(error.to_string(), "the target of row 1 is -2, but must be at least 0");
     assert!(PoissonRegressor::new().fit(&dmatrix![0.0; 1.0], &[0.0, 0.0]).is_err());
 }
+
+#[test]
+fn a_poisson_mean_out_of_range_leaves_the_other_rows_alone() -> Result<()> {
+    let model = PoissonRegressor::new().alpha(0.0).fit(&dmatrix![0.0; 1e-3], &[1.0, 5.0])?;
+    let means = model.predict(&dmatrix![1e-3; 1.0])?;
+    assert!((means[0] - 5.0).abs() < 1e-6 && means[1] == f64::MAX);
+    Ok(())
+}

@@ -265,7 +265,9 @@ impl<'a> GradientGrower<'a> {
         // Rows are cut up only where the groups alone would leave threads idle.
         let threads = rayon::current_num_threads();
         let is_even = groups.len() >= 4 * threads;
-        let pieces = if is_even { 1 } else { threads.min(rows.len() / ROWS_PER_PIECE) };
+        // Very many rows make smaller pieces, so that a thread that was held up holds up no other.
+        let most = (rows.len() / (16 * ROWS_PER_PIECE)).clamp(threads, 4 * threads);
+        let pieces = if is_even { 1 } else { most.min(rows.len() / ROWS_PER_PIECE) };
         let total = self.branches[branch].region.total;
         type Parts<'p> = ((&'p mut Vec<Sums>, &'p mut Vec<Sums>), &'p mut Notes);
         let work = |(at, ((own, inherited), notes)): (usize, Parts<'_>)| {

@@ -42,19 +42,22 @@ impl Partition {
             rows[left..].copy_from_slice(&spare[..range.len() - left]);
             return [range.start..range.start + left, range.start + left..range.end];
         }
+        // Each chunk ends up in `spare`, its right side first, and is then copied to its two places.
+        let stow = |(rows, spare): (&mut [u32], &mut [u32])| {
+            let left = separate((rows, spare));
+            spare[rows.len() - left..].copy_from_slice(&rows[..left]);
+            left
+        };
         let chunks = rows.par_chunks_mut(CHUNK).zip(spare.par_chunks_mut(CHUNK));
-        let lefts: Vec<usize> = chunks.map(separate).collect();
-        let mut end = 0;
-        for (start, &left) in (0..).step_by(CHUNK).zip(&lefts) {
-            rows.copy_within(start..start + left, end);
-            end += left;
+        let lefts: Vec<usize> = chunks.map(stow).collect();
+        let (mut low, mut high) = rows.split_at_mut(lefts.iter().sum());
+        let (middle, mut copies) = (range.start + low.len(), Vec::new());
+        for (chunk, left) in spare.chunks(CHUNK).zip(lefts) {
+            let (right, left) = chunk.split_at(chunk.len() - left);
+            copies.extend(low.split_off_mut(..left.len()).zip(Some(left)));
+            copies.extend(high.split_off_mut(..right.len()).zip(Some(right)));
         }
-        let middle = range.start + end;
-        for (spare, &left) in spare.chunks(CHUNK).zip(&lefts) {
-            let right = &spare[..spare.len() - left];
-            rows[end..end + right.len()].copy_from_slice(right);
-            end += right.len();
-        }
+        copies.into_par_iter().with_min_len(4).for_each(|(to, from)| to.copy_from_slice(from));
         [range.start..middle, middle..range.end]
     }
 }
