@@ -17,7 +17,7 @@ use crate::engine::{Encoded, RowWeights};
 
 /// The features that one pass adds up, whose sums then fit in the first-level cache.
 const PASS_WIDTH: usize = 8;
-/// The passes over a panel. A row's codes for all of them arrive in one fetch from memory.
+/// The most passes over a panel. A row's codes for all of them arrive in one fetch from memory.
 const PASSES: usize = 4;
 /// The rows that are fetched together, and stay in the cache for all passes.
 const BLOCK: usize = 512;
@@ -128,7 +128,9 @@ impl<'a> Binned<'a> {
             .filter(|&feature| self.is_usable[feature])
             .partition(|&feature| matches!(columns[feature].codes, Codes::Bytes(_)));
         let passes = bytes.len().div_ceil(PASS_WIDTH).max(1);
-        let panels = bytes.chunks(passes.div_ceil(passes.div_ceil(PASSES)) * PASS_WIDTH);
+        // Threads that share out whole panels have nothing to merge, so there should be enough of those.
+        let most = (passes / (2 * rayon::current_num_threads())).clamp(1, PASSES);
+        let panels = bytes.chunks(passes.div_ceil(passes.div_ceil(most)) * PASS_WIDTH);
         let mut groups: Vec<_> = panels.map(|panel| Group::panel(panel, columns, nrows)).collect();
         let share = others.len().div_ceil(rayon::current_num_threads()).max(PASSES * PASS_WIDTH);
         groups.par_extend(others.par_chunks(share).map(|list| Group::lists(list, columns, nrows)));

@@ -264,7 +264,7 @@ impl<'a> GradientGrower<'a> {
         inherited.resize(groups.len(), Vec::new());
         // Rows are cut up only where the groups alone would leave threads idle.
         let threads = rayon::current_num_threads();
-        let is_even = groups.len() >= 4 * threads;
+        let is_even = groups.len().is_multiple_of(threads) || groups.len() >= 4 * threads;
         // Very many rows make smaller pieces, so that a thread that was held up holds up no other.
         let most = (rows.len() / (16 * ROWS_PER_PIECE)).clamp(threads, 4 * threads);
         let pieces = if is_even { 1 } else { most.min(rows.len() / ROWS_PER_PIECE) };
