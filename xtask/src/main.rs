@@ -1,4 +1,4 @@
-//! Project tasks: `cargo xtask bench [WORKLOAD] [OPTIONS]`.
+//! Project tasks: `cargo xtask bench` and `cargo xtask accuracy`.
 #![allow(clippy::print_stderr)]
 
 use std::path::{Path, PathBuf};
@@ -6,19 +6,24 @@ use std::process::{Command, ExitCode};
 
 fn main() -> ExitCode {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
-    match arguments.split_first() {
-        Some((task, options)) if task == "bench" => match bench(options) {
-            Ok(()) => ExitCode::SUCCESS,
-            Err(error) => {
-                eprintln!("error: {error}");
-                ExitCode::FAILURE
-            }
-        },
-        _ => {
-            eprintln!("usage: cargo xtask bench [WORKLOAD] [OPTIONS]; add --help for the options");
-            ExitCode::from(2)
+    let outcome = match arguments.split_first().map(|(task, options)| (task.as_str(), options)) {
+        Some(("bench", options)) => bench(options),
+        // It stays in the caller's folder, which the path of the tables may be relative to.
+        Some(("accuracy", options)) => {
+            run(cargo(&["run", "--release", "--package", "ml-benches", "--bin", "accuracy", "--"])
+                .current_dir(".")
+                .args(options))
         }
-    }
+        _ => {
+            eprintln!(
+                "usage: cargo xtask bench [WORKLOAD] | accuracy FOLDER; add --help for the options"
+            );
+            return ExitCode::from(2);
+        }
+    };
+    outcome
+        .inspect_err(|error| eprintln!("error: {error}"))
+        .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
 }
 
 fn bench(options: &[String]) -> Result<(), String> {

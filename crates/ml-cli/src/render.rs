@@ -100,7 +100,23 @@ pub(crate) fn ranked(training: &Training) -> Vec<&CandidateReport> {
     let sign = if training.metric.direction() == Direction::Loss { 1.0 } else { -1.0 };
     let rank =
         |candidate: &CandidateReport| candidate.score.map_or(f64::INFINITY, |score| sign * score);
-    let mut ranked: Vec<_> = training.candidates.iter().collect();
+    let mut ranked: Vec<_> =
+        training.candidates.iter().filter(|c| c.dropped_after.is_none()).collect();
     ranked.sort_by(|a, b| rank(a).total_cmp(&rank(b)));
     ranked
+}
+
+/// A sentence on the candidates that [`ranked`] leaves out, if there are any.
+pub(crate) fn dropped_in_words(training: &Training) -> Option<String> {
+    let dropped = || training.candidates.iter().filter(|c| c.dropped_after.is_some());
+    let folds = dropped().find_map(|candidate| candidate.dropped_after)?;
+    let mut models: Vec<_> = dropped().map(|candidate| candidate.model).collect();
+    models.sort_unstable();
+    let counted = models.chunk_by(|a, b| a == b).map(|run| format!("{} {}", run.len(), run[0]));
+    let counted = counted.collect::<Vec<_>>().join(", ");
+    Some(format!("Dropped after {folds} of the folds: {counted}"))
+}
+
+pub(crate) fn percent(share: f64) -> String {
+    format!("{:.0}%", 100.0 * share)
 }

@@ -60,10 +60,12 @@ pub(crate) fn beside(mut columns: Columns, results: Columns) -> Result<Columns, 
     Ok(columns)
 }
 
+type JsonColumn = (String, Vec<Value>);
+
 /// Takes rows in batches. CSV is written at once, but JSON lists each column whole, and so must wait.
 pub(crate) struct RowWriter {
     file: Option<AtomicFile>,
-    json: Option<(Value, Vec<(String, Vec<Value>)>)>,
+    json: Option<(Value, Vec<JsonColumn>)>,
     has_header: bool,
 }
 

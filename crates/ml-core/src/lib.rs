@@ -17,6 +17,7 @@ mod error;
 mod features;
 mod learner;
 pub mod loss;
+pub mod memory;
 mod model;
 pub mod optimize;
 pub mod parallel;

@@ -152,7 +152,7 @@ pub(crate) fn mean_of_folds(folds: impl Iterator<Item = (Option<f64>, f64)>) -> 
     Err(Error::Degenerate("the metric is undefined on every fold; use fewer folds".to_owned()))
 }
 
-fn summarise<M: Metric>(
+pub(crate) fn summarise<M: Metric>(
     folds: Vec<FoldAnswer<M::Prediction>>,
     data: &Samples<'_, M::Target>,
     splits: &[Split],

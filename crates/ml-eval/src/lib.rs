@@ -28,6 +28,7 @@ mod search;
 mod selection;
 mod subsample;
 mod unsupervised;
+mod validated;
 
 pub use ab::{Arm, assign, compare_means, compare_rates, rows_to_detect_mean, rows_to_detect_rate};
 pub use baseline::{ConstantModel, DummyClassifier, DummyRegressor, PriorModel};

@@ -13,17 +13,26 @@ use serde::{Deserialize, Serialize};
 use crate::MetricName;
 use crate::catalog::{Algorithm, Fitted};
 use crate::folds::Folds;
+use crate::log_target::{Exponential, logarithm};
 use crate::metric::Measure;
 use crate::outcome::{Form, Outcome};
-use crate::prepare::{Preparation, Recipe};
+use crate::prepare::{Preparation, Preprocessing, Recipe, Texts};
+use ml_core::settings::{Setting, Settings, Value};
 
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Candidate {
     pub(crate) algorithm: Algorithm,
+    pub(crate) preprocessing: Preprocessing,
     /// Whether columns are standardised for a learner that minds their units.
     pub(crate) scales: bool,
     /// How the probabilities of one target of classes are recalibrated, and on which folds.
     pub(crate) calibration: Option<(CalibrationMethod, Folds)>,
+}
+
+/// Training rows after the preprocessing, which candidates of the same [`Recipe`] can share.
+pub(crate) struct Prepared<'a> {
+    pub(crate) preparation: Preparation,
+    data: Samples<'a, Outcome>,
 }
 
 impl Learner for Candidate {
@@ -31,21 +40,83 @@ impl Learner for Candidate {
     type Model = Predictor;
 
     fn learn(&self, data: &Samples<'_, Outcome>, context: &Context<'_>) -> Result<Predictor> {
+        self.learn_prepared(data, &self.prepare(self.read_texts(data, context)?, context)?, context)
+    }
+
+    fn abilities(&self) -> Abilities {
+        Recipe::of(self).abilities(self.algorithm.abilities())
+    }
+}
+
+impl Candidate {
+    pub(crate) fn new(algorithm: Algorithm) -> Self {
+        Self { algorithm, preprocessing: Preprocessing::new(), scales: true, calibration: None }
+    }
+
+    /// A parameter of the learner or of its preprocessing.
+    pub(crate) fn get(&self, name: &str) -> Option<Value> {
+        self.algorithm.get(name).or_else(|| self.preprocessing.get(name))
+    }
+
+    pub(crate) fn set(&mut self, name: &str, value: &Value) -> Result<()> {
+        match self.preprocessing.get(name) {
+            Some(_) => self.preprocessing.set(name, value),
+            None => self.algorithm.set(name, value),
+        }
+    }
+
+    /// Puts parameters of the learner back to their defaults.
+    pub(crate) fn reset(&mut self, names: &[&str]) -> Result<()> {
+        let defaults = Algorithm::for_form(self.algorithm.name(), self.algorithm.form())?;
+        names
+            .iter()
+            .try_for_each(|name| defaults.get(name).map_or(Ok(()), |value| self.set(name, &value)))
+    }
+
+    /// All parameters of the learner, and those of the preprocessing that were changed.
+    pub(crate) fn parameters(&self) -> Vec<Setting> {
+        let (defaults, mut own) = (Preprocessing::new().settings(), self.preprocessing.settings());
+        own.retain(|setting| !defaults.contains(setting));
+        [self.algorithm.parameters(), own].concat()
+    }
+
+    pub(crate) fn read_texts<'a>(
+        &self,
+        data: &Samples<'a, Outcome>,
+        context: &Context<'_>,
+    ) -> Result<Texts<'a>> {
+        let data = match data.target() {
+            Outcome::PartialClasses(y) if self.algorithm.form() != Form::PartialClasses => {
+                let (rows, classes) = y.labelled();
+                data.select(&rows)?.with_target(Outcome::Classes(classes))?
+            }
+            _ if self.preprocessing.log_target => logarithm(data)?,
+            _ => data.clone(),
+        };
+        Recipe::of(self).learn_texts(data, context)
+    }
+
+    pub(crate) fn prepare<'a>(
+        &self,
+        texts: Texts<'a>,
+        context: &Context<'_>,
+    ) -> Result<Prepared<'a>> {
+        let (preparation, data) = Recipe::of(self).learn(texts, context)?;
+        Ok(Prepared { preparation, data })
+    }
+
+    /// Fits the learner to `prepared`, which [`prepare`](Self::prepare) made of `raw`.
+    pub(crate) fn learn_prepared(
+        &self,
+        raw: &Samples<'_, Outcome>,
+        Prepared { preparation, data }: &Prepared<'_>,
+        context: &Context<'_>,
+    ) -> Result<Predictor> {
         let calibration = self
             .calibration
-            .map(|(method, folds)| self.calibrate(method, folds, data, context))
+            .map(|(method, folds)| self.calibrate(method, folds, raw, context))
             .transpose()?;
         let native = data.target().form() == self.algorithm.form();
-        let labelled;
-        let data = match data.target() {
-            Outcome::PartialClasses(y) if !native => {
-                let (rows, classes) = y.labelled();
-                labelled = data.select(&rows)?.with_target(Outcome::Classes(classes))?;
-                &labelled
-            }
-            _ => data,
-        };
-        let (preparation, data) = Recipe::of(self).learn(data, context)?;
         let parts: Vec<Outcome> = match data.target() {
             Outcome::Vectors(y) if !native => {
                 (0..y.values().ncols()).map(|j| Outcome::Numbers(y.output(j))).collect()
@@ -59,17 +130,16 @@ impl Learner for Candidate {
         let models = try_map(parts.len(), |j| {
             self.learn_part(&data.with_target(parts[j].clone())?, context)
         })?;
-        SavedPredictor { preparation, models, per_target, calibration }.try_into()
-    }
-
-    fn abilities(&self) -> Abilities {
-        Recipe::of(self).abilities(self.algorithm.abilities())
-    }
-}
-
-impl Candidate {
-    pub(crate) fn new(algorithm: Algorithm) -> Self {
-        Self { algorithm, scales: true, calibration: None }
+        let exponential = || Exponential::new(data, &models[0].output(data.x())?);
+        let exponential = self.preprocessing.log_target.then(exponential).transpose()?;
+        SavedPredictor {
+            preparation: preparation.clone(),
+            models,
+            per_target,
+            calibration,
+            exponential,
+        }
+        .try_into()
     }
 
     fn calibrate(
@@ -127,6 +197,8 @@ struct SavedPredictor {
     /// Each model stands for one target, by its last output column. Otherwise there is one model.
     per_target: bool,
     calibration: Option<Calibration>,
+    /// If the model predicts the logarithm of the target.
+    exponential: Option<Exponential>,
 }
 
 impl TryFrom<SavedPredictor> for Predictor {
@@ -134,6 +206,10 @@ impl TryFrom<SavedPredictor> for Predictor {
     fn try_from(saved: SavedPredictor) -> Result<Self> {
         let count = saved.models.len();
         check::saved(count == 1 || saved.per_target && count > 1, "the wrong number of models")?;
+        check::saved(
+            saved.exponential.is_none_or(Exponential::is_sound),
+            "the target's scale is not finite",
+        )?;
         let width = saved.models[0].model().n_features();
         let fits = |fitted: &Fitted| fitted.model().n_features() == width && fitted.width() > 0;
         check::saved(saved.models.iter().all(fits), "the models differ in their columns")?;
@@ -153,6 +229,32 @@ impl Predictor {
     pub(crate) fn is_per_target(&self) -> bool {
         self.saved.per_target
     }
+
+    pub(crate) fn predicts_logarithm(&self) -> bool {
+        self.saved.exponential.is_some()
+    }
+
+    /// Whether its coefficients tell how it uses the columns.
+    pub(crate) fn is_linear(&self) -> bool {
+        self.models()[0].linear_form().is_some()
+    }
+
+    /// The outputs for rows that have been through the [`preparation`](Self::preparation).
+    pub(crate) fn outputs_of_prepared(&self, x: Features<'_>) -> Result<DMatrix<f64>> {
+        if self.saved.per_target {
+            let mut outputs = DMatrix::zeros(x.nrows(), self.models().len());
+            for (target, fitted) in self.models().iter().enumerate() {
+                outputs.set_column(target, &fitted.output(x)?.column(fitted.width() - 1));
+            }
+            return Ok(outputs);
+        }
+        let outputs = self.models()[0].output(x)?;
+        Ok(match (&self.saved.calibration, self.saved.exponential) {
+            (Some(calibration), _) => softmax_rows(calibration.apply(&as_scores(outputs))?.0),
+            (None, Some(exponential)) => exponential.of(outputs),
+            (None, None) => outputs,
+        })
+    }
 }
 
 impl Model for Predictor {
@@ -171,21 +273,6 @@ impl VectorRegressor for Predictor {
     }
 
     fn vectors(&self, x: Features<'_>) -> Result<DMatrix<f64>> {
-        self.preparation().with_output(x, |x| {
-            if !self.saved.per_target {
-                let outputs = self.models()[0].output(x)?;
-                return match &self.saved.calibration {
-                    Some(calibration) => {
-                        Ok(softmax_rows(calibration.apply(&as_scores(outputs))?.0))
-                    }
-                    None => Ok(outputs),
-                };
-            }
-            let mut outputs = DMatrix::zeros(x.nrows(), self.models().len());
-            for (target, fitted) in self.models().iter().enumerate() {
-                outputs.set_column(target, &fitted.output(x)?.column(fitted.width() - 1));
-            }
-            Ok(outputs)
-        })
+        self.preparation().with_output(x, |x| self.outputs_of_prepared(x))
     }
 }

@@ -20,25 +20,30 @@
 #[cfg(doctest)]
 #[doc = include_str!("../../../README.md")]
 #[doc = include_str!("../../../docs/library.md")]
+#[doc = include_str!("../../../docs/preprocessing.md")]
 mod manual {}
 
 mod ab;
+mod blend;
 mod candidate;
 mod catalog;
 mod columns;
 mod diagnose;
 mod explore;
 mod folds;
+mod log_target;
 mod metric;
 mod model;
 mod outcome;
 mod output;
 mod prepare;
+mod shared;
 mod target;
 mod task;
 mod train;
 
 pub use ab::{AbResult, AbTest};
+pub use blend::Member;
 pub use catalog::{ModelInfo, models};
 pub use columns::{ColumnReport, ColumnRole};
 pub use diagnose::{Assessment, ClassFit, Complexity, Diagnostics, RocCurve, Suspect};
@@ -63,6 +68,7 @@ pub use model::{
     Significance,
 };
 pub use output::{AtomicFile, check_writable, write_atomically};
+pub use prepare::preprocessing_parameters;
 pub use target::TargetColumn;
 pub use task::Task;
 pub use train::{CandidateReport, Effort, Search, Trainer, Training};

@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use ml_workflow::{Coefficient, Equation, Field, Model};
+use ml_workflow::{Coefficient, Equation, Field, Member, Model};
 use serde_json::{Value, json};
 
 use crate::failure::Failure;
 use crate::files::load_model;
-use crate::render::{class_table, json_params, listed, number, table};
+use crate::render::{class_table, json_params, listed, number, percent, table};
 use crate::terminal::{self, inert};
 
 /// Of each text, the terms that are listed.
@@ -75,6 +75,11 @@ fn as_text(model: &Model) -> String {
     for target in model.targets() {
         let classes = target.classes().map(|classes| format!(" ({})", listed(classes)));
         text += &format!("Target: {}{}\n", inert(target.name()), classes.unwrap_or_default());
+    }
+    if model.members().len() > 1 {
+        let rows =
+            model.members().iter().map(|member| vec![percent(member.weight), member.to_string()]);
+        text += &format!("\n{}", table(&[">weight", "member"], rows));
     }
     if !model.params().is_empty() {
         let rows = model.params().iter().map(|(name, value)| vec![name.clone(), value.to_string()]);
@@ -160,6 +165,8 @@ fn as_json(model: &Model) -> Value {
                 several => several.iter().map(|target| (target.name(), json!(target.classes()))).collect(),
             },
         });
+    let member = |m: &Member| json!({ "model": m.model, "params": json_params(&m.params), "weight": m.weight });
+    object["members"] = model.members().iter().map(member).collect();
     let equations = equations(model);
     if let Some(first) = equations.first() {
         type Part = fn(&Coefficient) -> Value;

@@ -29,7 +29,15 @@ impl Models {
                 &json!({ "models": models.iter().map(as_json).collect::<Vec<_>>() }),
             );
         }
-        terminal::print(&models.iter().map(as_text).collect::<Vec<_>>().join("\n"))
+        let row = |s: Setting| vec![s.name.to_owned(), s.value.to_string(), meaning(&s)];
+        let shared = table(
+            &["parameter", "default", "meaning"],
+            ml_workflow::preprocessing_parameters().into_iter().map(row),
+        );
+        let shared = format!(
+            "With ml train, every model also takes these, which choose its preprocessing.\n{shared}"
+        );
+        terminal::print(&models.iter().map(as_text).chain([shared]).collect::<Vec<_>>().join("\n"))
     }
 }
 

@@ -12,7 +12,9 @@ use serde_json::json;
 use super::{assignment, one_of};
 use crate::failure::Failure;
 use crate::files::{Data, Types, check_output};
-use crate::render::{json_params, maybe_number, number, ranked, role_in_words, table};
+use crate::render::{
+    dropped_in_words, json_params, maybe_number, number, percent, ranked, role_in_words, table,
+};
 use crate::report;
 use crate::terminal::{self, inert};
 
@@ -66,6 +68,9 @@ pub(crate) struct Train {
     /// Stratify the folds by this feature, and not by the target
     #[arg(long, value_name = "COLUMN")]
     stratify: Option<String>,
+    /// Keep the best single model, and not a blend of several
+    #[arg(long)]
+    no_blend: bool,
     /// Take the earliest candidate within one standard error of the best; simpler ones are listed first
     #[arg(long)]
     one_se: bool,
@@ -165,6 +170,7 @@ impl Train {
         for (is_on, switch) in [
             (self.one_se, Trainer::one_standard_error as fn(Trainer) -> Trainer),
             (self.leave_one_out, Trainer::leave_one_out),
+            (self.no_blend, Trainer::without_blending),
             (self.tune_threshold, Trainer::tune_threshold),
             (self.average_folds, Trainer::average_folds),
             (self.no_cv, Trainer::without_cross_validation),
@@ -228,19 +234,7 @@ fn verdict(training: &Training) -> String {
     let (Some(folds), Some(estimate)) = (training.folds, training.estimate) else {
         return text + &format!("Fitted: {winner}\n");
     };
-    let lower = training.metric.direction() == Direction::Loss;
-    let row = |candidate: &CandidateReport| {
-        let score = candidate.score.map_or("failed".to_owned(), number);
-        vec![score, maybe_number(candidate.std_error), candidate.to_string()]
-    };
-    text += &format!(
-        "Compared on {folds} folds; {} is better\n\n",
-        if lower { "lower" } else { "higher" }
-    );
-    text += &table(
-        &[&format!(">{metric}"), ">std error", "model"],
-        ranked(training).into_iter().map(row),
-    );
+    text += &comparison(training, folds);
     if let Some((threshold, classes)) =
         training.threshold.zip(training.model.targets()[0].classes())
     {
@@ -254,10 +248,40 @@ fn verdict(training: &Training) -> String {
         .std_error
         .map(|e| format!(" ± {} (standard error)", number(e)))
         .unwrap_or_default();
-    text + &format!(
-        "\nChosen: {winner}\nExpected {metric} on new data: {}{spread}\n",
-        number(estimate.value)
-    )
+    text += &format!("\nChosen: {winner}\n");
+    if training.best_single != training.chosen {
+        let single = &training.candidates[training.best_single];
+        text += &format!(
+            "Best single model: {}, with {metric} {} against the blend's {}; --no-blend keeps it alone\n",
+            single.model,
+            maybe_number(single.score),
+            maybe_number(winner.score),
+        );
+    }
+    text + &format!("Expected {metric} on new data: {}{spread}\n", number(estimate.value))
+}
+
+fn comparison(training: &Training, folds: usize) -> String {
+    let better = if training.metric.direction() == Direction::Loss { "lower" } else { "higher" };
+    let sample = (training.compared_rows < training.rows)
+        .then(|| format!(" of {} sampled rows", training.compared_rows));
+    let mut text =
+        format!("Compared on {folds} folds{}; {better} is better\n\n", sample.unwrap_or_default());
+    let metric = format!(">{}", training.metric.name());
+    let (mut headings, is_blend) =
+        (vec![&metric[..], ">std error", "model"], training.best_single != training.chosen);
+    headings.splice(2..2, is_blend.then_some(">in blend"));
+    let row = |candidate: &CandidateReport| {
+        let score = candidate.score.map_or("failed".to_owned(), number);
+        let weight = is_blend.then(|| candidate.weight.map(percent).unwrap_or_default());
+        [score, maybe_number(candidate.std_error)]
+            .into_iter()
+            .chain(weight)
+            .chain([candidate.to_string()])
+            .collect()
+    };
+    text += &table(&headings, ranked(training).into_iter().map(row));
+    text + &dropped_in_words(training).map(|words| format!("  {words}\n")).unwrap_or_default()
 }
 
 fn as_json(training: &Training) -> serde_json::Value {
@@ -265,6 +289,7 @@ fn as_json(training: &Training) -> serde_json::Value {
         json!({
             "model": c.model, "params": json_params(&c.params),
             "score": c.score, "std_error": c.std_error, "error": c.failure,
+            "weight": c.weight, "dropped_after": c.dropped_after,
         })
     };
     let column = |c: &ColumnReport| json!({ "name": c.name, "type": c.column_type.name(), "missing": c.missing, "use": c.role.name() });
@@ -277,7 +302,9 @@ fn as_json(training: &Training) -> serde_json::Value {
         "std_error": training.estimate.and_then(|estimate| estimate.std_error),
         "folds": training.folds,
         "threshold": training.threshold,
+        "compared_rows": training.compared_rows,
         "chosen": training.model.name(),
+        "best_single": candidate(&training.candidates[training.best_single]),
         "params": json_params(training.model.params()),
         "candidates": training.candidates.iter().map(candidate).collect::<Vec<_>>(),
         "columns": training.columns.iter().map(column).collect::<Vec<_>>(),

@@ -3,17 +3,19 @@
 use maud::{Markup, html};
 use ml_workflow::{
     Complexity, ComplexityReading, CurvePoint, DataReading, Diagnostics, FitCurve, MetricName,
+    Model,
 };
 
 use super::chart::{Axis, Chart, Mark, Series};
-use super::{figure, spoken};
+use super::{figure, heaviest_member, spoken};
 
-pub(super) fn section(metric: MetricName, diagnostics: &Diagnostics) -> Markup {
+pub(super) fn section(model: &Model, metric: MetricName, diagnostics: &Diagnostics) -> Markup {
     let Diagnostics { learning_curve, complexity, bias_variance, .. } = diagnostics;
     html! {
         @if learning_curve.is_some() || complexity.is_some() {
             section {
                 h2 { "Too simple, or too complex?" }
+                (heaviest_member(model))
                 @if let Some(parts) = bias_variance.filter(|parts| parts.variance + parts.bias_and_noise > 0.0) {
                     @let share = 100.0 * parts.variance / (parts.variance + parts.bias_and_noise);
                     p.soft {

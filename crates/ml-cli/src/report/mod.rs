@@ -124,3 +124,12 @@ pub(crate) fn evaluation(
         body,
     )
 }
+
+/// Says that a section is about one member only, if the model is a blend.
+fn heaviest_member(model: &Model) -> Markup {
+    html! {
+        @if let [heaviest, _, ..] = model.members() {
+            p.soft { "For the blend's heaviest member, " (heaviest.model) "." }
+        }
+    }
+}

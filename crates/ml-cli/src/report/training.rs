@@ -1,5 +1,6 @@
 //! The report of `ml train`: the verdict, the models compared, and the columns.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use maud::{Markup, html};
@@ -10,9 +11,10 @@ use ml_workflow::{
 
 use super::chart::{Axis, COLOURS, bar};
 use super::{
-    against_baseline, assessment, explanation, fit, page, share_right, spoken, target_names,
+    against_baseline, assessment, explanation, fit, heaviest_member, page, share_right, spoken,
+    target_names,
 };
-use crate::render::{maybe_number, number, ranked, role_in_words};
+use crate::render::{dropped_in_words, maybe_number, number, percent, ranked, role_in_words};
 
 pub(crate) fn training(
     training: &Training,
@@ -23,7 +25,9 @@ pub(crate) fn training(
     let (model, metric) = (&training.model, training.metric);
     let summary = html! {
         p.verdict {
-            "The chosen model is " b { (model.name()) } ". Its expected " (spoken(metric.name())) " on new data is "
+            "The chosen model is "
+            @if model.members().len() > 1 { "a " b { "blend" } " of " (model.members().len()) " models" } @else { b { (model.name()) } }
+            ". Its expected " (spoken(metric.name())) " on new data is "
             b { (number(estimate.value)) }
             @if let Some(error) = estimate.std_error { " (standard error " (number(error)) ")" } ", "
             (against_baseline(metric, estimate.value, diagnostics.assessment.baseline)) "."
@@ -36,7 +40,7 @@ pub(crate) fn training(
     let body = html! {
         (candidates(training, diagnostics))
         (assessment::sections(model, &diagnostics.assessment, "Each row was predicted by a model that had not seen it."))
-        (fit::section(metric, diagnostics))
+        (fit::section(model, metric, diagnostics))
         (explanation::section(model, diagnostics))
         (columns(training))
     };
@@ -71,7 +75,8 @@ fn candidates(training: &Training, diagnostics: &Diagnostics) -> Markup {
         section {
             h2 { "Models compared" }
             p.soft {
-                "Cross-validation on " (training.folds.unwrap_or(0)) " folds; "
+                "Cross-validation on " (training.folds.unwrap_or(0)) " folds"
+                @if training.compared_rows < training.rows { " of " (training.compared_rows) " sampled rows" } "; "
                 (if training.metric.direction() == Direction::Loss { "lower" } else { "higher" })
                 " is better, and bars are one standard error. The winner's score here is a little optimistic, \
                  because it won by it; the estimate above is corrected for that."
@@ -79,13 +84,21 @@ fn candidates(training: &Training, diagnostics: &Diagnostics) -> Markup {
                     " Its difference from " (training.candidates[index].model) " is "
                     (if test.p_value < 0.05 { "more than chance" } else { "within chance" }) " (" (p_value(test)) ")."
                 }
+                @if training.best_single != training.chosen {
+                    " The blend weighs the predictions of the models that show a share; "
+                    code { "--no-blend" } " keeps the best single model alone."
+                }
+                @if let Some(words) = dropped_in_words(training) { " " (words) "." }
             }
             table {
                 tr { th { "Model" } th.number { (spoken(training.metric.name())) } th {} }
                 @for candidate in shown {
                     @let description = candidate.to_string();
                     tr.chosen[candidate == winner] {
-                        td { (candidate.model) small { (description[candidate.model.len()..]) } }
+                        td {
+                            (candidate.model)
+                            @if let Some(weight) = candidate.weight { ", " (percent(weight)) " of the blend" }
+                            small { (description[candidate.model.len()..]) } }
                         td.number { (maybe_number(candidate.score)) @if candidate.score.is_none() { "failed" } }
                         td.bar {
                             @if let Some(reach) = reach(candidate).filter(|_| on_scale(candidate)) {
@@ -101,15 +114,17 @@ fn candidates(training: &Training, diagnostics: &Diagnostics) -> Markup {
 
 fn columns(training: &Training) -> Markup {
     const MOST_OPEN: usize = 25;
-    let mut treatments = training.model.treatments().into_iter();
+    let fields = training.model.columns().iter().map(|field| field.name());
+    let treatments: BTreeMap<_, _> = fields.zip(training.model.treatments()).collect();
     let row = |column: &ColumnReport| {
-        let treatment = if column.role == ColumnRole::Feature { treatments.next() } else { None };
+        let treatment =
+            treatments.get(column.name.as_str()).filter(|_| column.role == ColumnRole::Feature);
         html! {
             tr {
                 td { (column.name) }
                 td { (column.column_type.name()) @if let Some(levels) = column.levels { " (" (levels) ")" } }
                 td.number { (column.missing) }
-                td { (treatment.as_deref().unwrap_or(role_in_words(column.role))) }
+                td { (treatment.map(String::as_str).unwrap_or(role_in_words(column.role))) }
             }
         }
     };
@@ -123,6 +138,7 @@ fn columns(training: &Training) -> Markup {
     html! {
         section {
             h2 { "What was done to each column" }
+            (heaviest_member(&training.model))
             @if rows.len() > MOST_OPEN { details { summary { "All " (rows.len()) " columns" } (table) } } @else { (table) }
         }
     }

@@ -122,3 +122,12 @@ fn the_published_costs_of_german_credit_are_held_below_0_6() {
     let cost = folder.metric("test.csv", "cost");
     assert!(training["metric"] == "cost" && cost < 0.6, "{cost}");
 }
+
+#[test]
+#[ignore = "needs ML_RS_DATA"]
+fn spam_is_told_from_its_text_with_no_model_named() {
+    let folder = Folder::with_data(&["sms_spam.csv"]);
+    let training =
+        folder.json("train sms_spam.csv --target label --metric accuracy --effort quick");
+    assert!(training["estimate"].as_f64().unwrap() >= 0.98, "{training}");
+}

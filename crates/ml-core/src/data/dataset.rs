@@ -3,8 +3,8 @@
 use std::ops::Deref;
 
 use super::{
-    ClassList, ClassSetList, ClassSets, Classes, ColumnKind, IntoTarget, NoTarget, Numbers,
-    PartialClasses, Samples, Target, Vectors,
+    ClassList, ClassSetList, ClassSets, Classes, ColumnKind, ColumnKinds, IntoTarget, NoTarget,
+    Numbers, PartialClasses, Samples, Target, Vectors,
 };
 use crate::{Error, Features, Float, Result};
 
@@ -116,6 +116,11 @@ impl<'a, T: Target, L> Dataset<'a, T, L> {
             });
         }
         Ok(Self { samples: self.samples.with_kinds(kinds.into_iter().collect())?, ..self })
+    }
+
+    /// Declares what every column holds, as a table's schema gives it.
+    pub fn column_kinds(self, kinds: ColumnKinds) -> Result<Self> {
+        Ok(Self { samples: self.samples.with_kinds(kinds)?, ..self })
     }
 
     /// A copy of the given rows, such as one side of a [`Split`](crate::split::Split).

@@ -105,7 +105,7 @@ pub fn sparse_row<F>(x: &CsrMatrix<F>, row: usize) -> (&[usize], &[F]) {
 }
 
 fn select_dense_rows<F: Float>(x: &Dense<'_, F>, rows: &[usize]) -> DMatrix<F> {
-    let mut cells = vec![F::ZERO; rows.len() * x.ncols()];
+    let mut cells = crate::memory::zeros(rows.len() * x.ncols());
     let height = rows.len().max(1);
     let columns = cells.par_chunks_mut(height).with_min_len(CELLS_PER_TASK.div_ceil(height));
     columns.enumerate().for_each(|(column, out)| match x.column_slice(column) {

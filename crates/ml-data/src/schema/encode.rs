@@ -66,7 +66,7 @@ impl Schema {
             rows.saturating_mul(columns.len()),
             MOST_DENSE_CELLS,
         )?;
-        let mut cells = vec![0.0; rows * columns.len()];
+        let mut cells = ml_core::memory::zeros(rows * columns.len());
         let fill = |(j, out): (usize, &mut [f64])| self.fields[j].read(&columns[j], out);
         let height = rows.max(1);
         let tasks = cells

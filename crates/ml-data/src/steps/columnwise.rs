@@ -43,7 +43,8 @@ fn dense<F: Float>(
     sources: &[usize],
     map: &(impl Fn(usize, f64) -> f64 + Sync),
 ) -> DMatrix<F> {
-    let (mut cells, height) = (vec![F::ZERO; x.nrows() * sources.len()], x.nrows().max(1));
+    let (mut cells, height) =
+        (ml_core::memory::zeros::<F>(x.nrows() * sources.len()), x.nrows().max(1));
     let columns = cells.par_chunks_mut(height).with_min_len(CELLS_PER_TASK.div_ceil(height));
     columns.enumerate().for_each(|(output, cells)| {
         x.copy_column(sources[output], 0..x.nrows(), cells);

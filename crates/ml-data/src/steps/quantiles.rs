@@ -104,7 +104,7 @@ impl Ranks {
         match (below.last(), above.first()) {
             (Some(low), Some(high)) => {
                 let share = (cell / 2.0 - low.0 / 2.0) / (high.0 / 2.0 - low.0 / 2.0);
-                low.1 + (high.1 - low.1) * share.max(0.0).min(1.0)
+                low.1 + (high.1 - low.1) * if share > 0.0 { share.min(1.0) } else { 0.0 }
             }
             (low, high) => low.or(high).map_or(0.0, |end| end.1),
         }

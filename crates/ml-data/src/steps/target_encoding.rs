@@ -120,10 +120,13 @@ impl Step for TargetEncoder {
         if model.columns.iter().all(|column| matches!(column, Encoding::Pass(_))) {
             return Ok((model, data.clone()));
         }
+        // A later stage that validated on these same folds would meet only encodings that it had never
+        // been trained on, so they get a stream of their own.
+        let seed = random::task_seed(self.seed, u64::MAX);
         let splits = if data.independent_rows() < 2 {
             Vec::new()
         } else {
-            inner_splits(data, self.cv, self.seed)?
+            inner_splits(data, self.cv, seed)?
         };
         // The earliest rows in time belong to no fold, and know nothing of their levels.
         let (mut models, mut fold_of) = (vec![model.without_levels()], vec![0; data.nrows()]);

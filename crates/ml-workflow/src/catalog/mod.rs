@@ -10,7 +10,8 @@ mod unsupervised;
 
 use ml_bayes::*;
 use ml_cluster::{AgglomerativeClustering, Dbscan, GaussianMixture, Hdbscan, KMeans};
-use ml_core::settings::{Setting, Value};
+use ml_core::random::DEFAULT_SEED;
+use ml_core::settings::{Parameter, Setting, Value};
 use ml_core::{Error, Result};
 use ml_ensemble::*;
 use ml_eval::{DummyClassifier, DummyRegressor};
@@ -222,6 +223,26 @@ impl Algorithm {
         ["tree", "forest", "extra-trees", "knn", "naive-bayes", "qda"].contains(&self.name())
     }
 
+    /// Whether it is a linear function of its columns, and so learns well from many sparse terms.
+    pub(crate) fn suits_terms(&self) -> bool {
+        let linear = [
+            "ridge",
+            "lasso",
+            "elastic-net",
+            "logistic",
+            "sgd",
+            "linear-svm",
+            "self-training",
+            "truncated-svd",
+            "baseline",
+        ];
+        linear.contains(&self.name()) && self.abilities().sparse && !self.is_unpenalised()
+    }
+
+    pub(crate) fn seed(&self) -> u64 {
+        self.get("seed").as_ref().and_then(u64::from_value).unwrap_or(DEFAULT_SEED)
+    }
+
     pub(crate) fn parameters(&self) -> Vec<Setting> {
         let mut settings = self.settings().settings();
         settings
@@ -241,5 +262,16 @@ impl Algorithm {
 
     pub(crate) fn set(&mut self, name: &str, value: &Value) -> Result<()> {
         self.settings_mut().set(field_name(name), value)
+    }
+}
+
+impl Fitted {
+    /// The number of rounds, if it is a boosted model.
+    pub(crate) fn rounds(&self) -> Option<usize> {
+        match self {
+            Self::BoostingClassifier(model) => Some(model.n_iter()),
+            Self::BoostingRegressor(model) => Some(model.n_iter()),
+            _ => None,
+        }
     }
 }

@@ -8,12 +8,12 @@ use ml_core::{ColumnKind, Features, Result, Samples};
 use ml_data::Schema;
 use ml_eval::{Predicts, VectorValues};
 
-use crate::candidate::Predictor;
+use crate::blend::Blend;
 use crate::outcome::Outcome;
 
 /// A model that takes one column for each field. That of a text holds the number of a row of `source`.
 pub(super) struct ByField<'a> {
-    model: &'a Predictor,
+    model: &'a Blend,
     source: &'a Samples<'a, Outcome>,
     /// The number of fields that are one feature each. They come first.
     singles: usize,
@@ -22,11 +22,7 @@ pub(super) struct ByField<'a> {
 }
 
 impl<'a> ByField<'a> {
-    pub(super) fn new(
-        model: &'a Predictor,
-        schema: &Schema,
-        source: &'a Samples<'a, Outcome>,
-    ) -> Self {
+    pub(super) fn new(model: &'a Blend, schema: &Schema, source: &'a Samples<'a, Outcome>) -> Self {
         let singles = schema.fields().iter().filter(|field| field.kind().is_some()).count();
         Self { model, source, singles, texts: schema.ranges().split_off(singles) }
     }

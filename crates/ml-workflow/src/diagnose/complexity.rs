@@ -62,10 +62,10 @@ impl Study<'_> {
         let candidates = values.iter().map(with_value).collect::<Result<Vec<_>>>()?;
         let curve = if_possible(complexity_curve(
             &candidates,
-            self.data,
+            self.contest.data,
             splits,
-            self.measure,
-            self.context,
+            self.contest.measure,
+            self.contest.context,
         ))?;
         Ok(curve.and_then(|curve| {
             Some(Complexity {

@@ -1,13 +1,15 @@
 //! Column importances for the winner, measured on held-out rows within a fixed budget.
 
-use ml_core::split::Splitter;
+use ml_core::split::{Split, Splitter};
 use ml_core::{Learner, Result};
 use ml_data::Schema;
 use ml_eval::permutation_importance;
 
 use super::by_field::ByField;
 use super::{Study, if_possible};
+use crate::blend::Blend;
 use crate::metric::Measure;
+use crate::train::Contest;
 use crate::{Importances, MetricName};
 
 /// The most rows to fit on, over all folds.
@@ -26,7 +28,7 @@ pub(super) fn thinned<T: Copy>(items: &[T], most: usize) -> Vec<T> {
 impl Study<'_> {
     /// `None` for a table too wide or too short to tell.
     pub(crate) fn importances(&self, schema: &Schema) -> Result<Option<Importances>> {
-        let Self { winner, data, context, .. } = *self;
+        let Contest { data, context, .. } = self.contest;
         let held_out_rows = PREDICTED_ROWS / schema.fields().len();
         if held_out_rows < FEWEST_HELD_OUT_ROWS {
             return Ok(None);
@@ -39,32 +41,47 @@ impl Study<'_> {
             Measure { name: MetricName::Rmse, ..brier }
         };
         let measured = || {
-            let splits = self.folds.plain().split(data)?;
-            let folds = (TRAINING_ROWS / data.nrows())
-                .min(held_out_rows / splits[0].test.len())
-                .clamp(1, splits.len());
+            let refitted;
+            let models = if self.fold_models.is_empty() {
+                refitted = self.refitted(held_out_rows)?;
+                &refitted
+            } else {
+                self.fold_models
+            };
+            let folds = (held_out_rows / models[0].0.len()).clamp(1, models.len());
             let mut values = vec![0.0; schema.fields().len()];
-            // Forward in time, the last folds are the most like the final model.
-            for (done, split) in splits.iter().rev().take(folds).enumerate() {
+            for (done, (unseen, model)) in models[..folds].iter().enumerate() {
                 context.report("importances", done, folds)?;
-                let model = winner.learn(
-                    &data.select(&thinned(&split.train, TRAINING_ROWS))?,
-                    &context.quiet(),
-                )?;
-                let held_out = data.select(&thinned(&split.test, held_out_rows / folds))?;
+                let held_out = data.select(&thinned(unseen, held_out_rows / folds))?;
                 let repeats = (held_out_rows / folds / held_out.nrows()).min(MOST_REPEATS);
-                let model = ByField::new(&model, schema, &held_out);
+                let model = ByField::new(model, schema, &held_out);
                 let rises = permutation_importance(
                     &model,
                     &model.rows()?,
                     measure,
                     repeats,
-                    self.folds.seed,
+                    self.contest.folds.seed,
                 )?;
                 values.iter_mut().zip(rises).for_each(|(mean, rise)| *mean += rise / folds as f64);
             }
             Ok(Importances { metric: measure.name.name().to_owned(), values })
         };
         if_possible(measured())
+    }
+
+    /// The winner fitted to as many folds as give `held_out_rows`, each with the rows that it did not see.
+    fn refitted(&self, held_out_rows: usize) -> Result<Vec<(Vec<usize>, Blend)>> {
+        let Contest { data, folds, context, .. } = self.contest;
+        let splits = folds.plain().split(data)?;
+        let count = (TRAINING_ROWS / data.nrows()).min(held_out_rows / splits[0].test.len()).max(1);
+        let fit = |split: Split| {
+            let rows = data.select(&thinned(&split.train, TRAINING_ROWS))?;
+            Ok((
+                split.test,
+                Blend::single(self.winner, self.winner.learn(&rows, &context.quiet())?)?,
+            ))
+        };
+        // Forward in time, the last folds are the most like the final model.
+        splits.into_iter().rev().take(count).map(fit).collect()
     }
 }

@@ -6,8 +6,7 @@ mod complexity;
 mod importance;
 
 use ml_core::split::{Split, Splitter};
-use ml_core::{Context, Error, Result, Samples, Target};
-use ml_data::Column;
+use ml_core::{Error, Result, Target};
 use ml_eval::{
     BiasVariance, CrossValidation, Difference, FitCurve, PartialDependence, VectorValues,
     bias_variance, cross_validate_with, learning_curve, paired_test, partial_dependence, subsample,
@@ -16,11 +15,10 @@ use ml_eval::{
 pub use assessment::{Assessment, ClassFit, RocCurve, Suspect};
 pub use complexity::Complexity;
 
+use crate::blend::Blend;
 use crate::candidate::Candidate;
 use crate::catalog::Algorithm;
-use crate::folds::Folds;
-use crate::metric::Measure;
-use crate::outcome::Outcome;
+use crate::train::Contest;
 use crate::{Importances, Model};
 
 /// Each point of a curve costs this many fits.
@@ -31,6 +29,8 @@ const DEPENDENCE_ROWS: f64 = 500.0;
 const DEPENDENCE_POINTS: usize = 12;
 
 /// A closer look at the winner of a training run. A part is `None` or empty where the rows are too few for it.
+///
+/// For a blend, the two curves and the parts of the error are those of its heaviest member.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Diagnostics {
@@ -54,11 +54,11 @@ pub struct Diagnostics {
 
 /// The winner, with the rows and rules by which it won.
 pub(crate) struct Study<'a> {
+    /// Of a blend, the heaviest member.
     pub(crate) winner: &'a Candidate,
-    pub(crate) data: &'a Samples<'a, Outcome>,
-    pub(crate) folds: Folds,
-    pub(crate) measure: Measure<'a>,
-    pub(crate) context: &'a Context<'a>,
+    pub(crate) contest: Contest<'a>,
+    /// The whole winner as fitted to some folds, each with the rows that it did not see. May be empty.
+    pub(crate) fold_models: &'a [(Vec<usize>, Blend)],
 }
 
 /// A model is sound even where a part of its rows cannot be fitted, so only cancelling is an error.
@@ -70,36 +70,38 @@ fn if_possible<T>(result: Result<T>) -> Result<Option<T>> {
 }
 
 impl Study<'_> {
-    /// `source` is any column of the training rows, which knows their lines.
+    /// `place` says where a row stands in its file.
     pub(crate) fn diagnose(
         &self,
         model: &Model,
         own: &CrossValidation<VectorValues>,
         runner_up: Option<(usize, &CrossValidation<VectorValues>)>,
-        source: &Column,
+        place: &dyn Fn(usize) -> String,
     ) -> Result<Diagnostics> {
-        let (data, context) = (self.data, self.context);
+        let (data, context) = (self.contest.data, self.contest.context);
         let baseline = Candidate::new(Algorithm::for_form("baseline", data.target().form())?);
-        let splits = self.folds.split(data)?;
-        let baseline = cross_validate_with(&baseline, data, &splits, self.measure, context)?;
+        let splits = self.contest.folds.split(data)?;
+        let baseline =
+            cross_validate_with(&baseline, data, &splits, self.contest.measure, context)?;
         // Further repeats would show each row again.
-        let repeats = self.folds.repeats.filter(|_| !self.folds.leave_one_out).unwrap_or(1);
+        let repeats =
+            self.contest.folds.repeats.filter(|_| !self.contest.folds.leave_one_out).unwrap_or(1);
         let once = own.fold_rows[..own.fold_rows.len() / repeats].concat();
         let weights: Vec<_> = once.iter().map(|&row| data.weight(row)).collect();
         let (truth, outputs) =
             (data.target().select(&once), own.predictions.0.rows(0, once.len()).into_owned());
-        let place = |row: usize| source.place(once[row]);
+        let place = |row: usize| place(once[row]);
         let assessment = Assessment::new(
             model,
             &truth,
             &outputs,
             &weights,
-            self.measure.name,
+            self.contest.measure.name,
             baseline.score,
             &place,
         )?;
 
-        let mut splits = self.folds.plain().split(data)?;
+        let mut splits = self.contest.folds.plain().split(data)?;
         splits.drain(..splits.len().saturating_sub(CURVE_FOLDS));
         let importances = model
             .importances()
@@ -127,10 +129,10 @@ impl Study<'_> {
             let curve = learning_curve(
                 self.winner,
                 &SHARES[first..],
-                self.data,
+                self.contest.data,
                 splits,
-                self.measure,
-                self.context,
+                self.contest.measure,
+                self.contest.context,
             );
             if let Some(curve) = if_possible(curve)? {
                 return Ok(Some(curve));
@@ -140,15 +142,16 @@ impl Study<'_> {
     }
 
     fn bias_variance(&self, split: &Split) -> Result<BiasVariance> {
-        self.context.report("bias and variance", 0, 1)?;
-        let (train, test) = (self.data.select(&split.train)?, self.data.select(&split.test)?);
+        self.contest.context.report("bias and variance", 0, 1)?;
+        let (train, test) =
+            (self.contest.data.select(&split.train)?, self.contest.data.select(&split.test)?);
         bias_variance::<VectorValues, _>(
             self.winner,
             &train,
             &test,
             BOOTSTRAP_FITS,
-            self.folds.seed,
-            self.context,
+            self.contest.folds.seed,
+            self.contest.context,
         )
     }
 
@@ -163,11 +166,11 @@ impl Study<'_> {
             .collect();
         columns.sort_by(|&a, &b| values[b].total_cmp(&values[a]));
         let rows = subsample(
-            self.data,
-            (DEPENDENCE_ROWS / self.data.nrows() as f64).min(1.0),
-            self.folds.seed,
+            self.contest.data,
+            (DEPENDENCE_ROWS / self.contest.data.nrows() as f64).min(1.0),
+            self.contest.folds.seed,
         )?;
-        let predictor = by_field::ByField::new(model.predictor(), model.schema(), &rows);
+        let predictor = by_field::ByField::new(model.blend(), model.schema(), &rows);
         let rows = predictor.rows()?;
         let of_column = |column| {
             Ok((

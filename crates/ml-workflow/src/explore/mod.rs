@@ -10,6 +10,7 @@ use ml_data::{ColumnType, Table};
 
 pub use findings::Findings;
 
+use crate::blend::Blend;
 use crate::candidate::Candidate;
 use crate::catalog::Algorithm;
 use crate::columns::ColumnOptions;
@@ -145,16 +146,15 @@ impl Explorer {
         let learner = CandidateReport::new(&candidate);
         let contents = Contents {
             task: self.task,
-            name: learner.model.to_owned(),
-            params: learner.params.clone(),
+
             schema: input.schema,
             targets: Vec::new(),
             costs: None,
-            further_members: Vec::new(),
+
             class_shares: None,
             prior_shift: None,
             importances: None,
-            predictor,
+            blend: Blend::single(&candidate, predictor)?,
         };
         let model =
             candidate.algorithm.places_new_rows().then(|| Model::new(contents)).transpose()?;

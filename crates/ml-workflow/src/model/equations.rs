@@ -71,11 +71,10 @@ impl Model {
     /// The model's linear functions, or none if it is not one linear model. Two classes have one, which scores the
     /// second against the first.
     pub fn equations(&self) -> Vec<Equation> {
-        if !self.0.further_members.is_empty() {
+        let Some(predictor) = self.0.blend.only().filter(|only| only.is_linear()) else {
             return Vec::new();
-        }
-        let predictor = &self.0.predictor;
-        let columns = predictor.preparation().columns(self.columns());
+        };
+        let columns = predictor.preparation().columns(&self.0.schema);
         let outputs: Vec<&str> = match self.targets() {
             [only] if let Some(classes) = only.classes() => {
                 classes.iter().map(String::as_str).collect()
@@ -90,6 +89,9 @@ impl Model {
                 equations
                     .extend(outputs.get(output).map(|name| equation(&form, row, &columns, name)));
             }
+        }
+        for equation in equations.iter_mut().filter(|_| predictor.predicts_logarithm()) {
+            equation.output.insert_str(0, "the logarithm of ");
         }
         equations
     }

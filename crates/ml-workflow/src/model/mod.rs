@@ -19,6 +19,7 @@ pub use evaluate::Evaluation;
 pub use file::FORMAT_VERSION;
 pub use predictions::Predictions;
 
+use crate::blend::{BLEND, Blend, Member};
 use crate::candidate::Predictor;
 use crate::catalog::Fitted;
 use crate::{Findings, TargetColumn, Task};
@@ -33,9 +34,6 @@ pub struct Model(Contents);
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Contents {
     pub(crate) task: Task,
-    pub(crate) name: String,
-    /// By name, as a record only, so that learners can gain settings without a new format.
-    pub(crate) params: Vec<(String, Value)>,
     pub(crate) schema: Schema,
     pub(crate) targets: Vec<TargetColumn>,
     pub(crate) costs: Option<CostMatrix>,
@@ -44,9 +42,7 @@ pub(crate) struct Contents {
     /// The class shares to predict for, if they are others.
     pub(crate) prior_shift: Option<Vec<f64>>,
     pub(crate) importances: Option<Importances>,
-    pub(crate) predictor: Predictor,
-    /// Other folds' predictors, whose outputs are averaged with the first's.
-    pub(crate) further_members: Vec<Predictor>,
+    pub(crate) blend: Blend,
 }
 
 /// How much worse the model does on held-out rows when one column is shuffled.
@@ -61,20 +57,15 @@ pub struct Importances {
 
 impl Model {
     pub(crate) fn new(contents: Contents) -> Result<Self> {
-        let Contents { task, schema, targets, costs, importances, predictor, .. } = &contents;
-        let (width, outputs) = (schema.n_features(), predictor.n_outputs());
-        check::saved(predictor.n_features() == width, "the columns do not fit the model")?;
+        let Contents { task, schema, targets, costs, importances, blend, .. } = &contents;
+        let (width, outputs) = (schema.n_features(), blend.n_outputs());
+        check::saved(blend.n_features() == width, "the columns do not fit the model")?;
         check::saved(
             importances.iter().all(|i| i.values.len() == schema.fields().len()),
             "an importance is missing",
         )?;
-        let is_alike = |member: &Predictor| {
-            member.n_outputs() == outputs && member.models().iter().all(Fitted::places_new_rows)
-        };
-        check::saved(
-            contents.further_members.iter().chain([predictor]).all(is_alike),
-            "a member does not fit the model",
-        )?;
+        let placed = blend.predictors().flat_map(Predictor::models).all(Fitted::places_new_rows);
+        check::saved(placed, "a member cannot place new rows")?;
         let counts: Vec<_> =
             targets.iter().map(|target| target.classes().map(<[_]>::len)).collect();
         let fits = match counts[..] {
@@ -90,14 +81,19 @@ impl Model {
         Ok(Self(contents))
     }
 
-    /// The name of the learner, as in [`models`](crate::models).
+    /// The name of the learner, as in [`models`](crate::models), or `blend` if there are several.
     pub fn name(&self) -> &str {
-        &self.0.name
+        if let [only] = self.members() { &only.model } else { BLEND }
     }
 
-    /// The learner's parameters.
+    /// The learner's parameters. A blend has none but those of its [members](Self::members).
     pub fn params(&self) -> &[(String, Value)] {
-        &self.0.params
+        if let [only] = self.members() { &only.params } else { &[] }
+    }
+
+    /// The learners whose predictions are combined, the heaviest first. There may be just one.
+    pub fn members(&self) -> &[Member] {
+        self.0.blend.members()
     }
 
     /// What the model does.
@@ -126,9 +122,9 @@ impl Model {
         self.0.importances.as_ref()
     }
 
-    /// For each of the [columns](Self::columns), what is done to it before the learner sees it.
+    /// For each of the [columns](Self::columns), what is done to it before the heaviest member sees it.
     pub fn treatments(&self) -> Vec<String> {
-        self.0.predictor.preparation().treatments(self.columns())
+        self.0.blend.leader().preparation().treatments(&self.0.schema)
     }
 
     /// The model for a population with other class shares, given as (class, share) for every class.
@@ -158,8 +154,8 @@ impl Model {
         &self.0.schema
     }
 
-    pub(crate) fn predictor(&self) -> &Predictor {
-        &self.0.predictor
+    pub(crate) fn blend(&self) -> &Blend {
+        &self.0.blend
     }
 
     pub(crate) fn cost_matrix(&self) -> Option<&CostMatrix> {
@@ -169,11 +165,7 @@ impl Model {
     /// One prediction for each row of `table`, whose columns are found by name.
     pub fn predict(&self, table: &Table) -> Result<Predictions<'_>> {
         let encoded = self.0.schema.encode(table)?;
-        let mut outputs = self.0.predictor.vectors(encoded.x.view())?;
-        for member in &self.0.further_members {
-            outputs += member.vectors(encoded.x.view())?;
-        }
-        outputs /= (1 + self.0.further_members.len()) as f64;
+        let mut outputs = self.0.blend.vectors(encoded.x.view())?;
         if let Some((before, now)) = self.0.class_shares.as_ref().zip(self.0.prior_shift.as_ref()) {
             outputs = adjust_priors(Probabilities(outputs), before, now)?.0;
         }

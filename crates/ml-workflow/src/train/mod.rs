@@ -1,21 +1,34 @@
 //! The main job: read the columns, compare candidates, estimate the error, fit the winner.
 
 mod adaptive;
+mod automatic;
+mod blending;
+mod budget;
+mod candidates;
 mod costs;
-
 mod options;
 mod portfolio;
+mod race;
 mod report;
 mod selection;
+mod shape;
 mod threshold;
 
-use ml_core::{Context, Error, Learner, Model as _, Result, Samples};
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use ml_core::parallel::try_map;
+use ml_core::split::Splitter;
+use ml_core::{Context, Error, Result, Samples};
 use ml_data::{ColumnType, Schema, Table};
-use ml_eval::FoldEnsemble;
 
 pub use options::{Effort, Search, Trainer};
 pub use report::{CandidateReport, Training};
 
+pub(crate) use selection::Contest;
+use selection::Selection;
+
+use crate::blend::Blend;
+use crate::candidate::Predictor;
 use crate::catalog::Algorithm;
 use crate::columns::Input;
 use crate::diagnose::Study;
@@ -23,6 +36,7 @@ use crate::folds::Folds;
 use crate::metric::Measure;
 use crate::model::Contents;
 use crate::outcome::{Form, Outcome};
+use crate::shared::fit_each;
 use crate::target::read_targets;
 use crate::{MetricName, Model, TargetColumn, Task, Value};
 
@@ -62,27 +76,25 @@ impl Trainer {
             self.folds_for(&used, &schema)?,
         );
         let candidates = self.candidates(&data, folds)?;
-        let (winner, selection) = self.select(&candidates, &data, folds, measure, context)?;
+        let sample = self.rows_to_search(&data)?;
+        let searched =
+            sample.as_ref().map_or_else(|| Ok(data.clone()), |rows| data.select(rows))?;
+        let contest = Contest { data: &searched, folds, measure, context };
+        let selection = self.select(candidates, contest)?;
+        let blend = self.fit(&selection, Contest { data: &data, ..contest })?;
 
-        let winner = &winner;
-        let study = Study { winner, data: &data, folds, measure, context };
-        let mut members = match self.averages_folds {
-            true => FoldEnsemble::new(winner, folds).learn(&data, context)?.members().to_vec(),
-            false => vec![winner.learn(&data, context)?],
-        };
-        let predictor = members.remove(0);
+        let winner = &selection.candidates[selection.mixture.members[0].0];
+        let study = Study { winner, contest, fold_models: &selection.fold_models };
         let unlabelled_rows = table.nrows() - rows.len();
         warnings.extend(
             (unlabelled_rows > 0)
                 .then(|| format!("rows left out because the target is empty: {unlabelled_rows}")),
         );
-        warnings.extend(selection.warnings(&predictor.warnings()));
-        let CandidateReport { model: name, params, .. } = CandidateReport::new(winner);
+        warnings.extend(selection.warnings(&blend));
         let is_set = |name| winner.algorithm.get(name).is_some_and(|value| value != Value::None);
         let model = Model::new(Contents {
             task: winner.algorithm.task(),
-            name: name.to_owned(),
-            importances: if predictor.models()[0].linear_form().is_some() && members.is_empty() {
+            importances: if blend.only().is_some_and(Predictor::is_linear) {
                 None
             } else {
                 study.importances(&schema)?
@@ -90,20 +102,23 @@ impl Trainer {
             // Settings that reweigh the classes leave probabilities that no longer reflect the shares.
             class_shares: class_shares.filter(|_| !is_set("class_weight") && !is_set("priors")),
             costs: selection.threshold.map(threshold::as_costs).transpose()?.or(costs.clone()),
-            further_members: members,
+
             prior_shift: None,
-            params,
             schema,
             targets: targets.clone(),
-            predictor,
+            blend,
         })?;
-        let diagnose =
-            |own| study.diagnose(&model, own, selection.runner_up(measure), &used.columns()[0]);
-        let diagnostics = selection.own().filter(|_| self.diagnoses).map(diagnose).transpose()?;
+        let place =
+            |row: usize| used.columns()[0].place(sample.as_ref().map_or(row, |rows| rows[row]));
+        let diagnose = |own| study.diagnose(&model, own, selection.runner_up(measure), &place);
+        let diagnostics =
+            selection.own.as_ref().filter(|_| self.diagnoses).map(diagnose).transpose()?;
         Ok(Training {
+            compared_rows: searched.nrows(),
+            best_single: selection.best_single,
             rows: rows.len(),
             metric: measure.name,
-            folds: selection.own().map(|own| own.fold_rows.len()),
+            folds: selection.own.as_ref().map(|own| own.fold_rows.len()),
             candidates: selection.reports,
             chosen: selection.chosen,
             threshold: selection.threshold,
@@ -114,6 +129,37 @@ impl Trainer {
             diagnostics,
             warnings,
         })
+    }
+
+    /// Fits what was chosen to all rows, or to each training set if folds are averaged.
+    fn fit(
+        &self,
+        selection: &Selection,
+        Contest { data, folds, context, .. }: Contest<'_>,
+    ) -> Result<Blend> {
+        let Selection { mixture, candidates, .. } = selection;
+        let members: Vec<_> = mixture.members.iter().map(|member| &candidates[member.0]).collect();
+        let (done, no_rows) = (AtomicUsize::new(0), data.x().select_rows(&[]));
+        let splits = if self.averages_folds { folds.split(data)? } else { Vec::new() };
+        let total = members.len() * splits.len().max(1);
+        let inner = if total > 1 { context.quiet() } else { *context };
+        let fit = |data: &Samples<'_, Outcome>| {
+            let count =
+                || context.report("final fits", done.fetch_add(1, Ordering::Relaxed) + 1, total);
+            let fits = fit_each(&members, data, no_rows.view(), &inner, |predictor, _| {
+                count().map(|()| predictor)
+            });
+            fits?.into_iter().collect::<Result<Vec<_>>>()
+        };
+        let fits = match self.averages_folds {
+            true => try_map(splits.len(), |fold| fit(&data.select(&splits[fold].train)?))?,
+            false => vec![fit(data)?],
+        };
+        let mut by_member = vec![Vec::new(); members.len()];
+        for fit in fits {
+            by_member.iter_mut().zip(fit).for_each(|(own, predictor)| own.push(predictor));
+        }
+        Blend::of(mixture, candidates, by_member)
     }
 
     fn folds_for(&self, table: &Table, schema: &Schema) -> Result<Folds> {

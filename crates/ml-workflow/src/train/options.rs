@@ -10,13 +10,13 @@ use crate::folds::Folds;
 use crate::{MetricName, Task};
 
 ml_core::choice! {
-    /// How much to search. It is counted in candidates and not in seconds, so that runs repeat.
+    /// How much to search. It is counted in work and not in seconds, so that runs repeat.
     pub enum Effort {
-        /// One candidate from each family.
+        /// A few candidates, and about a quarter of the work.
         Quick = "quick",
         /// A few from each family.
         Normal = "normal",
-        /// Many.
+        /// More candidates with smaller steps, and about four times the work.
         Thorough = "thorough",
     }
 }
@@ -57,6 +57,7 @@ pub struct Trainer {
     pub(super) stratify: Option<String>,
     pub(super) positive: Option<String>,
     pub(super) search: Search,
+    pub(super) blends: bool,
     pub(super) one_standard_error: bool,
     pub(super) tunes_threshold: bool,
     pub(super) averages_folds: bool,
@@ -80,6 +81,7 @@ impl Trainer {
             stratify: None,
             positive: None,
             search: Search::Exhaustive,
+            blends: true,
             one_standard_error: false,
             tunes_threshold: false,
             averages_folds: false,
@@ -150,6 +152,11 @@ impl Trainer {
     /// Stratifies the folds by a feature, and not by the target.
     pub fn stratify(self, column: &str) -> Self {
         Self { stratify: Some(column.to_owned()), ..self }
+    }
+
+    /// Keeps the best single candidate, where no model is named and several would otherwise be blended.
+    pub fn without_blending(self) -> Self {
+        Self { blends: false, ..self }
     }
 
     /// Takes the earliest candidate within one standard error of the best. Simpler models are listed first.
@@ -235,7 +242,7 @@ impl Trainer {
         Self { costs: Some(costs), ..self }
     }
 
-    /// Sets how many candidates are compared where no model is named.
+    /// Sets how much is searched where no model is named.
     pub fn effort(self, effort: Effort) -> Self {
         Self { effort, ..self }
     }

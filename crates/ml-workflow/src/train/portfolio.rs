@@ -1,161 +1,183 @@
-//! Which candidates are compared.
+//! The candidates that are compared when no model is named.
+//!
+//! No family wins everywhere, so each has a few settings that differ enough to be worth blending.
 
-use ml_core::settings::Value;
-use ml_core::{Error, Result, Samples, check};
-use ml_eval::CalibrationMethod;
+use super::Effort::{self, Normal, Quick, Thorough};
+use super::budget::Booster;
+use super::shape::Shape;
 
-use super::{Effort, Trainer};
-use crate::candidate::Candidate;
-use crate::catalog::Algorithm;
-use crate::folds::Folds;
-use crate::outcome::{Form, Outcome};
+/// With fewer rows, a validation fold is too small to stop boosting by.
+const FEWEST_ROWS_TO_STOP_EARLY: usize = 60;
 
-const MOST_CANDIDATES: usize = 10_000;
-/// Predicting by neighbours costs rows × rows in cross-validation, and seldom wins on large tables.
-const MOST_ROWS_FOR_NEIGHBOURS: usize = 25_000;
+/// Each candidate as its model and `name=value` pairs. Simpler ones come first, because they win ties.
+/// Those whose model does not do the task are to be passed over.
+pub(super) fn portfolio(shape: &Shape, effort: Effort) -> Vec<String> {
+    let mut list = List { effort, lines: vec!["baseline".to_owned()] };
+    list.linear(shape);
+    if !shape.is_sparse {
+        list.additive(shape);
+        list.by_distance(shape);
+        list.forests(shape);
+    }
+    if !shape.is_sparse || shape.columns <= 2000 {
+        list.boosters(shape);
+    }
+    list.lines
+}
 
-/// The least effort that includes a candidate, its model, and its parameters. Simpler ones come first,
-/// because they win ties. Each is used for the tasks that its model does.
-const PORTFOLIO: &[(Effort, &str, &str)] = &[
-    (Effort::Quick, "baseline", ""),
-    (Effort::Thorough, "logistic", "C=0.01"),
-    (Effort::Normal, "logistic", "C=0.1"),
-    (Effort::Quick, "logistic", ""),
-    (Effort::Normal, "logistic", "C=10"),
-    (Effort::Thorough, "logistic", "C=100"),
-    (Effort::Thorough, "ridge", "alpha=1000"),
-    (Effort::Normal, "ridge", "alpha=30"),
-    (Effort::Quick, "ridge", ""),
-    (Effort::Normal, "ridge", "alpha=0.001"),
-    (Effort::Thorough, "knn", "n_neighbors=50 weights=distance"),
-    (Effort::Normal, "knn", "n_neighbors=15 weights=distance"),
-    (Effort::Quick, "knn", ""),
-    (Effort::Normal, "forest", "min_samples_leaf=5 max_features=0.33"),
-    (Effort::Quick, "forest", ""),
-    (Effort::Thorough, "forest", "n_estimators=300 min_samples_leaf=2 max_features=0.5"),
-    (Effort::Thorough, "extra-trees", "n_estimators=300 min_samples_leaf=2 max_features=0.5"),
-    (
-        Effort::Normal,
-        "boosting",
-        "learning_rate=0.05 max_iter=150 max_leaf_nodes=6 max_features=0.5",
-    ),
-    (Effort::Quick, "boosting", ""),
-    (
-        Effort::Normal,
-        "boosting",
-        "learning_rate=0.05 max_iter=600 max_features=0.3 early_stopping=true n_iter_no_change=30",
-    ),
-    (
-        Effort::Thorough,
-        "boosting",
-        "learning_rate=0.02 max_iter=2000 max_leaf_nodes=12 max_features=0.3 subsample=0.8 early_stopping=true n_iter_no_change=60",
-    ),
-    (
-        Effort::Thorough,
-        "boosting",
-        "learning_rate=0.02 max_iter=2000 max_leaf_nodes=63 max_features=0.5 subsample=0.8 early_stopping=true n_iter_no_change=60",
-    ),
-];
+struct List {
+    effort: Effort,
+    lines: Vec<String>,
+}
 
-/// Above this many columns × classes, a round of boosting costs so much that lighter trees take over.
-const WIDE: usize = 1000;
-const TREES_FOR_WIDE_TABLES: &[(Effort, &str, &str)] = &[
-    (Effort::Quick, "forest", "max_features=sqrt"),
-    (
-        Effort::Quick,
-        "boosting",
-        "learning_rate=0.2 max_leaf_nodes=6 max_features=0.1 max_bins=31 early_stopping=false",
-    ),
-    (
-        Effort::Thorough,
-        "boosting",
-        "max_iter=300 max_leaf_nodes=10 max_features=0.1 max_bins=31 early_stopping=false",
-    ),
-];
+fn when(applies: bool, pairs: &str) -> &str {
+    if applies { pairs } else { "" }
+}
 
-impl Trainer {
-    pub(super) fn candidates(
-        &self,
-        data: &Samples<'_, Outcome>,
-        folds: Folds,
-    ) -> Result<Vec<Candidate>> {
-        let form = data.target().form();
-        let mut algorithms = if self.models.is_empty() {
-            self.portfolio(data)?
-        } else {
-            self.models.iter().map(|name| Algorithm::for_form(name, form)).collect::<Result<_>>()?
-        };
-        for algorithm in algorithms.iter_mut().filter(|algorithm| algorithm.has("seed")) {
-            algorithm.set("seed", &Value::Integer(folds.seed))?;
-        }
-        for (name, values) in &self.axes {
-            algorithms = vary(&algorithms, name, values)?;
-        }
-        let candidate = |algorithm: Algorithm| {
-            let for_costs =
-                self.costs.is_some() && form == Form::Classes && algorithm.needs_calibration();
-            let method = self.calibration.or(for_costs.then_some(CalibrationMethod::Platt));
-            Candidate {
-                calibration: method.map(|method| (method, folds.plain())),
-                ..Candidate::new(algorithm)
-            }
-        };
-        Ok(algorithms.into_iter().map(candidate).collect())
+impl Shape {
+    /// Means of the target for the categories of at least so many `levels`. Each takes a column for each
+    /// output, which is too many with many classes.
+    fn means(&self, levels: usize) -> &'static str {
+        when(self.most_levels >= levels && self.outputs <= 10, "categories=target")
     }
 
-    fn portfolio(&self, data: &Samples<'_, Outcome>) -> Result<Vec<Algorithm>> {
-        let mut algorithms = Vec::new();
-        let trees_a_round = match data.target() {
-            Outcome::Classes(y) if y.n_classes() > 2 => y.n_classes(),
-            _ => 1,
-        };
-        let lighter = if data.ncols() * trees_a_round > WIDE { TREES_FOR_WIDE_TABLES } else { &[] };
-        let kept = PORTFOLIO.iter().filter(|entry| lighter.iter().all(|light| light.1 != entry.1));
-        for &(effort, name, parameters) in kept.chain(lighter) {
-            let Ok(mut algorithm) = Algorithm::for_form(name, data.target().form()) else {
-                continue;
-            };
-            for (name, value) in
-                parameters.split_whitespace().filter_map(|pair| pair.split_once('='))
-            {
-                algorithm.set(name, &Value::parse(value))?;
-            }
-            let suits_size = match algorithm.get("n_neighbors") {
-                Some(Value::Integer(k)) => {
-                    (3 * k as usize..=MOST_ROWS_FOR_NEIGHBOURS).contains(&data.nrows())
-                }
-                _ => true,
-            };
-            if effort as u8 <= self.effort as u8 && suits_size {
-                algorithms.push(algorithm);
-            }
-        }
-        Ok(algorithms)
+    fn is_wide(&self) -> bool {
+        self.columns > 150
     }
 }
 
-/// Each algorithm that has the parameter, once with each value, and the others as they are.
-fn vary(algorithms: &[Algorithm], name: &str, values: &[Value]) -> Result<Vec<Algorithm>> {
-    if !algorithms.iter().any(|algorithm| algorithm.has(name)) {
-        let mut known: Vec<_> =
-            algorithms.iter().flat_map(Algorithm::parameters).map(|p| p.name).collect();
-        known.sort_unstable();
-        known.dedup();
-        return Err(Error::unknown_name("parameter", name, &known));
-    }
-    check::at_least(&format!("the number of values for {name}"), values.len(), 1)?;
-    let mut varied = Vec::new();
-    for algorithm in algorithms {
-        for value in values {
-            let mut algorithm = algorithm.clone();
-            if algorithm.has(name) {
-                algorithm.set(name, value)?;
-            }
-            if !varied.contains(&algorithm) {
-                varied.push(algorithm);
-            }
-            check::limit("the number of candidates", varied.len(), MOST_CANDIDATES)?;
+impl List {
+    fn add(&mut self, least: Effort, line: String) {
+        if least as u8 <= self.effort as u8 {
+            self.lines.push(line);
         }
     }
-    Ok(varied)
+
+    /// Logistic regression and its counterpart for numbers.
+    fn add_linear(&mut self, least: Effort, c: f64, pairs: &str) {
+        self.add(least, format!("logistic C={c} tol=1e-6 {pairs}"));
+        self.add(least, format!("ridge alpha={} tol=1e-5 {pairs}", 1.0 / c));
+    }
+
+    fn linear(&mut self, shape: &Shape) {
+        let is_mixed = shape.has_text && !shape.is_all_text;
+        let many_terms = shape.is_all_text || shape.is_sparse;
+        let penalties: &[_] = match (many_terms, shape.is_wide()) {
+            (true, _) => &[(Normal, 0.3), (Quick, 3.0), (Thorough, 30.0)],
+            (_, true) => &[(Normal, 0.001), (Quick, 0.01), (Normal, 0.1), (Thorough, 1.0)],
+            _ => &[
+                (Thorough, 0.001),
+                (Normal, 0.02),
+                (Quick, 0.2),
+                (Normal, 10.0),
+                (Thorough, 1000.0),
+            ],
+        };
+        for &(least, c) in penalties {
+            self.add_linear(least, c, when(is_mixed, "text=summary"));
+        }
+        if is_mixed {
+            self.add_linear(Normal, 0.05, "");
+            self.add_linear(Thorough, 1.0, "");
+        }
+        // Exact relations, as in measurements without noise, bear no penalty at all.
+        if !many_terms && !shape.is_wide() {
+            self.add(Quick, format!("ridge alpha=1e-6 {}", when(is_mixed, "text=summary")));
+        }
+    }
+
+    /// Linear models of bent columns.
+    fn additive(&mut self, shape: &Shape) {
+        if shape.is_wide() {
+            return;
+        }
+        let means = shape.means(16);
+        self.add_linear(
+            Normal,
+            1.0,
+            &format!("numbers=normal {means} {}", when(shape.has_text, "text=summary")),
+        );
+        if shape.columns * shape.outputs <= 500 {
+            self.add_linear(Normal, 0.1, "numbers=splines");
+            self.add_linear(Normal, 1.5, &format!("numbers=splines {means}"));
+        }
+        if shape.is_skewed {
+            self.add(Normal, "ridge numbers=splines log_target=true".to_owned());
+        }
+    }
+
+    /// These cost rows × rows, and seldom win on large tables.
+    fn by_distance(&mut self, shape: &Shape) {
+        let scale = if self.effort == Thorough { 2 } else { 1 };
+        let ranks = format!(
+            "numbers=ranks {} {}",
+            shape.means(16),
+            when(shape.columns > 64, "components=64")
+        );
+        for (least, k) in [(Thorough, 40), (Quick, 10), (Thorough, 3)] {
+            if (3 * k..=25_000 * scale).contains(&shape.rows) {
+                self.add(least, format!("knn n_neighbors={k} weights=distance {ranks}"));
+            }
+        }
+        if (30..=6000 * scale).contains(&shape.rows) && shape.outputs <= 40 {
+            let (usual, other) = if shape.is_wide() {
+                (&ranks[..], shape.means(16))
+            } else {
+                (shape.means(16), &ranks[..])
+            };
+            // For numbers, the default C follows the target's spread.
+            self.add(Normal, format!("svm {usual} {}", when(shape.has_classes, "C=3")));
+            self.add(Thorough, format!("svm {other}"));
+        }
+    }
+
+    fn forests(&mut self, shape: &Shape) {
+        let (means, leaf) = (shape.means(3), 1 + shape.rows / 8000);
+        let features = |share| if shape.is_wide() { "sqrt" } else { share };
+        let trees = if self.effort == Thorough { 300 } else { 100 };
+        let forest = |model, leaf, share| {
+            format!(
+                "{model} n_estimators={trees} min_samples_leaf={leaf} max_features={} {means}",
+                features(share)
+            )
+        };
+        self.add(Quick, forest("forest", leaf.max(2), "0.33"));
+        // Random thresholds cannot be served from bins, so these trees cost several times as much.
+        let is_small = shape.rows * shape.columns <= 150_000;
+        self.add(if is_small { Normal } else { Thorough }, forest("extra-trees", leaf, "0.5"));
+    }
+
+    fn boosters(&mut self, shape: &Shape) {
+        if shape.rows < FEWEST_ROWS_TO_STOP_EARLY {
+            return self.add(Quick, "boosting".to_owned());
+        }
+        const SYMMETRIC: &str =
+            "grow_policy=symmetric random_strength=1 l2_regularization=3 min_samples_leaf=1";
+        let noisy = format!("random_strength=1 min_samples_leaf=5 {}", shape.means(3));
+        let (effort, is_large) = (self.effort, shape.rows >= 5000);
+        let beyond_wide = |least| if shape.is_wide() { Thorough } else { least };
+        let mut add = |least, leaves, features, pairs: &str| {
+            self.add(
+                least,
+                format!(
+                    "boosting {} {pairs}",
+                    Booster { leaves, features }.settings(shape, effort)
+                ),
+            );
+        };
+        add(Thorough, 6, 0.3, "min_samples_leaf=5");
+        add(beyond_wide(Normal), if is_large { 32 } else { 16 }, 0.5, SYMMETRIC);
+        add(Quick, 31, 0.5, "");
+        add(beyond_wide(Normal), if is_large { 48 } else { 31 }, 0.3, &noisy);
+        add(Thorough, 64, 0.5, &format!("{SYMMETRIC} {}", shape.means(3)));
+        add(Thorough, 127, 0.4, "random_strength=1");
+        if shape.is_skewed {
+            add(
+                if is_large { Normal } else { Thorough },
+                31,
+                0.5,
+                "random_strength=1 log_target=true",
+            );
+        }
+    }
 }

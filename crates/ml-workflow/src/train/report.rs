@@ -2,10 +2,12 @@
 
 use std::fmt;
 
+use ml_core::Result;
 use ml_core::settings::Value;
-
 use ml_eval::Estimate;
 
+use super::selection::Validation;
+use crate::blend::BLEND;
 use crate::candidate::Candidate;
 use crate::catalog::Algorithm;
 use crate::{ColumnReport, Diagnostics, MetricName, Model};
@@ -18,6 +20,8 @@ pub struct Training {
     pub model: Model,
     /// The rows that were used.
     pub rows: usize,
+    /// Those on which candidates were compared, which for a large table are a sample.
+    pub compared_rows: usize,
     /// The rows that were left out because a target was empty.
     pub unlabelled_rows: usize,
     /// Every column of the table.
@@ -26,10 +30,12 @@ pub struct Training {
     pub metric: MetricName,
     /// The number of folds, if there was cross-validation.
     pub folds: Option<usize>,
-    /// Every candidate, in the order in which ties are settled.
+    /// Every candidate, in the order in which ties are settled. If a blend was chosen, it comes last.
     pub candidates: Vec<CandidateReport>,
     /// The index of the winner among the candidates.
     pub chosen: usize,
+    /// The index of the best candidate that is not a blend.
+    pub best_single: usize,
     /// The probability of the second class above which it is predicted, if that was tuned.
     pub threshold: Option<f64>,
     /// The metric to expect on new data, corrected for the choice among candidates.
@@ -52,25 +58,58 @@ pub struct CandidateReport {
     pub score: Option<f64>,
     /// The standard error of that score.
     pub std_error: Option<f64>,
+    /// Its share of the blend, if one was chosen and has it.
+    pub weight: Option<f64>,
+    /// The number of folds after which it was dropped as a loser, if it was. Its score is on those alone.
+    pub dropped_after: Option<usize>,
     /// Why it has no score, if it failed.
     pub failure: Option<String>,
     changes: String,
 }
 
 impl CandidateReport {
-    pub(crate) fn new(Candidate { algorithm, .. }: &Candidate) -> Self {
-        let defaults =
-            Algorithm::for_form(algorithm.name(), algorithm.form()).map(|a| a.parameters());
-        let (defaults, parameters) = (defaults.unwrap_or_default(), algorithm.parameters());
-        let changed = parameters.iter().filter(|p| !defaults.contains(p) && p.name != "seed");
+    fn named(model: &'static str) -> Self {
+        let (params, changes) = Default::default();
         Self {
-            model: algorithm.name(),
-            changes: changed.map(|p| format!(" {}={}", p.name, p.value)).collect(),
-            params: parameters.into_iter().map(|p| (p.name.to_owned(), p.value)).collect(),
+            model,
+            params,
+            changes,
             score: None,
             std_error: None,
+            weight: None,
+            dropped_after: None,
             failure: None,
         }
+    }
+
+    pub(crate) fn new(candidate: &Candidate) -> Self {
+        let (algorithm, parameters) = (&candidate.algorithm, candidate.parameters());
+        let defaults =
+            Algorithm::for_form(algorithm.name(), algorithm.form()).map(|a| a.parameters());
+        let defaults = defaults.unwrap_or_default();
+        let changed = parameters.iter().filter(|p| !defaults.contains(p) && p.name != "seed");
+        Self {
+            changes: changed.map(|p| format!(" {}={}", p.name, p.value)).collect(),
+            params: parameters.into_iter().map(|p| (p.name.to_owned(), p.value)).collect(),
+            ..Self::named(algorithm.name())
+        }
+    }
+
+    pub(super) fn of(candidate: &Candidate, result: &Result<Validation>) -> Self {
+        match result {
+            Ok(own) => {
+                Self { score: Some(own.score), std_error: own.std_error, ..Self::new(candidate) }
+            }
+            Err(error) => Self { failure: Some(error.to_string()), ..Self::new(candidate) },
+        }
+    }
+
+    pub(super) fn of_blend(own: &Validation) -> Self {
+        Self { score: Some(own.score), std_error: own.std_error, ..Self::named(BLEND) }
+    }
+
+    pub(super) fn drop_after(&mut self, folds: usize, score: f64) {
+        (self.dropped_after, self.score, self.failure) = (Some(folds), Some(score), None);
     }
 }
 

@@ -1,4 +1,4 @@
-//! Comparing the candidates and choosing one.
+//! Comparing the candidates and choosing among them.
 
 use ml_core::{Context, Error, Result, Samples, Warning};
 use ml_eval::{
@@ -9,133 +9,197 @@ use ml_eval::{
 use super::adaptive::Adaptive;
 use super::threshold::{at_each_threshold, thresholds};
 use super::{CandidateReport, Search, Trainer};
+use crate::blend::{BLEND, Blend, Mixture};
 use crate::candidate::Candidate;
 use crate::folds::Folds;
 use crate::metric::Measure;
 use crate::outcome::Outcome;
 
-type Validation = CrossValidation<VectorValues>;
+pub(super) type Validation = CrossValidation<VectorValues>;
+
+/// The rows and rules by which candidates are compared.
+#[derive(Clone, Copy)]
+pub(crate) struct Contest<'a> {
+    pub(crate) data: &'a Samples<'a, Outcome>,
+    pub(crate) folds: Folds,
+    pub(crate) measure: Measure<'a>,
+    pub(crate) context: &'a Context<'a>,
+}
 
 pub(super) struct Selection {
-    pub(super) chosen: usize,
-    pub(super) estimate: Option<Estimate>,
+    pub(super) candidates: Vec<Candidate>,
+    /// One for each candidate, and then one for the blend if it was chosen.
     pub(super) reports: Vec<CandidateReport>,
-    /// One for each candidate, or none without cross-validation.
-    results: Vec<Result<Validation>>,
-    /// The cross-validation of a whole search, in place of `results`.
-    nested: Option<Validation>,
+    /// Indices into `reports`.
+    pub(super) chosen: usize,
+    pub(super) best_single: usize,
+    /// What is to be fitted.
+    pub(super) mixture: Mixture,
+    pub(super) estimate: Option<Estimate>,
     /// The probability of the second class above which it is predicted, if that was tuned.
     pub(super) threshold: Option<f64>,
+    /// The chosen one's cross-validation, or that of a whole search.
+    pub(super) own: Option<Validation>,
+    /// One for each candidate, or none without a comparison.
+    results: Vec<Result<Validation>>,
+    /// The warnings of each candidate's fold models.
+    pub(super) fold_warnings: Vec<Vec<Warning>>,
+    /// Models of the last folds, if they were kept, each with the rows that it did not see.
+    pub(super) fold_models: Vec<(Vec<usize>, Blend)>,
 }
 
 impl Trainer {
     pub(super) fn select(
         &self,
-        candidates: &[Candidate],
-        data: &Samples<'_, Outcome>,
-        folds: Folds,
-        measure: Measure<'_>,
-        context: &Context<'_>,
-    ) -> Result<(Candidate, Selection)> {
-        let adaptive = Adaptive { trainer: self, data, folds, measure, context };
+        candidates: Vec<Candidate>,
+        contest: Contest<'_>,
+    ) -> Result<Selection> {
+        let (adaptive, Contest { data, folds, measure, context }) =
+            (Adaptive { trainer: self, contest }, contest);
         match self.search {
-            Search::Exhaustive => self
-                .compare_all(candidates, data, folds, measure, context)
-                .map(|s| (candidates[s.chosen].clone(), s)),
+            Search::Exhaustive if !self.cross_validate && candidates.len() > 1 => {
+                let expected = "1 without cross-validation; name one model and no grid";
+                Err(Error::parameter("the number of candidates", candidates.len(), expected))
+            }
+            Search::Exhaustive if !self.cross_validate => {
+                let reports = candidates.iter().map(CandidateReport::new).collect();
+                Ok(Selection::of_one(candidates, reports, 0, None))
+            }
+            Search::Exhaustive if self.models.is_empty() => {
+                self.race_and_blend(&candidates, contest)
+            }
+            Search::Exhaustive => {
+                let results = compare(&candidates, data, folds, measure, context)?;
+                let reports = candidates
+                    .iter()
+                    .zip(&results)
+                    .map(|(c, result)| CandidateReport::of(c, result))
+                    .collect();
+                self.choose(candidates, reports, results, contest, true)
+            }
             other if self.one_standard_error || self.tunes_threshold || !self.cross_validate => {
                 let expected = "exhaustive with the one-standard-error rule, a tuned threshold or no cross-validation";
                 Err(Error::parameter("the search", other.name(), expected))
             }
-            Search::Halving => adaptive.halving(candidates),
-            Search::TreeParzen => adaptive.tree_parzen(candidates),
+            Search::Halving => adaptive.halving(&candidates),
+            Search::TreeParzen => adaptive.tree_parzen(&candidates),
         }
     }
 
-    fn compare_all(
+    /// Chooses one candidate. If it is `the_last_word`, also tunes its threshold and estimates its error.
+    pub(super) fn choose(
         &self,
-        candidates: &[Candidate],
-        data: &Samples<'_, Outcome>,
-        folds: Folds,
-        measure: Measure<'_>,
-        context: &Context<'_>,
+        candidates: Vec<Candidate>,
+        reports: Vec<CandidateReport>,
+        mut results: Vec<Result<Validation>>,
+        Contest { data, folds, measure, .. }: Contest<'_>,
+        the_last_word: bool,
     ) -> Result<Selection> {
-        let mut reports: Vec<_> = candidates.iter().map(CandidateReport::new).collect();
-        if !self.cross_validate {
-            if candidates.len() > 1 {
-                let expected = "1 without cross-validation; name one model and no grid";
-                return Err(Error::parameter(
-                    "the number of candidates",
-                    candidates.len(),
-                    expected,
-                ));
-            }
-            return Ok(Selection {
-                chosen: 0,
-                estimate: None,
-                reports,
-                results: Vec::new(),
-                nested: None,
-                threshold: None,
-            });
-        }
-        let (mut results, direction) =
-            (compare(candidates, data, folds, measure, context)?, measure.name.direction());
+        let direction = measure.name.direction();
         let choose = if self.one_standard_error { within_one_standard_error } else { best_of };
         let chosen = choose(&results, direction)?;
-        for (report, result) in reports.iter_mut().zip(&results) {
-            match result {
-                Ok(result) => {
-                    (report.score, report.std_error) = (Some(result.score), result.std_error)
-                }
-                Err(error) => report.failure = Some(error.to_string()),
+        let mut selection =
+            Selection::of_one(candidates, reports, chosen, results[chosen].clone().ok());
+        selection.fold_warnings = results
+            .iter()
+            .map(|result| result.iter().flat_map(|r| r.warnings.clone()).collect())
+            .collect();
+        if the_last_word {
+            if self.tunes_threshold {
+                results.extend(selection.tune_threshold(data, measure)?);
             }
+            selection.set_estimate(
+                estimate_after_selection(&results, data, measure, folds.seed)?,
+                measure,
+            );
+            results.truncate(selection.candidates.len());
         }
-        let mut threshold = None;
-        if let (true, Ok(own)) = (self.tunes_threshold, &results[chosen]) {
-            let moved = at_each_threshold(own, data, measure)?;
-            threshold = Some(thresholds()[best_of(&moved, direction)?]);
-            results.extend(moved);
-        }
-        let mut estimate = estimate_after_selection(&results, data, measure, folds.seed)?;
-        // A simpler candidate than the best is not to be credited with the best one's score.
-        if let Some(own) = reports[chosen]
-            .score
-            .filter(|&own| threshold.is_none() && direction.prefers(estimate.value, own))
-        {
-            estimate.value = own;
-        }
-        results.truncate(candidates.len());
-        Ok(Selection {
-            chosen,
-            estimate: Some(estimate),
-            reports,
-            results,
-            nested: None,
-            threshold,
-        })
+        Ok(Selection { results, ..selection })
+    }
+
+    /// Tunes the threshold and estimates the error, from predictions that no choice has flattered.
+    pub(super) fn estimate_from(
+        &self,
+        selection: &mut Selection,
+        unflattered: Validation,
+        Contest { data, folds, measure, .. }: Contest<'_>,
+    ) -> Result<()> {
+        let estimate = if self.tunes_threshold {
+            selection.tune_threshold(data, measure)?;
+            estimate_after_selection(
+                &at_each_threshold(&unflattered, data, measure)?,
+                data,
+                measure,
+                folds.seed,
+            )?
+        } else {
+            unflattered.estimate()
+        };
+        selection.set_estimate(estimate, measure);
+        Ok(())
     }
 }
 
 impl Selection {
-    pub(super) fn nested(reports: Vec<CandidateReport>, chosen: usize, nested: Validation) -> Self {
+    pub(super) fn of_one(
+        candidates: Vec<Candidate>,
+        reports: Vec<CandidateReport>,
+        chosen: usize,
+        own: Option<Validation>,
+    ) -> Self {
+        let mut fold_warnings = vec![Vec::new(); candidates.len()];
+        fold_warnings[chosen].extend(own.iter().flat_map(|own| own.warnings.clone()));
         Self {
-            chosen,
-            estimate: Some(nested.estimate()),
+            candidates,
             reports,
-            results: Vec::new(),
-            nested: Some(nested),
+            chosen,
+            best_single: chosen,
+            mixture: Mixture::single(chosen),
+            estimate: own.as_ref().map(Validation::estimate),
             threshold: None,
+            own,
+            results: Vec::new(),
+            fold_warnings,
+            fold_models: Vec::new(),
         }
     }
 
-    /// The winner's cross-validation, if there was one.
-    pub(super) fn own(&self) -> Option<&Validation> {
-        self.nested.as_ref().or_else(|| self.results.get(self.chosen)?.as_ref().ok())
+    /// Makes the blend the chosen one, if there is one.
+    pub(super) fn adopt(&mut self, blend: Option<(Mixture, Validation)>) {
+        let Some((mixture, own)) = blend else { return };
+        mixture
+            .members
+            .iter()
+            .for_each(|&(index, weight)| self.reports[index].weight = Some(weight));
+        self.reports.push(CandidateReport::of_blend(&own));
+        (self.chosen, self.mixture, self.own) = (self.candidates.len(), mixture, Some(own));
     }
 
-    /// The best candidate of another model than the winner's and the baseline.
+    /// Gives the validation at each threshold that was tried.
+    fn tune_threshold(
+        &mut self,
+        data: &Samples<'_, Outcome>,
+        measure: Measure<'_>,
+    ) -> Result<Vec<Result<Validation>>> {
+        let own = self.own.as_ref().ok_or(Error::Empty("folds"))?;
+        let moved = at_each_threshold(own, data, measure)?;
+        self.threshold = Some(thresholds()[best_of(&moved, measure.name.direction())?]);
+        Ok(moved)
+    }
+
+    /// What was chosen is never credited with a better score than its own.
+    fn set_estimate(&mut self, mut estimate: Estimate, measure: Measure<'_>) {
+        let own = self.reports[self.chosen].score.filter(|_| self.threshold.is_none());
+        if let Some(own) = own.filter(|&own| measure.name.direction().prefers(estimate.value, own))
+        {
+            estimate.value = own;
+        }
+        self.estimate = Some(estimate);
+    }
+
+    /// The best candidate of another model than the chosen one and the baseline.
     pub(super) fn runner_up(&self, measure: Measure<'_>) -> Option<(usize, &Validation)> {
-        let excluded = [self.reports[self.chosen].model, "baseline"];
+        let excluded = [self.reports[self.chosen].model, "baseline", BLEND];
         let others =
             (0..self.results.len()).filter(|&index| !excluded.contains(&self.reports[index].model));
         let scored = others.filter_map(|index| Some((index, self.results[index].as_ref().ok()?)));
@@ -144,23 +208,20 @@ impl Selection {
         })
     }
 
-    /// Every candidate's failure or warnings, and those of the winner's `final_fit`.
-    pub(super) fn warnings(&self, final_fit: &[Warning]) -> Vec<String> {
-        let of_candidate = |(index, report): (usize, &CandidateReport)| {
-            let of_folds = match self.results.get(index) {
-                Some(Ok(result)) => result.warnings.clone(),
-                Some(Err(error)) => vec![Warning::Note(format!("failed: {error}"))],
-                None => self
-                    .nested
-                    .iter()
-                    .filter(|_| index == self.chosen)
-                    .flat_map(|nested| nested.warnings.clone())
-                    .collect(),
-            };
-            let of_final_fit = final_fit.iter().filter(|_| index == self.chosen).cloned();
-            let all = Warning::distinct(of_final_fit.chain(of_folds));
-            all.iter().map(|warning| format!("{report}: {warning}")).collect::<Vec<_>>()
+    /// Every candidate's failure or warnings, with those of the `final_fit`.
+    pub(super) fn warnings(&self, final_fit: &Blend) -> Vec<String> {
+        let mut all = self.fold_warnings.clone();
+        for (&(index, _), warnings) in
+            self.mixture.members.iter().zip(final_fit.warnings_by_member())
+        {
+            all[index].splice(0..0, warnings);
+        }
+        let of_candidate = |(warnings, report): (Vec<Warning>, &CandidateReport)| {
+            let failure =
+                report.failure.iter().map(|error| Warning::Note(format!("failed: {error}")));
+            let distinct = Warning::distinct(warnings.into_iter().chain(failure));
+            distinct.iter().map(|warning| format!("{report}: {warning}")).collect::<Vec<_>>()
         };
-        self.reports.iter().enumerate().flat_map(of_candidate).collect()
+        all.into_iter().zip(&self.reports).flat_map(of_candidate).collect()
     }
 }

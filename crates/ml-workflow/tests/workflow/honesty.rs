@@ -2,7 +2,7 @@
 
 use ml_core::parallel::try_map;
 use ml_core::random;
-use ml_workflow::{Column, MetricName, Result, Table, Trainer};
+use ml_workflow::{Column, Effort, MetricName, Result, Table, Trainer};
 use rand::RngExt;
 
 /// Five uniform columns, of which the first moves the log odds of `y` by `signal`.
@@ -52,6 +52,31 @@ fn the_interval_covers_the_true_error() -> Result<()> {
         })?;
         let count = covered.iter().filter(|&&covered| covered).count();
         assert!(count >= 88, "{count} of {RUNS}");
+    }
+    Ok(())
+}
+
+#[test]
+fn the_estimate_of_a_blend_is_not_flattered() -> Result<()> {
+    const RUNS: usize = 24;
+    for signal in [0.0, 5.0] {
+        let population = table(u64::MAX, 3000, signal);
+        let runs = try_map(RUNS, |run| {
+            let training =
+                Trainer::new("y").effort(Effort::Quick).train(&table(run as u64, 120, signal))?;
+            let (own, estimate) =
+                (training.candidates[training.chosen].score.unwrap(), training.estimate.unwrap());
+            let truth = training.model.evaluate(&population, None)?.metrics[0].1;
+            let covers = (estimate.value - truth).abs() <= 1.96 * estimate.std_error.unwrap();
+            Ok([truth - own, truth - estimate.value, covers.into()])
+        })?;
+        let [own, estimate, covered] =
+            [0, 1, 2].map(|j| runs.iter().map(|run| run[j]).sum::<f64>() / RUNS as f64);
+        println!("{signal}: {own} {estimate} {covered}");
+        assert!(
+            estimate < own && estimate.abs() < 0.015 && covered >= 0.8,
+            "{own}, {estimate}, {covered}"
+        );
     }
     Ok(())
 }

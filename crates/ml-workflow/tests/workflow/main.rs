@@ -1,5 +1,6 @@
 //! Tests of `ml-workflow`.
 
+mod blending;
 mod composition;
 mod diagnosis;
 mod exploring;

@@ -1,0 +1,76 @@
+//! Fitting the search to the table, by counting work and never time.
+
+use super::Effort;
+use super::shape::Shape;
+
+/// The work of one boosted fit to 25,000 rows at normal effort. A unit takes about a nanosecond.
+const WORK_OF_A_FIT: f64 = 1.4e9;
+/// Rounds × learning rate, if the work allows it. Early stopping ends most fits well before.
+const DISTANCE: f64 = 50.0;
+
+impl Effort {
+    fn factor(self) -> f64 {
+        match self {
+            Self::Quick => 0.25,
+            Self::Normal => 1.0,
+            Self::Thorough => 4.0,
+        }
+    }
+
+    /// The most rows on which candidates are compared.
+    pub(super) fn rows_to_search(self, shape: &Shape) -> usize {
+        let breadth = if shape.is_sparse { 100 } else { shape.columns + 4 * shape.outputs };
+        (self.factor() * (3e6 / breadth as f64).clamp(6000.0, 60_000.0)) as usize
+    }
+}
+
+/// What sets one booster apart from the others.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Booster {
+    pub(super) leaves: usize,
+    /// The share of the columns that each split chooses from.
+    pub(super) features: f64,
+}
+
+impl Booster {
+    /// Settings with as many and as small steps as the work allows, as `name=value` pairs.
+    pub(super) fn settings(self, shape: &Shape, effort: Effort) -> String {
+        let rows = shape.rows.min(effort.rows_to_search(shape)) as f64;
+        let (columns, trees) = (shape.columns as f64, shape.outputs as f64);
+        let breadth = columns * trees / effort.factor().max(1.0);
+        // On few rows, scanning the bins costs more than filling them.
+        let bins = match breadth / (rows / 5000.0).max(1.0) {
+            ..=20.0 => 255,
+            ..=100.0 => 127,
+            ..=500.0 => 63,
+            _ => 31,
+        };
+        let per_tree = hundredths((200.0 / breadth).max(10.0 / columns).clamp(0.1, 1.0));
+        let per_split = hundredths((self.features.max(2.0 / columns) / per_tree).min(1.0));
+        let leaves = match shape.outputs {
+            1 => self.leaves,
+            _ => self.leaves.min(((rows / trees / 20.0) as usize).max(4).next_power_of_two()),
+        };
+        let (used, depth) = (columns * per_tree, (leaves as f64).log2());
+        let scanning = 3.0 * leaves as f64 * used * shape.values.min(bins.into());
+        let round = trees * (scanning + 0.8 * rows * (30.0 + 0.5 * used * depth));
+        let work = effort.factor() * WORK_OF_A_FIT * (rows / 25_000.0).sqrt() * trees.powf(0.25);
+        let rounds = (work / round).clamp(80.0, 2000.0 * effort.factor().sqrt());
+        let rate = hundredths((DISTANCE / rounds).clamp(0.04 / effort.factor().sqrt(), 0.15));
+        let shares = [("max_features_per_tree", per_tree), ("max_features", per_split)];
+        let shares = shares
+            .iter()
+            .filter(|share| share.1 < 1.0)
+            .map(|(name, share)| format!(" {name}={share}"));
+        format!(
+            "learning_rate={rate} max_iter={rounds:.0} max_leaf_nodes={leaves} max_bins={bins} subsample=0.8 \
+             early_stopping=true validation_fraction=0.2 n_iter_no_change={:.0}{}",
+            1.8 / rate,
+            shares.collect::<String>()
+        )
+    }
+}
+
+fn hundredths(value: f64) -> f64 {
+    (value * 100.0).round() / 100.0
+}

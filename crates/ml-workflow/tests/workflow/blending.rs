@@ -1,0 +1,190 @@
+//! Training without a named model: the race, the blend, and tables with text and dates.
+
+use ml_testkit::{assert_close, same_bits, with_threads};
+use ml_workflow::{Column, Effort, MetricName, Model, Result, Table, Trainer, date_text};
+
+use crate::{numbers, penguins};
+
+/// A slope, which suits a line, beside a checkerboard, which suits trees.
+fn slope_and_squares(rows: usize) -> Table {
+    numbers(rows, ["a", "b", "c", "y"], |row, [a, b, c]| {
+        [a, b, c, 6.0 * a + f64::from((b > 0.5) == (c > 0.5)) + 0.3 * (row * row).sin()]
+    })
+}
+
+fn part(table: &Table, rows: std::ops::Range<usize>) -> Table {
+    table.select(&rows.collect::<Vec<_>>()).unwrap()
+}
+
+fn loss(model: &Model, table: &Table) -> f64 {
+    model.evaluate(table, None).unwrap().metrics[0].1
+}
+
+#[test]
+fn on_average_a_blend_beats_the_best_single_model_on_new_rows() -> Result<()> {
+    let table = slope_and_squares(2600);
+    let (test, mut gain) = (part(&table, 600..2600), 0.0);
+    for start in (0..600).step_by(100) {
+        let train = part(&table, start..start + 100);
+        let (blend, single) =
+            (Trainer::new("y").train(&train)?, Trainer::new("y").without_blending().train(&train)?);
+        assert_eq!((blend.model.name(), single.model.members().len()), ("blend", 1));
+        assert_eq!(
+            blend.candidates[blend.best_single].to_string(),
+            single.model.members()[0].to_string()
+        );
+        assert_close(
+            &[blend.model.members().iter().map(|member| member.weight).sum()],
+            &[1.0],
+            1e-12,
+        );
+        gain += loss(&single.model, &test) - loss(&blend.model, &test);
+    }
+    assert!(gain > 0.0, "{gain}");
+    Ok(())
+}
+
+#[test]
+fn a_listed_candidate_can_be_asked_for_by_name() -> Result<()> {
+    let table = penguins();
+    let model = Trainer::new("sex")
+        .effort(Effort::Quick)
+        .set("numbers", "ranks")
+        .without_blending()
+        .train(&table)?
+        .model;
+    let named = Trainer::new("sex").model(model.name()).without_cross_validation();
+    let again =
+        model.params().iter().fold(named, |trainer, (name, value)| trainer.set(name, value));
+    assert_eq!(
+        again.train(&table)?.model.predict(&table)?.probabilities(0),
+        model.predict(&table)?.probabilities(0)
+    );
+    Ok(())
+}
+
+#[test]
+fn a_blend_has_the_same_bits_on_any_threads_and_after_loading() -> Result<()> {
+    let table = part(&penguins(), 100..230);
+    let train =
+        |threads| with_threads(threads, || Trainer::new("sex").train(&table).unwrap().model);
+    let (model, other) = (train(1), train(3));
+    assert!(model.members().len() > 1 && model.to_bytes()? == other.to_bytes()?);
+    let probabilities =
+        |model: &Model, table: &Table| model.predict(table).unwrap().probabilities(0).unwrap();
+    let (all, loaded) = (probabilities(&model, &table), Model::from_bytes(&model.to_bytes()?)?);
+    assert!(same_bits(all.as_slice(), probabilities(&loaded, &table).as_slice()));
+    assert!(same_bits(
+        &[all[(7, 0)], all[(7, 1)]],
+        probabilities(&loaded, &part(&table, 7..8)).as_slice()
+    ));
+    Ok(())
+}
+
+#[test]
+fn losers_are_dropped_once_enough_rows_have_spoken() -> Result<()> {
+    let training = Trainer::new("y").effort(Effort::Quick).train(&slope_and_squares(4000))?;
+    let (dropped, kept): (Vec<_>, Vec<_>) =
+        training.candidates.iter().partition(|c| c.dropped_after.is_some());
+    assert!(
+        dropped
+            .iter()
+            .any(|c| c.model == "ridge" && c.dropped_after == Some(2) && c.weight.is_none())
+    );
+    assert!(["baseline", "boosting"].iter().all(|model| kept.iter().any(|c| c.model == *model)));
+    assert!(training.warnings.is_empty(), "{:?}", training.warnings);
+    Ok(())
+}
+
+#[test]
+fn a_large_table_is_searched_on_a_sample() -> Result<()> {
+    let table = numbers(20_000, ["a", "y"], |_, [a, noise, _]| [a, a + noise]);
+    let training = Trainer::new("y").effort(Effort::Quick).folds(2).train(&table)?;
+    assert_eq!((training.rows, training.compared_rows), (20_000, 15_000));
+    assert!((training.estimate.unwrap().value - 12_f64.sqrt().recip()).abs() < 0.005);
+    Ok(())
+}
+
+#[test]
+fn an_exact_line_is_not_blended_and_shows_its_coefficient() -> Result<()> {
+    let model = Trainer::new("y").train(&numbers(80, ["x", "y"], |row, _| [row, 2.0 * row]))?.model;
+    assert_close(&[model.equations()[0].terms[0].1.value], &[2.0], 1e-6);
+    Ok(())
+}
+
+#[test]
+fn a_class_without_weight_has_probability_0_in_a_blend() -> Result<()> {
+    let table = numbers(150, ["a", "b", "w", "y"], |row, [a, b, noise]| {
+        let class =
+            if row % 10.0 == 0.0 { 1.0 } else { 2.0 * f64::from(a * b + 0.3 * noise > 0.35) };
+        [a, b, f64::from(class != 1.0), class]
+    });
+    let model = Trainer::new("y").weight("w").train(&table)?.model;
+    assert!(model.predict(&table)?.probabilities(0).unwrap().column(1).iter().all(|&p| p == 0.0));
+    Ok(())
+}
+
+#[test]
+fn a_logarithmic_target_still_predicts_the_mean() -> Result<()> {
+    let table = numbers(3000, ["a", "y"], |_, [a, noise, _]| [a, (2.0 * a + 3.0 * noise).exp()]);
+    let model = Trainer::new("y").model("linear").set("log_target", true).train(&table)?.model;
+    let new = Table::new(vec![Column::from_numbers("a", [0.5])])?;
+    let mean = 1_f64.exp() * 3_f64.exp_m1() / 3.0;
+    assert!((model.predict(&new)?.numbers(0).unwrap()[0] / mean - 1.0).abs() < 0.05);
+    assert_eq!(model.equations()[0].output, "the logarithm of y");
+    Ok(())
+}
+
+/// A complaint decides on weekdays, and weekends are always bad.
+fn reviews() -> Table {
+    let rows = 0..210_usize;
+    let (is_cross, is_weekend) = (|row: usize| row * row % 11 < 4, |row: usize| (row + 3) % 7 >= 5);
+    let mood = |row| if is_cross(row) { "awful" } else { "lovely" };
+    let note = |row| {
+        format!(
+            "the {} was {} and we stayed {row} minutes",
+            ["soup", "room", "view"][row % 3],
+            mood(row)
+        )
+    };
+    Table::new(vec![
+        Column::from_text("note", rows.clone().map(note)),
+        Column::from_text("day", rows.clone().map(|row| date_text(row as f64))),
+        Column::from_text("town", rows.clone().map(|row| format!("town{}", row % 19))),
+        Column::from_text(
+            "y",
+            rows.map(|row| if is_cross(row) || is_weekend(row) { "bad" } else { "good" }),
+        ),
+    ])
+    .unwrap()
+}
+
+#[test]
+fn every_family_learns_from_text_and_dates() -> Result<()> {
+    let table = reviews();
+    let named = ["logistic", "boosting", "svm", "forest"].map(|name| Trainer::new("y").model(name));
+    for trainer in named.into_iter().chain([Trainer::new("y")]) {
+        let training = trainer.metric(MetricName::Accuracy).train(&table)?;
+        let (model, accuracy) = (&training.model, training.estimate.unwrap().value);
+        assert!(
+            accuracy > 0.95 && training.candidates.iter().all(|c| c.failure.is_none()),
+            "{}: {accuracy}",
+            model.name()
+        );
+        let loaded = Model::from_bytes(&model.to_bytes()?)?;
+        assert_eq!(
+            loaded.predict(&table)?.probabilities(0),
+            model.predict(&table)?.probabilities(0)
+        );
+        assert!(
+            model.treatments()[0].contains("calendar parts")
+                && model.treatments()[2].starts_with("TF-IDF")
+        );
+    }
+    let terms =
+        Trainer::new("y").model("logistic").train(&table)?.model.equations().remove(0).terms;
+    let coefficient = |name: &str| terms.iter().find(|term| term.0 == name).unwrap().1.value;
+    assert!(coefficient("note: awful") < 0.0 && coefficient("note: lovely") > 0.0);
+    assert!(coefficient("day weekday sine") > 0.0 && coefficient("town=town3").is_finite());
+    Ok(())
+}
