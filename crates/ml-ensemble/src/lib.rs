@@ -51,8 +51,8 @@ pub use boosting::{
     GrowPolicy, HistGradientBoostingClassifier, HistGradientBoostingRegressor, Monotonic,
 };
 pub use forest::{
-    ExtraTreesClassifier, ExtraTreesRegressor, ForestModel, RandomForestClassifier,
-    RandomForestRegressor,
+    ExtraTreesClassifier, ExtraTreesRegressor, ForestModel, ForestPart, GrowInParts,
+    RandomForestClassifier, RandomForestRegressor,
 };
 pub use isolation::{IsolationForest, IsolationForestModel};
 pub use ml_core::{nalgebra, prelude};

@@ -1,9 +1,11 @@
 //! Growing a forest: the features are encoded once, and each thread takes whole trees.
 
-use ml_core::{Context, Error, Result, Samples, Target, random};
+use std::ops::Range;
+
+use ml_core::{Context, Error, Result, Samples, Target, check, random};
 use ml_tree::engine::{self, Cart, CartRules, Encoded, Goal, RowWeights, TreeSum};
 
-use super::ForestModel;
+use super::{ForestModel, ForestPart};
 use crate::OutOfBag;
 use crate::bootstrap::Bootstrap;
 use crate::members::{check_n_estimators, fit_each};
@@ -28,7 +30,23 @@ impl Plan {
         shared: Option<&Encoded>,
         context: &Context<'_>,
     ) -> Result<ForestModel<U>> {
+        let grown = self.grow(data, weights, goal, shared, 0..self.n_estimators, context)?;
+        self.assemble(data, weights, grown)
+    }
+
+    /// The trees with these numbers. Each depends only on the seed and its own number.
+    pub(super) fn grow<T: Target>(
+        &self,
+        data: &Samples<'_, T>,
+        weights: &RowWeights,
+        goal: &Goal<'_>,
+        shared: Option<&Encoded>,
+        numbers: Range<usize>,
+        context: &Context<'_>,
+    ) -> Result<ForestPart> {
         self.check()?;
+        check::between("the end of the range of trees", numbers.end, 1, self.n_estimators)?;
+        check::between("the start of the range of trees", numbers.start, 0, numbers.end - 1)?;
         data.check("a forest", &engine::abilities())?;
         let bootstrap = Bootstrap::new(weights, self.max_samples)?;
         let features = match shared {
@@ -36,7 +54,8 @@ impl Plan {
             None => &Encoded::new(data, weights, self.max_bins, context)?,
         };
         let cart = Cart::new(features, goal, self.rules.clone())?;
-        let grown = fit_each("trees", self.n_estimators, context, |tree, context| {
+        let grown = fit_each("trees", numbers.len(), context, |place, context| {
+            let tree = numbers.start + place;
             let seed = random::task_seed(self.seed, 2 * tree as u64);
             let grown = if self.bootstrap {
                 cart.grow(&mut bootstrap.sample(&self.draw(&bootstrap, tree)), seed, context)?
@@ -46,9 +65,21 @@ impl Plan {
             Ok((grown.tree, grown.gains))
         })?;
         let (trees, gains): (Vec<_>, Vec<_>) = grown.into_iter().unzip();
-        let importances = engine::importances(data.ncols(), gains.into_iter().flatten());
         let trees = TreeSum::new(data.ncols(), vec![0.0; goal.n_outputs()], trees)?;
-        let out_of_bag = self.oob_score.then(|| self.out_of_bag(data, &trees, &bootstrap));
+        Ok(ForestPart { seed: self.seed, first: numbers.start, trees, gains })
+    }
+
+    /// The model of a part that has all the trees.
+    pub(super) fn assemble<T: Target, U>(
+        &self,
+        data: &Samples<'_, T>,
+        weights: &RowWeights,
+        ForestPart { trees, gains, .. }: ForestPart,
+    ) -> Result<ForestModel<U>> {
+        let importances = engine::importances(data.ncols(), gains.into_iter().flatten());
+        let out_of_bag = self
+            .oob_score
+            .then(|| self.out_of_bag(data, &trees, &Bootstrap::new(weights, self.max_samples)?));
         Ok(ForestModel::new(trees, importances, out_of_bag.transpose()?))
     }
 

@@ -5,6 +5,9 @@
 
 mod grow;
 mod model;
+mod parts;
+
+use std::ops::Range;
 
 use ml_core::{
     Abilities, Batch, ClassSets, ClassWeight, Classes, Context, IndicatorModel, Learner,
@@ -15,6 +18,7 @@ use ml_tree::{ClassCriterion, MaxFeatures, RegressionCriterion, cart_settings};
 
 use self::grow::Plan;
 pub use self::model::ForestModel;
+pub use self::parts::{ForestPart, GrowInParts};
 
 /// Declares a forest's settings: the common ones, and after the limits on growth those given.
 macro_rules! forest {
@@ -200,6 +204,28 @@ macro_rules! classifier {
             }
         }
 
+        impl GrowInParts for $name {
+            fn grow_part(
+                &self,
+                data: &Samples<'_, Classes>,
+                trees: Range<usize>,
+                context: &Context<'_>,
+            ) -> Result<ForestPart> {
+                let weights = RowWeights::with_class_weight(data, &self.class_weight)?;
+                let goal = Goal::classes(data.target(), self.criterion);
+                self.plan().grow(data, &weights, &goal, None, trees, context)
+            }
+
+            fn join_parts(
+                &self,
+                data: &Samples<'_, Classes>,
+                parts: &[&ForestPart],
+            ) -> Result<Self::Model> {
+                let weights = RowWeights::with_class_weight(data, &self.class_weight)?;
+                self.plan().join(data, &weights, data.target().n_classes(), parts)
+            }
+        }
+
         impl MultiLabelLearner for $name {
             type MultiLabelModel = IndicatorModel<ForestModel<Vectors>>;
 
@@ -249,6 +275,28 @@ macro_rules! regressor {
 
             fn abilities(&self) -> Abilities {
                 engine::abilities().samples_rows(self.bootstrap)
+            }
+        }
+
+        impl GrowInParts for $name {
+            fn grow_part(
+                &self,
+                data: &Samples<'_, Numbers>,
+                trees: Range<usize>,
+                context: &Context<'_>,
+            ) -> Result<ForestPart> {
+                let weights = RowWeights::new(data);
+                let goal = Goal::vectors(&data.target().into(), &weights, self.criterion);
+                self.plan().grow(data, &weights, &goal, None, trees, context)
+            }
+
+            fn join_parts(
+                &self,
+                data: &Samples<'_, Numbers>,
+                parts: &[&ForestPart],
+            ) -> Result<Self::Model> {
+                let weights = RowWeights::new(data);
+                self.plan().join(data, &weights, 1, parts)
             }
         }
 
