@@ -94,6 +94,13 @@ impl<D: Density + Clone> Joint<D> {
             .into()
     }
 
+    /// Classes × `width`, from the `cell` of each present class. The other classes have NaN.
+    pub(crate) fn table(&self, width: usize, cell: impl Fn(usize, usize) -> f64) -> DMatrix<f64> {
+        let present =
+            DMatrix::from_fn(width, self.priors.len(), |column, class| cell(class, column));
+        self.classes.expand(present, f64::NAN).transpose()
+    }
+
     pub(crate) fn with_priors(&self, priors: &[f64]) -> Result<Self> {
         Ok(Self { priors: shares(&self.classes, priors)?, ..self.clone() })
     }

@@ -7,6 +7,7 @@ use ml_core::{
 };
 use serde::{Deserialize, Serialize};
 
+use crate::NeighborIndex;
 use crate::vote::Electorate;
 
 /// The share of each class among a row's neighbours. Its scores are its probabilities, so a tied vote
@@ -40,6 +41,27 @@ pub(crate) struct MeanVote {
     pub(crate) outputs: usize,
     /// Row after row.
     pub(crate) targets: Vec<f64>,
+}
+
+impl NeighborsClassifierModel {
+    /// The index of the training rows that had weight, in their order.
+    pub fn index(&self) -> &NeighborIndex {
+        &self.0.electorate.index
+    }
+}
+
+impl NeighborsRegressorModel {
+    /// The index of the training rows that had weight, in their order.
+    pub fn index(&self) -> &NeighborIndex {
+        self.0.index()
+    }
+}
+
+impl NeighborsVectorModel {
+    /// The index of the training rows that had weight, in their order.
+    pub fn index(&self) -> &NeighborIndex {
+        &self.0.electorate.index
+    }
 }
 
 impl Model for NeighborsClassifierModel {

@@ -29,6 +29,21 @@ impl DiscriminantModel {
             .expand(DMatrix::from_iterator(units.n_features(), means.len(), cells), f64::NAN)
             .transpose()
     }
+
+    /// The coefficients, classes × features, and the intercepts that give the scores of complete rows,
+    /// if the classes share a covariance. A class that had no rows has NaN.
+    pub fn linear_scores(&self) -> Option<(DMatrix<f64>, Vec<f64>)> {
+        let Normals { units, means, whitenings } = &self.0.density;
+        let [shared] = &whitenings[..] else { return None };
+        let function = |(mean, prior): (&Vec<f64>, &f64)| {
+            let white = shared.apply(mean);
+            let (slopes, offset) = units.restore_slopes(&shared.apply_transposed(white.as_slice()));
+            (slopes, offset - 0.5 * white.norm_squared() + prior.ln())
+        };
+        let functions: Vec<_> = means.iter().zip(&self.0.priors).map(function).collect();
+        let coefficients = self.0.table(units.n_features(), |class, j| functions[class].0[j]);
+        Some((coefficients, self.0.table(1, |class, _| functions[class].1).data.into()))
+    }
 }
 
 /// Means and covariances in standard units.

@@ -64,6 +64,16 @@ impl Units {
         standard
     }
 
+    /// The slopes and offset, in the columns' own units, of a linear function of standard ones.
+    pub(super) fn restore_slopes(&self, standard: &[f64]) -> (Vec<f64>, f64) {
+        let (mut slopes, mut offset) = (vec![0.0; self.n_features()], 0.0);
+        for ((j, mean, deviation), slope) in self.varying().zip(standard) {
+            slopes[j] = slope / deviation;
+            offset -= slopes[j] * mean;
+        }
+        (slopes, offset)
+    }
+
     /// One row back in the columns' own units.
     pub(super) fn restore(&self, standard: &[f64]) -> Vec<f64> {
         let mut row: Vec<f64> = self.columns.iter().map(|column| column.0).collect();

@@ -18,6 +18,34 @@ generative_model! {
     NaiveBayesModel(Columns)
 }
 
+impl NaiveBayesModel {
+    /// The means, classes × features. Category columns and classes without rows have NaN.
+    pub fn means(&self) -> DMatrix<f64> {
+        self.normals(|(mean, _)| mean)
+    }
+
+    /// The smoothed variances, laid out as the [`means`](Self::means). A constant column has 0.
+    pub fn variances(&self) -> DMatrix<f64> {
+        self.normals(|(_, deviation)| deviation * deviation)
+    }
+
+    /// ln p(level | class), classes × levels, if `column` holds categories.
+    pub fn level_log_probabilities(&self, column: usize) -> Option<DMatrix<f64>> {
+        let Columns { n_classes, columns } = &self.0.density;
+        let Distribution::Levels(table) = columns.get(column)? else { return None };
+        Some(self.0.table(table.len() / n_classes, |class, level| table[level * n_classes + class]))
+    }
+
+    fn normals(&self, pick: fn((f64, f64)) -> f64) -> DMatrix<f64> {
+        let columns = &self.0.density.columns;
+        self.0.table(columns.len(), |class, column| match &columns[column] {
+            Distribution::Constant(value) => pick((*value, 0.0)),
+            Distribution::Normal(normals) => pick(normals[class]),
+            Distribution::Levels(_) => f64::NAN,
+        })
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Columns {
     n_classes: usize,

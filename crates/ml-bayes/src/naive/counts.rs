@@ -16,6 +16,21 @@ generative_model! {
     CountModel(Counts)
 }
 
+impl CountModel {
+    /// The logarithm of each column's share of a class's counts, or of the probability that it is on.
+    /// It is classes × features, with NaN for a class that had no rows.
+    pub fn feature_log_probabilities(&self) -> DMatrix<f64> {
+        let counts = &self.0.density;
+        self.0.table(counts.n_features(), |class, column| {
+            let Term { log_zero, log_step } = counts.terms[column * counts.n_classes() + class];
+            match counts.threshold {
+                Some(_) => log_zero + log_step,
+                None => log_step - (-counts.log_empty[class]).ln(),
+            }
+        })
+    }
+}
+
 /// ln p(cell) = `log_zero` + count × `log_step` − ln count!, where a flag counts 0 or 1.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Counts {

@@ -13,8 +13,8 @@ use ml_core::nalgebra::DMatrix;
 use ml_core::random::{self, DEFAULT_SEED};
 use ml_core::settings::{IntoSetting, Parameter, Value};
 use ml_core::{
-    Abilities, Context, Error, Learner, NoTarget, Result, Samples, ScaleInvariance, Step, Target,
-    check,
+    Abilities, Clusterer, Context, Error, Learner, NoTarget, Result, Samples, ScaleInvariance,
+    Step, Target, check,
 };
 
 use crate::partition::check_distinct_rows;
@@ -111,6 +111,49 @@ impl KMeans {
         KMeansDistances { k_means: self }
     }
 
+    /// The model and the cluster of each training row, without a second pass to predict them.
+    pub fn fit_predict(
+        &self,
+        data: &Samples<'_, NoTarget>,
+        context: &Context<'_>,
+    ) -> Result<(KMeansModel, Vec<usize>)> {
+        let (model, labels) = self.best_start(data, context)?;
+        let labels = match labels.len() == data.nrows() {
+            true => labels.into_iter().map(|label| label as usize).collect(),
+            false => model.clusters(data.x())?,
+        };
+        Ok((model, labels))
+    }
+
+    /// The best model, and its clusters for the rows that have weight.
+    fn best_start(
+        &self,
+        data: &Samples<'_, NoTarget>,
+        context: &Context<'_>,
+    ) -> Result<(KMeansModel, Vec<u32>)> {
+        self.check(data.ncols())?;
+        data.check("KMeans", &self.abilities())?;
+        let data = data.without_weightless_rows()?;
+        check_distinct_rows(data.x(), "n_clusters", self.n_clusters)?;
+        let table = Table::new(data.x(), data.weights());
+        let starts = if matches!(self.init, KMeansInit::Centers(_)) { 1 } else { self.n_init };
+        let mut best: Option<(KMeansModel, _)> = None;
+        for start in 0..starts {
+            let generator = &mut random::stream(self.seed, start as u64);
+            let (centres, convergence) = match self.batch_size {
+                None => solver::lloyd(self, &table, generator, context)?,
+                Some(size) => solver::mini_batches(self, size, &table, generator, context)?,
+            };
+            let (inertia, labels) = table.inertia(&centres);
+            check::no_overflow(centres.cells().iter().chain([&inertia]))?;
+            // Rounding must not choose between starts that found the same clusters.
+            if best.as_ref().is_none_or(|best| inertia < (1.0 - 1e-9) * best.0.inertia) {
+                best = Some((KMeansModel { centres, inertia, convergence }, labels));
+            }
+        }
+        best.ok_or(Error::Empty("starts"))
+    }
+
     fn check(&self, width: usize) -> Result<()> {
         check::at_least("n_init", self.n_init, 1)?;
         check::at_least("max_iter", self.max_iter, 1)?;
@@ -134,27 +177,7 @@ impl Learner for KMeans {
     type Model = KMeansModel;
 
     fn learn(&self, data: &Samples<'_, NoTarget>, context: &Context<'_>) -> Result<KMeansModel> {
-        self.check(data.ncols())?;
-        data.check("KMeans", &self.abilities())?;
-        let data = data.without_weightless_rows()?;
-        check_distinct_rows(data.x(), "n_clusters", self.n_clusters)?;
-        let table = Table::new(data.x(), data.weights());
-        let starts = if matches!(self.init, KMeansInit::Centers(_)) { 1 } else { self.n_init };
-        let mut best: Option<KMeansModel> = None;
-        for start in 0..starts {
-            let generator = &mut random::stream(self.seed, start as u64);
-            let (centres, convergence) = match self.batch_size {
-                None => solver::lloyd(self, &table, generator, context)?,
-                Some(size) => solver::mini_batches(self, size, &table, generator, context)?,
-            };
-            let inertia = table.inertia(&centres);
-            check::no_overflow(centres.cells().iter().chain([&inertia]))?;
-            // Rounding must not choose between starts that found the same clusters.
-            if best.as_ref().is_none_or(|best| inertia < (1.0 - 1e-9) * best.inertia) {
-                best = Some(KMeansModel { centres, inertia, convergence });
-            }
-        }
-        best.ok_or(Error::Empty("starts"))
+        Ok(self.best_start(data, context)?.0)
     }
 
     fn abilities(&self) -> Abilities {

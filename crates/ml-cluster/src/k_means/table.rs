@@ -221,8 +221,8 @@ impl<'a> Table<'a> {
         });
     }
 
-    /// The inertia, from the true cells.
-    pub(super) fn inertia(&self, centres: &Centres) -> f64 {
+    /// The inertia, from the true cells, and each row's nearest centre.
+    pub(super) fn inertia(&self, centres: &Centres) -> (f64, Vec<u32>) {
         let mut labels = vec![0; self.x.nrows()];
         let rough = self.assign(centres, &mut labels);
         let part = |rows: Range<usize>| {
@@ -234,9 +234,10 @@ impl<'a> Table<'a> {
             };
             rows.zip(cells.chunks_exact_mut(self.x.ncols())).map(term).sum()
         };
-        match self.x.is_sparse() {
+        let inertia = match self.x.is_sparse() {
             true => rough,
             false => reduce_chunks(labels.len(), BLOCK, part, |a, b| a + b),
-        }
+        };
+        (inertia, labels)
     }
 }

@@ -6,7 +6,7 @@ use ml_core::{Convergence, Error, Features, Result, check};
 use ml_linalg::PackedRows;
 use serde::{Deserialize, Serialize};
 
-use super::function::{Function, gather};
+use super::function::{Function, Kernel, gather};
 
 /// intercept + Σ coefficient × k(vector, x).
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -21,6 +21,8 @@ struct SavedExpansion {
     function: Function,
     /// Row after row.
     support_vectors: Vec<f64>,
+    /// The place of each among the training rows.
+    support: Vec<usize>,
     machines: Vec<Machine>,
     convergence: Convergence,
 }
@@ -49,8 +51,9 @@ impl Expansion {
         for (index, _) in machines.iter_mut().flat_map(|machine| &mut machine.terms) {
             *index = rows.partition_point(|row| row < index);
         }
+        let support_vectors = gather(x, &rows);
         let saved =
-            SavedExpansion { function, support_vectors: gather(x, &rows), machines, convergence };
+            SavedExpansion { function, support_vectors, support: rows, machines, convergence };
         saved.try_into().map_err(|_| Error::overflow())
     }
 
@@ -73,6 +76,24 @@ impl Expansion {
     pub(super) fn support_vectors(&self) -> DMatrix<f64> {
         let width = self.function().origin.len();
         DMatrix::from_row_slice(self.n_vectors(), width, &self.saved.support_vectors)
+    }
+
+    pub(super) fn support(&self) -> &[usize] {
+        &self.saved.support
+    }
+
+    /// For kernel values of the rows as they are, without the shift to the origin.
+    pub(super) fn intercepts(&self) -> Vec<f64> {
+        let Function { kernel, origin, .. } = self.function();
+        let moved = |&(vector, coefficient): &(usize, f64)| {
+            coefficient
+                * ml_linalg::dot(&self.shifted[vector * origin.len()..][..origin.len()], origin)
+        };
+        let intercept = |machine: &Machine| match kernel {
+            Kernel::Linear => machine.intercept - machine.terms.iter().map(moved).sum::<f64>(),
+            _ => machine.intercept,
+        };
+        self.machines().iter().map(intercept).collect()
     }
 
     pub(super) fn dual_coefficients(&self) -> DMatrix<f64> {
@@ -141,7 +162,8 @@ impl TryFrom<SavedExpansion> for Expansion {
         let SavedExpansion { function, support_vectors, machines, .. } = &saved;
         let width = function.origin.len();
         check::saved(function.check().is_ok(), "the kernel's settings are out of range")?;
-        let whole = width > 0 && support_vectors.len() % width == 0;
+        let whole =
+            width > 0 && saved.support.len().checked_mul(width) == Some(support_vectors.len());
         check::saved(whole, "the support vectors have the wrong shape")?;
         let mut shifted = support_vectors.clone();
         function.shift(&mut shifted);

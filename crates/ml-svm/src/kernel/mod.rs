@@ -75,6 +75,16 @@ macro_rules! kernel_model {
                 self.$($expansion).+.dual_coefficients()
             }
 
+            /// The place of each support vector among the training rows that had weight.
+            pub fn support(&self) -> &[usize] {
+                self.$($expansion).+.support()
+            }
+
+            /// What each machine adds to its weighted sum of kernel values.
+            pub fn intercepts(&self) -> Vec<f64> {
+                self.$($expansion).+.intercepts()
+            }
+
             /// The value of gamma that was used.
             pub fn gamma(&self) -> f64 {
                 self.$($expansion).+.function().gamma
