@@ -38,11 +38,16 @@ def main() -> None:
         "robust": preprocessing.RobustScaler().fit_transform(x),
         "power": preprocessing.PowerTransformer().fit_transform(x),
         # With as many quantiles as rows, the i-th value gets i / (n - 1).
-        "ranks": preprocessing.QuantileTransformer(n_quantiles=21).fit_transform(x) * 20,
-        "clipped": np.clip(x, *np.quantile(x, [0.1, 0.9], axis=0, method="inverted_cdf")),
+        "ranks": preprocessing.QuantileTransformer(n_quantiles=21).fit_transform(x)
+        * 20,
+        "clipped": np.clip(
+            x, *np.quantile(x, [0.1, 0.9], axis=0, method="inverted_cdf")
+        ),
         "l1": preprocessing.normalize(x, "l1"),
         "bins": bins.fit_transform(x),
-        "cubic": preprocessing.PolynomialFeatures(3, include_bias=False).fit_transform(x[:2]),
+        "cubic": preprocessing.PolynomialFeatures(3, include_bias=False).fit_transform(
+            x[:2]
+        ),
         "neighbours": scaler.inverse_transform(filled),
         "target": encoder.transform(codes[:, None]),
         "f_regression": selection.f_regression(x, y)[0],
@@ -50,13 +55,21 @@ def main() -> None:
         "correlation": np.abs(selection.r_regression(x, y)),
         "chi2": selection.chi2(np.abs(x), classes)[0],
         "information": np.array([mutual_info_score(codes, classes)]),
-        "rfe": selection.RFE(stump, n_features_to_select=2).fit(x, y).get_support(indices=True),
-        "tfidf": TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True).fit_transform(TEXTS),
-        "hashed": HashingVectorizer(n_features=16, alternate_sign=False, norm=None).transform(TEXTS),
+        "rfe": selection.RFE(stump, n_features_to_select=2)
+        .fit(x, y)
+        .get_support(indices=True),
+        "tfidf": TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True).fit_transform(
+            TEXTS
+        ),
+        "hashed": HashingVectorizer(
+            n_features=16, alternate_sign=False, norm=None
+        ).transform(TEXTS),
     }
     for name in ["tfidf", "hashed"]:
         outputs[name] = outputs[name].toarray()
-    lists = {name: np.round(array.ravel(), 12).tolist() for name, array in outputs.items()}
+    lists = {
+        name: np.round(array.ravel(), 12).tolist() for name, array in outputs.items()
+    }
     Path(__file__).with_name("features.json").write_text(json.dumps(lists) + "\n")
 
 
