@@ -4,7 +4,6 @@ mod commands;
 mod failure;
 mod files;
 mod render;
-mod report;
 mod rows;
 mod terminal;
 

@@ -2,31 +2,14 @@
 
 use comfy_table::presets::NOTHING;
 use comfy_table::{CellAlignment, Table};
+use ml_workflow::Value;
 use ml_workflow::nalgebra::DMatrix;
-use ml_workflow::{CandidateReport, ColumnRole, Direction, Training, Value};
+pub(crate) use ml_workflow::report::words::{
+    count, dropped_in_words, maybe_number, number, percent, ranked, role_in_words,
+};
 use serde_json::json;
 
 use crate::terminal::inert;
-
-/// A number to four significant digits, or to the unit where it has more.
-pub(crate) fn number(value: f64) -> String {
-    if value == 0.0 {
-        return "0".to_owned();
-    }
-    match value.abs().log10().floor() as i32 {
-        magnitude @ -4..=8 => format!("{value:.*}", (3 - magnitude).max(0) as usize),
-        _ => format!("{value:.3e}"),
-    }
-}
-
-/// A total weight, which is mostly a whole number of rows.
-pub(crate) fn count(value: f64) -> String {
-    if value.fract() == 0.0 { value.to_string() } else { number(value) }
-}
-
-pub(crate) fn maybe_number(value: Option<f64>) -> String {
-    value.map(number).unwrap_or_default()
-}
 
 /// An indented table without borders. A heading that starts with `>` aligns its column to the right.
 pub(crate) fn table(headings: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> String {
@@ -85,38 +68,4 @@ pub(crate) fn listed(names: &[String]) -> String {
     let more =
         names.len().checked_sub(MOST_SHOWN + 1).map(|more| format!(" and {} more", more + 1));
     inert(&names[..names.len().min(MOST_SHOWN)].join(", ")) + &more.unwrap_or_default()
-}
-
-pub(crate) fn role_in_words(role: ColumnRole) -> &'static str {
-    match role {
-        ColumnRole::Constant => "left out: constant",
-        ColumnRole::Unused => "left out: identifiers",
-        other => other.name(),
-    }
-}
-
-/// The candidates, best first and failures last.
-pub(crate) fn ranked(training: &Training) -> Vec<&CandidateReport> {
-    let sign = if training.metric.direction() == Direction::Loss { 1.0 } else { -1.0 };
-    let rank =
-        |candidate: &CandidateReport| candidate.score.map_or(f64::INFINITY, |score| sign * score);
-    let mut ranked: Vec<_> =
-        training.candidates.iter().filter(|c| c.dropped_after.is_none()).collect();
-    ranked.sort_by(|a, b| rank(a).total_cmp(&rank(b)));
-    ranked
-}
-
-/// A sentence on the candidates that [`ranked`] leaves out, if there are any.
-pub(crate) fn dropped_in_words(training: &Training) -> Option<String> {
-    let dropped = || training.candidates.iter().filter(|c| c.dropped_after.is_some());
-    let folds = dropped().find_map(|candidate| candidate.dropped_after)?;
-    let mut models: Vec<_> = dropped().map(|candidate| candidate.model).collect();
-    models.sort_unstable();
-    let counted = models.chunk_by(|a, b| a == b).map(|run| format!("{} {}", run.len(), run[0]));
-    let counted = counted.collect::<Vec<_>>().join(", ");
-    Some(format!("Dropped after {folds} of the folds: {counted}"))
-}
-
-pub(crate) fn percent(share: f64) -> String {
-    format!("{:.0}%", 100.0 * share)
 }

@@ -37,6 +37,8 @@ mod model;
 mod outcome;
 mod output;
 mod prepare;
+#[cfg(feature = "report")]
+pub mod report;
 mod shared;
 mod target;
 mod task;

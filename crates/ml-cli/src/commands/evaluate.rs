@@ -3,13 +3,13 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use ml_workflow::write_atomically;
+use ml_workflow::{report, write_atomically};
 use serde_json::json;
 
 use crate::failure::Failure;
 use crate::files::{Data, Priors, check_output, load_model};
 use crate::render::{class_table, number, table, unseen_warnings};
-use crate::{report, terminal};
+use crate::terminal;
 
 #[derive(Args)]
 pub(crate) struct Evaluate {

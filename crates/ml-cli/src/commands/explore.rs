@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use ml_workflow::nalgebra::DMatrix;
-use ml_workflow::{ColumnRole, Exploration, Explorer, Findings, Table, write_atomically};
+use ml_workflow::{ColumnRole, Exploration, Explorer, Findings, Table, report, write_atomically};
 use serde_json::json;
 
 use super::assignment;
@@ -13,7 +13,7 @@ use crate::failure::Failure;
 use crate::files::{Data, Types, check_output};
 use crate::render::{json_params, listed};
 use crate::rows::{Cells, RowOutput, beside};
-use crate::{report, terminal};
+use crate::terminal;
 
 #[derive(Args)]
 pub(crate) struct Explore {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 use ml_workflow::{
     CalibrationMethod, CandidateReport, ColumnReport, ColumnRole, Direction, Effort, MetricName,
-    Search, TargetColumn, Task, Trainer, Training, write_atomically,
+    Search, TargetColumn, Task, Trainer, Training, report, write_atomically,
 };
 use serde_json::json;
 
@@ -15,7 +15,6 @@ use crate::files::{Data, Types, check_output};
 use crate::render::{
     dropped_in_words, json_params, maybe_number, number, percent, ranked, role_in_words, table,
 };
-use crate::report;
 use crate::terminal::{self, inert};
 
 #[derive(Args)]
@@ -124,13 +123,10 @@ impl Train {
         if let Some(path) = &self.output {
             training.model.save(path)?;
         }
-        if let (Some(path), Some(diagnostics), Some(estimate)) =
-            (&self.report, &training.diagnostics, training.estimate)
+        if let Some((path, page)) =
+            self.report.as_ref().zip(report::training(&training, &self.data.path))
         {
-            write_atomically(
-                path,
-                report::training(&training, diagnostics, estimate, &self.data.path).as_bytes(),
-            )?;
+            write_atomically(path, page.as_bytes())?;
         }
         terminal::warn(&training.warnings);
         if json {

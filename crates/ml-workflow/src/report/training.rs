@@ -3,25 +3,21 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use maud::{Markup, html};
-use ml_workflow::{
-    CandidateReport, ColumnReport, ColumnRole, Diagnostics, Difference, Direction, Estimate,
-    Training,
+use crate::{
+    CandidateReport, ColumnReport, ColumnRole, Diagnostics, Difference, Direction, Training,
 };
+use maud::{Markup, html};
 
 use super::chart::{Axis, COLOURS, bar};
+use super::words::{dropped_in_words, maybe_number, number, percent, ranked, role_in_words};
 use super::{
     against_baseline, assessment, explanation, fit, heaviest_member, page, share_right, spoken,
     target_names,
 };
-use crate::render::{dropped_in_words, maybe_number, number, percent, ranked, role_in_words};
 
-pub(crate) fn training(
-    training: &Training,
-    diagnostics: &Diagnostics,
-    estimate: Estimate,
-    data: &Path,
-) -> String {
+/// How good the trained model is and why, if the run was asked to [diagnose](crate::Trainer::diagnose).
+pub fn training(training: &Training, data: &Path) -> Option<String> {
+    let (diagnostics, estimate) = training.diagnostics.as_ref().zip(training.estimate)?;
     let (model, metric) = (&training.model, training.metric);
     let summary = html! {
         p.verdict {
@@ -44,14 +40,14 @@ pub(crate) fn training(
         (explanation::section(model, diagnostics))
         (columns(training))
     };
-    page(
+    Some(page(
         &format!("Predicting {}", target_names(model)),
         data,
         training.rows,
         &training.warnings,
         summary,
         body,
-    )
+    ))
 }
 
 fn p_value(test: Difference) -> String {

@@ -1,10 +1,10 @@
 //! Under- and overfitting: the learning curve, the complexity curve, and bias against variance.
 
-use maud::{Markup, html};
-use ml_workflow::{
+use crate::{
     Complexity, ComplexityReading, CurvePoint, DataReading, Diagnostics, FitCurve, MetricName,
     Model,
 };
+use maud::{Markup, html};
 
 use super::chart::{Axis, Chart, Mark, Series};
 use super::{figure, heaviest_member, spoken};

@@ -1,13 +1,11 @@
 //! Which columns matter, and how the prediction moves with them.
 
+use crate::{ColumnType, Diagnostics, Field, Importances, Model, PartialDependence, date_text};
 use maud::{Markup, html};
-use ml_workflow::{
-    ColumnType, Diagnostics, Field, Importances, Model, PartialDependence, date_text,
-};
 
 use super::chart::{Axis, COLOURS, Chart, Mark, Series, bar};
+use super::words::number;
 use super::{figure, spoken};
-use crate::render::number;
 
 pub(super) fn section(model: &Model, diagnostics: &Diagnostics) -> Markup {
     html! {

@@ -1,4 +1,5 @@
-//! The HTML report: one page with inline SVG and no scripts. maud escapes every text that comes from a table.
+//! HTML reports (feature `report`): each is one page with inline SVG and no scripts, on which every text
+//! from a table is escaped. The last part of the path `data` names the table.
 
 mod assessment;
 mod chart;
@@ -6,16 +7,17 @@ mod explanation;
 mod exploration;
 mod fit;
 mod training;
+pub mod words;
 
 use std::path::Path;
 
+use crate::{Assessment, Direction, Evaluation, MetricName, Model};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
-use ml_workflow::{Assessment, Direction, Evaluation, MetricName, Model};
 
-pub(crate) use exploration::exploration;
-pub(crate) use training::training;
+pub use exploration::exploration;
+pub use training::training;
 
-use crate::render::number;
+use words::number;
 
 fn page(
     title: &str,
@@ -97,12 +99,8 @@ fn against_baseline(metric: MetricName, value: f64, baseline: f64) -> String {
     format!("{comparison} the {} of a baseline that ignores every column", number(baseline))
 }
 
-pub(crate) fn evaluation(
-    model: &Model,
-    result: &Evaluation,
-    data: &Path,
-    warnings: &[String],
-) -> String {
+/// How well a model does on labelled rows.
+pub fn evaluation(model: &Model, result: &Evaluation, data: &Path, warnings: &[String]) -> String {
     let (metric, baseline) = (result.assessment.metric, result.assessment.baseline);
     let summary = html! {
         @if let Some(&(_, value)) = result.metrics.iter().find(|(name, _)| *name == metric) {

@@ -3,17 +3,19 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use crate::nalgebra::DMatrix;
+use crate::{Column, Exploration, Findings};
 use maud::html;
-use ml_workflow::nalgebra::DMatrix;
-use ml_workflow::{Column, Exploration, Findings};
 
 use super::chart::{COLOURS, Chart, Mark, Point, Series};
 use super::{figure, page};
 
 const MOST_POINTS: usize = 5000;
 
+/// The rows as a picture, under the lines of `summary`.
+///
 /// `places` has one or more coordinates for each row. Components are coloured by `kept`, if it has few values.
-pub(crate) fn exploration(
+pub fn exploration(
     exploration: &Exploration,
     places: &DMatrix<f64>,
     kept: Option<&Column>,

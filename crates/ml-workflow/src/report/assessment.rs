@@ -1,12 +1,12 @@
 //! Predictions against the truth: confusion, ROC, reliability and margins, or residuals.
 
+use crate::nalgebra::DMatrix;
+use crate::{Assessment, ClassFit, Model, RocCurve};
 use maud::{Markup, html};
-use ml_workflow::nalgebra::DMatrix;
-use ml_workflow::{Assessment, ClassFit, Model, RocCurve};
 
 use super::chart::{COLOURS, Chart, Mark, Point, Series};
 use super::figure;
-use crate::render::{count, number};
+use super::words::{count, number};
 
 /// `origin` says where the predictions came from.
 pub(super) fn sections(model: &Model, assessment: &Assessment, origin: &str) -> Markup {
