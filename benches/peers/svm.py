@@ -6,12 +6,17 @@ from harness import Array, Arrays, Stopwatch, peer, scikit_learn_and_onedal
 from linear import parameters
 
 
-def linear_svc(data: Arrays, watch: Stopwatch, **settings: Any) -> Array:
+def documents(data: Arrays) -> Any:
     from scipy.sparse import csr_matrix
-    from sklearn.svm import LinearSVC
 
     shape = (len(data["y"]), int(data["width"][0]))
-    x = csr_matrix((data["values"], data["columns"], data["starts"]), shape=shape)
+    return csr_matrix((data["values"], data["columns"], data["starts"]), shape=shape)
+
+
+def linear_svc(data: Arrays, watch: Stopwatch, **settings: Any) -> Array:
+    from sklearn.svm import LinearSVC
+
+    x = documents(data)
     return parameters(watch.time(lambda: LinearSVC(**settings).fit(x, data["y"])))
 
 

@@ -20,6 +20,9 @@ const THREAD_VARIABLES: [&str; 4] =
 /// These would pin a peer to slower kernels than its users get.
 const KERNEL_OVERRIDES: [&str; 2] = ["OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"];
 
+/// Our own Python package. It is no rival, and so runs only when `--peer` names it.
+pub(crate) const FROM_PYTHON: &str = "ml_rs";
+
 pub(crate) struct Contender {
     pub(crate) name: String,
     program: Vec<OsString>,
@@ -60,8 +63,10 @@ impl Contender {
         let rust = options.rust_peers.as_ref().map(|program| vec![program.into()]);
         for program in [python(options), rust].into_iter().flatten().filter(|_| !options.no_peers) {
             let names = ask(&program, &["list", workload])?;
-            let wanted =
-                |name: &&str| options.peer.is_empty() || options.peer.iter().any(|p| p == name);
+            let wanted = |name: &&str| match options.peer.is_empty() {
+                true => *name != FROM_PYTHON,
+                false => options.peer.iter().any(|peer| peer == name),
+            };
             all.extend(
                 names
                     .lines()

@@ -37,7 +37,7 @@ type Result<T> = std::result::Result<T, Box<dyn Error>>;
 struct Options {
     /// Workloads, or the start of their names [default: all]
     workloads: Vec<String>,
-    /// Time only these peers (repeatable)
+    /// Time only these peers (repeatable); ml_rs is our Python package
     #[arg(long, value_name = "NAME")]
     peer: Vec<String>,
     /// Time ml-rs alone

@@ -31,8 +31,9 @@ fn bench(options: &[String]) -> Result<(), String> {
     harness.args(options);
     let has = |flag: &str| options.iter().any(|option| option == flag);
     if !["--no-peers", "--help", "-h"].into_iter().any(has) {
+        let from_python = has("ml_rs") || has("--peer=ml_rs");
         let rust = has("--with-rust-peers").then(|| ("--rust-peers", rust_peers()));
-        for (flag, peers) in [("--python", python_peers())].into_iter().chain(rust) {
+        for (flag, peers) in [("--python", python_peers(from_python))].into_iter().chain(rust) {
             match peers {
                 Ok(program) => drop(harness.arg(flag).arg(program)),
                 Err(error) => eprintln!("warning: some peers are left out, because {error}"),
@@ -42,8 +43,9 @@ fn bench(options: &[String]) -> Result<(), String> {
     run(&mut harness)
 }
 
-/// Installs the Python peers into a virtual environment, and gives its interpreter.
-fn python_peers() -> Result<PathBuf, String> {
+/// Installs the Python peers, and our own package if it is wanted, into a virtual environment, and gives
+/// its interpreter.
+fn python_peers(with_ours: bool) -> Result<PathBuf, String> {
     let environment = root().join("target/peers");
     let python = environment.join(if cfg!(windows) { "Scripts/python.exe" } else { "bin/python" });
     if !python.exists() {
@@ -52,6 +54,10 @@ fn python_peers() -> Result<PathBuf, String> {
     }
     let requirements = root().join("benches/peers/requirements.txt");
     run(Command::new(&python).args(["-m", "pip", "install", "--quiet", "-r"]).arg(requirements))?;
+    if with_ours {
+        let package = root().join("crates/ml-python");
+        run(Command::new(&python).args(["-m", "pip", "install", "--quiet"]).arg(package))?;
+    }
     Ok(python)
 }
 

@@ -1,0 +1,305 @@
+"""From a raw table to a tuned model in one file, as by the `ml` command."""
+
+import html
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from . import _native, _tables
+from ._data import Array, Seed, native_value, seed, thread_count
+from ._tables import Path, TableLike
+
+
+class Model:
+    """A whole trained pipeline, which takes raw tables. It is what a model file holds.
+
+    Attributes
+    ----------
+    name
+        The learner, as `ml models` lists it, or "blend".
+    task
+        One of "classify", "regress", "cluster", "reduce" and "outliers".
+    columns
+        The columns that a table must have. Others are passed over.
+    targets
+        The columns that are predicted.
+    n_jobs
+        The number of threads for predictions, as for any estimator.
+    """
+
+    def __init__(self, native: _native.TableModel, n_jobs: int | None = None) -> None:
+        facts = native.facts()
+        self.name: str = facts["name"]
+        self.task: str = facts["task"]
+        self.columns: list[str] = facts["columns"]
+        self.targets: list[str] = facts["targets"]
+        self.n_jobs = n_jobs
+        self._classes: list[list[str] | None] = facts["classes"]
+        self._native = native
+
+    def __repr__(self) -> str:
+        return f"<ml_rs model: {self.name}, to {' '.join([self.task, *self.targets])}>"
+
+    @property
+    def classes_(self) -> Any:
+        """The classes in the order of `predict_proba`; a list for several targets."""
+        if self.task != "classify":
+            raise AttributeError(f"a model to {self.task} has no classes_")
+        each = [_tables.labels(classes or []) for classes in self._classes]
+        return each if len(each) > 1 else each[0]
+
+    def save(self, path: Path) -> None:
+        """Writes the file that `ml predict`, Rust's `Model::load` and `load` read."""
+        self._native.save(path)
+
+    def predict(self, data: TableLike) -> Array:
+        """The prediction for each row, with a column for each target if there are several."""
+        columns = list(self._named(self._answers(data), proba=False).values())
+        return columns[0] if len(columns) == 1 else np.column_stack(columns)
+
+    def predict_proba(self, data: TableLike) -> Any:
+        """The probability of each of `classes_`; for several targets, a list of such."""
+        self._check_classifies()
+        each = [probabilities for _, probabilities in self._answers(data)]
+        return each if len(each) > 1 else each[0]
+
+    def predict_frame(self, data: TableLike, *, proba: bool = False) -> Any:
+        """The columns that `ml predict` writes, as a pandas frame with the index of `data`."""
+        import pandas as pd
+
+        if proba:
+            self._check_classifies()
+        data = data if _tables.is_path(data) else _tables.as_frame(data)
+        columns = self._named(self._answers(data), proba)
+        frame = pd.DataFrame(
+            columns, index=None if _tables.is_path(data) else data.index
+        )
+        # pandas infers the type of text only where there are rows.
+        return frame.astype(
+            {n: "str" for n, cells in columns.items() if cells.dtype == object}
+        )
+
+    def _check_classifies(self) -> None:
+        if self.task != "classify":
+            raise ValueError(f"a model to {self.task} has no probabilities")
+
+    def _answers(self, data: TableLike) -> Any:
+        source = _tables.source(data, self.columns)
+        answers, unseen = self._native.predict(source, thread_count(self.n_jobs))
+        for column, cells in unseen:
+            message = f"{cells} cells of {column!r} have categories unseen at training"
+            warnings.warn(message, stacklevel=3)
+        return answers
+
+    def _named(self, answers: Any, proba: bool) -> dict[str, Array]:
+        match self.task:
+            case "cluster":
+                return {"cluster": answers}
+            case "reduce":
+                return {f"component_{j}": cells for j, cells in enumerate(answers.T, 1)}
+            case "outliers":
+                return dict(zip(("score", "outlier"), answers))
+        several = len(self.targets) > 1
+        predictions: dict[str, Array] = {}
+        shares: dict[str, Array] = {}
+        for target, classes, (cells, p) in zip(self.targets, self._classes, answers):
+            name = f"prediction_{target}" if several else "prediction"
+            predictions[name] = _tables.labels(classes)[cells] if classes else cells
+            if proba and classes:
+                pairs = [(target, p[:, 1])] if several else list(zip(classes, p.T))
+                shares |= {f"p_{name}": column for name, column in pairs}
+        return predictions | shares
+
+
+class Candidate(NamedTuple):
+    """One of the models that were compared."""
+
+    description: str
+    score: float | None
+    std_error: float | None
+    weight: float | None
+    """Its share of the blend, if it is in one."""
+    dropped_after: int | None
+    """The number of folds after which it was dropped as a loser, if it was."""
+    failure: str | None
+
+
+class Training(Model):
+    """The model that `train` chose, and how. A notebook shows it as its report.
+
+    Attributes
+    ----------
+    metric
+        What the candidates were compared by.
+    estimate, std_error
+        That metric on new data, corrected for the choice among candidates.
+    candidates
+        Each with its cross-validation score; `pandas.DataFrame` takes the list.
+    warnings
+        What should be known about the data and the fit.
+    report
+        The page that `ml train --report` writes, unless it was turned off.
+    """
+
+    def __init__(
+        self, native: _native.TableModel, facts: dict[str, Any], n_jobs: int | None
+    ) -> None:
+        super().__init__(native, n_jobs)
+        self.metric: str = facts["metric"]
+        self.estimate: float | None = facts["estimate"]
+        self.std_error: float | None = facts["std_error"]
+        self.candidates = [Candidate(*fields) for fields in facts["candidates"]]
+        self.warnings: list[str] = facts["warnings"]
+        self.report: str | None = facts["report"]
+
+    def __repr__(self) -> str:
+        if self.estimate is None:
+            return super().__repr__()
+        return f"{super().__repr__()[:-1]}; expected {self.metric} {self.estimate:.4g}>"
+
+    def _repr_html_(self) -> str | None:
+        # A frame keeps the page's styles from those of the notebook.
+        return self.report and (
+            f'<iframe sandbox title="Report" srcdoc="{html.escape(self.report)}" '
+            'style="width: 100%; height: 48em; border: 0"></iframe>'
+        )
+
+
+def load(path: Path, *, n_jobs: int | None = None) -> Model:
+    """Reads a model file from `train`, the `ml` command or Rust. It runs no code."""
+    return Model(_native.TableModel.load(path), n_jobs)
+
+
+def _names(given: str | Iterable[Any]) -> list[str]:
+    return [str(name) for name in ([given] if isinstance(given, str | int) else given)]
+
+
+def train(
+    data: TableLike,
+    target: str | Sequence[str],
+    *,
+    model: str | Sequence[str] = (),
+    params: Mapping[str, Any] | None = None,
+    grid: Mapping[str, Iterable[Any]] | None = None,
+    task: str | None = None,
+    metric: str | None = None,
+    positive: object = None,
+    effort: str = "normal",
+    search: str = "exhaustive",
+    blend: bool = True,
+    one_se: bool = False,
+    cv: bool = True,
+    folds: int | None = None,
+    repeats: int | None = None,
+    leave_one_out: bool = False,
+    stratify: str | None = None,
+    group: str | None = None,
+    time: str | None = None,
+    gap: float | None = None,
+    weight: str | None = None,
+    drop: str | Sequence[str] = (),
+    types: Mapping[str, str] | None = None,
+    order: Mapping[str, Sequence[Any]] | None = None,
+    costs: TableLike = None,
+    calibrate: str | None = None,
+    tune_threshold: bool = False,
+    average_folds: bool = False,
+    report: bool = True,
+    random_state: Seed = 0,
+    n_jobs: int | None = None,
+) -> Training:
+    """Compares models on a raw table, estimates the error on new data, and keeps the best.
+
+    The arguments are the options of `ml train`, and the model is the one that it would
+    save. Those that are spelled otherwise are below.
+
+    Parameters
+    ----------
+    data
+        A pandas frame, or the path of a CSV file.
+    params, grid
+        The value, or the values to try, of each parameter (`--set`, `--grid`).
+    types, order
+        The type, or the levels from lowest to highest, of some columns.
+    blend, cv
+        False is `--no-blend` and `--no-cv`.
+    report
+        Whether to make the report, which takes about 40 more fits of the winner.
+    """
+    targets, types, order = _names(target), dict(types or {}), dict(order or {})
+    if not _tables.is_path(data):
+        data = _tables.as_frame(data)
+        kinds, orders = _tables.declarations(data)
+        if task is None and (kinds.keys() | orders.keys()) & set(targets):
+            task = "classify"
+        settled = {*targets, *types, *order, *_names(drop), group, time, weight}
+        types |= {name: kind for name, kind in kinds.items() if name not in settled}
+        order |= {
+            name: levels for name, levels in orders.items() if name not in settled
+        }
+    axes = [
+        *((name, [value]) for name, value in (params or {}).items()),
+        *(grid or {}).items(),
+    ]
+    options = {
+        "target": targets,
+        "model": _names(model),
+        "drop": _names(drop),
+        "grid": [(n, [str(native_value(n, v)) for v in values]) for n, values in axes],
+        "types": list(types.items()),
+        "order": [(name, _names(levels)) for name, levels in order.items()],
+        "group": group,
+        "time": time,
+        "weight": weight,
+        "stratify": stratify,
+        "positive": None if positive is None else str(positive),
+        "task": task,
+        "metric": metric,
+        "calibrate": calibrate,
+        "effort": effort,
+        "search": search,
+        "folds": folds,
+        "repeats": repeats,
+        "gap": gap,
+        "costs": None if costs is None else _tables.source(costs),
+        "seed": seed(random_state),
+        "blend": blend,
+        "cv": cv,
+        "leave_one_out": leave_one_out,
+        "one_se": one_se,
+        "tune_threshold": tune_threshold,
+        "average_folds": average_folds,
+        "report": report and cv,
+    }
+    _check_compatible(options)
+    native, facts = _native.train(_tables.source(data), options, thread_count(n_jobs))
+    for message in facts["warnings"]:
+        warnings.warn(message, stacklevel=2)
+    return Training(native, facts, n_jobs)
+
+
+def _check_compatible(options: dict[str, Any]) -> None:
+    """Refuses the combinations in which an argument would have no effect."""
+    given = {
+        name
+        for name, value in options.items()
+        if value is not None and value is not False
+    }
+    for name, needed in (("gap", "time"), ("tune_threshold", "metric")):
+        if name in given and needed not in given:
+            raise ValueError(f"{name} needs {needed}")
+    if clashes := "leave_one_out" in given and given & {
+        "folds",
+        "repeats",
+        "stratify",
+        "time",
+    }:
+        raise ValueError(f"leave_one_out does not go with {min(clashes)}")
+    if clashes := "cv" not in given and given & {
+        "folds",
+        "leave_one_out",
+        "tune_threshold",
+    }:
+        raise ValueError(f"{min(clashes)} does not go with cv=False")

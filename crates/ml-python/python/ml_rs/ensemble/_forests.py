@@ -1,0 +1,124 @@
+"""Random forests, extremely randomised trees and isolation forests."""
+
+from dataclasses import KW_ONLY
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from .._base import (
+    Classifier,
+    Detector,
+    Regressor,
+    Seeded,
+    Unsupervised,
+    WithProbabilities,
+    fitted,
+)
+from .._data import Array, ClassWeight, Data, is_share
+from ..tree import _Growth
+
+
+class Bootstrapped(Seeded):
+    """An ensemble whose members each draw a sample of the rows."""
+
+    _: KW_ONLY
+    max_samples: int | float | None = None
+    oob_score: bool = False
+
+    oob_score_: float = fitted()
+    oob_prediction_: Array = fitted()
+    oob_decision_function_: Array = fitted()
+
+    def _settings(self, data: Data | None) -> dict[str, Any]:
+        settings = super()._settings(data)
+        if self.max_samples is None:
+            del settings["max_samples"]
+        elif data and isinstance(self.max_samples, Integral):
+            rows = data.n_copies()
+            if not 1 <= self.max_samples <= rows:
+                raise ValueError(
+                    f"max_samples is {self.max_samples}, but must be from 1 to {rows}"
+                )
+            settings["max_samples"] = self.max_samples / rows
+        return settings
+
+    def _arrange(self, found: dict[str, Any], data: Data) -> None:
+        super()._arrange(found, data)
+        if found["out_of_bag"] is None:
+            return
+        found["oob_score_"], rows, known = found["out_of_bag"]
+        every = np.full((data.rows.shape[0], known.shape[1]), np.nan)
+        every[rows] = known
+        if not isinstance(self, Classifier):
+            found["oob_prediction_"] = every[:, 0] if known.shape[1] == 1 else every
+        elif self._is_multi_label:
+            found["oob_decision_function_"] = np.stack([1 - every, every], axis=1)
+        else:
+            found["oob_decision_function_"] = every
+
+
+class Forest(Bootstrapped, _Growth):
+    """The mean of trees that are grown apart."""
+
+    n_estimators: int = 100
+
+
+class _ForestClassifier(Forest, WithProbabilities):
+    _: KW_ONLY
+    criterion: str = "gini"
+    max_features: int | float | str | None = "sqrt"
+    class_weight: ClassWeight = None
+
+
+class _ForestRegressor(Forest, Regressor):
+    _: KW_ONLY
+    criterion: str = "squared_error"
+
+
+class RandomForestClassifier(_ForestClassifier, rust="RandomForestClassifier"):
+    """A random forest for classes. It bins its features unless `max_bins` is None."""
+
+    _: KW_ONLY
+    bootstrap: bool = True
+    max_bins: int | None = 255
+
+
+class RandomForestRegressor(_ForestRegressor, rust="RandomForestRegressor"):
+    """A random forest for numbers. It bins its features unless `max_bins` is None."""
+
+    _: KW_ONLY
+    bootstrap: bool = True
+    max_bins: int | None = 255
+
+
+class ExtraTreesClassifier(_ForestClassifier, rust="ExtraTreesClassifier"):
+    """Trees for classes whose splits are each the best of a few random cuts."""
+
+    _: KW_ONLY
+    bootstrap: bool = False
+
+
+class ExtraTreesRegressor(_ForestRegressor, rust="ExtraTreesRegressor"):
+    """Trees for numbers whose splits are each the best of a few random cuts."""
+
+    _: KW_ONLY
+    bootstrap: bool = False
+
+
+class IsolationForest(Detector, Seeded, Unsupervised, rust="IsolationForest"):
+    """Finds the rows that few random cuts set apart."""
+
+    _: KW_ONLY
+    n_estimators: int = 100
+    max_samples: int | float | str = "auto"
+    contamination: float | str = "auto"
+
+    def _settings(self, data: Data | None) -> dict[str, Any]:
+        settings = super()._settings(data)
+        size = settings["max_samples"]
+        if size == "auto":
+            del settings["max_samples"]
+        elif is_share(size) and 0 < size <= 1:
+            settings["max_samples"] = int(size * data.n_copies()) if data else 2
+        return settings

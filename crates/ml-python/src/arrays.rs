@@ -1,0 +1,176 @@
+//! numpy arrays as features and targets.
+
+use ml_core::nalgebra::{DMatrix, DMatrixView};
+use ml_core::nalgebra_sparse::CsrMatrix;
+use ml_core::{
+    ClassSets, Classes, Dataset, Error, Features, Float, Matrix, NoTarget, Numbers, OwnedFeatures,
+    Result, Samples, Vectors,
+};
+use numpy::prelude::*;
+use numpy::{Element, PyReadonlyArray1, PyReadonlyArray2};
+use pyo3::prelude::*;
+use rayon::prelude::*;
+
+use crate::run::{Threads, run};
+
+/// Rows in a contiguous array of either order, which is borrowed, or in a sparse matrix.
+#[derive(FromPyObject)]
+pub(crate) enum Rows<'py> {
+    F64(PyReadonlyArray2<'py, f64>),
+    F32(PyReadonlyArray2<'py, f32>),
+    Sparse(Bound<'py, PySparse>),
+}
+
+impl Rows<'_> {
+    pub(crate) fn features(&self) -> PyResult<Features<'_>> {
+        match self {
+            Self::F64(array) => dense(array),
+            Self::F32(array) => dense(array),
+            Self::Sparse(matrix) => Ok(matrix.get().0.view()),
+        }
+    }
+}
+
+fn dense<'a, F: Float + Element>(array: &'a PyReadonlyArray2<'_, F>) -> PyResult<Features<'a>> {
+    let (cells, nrows, ncols) = (array.as_slice()?, array.shape()[0], array.shape()[1]);
+    let (down, across) = if array.is_c_contiguous() { (ncols, 1) } else { (1, nrows) };
+    let view = DMatrixView::from_slice_with_strides(cells, nrows, ncols, down, across);
+    Ok(Matrix::Dense(ml_core::Dense::new(view)).into())
+}
+
+/// A copy of a CSR matrix, whose indices SciPy stores in other types than nalgebra.
+#[pyclass(frozen, name = "Sparse", module = "ml_rs._native")]
+pub(crate) struct PySparse(OwnedFeatures);
+
+#[derive(FromPyObject)]
+enum Either<'py, A: Element, B: Element> {
+    Narrow(PyReadonlyArray1<'py, A>),
+    Wide(PyReadonlyArray1<'py, B>),
+}
+
+fn widen(indices: &Either<'_, i32, i64>, py: Python<'_>, n: Threads) -> PyResult<Vec<usize>> {
+    // A negative index becomes a huge one, which the matrix refuses.
+    match indices {
+        Either::Narrow(array) => copy(py, n, array.as_slice()?, |index| index as usize),
+        Either::Wide(array) => copy(py, n, array.as_slice()?, |index| index as usize),
+    }
+}
+
+fn copy<A: Copy + Sync, B: Send>(
+    py: Python<'_>,
+    threads: Threads,
+    cells: &[A],
+    convert: impl Fn(A) -> B + Send + Sync,
+) -> PyResult<Vec<B>> {
+    run(py, threads, |_| Ok(cells.par_iter().with_min_len(1 << 16).map(|&a| convert(a)).collect()))
+}
+
+#[pymethods]
+impl PySparse {
+    #[new]
+    fn new(
+        py: Python<'_>,
+        shape: (usize, usize),
+        starts: Either<'_, i32, i64>,
+        columns: Either<'_, i32, i64>,
+        values: Either<'_, f32, f64>,
+        threads: Threads,
+    ) -> PyResult<Self> {
+        fn matrix<F: Float>(
+            (nrows, ncols): (usize, usize),
+            (starts, columns): (Vec<usize>, Vec<usize>),
+            values: Vec<F>,
+        ) -> Result<PySparse> {
+            CsrMatrix::try_from_csr_data(nrows, ncols, starts, columns, values)
+                .map(|matrix| PySparse(matrix.into()))
+                .map_err(|error| Error::Input(format!("the sparse matrix is not valid: {error}")))
+        }
+        let pattern = (widen(&starts, py, threads)?, widen(&columns, py, threads)?);
+        match values {
+            Either::Narrow(values) => {
+                let values = copy(py, threads, values.as_slice()?, |value| value)?;
+                run(py, threads, |_| matrix(shape, pattern, values))
+            }
+            Either::Wide(values) => {
+                let values = copy(py, threads, values.as_slice()?, |value| value)?;
+                run(py, threads, |_| matrix(shape, pattern, values))
+            }
+        }
+    }
+}
+
+/// The target, whose kind is told by the type and shape of its array.
+#[derive(FromPyObject)]
+enum Labels<'py> {
+    Numbers(PyReadonlyArray1<'py, f64>),
+    Classes(PyReadonlyArray1<'py, i64>),
+    Vectors(PyReadonlyArray2<'py, f64>),
+    ClassSets(PyReadonlyArray2<'py, bool>),
+}
+
+/// The fields of Python's `_base.Data`.
+#[derive(FromPyObject)]
+pub(crate) struct Arrays<'py> {
+    rows: Rows<'py>,
+    y: Option<Labels<'py>>,
+    weights: Option<PyReadonlyArray1<'py, f64>>,
+    categories: Vec<usize>,
+}
+
+/// Training rows with any kind of target.
+pub(crate) enum Data<'a> {
+    Numbers(Samples<'a, Numbers>),
+    Classes(Samples<'a, Classes>),
+    Vectors(Samples<'a, Vectors>),
+    ClassSets(Samples<'a, ClassSets>),
+    NoTarget(Samples<'a, NoTarget>),
+}
+
+impl Arrays<'_> {
+    /// A function that checks the arrays and joins them, and needs no GIL.
+    pub(crate) fn data<'a>(&'a self) -> PyResult<impl FnOnce() -> Result<Data<'a>> + Send> {
+        type Attach<'a> = Box<dyn FnOnce(Samples<'a, NoTarget>) -> Result<Data<'a>> + Send + 'a>;
+        let attach: Attach<'a> = match &self.y {
+            None => Box::new(|rows| Ok(Data::NoTarget(rows))),
+            Some(Labels::Numbers(y)) => {
+                let y = y.as_array();
+                Box::new(move |rows| rows.with_target(Numbers::new(y.to_vec())?).map(Data::Numbers))
+            }
+            Some(Labels::Classes(y)) => {
+                let y = y.as_array();
+                Box::new(move |rows| {
+                    let indices: Vec<_> = y.iter().map(|&class| class as usize).collect();
+                    let count = indices.iter().max().map_or(0, |last| last.saturating_add(1));
+                    rows.with_target(Classes::new(indices, count)?).map(Data::Classes)
+                })
+            }
+            Some(Labels::Vectors(y)) => {
+                let y = matrix(y);
+                Box::new(|rows| rows.with_target(Vectors::new(y)?).map(Data::Vectors))
+            }
+            Some(Labels::ClassSets(y)) => {
+                let y = matrix(y);
+                Box::new(|rows| rows.with_target(ClassSets::new(y)?).map(Data::ClassSets))
+            }
+        };
+        let (x, categories) = (self.rows.features()?, &self.categories);
+        let weights = self.weights.as_ref().map(|weights| weights.as_slice()).transpose()?;
+        Ok(move || {
+            let mut rows = Dataset::unsupervised(x)?;
+            if let Some(weights) = weights {
+                rows = rows.weights(weights)?;
+            }
+            if !categories.is_empty() {
+                rows = rows.categories(categories)?;
+            }
+            attach(rows.samples().clone())
+        })
+    }
+}
+
+fn matrix<T: Element + ml_core::nalgebra::Scalar + Copy>(
+    y: &PyReadonlyArray2<'_, T>,
+) -> DMatrix<T> {
+    let y = y.as_array();
+    DMatrix::from_fn(y.nrows(), y.ncols(), |row, column| y[(row, column)])
+}

@@ -1,0 +1,28 @@
+//! The native half of the `ml_rs` Python package: any learner by name, and any model behind one type.
+//!
+//! scikit-learn's conventions are kept by the other half, under `python/`. Without the feature
+//! `extension` this crate is empty, so that the workspace builds without Python.
+#![cfg(feature = "extension")]
+
+mod answer;
+mod arrays;
+mod classes;
+mod learners;
+mod members;
+mod models;
+mod run;
+mod tables;
+mod workflow;
+
+#[pyo3::pymodule]
+mod _native {
+    #[pymodule_export]
+    use crate::arrays::PySparse;
+    #[pymodule_export]
+    use crate::classes::{PyLearner, PyModel};
+    #[pymodule_export]
+    use crate::workflow::{PyTableModel, train};
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+}

@@ -1,0 +1,224 @@
+//! Training on a table, and the model file.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use ml_core::settings::{Parameter, Value};
+use ml_core::{Error, Result};
+use ml_workflow::{Findings, MetricName, Model, Predictions, Trainer, Training, report};
+use pyo3::prelude::*;
+
+use crate::answer::Answer;
+use crate::run::{Threads, run};
+use crate::tables::Source;
+
+/// The arguments of Python's `train`.
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+pub(crate) struct Options {
+    target: Vec<String>,
+    model: Vec<String>,
+    drop: Vec<String>,
+    grid: Vec<(String, Vec<String>)>,
+    types: Vec<(String, String)>,
+    order: Vec<(String, Vec<String>)>,
+    group: Option<String>,
+    time: Option<String>,
+    weight: Option<String>,
+    stratify: Option<String>,
+    positive: Option<String>,
+    task: Option<String>,
+    metric: Option<String>,
+    calibrate: Option<String>,
+    effort: String,
+    search: String,
+    folds: Option<usize>,
+    repeats: Option<usize>,
+    gap: Option<f64>,
+    costs: Option<Source>,
+    seed: u64,
+    blend: bool,
+    cv: bool,
+    leave_one_out: bool,
+    one_se: bool,
+    tune_threshold: bool,
+    average_folds: bool,
+    report: bool,
+}
+
+fn choice<T: Parameter>(name: &str, word: &str) -> Result<T> {
+    T::from_value(&Value::parse(word)).ok_or_else(|| Error::parameter(name, word, T::expected()))
+}
+
+impl Options {
+    fn trainer(self) -> Result<Trainer> {
+        let (first, others) = self.target.split_first().ok_or(Error::Empty("target"))?;
+        let mut trainer = Trainer::new(first)
+            .effort(choice("effort", &self.effort)?)
+            .search(choice("search", &self.search)?)
+            .seed(self.seed);
+        for (names, add) in [
+            (others, Trainer::target as fn(Trainer, &str) -> Trainer),
+            (&self.model, Trainer::model),
+            (&self.drop, Trainer::drop),
+            (self.group.as_slice(), Trainer::group),
+            (self.time.as_slice(), Trainer::time),
+            (self.weight.as_slice(), Trainer::weight),
+            (self.stratify.as_slice(), Trainer::stratify),
+            (self.positive.as_slice(), Trainer::positive),
+        ] {
+            trainer = names.iter().fold(trainer, |trainer, name| add(trainer, name));
+        }
+        for (name, values) in self.grid {
+            trainer = trainer.grid(&name, values);
+        }
+        for (column, word) in self.types {
+            trainer = trainer.column_type(&column, choice("a column's type", &word)?);
+        }
+        for (column, levels) in self.order {
+            trainer = trainer.order(&column, levels);
+        }
+        if let Some(word) = self.task {
+            trainer = trainer.task(choice("task", &word)?);
+        }
+        if let Some(word) = self.calibrate {
+            trainer = trainer.calibrate(choice("calibrate", &word)?);
+        }
+        if let Some(word) = self.metric {
+            trainer = trainer.metric(MetricName::parse(&word)?);
+        }
+        if let Some(costs) = self.costs {
+            trainer = trainer.costs(costs.table()?);
+        }
+        trainer = self.folds.into_iter().fold(trainer, Trainer::folds);
+        trainer = self.repeats.into_iter().fold(trainer, Trainer::repeats);
+        trainer = self.gap.into_iter().fold(trainer, Trainer::gap);
+        let switches = [
+            (!self.blend, Trainer::without_blending as fn(Trainer) -> Trainer),
+            (!self.cv, Trainer::without_cross_validation),
+            (self.leave_one_out, Trainer::leave_one_out),
+            (self.one_se, Trainer::one_standard_error),
+            (self.tune_threshold, Trainer::tune_threshold),
+            (self.average_folds, Trainer::average_folds),
+            (self.report, Trainer::diagnose),
+        ];
+        Ok(switches.iter().filter(|switch| switch.0).fold(trainer, |t, switch| switch.1(t)))
+    }
+}
+
+fn texts(texts: impl IntoIterator<Item: ToString>) -> Answer {
+    Answer::list(texts.into_iter().map(|text| text.to_string()))
+}
+
+type Facts = BTreeMap<&'static str, Answer>;
+
+fn facts(training: &Training) -> Facts {
+    let candidates = training.candidates.iter().map(|candidate| {
+        Answer::List(vec![
+            candidate.to_string().into(),
+            candidate.score.into(),
+            candidate.std_error.into(),
+            candidate.weight.into(),
+            candidate.dropped_after.into(),
+            candidate.failure.clone().into(),
+        ])
+    });
+    Facts::from([
+        ("metric", training.metric.name().to_owned().into()),
+        ("estimate", training.estimate.map(|estimate| estimate.value).into()),
+        ("std_error", training.estimate.and_then(|estimate| estimate.std_error).into()),
+        ("candidates", Answer::list(candidates)),
+        ("warnings", texts(&training.warnings)),
+    ])
+}
+
+/// The model, and what was found on the way to it.
+#[pyfunction]
+pub(crate) fn train(
+    py: Python<'_>,
+    data: Source,
+    options: Options,
+    threads: Threads,
+) -> PyResult<(PyTableModel, Facts)> {
+    run(py, threads, |context| {
+        let name = data.name();
+        let training = options.trainer()?.train_with(&data.table()?, context)?;
+        let mut facts = facts(&training);
+        facts.insert("report", report::training(&training, &name).into());
+        Ok((PyTableModel(training.model), facts))
+    })
+}
+
+/// What a model file holds.
+#[pyclass(frozen, name = "TableModel", module = "ml_rs._native")]
+pub(crate) struct PyTableModel(Model);
+
+#[pymethods]
+impl PyTableModel {
+    #[new]
+    fn new(py: Python<'_>, saved: &[u8]) -> PyResult<Self> {
+        run(py, Threads::MIN, |_| Model::from_bytes(saved).map(Self))
+    }
+
+    fn __getnewargs__(&self, py: Python<'_>) -> PyResult<(Vec<u8>,)> {
+        run(py, Threads::MIN, |_| Ok((self.0.to_bytes()?,)))
+    }
+
+    #[staticmethod]
+    fn load(py: Python<'_>, path: PathBuf) -> PyResult<Self> {
+        run(py, Threads::MIN, |_| Model::load(path).map(Self))
+    }
+
+    fn save(&self, py: Python<'_>, path: PathBuf) -> PyResult<()> {
+        run(py, Threads::MIN, |_| self.0.save(path))
+    }
+
+    fn facts(&self) -> Facts {
+        let targets = self.0.targets().iter();
+        Facts::from([
+            ("name", self.0.name().to_owned().into()),
+            ("task", self.0.task().name().to_owned().into()),
+            ("columns", texts(self.0.columns().iter().map(|field| field.name()))),
+            ("targets", texts(targets.clone().map(|target| target.name()))),
+            ("classes", Answer::list(targets.map(|target| target.classes().map(texts)))),
+        ])
+    }
+
+    /// The answers, and the number of unseen categories in each column that had any.
+    fn predict(
+        &self,
+        py: Python<'_>,
+        data: Source,
+        threads: Threads,
+    ) -> PyResult<(Answer, Vec<(String, usize)>)> {
+        run(py, threads, |_| {
+            let predictions = self.0.predict(&data.table()?)?;
+            Ok((self.answers(&predictions), predictions.unseen().to_vec()))
+        })
+    }
+}
+
+impl PyTableModel {
+    /// The findings, or for each target its numbers or class indices and any probabilities.
+    fn answers(&self, predictions: &Predictions<'_>) -> Answer {
+        let of_target = |(index, target): (usize, &ml_workflow::TargetColumn)| {
+            let answers = match target.classes().zip(predictions.labels(index)) {
+                Some((classes, labels)) => {
+                    let places: BTreeMap<_, _> = classes.iter().map(|c| &**c).zip(0..).collect();
+                    Answer::Indices(labels.iter().map(|label| places[label]).collect())
+                }
+                None => predictions.numbers(index).into(),
+            };
+            Answer::List(vec![answers, predictions.probabilities(index).into()])
+        };
+        match predictions.findings() {
+            None => Answer::list(self.0.targets().iter().enumerate().map(of_target)),
+            Some(Findings::Clusters(clusters)) => clusters[..].into(),
+            Some(Findings::Components(components)) => components.into(),
+            Some(Findings::Outliers { scores, flags }) => {
+                let flags = Answer::Indices(flags.into_iter().map(i64::from).collect());
+                Answer::List(vec![scores.into(), flags])
+            }
+        }
+    }
+}

@@ -1,0 +1,39 @@
+"""Every estimator of the package."""
+
+import importlib
+from typing import Any
+
+from ml_rs import linear_model, tree
+
+MODULES = [
+    "cluster",
+    "decomposition",
+    "discriminant_analysis",
+    "ensemble",
+    "linear_model",
+    "manifold",
+    "mixture",
+    "naive_bayes",
+    "neighbors",
+    "svm",
+    "tree",
+]
+
+CLASSES: list[Any] = [
+    getattr(module, name)
+    for module in (importlib.import_module(f"ml_rs.{name}") for name in MODULES)
+    for name in module.__all__
+]
+
+
+def make(cls: Any, **parameters: Any) -> Any:
+    """An estimator at its defaults, with members where it must have some."""
+    if "estimators" not in cls._get_param_names():
+        return cls(**parameters)
+    members: list[Any] = [linear_model.Ridge(), tree.DecisionTreeRegressor(max_depth=3)]
+    if cls.__name__.endswith("Classifier"):
+        members = [
+            linear_model.LogisticRegression(),
+            tree.DecisionTreeClassifier(max_depth=3),
+        ]
+    return cls(list(zip(["linear", "tree"], members)), **parameters)

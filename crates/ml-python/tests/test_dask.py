@@ -1,0 +1,112 @@
+"""Two worker processes on loopback."""
+
+import os
+import pickle
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import dask.dataframe as dd
+import joblib
+import ml_rs.dask
+import pytest
+from distributed import Client, LocalCluster, WorkerPlugin
+from ml_rs import ensemble, linear_model
+from numpy.testing import assert_array_equal
+from pandas.testing import assert_frame_equal
+from sklearn.base import clone
+from sklearn.model_selection import GridSearchCV, cross_val_score
+
+
+@pytest.fixture(scope="module")
+def client() -> Iterator[Any]:
+    with (
+        LocalCluster(
+            n_workers=2,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            dashboard_address=None,
+            # The scheduler serves its health page even without a dashboard.
+            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+        ) as cluster,
+        Client(cluster) as client,
+    ):
+        yield client
+
+
+def assert_same_forest(spread: Any, local: Any) -> None:
+    assert pickle.dumps(spread._model) == pickle.dumps(local._model)
+
+
+def test_searches_spread_through_joblib(client: Any, X: Any, numbers: Any) -> None:
+    forest = ensemble.RandomForestRegressor(10)
+    search = GridSearchCV(forest, {"max_depth": [1, 3, 9]}, n_jobs=-1)
+    with joblib.parallel_config(backend="dask"):
+        spread = clone(search).fit(X, numbers)
+        processes = cross_val_score(
+            linear_model.Ridge(), X, numbers, scoring=lambda *_: os.getpid(), n_jobs=-1
+        )
+    assert set(processes) <= set(client.run(os.getpid).values())
+    local = search.set_params(n_jobs=None).fit(X, numbers)
+    assert_array_equal(*(s.cv_results_["mean_test_score"] for s in (spread, local)))
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_a_saved_model_scores_a_partitioned_frame(
+    client: Any, penguins: Any, tmp_path: Path
+) -> None:
+    model = ml_rs.train(penguins, "species", model="boosting", cv=False)
+    model.save(tmp_path / "model")
+    frame = dd.from_pandas(penguins, npartitions=5)
+    # This leaves some partitions empty.
+    kept = frame[frame["species"] != "Gentoo"]
+    scored = ml_rs.dask.predict(tmp_path / "model", kept, proba=True)
+    expected = model.predict_frame(
+        penguins[penguins["species"] != "Gentoo"], proba=True
+    )
+    assert list(scored.columns) == list(expected.columns)
+    assert_frame_equal(scored.compute(), expected, check_exact=True, check_dtype=False)
+
+
+def test_a_forest_equals_the_local_one(
+    client: Any, X: Any, labels: Any, numbers: Any
+) -> None:
+    forest = ensemble.RandomForestClassifier(
+        25, oob_score=True, class_weight="balanced"
+    )
+    weights = abs(X[:, 0])
+    spread = ml_rs.dask.fit_forest(clone(forest), X, labels, weights)
+    assert_same_forest(spread, forest.fit(X, labels, weights))
+    assert spread.oob_score_ == forest.oob_score_
+    assert_array_equal(spread.predict(X), forest.predict(X))
+
+    trees = ensemble.ExtraTreesRegressor(3, random_state=7)
+    spread_trees = ml_rs.dask.fit_forest(
+        clone(trees), dd.from_array(X), numbers, n_parts=9
+    )
+    assert_same_forest(spread_trees, trees.fit(X, numbers))
+    with pytest.raises(ValueError, match="max_depth"):
+        ml_rs.dask.fit_forest(trees.set_params(max_depth=-1), X, numbers)
+
+
+def test_a_worker_dies_midway(
+    client: Any, X: Any, numbers: Any, tmp_path: Path
+) -> None:
+    death = tmp_path / "death"
+
+    class DieInSecondPart(WorkerPlugin):
+        """Ends the first worker to get that far, which then holds the rows and a part."""
+
+        started = 0
+
+        def transition(self, key: Any, start: str, finish: str, **_: Any) -> None:
+            self.started += finish == "executing" and "grow" in str(key)
+            if self.started == 2 and not death.exists():
+                death.touch()
+                os._exit(1)
+
+    client.register_plugin(DieInSecondPart())
+    forest = ensemble.RandomForestRegressor(60, oob_score=True, random_state=3)
+    spread = ml_rs.dask.fit_forest(clone(forest), X, numbers, n_parts=12)
+    assert death.exists()
+    assert_same_forest(spread, forest.fit(X, numbers))

@@ -1,0 +1,340 @@
+"""Parameters, attributes and methods mean what scikit-learn's do."""
+
+import importlib
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pytest
+import sklearn.svm
+from ml_rs import (
+    cluster,
+    ensemble,
+    linear_model,
+    mixture,
+    naive_bayes,
+    neighbors,
+    svm,
+    tree,
+)
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.stats import multivariate_normal
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.model_selection import KFold
+
+
+def both(
+    path: str, ours: dict[str, Any], theirs: dict[str, Any] | None = None
+) -> list[Any]:
+    """Our estimator and scikit-learn's, which has `theirs` on top of our parameters."""
+    module, name = path.split(".")
+    return [
+        getattr(importlib.import_module(f"{package}.{module}"), name)(**parameters)
+        for package, parameters in (("ml_rs", ours), ("sklearn", ours | (theirs or {})))
+    ]
+
+
+def agree(pair: list[Any], names: str, X: Any, *fit: Any) -> None:
+    """Fits both, and compares the attributes and the methods' results on `X`."""
+    for model in pair:
+        model.fit(X, *fit)
+    for name in names.split():
+        ours, theirs = (getattr(model, name) for model in pair)
+        if callable(ours):
+            ours, theirs = ours(X), theirs(X)
+        assert np.shape(ours) == np.shape(theirs), name
+        assert_allclose(ours, theirs, atol=2e-4, rtol=1e-4, err_msg=name)
+
+
+TIGHT = {"tol": 1e-10}
+LINEAR = "coef_ intercept_"
+KERNEL = f"{LINEAR} support_ support_vectors_ n_support_ dual_coef_"
+
+
+@pytest.mark.parametrize(
+    ("path", "ours", "theirs", "names"),
+    [
+        ("linear_model.LinearRegression", {}, {}, f"{LINEAR} rank_"),
+        ("linear_model.Ridge", {"alpha": 9}, {}, LINEAR),
+        (
+            "linear_model.RidgeCV",
+            {"alphas": (1, 50)},
+            {},
+            f"{LINEAR} alpha_ best_score_",
+        ),
+        ("linear_model.Lasso", {"alpha": 0.2}, TIGHT, LINEAR),
+        ("linear_model.ElasticNet", {"l1_ratio": 0.2}, TIGHT, LINEAR),
+        (
+            "linear_model.LassoCV",
+            {"alphas": 9, "eps": 0.01, "cv": KFold(4)},
+            TIGHT,
+            f"{LINEAR} alpha_ alphas_ mse_path_",
+        ),
+        ("linear_model.HuberRegressor", {"alpha": 0.1}, {}, LINEAR),
+        ("svm.SVR", {"kernel": "linear", "C": 1, "epsilon": 0.1} | TIGHT, {}, KERNEL),
+        (
+            "neighbors.KNeighborsRegressor",
+            {"metric": "l1"},
+            {},
+            "kneighbors n_samples_fit_",
+        ),
+        (
+            "tree.DecisionTreeRegressor",
+            {"min_samples_leaf": 0.1},
+            {},
+            "feature_importances_ n_outputs_",
+        ),
+    ],
+)
+def test_regressors(
+    path: str, ours: Any, theirs: Any, names: str, X: Any, numbers: Any
+) -> None:
+    agree(both(path, ours, theirs), f"{names} predict", X + 1, numbers)
+
+
+def test_several_outputs(X: Any, numbers: Any) -> None:
+    y = np.column_stack([numbers, X[:, 0] ** 2])
+    agree(both("linear_model.Ridge", {}), f"{LINEAR} predict", X, y)
+    pair = both("tree.DecisionTreeClassifier", {"max_depth": 1})
+    agree(pair, "classes_ predict predict_proba", X, (y > 2).astype(int))
+
+
+@pytest.mark.parametrize(
+    ("path", "ours", "theirs", "names"),
+    [
+        (
+            "linear_model.LogisticRegression",
+            {"C": 0.5, "class_weight": "balanced"},
+            TIGHT | {"max_iter": 1000},
+            f"{LINEAR} decision_function predict_log_proba",
+        ),
+        ("svm.SVC", {"kernel": "linear"} | TIGHT, {}, KERNEL),
+        ("svm.SVC", {"gamma": 0.3} | TIGHT, {}, "support_ dual_coef_ intercept_"),
+        (
+            "naive_bayes.GaussianNB",
+            {},
+            {},
+            "theta_ var_ class_prior_ class_count_ predict_proba",
+        ),
+        (
+            "naive_bayes.MultinomialNB",
+            {"fit_prior": False},
+            {},
+            "feature_log_prob_ predict_proba",
+        ),
+        (
+            "naive_bayes.BernoulliNB",
+            {"binarize": 4},
+            {},
+            "feature_log_prob_ class_log_prior_",
+        ),
+        ("neighbors.NearestCentroid", {}, {}, "centroids_"),
+        (
+            "discriminant_analysis.LinearDiscriminantAnalysis",
+            {},
+            {},
+            "means_ priors_ explained_variance_ratio_",
+        ),
+    ],
+)
+def test_classifiers(
+    path: str, ours: Any, theirs: Any, names: str, X: Any, labels: Any
+) -> None:
+    agree(both(path, ours, theirs), names, X + 4, labels)
+
+
+def test_category_tables(X: Any, labels: Any) -> None:
+    pair = both("naive_bayes.CategoricalNB", {})
+    agree(pair, "feature_log_prob_ predict_proba", np.digitize(X, [-0.5, 0.5]), labels)
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        "discriminant_analysis.LinearDiscriminantAnalysis",
+        "linear_model.SGDClassifier",
+        "svm.LinearSVC",
+    ],
+)
+def test_coefficients_give_the_decisions(path: str, X: Any, labels: Any) -> None:
+    X = 3 * X + 5
+    model = both(path, {})[0].fit(X, labels)
+    assert_allclose(
+        (X @ model.coef_.T + model.intercept_).squeeze(), model.decision_function(X)
+    )
+
+
+def test_a_class_without_weight_keeps_its_row(X: Any) -> None:
+    y = np.arange(len(X)) % 3
+    model = linear_model.LogisticRegression().fit(X, y, sample_weight=y != 1)
+    assert_allclose(X @ model.coef_.T + model.intercept_, model.decision_function(X))
+    machine = svm.SVC(class_weight={1: 0}).fit(X, y, sample_weight=X[:, 0] > -1)
+    assert_array_equal(X[machine.support_], machine.support_vectors_)
+
+
+@pytest.mark.parametrize(
+    ("path", "ours", "theirs", "names"),
+    [
+        (
+            "decomposition.PCA",
+            {"n_components": 3, "whiten": True},
+            {},
+            (
+                "components_ mean_ explained_variance_ explained_variance_ratio_ "
+                "singular_values_ n_components_ transform"
+            ),
+        ),
+        ("cluster.DBSCAN", {"eps": 0.9}, {}, "core_sample_indices_"),
+        (
+            "cluster.AgglomerativeClustering",
+            {"n_clusters": None, "distance_threshold": 5},
+            {},
+            "n_clusters_ children_ distances_",
+        ),
+        (
+            "neighbors.LocalOutlierFactor",
+            {"novelty": True},
+            {},
+            "negative_outlier_factor_ offset_ score_samples decision_function predict",
+        ),
+        (
+            "svm.OneClassSVM",
+            {"gamma": 0.3} | TIGHT,
+            {},
+            "support_ dual_coef_ score_samples decision_function",
+        ),
+    ],
+)
+def test_without_a_target(
+    path: str, ours: Any, theirs: Any, names: str, X: Any
+) -> None:
+    agree(both(path, ours, theirs), names, X)
+
+
+def test_k_means_from_given_centres(X: Any) -> None:
+    pair = both(
+        "cluster.KMeans", {"n_clusters": 3, "init": X[:3], "n_init": 1, "tol": 0}
+    )
+    agree(pair, "cluster_centers_ labels_ inertia_ predict transform score", X)
+    model = cluster.KMeans(3).fit(X, sample_weight=X[:, 0] > 0)
+    assert_array_equal(model.labels_, model.predict(X))
+
+
+@pytest.mark.parametrize("covariance_type", ["full", "tied", "diag", "spherical"])
+def test_a_mixtures_attributes_give_its_density(covariance_type: str, X: Any) -> None:
+    pair = both(
+        "mixture.GaussianMixture",
+        {"n_components": 2, "covariance_type": covariance_type},
+    )
+    ours, theirs = (model.fit(X) for model in pair)
+    assert ours.covariances_.shape == theirs.covariances_.shape
+    spreads = (
+        [ours.covariances_] * 2 if covariance_type == "tied" else ours.covariances_
+    )
+    components = zip(ours.weights_, ours.means_, spreads)
+    density = sum(w * multivariate_normal(mean, c).pdf(X) for w, mean, c in components)
+    assert_allclose(ours.score_samples(X), np.log(density))
+    assert [part.shape for part in ours.sample(7)] == [(7, 4), (7,)]
+
+
+def test_neighbour_searches(X: Any, numbers: Any) -> None:
+    ours, theirs = (model.fit(X) for model in both("neighbors.NearestNeighbors", {}))
+    assert_allclose(ours.kneighbors(), theirs.kneighbors())
+    for graph in ("kneighbors_graph", "radius_neighbors_graph"):
+        found, known = (
+            getattr(m, graph)(X + 0.1, mode="distance") for m in (ours, theirs)
+        )
+        assert_allclose(found.toarray(), known.toarray())
+    known = theirs.radius_neighbors(X[:5], 1.5, sort_results=True)[1]
+    assert list(map(list, ours.radius_neighbors(X[:5], 1.5)[1])) == list(
+        map(list, known)
+    )
+    odd_rows = neighbors.KNeighborsRegressor(1).fit(X, numbers, np.arange(len(X)) % 2)
+    assert_array_equal(odd_rows.kneighbors(X[1::2])[1].ravel(), np.arange(1, len(X), 2))
+
+
+def test_class_weights_go_by_label(X: Any, labels: Any) -> None:
+    heavy = max(labels)
+    by_class = linear_model.LogisticRegression(class_weight={heavy: 3}).fit(X, labels)
+    by_row = linear_model.LogisticRegression().fit(X, labels, 1 + 2 * (labels == heavy))
+    assert_allclose(by_class.coef_, by_row.coef_)
+    with pytest.raises(ValueError, match="typo"):
+        linear_model.LogisticRegression(class_weight={"typo": 3}).fit(X, labels)
+
+
+def test_random_state(X: Any, numbers: Any) -> None:
+    def fit(random_state: Any) -> float:
+        forest = ensemble.RandomForestRegressor(3, random_state=random_state)
+        return float(forest.fit(X, numbers).predict(X).std())
+
+    assert fit(1) == fit(np.int64(1)) != fit(2)
+    stream = np.random.RandomState(5)
+    first, second = fit(stream), fit(stream)
+    np.random.seed(5)
+    assert (fit(None), fit(None)) == (first, second)
+    assert first != second
+
+
+def test_max_samples_is_a_count_or_a_share(X: Any, labels: Any) -> None:
+    count, share = (
+        ensemble.RandomForestClassifier(30, max_samples=size, oob_score=True).fit(
+            X, labels
+        )
+        for size in (30, 0.25)
+    )
+    assert_array_equal(count.oob_decision_function_, share.oob_decision_function_)
+    votes = count.classes_[count.oob_decision_function_.argmax(axis=1)]
+    assert count.oob_score_ == pytest.approx(np.mean(votes == labels))
+
+
+def test_a_solver_that_stops_early_warns_its_caller(X: Any) -> None:
+    with pytest.warns(ConvergenceWarning, match="max_iter") as caught:
+        model = mixture.GaussianMixture(3, max_iter=2).fit(X)
+    assert caught[0].filename == __file__
+    assert not model.converged_
+
+
+@pytest.mark.parametrize(
+    "cls",
+    [
+        ensemble.HistGradientBoostingClassifier,
+        naive_bayes.MixedNB,
+        tree.DecisionTreeClassifier,
+    ],
+)
+def test_categories_go_by_value(cls: Any) -> None:
+    frame = pd.DataFrame({"size": 1.0, "town": pd.Categorical(list("abcd") * 30)})
+    y = frame["town"].isin(["a", "c"])
+    model = cls().fit(frame, y)
+    towns = pd.Categorical(["d", "c", "new", None], categories=["new", "d", "c"])
+    found = model.predict_proba(pd.DataFrame({"size": 1.0, "town": towns}))
+    assert found[0, 0] > 0.9 and found[1, 1] > 0.9
+    assert_array_equal(found[2], found[3])
+    codes = np.column_stack([frame["size"], frame["town"].cat.codes * 10 - 5])
+    by_index = cls(categorical_features=[1]).fit(codes, y)
+    assert_array_equal(by_index.predict_proba(codes), model.predict_proba(frame))
+
+
+def test_ensembles_expose_their_members(X: Any, labels: Any) -> None:
+    members = [
+        ("linear", linear_model.LogisticRegression()),
+        ("machine", svm.SVC()),
+        ("tree", tree.DecisionTreeClassifier()),
+    ]
+    stack = ensemble.StackingClassifier(members).fit(X, labels)
+    assert stack.score(X, labels) > 0.7
+    assert_array_equal(
+        stack.estimators_[1].predict(X), svm.SVC().fit(X, labels).predict(X)
+    )
+
+    vote = ensemble.VotingClassifier(members, voting="soft", weights=[1, 9, 3])
+    with pytest.raises(ValueError, match="predict_proba"):
+        vote.fit(X, labels)
+    vote.set_params(machine="drop", tree__max_depth=2).fit(X, labels)
+    assert vote.named_estimators_.tree.get_depth() == 2
+    each = [member.predict_proba(X) for member in vote.estimators_]
+    assert_allclose(vote.predict_proba(X), np.average(each, axis=0, weights=[1, 3]))
+
+    assert ensemble.BaggingClassifier(svm.SVC()).fit(X, labels).score(X, labels) > 0.7
+    with pytest.raises(ValueError, match="scikit-learn's ensembles"):
+        ensemble.BaggingClassifier(sklearn.svm.SVC()).fit(X, labels)
