@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use ml_core::memory::on_huge_pages;
 use ml_core::parallel::reduce_chunks;
 use rayon::prelude::*;
 
@@ -35,7 +36,7 @@ impl Rows {
     pub fn new(design: &Design<'_>) -> Self {
         let (nrows, ncols) = (design.nrows(), design.ncols());
         if !design.is_sparse() && !mostly_zero(design) {
-            let mut values = vec![0.0; nrows * ncols];
+            let mut values = on_huge_pages(vec![0.0; nrows * ncols]);
             let rows = values.par_chunks_mut(ncols).with_min_len(CELLS_PER_TASK / ncols + 1);
             rows.enumerate().for_each(|(i, out)| design.for_each_stored(i, |j, x| out[j] = x));
             return Self::dense(values, ncols);
@@ -63,7 +64,7 @@ impl Rows {
         let (nrows, ncols) = (design.ncols(), rows.len());
         if !design.is_sparse() && !mostly_zero(design) {
             const STRIP: usize = 32;
-            let (mut values, mut buffer) = (vec![0.0; nrows * ncols], Vec::new());
+            let (mut values, mut buffer) = (on_huge_pages(vec![0.0; nrows * ncols]), Vec::new());
             let mut done = 0;
             for group in rows.chunk_by(|a, b| a / STRIP == b / STRIP) {
                 let strip = design.block(group[0]..group[group.len() - 1] + 1, None, &mut buffer).0;

@@ -4,13 +4,14 @@ use ml_core::nalgebra::DMatrix;
 use ml_core::parallel::try_map;
 use ml_core::scores::softmax_rows;
 use ml_core::{
-    Abilities, Context, Error, Features, Learner, Model, Result, Samples, Target, VectorRegressor,
-    Warning, check,
+    Abilities, Batch, Context, Error, Features, Learner, Model, OwnedFeatures, Result, Samples,
+    Target, VectorRegressor, Warning, check,
 };
 use ml_eval::{Calibration, CalibrationMethod, Scores, cross_validate_with};
 use serde::{Deserialize, Serialize};
 
 use crate::MetricName;
+use crate::blend::log_probability;
 use crate::catalog::{Algorithm, Fitted};
 use crate::folds::Folds;
 use crate::log_target::{Exponential, logarithm};
@@ -41,6 +42,38 @@ impl Learner for Candidate {
 
     fn learn(&self, data: &Samples<'_, Outcome>, context: &Context<'_>) -> Result<Predictor> {
         self.learn_prepared(data, &self.prepare(self.read_texts(data, context)?, context)?, context)
+    }
+
+    fn learn_batch(batch: Batch<'_, Self>) {
+        let (raw, context) = (batch.data(), batch.context());
+        // Labelled rows are picked by the learner's form, which is no part of the recipe.
+        let alike = |a: &Self, b: &Self| {
+            Recipe::of(a) == Recipe::of(b) && a.algorithm.form() == b.algorithm.form()
+        };
+        let prepare = |first: &Self, _: &Batch<'_, Self>| {
+            first.prepare(first.read_texts(raw, context)?, context)
+        };
+        batch.share(alike, prepare, |group, prepared| {
+            if !group.learners().all(|candidate| candidate.is_one_plain_fit(&prepared.data)) {
+                return group
+                    .fit_each(|candidate| candidate.learn_prepared(raw, &prepared, context));
+            }
+            let wrap = |_: &Self, fitted| {
+                let (preparation, models) = (prepared.preparation.clone(), vec![fitted]);
+                SavedPredictor {
+                    preparation,
+                    models,
+                    per_target: false,
+                    calibration: None,
+                    exponential: None,
+                }
+                .try_into()
+            };
+            let queries =
+                group.queries().and_then(|x| prepared.preparation.output(x).ok()).flatten();
+            let queries = queries.as_ref().map(OwnedFeatures::view);
+            group.delegate(|candidate| &candidate.algorithm, &prepared.data, queries, wrap);
+        });
     }
 
     fn abilities(&self) -> Abilities {
@@ -142,6 +175,18 @@ impl Candidate {
         .try_into()
     }
 
+    /// Whether fitting it to the `prepared` rows takes nothing but its learner.
+    fn is_one_plain_fit(&self, prepared: &Samples<'_, Outcome>) -> bool {
+        let has_two_classes = match prepared.target() {
+            Outcome::Classes(y) => prepared
+                .with_target(y.clone())
+                .is_ok_and(|data| data.with_present_classes().is_ok()),
+            _ => true,
+        };
+        let is_native = prepared.target().form() == self.algorithm.form();
+        is_native && has_two_classes && self.calibration.is_none() && !self.preprocessing.log_target
+    }
+
     fn calibrate(
         &self,
         method: CalibrationMethod,
@@ -175,9 +220,8 @@ impl Candidate {
     }
 }
 
-/// A count of 0 is no proof that a class is impossible, so the logarithms have a floor.
 fn as_scores(probabilities: DMatrix<f64>) -> Scores {
-    Scores(probabilities.map(|p| p.max(1e-4).ln()))
+    Scores(probabilities.map(|p| log_probability(p, probabilities.ncols())))
 }
 
 /// A fitted candidate. Its outputs are the predicted numbers, the probability of each class, or for each
@@ -210,8 +254,8 @@ impl TryFrom<SavedPredictor> for Predictor {
             saved.exponential.is_none_or(Exponential::is_sound),
             "the target's scale is not finite",
         )?;
-        let width = saved.models[0].model().n_features();
-        let fits = |fitted: &Fitted| fitted.model().n_features() == width && fitted.width() > 0;
+        let width = saved.models[0].n_features();
+        let fits = |fitted: &Fitted| fitted.n_features() == width && fitted.width() > 0;
         check::saved(saved.models.iter().all(fits), "the models differ in their columns")?;
         Ok(Self { n_features: saved.preparation.input_width(width)?, saved })
     }
@@ -263,7 +307,7 @@ impl Model for Predictor {
     }
 
     fn warnings(&self) -> Vec<Warning> {
-        Warning::distinct(self.models().iter().flat_map(|fitted| fitted.model().warnings()))
+        Warning::distinct(self.models().iter().flat_map(|fitted| fitted.warnings()))
     }
 }
 

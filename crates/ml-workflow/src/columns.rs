@@ -96,7 +96,8 @@ impl ColumnOptions {
             (&self.dropped[..], ColumnRole::Dropped),
         ] {
             for name in names {
-                let name = table.column(name)?.name();
+                let column = table.column(name)?;
+                let name = column.name();
                 if roles.contains(&(name, ColumnRole::Target)) {
                     let what = format!("the {} column", role.name());
                     return Err(Error::parameter(
@@ -105,7 +106,14 @@ impl ColumnOptions {
                         "one that is not a target already",
                     ));
                 }
-                roles.push((name, role));
+                // Dates carry trends and seasons, so they stay a feature besides ordering the rows.
+                let is_date = || {
+                    self.declared_type(table, column).unwrap_or_else(|| ColumnType::of(column))
+                        == ColumnType::Date
+                };
+                if role != ColumnRole::Time || !is_date() {
+                    roles.push((name, role));
+                }
             }
         }
         Ok(roles)

@@ -7,6 +7,7 @@ use nalgebra_sparse::CsrMatrix;
 use rayon::prelude::*;
 
 use super::{Dense, Float, OwnedMatrix};
+use crate::memory::on_huge_pages;
 use crate::parallel::reduce_chunks;
 
 /// Cells that one thread takes at a time in a plain pass over a matrix.
@@ -105,7 +106,7 @@ pub fn sparse_row<F>(x: &CsrMatrix<F>, row: usize) -> (&[usize], &[F]) {
 }
 
 fn select_dense_rows<F: Float>(x: &Dense<'_, F>, rows: &[usize]) -> DMatrix<F> {
-    let mut cells = crate::memory::zeros(rows.len() * x.ncols());
+    let mut cells = on_huge_pages(vec![F::ZERO; rows.len() * x.ncols()]);
     let height = rows.len().max(1);
     let columns = cells.par_chunks_mut(height).with_min_len(CELLS_PER_TASK.div_ceil(height));
     columns.enumerate().for_each(|(column, out)| match x.column_slice(column) {

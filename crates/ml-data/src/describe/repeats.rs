@@ -12,14 +12,16 @@ use crate::{Column, ColumnType};
 /// Fewer repeats than this share of the rows cannot move an estimate much.
 const HARMLESS_SHARE: f64 = 0.01;
 const FEWEST_DISTINCT_ROWS: usize = 20;
+/// A row that occurs more often than this, and than in a hundredth of the table, is just a common one.
+const MOST_COPIES: usize = 20;
 
 pub(super) struct Repeats {
     /// For each row, the first with the same features.
     firsts: Vec<usize>,
     count: usize,
-    /// Whether the columns are so coarse that equal rows arise by chance. New data will then have such rows
-    /// too, and keeping them apart would make an estimate too gloomy.
-    by_chance: bool,
+    /// The same, but itself for a row whose cells are so coarse or common that its equals arise by chance.
+    /// New data will have such rows too, and keeping them apart would make an estimate too gloomy.
+    groups: Vec<usize>,
 }
 
 impl Repeats {
@@ -54,20 +56,42 @@ impl Repeats {
         let mut seen = HashMap::default();
         let firsts: Vec<_> =
             sums.iter().enumerate().map(|(row, sum)| *seen.entry(sum).or_insert(row)).collect();
-        let log_values = |(_, summary): &(&Column, &ColumnSummary)| match summary.column_type {
-            ColumnType::Text if 2 * summary.distinct > rows => f64::INFINITY,
-            _ => ((summary.distinct + usize::from(summary.missing > 0)) as f64).ln(),
+        let is_fine_text = |summary: &ColumnSummary| {
+            summary.column_type == ColumnType::Text && 2 * summary.distinct > rows - summary.missing
+        };
+        let (texts, others): (Vec<_>, Vec<_>) =
+            features.iter().partition(|feature| is_fine_text(feature.1));
+        let log_values = |(_, summary): &&(&Column, &ColumnSummary)| {
+            ((summary.distinct + usize::from(summary.missing > 0)) as f64).ln()
         };
         // With more combinations of values than pairs of rows, hardly any two rows are equal by chance.
-        let by_chance = seen.len() < FEWEST_DISTINCT_ROWS
-            || features.iter().map(log_values).sum::<f64>() < 2.0 * (seen.len() as f64).ln() - 1e-9;
-        Ok(Self { count: firsts.len() - seen.len(), firsts, by_chance })
+        let is_coarse =
+            others.iter().map(log_values).sum::<f64>() < 2.0 * (seen.len() as f64).ln() - 1e-9;
+        let mut sizes = vec![0; firsts.len()];
+        firsts.iter().for_each(|&first| sizes[first] += 1);
+        let by_chance = |row: usize| {
+            seen.len() < FEWEST_DISTINCT_ROWS
+                || sizes[firsts[row]] > MOST_COPIES.max(rows / 100)
+                || is_coarse && texts.iter().all(|(column, _)| column.text(row).is_none())
+        };
+        let group =
+            |row: usize| if firsts[row] == row || by_chance(row) { row } else { firsts[row] };
+        Ok(Self {
+            count: firsts.len() - seen.len(),
+            groups: (0..firsts.len()).map(group).collect(),
+            firsts,
+        })
+    }
+
+    fn copies(&self) -> usize {
+        self.groups.iter().enumerate().filter(|&(row, &group)| row != group).count()
     }
 
     /// `source` is any column, which knows the rows' lines.
     pub(super) fn finding(&self, source: &Column) -> Option<Finding> {
         let (row, &first) = self.firsts.iter().enumerate().find(|&(row, &first)| row != first)?;
-        let doubt = if self.by_chance { "; with so few values, that may be chance" } else { "" };
+        let doubt =
+            if self.copies() == 0 { "; with so few values, that may be chance" } else { "" };
         let message = format!(
             "duplicate rows, which repeat an earlier row's features: {} ({} repeats {}){doubt}",
             self.count,
@@ -78,8 +102,6 @@ impl Repeats {
     }
 
     pub(super) fn into_groups(self) -> Option<Vec<usize>> {
-        let matter =
-            !self.by_chance && self.count as f64 >= HARMLESS_SHARE * self.firsts.len() as f64;
-        matter.then_some(self.firsts)
+        (self.copies() as f64 >= HARMLESS_SHARE * self.groups.len() as f64).then_some(self.groups)
     }
 }

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use ml_core::memory::on_huge_pages;
 use ml_core::nalgebra::DMatrix;
 use ml_core::nalgebra_sparse::CsrMatrix;
 use ml_core::{OwnedFeatures, Result, check, sparse_row};
@@ -66,7 +67,7 @@ impl Schema {
             rows.saturating_mul(columns.len()),
             MOST_DENSE_CELLS,
         )?;
-        let mut cells = ml_core::memory::zeros(rows * columns.len());
+        let mut cells = on_huge_pages(vec![0.0; rows * columns.len()]);
         let fill = |(j, out): (usize, &mut [f64])| self.fields[j].read(&columns[j], out);
         let height = rows.max(1);
         let tasks = cells

@@ -64,7 +64,11 @@ impl ColumnType {
             measured.0 > FEW_VALUES / 2 && prevails(measured)
         };
         let (sampled, words) = count_words(&values);
-        if prevails(count(&number::is_number)) || has_one_unit() {
+        let are_amounts = || {
+            let amounts = count(&number::looks_like_amount);
+            amounts.0 > FEW_VALUES / 2 && prevails(amounts)
+        };
+        if prevails(count(&number::is_number)) || has_one_unit() || are_amounts() {
             Self::Number
         } else if prevails(count(&date::looks_like_date)) {
             Self::Date

@@ -1,5 +1,6 @@
 //! Transformations in which each output column is a function of one input column.
 
+use ml_core::memory::on_huge_pages;
 use ml_core::nalgebra::DMatrix;
 use ml_core::nalgebra_sparse::CsrMatrix;
 use ml_core::{
@@ -44,7 +45,7 @@ fn dense<F: Float>(
     map: &(impl Fn(usize, f64) -> f64 + Sync),
 ) -> DMatrix<F> {
     let (mut cells, height) =
-        (ml_core::memory::zeros::<F>(x.nrows() * sources.len()), x.nrows().max(1));
+        (on_huge_pages(vec![F::ZERO; x.nrows() * sources.len()]), x.nrows().max(1));
     let columns = cells.par_chunks_mut(height).with_min_len(CELLS_PER_TASK.div_ceil(height));
     columns.enumerate().for_each(|(output, cells)| {
         x.copy_column(sources[output], 0..x.nrows(), cells);

@@ -69,6 +69,29 @@ fn next_part(text: &str) -> (&str, &str) {
 
 impl<'a> Spelled<'a> {
     fn of(cell: &'a str) -> Option<Self> {
+        Self::whole(cell).or_else(|| Self::partial(cell))
+    }
+
+    /// A month such as `2024-12` or `Dec 2024` stands for its first day, and a time alone is on the first
+    /// day of 1970.
+    fn partial(cell: &'a str) -> Option<Self> {
+        let known = |numbers, time| {
+            Some(Self { numbers, order: Some(DateOrder::YearFirst), has_long_year: true, time })
+        };
+        let (a, rest) = next_part(cell);
+        if rest.starts_with(':') && rest.len() >= 3 && a.len() <= 2 {
+            return seconds_of(cell).and_then(|_| known([1970, 1, 1], cell));
+        }
+        let (b, end) = next_part(rest.strip_prefix(['-', '/', ' '])?);
+        let (year, month) = if b.len() == 4 { (b, a) } else { (a, b) };
+        let numbered = || month.parse().ok().filter(|_| month.len() == 2 && !rest.starts_with(' '));
+        let month = named(month, &MONTHS).map(|index| index as i16 + 1).or_else(numbered)?;
+        let year =
+            year.parse().ok().filter(|year| (1600..2200).contains(year) && end.is_empty())?;
+        known([year, month, 1], "")
+    }
+
+    fn whole(cell: &'a str) -> Option<Self> {
         const BETWEEN: [char; 5] = ['/', '-', '.', ' ', ','];
         let (first, after) = next_part(cell);
         let after_weekday = named(first, &WEEKDAYS).map(|_| after.trim_start_matches(BETWEEN));

@@ -38,6 +38,16 @@ pub(crate) fn unit_of(cell: &str) -> Option<&str> {
     (unit.contains(char::is_alphabetic) && is_number(digits)).then_some(unit)
 }
 
+/// Whether the cell is a number, perhaps in a form that is not read, such as `<0.5`, `R$12` or `3K`.
+pub(crate) fn looks_like_amount(cell: &str) -> bool {
+    let bare = cell.trim_start_matches(['<', '>', '=', '≤', '≥', '~', '≈', ' ']);
+    let bare = bare
+        .split_once('$')
+        .filter(|(country, _)| country.len() <= 2)
+        .map_or(bare, |(_, rest)| rest);
+    is_number(bare.strip_suffix(['k', 'K', 'M', 'B', '+']).unwrap_or(bare).trim())
+}
+
 fn parse_plain(cell: &str) -> Option<f64> {
     cell.parse().ok().filter(|number: &f64| number.is_finite())
 }

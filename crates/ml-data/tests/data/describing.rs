@@ -82,3 +82,21 @@ fn duplicate_rows_are_grouped_and_give_nothing_away() -> Result<()> {
     );
     Ok(())
 }
+
+#[test]
+fn rows_without_text_are_not_copies_of_each_other() {
+    let groups = |copies: usize| {
+        let note = |row: usize| {
+            if row % 5 < 2 {
+                String::new()
+            } else {
+                format!("this is the note of row {}", row / copies)
+            }
+        };
+        let table = Table::new(vec![Column::from_text("note", (0..400).map(note))]).unwrap();
+        let describer = Describer::new().column_type("note", ml_data::ColumnType::Text);
+        describer.describe(&table).unwrap().repeat_groups
+    };
+    assert_eq!(groups(1), None);
+    assert_eq!(groups(2).unwrap()[..6], [0, 1, 2, 2, 4, 5]);
+}

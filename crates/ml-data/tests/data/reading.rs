@@ -229,3 +229,10 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn an_empty_cell_of_a_single_column_is_a_row() {
+    let rows = |text| TableReader::new().parse(text).unwrap().nrows();
+    assert_eq!(rows("note\nfirst\n\"\"\n\nlast\n"), 3);
+    assert_eq!(rows("a,b\n1,2\n\"\"\n3,4\n"), 2);
+}

@@ -209,3 +209,28 @@ fn records_and_typed_columns_give_the_table_of_their_text() -> Result<()> {
     );
     Ok(())
 }
+
+#[test]
+fn amounts_in_unread_forms_are_refused_and_never_categories() {
+    for spell in [
+        |n| if n < 6 { format!("<{n}") } else { format!("{n}") },
+        |n| format!("R${n}"),
+        |n| format!("{n}{}", ["K", "M"][n % 2]),
+    ] {
+        let column = Column::from_text("dose", (0..60).map(|row: usize| spell(row % 20)));
+        assert!(ml_data::Field::infer(&column).unwrap_err().to_string().contains("--type"));
+    }
+}
+
+#[test]
+fn months_and_times_of_day_are_dates() {
+    let days = |cells: [&str; 2]| {
+        let column = Column::from_text("when", cells);
+        assert_eq!(ml_data::ColumnType::of(&column), ml_data::ColumnType::Date, "{cells:?}");
+        column.dates().unwrap()
+    };
+    for cells in [["1970-01", "1970-02"], ["Jan 1970", "February 1970"], ["01/1970", "02/1970"]] {
+        assert_eq!(days(cells), [0.0, 31.0]);
+    }
+    assert_eq!(days(["6:00", "6:00 PM"]), [0.25, 0.75]);
+}

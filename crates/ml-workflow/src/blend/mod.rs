@@ -54,7 +54,7 @@ pub(crate) enum Pooling {
 }
 
 /// A count of 0 is no proof that a class is impossible, so the logarithm has a floor.
-fn log_probability(probability: f64, classes: usize) -> f64 {
+pub(crate) fn log_probability(probability: f64, classes: usize) -> f64 {
     (probability + 2e-4 / classes as f64).ln()
 }
 

@@ -46,6 +46,13 @@ impl Mixture {
         Self { members: vec![(index, 1.0)], pooling: Pooling::Arithmetic }
     }
 
+    /// The same for members fitted to rows in which just these classes are `absent`.
+    pub(crate) fn set_absent(&mut self, classes: Vec<usize>) {
+        if let Pooling::Geometric { absent, .. } = &mut self.pooling {
+            *absent = classes;
+        }
+    }
+
     /// The blend of the `outputs` that each index has.
     pub(crate) fn apply<'a>(&self, outputs: impl Fn(usize) -> &'a DMatrix<f64>) -> DMatrix<f64> {
         self.pooling.pool(self.members.iter().map(|&(index, weight)| (weight, outputs(index))))

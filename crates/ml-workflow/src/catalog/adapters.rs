@@ -5,13 +5,14 @@ use std::marker::PhantomData;
 use ml_core::nalgebra::DMatrix;
 use ml_core::settings::{Parameter, Settings};
 use ml_core::{
-    Abilities, ClassSets, Classes, Classifier, Clusterer, Context, Error, Features, Learner, Model,
-    MultiLabelClassifier, MultiLabelLearner, NoTarget, Numbers, OutlierDetector,
+    Abilities, Batch, ClassSets, Classes, Classifier, Clusterer, Context, Error, Features, Learner,
+    Model, MultiLabelClassifier, MultiLabelLearner, NoTarget, Numbers, OutlierDetector,
     ProbabilisticClassifier, ProbabilisticMultiLabel, Regressor, Result, Samples, Step,
     Transformer, VectorLearner, VectorRegressor, Vectors,
 };
 use ml_eval::{Calibrated, CalibratedModel};
 
+use super::{Algorithm, Fitted};
 use crate::Task;
 use crate::outcome::{Outcome, OutcomeKind};
 
@@ -29,6 +30,15 @@ pub(crate) trait Adapter {
         context: &Context<'_>,
     ) -> Result<Self::Model>;
 
+    /// Fits algorithms whose settings are all `inner` ones, sharing what work the learner can.
+    fn learn_batch(
+        batch: Batch<'_, Algorithm>,
+        _inner: fn(&Algorithm) -> &Self::Learner,
+        _wrap: fn(Self::Model) -> Fitted,
+    ) {
+        batch.fit_alone();
+    }
+
     /// The number of columns of `output`.
     fn width(model: &Self::Model) -> usize;
 
@@ -41,6 +51,17 @@ pub(crate) trait Adapter {
 pub(super) fn narrow<'a, T: OutcomeKind>(data: &Samples<'a, Outcome>) -> Result<Samples<'a, T>> {
     let mismatch = || Error::Unsupported("the model does not fit this kind of target".to_owned());
     data.with_target(T::within(data.target()).ok_or_else(mismatch)?.clone())
+}
+
+fn delegate<L: Learner<Target: OutcomeKind>>(
+    batch: Batch<'_, Algorithm>,
+    inner: fn(&Algorithm) -> &L,
+    wrap: fn(L::Model) -> Fitted,
+) {
+    let (Ok(data), queries) = (narrow(batch.data()), batch.queries()) else {
+        return batch.fit_alone();
+    };
+    batch.delegate(inner, &data, queries, |_, model| Ok(wrap(model)));
 }
 
 /// Declares an adapter from its bound on the learner `L`, its types, and its functions.
@@ -91,6 +112,10 @@ adapter! {
     width: |_| 1,
     output: |model, x| Ok(DMatrix::from_vec(x.nrows(), 1, model.values(x)?)),
     abilities: L::abilities,
+
+    fn learn_batch(batch: Batch<'_, Algorithm>, inner: fn(&Algorithm) -> &L, wrap: fn(L::Model) -> Fitted) {
+        delegate(batch, inner, wrap);
+    }
 }
 
 adapter! {
@@ -110,6 +135,10 @@ adapter! {
     width: Classifier::n_classes,
     output: ProbabilisticClassifier::probabilities,
     abilities: L::abilities,
+
+    fn learn_batch(batch: Batch<'_, Algorithm>, inner: fn(&Algorithm) -> &L, wrap: fn(L::Model) -> Fitted) {
+        delegate(batch, inner, wrap);
+    }
 }
 
 adapter! {

@@ -39,10 +39,6 @@ macro_rules! catalog {
                 match self { $($(Self::$variant(_) => <$adapter as Adapter>::Target::FORM,)+)+ }
             }
 
-            pub(crate) fn abilities(&self) -> ml_core::Abilities {
-                match self { $($(Self::$variant(learner) => <$adapter>::abilities(learner),)+)+ }
-            }
-
             fn settings(&self) -> &dyn ml_core::settings::Settings {
                 match self { $($(Self::$variant(learner) => learner,)+)+ }
             }
@@ -50,10 +46,15 @@ macro_rules! catalog {
             fn settings_mut(&mut self) -> &mut dyn ml_core::settings::Settings {
                 match self { $($(Self::$variant(learner) => learner,)+)+ }
             }
+        }
 
-            pub(crate) fn learn(
+        impl ml_core::Learner for Algorithm {
+            type Target = $crate::outcome::Outcome;
+            type Model = Fitted;
+
+            fn learn(
                 &self,
-                data: &ml_core::Samples<'_, $crate::outcome::Outcome>,
+                data: &ml_core::Samples<'_, Self::Target>,
                 context: &ml_core::Context<'_>,
             ) -> Result<Fitted> {
                 Ok(match self {
@@ -62,13 +63,37 @@ macro_rules! catalog {
                     })+)+
                 })
             }
+
+            fn learn_batch(batch: ml_core::Batch<'_, Self>) {
+                let alike = |a: &Self, b: &Self| std::mem::discriminant(a) == std::mem::discriminant(b);
+                batch.share(alike, |first, _| Ok(first.clone()), |group, first| match first {
+                    $($(Self::$variant(_) => <$adapter>::learn_batch(
+                        group,
+                        |algorithm| match algorithm {
+                            Self::$variant(learner) => learner,
+                            _ => unreachable!("a group has one variant"),
+                        },
+                        |model| Fitted::$variant(model.into()),
+                    ),)+)+
+                });
+            }
+
+            fn abilities(&self) -> ml_core::Abilities {
+                match self { $($(Self::$variant(learner) => <$adapter>::abilities(learner),)+)+ }
+            }
+        }
+
+        impl ml_core::Model for Fitted {
+            fn n_features(&self) -> usize {
+                match self { $($(Self::$variant(model) => model.n_features(),)+)+ }
+            }
+
+            fn warnings(&self) -> Vec<ml_core::Warning> {
+                match self { $($(Self::$variant(model) => model.warnings(),)+)+ }
+            }
         }
 
         impl Fitted {
-            pub(crate) fn model(&self) -> &dyn ml_core::Model {
-                match self { $($(Self::$variant(model) => &**model,)+)+ }
-            }
-
             pub(crate) fn places_new_rows(&self) -> bool {
                 match self { $($(Self::$variant(_) => <$adapter>::PLACES_NEW_ROWS,)+)+ }
             }

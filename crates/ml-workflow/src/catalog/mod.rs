@@ -12,7 +12,7 @@ use ml_bayes::*;
 use ml_cluster::{AgglomerativeClustering, Dbscan, GaussianMixture, Hdbscan, KMeans};
 use ml_core::random::DEFAULT_SEED;
 use ml_core::settings::{Parameter, Setting, Value};
-use ml_core::{Error, Result};
+use ml_core::{Error, Learner, Result};
 use ml_ensemble::*;
 use ml_eval::{DummyClassifier, DummyRegressor};
 use ml_linear::*;

@@ -1,7 +1,7 @@
 //! Choosing the number of clusters.
 
 use ml_core::settings::Value;
-use ml_core::{Context, Error, Learner, Result, Samples, random};
+use ml_core::{Context, Error, Learner, Result, Samples, Step, random};
 use ml_eval::{Direction, silhouette_score};
 use rand::seq::SliceRandom;
 
@@ -9,6 +9,7 @@ use super::Explorer;
 use crate::Task;
 use crate::candidate::Candidate;
 use crate::outcome::Outcome;
+use crate::prepare::dense_components;
 
 /// The silhouette takes time quadratic in the rows.
 const SAMPLE_ROWS: usize = 3000;
@@ -104,6 +105,10 @@ fn score(
             clusters.iter().for_each(|&cluster| sizes[cluster] += 1.0 / clusters.len() as f64);
             if sizes.iter().any(|&share| share > MOST_IN_ONE_CLUSTER) {
                 Ok(0.0)
+            } else if x.is_sparse() {
+                let rows = Samples::new(x, ml_core::NoTarget)?;
+                let (_, dense) = dense_components(&rows).learn_and_apply(&rows, context)?;
+                silhouette_score(dense.x(), &clusters)
             } else {
                 silhouette_score(x, &clusters)
             }

@@ -68,6 +68,11 @@ impl Preparation {
         x: Features<'_>,
         ask: impl FnOnce(Features<'_>) -> Result<R>,
     ) -> Result<R> {
+        ask(self.output(x)?.as_ref().map_or(x, OwnedFeatures::view))
+    }
+
+    /// `None` if nothing is done to the rows.
+    pub(crate) fn output(&self, x: Features<'_>) -> Result<Option<OwnedFeatures>> {
         let (mut table, terms) = match &self.text {
             Some(text) => text.apply(x)?,
             None => (None, None),
@@ -76,8 +81,8 @@ impl Preparation {
             table = Some(step.transformer().apply(table.as_ref().map_or(x, OwnedFeatures::view))?);
         }
         match (table, terms) {
-            (Some(table), Some(terms)) => ask(side_by_side(&[table.view(), terms.view()])?.view()),
-            (table, terms) => ask(table.or(terms).as_ref().map_or(x, OwnedFeatures::view)),
+            (Some(table), Some(terms)) => side_by_side(&[table.view(), terms.view()]).map(Some),
+            (table, terms) => Ok(table.or(terms)),
         }
     }
 }

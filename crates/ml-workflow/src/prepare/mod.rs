@@ -6,13 +6,13 @@ mod text;
 
 use ml_core::settings::{Setting, Settings};
 use ml_core::{
-    Abilities, ColumnKind, Context, Result, Samples, ScaleInvariance, Step, Target, check,
+    Abilities, ColumnKind, Context, Learner, Result, Samples, ScaleInvariance, Step, Target, check,
 };
 use ml_data::{
     DatePart, DateParts, DropLevel, ImputeStrategy, LinearSplines, MinMaxScaler, OneHotEncoder,
     OutputDistribution, QuantileTransformer, SimpleImputer, StandardScaler, TargetEncoder,
 };
-use ml_reduce::Pca;
+use ml_reduce::{Pca, TruncatedSvd};
 
 pub(crate) use fitted::Preparation;
 pub(crate) use meaning::PreparedColumn;
@@ -97,6 +97,7 @@ pub(crate) struct Recipe {
     imputer: Option<SimpleImputer>,
     splines: Option<LinearSplines>,
     components: Option<usize>,
+    takes_sparse: bool,
 }
 
 impl Recipe {
@@ -145,6 +146,7 @@ impl Recipe {
             imputer: (!abilities.missing_values || needs_numbers).then_some(imputer),
             splines: (numbers == NumberCoding::Splines).then(LinearSplines::new),
             components,
+            takes_sparse: abilities.sparse,
         }
     }
 
@@ -214,6 +216,9 @@ impl Recipe {
             chain.add(self.encoder.as_ref(), FittedStep::OneHot)?;
         }
         chain.add(self.imputer.as_ref(), FittedStep::Imputer)?;
+        if chain.data.x().is_sparse() && !self.takes_sparse {
+            chain.add(Some(&dense_components(&chain.data)), FittedStep::Components)?;
+        }
         chain.add(self.splines.as_ref(), FittedStep::Splines)?;
         check::at_least("components", self.components.unwrap_or(1), 1)?;
         let fewer = self
@@ -225,6 +230,12 @@ impl Recipe {
         )?;
         Ok((chain.steps, chain.data))
     }
+}
+
+/// The step by which wide, sparse rows reach something that takes only dense ones.
+pub(crate) fn dense_components(data: &Samples<'_, impl Target>) -> TruncatedSvd {
+    const MOST: usize = 64;
+    TruncatedSvd::new().n_components(MOST.min(data.ncols()).min(data.independent_rows()))
 }
 
 /// Training rows whose texts, if any, have been dealt with.

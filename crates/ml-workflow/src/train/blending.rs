@@ -48,14 +48,14 @@ impl<'a> Ledger<'a> {
         let counted =
             (0..data.nrows()).filter(|&row| part_of[row].is_some() && data.weight(row) > 0.0);
         let scale = counted.count() as f64 / weights.iter().sum::<f64>();
-        let totals = super::class_totals(data)?.unwrap_or_default();
+
         Ok(Self {
             measure,
             truth: data.target().select(&rows),
             worth: weights.iter().map(|weight| weight * scale).collect(),
             weights,
             parts: rows.iter().filter_map(|&row| part_of[row]).collect(),
-            absent: (0..totals.len()).filter(|&class| totals[class] == 0.0).collect(),
+            absent: super::absent_classes(data)?,
             outputs,
         })
     }
@@ -91,7 +91,7 @@ impl<'a> Ledger<'a> {
         // These are at their best with the true probabilities or means, which a proper loss finds with
         // less noise than they do.
         let name = match self.measure.name {
-            Accuracy | RocAuc | AveragePrecision | Cost | HammingLoss => LogLoss,
+            Accuracy | BalancedAccuracy | RocAuc | AveragePrecision | Cost | HammingLoss => LogLoss,
             R2 if self.outputs[&single].0.ncols() == 1 => Rmse,
             other => other,
         };

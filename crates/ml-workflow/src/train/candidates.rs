@@ -23,7 +23,7 @@ impl Trainer {
     ) -> Result<Vec<Candidate>> {
         let form = data.target().form();
         let mut candidates: Vec<_> = if self.models.is_empty() {
-            let lines = portfolio(&Shape::of(data), self.effort);
+            let lines = portfolio(&Shape::of(data), self.effort, self.metric);
             lines.iter().filter_map(|line| parse(line, form)).collect::<Result<_>>()?
         } else {
             let named = |name: &String| Ok(Candidate::new(Algorithm::for_form(name, form)?));

@@ -50,3 +50,12 @@ fn positions(classes: &Levels, labels: &Column, what: &str) -> Result<Vec<usize>
     };
     classes.names().iter().enumerate().map(position).collect()
 }
+
+/// Costs under which each class weighs the same, given the weight that each has.
+pub(super) fn balanced(totals: &[f64]) -> Result<CostMatrix> {
+    let mean = totals.iter().sum::<f64>() / totals.len() as f64;
+    let cost = |truth: usize, predicted| {
+        if truth == predicted || totals[truth] == 0.0 { 0.0 } else { mean / totals[truth] }
+    };
+    CostMatrix::new(DMatrix::from_fn(totals.len(), totals.len(), cost))
+}

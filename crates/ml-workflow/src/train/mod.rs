@@ -70,7 +70,11 @@ impl Trainer {
                     .to_owned(),
             ));
         }
-        let costs = self.costs.as_ref().map(|costs| costs::read(costs, &targets)).transpose()?;
+        let costs = match (&self.costs, &class_shares) {
+            (Some(costs), _) => Some(costs::read(costs, &targets)?),
+            (None, Some(totals)) if self.balances_classes() => Some(costs::balanced(totals)?),
+            _ => None,
+        };
         let (measure, folds) = (
             self.measure(data.target(), costs.as_ref(), &targets)?,
             self.folds_for(&used, &schema)?,
@@ -80,7 +84,8 @@ impl Trainer {
         let searched =
             sample.as_ref().map_or_else(|| Ok(data.clone()), |rows| data.select(rows))?;
         let contest = Contest { data: &searched, folds, measure, context };
-        let selection = self.select(candidates, contest)?;
+        let mut selection = self.select(candidates, contest)?;
+        selection.carry_over(&searched, &data)?;
         let blend = self.fit(&selection, Contest { data: &data, ..contest })?;
 
         let winner = &selection.candidates[selection.mixture.members[0].0];
@@ -162,6 +167,14 @@ impl Trainer {
         Blend::of(mixture, candidates, by_member)
     }
 
+    /// The most probable class is seldom a rare one, so left to itself the search decides by costs that
+    /// are best for balanced accuracy.
+    fn balances_classes(&self) -> bool {
+        self.metric == Some(MetricName::BalancedAccuracy)
+            && self.models.is_empty()
+            && !self.tunes_threshold
+    }
+
     fn folds_for(&self, table: &Table, schema: &Schema) -> Result<Folds> {
         let Some(name) = &self.stratify else { return Ok(self.folds) };
         let name = table.column(name)?.name();
@@ -235,7 +248,20 @@ impl Trainer {
             classes.len() > 2 && stated.is_none() && columns[0].numbers().is_ok()
         });
         let hint = numbered.map(|classes| format!("the target's {} whole numbers are taken as classes; if they are amounts, say so (--task regress)", classes.len()));
-        Ok((targets, hint))
+        let coded = || {
+            let mut values =
+                columns[0].numbers().ok().filter(|_| task == Task::Regress && stated.is_none())?;
+            let rows = values.len();
+            values.retain(|value| !value.is_nan());
+            values.sort_unstable_by(f64::total_cmp);
+            values.dedup();
+            let count_up = [0.0, 1.0].contains(values.first()?)
+                && values.windows(2).all(|pair| pair[1] == pair[0] + 1.0);
+            (count_up && values.len() <= 100 && 5 * values.len() <= rows && columns.len() == 1).then(|| {
+                format!("the target's {} whole numbers are taken as amounts; if they are classes, say so (--task classify)", values.len())
+            })
+        };
+        Ok((targets, hint.or_else(coded)))
     }
 
     fn measure<'a>(
@@ -269,4 +295,9 @@ impl Trainer {
 fn class_totals(data: &Samples<'_, Outcome>) -> Result<Option<Vec<f64>>> {
     let Outcome::Classes(y) = data.target() else { return Ok(None) };
     Ok(Some(data.with_target(y.clone())?.class_totals()))
+}
+
+fn absent_classes(data: &Samples<'_, Outcome>) -> Result<Vec<usize>> {
+    let totals = class_totals(data)?.unwrap_or_default();
+    Ok((0..totals.len()).filter(|&class| totals[class] == 0.0).collect())
 }

@@ -5,13 +5,14 @@
 use super::Effort::{self, Normal, Quick, Thorough};
 use super::budget::Booster;
 use super::shape::Shape;
+use crate::MetricName;
 
 /// With fewer rows, a validation fold is too small to stop boosting by.
 const FEWEST_ROWS_TO_STOP_EARLY: usize = 60;
 
 /// Each candidate as its model and `name=value` pairs. Simpler ones come first, because they win ties.
 /// Those whose model does not do the task are to be passed over.
-pub(super) fn portfolio(shape: &Shape, effort: Effort) -> Vec<String> {
+pub(super) fn portfolio(shape: &Shape, effort: Effort, metric: Option<MetricName>) -> Vec<String> {
     let mut list = List { effort, lines: vec!["baseline".to_owned()] };
     list.linear(shape);
     if !shape.is_sparse {
@@ -20,7 +21,7 @@ pub(super) fn portfolio(shape: &Shape, effort: Effort) -> Vec<String> {
         list.forests(shape);
     }
     if !shape.is_sparse || shape.columns <= 2000 {
-        list.boosters(shape);
+        list.boosters(shape, metric);
     }
     list.lines
 }
@@ -147,9 +148,17 @@ impl List {
         self.add(if is_small { Normal } else { Thorough }, forest("extra-trees", leaf, "0.5"));
     }
 
-    fn boosters(&mut self, shape: &Shape) {
+    fn boosters(&mut self, shape: &Shape, metric: Option<MetricName>) {
+        // The other families predict the mean, which is not what these metrics reward.
+        let loss = match metric {
+            Some(MetricName::Mae | MetricName::MedianError | MetricName::Mape) => {
+                "loss=absolute_error"
+            }
+            Some(MetricName::Pinball) => "loss=quantile",
+            _ => "",
+        };
         if shape.rows < FEWEST_ROWS_TO_STOP_EARLY {
-            return self.add(Quick, "boosting".to_owned());
+            return self.add(Quick, format!("boosting {loss}"));
         }
         const SYMMETRIC: &str =
             "grow_policy=symmetric random_strength=1 l2_regularization=3 min_samples_leaf=1";
@@ -160,7 +169,7 @@ impl List {
             self.add(
                 least,
                 format!(
-                    "boosting {} {pairs}",
+                    "boosting {} {pairs} {loss}",
                     Booster { leaves, features }.settings(shape, effort)
                 ),
             );

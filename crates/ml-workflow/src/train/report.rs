@@ -108,6 +108,11 @@ impl CandidateReport {
         Self { score: Some(own.score), std_error: own.std_error, ..Self::named(BLEND) }
     }
 
+    pub(super) fn calibrate(&mut self, own: &Validation) {
+        (self.score, self.std_error) = (Some(own.score), own.std_error);
+        self.changes += " (calibrated)";
+    }
+
     pub(super) fn drop_after(&mut self, folds: usize, score: f64) {
         (self.dropped_after, self.score, self.failure) = (Some(folds), Some(score), None);
     }

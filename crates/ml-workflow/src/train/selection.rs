@@ -1,5 +1,6 @@
 //! Comparing the candidates and choosing among them.
 
+use ml_core::settings::Value;
 use ml_core::{Context, Error, Result, Samples, Warning};
 use ml_eval::{
     CrossValidation, Estimate, VectorValues, best_of, compare, estimate_after_selection,
@@ -164,15 +165,42 @@ impl Selection {
         }
     }
 
-    /// Makes the blend the chosen one, if there is one.
+    /// Makes the blend the chosen one, if there is one. A blend of one is that candidate, calibrated.
     pub(super) fn adopt(&mut self, blend: Option<(Mixture, Validation)>) {
         let Some((mixture, own)) = blend else { return };
+        if let [(only, _)] = mixture.members[..] {
+            self.reports[only].calibrate(&own);
+            (self.chosen, self.best_single, self.mixture, self.own) =
+                (only, only, mixture, Some(own));
+            return;
+        }
         mixture
             .members
             .iter()
             .for_each(|&(index, weight)| self.reports[index].weight = Some(weight));
         self.reports.push(CandidateReport::of_blend(&own));
         (self.chosen, self.mixture, self.own) = (self.candidates.len(), mixture, Some(own));
+    }
+
+    /// Suits what was chosen on the `searched` rows to `all`, which may have further classes, and bear more
+    /// rounds of boosting.
+    pub(super) fn carry_over(
+        &mut self,
+        searched: &Samples<'_, Outcome>,
+        all: &Samples<'_, Outcome>,
+    ) -> Result<()> {
+        const MOST_GROWTH: f64 = 2.0;
+        self.mixture.set_absent(super::absent_classes(all)?);
+        let growth = (all.nrows() as f64 / searched.nrows() as f64).sqrt().min(MOST_GROWTH);
+        for &(index, _) in &self.mixture.members {
+            let candidate = &mut self.candidates[index];
+            if let (Some(Value::Flag(false)), Some(Value::Integer(rounds))) =
+                (candidate.get("early_stopping"), candidate.get("max_iter"))
+            {
+                candidate.set("max_iter", &Value::Integer((rounds as f64 * growth) as u64))?;
+            }
+        }
+        Ok(())
     }
 
     /// Gives the validation at each threshold that was tried.

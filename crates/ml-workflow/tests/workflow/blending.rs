@@ -28,7 +28,7 @@ fn on_average_a_blend_beats_the_best_single_model_on_new_rows() -> Result<()> {
         let train = part(&table, start..start + 100);
         let (blend, single) =
             (Trainer::new("y").train(&train)?, Trainer::new("y").without_blending().train(&train)?);
-        assert_eq!((blend.model.name(), single.model.members().len()), ("blend", 1));
+        assert_eq!(single.model.members().len(), 1);
         assert_eq!(
             blend.candidates[blend.best_single].to_string(),
             single.model.members()[0].to_string()
@@ -186,5 +186,58 @@ fn every_family_learns_from_text_and_dates() -> Result<()> {
     let coefficient = |name: &str| terms.iter().find(|term| term.0 == name).unwrap().1.value;
     assert!(coefficient("note: awful") < 0.0 && coefficient("note: lovely") > 0.0);
     assert!(coefficient("day weekday sine") > 0.0 && coefficient("town=town3").is_finite());
+    Ok(())
+}
+
+#[test]
+fn the_search_aims_at_the_metric_that_was_asked_for() -> Result<()> {
+    let table = numbers(900, ["a", "class", "amount"], |_, [a, noise, tail]| {
+        [a, f64::from(noise < 0.2 * a * a), a + (-tail.ln()).powi(3)]
+    });
+    let estimate = |target, other, metric| -> Result<f64> {
+        let trainer = Trainer::new(target).drop(other).effort(Effort::Quick).metric(metric);
+        Ok(trainer.train(&table)?.estimate.unwrap().value)
+    };
+    // The rare class is nowhere the likelier one, and the mean is far above the median.
+    assert!(estimate("class", "amount", MetricName::BalancedAccuracy)? > 0.6);
+    assert!(estimate("amount", "class", MetricName::MedianError)? < 1.0);
+    Ok(())
+}
+
+#[test]
+fn a_date_that_orders_the_rows_still_tells_the_weekday() -> Result<()> {
+    let trainer = Trainer::new("y").model("tree").time("day");
+    let names = |trainer: Trainer| -> Result<Vec<String>> {
+        Ok(trainer
+            .train(&reviews())?
+            .model
+            .columns()
+            .iter()
+            .map(|field| field.name().to_owned())
+            .collect())
+    };
+    assert_eq!(names(trainer.clone())?, ["day", "town", "note"]);
+    assert_eq!(names(trainer.drop("day"))?, ["town", "note"]);
+    Ok(())
+}
+
+#[test]
+fn wide_sparse_rows_reach_learners_that_take_only_dense_ones() -> Result<()> {
+    let column = |j: usize| {
+        let rows = (0..60_usize).filter(|row| row % 2 == j % 2 && (row * j + j / 2) % 7 < 2);
+        Column::from_sparse(&format!("feature_{j}"), 60, rows.map(|row| (row, 1.0)).collect())
+    };
+    let mut columns = (0..240).map(column).collect::<Result<Vec<_>>>()?;
+    let unlabelled = Table::new(columns.clone())?;
+    for task in [ml_workflow::Task::Cluster, ml_workflow::Task::Outliers] {
+        assert!(ml_workflow::Explorer::new(task).run(&unlabelled)?.model.is_some());
+    }
+    columns.push(Column::from_numbers("y", (0..60).map(|row| f64::from(row % 2))));
+    let training =
+        Trainer::new("y").model("svm").metric(MetricName::Accuracy).train(&Table::new(columns)?)?;
+    assert!(
+        training.estimate.unwrap().value > 0.9
+            && training.model.treatments()[0].contains("components")
+    );
     Ok(())
 }

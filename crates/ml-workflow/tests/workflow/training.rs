@@ -172,3 +172,21 @@ fn rows_that_were_entered_thrice_do_not_leak_but_coarse_rows_may_repeat() -> Res
     assert_eq!(estimate(nearest.train(&coarse)), 1.0);
     Ok(())
 }
+
+#[test]
+fn a_grid_scores_each_value_as_it_would_be_scored_alone() -> Result<()> {
+    let table = penguins();
+    for (model, name, values) in [
+        ("knn", "n_neighbors", [1, 4, 9]),
+        ("tree", "max_depth", [1, 2, 5]),
+        ("logistic", "C", [1, 3, 9]),
+    ] {
+        let trainer = || Trainer::new("sex").model(model);
+        let together = trainer().grid(name, values).train(&table)?.candidates;
+        for (shared, value) in together.iter().zip(values) {
+            let alone = trainer().set(name, value).train(&table)?.candidates.remove(0);
+            assert_close(&[shared.score.unwrap()], &[alone.score.unwrap()], 1e-5);
+        }
+    }
+    Ok(())
+}

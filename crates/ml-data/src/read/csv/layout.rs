@@ -65,7 +65,10 @@ impl Layout {
         while sample.len() < SAMPLE_ROWS
             && let Some(record) = records.next(MOST_COLUMNS)?
         {
-            if record.line >= first_line && !reader.skip_lines.contains(&record.line) {
+            if record.line >= first_line
+                && record.trimmed().any(|cell| !cell.is_empty())
+                && !reader.skip_lines.contains(&record.line)
+            {
                 sample.push(record.clone());
             }
         }

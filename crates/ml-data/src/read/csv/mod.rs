@@ -47,7 +47,8 @@ impl Rows {
         let mut records = Records::new(chunk.text()?, layout.separator, chunk.first_line);
         while let Some(record) = records.next(MOST_COLUMNS)? {
             let (line, found) = (record.line, record.cells.len());
-            if line < layout.data_line || skip_lines.contains(&line) {
+            let is_blank = found == 1 && layout.width > 1 && record.cells[0].is_empty();
+            if line < layout.data_line || is_blank || skip_lines.contains(&line) {
                 continue;
             }
             let beyond = record.cells.get(self.columns.len()..).unwrap_or_default();

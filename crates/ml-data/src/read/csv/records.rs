@@ -92,6 +92,7 @@ impl<'a> Records<'a> {
         while self.at < bytes.len() {
             self.record.cells.clear();
             self.record.line = self.line;
+            let start = self.at;
             loop {
                 let cell = self.cell()?;
                 if cell.len() > MOST_CELL_BYTES {
@@ -107,9 +108,11 @@ impl<'a> Records<'a> {
                     break;
                 }
             }
+            // That is how a table of one column writes an empty cell.
+            let is_empty_cell = bytes.get(start..self.at - 1) == Some(b"\"\"");
             self.at += usize::from(bytes.get(self.at - 1..=self.at) == Some(b"\r\n"));
             self.line += 1;
-            if self.record.trimmed().any(|cell| !cell.is_empty()) {
+            if is_empty_cell || self.record.trimmed().any(|cell| !cell.is_empty()) {
                 return Ok(Some(&self.record));
             }
         }

@@ -9,6 +9,7 @@ use std::ops::{Add, AddAssign, Range, Sub};
 use std::sync::OnceLock;
 
 use ml_core::cache::prefetch;
+use ml_core::memory::on_huge_pages;
 use rayon::prelude::*;
 
 use crate::engine::column::{Codes, Column};
@@ -130,7 +131,8 @@ impl<'a> Binned<'a> {
         let passes = bytes.len().div_ceil(PASS_WIDTH).max(1);
         // Threads that share out whole panels have nothing to merge, so there should be enough of those.
         let most = (passes / (2 * rayon::current_num_threads())).clamp(1, PASSES);
-        let panels = bytes.chunks(passes.div_ceil(passes.div_ceil(most)) * PASS_WIDTH);
+        // Equally wide, so that no thread waits for another.
+        let panels = bytes.chunks(bytes.len().div_ceil(passes.div_ceil(most)).max(1));
         let mut groups: Vec<_> = panels.map(|panel| Group::panel(panel, columns, nrows)).collect();
         let share = others.len().div_ceil(rayon::current_num_threads()).max(PASSES * PASS_WIDTH);
         groups.par_extend(others.par_chunks(share).map(|list| Group::lists(list, columns, nrows)));
@@ -174,7 +176,7 @@ fn members(features: &[usize], columns: &[Column]) -> (Vec<Member>, usize) {
 impl Group {
     fn panel(features: &[usize], columns: &[Column], nrows: usize) -> Self {
         let passes = features.len().div_ceil(PASS_WIDTH);
-        let mut cells = vec![[0; PASS_WIDTH]; nrows * passes];
+        let mut cells = on_huge_pages(vec![[0; PASS_WIDTH]; nrows * passes]);
         let blocks = cells.par_chunks_mut(BLOCK * passes).enumerate().with_min_len(16);
         blocks.for_each(|(block, cells)| {
             for (at, &feature) in features.iter().enumerate() {

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use ml_core::memory::on_huge_pages;
 use ml_core::parallel::reduce_chunks;
 use rayon::prelude::*;
 
@@ -80,6 +81,9 @@ impl Gradients {
         let (most, counts, once) = (judge.min_count, weights.counts(), weights.all_count_once());
         let count = |row: u32| if once { 1 } else { i64::from(counts[row as usize]).min(most) };
         let rows_of = |chunk: usize| &rows[within(rows, chunk * CHUNK..(chunk + 1) * CHUNK)];
+        if self.0.is_empty() {
+            self.0 = on_huge_pages(Vec::with_capacity(counts.len()));
+        }
         self.0.resize(counts.len(), Sums::default());
         // Until the scale is known, each place holds the bits of the two floats.
         let evaluate = |(chunk, places): (usize, &mut [Sums])| {
