@@ -26,6 +26,8 @@ pub(crate) struct Candidate {
     pub(crate) preprocessing: Preprocessing,
     /// Whether columns are standardised for a learner that minds their units.
     pub(crate) scales: bool,
+    /// Whether the table is sparse, which takes other preprocessing than a dense one.
+    pub(crate) for_sparse: bool,
     /// How the probabilities of one target of classes are recalibrated, and on which folds.
     pub(crate) calibration: Option<(CalibrationMethod, Folds)>,
 }
@@ -83,7 +85,13 @@ impl Learner for Candidate {
 
 impl Candidate {
     pub(crate) fn new(algorithm: Algorithm) -> Self {
-        Self { algorithm, preprocessing: Preprocessing::new(), scales: true, calibration: None }
+        Self {
+            algorithm,
+            preprocessing: Preprocessing::new(),
+            scales: true,
+            for_sparse: false,
+            calibration: None,
+        }
     }
 
     /// A parameter of the learner or of its preprocessing.
@@ -120,6 +128,7 @@ impl Candidate {
     ) -> Result<Texts<'a>> {
         let data = match data.target() {
             Outcome::PartialClasses(y) if self.algorithm.form() != Form::PartialClasses => {
+                data.x().check_finite_or_missing()?;
                 let (rows, classes) = y.labelled();
                 data.select(&rows)?.with_target(Outcome::Classes(classes))?
             }

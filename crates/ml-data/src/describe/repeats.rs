@@ -102,6 +102,7 @@ impl Repeats {
     }
 
     pub(super) fn into_groups(self) -> Option<Vec<usize>> {
-        (self.copies() as f64 >= HARMLESS_SHARE * self.groups.len() as f64).then_some(self.groups)
+        (self.copies() as f64 >= (HARMLESS_SHARE * self.groups.len() as f64).max(1.0))
+            .then_some(self.groups)
     }
 }

@@ -223,3 +223,47 @@ fn of_probabilities(
     let sharpness = members.iter().map(|member| overall * sharpness[member.0]).collect();
     Ok(Mixture { members, pooling: Pooling::Geometric { sharpness, absent: absent.to_vec() } })
 }
+
+#[cfg(test)]
+mod tests {
+    use ml_core::scores::sigmoid;
+    use ml_core::{Numbers, random};
+    use rand::RngExt;
+
+    use super::*;
+
+    const ROWS: usize = 20_000;
+
+    fn noise(stream: u64) -> DMatrix<f64> {
+        let mut generator = random::stream(0, stream);
+        DMatrix::from_fn(ROWS, 1, |_, _| generator.random_range(-2.0..2.0))
+    }
+
+    fn mixture(truth: Outcome, outputs: &[DMatrix<f64>]) -> Mixture {
+        let outputs = outputs.iter().enumerate().collect();
+        Evidence { truth: &truth, outputs, weights: &vec![1.0; ROWS], absent: &[] }
+            .mixture()
+            .unwrap()
+    }
+
+    #[test]
+    fn independent_errors_are_weighed_by_their_inverse_variance() {
+        let y = noise(0);
+        let outputs = [&y + noise(1) * 2.0, &y + noise(2), &y + noise(3) * 30.0];
+        let found = mixture(Outcome::Numbers(Numbers::new(y.data.into()).unwrap()), &outputs);
+        let [(1, first), (0, second)] = found.members[..] else { panic!("{found:?}") };
+        assert!((first - 0.8).abs() < 0.01 && (second - 0.2).abs() < 0.01, "{found:?}");
+    }
+
+    #[test]
+    fn the_true_log_odds_are_recovered_from_two_miscalibrated_halves() {
+        let (a, b, draw) = (noise(0), noise(1), noise(2));
+        let y = (0..ROWS).map(|row| usize::from(draw[row] / 4.0 + 0.5 < sigmoid(a[row] + b[row])));
+        let of = |odds: DMatrix<f64>| {
+            DMatrix::from_fn(ROWS, 2, |row, j| sigmoid([-1.0, 1.0][j] * odds[row]))
+        };
+        let outputs = [of(&a * 2.0), of(&b * 0.5)];
+        let found = mixture(Outcome::Classes(Classes::new(y.collect(), 2).unwrap()), &outputs);
+        assert!((found.apply(|index| &outputs[index]) - of(a + b)).amax() < 0.02, "{found:?}");
+    }
+}

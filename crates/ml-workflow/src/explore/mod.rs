@@ -131,6 +131,7 @@ impl Explorer {
     pub fn run_with(&self, table: &Table, context: &Context<'_>) -> Result<Exploration> {
         let mut candidate = Candidate { scales: self.scales, ..Candidate::new(self.algorithm()?) };
         let input = self.columns.read(table, Outcome::None(NoTarget))?;
+        candidate.for_sparse = input.schema.is_sparse();
         let (mut choices, mut warnings) =
             (self.suit_to_table(&mut candidate.algorithm, table.nrows())?, input.warnings);
         if let Some(choice) = self.choose_cluster_count(&mut candidate, &input.data, context)? {

@@ -97,11 +97,14 @@ pub(crate) struct Recipe {
     imputer: Option<SimpleImputer>,
     splines: Option<LinearSplines>,
     components: Option<usize>,
+    for_sparse: bool,
     takes_sparse: bool,
 }
 
 impl Recipe {
-    pub(crate) fn of(Candidate { algorithm, scales, preprocessing, .. }: &Candidate) -> Self {
+    pub(crate) fn of(
+        Candidate { algorithm, scales, for_sparse, preprocessing, .. }: &Candidate,
+    ) -> Self {
         let Preprocessing { numbers, categories, text, components, log_target } = *preprocessing;
         let needs_numbers = numbers == NumberCoding::Splines || components.is_some();
         let abilities = algorithm.abilities();
@@ -146,6 +149,7 @@ impl Recipe {
             imputer: (!abilities.missing_values || needs_numbers).then_some(imputer),
             splines: (numbers == NumberCoding::Splines).then(LinearSplines::new),
             components,
+            for_sparse: *for_sparse,
             takes_sparse: abilities.sparse,
         }
     }
@@ -205,7 +209,9 @@ impl Recipe {
             chain.add(self.means.as_ref(), FittedStep::Means)?;
         }
         chain.add(self.ranks.as_ref(), FittedStep::Ranks)?;
-        if chain.data.x().is_sparse() {
+        // Beside texts, the other columns are dense by now.
+        let is_sparse = self.for_sparse && chain.data.x().is_sparse();
+        if is_sparse {
             // Centring would fill in the zeros, and a rare column's deviation would blow it up.
             let scaler = self.scaler.as_ref().map(|_| MinMaxScaler::new().keep_zero(true));
             chain.add(scaler.as_ref(), FittedStep::Scaler)?;
@@ -216,7 +222,7 @@ impl Recipe {
             chain.add(self.encoder.as_ref(), FittedStep::OneHot)?;
         }
         chain.add(self.imputer.as_ref(), FittedStep::Imputer)?;
-        if chain.data.x().is_sparse() && !self.takes_sparse {
+        if is_sparse && !self.takes_sparse {
             chain.add(Some(&dense_components(&chain.data)), FittedStep::Components)?;
         }
         chain.add(self.splines.as_ref(), FittedStep::Splines)?;

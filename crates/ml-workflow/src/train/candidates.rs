@@ -35,6 +35,7 @@ impl Trainer {
             && self.search == Search::Exhaustive
             && !self.one_standard_error;
         for candidate in &mut candidates {
+            candidate.for_sparse = data.x().is_sparse();
             if candidate.algorithm.has("seed") {
                 candidate.set("seed", &Value::Integer(folds.seed))?;
             }

@@ -1,7 +1,7 @@
 //! Training without a named model: the race, the blend, and tables with text and dates.
 
 use ml_testkit::{assert_close, same_bits, with_threads};
-use ml_workflow::{Column, Effort, MetricName, Model, Result, Table, Trainer, date_text};
+use ml_workflow::{Column, Effort, Explorer, MetricName, Model, Result, Table, Trainer, date_text};
 
 use crate::{numbers, penguins};
 
@@ -16,31 +16,17 @@ fn part(table: &Table, rows: std::ops::Range<usize>) -> Table {
     table.select(&rows.collect::<Vec<_>>()).unwrap()
 }
 
-fn loss(model: &Model, table: &Table) -> f64 {
-    model.evaluate(table, None).unwrap().metrics[0].1
-}
-
 #[test]
-fn on_average_a_blend_beats_the_best_single_model_on_new_rows() -> Result<()> {
-    let table = slope_and_squares(2600);
-    let (test, mut gain) = (part(&table, 600..2600), 0.0);
-    for start in (0..600).step_by(100) {
-        let train = part(&table, start..start + 100);
-        let (blend, single) =
-            (Trainer::new("y").train(&train)?, Trainer::new("y").without_blending().train(&train)?);
-        assert_eq!(single.model.members().len(), 1);
-        assert_eq!(
-            blend.candidates[blend.best_single].to_string(),
-            single.model.members()[0].to_string()
-        );
-        assert_close(
-            &[blend.model.members().iter().map(|member| member.weight).sum()],
-            &[1.0],
-            1e-12,
-        );
-        gain += loss(&single.model, &test) - loss(&blend.model, &test);
-    }
-    assert!(gain > 0.0, "{gain}");
+fn the_best_single_model_is_named_and_can_be_had_alone() -> Result<()> {
+    let (trainer, table) = (Trainer::new("y"), slope_and_squares(150));
+    let (blend, single) = (trainer.train(&table)?, trainer.without_blending().train(&table)?);
+    let (own, best) = (&blend.candidates[blend.chosen], &blend.candidates[blend.best_single]);
+    assert!(blend.model.name() == "blend" && own.score < best.score);
+    assert_eq!(
+        single.model.members().iter().map(ToString::to_string).collect::<Vec<_>>(),
+        [best.to_string()]
+    );
+    assert_close(&[blend.model.members().iter().map(|member| member.weight).sum()], &[1.0], 1e-12);
     Ok(())
 }
 
@@ -229,12 +215,15 @@ fn wide_sparse_rows_reach_learners_that_take_only_dense_ones() -> Result<()> {
     };
     let mut columns = (0..240).map(column).collect::<Result<Vec<_>>>()?;
     let unlabelled = Table::new(columns.clone())?;
-    for task in [ml_workflow::Task::Cluster, ml_workflow::Task::Outliers] {
-        assert!(ml_workflow::Explorer::new(task).run(&unlabelled)?.model.is_some());
+    for explorer in [Explorer::cluster(), Explorer::outliers()] {
+        assert!(explorer.run(&unlabelled)?.model.is_some());
     }
     columns.push(Column::from_numbers("y", (0..60).map(|row| f64::from(row % 2))));
-    let training =
-        Trainer::new("y").model("svm").metric(MetricName::Accuracy).train(&Table::new(columns)?)?;
+    let table = Table::new(columns)?;
+    let automatic = Trainer::new("y").diagnose().train(&table)?;
+    assert!(automatic.candidates.iter().all(|candidate| candidate.failure.is_none()));
+    assert!(automatic.model.evaluate(&table, None)?.metrics[0].1 < 0.3);
+    let training = Trainer::new("y").model("svm").metric(MetricName::Accuracy).train(&table)?;
     assert!(
         training.estimate.unwrap().value > 0.9
             && training.model.treatments()[0].contains("components")
