@@ -338,3 +338,10 @@ def test_ensembles_expose_their_members(X: Any, labels: Any) -> None:
     assert ensemble.BaggingClassifier(svm.SVC()).fit(X, labels).score(X, labels) > 0.7
     with pytest.raises(ValueError, match="scikit-learn's ensembles"):
         ensemble.BaggingClassifier(sklearn.svm.SVC()).fit(X, labels)
+
+
+def test_an_ensemble_passes_categories_to_its_members() -> None:
+    frame = pd.DataFrame({"code": pd.Categorical([1, 2, 3, 4] * 30)})
+    y = frame["code"].isin([1, 3])
+    stumps = ensemble.BaggingClassifier(tree.DecisionTreeClassifier(max_depth=1))
+    assert stumps.fit(frame, y).score(frame, y) == 1

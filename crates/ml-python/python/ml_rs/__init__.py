@@ -4,8 +4,38 @@ Its modules hold estimators under scikit-learn's names. `train` goes from a raw 
 tuned model, whose file the `ml` command and Rust programs read.
 """
 
+from . import (
+    cluster,
+    decomposition,
+    discriminant_analysis,
+    ensemble,
+    linear_model,
+    manifold,
+    mixture,
+    naive_bayes,
+    neighbors,
+    svm,
+    tree,
+)
 from ._native import VERSION
 from ._workflow import Candidate, Model, Training, load, train
 
-__all__ = ["Candidate", "Model", "Training", "load", "train"]
+__all__ = [
+    "Candidate",
+    "Model",
+    "Training",
+    "cluster",
+    "decomposition",
+    "discriminant_analysis",
+    "ensemble",
+    "linear_model",
+    "load",
+    "manifold",
+    "mixture",
+    "naive_bayes",
+    "neighbors",
+    "svm",
+    "train",
+    "tree",
+]
 __version__ = VERSION

@@ -37,6 +37,12 @@ class _Composed(Supervised):
     def _variant(self) -> str:
         return self._rust_name
 
+    @property
+    def categorical_features(self) -> str | None:
+        """Category columns stay categories if a member would take them so by itself."""
+        chosen = (getattr(m, "categorical_features", None) for m in self._members())
+        return None if all(own is None for own in chosen) else "from_dtype"
+
     def _copy(self, member: Any) -> Estimator:
         """The member as if it had checked the data that this ensemble has."""
         if not member_fits(member, self):
@@ -256,6 +262,7 @@ class _Stacking(Seeded, _Panel):
         super()._arrange(found, data)
         final = self._fitted(self._final(), found["combiner"], data)
         final.__dict__.pop("feature_names_in_", None)
+        final._levels = {}
         found["final_estimator_"] = final
 
 
