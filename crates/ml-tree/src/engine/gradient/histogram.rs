@@ -299,19 +299,25 @@ fn add<const WIDTH: usize>(pass: Pass<'_>, members: &[Member], histogram: &[Cell
     let Pass { cells, stride, sums, block, ahead } = pass;
     let windows: [_; WIDTH] =
         std::array::from_fn(|at| &histogram[members[at].slots.start..][..BYTE_CODES]);
-    let mut ahead = ahead.iter();
-    for rows in block.chunks(stride) {
-        if let Some(&later) = ahead.next() {
-            prefetch(cells, later as usize * stride);
-            prefetch(sums, later as usize);
-        }
-        for &row in rows {
-            let codes = u64::from_le_bytes(cells[row as usize * stride]);
-            let sums = sums[row as usize];
-            for (at, window) in windows.iter().enumerate() {
-                let slot = &window[usize::from((codes >> (8 * at)) as u8)];
-                slot.set(slot.get() + sums);
-            }
-        }
+    for (&row, &later) in block.iter().zip(ahead) {
+        prefetch(cells, later as usize * stride);
+        prefetch(sums, later as usize);
+        add_row(&windows, cells[row as usize * stride], sums[row as usize]);
+    }
+    for &row in block.iter().skip(ahead.len()) {
+        add_row(&windows, cells[row as usize * stride], sums[row as usize]);
+    }
+}
+
+#[inline(always)]
+fn add_row<const WIDTH: usize>(
+    windows: &[&[Cell<Sums>]; WIDTH],
+    codes: [u8; PASS_WIDTH],
+    sums: Sums,
+) {
+    let codes = u64::from_le_bytes(codes);
+    for (at, window) in windows.iter().enumerate() {
+        let slot = &window[usize::from((codes >> (8 * at)) as u8)];
+        slot.set(slot.get() + sums);
     }
 }
