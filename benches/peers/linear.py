@@ -18,6 +18,14 @@ def logistic(data: Arrays, watch: Stopwatch) -> Array:
     return parameters(watch.time(lambda: learner.fit(data["x"], data["y"])))
 
 
+@peer("logistic", "scikit-learn Newton-CG")
+def logistic_newton(data: Arrays, watch: Stopwatch) -> Array:
+    from sklearn.linear_model import LogisticRegression
+
+    learner = LogisticRegression(solver="newton-cg")
+    return parameters(watch.time(lambda: learner.fit(data["x"], data["y"])))
+
+
 @scikit_learn_and_onedal("ridge")
 def ridge(data: Arrays, watch: Stopwatch) -> Array:
     from sklearn.linear_model import Ridge

@@ -6,9 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn.datasets
+import sklearn.discriminant_analysis
 import sklearn.svm
 from ml_rs import (
     cluster,
+    discriminant_analysis,
     ensemble,
     linear_model,
     mixture,
@@ -345,3 +348,30 @@ def test_an_ensemble_passes_categories_to_its_members() -> None:
     y = frame["code"].isin([1, 3])
     stumps = ensemble.BaggingClassifier(tree.DecisionTreeClassifier(max_depth=1))
     assert stumps.fit(frame, y).score(frame, y) == 1
+
+
+def test_priors_turn_the_discriminant_axes() -> None:
+    X, y = sklearn.datasets.load_wine(return_X_y=True)
+    priors = [0.9, 0.05, 0.05]
+    theirs = sklearn.discriminant_analysis.LinearDiscriminantAnalysis(
+        solver="eigen", priors=priors
+    )
+    plain = (
+        discriminant_analysis.LinearDiscriminantAnalysis()
+        .fit(X, y)
+        .explained_variance_ratio_
+    )
+    turned = discriminant_analysis.LinearDiscriminantAnalysis(priors=priors).fit(X, y)
+    assert turned.explained_variance_ratio_[0] > plain[0] + 0.05
+    assert (turned.predict(X) == theirs.fit(X, y).predict(X)).mean() > 0.97
+
+
+def test_what_would_mislead_is_refused_or_pointed_out() -> None:
+    X, y = np.arange(20.0).reshape(-1, 1), np.arange(20) // 10
+    with pytest.raises(ValueError, match="read-only"):
+        linear_model.Ridge().fit(X, y).coef_[:] = 0
+    with pytest.warns(UserWarning, match="divide them by their mean"):
+        tree.DecisionTreeRegressor().fit(X, y, sample_weight=np.full(20, 100.0))
+    assert not hasattr(
+        ensemble.BaggingClassifier(svm.SVC()).fit(X, y).estimators_[0], "support_"
+    )

@@ -77,7 +77,7 @@ pub(crate) struct Train {
     #[arg(long, value_name = "METHOD", value_parser = one_of(CalibrationMethod::ALL, CalibrationMethod::name))]
     calibrate: Option<CalibrationMethod>,
     /// Just fit the one named model
-    #[arg(long, requires = "model", conflicts_with = "folds")]
+    #[arg(long, requires = "model", conflicts_with_all = ["folds", "repeats", "one_se"])]
     no_cv: bool,
     /// Keep rows with the same value in this column on one side of every split
     #[arg(long, value_name = "COLUMN")]

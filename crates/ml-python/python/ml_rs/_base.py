@@ -58,6 +58,7 @@ OWN_PARAMETERS = {
     "voting": "'hard' to count predictions, or 'soft' to average probabilities.",
 }
 _REWORDED = {"alphas", "cv"}
+_USUAL_MEAN_WEIGHT = 4.0
 
 _SYNONYMS: dict[str, dict[str, str | None]] = {
     "contamination": {"auto": None},
@@ -146,6 +147,13 @@ class Estimator(_Declared, BaseEstimator):
         self._levels = _categories.find_levels(X, chosen)
         rows, y = self._check_training(_categories.encode(X, self._levels), y)
         weights = _data.row_weights(sample_weight, rows.shape[0])
+        counts_rows = hasattr(self, "min_samples_leaf") or hasattr(self, "oob_score")
+        if counts_rows and weights is not None and weights.mean() > _USUAL_MEAN_WEIGHT:
+            warnings.warn(
+                "a row of weight k counts as k rows in leaves, bootstraps and early "
+                "stopping; unless the weights are counts, divide them by their mean",
+                stacklevel=4,
+            )
         return Data(rows, y, weights, list(self._levels))
 
     def _check_training(self, X: MatrixLike, y: Any) -> tuple[Any, Array | None]:
@@ -179,7 +187,11 @@ class Estimator(_Declared, BaseEstimator):
         self._arrange(found, data)
         for own in dataclasses.fields(self):
             if not own.init and own.name in found:
-                setattr(self, own.name, found[own.name])
+                value = found[own.name]
+                if isinstance(value, np.ndarray):
+                    # Predictions come from the Rust model, which an edit would not reach.
+                    value.flags.writeable = False
+                setattr(self, own.name, value)
         self._model = model
 
     def _arrange(self, found: dict[str, Any], data: Data) -> None:

@@ -1,6 +1,7 @@
 """pandas frames as the tables that the `ml` command would read from their CSV."""
 
 import os
+import re
 from collections.abc import Collection
 from typing import Any, TypeAlias
 
@@ -64,7 +65,7 @@ def declarations(frame: Any) -> tuple[dict[str, str], dict[str, list[str]]]:
 
 
 def labels(classes: list[str]) -> Array:
-    """A model file holds classes as text. Whole numbers and flags get their types back."""
+    """A model file holds classes as text. Numbers and flags get their types back."""
     if {name.lower() for name in classes} == {"false", "true"}:
         return np.array([name.lower() == "true" for name in classes])
     if all(
@@ -72,4 +73,8 @@ def labels(classes: list[str]) -> Array:
         for name in classes
     ):
         return np.array([int(name) for name in classes])
+    if all(
+        re.fullmatch(r"-?(0|[1-9][0-9]*)(\.[0-9]*[1-9])?", name) for name in classes
+    ):
+        return np.array([float(name) for name in classes])
     return np.array(classes, dtype=object)

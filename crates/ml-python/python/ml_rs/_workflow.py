@@ -300,6 +300,8 @@ def _check_compatible(options: dict[str, Any]) -> None:
     if clashes := "cv" not in given and given & {
         "folds",
         "leave_one_out",
+        "one_se",
+        "repeats",
         "tune_threshold",
     }:
         raise ValueError(f"{min(clashes)} does not go with cv=False")

@@ -12,6 +12,16 @@ from ._data import FEATURE_CHECKS, Array, Data, MatrixLike, Numbers
 __all__ = ["LinearDiscriminantAnalysis", "QuadraticDiscriminantAnalysis"]
 
 
+def _with_shares(data: Data, priors: Numbers) -> Data:
+    """The rows weighed so that each class has its prior share, and the total stays."""
+    y = np.asarray(data.y)
+    weights = np.ones(len(y)) if data.weights is None else data.weights
+    shares = np.asarray(priors, dtype=np.float64) / np.sum(priors)
+    totals = np.bincount(y, weights, minlength=len(shares))
+    factors = shares * weights.sum() / np.where(totals > 0, totals, 1)
+    return data._replace(weights=weights * factors[y])
+
+
 class _Normals(WithDecisions, WithLogOdds):
     _: KW_ONLY
     shrinkage: float | str | None = "if_needed"
@@ -44,6 +54,9 @@ class LinearDiscriminantAnalysis(
 
     def _learn(self, native: Data, data: Data) -> _native.Model:
         settings = {"n_components": self.n_components, "shrinkage": self.shrinkage}
+        model = super()._learn(native, data)
+        if self.priors is not None:
+            native = _with_shares(data, self.priors).native(self._threads)
         projector = make_learner("LdaProjection", settings)
         self._projection = projector.fit(native, self._threads)[0]
         shares = self._projection.attributes()["explained_variance_ratio_"]
@@ -52,7 +65,7 @@ class LinearDiscriminantAnalysis(
             raise ValueError(
                 f"n_components is {self.n_components}, but must be at most {len(shares)}"
             )
-        return super()._learn(native, data)
+        return model
 
     def _arrange(self, found: dict[str, Any], data: Data) -> None:
         for name, table in zip(("coef_", "intercept_"), found["linear"]):

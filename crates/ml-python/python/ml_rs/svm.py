@@ -32,7 +32,10 @@ class _Linear(Seeded):
 
 
 class LinearSVC(_Linear, LinearClassifier, rust="LinearSvc"):
-    """A linear support vector classifier, whose intercept is not penalised."""
+    """A linear support vector classifier, whose intercept is not penalised.
+
+    `class_weight` weighs a class's rows in every machine; scikit-learn's only in its own.
+    """
 
     _: KW_ONLY
     C: float = 1.0
@@ -104,7 +107,8 @@ class SVC(Deterministic, _Kernel, WithDecisions, rust="Svc"):
     """A support vector classifier, with one machine for each pair of classes.
 
     A class's score is half its worst margin against any other. For probabilities, wrap
-    it in scikit-learn's `CalibratedClassifierCV`.
+    it in scikit-learn's `CalibratedClassifierCV`. `gamma="scale"` uses the mean variance
+    of the columns, where scikit-learn's variance of all cells grows with their offsets.
     """
 
     _: KW_ONLY

@@ -26,6 +26,8 @@ from ..tree import DecisionTreeClassifier, DecisionTreeRegressor
 from ._forests import Bootstrapped
 
 _NOT_SETTINGS = ("estimator", "estimators", "final_estimator", "voting")
+# These would describe the whole data, where a bagged member saw only its sample.
+_OF_TRAINING_ROWS = ("support_", "n_support_", "dual_coef_", "class_count_")
 
 
 class _Composed(Supervised):
@@ -79,6 +81,7 @@ def member_fits(member: Any, ensemble: Estimator) -> bool:
         isinstance(member, Classifier) == isinstance(ensemble, Classifier)
         and (categories is None or str(categories) == "from_dtype")
         and isinstance(getattr(member, "cv", None), int | None)
+        and getattr(member, "n_components", None) is None
     )
 
 
@@ -126,7 +129,11 @@ class _AdaBoost(Seeded, _Repeated):
 class AdaBoostClassifier(
     _AdaBoost, WithDecisions, WithProbabilities, rust="AdaBoostClassifier"
 ):
-    """AdaBoost for classes (SAMME), by default of trees with one split."""
+    """AdaBoost for classes (SAMME), by default of trees with one split.
+
+    Scores and probabilities come from the summed votes. scikit-learn first divides by the
+    total vote, so its probabilities stay near even odds. The predictions agree.
+    """
 
     _tree_depth = 1
 
@@ -142,6 +149,12 @@ class AdaBoostRegressor(_AdaBoost, Regressor, rust="AdaBoostRegressor"):
 
 class _Bagging(Bootstrapped, _Repeated):
     n_estimators: int = 10
+
+    def _fitted(self, member: Any, model: _native.Model, data: Data) -> Estimator:
+        copy = super()._fitted(member, model, data)
+        for name in _OF_TRAINING_ROWS:
+            copy.__dict__.pop(name, None)
+        return copy
 
 
 class BaggingClassifier(_Bagging, WithProbabilities, rust="BaggingClassifier"):
@@ -267,7 +280,10 @@ class _Stacking(Seeded, _Panel):
 
 
 class StackingClassifier(_Stacking, Classifier, rust="StackingClassifier"):
-    """A classifier of the members' out-of-fold probabilities, or else their scores."""
+    """A classifier of the members' out-of-fold probabilities.
+
+    If any member has none, it takes the scores of all; scikit-learn chooses for each.
+    """
 
     def _variant(self) -> str:
         is_soft = _have_probabilities(self._members()[:-1])
