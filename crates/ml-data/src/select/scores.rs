@@ -6,6 +6,8 @@ use ml_core::{Abilities, Classes, Error, Result, Samples, Target, TargetView};
 use super::{information, target_columns};
 use crate::steps::columnwise::{any_input, map_cells};
 
+const ROUNDING: f64 = 1e-13;
+
 ml_core::choice! {
     /// A measure of one column against the target. Higher is better, and missing cells are passed over.
     pub enum FeatureScore {
@@ -118,7 +120,9 @@ fn between_classes(classes: &[Sums]) -> f64 {
 
 fn variance_ratio(Moments { weight, .. }: Moments, classes: &[Sums]) -> f64 {
     let (between, count) = (between_classes(classes), classes.len() as f64);
-    (between / (count - 1.0)) / ((weight - between).max(0.0) / (weight - count))
+    // Columns that part the classes perfectly tie, whatever rounding is left in each.
+    let within = if weight - between > ROUNDING * weight { weight - between } else { 0.0 };
+    (between / (count - 1.0)) / (within / (weight - count))
 }
 
 /// A class's observed total less its expected one is deviation × `first`.
@@ -153,7 +157,11 @@ fn by_correlation<T: Target>(
             }
             let covariance = products - (mean - origin) / deviation * sum;
             let r = covariance.abs() / (weight * (squares - sum * sum / weight)).sqrt();
-            if r.is_finite() { r.min(1.0) } else { 0.0 }
+            match r {
+                _ if !r.is_finite() => 0.0,
+                _ if r > 1.0 - ROUNDING => 1.0,
+                _ => r,
+            }
         };
         score(targets.as_slice().chunks(data.nrows()).map(correlation).fold(0.0, f64::max), weight)
     }))

@@ -87,7 +87,6 @@ fn features_match_scikit_learn() -> Result<()> {
     let reference: BTreeMap<String, Vec<f64>> =
         serde_json::from_str(include_str!("../reference/features.json")).unwrap();
     let within = |tolerance, found: DMatrix<f64>, name: &str| {
-        println!("{name}");
         assert_close(found.transpose().as_slice(), &reference[name], tolerance);
     };
     let check = |found, name| within(1e-10, found, name);

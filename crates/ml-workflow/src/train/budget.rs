@@ -20,7 +20,7 @@ impl Effort {
     /// The most rows on which candidates are compared.
     pub(super) fn rows_to_search(self, shape: &Shape) -> usize {
         let breadth = if shape.is_sparse { 100 } else { shape.columns + 4 * shape.outputs };
-        (self.factor() * (3e6 / breadth as f64).clamp(6000.0, 60_000.0)) as usize
+        (self.factor().sqrt() * (3e6 / breadth as f64).clamp(6000.0, 60_000.0)) as usize
     }
 }
 

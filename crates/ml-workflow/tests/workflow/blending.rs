@@ -84,9 +84,9 @@ fn losers_are_dropped_once_enough_rows_have_spoken() -> Result<()> {
 
 #[test]
 fn a_large_table_is_searched_on_a_sample() -> Result<()> {
-    let table = numbers(20_000, ["a", "y"], |_, [a, noise, _]| [a, a + noise]);
+    let table = numbers(36_000, ["a", "y"], |_, [a, noise, _]| [a, a + noise]);
     let training = Trainer::new("y").effort(Effort::Quick).folds(2).train(&table)?;
-    assert_eq!((training.rows, training.compared_rows), (20_000, 15_000));
+    assert_eq!((training.rows, training.compared_rows), (36_000, 30_000));
     assert!((training.estimate.unwrap().value - 12_f64.sqrt().recip()).abs() < 0.005);
     Ok(())
 }

@@ -72,7 +72,6 @@ fn the_estimate_of_a_blend_is_not_flattered() -> Result<()> {
         })?;
         let [own, estimate, covered] =
             [0, 1, 2].map(|j| runs.iter().map(|run| run[j]).sum::<f64>() / RUNS as f64);
-        println!("{signal}: {own} {estimate} {covered}");
         assert!(
             estimate < own && estimate.abs() < 0.015 && covered >= 0.8,
             "{own}, {estimate}, {covered}"
