@@ -3,7 +3,8 @@
 use ml_core::statistics::Moments;
 use ml_core::{Abilities, Context, Importances, Learner, Result, Samples, Step, Target, check};
 
-use super::{SelectionModel, for_learner, highest, restricted};
+use super::{SelectionModel, for_learner, highest};
+use crate::steps::columnwise::restricted;
 
 fn importances<L: Learner<Model: Importances>>(
     learner: &L,

@@ -102,12 +102,6 @@ fn highest(scores: &[f64], count: usize) -> Vec<usize> {
     order
 }
 
-/// The rows with only the given columns.
-fn restricted<T: Target>(data: &Samples<'_, T>, columns: &[usize]) -> Result<Samples<'static, T>> {
-    let model = SelectionModel::new(data.kinds(), columns.to_vec())?;
-    data.with_features(model.apply(data.x())?, model.output_kinds())
-}
-
 /// The rows as a selector's own learner needs them. A step sees any kind of target.
 fn for_learner<'a, T: Target, U: Target>(
     step: &str,

@@ -5,7 +5,8 @@ use ml_core::split::inner_splits;
 use ml_core::{Abilities, Context, Learner, Result, Samples, Step, Target, check, random};
 use ml_eval::{Metric, Predicts, best_of, cross_validate_with};
 
-use super::{SelectionModel, for_learner, restricted};
+use super::{SelectionModel, for_learner};
+use crate::steps::columnwise::restricted;
 
 ml_core::choice! {
     /// Where a greedy selection starts.

@@ -162,11 +162,6 @@ impl FittedBranches for () {
     }
 }
 
-fn only<T: Target>(data: &Samples<'_, T>, columns: &[usize]) -> Result<Samples<'static, T>> {
-    let kinds = columns.iter().map(|&column| data.kinds().get(column)).collect();
-    data.with_features(columnwise::pick(data.x(), data.ncols(), columns)?, kinds)
-}
-
 impl<E: Branches, S: Step> Branches for Branch<E, Columns, S> {
     type Fitted = Branch<E::Fitted, Vec<usize>, Option<S::Model>>;
 
@@ -180,9 +175,10 @@ impl<E: Branches, S: Step> Branches for Branch<E, Columns, S> {
         let columns = self.columns.among(data.kinds())?;
         let step = match outputs {
             _ if columns.is_empty() => None,
-            None => Some(self.step.learn(&only(data, &columns)?, context)?),
+            None => Some(self.step.learn(&columnwise::restricted(data, &columns)?, context)?),
             Some(outputs) => {
-                let (model, output) = self.step.learn_and_apply(&only(data, &columns)?, context)?;
+                let (model, output) =
+                    self.step.learn_and_apply(&columnwise::restricted(data, &columns)?, context)?;
                 outputs.push(output);
                 Some(model)
             }

@@ -4,8 +4,8 @@ use ml_core::memory::on_huge_pages;
 use ml_core::nalgebra::DMatrix;
 use ml_core::nalgebra_sparse::CsrMatrix;
 use ml_core::{
-    Abilities, ColumnKind, Dense, Error, Features, Float, Matrix, OwnedFeatures, Result, check,
-    sparse_row, with_matrix,
+    Abilities, ColumnKind, Dense, Error, Features, Float, Matrix, OwnedFeatures, Result, Samples,
+    Target, check, sparse_row, with_matrix,
 };
 use rayon::prelude::*;
 
@@ -100,6 +100,15 @@ pub(crate) fn apply_each(
 /// A copy of the columns `sources`, in that order. The input has `width` columns.
 pub(crate) fn pick(x: Features<'_>, width: usize, sources: &[usize]) -> Result<OwnedFeatures> {
     apply(x, width, sources, |_, cell| cell)
+}
+
+/// The rows with only the given columns, in that order.
+pub(crate) fn restricted<T: Target>(
+    data: &Samples<'_, T>,
+    columns: &[usize],
+) -> Result<Samples<'static, T>> {
+    let kinds = columns.iter().map(|&column| data.kinds().get(column)).collect();
+    data.with_features(pick(data.x(), data.ncols(), columns)?, kinds)
 }
 
 /// The kind of a column whose quantities a step has changed.

@@ -8,6 +8,7 @@ use ml_core::optimize::{Lbfgs, Optimizer};
 use ml_core::scores::softmax;
 use ml_core::statistics::Moments;
 use ml_core::{Classes, Context, Error, Result, Target};
+use ml_linalg::self_product;
 
 use super::{Pooling, log_probability};
 use crate::outcome::Outcome;
@@ -134,7 +135,7 @@ fn of_numbers(y: &DMatrix<f64>, outputs: &[DMatrix<f64>], weights: &[f64]) -> Re
         let error = (outputs[member][cell] - y[cell]) / units[cell / y.nrows()];
         error.clamp(-1e6, 1e6) * weights[cell % y.nrows()].sqrt()
     });
-    let (products, rows) = (errors.tr_mul(&errors), weights.iter().sum::<f64>());
+    let (products, rows) = (self_product((&errors).into()), weights.iter().sum::<f64>());
     let loss = |shares: &[f64], gradient: &mut [f64]| {
         let shares = DMatrix::from_column_slice(shares.len(), 1, shares);
         let slopes = &products * &shares;

@@ -114,3 +114,21 @@ fn every_learner_in_the_catalog_conforms() {
     let found = found.unwrap().concat();
     assert!(found.is_empty(), "{}", found.join("\n"));
 }
+
+#[test]
+fn every_choice_of_preprocessing_conforms() {
+    let choices = [
+        ("numbers", "ranks"),
+        ("numbers", "normal"),
+        ("numbers", "splines"),
+        ("categories", "target"),
+        ("components", "2"),
+    ];
+    for (name, value) in choices {
+        let mut candidate = Candidate::new(Algorithm::for_form("ridge", Form::Numbers).unwrap());
+        candidate.set(name, &crate::Value::parse(value)).unwrap();
+        let found =
+            Conformance::vector_regressor(&For::<Numbers>(candidate, PhantomData)).violations();
+        assert!(found.is_empty(), "{name}={value}: {found:?}");
+    }
+}
