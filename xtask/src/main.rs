@@ -1,8 +1,16 @@
-//! Project tasks: `cargo xtask bench` and `cargo xtask accuracy`.
+//! Project tasks. `cargo xtask` lists them.
 #![allow(clippy::print_stderr)]
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
+
+const USAGE: &str = "\
+usage: cargo xtask TASK
+
+  bench [WORKLOAD]     Time ml-rs and its peers; --help lists the options
+  accuracy FOLDER      Measure `ml train` on public tables; --help lists the options
+  properties [FILTER]  Run the tests with 100 times the property cases, or ML_RS_CASES times
+";
 
 fn main() -> ExitCode {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
@@ -14,16 +22,27 @@ fn main() -> ExitCode {
                 .current_dir(".")
                 .args(options))
         }
+        Some(("properties", options)) => properties(options),
         _ => {
-            eprintln!(
-                "usage: cargo xtask bench [WORKLOAD] | accuracy FOLDER; add --help for the options"
-            );
+            eprint!("{USAGE}");
             return ExitCode::from(2);
         }
     };
     outcome
         .inspect_err(|error| eprintln!("error: {error}"))
         .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+}
+
+/// `options` go to `cargo test`.
+fn properties(options: &[String]) -> Result<(), String> {
+    let mut tests = cargo(&["test", "--profile", "stress", "--tests", "--no-fail-fast"]);
+    tests
+        .arg("--workspace")
+        .args(["ml-benches", "ml-cli", "ml-python"].map(|name| format!("--exclude={name}")));
+    if std::env::var_os("ML_RS_CASES").is_none() {
+        tests.env("ML_RS_CASES", "100");
+    }
+    run(tests.args(options))
 }
 
 fn bench(options: &[String]) -> Result<(), String> {
