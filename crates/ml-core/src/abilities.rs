@@ -30,6 +30,7 @@ pub enum Rule {
 
 /// How a fit responds to the units of its feature columns.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
 pub enum ScaleInvariance {
     /// Units matter, as they do to a penalty on coefficients.
     None,

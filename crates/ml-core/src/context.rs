@@ -76,3 +76,9 @@ impl<'a> Context<'a> {
         self.check()
     }
 }
+
+impl std::fmt::Debug for Context<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Context").field("cancelled", &self.cancelled).finish_non_exhaustive()
+    }
+}

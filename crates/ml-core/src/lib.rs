@@ -9,6 +9,7 @@
 
 mod abilities;
 mod batch;
+#[doc(hidden)]
 pub mod cache;
 pub mod check;
 mod context;
@@ -17,6 +18,7 @@ mod error;
 mod features;
 mod learner;
 pub mod loss;
+#[doc(hidden)]
 pub mod memory;
 mod model;
 pub mod optimize;

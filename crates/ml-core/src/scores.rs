@@ -70,6 +70,7 @@ pub fn softplus(x: f64) -> f64 {
 
 /// How far a typical change in each column moves the scores of a linear model: the length of that
 /// column's `coefficients` (outputs × features) times its spread.
+#[doc(hidden)]
 pub fn linear_importances(coefficients: &DMatrix<f64>, spreads: &[f64]) -> Vec<f64> {
     coefficients.column_iter().zip(spreads).map(|(own, &spread)| (own * spread).norm()).collect()
 }

@@ -4,7 +4,7 @@ use std::ops::Deref;
 
 use super::{
     ClassList, ClassSetList, ClassSets, Classes, ColumnKind, ColumnKinds, IntoTarget, NoTarget,
-    Numbers, PartialClasses, Samples, Target, Vectors,
+    Numbers, PartialClasses, Samples, Target, Vectors, WeightKind,
 };
 use crate::{Error, Features, Float, Result};
 
@@ -77,10 +77,18 @@ impl<'a, T: Target, L> Dataset<'a, T, L> {
         Ok(Self { samples: Samples::new(x, target)?, labels })
     }
 
-    /// Weighs the rows: weight k counts as k copies of the row, and 0 as none.
+    /// Says how often each row occurred: weight k counts as k copies of the row, and 0 as none. Weights
+    /// of which only the ratios matter are [`relative_weights`](Self::relative_weights).
     pub fn weights<F: Float>(self, weights: &[F]) -> Result<Self> {
         let weights = weights.iter().map(|weight| weight.to_f64()).collect();
         Ok(Self { samples: self.samples.with_weights(weights)?, ..self })
+    }
+
+    /// Weighs the rows by survey weights, exposures or importances, whose unit means nothing. They are
+    /// divided by their mean, so that the rows together are as much evidence as they were.
+    pub fn relative_weights<F: Float>(self, weights: &[F]) -> Result<Self> {
+        let Self { samples, labels } = self.weights(weights)?;
+        Ok(Self { samples: WeightKind::Relative.apply(samples)?, labels })
     }
 
     /// Groups the rows. Every random split, however deeply nested, keeps each group on one side.

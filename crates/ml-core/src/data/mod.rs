@@ -6,6 +6,7 @@ mod dataset;
 mod labels;
 mod samples;
 mod target;
+mod weight_kind;
 
 pub use class_weight::{ClassWeight, PresentClasses};
 pub use columns::{ColumnKind, ColumnKinds};
@@ -15,3 +16,4 @@ pub use samples::Samples;
 pub use target::{
     ClassSets, Classes, NoTarget, Numbers, PartialClasses, Target, TargetView, Vectors,
 };
+pub use weight_kind::WeightKind;

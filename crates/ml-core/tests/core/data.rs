@@ -73,3 +73,33 @@ fn settings_by_name_suggest_and_check() {
     settings.set("Learning-Rate", &Value::parse("2")).unwrap();
     assert_eq!(settings.learning_rate, 2.0);
 }
+
+#[test]
+fn weights_are_counts_only_where_they_can_be() -> Result<()> {
+    use ml_core::WeightKind::{self, Counts, Relative};
+    let y: Vec<usize> = (0..40).map(|row| row % 2).collect();
+    let fine = DMatrix::from_fn(40, 3, |row, column| ((row * (column + 1)) as f64).sin());
+    let crossed = DMatrix::from_fn(40, 2, |row, column| [row / 2 % 4, row / 8][column] as f64);
+    let repeated = DMatrix::from_fn(40, 2, |row, column| (row / 2 % (column + 2)) as f64);
+    for (x, unit, expected) in [
+        (&fine, 1.0, Counts),
+        (&fine, 0.5, Relative),
+        (&fine, 1000.0, Relative),
+        (&crossed, 1000.0, Counts),
+        (&repeated, 1000.0, Relative),
+    ] {
+        let weights: Vec<f64> = (0..40).map(|row| unit * (row % 5) as f64).collect();
+        let data = Dataset::classification(x, &y)?.weights(&weights)?;
+        assert_eq!(WeightKind::of(&data), expected, "{unit}");
+    }
+    Ok(())
+}
+
+#[test]
+fn relative_weights_have_no_unit() -> Result<()> {
+    let (x, y) = (dmatrix![0.0; 1.0; 2.0], [0.0, 1.0, 2.0]);
+    let weighted = |weights: [f64; 3]| Dataset::regression(&x, &y)?.relative_weights(&weights);
+    assert_eq!(weighted([0.0, 1e6, 4e6])?.samples().weights(), Some(&[0.0, 0.4, 1.6][..]));
+    assert_eq!(weighted([0.1; 3])?.samples().weights(), None);
+    Ok(())
+}
