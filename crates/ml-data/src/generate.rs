@@ -49,11 +49,11 @@ impl Blobs {
         check::non_negative("cluster_std", self.cluster_std)?;
         let noise = normal(self.n_samples, self.n_features, &mut random::stream(self.seed, 0))?;
         let mut generator = random::stream(self.seed, 1);
-        let centres = DMatrix::from_fn(self.centers, self.n_features, |_, _| {
+        let centers = DMatrix::from_fn(self.centers, self.n_features, |_, _| {
             generator.random_range(-10.0..10.0)
         });
         let x = noise
-            .map_with_location(|row, j, z| centres[(row % self.centers, j)] + self.cluster_std * z);
+            .map_with_location(|row, j, z| centers[(row % self.centers, j)] + self.cluster_std * z);
         Ok((x, (0..self.n_samples).map(|row| row % self.centers).collect()))
     }
 }

@@ -19,6 +19,7 @@
 //! ```
 
 mod describe;
+mod fingerprint;
 pub mod generate;
 #[cfg(feature = "read")]
 mod read;
@@ -31,12 +32,19 @@ mod text;
 #[cfg(feature = "arrow")]
 pub use arrow_array;
 pub use describe::{ColumnSummary, Describer, Description, Finding, FindingKind, Spread};
-pub use ml_core::{nalgebra, prelude};
+pub use ml_core::{self, nalgebra, prelude};
 #[cfg(feature = "read")]
 pub use read::{Batches, Format, TableReader};
 pub use schema::{ColumnType, Encoded, Field, Levels, Schema};
 pub use select::*;
 pub use steps::*;
-pub use table::date::date_text;
 pub use table::{Column, DateOrder, DecimalMark, Table};
 pub use text::{CountVectorizer, HashingVectorizer, Terms, Vocabulary};
+
+/// What other crates of ml-rs need. It may change in any release.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::steps::one_hot::Indicator;
+    pub use crate::steps::rowwise::side_by_side;
+    pub use crate::table::date::date_text;
+}

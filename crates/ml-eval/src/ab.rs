@@ -12,8 +12,8 @@ use crate::Difference;
 /// Give each experiment its own `seed`.
 ///
 /// ```
-/// let arm = ml_eval::assign("customer 17", 2024, &[0.5, 0.5])?;
-/// assert!(arm < 2 && ml_eval::assign("customer 17", 2024, &[0.5, 0.5])? == arm);
+/// let arm = ml_eval::ab::assign("customer 17", 2024, &[0.5, 0.5])?;
+/// assert!(arm < 2 && ml_eval::ab::assign("customer 17", 2024, &[0.5, 0.5])? == arm);
 /// # Ok::<(), ml_core::Error>(())
 /// ```
 pub fn assign(id: &str, seed: u64, shares: &[f64]) -> Result<usize> {
@@ -76,7 +76,7 @@ fn normal_quantile(share: f64) -> f64 {
 /// at rates near 0 and 1.
 ///
 /// ```
-/// use ml_eval::{Arm, compare_rates};
+/// use ml_eval::ab::{Arm, compare_rates};
 ///
 /// let effect = compare_rates(Arm::of_successes(100, 1000)?, Arm::of_successes(140, 1000)?)?;
 /// assert!(effect.p_value < 0.01 && effect.interval.0 > 0.01);

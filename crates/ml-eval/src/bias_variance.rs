@@ -27,11 +27,22 @@ pub struct BiasVariance {
 ///
 /// let x = DMatrix::<f64>::zeros(100, 1);
 /// let data = Dataset::regression(&x, &[-1.0, 1.0].repeat(50))?;
-/// let parts = bias_variance::<Values, _>(&DummyRegressor::new(), &data, &data, 200, 0, &Context::new())?;
+/// let parts = bias_variance::<Values, _>(&DummyRegressor::new(), &data, &data, 200, 0)?;
 /// assert!((parts.bias_and_noise - 1.0).abs() < 0.01 && (parts.variance - 0.01).abs() < 0.003);
 /// # Ok::<(), Error>(())
 /// ```
 pub fn bias_variance<P: Numeric, L: Learner<Model: Predicts<P>>>(
+    learner: &L,
+    train: &Samples<'_, L::Target>,
+    test: &Samples<'_, L::Target>,
+    rounds: usize,
+    seed: u64,
+) -> Result<BiasVariance> {
+    bias_variance_with(learner, train, test, rounds, seed, &Context::new())
+}
+
+/// [`bias_variance`] with cancellation.
+pub fn bias_variance_with<P: Numeric, L: Learner<Model: Predicts<P>>>(
     learner: &L,
     train: &Samples<'_, L::Target>,
     test: &Samples<'_, L::Target>,

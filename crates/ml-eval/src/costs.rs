@@ -19,7 +19,7 @@ use crate::{Decisions, Probabilities};
 /// # Ok::<(), Error>(())
 /// ```
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(try_from = "Vec<f64>", into = "Vec<f64>")]
+#[serde(try_from = "SavedCosts", into = "SavedCosts")]
 pub struct CostMatrix(DMatrix<f64>);
 
 impl CostMatrix {
@@ -51,18 +51,22 @@ impl CostMatrix {
     }
 }
 
-impl TryFrom<Vec<f64>> for CostMatrix {
+/// Column after column.
+#[derive(Serialize, Deserialize)]
+struct SavedCosts(Vec<f64>);
+
+impl TryFrom<SavedCosts> for CostMatrix {
     type Error = Error;
-    fn try_from(cells: Vec<f64>) -> Result<Self> {
+    fn try_from(SavedCosts(cells): SavedCosts) -> Result<Self> {
         let classes = cells.len().isqrt();
         check::saved(classes * classes == cells.len(), "the cost matrix is not square")?;
         Self::new(DMatrix::from_vec(classes, classes, cells))
     }
 }
 
-impl From<CostMatrix> for Vec<f64> {
+impl From<CostMatrix> for SavedCosts {
     fn from(costs: CostMatrix) -> Self {
-        costs.0.data.into()
+        Self(costs.0.data.into())
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use ml_core::parallel::try_map;
 use ml_core::split::{Split, Splitter, inner_splits};
-use ml_core::{Batch, Context, Error, Learner, Model, Result, Samples, Target, Warning};
+use ml_core::{Batch, Context, Error, Learner, Model, Result, Samples, Target, Warning, check};
 
 use crate::{Metric, Prediction, Predicts};
 
@@ -29,6 +29,24 @@ pub struct CrossValidation<P> {
     pub warnings: Vec<Warning>,
     /// The validation rows for each training row.
     pub(crate) overlap: f64,
+}
+
+impl<P: Prediction> CrossValidation<P> {
+    /// The result for `predictions` of the validation rows of each of the `splits`, such as a blend of
+    /// several learners' predictions, or those made on other machines.
+    pub fn of_folds<M: Metric<Prediction = P>>(
+        predictions: Vec<P>,
+        data: &Samples<'_, M::Target>,
+        splits: &[Split],
+        metric: M,
+    ) -> Result<Self> {
+        check::at_least("the number of splits", splits.len(), 1)?;
+        check::count("predictions, one for each split", splits.len(), predictions.len())?;
+        let last = splits.iter().flat_map(|split| &split.test).max();
+        check::between("a row index", last.copied().unwrap_or(0), 0, data.nrows() - 1)?;
+        let fold = |prediction| FoldAnswer { prediction, warnings: Vec::new() };
+        summarise(predictions.into_iter().map(fold).collect(), data, splits, &metric)
+    }
 }
 
 /// Fits `learner` afresh on each training set, in parallel, and measures it on the rows left out.
@@ -59,13 +77,27 @@ where
     L: Learner<Model: Predicts<M::Prediction>>,
     M: Metric<Target = L::Target>,
 {
-    compare(std::slice::from_ref(learner), data, splitter, metric, context)?.remove(0)
+    compare_with(std::slice::from_ref(learner), data, splitter, metric, context)?.remove(0)
 }
 
 /// Cross-validates each of `learners` on the same folds. One that fails on any fold has its first error
 /// in place of a result, and does not stop the others. On each fold they [share what work they
 /// can](Learner::learn_batch).
 pub fn compare<L, M>(
+    learners: &[L],
+    data: &Samples<'_, L::Target>,
+    splitter: impl Splitter,
+    metric: M,
+) -> Result<Vec<Result<CrossValidation<M::Prediction>>>>
+where
+    L: Learner<Model: Predicts<M::Prediction>>,
+    M: Metric<Target = L::Target>,
+{
+    compare_with(learners, data, splitter, metric, &Context::new())
+}
+
+/// [`compare`] with progress reports and cancellation.
+pub fn compare_with<L, M>(
     learners: &[L],
     data: &Samples<'_, L::Target>,
     splitter: impl Splitter,
@@ -152,7 +184,7 @@ pub(crate) fn mean_of_folds(folds: impl Iterator<Item = (Option<f64>, f64)>) -> 
     Err(Error::Degenerate("the metric is undefined on every fold; use fewer folds".to_owned()))
 }
 
-pub(crate) fn summarise<M: Metric>(
+fn summarise<M: Metric>(
     folds: Vec<FoldAnswer<M::Prediction>>,
     data: &Samples<'_, M::Target>,
     splits: &[Split],
@@ -201,12 +233,11 @@ pub(crate) fn corrected_std_error(fold_scores: &[Option<f64>], overlap: f64) -> 
 pub(crate) fn inner_predictions<L: Learner<Model: Predicts<P>>, P: Prediction>(
     learner: &L,
     data: &Samples<'_, L::Target>,
-    folds: usize,
+    cv: usize,
     seed: u64,
     context: &Context<'_>,
 ) -> Result<(Samples<'static, L::Target>, P)> {
-    ml_core::check::at_least("folds", folds, 2)?;
-    let splits = inner_splits(data, folds, seed)?;
+    let splits = inner_splits(data, cv, seed)?;
     let answers = out_of_fold(std::slice::from_ref(learner), data, &splits, context)?.remove(0)?;
     let rows: Vec<_> = splits.into_iter().flat_map(|split| split.test).collect();
     Ok((

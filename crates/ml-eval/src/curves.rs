@@ -5,7 +5,8 @@ use ml_core::split::Splitter;
 use ml_core::{Context, Error, Learner, Result, Samples, check};
 
 use crate::cross_validation::{corrected_std_error, if_defined, mean_of_folds};
-use crate::{Direction, Metric, Predicts, subsample};
+use crate::subsample::subsample;
+use crate::{Direction, Metric, Predicts};
 
 /// A change of less than this share of the validation score is not worth acting on.
 const NEGLIGIBLE: f64 = 0.01;
@@ -15,7 +16,7 @@ const NEGLIGIBLE: f64 = 0.01;
 #[non_exhaustive]
 pub struct CurvePoint {
     /// The mean number of training rows.
-    pub rows: f64,
+    pub nrows: f64,
     /// On the rows that were trained on.
     pub training: f64,
     /// On the rows that were left out.
@@ -98,19 +99,28 @@ pub fn complexity_curve<L, M>(
     data: &Samples<'_, L::Target>,
     splitter: impl Splitter,
     metric: M,
+) -> Result<FitCurve>
+where
+    L: Learner<Model: Predicts<M::Prediction>>,
+    M: Metric<Target = L::Target>,
+{
+    complexity_curve_with(learners, data, splitter, metric, &Context::new())
+}
+
+/// [`complexity_curve`] with progress reports and cancellation.
+pub fn complexity_curve_with<L, M>(
+    learners: &[L],
+    data: &Samples<'_, L::Target>,
+    splitter: impl Splitter,
+    metric: M,
     context: &Context<'_>,
 ) -> Result<FitCurve>
 where
     L: Learner<Model: Predicts<M::Prediction>>,
     M: Metric<Target = L::Target>,
 {
-    curve(
-        &learners.iter().map(|learner| (learner, 1.0)).collect::<Vec<_>>(),
-        data,
-        splitter,
-        &metric,
-        context,
-    )
+    let settings: Vec<_> = learners.iter().map(|learner| (learner, 1.0)).collect();
+    curve(&settings, data, splitter, &metric, context)
 }
 
 /// The curve over increasing `shares` of each training set, such as 1/8, 1/4, 1/2 and 1. The validation
@@ -122,16 +132,31 @@ where
 /// let x = DMatrix::<f64>::zeros(400, 1);
 /// let data = Dataset::regression(&x, &[1.0, 3.0].repeat(200))?;
 /// let shares = [0.25, 0.5, 1.0];
-/// let curve = learning_curve(&DummyRegressor::new(), &shares, &data, KFold::new(4), MeanSquaredError, &Context::new())?;
+/// let curve = learning_curve(&DummyRegressor::new(), &data, KFold::new(4), MeanSquaredError, &shares)?;
 /// assert_eq!(curve.data_reading(), Some(DataReading::WouldNotHelp));
 /// # Ok::<(), Error>(())
 /// ```
 pub fn learning_curve<L, M>(
     learner: &L,
-    shares: &[f64],
     data: &Samples<'_, L::Target>,
     splitter: impl Splitter,
     metric: M,
+    shares: &[f64],
+) -> Result<FitCurve>
+where
+    L: Learner<Model: Predicts<M::Prediction>>,
+    M: Metric<Target = L::Target>,
+{
+    learning_curve_with(learner, data, splitter, metric, shares, &Context::new())
+}
+
+/// [`learning_curve`] with progress reports and cancellation.
+pub fn learning_curve_with<L, M>(
+    learner: &L,
+    data: &Samples<'_, L::Target>,
+    splitter: impl Splitter,
+    metric: M,
+    shares: &[f64],
     context: &Context<'_>,
 ) -> Result<FitCurve>
 where
@@ -141,13 +166,8 @@ where
     if !shares.is_sorted() {
         return Err(Error::parameter("the shares", format!("{shares:?}"), "in increasing order"));
     }
-    curve(
-        &shares.iter().map(|&share| (learner, share)).collect::<Vec<_>>(),
-        data,
-        splitter,
-        &metric,
-        context,
-    )
+    let settings: Vec<_> = shares.iter().map(|&share| (learner, share)).collect();
+    curve(&settings, data, splitter, &metric, context)
 }
 
 fn curve<L, M>(
@@ -176,7 +196,7 @@ where
         })?;
         let scores: Vec<_> = folds.iter().map(|fold| fold.2.0).collect();
         Ok(CurvePoint {
-            rows: folds.iter().map(|fold| fold.0).sum::<f64>() / folds.len() as f64,
+            nrows: folds.iter().map(|fold| fold.0).sum::<f64>() / folds.len() as f64,
             training: mean_of_folds(folds.iter().map(|fold| fold.1))?,
             validation: mean_of_folds(folds.iter().map(|fold| fold.2))?,
             std_error: corrected_std_error(

@@ -44,10 +44,11 @@ impl<L: Learner, S: Splitter> Learner for FoldEnsemble<L, S> {
     fn learn(&self, data: &Samples<'_, L::Target>, context: &Context<'_>) -> Result<Self::Model> {
         data.check("FoldEnsemble", &self.abilities())?;
         let splits = self.splitter.split(data)?;
-        try_map(splits.len(), |fold| {
+        check::at_least("the number of splits", splits.len(), 1)?;
+        let members = try_map(splits.len(), |fold| {
             self.learner.learn(&data.select(&splits[fold].train)?, &context.quiet())
-        })?
-        .try_into()
+        })?;
+        Ok(FoldEnsembleModel { members })
     }
 
     fn abilities(&self) -> Abilities {
@@ -57,29 +58,39 @@ impl<L: Learner, S: Splitter> Learner for FoldEnsemble<L, S> {
 
 /// The mean of the fold models. As a classifier, its scores are the mean probabilities.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(try_from = "Vec<M>")]
-pub struct FoldEnsembleModel<M>(Vec<M>);
+#[serde(try_from = "SavedMembers<M>", bound(deserialize = "M: Model + Deserialize<'de>"))]
+pub struct FoldEnsembleModel<M> {
+    members: Vec<M>,
+}
 
-impl<M> TryFrom<Vec<M>> for FoldEnsembleModel<M> {
+#[derive(Deserialize)]
+struct SavedMembers<M> {
+    members: Vec<M>,
+}
+
+impl<M: Model> TryFrom<SavedMembers<M>> for FoldEnsembleModel<M> {
     type Error = Error;
-    fn try_from(members: Vec<M>) -> Result<Self> {
-        if members.is_empty() { Err(Error::Empty("splits")) } else { Ok(Self(members)) }
+    fn try_from(SavedMembers { members }: SavedMembers<M>) -> Result<Self> {
+        let alike = members.is_sorted_by(|a, b| a.n_features() == b.n_features());
+        check::saved(alike && !members.is_empty(), "the fold models do not fit together")?;
+        Ok(Self { members })
     }
 }
 
 impl<M> FoldEnsembleModel<M> {
     /// The model of each fold.
     pub fn members(&self) -> &[M] {
-        &self.0
+        &self.members
     }
 
     fn mean<P: Numeric>(&self, x: Features<'_>) -> Result<DMatrix<f64>>
     where
         M: Predicts<P>,
     {
-        let share =
-            |member: &M| Ok::<_, Error>(member.prediction(x)?.into_matrix() / self.0.len() as f64);
-        self.0[1..].iter().try_fold(share(&self.0[0])?, |sum, member| {
+        let share = |member: &M| {
+            Ok::<_, Error>(member.prediction(x)?.into_matrix() / self.members.len() as f64)
+        };
+        self.members[1..].iter().try_fold(share(&self.members[0])?, |sum, member| {
             let share = share(member)?;
             check::saved(share.shape() == sum.shape(), "the fold models differ in their outputs")?;
             Ok(sum + share)
@@ -89,11 +100,11 @@ impl<M> FoldEnsembleModel<M> {
 
 impl<M: Model> Model for FoldEnsembleModel<M> {
     fn n_features(&self) -> usize {
-        self.0[0].n_features()
+        self.members[0].n_features()
     }
 
     fn warnings(&self) -> Vec<Warning> {
-        Warning::distinct(self.0.iter().flat_map(Model::warnings))
+        Warning::distinct(self.members.iter().flat_map(Model::warnings))
     }
 }
 
@@ -105,7 +116,7 @@ impl<M: Regressor> Regressor for FoldEnsembleModel<M> {
 
 impl<M: ProbabilisticClassifier> Classifier for FoldEnsembleModel<M> {
     fn n_classes(&self) -> usize {
-        self.0[0].n_classes()
+        self.members[0].n_classes()
     }
 
     fn scores(&self, x: Features<'_>) -> Result<DMatrix<f64>> {

@@ -10,7 +10,7 @@
 //! # Ok::<(), Error>(())
 //! ```
 
-mod ab;
+pub mod ab;
 mod baseline;
 mod bias_variance;
 mod calibration;
@@ -28,16 +28,17 @@ mod search;
 mod selection;
 mod subsample;
 mod unsupervised;
-mod validated;
 
-pub use ab::{Arm, assign, compare_means, compare_rates, rows_to_detect_mean, rows_to_detect_rate};
 pub use baseline::{ConstantModel, DummyClassifier, DummyRegressor, PriorModel};
-pub use bias_variance::{BiasVariance, bias_variance};
+pub use bias_variance::{BiasVariance, bias_variance, bias_variance_with};
 pub use calibration::{Calibrated, CalibratedModel, Calibration, CalibrationMethod};
 pub use costs::{CostMatrix, ExpectedCost};
-pub use cross_validation::{CrossValidation, compare, cross_validate, cross_validate_with};
+pub use cross_validation::{
+    CrossValidation, compare, compare_with, cross_validate, cross_validate_with,
+};
 pub use curves::{
-    ComplexityReading, CurvePoint, DataReading, FitCurve, complexity_curve, learning_curve,
+    ComplexityReading, CurvePoint, DataReading, FitCurve, complexity_curve, complexity_curve_with,
+    learning_curve, learning_curve_with,
 };
 pub use decision::{MinimumCost, MinimumCostModel, ThresholdModel, TunedThreshold, adjust_priors};
 pub use dependence::{PartialDependence, partial_dependence};
@@ -46,8 +47,13 @@ pub use fold_ensemble::{FoldEnsemble, FoldEnsembleModel};
 pub use importance::permutation_importance;
 pub use margins::{MarginKind, Margins};
 pub use metrics::*;
-pub use ml_core::{nalgebra, prelude};
-pub use search::{GridSearch, RandomSearch, Trial, Tuned};
+pub use ml_core::{self, nalgebra, prelude};
+pub use search::{GridSearch, RandomSearch, SearchModel, Trial};
 pub use selection::{Estimate, best_of, estimate_after_selection, within_one_standard_error};
-pub use subsample::subsample;
 pub use unsupervised::*;
+
+/// What other crates of ml-rs need. It may change in any release.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::subsample::subsample;
+}

@@ -3,10 +3,10 @@
 use ml_core::nalgebra::DMatrix;
 use ml_core::split::Splitter;
 use ml_core::statistics::quantile;
-use ml_core::{Classes, Classifier, Learner, Result, Samples, check};
+use ml_core::{Classes, Classifier, Context, Learner, Result, Samples, check};
 
 use crate::metrics::{Rows, metric};
-use crate::{Scores, cross_validate};
+use crate::{Scores, cross_validate_with};
 
 /// The score of `class` less the best other score.
 pub(crate) fn lead(scores: &DMatrix<f64>, row: usize, class: usize) -> f64 {
@@ -37,9 +37,9 @@ ml_core::choice! {
 /// Each row's score for its true class less its best other score. Negative means misclassified.
 ///
 /// ```
-/// use ml_eval::{MarginKind, Margins, Scores, prelude::*};
+/// use ml_eval::{MarginKind, Margins, Scores, ml_core::Classes, prelude::*};
 ///
-/// let truth = ml_core::Classes::new(vec![0, 1, 0], 2)?;
+/// let truth = Classes::new(vec![0, 1, 0], 2)?;
 /// let margins = Margins::new(&truth, &Scores(dmatrix![3.0, 1.0; 0.0, 4.0; 0.0, 5.0]), None)?;
 /// assert_eq!(margins.sorted(), [(2, -5.0), (0, 2.0), (1, 4.0)]);
 /// assert_eq!(margins.kind(-5.0), MarginKind::LikelyMislabelled);
@@ -74,7 +74,17 @@ impl Margins {
         data: &Samples<'_, Classes>,
         splitter: impl Splitter,
     ) -> Result<Self> {
-        let report = cross_validate(learner, data, splitter, Misplaced)?;
+        Self::out_of_fold_with(learner, data, splitter, &Context::new())
+    }
+
+    /// [`out_of_fold`](Self::out_of_fold) with progress reports and cancellation.
+    pub fn out_of_fold_with(
+        learner: &impl Learner<Target = Classes, Model: Classifier>,
+        data: &Samples<'_, Classes>,
+        splitter: impl Splitter,
+        context: &Context<'_>,
+    ) -> Result<Self> {
+        let report = cross_validate_with(learner, data, splitter, Misplaced, context)?;
         let rows = report.fold_rows.concat();
         let held_out = data.select(&rows)?;
         let mut margins = Self::new(held_out.target(), &report.predictions, held_out.weights())?;

@@ -3,9 +3,8 @@
 use ml_core::statistics::Moments;
 use ml_core::{Error, Result};
 use ml_data::{Column, ColumnType, Levels, Table};
-use ml_eval::{
-    Arm, Difference, compare_means, compare_rates, rows_to_detect_mean, rows_to_detect_rate,
-};
+use ml_eval::Difference;
+use ml_eval::ab::{Arm, compare_means, compare_rates, rows_to_detect_mean, rows_to_detect_rate};
 
 use crate::columns::{read_groups, read_weights};
 

@@ -192,7 +192,7 @@ fn read_column(
     role: Option<ColumnRole>,
 ) -> Result<(ColumnReport, Option<Field>)> {
     let is_feature = summary.is_feature();
-    let ColumnSummary { name, column_type, missing, is_constant, field, .. } = summary;
+    let ColumnSummary { name, column_type, n_missing: missing, is_constant, field, .. } = summary;
     let (role, field) = match role {
         Some(role) => (role, None),
         None if is_constant => (ColumnRole::Constant, None),

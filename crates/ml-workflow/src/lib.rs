@@ -55,15 +55,18 @@ pub use ml_core::settings::{Setting, Value};
 pub use ml_core::{Context, Error, Progress, Result, nalgebra, prelude};
 #[cfg(feature = "arrow")]
 pub use ml_data::arrow_array;
+#[doc(hidden)]
+pub use ml_data::internal::date_text;
 #[cfg(any(feature = "csv", feature = "parquet", feature = "svmlight"))]
 pub use ml_data::{Batches, Format, TableReader};
 pub use ml_data::{
     Column, ColumnSummary, ColumnType, DateOrder, DecimalMark, Describer, Description, Field,
-    Finding, FindingKind, Spread, Table, date_text,
+    Finding, FindingKind, Spread, Table,
 };
+pub use ml_eval::ab::{Arm, assign};
 pub use ml_eval::{
-    Arm, BiasVariance, CalibrationMethod, ComplexityReading, CurvePoint, DataReading, Difference,
-    Direction, Estimate, FitCurve, MarginKind, PartialDependence, ReliabilityBin, assign,
+    BiasVariance, CalibrationMethod, ComplexityReading, CurvePoint, DataReading, Difference,
+    Direction, Estimate, FitCurve, MarginKind, PartialDependence, ReliabilityBin,
 };
 pub use model::{
     Coefficient, Equation, Evaluation, FORMAT_VERSION, Importances, Model, Predictions, Scored,

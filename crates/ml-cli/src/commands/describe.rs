@@ -75,13 +75,13 @@ fn summary(column: &ColumnSummary) -> String {
     }
 }
 
-fn as_text(Description { rows, columns, findings, .. }: &Description) -> String {
+fn as_text(Description { nrows: rows, columns, findings, .. }: &Description) -> String {
     let row = |c: &ColumnSummary| {
         vec![
             c.name.clone(),
             c.column_type.name().to_owned(),
-            c.missing.to_string(),
-            c.distinct.to_string(),
+            c.n_missing.to_string(),
+            c.n_distinct.to_string(),
             summary(c),
         ]
     };
@@ -106,7 +106,7 @@ fn as_text(Description { rows, columns, findings, .. }: &Description) -> String 
 
 fn column_as_json(column: &ColumnSummary) -> Value {
     let mut object = json!({
-        "name": column.name, "type": column.column_type.name(), "missing": column.missing, "distinct": column.distinct,
+        "name": column.name, "type": column.column_type.name(), "missing": column.n_missing, "distinct": column.n_distinct,
     });
     match column.spread {
         Some(s) if column.column_type == ColumnType::Date => {
@@ -137,7 +137,7 @@ fn as_json(description: &Description, notes: &[String]) -> Value {
     let finding =
         |f: &Finding| json!({ "kind": f.kind.name(), "column": f.column, "message": f.message });
     json!({
-        "rows": description.rows,
+        "rows": description.nrows,
         "columns": description.columns.iter().map(column_as_json).collect::<Value>(),
         "findings": description.findings.iter().map(finding).collect::<Value>(),
         "warnings": notes,

@@ -73,7 +73,7 @@ pub(super) fn of_column(
 ) -> Vec<Finding> {
     let about = |kind, remark: &str| Finding::about(column, kind, remark);
     if summary.is_constant {
-        let what = if summary.distinct == 0 { "empty" } else { "constant" };
+        let what = if summary.n_distinct == 0 { "empty" } else { "constant" };
         return vec![about(FindingKind::Constant, &format!("is {what}, so it is left out"))];
     }
     if let Err(error) = &summary.field {
@@ -101,7 +101,7 @@ pub(super) fn of_column(
         }
         _ => None,
     };
-    let share = summary.missing as f64 / column.len() as f64;
+    let share = summary.n_missing as f64 / column.len() as f64;
     let missing = (share >= MANY_MISSING && summary.is_feature()).then(|| {
         about(FindingKind::Missing, &format!("is missing in {:.0}% of the rows", 100.0 * share))
     });
@@ -110,8 +110,9 @@ pub(super) fn of_column(
 
 /// An extreme that is written like a code for "unknown", and stands apart from the other numbers.
 fn sentinels(column: &Column, summary: &ColumnSummary) -> Vec<Finding> {
-    let Some([lowest, low, high, highest]) =
-        summary.ends.filter(|_| summary.column_type == ColumnType::Number && summary.distinct >= 4)
+    let Some([lowest, low, high, highest]) = summary
+        .ends
+        .filter(|_| summary.column_type == ColumnType::Number && summary.n_distinct >= 4)
     else {
         return Vec::new();
     };
@@ -122,7 +123,7 @@ fn sentinels(column: &Column, summary: &ColumnSummary) -> Vec<Finding> {
     let is_apart = |gap: f64| gap > 0.5 * (high.0 - low.0);
     // Counts and measurements are never negative, so there -1 needs no gap. Scales such as -1 to 1 have few values.
     let is_negative_code = low.0 >= 0.0
-        && (is_nines(lowest.0) || lowest.0 == -1.0 && summary.distinct > 10 && lowest.1 > 1.0);
+        && (is_nines(lowest.0) || lowest.0 == -1.0 && summary.n_distinct > 10 && lowest.1 > 1.0);
     let is_low =
         lowest.0 < 0.0 && (is_negative_code || is_nines(lowest.0) && is_apart(low.0 - lowest.0));
     let is_high = highest.0 >= 99.0 && is_nines(highest.0) && is_apart(highest.0 - high.0);

@@ -84,7 +84,7 @@ pub(super) fn find(
     let Ok(field) = &summary.field else { return Ok(Vec::new()) };
     let truth = field.values(target)?;
     let judge = Judge {
-        has_classes: field.levels().is_some() || summary.distinct <= MOST_NUMBERED_CLASSES,
+        has_classes: field.levels().is_some() || summary.n_distinct <= MOST_NUMBERED_CLASSES,
     };
     let is_usable =
         |&row: &usize| !truth[row].is_nan() && groups.is_none_or(|firsts| firsts[row] == row);

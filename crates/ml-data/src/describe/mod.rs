@@ -5,13 +5,13 @@ mod giveaway;
 mod repeats;
 mod summary;
 
+use ml_core::Result;
 use ml_core::parallel::try_map;
-use ml_core::{Error, Result};
 
 pub use finding::{Finding, FindingKind};
 pub use summary::{ColumnSummary, Spread};
 
-use crate::{Column, ColumnType, Table};
+use crate::{ColumnType, Table};
 
 /// What the user knows of a table's columns: the library form of `ml describe`.
 ///
@@ -37,7 +37,7 @@ pub struct Describer {
 #[non_exhaustive]
 pub struct Description {
     /// The number of rows.
-    pub rows: usize,
+    pub nrows: usize,
     /// Every column, in order.
     pub columns: Vec<ColumnSummary>,
     /// What the user should know, the gravest kinds first.
@@ -111,16 +111,13 @@ impl Describer {
             findings.extend(giveaway::find(target, &features, repeat_groups.as_deref())?);
         }
         findings.sort_by_key(|finding| finding.kind as usize);
-        Ok(Description { rows: table.nrows(), columns: summaries, findings, repeat_groups })
+        Ok(Description { nrows: table.nrows(), columns: summaries, findings, repeat_groups })
     }
 
     fn declared(&self, table: &Table) -> Result<Vec<Declared<'_>>> {
         let mut all: Vec<Declared<'_>> =
             table.columns().iter().map(|_| Declared::default()).collect();
-        let place = |name: &str| {
-            let found: &Column = table.column(name)?;
-            Ok::<_, Error>(table.columns().iter().take_while(|c| c.name() != found.name()).count())
-        };
+        let place = |name: &str| table.position(name);
         for name in &self.targets {
             all[place(name)?].is_target = true;
         }

@@ -1,13 +1,9 @@
 //! Rows that were entered more than once, which would let a model be validated on its own training rows.
 
-use std::hash::BuildHasher;
-
-use foldhash::HashMap;
-use foldhash::quality::FixedState;
 use ml_core::Result;
 
 use super::{ColumnSummary, Finding, FindingKind};
-use crate::{Column, ColumnType};
+use crate::{Column, ColumnType, fingerprint};
 
 /// Fewer repeats than this share of the rows cannot move an estimate much.
 const HARMLESS_SHARE: f64 = 0.01;
@@ -24,60 +20,53 @@ pub(super) struct Repeats {
     groups: Vec<usize>,
 }
 
-impl Repeats {
-    pub(super) fn of(features: &[(&Column, &ColumnSummary)], rows: usize) -> Result<Self> {
-        // Each row is the sum of its cells' hashes, so that zeros cost nothing. 128 bits do not collide.
-        let mut sums = vec![0_u128; if features.is_empty() { 0 } else { rows }];
-        let hashers = [1, 2].map(FixedState::with_seed);
-        for (index, (column, summary)) in features.iter().enumerate() {
-            let Ok(field) = &summary.field else { continue };
-            let mut add = |row: usize, bits: u64| {
-                let [high, low] =
-                    hashers.each_ref().map(|hasher| u128::from(hasher.hash_one((index, bits))));
-                sums[row] = sums[row].wrapping_add(high << 64 | low);
-            };
-            let mut add_number = |(row, value): (usize, f64)| {
-                if value != 0.0 {
-                    add(row, if value.is_nan() { 0 } else { value.to_bits() });
-                }
-            };
-            match field.stored(column) {
-                Some(cells) => cells.iter().copied().for_each(add_number),
-                None if field.kind().is_some() => {
-                    field.values(column)?.into_iter().enumerate().for_each(&mut add_number)
-                }
-                None => column
-                    .map(|text| hashers[0].hash_one(text))
-                    .into_iter()
-                    .enumerate()
-                    .for_each(|(row, bits)| add(row, bits)),
+fn fingerprints(features: &[(&Column, &ColumnSummary)], rows: usize) -> Result<Vec<u128>> {
+    let mut sums = vec![0_u128; if features.is_empty() { 0 } else { rows }];
+    for (index, (column, summary)) in features.iter().enumerate() {
+        let Ok(field) = &summary.field else { continue };
+        let add = |(row, cell): (usize, u128)| sums[row] = sums[row].wrapping_add(cell);
+        let of_number = |(row, value)| (row, fingerprint::of_number(index, value));
+        match field.stored(column) {
+            Some(cells) => cells.iter().copied().map(of_number).for_each(add),
+            None if field.kind().is_some() => {
+                field.values(column)?.into_iter().enumerate().map(of_number).for_each(add);
+            }
+            None => {
+                let cells = column.map(|text| fingerprint::of_cell(index, text));
+                cells.into_iter().enumerate().for_each(add);
             }
         }
-        let mut seen = HashMap::default();
-        let firsts: Vec<_> =
-            sums.iter().enumerate().map(|(row, sum)| *seen.entry(sum).or_insert(row)).collect();
+    }
+    Ok(sums)
+}
+
+impl Repeats {
+    pub(super) fn of(features: &[(&Column, &ColumnSummary)], rows: usize) -> Result<Self> {
+        let firsts = fingerprint::firsts(&fingerprints(features, rows)?);
+        let distinct = firsts.iter().enumerate().filter(|&(row, &first)| row == first).count();
         let is_fine_text = |summary: &ColumnSummary| {
-            summary.column_type == ColumnType::Text && 2 * summary.distinct > rows - summary.missing
+            summary.column_type == ColumnType::Text
+                && 2 * summary.n_distinct > rows - summary.n_missing
         };
         let (texts, others): (Vec<_>, Vec<_>) =
             features.iter().partition(|feature| is_fine_text(feature.1));
         let log_values = |(_, summary): &&(&Column, &ColumnSummary)| {
-            ((summary.distinct + usize::from(summary.missing > 0)) as f64).ln()
+            ((summary.n_distinct + usize::from(summary.n_missing > 0)) as f64).ln()
         };
         // With more combinations of values than pairs of rows, hardly any two rows are equal by chance.
         let is_coarse =
-            others.iter().map(log_values).sum::<f64>() < 2.0 * (seen.len() as f64).ln() - 1e-9;
+            others.iter().map(log_values).sum::<f64>() < 2.0 * (distinct as f64).ln() - 1e-9;
         let mut sizes = vec![0; firsts.len()];
         firsts.iter().for_each(|&first| sizes[first] += 1);
         let by_chance = |row: usize| {
-            seen.len() < FEWEST_DISTINCT_ROWS
+            distinct < FEWEST_DISTINCT_ROWS
                 || sizes[firsts[row]] > MOST_COPIES.max(rows / 100)
                 || is_coarse && texts.iter().all(|(column, _)| column.text(row).is_none())
         };
         let group =
             |row: usize| if firsts[row] == row || by_chance(row) { row } else { firsts[row] };
         Ok(Self {
-            count: firsts.len() - seen.len(),
+            count: firsts.len() - distinct,
             groups: (0..firsts.len()).map(group).collect(),
             firsts,
         })

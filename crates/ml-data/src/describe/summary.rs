@@ -19,10 +19,10 @@ pub struct ColumnSummary {
     pub name: String,
     /// Its declared or inferred type.
     pub column_type: ColumnType,
-    /// Its missing cells.
-    pub missing: usize,
-    /// Its different values.
-    pub distinct: usize,
+    /// The number of its missing cells.
+    pub n_missing: usize,
+    /// The number of its different values.
+    pub n_distinct: usize,
     /// Whether all its cells are the same.
     pub is_constant: bool,
     /// The spread of its numbers, or of its dates in days since 1970.
@@ -122,8 +122,8 @@ impl ColumnSummary {
         Ok(Self {
             name,
             column_type,
-            missing,
-            distinct,
+            n_missing: missing,
+            n_distinct: distinct,
             is_constant,
             spread,
             commonest,

@@ -9,6 +9,7 @@ mod svmlight;
 #[cfg(any(feature = "csv", feature = "svmlight"))]
 mod text;
 
+use std::fmt;
 use std::fs::File;
 use std::io::{self, Cursor, Read};
 use std::path::Path;
@@ -76,8 +77,13 @@ trait Source {
 /// The rows of a file as tables of a few megabytes each. It ends after an error.
 pub struct Batches<'a> {
     source: Option<Box<dyn Source + 'a>>,
-    decimal: Option<DecimalMark>,
-    date_order: Option<DateOrder>,
+    reader: TableReader,
+}
+
+impl fmt::Debug for Batches<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Batches").field("reader", &self.reader).finish_non_exhaustive()
+    }
 }
 
 impl Batches<'_> {
@@ -85,8 +91,8 @@ impl Batches<'_> {
         let Some(mut source) = self.source.take() else { return Ok(None) };
         let Some(mut table) = source.next_table(whole)? else { return Ok(None) };
         for column in table.columns_mut() {
-            column.hints.mark = column.hints.mark.or(self.decimal);
-            column.hints.date_order = self.date_order;
+            column.hints.mark = column.hints.mark.or(self.reader.decimal);
+            column.hints.date_order = self.reader.date_order;
         }
         self.source = Some(source);
         Ok(Some(table))
@@ -192,6 +198,6 @@ impl TableReader {
                 )));
             }
         };
-        Ok(Batches { source: Some(source), decimal: self.decimal, date_order: self.date_order })
+        Ok(Batches { source: Some(source), reader: self.clone() })
     }
 }

@@ -5,11 +5,12 @@ use std::borrow::Cow;
 use ml_core::memory::on_huge_pages;
 use ml_core::nalgebra::DMatrix;
 use ml_core::nalgebra_sparse::CsrMatrix;
-use ml_core::{OwnedFeatures, Result, check, sparse_row};
+use ml_core::{OwnedFeatures, Result, check};
 use rayon::prelude::*;
 
 use super::field::texts;
 use super::{Field, Schema};
+use crate::steps::rowwise::side_by_side;
 use crate::table::SPARSE_PREFIX;
 use crate::{Column, Table};
 
@@ -26,13 +27,6 @@ pub struct Encoded {
     pub x: OwnedFeatures,
     /// The columns that had categories unknown to the schema, and in how many cells. These are NaN too.
     pub unseen: Vec<(String, usize)>,
-}
-
-/// The features of one field in a sparse matrix.
-enum Part<'a> {
-    /// Rows and their values.
-    Single(Cow<'a, [(usize, f64)]>),
-    Terms(CsrMatrix<f64>),
 }
 
 fn column_of<'a>(field: &Field, table: &'a Table) -> Result<Cow<'a, Column>> {
@@ -84,57 +78,46 @@ impl Schema {
         columns: &[Cow<'_, Column>],
         rows: usize,
     ) -> Result<(OwnedFeatures, Vec<usize>)> {
-        let part = |index: usize| {
+        let singles = self.fields.partition_point(|field| field.vocabulary().is_none());
+        let stored = |index: usize| {
             let (field, column) = (&self.fields[index], &*columns[index]);
-            if let Some(vocabulary) = field.vocabulary() {
-                return Ok((Part::Terms(vocabulary.counts(&texts(column))), 0));
-            }
             if let Some(stored) = field.stored(column) {
-                return Ok((Part::Single(stored.into()), 0));
+                return Ok((stored.into(), 0));
             }
             let mut values = vec![0.0; rows];
             let unseen = field.read(column, &mut values)?;
-            Ok((
-                Part::Single(values.into_iter().enumerate().filter(|c| c.1 != 0.0).collect()),
-                unseen,
-            ))
+            Ok((values.into_iter().enumerate().filter(|cell| cell.1 != 0.0).collect(), unseen))
         };
-        let tasks =
-            (0..columns.len()).into_par_iter().with_min_len(CELLS_PER_TASK.div_ceil(rows.max(1)));
-        let parts: Vec<Result<_>> = tasks.map(part).collect();
-        let (parts, unseen): (Vec<_>, Vec<_>) = parts.into_iter().collect::<Result<_>>()?;
-        Ok((side_by_side(&parts, rows).into(), unseen))
+        let tasks = (0..singles).into_par_iter().with_min_len(CELLS_PER_TASK.div_ceil(rows.max(1)));
+        let stored: Vec<Result<_>> = tasks.map(stored).collect();
+        let (stored, unseen): (Vec<_>, Vec<_>) = stored.into_iter().collect::<Result<_>>()?;
+        let mut parts: Vec<_> = (singles > 0).then(|| by_rows(&stored, rows)).into_iter().collect();
+        for (field, column) in self.fields.iter().zip(columns) {
+            parts.extend(
+                field.vocabulary().map(|terms| terms.transform(&texts(column))).transpose()?,
+            );
+        }
+        let x = match parts.len() {
+            1 => parts.swap_remove(0).into(),
+            _ => side_by_side(&parts.iter().map(Into::into).collect::<Vec<_>>())?,
+        };
+        Ok((x, unseen))
     }
 }
 
-/// Calls `visit` with the row, column and value of each cell, each row's from left to right. Returns the
-/// number of columns.
-fn for_each_cell(parts: &[Part<'_>], mut visit: impl FnMut(usize, usize, f64)) -> usize {
-    parts.iter().fold(0, |first, part| match part {
-        Part::Single(cells) => {
-            cells.iter().for_each(|&(row, value)| visit(row, first, value));
-            first + 1
-        }
-        Part::Terms(counts) => {
-            for row in 0..counts.nrows() {
-                let (terms, values) = sparse_row(counts, row);
-                terms.iter().zip(values).for_each(|(term, &count)| visit(row, first + term, count));
-            }
-            first + counts.ncols()
-        }
-    })
-}
-
-fn side_by_side(parts: &[Part<'_>], rows: usize) -> CsrMatrix<f64> {
+/// The matrix whose `columns` store these rows and values.
+fn by_rows(columns: &[Cow<'_, [(usize, f64)]>], rows: usize) -> CsrMatrix<f64> {
     let mut offsets = vec![0; rows + 1];
-    let width = for_each_cell(parts, |row, _, _| offsets[row + 1] += 1);
+    columns.iter().flat_map(|cells| cells.iter()).for_each(|&(row, _)| offsets[row + 1] += 1);
     (0..rows).for_each(|row| offsets[row + 1] += offsets[row]);
-    let (mut columns, mut values) = (vec![0; offsets[rows]], vec![0.0; offsets[rows]]);
+    let (mut indices, mut values) = (vec![0; offsets[rows]], vec![0.0; offsets[rows]]);
     let mut next = offsets.clone();
-    for_each_cell(parts, |row, column, value| {
-        (columns[next[row]], values[next[row]]) = (column, value);
-        next[row] += 1;
-    });
-    CsrMatrix::try_from_csr_data(rows, width, offsets, columns, values)
+    for (column, cells) in columns.iter().enumerate() {
+        for &(row, value) in cells.iter() {
+            (indices[next[row]], values[next[row]]) = (column, value);
+            next[row] += 1;
+        }
+    }
+    CsrMatrix::try_from_csr_data(rows, columns.len(), offsets, indices, values)
         .expect("each row's columns ascend")
 }

@@ -126,6 +126,7 @@ impl Field {
     }
 
     /// The kind of the one feature that the column becomes. Text becomes many, and an id none.
+    #[doc(hidden)]
     pub fn kind(&self) -> Option<ColumnKind> {
         match &self.reading {
             Reading::Number { .. } | Reading::Ordinal(_) => Some(ColumnKind::Number),
@@ -138,11 +139,13 @@ impl Field {
     }
 
     /// The number of features that the column becomes.
+    #[doc(hidden)]
     pub fn width(&self) -> usize {
         self.vocabulary().map_or(usize::from(self.kind().is_some()), Vocabulary::len)
     }
 
     /// The name of each of those features: the column's own, or `column: term`.
+    #[doc(hidden)]
     pub fn feature_names(&self) -> Vec<String> {
         match self.vocabulary() {
             Some(words) => {
@@ -154,6 +157,7 @@ impl Field {
 
     /// The cells as numbers or codes of levels, with NaN for a missing cell or an unknown level. Text and
     /// ids are all NaN.
+    #[doc(hidden)]
     pub fn values(&self, column: &Column) -> Result<Vec<f64>> {
         column.filled(|out| self.read(column, out))
     }

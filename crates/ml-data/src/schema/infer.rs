@@ -4,7 +4,8 @@ use ml_core::{Error, Result};
 
 use crate::Column;
 use crate::table::cells::Written;
-use crate::table::column::{Tallied, is_missing};
+use crate::table::column::is_missing;
+use crate::table::distinct::Tallied;
 use crate::table::{date, number};
 
 /// Fewer distinct values than this are never too many to be categories.

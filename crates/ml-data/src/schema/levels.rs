@@ -9,7 +9,8 @@ use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 
 use crate::Column;
-use crate::table::column::{Tallied, is_missing};
+use crate::table::column::is_missing;
+use crate::table::distinct::Tallied;
 use crate::table::number::stands_for_no_number;
 
 /// The distinct values of a column in sorted order: by size if all are numbers, and else as text.
@@ -65,7 +66,8 @@ impl Levels {
     }
 
     /// The classes of a target column: as [`of`](Self::of), but where classes are numbers, a cell that
-    /// [holds no number](Column::holds_no_number) is missing.
+    /// holds no number is missing.
+    #[doc(hidden)]
     pub fn of_labels(column: &Column) -> Result<Self> {
         let all = Self::of(column)?;
         let numbers: Vec<_> =
@@ -75,6 +77,7 @@ impl Levels {
     }
 
     /// The column's values, each spelling a level of its own.
+    #[doc(hidden)]
     pub fn exact(column: &Column) -> Self {
         Self::sorted(column.tally().into_iter().map(|value| value.text.into_owned()).collect())
     }
@@ -107,6 +110,7 @@ impl Levels {
 
     /// Of two levels, the one that stands for the event: `yes` or `true`, the opposite of `0`, `no` or
     /// `not …`, or else the one that is rarer in `column`.
+    #[doc(hidden)]
     pub fn positive(&self, column: &Column) -> usize {
         let polarity = |name: &String| {
             let name = essence(name);
@@ -125,6 +129,7 @@ impl Levels {
     }
 
     /// The code of one value, which in an error is called a `what`.
+    #[doc(hidden)]
     pub fn code_of(&self, value: &str, what: &str) -> Result<usize> {
         self.codes(&Column::from_text(what, [value]))[0]
             .ok_or_else(|| Error::unknown_name(what, value, &self.0))

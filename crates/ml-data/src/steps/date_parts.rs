@@ -141,6 +141,7 @@ enum Wave {
 
 impl DatePartsModel {
     /// The input column of each output column.
+    #[doc(hidden)]
     pub fn sources(&self) -> Vec<usize> {
         (0..self.n_features()).chain(self.0.added.iter().map(|added| added.source)).collect()
     }

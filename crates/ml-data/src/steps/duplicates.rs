@@ -1,14 +1,11 @@
 //! Rows that were entered more than once.
 
-use std::collections::HashMap;
-use std::hash::{BuildHasher, RandomState};
-
 use ml_core::{Abilities, Context, Features, Result, Rule, Samples, Step, Target, TargetView};
 use rayon::prelude::*;
 
-use super::{columnwise, side_by_side};
-use crate::SelectionModel;
+use super::columnwise;
 use crate::select::target_columns;
+use crate::{SelectionModel, fingerprint};
 
 /// For each row, the first row that has the same cells, which is itself if there is no earlier one.
 /// Missing cells are equal to each other.
@@ -16,27 +13,19 @@ use crate::select::target_columns;
 /// ```
 /// use ml_data::{first_occurrences, prelude::*};
 ///
-/// assert_eq!(first_occurrences((&dmatrix![7.0; 8.0; 7.0]).into()), [0, 1, 0]);
+/// assert_eq!(first_occurrences(&dmatrix![7.0; 8.0; 7.0]), [0, 1, 0]);
 /// ```
-pub fn first_occurrences(x: Features<'_>) -> Vec<usize> {
-    let cells = |row| {
-        let mut cells = Vec::new();
-        x.for_each_stored(row, |column, cell| {
-            if cell != 0.0 {
-                cells.push((column, if cell.is_nan() { u64::MAX } else { cell.to_bits() }));
-            }
-        });
-        cells
+pub fn first_occurrences<'a>(x: impl Into<Features<'a>>) -> Vec<usize> {
+    fingerprint::firsts(&fingerprints(x.into()))
+}
+
+fn fingerprints(x: Features<'_>) -> Vec<u128> {
+    let of_row = |row| {
+        let mut sum = 0_u128;
+        x.for_each_stored(row, |j, cell| sum = sum.wrapping_add(fingerprint::of_number(j, cell)));
+        sum
     };
-    let state = RandomState::new();
-    let rows = (0..x.nrows()).into_par_iter().with_min_len(1024);
-    let hashes: Vec<_> = rows.map(|row| state.hash_one(cells(row))).collect();
-    let mut firsts: HashMap<(u64, usize), usize> = HashMap::with_capacity(x.nrows());
-    let first = |(row, hash): (usize, u64)| {
-        let mut alike = (0..).map(|collisions| *firsts.entry((hash, collisions)).or_insert(row));
-        alike.find(|&other| other == row || cells(other) == cells(row)).unwrap_or(row)
-    };
-    hashes.into_iter().enumerate().map(first).collect()
+    (0..x.nrows()).into_par_iter().with_min_len(1024).map(of_row).collect()
 }
 
 ml_core::settings! {
@@ -76,12 +65,22 @@ impl Step for DropDuplicates {
         context: &Context<'_>,
     ) -> Result<(SelectionModel, Samples<'a, T>)> {
         let (model, data) = (self.learn(data, context)?, data.without_weightless_rows()?);
-        let firsts = if self.compare_target && !matches!(data.target().view(), TargetView::None) {
-            let y = target_columns("DropDuplicates", data.target())?;
-            first_occurrences(side_by_side(&[data.x(), (&y).into()])?.view())
-        } else {
-            first_occurrences(data.x())
+        let targets = match data.target().view() {
+            _ if !self.compare_target => Vec::new(),
+            TargetView::None => Vec::new(),
+            TargetView::Classes(y) => {
+                y.indices().iter().map(|y| fingerprint::of_cell(0, y)).collect()
+            }
+            TargetView::PartialClasses(y) => {
+                y.indices().iter().map(|y| fingerprint::of_cell(0, y)).collect()
+            }
+            _ => fingerprints((&target_columns("DropDuplicates", data.target())?).into()),
         };
+        let mut sums = fingerprints(data.x());
+        for (sum, target) in sums.iter_mut().zip(targets) {
+            *sum = sum.wrapping_add(fingerprint::of_cell(data.ncols(), target));
+        }
+        let firsts = fingerprint::firsts(&sums);
         let rows: Vec<_> = (0..data.nrows()).filter(|&row| firsts[row] == row).collect();
         let output = data.select(&rows)?;
         Ok((model, output))

@@ -100,6 +100,7 @@ impl Step for OneHotEncoder {
 
 /// What an output column of a [`OneHotModel`] says about its input column.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Indicator {
     /// It is the input column, which holds numbers.
     Unchanged,
@@ -163,6 +164,7 @@ impl OneHotModel {
     }
 
     /// The input column and meaning of each output column.
+    #[doc(hidden)]
     pub fn outputs(&self) -> &[(usize, Indicator)] {
         &self.outputs
     }

@@ -39,15 +39,6 @@ pub(super) fn apply_indexed(
 }
 
 /// The columns of all `parts`, in order. The result is sparse if any part is.
-///
-/// ```
-/// use ml_data::{prelude::*, side_by_side};
-///
-/// let (left, right) = (dmatrix![1.0; 2.0], dmatrix![3.0; 4.0]);
-/// let both = side_by_side(&[(&left).into(), (&right).into()])?;
-/// assert_eq!(both.to_dense(), dmatrix![1.0, 3.0; 2.0, 4.0]);
-/// # Ok::<(), Error>(())
-/// ```
 pub fn side_by_side(parts: &[Features<'_>]) -> Result<OwnedFeatures> {
     let rows = parts.first().ok_or(Error::Empty("feature columns"))?.nrows();
     parts.iter().try_for_each(|part| check::count("rows in each part", rows, part.nrows()))?;

@@ -75,29 +75,29 @@ ml_core::settings! {
 fn learn_scaler<T: Target>(
     name: &str,
     data: &Samples<'_, T>,
-    (centres, scales): (bool, bool),
+    (centers, scales): (bool, bool),
     measure: impl Fn(&mut [(f64, f64)]) -> (f64, f64) + Sync,
 ) -> Result<ScalerModel> {
     data.check(name, &columnwise::any_input())?;
-    refuse_centring_sparse(data.x(), centres)?;
+    refuse_centering_sparse(data.x(), centers)?;
     let measures = map_columns(data.x(), data.weights(), |_, pairs| measure(pairs));
-    check::no_overflow(measures.iter().flat_map(|(centre, spread)| [centre, spread]))?;
-    let column = |((centre, spread), kind): ((f64, f64), ColumnKind)| {
+    check::no_overflow(measures.iter().flat_map(|(center, spread)| [center, spread]))?;
+    let column = |((center, spread), kind): ((f64, f64), ColumnKind)| {
         if kind.is_category() {
-            return Scaling { kind, centre: 0.0, scale: 1.0 };
+            return Scaling { kind, center: 0.0, scale: 1.0 };
         }
         Scaling {
             kind: ColumnKind::Number,
-            centre: if centres { centre } else { 0.0 },
-            scale: if scales && spread > ROUNDING * centre.abs() { spread } else { 1.0 },
+            center: if centers { center } else { 0.0 },
+            scale: if scales && spread > ROUNDING * center.abs() { spread } else { 1.0 },
         }
     };
     Ok(ScalerModel { columns: measures.into_iter().zip(data.kinds().iter()).map(column).collect() })
 }
 
-fn behind_scaler(mut next: Abilities, (centres, scales): (bool, bool)) -> Abilities {
-    next.sparse &= !centres;
-    next.shift_invariant = centres || next.shift_invariant;
+fn behind_scaler(mut next: Abilities, (centers, scales): (bool, bool)) -> Abilities {
+    next.sparse &= !centers;
+    next.shift_invariant = centers || next.shift_invariant;
     if scales {
         next.scale_invariance = ScaleInvariance::PerColumn;
     }
@@ -153,8 +153,8 @@ impl Step for RobustScaler {
     }
 }
 
-fn refuse_centring_sparse(x: Features<'_>, centres: bool) -> Result<()> {
-    if centres && x.is_sparse() {
+fn refuse_centering_sparse(x: Features<'_>, centers: bool) -> Result<()> {
+    if centers && x.is_sparse() {
         let message = "centring would make sparse features dense; turn it off";
         return Err(Error::Unsupported(message.to_owned()));
     }
@@ -171,14 +171,14 @@ pub struct ScalerModel {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 struct Scaling {
     kind: ColumnKind,
-    centre: f64,
+    center: f64,
     scale: f64,
 }
 
 impl ScalerModel {
     /// What is subtracted from each column.
-    pub fn centres(&self) -> Vec<f64> {
-        self.columns.iter().map(|column| column.centre).collect()
+    pub fn centers(&self) -> Vec<f64> {
+        self.columns.iter().map(|column| column.center).collect()
     }
 
     /// What each column is then divided by.
@@ -203,9 +203,9 @@ impl Transformer for ScalerModel {
     }
 
     fn apply(&self, x: Features<'_>) -> Result<OwnedFeatures> {
-        refuse_centring_sparse(x, self.columns.iter().any(|column| column.centre != 0.0))?;
+        refuse_centering_sparse(x, self.columns.iter().any(|column| column.center != 0.0))?;
         columnwise::apply_each(x, self.columns.len(), |j, cell| {
-            (cell - self.columns[j].centre) / self.columns[j].scale
+            (cell - self.columns[j].center) / self.columns[j].scale
         })
     }
 }
@@ -213,7 +213,7 @@ impl Transformer for ScalerModel {
 impl TryFrom<Vec<Scaling>> for ScalerModel {
     type Error = Error;
     fn try_from(columns: Vec<Scaling>) -> Result<Self> {
-        let sound = |c: &Scaling| c.centre.is_finite() && c.scale.is_finite() && c.scale > 0.0;
+        let sound = |c: &Scaling| c.center.is_finite() && c.scale.is_finite() && c.scale > 0.0;
         check::saved(columns.iter().all(sound), "a scale is not a positive number")?;
         Ok(Self { columns })
     }

@@ -56,7 +56,7 @@ impl Step for LinearSplines {
     fn learn<T: Target>(&self, data: &Samples<'_, T>, _: &Context<'_>) -> Result<SplineModel> {
         check::between("n_pieces", self.n_pieces, 1, 1000)?;
         data.check("LinearSplines", &Abilities::new())?;
-        map_columns(data.x(), data.weights(), |_, pairs| self.knots(pairs)).try_into()
+        SavedKnots(map_columns(data.x(), data.weights(), |_, pairs| self.knots(pairs))).try_into()
     }
 
     fn abilities(&self, next: Abilities) -> Abilities {
@@ -67,7 +67,7 @@ impl Step for LinearSplines {
 
 /// A fitted [`LinearSplines`].
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(try_from = "Vec<Vec<f64>>", into = "Vec<Vec<f64>>")]
+#[serde(try_from = "SavedKnots", into = "SavedKnots")]
 pub struct SplineModel {
     knots: Vec<Vec<f64>>,
     /// The input column and the two ends of each output. A constant column has one ramp, of no length.
@@ -76,6 +76,7 @@ pub struct SplineModel {
 
 impl SplineModel {
     /// The input column of each output column.
+    #[doc(hidden)]
     pub fn sources(&self) -> Vec<usize> {
         self.ramps.iter().map(|ramp| ramp.0).collect()
     }
@@ -111,9 +112,13 @@ impl Transformer for SplineModel {
     }
 }
 
-impl TryFrom<Vec<Vec<f64>>> for SplineModel {
+/// The knots of each column.
+#[derive(Serialize, Deserialize)]
+struct SavedKnots(Vec<Vec<f64>>);
+
+impl TryFrom<SavedKnots> for SplineModel {
     type Error = Error;
-    fn try_from(knots: Vec<Vec<f64>>) -> Result<Self> {
+    fn try_from(SavedKnots(knots): SavedKnots) -> Result<Self> {
         let mut ramps = Vec::new();
         for (column, knots) in knots.iter().enumerate() {
             let sound = knots.is_sorted_by(|a, b| a < b) && knots.iter().all(|x| x.is_finite());
@@ -125,8 +130,8 @@ impl TryFrom<Vec<Vec<f64>>> for SplineModel {
     }
 }
 
-impl From<SplineModel> for Vec<Vec<f64>> {
+impl From<SplineModel> for SavedKnots {
     fn from(model: SplineModel) -> Self {
-        model.knots
+        Self(model.knots)
     }
 }

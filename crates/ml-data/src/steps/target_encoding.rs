@@ -183,11 +183,13 @@ impl Means {
 
 impl TargetEncoderModel {
     /// The input column of each output column.
+    #[doc(hidden)]
     pub fn sources(&self) -> &[usize] {
         &self.sources
     }
 
     /// The input columns that are replaced by means.
+    #[doc(hidden)]
     pub fn encoded(&self) -> &[usize] {
         &self.encoded
     }

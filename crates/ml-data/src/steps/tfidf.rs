@@ -19,7 +19,7 @@ ml_core::settings! {
     /// use ml_data::{CountVectorizer, TfidfTransformer, prelude::*};
     ///
     /// let texts = ["red fish", "blue fish"];
-    /// let counts = CountVectorizer::new().fit(&texts)?.counts(&texts);
+    /// let counts = CountVectorizer::new().fit(&texts)?.transform(&texts)?;
     /// let weighted = TfidfTransformer::new().fit(&counts)?.transform(&counts)?.to_dense();
     /// assert!(weighted[(0, 2)] > weighted[(0, 1)]); // "red" says more than "fish"
     /// # Ok::<(), Error>(())
@@ -94,6 +94,7 @@ struct Output {
 
 impl TfidfModel {
     /// The input column of each output column.
+    #[doc(hidden)]
     pub fn sources(&self) -> Vec<usize> {
         self.0.outputs.iter().map(|output| output.source).collect()
     }

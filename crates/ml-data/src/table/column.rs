@@ -1,12 +1,8 @@
 //! One column of a table, and its cells as text, numbers or dates.
 
 use std::borrow::Cow;
-use std::hash::BuildHasher;
 use std::sync::Arc;
 
-use foldhash::HashMap;
-use foldhash::fast::RandomState;
-use hashbrown::HashTable;
 use ml_core::{Error, Result, check};
 
 use super::cells::{Builder, Written, tidy};
@@ -53,13 +49,6 @@ pub(crate) enum Cells {
         len: usize,
         stored: Vec<(usize, f64)>,
     },
-}
-
-/// One of a column's distinct cells.
-pub(crate) struct Tallied<'a> {
-    pub(crate) text: Cow<'a, str>,
-    pub(crate) count: usize,
-    pub(crate) first_row: usize,
 }
 
 impl PartialEq for Column {
@@ -183,11 +172,13 @@ impl Column {
     }
 
     /// Whether the cell is a dash, a lone point or the like: missing among numbers, but otherwise text.
+    #[doc(hidden)]
     pub fn holds_no_number(&self, row: usize) -> bool {
         number::stands_for_no_number(&self.written(row))
     }
 
     /// The row and text of each cell that is not missing.
+    #[doc(hidden)]
     pub fn present(&self) -> impl Iterator<Item = (usize, Cow<'_, str>)> + Clone {
         (0..self.len()).filter_map(|row| Some((row, self.text(row)?)))
     }
@@ -211,37 +202,6 @@ impl Column {
         fill(&mut out).map(|_| out)
     }
 
-    /// Where a row stands: `line 12` of its file, or `row 11` if the column was built in memory.
-    pub fn place(&self, row: usize) -> String {
-        self.lines.as_ref().map_or_else(|| format!("row {row}"), |lines| lines.place(row))
-    }
-
-    /// An error about one cell, which names its line, column and text before the `complaint`.
-    pub fn fault(&self, row: usize, complaint: &str) -> Error {
-        const MOST_SHOWN: usize = 40;
-        let place = self.place(row);
-        let mut cell = self.written(row).into_owned();
-        if let Some((cut, _)) = cell.char_indices().nth(MOST_SHOWN) {
-            cell.replace_range(cut.., "…");
-        }
-        Error::Input(format!("{place}, column {:?}: {cell:?} {complaint}", self.name))
-    }
-
-    /// As [`fault`](Self::fault), for a word where a number or date should be, which in the first or last
-    /// row may be no data at all.
-    pub(crate) fn stray(&self, row: usize, complaint: &str) -> Error {
-        // A unit may have one digit, as `m2` has.
-        let is_worded = self.written(row).chars().filter(|c| c.is_numeric()).count() < 2;
-        let what = match self.lines.as_ref().and_then(|lines| lines.line(row)) {
-            Some(line) if is_worded && self.written(row) == self.name => Some((line, "a header")),
-            Some(line) if is_worded && row == 0 => Some((line, "a row of units")),
-            Some(line) if is_worded && row + 1 == self.len() => Some((line, "a footer")),
-            _ => None,
-        };
-        let hint = what.map(|(line, what)| format!(" (if it is in {what}: --skip-line {line})"));
-        self.fault(row, &format!("{complaint}{}", hint.unwrap_or_default()))
-    }
-
     pub(crate) fn as_written(&self) -> Option<&Written> {
         if let Cells::Written(cells) = &*self.cells { Some(cells) } else { None }
     }
@@ -253,60 +213,6 @@ impl Column {
     /// Whether a cell other than a plain decimal has this character.
     pub(crate) fn contains(&self, character: char) -> bool {
         self.as_written().is_some_and(|cells| cells.contains(character))
-    }
-
-    /// `convert` of each cell, which is asked about a repeated cell only once.
-    pub(crate) fn map<T: Copy + Default>(&self, convert: impl Fn(&str) -> T) -> Vec<T> {
-        let mut out = vec![T::default(); self.len()];
-        self.map_into(&mut out, convert);
-        out
-    }
-
-    /// As [`map`](Self::map), into a slice of the column's length.
-    pub(crate) fn map_into<T: Copy>(&self, out: &mut [T], convert: impl Fn(&str) -> T) {
-        let Some(cells) = self.as_written() else {
-            return out
-                .iter_mut()
-                .enumerate()
-                .for_each(|(row, o)| *o = convert(&self.written(row)));
-        };
-        let of_texts: Vec<T> = cells.texts().map(&convert).collect();
-        let mut of_decimals = HashMap::default();
-        cells.fill(out, |word| match word.text() {
-            Some(index) => of_texts[index],
-            None => *of_decimals.entry(word).or_insert_with(|| convert(&word.written())),
-        });
-    }
-
-    /// The distinct cells that are not missing, in order of first appearance.
-    pub(crate) fn tally(&self) -> Vec<Tallied<'_>> {
-        let written = self.as_written();
-        let texts = written.map_or(0, |cells| cells.texts().len());
-        let mut values: Vec<Tallied<'_>> = Vec::with_capacity(texts);
-        let (mut places, hasher) =
-            (HashTable::<usize>::with_capacity(texts), RandomState::default());
-        let mut place_of_text = vec![usize::MAX; texts];
-        for row in 0..self.len() {
-            let index = written.and_then(|cells| cells.word(row).text());
-            if let Some(value) = index.and_then(|index| values.get_mut(place_of_text[index])) {
-                value.count += 1;
-                continue;
-            }
-            let text = self.written(row);
-            let entry = places.entry(
-                hasher.hash_one(&*text),
-                |&place| values[place].text == text,
-                |&place| hasher.hash_one(&*values[place].text),
-            );
-            let place = *entry.or_insert(values.len()).get();
-            if place == values.len() {
-                values.push(Tallied { text, count: 0, first_row: row });
-            }
-            values[place].count += 1;
-            index.into_iter().for_each(|index| place_of_text[index] = place);
-        }
-        values.retain(|value| !is_missing(&value.text));
-        values
     }
 
     /// `moves` is each of the `rows` with its place among them, sorted.

@@ -5,9 +5,12 @@ mod arrow;
 pub(crate) mod cells;
 pub(crate) mod column;
 pub(crate) mod date;
+pub(crate) mod distinct;
+mod faults;
 pub(crate) mod lines;
 pub(crate) mod number;
 mod records;
+pub(crate) mod word;
 
 use std::sync::{Arc, OnceLock};
 
@@ -65,6 +68,11 @@ impl Table {
         self.columns[0].len()
     }
 
+    /// The number of columns.
+    pub fn ncols(&self) -> usize {
+        self.columns.len()
+    }
+
     /// The columns, in order.
     pub fn columns(&self) -> &[Column] {
         &self.columns
@@ -72,7 +80,11 @@ impl Table {
 
     /// The column called `name`, or else the only one whose name differs from it just by letter case.
     pub fn column(&self, name: &str) -> Result<&Column> {
-        self.find(name).ok_or_else(|| {
+        Ok(&self.columns[self.position(name)?])
+    }
+
+    pub(crate) fn position(&self, name: &str) -> Result<usize> {
+        self.index_of(name).ok_or_else(|| {
             let names: Vec<_> = self.columns.iter().map(Column::name).collect();
             let mut error = Error::unknown_name("column", name, &names);
             if let Error::UnknownName { hint, .. } = &mut error {
@@ -83,8 +95,12 @@ impl Table {
     }
 
     pub(crate) fn find(&self, name: &str) -> Option<&Column> {
+        self.index_of(name).map(|index| &self.columns[index])
+    }
+
+    fn index_of(&self, name: &str) -> Option<usize> {
         if let Ok(place) = self.by_name.binary_search_by_key(&name, |&i| self.columns[i].name()) {
-            return Some(&self.columns[self.by_name[place]]);
+            return Some(self.by_name[place]);
         }
         let fold = |name: &str| cells::tidy(name).to_lowercase();
         let folded = self.by_folded_name.get_or_init(|| {
@@ -94,7 +110,7 @@ impl Table {
             }
             folded
         });
-        Some(&self.columns[(*folded.get(&fold(name))?)?])
+        *folded.get(&fold(name))?
     }
 
     /// The column that the file's format sets apart as the target: `label`, for svmlight.

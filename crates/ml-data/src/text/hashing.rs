@@ -13,7 +13,7 @@ use super::{Terms, count_terms};
 /// ```
 /// use ml_data::HashingVectorizer;
 ///
-/// let counts = HashingVectorizer::new().n_features(1 << 10).counts(&["red fish, blue fish"])?;
+/// let counts = HashingVectorizer::new().n_features(1 << 10).transform(&["red fish, blue fish"])?;
 /// assert_eq!((counts.ncols(), counts.nnz()), (1024, 3));
 /// # Ok::<(), ml_data::prelude::Error>(())
 /// ```
@@ -51,7 +51,7 @@ impl HashingVectorizer {
     }
 
     /// How often each text has the terms of each column.
-    pub fn counts(&self, texts: &[impl AsRef<str> + Sync]) -> Result<CsrMatrix<f64>> {
+    pub fn transform(&self, texts: &[impl AsRef<str> + Sync]) -> Result<CsrMatrix<f64>> {
         self.terms.check()?;
         check::between("n_features", self.n_features, 1, i32::MAX as usize)?;
         Ok(count_terms(texts, &self.terms, self.n_features, |term| {

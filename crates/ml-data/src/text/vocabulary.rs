@@ -27,7 +27,7 @@ const MOST_TERMS_OF_A_COLUMN: usize = 60_000;
 ///
 /// let vocabulary = CountVectorizer::new().fit(&["to be or not to be", "be quick"])?;
 /// assert_eq!(vocabulary.terms(), ["be", "not", "or", "quick", "to"]);
-/// let counts = vocabulary.counts(&["Quick, quick, slow"]);
+/// let counts = vocabulary.transform(&["Quick, quick, slow"])?;
 /// assert_eq!(DMatrix::from(&counts), dmatrix![0.0, 0.0, 0.0, 2.0, 0.0]);
 /// # Ok::<(), Error>(())
 /// ```
@@ -127,7 +127,7 @@ impl Vocabulary {
     /// The vocabulary that suits a table's column of free text: the 60,000 commonest terms that occur
     /// in at least two rows. They are words, pairs of words up to 30 MB of text, and runs of two to four
     /// characters up to 3 MB.
-    pub fn for_column(texts: &[impl AsRef<str> + Sync]) -> Result<Self> {
+    pub(crate) fn for_column(texts: &[impl AsRef<str> + Sync]) -> Result<Self> {
         let bytes: usize = texts.iter().map(|text| text.as_ref().len()).sum();
         let words = Terms::words(1, if bytes <= MOST_BYTES_FOR_PAIRS { 2 } else { 1 });
         let terms =
@@ -155,8 +155,10 @@ impl Vocabulary {
     }
 
     /// How often each text has each term. Other terms are not counted.
-    pub fn counts(&self, texts: &[impl AsRef<str> + Sync]) -> CsrMatrix<f64> {
-        count_terms(texts, &self.saved.terms, self.len(), |term| self.columns.get(term).copied())
+    pub fn transform(&self, texts: &[impl AsRef<str> + Sync]) -> Result<CsrMatrix<f64>> {
+        Ok(count_terms(texts, &self.saved.terms, self.len(), |term| {
+            self.columns.get(term).copied()
+        }))
     }
 }
 

@@ -58,7 +58,7 @@ fn each_oddity_is_found_and_sound_columns_have_none() -> Result<()> {
         ]
     );
     let percent = description.columns[3].spread.unwrap();
-    assert_eq!((percent.min, percent.max, description.columns[8].missing), (0.0, 99.0, 200));
+    assert_eq!((percent.min, percent.max, description.columns[8].n_missing), (0.0, 99.0, 200));
     assert!((percent.mean - 49.5).abs() < 1e-12);
     Ok(())
 }

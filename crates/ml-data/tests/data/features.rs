@@ -129,7 +129,7 @@ fn features_match_scikit_learn() -> Result<()> {
     let kept = fitted(Rfe::new(DecisionTreeRegressor::new().max_depth(2), 2), &numbers);
     check(row(kept.kept().iter().map(|&column| column as f64).collect()), "rfe");
 
-    let counts = CountVectorizer::new().terms(Terms::words(1, 2)).fit(&TEXTS)?.counts(&TEXTS);
+    let counts = CountVectorizer::new().terms(Terms::words(1, 2)).fit(&TEXTS)?.transform(&TEXTS)?;
     check(
         output(
             TfidfTransformer::new().sublinear_tf(true),
@@ -137,7 +137,7 @@ fn features_match_scikit_learn() -> Result<()> {
         ),
         "tfidf",
     );
-    check((&HashingVectorizer::new().n_features(16).counts(&TEXTS)?).into(), "hashed");
+    check((&HashingVectorizer::new().n_features(16).transform(&TEXTS)?).into(), "hashed");
     Ok(())
 }
 
@@ -204,8 +204,8 @@ proptest! {
         let texts = [&["a b".to_owned()][..], &texts].concat();
         let (train, test) = texts.split_at(4);
         let weigh = |vocabulary: Vocabulary| {
-            let model = TfidfTransformer::new().fit(&vocabulary.counts(train)).unwrap();
-            (model.output_names(vocabulary.terms()), model.transform(&vocabulary.counts(test)).unwrap())
+            let model = TfidfTransformer::new().fit(&vocabulary.transform(train).unwrap()).unwrap();
+            (model.output_names(vocabulary.terms()), model.transform(&vocabulary.transform(test).unwrap()).unwrap())
         };
         prop_assert_eq!(weigh(vectorizer.fit(&texts)?), weigh(vectorizer.fit(train)?));
     }
@@ -346,7 +346,7 @@ fn generators_make_what_they_describe() -> Result<()> {
         |row: usize| (x[(row, 0)] - moon[row] as f64).hypot(x[(row, 1)] - moon[row] as f64 / 2.0);
     assert_close(&(0..100).map(radius).collect::<Vec<_>>(), &[1.0; 100], 1e-12);
     let (x, _) = generate::Blobs::new().cluster_std(0.0).sample()?;
-    assert_eq!(first_occurrences((&x).into())[..6], [0, 1, 2, 0, 1, 2]);
+    assert_eq!(first_occurrences(&x)[..6], [0, 1, 2, 0, 1, 2]);
     let (x, y) = generate::Classification::new().n_classes(4).class_sep(9.0).sample()?;
     assert!(
         (0..100).all(

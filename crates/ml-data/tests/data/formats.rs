@@ -131,7 +131,7 @@ fn no_damage_makes_a_reader_panic() {
                 refused += 1;
                 continue;
             };
-            assert_eq!(Describer::new().describe(&table).unwrap().rows, table.nrows());
+            assert_eq!(Describer::new().describe(&table).unwrap().nrows, table.nrows());
             if let Ok(schema) = Schema::infer(&table) {
                 assert_eq!(schema.encode(&table).unwrap().x.view().nrows(), table.nrows());
             }

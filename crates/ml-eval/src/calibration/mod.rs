@@ -32,10 +32,10 @@ use crate::cross_validation::inner_predictions;
 pub struct Calibrated<L> {
     /// The classifier whose scores are calibrated.
     pub learner: L,
-    /// How scores become probabilities.
+    /// How scores become probabilities; Platt scaling by default.
     pub method: CalibrationMethod,
-    /// The folds that give the scores; fewer if there are too few rows or groups.
-    pub folds: usize,
+    /// The number of folds that give the scores: 5 by default, and fewer if rows or groups are few.
+    pub cv: usize,
     /// The seed of the folds.
     pub seed: u64,
 }
@@ -46,24 +46,24 @@ impl<L> Calibrated<L> {
         Self {
             learner,
             method: CalibrationMethod::Platt,
-            folds: 5,
+            cv: 5,
             seed: ml_core::random::DEFAULT_SEED,
         }
     }
 
-    /// Sets the method.
+    /// Sets [`method`](#structfield.method).
     #[must_use]
     pub fn method(self, method: CalibrationMethod) -> Self {
         Self { method, ..self }
     }
 
-    /// Sets the number of folds.
+    /// Sets [`cv`](#structfield.cv).
     #[must_use]
-    pub fn folds(self, folds: usize) -> Self {
-        Self { folds, ..self }
+    pub fn cv(self, cv: usize) -> Self {
+        Self { cv, ..self }
     }
 
-    /// Sets the seed of the folds.
+    /// Sets [`seed`](#structfield.seed).
     #[must_use]
     pub fn seed(self, seed: u64) -> Self {
         Self { seed, ..self }
@@ -77,7 +77,7 @@ impl<L: Learner<Target = Classes, Model: Classifier>> Learner for Calibrated<L> 
     fn learn(&self, data: &Samples<'_, Classes>, context: &Context<'_>) -> Result<Self::Model> {
         let model = self.learner.learn(data, context)?;
         let (held_out, scores) =
-            inner_predictions::<_, Scores>(&self.learner, data, self.folds, self.seed, context)?;
+            inner_predictions::<_, Scores>(&self.learner, data, self.cv, self.seed, context)?;
         let calibration =
             Calibration::fit(self.method, held_out.target(), &scores, held_out.weights())?;
         Ok(CalibratedModel { model, calibration })
@@ -114,6 +114,11 @@ impl<M> CalibratedModel<M> {
     /// The classifier that was fitted on all rows.
     pub fn model(&self) -> &M {
         &self.model
+    }
+
+    /// The map from that classifier's scores to log probabilities.
+    pub fn calibration(&self) -> &Calibration {
+        &self.calibration
     }
 }
 

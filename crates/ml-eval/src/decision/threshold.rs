@@ -34,8 +34,8 @@ pub struct TunedThreshold<L, M> {
     pub learner: L,
     /// What the threshold is chosen by.
     pub metric: M,
-    /// The folds that give the scores. Default: 5.
-    pub folds: usize,
+    /// The number of folds that give the scores: 5 by default, and fewer if rows or groups are few.
+    pub cv: usize,
     /// The seed of the folds.
     pub seed: u64,
 }
@@ -43,7 +43,19 @@ pub struct TunedThreshold<L, M> {
 impl<L, M> TunedThreshold<L, M> {
     /// Tunes the threshold of `learner` for `metric`.
     pub fn new(learner: L, metric: M) -> Self {
-        Self { learner, metric, folds: 5, seed: ml_core::random::DEFAULT_SEED }
+        Self { learner, metric, cv: 5, seed: ml_core::random::DEFAULT_SEED }
+    }
+
+    /// Sets [`cv`](#structfield.cv).
+    #[must_use]
+    pub fn cv(self, cv: usize) -> Self {
+        Self { cv, ..self }
+    }
+
+    /// Sets [`seed`](#structfield.seed).
+    #[must_use]
+    pub fn seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
     }
 }
 
@@ -59,7 +71,7 @@ where
         check::count("classes for a threshold", 2, data.target().n_classes())?;
         let model = self.learner.learn(data, context)?;
         let (held_out, Scores(scores)) =
-            inner_predictions(&self.learner, data, self.folds, self.seed, context)?;
+            inner_predictions(&self.learner, data, self.cv, self.seed, context)?;
         let margins: Vec<f64> = (0..scores.nrows()).map(|row| lead(&scores, row, 1)).collect();
         let counts = |&row: &usize| margins[row].is_finite() && held_out.weight(row) > 0.0;
         let cuts = cuts([0, 1].map(|class| {

@@ -1,5 +1,6 @@
 //! A metric from a closure.
 
+use std::fmt;
 use std::marker::PhantomData;
 
 use ml_core::{Result, Target};
@@ -10,18 +11,31 @@ use super::{Direction, Metric, Prediction, Rows};
 /// For a metric that is not a mean over rows, implement [`Metric`].
 ///
 /// ```
-/// use ml_core::Numbers;
-/// use ml_eval::{CustomMetric, Metric, Values};
+/// use ml_eval::{CustomMetric, Metric, Values, ml_core::Numbers};
 ///
 /// let late = CustomMetric::loss(|y: &Numbers, p: &Values, row| f64::from(p.0[row] < y.values()[row]));
 /// assert_eq!(late.measure(&Numbers::new(vec![3.0, 5.0])?, &Values(vec![4.0, 4.0]), None)?, 0.5);
 /// # Ok::<(), ml_core::Error>(())
 /// ```
-#[derive(Clone, Copy)]
 pub struct CustomMetric<F, T, P> {
     of_row: F,
     direction: Direction,
     kinds: PhantomData<fn(&T, &P)>,
+}
+
+// Deriving would ask the same of the kinds of truth and prediction.
+impl<F: Clone, T, P> Clone for CustomMetric<F, T, P> {
+    fn clone(&self) -> Self {
+        Self { of_row: self.of_row.clone(), ..*self }
+    }
+}
+
+impl<F: Copy, T, P> Copy for CustomMetric<F, T, P> {}
+
+impl<F, T, P> fmt::Debug for CustomMetric<F, T, P> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("CustomMetric").field("direction", &self.direction).finish_non_exhaustive()
+    }
 }
 
 impl<F: Fn(&T, &P, usize) -> f64, T, P> CustomMetric<F, T, P> {

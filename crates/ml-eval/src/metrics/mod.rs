@@ -11,7 +11,9 @@ mod ranking;
 mod regression;
 mod reliability;
 
-use ml_core::{Error, Result, Samples, Target, check};
+use ml_core::{
+    ClassList, Classes, Dataset, Error, Labelled, Model, Result, Samples, Target, check,
+};
 
 pub use adapters::{MeanOverOutputs, OnLabelled};
 pub use classification::{
@@ -49,9 +51,9 @@ impl Direction {
 /// A measure of predictions against the truth. The two have different types, so they cannot be swapped.
 ///
 /// ```
-/// use ml_eval::{Decisions, Metric, Precision, Recall};
+/// use ml_eval::{Decisions, Metric, Precision, Recall, ml_core::Classes};
 ///
-/// let truth = ml_core::Classes::new(vec![1, 1, 1, 1, 0], 2)?;
+/// let truth = Classes::new(vec![1, 1, 1, 1, 0], 2)?;
 /// let predicted = Decisions(vec![1, 0, 0, 0, 0]);
 /// assert_eq!(Precision::default().measure(&truth, &predicted, None)?, 1.0);
 /// assert_eq!(Recall::default().measure(&truth, &predicted, None)?, 0.25);
@@ -81,14 +83,45 @@ pub trait Metric: Send + Sync {
         false
     }
 
-    /// The value of a model on `data`, whose class list must be the one that the model was fitted on,
-    /// as it is for any [selection](ml_core::Dataset::select) from one dataset.
+    /// The value of a model on `data`. Classes are compared by their indices; a classifier that knows its
+    /// labels goes to [`of_classifier`](Self::of_classifier).
     fn of_model(
         &self,
         model: &impl Predicts<Self::Prediction>,
         data: &Samples<'_, Self::Target>,
     ) -> Result<f64> {
         self.measure(data.target(), &model.prediction(data.x())?, data.weights())
+    }
+
+    /// The value of a classifier on `data`, whose classes are matched with the model's by label, so it may
+    /// lack some. A class that the model does not know is an error.
+    ///
+    /// ```
+    /// use ml_eval::{Accuracy, DummyClassifier, Metric, prelude::*};
+    ///
+    /// let x = dmatrix![0.0; 0.0; 0.0; 0.0];
+    /// let model = DummyClassifier::new().fit(&x, &["ant", "bee", "bee", "cat"])?;
+    /// let without_ants = Dataset::classification(&x, &["bee", "bee", "bee", "cat"])?;
+    /// assert_eq!(Accuracy.of_classifier(&model, &without_ants)?, 0.75);
+    /// # Ok::<(), Error>(())
+    /// ```
+    fn of_classifier<M: Model + Predicts<Self::Prediction>, L: Ord>(
+        &self,
+        model: &Labelled<M, L>,
+        data: &Dataset<'_, Classes, ClassList<L>>,
+    ) -> Result<f64>
+    where
+        Self: Metric<Target = Classes>,
+    {
+        let index = |(row, &class): (usize, &usize)| {
+            model.classes().binary_search(&data.classes()[class]).map_err(|_| {
+                Error::Input(format!("row {row} has a class that the model was not trained on"))
+            })
+        };
+        let indices =
+            data.target().indices().iter().enumerate().map(index).collect::<Result<_>>()?;
+        let truth = Classes::new(indices, model.classes().len())?;
+        self.measure(&truth, &M::prediction(model, data.x())?, data.samples().weights())
     }
 }
 

@@ -20,9 +20,9 @@ pub struct AveragePrecision;
 /// How one class is told from the rest at every threshold of a score.
 ///
 /// ```
-/// use ml_eval::ThresholdCurve;
+/// use ml_eval::{ThresholdCurve, ml_core::Classes};
 ///
-/// let truth = ml_core::Classes::new(vec![0, 1, 0, 1], 2)?;
+/// let truth = Classes::new(vec![0, 1, 0, 1], 2)?;
 /// let curve = ThresholdCurve::of_class(&truth, 1, &[0.1, 0.4, 0.5, 0.9], None)?;
 /// assert_eq!(curve.roc(), [(0.0, 0.0), (0.0, 0.5), (0.5, 0.5), (0.5, 1.0), (1.0, 1.0)]);
 /// assert_eq!((curve.roc_area(), curve.thresholds()[0]), (0.75, 0.9));

@@ -1,19 +1,19 @@
 //! A search over every combination of some values.
 
-use std::fmt::Debug;
+use std::fmt::{self, Debug};
 use std::sync::Arc;
 
 use ml_core::split::Splitter;
 use ml_core::{Abilities, Context, Learner, Result, Samples, check};
 
 use super::tournament::{Rules, Tournament, rule_setters};
-use super::{Axis, MOST_CANDIDATES, Tuned, abilities_of_search};
+use super::{Axis, MOST_CANDIDATES, SearchModel, abilities_of_search};
 use crate::{Metric, Predicts};
 
 /// Tries every combination of the values on its axes, up to 100,000, and fits the best on all rows.
 ///
 /// Settings are changed by closures, so a misspelt one does not compile. A candidate that fails is
-/// listed among the [trials](Tuned::trials) and the warnings; if all fail, so does the search.
+/// listed among the [trials](SearchModel::trials) and the warnings; if all fail, so does the search.
 ///
 /// ```
 /// use ml_data::{ImputeStrategy, SimpleImputer};
@@ -28,11 +28,25 @@ use crate::{Metric, Predicts};
 /// ```
 #[derive(Clone)]
 pub struct GridSearch<L, S, M> {
-    learner: L,
-    splitter: S,
-    metric: M,
+    /// The settings that every candidate starts from.
+    pub learner: L,
+    /// The folds that candidates are judged on.
+    pub splitter: S,
+    /// What they are judged by.
+    pub metric: M,
     rules: Rules,
     axes: Vec<(usize, Axis<L, usize>)>,
+}
+
+impl<L: Debug, S: Debug, M: Debug> Debug for GridSearch<L, S, M> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("GridSearch")
+            .field("learner", &self.learner)
+            .field("splitter", &self.splitter)
+            .field("metric", &self.metric)
+            .field("rules", &self.rules)
+            .finish_non_exhaustive()
+    }
 }
 
 impl<L, S, M> GridSearch<L, S, M> {
@@ -68,7 +82,7 @@ where
     M: Metric<Target = L::Target>,
 {
     type Target = L::Target;
-    type Model = Tuned<L::Model>;
+    type Model = SearchModel<L::Model>;
 
     fn learn(&self, data: &Samples<'_, L::Target>, context: &Context<'_>) -> Result<Self::Model> {
         let count = self.axes.iter().fold(1_usize, |count, axis| count.saturating_mul(axis.0));

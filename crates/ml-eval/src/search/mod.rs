@@ -26,14 +26,14 @@ pub struct Trial {
     pub values: Vec<String>,
     /// Its cross-validation score, or why it failed.
     pub score: std::result::Result<f64, String>,
-    /// The rows that the score is from: fewer than all if successive halving dropped the candidate.
-    pub rows: usize,
+    /// The number of rows that the score is from: fewer than all if successive halving dropped the candidate.
+    pub nrows: usize,
 }
 
 /// The winner of a search, refitted on all rows. It can do whatever that model can.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(try_from = "SavedTuned<M>")]
-pub struct Tuned<M> {
+#[serde(try_from = "SavedSearch<M>")]
+pub struct SearchModel<M> {
     model: M,
     trials: Vec<Trial>,
     best: usize,
@@ -41,22 +41,24 @@ pub struct Tuned<M> {
 }
 
 #[derive(Deserialize)]
-struct SavedTuned<M> {
+struct SavedSearch<M> {
     model: M,
     trials: Vec<Trial>,
     best: usize,
     fold_warnings: Vec<Warning>,
 }
 
-impl<M> TryFrom<SavedTuned<M>> for Tuned<M> {
+impl<M> TryFrom<SavedSearch<M>> for SearchModel<M> {
     type Error = Error;
-    fn try_from(SavedTuned { model, trials, best, fold_warnings }: SavedTuned<M>) -> Result<Self> {
+    fn try_from(
+        SavedSearch { model, trials, best, fold_warnings }: SavedSearch<M>,
+    ) -> Result<Self> {
         check::saved(best < trials.len(), "the search has no winner")?;
         Ok(Self { model, trials, best, fold_warnings })
     }
 }
 
-impl<M> Tuned<M> {
+impl<M> SearchModel<M> {
     /// The winner's model.
     pub fn model(&self) -> &M {
         &self.model
@@ -74,7 +76,7 @@ impl<M> Tuned<M> {
     }
 }
 
-impl<M: Model> Model for Tuned<M> {
+impl<M: Model> Model for SearchModel<M> {
     fn n_features(&self) -> usize {
         self.model.n_features()
     }
@@ -92,7 +94,7 @@ impl<M: Model> Model for Tuned<M> {
     }
 }
 
-impl<M: Model> Delegate for Tuned<M> {
+impl<M: Model> Delegate for SearchModel<M> {
     type Inner = M;
 
     fn inner(&self) -> &M {

@@ -1,6 +1,6 @@
 //! A search over settings drawn at random.
 
-use std::fmt::Debug;
+use std::fmt::{self, Debug};
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
@@ -12,7 +12,7 @@ use rand::seq::SliceRandom;
 
 use super::parzen::{self, BATCH, FIRST_DRAWS};
 use super::tournament::{Rules, Tournament, rule_setters};
-use super::{Axis, MOST_CANDIDATES, Tuned, abilities_of_search};
+use super::{Axis, MOST_CANDIDATES, SearchModel, abilities_of_search};
 use crate::{Metric, Predicts};
 
 /// Tries `n_iter` random candidates and fits the best on all rows. It treats failures as
@@ -35,9 +35,12 @@ use crate::{Metric, Predicts};
 /// ```
 #[derive(Clone)]
 pub struct RandomSearch<L, S, M> {
-    learner: L,
-    splitter: S,
-    metric: M,
+    /// The settings that every candidate starts from.
+    pub learner: L,
+    /// The folds that candidates are judged on.
+    pub splitter: S,
+    /// What they are judged by.
+    pub metric: M,
     n_iter: usize,
     seed: u64,
     rules: Rules,
@@ -46,6 +49,20 @@ pub struct RandomSearch<L, S, M> {
     axes: Vec<Result<Axis<L, f64>>>,
     /// The number of values on each axis that has a list of them.
     levels: Vec<Option<usize>>,
+}
+
+impl<L: Debug, S: Debug, M: Debug> Debug for RandomSearch<L, S, M> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("RandomSearch")
+            .field("learner", &self.learner)
+            .field("splitter", &self.splitter)
+            .field("metric", &self.metric)
+            .field("n_iter", &self.n_iter)
+            .field("seed", &self.seed)
+            .field("tree_parzen", &self.tree_parzen)
+            .field("rules", &self.rules)
+            .finish_non_exhaustive()
+    }
 }
 
 impl<L, S, M> RandomSearch<L, S, M> {
@@ -157,7 +174,7 @@ where
     M: Metric<Target = L::Target>,
 {
     type Target = L::Target;
-    type Model = Tuned<L::Model>;
+    type Model = SearchModel<L::Model>;
 
     fn learn(&self, data: &Samples<'_, L::Target>, context: &Context<'_>) -> Result<Self::Model> {
         check::between("n_iter", self.n_iter, 1, MOST_CANDIDATES)?;

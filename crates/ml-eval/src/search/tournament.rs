@@ -5,14 +5,14 @@ use std::collections::BTreeSet;
 use ml_core::split::Splitter;
 use ml_core::{Context, Error, Learner, Result, Samples, Warning, check};
 
-use super::{Trial, Tuned};
+use super::{SearchModel, Trial};
 use crate::subsample::subsample;
-use crate::{CrossValidation, Metric, Predicts, best_of, compare, within_one_standard_error};
+use crate::{CrossValidation, Metric, Predicts, best_of, compare_with, within_one_standard_error};
 
 /// Successive halving never judges on fewer rows.
 const FEWEST_ROWS: usize = 60;
 
-#[derive(Clone, Copy, Default)]
+#[derive(Debug, Clone, Copy, Default)]
 pub(super) struct Rules {
     pub(super) halving: Option<usize>,
     pub(super) one_standard_error: bool,
@@ -83,7 +83,7 @@ where
         let mut running: Vec<usize> = (self.learners.len()..).take(candidates.len()).collect();
         for (learner, values) in candidates {
             self.learners.push(learner);
-            self.trials.push(Trial { values, score: Err(String::new()), rows: 0 });
+            self.trials.push(Trial { values, score: Err(String::new()), nrows: 0 });
             self.results.push(Err(Error::Empty("candidates")));
         }
         if let Some(factor) = self.rules.halving {
@@ -108,10 +108,10 @@ where
         data: &Samples<'_, L::Target>,
     ) -> Result<Vec<Result<CrossValidation<()>>>> {
         let learners: Vec<&L> = running.iter().map(|&index| &self.learners[index]).collect();
-        let results = compare(&learners, data, self.splitter, self.metric, self.context)?;
+        let results = compare_with(&learners, data, self.splitter, self.metric, self.context)?;
         for (&index, result) in running.iter().zip(&results) {
             self.trials[index].score = result.as_ref().map(|r| r.score).map_err(Error::to_string);
-            self.trials[index].rows = data.nrows();
+            self.trials[index].nrows = data.nrows();
         }
         Ok(results
             .into_iter()
@@ -143,13 +143,13 @@ where
     }
 
     /// Fits the winner on all rows.
-    pub(super) fn finish(self) -> Result<Tuned<L::Model>> {
+    pub(super) fn finish(self) -> Result<SearchModel<L::Model>> {
         let choose =
             if self.rules.one_standard_error { within_one_standard_error } else { best_of };
         let best = choose(&self.results, self.metric.direction())?;
         let fold_warnings =
             Warning::distinct(self.results.into_iter().flatten().flat_map(|r| r.warnings));
-        Ok(Tuned {
+        Ok(SearchModel {
             model: self.learners[best].learn(self.data, self.context)?,
             trials: self.trials,
             best,

@@ -1,6 +1,7 @@
 use ml_core::random;
+use ml_eval::Difference;
+use ml_eval::ab::*;
 use ml_eval::prelude::*;
-use ml_eval::*;
 use ml_testkit::assert_close;
 use rand::RngExt;
 

@@ -20,7 +20,7 @@ where
     L: Learner<Model: Predicts<M::Prediction>>,
     M: Metric<Target = L::Target, Prediction: Numeric>,
 {
-    let shared = compare(learners, data, KFold::new(3), &metric, &Context::new()).unwrap();
+    let shared = compare(learners, data, KFold::new(3), &metric).unwrap();
     assert!(shared.iter().flatten().count() > 1);
     for (learner, shared) in learners.iter().zip(shared) {
         match (shared, cross_validate(learner, data, KFold::new(3), &metric)) {

@@ -85,7 +85,7 @@ fn on_noise_the_winner_looks_good_but_both_estimates_are_at_chance() -> Result<(
         let y: Vec<bool> = (0..100).map(|_| generator.random()).collect();
         let data = Dataset::classification(&x, &y)?;
         let learners: Vec<_> = (0..100).map(ColumnAsMargin).collect();
-        let results = compare(&learners, &data, KFold::new(5), Accuracy, &Context::new())?;
+        let results = compare(&learners, &data, KFold::new(5), Accuracy)?;
         winner += results[best_of(&results, Direction::Score)?].clone()?.score;
         corrected += estimate_after_selection(&results, &data, Accuracy, seed)?.value;
         let search = GridSearch::new(ColumnAsMargin(0), KFold::new(2), Accuracy)
@@ -108,7 +108,7 @@ fn errors_name_rows_of_the_whole_dataset_and_cancelling_stops_all() -> Result<()
     assert_eq!(error, Error::MissingValue { row: 17, column: 0 });
     let cancelled = AtomicBool::new(true);
     let context = Context::new().cancel_on(&cancelled);
-    let outcome = compare(&[ColumnAsMargin(0)], &data, KFold::new(4), Accuracy, &context);
+    let outcome = compare_with(&[ColumnAsMargin(0)], &data, KFold::new(4), Accuracy, &context);
     assert_eq!(outcome.unwrap_err(), Error::Cancelled);
     Ok(())
 }

@@ -3,7 +3,7 @@
 use ml_core::Result;
 use ml_core::settings::Value;
 use ml_core::split::Split;
-use ml_eval::{ComplexityReading, FitCurve, complexity_curve};
+use ml_eval::{ComplexityReading, FitCurve, complexity_curve_with};
 
 use super::{Study, if_possible};
 use crate::candidate::Candidate;
@@ -60,7 +60,7 @@ impl Study<'_> {
             candidate.algorithm.set(parameter, value).map(|()| candidate)
         };
         let candidates = values.iter().map(with_value).collect::<Result<Vec<_>>>()?;
-        let curve = if_possible(complexity_curve(
+        let curve = if_possible(complexity_curve_with(
             &candidates,
             self.contest.data,
             splits,

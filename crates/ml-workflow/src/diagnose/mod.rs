@@ -7,9 +7,10 @@ mod importance;
 
 use ml_core::split::{Split, Splitter};
 use ml_core::{Error, Result, Target};
+use ml_eval::internal::subsample;
 use ml_eval::{
     BiasVariance, CrossValidation, Difference, FitCurve, PartialDependence, VectorValues,
-    bias_variance, cross_validate_with, learning_curve, paired_test, partial_dependence, subsample,
+    bias_variance_with, cross_validate_with, learning_curve_with, paired_test, partial_dependence,
 };
 
 pub use assessment::{Assessment, ClassFit, RocCurve, Suspect};
@@ -126,12 +127,12 @@ impl Study<'_> {
         const FEWEST_ROWS: f64 = 15.0;
         let enough = |share: &f64| share * splits[0].train.len() as f64 >= FEWEST_ROWS;
         for first in SHARES.iter().position(enough).unwrap_or(SHARES.len())..SHARES.len() - 1 {
-            let curve = learning_curve(
+            let curve = learning_curve_with(
                 self.winner,
-                &SHARES[first..],
                 self.contest.data,
                 splits,
                 self.contest.measure,
+                &SHARES[first..],
                 self.contest.context,
             );
             if let Some(curve) = if_possible(curve)? {
@@ -145,7 +146,7 @@ impl Study<'_> {
         self.contest.context.report("bias and variance", 0, 1)?;
         let (train, test) =
             (self.contest.data.select(&split.train)?, self.contest.data.select(&split.test)?);
-        bias_variance::<VectorValues, _>(
+        bias_variance_with::<VectorValues, _>(
             self.winner,
             &train,
             &test,

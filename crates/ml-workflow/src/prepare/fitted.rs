@@ -1,9 +1,10 @@
 //! Fitted preprocessing, as the model file holds it.
 
 use ml_core::{Features, OwnedFeatures, Result, Transformer, check};
+use ml_data::internal::side_by_side;
 use ml_data::{
     DatePartsModel, ImputerModel, OneHotModel, QuantileTransformerModel, ScalerModel, SplineModel,
-    TargetEncoderModel, side_by_side,
+    TargetEncoderModel,
 };
 use ml_reduce::ProjectionModel;
 use serde::{Deserialize, Serialize};

@@ -1,6 +1,7 @@
 //! What prepared columns mean, in terms of the table.
 
-use ml_data::{Field, Indicator, Schema};
+use ml_data::internal::Indicator;
+use ml_data::{Field, Schema};
 
 use super::fitted::{FittedStep, Preparation};
 use super::text::{TEXT_LENGTH, TextModel};
@@ -75,7 +76,7 @@ impl FittedStep {
         match self {
             Self::Scaler(scaler) => {
                 for (column, scaling) in
-                    columns.iter_mut().zip(scaler.centres().into_iter().zip(scaler.scales()))
+                    columns.iter_mut().zip(scaler.centers().into_iter().zip(scaler.scales()))
                 {
                     (column.centre, column.scale) = scaling;
                 }

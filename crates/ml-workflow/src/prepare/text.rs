@@ -9,7 +9,8 @@ use ml_core::{
     ColumnKind, ColumnKinds, Context, Error, Features, Model, OwnedFeatures, OwnedMatrix, Result,
     Samples, Step, Target, Transformer, VectorLearner, VectorRegressor, Vectors, check,
 };
-use ml_data::{TfidfModel, TfidfTransformer, side_by_side};
+use ml_data::internal::side_by_side;
+use ml_data::{TfidfModel, TfidfTransformer};
 use ml_linear::{Ridge, VectorLinearModel};
 use ml_reduce::{ProjectionModel, TruncatedSvd};
 use serde::{Deserialize, Serialize};

@@ -56,7 +56,7 @@ fn by_rows(metric: MetricName, curve: &FitCurve) -> Markup {
     };
     let x = Axis::of_labels(
         "training rows",
-        curve.points.iter().map(|point| format!("{:.0}", point.rows)),
+        curve.points.iter().map(|point| format!("{:.0}", point.nrows)),
     );
     figure("Learning curve", caption, chart(metric, curve, x).render())
 }

@@ -3,7 +3,7 @@
 
 use ml_core::settings::Value;
 use ml_core::{Error, Learner, Result};
-use ml_eval::{GridSearch, RandomSearch, Tuned, cross_validate_with};
+use ml_eval::{GridSearch, RandomSearch, SearchModel, cross_validate_with};
 
 use super::selection::{Contest, Selection};
 use super::{CandidateReport, Effort, Trainer};
@@ -70,13 +70,13 @@ impl Adaptive<'_> {
 
     fn run(
         &self,
-        search: &impl Learner<Target = Outcome, Model = Tuned<Predictor>>,
+        search: &impl Learner<Target = Outcome, Model = SearchModel<Predictor>>,
         recall: Recall<'_>,
     ) -> Result<Selection> {
         let tuned = search.learn(self.contest.data, self.contest.context)?;
         // Scores on fewer rows are not comparable with the winner's.
         let finalists: Vec<_> =
-            tuned.trials().iter().filter(|trial| trial.rows == tuned.best().rows).collect();
+            tuned.trials().iter().filter(|trial| trial.nrows == tuned.best().nrows).collect();
         let report = |trial: &&ml_eval::Trial| {
             let mut report = CandidateReport::new(&recall(&trial.values));
             (report.score, report.failure) = (trial.score.clone().ok(), trial.score.clone().err());

@@ -3,7 +3,7 @@
 use ml_core::settings::Value;
 use ml_core::{Context, Error, Result, Samples, Warning};
 use ml_eval::{
-    CrossValidation, Estimate, VectorValues, best_of, compare, estimate_after_selection,
+    CrossValidation, Estimate, VectorValues, best_of, compare_with, estimate_after_selection,
     within_one_standard_error,
 };
 
@@ -70,7 +70,7 @@ impl Trainer {
                 self.race_and_blend(&candidates, contest)
             }
             Search::Exhaustive => {
-                let results = compare(&candidates, data, folds, measure, context)?;
+                let results = compare_with(&candidates, data, folds, measure, context)?;
                 let reports = candidates
                     .iter()
                     .zip(&results)

@@ -90,10 +90,10 @@ fn the_lowest_out_of_fold_margins_find_flipped_labels() -> Result<()> {
 
 #[test]
 fn curves_read_under_and_overfitting() -> Result<()> {
-    let ((x, y), context) = (wave(600), Context::new());
+    let (x, y) = wave(600);
     let data = Dataset::regression(&x, &y)?;
     let trees = [1, 4, 30].map(|depth| DecisionTreeRegressor::new().max_depth(depth));
-    let curve = complexity_curve(&trees, &data, KFold::new(5), MeanSquaredError, &context)?;
+    let curve = complexity_curve(&trees, &data, KFold::new(5), MeanSquaredError)?;
     let readings = [0, 1, 2].map(|index| curve.complexity_reading(index).unwrap());
     assert_eq!(
         readings,
@@ -108,20 +108,13 @@ fn curves_read_under_and_overfitting() -> Result<()> {
     let (shares, folds) = ([0.25, 0.5, 1.0], KFold::new(5));
     let wide = learning_curve(
         &KNeighborsRegressor::new().n_neighbors(30),
-        &shares,
         &data,
         folds,
         MeanSquaredError,
-        &context,
-    )?;
-    let straight = learning_curve(
-        &LinearRegression::new(),
         &shares,
-        &data,
-        folds,
-        MeanSquaredError,
-        &context,
     )?;
+    let straight =
+        learning_curve(&LinearRegression::new(), &data, folds, MeanSquaredError, &shares)?;
     assert_eq!(
         [wide, straight].map(|curve| curve.data_reading().unwrap()),
         [DataReading::WouldHelp, DataReading::WouldNotHelp]
@@ -131,8 +124,8 @@ fn curves_read_under_and_overfitting() -> Result<()> {
         data.select(&(0..400).collect::<Vec<_>>())?,
         data.select(&(400..600).collect::<Vec<_>>())?,
     );
-    let [stump, _, deep] = trees
-        .map(|tree| bias_variance::<Values, _>(&tree, &train, &test, 30, 0, &context).unwrap());
+    let [stump, _, deep] =
+        trees.map(|tree| bias_variance::<Values, _>(&tree, &train, &test, 30, 0).unwrap());
     assert!(
         stump.bias_and_noise > 1.5 * deep.bias_and_noise && deep.variance > 1.5 * stump.variance,
         "{stump:?} {deep:?}"
@@ -161,8 +154,9 @@ fn halving_and_the_one_standard_error_rule_choose_as_they_should() -> Result<()>
     let grid = GridSearch::new(DecisionTreeRegressor::new(), KFold::new(5), MeanSquaredError)
         .over((1..=12).rev(), |tree, tens| tree.min_samples_leaf = 10 * tens);
     let (whole, halved) = (grid.fit(&x, &y)?, grid.clone().halving(3).fit(&x, &y)?);
-    let work = |tuned: &Tuned<_>| tuned.trials().iter().map(|trial| trial.rows).sum::<usize>();
-    assert!(halved.best().rows == 1500 && 2 * work(&halved) < work(&whole));
+    let work =
+        |tuned: &SearchModel<_>| tuned.trials().iter().map(|trial| trial.nrows).sum::<usize>();
+    assert!(halved.best().nrows == 1500 && 2 * work(&halved) < work(&whole));
     assert!(halved.best().score.clone().unwrap() < 1.05 * whole.best().score.clone().unwrap());
     assert!(grid.one_standard_error().fit(&x, &y)?.model().n_leaves() < whole.model().n_leaves());
     Ok(())
@@ -206,8 +200,7 @@ fn the_paired_test_tells_a_real_gap_from_none() -> Result<()> {
     let (x, y) = wave(400);
     let data = Dataset::regression(&x, &y)?;
     let neighbours = [7, 8, 200].map(|k| KNeighborsRegressor::new().n_neighbors(k));
-    let results =
-        compare(&neighbours, &data, KFold::new(5).repeats(3), MeanSquaredError, &Context::new())?;
+    let results = compare(&neighbours, &data, KFold::new(5).repeats(3), MeanSquaredError)?;
     let [first, alike, worse] = [0, 1, 2].map(|index| results[index].clone().unwrap());
     assert!(
         paired_test(&first, &alike)?.p_value > 0.05

@@ -11,10 +11,11 @@ use rayon::prelude::*;
 
 use super::text::{CHUNK_BYTES, CHUNKS_IN_BATCH, Chunk, Text, last_line_end};
 use super::{MOST_COLUMNS, Source, TableReader};
-use crate::table::cells::{Builder, Word};
+use crate::table::cells::Builder;
 use crate::table::column::Cells;
 use crate::table::lines::Lines;
 use crate::table::number;
+use crate::table::word::Word;
 use crate::{Column, DecimalMark, Table};
 use layout::{Layout, separator_of};
 use records::{Records, last_row_end};
