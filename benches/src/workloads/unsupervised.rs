@@ -110,13 +110,13 @@ fn blobs<F: Float + Cell>(
     spread: f64,
     noise: f64,
 ) -> Arrays {
-    let (centres, mut x, mut y) = (source.normal::<f64>(count, columns), Vec::new(), Vec::new());
+    let (centers, mut x, mut y) = (source.normal::<f64>(count, columns), Vec::new(), Vec::new());
     for _ in 0..source.rows(rows) {
         let (blob, stray) =
             (source.generator.random_range(0..count), source.generator.random_bool(noise));
-        for &centre in &centres[blob * columns..][..columns] {
-            let centre = if stray { source.noise() } else { centre };
-            x.push(F::from_f64(spread * centre + source.noise()));
+        for &center in &centers[blob * columns..][..columns] {
+            let center = if stray { source.noise() } else { center };
+            x.push(F::from_f64(spread * center + source.noise()));
         }
         y.push(if stray { -1 } else { blob as i32 });
     }
@@ -155,12 +155,12 @@ fn k_means(arrays: &Arrays, watch: &mut Stopwatch) -> Result<Vec<f64>> {
     Ok(watch.time(|| learner.fit(x))?.cluster_centers().transpose().data.into())
 }
 
-fn inertia(arrays: &Arrays, centres: &[f64]) -> f64 {
+fn inertia(arrays: &Arrays, centers: &[f64]) -> f64 {
     let (rows, columns) = arrays.shape("x");
     let nearest = |row: &[f32]| {
         let square =
-            |centre: &[f64]| row.iter().zip(centre).map(|(&a, b)| (f64::from(a) - b).powi(2)).sum();
-        centres.chunks(columns).map(square).fold(f64::INFINITY, f64::min)
+            |center: &[f64]| row.iter().zip(center).map(|(&a, b)| (f64::from(a) - b).powi(2)).sum();
+        centers.chunks(columns).map(square).fold(f64::INFINITY, f64::min)
     };
     arrays.cells::<f32>("x").chunks(columns).map(nearest).sum::<f64>() / rows as f64
 }

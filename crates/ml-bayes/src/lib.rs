@@ -27,7 +27,7 @@ pub use gaussian::{
     DiscriminantModel, LdaProjection, LdaProjectionModel, LinearDiscriminantAnalysis,
     QuadraticDiscriminantAnalysis, Shrinkage,
 };
-pub use ml_core::{nalgebra, prelude};
+pub use ml_core::{self, nalgebra, prelude};
 pub use naive::{
     BernoulliNb, CategoricalNb, CountModel, GaussianNb, MixedNb, MultinomialNb, NaiveBayesModel,
 };

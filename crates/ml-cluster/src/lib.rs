@@ -34,5 +34,5 @@ pub use hdbscan::{ClusterSelection, Hdbscan, HdbscanModel};
 pub use k_means::{KMeans, KMeansDistances, KMeansInit, KMeansModel};
 pub use merges::Merge;
 pub use mixture::{CovarianceType, GaussianMixture, MixtureModel};
-pub use ml_core::{nalgebra, prelude};
-pub use ml_neighbors::Metric;
+pub use ml_core::{self, nalgebra, prelude};
+pub use ml_neighbors::DistanceMetric;

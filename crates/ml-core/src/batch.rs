@@ -1,5 +1,7 @@
 //! Fitting many settings of one learner to the same rows, so that they can share work.
 
+use std::fmt;
+
 use rayon::prelude::*;
 
 use crate::{Context, Features, Learner, Result, Samples};
@@ -50,6 +52,12 @@ pub struct Batch<'a, L: Learner> {
     queries: Option<Features<'a>>,
     context: &'a Context<'a>,
     receive: Receiver<'a, L::Model>,
+}
+
+impl<L: Learner> fmt::Debug for Batch<'_, L> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Batch").field("n_learners", &self.learners.len()).finish_non_exhaustive()
+    }
 }
 
 impl<'a, L: Learner> Batch<'a, L> {

@@ -2,6 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use crate::random::task_seed;
 use crate::{Error, Result};
 
 /// How far one stage of a long call has come.
@@ -34,6 +35,8 @@ pub struct Progress<'a> {
 pub struct Context<'a> {
     listener: Option<&'a (dyn Fn(Progress<'_>) + Sync)>,
     cancelled: Option<&'a AtomicBool>,
+    /// What sets this fit apart from others of the same learner.
+    member: Option<u64>,
 }
 
 impl<'a> Context<'a> {
@@ -58,6 +61,19 @@ impl<'a> Context<'a> {
     #[must_use]
     pub fn quiet(&self) -> Self {
         Self { listener: None, ..*self }
+    }
+
+    /// The [`quiet`](Self::quiet) context for one of several fits of the same learner whose random choices
+    /// should differ, as those of an ensemble's members should. Each has its own number `member`.
+    #[must_use]
+    pub fn for_member(&self, member: u64) -> Self {
+        Self { member: Some(self.seed(member)), ..self.quiet() }
+    }
+
+    /// What a learner whose setting is `seed` should draw from: that seed, unless it is being fitted as a
+    /// [member](Self::for_member).
+    pub fn seed(&self, seed: u64) -> u64 {
+        self.member.map_or(seed, |member| task_seed(member, seed))
     }
 
     /// Fails if the caller has cancelled.

@@ -5,7 +5,8 @@
 //! of what it can do: [`Regressor`], [`Classifier`], [`ProbabilisticClassifier`] and so on. A [`Step`]
 //! followed by a learner is a [`Pipeline`], which is a learner again.
 //!
-//! To use models, import the [`prelude`]. To write one, start at [`Learner`].
+//! To use models, import the [`prelude`]. To write one, start at [`Learner`]. Every crate of learners
+//! re-exports this one whole, so `ml_tree::ml_core::Samples` needs no second dependency.
 
 mod abilities;
 mod batch;
@@ -50,9 +51,10 @@ pub mod prelude {
     // Unnamed, because programs and `ml-workflow` have a `Model` of their own.
     pub use crate::Model as _;
     pub use crate::{
-        ClassWeight, Classifier, Clusterer, Context, Dataset, Error, Features, Fit,
-        FitUnsupervised, GenerativeClassifier, Labelled, Learner, MultiLabelClassifier,
-        MultiLabelLearner, OutlierDetector, ProbabilisticClassifier, ProbabilisticMultiLabel,
-        Regressor, Result, Step, Transformer, VectorLearner, VectorRegressor,
+        ClassWeight, Classes, Classifier, Clusterer, ColumnKind, Context, Convergence, Dataset,
+        Error, Features, Fit, FitUnsupervised, GenerativeClassifier, Labelled, Learner,
+        MultiLabelClassifier, MultiLabelLearner, MultiLabelled, Numbers, OutlierDetector,
+        ProbabilisticClassifier, ProbabilisticMultiLabel, Progress, Regressor, Result, Step,
+        Transformer, VectorLearner, VectorRegressor, Vectors, Warning,
     };
 }

@@ -62,6 +62,11 @@ pub trait Step: Send + Sync {
         self.learn(&Samples::new(x, NoTarget)?, &Context::new())
     }
 
+    /// Fits the transformation to a dataset, with its target, weights and categories.
+    fn fit_dataset<T: Target>(&self, data: &Samples<'_, T>) -> Result<Self::Model> {
+        self.learn(data, &Context::new())
+    }
+
     /// A pipeline of this step and then `learner`. For several steps, start from a tuple:
     /// `(imputer, scaler).then(learner)`.
     fn then<L: Learner>(self, learner: L) -> Pipeline<Self, L>

@@ -30,10 +30,10 @@ impl Moments {
         // Measured from one of the values and in units of their range, squares cannot overflow.
         let unit = reach.max(f64::MIN_POSITIVE).log2().floor().exp2();
         let scaled = pairs.map(|(value, own)| ((value - origin) / unit, own));
-        let centre = scaled.clone().map(|(value, own)| own * value).sum::<f64>() / weight;
+        let center = scaled.clone().map(|(value, own)| own * value).sum::<f64>() / weight;
         let squares: f64 =
-            scaled.map(|(value, own)| own * (value - centre) * (value - centre)).sum();
-        Self { weight, mean: origin + centre * unit, deviation: (squares / weight).sqrt() * unit }
+            scaled.map(|(value, own)| own * (value - center) * (value - center)).sum();
+        Self { weight, mean: origin + center * unit, deviation: (squares / weight).sqrt() * unit }
     }
 
     /// The moments of `values` under optional `weights`.
@@ -97,18 +97,33 @@ pub fn map_columns<T: Send>(
 /// It is the value at which the running weight passes `q` of the total, or the midpoint of two values
 /// where it meets that exactly. So weight k equals k copies, and `q` = 0.5 gives the usual median.
 pub fn quantile(pairs: &mut [(f64, f64)], q: f64) -> Option<f64> {
-    pairs.sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then(a.1.total_cmp(&b.1)));
-    let mut present = pairs.iter().filter(|pair| pair.1 > 0.0 && !pair.0.is_nan()).peekable();
-    let total: f64 = present.clone().map(|pair| pair.1).sum();
-    let rounding = 1e-12 * total;
-    let mut beyond = -q * total;
-    loop {
-        let &(value, weight) = present.next()?;
-        beyond += weight;
-        match present.peek() {
-            Some(next) if beyond.abs() <= rounding => return Some(value.midpoint(next.0)),
-            Some(_) if beyond < 0.0 => {}
-            _ => return Some(value),
+    let (mut n_present, mut total) = (0, 0.0);
+    for at in 0..pairs.len() {
+        if pairs[at].1 > 0.0 && !pairs[at].0.is_nan() {
+            total += pairs[at].1;
+            pairs.swap(n_present, at);
+            n_present += 1;
         }
     }
+    let (present, rounding) = (&mut pairs[..n_present], 1e-12 * total);
+    let low = first_reaching(present, q * total - rounding)?;
+    Some(low.midpoint(first_reaching(present, q * total + rounding)?))
+}
+
+/// The least value at which the running weight reaches `wanted`, by selection in linear time.
+fn first_reaching(mut pairs: &mut [(f64, f64)], mut wanted: f64) -> Option<f64> {
+    while !pairs.is_empty() {
+        let (below, middle, above) =
+            pairs.select_nth_unstable_by(pairs.len() / 2, |a, b| a.0.total_cmp(&b.0));
+        let weight_below: f64 = below.iter().map(|pair| pair.1).sum();
+        if weight_below >= wanted && !below.is_empty() {
+            pairs = below;
+        } else if weight_below + middle.1 >= wanted || above.is_empty() {
+            return Some(middle.0);
+        } else {
+            wanted -= weight_below + middle.1;
+            pairs = above;
+        }
+    }
+    None
 }

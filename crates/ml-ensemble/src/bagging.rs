@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::bootstrap::Bootstrap;
 use crate::members::{check_n_estimators, fit_each};
-use crate::panel::{Opinion, Probabilities, Values, Votes};
+use crate::panel::{ByProbabilities, ByValues, ByVotes, Opinion};
 use crate::{OutOfBag, VotingModel};
 
 /// The samples that a member may try, if they turn out to have only one class.
@@ -17,7 +17,8 @@ const MOST_ATTEMPTS: u64 = 64;
 wrapper_settings! {
     /// The settings behind [`BaggingClassifier`] and [`BaggingRegressor`].
     ///
-    /// An estimator that takes weights gets each sample as weights, and any other as repeated rows.
+    /// A learner that takes weights gets each sample as weights, and any other as repeated rows.
+    /// A random learner draws differently for each member.
     pub struct Bagging<L; O> {
         /// The number of members.
         n_estimators: usize = 10,
@@ -26,7 +27,7 @@ wrapper_settings! {
         max_samples: f64 = 1.0,
         /// Whether to predict each training row by the members that did not draw it.
         oob_score: bool = false,
-        /// The seed of the samples.
+        /// The seed of the samples, and of what the members draw.
         seed: u64 = random::DEFAULT_SEED,
     }
 }
@@ -44,7 +45,7 @@ wrapper_settings! {
 /// assert!(model.out_of_bag().is_some_and(|out_of_bag| out_of_bag.score() > 0.9));
 /// # Ok::<(), Error>(())
 /// ```
-pub type BaggingClassifier<L> = Bagging<L, Probabilities>;
+pub type BaggingClassifier<L> = Bagging<L, ByProbabilities>;
 
 /// Bagging of a regressor.
 ///
@@ -56,26 +57,26 @@ pub type BaggingClassifier<L> = Bagging<L, Probabilities>;
 /// assert!((model.predict(&dmatrix![20.0])?[0] - 20.0).abs() < 1.0);
 /// # Ok::<(), Error>(())
 /// ```
-pub type BaggingRegressor<L> = Bagging<L, Values>;
+pub type BaggingRegressor<L> = Bagging<L, ByValues>;
 
-impl<L> Bagging<L, Probabilities> {
-    /// Averages the probabilities of `estimator`.
-    pub fn new(estimator: L) -> Self {
-        Self::around(estimator)
+impl<L> Bagging<L, ByProbabilities> {
+    /// Averages the probabilities of `learner`.
+    pub fn new(learner: L) -> Self {
+        Self::around(learner)
     }
 }
 
-impl<L> Bagging<L, Votes> {
-    /// Counts the votes of `estimator`. The scores are the shares of the vote.
-    pub fn hard(estimator: L) -> Self {
-        Self::around(estimator)
+impl<L> Bagging<L, ByVotes> {
+    /// Counts the votes of `learner`. The scores are the shares of the vote.
+    pub fn hard(learner: L) -> Self {
+        Self::around(learner)
     }
 }
 
-impl<L> Bagging<L, Values> {
-    /// Averages the predictions of `estimator`.
-    pub fn new(estimator: L) -> Self {
-        Self::around(estimator)
+impl<L> Bagging<L, ByValues> {
+    /// Averages the predictions of `learner`.
+    pub fn new(learner: L) -> Self {
+        Self::around(learner)
     }
 }
 
@@ -85,14 +86,16 @@ impl<L: Learner, O: Opinion<L::Model>> Learner for Bagging<L, O> {
 
     fn learn(&self, data: &Samples<'_, L::Target>, context: &Context<'_>) -> Result<Self::Model> {
         check_n_estimators(self.n_estimators)?;
-        data.check("the bagged estimator", &self.abilities())?;
+        data.check("the bagged learner", &self.abilities())?;
         let weights = RowWeights::new(data);
         let bootstrap = Bootstrap::new(&weights, self.max_samples)?;
         let draw = |seed: u64| bootstrap.draw(&mut random::stream(seed, 0));
         let fits = fit_each("members", self.n_estimators, context, |member, context| {
             for attempt in 0..MOST_ATTEMPTS {
-                let seed = random::task_seed(self.seed, member as u64 * MOST_ATTEMPTS + attempt);
-                match self.estimator.learn(&self.sample(data, &weights, &draw(seed))?, context) {
+                let task = member as u64 * MOST_ATTEMPTS + attempt;
+                let seed = random::task_seed(context.seed(self.seed), task);
+                let sample = self.sample(data, &weights, &draw(seed))?;
+                match self.learner.learn(&sample, &context.for_member(seed)) {
                     Err(Error::SingleClass) => {}
                     model => return Ok((model?, seed)),
                 }
@@ -109,7 +112,7 @@ impl<L: Learner, O: Opinion<L::Model>> Learner for Bagging<L, O> {
     }
 
     fn abilities(&self) -> Abilities {
-        self.estimator.abilities().samples_rows(true)
+        self.learner.abilities().samples_rows(true)
     }
 }
 
@@ -120,13 +123,13 @@ impl<L: Learner, O> Bagging<L, O> {
         weights: &RowWeights,
         drawn: &[u32],
     ) -> Result<Samples<'a, L::Target>> {
-        // The copies of a row must not end up on both sides of a split within the estimator.
+        // The copies of a row must not end up on both sides of a split within the learner.
         let data = match data.groups() {
             Some(_) => data.clone(),
             None => data.clone().with_groups((0..data.nrows()).collect())?,
         };
         let rows = drawn.iter().enumerate();
-        if !self.estimator.abilities().weights {
+        if !self.learner.abilities().weights {
             let repeated = rows.flat_map(|(row, &times)| std::iter::repeat_n(row, times as usize));
             return data.select(&repeated.collect::<Vec<_>>());
         }
@@ -165,8 +168,8 @@ pub struct BaggingModel<M, O> {
 
 impl<M: Model, O: Opinion<M>> BaggingModel<M, O> {
     /// The members' models.
-    pub fn estimators(&self) -> &[M] {
-        self.mean.estimators()
+    pub fn members(&self) -> &[M] {
+        self.mean.members()
     }
 
     /// The out-of-bag predictions and score, if `oob_score` was set.

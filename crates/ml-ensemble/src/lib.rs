@@ -42,12 +42,12 @@ mod stacking;
 mod voting;
 
 pub use ada_boost::{
-    AdaBoostClassifier, AdaBoostClassifierModel, AdaBoostLoss, AdaBoostRegressor,
+    AdaBoostClassifier, AdaBoostClassifierModel, AdaBoostRegressor, AdaBoostRegressorLoss,
     AdaBoostRegressorModel,
 };
 pub use bagging::{Bagging, BaggingClassifier, BaggingModel, BaggingRegressor};
 pub use boosting::{
-    BoostingClassLoss, BoostingClassifierModel, BoostingRegressionLoss, BoostingRegressorModel,
+    BoostingClassifierLoss, BoostingClassifierModel, BoostingRegressorLoss, BoostingRegressorModel,
     GrowPolicy, HistGradientBoostingClassifier, HistGradientBoostingRegressor, Monotonic,
 };
 pub use forest::{
@@ -55,9 +55,10 @@ pub use forest::{
     RandomForestClassifier, RandomForestRegressor,
 };
 pub use isolation::{IsolationForest, IsolationForestModel};
-pub use ml_core::{nalgebra, prelude};
+pub use ml_core::{self, nalgebra, prelude};
 pub use ml_tree::{
-    ClassCriterion, DecisionTreeClassifier, DecisionTreeRegressor, MaxFeatures, RegressionCriterion,
+    ClassifierCriterion, DecisionTreeClassifier, DecisionTreeRegressor, MaxFeatures,
+    RegressorCriterion,
 };
 pub use multi_label::{ClassifierChain, MultiOutputClassifier, PerLabelModel};
 pub use multi_output::{MultiOutputRegressor, PerOutputModel};

@@ -47,16 +47,16 @@ wrapper_settings! {
 }
 
 impl<L> MultiOutputClassifier<L> {
-    /// Fits `estimator` to each class.
-    pub fn new(estimator: L) -> Self {
-        Self::around(estimator)
+    /// Fits `learner` to each class.
+    pub fn new(learner: L) -> Self {
+        Self::around(learner)
     }
 }
 
 impl<L> ClassifierChain<L> {
-    /// Fits `estimator` to each link.
-    pub fn new(estimator: L) -> Self {
-        Self::around(estimator)
+    /// Fits `learner` to each link.
+    pub fn new(learner: L) -> Self {
+        Self::around(learner)
     }
 }
 
@@ -65,11 +65,11 @@ impl<L: Learner<Target = Classes>> Learner for MultiOutputClassifier<L> {
     type Model = PerLabelModel<L::Model>;
 
     fn learn(&self, data: &Samples<'_, ClassSets>, context: &Context<'_>) -> Result<Self::Model> {
-        fit(&self.estimator, data, None, context)
+        fit(&self.learner, data, None, context)
     }
 
     fn abilities(&self) -> Abilities {
-        self.estimator.abilities()
+        self.learner.abilities()
     }
 }
 
@@ -84,11 +84,11 @@ impl<L: Learner<Target = Classes>> Learner for ClassifierChain<L> {
             let expected = format!("each number below {n_classes} once");
             return Err(Error::parameter("order", order.to_value(), expected));
         }
-        fit(&self.estimator, data, Some(order), context)
+        fit(&self.learner, data, Some(order), context)
     }
 
     fn abilities(&self) -> Abilities {
-        match self.estimator.abilities() {
+        match self.learner.abilities() {
             // A factor on the features is not one on the columns of classes beside them.
             own if own.scale_invariance == ScaleInvariance::Uniform => {
                 own.scale_invariance(ScaleInvariance::None)
@@ -105,12 +105,12 @@ fn is_permutation(order: &[usize], len: usize) -> bool {
 }
 
 fn fit<L: Learner<Target = Classes>>(
-    estimator: &L,
+    learner: &L,
     data: &Samples<'_, ClassSets>,
     chain: Option<Vec<usize>>,
     context: &Context<'_>,
 ) -> Result<PerLabelModel<L::Model>> {
-    data.check("the estimator of each class", &estimator.abilities())?;
+    data.check("the learner of each class", &learner.abilities())?;
     let y = data.target().indicators();
     let links = fit_each("classes", y.ncols(), context, |at, context| {
         let (class, earlier) = place(chain.as_deref(), at);
@@ -125,7 +125,7 @@ fn fit<L: Learner<Target = Classes>>(
             let x = with_matrix!(data.x(), x => widened(x, y, earlier));
             rows = rows.with_features(x, kinds.collect())?;
         }
-        estimator.learn(&rows, context).map(Link::Fitted)
+        learner.learn(&rows, context).map(Link::Fitted)
     })?;
     Ok(PerLabelModel { n_features: data.ncols(), links, chain })
 }
@@ -204,7 +204,7 @@ impl<M: Classifier> TryFrom<SavedPerLabel<M>> for PerLabelModel<M> {
 
 impl<M> PerLabelModel<M> {
     /// The model of one class, if it has one.
-    pub fn estimator(&self, class: usize) -> Option<&M> {
+    pub fn member(&self, class: usize) -> Option<&M> {
         let at = (0..self.links.len()).find(|&at| place(self.chain.as_deref(), at).0 == class)?;
         if let Link::Fitted(member) = &self.links[at] { Some(member) } else { None }
     }
@@ -249,7 +249,7 @@ impl<M: Model> Model for PerLabelModel<M> {
     }
 
     fn warnings(&self) -> Vec<Warning> {
-        warnings_of((0..self.links.len()).filter_map(|class| self.estimator(class)))
+        warnings_of((0..self.links.len()).filter_map(|class| self.member(class)))
     }
 }
 

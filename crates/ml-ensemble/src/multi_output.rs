@@ -24,9 +24,9 @@ wrapper_settings! {
 }
 
 impl<L> MultiOutputRegressor<L> {
-    /// Fits `estimator` to each output.
-    pub fn new(estimator: L) -> Self {
-        Self::around(estimator)
+    /// Fits `learner` to each output.
+    pub fn new(learner: L) -> Self {
+        Self::around(learner)
     }
 }
 
@@ -37,13 +37,13 @@ impl<L: Learner<Target = Numbers>> Learner for MultiOutputRegressor<L> {
     fn learn(&self, data: &Samples<'_, Vectors>, context: &Context<'_>) -> Result<Self::Model> {
         let members =
             fit_each("outputs", data.target().values().ncols(), context, |at, context| {
-                self.estimator.learn(&data.with_target(data.target().output(at))?, context)
+                self.learner.learn(&data.with_target(data.target().output(at))?, context)
             })?;
         Ok(PerOutputModel { members })
     }
 
     fn abilities(&self) -> Abilities {
-        self.estimator.abilities()
+        self.learner.abilities()
     }
 }
 
@@ -69,7 +69,7 @@ impl<M: Model> TryFrom<SavedPerOutput<M>> for PerOutputModel<M> {
 
 impl<M> PerOutputModel<M> {
     /// The model of each output.
-    pub fn estimators(&self) -> &[M] {
+    pub fn members(&self) -> &[M] {
         &self.members
     }
 }

@@ -35,7 +35,7 @@ wrapper_settings! {
     ///
     /// let (x, y) = (dmatrix![1.0; 2.0; 3.0; 4.0], ["a", "b", "c", "d"]);
     /// let model = OneVsOneClassifier::new(DecisionTreeClassifier::new()).fit(&x, &y)?;
-    /// assert_eq!((model.predict(&x)?, model.estimators().len()), (y.to_vec(), 6));
+    /// assert_eq!((model.predict(&x)?, model.members().len()), (y.to_vec(), 6));
     /// # Ok::<(), Error>(())
     /// ```
     pub struct OneVsOneClassifier<L> {}
@@ -59,13 +59,13 @@ impl<L: Learner<Target = Classes, Model: Classifier>> Learner for OneVsRestClass
     fn learn(&self, data: &Samples<'_, Classes>, context: &Context<'_>) -> Result<Self::Model> {
         let classes = present_classes(data)?;
         let members = fit_each("classes", classes.indices().len(), context, |at, context| {
-            self.estimator.learn(&against_rest(data, classes.indices()[at])?, context)
+            self.learner.learn(&against_rest(data, classes.indices()[at])?, context)
         })?;
         Ok(OneVsRestModel { members, classes })
     }
 
     fn abilities(&self) -> Abilities {
-        self.estimator.abilities()
+        self.learner.abilities()
     }
 }
 
@@ -74,7 +74,7 @@ impl<L: Learner<Target = Classes, Model: Classifier>> Learner for OneVsOneClassi
     type Model = OneVsOneModel<L::Model>;
 
     fn learn(&self, data: &Samples<'_, Classes>, context: &Context<'_>) -> Result<Self::Model> {
-        data.check("the estimator of each pair", &self.abilities())?;
+        data.check("the learner of each pair", &self.abilities())?;
         let (classes, y) = (present_classes(data)?, data.target().indices());
         let present = classes.indices();
         check::limit("the number of classes to pair", present.len(), 2000)?;
@@ -82,13 +82,13 @@ impl<L: Learner<Target = Classes, Model: Classifier>> Learner for OneVsOneClassi
         let members = fit_each("pairs", pairs.len(), context, |at, context| {
             let rows: Vec<usize> =
                 (0..y.len()).filter(|&row| pairs[at].contains(&y[row])).collect();
-            self.estimator.learn(&against_rest(&data.select(&rows)?, pairs[at][1])?, context)
+            self.learner.learn(&against_rest(&data.select(&rows)?, pairs[at][1])?, context)
         })?;
         Ok(OneVsOneModel { members, classes })
     }
 
     fn abilities(&self) -> Abilities {
-        self.estimator.abilities()
+        self.learner.abilities()
     }
 }
 
@@ -101,9 +101,9 @@ struct SavedMembers<M> {
 macro_rules! reduction {
     ($(#[$doc:meta])* $learner:ident => $model:ident, $count:expr) => {
         impl<L> $learner<L> {
-            /// Fits `estimator` to each problem of two classes.
-            pub fn new(estimator: L) -> Self {
-                Self::around(estimator)
+            /// Fits `learner` to each problem of two classes.
+            pub fn new(learner: L) -> Self {
+                Self::around(learner)
             }
         }
 
@@ -127,7 +127,7 @@ macro_rules! reduction {
 
         impl<M> $model<M> {
             /// The members' models, in order of the classes that had training rows.
-            pub fn estimators(&self) -> &[M] {
+            pub fn members(&self) -> &[M] {
                 &self.members
             }
         }

@@ -49,7 +49,7 @@ impl OutOfBag {
         let rows: Vec<usize> = (0..voters.len()).filter(is_judged).collect();
         if rows.is_empty() {
             let message = "every member drew every row, so none is out of bag; raise n_estimators, \
-                           lower max_samples, or scale the weights down, as each unit is a copy";
+                           lower max_samples, or give weights that are not counts as relative ones";
             return Err(Error::Degenerate(message.to_owned()));
         }
         let means = |&row: &usize| {
@@ -89,8 +89,8 @@ impl OutOfBag {
         let r_squared = |output: usize, y: &[f64]| {
             let (unit, first) = (unit_of(self.rows.iter().map(|&row| y[row])), y[self.rows[0]]);
             let shifted = |value: f64| value / unit - first / unit;
-            let centre = mean(&|_, row| shifted(y[row]));
-            let spread = mean(&|_, row| (shifted(y[row]) - centre).powi(2));
+            let center = mean(&|_, row| shifted(y[row]));
+            let spread = mean(&|_, row| (shifted(y[row]) - center).powi(2));
             let error =
                 mean(&|at, row| (shifted(y[row]) - shifted(predicted[(at, output)])).powi(2));
             if spread > 0.0 { 1.0 - error / spread } else { f64::from(error < 1e-24) }

@@ -1,7 +1,7 @@
 //! Lists of members, as tuples of different types or a `Vec` of one, and what is asked of each.
 //!
 //! Using an ensemble needs nothing from here. These names appear in its type, as in
-//! `VotingModel<(A, B), Probabilities>`, and in the bounds of code that is generic over members.
+//! `VotingModel<(A, B), ByProbabilities>`, and in the bounds of code that is generic over members.
 
 use ml_core::nalgebra::DMatrix;
 use ml_core::{
@@ -21,21 +21,21 @@ pub trait Opinion<M>: Send + Sync {
 
 /// A regressor's predictions.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Values;
+pub struct ByValues;
 
 /// 1 for the class that a classifier predicts, and 0 for the others.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Votes;
+pub struct ByVotes;
 
 /// A classifier's probabilities.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Probabilities;
+pub struct ByProbabilities;
 
 /// A classifier's scores. A class that is ruled out gets the least of its row's other scores.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Scores;
+pub struct ByScores;
 
-impl<M: Regressor> Opinion<M> for Values {
+impl<M: Regressor> Opinion<M> for ByValues {
     fn width(_: &M) -> usize {
         1
     }
@@ -45,7 +45,7 @@ impl<M: Regressor> Opinion<M> for Values {
     }
 }
 
-impl<M: Classifier> Opinion<M> for Votes {
+impl<M: Classifier> Opinion<M> for ByVotes {
     fn width(member: &M) -> usize {
         member.n_classes()
     }
@@ -58,7 +58,7 @@ impl<M: Classifier> Opinion<M> for Votes {
     }
 }
 
-impl<M: ProbabilisticClassifier> Opinion<M> for Probabilities {
+impl<M: ProbabilisticClassifier> Opinion<M> for ByProbabilities {
     fn width(member: &M) -> usize {
         member.n_classes()
     }
@@ -68,7 +68,7 @@ impl<M: ProbabilisticClassifier> Opinion<M> for Probabilities {
     }
 }
 
-impl<M: Classifier> Opinion<M> for Scores {
+impl<M: Classifier> Opinion<M> for ByScores {
     fn width(member: &M) -> usize {
         member.n_classes()
     }

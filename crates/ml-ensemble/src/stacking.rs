@@ -12,18 +12,19 @@ use ml_core::{
 use serde::{Deserialize, Serialize};
 
 use crate::members::{common_shape, fit_each, warnings_of};
-use crate::panel::{Learners, Panel, Probabilities, Scores, Values, common_abilities};
+use crate::panel::{ByProbabilities, ByScores, ByValues, Learners, Panel, common_abilities};
 
 /// The settings behind [`StackingClassifier`] and [`StackingRegressor`].
 ///
 /// The final learner gets one column from each regressor, one for the second of two classes, or else
 /// one for each class. The members are then fitted again to all rows.
 #[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
 pub struct Stacking<L, F, O> {
     /// The settings of the members: a tuple or a `Vec`.
-    pub estimators: L,
+    pub learners: L,
     /// The settings of the learner that combines them.
-    pub final_estimator: F,
+    pub final_learner: F,
     /// The number of folds, 5 by default. They are stratified and keep groups whole, or go forward
     /// if the data has times. There are fewer if there are too few rows, groups or times.
     pub cv: usize,
@@ -45,7 +46,7 @@ pub struct Stacking<L, F, O> {
 /// assert_eq!(model.predict(&dmatrix![3.0; 33.0])?, [false, true]);
 /// # Ok::<(), Error>(())
 /// ```
-pub type StackingClassifier<L, F> = Stacking<L, F, Probabilities>;
+pub type StackingClassifier<L, F> = Stacking<L, F, ByProbabilities>;
 
 /// Stacking of regressors.
 ///
@@ -58,38 +59,32 @@ pub type StackingClassifier<L, F> = Stacking<L, F, Probabilities>;
 /// assert!((model.predict(&dmatrix![20.0])?[0] - 20.0).abs() < 2.0);
 /// # Ok::<(), Error>(())
 /// ```
-pub type StackingRegressor<L, F> = Stacking<L, F, Values>;
+pub type StackingRegressor<L, F> = Stacking<L, F, ByValues>;
 
-impl<L, F> Stacking<L, F, Probabilities> {
-    /// Fits `final_estimator` to the probabilities of `estimators`.
-    pub fn new(estimators: L, final_estimator: F) -> Self {
-        Self::around(estimators, final_estimator)
+impl<L, F> Stacking<L, F, ByProbabilities> {
+    /// Fits `final_learner` to the probabilities of `learners`.
+    pub fn new(learners: L, final_learner: F) -> Self {
+        Self::around(learners, final_learner)
     }
 }
 
-impl<L, F> Stacking<L, F, Scores> {
-    /// Fits `final_estimator` to the scores of `estimators`.
-    pub fn on_scores(estimators: L, final_estimator: F) -> Self {
-        Self::around(estimators, final_estimator)
+impl<L, F> Stacking<L, F, ByScores> {
+    /// Fits `final_learner` to the scores of `learners`.
+    pub fn on_scores(learners: L, final_learner: F) -> Self {
+        Self::around(learners, final_learner)
     }
 }
 
-impl<L, F> Stacking<L, F, Values> {
-    /// Fits `final_estimator` to the predictions of `estimators`.
-    pub fn new(estimators: L, final_estimator: F) -> Self {
-        Self::around(estimators, final_estimator)
+impl<L, F> Stacking<L, F, ByValues> {
+    /// Fits `final_learner` to the predictions of `learners`.
+    pub fn new(learners: L, final_learner: F) -> Self {
+        Self::around(learners, final_learner)
     }
 }
 
 impl<L, F, O> Stacking<L, F, O> {
-    fn around(estimators: L, final_estimator: F) -> Self {
-        Self {
-            estimators,
-            final_estimator,
-            cv: 5,
-            seed: random::DEFAULT_SEED,
-            opinion: PhantomData,
-        }
+    fn around(learners: L, final_learner: F) -> Self {
+        Self { learners, final_learner, cv: 5, seed: random::DEFAULT_SEED, opinion: PhantomData }
     }
 
     /// Sets the number of folds.
@@ -115,13 +110,13 @@ where
     type Model = StackingModel<L::Models, F::Model, O>;
 
     fn learn(&self, data: &Samples<'_, L::Target>, context: &Context<'_>) -> Result<Self::Model> {
-        check::at_least("the number of estimators", self.estimators.each_abilities().len(), 1)?;
-        let splits = inner_splits(data, self.cv, self.seed)?;
+        check::at_least("the number of learners", self.learners.each_abilities().len(), 1)?;
+        let splits = inner_splits(data, self.cv, context.seed(self.seed))?;
         // First, so that a fault in the data is reported by its own row number.
-        let members = self.estimators.learn_each(data, context)?;
+        let members = self.learners.learn_each(data, context)?;
         let out_of_fold = fit_each("folds", splits.len(), context, |fold, context| {
             let Split { train, test } = &splits[fold];
-            let members = self.estimators.learn_each(&data.select(train)?, context)?;
+            let members = self.learners.learn_each(&data.select(train)?, context)?;
             columns(&members, data.x().select_rows(test).view())
         })?;
         let mut x = DMatrix::zeros(data.nrows(), n_columns(&members));
@@ -136,13 +131,13 @@ where
         rows.sort_unstable();
         let kinds = ColumnKinds::numbers(x.ncols());
         let stacked = data.with_features(x.into(), kinds)?.select(&rows)?;
-        let combiner = self.final_estimator.learn(&stacked, &context.quiet())?;
+        let combiner = self.final_learner.learn(&stacked, &context.quiet())?;
         Ok(StackingModel { members, combiner, opinion: PhantomData })
     }
 
     fn abilities(&self) -> Abilities {
         let (mut abilities, last) =
-            (common_abilities(&self.estimators), self.final_estimator.abilities());
+            (common_abilities(&self.learners), self.final_learner.abilities());
         abilities.weights &= last.weights;
         abilities.exemptions.extend(last.exemptions);
         let reason = "a weighted row stays in one fold, whereas its copies would be dealt to several \
@@ -198,12 +193,12 @@ impl<P: Panel<O>, M: Model, O> TryFrom<SavedStacking<P, M>> for StackingModel<P,
 
 impl<P, M, O> StackingModel<P, M, O> {
     /// The members' models.
-    pub fn estimators(&self) -> &P {
+    pub fn members(&self) -> &P {
         &self.members
     }
 
     /// The model that combines them.
-    pub fn final_estimator(&self) -> &M {
+    pub fn final_model(&self) -> &M {
         &self.combiner
     }
 }

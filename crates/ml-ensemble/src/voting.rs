@@ -10,13 +10,14 @@ use ml_core::{
 use serde::{Deserialize, Serialize};
 
 use crate::members::{common_shape, warnings_of};
-use crate::panel::{Learners, Panel, Probabilities, Values, Votes, common_abilities};
+use crate::panel::{ByProbabilities, ByValues, ByVotes, Learners, Panel, common_abilities};
 
 /// The settings behind [`VotingClassifier`] and [`VotingRegressor`].
 #[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
 pub struct Voting<L, O> {
     /// The settings of the members: a tuple or a `Vec`.
-    pub estimators: L,
+    pub learners: L,
     /// The weight of each member, unless all are equal.
     pub weights: Option<Vec<f64>>,
     opinion: PhantomData<O>,
@@ -32,10 +33,10 @@ pub struct Voting<L, O> {
 /// let voting = VotingClassifier::soft(members).weights([1.0, 3.0]);
 /// let model = voting.fit(&dmatrix![1.0; 2.0; 8.0; 9.0], &["a", "a", "b", "b"])?;
 /// assert_eq!(model.predict(&dmatrix![0.0; 10.0])?, ["a", "b"]);
-/// assert_eq!(model.estimators().0.n_leaves(), 2);
+/// assert_eq!(model.members().0.n_leaves(), 2);
 /// # Ok::<(), Error>(())
 /// ```
-pub type VotingClassifier<L, O = Votes> = Voting<L, O>;
+pub type VotingClassifier<L, O = ByVotes> = Voting<L, O>;
 
 /// The weighted mean of some regressors.
 ///
@@ -47,26 +48,26 @@ pub type VotingClassifier<L, O = Votes> = Voting<L, O>;
 /// assert_eq!(model.predict(&dmatrix![1.0])?, [1.0]);
 /// # Ok::<(), Error>(())
 /// ```
-pub type VotingRegressor<L> = Voting<L, Values>;
+pub type VotingRegressor<L> = Voting<L, ByValues>;
 
-impl<L> Voting<L, Votes> {
+impl<L> Voting<L, ByVotes> {
     /// Each member votes for one class. The scores are the shares of the vote.
-    pub fn hard(estimators: L) -> Self {
-        Self { estimators, weights: None, opinion: PhantomData }
+    pub fn hard(learners: L) -> Self {
+        Self { learners, weights: None, opinion: PhantomData }
     }
 }
 
-impl<L> Voting<L, Probabilities> {
+impl<L> Voting<L, ByProbabilities> {
     /// The members' probabilities are averaged. They are the scores too.
-    pub fn soft(estimators: L) -> Self {
-        Self { estimators, weights: None, opinion: PhantomData }
+    pub fn soft(learners: L) -> Self {
+        Self { learners, weights: None, opinion: PhantomData }
     }
 }
 
-impl<L> Voting<L, Values> {
+impl<L> Voting<L, ByValues> {
     /// The members' predictions are averaged.
-    pub fn new(estimators: L) -> Self {
-        Self { estimators, weights: None, opinion: PhantomData }
+    pub fn new(learners: L) -> Self {
+        Self { learners, weights: None, opinion: PhantomData }
     }
 }
 
@@ -83,22 +84,22 @@ impl<L: Learners<Models: Panel<O>>, O: Send + Sync> Learner for Voting<L, O> {
     type Model = VotingModel<L::Models, O>;
 
     fn learn(&self, data: &Samples<'_, L::Target>, context: &Context<'_>) -> Result<Self::Model> {
-        let count = self.estimators.each_abilities().len();
-        check::at_least("the number of estimators", count, 1)?;
+        let count = self.learners.each_abilities().len();
+        check::at_least("the number of learners", count, 1)?;
         let weights = self.weights.clone().unwrap_or_else(|| vec![1.0; count]);
         check_weights(&weights, count)?;
-        Ok(VotingModel::new(self.estimators.learn_each(data, context)?, weights))
+        Ok(VotingModel::new(self.learners.learn_each(data, context)?, weights))
     }
 
     fn abilities(&self) -> Abilities {
-        common_abilities(&self.estimators)
+        common_abilities(&self.learners)
     }
 }
 
 fn check_weights(weights: &[f64], count: usize) -> Result<()> {
-    check::count("weights, one for each estimator", count, weights.len())?;
-    weights.iter().try_for_each(|&weight| check::non_negative("an estimator's weight", weight))?;
-    check::positive("the sum of the estimators' weights", weights.iter().sum())
+    check::count("weights, one for each learner", count, weights.len())?;
+    weights.iter().try_for_each(|&weight| check::non_negative("a learner's weight", weight))?;
+    check::positive("the sum of the learners' weights", weights.iter().sum())
 }
 
 /// The weighted mean of the opinions `O` of the members `P`.
@@ -134,8 +135,13 @@ impl<P: Panel<O>, O> VotingModel<P, O> {
     }
 
     /// The members' models.
-    pub fn estimators(&self) -> &P {
+    pub fn members(&self) -> &P {
         &self.members
+    }
+
+    /// The weight of each member.
+    pub fn member_weights(&self) -> &[f64] {
+        &self.weights
     }
 
     fn width(&self) -> usize {
@@ -162,7 +168,7 @@ impl<P: Panel<O>, O> Model for VotingModel<P, O> {
     }
 }
 
-impl<P: Panel<Values>> Regressor for VotingModel<P, Values> {
+impl<P: Panel<ByValues>> Regressor for VotingModel<P, ByValues> {
     fn values(&self, x: Features<'_>) -> Result<Vec<f64>> {
         Ok(self.mean(x)?.data.into())
     }
@@ -182,9 +188,9 @@ macro_rules! classifier {
     )+};
 }
 
-classifier!(Votes, Probabilities);
+classifier!(ByVotes, ByProbabilities);
 
-impl<P: Panel<Probabilities>> ProbabilisticClassifier for VotingModel<P, Probabilities> {
+impl<P: Panel<ByProbabilities>> ProbabilisticClassifier for VotingModel<P, ByProbabilities> {
     fn probabilities(&self, x: Features<'_>) -> Result<DMatrix<f64>> {
         self.mean(x)
     }

@@ -1,7 +1,7 @@
 //! Declaring the settings of a learner that wraps another.
 
-/// Like `ml_core::settings!`, for a struct that also holds an `estimator` of any type. By name, its
-/// own settings come first and then those of the estimator that they do not hide.
+/// Like `ml_core::settings!`, for a struct that also holds a `learner` of any type. By name, its
+/// own settings come first and then those of the learner that they do not hide.
 macro_rules! wrapper_settings {
     (
         $(#[$meta:meta])*
@@ -14,7 +14,7 @@ macro_rules! wrapper_settings {
         #[non_exhaustive]
         pub struct $name<L $(= $base)? $(, $marker)?> {
             /// The settings of each member.
-            pub estimator: L,
+            pub learner: L,
             $(
                 $(#[doc = $doc])+
                 #[doc = concat!("\n\nDefault: `", stringify!($default), "`.")]
@@ -24,8 +24,8 @@ macro_rules! wrapper_settings {
         }
 
         impl<L $(, $marker)?> $name<L $(, $marker)?> {
-            fn around(estimator: L) -> Self {
-                Self { estimator, $($field: $default,)* marker: std::marker::PhantomData }
+            fn around(learner: L) -> Self {
+                Self { learner, $($field: $default,)* marker: std::marker::PhantomData }
             }
 
             $(
@@ -42,20 +42,20 @@ macro_rules! wrapper_settings {
         {
             fn settings(&self) -> Vec<ml_core::settings::Setting> {
                 let own: &[&str] = &[$(stringify!($field)),*];
-                let inner = self.estimator.settings().into_iter();
-                [$(ml_core::settings::Setting {
-                    name: stringify!($field),
-                    value: ml_core::settings::Parameter::to_value(&self.$field),
-                    doc: concat!($($doc),+),
-                }),*].into_iter().chain(inner.filter(|setting| !own.contains(&setting.name))).collect()
+                let inner = self.learner.settings().into_iter();
+                [$(ml_core::settings::Setting::new(
+                    stringify!($field),
+                    ml_core::settings::Parameter::to_value(&self.$field),
+                    concat!($($doc),+),
+                )),*].into_iter().chain(inner.filter(|setting| !own.contains(&setting.name))).collect()
             }
 
             fn set(&mut self, name: &str, value: &ml_core::settings::Value) -> ml_core::Result<()> {
                 $(if ml_core::settings::assign((stringify!($field), &mut self.$field), name, value)? {
                     return Ok(());
                 })*
-                if self.estimator.get(name).is_some() {
-                    return self.estimator.set(name, value);
+                if self.learner.get(name).is_some() {
+                    return self.learner.set(name, value);
                 }
                 let known: Vec<_> = self.settings().iter().map(|setting| setting.name).collect();
                 Err(ml_core::Error::unknown_name("parameter", name, &known))

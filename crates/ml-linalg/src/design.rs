@@ -25,7 +25,7 @@ pub struct Design<'a> {
 
 impl<'a> Design<'a> {
     /// `[1, x − origin]`, where the origin is the weighted median of a sample of rows.
-    pub fn centred(x: Features<'a>, weights: Option<&[f64]>) -> Self {
+    pub fn centered(x: Features<'a>, weights: Option<&[f64]>) -> Self {
         Self { ones: true, ..Self::shifted(x, sample_medians(x, weights)) }
     }
 

@@ -99,7 +99,7 @@ impl Covariance {
             x.nrows(),
             weights.map_or(x.nrows(), <[_]>::len),
         )?;
-        let design = Design::centred(x, weights);
+        let design = Design::centered(x, weights);
         let (gram, width) = (design.gram(weights), x.ncols());
         check::no_overflow(gram.as_slice()).or_else(|error| x.check_finite().and(Err(error)))?;
         let total_weight = gram[(0, 0)];

@@ -1,11 +1,8 @@
-//! Products, decompositions and distance tiles on nalgebra matrices.
+//! Decompositions and covariances of nalgebra matrices, and the kernels of the other ml-rs crates.
 //!
 //! This is the only crate of ml-rs that names faer. It calls faer on one thread and on fixed chunks,
 //! so every result has the same bits on any number of threads. Shapes that do not fit are faults of
 //! the calling code, and panic.
-//!
-//! faer picks a kernel by shape, so the last bits of a row of [`multiply`] depend on the rows that came
-//! with it. That suits fitting. Predictions use [`PackedRows`], where they do not.
 //!
 //! ```
 //! use ml_linalg::{Covariance, SymmetricEigen, prelude::*};
@@ -20,6 +17,7 @@
 mod decompose;
 mod design;
 mod gram;
+mod kernel;
 mod predictor;
 mod product;
 mod real;
@@ -28,14 +26,24 @@ mod simd;
 mod tiles;
 mod vector;
 
-pub use decompose::{Cholesky, Qr, Svd, SymmetricEigen, solve_lower, solve_upper};
-pub use design::Design;
+pub use decompose::{Cholesky, Qr, Svd, SymmetricEigen};
 pub use gram::Covariance;
-pub use ml_core::{nalgebra, prelude};
-pub use predictor::LinearPredictor;
-pub use product::{View, add_product, multiply, self_product};
-pub use real::Real;
-pub use rows::Rows;
-pub use simd::{exp_in_place, vectorised};
-pub use tiles::{PackedRows, TwoNearest};
-pub use vector::{add_scaled, dot};
+pub use kernel::Kernel;
+pub use ml_core::{self, nalgebra, prelude};
+
+// For the other ml-rs crates. They may change in any release.
+//
+// faer picks its code by shape, so the last bits of a row of `multiply` depend on the rows that came with
+// it. That suits fitting. Predictions use `PackedRows`, where they do not.
+#[doc(hidden)]
+pub use self::{
+    decompose::{solve_lower, solve_upper},
+    design::Design,
+    predictor::LinearPredictor,
+    product::{View, add_product, multiply, self_product},
+    real::Real,
+    rows::Rows,
+    simd::{exp_in_place, vectorised},
+    tiles::{PackedRows, TwoNearest},
+    vector::{add_scaled, dot},
+};

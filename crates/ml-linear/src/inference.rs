@@ -9,20 +9,21 @@ use statrs::distribution::{ContinuousCDF, Normal, StudentsT};
 /// The parameters of an unpenalised model with their classical standard errors.
 ///
 /// They assume independent rows and a correctly specified model. A row of weight k counts as k
-/// observations.
+/// observations, so survey weights should come from
+/// [`relative_weights`](ml_core::Dataset::relative_weights).
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct Inference {
     /// Outputs × features, like the model's coefficients.
-    pub coefficients: DMatrix<Estimate>,
+    pub coefficients: DMatrix<CoefficientEstimate>,
     /// One for each output, or none if no intercept was fitted.
-    pub intercepts: Vec<Estimate>,
+    pub intercepts: Vec<CoefficientEstimate>,
 }
 
 /// One parameter and its uncertainty.
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[non_exhaustive]
-pub struct Estimate {
+pub struct CoefficientEstimate {
     /// The fitted value.
     pub value: f64,
     /// Its standard error.
@@ -31,7 +32,7 @@ pub struct Estimate {
     pub degrees_of_freedom: Option<f64>,
 }
 
-impl Estimate {
+impl CoefficientEstimate {
     /// The value in standard errors: the t or z statistic.
     pub fn statistic(&self) -> f64 {
         if self.value == 0.0 { 0.0 } else { self.value / self.std_error }
@@ -107,8 +108,11 @@ impl Uncertainty {
     pub(crate) fn inference(&self, predictor: &LinearPredictor) -> Result<Inference> {
         let reason = match self {
             &Self::Known { ref coefficients, ref intercepts, degrees_of_freedom } => {
-                let estimate =
-                    |(&value, &std_error)| Estimate { value, std_error, degrees_of_freedom };
+                let estimate = |(&value, &std_error)| CoefficientEstimate {
+                    value,
+                    std_error,
+                    degrees_of_freedom,
+                };
                 let values = predictor.coefficients();
                 let estimates = values.iter().zip(coefficients).map(estimate);
                 return Ok(Inference {

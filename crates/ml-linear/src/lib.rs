@@ -2,7 +2,7 @@
 //!
 //! Solvers centre and scale their problem themselves, so defaults work on raw columns, timestamps
 //! included. Every model has `coefficients()`, a matrix of outputs × features, and `intercepts()`, one
-//! for each output.
+//! for each output. A regressor of one output has `intercept()` too.
 //!
 //! ```
 //! use ml_linear::{LogisticRegression, prelude::*};
@@ -34,10 +34,10 @@ mod units;
 
 pub use elastic_net::{ElasticNet, ElasticNetCv, ElasticNetCvModel, Lasso, LassoCv, WithSplitter};
 pub use huber::HuberRegressor;
-pub use inference::{Estimate, Inference};
+pub use inference::{CoefficientEstimate, Inference};
 pub use linear_regression::LinearRegression;
 pub use logistic::{LogisticModel, LogisticRegression};
-pub use ml_core::{loss, nalgebra, prelude};
+pub use ml_core::{self, loss, nalgebra, prelude};
 pub use model::{LinearModel, VectorLinearModel};
 pub use poisson::{PoissonModel, PoissonRegressor};
 pub use quantile::QuantileRegressor;

@@ -11,7 +11,7 @@ use ml_linalg::{Design, View, add_product, add_scaled};
 
 /// The features with a column of ones and an origin near their centre, or else as they are.
 pub(crate) fn design<'a>(x: Features<'a>, weights: Option<&[f64]>, intercept: bool) -> Design<'a> {
-    if intercept { Design::centred(x, weights) } else { Design::shifted(x, vec![0.0; x.ncols()]) }
+    if intercept { Design::centered(x, weights) } else { Design::shifted(x, vec![0.0; x.ncols()]) }
 }
 
 /// Rows for one task: enough to outweigh clearing and merging a sum for every column.
@@ -119,8 +119,8 @@ impl ColumnMoments {
         };
         let sums = reduce_chunks(design.nrows(), rows_per_task(design), part, |a, b| a + b);
         let ones = design.features().start;
-        let centred = |j: usize| ones > 0 && j > 0 && sums[0] > 0.0;
-        let mean = |j| if centred(j) { sums[(0, j)] / sums[0] } else { 0.0 };
+        let centered = |j: usize| ones > 0 && j > 0 && sums[0] > 0.0;
+        let mean = |j| if centered(j) { sums[(0, j)] / sums[0] } else { 0.0 };
         let means: Vec<f64> = (0..design.ncols()).map(mean).collect();
         // Rounding must not make a column that varies look constant.
         let square = |(j, mean): (usize, &f64)| {
@@ -134,10 +134,10 @@ impl ColumnMoments {
     pub(crate) fn precondition(&self, gradient: &[f64], penalty: f64) -> Vec<f64> {
         let divide =
             |slope: f64, curvature: f64| if curvature > 0.0 { slope / curvature } else { 0.0 };
-        let centred = |j: usize| gradient[j] - self.means[j] * gradient[0];
+        let centered = |j: usize| gradient[j] - self.means[j] * gradient[0];
         let mut step = vec![0.0; self.ones];
         step.extend(
-            (self.ones..gradient.len()).map(|j| divide(centred(j), self.squares[j] + penalty)),
+            (self.ones..gradient.len()).map(|j| divide(centered(j), self.squares[j] + penalty)),
         );
         if self.ones > 0 {
             let moved: f64 = step.iter().zip(&self.means).map(|(step, mean)| step * mean).sum();

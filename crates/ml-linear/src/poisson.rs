@@ -7,10 +7,9 @@ use ml_core::{
     Abilities, Context, Convergence, Error, Features, Learner, Model, Numbers, Regressor, Result,
     Samples, Warning, check,
 };
+use ml_linalg::LinearPredictor;
 use serde::{Deserialize, Serialize};
 
-use crate::LinearModel;
-use crate::inference::Uncertainty;
 use crate::reweighted::{Approximation, Criterion, Reweighted};
 
 ml_core::settings! {
@@ -63,9 +62,7 @@ impl Learner for PoissonRegressor {
         let solver =
             Reweighted { penalty: alpha * data.total_weight(), fit_intercept, tol, max_iter };
         let (predictor, end) = solver.fit(&data, &deviance, deviance.offset, context)?;
-        Ok(PoissonModel {
-            log_mean: LinearModel::iterated(predictor, end, Uncertainty::NotDerived),
-        })
+        Ok(PoissonModel { log_mean: predictor, convergence: end })
     }
 
     fn abilities(&self) -> Abilities {
@@ -105,8 +102,25 @@ impl Criterion for Deviance<'_> {
 /// The exponential of a linear function of the features. A mean beyond the range of `f64` is given as
 /// the greatest `f64`, so that one far row does not fail its whole batch.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "SavedPoisson")]
 pub struct PoissonModel {
-    log_mean: LinearModel,
+    log_mean: LinearPredictor,
+    convergence: Convergence,
+}
+
+#[derive(Deserialize)]
+struct SavedPoisson {
+    log_mean: LinearPredictor,
+    convergence: Convergence,
+}
+
+impl TryFrom<SavedPoisson> for PoissonModel {
+    type Error = Error;
+
+    fn try_from(SavedPoisson { log_mean, convergence }: SavedPoisson) -> Result<Self> {
+        check::saved(log_mean.intercepts().len() == 1, "too many outputs")?;
+        Ok(Self { log_mean, convergence })
+    }
 }
 
 impl PoissonModel {
@@ -120,19 +134,24 @@ impl PoissonModel {
         self.log_mean.intercepts()
     }
 
+    /// The intercept of the only output.
+    pub fn intercept(&self) -> f64 {
+        self.intercepts()[0]
+    }
+
     /// How the solver ended.
-    pub fn convergence(&self) -> Option<Convergence> {
-        self.log_mean.convergence()
+    pub fn convergence(&self) -> Convergence {
+        self.convergence
     }
 }
 
 impl Model for PoissonModel {
     fn n_features(&self) -> usize {
-        self.log_mean.n_features()
+        self.coefficients().ncols()
     }
 
     fn warnings(&self) -> Vec<Warning> {
-        self.convergence().map_or_else(Vec::new, |end| end.warnings("Poisson regression"))
+        self.convergence.warnings("Poisson regression")
     }
 }
 
@@ -144,6 +163,6 @@ impl ml_core::Importances for PoissonModel {
 
 impl Regressor for PoissonModel {
     fn values(&self, x: Features<'_>) -> Result<Vec<f64>> {
-        Ok(self.log_mean.values(x)?.into_iter().map(|log| log.exp().min(f64::MAX)).collect())
+        Ok(self.log_mean.apply(x)?.iter().map(|log| log.exp().min(f64::MAX)).collect())
     }
 }

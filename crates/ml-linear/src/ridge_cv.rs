@@ -20,7 +20,8 @@ ml_core::settings! {
     /// in closed form for every penalty (Allen, 1974).
     ///
     /// A row of weight k is k copies, of which one is left out at a time; a lighter row is left out
-    /// whole. A tie goes to the penalty listed first, and several outputs share one penalty.
+    /// whole. A tie goes to the penalty listed first, and several outputs share one penalty. Weights that
+    /// are not counts should come from [`relative_weights`](ml_core::Dataset::relative_weights).
     ///
     /// Rows that have groups or times depend on each other, so leaving out one would reward too weak a
     /// penalty. Each penalty is then fitted to five [folds](inner_splits) instead, which takes longer.
@@ -148,9 +149,19 @@ impl<M> RidgeCvModel<M> {
         self.trials.best_alpha()
     }
 
-    /// Each penalty with its mean squared validation error.
-    pub fn errors(&self) -> &[(f64, f64)] {
-        &self.trials.0
+    /// The penalties that were compared.
+    pub fn alphas(&self) -> Vec<f64> {
+        self.trials.0.iter().map(|trial| trial.0).collect()
+    }
+
+    /// The mean squared validation error of each of the [`alphas`](Self::alphas).
+    pub fn mean_errors(&self) -> Vec<f64> {
+        self.trials.0.iter().map(|trial| trial.1).collect()
+    }
+
+    /// The fit to all rows at the chosen penalty.
+    pub fn model(&self) -> &M {
+        &self.model
     }
 }
 

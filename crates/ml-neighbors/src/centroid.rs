@@ -1,6 +1,7 @@
 //! Classification by the nearest class centre.
 
 use ml_core::nalgebra::DMatrix;
+use ml_core::statistics::quantile;
 use ml_core::{
     Abilities, Classes, Classifier, Context, Error, Features, Learner, Model, PresentClasses,
     Result, Samples, check,
@@ -8,7 +9,7 @@ use ml_core::{
 use serde::{Deserialize, Serialize};
 
 use crate::points::Points;
-use crate::{Algorithm, Metric, NearestNeighbors, Neighbor, NeighborIndex};
+use crate::{DistanceMetric, NearestNeighbors, Neighbor, NeighborAlgorithm, NeighborIndex};
 
 ml_core::settings! {
     /// Predicts the class whose centre is nearest.
@@ -26,7 +27,7 @@ ml_core::settings! {
     /// ```
     pub struct NearestCentroid {
         /// How far apart two rows are: euclidean, manhattan or cosine.
-        metric: Metric = Metric::Euclidean,
+        metric: DistanceMetric = DistanceMetric::Euclidean,
     }
 }
 
@@ -39,9 +40,9 @@ impl Learner for NearestCentroid {
         context.check()?;
         let (data, present) = data.with_present_classes()?;
         let centroids = match self.metric {
-            Metric::Euclidean => means(data.x(), &data),
-            Metric::Cosine => means(Points::directions(data.x()).view(), &data),
-            Metric::Manhattan => medians(&data),
+            DistanceMetric::Euclidean => means(data.x(), &data),
+            DistanceMetric::Cosine => means(Points::directions(data.x()).view(), &data),
+            DistanceMetric::Manhattan => medians(&data),
             other => {
                 return Err(Error::parameter(
                     "metric",
@@ -55,13 +56,13 @@ impl Learner for NearestCentroid {
 
     fn abilities(&self) -> Abilities {
         // Its classes ignore a common unit, but its scores are distances in that unit.
-        Abilities::new().sparse(true).shift_invariant(self.metric != Metric::Cosine)
+        Abilities::new().sparse(true).shift_invariant(self.metric != DistanceMetric::Cosine)
     }
 }
 
 /// Classes × columns, summed about a typical row so that large offsets lose nothing.
 fn means(x: Features<'_>, data: &Samples<'_, Classes>) -> DMatrix<f64> {
-    let (design, totals) = (ml_linalg::Design::centred(x, data.weights()), data.class_totals());
+    let (design, totals) = (ml_linalg::Design::centered(x, data.weights()), data.class_totals());
     let mut means = DMatrix::<f64>::zeros(design.ncols(), totals.len());
     for (row, &class) in data.target().indices().iter().enumerate() {
         let (weight, mut sums) = (data.weight(row), means.column_mut(class));
@@ -77,30 +78,18 @@ fn medians(data: &Samples<'_, Classes>) -> DMatrix<f64> {
     let mut medians = DMatrix::zeros(totals.len(), data.ncols());
     for (class, &total) in totals.iter().enumerate() {
         let mut columns = vec![Vec::new(); data.ncols()];
-        for row in (0..classes.len()).filter(|&row| classes[row] == class) {
+        let rows: Vec<usize> = (0..classes.len()).filter(|&row| classes[row] == class).collect();
+        for &row in &rows {
             data.x().for_each_stored(row, |j, value| columns[j].push((value, data.weight(row))));
         }
         for (j, mut cells) in columns.into_iter().enumerate() {
-            let omitted = total - cells.iter().map(|cell| cell.1).sum::<f64>();
-            cells.push((0.0, omitted));
-            cells.sort_by(|a, b| a.0.total_cmp(&b.0));
-            // A little short of half, so that rounding in the weights cannot hide an even split.
-            let half = 0.5 * total * (1.0 - 1e-12);
-            medians[(class, j)] =
-                f64::midpoint(value_at(cells.iter(), half), value_at(cells.iter().rev(), half));
+            if cells.len() < rows.len() {
+                cells.push((0.0, total - cells.iter().map(|cell| cell.1).sum::<f64>()));
+            }
+            medians[(class, j)] = quantile(&mut cells, 0.5).unwrap_or(0.0);
         }
     }
     medians
-}
-
-/// The value at which the running sum of weights reaches `goal`.
-fn value_at<'a>(mut cells: impl Iterator<Item = &'a (f64, f64)>, goal: f64) -> f64 {
-    let mut passed = 0.0;
-    let reached = cells.find(|(_, weight)| {
-        passed += weight;
-        passed >= goal
-    });
-    reached.map_or(0.0, |cell| cell.0)
 }
 
 /// A centre for each class. The score of a class is the distance to its centre, negated.
@@ -108,15 +97,19 @@ fn value_at<'a>(mut cells: impl Iterator<Item = &'a (f64, f64)>, goal: f64) -> f
 #[serde(try_from = "SavedCentroids", into = "SavedCentroids")]
 pub struct NearestCentroidModel {
     centroids: DMatrix<f64>,
-    metric: Metric,
+    metric: DistanceMetric,
     present: PresentClasses,
     index: NeighborIndex,
 }
 
 impl NearestCentroidModel {
-    fn new(centroids: DMatrix<f64>, metric: Metric, present: PresentClasses) -> Result<Self> {
+    fn new(
+        centroids: DMatrix<f64>,
+        metric: DistanceMetric,
+        present: PresentClasses,
+    ) -> Result<Self> {
         check::no_overflow(&centroids)?;
-        let search = NearestNeighbors::new().metric(metric).algorithm(Algorithm::Brute);
+        let search = NearestNeighbors::new().metric(metric).algorithm(NeighborAlgorithm::Brute);
         Ok(Self { index: search.index((&centroids).into())?, centroids, metric, present })
     }
 
@@ -144,8 +137,8 @@ impl Classifier for NearestCentroidModel {
 
     fn scores(&self, x: Features<'_>) -> Result<DMatrix<f64>> {
         let mut scores = DMatrix::zeros(x.nrows(), self.centroids.nrows());
-        for (row, centres) in self.index.kneighbors(x, scores.ncols())?.into_iter().enumerate() {
-            for Neighbor { index, distance } in centres {
+        for (row, centers) in self.index.kneighbors(x, scores.ncols())?.into_iter().enumerate() {
+            for Neighbor { index, distance } in centers {
                 scores[(row, index)] = -distance;
             }
         }
@@ -180,7 +173,7 @@ impl TryFrom<SavedCentroids> for NearestCentroidModel {
             "the centres have the wrong shape",
         )?;
         let centroids = DMatrix::from_row_slice(classes, cells / classes, &centroids);
-        let metric = Metric::ALL.iter().find(|known| known.name() == metric);
+        let metric = DistanceMetric::ALL.iter().find(|known| known.name() == metric);
         let model = metric.and_then(|&metric| Self::new(centroids, metric, present).ok());
         model.ok_or_else(|| Error::Damaged("the centres or their metric are not valid".to_owned()))
     }

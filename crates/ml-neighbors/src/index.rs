@@ -8,11 +8,11 @@ use serde::{Deserialize, Serialize};
 use crate::metric::Distance;
 use crate::points::Points;
 use crate::search::{KdTree, Method, Search, Wanted};
-use crate::{Metric, Neighbor};
+use crate::{DistanceMetric, Neighbor};
 
 ml_core::choice! {
     /// How neighbours are searched for. It changes the speed, never the answer.
-    pub enum Algorithm {
+    pub enum NeighborAlgorithm {
         /// The tree where there are many rows for the number of columns, and else brute force.
         Auto = "auto",
         /// A kd-tree. It takes neither sparse rows nor the cosine distance.
@@ -38,11 +38,11 @@ ml_core::settings! {
     /// ```
     pub struct NearestNeighbors {
         /// How far apart two rows are.
-        metric: Metric = Metric::Minkowski,
+        metric: DistanceMetric = DistanceMetric::Minkowski,
         /// The power of the Minkowski metric: 2 is Euclidean and 1 is Manhattan.
         p: f64 = 2.0,
         /// How neighbours are searched for.
-        algorithm: Algorithm = Algorithm::Auto,
+        algorithm: NeighborAlgorithm = NeighborAlgorithm::Auto,
     }
 }
 
@@ -51,15 +51,15 @@ impl NearestNeighbors {
     pub(crate) fn index(&self, x: Features<'_>) -> Result<NeighborIndex> {
         let distance = Distance::new(self.metric, self.p)?;
         let use_tree = match self.algorithm {
-            Algorithm::KdTree if distance == Distance::Cosine => {
+            NeighborAlgorithm::KdTree if distance == Distance::Cosine => {
                 return Err(Error::parameter(
                     "algorithm",
                     "kd_tree",
                     "auto or brute for the cosine",
                 ));
             }
-            Algorithm::Auto => tree_pays(x, distance),
-            algorithm => algorithm == Algorithm::KdTree,
+            NeighborAlgorithm::Auto => tree_pays(x, distance),
+            algorithm => algorithm == NeighborAlgorithm::KdTree,
         };
         if distance == Distance::Euclidean {
             check_squares_in_range(x)?;
@@ -110,8 +110,8 @@ impl Learner for NearestNeighbors {
     fn abilities(&self) -> Abilities {
         Abilities::new()
             .weights(false)
-            .sparse(self.algorithm != Algorithm::KdTree)
-            .shift_invariant(self.metric != Metric::Cosine)
+            .sparse(self.algorithm != NeighborAlgorithm::KdTree)
+            .shift_invariant(self.metric != DistanceMetric::Cosine)
     }
 }
 
@@ -128,13 +128,17 @@ pub struct NeighborIndex {
 
 impl NeighborIndex {
     /// The number of rows in the index.
-    pub fn n_rows(&self) -> usize {
+    pub fn nrows(&self) -> usize {
         self.method.shape().0
     }
 
-    /// The method in use, which is never [`Algorithm::Auto`].
-    pub fn algorithm(&self) -> Algorithm {
-        if matches!(self.method, Method::KdTree(_)) { Algorithm::KdTree } else { Algorithm::Brute }
+    /// The method in use, which is never [`NeighborAlgorithm::Auto`].
+    pub fn algorithm(&self) -> NeighborAlgorithm {
+        if matches!(self.method, Method::KdTree(_)) {
+            NeighborAlgorithm::KdTree
+        } else {
+            NeighborAlgorithm::Brute
+        }
     }
 
     /// The `k` nearest rows to each row of `x`.
@@ -148,7 +152,7 @@ impl NeighborIndex {
 
     /// For each row of the index, the `k` nearest other rows.
     pub fn kneighbors_of_rows(&self, k: usize) -> Result<Vec<Vec<Neighbor>>> {
-        check::between("the number of neighbours", k, 1, self.n_rows() - 1)?;
+        check::between("the number of neighbours", k, 1, self.nrows() - 1)?;
         let others = |row: usize, neighbors: &[Neighbor]| {
             neighbors.iter().filter(|neighbor| neighbor.index != row).take(k).copied().collect()
         };
@@ -175,7 +179,7 @@ impl NeighborIndex {
         k: usize,
         summarise: impl Fn(usize, &[Neighbor]) -> T + Sync,
     ) -> Result<Vec<T>> {
-        check::between("the number of neighbours", k, 1, self.n_rows())?;
+        check::between("the number of neighbours", k, 1, self.nrows())?;
         self.check_and_search(x.into(), Wanted { count: k, key: f64::INFINITY }, summarise)
     }
 
@@ -233,7 +237,7 @@ struct SavedIndex {
 
 impl From<NeighborIndex> for SavedIndex {
     fn from(index: NeighborIndex) -> Self {
-        let use_tree = index.algorithm() == Algorithm::KdTree;
+        let use_tree = index.algorithm() == NeighborAlgorithm::KdTree;
         Self { distance: index.distance, use_tree, points: index.method.to_points() }
     }
 }

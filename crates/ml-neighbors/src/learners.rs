@@ -9,8 +9,8 @@ use crate::model::{ClassVote, MeanVote};
 use crate::shared::SharedIndex;
 use crate::vote::{Electorate, Reach};
 use crate::{
-    Algorithm, Metric, NearestNeighbors, NeighborsClassifierModel, NeighborsRegressorModel,
-    NeighborsVectorModel, Weights,
+    DistanceMetric, NearestNeighbors, NeighborAlgorithm, NeighborWeights, NeighborsClassifierModel,
+    NeighborsRegressorModel, NeighborsVectorModel,
 };
 
 /// Declares a learner from its own settings, with those of the vote and the search after them.
@@ -21,13 +21,13 @@ macro_rules! voting_learner {
             pub struct $name {
                 $($settings)*
                 /// How a neighbour's distance affects its vote.
-                weights: Weights = Weights::Uniform,
+                weights: NeighborWeights = NeighborWeights::Uniform,
                 /// How far apart two rows are.
-                metric: Metric = Metric::Minkowski,
+                metric: DistanceMetric = DistanceMetric::Minkowski,
                 /// The power of the Minkowski metric: 2 is Euclidean and 1 is Manhattan.
                 p: f64 = 2.0,
                 /// How neighbours are searched for, which changes only the speed.
-                algorithm: Algorithm = Algorithm::Auto,
+                algorithm: NeighborAlgorithm = NeighborAlgorithm::Auto,
             }
         }
 
@@ -45,7 +45,8 @@ voting_learner! {
     ///
     /// A row of weight w above 1 counts as w copies, and so takes w of the k places, or those that are
     /// left. A lighter row takes one place and votes with its weight. Of equally near rows the earliest
-    /// come first, and a tied vote goes to the first class.
+    /// come first, and a tied vote goes to the first class. Weights that are not counts should come from
+    /// [`relative_weights`](ml_core::Dataset::relative_weights).
     ///
     /// ```
     /// use ml_neighbors::{KNeighborsClassifier, prelude::*};
@@ -131,7 +132,7 @@ struct Rule {
     name: &'static str,
     search: NearestNeighbors,
     reach: Reach,
-    weights: Weights,
+    weights: NeighborWeights,
     /// The index of the training rows, if other learners have it too.
     shared: Option<SharedIndex>,
 }
@@ -167,7 +168,7 @@ fn learn_sharing_index<L: Learner>(
 impl Rule {
     fn abilities(&self) -> Abilities {
         let has_units =
-            matches!(self.reach, Reach::Radius(_)) && self.search.metric != Metric::Cosine;
+            matches!(self.reach, Reach::Radius(_)) && self.search.metric != DistanceMetric::Cosine;
         let invariance = if has_units { ScaleInvariance::None } else { ScaleInvariance::Uniform };
         self.search.abilities().weights(true).scale_invariance(invariance)
     }

@@ -26,13 +26,16 @@ mod shared;
 mod vote;
 
 pub use centroid::{NearestCentroid, NearestCentroidModel};
-pub use index::{Algorithm, NearestNeighbors, NeighborIndex};
+pub use index::{NearestNeighbors, NeighborAlgorithm, NeighborIndex};
 pub use learners::{
     KNeighborsClassifier, KNeighborsRegressor, RadiusNeighborsClassifier, RadiusNeighborsRegressor,
 };
 pub use local_outlier::{LocalOutlierFactor, LocalOutlierModel};
-pub use metric::Metric;
-pub use ml_core::{nalgebra, prelude};
+pub use metric::DistanceMetric;
+pub use ml_core::{self, nalgebra, prelude};
 pub use model::{NeighborsClassifierModel, NeighborsRegressorModel, NeighborsVectorModel};
-pub use search::{Neighbor, PointTree, Subtree};
-pub use vote::Weights;
+pub use search::Neighbor;
+// For `ml-cluster`. They may change in any release.
+#[doc(hidden)]
+pub use search::{PointTree, Subtree};
+pub use vote::NeighborWeights;

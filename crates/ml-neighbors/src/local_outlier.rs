@@ -13,7 +13,7 @@ use ml_core::{
 };
 use serde::{Deserialize, Serialize};
 
-use crate::{Algorithm, Metric, NearestNeighbors, Neighbor, NeighborIndex};
+use crate::{DistanceMetric, NearestNeighbors, Neighbor, NeighborAlgorithm, NeighborIndex};
 
 ml_core::settings! {
     /// Scores a row by how much sparser its surroundings are than those of its neighbours: about 1 inside
@@ -40,11 +40,11 @@ ml_core::settings! {
         /// The share of the training rows that count as outliers, or none for a threshold of 1.5.
         contamination: Option<f64> = None,
         /// How far apart two rows are.
-        metric: Metric = Metric::Minkowski,
+        metric: DistanceMetric = DistanceMetric::Minkowski,
         /// The power of the Minkowski metric: 2 is Euclidean and 1 is Manhattan.
         p: f64 = 2.0,
         /// How neighbours are searched for.
-        algorithm: Algorithm = Algorithm::Auto,
+        algorithm: NeighborAlgorithm = NeighborAlgorithm::Auto,
     }
 }
 
@@ -184,7 +184,7 @@ impl OutlierDetector for LocalOutlierModel {
 impl TryFrom<Densities> for LocalOutlierModel {
     type Error = Error;
     fn try_from(saved: Densities) -> Result<Self> {
-        let rows = saved.index.n_rows();
+        let rows = saved.index.nrows();
         let valid = |list: &&Vec<f64>| {
             list.len() == rows && list.iter().all(|value| (0.0..f64::INFINITY).contains(value))
         };

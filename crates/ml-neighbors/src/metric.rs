@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 ml_core::choice! {
     /// How far apart two rows are.
-    pub enum Metric {
+    pub enum DistanceMetric {
         /// The root of the sum of squared differences.
         Euclidean = "euclidean",
         /// The sum of absolute differences.
@@ -22,7 +22,7 @@ ml_core::choice! {
     }
 }
 
-/// A [`Metric`] with its power.
+/// A [`DistanceMetric`] with its power.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Distance {
     Euclidean,
@@ -34,14 +34,16 @@ pub(crate) enum Distance {
 }
 
 impl Distance {
-    pub(crate) fn new(metric: Metric, p: f64) -> Result<Self> {
+    pub(crate) fn new(metric: DistanceMetric, p: f64) -> Result<Self> {
         Ok(match (metric, p) {
             _ if p.is_nan() || p < 1.0 => return Err(Error::parameter("p", p, "at least 1")),
-            (Metric::Euclidean, _) | (Metric::Minkowski, 2.0) => Self::Euclidean,
-            (Metric::Manhattan, _) | (Metric::Minkowski, 1.0) => Self::Manhattan,
-            (Metric::Chebyshev, _) | (Metric::Minkowski, f64::INFINITY) => Self::Chebyshev,
-            (Metric::Minkowski, _) => Self::Minkowski(p),
-            (Metric::Cosine, _) => Self::Cosine,
+            (DistanceMetric::Euclidean, _) | (DistanceMetric::Minkowski, 2.0) => Self::Euclidean,
+            (DistanceMetric::Manhattan, _) | (DistanceMetric::Minkowski, 1.0) => Self::Manhattan,
+            (DistanceMetric::Chebyshev, _) | (DistanceMetric::Minkowski, f64::INFINITY) => {
+                Self::Chebyshev
+            }
+            (DistanceMetric::Minkowski, _) => Self::Minkowski(p),
+            (DistanceMetric::Cosine, _) => Self::Cosine,
         })
     }
 

@@ -58,6 +58,12 @@ impl NeighborsRegressorModel {
 }
 
 impl NeighborsVectorModel {
+    /// The targets of the training rows that had weight, rows × outputs.
+    #[doc(hidden)]
+    pub fn targets(&self) -> DMatrix<f64> {
+        DMatrix::from_row_slice(self.index().nrows(), self.0.outputs, &self.0.targets)
+    }
+
     /// The index of the training rows that had weight, in their order.
     pub fn index(&self) -> &NeighborIndex {
         &self.0.electorate.index

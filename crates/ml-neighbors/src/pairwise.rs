@@ -13,7 +13,12 @@ use crate::search::aligned;
 impl NearestNeighbors {
     /// The distances between all rows by this metric: from row 1 to row 0, from row 2 to rows 0 and 1,
     /// and so on. They take 4 × rows² bytes, so the caller must limit the rows.
-    pub fn pairwise_distances<'a>(
+    pub fn pairwise_distances<'a>(&self, x: impl Into<Features<'a>>) -> Result<Vec<f64>> {
+        self.pairwise_distances_with(x, &Context::new())
+    }
+
+    /// [`pairwise_distances`](Self::pairwise_distances) with cancellation.
+    pub fn pairwise_distances_with<'a>(
         &self,
         x: impl Into<Features<'a>>,
         context: &Context<'_>,

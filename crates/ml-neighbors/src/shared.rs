@@ -23,7 +23,7 @@ pub(crate) struct SharedIndex {
 impl SharedIndex {
     /// Finds the `k` nearest rows to each of `queries` now, which answers every smaller k too.
     pub(crate) fn expecting(self, queries: Features<'_>, k: usize) -> Self {
-        let k = k.min(self.n_rows()).min(MOST_KEPT / queries.nrows().max(1));
+        let k = k.min(self.nrows()).min(MOST_KEPT / queries.nrows().max(1));
         let found = self.kneighbors(queries, k).ok().filter(|found| !found.is_empty());
         Self { known: found.map(|found| Arc::new((Points::new(queries), found))), ..self }
     }

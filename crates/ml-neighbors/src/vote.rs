@@ -9,7 +9,7 @@ use crate::{NearestNeighbors, Neighbor};
 
 ml_core::choice! {
     /// How a neighbour's distance affects its vote.
-    pub enum Weights {
+    pub enum NeighborWeights {
         /// Not at all.
         Uniform = "uniform",
         /// In inverse proportion. Rows at distance 0, if there are any, share the whole vote.
@@ -40,7 +40,7 @@ impl Electorate {
         data: &Samples<'_, T>,
         (search, shared): (&NearestNeighbors, Option<&SharedIndex>),
         reach: Reach,
-        weights: Weights,
+        weights: NeighborWeights,
     ) -> Result<Self> {
         let electorate = Self {
             index: match shared {
@@ -49,7 +49,7 @@ impl Electorate {
             },
             row_weights: data.weights().map(<[f64]>::to_vec),
             reach,
-            by_distance: weights == Weights::Distance,
+            by_distance: weights == NeighborWeights::Distance,
         };
         electorate.check_reach().map(|()| electorate)
     }
@@ -58,7 +58,7 @@ impl Electorate {
         match self.reach {
             Reach::Count(k) => {
                 let places: f64 =
-                    (0..self.index.n_rows()).map(|row| self.weight(row).max(1.0)).sum();
+                    (0..self.index.nrows()).map(|row| self.weight(row).max(1.0)).sum();
                 if (1..=places as usize).contains(&k) {
                     return Ok(());
                 }
@@ -77,7 +77,7 @@ impl Electorate {
                 && weights.iter().sum::<f64>().is_finite()
         });
         check::saved(
-            self.index.n_rows() == targets && weights_fit,
+            self.index.nrows() == targets && weights_fit,
             "rows, weights and targets differ",
         )?;
         check::saved(self.check_reach().is_ok(), "the neighbourhood is out of range")
@@ -109,13 +109,13 @@ impl Electorate {
             sums
         };
         let everyone = std::sync::LazyLock::new(|| {
-            let rows = (0..self.index.n_rows()).map(|index| Neighbor { index, distance: 0.0 });
+            let rows = (0..self.index.nrows()).map(|index| Neighbor { index, distance: 0.0 });
             count(&rows.collect::<Vec<_>>())
         });
         let summarise =
             |_, near: &[Neighbor]| if near.is_empty() { everyone.clone() } else { count(near) };
         let rows = match self.reach {
-            Reach::Count(k) => self.index.map_nearest(x, k.min(self.index.n_rows()), summarise)?,
+            Reach::Count(k) => self.index.map_nearest(x, k.min(self.index.nrows()), summarise)?,
             Reach::Radius(radius) => self.index.map_radius_neighbors(x, radius, summarise)?,
         };
         Ok(DMatrix::from_fn(rows.len(), columns, |row, column| rows[row][column]))

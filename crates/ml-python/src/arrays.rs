@@ -4,13 +4,14 @@ use ml_core::nalgebra::{DMatrix, DMatrixView};
 use ml_core::nalgebra_sparse::CsrMatrix;
 use ml_core::{
     ClassSets, Classes, Dataset, Error, Features, Float, Matrix, NoTarget, Numbers, OwnedFeatures,
-    Result, Samples, Vectors,
+    Result, Samples, Target, Vectors, WeightKind,
 };
 use numpy::prelude::*;
 use numpy::{Element, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 use rayon::prelude::*;
 
+use crate::answer::Answer;
 use crate::run::{Threads, run};
 
 /// Rows in a contiguous array of either order, which is borrowed, or in a sparse matrix.
@@ -166,6 +167,22 @@ impl Arrays<'_> {
             attach(rows.samples().clone())
         })
     }
+}
+
+/// The weights of `data` in a form that a learner can take as counts, or none if all are then 1.
+#[pyfunction]
+pub(crate) fn as_counts(py: Python<'_>, data: Arrays<'_>) -> PyResult<Answer> {
+    fn weights<T: Target>(data: Samples<'_, T>) -> Result<Answer> {
+        Ok(WeightKind::of(&data).apply(data)?.weights().into())
+    }
+    let data = data.data()?;
+    run(py, Threads::MIN, |_| match data()? {
+        Data::Numbers(data) => weights(data),
+        Data::Classes(data) => weights(data),
+        Data::Vectors(data) => weights(data),
+        Data::ClassSets(data) => weights(data),
+        Data::NoTarget(data) => weights(data),
+    })
 }
 
 fn matrix<T: Element + ml_core::nalgebra::Scalar + Copy>(

@@ -124,7 +124,7 @@ macro_rules! methods {
             trees: Range<usize>,
             context: &Context<'_>,
         ) -> Result<ForestPart> {
-            self.grow_part(Kind::within(data)?, trees, context)
+            self.grow_part_with(Kind::within(data)?, trees, context)
         }
 
         fn join(&self, data: &Data<'_>, parts: &[&ForestPart]) -> Result<AnyModel> {
@@ -133,7 +133,7 @@ macro_rules! methods {
     };
     (labels) => {
         fn fit_labels(&self, data: &Data<'_>, context: &Context<'_>) -> Result<(AnyModel, Answer)> {
-            let (model, labels) = self.fit_predict(Kind::within(data)?, context)?;
+            let (model, labels) = self.fit_predict_with(Kind::within(data)?, context)?;
             Ok((model.into(), labels.into()))
         }
     };

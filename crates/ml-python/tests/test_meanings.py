@@ -366,12 +366,42 @@ def test_priors_turn_the_discriminant_axes() -> None:
     assert (turned.predict(X) == theirs.fit(X, y).predict(X)).mean() > 0.97
 
 
-def test_what_would_mislead_is_refused_or_pointed_out() -> None:
+def test_what_would_mislead_is_refused() -> None:
     X, y = np.arange(20.0).reshape(-1, 1), np.arange(20) // 10
     with pytest.raises(ValueError, match="read-only"):
         linear_model.Ridge().fit(X, y).coef_[:] = 0
-    with pytest.warns(UserWarning, match="divide them by their mean"):
-        tree.DecisionTreeRegressor().fit(X, y, sample_weight=np.full(20, 100.0))
     assert not hasattr(
         ensemble.BaggingClassifier(svm.SVC()).fit(X, y).estimators_[0], "support_"
+    )
+
+
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        tree.DecisionTreeRegressor(min_samples_leaf=10),
+        ensemble.RandomForestRegressor(10),
+        ensemble.HistGradientBoostingRegressor(),
+        ensemble.AdaBoostRegressor(tree.DecisionTreeRegressor(min_samples_leaf=10)),
+        ensemble.BaggingRegressor(linear_model.Ridge()),
+        ensemble.VotingRegressor([("near", neighbors.KNeighborsRegressor())]),
+        neighbors.KNeighborsRegressor(),
+    ],
+    ids=lambda estimator: type(estimator).__name__,
+)
+def test_survey_weights_switch_off_no_count_of_rows(X: Any, estimator: Any) -> None:
+    y = X[:, 0] + np.sin(np.arange(len(X)))
+
+    def fitted(weights: Any) -> Any:
+        return estimator.fit(X, y, sample_weight=weights).predict(X)
+
+    assert_allclose(fitted(np.full(len(X), 3000.0)), fitted(None))
+    shares = 1.0 + np.arange(len(X)) % 4
+    assert_allclose(fitted(1024 * shares), fitted(shares / 1024))
+    assert not np.allclose(fitted(1024 * shares), fitted(None))
+
+
+def test_a_penalised_linear_model_takes_weights_as_they_are(X: Any) -> None:
+    heavy = linear_model.Ridge(100.0).fit(X, X[:, 0], np.full(len(X), 100.0))
+    assert_allclose(
+        heavy.coef_, linear_model.Ridge(1.0).fit(X, X[:, 0]).coef_, atol=1e-9
     )

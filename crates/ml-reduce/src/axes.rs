@@ -61,7 +61,7 @@ impl Columns {
 pub(crate) struct Problem<'a> {
     pub(crate) x: Features<'a>,
     pub(crate) weights: Option<&'a [f64]>,
-    pub(crate) centred: bool,
+    pub(crate) centered: bool,
     /// At most the number of rows and of columns.
     pub(crate) count: usize,
 }
@@ -107,15 +107,15 @@ impl Problem<'_> {
         self.weights.map_or(self.x.nrows() as f64, |weights| weights.iter().sum())
     }
 
-    fn design(&self, centre: Vec<f64>) -> Design<'_> {
-        Design::shifted(self.x, if self.centred { centre } else { vec![0.0; self.x.ncols()] })
+    fn design(&self, center: Vec<f64>) -> Design<'_> {
+        Design::shifted(self.x, if self.centered { center } else { vec![0.0; self.x.ncols()] })
     }
 
     fn by_covariance(&self) -> Result<(Axes, Columns)> {
         let Covariance { mean, mut matrix, .. } = Covariance::new(self.x, self.weights)?;
         let deviations =
             matrix.diagonal().iter().map(|variance| variance.max(0.0).sqrt()).collect();
-        if !self.centred {
+        if !self.centered {
             matrix.ger(1.0, &mean, &mean, 1.0);
         }
         Ok((
@@ -158,7 +158,7 @@ impl Problem<'_> {
         }
         let design = self.design(columns.origin());
         let rest =
-            |j: usize, _| if self.centred { columns.means[j] - design.origin()[j] } else { 0.0 };
+            |j: usize, _| if self.centered { columns.means[j] - design.origin()[j] } else { 0.0 };
         let rest = DVector::from_fn(width, rest);
         let (rows, transposed) = (Rows::new(&design), Rows::transposed(&design));
         let apply = |v: &DMatrix<f64>| {

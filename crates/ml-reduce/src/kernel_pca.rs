@@ -7,7 +7,7 @@ use ml_core::{
     Abilities, ColumnKinds, Context, Convergence, Error, Features, Model, OwnedFeatures, Result,
     Rule, Samples, ScaleInvariance, Step, Target, Transformer, Warning, check,
 };
-use ml_linalg::{PackedRows, View, add_scaled, dot, exp_in_place, multiply};
+use ml_linalg::{Kernel, PackedRows, View, add_scaled, dot, exp_in_place, multiply};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -17,19 +17,6 @@ use crate::projection::mixing_abilities;
 
 /// Rows whose kernel values are computed together.
 const BLOCK: usize = 32;
-
-ml_core::choice! {
-    /// The inner product of the images of two rows u and v.
-    #[derive(Serialize, Deserialize)]
-    pub enum Kernel {
-        /// u·v, which gives plain PCA.
-        Linear = "linear",
-        /// (γ u·v + coef0) to the power of the degree.
-        Polynomial = "poly",
-        /// exp(−γ ‖u − v‖²).
-        Rbf = "rbf",
-    }
-}
 
 ml_core::settings! {
     /// Replaces the columns by principal components that are curved in the space of the rows.
@@ -47,7 +34,7 @@ ml_core::settings! {
     pub struct KernelPca {
         /// The number of components. Any that have no variance are 0.
         n_components: usize = 2,
-        /// The kernel. scikit-learn's default is the linear one, which is only a slow PCA.
+        /// Any kernel but the sigmoid. scikit-learn's default is the linear one, which is only a slow PCA.
         kernel: Kernel = Kernel::Rbf,
         /// The factor γ of the kernel, or none for 1 over the summed variance of the columns. On
         /// standardised columns that is scikit-learn's 1 / columns, which ignores their units.
@@ -75,6 +62,9 @@ struct Basis {
 
 impl Basis {
     fn check(&self) -> Result<()> {
+        if self.kernel == Kernel::Sigmoid {
+            return Err(Error::parameter("kernel", "sigmoid", "linear, poly or rbf"));
+        }
         check::positive("gamma", self.gamma)?;
         check::between("degree", self.degree as usize, 1, 1000)?;
         check::non_negative("coef0", self.coef0)?;
@@ -93,12 +83,7 @@ impl Basis {
         let width = self.origin.len();
         if self.kernel != Kernel::Rbf {
             packed.dot_products(queries, out);
-            if self.kernel == Kernel::Polynomial {
-                let power = self.degree as i32;
-                out.iter_mut()
-                    .for_each(|cell| *cell = (self.gamma * *cell + self.coef0).powi(power));
-            }
-            return;
+            return self.kernel.apply_to_products(self.gamma, self.degree, self.coef0, out);
         }
         packed.squared_distances(queries, out);
         for (query, out) in queries.chunks(width).zip(out.chunks_mut(self.rows.len() / width)) {
@@ -120,7 +105,7 @@ fn mean(values: &[f64]) -> f64 {
 }
 
 /// Turns one row's kernel values into those of images that are centred on the training rows'.
-fn centre(values: &mut [f64], means: &[f64]) {
+fn center(values: &mut [f64], means: &[f64]) {
     add_scaled(values, -1.0, means);
     let own = mean(values);
     values.iter_mut().for_each(|value| *value -= own);
@@ -165,7 +150,7 @@ impl Step for KernelPca {
         let means: Vec<f64> = matrix.par_chunks(len).map(mean).collect();
         check::no_overflow(&means)?;
         let rounding = 1e-14 * matrix.iter().step_by(len + 1).sum::<f64>();
-        matrix.par_chunks_mut(len).for_each(|row| centre(row, &means));
+        matrix.par_chunks_mut(len).for_each(|row| center(row, &means));
 
         let apply = |v: &DMatrix<f64>| multiply(View::row_major(&matrix, len, len), v);
         let mut pairs = lanczos::leading(len, self.n_components, apply, context)?;
@@ -251,7 +236,7 @@ impl Transformer for KernelPcaModel {
             for (values, out) in
                 values.chunks_mut(means.len()).zip(out.chunks_mut(eigenvalues.len()))
             {
-                centre(values, means);
+                center(values, means);
                 let components = out.iter_mut().zip(coefficients.chunks(means.len()));
                 components.for_each(|(out, coefficients)| *out = dot(values, coefficients));
             }

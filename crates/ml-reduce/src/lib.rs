@@ -27,9 +27,10 @@ mod truncated_svd;
 mod tsne;
 
 pub use axes::SvdSolver;
-pub use kernel_pca::{Kernel, KernelPca, KernelPcaModel};
-pub use ml_core::{nalgebra, prelude};
-pub use ml_neighbors::Metric;
+pub use kernel_pca::{KernelPca, KernelPcaModel};
+pub use ml_core::{self, nalgebra, prelude};
+pub use ml_linalg::Kernel;
+pub use ml_neighbors::DistanceMetric;
 pub use pca::{Components, Pca};
 pub use projection::ProjectionModel;
 pub use truncated_svd::TruncatedSvd;

@@ -87,7 +87,7 @@ impl Pca {
     ) -> Result<(Axes, Columns, usize)> {
         let most = data.nrows().min(data.ncols());
         let solve = |count| {
-            let problem = Problem { x: data.x(), weights: data.weights(), centred: true, count };
+            let problem = Problem { x: data.x(), weights: data.weights(), centered: true, count };
             problem.solve(self.svd_solver, context)
         };
         let (mut count, share) = match self.n_components {
@@ -137,7 +137,7 @@ impl Step for Pca {
             singular_values: spreads.iter().map(|spread| spread * weight.sqrt()).collect(),
             variances: spreads.iter().map(|spread| spread * spread * unbiased).collect(),
             total_variance: dot(&columns.deviations, &columns.deviations) * unbiased,
-            centre: columns.means,
+            center: columns.means,
             whiten: self.whiten,
             convergence: axes.convergence,
         }

@@ -22,7 +22,7 @@ pub struct ProjectionModel {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Projection {
     /// The row whose coordinates are 0.
-    pub(crate) centre: Vec<f64>,
+    pub(crate) center: Vec<f64>,
     /// What is subtracted before multiplying: the centre's cell, or 0 where that loses no digits.
     pub(crate) origin: Vec<f64>,
     /// One after another.
@@ -45,7 +45,7 @@ impl Projection {
     }
 
     pub(crate) fn into_model(self) -> Result<ProjectionModel> {
-        let width = self.centre.len();
+        let width = self.center.len();
         let numbers = self.variances.iter().chain(&self.singular_values);
         check::no_overflow(numbers.chain([&self.total_variance]))?;
         let mut coefficients = self.components.clone();
@@ -54,7 +54,7 @@ impl Projection {
                 .iter_mut()
                 .for_each(|cell| *cell = if unit > 0.0 { *cell / unit } else { 0.0 });
         }
-        let offset: Vec<f64> = self.origin.iter().zip(&self.centre).map(|(a, b)| a - b).collect();
+        let offset: Vec<f64> = self.origin.iter().zip(&self.center).map(|(a, b)| a - b).collect();
         let levels = coefficients.chunks_exact(width).map(|own| dot(own, &offset)).collect();
         let coefficients = DMatrix::from_row_slice(self.variances.len(), width, &coefficients);
         let map = LinearPredictor::new(coefficients, &self.origin, levels)?;
@@ -75,7 +75,7 @@ impl ProjectionModel {
 
     /// What is subtracted from each column: its mean for PCA, and 0 for the truncated SVD.
     pub fn mean(&self) -> &[f64] {
-        &self.facts.centre
+        &self.facts.center
     }
 
     /// The variance of the training rows along each component. For PCA, the divisor is one less than
@@ -106,8 +106,8 @@ impl ProjectionModel {
         let mut scores = coordinates.to_dense();
         scores.column_iter_mut().zip(self.facts.units()).for_each(|(mut own, unit)| own *= unit);
         let mut rows = multiply(&scores, self.view());
-        let centre = DVector::from_column_slice(self.mean()).transpose();
-        rows.row_iter_mut().for_each(|mut row| row += &centre);
+        let center = DVector::from_column_slice(self.mean()).transpose();
+        rows.row_iter_mut().for_each(|mut row| row += &center);
         check::no_overflow(rows.as_slice()).map(|()| rows)
     }
 
@@ -118,7 +118,7 @@ impl ProjectionModel {
 
 impl Model for ProjectionModel {
     fn n_features(&self) -> usize {
-        self.facts.centre.len()
+        self.facts.center.len()
     }
 
     fn warnings(&self) -> Vec<Warning> {
@@ -145,7 +145,7 @@ impl From<ProjectionModel> for Projection {
 impl TryFrom<Projection> for ProjectionModel {
     type Error = Error;
     fn try_from(saved: Projection) -> Result<Self> {
-        let (count, width) = (saved.variances.len(), saved.centre.len());
+        let (count, width) = (saved.variances.len(), saved.center.len());
         let fits = count.checked_mul(width) == Some(saved.components.len())
             && (saved.singular_values.len(), saved.origin.len()) == (count, width);
         check::saved(fits && count * width > 0, "the components have the wrong shape")?;
@@ -154,7 +154,7 @@ impl TryFrom<Projection> for ProjectionModel {
 }
 
 /// The abilities of a step that mixes complete columns into dense ones, followed by `next`.
-pub(crate) fn mixing_abilities(mut next: Abilities, centres: bool, unitless: bool) -> Abilities {
+pub(crate) fn mixing_abilities(mut next: Abilities, centers: bool, unitless: bool) -> Abilities {
     next.scale_invariance = match unitless {
         true => ScaleInvariance::Uniform,
         false => next.scale_invariance.min(ScaleInvariance::Uniform),
@@ -163,5 +163,5 @@ pub(crate) fn mixing_abilities(mut next: Abilities, centres: bool, unitless: boo
         .categories(false)
         .non_negative(false)
         .sparse(true)
-        .shift_invariant(centres)
+        .shift_invariant(centers)
 }

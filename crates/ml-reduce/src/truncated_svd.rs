@@ -40,7 +40,7 @@ impl Step for TruncatedSvd {
         let data = data.without_weightless_rows()?;
         let (x, weights, count) = (data.x(), data.weights(), self.n_components);
         check::between("n_components", count, 1, x.nrows().min(x.ncols()))?;
-        let problem = Problem { x, weights, centred: false, count };
+        let problem = Problem { x, weights, centered: false, count };
         let (mut axes, columns) = problem.solve(self.svd_solver, context)?;
         fix_signs(&mut axes.vectors);
         let map =
@@ -48,7 +48,7 @@ impl Step for TruncatedSvd {
         let scores = Columns::of((&map.apply(x)?).into(), weights)?;
         let root_weight = data.total_weight().sqrt();
         Projection {
-            centre: vec![0.0; x.ncols()],
+            center: vec![0.0; x.ncols()],
             origin: vec![0.0; x.ncols()],
             components: axes.vectors.data.into(),
             singular_values: axes.spreads.iter().map(|spread| spread * root_weight).collect(),

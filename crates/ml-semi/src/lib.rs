@@ -20,6 +20,6 @@ mod graph;
 mod self_training;
 
 pub use graph::{LabelGraphModel, LabelPropagation, LabelSpreading};
-pub use ml_core::{nalgebra, prelude};
-pub use ml_neighbors::Metric;
+pub use ml_core::{self, nalgebra, prelude};
+pub use ml_neighbors::DistanceMetric;
 pub use self_training::{SelfTraining, SelfTrainingModel};

@@ -3,7 +3,7 @@
 use ml_core::scores::argmax;
 use ml_core::settings::{Setting, Settings, Value};
 use ml_core::{
-    Abilities, Classes, Context, Delegate, Error, Learner, Model, PartialClasses,
+    Abilities, Classes, Classifier, Context, Delegate, Error, Learner, Model, PartialClasses,
     ProbabilisticClassifier, Result, Samples, Warning, check,
 };
 use serde::{Deserialize, Serialize};
@@ -148,10 +148,28 @@ impl<L> SelfTraining<L> {
 
 /// The classifier after the last round. It can do whatever that model can.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "SavedRounds<M>", bound(deserialize = "M: Classifier + Deserialize<'de>"))]
 pub struct SelfTrainingModel<M> {
     model: M,
     labels: Vec<Option<usize>>,
     n_iter: usize,
+}
+
+#[derive(Deserialize)]
+struct SavedRounds<M> {
+    model: M,
+    labels: Vec<Option<usize>>,
+    n_iter: usize,
+}
+
+impl<M: Classifier> TryFrom<SavedRounds<M>> for SelfTrainingModel<M> {
+    type Error = Error;
+
+    fn try_from(SavedRounds { model, labels, n_iter }: SavedRounds<M>) -> Result<Self> {
+        let are_known = labels.iter().flatten().all(|&class| class < model.n_classes());
+        check::saved(are_known, "a row has an unknown class")?;
+        Ok(Self { model, labels, n_iter })
+    }
 }
 
 impl<M> SelfTrainingModel<M> {

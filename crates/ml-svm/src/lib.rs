@@ -18,5 +18,7 @@ mod kernel;
 mod linear;
 
 pub use kernel::{Gamma, Kernel, OneClassSvm, OneClassSvmModel, Svc, SvcModel, Svr, SvrModel};
-pub use linear::{LinearSvc, LinearSvcModel, LinearSvr, LinearSvrModel, SvcLoss, SvrLoss};
-pub use ml_core::{nalgebra, prelude};
+pub use linear::{
+    LinearSvc, LinearSvcLoss, LinearSvcModel, LinearSvr, LinearSvrLoss, LinearSvrModel,
+};
+pub use ml_core::{self, nalgebra, prelude};

@@ -26,6 +26,12 @@ pub struct Conformance<'a> {
     rules: Vec<Rule>,
 }
 
+impl fmt::Debug for Conformance<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Conformance").field("rules", &self.rules).finish_non_exhaustive()
+    }
+}
+
 /// A rule that was broken.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
@@ -43,6 +49,8 @@ impl fmt::Display for Violation {
 }
 
 /// A learner that the suite can supply with data, and whose model it can save.
+///
+/// If its model does not implement serde's traits, wrap it in [`Unsaved`](crate::Unsaved).
 pub trait Testable: Learner<Target: ProblemTarget, Model: Serialize + DeserializeOwned> {}
 impl<L: Learner<Target: ProblemTarget, Model: Serialize + DeserializeOwned>> Testable for L {}
 
@@ -160,8 +168,14 @@ impl<'a> Conformance<'a> {
     }
 
     /// Checks these rules only.
+    ///
+    /// # Panics
+    ///
+    /// If one is [`Rule::Memory`] and the feature `memory` is off.
     #[must_use]
     pub fn only(self, rules: &[Rule]) -> Self {
+        let can_check = cfg!(feature = "memory") || !rules.contains(&Rule::Memory);
+        assert!(can_check, "the memory rule needs the feature `memory` of ml-testkit");
         Self { rules: rules.to_vec(), ..self }
     }
 

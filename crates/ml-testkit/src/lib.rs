@@ -13,7 +13,12 @@
 //! });
 //! ```
 //!
-//! To measure memory, this crate installs a counting global allocator in the test binary.
+//! The suite saves and loads models, so derive serde's `Serialize` and `Deserialize` for yours, or else
+//! wrap the learner in [`Unsaved`].
+//!
+//! To measure memory, the default feature `memory` installs a counting global allocator. A test binary
+//! that has its own then fails to compile, with an error about `#[global_allocator]`. Depend on this crate
+//! with `default-features = false`, which leaves out [`Rule::Memory`] and `peak_memory`.
 
 mod compare;
 mod conformance;
@@ -21,12 +26,14 @@ mod problem;
 mod rules;
 pub mod strategies;
 mod subject;
+mod unsaved;
 
 pub use compare::{assert_close, largest_difference, same_bits};
 pub use conformance::{Conformance, Testable, Violation};
-pub use ml_core::{Rule, nalgebra, prelude};
+pub use ml_core::{self, Rule, nalgebra, prelude};
 pub use problem::{Problem, ProblemTarget};
 pub use proptest;
+pub use unsaved::{Unsaved, UnsavedModel};
 
 use ml_core::Float;
 use ml_core::nalgebra::DMatrix;
@@ -55,6 +62,7 @@ pub fn with_threads<T: Send>(threads: usize, work: impl FnOnce() -> T + Send) ->
 }
 
 /// Runs `work` on one thread, and gives the most bytes that it held at once.
+#[cfg(feature = "memory")]
 pub fn peak_memory(work: impl FnOnce() + Send) -> u64 {
     with_threads(1, || allocation_counter::measure(work).bytes_max)
 }

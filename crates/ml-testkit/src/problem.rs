@@ -53,12 +53,12 @@ impl Problem {
         let mut generator = random::stream(seed, 0);
         let mut normal = move || generator.sample::<f64, _>(StandardNormal);
         let on_grid = |value: f64| (value / GRID).round() * GRID;
-        let centres = DMatrix::from_fn(n_classes, columns, |_, _| normal());
+        let centers = DMatrix::from_fn(n_classes, columns, |_, _| normal());
         let slopes: Vec<f64> = (0..columns).map(|_| normal() / (columns as f64).sqrt()).collect();
         let mut draw = |rows| {
             DMatrix::from_fn(rows, columns, |row, column| {
                 let zero = column > 0 && normal() > 0.84;
-                if zero { 0.0 } else { on_grid(centres[(row % n_classes, column)] + normal()) }
+                if zero { 0.0 } else { on_grid(centers[(row % n_classes, column)] + normal()) }
             })
         };
         let (x, queries) = (draw(rows), draw(37));

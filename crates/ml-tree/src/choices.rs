@@ -5,7 +5,7 @@ use ml_core::{Result, check};
 
 ml_core::choice! {
     /// How mixed the classes of a node are, given their shares p.
-    pub enum ClassCriterion {
+    pub enum ClassifierCriterion {
         /// 1 − Σ p².
         Gini = "gini",
         /// −Σ p log₂ p.
@@ -15,7 +15,7 @@ ml_core::choice! {
 
 ml_core::choice! {
     /// How spread out the targets of a node are.
-    pub enum RegressionCriterion {
+    pub enum RegressorCriterion {
         /// The variance. Leaves predict the mean.
         SquaredError = "squared_error",
         /// The mean distance from the median, which leaves predict. Several times slower.

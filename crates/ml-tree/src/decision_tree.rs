@@ -8,8 +8,8 @@ use ml_core::{
     MultiLabelLearner, Numbers, Result, Samples, Target, VectorLearner, Vectors,
 };
 
-use crate::engine::{self, Cart, CartRules, Encoded, Goal, RowWeights, Splitting};
-use crate::{ClassCriterion, DecisionTreeModel, MaxFeatures, RegressionCriterion};
+use crate::engine::{self, Cart, CartRules, Encoded, Splitting, Task};
+use crate::{ClassifierCriterion, DecisionTreeModel, MaxFeatures, RegressorCriterion};
 
 cart_settings! {
     /// An exact decision tree whose leaves hold the share of each class.
@@ -31,7 +31,7 @@ cart_settings! {
     /// ```
     pub struct DecisionTreeClassifier {
         /// The impurity that splits lower.
-        criterion: ClassCriterion = ClassCriterion::Gini,
+        criterion: ClassifierCriterion = ClassifierCriterion::Gini,
     } {
         /// How many features each split chooses from.
         max_features: MaxFeatures = MaxFeatures::All,
@@ -58,7 +58,7 @@ cart_settings! {
     /// ```
     pub struct DecisionTreeRegressor {
         /// The impurity that splits lower.
-        criterion: RegressionCriterion = RegressionCriterion::SquaredError,
+        criterion: RegressorCriterion = RegressorCriterion::SquaredError,
     } {
         /// How many features each split chooses from.
         max_features: MaxFeatures = MaxFeatures::All,
@@ -76,99 +76,120 @@ pub struct PruningPath {
 }
 
 /// One tree that is to be grown.
-struct Task<'a> {
-    weights: RowWeights,
-    goal: Goal<'a>,
+struct Plan<'a> {
+    task: Task<'a>,
     rules: CartRules,
     seed: u64,
 }
 
-impl Task<'_> {
+impl Plan<'_> {
     fn encode<T: Target>(&self, data: &Samples<'_, T>, context: &Context<'_>) -> Result<Encoded> {
         data.check("a decision tree", &engine::abilities())?;
-        Encoded::new(data, &self.weights, None, context)
+        Encoded::new(data, &self.task.weights, None, context)
     }
 
+    /// Grows the tree on the `shared` encoding of the features, or else on one of its own.
     fn fit<T: Target, U>(
         self,
         data: &Samples<'_, T>,
+        shared: Option<&Encoded>,
         context: &Context<'_>,
     ) -> Result<DecisionTreeModel<U>> {
-        let features = self.encode(data, context)?;
-        self.fit_encoded(data, &features, context)
-    }
-
-    fn fit_encoded<T: Target, U>(
-        self,
-        data: &Samples<'_, T>,
-        features: &Encoded,
-        context: &Context<'_>,
-    ) -> Result<DecisionTreeModel<U>> {
-        let cart = Cart::new(features, &self.goal, self.rules)?;
-        let (grown, facts) = cart.grow_alone(&self.weights, self.seed, context)?;
+        let features = match shared {
+            Some(shared) => shared,
+            None => &self.encode(data, context)?,
+        };
+        let cart = Cart::new(features, &self.task.goal, self.rules)?;
+        let (grown, facts) =
+            cart.grow_alone(&self.task.weights, context.seed(self.seed), context)?;
         context.report("trees", 1, 1)?;
         DecisionTreeModel::new(data.ncols(), grown, facts)
     }
 
-    fn pruning_path<T: Target>(self, data: &Samples<'_, T>) -> Result<PruningPath> {
-        let context = Context::new();
-        let features = self.encode(data, &context)?;
-        Cart::new(&features, &self.goal, self.rules)?.pruning_path(
-            &self.weights,
-            self.seed,
-            &context,
-        )
+    fn pruning_path<T: Target>(
+        self,
+        data: &Samples<'_, T>,
+        context: &Context<'_>,
+    ) -> Result<PruningPath> {
+        let features = self.encode(data, context)?;
+        let cart = Cart::new(&features, &self.task.goal, self.rules)?;
+        cart.pruning_path(&self.task.weights, context.seed(self.seed), context)
     }
 }
 
-impl DecisionTreeClassifier {
-    fn task<'a>(&self, data: &'a Samples<'_, Classes>) -> Result<Task<'a>> {
-        let weights = RowWeights::with_class_weight(data, &self.class_weight)?;
-        let goal = Goal::classes(data.target(), self.criterion);
-        Ok(Task { weights, goal, rules: self.rules(Splitting::Best), seed: self.seed })
-    }
+/// What both trees do in the same way, given how each states its `$task`.
+macro_rules! tree {
+    ($name:ident, $target:ty, |$this:ident, $data:ident| $task:expr, alike: $alike:expr) => {
+        impl $name {
+            fn plan<'a>(&self, task: Task<'a>) -> Plan<'a> {
+                Plan { task, rules: self.rules(Splitting::Best), seed: self.seed }
+            }
 
-    /// The values of `ccp_alpha` at which the tree for `data` loses a branch.
-    pub fn cost_complexity_pruning_path(&self, data: &Samples<'_, Classes>) -> Result<PruningPath> {
-        self.task(data)?.pruning_path(data)
-    }
+            fn task<'a>(&self, $data: &'a Samples<'_, $target>) -> Result<Task<'a>> {
+                let $this = self;
+                $task
+            }
+
+            /// The values of `ccp_alpha` at which the tree for `data` loses a branch.
+            pub fn cost_complexity_pruning_path(
+                &self,
+                data: &Samples<'_, $target>,
+            ) -> Result<PruningPath> {
+                self.cost_complexity_pruning_path_with(data, &Context::new())
+            }
+
+            /// [`cost_complexity_pruning_path`](Self::cost_complexity_pruning_path) with
+            /// cancellation.
+            pub fn cost_complexity_pruning_path_with(
+                &self,
+                data: &Samples<'_, $target>,
+                context: &Context<'_>,
+            ) -> Result<PruningPath> {
+                self.plan(self.task(data)?).pruning_path(data, context)
+            }
+        }
+
+        impl Learner for $name {
+            type Target = $target;
+            type Model = DecisionTreeModel<$target>;
+
+            fn learn(
+                &self,
+                data: &Samples<'_, $target>,
+                context: &Context<'_>,
+            ) -> Result<Self::Model> {
+                self.plan(self.task(data)?).fit(data, None, context)
+            }
+
+            fn learn_batch(batch: Batch<'_, Self>) {
+                let (data, context) = (batch.data(), batch.context());
+                Encoded::share(
+                    batch,
+                    $alike,
+                    |first| Ok((first.task(data)?.weights, None)),
+                    |tree, shared| tree.plan(tree.task(data)?).fit(data, Some(shared), context),
+                );
+            }
+
+            fn abilities(&self) -> Abilities {
+                engine::abilities()
+            }
+        }
+    };
 }
 
-impl DecisionTreeRegressor {
-    fn task<T: Target>(&self, data: &Samples<'_, T>, y: &Vectors) -> Task<'static> {
-        let weights = RowWeights::new(data);
-        let goal = Goal::vectors(y, &weights, self.criterion);
-        Task { weights, goal, rules: self.rules(Splitting::Best), seed: self.seed }
-    }
-
-    /// The values of `ccp_alpha` at which the tree for `data` loses a branch.
-    pub fn cost_complexity_pruning_path(&self, data: &Samples<'_, Numbers>) -> Result<PruningPath> {
-        self.task(data, &data.target().into()).pruning_path(data)
-    }
-}
-
-impl Learner for DecisionTreeClassifier {
-    type Target = Classes;
-    type Model = DecisionTreeModel<Classes>;
-
-    fn learn(&self, data: &Samples<'_, Classes>, context: &Context<'_>) -> Result<Self::Model> {
-        self.task(data)?.fit(data, context)
-    }
-
-    fn learn_batch(batch: Batch<'_, Self>) {
-        let (data, context) = (batch.data(), batch.context());
-        Encoded::share(
-            batch,
-            |a, b| a.class_weight == b.class_weight,
-            |first| Ok((RowWeights::with_class_weight(data, &first.class_weight)?, None)),
-            |learner, shared| learner.task(data)?.fit_encoded(data, shared, context),
-        );
-    }
-
-    fn abilities(&self) -> Abilities {
-        engine::abilities()
-    }
-}
+tree!(
+    DecisionTreeClassifier,
+    Classes,
+    |tree, data| Task::classes(data, tree.criterion, &tree.class_weight),
+    alike: |a, b| a.class_weight == b.class_weight
+);
+tree!(
+    DecisionTreeRegressor,
+    Numbers,
+    |tree, data| Ok(Task::numbers(data, tree.criterion)),
+    alike: |_, _| true
+);
 
 impl MultiLabelLearner for DecisionTreeClassifier {
     type MultiLabelModel = IndicatorModel<DecisionTreeModel<Vectors>>;
@@ -178,35 +199,8 @@ impl MultiLabelLearner for DecisionTreeClassifier {
         data: &Samples<'_, ClassSets>,
         context: &Context<'_>,
     ) -> Result<Self::MultiLabelModel> {
-        let weights = RowWeights::for_class_sets(data, &self.class_weight)?;
-        let goal = Goal::class_sets(data.target(), self.criterion);
-        let task = Task { weights, goal, rules: self.rules(Splitting::Best), seed: self.seed };
-        task.fit(data, context).map(IndicatorModel::new)
-    }
-}
-
-impl Learner for DecisionTreeRegressor {
-    type Target = Numbers;
-    type Model = DecisionTreeModel<Numbers>;
-
-    fn learn(&self, data: &Samples<'_, Numbers>, context: &Context<'_>) -> Result<Self::Model> {
-        self.task(data, &data.target().into()).fit(data, context)
-    }
-
-    fn learn_batch(batch: Batch<'_, Self>) {
-        let (data, context) = (batch.data(), batch.context());
-        Encoded::share(
-            batch,
-            |_, _| true,
-            |_| Ok((RowWeights::new(data), None)),
-            |learner, shared| {
-                learner.task(data, &data.target().into()).fit_encoded(data, shared, context)
-            },
-        );
-    }
-
-    fn abilities(&self) -> Abilities {
-        engine::abilities()
+        let task = Task::class_sets(data, self.criterion, &self.class_weight)?;
+        self.plan(task).fit(data, None, context).map(IndicatorModel::new)
     }
 }
 
@@ -218,6 +212,6 @@ impl VectorLearner for DecisionTreeRegressor {
         data: &Samples<'_, Vectors>,
         context: &Context<'_>,
     ) -> Result<Self::VectorModel> {
-        self.task(data, data.target()).fit(data, context)
+        self.plan(Task::vectors(data, self.criterion)).fit(data, None, context)
     }
 }

@@ -1,8 +1,7 @@
 //! Decision trees for classes, numbers, vectors and sets of classes.
 //!
 //! They take missing values, categories, weights and sparse features as they are, can be pruned, and
-//! can be exported as rules or as a graph. Forests and boosting are in `ml-ensemble`, built on this
-//! crate's [`engine`].
+//! can be exported as rules or as a graph. Forests and boosting are in `ml-ensemble`.
 //!
 //! ```
 //! use ml_tree::{DecisionTreeClassifier, prelude::*};
@@ -19,12 +18,13 @@
 #[macro_use]
 mod choices;
 mod decision_tree;
+#[doc(hidden)]
 pub mod engine;
 mod export;
 mod model;
 
-pub use choices::{ClassCriterion, MaxFeatures, RegressionCriterion};
+pub use choices::{ClassifierCriterion, MaxFeatures, RegressorCriterion};
 pub use decision_tree::{DecisionTreeClassifier, DecisionTreeRegressor, PruningPath};
 pub use export::ExportOptions;
-pub use ml_core::{nalgebra, prelude};
+pub use ml_core::{self, nalgebra, prelude};
 pub use model::DecisionTreeModel;

@@ -26,7 +26,7 @@ ml_core::settings! {
     ///
     /// let x = dmatrix![0.0, 1.0; 1.0, 9.0; 0.5, 4.0; 5.0, 2.0; 6.0, 7.0];
     /// let data = Dataset::classification(&x, &[0, 0, 0, 1, 1])?;
-    /// let axis = LdaProjection::new().learn(&data, &Context::new())?.transform(&x)?.to_dense();
+    /// let axis = LdaProjection::new().fit_dataset(&data)?.transform(&x)?.to_dense();
     /// assert!(axis.ncols() == 1 && axis[1] < 0.0 && axis[3] > 0.0);
     /// # Ok::<(), Error>(())
     /// ```

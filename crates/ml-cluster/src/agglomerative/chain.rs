@@ -154,7 +154,7 @@ impl Pairs {
         linkage: Linkage,
         context: &Context<'_>,
     ) -> Result<Self> {
-        let distances = measure.pairwise_distances(x, context)?;
+        let distances = measure.pairwise_distances_with(x, context)?;
         Ok(Self { distances, sizes: vec![1.0; x.nrows()], linkage })
     }
 }

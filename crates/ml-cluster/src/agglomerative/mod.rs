@@ -9,7 +9,7 @@ mod model;
 use ml_core::{
     Abilities, Context, Error, Learner, NoTarget, Result, Rule, Samples, ScaleInvariance, check,
 };
-use ml_neighbors::{Metric, NearestNeighbors, PointTree};
+use ml_neighbors::{DistanceMetric, NearestNeighbors, PointTree};
 
 use crate::merges::{Edge, merges};
 use crate::partition::check_distinct_rows;
@@ -58,7 +58,7 @@ ml_core::settings! {
         linkage: Linkage = Linkage::Ward,
         /// How far apart two rows are. Ward linkage needs the Euclidean distance, and single linkage
         /// takes any but the cosine.
-        metric: Metric = Metric::Minkowski,
+        metric: DistanceMetric = DistanceMetric::Minkowski,
         /// The power of the Minkowski metric: 2 is Euclidean and 1 is Manhattan.
         p: f64 = 2.0,
         /// The most rows to accept, or none for the limit that suits the linkage.
@@ -75,8 +75,10 @@ impl AgglomerativeClustering {
         });
         let what = format!("the number of rows for {} linkage (max_rows)", self.linkage.name());
         check::limit(&what, data.nrows(), limit)?;
-        let euclidean =
-            matches!((self.metric, self.p), (Metric::Euclidean, _) | (Metric::Minkowski, 2.0));
+        let euclidean = matches!(
+            (self.metric, self.p),
+            (DistanceMetric::Euclidean, _) | (DistanceMetric::Minkowski, 2.0)
+        );
         if self.linkage == Linkage::Ward && !euclidean {
             return Err(Error::parameter(
                 "metric",
@@ -123,7 +125,7 @@ impl Learner for AgglomerativeClustering {
         let unitless = self.distance_threshold.is_none();
         let abilities = Abilities::new()
             .weights(false)
-            .shift_invariant(self.metric != Metric::Cosine)
+            .shift_invariant(self.metric != DistanceMetric::Cosine)
             .scale_invariance(if unitless {
                 ScaleInvariance::Uniform
             } else {

@@ -11,7 +11,7 @@ use ml_core::{
     Abilities, Context, Error, Features, Learner, Model, NoTarget, Result, Samples,
     ScaleInvariance, check,
 };
-use ml_neighbors::{Metric, NearestNeighbors, Neighbor, NeighborIndex, PointTree};
+use ml_neighbors::{DistanceMetric, NearestNeighbors, Neighbor, NeighborIndex, PointTree};
 use serde::{Deserialize, Serialize};
 
 use crate::partition::{check_saved_labels, count_clusters, number_by_first_row};
@@ -43,7 +43,7 @@ ml_core::settings! {
         /// The number or weight of neighbours, the row included, that makes a core row.
         min_samples: usize = 5,
         /// How far apart two rows are.
-        metric: Metric = Metric::Minkowski,
+        metric: DistanceMetric = DistanceMetric::Minkowski,
         /// The power of the Minkowski metric: 2 is Euclidean and 1 is Manhattan.
         p: f64 = 2.0,
     }
@@ -73,7 +73,7 @@ impl Dbscan {
         const MOST_TREE_COLUMNS: usize = 16;
         // The index lists every neighbour, at about this many times what a pair costs the tree.
         const LISTING_COST: usize = 20;
-        let tree_can = !x.is_sparse() && self.metric != Metric::Cosine;
+        let tree_can = !x.is_sparse() && self.metric != DistanceMetric::Cosine;
         if tree_can && x.ncols() <= MOST_TREE_COLUMNS {
             return Ok(None);
         }
@@ -162,7 +162,7 @@ impl Learner for Dbscan {
     }
 
     fn abilities(&self) -> Abilities {
-        let cosine = self.metric == Metric::Cosine;
+        let cosine = self.metric == DistanceMetric::Cosine;
         let unitless = cosine || self.eps.is_none();
         let scale = if unitless { ScaleInvariance::Uniform } else { ScaleInvariance::None };
         Abilities::new().sparse(true).shift_invariant(!cosine).scale_invariance(scale)

@@ -6,7 +6,7 @@ mod condensed;
 use ml_core::{
     Abilities, Context, Error, Learner, Model, NoTarget, Result, Samples, ScaleInvariance, check,
 };
-use ml_neighbors::{Metric, PointTree};
+use ml_neighbors::{DistanceMetric, PointTree};
 use serde::{Deserialize, Serialize};
 
 use crate::merges::merges;
@@ -50,7 +50,7 @@ ml_core::settings! {
         /// Whether all rows together may be the one cluster.
         allow_single_cluster: bool = false,
         /// How far apart two rows are; any metric but the cosine.
-        metric: Metric = Metric::Minkowski,
+        metric: DistanceMetric = DistanceMetric::Minkowski,
         /// The power of the Minkowski metric: 2 is Euclidean and 1 is Manhattan.
         p: f64 = 2.0,
     }

@@ -3,7 +3,7 @@
 //! Greedy k-means++ (Arthur and Vassilvitskii, 2007) picks the start. Lloyd's algorithm (1982) or
 //! mini-batches (Sculley, 2010) go from there to a local minimum.
 
-mod centres;
+mod centers;
 mod model;
 mod seeding;
 mod solver;
@@ -13,12 +13,12 @@ use ml_core::nalgebra::DMatrix;
 use ml_core::random::{self, DEFAULT_SEED};
 use ml_core::settings::{IntoSetting, Parameter, Value};
 use ml_core::{
-    Abilities, Clusterer, Context, Error, Learner, NoTarget, Result, Samples, ScaleInvariance,
-    Step, Target, check,
+    Abilities, Clusterer, Context, Error, Features, Learner, NoTarget, Result, Samples,
+    ScaleInvariance, Step, Target, check,
 };
 
 use crate::partition::check_distinct_rows;
-use centres::Centres;
+use centers::Centers;
 pub use model::KMeansModel;
 use table::Table;
 
@@ -85,8 +85,8 @@ impl Parameter for KMeansInit {
         Value::Text(match self {
             Self::PlusPlus => "k-means++".to_owned(),
             Self::Random => "random".to_owned(),
-            Self::Centers(centres) => {
-                let rows = centres.row_iter().map(|row| row.iter().copied().collect::<Vec<_>>());
+            Self::Centers(centers) => {
+                let rows = centers.row_iter().map(|row| row.iter().copied().collect::<Vec<_>>());
                 rows.map(|row| row.to_value().to_string()).collect::<Vec<_>>().join("; ")
             }
         })
@@ -108,11 +108,16 @@ impl Parameter for KMeansInit {
 impl KMeans {
     /// The same settings as a pipeline step, whose output is the distance to each centre.
     pub fn distances(self) -> KMeansDistances {
-        KMeansDistances { k_means: self }
+        KMeansDistances { learner: self }
     }
 
     /// The model and the cluster of each training row, without a second pass to predict them.
-    pub fn fit_predict(
+    pub fn fit_predict<'a>(&self, x: impl Into<Features<'a>>) -> Result<(KMeansModel, Vec<usize>)> {
+        self.fit_predict_with(&Samples::new(x, NoTarget)?, &Context::new())
+    }
+
+    /// [`fit_predict`](Self::fit_predict) on a dataset, with progress reports and cancellation.
+    pub fn fit_predict_with(
         &self,
         data: &Samples<'_, NoTarget>,
         context: &Context<'_>,
@@ -140,15 +145,15 @@ impl KMeans {
         let mut best: Option<(KMeansModel, _)> = None;
         for start in 0..starts {
             let generator = &mut random::stream(self.seed, start as u64);
-            let (centres, convergence) = match self.batch_size {
+            let (centers, convergence) = match self.batch_size {
                 None => solver::lloyd(self, &table, generator, context)?,
                 Some(size) => solver::mini_batches(self, size, &table, generator, context)?,
             };
-            let (inertia, labels) = table.inertia(&centres);
-            check::no_overflow(centres.cells().iter().chain([&inertia]))?;
+            let (inertia, labels) = table.inertia(&centers);
+            check::no_overflow(centers.cells().iter().chain([&inertia]))?;
             // Rounding must not choose between starts that found the same clusters.
             if best.as_ref().is_none_or(|best| inertia < (1.0 - 1e-9) * best.0.inertia) {
-                best = Some((KMeansModel { centres, inertia, convergence }, labels));
+                best = Some((KMeansModel { centers, inertia, convergence }, labels));
             }
         }
         best.ok_or(Error::Empty("starts"))
@@ -159,14 +164,14 @@ impl KMeans {
         check::at_least("max_iter", self.max_iter, 1)?;
         check::non_negative("tol", self.tol)?;
         check::between("batch_size", self.batch_size.unwrap_or(1), 1, 1 << 24)?;
-        if let KMeansInit::Centers(centres) = &self.init {
+        if let KMeansInit::Centers(centers) = &self.init {
             check::count(
                 "initial centres, one for each cluster",
                 self.n_clusters,
-                centres.nrows(),
+                centers.nrows(),
             )?;
-            check::count("columns in the initial centres", width, centres.ncols())?;
-            centres.iter().try_for_each(|&cell| check::finite("a cell of init", cell))?;
+            check::count("columns in the initial centres", width, centers.ncols())?;
+            centers.iter().try_for_each(|&cell| check::finite("a cell of init", cell))?;
         }
         Ok(())
     }
@@ -192,7 +197,7 @@ impl Learner for KMeans {
 #[non_exhaustive]
 pub struct KMeansDistances {
     /// How the centres are found.
-    pub k_means: KMeans,
+    pub learner: KMeans,
 }
 
 impl Step for KMeansDistances {
@@ -203,10 +208,10 @@ impl Step for KMeansDistances {
         data: &Samples<'_, T>,
         context: &Context<'_>,
     ) -> Result<KMeansModel> {
-        self.k_means.learn(&data.without_target(), context)
+        self.learner.learn(&data.without_target(), context)
     }
 
     fn abilities(&self, next: Abilities) -> Abilities {
-        self.k_means.abilities().and(next.sparse(true).shift_invariant(true).non_negative(false))
+        self.learner.abilities().and(next.sparse(true).shift_invariant(true).non_negative(false))
     }
 }

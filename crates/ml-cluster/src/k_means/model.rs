@@ -8,14 +8,14 @@ use ml_core::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::{Centres, Table};
+use super::{Centers, Table};
 
 /// The centres from [`KMeans`](super::KMeans). It predicts the nearest centre, and transforms a row into
 /// its distances from all.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(try_from = "SavedCentres", into = "SavedCentres")]
+#[serde(try_from = "SavedCenters", into = "SavedCenters")]
 pub struct KMeansModel {
-    pub(super) centres: Centres,
+    pub(super) centers: Centers,
     pub(super) inertia: f64,
     pub(super) convergence: Convergence,
 }
@@ -23,7 +23,7 @@ pub struct KMeansModel {
 impl KMeansModel {
     /// The centres, clusters × features.
     pub fn cluster_centers(&self) -> DMatrix<f64> {
-        DMatrix::from_row_slice(self.centres.len(), self.centres.width(), self.centres.cells())
+        DMatrix::from_row_slice(self.centers.len(), self.centers.width(), self.centers.cells())
     }
 
     /// The weighted sum of squared distances from the training rows to their nearest centres.
@@ -39,7 +39,7 @@ impl KMeansModel {
 
 impl Model for KMeansModel {
     fn n_features(&self) -> usize {
-        self.centres.width()
+        self.centers.width()
     }
 
     fn warnings(&self) -> Vec<Warning> {
@@ -49,7 +49,7 @@ impl Model for KMeansModel {
 
 impl Clusterer for KMeansModel {
     fn n_clusters(&self) -> usize {
-        self.centres.len()
+        self.centers.len()
     }
 
     fn clusters(&self, x: Features<'_>) -> Result<Vec<usize>> {
@@ -58,27 +58,27 @@ impl Clusterer for KMeansModel {
         x.check_finite()?;
         if x.nrows() < FEWEST_TO_PACK {
             let mut buffer = Vec::new();
-            let nearest = (0..x.nrows()).map(|row| self.centres.nearest(x, row, &mut buffer));
-            return nearest.map(|(centre, d)| check::no_overflow([&d]).map(|()| centre)).collect();
+            let nearest = (0..x.nrows()).map(|row| self.centers.nearest(x, row, &mut buffer));
+            return nearest.map(|(center, d)| check::no_overflow([&d]).map(|()| center)).collect();
         }
         let mut labels = vec![0; x.nrows()];
-        check::no_overflow([&Table::new(x, None).assign(&self.centres, &mut labels)])?;
+        check::no_overflow([&Table::new(x, None).assign(&self.centers, &mut labels)])?;
         Ok(labels.into_iter().map(|label| label as usize).collect())
     }
 }
 
 impl Transformer for KMeansModel {
     fn output_kinds(&self) -> ColumnKinds {
-        ColumnKinds::numbers(self.centres.len())
+        ColumnKinds::numbers(self.centers.len())
     }
 
     fn apply(&self, x: Features<'_>) -> Result<OwnedFeatures> {
         x.check_width(self.n_features())?;
         x.check_finite()?;
-        let distances = matrix_by_blocks(x.nrows(), self.centres.len(), 512, |rows, out| {
+        let distances = matrix_by_blocks(x.nrows(), self.centers.len(), 512, |rows, out| {
             let mut buffer = Vec::new();
-            for (row, out) in rows.zip(out.chunks_exact_mut(self.centres.len())) {
-                let squares = self.centres.squared_distances(x, row, &mut buffer);
+            for (row, out) in rows.zip(out.chunks_exact_mut(self.centers.len())) {
+                let squares = self.centers.squared_distances(x, row, &mut buffer);
                 out.iter_mut().zip(squares).for_each(|(out, square)| *out = square.sqrt());
             }
         });
@@ -87,32 +87,32 @@ impl Transformer for KMeansModel {
 }
 
 #[derive(Serialize, Deserialize)]
-struct SavedCentres {
+struct SavedCenters {
     n_features: usize,
     /// One after another.
-    centres: Vec<f64>,
+    centers: Vec<f64>,
     inertia: f64,
     convergence: Convergence,
 }
 
-impl From<KMeansModel> for SavedCentres {
-    fn from(KMeansModel { centres, inertia, convergence }: KMeansModel) -> Self {
+impl From<KMeansModel> for SavedCenters {
+    fn from(KMeansModel { centers, inertia, convergence }: KMeansModel) -> Self {
         Self {
-            n_features: centres.width(),
-            centres: centres.cells().to_vec(),
+            n_features: centers.width(),
+            centers: centers.cells().to_vec(),
             inertia,
             convergence,
         }
     }
 }
 
-impl TryFrom<SavedCentres> for KMeansModel {
+impl TryFrom<SavedCenters> for KMeansModel {
     type Error = Error;
-    fn try_from(saved: SavedCentres) -> Result<Self> {
-        let SavedCentres { n_features, centres, inertia, convergence } = saved;
-        let whole = !centres.is_empty() && centres.len().is_multiple_of(n_features);
-        let finite = check::no_overflow(centres.iter().chain([&inertia])).is_ok();
+    fn try_from(saved: SavedCenters) -> Result<Self> {
+        let SavedCenters { n_features, centers, inertia, convergence } = saved;
+        let whole = !centers.is_empty() && centers.len().is_multiple_of(n_features);
+        let finite = check::no_overflow(centers.iter().chain([&inertia])).is_ok();
         check::saved(whole && finite, "the centres are not valid")?;
-        Ok(Self { centres: Centres::new(centres, n_features), inertia, convergence })
+        Ok(Self { centers: Centers::new(centers, n_features), inertia, convergence })
     }
 }

@@ -4,7 +4,7 @@ use ml_core::random::Generator;
 use ml_core::{Context, Error, Result, check};
 use rand::RngExt;
 
-use super::{Centres, KMeans, KMeansInit, Table};
+use super::{Centers, KMeans, KMeansInit, Table};
 use crate::partition::{draw, running_totals};
 
 pub(super) fn start(
@@ -12,9 +12,9 @@ pub(super) fn start(
     table: &Table<'_>,
     generator: &mut Generator,
     context: &Context<'_>,
-) -> Result<Centres> {
-    if let KMeansInit::Centers(centres) = &settings.init {
-        return Ok(Centres::new(centres.transpose().data.into(), centres.ncols()));
+) -> Result<Centers> {
+    if let KMeansInit::Centers(centers) = &settings.init {
+        return Ok(Centers::new(centers.transpose().data.into(), centers.ncols()));
     }
     let greedy = settings.init == KMeansInit::PlusPlus;
     let (mut chosen, mut nearest) = (Vec::new(), vec![f64::INFINITY; table.x.nrows()]);
@@ -33,15 +33,15 @@ pub(super) fn start(
         let trials = if by_distance { 2 + (settings.n_clusters as f64).ln() as usize } else { 1 };
         let rows: Vec<usize> = (0..trials).map(|_| draw(&totals, generator.random())).collect();
         let row = if by_distance { best_of(&rows, table, &nearest) } else { rows[0] };
-        table.lower(&Centres::at_rows(table.x, &[row]), &mut nearest);
+        table.lower(&Centers::at_rows(table.x, &[row]), &mut nearest);
         chosen.push(row);
     }
-    Ok(Centres::at_rows(table.x, &chosen))
+    Ok(Centers::at_rows(table.x, &chosen))
 }
 
 /// The first of `rows` that leaves the least inertia, to within rounding.
 fn best_of(rows: &[usize], table: &Table<'_>, nearest: &[f64]) -> usize {
-    let inertias = table.inertia_with_each(&Centres::at_rows(table.x, rows), nearest);
+    let inertias = table.inertia_with_each(&Centers::at_rows(table.x, rows), nearest);
     let least = inertias.iter().copied().fold(f64::INFINITY, f64::min);
     rows[inertias.iter().position(|&inertia| inertia <= (1.0 + 1e-5) * least).unwrap_or(0)]
 }

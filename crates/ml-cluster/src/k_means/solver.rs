@@ -9,7 +9,7 @@ use ml_core::{Context, Convergence, Matrix, Result, StopReason, with_matrix};
 use ml_linalg::{add_scaled, vectorised};
 use rand::RngExt;
 
-use super::{Centres, KMeans, Table, seeding};
+use super::{Centers, KMeans, Table, seeding};
 use crate::partition::{draw, running_totals};
 
 /// For each cluster, its weight and then the weighted sum of its rows less the table's origin.
@@ -86,32 +86,32 @@ impl<'a> Sums<'a> {
     }
 
     /// The mean of each cluster, or its `old` centre if it is empty.
-    fn means(&self, old: &Centres) -> Centres {
+    fn means(&self, old: &Centers) -> Centers {
         let (mut cells, origin) = (old.cells().to_vec(), self.table.design.origin());
         let clusters = self.cells.chunks_exact(origin.len() + 1).zip(&self.sizes);
-        for (centre, (sums, &size)) in cells.chunks_exact_mut(origin.len()).zip(clusters) {
+        for (center, (sums, &size)) in cells.chunks_exact_mut(origin.len()).zip(clusters) {
             if size > 0 && sums[0] > 0.0 {
-                (0..origin.len()).for_each(|j| centre[j] = origin[j] + sums[j + 1] / sums[0]);
+                (0..origin.len()).for_each(|j| center[j] = origin[j] + sums[j + 1] / sums[0]);
             }
         }
-        Centres::new(cells, origin.len())
+        Centers::new(cells, origin.len())
     }
 }
 
 /// Moves the centre of each empty cluster to the row that is then farthest from all centres.
-fn revive(table: &Table<'_>, mut centres: Centres, sizes: &[isize]) -> Centres {
-    let (mut nearest, width) = (vec![f64::INFINITY; table.x.nrows()], centres.width());
-    table.lower(&centres, &mut nearest);
-    let mut cells = centres.cells().to_vec();
-    for (centre, _) in cells.chunks_exact_mut(width).zip(sizes).filter(|(_, size)| **size == 0) {
-        centres = Centres::at_rows(table.x, &[ml_core::scores::argmax(nearest.iter().copied())]);
-        centre.copy_from_slice(centres.cells());
-        table.lower(&centres, &mut nearest);
+fn revive(table: &Table<'_>, mut centers: Centers, sizes: &[isize]) -> Centers {
+    let (mut nearest, width) = (vec![f64::INFINITY; table.x.nrows()], centers.width());
+    table.lower(&centers, &mut nearest);
+    let mut cells = centers.cells().to_vec();
+    for (center, _) in cells.chunks_exact_mut(width).zip(sizes).filter(|(_, size)| **size == 0) {
+        centers = Centers::at_rows(table.x, &[ml_core::scores::argmax(nearest.iter().copied())]);
+        center.copy_from_slice(centers.cells());
+        table.lower(&centers, &mut nearest);
     }
-    Centres::new(cells, width)
+    Centers::new(cells, width)
 }
 
-fn squared_moves(from: &Centres, to: &Centres) -> f64 {
+fn squared_moves(from: &Centers, to: &Centers) -> f64 {
     from.cells().iter().zip(to.cells()).map(|(a, b)| (a - b) * (a - b)).sum()
 }
 
@@ -122,30 +122,30 @@ pub(super) fn lloyd(
     table: &Table<'_>,
     generator: &mut Generator,
     context: &Context<'_>,
-) -> Result<(Centres, Convergence)> {
-    let mut centres = seeding::start(settings, table, generator, context)?;
-    let (rows, n_clusters) = (table.x.nrows(), centres.len());
-    let cells = (0..rows).map(|row| table.weight(row)).sum::<f64>() * centres.width() as f64;
+) -> Result<(Centers, Convergence)> {
+    let mut centers = seeding::start(settings, table, generator, context)?;
+    let (rows, n_clusters) = (table.x.nrows(), centers.len());
+    let cells = (0..rows).map(|row| table.weight(row)).sum::<f64>() * centers.width() as f64;
     let (mut labels, mut previous) = (vec![0; rows], vec![0; rows]);
     let (mut sums, mut iterations) = (Sums::empty(table, n_clusters), 0);
     loop {
         context.report("rounds", iterations, settings.max_iter)?;
-        let inertia = table.assign(&centres, &mut labels);
+        let inertia = table.assign(&centers, &mut labels);
         let old = (iterations > 0).then_some(&previous[..]);
         sums = sums.plus(Sums::of_moves(table, n_clusters, old, &labels));
         iterations += 1;
-        let (mut moved, emptied) = (sums.means(&centres), sums.sizes.contains(&0));
+        let (mut moved, emptied) = (sums.means(&centers), sums.sizes.contains(&0));
         if emptied {
             moved = revive(table, moved, &sums.sizes);
         }
-        let settled = !emptied && squared_moves(&centres, &moved) <= settings.tol * inertia / cells;
+        let settled = !emptied && squared_moves(&centers, &moved) <= settings.tol * inertia / cells;
         if settled || iterations == settings.max_iter {
             let reason = if settled { StopReason::Converged } else { StopReason::IterationLimit };
             // Fresh sums shed the rounding that rows left behind as they passed through.
-            let centres = Sums::of_moves(table, n_clusters, None, &labels).means(&moved);
-            return Ok((centres, Convergence { reason, iterations }));
+            let centers = Sums::of_moves(table, n_clusters, None, &labels).means(&moved);
+            return Ok((centers, Convergence { reason, iterations }));
         }
-        centres = moved;
+        centers = moved;
         std::mem::swap(&mut labels, &mut previous);
     }
 }
@@ -158,7 +158,7 @@ pub(super) fn mini_batches(
     table: &Table<'_>,
     generator: &mut Generator,
     context: &Context<'_>,
-) -> Result<(Centres, Convergence)> {
+) -> Result<(Centers, Convergence)> {
     const BATCHES_PER_ROUND: usize = 10;
     const PATIENCE: usize = 3;
     let totals = running_totals((0..table.x.nrows()).map(|row| table.weight(row)));
@@ -168,30 +168,30 @@ pub(super) fn mini_batches(
     };
     // A sample can have too few distinct rows where the whole has enough.
     let sample = batch((3 * size).max(30 * settings.n_clusters), generator).0;
-    let mut centres =
+    let mut centers =
         seeding::start(settings, &Table::new(sample.view(), None), generator, context)
             .or_else(|_| seeding::start(settings, table, generator, context))?;
-    let (mut sums, mut labels) = (Sums::empty(table, centres.len()), vec![0; size]);
+    let (mut sums, mut labels) = (Sums::empty(table, centers.len()), vec![0; size]);
     let (mut least, mut last_gain) = (f64::INFINITY, 0);
     for iterations in 1..=settings.max_iter {
         context.report("rounds", iterations - 1, settings.max_iter)?;
         let mut inertia = 0.0;
         for _ in 0..BATCHES_PER_ROUND {
             let (x, rows) = batch(size, generator);
-            inertia += Table::new(x.view(), None).assign(&centres, &mut labels);
+            inertia += Table::new(x.view(), None).assign(&centers, &mut labels);
             rows.iter()
                 .zip(&labels)
                 .for_each(|(&row, &label)| sums.transfer(row, None, label, 1.0));
-            centres = sums.means(&centres);
+            centers = sums.means(&centers);
         }
         if sums.sizes.contains(&0) {
-            centres = revive(table, centres, &sums.sizes);
+            centers = revive(table, centers, &sums.sizes);
         }
         if inertia < (1.0 - settings.tol) * least {
             (least, last_gain) = (inertia, iterations);
         } else if iterations >= last_gain + PATIENCE {
-            return Ok((centres, Convergence { reason: StopReason::Converged, iterations }));
+            return Ok((centers, Convergence { reason: StopReason::Converged, iterations }));
         }
     }
-    Ok((centres, Convergence { reason: StopReason::IterationLimit, iterations: settings.max_iter }))
+    Ok((centers, Convergence { reason: StopReason::IterationLimit, iterations: settings.max_iter }))
 }

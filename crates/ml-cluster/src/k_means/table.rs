@@ -11,7 +11,7 @@ use ml_core::parallel::reduce_chunks;
 use ml_linalg::{Design, PackedRows, TwoNearest, vectorised};
 use rayon::prelude::*;
 
-use super::Centres;
+use super::Centers;
 
 const BLOCK: usize = 512;
 /// Rows that one thread takes at a time.
@@ -38,7 +38,7 @@ struct Rounded {
 
 impl<'a> Table<'a> {
     pub(super) fn new(x: Features<'a>, weights: Option<&'a [f64]>) -> Self {
-        let (design, mut reach) = (Design::centred(x, weights), 0.0_f64);
+        let (design, mut reach) = (Design::centered(x, weights), 0.0_f64);
         for row in (0..x.nrows()).step_by(x.nrows() / 64 + 1) {
             x.for_each_stored(row, |j, cell| reach = reach.max((cell - design.origin()[j]).abs()));
         }
@@ -77,10 +77,10 @@ impl<'a> Table<'a> {
         narrow
     }
 
-    fn round(&self, centres: &Centres) -> Rounded {
-        let cells = if self.x.is_sparse() { Vec::new() } else { self.narrow(centres.cells()) };
-        let offset = |centre: &[f32]| {
-            centre.iter().map(|&c| -0.5 * f64::from(c).powi(2)).sum::<f64>() as f32
+    fn round(&self, centers: &Centers) -> Rounded {
+        let cells = if self.x.is_sparse() { Vec::new() } else { self.narrow(centers.cells()) };
+        let offset = |center: &[f32]| {
+            center.iter().map(|&c| -0.5 * f64::from(c).powi(2)).sum::<f64>() as f32
         };
         Rounded { offsets: cells.chunks_exact(self.x.ncols()).map(offset).collect(), cells }
     }
@@ -97,8 +97,8 @@ impl<'a> Table<'a> {
     }
 
     /// Gives each row its nearest centre, and returns a rough inertia.
-    pub(super) fn assign(&self, centres: &Centres, labels: &mut [u32]) -> f64 {
-        let rounded = self.round(centres);
+    pub(super) fn assign(&self, centers: &Centers, labels: &mut [u32]) -> f64 {
+        let rounded = self.round(centers);
         // Products with a centre that is so far out could overflow.
         let in_range = rounded.offsets.iter().all(|&offset| offset > -LARGEST);
         let task = |(index, labels): (usize, &mut [u32])| {
@@ -107,7 +107,7 @@ impl<'a> Table<'a> {
                 let distances = &mut [f64::NAN; BLOCK][..labels.len()];
                 if let Some(block) = self.blocks.get(start / BLOCK).filter(|_| in_range) {
                     block.two_nearest(&rounded.cells, &rounded.offsets, &mut found);
-                    labels.copy_from_slice(&found.centres[..labels.len()]);
+                    labels.copy_from_slice(&found.centers[..labels.len()]);
                     vectorised(
                         #[inline(always)]
                         || self.screen(block, &found, distances),
@@ -116,7 +116,7 @@ impl<'a> Table<'a> {
                 let mut sum = self.weighted_sum(start, distances);
                 if sum.is_nan() {
                     for (i, cell) in distances.iter_mut().enumerate().filter(|(_, d)| d.is_nan()) {
-                        let nearest = centres.nearest(self.x, start + i, &mut buffer);
+                        let nearest = centers.nearest(self.x, start + i, &mut buffer);
                         (labels[i], *cell) = (nearest.0 as u32, nearest.1);
                     }
                     sum = self.weighted_sum(start, distances);
@@ -150,21 +150,21 @@ impl<'a> Table<'a> {
         }
     }
 
-    /// Calls `visit(first row, centre, squared distances)` for each centre and each block of `rows`.
+    /// Calls `visit(first row, center, squared distances)` for each centre and each block of `rows`.
     /// The distances are rough, but 0 exactly where the row is the centre.
     fn for_each_distance(
         &self,
-        (centres, rounded): (&Centres, &Rounded),
+        (centers, rounded): (&Centers, &Rounded),
         rows: Range<usize>,
         mut visit: impl FnMut(usize, usize, &[f64]),
     ) {
         let (mut products, mut buffer, error) = (Vec::new(), Vec::new(), self.error_bound());
         let (mut distances, square) =
-            (vec![f64::NAN; centres.len() * BLOCK], self.unit * self.unit);
+            (vec![f64::NAN; centers.len() * BLOCK], self.unit * self.unit);
         for start in rows.clone().step_by(BLOCK) {
             let (len, mut doubtful) = (BLOCK.min(rows.end - start), [self.x.is_sparse(); BLOCK]);
             if let Some(block) = self.blocks.get(start / BLOCK) {
-                products.resize(centres.len() * len, 0.0);
+                products.resize(centers.len() * len, 0.0);
                 block.dot_products(&rounded.cells, &mut products);
                 let offsets = &block.offsets()[..len];
                 let tiles = products.chunks_exact(len).zip(distances.chunks_exact_mut(BLOCK));
@@ -183,25 +183,25 @@ impl<'a> Table<'a> {
                 );
             }
             for i in (0..len).filter(|&i| doubtful[i]) {
-                let exact = centres.squared_distances(self.x, start + i, &mut buffer);
+                let exact = centers.squared_distances(self.x, start + i, &mut buffer);
                 exact.iter().enumerate().for_each(|(c, &exact)| distances[c * BLOCK + i] = exact);
             }
             let each = distances.chunks_exact(BLOCK).enumerate();
-            each.for_each(|(centre, distances)| visit(start, centre, &distances[..len]));
+            each.for_each(|(center, distances)| visit(start, center, &distances[..len]));
         }
     }
 
     /// The inertia if each of `candidates` in turn joined the centres that are `nearest` away, squared.
-    pub(super) fn inertia_with_each(&self, candidates: &Centres, nearest: &[f64]) -> Vec<f64> {
+    pub(super) fn inertia_with_each(&self, candidates: &Centers, nearest: &[f64]) -> Vec<f64> {
         let rounded = self.round(candidates);
         let part = |rows| {
             let (mut sums, mut terms) = (vec![0.0; candidates.len()], [0.0; BLOCK]);
-            self.for_each_distance((candidates, &rounded), rows, |start, centre, distances| {
+            self.for_each_distance((candidates, &rounded), rows, |start, center, distances| {
                 let len = distances.len();
                 for ((term, &new), &old) in terms.iter_mut().zip(distances).zip(&nearest[start..]) {
                     *term = if new < old { new } else { old };
                 }
-                sums[centre] += self.weighted_sum(start, &terms[..len]);
+                sums[center] += self.weighted_sum(start, &terms[..len]);
             });
             sums
         };
@@ -209,12 +209,12 @@ impl<'a> Table<'a> {
         reduce_chunks(self.x.nrows(), TASK, part, add)
     }
 
-    /// Lowers each row's squared distance in `nearest` to that from any of `centres`.
-    pub(super) fn lower(&self, centres: &Centres, nearest: &mut [f64]) {
-        let rounded = self.round(centres);
+    /// Lowers each row's squared distance in `nearest` to that from any of `centers`.
+    pub(super) fn lower(&self, centers: &Centers, nearest: &mut [f64]) {
+        let rounded = self.round(centers);
         nearest.par_chunks_mut(TASK).enumerate().for_each(|(index, nearest)| {
             let rows = index * TASK..index * TASK + nearest.len();
-            self.for_each_distance((centres, &rounded), rows, |start, _, distances| {
+            self.for_each_distance((centers, &rounded), rows, |start, _, distances| {
                 let pairs = nearest[start % TASK..].iter_mut().zip(distances);
                 pairs.for_each(|(old, new)| *old = old.min(*new));
             });
@@ -222,14 +222,14 @@ impl<'a> Table<'a> {
     }
 
     /// The inertia, from the true cells, and each row's nearest centre.
-    pub(super) fn inertia(&self, centres: &Centres) -> (f64, Vec<u32>) {
+    pub(super) fn inertia(&self, centers: &Centers) -> (f64, Vec<u32>) {
         let mut labels = vec![0; self.x.nrows()];
-        let rough = self.assign(centres, &mut labels);
+        let rough = self.assign(centers, &mut labels);
         let part = |rows: Range<usize>| {
             let mut cells = vec![0.0; rows.len() * self.x.ncols()];
             self.x.copy_rows(rows.clone(), &mut cells);
             let term = |(row, gaps): (usize, &mut [f64])| {
-                ml_linalg::add_scaled(gaps, -1.0, centres.get(labels[row] as usize));
+                ml_linalg::add_scaled(gaps, -1.0, centers.get(labels[row] as usize));
                 self.weight(row) * ml_linalg::dot(gaps, gaps)
             };
             rows.zip(cells.chunks_exact_mut(self.x.ncols())).map(term).sum()

@@ -79,11 +79,11 @@ impl<'a> Problem<'a> {
     fn start(&self, seed: u64, context: &Context<'_>) -> Result<Vec<Component>> {
         let k_means = KMeans::new().n_clusters(self.settings.n_components).tol(1e-2).seed(seed);
         let clusters = k_means.learn(&self.standardised, &context.quiet())?;
-        let (labels, centres) =
+        let (labels, centers) =
             (clusters.predict(self.standardised.x())?, clusters.cluster_centers());
-        let cell = |c: usize, j: usize| self.columns[j].mean + self.units[j] * centres[(c, j)];
-        let mean = |c| (0..centres.ncols()).map(|j| cell(c, j)).collect();
-        let means: Vec<Vec<f64>> = (0..centres.nrows()).map(mean).collect();
+        let cell = |c: usize, j: usize| self.columns[j].mean + self.units[j] * centers[(c, j)];
+        let mean = |c| (0..centers.ncols()).map(|j| cell(c, j)).collect();
+        let means: Vec<Vec<f64>> = (0..centers.nrows()).map(mean).collect();
         let (sums, _) = self.accumulate(&means, |block, _, shares| {
             shares.fill([0.0; BLOCK]);
             let lanes = labels[block * BLOCK..].iter().zip(0..BLOCK);

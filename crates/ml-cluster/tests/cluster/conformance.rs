@@ -28,7 +28,7 @@ fn mixtures() {
 #[test]
 fn dbscan() {
     for learner in
-        [Dbscan::new(), Dbscan::new().eps(0.7).p(1.0), Dbscan::new().metric(Metric::Cosine)]
+        [Dbscan::new(), Dbscan::new().eps(0.7).p(1.0), Dbscan::new().metric(DistanceMetric::Cosine)]
     {
         Conformance::transductive(&learner, |model| column(model.labels().iter().copied()))
             .assert();

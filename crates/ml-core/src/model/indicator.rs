@@ -20,7 +20,7 @@ impl<M: VectorRegressor> IndicatorModel<M> {
     }
 
     /// The model of the indicators.
-    pub fn regressor(&self) -> &M {
+    pub fn model(&self) -> &M {
         &self.0
     }
 }

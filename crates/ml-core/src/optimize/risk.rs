@@ -159,18 +159,18 @@ impl<L: Loss> Standardised<'_, L> {
         const ROWS_PER_TASK: usize = 4096;
         let (width, w, sparse) = (self.means.len(), self.coefficients(point), self.x.is_sparse());
         // Dense cells are centred as they are read. Sparse rows are centred through the intercept.
-        let centred =
+        let centered =
             |column: usize, cell: f64| if sparse { cell } else { cell - self.means[column] };
         let offset = point[width] - if sparse { dot(&w, &self.means) } else { 0.0 };
         let sum_terms = |terms: Range<usize>| {
             let (mut value, mut sums) = (0.0, vec![0.0; width + 1]);
             for row in terms.map(&row_of) {
                 let mut score = offset;
-                self.x.for_each_stored(row, |j, cell| score += w[j] * centred(j, cell));
+                self.x.for_each_stored(row, |j, cell| score += w[j] * centered(j, cell));
                 let (loss, slope) =
                     self.risk.loss.value_and_gradient(self.data.target().values()[row], score);
                 let share = self.data.weight(row) / self.mean_weight / count as f64;
-                self.x.for_each_stored(row, |j, cell| sums[j] += share * slope * centred(j, cell));
+                self.x.for_each_stored(row, |j, cell| sums[j] += share * slope * centered(j, cell));
                 sums[width] += share * slope;
                 value += share * loss;
             }

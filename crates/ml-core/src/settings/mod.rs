@@ -15,7 +15,7 @@
 //!
 //! ml_core::settings! {
 //!     /// A learner.
-//!     pub struct Neighbours {
+//!     pub struct Neighbors {
 //!         /// How many vote.
 //!         k: usize = 5,
 //!         /// How far they may be.
@@ -25,7 +25,7 @@
 //!     }
 //! }
 //!
-//! let mut learner = Neighbours::new().k(3).radius(0.5);
+//! let mut learner = Neighbors::new().k(3).radius(0.5);
 //! learner.set("VOTE", &Value::parse("distance"))?;
 //! assert_eq!((learner.k, learner.radius, learner.vote), (3, Some(0.5), Vote::Distance));
 //! # Ok::<(), ml_core::Error>(())
@@ -39,6 +39,7 @@ use crate::{Error, Result};
 
 /// One setting of a learner, with its current value.
 #[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
 pub struct Setting {
     /// The name of the field.
     pub name: &'static str,
@@ -46,6 +47,13 @@ pub struct Setting {
     pub value: Value,
     /// Its doc comment.
     pub doc: &'static str,
+}
+
+impl Setting {
+    /// The setting called `name`, for an implementation of [`Settings`] by hand.
+    pub fn new(name: &'static str, value: Value, doc: &'static str) -> Self {
+        Self { name, value, doc }
+    }
 }
 
 /// Settings that can be listed and changed by name. [`settings!`](crate::settings!) implements it.
@@ -142,11 +150,11 @@ macro_rules! settings {
 
         impl $crate::settings::Settings for $name {
             fn settings(&self) -> ::std::vec::Vec<$crate::settings::Setting> {
-                vec![$($crate::settings::Setting {
-                    name: stringify!($field),
-                    value: $crate::settings::Parameter::to_value(&self.$field),
-                    doc: concat!($($doc),+),
-                }),*]
+                vec![$($crate::settings::Setting::new(
+                    stringify!($field),
+                    $crate::settings::Parameter::to_value(&self.$field),
+                    concat!($($doc),+),
+                )),*]
             }
 
             #[allow(unused_variables)]

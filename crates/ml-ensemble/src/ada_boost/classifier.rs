@@ -25,7 +25,7 @@ wrapper_settings! {
     /// assert_eq!(AdaBoostClassifier::new().fit(&x, &y)?.predict(&x)?, y);
     ///
     /// let deeper = AdaBoostClassifier::of(DecisionTreeClassifier::new().max_depth(2));
-    /// assert_eq!(deeper.fit(&x, &y)?.estimators().len(), 1);
+    /// assert_eq!(deeper.fit(&x, &y)?.members().len(), 1);
     /// # Ok::<(), Error>(())
     /// ```
     pub struct AdaBoostClassifier<L = DecisionTreeClassifier> {
@@ -51,8 +51,8 @@ impl Default for AdaBoostClassifier {
 
 impl<L> AdaBoostClassifier<L> {
     /// Boosts any classifier that takes row weights.
-    pub fn of(estimator: L) -> Self {
-        Self::around(estimator)
+    pub fn of(learner: L) -> Self {
+        Self::around(learner)
     }
 }
 
@@ -67,7 +67,7 @@ impl<L: Learner<Target = Classes, Model: Classifier>> Learner for AdaBoostClassi
         let rivals = classes.indices().len() as f64 - 1.0;
         let (mut members, mut says) = (Vec::new(), Vec::new());
         for round in 1..=self.n_estimators {
-            let member = match self.estimator.learn(&rows.data, &context.quiet()) {
+            let member = match self.learner.learn(&rows.data, &context.for_member(round as u64)) {
                 // The weights of all other classes have underflowed.
                 Err(Error::SingleClass) if round > 1 => break,
                 member => member?,
@@ -89,14 +89,14 @@ impl<L: Learner<Target = Classes, Model: Classifier>> Learner for AdaBoostClassi
             rows.stress(&mistakes, says[round - 1])?;
         }
         if members.is_empty() {
-            let message = "AdaBoost's estimator is no better than chance; give it a stronger one";
+            let message = "AdaBoost's learner is no better than chance; give it a stronger one";
             return Err(Error::Degenerate(message.to_owned()));
         }
         Ok(AdaBoostClassifierModel { members, says, classes })
     }
 
     fn abilities(&self) -> Abilities {
-        self.estimator.abilities()
+        self.learner.abilities()
     }
 }
 
@@ -131,12 +131,12 @@ impl<M: Classifier> TryFrom<SavedVote<M>> for AdaBoostClassifierModel<M> {
 
 impl<M> AdaBoostClassifierModel<M> {
     /// The members, in the order in which they were fitted.
-    pub fn estimators(&self) -> &[M] {
+    pub fn members(&self) -> &[M] {
         &self.members
     }
 
     /// The weight of each member's vote.
-    pub fn estimator_weights(&self) -> &[f64] {
+    pub fn member_weights(&self) -> &[f64] {
         &self.says
     }
 }

@@ -6,7 +6,7 @@ mod regressor;
 use ml_core::{Abilities, Error, Result, Samples, Target, check};
 
 pub use self::classifier::{AdaBoostClassifier, AdaBoostClassifierModel};
-pub use self::regressor::{AdaBoostLoss, AdaBoostRegressor, AdaBoostRegressorModel};
+pub use self::regressor::{AdaBoostRegressor, AdaBoostRegressorLoss, AdaBoostRegressorModel};
 use crate::members::check_n_estimators;
 
 /// Errors count as at least this, so that a flawless member has a large but finite say.
@@ -23,7 +23,7 @@ impl<'a, T: Target> Reweighted<'a, T> {
         check_n_estimators(rounds)?;
         check::positive("learning_rate", rate)?;
         if !abilities.weights {
-            let message = "AdaBoost needs an estimator that takes row weights";
+            let message = "AdaBoost needs a learner that takes row weights";
             return Err(Error::Unsupported(message.to_owned()));
         }
         Ok(Self { data: data.clone(), total: data.total_weight() })

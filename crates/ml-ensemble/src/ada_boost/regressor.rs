@@ -2,9 +2,8 @@
 
 use ml_core::{
     Abilities, Context, Error, Features, Learner, Model, Numbers, Regressor, Result, Samples,
-    Warning, check,
+    Warning, check, statistics,
 };
-use ml_tree::engine::weighted_quantile;
 use ml_tree::{DecisionTreeModel, DecisionTreeRegressor};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -14,7 +13,7 @@ use crate::members::{common_shape, warnings_of};
 
 ml_core::choice! {
     /// The loss of a row whose error is the share e of the largest.
-    pub enum AdaBoostLoss {
+    pub enum AdaBoostRegressorLoss {
         /// e.
         Linear = "linear",
         /// e².
@@ -45,7 +44,7 @@ wrapper_settings! {
         /// A factor on each member's say.
         learning_rate: f64 = 1.0,
         /// How a row's loss grows with its error.
-        loss: AdaBoostLoss = AdaBoostLoss::Linear,
+        loss: AdaBoostRegressorLoss = AdaBoostRegressorLoss::Linear,
     }
 }
 
@@ -64,8 +63,8 @@ impl Default for AdaBoostRegressor {
 
 impl<L> AdaBoostRegressor<L> {
     /// Boosts any regressor that takes row weights.
-    pub fn of(estimator: L) -> Self {
-        Self::around(estimator)
+    pub fn of(learner: L) -> Self {
+        Self::around(learner)
     }
 
     fn losses(&self, data: &Samples<'_, Numbers>, mut errors: Vec<f64>) -> Result<Vec<f64>> {
@@ -75,9 +74,9 @@ impl<L> AdaBoostRegressor<L> {
         check::no_overflow(&errors)?;
         let largest = errors.iter().copied().fold(f64::MIN_POSITIVE, f64::max);
         let loss = |error: f64| match self.loss {
-            AdaBoostLoss::Linear => error / largest,
-            AdaBoostLoss::Square => (error / largest).powi(2),
-            AdaBoostLoss::Exponential => -(-error / largest).exp_m1(),
+            AdaBoostRegressorLoss::Linear => error / largest,
+            AdaBoostRegressorLoss::Square => (error / largest).powi(2),
+            AdaBoostRegressorLoss::Exponential => -(-error / largest).exp_m1(),
         };
         Ok(errors.into_iter().map(loss).collect())
     }
@@ -92,7 +91,7 @@ impl<L: Learner<Target = Numbers, Model: Regressor>> Learner for AdaBoostRegress
             Reweighted::new(data, &self.abilities(), self.n_estimators, self.learning_rate)?;
         let (mut members, mut says) = (Vec::new(), Vec::new());
         for round in 1..=self.n_estimators {
-            let member = self.estimator.learn(&rows.data, &context.quiet())?;
+            let member = self.learner.learn(&rows.data, &context.for_member(round as u64))?;
             let losses = self.losses(&rows.data, member.values(data.x())?)?;
             let error = rows.mean(&losses);
             let is_weak = error >= 0.5 - 1e-9;
@@ -115,7 +114,7 @@ impl<L: Learner<Target = Numbers, Model: Regressor>> Learner for AdaBoostRegress
     }
 
     fn abilities(&self) -> Abilities {
-        self.estimator.abilities()
+        self.learner.abilities()
     }
 }
 
@@ -144,12 +143,12 @@ impl<M: Model> TryFrom<SavedMedian<M>> for AdaBoostRegressorModel<M> {
 
 impl<M> AdaBoostRegressorModel<M> {
     /// The members, in the order in which they were fitted.
-    pub fn estimators(&self) -> &[M] {
+    pub fn members(&self) -> &[M] {
         &self.members
     }
 
     /// The weight of each member in the median.
-    pub fn estimator_weights(&self) -> &[f64] {
+    pub fn member_weights(&self) -> &[f64] {
         &self.says
     }
 }
@@ -171,7 +170,7 @@ impl<M: Regressor> Regressor for AdaBoostRegressorModel<M> {
         let median = |pairs: &mut Vec<(f64, f64)>, row: usize| {
             pairs.clear();
             pairs.extend(answers.iter().zip(says).map(|(answers, &say)| (answers[row], say)));
-            weighted_quantile(pairs, 0.5)
+            statistics::quantile(pairs, 0.5).unwrap_or(0.0)
         };
         Ok((0..x.nrows()).into_par_iter().with_min_len(256).map_init(Vec::new, median).collect())
     }

@@ -20,7 +20,7 @@ use self::plan::Plan;
 
 ml_core::choice! {
     /// What a boosted classifier minimises.
-    pub enum BoostingClassLoss {
+    pub enum BoostingClassifierLoss {
         /// The cross-entropy.
         LogLoss = "log_loss",
         /// AdaBoost's loss, for two classes.
@@ -30,7 +30,7 @@ ml_core::choice! {
 
 ml_core::choice! {
     /// What a boosted regressor minimises.
-    pub enum BoostingRegressionLoss {
+    pub enum BoostingRegressorLoss {
         /// For the mean.
         SquaredError = "squared_error",
         /// For the median.
@@ -117,7 +117,8 @@ macro_rules! boosting {
                 /// to all rows.
                 ///
                 /// Without groups or times, a row that counts as several is both trained and validated
-                /// on, as its copies would be. Divide weights that are not counts by their largest.
+                /// on, as its copies would be. Weights that are not counts should come from
+                /// [`relative_weights`](ml_core::Dataset::relative_weights).
                 early_stopping: Option<bool> = None,
                 /// The share of the rows that is held out for early stopping.
                 validation_fraction: f64 = 0.1,
@@ -131,7 +132,7 @@ macro_rules! boosting {
         }
 
         impl $name {
-            fn plan(&self) -> Plan<'_> {
+            fn plan(&self, context: &Context<'_>) -> Plan<'_> {
                 Plan {
                     learning_rate: self.learning_rate,
                     max_iter: self.max_iter,
@@ -150,7 +151,7 @@ macro_rules! boosting {
                     validation_fraction: self.validation_fraction,
                     n_iter_no_change: self.n_iter_no_change,
                     tol: self.tol,
-                    seed: self.seed,
+                    seed: context.seed(self.seed),
                 }
             }
         }
@@ -174,7 +175,7 @@ boosting! {
     /// ```
     pub struct HistGradientBoostingClassifier {
         /// What is minimised.
-        loss: BoostingClassLoss = BoostingClassLoss::LogLoss,
+        loss: BoostingClassifierLoss = BoostingClassifierLoss::LogLoss,
         /// A factor on the weight of each class.
         class_weight: ClassWeight = ClassWeight::Uniform,
     }
@@ -197,7 +198,7 @@ boosting! {
     /// ```
     pub struct HistGradientBoostingRegressor {
         /// What is minimised.
-        loss: BoostingRegressionLoss = BoostingRegressionLoss::SquaredError,
+        loss: BoostingRegressorLoss = BoostingRegressorLoss::SquaredError,
         /// For the quantile loss, the share of targets that should lie below the prediction.
         quantile: f64 = 0.5,
         /// For the Huber loss, the share of each round's residuals that count as squared.
@@ -214,7 +215,7 @@ impl HistGradientBoostingClassifier {
     ) -> Result<BoostingClassifierModel> {
         let weights = RowWeights::with_class_weight(data, &self.class_weight)?;
         let (objective, classes) = Objective::of_classes(data, &weights, self.loss)?;
-        let rounds = self.plan().fit(data, &weights, &objective, shared, context)?;
+        let rounds = self.plan(context).fit(data, &weights, &objective, shared, context)?;
         Ok(BoostingClassifierModel::new(rounds, classes))
     }
 }
@@ -243,7 +244,7 @@ impl Learner for HistGradientBoostingClassifier {
     }
 
     fn abilities(&self) -> Abilities {
-        self.plan().abilities()
+        self.plan(&Context::new()).abilities()
     }
 }
 
@@ -256,8 +257,8 @@ impl HistGradientBoostingRegressor {
     ) -> Result<BoostingRegressorModel> {
         let weights = RowWeights::new(data);
         let objective = Objective::of_numbers(data.target().values(), &weights, self)?;
-        let rounds = self.plan().fit(data, &weights, &objective, shared, context)?;
-        Ok(BoostingRegressorModel::new(rounds, self.loss == BoostingRegressionLoss::Poisson))
+        let rounds = self.plan(context).fit(data, &weights, &objective, shared, context)?;
+        Ok(BoostingRegressorModel::new(rounds, self.loss == BoostingRegressorLoss::Poisson))
     }
 }
 
@@ -280,6 +281,6 @@ impl Learner for HistGradientBoostingRegressor {
     }
 
     fn abilities(&self) -> Abilities {
-        self.plan().abilities()
+        self.plan(&Context::new()).abilities()
     }
 }

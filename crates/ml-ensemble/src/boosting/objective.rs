@@ -1,10 +1,10 @@
 //! The loss on the training targets: where scores start, how they are judged, and what a leaf adds.
 
 use ml_core::loss::{self, Loss};
-use ml_core::{Classes, Error, PresentClasses, Result, Samples, check};
-use ml_tree::engine::{Leaf, RowWeights, unit_of, weighted_quantile};
+use ml_core::{Classes, Error, PresentClasses, Result, Samples, check, statistics};
+use ml_tree::engine::{Leaf, RowWeights, unit_of};
 
-use super::{BoostingClassLoss, BoostingRegressionLoss, HistGradientBoostingRegressor};
+use super::{BoostingClassifierLoss, BoostingRegressorLoss, HistGradientBoostingRegressor};
 
 /// The longest step of a score that is a logarithm. Newton's method overshoots on exponentials.
 const LONGEST_LOG_STEP: f64 = 5.0;
@@ -45,7 +45,7 @@ impl<'a> Objective<'a> {
     pub(super) fn of_classes(
         data: &Samples<'_, Classes>,
         weights: &'a RowWeights,
-        loss: BoostingClassLoss,
+        loss: BoostingClassifierLoss,
     ) -> Result<(Self, PresentClasses)> {
         let classes = data.target().indices();
         let mut totals = vec![0.0; data.target().n_classes()];
@@ -54,8 +54,8 @@ impl<'a> Objective<'a> {
         let present = PresentClasses::try_from(flags).map_err(|_| Error::SingleClass)?;
         let logs: Vec<f64> = present.indices().iter().map(|&class| totals[class].ln()).collect();
         let (kind, start, unit) = match (loss, &logs[..]) {
-            (BoostingClassLoss::LogLoss, [no, yes]) => (Kind::Logistic, vec![yes - no], 1.0),
-            (BoostingClassLoss::LogLoss, _) => {
+            (BoostingClassifierLoss::LogLoss, [no, yes]) => (Kind::Logistic, vec![yes - no], 1.0),
+            (BoostingClassifierLoss::LogLoss, _) => {
                 let all = totals.iter().sum::<f64>().ln();
                 (Kind::Softmax, logs.iter().map(|log| log - all).collect(), 1.0)
             }
@@ -85,28 +85,26 @@ impl<'a> Objective<'a> {
         let scaled = |(y, &weight): (&f64, &f64)| if weight > 0.0 { y / unit } else { 0.0 };
         let targets = y.iter().zip(weights).map(scaled).collect();
         let kind = match settings.loss {
-            BoostingRegressionLoss::SquaredError => Kind::Squared,
-            BoostingRegressionLoss::AbsoluteError => Kind::Quantile(0.5),
-            BoostingRegressionLoss::Quantile => Kind::Quantile(settings.quantile),
-            BoostingRegressionLoss::Huber => {
-                Kind::Huber { alpha: settings.alpha, first_delta: 0.0 }
-            }
-            BoostingRegressionLoss::Poisson => Kind::Poisson,
+            BoostingRegressorLoss::SquaredError => Kind::Squared,
+            BoostingRegressorLoss::AbsoluteError => Kind::Quantile(0.5),
+            BoostingRegressorLoss::Quantile => Kind::Quantile(settings.quantile),
+            BoostingRegressorLoss::Huber => Kind::Huber { alpha: settings.alpha, first_delta: 0.0 },
+            BoostingRegressorLoss::Poisson => Kind::Poisson,
         };
         let (total_count, start) = (row_weights.total_count() as f64, vec![0.0]);
         let mut objective = Self { kind, targets, weights, total_count, start, offset: 0.0, unit };
         let zeros = vec![0.0; y.len()];
         let mut pairs = objective.residuals(&rows, &zeros);
-        let centre = match kind {
-            Kind::Quantile(quantile) => weighted_quantile(&mut pairs, quantile),
-            Kind::Huber { .. } => weighted_quantile(&mut pairs, 0.5),
+        let center = match kind {
+            Kind::Quantile(quantile) => statistics::quantile(&mut pairs, quantile).unwrap_or(0.0),
+            Kind::Huber { .. } => statistics::quantile(&mut pairs, 0.5).unwrap_or(0.0),
             _ => pairs[0].0 + mean(&pairs, |y| y - pairs[0].0),
         };
         if kind == Kind::Poisson {
-            return objective.relative_to(centre, y);
+            return objective.relative_to(center, y);
         }
-        objective.targets.iter_mut().for_each(|target| *target -= centre);
-        objective.offset = centre * unit;
+        objective.targets.iter_mut().for_each(|target| *target -= center);
+        objective.offset = center * unit;
         if let Kind::Huber { alpha, .. } = kind {
             objective.kind = Kind::Huber { alpha, first_delta: objective.scale(&rows, &zeros) };
         }
@@ -141,7 +139,7 @@ impl<'a> Objective<'a> {
         };
         let mut sizes = self.residuals(rows, scores);
         sizes.iter_mut().for_each(|pair| pair.0 = pair.0.abs());
-        let size = weighted_quantile(&mut sizes, share);
+        let size = statistics::quantile(&mut sizes, share).unwrap_or(0.0);
         factor * if size > 0.0 { size } else { mean(&sizes, f64::abs) }
     }
 
@@ -180,11 +178,12 @@ impl<'a> Objective<'a> {
         let step = match self.kind {
             Kind::Squared => leaf.step,
             Kind::Quantile(quantile) => {
-                weighted_quantile(&mut self.residuals(leaf.rows, scores), quantile)
+                statistics::quantile(&mut self.residuals(leaf.rows, scores), quantile)
+                    .unwrap_or(0.0)
             }
             Kind::Huber { .. } => {
                 let mut residuals = self.residuals(leaf.rows, scores);
-                let median = weighted_quantile(&mut residuals, 0.5);
+                let median = statistics::quantile(&mut residuals, 0.5).unwrap_or(0.0);
                 median + mean(&residuals, |residual| (residual - median).clamp(-scale, scale))
             }
             _ => return leaf.step.clamp(-LONGEST_LOG_STEP, LONGEST_LOG_STEP),

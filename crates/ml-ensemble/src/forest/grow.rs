@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use ml_core::{Context, Error, Result, Samples, Target, check, random};
-use ml_tree::engine::{self, Cart, CartRules, Encoded, Goal, RowWeights, TreeSum};
+use ml_tree::engine::{self, Cart, CartRules, Encoded, RowWeights, Task, TreeSum};
 
 use super::{ForestModel, ForestPart};
 use crate::OutOfBag;
@@ -25,21 +25,19 @@ impl Plan {
     pub(super) fn fit<T: Target, U>(
         &self,
         data: &Samples<'_, T>,
-        weights: &RowWeights,
-        goal: &Goal<'_>,
+        task: &Task<'_>,
         shared: Option<&Encoded>,
         context: &Context<'_>,
     ) -> Result<ForestModel<U>> {
-        let grown = self.grow(data, weights, goal, shared, 0..self.n_estimators, context)?;
-        self.assemble(data, weights, grown)
+        let grown = self.grow(data, task, shared, 0..self.n_estimators, context)?;
+        self.assemble(data, &task.weights, grown)
     }
 
     /// The trees with these numbers. Each depends only on the seed and its own number.
     pub(super) fn grow<T: Target>(
         &self,
         data: &Samples<'_, T>,
-        weights: &RowWeights,
-        goal: &Goal<'_>,
+        Task { weights, goal }: &Task<'_>,
         shared: Option<&Encoded>,
         numbers: Range<usize>,
         context: &Context<'_>,

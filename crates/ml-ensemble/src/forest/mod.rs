@@ -13,8 +13,8 @@ use ml_core::{
     Abilities, Batch, ClassSets, ClassWeight, Classes, Context, IndicatorModel, Learner,
     MultiLabelLearner, Numbers, Result, Samples, VectorLearner, Vectors,
 };
-use ml_tree::engine::{self, Encoded, Goal, RowWeights, Splitting};
-use ml_tree::{ClassCriterion, MaxFeatures, RegressionCriterion, cart_settings};
+use ml_tree::engine::{self, Encoded, Splitting, Task};
+use ml_tree::{ClassifierCriterion, MaxFeatures, RegressorCriterion, cart_settings};
 
 use self::grow::Plan;
 pub use self::model::ForestModel;
@@ -37,7 +37,8 @@ macro_rules! forest {
             } {
                 /// Whether each tree gets its own sample of the rows, drawn with replacement. A row of
                 /// weight k is drawn as k copies would be, so with weights far above 1 every tree
-                /// gets nearly the same rows. Divide weights that are not counts by their largest.
+                /// gets nearly the same rows. Weights that are not counts should come from
+                /// [`relative_weights`](ml_core::Dataset::relative_weights).
                 bootstrap: bool = $bootstrap,
                 /// The size of that sample, as a share of the rows.
                 max_samples: f64 = 1.0,
@@ -48,7 +49,7 @@ macro_rules! forest {
         }
 
         impl $name {
-            fn plan(&self) -> Plan {
+            fn plan(&self, context: &Context<'_>) -> Plan {
                 let max_bins: fn(&Self) -> Option<usize> = $max_bins;
                 Plan {
                     n_estimators: self.n_estimators,
@@ -57,7 +58,7 @@ macro_rules! forest {
                     bootstrap: self.bootstrap,
                     max_samples: self.max_samples,
                     oob_score: self.oob_score,
-                    seed: self.seed,
+                    seed: context.seed(self.seed),
                 }
             }
         }
@@ -90,7 +91,7 @@ forest! {
         /// A factor on the weight of each class.
         class_weight: ClassWeight = ClassWeight::Uniform,
     }
-    criterion: ClassCriterion = ClassCriterion::Gini, bootstrap: true, Splitting::Wary,
+    criterion: ClassifierCriterion = ClassifierCriterion::Gini, bootstrap: true, Splitting::Wary,
     max_bins: |forest| forest.max_bins
 }
 
@@ -117,7 +118,7 @@ forest! {
         /// values is cut only between bins of about equal count.
         max_bins: Option<usize> = Some(255),
     }
-    criterion: RegressionCriterion = RegressionCriterion::SquaredError, bootstrap: true,
+    criterion: RegressorCriterion = RegressorCriterion::SquaredError, bootstrap: true,
     Splitting::Wary, max_bins: |forest| forest.max_bins
 }
 
@@ -139,7 +140,7 @@ forest! {
         /// A factor on the weight of each class.
         class_weight: ClassWeight = ClassWeight::Uniform,
     }
-    criterion: ClassCriterion = ClassCriterion::Gini, bootstrap: false, Splitting::Random,
+    criterion: ClassifierCriterion = ClassifierCriterion::Gini, bootstrap: false, Splitting::Random,
     max_bins: |_| None
 }
 
@@ -158,43 +159,42 @@ forest! {
         /// How many features each split chooses from.
         max_features: MaxFeatures = MaxFeatures::All,
     }
-    criterion: RegressionCriterion = RegressionCriterion::SquaredError, bootstrap: false,
+    criterion: RegressorCriterion = RegressorCriterion::SquaredError, bootstrap: false,
     Splitting::Random, max_bins: |_| None
 }
 
-macro_rules! classifier {
-    ($name:ident) => {
+/// Makes a forest a learner, given how it states its `$task` and which forests weigh rows `$alike`.
+macro_rules! learner {
+    ($name:ident, $target:ty, |$this:ident, $data:ident| $task:expr, alike: $alike:expr) => {
+        impl $name {
+            fn task<'a>(&self, $data: &'a Samples<'_, $target>) -> Result<Task<'a>> {
+                let $this = self;
+                $task
+            }
+        }
+
         impl Learner for $name {
-            type Target = Classes;
-            type Model = ForestModel<Classes>;
+            type Target = $target;
+            type Model = ForestModel<$target>;
 
             fn learn(
                 &self,
-                data: &Samples<'_, Classes>,
+                data: &Samples<'_, $target>,
                 context: &Context<'_>,
             ) -> Result<Self::Model> {
-                let weights = RowWeights::with_class_weight(data, &self.class_weight)?;
-                let goal = Goal::classes(data.target(), self.criterion);
-                self.plan().fit(data, &weights, &goal, None, context)
+                self.plan(context).fit(data, &self.task(data)?, None, context)
             }
 
             fn learn_batch(batch: Batch<'_, Self>) {
                 let (data, context) = (batch.data(), batch.context());
+                let weigh_alike: fn(&Self, &Self) -> bool = $alike;
+                let max_bins = |forest: &Self| forest.plan(context).max_bins;
                 Encoded::share(
                     batch,
-                    |a, b| {
-                        a.plan().max_bins == b.plan().max_bins && a.class_weight == b.class_weight
-                    },
-                    |first| {
-                        Ok((
-                            RowWeights::with_class_weight(data, &first.class_weight)?,
-                            first.plan().max_bins,
-                        ))
-                    },
-                    |learner, shared| {
-                        let weights = RowWeights::with_class_weight(data, &learner.class_weight)?;
-                        let goal = Goal::classes(data.target(), learner.criterion);
-                        learner.plan().fit(data, &weights, &goal, Some(shared), context)
+                    |a, b| max_bins(a) == max_bins(b) && weigh_alike(a, b),
+                    |first| Ok((first.task(data)?.weights, max_bins(first))),
+                    |one, shared| {
+                        one.plan(context).fit(data, &one.task(data)?, Some(shared), context)
                     },
                 );
             }
@@ -205,26 +205,34 @@ macro_rules! classifier {
         }
 
         impl GrowInParts for $name {
-            fn grow_part(
+            fn grow_part_with(
                 &self,
-                data: &Samples<'_, Classes>,
+                data: &Samples<'_, $target>,
                 trees: Range<usize>,
                 context: &Context<'_>,
             ) -> Result<ForestPart> {
-                let weights = RowWeights::with_class_weight(data, &self.class_weight)?;
-                let goal = Goal::classes(data.target(), self.criterion);
-                self.plan().grow(data, &weights, &goal, None, trees, context)
+                self.plan(context).grow(data, &self.task(data)?, None, trees, context)
             }
 
             fn join_parts(
                 &self,
-                data: &Samples<'_, Classes>,
+                data: &Samples<'_, $target>,
                 parts: &[&ForestPart],
             ) -> Result<Self::Model> {
-                let weights = RowWeights::with_class_weight(data, &self.class_weight)?;
-                self.plan().join(data, &weights, data.target().n_classes(), parts)
+                self.plan(&Context::new()).join(data, &self.task(data)?, parts)
             }
         }
+    };
+}
+
+macro_rules! classifier {
+    ($name:ident) => {
+        learner!(
+            $name,
+            Classes,
+            |forest, data| Task::classes(data, forest.criterion, &forest.class_weight),
+            alike: |a, b| a.class_weight == b.class_weight
+        );
 
         impl MultiLabelLearner for $name {
             type MultiLabelModel = IndicatorModel<ForestModel<Vectors>>;
@@ -234,9 +242,8 @@ macro_rules! classifier {
                 data: &Samples<'_, ClassSets>,
                 context: &Context<'_>,
             ) -> Result<Self::MultiLabelModel> {
-                let weights = RowWeights::for_class_sets(data, &self.class_weight)?;
-                let goal = Goal::class_sets(data.target(), self.criterion);
-                self.plan().fit(data, &weights, &goal, None, context).map(IndicatorModel::new)
+                let task = Task::class_sets(data, self.criterion, &self.class_weight)?;
+                self.plan(context).fit(data, &task, None, context).map(IndicatorModel::new)
             }
         }
     };
@@ -244,61 +251,12 @@ macro_rules! classifier {
 
 macro_rules! regressor {
     ($name:ident) => {
-        impl Learner for $name {
-            type Target = Numbers;
-            type Model = ForestModel<Numbers>;
-
-            fn learn(
-                &self,
-                data: &Samples<'_, Numbers>,
-                context: &Context<'_>,
-            ) -> Result<Self::Model> {
-                let weights = RowWeights::new(data);
-                let goal = Goal::vectors(&data.target().into(), &weights, self.criterion);
-                self.plan().fit(data, &weights, &goal, None, context)
-            }
-
-            fn learn_batch(batch: Batch<'_, Self>) {
-                let (data, context) = (batch.data(), batch.context());
-                Encoded::share(
-                    batch,
-                    |a, b| a.plan().max_bins == b.plan().max_bins,
-                    |first| Ok((RowWeights::new(data), first.plan().max_bins)),
-                    |learner, shared| {
-                        let weights = RowWeights::new(data);
-                        let goal =
-                            Goal::vectors(&data.target().into(), &weights, learner.criterion);
-                        learner.plan().fit(data, &weights, &goal, Some(shared), context)
-                    },
-                );
-            }
-
-            fn abilities(&self) -> Abilities {
-                engine::abilities().samples_rows(self.bootstrap)
-            }
-        }
-
-        impl GrowInParts for $name {
-            fn grow_part(
-                &self,
-                data: &Samples<'_, Numbers>,
-                trees: Range<usize>,
-                context: &Context<'_>,
-            ) -> Result<ForestPart> {
-                let weights = RowWeights::new(data);
-                let goal = Goal::vectors(&data.target().into(), &weights, self.criterion);
-                self.plan().grow(data, &weights, &goal, None, trees, context)
-            }
-
-            fn join_parts(
-                &self,
-                data: &Samples<'_, Numbers>,
-                parts: &[&ForestPart],
-            ) -> Result<Self::Model> {
-                let weights = RowWeights::new(data);
-                self.plan().join(data, &weights, 1, parts)
-            }
-        }
+        learner!(
+            $name,
+            Numbers,
+            |forest, data| Ok(Task::numbers(data, forest.criterion)),
+            alike: |_, _| true
+        );
 
         impl VectorLearner for $name {
             type VectorModel = ForestModel<Vectors>;
@@ -308,9 +266,7 @@ macro_rules! regressor {
                 data: &Samples<'_, Vectors>,
                 context: &Context<'_>,
             ) -> Result<Self::VectorModel> {
-                let weights = RowWeights::new(data);
-                let goal = Goal::vectors(data.target(), &weights, self.criterion);
-                self.plan().fit(data, &weights, &goal, None, context)
+                self.plan(context).fit(data, &Task::vectors(data, self.criterion), None, context)
             }
         }
     };

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use ml_core::{Context, Error, Learner, Result, Samples, check};
-use ml_tree::engine::{LeafTarget, RowWeights, TreeSum};
+use ml_tree::engine::{LeafTarget, Task, TreeSum};
 use serde::{Deserialize, Serialize};
 
 use super::ForestModel;
@@ -17,8 +17,8 @@ use super::grow::Plan;
 /// let x = DMatrix::from_fn(30, 2, |row, column| (row * (column + 1) % 30) as f64);
 /// let data = Dataset::regression(&x, &x.as_slice()[..30])?;
 /// let forest = RandomForestRegressor::new().n_estimators(20).oob_score(true);
-/// let late = forest.grow_part(&data, 8..20, &Context::new())?;
-/// let early = forest.grow_part(&data, 0..8, &Context::new())?;
+/// let late = forest.grow_part(&data, 8..20)?;
+/// let early = forest.grow_part(&data, 0..8)?;
 /// assert!(forest.join_parts(&data, &[&late, &late]).is_err());
 /// assert_eq!(forest.join_parts(&data, &[&late, &early])?, forest.fit_dataset(&data)?);
 /// # Ok::<(), Error>(())
@@ -26,6 +26,15 @@ use super::grow::Plan;
 pub trait GrowInParts: Learner {
     /// Grows the `trees` with these numbers, which lie below `n_estimators`.
     fn grow_part(
+        &self,
+        data: &Samples<'_, Self::Target>,
+        trees: Range<usize>,
+    ) -> Result<ForestPart> {
+        self.grow_part_with(data, trees, &Context::new())
+    }
+
+    /// [`grow_part`](Self::grow_part) with progress reports and cancellation.
+    fn grow_part_with(
         &self,
         data: &Samples<'_, Self::Target>,
         trees: Range<usize>,
@@ -56,11 +65,10 @@ impl Plan {
     pub(super) fn join<T: LeafTarget>(
         &self,
         data: &Samples<'_, T>,
-        weights: &RowWeights,
-        n_outputs: usize,
+        Task { weights, goal }: &Task<'_>,
         parts: &[&ForestPart],
     ) -> Result<ForestModel<T>> {
-        let mut parts = parts.to_vec();
+        let (n_outputs, mut parts) = (goal.n_outputs(), parts.to_vec());
         parts.sort_by_key(|part| part.first);
         let (mut trees, mut gains) = (Vec::new(), Vec::new());
         for part in parts {

@@ -1,7 +1,7 @@
 use ml_ensemble::prelude::*;
 use ml_ensemble::{
-    BoostingClassLoss, BoostingRegressionLoss as Loss, GrowPolicy, HistGradientBoostingClassifier,
-    HistGradientBoostingRegressor, Monotonic,
+    BoostingClassifierLoss, BoostingRegressorLoss as Loss, GrowPolicy,
+    HistGradientBoostingClassifier, HistGradientBoostingRegressor, Monotonic,
 };
 use ml_testkit::proptest::prelude::*;
 use ml_testkit::{Problem, assert_close, config, saved_and_loaded, to_sparse, with_threads};
@@ -157,7 +157,7 @@ fn each_loss_finds_its_own_centre() -> Result<()> {
     assert_close(&[robust[0], robust[1] - 10.0], &[2_f64.ln(); 2], 0.1);
 
     let classes: Vec<bool> = (0..4000).map(|row| (row % 2 == 0) == (row / 2 % 5 == 0)).collect();
-    for &loss in BoostingClassLoss::ALL {
+    for &loss in BoostingClassifierLoss::ALL {
         let model = classifier().loss(loss).early_stopping(false).fit(&x, &classes)?;
         assert_close(
             model.predict_proba(&dmatrix![0.0; 1.0])?.as_slice(),
@@ -204,7 +204,7 @@ fn what_cannot_be_done_is_refused() {
         regressor().loss(Loss::Poisson).fit(&x, &[1.0, -1.0, 2.0]).err(),
         regressor().learning_rate(0.0).fit(&x, &[1.0, -1.0, 2.0]).err(),
         classifier().monotonic_cst(rising).fit(&x, &[0, 1, 2]).err(),
-        classifier().loss(BoostingClassLoss::Exponential).fit(&x, &[0, 1, 2]).err(),
+        classifier().loss(BoostingClassifierLoss::Exponential).fit(&x, &[0, 1, 2]).err(),
     ];
     for (error, start) in
         messages.iter().zip(["the target of row 1", "learning_rate", "monotonic", "loss"])
@@ -299,4 +299,16 @@ fn many_classes_give_the_same_bits_on_any_number_of_threads() {
             |threads| with_threads(threads, || learner.fit(&x, &classes).unwrap().into_model());
         assert_eq!(fit(1), fit(3));
     }
+}
+
+#[test]
+fn a_model_that_stopped_early_is_saved_to_the_bit() -> Result<()> {
+    let Problem { x, queries, classes, numbers, .. } = Problem::new(0, 200, 3, 3);
+    let model = classifier().max_iter(1000).fit(&x, &classes)?;
+    assert!(model.n_iter() < 1000);
+    assert_eq!(saved_and_loaded(&model).predict_proba(&queries), model.predict_proba(&queries));
+    let model = regressor().max_iter(1000).fit(&x, &numbers)?;
+    assert!(model.n_iter() < 1000);
+    assert_eq!(saved_and_loaded(&model).predict(&queries), model.predict(&queries));
+    Ok(())
 }

@@ -1,3 +1,6 @@
+use std::collections::BTreeSet;
+use std::sync::Mutex;
+
 use ml_core::settings::{Settings, Value};
 use ml_core::{Abilities, Numbers, Samples};
 use ml_ensemble::prelude::*;
@@ -7,11 +10,11 @@ use ml_testkit::{Conformance, Problem, assert_close, to_sparse};
 use crate::{mean, noise, root_mean_square};
 
 #[test]
-fn settings_by_name_reach_the_estimator() -> Result<()> {
+fn settings_by_name_reach_the_learner() -> Result<()> {
     let mut learner = AdaBoostClassifier::new();
     learner.set("n-estimators", &Value::parse("7"))?;
     learner.set("max_depth", &Value::parse("2"))?;
-    assert_eq!((learner.n_estimators, learner.estimator.max_depth), (7, Some(2)));
+    assert_eq!((learner.n_estimators, learner.learner.max_depth), (7, Some(2)));
     let error = learner.set("learning_rat", &Value::parse("1")).unwrap_err();
     assert!(error.to_string().contains("did you mean \"learning_rate\""));
 
@@ -32,7 +35,7 @@ fn ada_boost_lowers_the_exponential_loss_as_its_weights_say() -> Result<()> {
     let model = AdaBoostClassifier::new().fit(&problem.x, &problem.classes)?;
     let scores = model.decision_function(&problem.x)?;
     let loss = |(row, &y): (usize, &usize)| (0.5 * (scores[(row, 1 - y)] - scores[(row, y)])).exp();
-    let bound = model.estimator_weights().iter().map(|say| (0.5 * say).cosh().recip()).product();
+    let bound = model.member_weights().iter().map(|say| (0.5 * say).cosh().recip()).product();
     assert_close(&[mean(problem.classes.iter().enumerate().map(loss))], &[bound], 1e-9);
     Ok(())
 }
@@ -41,8 +44,8 @@ fn ada_boost_lowers_the_exponential_loss_as_its_weights_say() -> Result<()> {
 fn boosted_regression_trees_beat_one() -> Result<()> {
     let (x, new_x) = (noise(400, 2, 1), noise(400, 2, 2));
     let truth = |x: &DMatrix<f64>| -> Vec<f64> { x.column_sum().data.into() };
-    let one = AdaBoostRegressor::new().estimator.fit(&x, &truth(&x))?.predict(&new_x)?;
-    for &loss in AdaBoostLoss::ALL {
+    let one = AdaBoostRegressor::new().learner.fit(&x, &truth(&x))?.predict(&new_x)?;
+    for &loss in AdaBoostRegressorLoss::ALL {
         let many = AdaBoostRegressor::new().loss(loss).fit(&x, &truth(&x))?.predict(&new_x)?;
         let errors = [&many, &one].map(|found| root_mean_square(found, &truth(&new_x)));
         assert!(errors[0] < 0.7 * errors[1], "{loss:?}: {errors:?}");
@@ -61,7 +64,7 @@ fn stacking_sees_through_a_member_that_only_remembers() -> Result<()> {
     let model = stacking.fit(&x, &y)?;
     assert_close(&model.predict(&dmatrix![0.2, 0.5; 0.8, 0.5])?, &[0.5, 1.5], 0.05);
     // Fitted to the members' own rows, the final tree would follow the first into the noise.
-    let deep = StackingRegressor::new(stacking.estimators.clone(), stump.max_depth(2));
+    let deep = StackingRegressor::new(stacking.learners.clone(), stump.max_depth(2));
     assert!(root_mean_square(&deep.fit(&x, &y)?.predict(&x)?, &y) > 0.25);
     Ok(())
 }
@@ -111,7 +114,7 @@ fn bagging_repeats_rows_for_a_learner_without_weights() -> Result<()> {
 fn bagging_draws_again_when_a_sample_has_one_class() -> Result<()> {
     let bagging = BaggingClassifier::new(HistGradientBoostingClassifier::new().max_iter(3));
     let model = bagging.n_estimators(30).fit(&dmatrix![0.0; 1.0; 2.0], &[0, 0, 1])?;
-    assert_eq!(model.estimators().len(), 30);
+    assert_eq!(model.members().len(), 30);
     Ok(())
 }
 
@@ -124,7 +127,7 @@ fn a_chain_passes_classes_on_and_takes_constant_ones() -> Result<()> {
     assert_eq!(model.indicators((&x).into())?, y);
     assert_eq!(model.predict_proba(&x)?.columns(2, 2).row_mean().as_slice(), [1.0, 0.0]);
     assert_eq!(
-        [0, 1, 2].map(|class| Some(model.estimator(class)?.n_features())),
+        [0, 1, 2].map(|class| Some(model.member(class)?.n_features())),
         [Some(2), Some(3), None]
     );
     assert!(chain.order(vec![0, 0, 1, 2]).fit(&x, &y).is_err());
@@ -141,5 +144,44 @@ fn stacking_takes_a_panel_of_few_groups() -> Result<()> {
         let model = ml_ensemble::StackingRegressor::new(vec![tree()], tree()).fit_dataset(&data)?;
         assert_eq!(model.predict(&x)?, x.as_slice());
     }
+    Ok(())
+}
+
+/// A tree that notes the seed that it is to draw from.
+struct Seeded<'a>(&'a Mutex<BTreeSet<u64>>);
+
+impl Learner for Seeded<'_> {
+    type Target = Numbers;
+    type Model = ml_tree::DecisionTreeModel<Numbers>;
+
+    fn learn(&self, data: &Samples<'_, Numbers>, context: &Context<'_>) -> Result<Self::Model> {
+        self.0.lock().unwrap().insert(context.seed(7));
+        DecisionTreeRegressor::new().max_depth(3).learn(data, context)
+    }
+}
+
+#[test]
+fn every_member_has_a_seed_of_its_own_however_deeply_nested() -> Result<()> {
+    let (Problem { x, numbers, .. }, seeds) = (Problem::new(0, 100, 3, 2), Mutex::default());
+    Seeded(&seeds).fit(&x, &numbers)?;
+    assert_eq!(*seeds.lock().unwrap(), [7].into());
+    let boosted = AdaBoostRegressor::of(Seeded(&seeds)).n_estimators(2);
+    BaggingRegressor::new(BaggingRegressor::new(boosted).n_estimators(3)).fit(&x, &numbers)?;
+    assert_eq!(seeds.lock().unwrap().len(), 1 + 10 * 3 * 2);
+    Ok(())
+}
+
+#[test]
+fn random_stumps_in_an_ensemble_draw_different_features() -> Result<()> {
+    let Problem { x, classes, .. } = Problem::new(0, 200, 4, 2);
+    let used = |stumps: &[ml_tree::DecisionTreeModel<Classes>]| {
+        (0..4).filter(|&j| stumps.iter().any(|stump| stump.feature_importances()[j] > 0.0)).count()
+    };
+    let stump = DecisionTreeClassifier::new().max_depth(1).max_features(1);
+    assert_eq!(
+        used(BaggingClassifier::new(&stump).n_estimators(40).fit(&x, &classes)?.members()),
+        4
+    );
+    assert_eq!(used(AdaBoostClassifier::of(&stump).fit(&x, &classes)?.members()), 4);
     Ok(())
 }

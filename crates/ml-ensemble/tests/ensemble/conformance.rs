@@ -43,7 +43,7 @@ fn boosting_with_noise_and_symmetric_trees() {
 fn boosted_regressors() {
     let boosting = HistGradientBoostingRegressor::new().max_iter(12).learning_rate(0.3);
     Conformance::regressor(&boosting.clone().subsample(0.7)).assert();
-    for &loss in BoostingRegressionLoss::ALL {
+    for &loss in BoostingRegressorLoss::ALL {
         let exact = boosting.clone().early_stopping(false).loss(loss).quantile(0.8);
         Conformance::regressor(&exact).assert();
     }

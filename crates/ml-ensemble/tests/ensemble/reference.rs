@@ -30,7 +30,7 @@ fn boosted_regressors_agree_with_scikit_learn() -> Result<()> {
     for (name, learner, y) in [
         ("squared", small().l2_regularization(1.0), "y"),
         ("monotone", small().monotonic_cst(trends).max_leaf_nodes(2), "y"),
-        ("poisson", small().loss(BoostingRegressionLoss::Poisson), "classes"),
+        ("poisson", small().loss(BoostingRegressorLoss::Poisson), "classes"),
     ] {
         let predictions = learner.fit(&table("x"), &list(y))?.predict(&table("x"))?;
         assert_close(&predictions, &list(name), BOOSTING_TOLERANCE);
@@ -72,7 +72,7 @@ fn large_forests_approach_those_of_scikit_learn() -> Result<()> {
 fn ada_boost_agrees_with_scikit_learn() -> Result<()> {
     let learner = AdaBoostClassifier::new().n_estimators(12).learning_rate(0.7);
     let model = learner.fit(&table("x"), &classes("classes"))?;
-    assert_close(model.estimator_weights(), &list("ada_weights"), 1e-7);
+    assert_close(model.member_weights(), &list("ada_weights"), 1e-7);
     assert_eq!(model.predict(&table("x"))?, classes("ada_classes"));
     Ok(())
 }

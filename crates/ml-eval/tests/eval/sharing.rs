@@ -11,7 +11,9 @@ use ml_ensemble::{
 use ml_eval::prelude::*;
 use ml_eval::{BrierScore, MeanSquaredError, Metric, Numeric, Predicts, compare, cross_validate};
 use ml_linear::{ElasticNet, Lasso, LogisticRegression, Ridge};
-use ml_neighbors::{KNeighborsClassifier, KNeighborsRegressor, RadiusNeighborsRegressor, Weights};
+use ml_neighbors::{
+    KNeighborsClassifier, KNeighborsRegressor, NeighborWeights, RadiusNeighborsRegressor,
+};
 use ml_testkit::Problem;
 use ml_tree::{DecisionTreeClassifier, DecisionTreeRegressor};
 
@@ -55,7 +57,7 @@ fn neighbours_are_exactly_as_alone() {
             StandardScaler::new().with_std(scales).then(learner)
         });
         assert_as_alone(&votes, &problem.classification(), BrierScore, 0.0);
-        let means = grid(&counts, Weights::ALL, |k, weights| {
+        let means = grid(&counts, NeighborWeights::ALL, |k, weights| {
             KNeighborsRegressor::new().n_neighbors(k).weights(weights)
         });
         assert_as_alone(&means, &problem.regression(), MeanSquaredError, 0.0);

@@ -11,7 +11,7 @@ use super::{MOST_QUERIES, PackedRows, Sink};
 #[non_exhaustive]
 pub struct TwoNearest {
     /// The first centre with the highest score.
-    pub centres: Vec<u32>,
+    pub centers: Vec<u32>,
     /// The highest score.
     pub first: Vec<f32>,
     /// The next, or −∞ if there is one centre.
@@ -19,7 +19,7 @@ pub struct TwoNearest {
 }
 
 impl PackedRows<f32> {
-    /// Scores the row-major `centres`, each of which has its −½ |c|² in `offsets`, for every point. The
+    /// Scores the row-major `centers`, each of which has its −½ |c|² in `offsets`, for every point. The
     /// result for a point is arbitrary if one of its scores is NaN.
     ///
     /// ```
@@ -27,19 +27,19 @@ impl PackedRows<f32> {
     ///
     /// let mut found = TwoNearest::default();
     /// PackedRows::new(&[0.0, 3.0], 1).two_nearest(&[1.0, 2.0], &[-0.5, -2.0], &mut found);
-    /// assert_eq!((found.centres[1], found.first[1], found.second[1]), (1, 4.0, 2.5));
+    /// assert_eq!((found.centers[1], found.first[1], found.second[1]), (1, 4.0, 2.5));
     /// ```
-    pub fn two_nearest(&self, centres: &[f32], offsets: &[f32], found: &mut TwoNearest) {
-        assert_eq!(centres.len(), offsets.len() * self.width, "one offset for each centre");
+    pub fn two_nearest(&self, centers: &[f32], offsets: &[f32], found: &mut TwoNearest) {
+        assert_eq!(centers.len(), offsets.len() * self.width, "one offset for each centre");
         let mut offsets = offsets.to_vec();
         offsets.resize(offsets.len().next_multiple_of(MOST_QUERIES), f32::NEG_INFINITY);
         for scores in [&mut found.first, &mut found.second] {
             scores.clear();
             scores.resize(self.offsets.len(), f32::NEG_INFINITY);
         }
-        found.centres.clear();
-        found.centres.resize(self.offsets.len(), 0);
-        self.sweep(centres, None, Rank { offsets, found });
+        found.centers.clear();
+        found.centers.resize(self.offsets.len(), 0);
+        self.sweep(centers, None, Rank { offsets, found });
     }
 }
 
@@ -53,25 +53,25 @@ impl Sink<f32> for Rank<'_> {
     fn take<S: Simd, const R: usize>(
         &mut self,
         simd: S,
-        centre: usize,
+        center: usize,
         point: usize,
         tile: [[S::f32s; 2]; R],
     ) {
         let points = point..point + cast_slice::<_, f32>(&tile[0]).len();
-        let offsets = &self.offsets[centre..centre + R];
+        let offsets = &self.offsets[center..center + R];
         let firsts: &mut [S::f32s] = cast_slice_mut(&mut self.found.first[points.clone()]);
         let seconds: &mut [S::f32s] = cast_slice_mut(&mut self.found.second[points.clone()]);
-        let centres: &mut [S::u32s] = cast_slice_mut(&mut self.found.centres[points]);
+        let centers: &mut [S::u32s] = cast_slice_mut(&mut self.found.centers[points]);
         for half in 0..2 {
-            let (mut first, mut second, mut best) = (firsts[half], seconds[half], centres[half]);
+            let (mut first, mut second, mut best) = (firsts[half], seconds[half], centers[half]);
             for i in 0..R {
                 let score = simd.add_f32s(tile[i][half], simd.splat_f32s(offsets[i]));
                 let wins = simd.greater_than_f32s(score, first);
-                best = simd.select_u32s(wins, simd.splat_u32s((centre + i) as u32), best);
+                best = simd.select_u32s(wins, simd.splat_u32s((center + i) as u32), best);
                 second = simd.max_f32s(second, simd.min_f32s(score, first));
                 first = simd.max_f32s(score, first);
             }
-            (firsts[half], seconds[half], centres[half]) = (first, second, best);
+            (firsts[half], seconds[half], centers[half]) = (first, second, best);
         }
     }
 }
@@ -89,16 +89,16 @@ mod tests {
         archs.extend(pulp::x86::V3::try_new().map(Arch::V3));
         let cells: Vec<f32> = (0..37 * 3).map(|i| (i * i % 17) as f32 - 8.0).collect();
         let dot = |a: &[f32], b: &[f32]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f32>();
-        let centres = &cells[..11 * 3];
-        let offsets: Vec<f32> = centres.chunks(3).map(|c| -0.5 * dot(c, c)).collect();
+        let centers = &cells[..11 * 3];
+        let offsets: Vec<f32> = centers.chunks(3).map(|c| -0.5 * dot(c, c)).collect();
         for arch in archs {
             let mut found = TwoNearest::default();
-            PackedRows::for_arch(&cells, 3, arch).two_nearest(centres, &offsets, &mut found);
+            PackedRows::for_arch(&cells, 3, arch).two_nearest(centers, &offsets, &mut found);
             for (i, point) in cells.chunks(3).enumerate() {
-                let scores = centres.chunks(3).zip(&offsets).map(|(c, o)| dot(c, point) + o);
+                let scores = centers.chunks(3).zip(&offsets).map(|(c, o)| dot(c, point) + o);
                 let mut ranked: Vec<(f32, u32)> = scores.zip(0..).collect();
                 ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
-                assert_eq!((found.first[i], found.centres[i]), ranked[0], "{arch:?}");
+                assert_eq!((found.first[i], found.centers[i]), ranked[0], "{arch:?}");
                 assert_eq!(found.second[i], ranked[1].0, "{arch:?}");
             }
         }

@@ -22,7 +22,7 @@ proptest! {
         let (by_rows, sparse) = (x.transpose(), CsrMatrix::from(&x));
         let by_rows = Features::row_major(by_rows.as_slice(), d).unwrap();
         for features in [(&x).into(), by_rows, (&sparse).into()] {
-            let design = Design::centred(features, Some(weights.as_slice())).with_extra(&y);
+            let design = Design::centered(features, Some(weights.as_slice())).with_extra(&y);
             let plain = DMatrix::from_fn(n, d + 3, |i, j| weights[i].sqrt() * match j {
                 0 => 1.0,
                 j if j <= d => x[(i, j - 1)] - design.origin()[j - 1],
@@ -55,7 +55,7 @@ fn threads_change_no_bit() {
     let x = noise(9000, 70, 0);
     let on = |threads| {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
-        let design = Design::centred((&x).into(), None);
+        let design = Design::centered((&x).into(), None);
         pool.install(|| {
             (design.gram(None), design.triangular_factor(None), multiply(&x, &noise(70, 30, 1)))
         })

@@ -61,7 +61,8 @@ macro_rules! path_search {
             type Model = ElasticNetCvModel;
 
             fn learn(&self, data: &Samples<'_, Numbers>, context: &Context<'_>) -> Result<Self::Model> {
-                self.search().run(data, &inner_splits(data, self.cv, self.seed)?, context)
+                let splits = inner_splits(data, self.cv, context.seed(self.seed))?;
+                self.search().run(data, &splits, context)
             }
 
             fn abilities(&self) -> Abilities {
@@ -262,8 +263,8 @@ impl ElasticNetCvModel {
     }
 
     /// The penalties that were compared, strongest first.
-    pub fn alphas(&self) -> &[f64] {
-        &self.trials.alphas
+    pub fn alphas(&self) -> Vec<f64> {
+        self.trials.alphas.clone()
     }
 
     /// The mean squared validation errors, penalties × folds.
@@ -275,6 +276,11 @@ impl ElasticNetCvModel {
     /// The error of each penalty over all folds, each counting by the weight of its rows.
     pub fn mean_errors(&self) -> Vec<f64> {
         self.trials.mean_errors()
+    }
+
+    /// The fit to all rows at the chosen penalty.
+    pub fn model(&self) -> &LinearModel {
+        &self.model
     }
 }
 

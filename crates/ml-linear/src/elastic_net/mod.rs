@@ -3,7 +3,7 @@
 mod cv;
 mod solver;
 
-use ml_core::{Abilities, Batch, Context, Dataset, Learner, Numbers, Result, Samples, check};
+use ml_core::{Abilities, Batch, Context, Learner, Numbers, Result, Samples, check};
 
 pub use cv::{ElasticNetCv, ElasticNetCvModel, LassoCv, WithSplitter};
 use solver::{Path, Problem};
@@ -43,7 +43,7 @@ elastic_net_settings! {
     /// let model = Lasso::new().alpha(0.5).fit(&x, &y)?;
     /// assert!((model.coefficients()[0] - 2.5).abs() < 1e-9 && model.coefficients()[1] == 0.0);
     ///
-    /// let path = Lasso::new().path(&Dataset::regression(&x, &y)?, &[5.0, 0.5, 0.1], &Context::new())?;
+    /// let path = Lasso::new().path(&Dataset::regression(&x, &y)?, &[5.0, 0.5, 0.1])?;
     /// let in_use = path.iter().map(|model| model.coefficients().iter().filter(|&&c| c != 0.0).count());
     /// assert!(in_use.eq([0, 1, 2]));
     /// # Ok::<(), Error>(())
@@ -83,33 +83,43 @@ impl Lasso {
     }
 
     /// As [`ElasticNet::alpha_grid`].
-    pub fn alpha_grid(&self, data: &Dataset<'_, Numbers>, count: usize) -> Result<Vec<f64>> {
+    pub fn alpha_grid(&self, data: &Samples<'_, Numbers>, count: usize) -> Result<Vec<f64>> {
         self.as_elastic_net().alpha_grid(data, count)
     }
 
     /// As [`ElasticNet::path`].
-    pub fn path(
+    pub fn path(&self, data: &Samples<'_, Numbers>, alphas: &[f64]) -> Result<Vec<LinearModel>> {
+        self.path_with(data, alphas, &Context::new())
+    }
+
+    /// [`path`](Self::path) with progress reports and cancellation.
+    pub fn path_with(
         &self,
-        data: &Dataset<'_, Numbers>,
+        data: &Samples<'_, Numbers>,
         alphas: &[f64],
         context: &Context<'_>,
     ) -> Result<Vec<LinearModel>> {
-        self.as_elastic_net().path(data, alphas, context)
+        self.as_elastic_net().path_with(data, alphas, context)
     }
 }
 
 impl ElasticNet {
     /// `count` penalties for a [`path`](Self::path), falling geometrically from the least that makes every
     /// coefficient 0. [`ElasticNetCv`] compares the same ones.
-    pub fn alpha_grid(&self, data: &Dataset<'_, Numbers>, count: usize) -> Result<Vec<f64>> {
+    pub fn alpha_grid(&self, data: &Samples<'_, Numbers>, count: usize) -> Result<Vec<f64>> {
         self.grid(&self.problem("ElasticNet", data)?, count, None)
     }
 
     /// The model for each of `alphas`, in their order; the setting `alpha` plays no part. Each fit starts
     /// from that of the next larger penalty, which is far quicker than fitting them apart.
-    pub fn path(
+    pub fn path(&self, data: &Samples<'_, Numbers>, alphas: &[f64]) -> Result<Vec<LinearModel>> {
+        self.path_with(data, alphas, &Context::new())
+    }
+
+    /// [`path`](Self::path) with progress reports and cancellation.
+    pub fn path_with(
         &self,
-        data: &Dataset<'_, Numbers>,
+        data: &Samples<'_, Numbers>,
         alphas: &[f64],
         context: &Context<'_>,
     ) -> Result<Vec<LinearModel>> {

@@ -11,7 +11,7 @@ use ml_core::parallel::reduce_chunks;
 use ml_core::{Context, Error, Result, Samples, Vectors, check};
 use ml_linalg::{Svd, multiply};
 
-use super::{Centred, Problem, transposed_product};
+use super::{Centered, Problem, transposed_product};
 use crate::units::{GradedQr, column_norms, scale_rows};
 
 /// Sparse features may not be turned into a dense factor of more cells than this.
@@ -56,7 +56,7 @@ struct Path {
 
 impl Path {
     fn new(problem: &Problem<'_>, alphas: &[f64]) -> Result<Self> {
-        let Centred { x, y, mut means } = Centred::triangular(problem)?;
+        let Centered { x, y, mut means } = Centered::triangular(problem)?;
         let y_means = means.split_off(x.ncols());
         // No penalty reaches a column of this length. Shortening longer ones to it changes no error, and
         // keeps the small singular values within reach of the decomposition.

@@ -95,7 +95,7 @@ impl LeastSquares {
         } else if is_wide {
             wide::solve(problem, self.alpha)
         } else {
-            orthogonal::solve(problem, Centred::triangular(problem)?, self.alpha)
+            orthogonal::solve(problem, Centered::triangular(problem)?, self.alpha)
         }
     }
 }
@@ -115,7 +115,7 @@ struct Problem<'a> {
 struct Solution {
     /// Features × outputs.
     slopes: DMatrix<f64>,
-    /// As in [`Centred`].
+    /// As in [`Centered`].
     means: Vec<f64>,
     rank: Option<usize>,
     convergence: Option<Convergence>,
@@ -131,14 +131,14 @@ struct Spread {
 }
 
 /// Two matrices with the same sums of squares and products as the weighted, centred data.
-struct Centred {
+struct Centered {
     x: DMatrix<f64>,
     y: DMatrix<f64>,
     /// Of the shifted features and then the shifted targets; 0 without an intercept.
     means: Vec<f64>,
 }
 
-impl Centred {
+impl Centered {
     /// The triangular factor, from which the leading column of ones has taken the means.
     fn triangular(problem: &Problem<'_>) -> Result<Self> {
         let (ones, features) = (problem.ones(), problem.design.features());
@@ -222,9 +222,9 @@ impl<'a> Problem<'a> {
         let Spread { inverse_root, residual_norms } = spread;
         let mut per_unit_noise = Vec::new();
         if self.ones() > 0 {
-            let centre =
+            let center =
                 x_means.iter().zip(self.design.origin()).map(|(mean, origin)| mean + origin);
-            let lever = inverse_root * DMatrix::from_iterator(x_means.len(), 1, centre);
+            let lever = inverse_root * DMatrix::from_iterator(x_means.len(), 1, center);
             per_unit_noise.push(lever.norm().hypot(self.total_weight.sqrt().recip()));
         }
         per_unit_noise.extend(column_norms(inverse_root));

@@ -15,18 +15,18 @@ pub(super) fn solve(problem: &Problem<'_>, alpha: f64, gram: &SharedGram) -> Opt
     let gram = gram.get_or_init(|| problem.with_targets().gram(problem.weights));
     check::no_overflow(gram.as_slice()).ok()?;
     let means = problem.means_from(|j| gram[(0, j)]);
-    let centred = |i: usize, j: usize| gram[(i + ones, j + ones)] - means[i] * gram[(0, j + ones)];
+    let centered = |i: usize, j: usize| gram[(i + ones, j + ones)] - means[i] * gram[(0, j + ones)];
 
-    if alpha == 0.0 && !(0..width).all(|j| problem.varies(j, centred(j, j).sqrt(), means[j])) {
+    if alpha == 0.0 && !(0..width).all(|j| problem.varies(j, centered(j, j).sqrt(), means[j])) {
         return None;
     }
-    let inverse_root = inverse_root(DMatrix::from_fn(width, width, centred), alpha)?;
+    let inverse_root = inverse_root(DMatrix::from_fn(width, width, centered), alpha)?;
     let whitened =
-        multiply(&inverse_root, &DMatrix::from_fn(width, outputs, |j, k| centred(j, width + k)));
+        multiply(&inverse_root, &DMatrix::from_fn(width, outputs, |j, k| centered(j, width + k)));
     let slopes = transposed_product(&inverse_root, &whitened);
 
     let residual_norm = |output: usize| {
-        let total = centred(width + output, width + output);
+        let total = centered(width + output, width + output);
         let residual = total - whitened.column(output).norm_squared();
         (residual > LEAST_RESIDUAL * total).then(|| residual.sqrt())
     };

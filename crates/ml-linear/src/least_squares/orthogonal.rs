@@ -4,11 +4,11 @@ use ml_core::nalgebra::DMatrix;
 use ml_core::{Features, Result};
 use ml_linalg::{Qr, Svd, multiply, solve_lower};
 
-use super::{Centred, Problem, Solution, Spread, transposed_product};
+use super::{Centered, Problem, Solution, Spread, transposed_product};
 use crate::units::{column_norms, scale_rows};
 
-pub(super) fn solve(problem: &Problem<'_>, centred: Centred, alpha: f64) -> Result<Solution> {
-    let Centred { x, y, means } = centred;
+pub(super) fn solve(problem: &Problem<'_>, centered: Centered, alpha: f64) -> Result<Solution> {
+    let Centered { x, y, means } = centered;
     let mut slopes = DMatrix::zeros(x.ncols(), y.ncols());
     let norms = column_norms(&x);
     let varying: Vec<usize> =

@@ -4,18 +4,18 @@ use ml_core::Result;
 use ml_core::nalgebra::DMatrix;
 use ml_linalg::{Svd, View, multiply, self_product};
 
-use super::{Centred, Problem, Solution, normal, orthogonal, transposed_product};
+use super::{Centered, Problem, Solution, normal, orthogonal, transposed_product};
 use crate::units::{GradedQr, scale_rows};
 
 pub(super) fn solve(problem: &Problem<'_>, alpha: f64) -> Result<Solution> {
-    let centred = centre(problem);
-    let slopes = match dual(&centred.x, &centred.y, alpha) {
+    let centered = center(problem);
+    let slopes = match dual(&centered.x, &centered.y, alpha) {
         Some(slopes) => slopes,
-        None if alpha == 0.0 => return orthogonal::solve(problem, centred, alpha),
-        None => stable_ridge(&centred, alpha)?,
+        None if alpha == 0.0 => return orthogonal::solve(problem, centered, alpha),
+        None => stable_ridge(&centered, alpha)?,
     };
     let rank = Some(problem.x.nrows() - problem.ones());
-    Ok(Solution { slopes, means: centred.means, rank, convergence: None, spread: None })
+    Ok(Solution { slopes, means: centered.means, rank, convergence: None, spread: None })
 }
 
 /// Xᵀ (X Xᵀ + α I)⁻¹ y, unless that is ill conditioned.
@@ -26,9 +26,9 @@ fn dual(x: &DMatrix<f64>, y: &DMatrix<f64>, alpha: f64) -> Option<DMatrix<f64>> 
 
 /// Rotates the rows so that long columns and dependent rows show on the diagonal of the dual matrix,
 /// where scaling removes them.
-fn stable_ridge(centred: &Centred, alpha: f64) -> Result<DMatrix<f64>> {
-    let graded = GradedQr::new(&centred.x)?;
-    let (x, y) = (graded.rotated(), transposed_product(&graded.qr.q(), &centred.y));
+fn stable_ridge(centered: &Centered, alpha: f64) -> Result<DMatrix<f64>> {
+    let graded = GradedQr::new(&centered.x)?;
+    let (x, y) = (graded.rotated(), transposed_product(&graded.qr.q(), &centered.y));
     if let Some(slopes) = dual(&x, &y, alpha) {
         return Ok(slopes);
     }
@@ -40,7 +40,7 @@ fn stable_ridge(centred: &Centred, alpha: f64) -> Result<DMatrix<f64>> {
 
 /// Centres by reflecting the column of ones onto the first row and dropping that row. Subtracting
 /// means would keep a dependent row, and make the dual matrix singular.
-fn centre(problem: &Problem<'_>) -> Centred {
+fn center(problem: &Problem<'_>) -> Centered {
     let (rows, ones, features) = (problem.x.nrows(), problem.ones(), problem.design.features());
     let mut all =
         problem.with_targets().block(0..rows, problem.weights, &mut Vec::new()).to_matrix();
@@ -56,5 +56,5 @@ fn centre(problem: &Problem<'_>) -> Centred {
     let all = all.resize_vertically(rows.max(ones + 1), 0.0);
     let y = all.view_range(ones.., features.end..).into_owned();
     let means = problem.means_from(|j| sums[j]);
-    Centred { x: all.view_range(ones.., features).into_owned(), y, means }
+    Centered { x: all.view_range(ones.., features).into_owned(), y, means }
 }

@@ -6,7 +6,7 @@ use ml_core::nalgebra::{DMatrix, DVector};
 use ml_core::{Context, Error, Result, check};
 use ml_linalg::Cholesky;
 
-use super::objective::{Objective, centre_outputs};
+use super::objective::{Objective, center_outputs};
 use crate::passes::ColumnMoments;
 
 /// The most parameters whose whole Hessian is factorised.
@@ -108,7 +108,7 @@ impl Curvature {
                 parts.zip(moments).flat_map(|(g, m)| m.precondition(g, *penalty)).collect()
             }
         };
-        centre_outputs(DMatrix::from_row_slice(outputs, width, &step))
+        center_outputs(DMatrix::from_row_slice(outputs, width, &step))
     }
 }
 

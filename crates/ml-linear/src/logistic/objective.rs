@@ -48,7 +48,7 @@ impl<'a> Objective<'a> {
                 _ => parameters.column_mut(0).copy_from_slice(&logs),
             }
         }
-        centre_outputs(parameters)
+        center_outputs(parameters)
     }
 
     pub(super) fn at(&self, parameters: DMatrix<f64>) -> Point {
@@ -133,7 +133,7 @@ fn for_each_cell(cells: &mut [f64], by_row: &mut [f64], visit: impl Fn(&mut f64,
 
 /// Adding one function to every class's score changes no probability. This picks the parameters that
 /// sum to 0 over the classes, which a penalty prefers too.
-pub(super) fn centre_outputs(mut parameters: DMatrix<f64>) -> DMatrix<f64> {
+pub(super) fn center_outputs(mut parameters: DMatrix<f64>) -> DMatrix<f64> {
     let outputs = parameters.nrows();
     if outputs > 1 {
         for column in parameters.as_mut_slice().chunks_exact_mut(outputs) {

@@ -7,7 +7,7 @@ use ml_core::nalgebra::DMatrix;
 use ml_core::{Context, Convergence, Result, StopReason, check};
 use ml_linalg::Rows;
 
-use super::objective::{Objective, centre_outputs};
+use super::objective::{Objective, center_outputs};
 use crate::coordinate::{Descent, Penalty, Quadratic};
 
 /// `objective` has no penalty of its own. Returns the parameters.
@@ -85,7 +85,7 @@ pub(super) fn minimise(
                 .min(1.0),
         };
     };
-    let intercepts = centre_outputs(point.parameters.columns(0, ones).into_owned());
+    let intercepts = center_outputs(point.parameters.columns(0, ones).into_owned());
     point.parameters.columns_mut(0, ones).copy_from(&intercepts);
     Ok((point.parameters, Convergence { reason, iterations }))
 }

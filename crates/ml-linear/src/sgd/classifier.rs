@@ -1,5 +1,6 @@
 //! Classification by stochastic gradient descent.
 
+use std::fmt;
 use std::sync::Arc;
 
 use ml_core::loss::{self, Loss};
@@ -151,6 +152,14 @@ pub struct SgdClassifierStream<L> {
     /// Whether each class has had weight.
     seen: Vec<bool>,
     state: Option<State>,
+}
+
+impl<L> fmt::Debug for SgdClassifierStream<L> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("SgdClassifierStream")
+            .field("learner", &self.learner)
+            .finish_non_exhaustive()
+    }
 }
 
 impl<L: Ord + Clone> SgdClassifierStream<L> {

@@ -213,7 +213,7 @@ impl Batch<'_> {
         context: &Context<'_>,
     ) -> Result<()> {
         let (plan, Scale { score, slope, pace, anneals }) = (self.state.plan, self.scale);
-        let order = self.order(random::stream(plan.seed, output.passes));
+        let order = self.order(random::stream(context.seed(plan.seed), output.passes));
         output.passes += 1;
         let run =
             ((4.0 * self.rows.ncols() as f64 / self.typical) as usize).next_power_of_two().max(16);

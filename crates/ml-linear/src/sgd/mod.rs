@@ -15,6 +15,7 @@ pub use regressor::{SgdRegressor, SgdRegressorLoss, SgdRegressorStream};
 
 /// [`SgdClassifier`] or [`SgdRegressor`] with a [`Loss`] of your own.
 #[derive(Clone)]
+#[non_exhaustive]
 pub struct WithLoss<L> {
     /// The other settings. Those that choose a loss play no part.
     pub learner: L,

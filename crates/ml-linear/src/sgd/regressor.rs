@@ -1,11 +1,12 @@
 //! Regression by stochastic gradient descent.
 
+use std::fmt;
 use std::sync::Arc;
 
 use ml_core::loss::{self, Loss};
 use ml_core::statistics::Moments;
 use ml_core::{
-    Abilities, Context, Convergence, Dataset, Error, Features, IntoTarget, Learner, Numbers,
+    Abilities, Context, Convergence, Dataset, Error, Features, Float, IntoTarget, Learner, Numbers,
     Result, Samples, ScaleInvariance,
 };
 
@@ -117,6 +118,12 @@ pub struct SgdRegressorStream {
     progress: Option<(State, Baseline)>,
 }
 
+impl fmt::Debug for SgdRegressorStream {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("SgdRegressorStream").field("learner", &self.learner).finish_non_exhaustive()
+    }
+}
+
 impl SgdRegressorStream {
     /// Learns from the rows of `x` and their targets `y`.
     pub fn update<'a>(
@@ -124,12 +131,18 @@ impl SgdRegressorStream {
         x: impl Into<Features<'a>>,
         y: impl IntoTarget<Numbers>,
     ) -> Result<()> {
-        self.update_dataset(&Dataset::regression(x, y)?)
+        self.learn(Dataset::regression(x, y)?.samples(), Effort::OnePass, &Context::new()).map(drop)
     }
 
-    /// Learns from a batch with weights.
-    pub fn update_dataset<L>(&mut self, batch: &Dataset<'_, Numbers, L>) -> Result<()> {
-        self.learn(batch, Effort::OnePass, &Context::new()).map(drop)
+    /// Learns from a batch with one weight for each row.
+    pub fn update_weighted<'a, F: Float>(
+        &mut self,
+        x: impl Into<Features<'a>>,
+        y: impl IntoTarget<Numbers>,
+        weights: &[F],
+    ) -> Result<()> {
+        let batch = Dataset::regression(x, y)?.weights(weights)?;
+        self.learn(&batch, Effort::OnePass, &Context::new()).map(drop)
     }
 
     /// The model of the batches so far. Fails if there has been none.

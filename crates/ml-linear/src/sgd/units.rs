@@ -17,10 +17,10 @@ pub(super) struct Columns {
 }
 
 impl Columns {
-    pub(super) fn new<T: Target>(data: &Samples<'_, T>, centre: bool) -> Result<Self> {
+    pub(super) fn new<T: Target>(data: &Samples<'_, T>, center: bool) -> Result<Self> {
         const SAMPLE: usize = 1000;
         let mut origin = vec![0.0; data.ncols()];
-        if centre {
+        if center {
             let rows: Vec<usize> = (0..data.nrows()).step_by((data.nrows() / SAMPLE) | 1).collect();
             let sample = data.select(&rows)?;
             origin = map_columns(sample.x(), sample.weights(), |_, cells| {

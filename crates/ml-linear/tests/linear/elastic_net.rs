@@ -106,7 +106,7 @@ fn a_path_equals_separate_fits_in_any_order() {
     let data = Dataset::regression(&x, y.as_slice()).unwrap();
     let mut alphas = Lasso::new().alpha_grid(&data, 6).unwrap();
     alphas.swap(1, 4);
-    let path = Lasso::new().path(&data, &alphas, &Context::new()).unwrap();
+    let path = Lasso::new().path(&data, &alphas).unwrap();
     assert_eq!(path[0].coefficients().amax(), 0.0);
     for (model, alpha) in path.iter().zip(alphas) {
         let alone = Lasso::new().alpha(alpha).fit_dataset(&data).unwrap();

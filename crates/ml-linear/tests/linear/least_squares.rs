@@ -171,7 +171,8 @@ fn leave_one_out_equals_refitting() {
     for (x, fit_intercept) in cases.iter().flat_map(|x| [(x, true), (x, false)]) {
         let (y, weights) = (noise(x.nrows(), 1, 1), uneven_weights(x.nrows()));
         let learner = RidgeCv::new().alphas(alphas.clone()).fit_intercept(fit_intercept);
-        for &(alpha, found) in fit(learner, x, y.as_slice(), &weights).errors() {
+        let model = fit(learner, x, y.as_slice(), &weights);
+        for (alpha, found) in model.alphas().into_iter().zip(model.mean_errors()) {
             let error = |row: usize| {
                 let mut rest = weights.clone();
                 rest[row] = (rest[row] - 1.0).max(0.0);
@@ -220,6 +221,6 @@ fn a_penalty_is_not_chosen_on_rows_of_a_training_group() -> Result<()> {
     assert!(RidgeCv::new().fit_dataset(&data)?.alpha() < 0.01);
     let model = RidgeCv::new().fit_dataset(&data.groups(&groups)?)?;
     assert!(model.alpha() > 1.0);
-    assert!(model.errors().iter().all(|trial| trial.1 > 0.5 * y.variance()));
+    assert!(model.mean_errors().iter().all(|&error| error > 0.5 * y.variance()));
     Ok(())
 }

@@ -141,3 +141,19 @@ fn c_must_be_above_zero() {
         assert!(error.to_string().starts_with("c is "));
     }
 }
+
+#[test]
+fn reversed_rows_with_a_rare_class_give_the_same_classes_and_coefficients() -> Result<()> {
+    for labels in ["aaaaabbbbbc", "aaaaabbbbb"] {
+        let fit = |rows: Vec<(usize, char)>| {
+            let x = DMatrix::from_fn(rows.len(), 1, |at, _| rows[at].0 as f64);
+            LogisticRegression::new().fit(&x, &rows.iter().map(|row| row.1).collect::<Vec<_>>())
+        };
+        let rows: Vec<_> = labels.chars().enumerate().collect();
+        let (backward, forward) = (fit(rows.iter().rev().copied().collect())?, fit(rows)?);
+        assert_eq!(forward.classes(), backward.classes());
+        assert_close(forward.coefficients().as_slice(), backward.coefficients().as_slice(), 1e-10);
+        assert!(forward.coefficients()[forward.coefficients().len() - 1] > 0.0);
+    }
+    Ok(())
+}

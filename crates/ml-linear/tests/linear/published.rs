@@ -3,7 +3,7 @@
 
 use std::path::Path;
 
-use ml_linear::{Estimate, Inference};
+use ml_linear::{CoefficientEstimate, Inference};
 use serde_json::Value;
 
 use super::reference::numbers;
@@ -40,7 +40,7 @@ fn labels(table: &DMatrix<f64>, column: usize) -> Vec<u8> {
     table.column(column).iter().map(|&label| label as u8).collect()
 }
 
-fn each(inference: &Inference, property: impl Fn(&Estimate) -> f64) -> Vec<f64> {
+fn each(inference: &Inference, property: impl Fn(&CoefficientEstimate) -> f64) -> Vec<f64> {
     inference.intercepts.iter().chain(&inference.coefficients).map(property).collect()
 }
 
@@ -98,7 +98,7 @@ fn prostate_table_3_2() {
     let (inference, book) = (model.inference().unwrap(), &json("esl/published.json")["table_3_2"]);
     assert_printed(&each(&inference, |estimate| estimate.value), &book["coefficients"], 0.01);
     assert_printed(&each(&inference, |estimate| estimate.std_error), &book["std_errors"], 0.01);
-    assert_printed(&each(&inference, Estimate::statistic), &book["z_scores"], 0.01);
+    assert_printed(&each(&inference, CoefficientEstimate::statistic), &book["z_scores"], 0.01);
 }
 
 #[test]

@@ -73,7 +73,7 @@ fn regressors_match_scikit_learn() {
     }
     let model =
         RidgeCv::new().alphas(vec![0.01, 1.0, 100.0]).learn(&reference.regression(), &context);
-    let errors: Vec<f64> = model.unwrap().errors().iter().map(|trial| trial.1).collect();
+    let errors = model.unwrap().mean_errors();
     assert_close(&errors, &numbers(&reference.all["leave_one_out"]), 1e-10);
 }
 
@@ -139,7 +139,7 @@ fn lasso_and_elastic_net_match_scikit_learn() {
     let search = search.splitter((0..4).map(split).collect::<Vec<_>>());
     let model = search.learn(&reference.regression(), &context).unwrap();
     reference.check("lasso_cv", model.coefficients(), model.intercepts());
-    assert_close(model.alphas(), &numbers(&reference.all["lasso_alphas"]), 1e-10);
+    assert_close(&model.alphas(), &numbers(&reference.all["lasso_alphas"]), 1e-10);
     assert_close(
         model.mse_path().transpose().as_slice(),
         &numbers(&reference.all["mse_path"]),

@@ -58,7 +58,7 @@ fn scan(search: &Search<'_>, points: Features<'_>, queries: &[f64], found: &mut 
 pub(crate) struct Screen {
     /// Runs of [`PART`](Self::PART) points.
     parts: Vec<PackedRows<f32>>,
-    centre: Vec<f64>,
+    center: Vec<f64>,
     unit: f64,
 }
 
@@ -68,21 +68,21 @@ impl Screen {
     /// Gives `None` if differences between cells overflow.
     pub(super) fn new(points: Features<'_>) -> Option<Self> {
         let (len, width) = (points.nrows(), points.ncols());
-        let centre = Design::centred(points, None).origin().to_vec();
+        let center = Design::centered(points, None).origin().to_vec();
         let part = |index: usize| index * Self::PART..len.min((index + 1) * Self::PART);
         let parts = || (0..len.div_ceil(Self::PART)).into_par_iter().map(part);
         let reach = |rows: Range<usize>| {
             let (mut cells, mut reach) = (vec![0.0; width], vec![0.0; width]);
             for row in rows {
                 points.copy_rows(row..row + 1, &mut cells);
-                for ((reach, cell), centre) in reach.iter_mut().zip(&cells).zip(&centre) {
-                    *reach = larger(*reach, f64::abs(cell - centre));
+                for ((reach, cell), center) in reach.iter_mut().zip(&cells).zip(&center) {
+                    *reach = larger(*reach, f64::abs(cell - center));
                 }
             }
             reach.into_iter().fold(0.0, larger)
         };
         let unit = parts().map(reach).reduce(|| f64::MIN_POSITIVE, larger);
-        let screen = Self { parts: Vec::new(), centre, unit };
+        let screen = Self { parts: Vec::new(), center, unit };
         let pack = |rows: Range<usize>| {
             let (mut cells, mut narrow) =
                 (vec![0.0; width], Vec::with_capacity(rows.len() * width));
@@ -98,7 +98,7 @@ impl Screen {
 
     fn narrowed(&self, row: &[f64]) -> impl Iterator<Item = f32> {
         let scale = self.unit.recip();
-        row.iter().zip(&self.centre).map(move |(cell, centre)| ((cell - centre) * scale) as f32)
+        row.iter().zip(&self.center).map(move |(cell, center)| ((cell - center) * scale) as f32)
     }
 
     fn search(
@@ -111,7 +111,7 @@ impl Screen {
     ) {
         // A query further out than this could overflow `f32`, so it meets every point.
         const FARTHEST: f32 = 1e12;
-        let width = self.centre.len();
+        let width = self.center.len();
         let mut narrow: Vec<f32> =
             queries.chunks_exact(width).flat_map(|row| self.narrowed(row)).collect();
         let clear_if_far = |row: &mut [f32]| {

@@ -4,7 +4,7 @@ use super::*;
 
 #[test]
 fn index() {
-    for algorithm in [Algorithm::KdTree, Algorithm::Brute] {
+    for algorithm in [NeighborAlgorithm::KdTree, NeighborAlgorithm::Brute] {
         let distances = |index: &NeighborIndex, x: Features| {
             let nearest = index.map_kneighbors(x, 1, |_, neighbors| neighbors[0].distance)?;
             Ok(DMatrix::from_vec(nearest.len(), 1, nearest))
@@ -17,9 +17,11 @@ fn index() {
 #[test]
 fn k_neighbors_classifier() {
     let default = KNeighborsClassifier::new;
-    for learner in
-        [default(), default().weights(Weights::Distance).p(1.0), default().metric(Metric::Cosine)]
-    {
+    for learner in [
+        default(),
+        default().weights(NeighborWeights::Distance).p(1.0),
+        default().metric(DistanceMetric::Cosine),
+    ] {
         Conformance::probabilistic_classifier(&learner).assert();
     }
     Conformance::multi_label(&default().multi_label()).assert();
@@ -28,9 +30,10 @@ fn k_neighbors_classifier() {
 #[test]
 fn k_neighbors_regressor() {
     let default = KNeighborsRegressor::new;
-    for learner in
-        [default(), default().algorithm(Algorithm::KdTree).p(3.0).weights(Weights::Distance)]
-    {
+    for learner in [
+        default(),
+        default().algorithm(NeighborAlgorithm::KdTree).p(3.0).weights(NeighborWeights::Distance),
+    ] {
         Conformance::regressor(&learner).assert();
     }
     Conformance::vector_regressor(&default().multi_output()).assert();
@@ -39,12 +42,13 @@ fn k_neighbors_regressor() {
 #[test]
 fn radius_neighbors() {
     Conformance::probabilistic_classifier(&RadiusNeighborsClassifier::new()).assert();
-    Conformance::regressor(&RadiusNeighborsRegressor::new().weights(Weights::Distance)).assert();
+    Conformance::regressor(&RadiusNeighborsRegressor::new().weights(NeighborWeights::Distance))
+        .assert();
 }
 
 #[test]
 fn nearest_centroid() {
-    for metric in [Metric::Euclidean, Metric::Manhattan, Metric::Cosine] {
+    for metric in [DistanceMetric::Euclidean, DistanceMetric::Manhattan, DistanceMetric::Cosine] {
         Conformance::classifier(&NearestCentroid::new().metric(metric)).assert();
     }
 }

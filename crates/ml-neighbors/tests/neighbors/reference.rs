@@ -19,7 +19,7 @@ fn problem() -> (DMatrix<f64>, DMatrix<f64>, Vec<u8>) {
 #[test]
 fn distances_match_scikit_learn() {
     let (x, queries, _) = problem();
-    for &metric in Metric::ALL {
+    for &metric in DistanceMetric::ALL {
         let found =
             NearestNeighbors::new().metric(metric).p(3.0).fit(&x).unwrap().kneighbors(&queries, 4);
         let distances: Vec<f64> =
@@ -31,7 +31,7 @@ fn distances_match_scikit_learn() {
 #[test]
 fn votes_match_scikit_learn() -> Result<()> {
     let ((x, queries, classes), y) = (problem(), numbers("y"));
-    for &weights in Weights::ALL {
+    for &weights in NeighborWeights::ALL {
         let nearest = KNeighborsClassifier::new().weights(weights).smoothing(0.0);
         let within = RadiusNeighborsClassifier::new().radius(1.5).weights(weights).smoothing(0.0);
         let found = [
@@ -52,7 +52,7 @@ fn votes_match_scikit_learn() -> Result<()> {
 #[test]
 fn centroids_match_scikit_learn() {
     let (x, _, classes) = problem();
-    for metric in [Metric::Euclidean, Metric::Manhattan] {
+    for metric in [DistanceMetric::Euclidean, DistanceMetric::Manhattan] {
         let model = NearestCentroid::new().metric(metric).fit(&x, &classes).unwrap();
         assert_close(
             model.centroids().as_slice(),

@@ -6,12 +6,14 @@ use super::*;
 const TIMESTAMP: f64 = 1.7e9;
 
 /// An index by each method that takes the metric.
-fn indexes(x: &DMatrix<f64>, metric: Metric) -> Vec<NeighborIndex> {
+fn indexes(x: &DMatrix<f64>, metric: DistanceMetric) -> Vec<NeighborIndex> {
     let search = |algorithm| NearestNeighbors::new().metric(metric).p(3.0).algorithm(algorithm);
-    let mut all =
-        vec![search(Algorithm::Brute).fit(x), search(Algorithm::Brute).fit(&to_sparse(x))];
-    if metric != Metric::Cosine {
-        all.push(search(Algorithm::KdTree).fit(x));
+    let mut all = vec![
+        search(NeighborAlgorithm::Brute).fit(x),
+        search(NeighborAlgorithm::Brute).fit(&to_sparse(x)),
+    ];
+    if metric != DistanceMetric::Cosine {
+        all.push(search(NeighborAlgorithm::KdTree).fit(x));
     }
     all.into_iter().map(Result::unwrap).collect()
 }
@@ -20,12 +22,12 @@ fn rows(found: &[Neighbor]) -> Vec<usize> {
     found.iter().map(|neighbor| neighbor.index).collect()
 }
 
-fn plain_distance(metric: Metric, a: DVector<f64>, b: DVector<f64>) -> f64 {
+fn plain_distance(metric: DistanceMetric, a: DVector<f64>, b: DVector<f64>) -> f64 {
     match metric {
-        Metric::Euclidean => (a - b).norm(),
-        Metric::Manhattan => (a - b).lp_norm(1),
-        Metric::Chebyshev => (a - b).amax(),
-        Metric::Minkowski => (a - b).lp_norm(3),
+        DistanceMetric::Euclidean => (a - b).norm(),
+        DistanceMetric::Manhattan => (a - b).lp_norm(1),
+        DistanceMetric::Chebyshev => (a - b).amax(),
+        DistanceMetric::Minkowski => (a - b).lp_norm(3),
         _ if a.norm() * b.norm() == 0.0 => 1.0,
         _ => 1.0 - a.dot(&b) / (a.norm() * b.norm()),
     }
@@ -40,7 +42,7 @@ proptest! {
         len in 1..400_usize,
         width in 1..12_usize,
         k in prop_oneof![1..12_usize, 40..120_usize],
-        metric in prop::sample::select(Metric::ALL),
+        metric in prop::sample::select(DistanceMetric::ALL),
         form in 0..6,
     ) {
         let problem = Problem::new(seed, len.max(4), width, 2).map_numbers(|j, cell| match form {
@@ -58,7 +60,7 @@ proptest! {
             prop_assert!(list.is_sorted_by(|a, b| a.distance <= b.distance));
             for found in list {
                 let plain = plain_distance(metric, query.transpose(), x.row(found.index).transpose());
-                let size = if metric == Metric::Cosine { 1.0 } else { plain };
+                let size = if metric == DistanceMetric::Cosine { 1.0 } else { plain };
                 prop_assert!((found.distance - plain).abs() <= 1e-12 * size);
             }
         }
@@ -78,14 +80,14 @@ proptest! {
 fn methods_agree_on_many_rows() {
     let x = Problem::new(0, 10_000, 3, 2).x;
     let found = |index: &NeighborIndex| index.kneighbors(&x.rows(8000, 600), 7).unwrap();
-    let all: Vec<_> = indexes(&x, Metric::Euclidean).iter().map(found).collect();
+    let all: Vec<_> = indexes(&x, DistanceMetric::Euclidean).iter().map(found).collect();
     assert!(all[0] == all[1] && all[0] == all[2]);
 }
 
 #[test]
 fn equally_near_rows_come_in_their_order() {
     let corners = dmatrix![1.0, 1.0; -1.0, 1.0; 1.0, -1.0; -1.0, -1.0];
-    for index in Metric::ALL.iter().flat_map(|&metric| indexes(&corners, metric)) {
+    for index in DistanceMetric::ALL.iter().flat_map(|&metric| indexes(&corners, metric)) {
         for k in 1..=4 {
             assert_eq!(
                 rows(&index.kneighbors(&dmatrix![0.0, 0.0], k).unwrap()[0]),
@@ -97,14 +99,14 @@ fn equally_near_rows_come_in_their_order() {
 
 #[test]
 fn timestamps_three_apart() {
-    for index in indexes(&dmatrix![TIMESTAMP; TIMESTAMP + 3.0], Metric::Euclidean) {
+    for index in indexes(&dmatrix![TIMESTAMP; TIMESTAMP + 3.0], DistanceMetric::Euclidean) {
         assert_eq!(index.kneighbors_of_rows(1).unwrap()[0], [Neighbor { index: 1, distance: 3.0 }]);
     }
 }
 
 #[test]
 fn a_query_far_outside_the_rows_is_answered() {
-    for index in indexes(&dmatrix![0.0; 1e-30; 2e-30], Metric::Euclidean) {
+    for index in indexes(&dmatrix![0.0; 1e-30; 2e-30], DistanceMetric::Euclidean) {
         assert_eq!(rows(&index.kneighbors(&dmatrix![1e-16], 2).unwrap()[0]), [2, 1]);
         assert_eq!(rows(&index.kneighbors(&dmatrix![1e30], 2).unwrap()[0]), [0, 1]);
         assert!(index.kneighbors(&dmatrix![1e200], 2).is_err());
@@ -117,7 +119,7 @@ fn many_duplicates_are_not_all_visited() {
     let x = DMatrix::from_fn(200_000, 2, |i, j| (i % 2 * j) as f64);
     for p in [2.0, 3.0] {
         let index = NearestNeighbors::new().p(p).fit(&x).unwrap();
-        assert_eq!(index.algorithm(), Algorithm::KdTree);
+        assert_eq!(index.algorithm(), NeighborAlgorithm::KdTree);
         let expected =
             |query: usize, found: &[Neighbor]| rows(found) == [0, 2, 4].map(|i| i + query % 2);
         let queries = x.rows(0, 30_000).add_scalar(0.25);
@@ -142,7 +144,13 @@ fn bad_requests_are_errors() {
     assert!(index.kneighbors(&x, 0).is_err() && index.kneighbors(&x, 3).is_err());
     assert!(index.kneighbors_of_rows(2).is_err() && index.radius_neighbors(&x, f64::NAN).is_err());
     assert!(search().p(0.5).fit(&x).is_err() && search().fit(&(&x * 1e-200)).is_err());
-    assert!(search().metric(Metric::Cosine).algorithm(Algorithm::KdTree).fit(&x).is_err());
+    assert!(
+        search()
+            .metric(DistanceMetric::Cosine)
+            .algorithm(NeighborAlgorithm::KdTree)
+            .fit(&x)
+            .is_err()
+    );
 }
 
 #[test]

@@ -22,7 +22,7 @@ fn weights_that_sum_to_one_keep_the_vote_local() {
 
 #[test]
 fn exact_matches_take_the_whole_vote_by_distance() {
-    let learner = KNeighborsRegressor::new().n_neighbors(3).weights(Weights::Distance);
+    let learner = KNeighborsRegressor::new().n_neighbors(3).weights(NeighborWeights::Distance);
     let model = learner.fit(&dmatrix![0.0; 0.0; 1.0], &[1.0, 3.0, 100.0]).unwrap();
     assert_eq!(model.predict(&dmatrix![0.0]).unwrap(), [2.0]);
 }
@@ -46,7 +46,8 @@ fn each_label_needs_a_majority() {
 #[test]
 fn sparse_medians_count_the_omitted_zeros() {
     let x = dmatrix![0.0, 4.0; 0.0, -2.0; 7.0, 0.0; 0.0, 6.0; 1.0, 1.0];
-    let model =
-        NearestCentroid::new().metric(Metric::Manhattan).fit(&to_sparse(&x), &[0, 0, 0, 0, 1]);
+    let model = NearestCentroid::new()
+        .metric(DistanceMetric::Manhattan)
+        .fit(&to_sparse(&x), &[0, 0, 0, 0, 1]);
     assert_eq!(model.unwrap().centroids(), &dmatrix![0.0, 2.0; 1.0, 1.0]);
 }

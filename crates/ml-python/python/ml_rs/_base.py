@@ -58,7 +58,6 @@ OWN_PARAMETERS = {
     "voting": "'hard' to count predictions, or 'soft' to average probabilities.",
 }
 _REWORDED = {"alphas", "cv"}
-_USUAL_MEAN_WEIGHT = 4.0
 
 _SYNONYMS: dict[str, dict[str, str | None]] = {
     "contamination": {"auto": None},
@@ -147,14 +146,14 @@ class Estimator(_Declared, BaseEstimator):
         self._levels = _categories.find_levels(X, chosen)
         rows, y = self._check_training(_categories.encode(X, self._levels), y)
         weights = _data.row_weights(sample_weight, rows.shape[0])
-        counts_rows = hasattr(self, "min_samples_leaf") or hasattr(self, "oob_score")
-        if counts_rows and weights is not None and weights.mean() > _USUAL_MEAN_WEIGHT:
-            warnings.warn(
-                "a row of weight k counts as k rows in leaves, bootstraps and early "
-                "stopping; unless the weights are counts, divide them by their mean",
-                stacklevel=4,
-            )
-        return Data(rows, y, weights, list(self._levels))
+        data = Data(rows, y, weights, list(self._levels))
+        if weights is None or not self._counts_rows():
+            return data
+        return data._replace(weights=_native.as_counts(data.native(self._threads)))
+
+    def _counts_rows(self) -> bool:
+        """Whether large weights would switch off a leaf size, a sample or a neighbour count."""
+        return False
 
     def _check_training(self, X: MatrixLike, y: Any) -> tuple[Any, Array | None]:
         return validate_data(self, X, **self._feature_checks), None
@@ -245,13 +244,24 @@ class Deterministic(Seeded):
         return settings
 
 
+class CountsRows(Estimator):
+    """It counts rows, so weights that are not counts are divided by their mean."""
+
+    def _counts_rows(self) -> bool:
+        return True
+
+
 class Supervised(Estimator):
     """An estimator that has a target."""
 
     _several_targets: ClassVar[bool] = False
 
     def fit(self, X: MatrixLike, y: Any, sample_weight: Numbers | None = None) -> Self:
-        """Fits the model. A row of weight k counts as k copies."""
+        """Fits the model. A row of weight k counts as k copies.
+
+        Trees, their ensembles and neighbours first divide weights that are not counts by
+        their mean.
+        """
         return self._fit(X, y, sample_weight)
 
     def _check_training(self, X: MatrixLike, y: Any) -> tuple[Any, Array | None]:

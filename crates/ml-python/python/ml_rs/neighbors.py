@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from ._base import (
     Classifier,
+    CountsRows,
     Detector,
     Estimator,
     Regressor,
@@ -133,7 +134,7 @@ class NearestNeighbors(_Within, _Nearest, Unweighted, rust="NearestNeighbors"):
         return settings
 
 
-class _Vote(_Search):
+class _Vote(_Search, CountsRows):
     _: KW_ONLY
     weights: str = "uniform"
 

@@ -6,14 +6,14 @@ from typing import Any
 
 from sklearn.utils.validation import check_is_fitted
 
-from ._base import Regressor, Seeded, WithProbabilities, fitted
+from ._base import CountsRows, Regressor, Seeded, WithProbabilities, fitted
 from ._categories import CategoricalFeatures
 from ._data import Array, ClassWeight, Data, is_share
 
 __all__ = ["DecisionTreeClassifier", "DecisionTreeRegressor"]
 
 
-class _Growth(Seeded):
+class _Growth(Seeded, CountsRows):
     _: KW_ONLY
     max_depth: int | None = None
     min_samples_split: int | float = 2

@@ -1,7 +1,7 @@
 //! Trees and ensembles.
 
 use ml_core::{Classes, IndicatorModel, Numbers, Vectors};
-use ml_ensemble::panel::{Probabilities, Scores, Values, Votes};
+use ml_ensemble::panel::{ByProbabilities, ByScores, ByValues, ByVotes};
 use ml_ensemble::{
     AdaBoostClassifierModel, AdaBoostRegressorModel, BaggingModel, BoostingClassifierModel,
     BoostingRegressorModel, ForestModel, OutOfBag, StackingModel, VotingModel,
@@ -37,7 +37,7 @@ trees! {
     DecisionTreeModel<Numbers>, ForestModel<Numbers> [regressor] |m| m;
     DecisionTreeModel<Vectors>, ForestModel<Vectors> [vectors] |m| m;
     IndicatorModel<DecisionTreeModel<Vectors>>, IndicatorModel<ForestModel<Vectors>> [class_sets]
-        |m| m.regressor();
+        |m| m.model();
 }
 
 macro_rules! alike {
@@ -57,37 +57,37 @@ alike! {
 alike! {
     AdaBoostClassifierModel<AnyModel> [classifier proba],
     AdaBoostRegressorModel<AnyModel> [regressor] => |m| {
-        members: m.estimators(),
-        estimator_weights_: m.estimator_weights(),
+        members: m.members(),
+        estimator_weights_: m.member_weights(),
     }
 }
 
 alike! {
-    BaggingModel<AnyModel, Probabilities> [classifier proba],
-    BaggingModel<AnyModel, Values> [regressor] => |m| {
-        members: m.estimators(),
+    BaggingModel<AnyModel, ByProbabilities> [classifier proba],
+    BaggingModel<AnyModel, ByValues> [regressor] => |m| {
+        members: m.members(),
         out_of_bag: m.out_of_bag().map(out_of_bag),
     }
 }
 
 expose! {
-    BaggingModel<AnyModel, Votes> [classifier] |m| {
-        members: m.estimators(),
+    BaggingModel<AnyModel, ByVotes> [classifier] |m| {
+        members: m.members(),
         out_of_bag: m.out_of_bag().map(out_of_bag),
     } methods |x| { "predict_proba" => ml_core::Classifier::scores(m, x)? };
 }
 
 alike! {
-    VotingModel<Vec<AnyModel>, Probabilities> [classifier proba],
-    VotingModel<Vec<AnyModel>, Votes> [classifier],
-    VotingModel<Vec<AnyModel>, Values> [regressor] => |m| { members: &m.estimators()[..] }
+    VotingModel<Vec<AnyModel>, ByProbabilities> [classifier proba],
+    VotingModel<Vec<AnyModel>, ByVotes> [classifier],
+    VotingModel<Vec<AnyModel>, ByValues> [regressor] => |m| { members: &m.members()[..] }
 }
 
 alike! {
-    StackingModel<Vec<AnyModel>, AnyModel, Probabilities> [classifier proba],
-    StackingModel<Vec<AnyModel>, AnyModel, Scores> [classifier proba],
-    StackingModel<Vec<AnyModel>, AnyModel, Values> [regressor] => |m| {
-        members: &m.estimators()[..],
-        combiner: m.final_estimator().clone(),
+    StackingModel<Vec<AnyModel>, AnyModel, ByProbabilities> [classifier proba],
+    StackingModel<Vec<AnyModel>, AnyModel, ByScores> [classifier proba],
+    StackingModel<Vec<AnyModel>, AnyModel, ByValues> [regressor] => |m| {
+        members: &m.members()[..],
+        combiner: m.final_model().clone(),
     }
 }

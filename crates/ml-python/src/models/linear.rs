@@ -16,8 +16,8 @@ fn iterations(end: impl Into<Option<Convergence>>) -> Answer {
     end.into().map_or(Answer::Count(1), Answer::from)
 }
 
-fn least_error(errors: &[(f64, f64)]) -> f64 {
-    errors.iter().map(|pair| pair.1).fold(f64::INFINITY, f64::min)
+fn least_error(errors: Vec<f64>) -> f64 {
+    errors.into_iter().fold(f64::INFINITY, f64::min)
 }
 
 macro_rules! linear {
@@ -38,10 +38,10 @@ linear! {
     VectorLinearModel [vectors] |m| { rank_: m.rank() }
     PoissonModel [regressor] |m| {}
     LinearSvrModel [regressor] |m| {}
-    RidgeCvModel [regressor] |m| { alpha_: m.alpha(), best_score_: -least_error(m.errors()) }
+    RidgeCvModel [regressor] |m| { alpha_: m.alpha(), best_score_: -least_error(m.mean_errors()) }
     RidgeCvModel<VectorLinearModel> [vectors] |m| {
         alpha_: m.alpha(),
-        best_score_: -least_error(m.errors()),
+        best_score_: -least_error(m.mean_errors()),
     }
     ElasticNetCvModel [regressor] |m| {
         alpha_: m.alpha(),

@@ -12,7 +12,7 @@ use ml_core::{
     Classes, Classifier, Error, Features, IndicatorModel, Model, Numbers, ProbabilisticClassifier,
     Regressor, Result, Vectors, Warning,
 };
-use ml_ensemble::panel::{Probabilities, Scores, Values, Votes};
+use ml_ensemble::panel::{ByProbabilities, ByScores, ByValues, ByVotes};
 use ml_ensemble::{BaggingModel, ForestModel, StackingModel, VotingModel};
 use ml_neighbors::NeighborIndex;
 use ml_tree::DecisionTreeModel;
@@ -153,9 +153,9 @@ models! {
     AdaBoostClasses(ml_ensemble::AdaBoostClassifierModel<AnyModel>),
     AdaBoostNumbers(ml_ensemble::AdaBoostRegressorModel<AnyModel>),
     Agglomerative(ml_cluster::AgglomerativeModel),
-    BaggedProbabilities(BaggingModel<AnyModel, Probabilities>),
-    BaggedValues(BaggingModel<AnyModel, Values>),
-    BaggedVotes(BaggingModel<AnyModel, Votes>),
+    BaggedProbabilities(BaggingModel<AnyModel, ByProbabilities>),
+    BaggedValues(BaggingModel<AnyModel, ByValues>),
+    BaggedVotes(BaggingModel<AnyModel, ByVotes>),
     BoostingClasses(ml_ensemble::BoostingClassifierModel),
     BoostingNumbers(ml_ensemble::BoostingRegressorModel),
     Centroid(ml_neighbors::NearestCentroidModel),
@@ -191,9 +191,9 @@ models! {
     RidgeCv(ml_linear::RidgeCvModel),
     RidgeCvVectors(ml_linear::RidgeCvModel<ml_linear::VectorLinearModel>),
     Sgd(ml_linear::SgdClassifierModel),
-    StackedProbabilities(StackingModel<Vec<AnyModel>, AnyModel, Probabilities>),
-    StackedScores(StackingModel<Vec<AnyModel>, AnyModel, Scores>),
-    StackedValues(StackingModel<Vec<AnyModel>, AnyModel, Values>),
+    StackedProbabilities(StackingModel<Vec<AnyModel>, AnyModel, ByProbabilities>),
+    StackedScores(StackingModel<Vec<AnyModel>, AnyModel, ByScores>),
+    StackedValues(StackingModel<Vec<AnyModel>, AnyModel, ByValues>),
     Svc(ml_svm::SvcModel),
     Svr(ml_svm::SvrModel),
     TreeClasses(DecisionTreeModel<Classes>),
@@ -201,9 +201,9 @@ models! {
     TreeNumbers(DecisionTreeModel<Numbers>),
     TreeVectors(DecisionTreeModel<Vectors>),
     Tsne(ml_reduce::TsneModel),
-    VotedProbabilities(VotingModel<Vec<AnyModel>, Probabilities>),
-    VotedValues(VotingModel<Vec<AnyModel>, Values>),
-    VotedVotes(VotingModel<Vec<AnyModel>, Votes>),
+    VotedProbabilities(VotingModel<Vec<AnyModel>, ByProbabilities>),
+    VotedValues(VotingModel<Vec<AnyModel>, ByValues>),
+    VotedVotes(VotingModel<Vec<AnyModel>, ByVotes>),
 }
 
 /// Any model. It has every trait that an ensemble asks of its members, and fails where the model

@@ -14,7 +14,7 @@ use crate::answer::Answer;
 macro_rules! searchable {
     ($($type:ty [$($role:ident)*] |$m:ident| $index:expr;)+) => {
         expose! {$(
-            $type [$($role)*] |$m| { n_samples_fit_: $index.n_rows() } and {
+            $type [$($role)*] |$m| { n_samples_fit_: $index.nrows() } and {
                 fn index(&self) -> Option<&NeighborIndex> {
                     let $m = self;
                     Some($index)
@@ -29,7 +29,7 @@ searchable! {
     NeighborsClassifierModel [classifier proba] |m| m.index();
     NeighborsRegressorModel [regressor] |m| m.index();
     NeighborsVectorModel [vectors] |m| m.index();
-    IndicatorModel<NeighborsVectorModel> [class_sets] |m| m.regressor().index();
+    IndicatorModel<NeighborsVectorModel> [class_sets] |m| m.model().index();
 }
 
 expose! {
@@ -46,7 +46,7 @@ expose! {
 /// index's own rows.
 pub(crate) fn nearest(index: &NeighborIndex, x: Option<Features<'_>>, k: usize) -> Result<Answer> {
     let Some(x) = x else { return Ok(flattened(&index.kneighbors_of_rows(k)?)) };
-    check::between("n_neighbors", k, 1, index.n_rows())?;
+    check::between("n_neighbors", k, 1, index.nrows())?;
     // Each query writes its own cells, which saves a vector for each and a serial pass over them.
     let distances: Vec<_> = (0..x.nrows() * k).map(|_| AtomicU64::new(0)).collect();
     let indices: Vec<_> = (0..x.nrows() * k).map(|_| AtomicI64::new(0)).collect();

@@ -10,7 +10,7 @@ pub(super) struct Affinities(pub(super) Vec<Vec<(u32, f32)>>);
 
 impl Affinities {
     pub(super) fn new(index: &NeighborIndex, perplexity: f64) -> Result<Self> {
-        let rows = index.n_rows();
+        let rows = index.nrows();
         let count = ((3.0 * perplexity) as usize + 1).min(rows - 1);
         check::limit("rows × 3 × perplexity", rows.saturating_mul(count), 1 << 28)?;
         let neighbors = index.kneighbors_of_rows(count)?;

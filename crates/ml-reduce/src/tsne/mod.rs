@@ -14,7 +14,7 @@ use ml_core::{
     Abilities, Context, Error, Learner, Model, NoTarget, Result, Samples, ScaleInvariance, Step,
     Transformer, check,
 };
-use ml_neighbors::{Metric, NearestNeighbors};
+use ml_neighbors::{DistanceMetric, NearestNeighbors};
 use rand::RngExt;
 use rand_distr::StandardNormal;
 use serde::{Deserialize, Serialize};
@@ -65,7 +65,7 @@ ml_core::settings! {
         /// Where the points start.
         init: TsneInit = TsneInit::Pca,
         /// How far apart two rows are.
-        metric: Metric = Metric::Euclidean,
+        metric: DistanceMetric = DistanceMetric::Euclidean,
         /// The seed of the start.
         seed: u64 = DEFAULT_SEED,
     }
@@ -135,7 +135,7 @@ impl Learner for Tsne {
         Abilities::new()
             .weights(false)
             .sparse(true)
-            .shift_invariant(self.metric != Metric::Cosine)
+            .shift_invariant(self.metric != DistanceMetric::Cosine)
             .scale_invariance(ScaleInvariance::Uniform)
     }
 }
@@ -195,7 +195,8 @@ impl TryFrom<SavedEmbedding> for TsneModel {
     fn try_from(saved: SavedEmbedding) -> Result<Self> {
         let SavedEmbedding { n_features, n_components, cells, perplexity, kl_divergence } = saved;
         let whole = !cells.is_empty() && cells.len().is_multiple_of(n_components);
-        check::saved(whole && check::no_overflow(&cells).is_ok(), "the points are not valid")?;
+        let finite = check::no_overflow(cells.iter().chain([&perplexity, &kl_divergence])).is_ok();
+        check::saved(whole && finite, "the points are not valid")?;
         let embedding = DMatrix::from_vec(cells.len() / n_components, n_components, cells);
         Ok(Self { n_features, embedding, perplexity, kl_divergence })
     }

@@ -10,7 +10,7 @@ const LEAF: usize = 16;
 
 #[derive(Clone)]
 struct Cell<const D: usize> {
-    centre: [f64; D],
+    center: [f64; D],
     corners: [[f64; D]; 2],
     /// The squared distance from which it counts as one body.
     far: f64,
@@ -33,7 +33,7 @@ fn n_cells(len: usize) -> usize {
 
 impl<const D: usize> Field<D> {
     pub(super) fn new(len: usize, angle: f64) -> Self {
-        let cell = Cell { centre: [0.0; D], corners: [[0.0; D]; 2], far: 0.0, start: 0, len: 0 };
+        let cell = Cell { center: [0.0; D], corners: [[0.0; D]; 2], far: 0.0, start: 0, len: 0 };
         let bodies = (0..len as u32).map(|row| ([0.0; D], row)).collect();
         Self { bodies, cells: vec![cell; n_cells(len)], angle }
     }
@@ -71,9 +71,9 @@ impl<const D: usize> Field<D> {
         let mut group = Group { points, pushes: [[0.0; LEAF]; D], totals: [0.0; LEAF] };
         let ([low, high], mut at) = (leaf.corners, 0);
         while let Some(cell) = self.cells.get(at) {
-            let gap = |j: usize| (low[j] - cell.centre[j]).max(cell.centre[j] - high[j]).max(0.0);
+            let gap = |j: usize| (low[j] - cell.center[j]).max(cell.center[j] - high[j]).max(0.0);
             if (0..D).map(|j| gap(j) * gap(j)).sum::<f64>() >= cell.far {
-                group.meet(cell.centre, cell.len as f64);
+                group.meet(cell.center, cell.len as f64);
                 at += n_cells(cell.len);
                 continue;
             }
@@ -126,9 +126,9 @@ fn build<const D: usize>(
         }
     }
     let axis = ml_core::scores::argmax((0..D).map(|j| high[j] - low[j]));
-    let (centre, far) =
+    let (center, far) =
         (sum.map(|sum| sum / len as f64), ((high[axis] - low[axis]) / angle).powi(2));
-    cells[0] = Cell { centre, corners: [low, high], far, start, len };
+    cells[0] = Cell { center, corners: [low, high], far, start, len };
     if len <= LEAF {
         return;
     }

@@ -19,7 +19,7 @@ fn truncated_svd() {
 
 #[test]
 fn kernel_pca() {
-    for &kernel in Kernel::ALL {
+    for kernel in [Kernel::Linear, Kernel::Polynomial, Kernel::Rbf] {
         Conformance::step(&KernelPca::new().kernel(kernel)).assert();
     }
 }

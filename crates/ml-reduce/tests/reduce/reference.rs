@@ -35,7 +35,7 @@ fn linear_projections_match_scikit_learn_with_every_solver() -> Result<()> {
 #[test]
 fn kernel_pca_matches_scikit_learn() -> Result<()> {
     let (x, queries) = problem();
-    for &kernel in Kernel::ALL {
+    for kernel in [Kernel::Linear, Kernel::Polynomial, Kernel::Rbf] {
         let model = KernelPca::new().n_components(3).kernel(kernel).gamma(0.1).fit(&x)?;
         let found =
             [model.transform(&queries)?.to_dense().as_slice(), model.eigenvalues()].concat();

@@ -24,7 +24,7 @@ impl Graph {
         Self { starts, neighbors: edges.into_iter().map(|edge| edge.1).collect() }
     }
 
-    pub(super) fn n_rows(&self) -> usize {
+    pub(super) fn nrows(&self) -> usize {
         self.starts.len() - 1
     }
 

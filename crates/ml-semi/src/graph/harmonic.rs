@@ -18,7 +18,7 @@ pub(super) fn solve(
     let ends = || solved.iter().map(|(_, convergence)| *convergence);
     let slowest = ends().max_by_key(|end| (!end.converged(), end.iterations));
     let shares =
-        DMatrix::from_fn(graph.n_rows(), y.n_classes(), |row, class| solved[class].0[row].max(0.0));
+        DMatrix::from_fn(graph.nrows(), y.n_classes(), |row, class| solved[class].0[row].max(0.0));
     Ok((shares, slowest.unwrap_or(Convergence { reason: StopReason::Converged, iterations: 0 })))
 }
 

@@ -13,7 +13,7 @@ use ml_core::{
     Abilities, Context, Convergence, Error, Learner, PartialClasses, Result, Samples,
     ScaleInvariance, check,
 };
-use ml_neighbors::{Metric, NearestNeighbors};
+use ml_neighbors::{DistanceMetric, NearestNeighbors};
 
 pub use model::LabelGraphModel;
 
@@ -37,7 +37,7 @@ macro_rules! graph_learner {
                 /// How many of the nearest rows each row is joined to, and a new row asks.
                 n_neighbors: usize = 7,
                 /// How far apart two rows are.
-                metric: Metric = Metric::Euclidean,
+                metric: DistanceMetric = DistanceMetric::Euclidean,
                 /// The most passes over the graph.
                 max_iter: usize = 10_000,
                 /// The relative change at which the passes end.
@@ -102,7 +102,7 @@ graph_learner! {
 fn fit(
     data: &Samples<'_, PartialClasses>,
     n_neighbors: usize,
-    metric: Metric,
+    metric: DistanceMetric,
     context: &Context<'_>,
     solve: impl FnOnce(&Graph) -> Result<Flow>,
 ) -> Result<LabelGraphModel> {

@@ -4,7 +4,7 @@ use ml_core::nalgebra::DMatrix;
 use ml_core::prelude::*;
 use ml_core::scores::argmax_rows;
 use ml_core::{Convergence, Model, PartialClasses, Samples, Vectors, Warning, check};
-use ml_neighbors::{KNeighborsRegressor, Metric, NearestNeighbors, NeighborsVectorModel};
+use ml_neighbors::{DistanceMetric, KNeighborsRegressor, NearestNeighbors, NeighborsVectorModel};
 use serde::{Deserialize, Serialize};
 
 use super::Flow;
@@ -17,9 +17,8 @@ pub struct LabelGraphModel(Parts);
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 struct Parts {
+    /// Its targets are the class shares.
     neighbors: NeighborsVectorModel,
-    /// Column-major, rows × classes.
-    shares: Vec<f64>,
     unreached: usize,
     convergence: Convergence,
 }
@@ -27,10 +26,9 @@ struct Parts {
 impl TryFrom<Parts> for LabelGraphModel {
     type Error = Error;
     fn try_from(parts: Parts) -> Result<Self> {
-        check::saved(
-            parts.shares.len().is_multiple_of(parts.neighbors.n_outputs()),
-            "a row's shares are cut",
-        )?;
+        let shares = parts.neighbors.targets();
+        let sum_to_one = shares.column_sum().iter().all(|sum| (sum - 1.0).abs() < 1e-9);
+        check::saved(shares.ncols() >= 2 && sum_to_one, "a row's class shares are not valid")?;
         Ok(Self(parts))
     }
 }
@@ -40,7 +38,7 @@ impl LabelGraphModel {
         data: &Samples<'_, PartialClasses>,
         (mut shares, convergence): Flow,
         n_neighbors: usize,
-        metric: Metric,
+        metric: DistanceMetric,
         context: &Context<'_>,
     ) -> Result<Self> {
         let totals = shares.column_sum();
@@ -59,23 +57,13 @@ impl LabelGraphModel {
             }
         }
         let vote = KNeighborsRegressor::new().n_neighbors(n_neighbors).metric(metric);
-        let neighbors =
-            vote.learn_vectors(&data.with_target(Vectors::new(shares.clone())?)?, context)?;
-        Ok(Self(Parts {
-            neighbors,
-            shares: shares.data.into(),
-            unreached: unreached.len(),
-            convergence,
-        }))
+        let neighbors = vote.learn_vectors(&data.with_target(Vectors::new(shares)?)?, context)?;
+        Ok(Self(Parts { neighbors, unreached: unreached.len(), convergence }))
     }
 
     /// The class shares of the training rows, rows × classes.
     pub fn label_distributions(&self) -> DMatrix<f64> {
-        DMatrix::from_column_slice(
-            self.0.shares.len() / self.n_classes(),
-            self.n_classes(),
-            &self.0.shares,
-        )
+        self.0.neighbors.targets()
     }
 
     /// The class index of each training row. A tie goes to the lowest.

@@ -17,7 +17,7 @@ pub(super) fn solve(
     check::proper_fraction("alpha", settings.alpha)?;
     let (classes, order) = (y.n_classes(), graph.outwards_from(y.indices()));
     // This is F over the root of each row's degree, which has the same shares and plain means for steps.
-    let mut evidence = vec![0.0; graph.n_rows() * classes];
+    let mut evidence = vec![0.0; graph.nrows() * classes];
     let mut sums = vec![0.0; classes];
     let mut convergence = Convergence { reason: StopReason::IterationLimit, iterations: 0 };
     while convergence.iterations < settings.max_iter && !convergence.converged() {
@@ -45,5 +45,5 @@ pub(super) fn solve(
             convergence.reason = StopReason::Converged;
         }
     }
-    Ok((DMatrix::from_row_slice(graph.n_rows(), classes, &evidence), convergence))
+    Ok((DMatrix::from_row_slice(graph.nrows(), classes, &evidence), convergence))
 }

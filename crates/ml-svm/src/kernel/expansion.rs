@@ -3,10 +3,10 @@
 use ml_core::nalgebra::DMatrix;
 use ml_core::parallel::matrix_by_blocks;
 use ml_core::{Convergence, Error, Features, Result, check};
-use ml_linalg::PackedRows;
+use ml_linalg::{Kernel, PackedRows};
 use serde::{Deserialize, Serialize};
 
-use super::function::{Function, Kernel, gather};
+use super::function::{Function, gather};
 
 /// intercept + Σ coefficient × k(vector, x).
 #[derive(Debug, Clone, Serialize, Deserialize)]

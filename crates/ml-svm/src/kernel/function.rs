@@ -3,41 +3,25 @@
 use ml_core::settings::{IntoSetting, Parameter, Value};
 use ml_core::statistics::Moments;
 use ml_core::{Abilities, Features, Result, Rule, Samples, ScaleInvariance, Target, check};
-use ml_linalg::{PackedRows, dot, vectorised};
+use ml_linalg::{Kernel, PackedRows, dot, vectorised};
 use serde::{Deserialize, Serialize};
 
 use super::decay::decay;
 
-ml_core::choice! {
-    /// The measure of likeness between two rows u and v.
-    #[derive(Serialize, Deserialize)]
-    pub enum Kernel {
-        /// u·v.
-        Linear = "linear",
-        /// (γ u·v + coef0) to the power of the degree.
-        Polynomial = "poly",
-        /// exp(−γ ‖u − v‖²).
-        Rbf = "rbf",
-        /// tanh(γ u·v + coef0). It is not positive definite, so the optimum found may be local.
-        Sigmoid = "sigmoid",
-    }
+/// What a machine with this kernel takes and ignores.
+pub(super) fn abilities(kernel: Kernel, gamma: Gamma) -> Abilities {
+    let unitless = kernel != Kernel::Linear && gamma == Gamma::Scale;
+    let scale = if unitless { ScaleInvariance::Uniform } else { ScaleInvariance::None };
+    let abilities =
+        Abilities::new().shift_invariant(ignores_origin(kernel)).scale_invariance(scale);
+    let reason = "the sigmoid kernel is indefinite, so a weighted row and its copies may lead \
+                  to different local optima of the same objective";
+    if kernel == Kernel::Sigmoid { abilities.exempt(Rule::Weights, reason) } else { abilities }
 }
 
-impl Kernel {
-    pub(super) fn abilities(self, gamma: Gamma) -> Abilities {
-        let unitless = self != Self::Linear && gamma == Gamma::Scale;
-        let scale = if unitless { ScaleInvariance::Uniform } else { ScaleInvariance::None };
-        let abilities =
-            Abilities::new().shift_invariant(self.ignores_origin()).scale_invariance(scale);
-        let reason = "the sigmoid kernel is indefinite, so a weighted row and its copies may lead \
-                      to different local optima of the same objective";
-        if self == Self::Sigmoid { abilities.exempt(Rule::Weights, reason) } else { abilities }
-    }
-
-    /// The intercept absorbs what a shift does to the linear kernel.
-    fn ignores_origin(self) -> bool {
-        matches!(self, Self::Linear | Self::Rbf)
-    }
+/// The intercept absorbs what a shift does to the linear kernel.
+fn ignores_origin(kernel: Kernel) -> bool {
+    matches!(kernel, Kernel::Linear | Kernel::Rbf)
 }
 
 /// The factor γ of a [`Kernel`]. A builder method takes a plain number too.
@@ -106,7 +90,7 @@ impl Function {
         let mut origin: Vec<f64> = columns.iter().map(|column| column.mean).collect();
         let width = origin.len() as f64;
         let mut spread: f64 = columns.iter().map(|column| column.deviation.powi(2)).sum();
-        if !kernel.ignores_origin() {
+        if !ignores_origin(kernel) {
             spread += width * Moments::of_slice(&origin, None).deviation.powi(2);
             origin.fill(0.0);
         }
@@ -160,19 +144,9 @@ impl Function {
             return;
         }
         packed.dot_products(queries, out);
-        let (gamma, coef0) = (self.gamma, self.coef0);
-        let inner = |out: &mut [f64]| out.iter_mut().for_each(|cell| *cell = gamma * *cell + coef0);
         match self.kernel {
-            Kernel::Linear => {}
-            Kernel::Polynomial => {
-                inner(out);
-                out.iter_mut().for_each(|cell| *cell = cell.powi(self.degree as i32));
-            }
-            Kernel::Sigmoid => {
-                inner(out);
-                out.iter_mut().for_each(|cell| *cell = cell.tanh());
-            }
             Kernel::Rbf => self.gaussians(queries, points, packed.offsets(), out),
+            kernel => kernel.apply_to_products(self.gamma, self.degree, self.coef0, out),
         }
     }
 

@@ -11,7 +11,9 @@ mod solver;
 mod svc;
 mod svr;
 
-pub use function::{Gamma, Kernel};
+pub use function::Gamma;
+use function::abilities;
+pub use ml_linalg::Kernel;
 pub use one_class::{OneClassSvm, OneClassSvmModel};
 pub use svc::{Svc, SvcModel};
 pub use svr::{Svr, SvrModel};

@@ -6,7 +6,7 @@ use ml_core::{
 use serde::{Deserialize, Serialize};
 
 use super::expansion::{Expansion, Single};
-use super::{Gamma, Kernel, kernel_model, kernel_settings};
+use super::{Gamma, Kernel, abilities, kernel_model, kernel_settings};
 use crate::dual::Dual;
 
 kernel_settings! {
@@ -73,7 +73,7 @@ impl Learner for OneClassSvm {
     }
 
     fn abilities(&self) -> Abilities {
-        self.kernel.abilities(self.gamma).shift_invariant(self.kernel == Kernel::Rbf)
+        abilities(self.kernel, self.gamma).shift_invariant(self.kernel == Kernel::Rbf)
     }
 }
 

@@ -9,7 +9,7 @@ use ml_core::{
 use serde::{Deserialize, Serialize};
 
 use super::expansion::Expansion;
-use super::{Gamma, Kernel, kernel_model, kernel_settings};
+use super::{Gamma, Kernel, abilities, kernel_model, kernel_settings};
 use crate::dual::{Dual, worst};
 
 kernel_settings! {
@@ -78,7 +78,7 @@ impl Learner for Svc {
     }
 
     fn abilities(&self) -> Abilities {
-        self.kernel.abilities(self.gamma)
+        abilities(self.kernel, self.gamma)
     }
 }
 

@@ -4,7 +4,7 @@ use ml_core::{Abilities, Context, Features, Learner, Numbers, Regressor, Result,
 use serde::{Deserialize, Serialize};
 
 use super::expansion::{Expansion, Single};
-use super::{Gamma, Kernel, kernel_model, kernel_settings};
+use super::{Gamma, Kernel, abilities, kernel_model, kernel_settings};
 use crate::dual::Dual;
 
 kernel_settings! {
@@ -44,7 +44,7 @@ impl Learner for Svr {
     }
 
     fn abilities(&self) -> Abilities {
-        self.kernel.abilities(self.gamma)
+        abilities(self.kernel, self.gamma)
     }
 }
 

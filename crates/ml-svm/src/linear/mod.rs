@@ -12,8 +12,8 @@ use ml_core::{Context, Convergence, Result, Samples, StopReason, Target, check};
 use ml_linalg::{Design, LinearPredictor, Rows};
 
 use problem::{Point, Problem};
-pub use svc::{LinearSvc, LinearSvcModel, SvcLoss};
-pub use svr::{LinearSvr, LinearSvrModel, SvrLoss};
+pub use svc::{LinearSvc, LinearSvcLoss, LinearSvcModel};
+pub use svr::{LinearSvr, LinearSvrLoss, LinearSvrModel};
 
 use crate::dual::{Dual, worst};
 
@@ -42,7 +42,7 @@ impl Solver {
         check::at_least("max_iter", self.max_iter, 1)?;
         let x = data.x();
         let origin = match self.fit_intercept {
-            true => Design::centred(x, data.weights()).origin().to_vec(),
+            true => Design::centered(x, data.weights()).origin().to_vec(),
             false => vec![0.0; x.ncols()],
         };
         let rows = Rows::new(&Design::shifted(x, origin.clone()));

@@ -14,7 +14,7 @@ use crate::dual::Dual;
 
 ml_core::choice! {
     /// The cost of a margin m.
-    pub enum SvcLoss {
+    pub enum LinearSvcLoss {
         /// max(0, 1 − m).
         Hinge = "hinge",
         /// max(0, 1 − m)².
@@ -29,10 +29,10 @@ ml_core::settings! {
     /// scikit-learn's is, which makes its model depend on where each column has its zero.
     ///
     /// ```
-    /// use ml_svm::{LinearSvc, SvcLoss, prelude::*};
+    /// use ml_svm::{LinearSvc, LinearSvcLoss, prelude::*};
     ///
     /// let year = dmatrix![2000.0; 2001.0; 2005.0; 2006.0];
-    /// let model = LinearSvc::new().loss(SvcLoss::Hinge).fit(&year, &["old", "old", "recent", "recent"])?;
+    /// let model = LinearSvc::new().loss(LinearSvcLoss::Hinge).fit(&year, &["old", "old", "recent", "recent"])?;
     /// assert!((model.coefficients()[0] - 0.5).abs() < 1e-6);
     /// assert_eq!(model.predict(&dmatrix![2002.9; 2003.1])?, ["old", "recent"]);
     /// # Ok::<(), Error>(())
@@ -41,7 +41,7 @@ ml_core::settings! {
         /// The cost of errors; lower gives smaller coefficients.
         c: f64 = 1.0,
         /// The cost of a margin below 1.
-        loss: SvcLoss = SvcLoss::SquaredHinge,
+        loss: LinearSvcLoss = LinearSvcLoss::SquaredHinge,
         /// Whether to fit intercepts.
         fit_intercept: bool = true,
         /// A factor on the weight of the rows of each class.
@@ -76,7 +76,7 @@ impl Learner for LinearSvc {
             let side = |(row, &class)| (class == positive.start + output, c * data.weight(row));
             Ok(Dual::classification(rows.map(side)))
         };
-        let squared = self.loss == SvcLoss::SquaredHinge;
+        let squared = self.loss == LinearSvcLoss::SquaredHinge;
         let solver = Solver { squared, fit_intercept, tol, max_iter, seed };
         let (predictor, convergence) = solver.fit(&data, positive.len(), dual, context)?;
         Ok(LinearSvcModel { predictor, classes, convergence })

@@ -13,7 +13,7 @@ use crate::dual::Dual;
 
 ml_core::choice! {
     /// The cost of a residual r.
-    pub enum SvrLoss {
+    pub enum LinearSvrLoss {
         /// max(0, |r| − ε).
         EpsilonInsensitive = "epsilon_insensitive",
         /// max(0, |r| − ε)².
@@ -41,7 +41,7 @@ ml_core::settings! {
         /// The largest residual that costs nothing, in the target's units.
         epsilon: f64 = 0.0,
         /// The cost of a residual beyond epsilon.
-        loss: SvrLoss = SvrLoss::EpsilonInsensitive,
+        loss: LinearSvrLoss = LinearSvrLoss::EpsilonInsensitive,
         /// Whether to fit an intercept.
         fit_intercept: bool = true,
         /// The largest duality gap, as a share of the objective. The solver goes further where that is
@@ -62,7 +62,7 @@ impl Learner for LinearSvr {
         let Self { epsilon, fit_intercept, tol, max_iter, seed, .. } = *self;
         data.check("LinearSvr", &self.abilities())?;
         let data = data.without_weightless_rows()?;
-        let squared = self.loss == SvrLoss::SquaredEpsilonInsensitive;
+        let squared = self.loss == LinearSvrLoss::SquaredEpsilonInsensitive;
         let c = self.c.or(squared.then_some(1.0));
         let dual = |_| Dual::regression(&data, c, Some(epsilon), fit_intercept);
         let solver = Solver { squared, fit_intercept, tol, max_iter, seed };
@@ -90,6 +90,13 @@ struct SavedLinearSvr {
 }
 
 linear_model!(LinearSvrModel, "linear support vector regression");
+
+impl LinearSvrModel {
+    /// The intercept of the only output.
+    pub fn intercept(&self) -> f64 {
+        self.intercepts()[0]
+    }
+}
 
 impl Regressor for LinearSvrModel {
     fn values(&self, x: Features<'_>) -> Result<Vec<f64>> {

@@ -36,14 +36,15 @@ fn one_class_svm() {
 #[test]
 fn linear_svc() {
     let default = LinearSvc::new;
-    for learner in [default(), default().loss(SvcLoss::Hinge), default().fit_intercept(false)] {
+    for learner in [default(), default().loss(LinearSvcLoss::Hinge), default().fit_intercept(false)]
+    {
         Conformance::classifier(&learner).assert();
     }
 }
 
 #[test]
 fn linear_svr() {
-    let squared = LinearSvr::new().loss(SvrLoss::SquaredEpsilonInsensitive).epsilon(0.3);
+    let squared = LinearSvr::new().loss(LinearSvrLoss::SquaredEpsilonInsensitive).epsilon(0.3);
     for learner in [LinearSvr::new(), squared, LinearSvr::new().fit_intercept(false)] {
         Conformance::regressor(&learner).assert();
     }

@@ -6,5 +6,5 @@ mod optimality;
 mod reference;
 
 use ml_svm::prelude::*;
-use ml_svm::{Kernel, LinearSvc, LinearSvr, OneClassSvm, Svc, SvcLoss, Svr, SvrLoss};
+use ml_svm::{Kernel, LinearSvc, LinearSvcLoss, LinearSvr, LinearSvrLoss, OneClassSvm, Svc, Svr};
 use ml_testkit::{Problem, assert_close};

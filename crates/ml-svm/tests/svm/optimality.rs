@@ -48,7 +48,8 @@ fn linear_solvers_agree_with_the_linear_kernel() {
         let svr = Svr::new().kernel(Kernel::Linear).epsilon(0.2).tol(1e-8).fit(x, numbers).unwrap();
         let sparse = to_sparse(x);
         for form in [Features::from(x), (&sparse).into()] {
-            let model = LinearSvc::new().loss(SvcLoss::Hinge).tol(1e-8).fit(form, classes).unwrap();
+            let model =
+                LinearSvc::new().loss(LinearSvcLoss::Hinge).tol(1e-8).fit(form, classes).unwrap();
             assert_eq!(model.warnings(), [], "{problem:?}");
             let (found, expected) = (model.scores(form).unwrap(), svc.scores(form).unwrap());
             assert_close(found.as_slice(), expected.as_slice(), 1e-3);

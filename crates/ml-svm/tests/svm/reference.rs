@@ -53,12 +53,12 @@ fn kernel_machines_match_scikit_learn() {
 fn linear_machines_match_scikit_learn() {
     let (all, context) = (reference(), Context::new());
     let problem = problem(&all);
-    for &loss in SvcLoss::ALL {
+    for &loss in LinearSvcLoss::ALL {
         let learner = LinearSvc::new().c(0.5).loss(loss).fit_intercept(false);
         let model = learner.learn(&problem.classification(), &context).unwrap();
         assert_close(model.coefficients().transpose().as_slice(), &list(&all[loss.name()]), 1e-5);
     }
-    for &loss in SvrLoss::ALL {
+    for &loss in LinearSvrLoss::ALL {
         let learner = LinearSvr::new().c(0.5).epsilon(0.2).loss(loss).fit_intercept(false);
         let model = learner.learn(&problem.regression(), &context).unwrap();
         assert_close(model.coefficients().as_slice(), &list(&all[loss.name()]), 1e-5);

@@ -20,7 +20,7 @@ use crate::{Problem, config, largest_difference, same_bits};
 type Verdict<T = ()> = std::result::Result<T, String>;
 pub(crate) type Check = fn(&Subject<'_>) -> Verdict;
 
-pub(crate) const RULES: [(Rule, Check); 11] = [
+pub(crate) const RULES: &[(Rule, Check)] = &[
     (Rule::NoPanic, bad_input::no_panic),
     (Rule::Deterministic, equivalence::deterministic),
     (Rule::Weights, weights::weights),
@@ -30,6 +30,7 @@ pub(crate) const RULES: [(Rule, Check); 11] = [
     (Rule::ClassList, classes::class_list),
     (Rule::OneAnswer, classes::one_answer),
     (Rule::Convergence, resources::convergence),
+    #[cfg(feature = "memory")]
     (Rule::Memory, resources::memory),
     (Rule::Saving, saving::saving),
 ];

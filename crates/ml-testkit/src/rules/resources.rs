@@ -4,9 +4,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use ml_core::{Context, Error, Progress, Warning};
 
-use super::{Verdict, answers, for_problems, require, succeeds};
+use super::{Verdict, for_problems, require, succeeds};
+use crate::Problem;
 use crate::subject::Subject;
-use crate::{Problem, peak_memory};
 
 pub(super) fn convergence(subject: &Subject<'_>) -> Verdict {
     // Like an age beside an income, a rate and a year.
@@ -35,13 +35,16 @@ fn stops_when_cancelled(subject: &Subject<'_>, problem: &Problem) -> Verdict {
     })
 }
 
+#[cfg(feature = "memory")]
 pub(super) fn memory(subject: &Subject<'_>) -> Verdict {
     // Fixed buffers may fill up between the two sizes.
     const ALLOWANCE: u64 = 4 << 20;
     let peak_at = |rows| {
         let problem = subject.plain(&Problem::new(0, rows, 4, 2));
         let mut outcome = Ok(());
-        let peak = peak_memory(|| outcome = answers(subject, &problem, &problem.x).map(drop));
+        let peak = crate::peak_memory(|| {
+            outcome = super::answers(subject, &problem, &problem.x).map(drop)
+        });
         outcome.map(|()| peak)
     };
     let (small, large) = (peak_at(1000)?, peak_at(4000)?);

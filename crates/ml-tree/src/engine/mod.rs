@@ -1,4 +1,4 @@
-//! The parts that trees are made with, for crates that build ensembles of them.
+//! The parts that trees are made with, for `ml-ensemble`. They may change in any release.
 //!
 //! A fit turns the row weights into [`RowWeights`] and the features into integer codes ([`Encoded`]),
 //! once. [`Cart`] or [`GradientGrower`] then grows each [`Tree`], and a [`TreeSum`] saves and serves them.
@@ -15,11 +15,11 @@ mod tree;
 mod weights;
 
 pub(crate) use cart::NodeFacts;
-pub use cart::{Cart, CartRules, Goal, Grown, Splitting};
+pub use cart::{Cart, CartRules, Goal, Grown, Splitting, Task};
 pub use encode::Encoded;
 pub use gradient::{Binned, GradientGrower, GradientRules, GradientTree, Leaf};
 pub use leaves::{LeafTarget, abilities, check_importances, importances};
 pub use serve::TreeSum;
 pub use tree::Tree;
 pub(crate) use tree::{Node, Question};
-pub use weights::{RowWeights, unit_of, weighted_quantile};
+pub use weights::{RowWeights, unit_of};

@@ -104,31 +104,3 @@ pub fn unit_of(values: impl IntoIterator<Item = f64>) -> f64 {
     let largest = values.into_iter().fold(f64::MIN_POSITIVE, |most, value| most.max(value.abs()));
     f64::from_bits(largest.min(f64::MAX).to_bits() >> 52 << 52)
 }
-
-/// The `quantile` of some `(value, weight)` pairs, which are reordered, or 0 if there are none.
-///
-/// Where a whole interval qualifies, as for the median of an even count, this is its middle.
-pub fn weighted_quantile(pairs: &mut [(f64, f64)], quantile: f64) -> f64 {
-    let total: f64 = pairs.iter().map(|pair| pair.1).sum();
-    let slack = total * 1e-12;
-    let low = first_reaching(pairs, quantile * total - slack);
-    low.midpoint(first_reaching(pairs, quantile * total + slack))
-}
-
-/// The least value at which the running weight reaches `wanted`, by selection in linear time.
-fn first_reaching(mut pairs: &mut [(f64, f64)], mut wanted: f64) -> f64 {
-    while !pairs.is_empty() {
-        let (below, middle, above) =
-            pairs.select_nth_unstable_by(pairs.len() / 2, |a, b| a.0.total_cmp(&b.0));
-        let weight_below: f64 = below.iter().map(|pair| pair.1).sum();
-        if weight_below >= wanted && !below.is_empty() {
-            pairs = below;
-        } else if weight_below + middle.1 >= wanted || above.is_empty() {
-            return middle.0;
-        } else {
-            wanted -= weight_below + middle.1;
-            pairs = above;
-        }
-    }
-    0.0
-}

@@ -1,7 +1,8 @@
 use ml_testkit::Conformance;
 use ml_tree::prelude::*;
 use ml_tree::{
-    ClassCriterion, DecisionTreeClassifier, DecisionTreeRegressor, MaxFeatures, RegressionCriterion,
+    ClassifierCriterion, DecisionTreeClassifier, DecisionTreeRegressor, MaxFeatures,
+    RegressorCriterion,
 };
 
 #[test]
@@ -9,7 +10,7 @@ fn classifiers() {
     let tree = DecisionTreeClassifier::new;
     for learner in [
         tree(),
-        tree().criterion(ClassCriterion::Entropy).min_samples_leaf(4).max_leaf_nodes(9),
+        tree().criterion(ClassifierCriterion::Entropy).min_samples_leaf(4).max_leaf_nodes(9),
         tree().max_features(MaxFeatures::Sqrt).ccp_alpha(0.011).class_weight(ClassWeight::Balanced),
     ] {
         Conformance::probabilistic_classifier(&learner).assert();
@@ -19,7 +20,7 @@ fn classifiers() {
 #[test]
 fn regressors() {
     let tree = DecisionTreeRegressor::new;
-    for learner in [tree(), tree().criterion(RegressionCriterion::AbsoluteError).max_depth(4)] {
+    for learner in [tree(), tree().criterion(RegressorCriterion::AbsoluteError).max_depth(4)] {
         Conformance::regressor(&learner).assert();
         Conformance::vector_regressor(&learner.multi_output()).assert();
     }
@@ -27,7 +28,7 @@ fn regressors() {
 
 #[test]
 fn multi_label() {
-    for &criterion in ClassCriterion::ALL {
+    for &criterion in ClassifierCriterion::ALL {
         let learner = DecisionTreeClassifier::new().criterion(criterion).multi_label();
         Conformance::multi_label(&learner).assert();
     }

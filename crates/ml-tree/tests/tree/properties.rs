@@ -2,19 +2,19 @@ use ml_core::{ColumnKind, Numbers, Samples};
 use ml_testkit::proptest::prelude::*;
 use ml_testkit::{Problem, assert_close, config, same_bits, to_sparse, with_threads};
 use ml_tree::prelude::*;
-use ml_tree::{DecisionTreeClassifier, DecisionTreeRegressor, RegressionCriterion};
+use ml_tree::{DecisionTreeClassifier, DecisionTreeRegressor, RegressorCriterion};
 
-fn loss(criterion: RegressionCriterion, residual: f64) -> f64 {
-    if criterion == RegressionCriterion::SquaredError { residual.powi(2) } else { residual.abs() }
+fn loss(criterion: RegressorCriterion, residual: f64) -> f64 {
+    if criterion == RegressorCriterion::SquaredError { residual.powi(2) } else { residual.abs() }
 }
 
-fn risk(data: &Samples<Numbers>, criterion: RegressionCriterion, predictions: &[f64]) -> f64 {
+fn risk(data: &Samples<Numbers>, criterion: RegressorCriterion, predictions: &[f64]) -> f64 {
     let rows = data.target().values().iter().zip(predictions).enumerate();
     rows.map(|(row, (y, prediction))| data.weight(row) * loss(criterion, y - prediction)).sum()
 }
 
 /// The least loss of one constant on `rows`, which is the mean or one of the targets.
-fn least_risk(data: &Samples<Numbers>, criterion: RegressionCriterion, rows: &[usize]) -> f64 {
+fn least_risk(data: &Samples<Numbers>, criterion: RegressorCriterion, rows: &[usize]) -> f64 {
     let y = data.target().values();
     let sum =
         |of: &dyn Fn(f64) -> f64| rows.iter().map(|&i| data.weight(i) * of(y[i])).sum::<f64>();
@@ -23,7 +23,7 @@ fn least_risk(data: &Samples<Numbers>, criterion: RegressionCriterion, rows: &[u
 }
 
 /// The risk of the best stump, by trying every threshold or subset with either side for the missing.
-fn best_stump(problem: &Problem, criterion: RegressionCriterion) -> f64 {
+fn best_stump(problem: &Problem, criterion: RegressorCriterion) -> f64 {
     let (data, mut best) = (problem.regression(), f64::MAX);
     for (column, cells) in problem.x.column_iter().enumerate() {
         let is_number = problem.kinds.get(column) == ColumnKind::Number;
@@ -56,8 +56,8 @@ proptest! {
         let numbers = problem.weighted(weights).with_missing();
         let numbers = if sparse { mostly_zero(numbers) } else { numbers };
         for (problem, criterion) in [
-            (numbers.clone(), RegressionCriterion::AbsoluteError),
-            (numbers.with_category(), RegressionCriterion::SquaredError),
+            (numbers.clone(), RegressorCriterion::AbsoluteError),
+            (numbers.with_category(), RegressorCriterion::SquaredError),
         ] {
             let (data, stump) = (problem.regression(), DecisionTreeRegressor::new().max_depth(1));
             let model = stump.criterion(criterion).learn(&data, &Context::new())?;

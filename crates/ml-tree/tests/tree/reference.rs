@@ -2,7 +2,9 @@ use std::collections::BTreeMap;
 
 use ml_testkit::assert_close;
 use ml_tree::prelude::*;
-use ml_tree::{ClassCriterion, DecisionTreeClassifier, DecisionTreeRegressor, RegressionCriterion};
+use ml_tree::{
+    ClassifierCriterion, DecisionTreeClassifier, DecisionTreeRegressor, RegressorCriterion,
+};
 
 fn list(name: &str) -> Vec<f64> {
     let all: BTreeMap<String, Vec<Option<f64>>> =
@@ -22,7 +24,11 @@ fn classifiers_agree_with_scikit_learn() -> Result<()> {
     for (name, learner, y) in [
         ("gini", tree(), &three),
         ("gini_two_pruned", tree().ccp_alpha(0.02), &two),
-        ("entropy", tree().criterion(ClassCriterion::Entropy).min_impurity_decrease(0.05), &three),
+        (
+            "entropy",
+            tree().criterion(ClassifierCriterion::Entropy).min_impurity_decrease(0.05),
+            &three,
+        ),
     ] {
         let model = learner.fit_dataset(&Dataset::new(&x, y)?.weights(&list("weights"))?)?;
         assert_close(model.predict_proba(&x)?.as_slice(), &list(name), 1e-10);
@@ -33,7 +39,7 @@ fn classifiers_agree_with_scikit_learn() -> Result<()> {
 #[test]
 fn regressors_agree_with_scikit_learn() -> Result<()> {
     let tree = || DecisionTreeRegressor::new().min_samples_leaf(5);
-    let medians = DecisionTreeRegressor::new().criterion(RegressionCriterion::AbsoluteError);
+    let medians = DecisionTreeRegressor::new().criterion(RegressorCriterion::AbsoluteError);
     for (name, learner, x) in [
         ("squared", tree(), table("x")),
         ("best_first", tree().max_leaf_nodes(6).min_weight_fraction_leaf(0.1), table("x")),

@@ -1,6 +1,6 @@
 //! A linear model's coefficients in the units of the table's own columns.
 
-use ml_linear::Estimate;
+use ml_linear::CoefficientEstimate;
 
 use super::Model;
 use crate::catalog::LinearForm;
@@ -40,7 +40,7 @@ pub struct Significance {
     pub p_value: f64,
 }
 
-fn coefficient(value: f64, estimate: Option<&Estimate>, scale: f64) -> Coefficient {
+fn coefficient(value: f64, estimate: Option<&CoefficientEstimate>, scale: f64) -> Coefficient {
     let significance = estimate.and_then(|estimate| {
         let (low, high) = estimate.interval(0.95).ok()?;
         let (std_error, interval) = (estimate.std_error / scale, (low / scale, high / scale));

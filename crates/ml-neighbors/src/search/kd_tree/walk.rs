@@ -5,7 +5,7 @@ use std::ops::Range;
 use ml_core::{Error, Features, Result, check};
 
 use super::{KdTree, LEAF, Subtree};
-use crate::Metric;
+use crate::DistanceMetric;
 use crate::index::check_squares_in_range;
 use crate::metric::{Distance, larger};
 
@@ -16,9 +16,9 @@ use crate::metric::{Distance, larger};
 /// which order pairs as their distances do but need no root.
 ///
 /// ```
-/// use ml_neighbors::{Metric, PointTree, prelude::*};
+/// use ml_neighbors::{DistanceMetric, PointTree, prelude::*};
 ///
-/// let tree = PointTree::new((&dmatrix![0.0, 0.0; 3.0, 4.0]).into(), Metric::Euclidean, 2.0)?;
+/// let tree = PointTree::new((&dmatrix![0.0, 0.0; 3.0, 4.0]).into(), DistanceMetric::Euclidean, 2.0)?;
 /// let mut distances = Vec::new();
 /// tree.for_each_key(0, tree.root(), |_, key| distances.push(tree.distance(key)));
 /// assert_eq!(distances, [0.0, 5.0]);
@@ -55,7 +55,7 @@ impl Subtree {
 impl PointTree {
     /// Builds the tree over finite, dense rows, for any metric but the cosine. `p` is the power of the
     /// Minkowski metric.
-    pub fn new(x: Features<'_>, metric: Metric, p: f64) -> Result<Self> {
+    pub fn new(x: Features<'_>, metric: DistanceMetric, p: f64) -> Result<Self> {
         let (distance, width) = (Distance::new(metric, p)?, x.ncols());
         if distance == Distance::Cosine {
             let expected = "another: on rows scaled to length 1, euclidean ranks pairs alike";

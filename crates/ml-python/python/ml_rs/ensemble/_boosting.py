@@ -4,12 +4,19 @@ from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY
 from typing import Any
 
-from .._base import Regressor, Seeded, WithDecisions, WithProbabilities, fitted
+from .._base import (
+    CountsRows,
+    Regressor,
+    Seeded,
+    WithDecisions,
+    WithProbabilities,
+    fitted,
+)
 from .._categories import CategoricalFeatures
 from .._data import Array, ClassWeight, Data
 
 
-class _Boosting(Seeded):
+class _Boosting(Seeded, CountsRows):
     _: KW_ONLY
     learning_rate: float = 0.1
     max_iter: int = 100

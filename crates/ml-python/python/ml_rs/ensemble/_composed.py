@@ -39,6 +39,10 @@ class _Composed(Supervised):
     def _variant(self) -> str:
         return self._rust_name
 
+    def _counts_rows(self) -> bool:
+        ours = (member for member in self._members() if isinstance(member, Estimator))
+        return any(member._counts_rows() for member in ours)
+
     @property
     def categorical_features(self) -> str | None:
         """Category columns stay categories if a member would take them so by itself."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from .._base import (
     Classifier,
+    CountsRows,
     Detector,
     Regressor,
     Seeded,
@@ -19,7 +20,7 @@ from .._data import Array, ClassWeight, Data, is_share
 from ..tree import _Growth
 
 
-class Bootstrapped(Seeded):
+class Bootstrapped(Seeded, CountsRows):
     """An ensemble whose members each draw a sample of the rows."""
 
     _: KW_ONLY
@@ -106,7 +107,9 @@ class ExtraTreesRegressor(_ForestRegressor, rust="ExtraTreesRegressor"):
     bootstrap: bool = False
 
 
-class IsolationForest(Detector, Seeded, Unsupervised, rust="IsolationForest"):
+class IsolationForest(
+    Detector, Seeded, CountsRows, Unsupervised, rust="IsolationForest"
+):
     """Finds the rows that few random cuts set apart."""
 
     _: KW_ONLY

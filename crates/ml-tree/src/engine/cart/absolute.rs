@@ -4,8 +4,9 @@
 //! the rank of the target within the node. Such trees add and subtract cell by cell, and give either
 //! side's median and error in logarithmic time.
 
+use ml_core::statistics;
+
 use super::criterion::{Criterion, Outputs, Row, Summary, WEIGHT};
-use crate::engine::weighted_quantile;
 
 /// The mean over the outputs of the absolute error around the median.
 ///
@@ -51,7 +52,7 @@ impl Criterion for Absolute {
             let target = |row: &Row| self.0.of(row)[output];
             let mut pairs: Vec<_> = rows.iter().map(|row| (target(row), row.weight)).collect();
             order.sort_unstable_by(|&a, &b| pairs[a].0.total_cmp(&pairs[b].0));
-            let median = weighted_quantile(&mut pairs, 0.5);
+            let median = statistics::quantile(&mut pairs, 0.5).unwrap_or(0.0);
             for (rank, &at) in order.iter().enumerate() {
                 notes[at] = rank as f64;
                 notes[len + rank] = target(&rows[at]) - median;

@@ -5,7 +5,7 @@ use ml_core::{ClassSets, Classes, Vectors};
 use super::absolute::Absolute;
 use super::criterion::{ClassMix, Outputs, Variance};
 use crate::engine::{RowWeights, unit_of};
-use crate::{ClassCriterion, RegressionCriterion};
+use crate::{ClassifierCriterion, RegressorCriterion};
 
 /// A target together with the impurity that splits should lower.
 pub struct Goal<'a> {
@@ -26,9 +26,9 @@ pub(super) enum Measure<'a> {
 
 impl<'a> Goal<'a> {
     /// Leaves hold the share of each class.
-    pub fn classes(y: &'a Classes, criterion: ClassCriterion) -> Self {
+    pub fn classes(y: &'a Classes, criterion: ClassifierCriterion) -> Self {
         let (classes, n_classes) = (y.indices(), y.n_classes());
-        let entropy = criterion == ClassCriterion::Entropy;
+        let entropy = criterion == ClassifierCriterion::Entropy;
         let measure = if n_classes == 2 && !entropy {
             let targets = classes.iter().map(|&class| class as f64).collect();
             Measure::Variance(Variance { targets, two_classes: true })
@@ -39,9 +39,10 @@ impl<'a> Goal<'a> {
     }
 
     /// Leaves hold the share of the rows that have each class.
-    pub fn class_sets(y: &ClassSets, criterion: ClassCriterion) -> Self {
+    pub fn class_sets(y: &ClassSets, criterion: ClassifierCriterion) -> Self {
         let targets = y.indicators().transpose().iter().map(|&has| f64::from(has)).collect();
-        let (n_outputs, entropy) = (y.indicators().ncols(), criterion == ClassCriterion::Entropy);
+        let (n_outputs, entropy) =
+            (y.indicators().ncols(), criterion == ClassifierCriterion::Entropy);
         // The Gini impurity of two classes is twice the variance of an indicator.
         let impurity_units = [1.0, if entropy { 1.0 } else { 2.0 }];
         let measure = Measure::Outputs(Outputs { targets, n_outputs, entropy });
@@ -49,7 +50,7 @@ impl<'a> Goal<'a> {
     }
 
     /// Leaves hold the mean or median of each output.
-    pub fn vectors(y: &Vectors, weights: &RowWeights, criterion: RegressionCriterion) -> Self {
+    pub fn vectors(y: &Vectors, weights: &RowWeights, criterion: RegressorCriterion) -> Self {
         let n_outputs = y.values().ncols();
         let mut targets: Vec<f64> = y.values().transpose().data.into();
         let rows = targets.chunks_exact_mut(n_outputs).zip(weights.counts());
@@ -58,7 +59,7 @@ impl<'a> Goal<'a> {
         targets.iter_mut().for_each(|target| *target /= unit);
         let outputs = |targets| Outputs { targets, n_outputs, entropy: false };
         let (measure, again) = match criterion {
-            RegressionCriterion::AbsoluteError => {
+            RegressorCriterion::AbsoluteError => {
                 (Measure::Absolute(Absolute(outputs(targets))), 1.0)
             }
             _ if n_outputs > 1 => (Measure::Outputs(outputs(targets)), unit),

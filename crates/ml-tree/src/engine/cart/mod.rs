@@ -8,6 +8,7 @@ mod grow;
 mod presence;
 mod scan;
 mod search;
+mod task;
 
 use ml_core::{Context, Result, check};
 use serde::{Deserialize, Serialize};
@@ -18,6 +19,7 @@ pub use self::goal::Goal;
 use self::goal::Measure;
 use self::grow::Grower;
 use self::presence::SparseRows;
+pub use self::task::Task;
 use super::tree::level_order;
 use super::{Encoded, Node, RowWeights, Tree};
 use crate::{MaxFeatures, PruningPath};

@@ -6,7 +6,7 @@ use ml_core::Features;
 use ml_linalg::vectorised;
 
 #[derive(Debug, Clone)]
-pub(super) struct Centres {
+pub(super) struct Centers {
     /// Centre after centre.
     cells: Vec<f64>,
     /// Column after column, so that a cell of a row meets all centres at once.
@@ -16,7 +16,7 @@ pub(super) struct Centres {
     norms: OnceLock<[Vec<f64>; 2]>,
 }
 
-impl Centres {
+impl Centers {
     pub(super) fn new(cells: Vec<f64>, width: usize) -> Self {
         let len = cells.len() / width;
         let columns = (0..width).flat_map(|j| cells[j..].iter().step_by(width).copied()).collect();
@@ -43,8 +43,8 @@ impl Centres {
         &self.cells
     }
 
-    pub(super) fn get(&self, centre: usize) -> &[f64] {
-        &self.cells[centre * self.width()..][..self.width()]
+    pub(super) fn get(&self, center: usize) -> &[f64] {
+        &self.cells[center * self.width()..][..self.width()]
     }
 
     /// The squared distance from one row to each centre, in `buffer`.
@@ -67,8 +67,8 @@ impl Centres {
                     #[inline(always)]
                     |j, cell| {
                         let column = &self.columns[j * self.len..][..self.len];
-                        for (sum, centre) in sums.iter_mut().zip(column) {
-                            *sum += (cell - centre) * (cell - centre);
+                        for (sum, center) in sums.iter_mut().zip(column) {
+                            *sum += (cell - center) * (cell - center);
                         }
                         if sparse {
                             add_squares(column, high, low);
@@ -97,8 +97,8 @@ impl Centres {
         buffer: &mut Vec<f64>,
     ) -> (usize, f64) {
         let distances = self.squared_distances(x, row, buffer);
-        let centre = ml_core::scores::argmax(distances.iter().map(|distance| -distance));
-        (centre, distances[centre])
+        let center = ml_core::scores::argmax(distances.iter().map(|distance| -distance));
+        (center, distances[center])
     }
 
     fn squared_lengths(&self) -> [Vec<f64>; 2] {

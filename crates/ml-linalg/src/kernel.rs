@@ -1,0 +1,39 @@
+//! The choice of kernel, which support vector machines and kernel PCA share.
+
+use serde::{Deserialize, Serialize};
+
+ml_core::choice! {
+    /// The measure of likeness between two rows u and v.
+    #[derive(Serialize, Deserialize)]
+    pub enum Kernel {
+        /// u·v.
+        Linear = "linear",
+        /// (γ u·v + coef0) to the power of the degree.
+        Polynomial = "poly",
+        /// exp(−γ ‖u − v‖²).
+        Rbf = "rbf",
+        /// tanh(γ u·v + coef0). It is not positive definite, so a support vector machine may end at a
+        /// local optimum, and kernel PCA refuses it.
+        Sigmoid = "sigmoid",
+    }
+}
+
+impl Kernel {
+    /// Turns dot products into values of the kernel.
+    ///
+    /// # Panics
+    ///
+    /// For the RBF kernel, which needs the lengths of the rows too.
+    #[doc(hidden)]
+    pub fn apply_to_products(self, gamma: f64, degree: u32, coef0: f64, products: &mut [f64]) {
+        let cells = products.iter_mut();
+        match self {
+            Self::Linear => {}
+            Self::Polynomial => {
+                cells.for_each(|cell| *cell = (gamma * *cell + coef0).powi(degree as i32))
+            }
+            Self::Sigmoid => cells.for_each(|cell| *cell = (gamma * *cell + coef0).tanh()),
+            Self::Rbf => panic!("the RBF kernel is no function of the dot product"),
+        }
+    }
+}
