@@ -43,7 +43,8 @@ elastic_net_settings! {
     /// let model = Lasso::new().alpha(0.5).fit(&x, &y)?;
     /// assert!((model.coefficients()[0] - 2.5).abs() < 1e-9 && model.coefficients()[1] == 0.0);
     ///
-    /// let path = Lasso::new().path(&Dataset::regression(&x, &y)?, &[5.0, 0.5, 0.1])?;
+    /// let data = Dataset::regression(&x, &y)?;
+    /// let path = Lasso::new().path(&data, &[5.0, 0.5, 0.1])?;
     /// let in_use = path.iter().map(|model| model.coefficients().iter().filter(|&&c| c != 0.0).count());
     /// assert!(in_use.eq([0, 1, 2]));
     /// # Ok::<(), Error>(())
