@@ -26,6 +26,9 @@ pub(crate) struct Data {
     /// The order of day, month and year in dates such as 01/02/2024, where their column does not show it
     #[arg(long, value_name = "ORDER", help_heading = "Reading", value_parser = one_of(DateOrder::ALL, DateOrder::name))]
     date_order: Option<DateOrder>,
+    /// A further word or number that means a missing cell, such as unknown or -1 (repeatable)
+    #[arg(long, value_name = "VALUE", help_heading = "Reading", allow_negative_numbers = true)]
+    missing: Vec<String>,
     /// The first row is data; the columns are called column_1, column_2 and so on
     #[arg(long, help_heading = "Reading")]
     no_header: bool,
@@ -44,7 +47,7 @@ impl Data {
     fn reader(&self) -> TableReader {
         let header = (self.header || self.no_header).then_some(self.header);
         let reader = self.plain_reader().format(self.format).date_order(self.date_order);
-        reader.header(header).skip_lines(self.skip_line.clone())
+        reader.missing(self.missing.clone()).header(header).skip_lines(self.skip_line.clone())
     }
 
     fn plain_reader(&self) -> TableReader {

@@ -19,6 +19,8 @@
 //! ```
 
 mod describe;
+#[cfg(feature = "csv")]
+pub mod examples;
 mod fingerprint;
 pub mod generate;
 #[cfg(feature = "read")]
@@ -44,6 +46,7 @@ pub use text::{CountVectorizer, HashingVectorizer, Terms, Vocabulary};
 /// What other crates of ml-rs need. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
+    pub use crate::schema::sentinel::refuse_sentinels;
     pub use crate::steps::one_hot::Indicator;
     pub use crate::steps::rowwise::side_by_side;
     pub use crate::table::date::date_text;

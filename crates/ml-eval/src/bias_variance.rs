@@ -7,6 +7,9 @@ use rand::RngExt;
 
 use crate::{Numeric, Predicts};
 
+/// All rounds' predictions are held at once, in 2 GB.
+const MOST_PREDICTIONS: usize = 250_000_000;
+
 /// The two parts of the expected squared error, summed over outputs.
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[non_exhaustive]
@@ -20,7 +23,8 @@ pub struct BiasVariance {
 
 /// Refits `learner` on `rounds` bootstrap samples of `train`, with groups drawn whole, and decomposes its
 /// squared error on `test`. `P` is [`Values`](crate::Values) for a regressor, or
-/// [`Probabilities`](crate::Probabilities) for a classifier, whose truth is then 1 for its class.
+/// [`Probabilities`](crate::Probabilities) for a classifier, whose truth is then 1 for its class. It makes
+/// up to 250 million predictions.
 ///
 /// ```
 /// use ml_eval::{DummyRegressor, Values, bias_variance, prelude::*};
@@ -51,6 +55,14 @@ pub fn bias_variance_with<P: Numeric, L: Learner<Model: Predicts<P>>>(
     context: &Context<'_>,
 ) -> Result<BiasVariance> {
     check::at_least("rounds", rounds, 2)?;
+    let outputs = match test.target().view() {
+        TargetView::Classes(y) => y.n_classes(),
+        TargetView::ClassSets(y) => y.indicators().ncols(),
+        TargetView::Vectors(y) => y.values().ncols(),
+        _ => 1,
+    };
+    let cells = rounds.saturating_mul(test.nrows()).saturating_mul(outputs);
+    check::limit("the number of rounds times test rows times outputs", cells, MOST_PREDICTIONS)?;
     let truth = as_numbers(test.target().view())?;
     let predictions = try_map(rounds, |round| {
         context.check()?;

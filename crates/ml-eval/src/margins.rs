@@ -18,6 +18,20 @@ pub(crate) fn lead(scores: &DMatrix<f64>, row: usize, class: usize) -> f64 {
     if own == rival { 0.0 } else { own - rival }
 }
 
+/// The [`lead`] of every class in every row, in time linear in the classes.
+pub(crate) fn leads(scores: &DMatrix<f64>) -> DMatrix<f64> {
+    let mut tops = vec![[f64::NEG_INFINITY; 2]; scores.nrows()];
+    for column in scores.column_iter() {
+        for ([best, second], &score) in tops.iter_mut().zip(&column) {
+            (*best, *second) = (best.max(score), second.max(best.min(score)));
+        }
+    }
+    scores.map_with_location(|row, _, own| {
+        let rival = tops[row][usize::from(own == tops[row][0])];
+        if own == rival { 0.0 } else { own - rival }
+    })
+}
+
 ml_core::choice! {
     /// What a row's margin says about it. The yardstick is the median of the positive margins.
     pub enum MarginKind {

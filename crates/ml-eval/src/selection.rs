@@ -75,6 +75,13 @@ pub fn estimate_after_selection<M: Metric>(
     if candidates.len() == 1 {
         return Ok(winner.estimate());
     }
+    let fits = |result: &&CrossValidation<_>| result.fold_rows == winner.fold_rows;
+    if !candidates.iter().all(fits)
+        || winner.fold_rows.iter().flatten().any(|&row| row >= data.nrows())
+    {
+        let message = "the candidates must have been compared on the same folds of this data";
+        return Err(Error::Unsupported(message.to_owned()));
+    }
     let pool = Pool::new(&winner.fold_rows, data, &metric);
     // The noise of the mean falls with the rows, so large tables need fewer rounds.
     let rounds = (2_000_000 / pool.units.len()).clamp(50, 500);

@@ -2,8 +2,11 @@
 
 use std::fmt;
 
+use ml_core::Error;
+
 use super::{ColumnSummary, Declared};
 use crate::schema::holds_digit_codes;
+use crate::schema::sentinel::{is_nines, refuse_sentinels};
 use crate::{Column, ColumnType};
 
 /// From this share on, a column's missing cells are pointed out.
@@ -60,10 +63,23 @@ impl Finding {
         let name = column.name();
         Self { kind, column: Some(name.to_owned()), message: format!("column {name:?} {remark}") }
     }
+
+    fn of_error(column: &Column, kind: FindingKind, error: &Error) -> Self {
+        Self { kind, column: Some(column.name().to_owned()), message: error.to_string() }
+    }
 }
 
-pub(super) fn of_target(column: &Column, summary: &ColumnSummary) -> Vec<Finding> {
-    sentinels(column, summary).into_iter().chain(spellings(column, summary)).collect()
+pub(super) fn of_target(
+    column: &Column,
+    summary: &ColumnSummary,
+    declared: &Declared<'_>,
+) -> Vec<Finding> {
+    let sentinels = match refuse_sentinels(column) {
+        _ if declared.column_type.is_some() => Vec::new(),
+        Err(error) => vec![Finding::of_error(column, FindingKind::Sentinel, &error)],
+        Ok(()) => doubtful_sentinels(column, summary),
+    };
+    sentinels.into_iter().chain(spellings(column, summary)).collect()
 }
 
 pub(super) fn of_column(
@@ -77,7 +93,7 @@ pub(super) fn of_column(
         return vec![about(FindingKind::Constant, &format!("is {what}, so it is left out"))];
     }
     if let Err(error) = &summary.field {
-        return vec![Finding { message: error.to_string(), ..about(FindingKind::Unreadable, "") }];
+        return vec![Finding::of_error(column, FindingKind::Unreadable, error)];
     }
     let declare = |kind: &str| format!("--type {}={kind}", column.name().escape_debug());
     let of_type = match summary.column_type {
@@ -105,20 +121,36 @@ pub(super) fn of_column(
     let missing = (share >= MANY_MISSING && summary.is_feature()).then(|| {
         about(FindingKind::Missing, &format!("is missing in {:.0}% of the rows", 100.0 * share))
     });
-    of_type.into_iter().chain(missing).chain(of_target(column, summary)).collect()
+    let mut findings: Vec<_> = of_type.into_iter().chain(missing).collect();
+    if declared.column_type.is_none() {
+        findings.extend(sentinels(column, summary));
+        findings.extend(doubtful_sentinels(column, summary));
+    }
+    findings.extend(spellings(column, summary));
+    findings
 }
 
-/// An extreme that is written like a code for "unknown", and stands apart from the other numbers.
+/// The numbers that are read as missing cells.
 fn sentinels(column: &Column, summary: &ColumnSummary) -> Vec<Finding> {
+    let finding = |&code: &f64| {
+        let count = column.numbers().iter().flatten().filter(|&&number| number == code).count();
+        let remark = format!(
+            "has {code} in {count} of its cells, far from its other numbers, so they are read as \
+             missing; if it is a real number, say so (--type {}=number)",
+            column.name().escape_debug()
+        );
+        Finding::about(column, FindingKind::Sentinel, &remark)
+    };
+    summary.field.iter().flat_map(|field| field.sentinels()).map(finding).collect()
+}
+
+/// An extreme that is written like a code for "unknown", but could be real, and so is still read as a number.
+fn doubtful_sentinels(column: &Column, summary: &ColumnSummary) -> Vec<Finding> {
     let Some([lowest, low, high, highest]) = summary
         .ends
         .filter(|_| summary.column_type == ColumnType::Number && summary.n_distinct >= 4)
     else {
         return Vec::new();
-    };
-    let is_nines = |value: f64| {
-        let digits = value.abs().to_string().replace('.', "");
-        value.abs() >= 9.0 && digits.bytes().all(|digit| digit == b'9')
     };
     let is_apart = |gap: f64| gap > 0.5 * (high.0 - low.0);
     // Counts and measurements are never negative, so there -1 needs no gap. Scales such as -1 to 1 have few values.
@@ -129,7 +161,7 @@ fn sentinels(column: &Column, summary: &ColumnSummary) -> Vec<Finding> {
     let is_high = highest.0 >= 99.0 && is_nines(highest.0) && is_apart(highest.0 - high.0);
     let finding = |(value, count): (f64, f64)| {
         let remark = format!(
-            "has {value} in {count} of its cells, unlike its other numbers; if that means missing, blank them"
+            "has {value} in {count} of its cells, unlike its other numbers; if that means missing, say so (--missing {value})"
         );
         Finding::about(column, FindingKind::Sentinel, &remark)
     };

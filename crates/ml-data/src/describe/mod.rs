@@ -107,7 +107,7 @@ impl Describer {
         let repeat_groups = repeats.into_groups();
         for j in (0..columns.len()).filter(|&j| declared[j].is_target) {
             let target = (&columns[j], &summaries[j]);
-            findings.extend(finding::of_target(target.0, target.1));
+            findings.extend(finding::of_target(target.0, target.1, &declared[j]));
             findings.extend(giveaway::find(target, &features, repeat_groups.as_deref())?);
         }
         findings.sort_by_key(|finding| finding.kind as usize);

@@ -81,6 +81,10 @@ impl ColumnSummary {
             _ if column_type == ColumnType::Text && !is_free => {
                 Field::declare(column, ColumnType::Id)
             }
+            // A target's sentinels are never taken for missing cells.
+            _ if column_type == ColumnType::Number && declared.is_target => {
+                Field::declare(column, column_type)
+            }
             (_, Some(_)) => Field::declare(column, column_type),
             (_, None) => Field::inferred_as(column, column_type),
         };

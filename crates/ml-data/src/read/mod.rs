@@ -41,8 +41,12 @@ ml_core::choice! {
 ml_core::settings! {
     /// Reads CSV, TSV, svmlight and Parquet, also gzipped, and tells them apart by their contents.
     ///
-    /// The separator, line ends and byte-order marks are recognised. Blank rows, trailing separators and
-    /// titles above the header are passed over.
+    /// The separator, line ends and byte-order marks are recognised. Empty lines, trailing separators
+    /// and titles above the header are passed over. A row of bare separators is a row of missing cells,
+    /// unless no data follows it; either way the table has a [note](Table::notes) of it.
+    ///
+    /// A damaged file is an error. Where that began as a panic inside the `parquet` crate, the program's
+    /// panic hook has seen it first.
     ///
     /// ```
     /// let table = ml_data::TableReader::new().parse("town;rain\r\nOslo;1,5\r\nLima;n/a\r\n")?;
@@ -58,6 +62,8 @@ ml_core::settings! {
         decimal: Option<DecimalMark> = None,
         /// The order of dates such as `01/02/2024`. It overrides the one that a model has saved.
         date_order: Option<DateOrder> = None,
+        /// Further words or numbers that mean a missing cell, such as `unknown` or `-1`. A model remembers them.
+        missing: Vec<String> = Vec::new(),
         /// Whether the first row names the columns, which are otherwise `column_1` and so on. Unless this
         /// is set, it must name them, and one that looks like data is an error.
         header: Option<bool> = None,
@@ -94,6 +100,7 @@ impl Batches<'_> {
             column.hints.mark = column.hints.mark.or(self.reader.decimal);
             column.hints.date_order = self.reader.date_order;
         }
+        let table = table.with_missing(&self.reader.missing)?;
         self.source = Some(source);
         Ok(Some(table))
     }

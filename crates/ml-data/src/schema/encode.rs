@@ -40,7 +40,11 @@ fn column_of<'a>(field: &Field, table: &'a Table) -> Result<Cow<'a, Column>> {
 impl Schema {
     /// The table's features. Other columns and the order of columns do not matter.
     pub fn encode(&self, table: &Table) -> Result<Encoded> {
-        let columns = self.fields.iter().map(|field| column_of(field, table));
+        let is_blanked = self.missing.words.iter().all(|word| table.missing.words.contains(word));
+        let columns = self.fields.iter().map(|field| match column_of(field, table)? {
+            column if is_blanked => Ok(column),
+            column => column.with_missing(&self.missing).map(Cow::Owned),
+        });
         let (columns, rows) = (columns.collect::<Result<Vec<_>>>()?, table.nrows());
         let (x, unseen) =
             if self.sparse { self.sparse(&columns, rows)? } else { self.dense(&columns, rows)? };

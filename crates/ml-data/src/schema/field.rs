@@ -5,8 +5,9 @@ use std::borrow::Cow;
 use ml_core::{ColumnKind, Error, Result};
 use serde::{Deserialize, Serialize};
 
-use super::{ColumnType, Levels};
+use super::{ColumnType, Levels, sentinel};
 use crate::table::date::{self, DateOrder};
+use crate::table::missing;
 use crate::table::number::Notation;
 use crate::{Column, Vocabulary};
 
@@ -23,6 +24,8 @@ enum Reading {
         notation: Notation,
         /// `12` and `12%` may or may not be meant alike, so the sign must be used as at training.
         percent: bool,
+        /// The numbers that stand for a missing cell.
+        sentinels: Vec<f64>,
     },
     Category(Levels),
     Ordinal(Levels),
@@ -38,25 +41,34 @@ pub(super) fn texts(column: &Column) -> Vec<Cow<'_, str>> {
 }
 
 impl Field {
-    /// The field of the type that the column's cells show. Fails at a cell that does not fit it.
+    /// The field of the type that the column's cells show. Fails at a cell that does not fit it. A number
+    /// such as -999 that stands far from the others is taken for a [missing cell](Self::sentinels).
     pub fn infer(column: &Column) -> Result<Self> {
         Self::inferred_as(column, ColumnType::of(column))
     }
 
     pub(crate) fn inferred_as(column: &Column, column_type: ColumnType) -> Result<Self> {
-        match column_type {
-            ColumnType::Category => Ok(Self::of(column, Reading::Category(Levels::of(column)?))),
-            other => ColumnType::with_remedy(column, Self::declare(column, other)),
+        if column_type == ColumnType::Category {
+            return Ok(Self::of(column, Reading::Category(Levels::of(column)?)));
         }
+        let mut field = ColumnType::with_remedy(column, Self::declare(column, column_type))?;
+        if let Reading::Number { notation, sentinels, .. } = &mut field.reading {
+            *sentinels = sentinel::of(column, *notation)?;
+        }
+        Ok(field)
     }
 
-    /// The field of a given type. Fails at a cell that does not fit it. Declared categories keep every
-    /// spelling apart. An ordinal that is not numbered needs [its order](Self::ordinal).
+    /// The field of a given type. Fails at a cell that does not fit it. Declared numbers have no
+    /// sentinels, and declared categories keep every spelling apart.
+    ///
+    /// An ordinal that is not numbered needs [its order](Self::ordinal).
     pub fn declare(column: &Column, column_type: ColumnType) -> Result<Self> {
         let reading = match column_type {
-            ColumnType::Number => {
-                Reading::Number { notation: Notation::of(column), percent: column.contains('%') }
-            }
+            ColumnType::Number => Reading::Number {
+                notation: Notation::of(column),
+                percent: column.contains('%'),
+                sentinels: Vec::new(),
+            },
             ColumnType::Category => Reading::Category(Levels::exact(column)),
             ColumnType::Ordinal => Reading::Ordinal(numbered_levels(column)?),
             ColumnType::Date => Reading::Date(date::order_of(column)?),
@@ -65,7 +77,7 @@ impl Field {
         };
         let field = Self::of(column, reading);
         let is_sound = match field.reading {
-            Reading::Number { notation, percent } => {
+            Reading::Number { notation, percent, .. } => {
                 field.stored(column).is_some() || !percent && notation.surely_reads(column)
             }
             Reading::Date(_) => false,
@@ -81,11 +93,7 @@ impl Field {
     /// at a cell that is none of them.
     pub fn ordinal(column: &Column, order: &[impl AsRef<str>]) -> Result<Self> {
         let levels = Levels::in_order(order)?;
-        match column
-            .map(levels.coder(column.len(), false, |code| code.is_none()))
-            .iter()
-            .position(|&odd| odd)
-        {
+        match column.map(levels.coder(false, |code| code.is_none())).iter().position(|&odd| odd) {
             Some(row) => Err(column.fault(row, "is not in the declared order (--order)")),
             None => Ok(Self::of(column, Reading::Ordinal(levels))),
         }
@@ -110,6 +118,11 @@ impl Field {
             Reading::Text(_) => ColumnType::Text,
             Reading::Id => ColumnType::Id,
         }
+    }
+
+    /// The numbers that were found to stand for a missing cell, and are read as one.
+    pub fn sentinels(&self) -> &[f64] {
+        if let Reading::Number { sentinels, .. } = &self.reading { sentinels } else { &[] }
     }
 
     /// The levels, if the column holds categories or ordinals.
@@ -162,18 +175,19 @@ impl Field {
         column.filled(|out| self.read(column, out))
     }
 
-    /// Sets `out`, which starts as zeros, to the [values](Self::values). Returns how many cells had an
+    /// Sets `out`, which starts as zeros, to the values. Returns how many cells had an
     /// unknown level.
     pub(super) fn read(&self, column: &Column, out: &mut [f64]) -> Result<usize> {
         const UNSEEN: f64 = -1.0;
         match &self.reading {
-            Reading::Number { notation, percent } => {
+            Reading::Number { notation, percent, sentinels } => {
                 notation.read(column, out)?;
+                missing::blank(&mut *out, sentinels);
                 check_percent_signs(column, out, *percent)?;
             }
             Reading::Category(levels) | Reading::Ordinal(levels) => {
                 let number = |code: Option<usize>| code.map_or(UNSEEN, |code| code as f64);
-                column.map_into(out, levels.coder(column.len(), f64::NAN, number));
+                column.map_into(out, levels.coder(f64::NAN, number));
                 let unseen = out.iter_mut().filter(|code| **code == UNSEEN);
                 return Ok(unseen.fold(0, |count, code| {
                     *code = f64::NAN;
@@ -188,7 +202,8 @@ impl Field {
 
     /// The rows and values that a sparse column stores, if its other cells are read as zeros too.
     pub(crate) fn stored<'a>(&self, column: &'a Column) -> Option<&'a [(usize, f64)]> {
-        let is_plain = matches!(self.reading, Reading::Number { percent: false, .. });
+        let is_plain = matches!(self.reading, Reading::Number { percent: false, .. })
+            && self.sentinels().is_empty();
         column.as_sparse().filter(|cells| is_plain && cells.iter().all(|c| !c.1.is_infinite()))
     }
 }

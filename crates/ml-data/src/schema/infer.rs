@@ -4,8 +4,8 @@ use ml_core::{Error, Result};
 
 use crate::Column;
 use crate::table::cells::Written;
-use crate::table::column::is_missing;
 use crate::table::distinct::Tallied;
+use crate::table::missing::is_missing;
 use crate::table::{date, number};
 
 /// Fewer distinct values than this are never too many to be categories.
@@ -42,6 +42,8 @@ impl ColumnType {
                 if repeats(&column.tally(), column.len()) { Self::Category } else { Self::Id }
             } else if numbers_rows(column) {
                 Self::Id
+            } else if date::holds_compact_dates(column) {
+                Self::Date
             } else {
                 Self::Number
             };
@@ -92,8 +94,8 @@ impl ColumnType {
             Error::Input(message) if !message.contains("(--") => {
                 let name = column.name().escape_debug();
                 Error::Input(format!(
-                    "{message}; correct or blank it, declare the type (--type {name}=category), or \
-                     drop the column"
+                    "{message}; correct it, say that it means missing (--missing), declare the type \
+                     (--type {name}=category), or drop the column"
                 ))
             }
             other => other,
@@ -161,11 +163,14 @@ fn numbers_rows(column: &Column) -> bool {
             return true;
         }
         let Ok(mut numbers) = column.numbers() else { return false };
+        numbers.retain(|number| !number.is_nan());
+        let present = numbers.len();
         numbers.sort_unstable_by(f64::total_cmp);
         numbers.dedup();
         // A few rows may have been entered twice.
         numbers.iter().all(|number| number.fract() == 0.0)
-            && 20 * numbers.len() >= 19 * column.len()
+            && 20 * numbers.len() >= 19 * present
+            && 2 * present > column.len()
     };
     // svmlight's query number only groups rows.
     name == "qid" || named_so && all_differ()

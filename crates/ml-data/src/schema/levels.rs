@@ -1,16 +1,17 @@
 //! The distinct values of a column of categories or class labels.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
-use ml_core::{Error, Result};
+use ml_core::{Error, Result, check};
 use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 
 use crate::Column;
-use crate::table::column::is_missing;
 use crate::table::distinct::Tallied;
+use crate::table::missing::is_missing;
 use crate::table::number::stands_for_no_number;
 
 /// The distinct values of a column in sorted order: by size if all are numbers, and else as text.
@@ -23,8 +24,20 @@ use crate::table::number::stands_for_no_number;
 /// assert_eq!(levels.codes(&Column::from_text("paid", ["NO.", "maybe"])), [Some(0), None]);
 /// # Ok::<(), ml_core::Error>(())
 /// ```
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Levels(Vec<String>);
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(try_from = "SavedLevels", into = "SavedLevels")]
+pub struct Levels(Arc<Indexed>);
+
+/// The indices are kept, because there may be a million levels and a single row to look up.
+struct Indexed {
+    names: Vec<String>,
+    exact: HashMap<String, usize>,
+    /// The only level, if any, that has each essence.
+    by_essence: OnceLock<HashMap<String, Option<usize>>>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct SavedLevels(Vec<String>);
 
 /// What is left of a value without its letter case and width, invisible characters, final full stop,
 /// repeated spaces, or a number's plus sign and trailing zeros.
@@ -43,7 +56,7 @@ impl Levels {
     /// The column's values. Spellings of one word or number (`Male`, `male`; `1`, `1.0`) become the
     /// commonest. Short codes that differ only by case (`a`, `A`) may be distinct, so they are an error.
     pub fn of(column: &Column) -> Result<Self> {
-        let mut commonest: BTreeMap<String, (Cow<'_, str>, usize)> = BTreeMap::new();
+        let mut commonest: HashMap<String, (Cow<'_, str>, usize)> = HashMap::default();
         let mut values = column.tally();
         values.sort_unstable_by(|a, b| a.text.cmp(&b.text));
         for Tallied { text: value, count, first_row: row } in values {
@@ -71,7 +84,7 @@ impl Levels {
     pub fn of_labels(column: &Column) -> Result<Self> {
         let all = Self::of(column)?;
         let numbers: Vec<_> =
-            all.0.iter().filter(|name| !stands_for_no_number(name)).cloned().collect();
+            all.names().iter().filter(|name| !stands_for_no_number(name)).cloned().collect();
         let numbered = numbers.len() >= 2 && numbers.iter().all(|name| name.parse::<f64>().is_ok());
         Ok(if numbered { Self::sorted(numbers) } else { all })
     }
@@ -91,7 +104,7 @@ impl Levels {
             let expected = "two or more different values, none of them blank";
             return Err(Error::parameter("the order", format!("{given:?}"), expected));
         }
-        Ok(Self(distinct.into_iter().map(|value| value.text.into_owned()).collect()))
+        Ok(Self::new(distinct.into_iter().map(|value| value.text.into_owned()).collect()))
     }
 
     fn sorted(mut names: Vec<String>) -> Self {
@@ -100,12 +113,17 @@ impl Levels {
         if names.iter().all(|name| size(name).is_finite()) {
             names.sort_by(|a, b| size(a).total_cmp(&size(b)));
         }
-        Self(names)
+        Self::new(names)
+    }
+
+    fn new(names: Vec<String>) -> Self {
+        let exact = names.iter().cloned().zip(0..).collect();
+        Self(Arc::new(Indexed { names, exact, by_essence: OnceLock::new() }))
     }
 
     /// The levels. A code is an index into this list.
     pub fn names(&self) -> &[String] {
-        &self.0
+        &self.0.names
     }
 
     /// Of two levels, the one that stands for the event: `yes` or `true`, the opposite of `0`, `no` or
@@ -125,52 +143,75 @@ impl Levels {
         let codes = self.codes(column);
         let rarity =
             |code| std::cmp::Reverse(codes.iter().filter(|&&other| other == Some(code)).count());
-        (0..self.0.len()).max_by_key(|&code| (polarity(&self.0[code]), rarity(code))).unwrap_or(0)
+        (0..self.names().len())
+            .max_by_key(|&code| (polarity(&self.names()[code]), rarity(code)))
+            .unwrap_or(0)
     }
 
     /// The code of one value, which in an error is called a `what`.
     #[doc(hidden)]
     pub fn code_of(&self, value: &str, what: &str) -> Result<usize> {
         self.codes(&Column::from_text(what, [value]))[0]
-            .ok_or_else(|| Error::unknown_name(what, value, &self.0))
+            .ok_or_else(|| Error::unknown_name(what, value, self.names()))
     }
 
     /// The code of each cell, or `None` if it is missing or matches no level. A cell matches the level
     /// that is spelled the same, or else the only one that is another spelling of it.
     pub fn codes(&self, column: &Column) -> Vec<Option<usize>> {
-        column.map(self.coder(column.len(), None, |code| code))
+        column.map(self.coder(None, |code| code))
     }
 
-    /// A function for `rows` cells, which gives `convert` of each one's code, or `missing`.
+    /// A function that gives `convert` of a cell's code, or `missing`.
     pub(super) fn coder<T: Copy>(
         &self,
-        rows: usize,
         missing: T,
         convert: impl Fn(Option<usize>) -> T,
     ) -> impl Fn(&str) -> T {
-        // A service's few rows do not pay for a table of all levels.
-        const MOST_ROWS_SEARCHED: usize = 8;
-        let exact: Option<HashMap<&str, usize>> = (rows > MOST_ROWS_SEARCHED)
-            .then(|| self.0.iter().map(String::as_str).zip(0..).collect());
-        let by_essence = std::cell::LazyCell::new(|| {
+        move |cell| match self.0.exact.get(cell) {
+            _ if is_missing(cell) => missing,
+            same => convert(same.copied().or_else(|| *self.by_essence().get(&essence(cell))?)),
+        }
+    }
+
+    fn by_essence(&self) -> &HashMap<String, Option<usize>> {
+        self.0.by_essence.get_or_init(|| {
             let mut codes = HashMap::default();
-            for (code, name) in self.0.iter().enumerate() {
+            for (code, name) in self.names().iter().enumerate() {
                 codes
                     .entry(essence(name))
                     .and_modify(|shared| *shared = None)
                     .or_insert(Some(code));
             }
             codes
-        });
-        move |cell| {
-            if is_missing(cell) {
-                return missing;
-            }
-            let same = match &exact {
-                Some(exact) => exact.get(cell).copied(),
-                None => self.0.iter().position(|name| name == cell),
-            };
-            convert(same.or_else(|| *by_essence.get(&essence(cell))?))
-        }
+        })
+    }
+}
+
+impl fmt::Debug for Levels {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Levels").field(&self.names()).finish()
+    }
+}
+
+impl PartialEq for Levels {
+    fn eq(&self, other: &Self) -> bool {
+        self.names() == other.names()
+    }
+}
+
+impl Eq for Levels {}
+
+impl TryFrom<SavedLevels> for Levels {
+    type Error = Error;
+    fn try_from(SavedLevels(names): SavedLevels) -> Result<Self> {
+        let levels = Self::new(names);
+        check::saved(levels.0.exact.len() == levels.names().len(), "a level is listed twice")?;
+        Ok(levels)
+    }
+}
+
+impl From<Levels> for SavedLevels {
+    fn from(levels: Levels) -> Self {
+        Self(levels.names().to_vec())
     }
 }

@@ -1,9 +1,11 @@
 //! The fixed mapping from a table's columns to a feature matrix.
 
+mod dataset;
 mod encode;
 mod field;
 mod infer;
 mod levels;
+pub(crate) mod sentinel;
 
 use std::ops::Range;
 
@@ -17,7 +19,8 @@ pub use infer::ColumnType;
 pub(crate) use infer::holds_digit_codes;
 pub use levels::Levels;
 
-use crate::Table;
+use crate::table::missing::Named;
+use crate::{Column, Table};
 
 /// The most feature columns, with every term of every text.
 pub(crate) const MOST_FEATURES: usize = 5_000_000;
@@ -33,12 +36,14 @@ const MOST_SPARSE_SHARE: f64 = 0.2;
 pub struct Schema {
     fields: Vec<Field>,
     sparse: bool,
+    missing: Named,
 }
 
 #[derive(Serialize, Deserialize)]
 struct SavedSchema {
     fields: Vec<Field>,
     sparse: bool,
+    missing: Vec<String>,
 }
 
 impl Schema {
@@ -52,13 +57,27 @@ impl Schema {
         let share =
             fields.iter().map(stored).sum::<f64>() / fields.len() as f64 / table.nrows() as f64;
         let sparse = fields.len() >= FEWEST_SPARSE_COLUMNS && share <= MOST_SPARSE_SHARE;
-        SavedSchema { fields, sparse }.try_into()
+        SavedSchema { fields, sparse, missing: table.missing.words.clone() }.try_into()
     }
 
     /// Infers a field for each column of the table.
     pub fn infer(table: &Table) -> Result<Self> {
-        let columns = table.columns();
-        Self::new(try_map(columns.len(), |index| Field::infer(&columns[index]))?, table)
+        Self::inferred(&table.columns().iter().collect::<Vec<_>>(), table)
+    }
+
+    /// Infers a field for each of the columns with these `names`.
+    pub fn of_columns(table: &Table, names: &[impl AsRef<str>]) -> Result<Self> {
+        let columns = names.iter().map(|name| table.column(name.as_ref()));
+        Self::inferred(&columns.collect::<Result<Vec<_>>>()?, table)
+    }
+
+    fn inferred(columns: &[&Column], table: &Table) -> Result<Self> {
+        Self::new(try_map(columns.len(), |index| Field::infer(columns[index]))?, table)
+    }
+
+    /// The [further values](Table::with_missing) that are read as missing, in lower case.
+    pub fn missing(&self) -> &[String] {
+        &self.missing.words
     }
 
     /// The fields, in the order of their features.
@@ -97,8 +116,8 @@ impl Schema {
         self.fields.iter().filter_map(Field::kind).chain(terms).collect()
     }
 
-    /// The table's features as training rows that know their column kinds. Add a target with
-    /// [`Samples::with_target`].
+    /// The table's features as training rows that know their column kinds. For rows with a target, see
+    /// [`classification`](Self::classification) and [`regression`](Self::regression).
     pub fn samples(&self, table: &Table) -> Result<Samples<'static, NoTarget>> {
         Samples::owned(self.encode(table)?.x, NoTarget)?.with_kinds(self.kinds())
     }
@@ -106,20 +125,21 @@ impl Schema {
 
 impl TryFrom<SavedSchema> for Schema {
     type Error = Error;
-    fn try_from(SavedSchema { mut fields, sparse }: SavedSchema) -> Result<Self> {
+    fn try_from(SavedSchema { mut fields, sparse, missing }: SavedSchema) -> Result<Self> {
         fields.retain(|field| field.width() > 0);
         fields.sort_by_key(|field| field.vocabulary().is_some());
         let last = fields
             .last()
             .ok_or(Error::Empty("column of numbers, categories, dates or text to learn from"))?;
-        let schema = Self { sparse: sparse || last.vocabulary().is_some(), fields };
+        let sparse = sparse || last.vocabulary().is_some();
+        let schema = Self { fields, sparse, missing: Named::new(missing) };
         check::limit("the number of features", schema.n_features(), MOST_FEATURES)?;
         Ok(schema)
     }
 }
 
 impl From<Schema> for SavedSchema {
-    fn from(Schema { fields, sparse }: Schema) -> Self {
-        Self { fields, sparse }
+    fn from(Schema { fields, sparse, missing }: Schema) -> Self {
+        Self { fields, sparse, missing: missing.words }
     }
 }

@@ -53,6 +53,7 @@ impl FeatureScore {
             (Self::F, _) => {
                 by_correlation(&name, data, |r, rows| r * r / (1.0 - r * r) * (rows - 2.0))?
             }
+            (Self::Correlation, TargetView::Classes(y)) => by_class(data, y, best_correlation),
             (Self::Correlation, _) => by_correlation(&name, data, |r, _| r)?,
         };
         // 0/0 is a column that says nothing.
@@ -130,6 +131,26 @@ fn chi_square(Moments { mean, deviation, .. }: Moments, classes: &[Sums]) -> f64
     between_classes(classes) * deviation * (deviation / mean)
 }
 
+/// The largest correlation with the indicator of one class.
+fn best_correlation(Moments { weight, .. }: Moments, classes: &[Sums]) -> f64 {
+    let of_class =
+        |class: &Sums| class.first.abs() / (class.weight * (weight - class.weight)).sqrt();
+    if classes.len() < 2 {
+        0.0
+    } else {
+        classes.iter().map(of_class).map(rounded).fold(0.0, f64::max)
+    }
+}
+
+/// A correlation that is undefined is 0, and perfect ones tie.
+fn rounded(r: f64) -> f64 {
+    match r {
+        _ if !r.is_finite() => 0.0,
+        _ if r > 1.0 - ROUNDING => 1.0,
+        _ => r,
+    }
+}
+
 fn by_correlation<T: Target>(
     name: &str,
     data: &Samples<'_, T>,
@@ -156,12 +177,7 @@ fn by_correlation<T: Target>(
                 }
             }
             let covariance = products - (mean - origin) / deviation * sum;
-            let r = covariance.abs() / (weight * (squares - sum * sum / weight)).sqrt();
-            match r {
-                _ if !r.is_finite() => 0.0,
-                _ if r > 1.0 - ROUNDING => 1.0,
-                _ => r,
-            }
+            rounded(covariance.abs() / (weight * (squares - sum * sum / weight)).sqrt())
         };
         score(targets.as_slice().chunks(data.nrows()).map(correlation).fold(0.0, f64::max), weight)
     }))

@@ -106,6 +106,16 @@ impl Written {
         self.words().filter(|word| word.text().is_none())
     }
 
+    /// Visits the [`decimals`](Self::decimals) in a tight loop.
+    #[inline]
+    pub(crate) fn for_each_decimal(&self, mut visit: impl FnMut(Word)) {
+        self.fill(&mut vec![(); self.len()], |word| {
+            if word.text().is_none() {
+                visit(word);
+            }
+        });
+    }
+
     #[inline]
     pub(crate) fn text(&self, index: usize) -> &str {
         &self.joined[index.checked_sub(1).map_or(0, |above| self.ends[above])..self.ends[index]]
@@ -122,6 +132,26 @@ impl Written {
     pub(crate) fn cell(&self, row: usize) -> Cow<'_, str> {
         let word = self.word(row);
         word.text().map_or_else(|| word.written().into(), |index| self.text(index).into())
+    }
+
+    /// A copy in which the cells that `is_named` are blank. Only the decimals among `numbers` can be.
+    pub(crate) fn blanked(&self, is_named: impl Fn(&str) -> bool, numbers: &[f64]) -> Self {
+        let mut builder = Builder::default();
+        let mut of_texts = vec![None; self.ends.len()];
+        for word in self.words() {
+            let word = match word.text() {
+                Some(index) => *of_texts[index].get_or_insert_with(|| {
+                    builder
+                        .share(Some(self.text(index)).filter(|text| !is_named(text)).unwrap_or(""))
+                }),
+                None if numbers.contains(&word.number()) && is_named(&word.written()) => {
+                    builder.share("")
+                }
+                None => word,
+            };
+            builder.cells.words.push(word);
+        }
+        builder.finish()
     }
 
     pub(crate) fn select(&self, rows: &[usize]) -> Self {

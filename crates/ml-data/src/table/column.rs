@@ -8,29 +8,22 @@ use ml_core::{Error, Result, check};
 use super::cells::{Builder, Written, tidy};
 use super::date::{self, DateOrder};
 use super::lines::Lines;
+use super::missing::is_missing;
 use super::number::{self, DecimalMark, Notation};
-
-/// Spellings of a missing cell, in any letter case. The last are spreadsheets' errors.
-const MISSING: [&str; 16] = [
-    "", "?", "na", "n/a", "nan", "null", "<na>", "<nat>", "\\n", "#n/a", "#div/0!", "#value!",
-    "#ref!", "#name?", "#num!", "#null!",
-];
-
-pub(crate) fn is_missing(cell: &str) -> bool {
-    cell.len() <= 7 && (cell == "NaT" || MISSING.iter().any(|word| word.eq_ignore_ascii_case(cell)))
-}
 
 /// A named list of cells. Clones share them.
 #[derive(Debug, Clone)]
 pub struct Column {
     name: String,
     pub(crate) cells: Arc<Cells>,
+    /// The cells as they were written, if some have since been blanked.
+    pub(super) original: Option<Arc<Cells>>,
     pub(crate) lines: Option<Arc<Lines>>,
     pub(crate) hints: Hints,
 }
 
 /// What is known of how a column is written, apart from its own cells.
-#[derive(Debug, Clone, Copy, Default)]
+#[derive(Debug, Clone, Default)]
 pub(crate) struct Hints {
     /// Stated by the user or by the cells' type, so it overrides what a schema has saved.
     pub(crate) mark: Option<DecimalMark>,
@@ -38,6 +31,8 @@ pub(crate) struct Hints {
     pub(crate) likely_mark: Option<DecimalMark>,
     /// Stated by the user.
     pub(crate) date_order: Option<DateOrder>,
+    /// Stated by the user to mean missing.
+    pub(crate) missing_numbers: Vec<f64>,
 }
 
 #[derive(Debug, Clone)]
@@ -51,10 +46,40 @@ pub(crate) enum Cells {
     },
 }
 
+impl Cells {
+    fn text(&self, row: usize) -> Cow<'_, str> {
+        let number = match self {
+            Self::Written(cells) => return cells.cell(row),
+            Self::Numbers(numbers) => numbers[row],
+            Self::Sparse { len, stored } => {
+                assert!(row < *len, "row {row} is outside the column");
+                stored.binary_search_by_key(&row, |cell| cell.0).map_or(0.0, |at| stored[at].1)
+            }
+        };
+        if number.is_nan() { "".into() } else { number.to_string().into() }
+    }
+
+    fn select(&self, rows: &[usize], moves: &[(usize, usize)]) -> Self {
+        match self {
+            Self::Written(cells) => Self::Written(cells.select(rows)),
+            Self::Numbers(cells) => Self::Numbers(rows.iter().map(|&row| cells[row]).collect()),
+            Self::Sparse { stored, .. } => {
+                let copies = |&(row, value): &(usize, f64)| {
+                    let from = moves[moves.partition_point(|pair| pair.0 < row)..].iter();
+                    from.take_while(move |pair| pair.0 == row).map(move |pair| (pair.1, value))
+                };
+                let mut stored: Vec<_> = stored.iter().flat_map(copies).collect();
+                stored.sort_unstable_by_key(|cell| cell.0);
+                Self::Sparse { len: rows.len(), stored }
+            }
+        }
+    }
+}
+
 impl PartialEq for Column {
     fn eq(&self, other: &Self) -> bool {
         (self.name(), self.len()) == (other.name(), other.len())
-            && (0..self.len()).all(|row| self.written(row) == other.written(row))
+            && (0..self.len()).all(|row| self.cell(row) == other.cell(row))
     }
 }
 
@@ -131,7 +156,7 @@ impl Column {
 
     pub(crate) fn of(name: &str, cells: Cells) -> Self {
         let (name, cells) = (tidy(name).into_owned(), Arc::new(cells));
-        Self { name, cells, lines: None, hints: Hints::default() }
+        Self { name, cells, original: None, lines: None, hints: Hints::default() }
     }
 
     /// The column's name.
@@ -155,20 +180,17 @@ impl Column {
 
     /// One cell as it was written. Panics outside the column.
     pub fn written(&self, row: usize) -> Cow<'_, str> {
-        let number = match &*self.cells {
-            Cells::Written(cells) => return cells.cell(row),
-            Cells::Numbers(numbers) => numbers[row],
-            Cells::Sparse { len, stored } => {
-                assert!(row < *len, "row {row} is outside the column");
-                stored.binary_search_by_key(&row, |cell| cell.0).map_or(0.0, |at| stored[at].1)
-            }
-        };
-        if number.is_nan() { "".into() } else { number.to_string().into() }
+        self.original.as_ref().unwrap_or(&self.cells).text(row)
     }
 
-    /// One cell, or `None` if it is blank or a usual spelling of missing, such as `?` or `NA`.
+    /// The same, but blank if the user has named it as missing.
+    pub(crate) fn cell(&self, row: usize) -> Cow<'_, str> {
+        self.cells.text(row)
+    }
+
+    /// One cell, or `None` if it is missing: blank, `?`, `NA` or the like.
     pub fn text(&self, row: usize) -> Option<Cow<'_, str>> {
-        Some(self.written(row)).filter(|cell| !is_missing(cell))
+        Some(self.cell(row)).filter(|cell| !is_missing(cell))
     }
 
     /// Whether the cell is a dash, a lone point or the like: missing among numbers, but otherwise text.
@@ -217,19 +239,11 @@ impl Column {
 
     /// `moves` is each of the `rows` with its place among them, sorted.
     pub(super) fn select(&self, rows: &[usize], moves: &[(usize, usize)]) -> Self {
-        let cells = match &*self.cells {
-            Cells::Written(cells) => Cells::Written(cells.select(rows)),
-            Cells::Numbers(cells) => Cells::Numbers(rows.iter().map(|&row| cells[row]).collect()),
-            Cells::Sparse { stored, .. } => {
-                let copies = |&(row, value): &(usize, f64)| {
-                    let from = moves[moves.partition_point(|pair| pair.0 < row)..].iter();
-                    from.take_while(move |pair| pair.0 == row).map(move |pair| (pair.1, value))
-                };
-                let mut stored: Vec<_> = stored.iter().flat_map(copies).collect();
-                stored.sort_unstable_by_key(|cell| cell.0);
-                Cells::Sparse { len: rows.len(), stored }
-            }
-        };
-        Self { hints: self.hints, ..Self::of(&self.name, cells) }
+        let select = |cells: &Arc<Cells>| Arc::new(cells.select(rows, moves));
+        Self {
+            cells: select(&self.cells),
+            original: self.original.as_ref().map(select),
+            ..self.clone()
+        }
     }
 }

@@ -9,7 +9,7 @@ use ml_core::Result;
 use serde::{Deserialize, Serialize};
 
 use super::Column;
-use super::column::is_missing;
+use super::missing::is_missing;
 use super::number::stands_for_no_number;
 
 const SECONDS_A_DAY: f64 = 86_400.0;
@@ -69,7 +69,15 @@ fn next_part(text: &str) -> (&str, &str) {
 
 impl<'a> Spelled<'a> {
     fn of(cell: &'a str) -> Option<Self> {
-        Self::whole(cell).or_else(|| Self::partial(cell))
+        Self::whole(cell).or_else(|| Self::partial(cell)).or_else(|| Self::compact(cell))
+    }
+
+    /// `20241231`, or `20241231.0` as it is written from a column of floats.
+    fn compact(cell: &'a str) -> Option<Self> {
+        let digits = Some(cell.strip_suffix(".0").unwrap_or(cell)).filter(|d| d.len() == 8)?;
+        let number = digits.parse::<u32>().ok().filter(|&number| number >= 10_000_000)?;
+        let numbers = [number / 10_000, number / 100 % 100, number % 100].map(|part| part as i16);
+        Some(Self { numbers, order: Some(DateOrder::YearFirst), has_long_year: true, time: "" })
     }
 
     /// A month such as `2024-12` or `Dec 2024` stands for its first day, and a time alone is on the first
@@ -174,6 +182,26 @@ fn seconds_of(time: &str) -> Option<f64> {
 /// Whether the cell is a date in some order, such as `31/12/24`, `2024.12.31` or `31 Dec 2024`.
 pub(crate) fn looks_like_date(cell: &str) -> bool {
     Spelled::of(cell).is_some_and(|cell| DateOrder::ALL.iter().any(|&o| cell.date(o).is_some()))
+}
+
+/// Whether a column of numbers holds dates such as `20241231`, and could hardly hold anything else.
+pub(crate) fn holds_compact_dates(column: &Column) -> bool {
+    // One in 27 numbers of this range is a date, so five different ones are all dates once in ten million.
+    const YEARS: std::ops::Range<i16> = 1900..2100;
+    const CONVINCING: usize = 5;
+    let is_date = |cell: &str| {
+        let date = Spelled::compact(cell).and_then(|cell| cell.date(DateOrder::YearFirst));
+        date.is_some_and(|date| YEARS.contains(&date.year()))
+    };
+    let first = column.present().find(|(_, cell)| !stands_for_no_number(cell));
+    if !first.is_some_and(|(_, cell)| is_date(&cell)) {
+        return false;
+    }
+    let mut values = column.tally();
+    values.retain(|value| !stands_for_no_number(&value.text));
+    let name = column.name().to_lowercase();
+    let is_named_so = ["date", "day", "ymd", "yyyy"].iter().any(|word| name.contains(word));
+    (is_named_so || values.len() >= CONVINCING) && values.iter().all(|value| is_date(&value.text))
 }
 
 const AMBIGUOUS: &str =

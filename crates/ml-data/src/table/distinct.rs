@@ -8,7 +8,7 @@ use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
 use super::Column;
-use super::column::is_missing;
+use super::missing::is_missing;
 
 /// One of a column's distinct cells.
 pub(crate) struct Tallied<'a> {
@@ -28,10 +28,7 @@ impl Column {
     /// As [`map`](Self::map), into a slice of the column's length.
     pub(crate) fn map_into<T: Copy>(&self, out: &mut [T], convert: impl Fn(&str) -> T) {
         let Some(cells) = self.as_written() else {
-            return out
-                .iter_mut()
-                .enumerate()
-                .for_each(|(row, o)| *o = convert(&self.written(row)));
+            return out.iter_mut().enumerate().for_each(|(row, o)| *o = convert(&self.cell(row)));
         };
         let of_texts: Vec<T> = cells.texts().map(&convert).collect();
         let mut of_decimals = HashMap::default();
@@ -55,7 +52,7 @@ impl Column {
                 value.count += 1;
                 continue;
             }
-            let text = self.written(row);
+            let text = self.cell(row);
             let entry = places.entry(
                 hasher.hash_one(&*text),
                 |&place| values[place].text == text,

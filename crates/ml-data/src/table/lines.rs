@@ -30,6 +30,11 @@ impl Lines {
         self.rows += other.rows;
     }
 
+    #[cfg(feature = "csv")]
+    pub(crate) fn is_empty(&self) -> bool {
+        self.rows == 0
+    }
+
     fn of(&self, row: usize) -> usize {
         let (first, line) = self.jumps[self.jumps.partition_point(|jump| jump.0 <= row) - 1];
         line + (row - first)

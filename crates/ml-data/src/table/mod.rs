@@ -8,6 +8,7 @@ pub(crate) mod date;
 pub(crate) mod distinct;
 mod faults;
 pub(crate) mod lines;
+pub(crate) mod missing;
 pub(crate) mod number;
 mod records;
 pub(crate) mod word;
@@ -37,6 +38,7 @@ pub struct Table {
     /// The only column, if any, for each name in lower case.
     by_folded_name: OnceLock<HashMap<String, Option<usize>>>,
     pub(crate) notes: Vec<String>,
+    pub(crate) missing: missing::Named,
     /// Whether it is from an svmlight file, which leaves out the columns that are zero throughout.
     pub(crate) omits_zeros: bool,
 }
@@ -59,8 +61,8 @@ impl Table {
             let (name, hint) = (name(pair[0]), header_hint(&columns));
             return Err(Error::Input(format!("two columns are named {name:?}{hint}")));
         }
-        let by_folded_name = OnceLock::new();
-        Ok(Self { columns, by_name, by_folded_name, notes: Vec::new(), omits_zeros: false })
+        let (by_folded_name, notes, missing) = Default::default();
+        Ok(Self { columns, by_name, by_folded_name, notes, missing, omits_zeros: false })
     }
 
     /// The number of rows.

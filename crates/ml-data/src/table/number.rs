@@ -5,7 +5,8 @@ use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 
 use super::Column;
-use super::column::{Cells, is_missing};
+use super::column::Cells;
+use super::missing::{self, is_missing};
 
 const CURRENCIES: [char; 8] = ['$', '€', '£', '¥', '₹', '₽', '₩', '¢'];
 const SPACES_IN_NUMBERS: [char; 6] = [' ', '\u{a0}', '\u{202f}', '\u{2009}', '\'', '’'];
@@ -120,7 +121,7 @@ pub(crate) struct Notation {
 
 impl Notation {
     pub(crate) fn of(column: &Column) -> Self {
-        let hints = column.hints;
+        let hints = &column.hints;
         let in_doubt = column.contains(',') || hints.likely_mark == Some(DecimalMark::Comma);
         let shown = || in_doubt.then(|| evident_mark(column).or(hints.likely_mark)).flatten();
         let has_points = || {
@@ -166,6 +167,34 @@ impl Notation {
 
     /// Sets `out`, which starts as zeros, to the column's numbers, with NaN where missing.
     pub(crate) fn read(self, column: &Column, out: &mut [f64]) -> Result<()> {
+        self.read_all(column, out)?;
+        missing::blank(out, &column.hints.missing_numbers);
+        Ok(())
+    }
+
+    /// The lowest and the highest number, where they can be had without a copy of the numbers.
+    pub(crate) fn range(self, column: &Column) -> Option<(f64, f64)> {
+        let (notation, mut range) = (self.within(column), (f64::INFINITY, f64::NEG_INFINITY));
+        let mut widen = |number: f64| {
+            if number < range.0 {
+                range.0 = number;
+            }
+            if number > range.1 {
+                range.1 = number;
+            }
+        };
+        match &*column.cells {
+            Cells::Numbers(numbers) => numbers.iter().copied().for_each(widen),
+            Cells::Written(cells) if notation.mark == DecimalMark::Point => {
+                cells.texts().filter_map(|cell| notation.parse(cell)).for_each(&mut widen);
+                cells.for_each_decimal(|word| widen(word.number()));
+            }
+            _ => return None,
+        }
+        column.hints.missing_numbers.is_empty().then_some(range)
+    }
+
+    fn read_all(self, column: &Column, out: &mut [f64]) -> Result<()> {
         let notation = self.within(column);
         let of_text = |cell: &str| notation.parse(cell).unwrap_or(f64::INFINITY);
         match &*column.cells {

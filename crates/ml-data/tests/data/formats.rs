@@ -1,26 +1,24 @@
 use std::io::Write;
 use std::sync::Arc;
 
-use ml_core::random;
 use ml_data::arrow_array::types::Int8Type;
 use ml_data::arrow_array::*;
 use ml_data::prelude::*;
-use ml_data::{Describer, Schema, Table, TableReader};
+use ml_data::{Schema, Table, TableReader};
 use ml_testkit::same_bits;
 use parquet::arrow::ArrowWriter;
 use parquet::basic::Compression;
 use parquet::file::properties::WriterProperties;
-use rand::RngExt;
 
-const CSV: &str = "big,flag,day,time,price,town,small,x
+pub(crate) const CSV: &str = "big,flag,day,time,price,town,small,x
 9007199254740993,true,1970-01-03,1970-01-01 12:00,12.500,Oslo,0.1,1.5
 9007199254740995,false,1969-12-31,1970-01-02,-0.050,,7,
 ,,,,,Lima,,-2
 ";
-const SVMLIGHT: &str =
+pub(crate) const SVMLIGHT: &str =
     "# made by hand\n+1 qid:4 0:0.5 7:-1 # first\n\n-1 qid:4 7:2e1 3:1\r\n+1 qid:5\n";
 
-fn batch() -> RecordBatch {
+pub(crate) fn batch() -> RecordBatch {
     let prices = Decimal128Array::from(vec![Some(12_500), Some(-50), None]);
     let towns: DictionaryArray<Int8Type> = [Some("Oslo"), None, Some("Lima")].into_iter().collect();
     let columns: [(&str, ArrayRef); 9] = [
@@ -50,7 +48,7 @@ fn parquet(compression: Compression) -> Vec<u8> {
     writer.into_inner().unwrap()
 }
 
-fn gzip(bytes: &[u8]) -> Vec<u8> {
+pub(crate) fn gzip(bytes: &[u8]) -> Vec<u8> {
     let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
     encoder.write_all(bytes).unwrap();
     encoder.finish().unwrap()
@@ -98,44 +96,4 @@ fn svmlight_columns_are_found_by_their_index() -> Result<()> {
         assert!(message.contains(words), "{message}");
     }
     Ok(())
-}
-
-#[test]
-fn no_damage_makes_a_reader_panic() {
-    let files = [
-        CSV.into(),
-        "sep=;\nTitle\n\"a\";b;c\r\n\"x\n\"\"é\";1.234,5 €;31 Dec 2024 6:30 PM\ny;(2%);1/2/24\n"
-            .into(),
-        SVMLIGHT.into(),
-        gzip(CSV.as_bytes()),
-        parquet(Compression::UNCOMPRESSED),
-        parquet(Compression::SNAPPY),
-        parquet(Compression::ZSTD(Default::default())),
-    ];
-    for (seed, file) in (0..).zip(files) {
-        let (mut generator, mut refused) = (random::stream(seed, 0), 0);
-        for _ in 0..600 {
-            let mut bytes: Vec<u8> = file.clone();
-            for _ in 0..generator.random_range(1..4) {
-                let [at, from] = [(); 2].map(|()| generator.random_range(0..bytes.len()));
-                match generator.random_range(0..6) {
-                    0 => drop(bytes.remove(at)),
-                    1 => bytes.insert(at, bytes[from]),
-                    2 => bytes[at] = bytes[from],
-                    3 => bytes[at] ^= 1 << (from % 8),
-                    4 => bytes[at..].iter_mut().take(4).for_each(|byte| *byte = 0xff),
-                    _ => bytes[at] = generator.random(),
-                }
-            }
-            let Ok(table) = TableReader::new().read_from(&bytes[..]) else {
-                refused += 1;
-                continue;
-            };
-            assert_eq!(Describer::new().describe(&table).unwrap().nrows, table.nrows());
-            if let Ok(schema) = Schema::infer(&table) {
-                assert_eq!(schema.encode(&table).unwrap().x.view().nrows(), table.nrows());
-            }
-        }
-        assert!(refused > 0);
-    }
 }

@@ -1,10 +1,15 @@
 //! Tests of `ml-data`.
 
 mod describing;
-#[cfg(feature = "csv")]
 mod features;
 #[cfg(all(feature = "csv", feature = "parquet", feature = "svmlight"))]
 mod formats;
+#[cfg(all(feature = "csv", feature = "parquet", feature = "svmlight"))]
+mod fuzz;
+#[cfg(feature = "csv")]
+mod missing;
+#[cfg(feature = "csv")]
 mod reading;
+mod scale;
 mod steps;
 mod typing;

@@ -39,7 +39,8 @@ fn usual_forms_give_the_clean_table() {
         CLEAN.replace('\n', "\r\n"),
         CLEAN.replace('\n', "\r"),
         CLEAN.replace('\n', ",\n"),
-        CLEAN.replace('\n', "\n\n,,\n"),
+        CLEAN.replace('\n', "\n\n \n"),
+        format!("{CLEAN},,\n\n,,\n"),
         CLEAN.replace('á', "a\u{301}"),
         CLEAN.replace(",,", ",#N/A,"),
         CLEAN.replace("Oslo", " \"Oslo\""),
@@ -235,4 +236,45 @@ fn an_empty_cell_of_a_single_column_is_a_row() {
     let rows = |text| TableReader::new().parse(text).unwrap().nrows();
     assert_eq!(rows("note\nfirst\n\"\"\n\nlast\n"), 3);
     assert_eq!(rows("a,b\n1,2\n\"\"\n3,4\n"), 2);
+}
+
+#[test]
+fn bare_separators_are_a_row_unless_no_data_follows_and_are_always_noted() -> Result<()> {
+    let table = TableReader::new().parse("id,b,c\n1,2,3\n,,\n\n,\n4,5,6\n,,\n,,\n")?;
+    assert!(same_bits(&table.column("b")?.numbers()?, &[2.0, f64::NAN, 5.0]));
+    assert_eq!(Schema::infer(&table)?.feature_names(), ["b", "c"]);
+    let ends = [
+        "missing cells: 1 (the first is line 3)",
+        "over: 1 (the first is line 5)",
+        "end: 2 (the first is line 7)",
+    ];
+    assert_eq!(table.notes().len(), 3);
+    assert!(table.notes().iter().zip(ends).all(|(note, end)| note.ends_with(end)), "{table:?}");
+    let notes = |text| TableReader::new().parse(text).unwrap().notes().len();
+    assert_eq!(
+        [notes("a,b\n1,2\n\n3,4\n\n"), notes("a\n1\n2\n\n"), notes("a\n1\n\n2\n")],
+        [0, 0, 1]
+    );
+    Ok(())
+}
+
+#[test]
+fn blank_rows_keep_their_place_across_batches() -> Result<()> {
+    const RUN: usize = 100_000;
+    let blanks = format!("{:>30}\n", ",").repeat(RUN);
+    let text = format!("a,b\n1,2\n{blanks}3,4\n{blanks}");
+    let batches = TableReader::new().batches_from(text.as_bytes())?.collect::<Result<Vec<_>>>()?;
+    assert!(batches.len() > 2);
+    for tables in [batches, vec![TableReader::new().parse(&text)?]] {
+        let a: Vec<_> = tables.iter().flat_map(|t| t.columns()[0].numbers().unwrap()).collect();
+        assert_eq!((a.len(), a[0], a[RUN + 1]), (RUN + 2, 1.0, 3.0));
+        assert_eq!(tables.iter().flat_map(Table::notes).count(), 2);
+    }
+    Ok(())
+}
+
+#[test]
+fn the_example_table_is_the_one_in_the_repository() -> Result<()> {
+    assert_eq!(ml_data::examples::penguins(), Table::read("../../data/penguins.csv")?);
+    Ok(())
 }

@@ -234,3 +234,33 @@ fn months_and_times_of_day_are_dates() {
     }
     assert_eq!(days(["6:00", "6:00 PM"]), [0.25, 0.75]);
 }
+
+#[test]
+fn eight_digits_are_dates_only_if_they_can_hardly_be_anything_else() -> Result<()> {
+    let days = ["19700101", "19700201", "19701231", "", "19700102.0", "19710101"];
+    let column = Column::from_text("sold", days);
+    let field = Field::infer(&column)?;
+    assert_close(&field.values(&column)?, &[0.0, 31.0, 364.0, f64::NAN, 1.0, 365.0], 0.0);
+    assert_eq!(field.values(&Column::from_numbers("sold", [19_700_103.0]))?, [2.0]);
+    assert_eq!(field.values(&Column::from_text("sold", ["1970-01-03"]))?, [2.0]);
+    assert!(field.values(&Column::from_text("sold", ["19701301"])).is_err());
+    let of = |name, cells: &[&str]| ColumnType::of(&Column::from_text(name, cells));
+    assert_eq!(of("order_date", &days[..2]), ColumnType::Date);
+    assert_eq!(of("sold", &days[..2]), ColumnType::Number);
+    assert_eq!(of("student_id", &days), ColumnType::Id);
+    for odd in ["19700230", "25000101", "1970010", "19700101.5"] {
+        assert_eq!(of("sold", &[&days[..], &[odd]].concat()), ColumnType::Number);
+    }
+    Ok(())
+}
+
+#[test]
+fn columns_in_another_order_give_the_same_features_and_an_absent_one_is_named() -> Result<()> {
+    let [age, pay] =
+        [("age", [30.0, 40.0]), ("pay", [1.0, 2.0])].map(|(n, x)| Column::from_numbers(n, x));
+    let table = Table::new(vec![age.clone(), pay.clone()])?;
+    let schema = Schema::infer(&table)?;
+    assert_eq!(schema.encode(&Table::new(vec![pay, age.clone()])?)?, schema.encode(&table)?);
+    assert!(schema.encode(&Table::new(vec![age])?).unwrap_err().to_string().contains("\"pay\""));
+    Ok(())
+}

@@ -1,12 +1,14 @@
 //! A fitted map from scores to log probabilities.
 
+use std::cell::LazyCell;
+
 use ml_core::nalgebra::DMatrix;
 use ml_core::{Classes, Error, Result, check};
 use serde::{Deserialize, Serialize};
 
 use super::isotonic::Staircase;
 use crate::Scores;
-use crate::margins::lead;
+use crate::margins::leads;
 use crate::metrics::Rows;
 
 ml_core::choice! {
@@ -68,9 +70,10 @@ impl Calibration {
         let mut totals = vec![0.0; truth.n_classes()];
         rows.iter().for_each(|(row, weight)| totals[truth.indices()[row]] += weight);
         if method == CalibrationMethod::Isotonic {
+            let leads = leads(scores);
             let of_class = |class| {
                 let event = |(row, weight): (usize, f64)| {
-                    (lead(scores, row, class), truth.indices()[row] == class, weight)
+                    (leads[(row, class)], truth.indices()[row] == class, weight)
                 };
                 Map::Isotonic(Staircase::fit(rows.iter().map(event).collect()))
             };
@@ -101,12 +104,13 @@ impl Calibration {
     /// The calibrated scores, whose softmax is the probabilities. A score of −∞ stays.
     pub fn apply(&self, Scores(scores): &Scores) -> Result<Scores> {
         check::count("score columns", self.n_classes(), scores.ncols())?;
+        let leads = LazyCell::new(|| leads(scores));
         let calibrated = |row, class: usize| match (&self.0[class], scores[(row, class)]) {
             (_, f64::NEG_INFINITY) => f64::NEG_INFINITY,
             (Map::Linear { slope, offset }, score) => {
                 (slope * score + offset).clamp(f64::MIN, f64::MAX)
             }
-            (Map::Isotonic(staircase), _) => staircase.at(lead(scores, row, class)).ln(),
+            (Map::Isotonic(staircase), _) => staircase.at(leads[(row, class)]).ln(),
         };
         Ok(Scores(DMatrix::from_fn(scores.nrows(), scores.ncols(), calibrated)))
     }

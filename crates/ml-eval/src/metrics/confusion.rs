@@ -10,8 +10,9 @@ use super::{Decisions, Rows};
 pub struct ConfusionMatrix(DMatrix<f64>);
 
 impl ConfusionMatrix {
-    /// Counts the rows.
+    /// Counts the rows, of up to 10,000 classes.
     pub fn new(truth: &Classes, predicted: &Decisions, weights: Option<&[f64]>) -> Result<Self> {
+        ml_core::check::limit("the number of classes", truth.n_classes(), 10_000)?;
         let mut counts = DMatrix::zeros(truth.n_classes(), truth.n_classes());
         for_each_pair(truth, predicted, Rows::new(truth, predicted, weights)?, |y, p, weight| {
             counts[(y, p)] += weight;

@@ -40,6 +40,7 @@ impl Model {
                 "the model has no target to be measured against".to_owned(),
             ));
         }
+        let table = &table.clone().with_missing(self.schema().missing())?;
         let (rows, truth) = read_targets(self.targets(), table, false)?;
         let labelled = table.select(&rows)?;
         let weights = weight.map(|name| read_weights(labelled.column(name)?)).transpose()?;

@@ -239,6 +239,11 @@ impl Trainer {
                 format!("classify or regress, because there is a target (see ml {})", task.name());
             return Err(Error::parameter("the task", task.name(), expected));
         }
+        for column in columns.iter().filter(|column| declared(column).is_none()) {
+            if task == Task::Regress || stated.is_none() {
+                ml_data::internal::refuse_sentinels(column)?;
+            }
+        }
         let exact = |column| declared(column) == Some(ColumnType::Category);
         let targets = columns
             .iter()

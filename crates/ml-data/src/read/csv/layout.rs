@@ -5,8 +5,8 @@ use ml_core::{Error, Result};
 
 use super::records::{Record, Records};
 use crate::read::{MOST_COLUMNS, TableReader};
-use crate::table::column::is_missing;
 use crate::table::date::looks_like_date;
+use crate::table::missing::is_missing;
 use crate::table::number::{is_number, stands_for_no_number};
 
 const SEPARATORS: &[u8] = b",;\t|";
@@ -66,7 +66,7 @@ impl Layout {
             && let Some(record) = records.next(MOST_COLUMNS)?
         {
             if record.line >= first_line
-                && record.trimmed().any(|cell| !cell.is_empty())
+                && !record.is_blank()
                 && !reader.skip_lines.contains(&record.line)
             {
                 sample.push(record.clone());
@@ -82,7 +82,7 @@ impl Layout {
             let names = (1..=width).map(|number| format!("column_{number}")).collect();
             return Ok(Self { separator, names, width, data_line: line, note: None });
         }
-        if reader.header.is_none() && looks_like_data(first, rows) {
+        if reader.header.is_none() && looks_like_data(first, rows, &reader.missing) {
             return Err(Error::Input(format!(
                 "line {line} looks like data and not like a header; say that the file has none \
                  (--no-header), or that these are the columns' names (--header)"
@@ -126,9 +126,13 @@ fn is_ruled(row: &Record<'_>) -> bool {
 
 /// Whether the `first` row is like the `rows` below it: numbers or dates above all columns of them, or
 /// where there are no such columns, a value that recurs.
-fn looks_like_data(first: &Record<'_>, rows: &[Record<'_>]) -> bool {
+fn looks_like_data(first: &Record<'_>, rows: &[Record<'_>], missing: &[String]) -> bool {
     let is_value = |cell: &str| is_number(cell) || looks_like_date(cell);
-    let is_absent = |cell: &str| is_missing(cell) || stands_for_no_number(cell);
+    let is_absent = |cell: &str| {
+        is_missing(cell)
+            || stands_for_no_number(cell)
+            || missing.iter().any(|word| word.eq_ignore_ascii_case(cell))
+    };
     let (mut values, mut recurs) = (Vec::new(), false);
     for (index, top) in first.trimmed().enumerate().filter(|(_, top)| !is_absent(top)) {
         let cells = rows.iter().filter_map(|row| Some(row.cells.get(index)?.trim()));

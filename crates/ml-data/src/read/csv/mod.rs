@@ -1,5 +1,6 @@
 //! Delimited text. Threads parse a chunk each into short columns, and then append a column each.
 
+mod blanks;
 mod layout;
 mod records;
 mod totals;
@@ -17,6 +18,7 @@ use crate::table::lines::Lines;
 use crate::table::number;
 use crate::table::word::Word;
 use crate::{Column, DecimalMark, Table};
+use blanks::Blanks;
 use layout::{Layout, separator_of};
 use records::{Records, last_row_end};
 
@@ -29,6 +31,8 @@ pub(super) struct Csv<'a> {
     skip_lines: Vec<usize>,
     /// The chunk that the layout was found in, until it is parsed.
     first: Option<Chunk>,
+    /// Those of the batches so far.
+    blanks: Blanks,
 }
 
 struct Rows {
@@ -36,21 +40,42 @@ struct Rows {
     /// For each column of a part, the words that its texts have in the whole table.
     shared: Vec<Vec<Word>>,
     lines: Lines,
+    blanks: Blanks,
 }
 
 impl Rows {
     fn new(width: usize) -> Self {
         let columns = (0..width).map(|_| Builder::default()).collect();
-        Self { columns, shared: vec![Vec::new(); width], lines: Lines::default() }
+        Self {
+            columns,
+            shared: vec![Vec::new(); width],
+            lines: Lines::default(),
+            blanks: Blanks::default(),
+        }
+    }
+
+    /// Adds the blank rows that were waiting for data to follow them.
+    #[cold]
+    fn settle_blanks(&mut self) {
+        for line in self.blanks.settle() {
+            self.columns.iter_mut().for_each(|column| column.push(""));
+            self.lines.push(line);
+        }
     }
 
     fn parse(&mut self, chunk: &Chunk, layout: &Layout, skip_lines: &[usize]) -> Result<()> {
         let mut records = Records::new(chunk.text()?, layout.separator, chunk.first_line);
         while let Some(record) = records.next(MOST_COLUMNS)? {
             let (line, found) = (record.line, record.cells.len());
-            let is_blank = found == 1 && layout.width > 1 && record.cells[0].is_empty();
-            if line < layout.data_line || is_blank || skip_lines.contains(&line) {
+            if line < layout.data_line || skip_lines.contains(&line) {
                 continue;
+            }
+            if record.is_blank() && !(record.is_empty_cell && layout.width == 1) {
+                self.blanks.push(line, found, layout.width);
+                continue;
+            }
+            if self.blanks.is_waiting() {
+                self.settle_blanks();
             }
             let beyond = record.cells.get(self.columns.len()..).unwrap_or_default();
             if found < layout.width || beyond.iter().any(|cell| !cell.trim().is_empty()) {
@@ -69,9 +94,14 @@ impl Rows {
 
     /// Empties the `parts`, which keep their memory for the next chunks.
     fn take_from(&mut self, parts: &mut [Self]) {
+        if let Some(last) = parts.iter().rposition(|part| !part.lines.is_empty()) {
+            self.settle_blanks();
+            parts[..last].iter_mut().for_each(Self::settle_blanks);
+        }
         let mut by_column: Vec<_> = self.columns.iter_mut().map(|all| (all, Vec::new())).collect();
         for part in parts {
             self.lines.append(&std::mem::take(&mut part.lines));
+            self.blanks.append(std::mem::take(&mut part.blanks));
             let pieces = part.columns.iter_mut().zip(&mut part.shared);
             by_column.iter_mut().zip(pieces).for_each(|(column, piece)| column.1.push(piece));
         }
@@ -104,18 +134,24 @@ impl<'a> Csv<'a> {
         let first = text.chunks(1, 2 * CHUNK_BYTES, |bytes| last_row_end(bytes, separator))?.pop();
         let start = first.as_ref().map(Chunk::text).transpose()?.unwrap_or_default();
         let layout = Layout::of(start, separator, reader)?;
-        Ok(Self { text, layout, skip_lines: reader.skip_lines.clone(), first })
+        Ok(Self {
+            text,
+            layout,
+            skip_lines: reader.skip_lines.clone(),
+            first,
+            blanks: Blanks::default(),
+        })
     }
 }
 
 impl Source for Csv<'_> {
     fn next_table(&mut self, whole: bool) -> Result<Option<Table>> {
-        let Self { text, layout, skip_lines, first } = self;
+        let Self { text, layout, skip_lines, first, blanks } = self;
         if first.is_none() && text.is_at_end() {
             return Ok(None);
         }
         let size = CHUNK_BYTES.max(CHUNK_BYTES_PER_COLUMN * layout.names.len());
-        let mut rows = Rows::new(layout.names.len());
+        let mut rows = Rows { blanks: std::mem::take(blanks), ..Rows::new(layout.names.len()) };
         let mut parts = Vec::new();
         let mut next = || text.chunks(CHUNKS_IN_BATCH, size, |b| last_row_end(b, layout.separator));
         let mut chunks: Vec<_> = first.take().into_iter().chain(next()?).collect();
@@ -138,6 +174,7 @@ impl Source for Csv<'_> {
             chunks = parsed.and(ahead)?;
         }
         drop(parts);
+        *blanks = std::mem::take(&mut rows.blanks);
         let mut columns = rows.into_columns(&layout.names, whole);
         if text.is_at_end() {
             totals::refuse_totals_row(&columns)?;
@@ -146,6 +183,9 @@ impl Source for Csv<'_> {
         columns.iter_mut().for_each(|column| column.hints.likely_mark = mark);
         let mut table = Table::new(columns)?;
         table.notes.extend(layout.note.take());
+        if text.is_at_end() {
+            table.notes.extend(blanks.notes());
+        }
         Ok(Some(table))
     }
 }

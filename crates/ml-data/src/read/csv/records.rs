@@ -17,9 +17,15 @@ pub(super) struct Record<'a> {
     /// Without their quotes, but with any spaces.
     pub(super) cells: Vec<Cow<'a, str>>,
     pub(super) line: usize,
+    /// Whether it is `""`, as a table of one column writes an empty cell.
+    pub(super) is_empty_cell: bool,
 }
 
 impl Record<'_> {
+    pub(super) fn is_blank(&self) -> bool {
+        self.trimmed().all(str::is_empty)
+    }
+
     pub(super) fn trimmed(&self) -> impl Iterator<Item = &str> {
         self.cells.iter().map(|cell| cell.trim())
     }
@@ -86,37 +92,33 @@ impl<'a> Records<'a> {
         Self { text, separator, at: 0, line: first_line, record: Record::default() }
     }
 
-    /// The next row that is not blank. Cells beyond the first `most` are an error.
+    /// The next row, blank or not. Cells beyond the first `most` are an error.
     pub(super) fn next(&mut self, most: usize) -> Result<Option<&Record<'a>>> {
-        let bytes = self.text.as_bytes();
-        while self.at < bytes.len() {
-            self.record.cells.clear();
-            self.record.line = self.line;
-            let start = self.at;
-            loop {
-                let cell = self.cell()?;
-                if cell.len() > MOST_CELL_BYTES {
-                    let limit = MOST_CELL_BYTES >> 20;
-                    return Err(self.fault(&format!("has a cell above the limit of {limit} MiB")));
-                }
-                if self.record.cells.len() == most {
-                    return Err(self.fault(&format!("has more columns than the limit of {most}")));
-                }
-                self.record.cells.push(cell);
-                self.at += 1;
-                if bytes.get(self.at - 1) != Some(&self.separator) {
-                    break;
-                }
+        let (bytes, start) = (self.text.as_bytes(), self.at);
+        if start >= bytes.len() {
+            return Ok(None);
+        }
+        self.record.cells.clear();
+        self.record.line = self.line;
+        loop {
+            let cell = self.cell()?;
+            if cell.len() > MOST_CELL_BYTES {
+                let limit = MOST_CELL_BYTES >> 20;
+                return Err(self.fault(&format!("has a cell above the limit of {limit} MiB")));
             }
-            // That is how a table of one column writes an empty cell.
-            let is_empty_cell = bytes.get(start..self.at - 1) == Some(b"\"\"");
-            self.at += usize::from(bytes.get(self.at - 1..=self.at) == Some(b"\r\n"));
-            self.line += 1;
-            if is_empty_cell || self.record.trimmed().any(|cell| !cell.is_empty()) {
-                return Ok(Some(&self.record));
+            if self.record.cells.len() == most {
+                return Err(self.fault(&format!("has more columns than the limit of {most}")));
+            }
+            self.record.cells.push(cell);
+            self.at += 1;
+            if bytes.get(self.at - 1) != Some(&self.separator) {
+                break;
             }
         }
-        Ok(None)
+        self.record.is_empty_cell = bytes.get(start..self.at - 1) == Some(b"\"\"");
+        self.at += usize::from(bytes.get(self.at - 1..=self.at) == Some(b"\r\n"));
+        self.line += 1;
+        Ok(Some(&self.record))
     }
 
     fn fault(&self, complaint: &str) -> Error {

@@ -1,5 +1,7 @@
 //! Parquet files, by way of Arrow record batches.
 
+mod pages;
+
 use std::fmt::Display;
 use std::fs::File;
 use std::io::Read;
@@ -8,7 +10,9 @@ use std::sync::Arc;
 
 use arrow_array::{RecordBatch, RecordBatchReader};
 use ml_core::{Error, Result, check};
-use parquet::arrow::arrow_reader::{ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder};
+use parquet::arrow::arrow_reader::{
+    ArrowReaderMetadata, ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder,
+};
 use parquet::file::reader::ChunkReader;
 
 use super::{Bytes, MOST_COLUMNS, Source, unreadable};
@@ -25,7 +29,8 @@ pub(super) struct Parquet {
 }
 
 fn fault(why: impl Display) -> Error {
-    let why = why.to_string().replace('\n', " ");
+    // It may quote any amount of the file.
+    let why: String = why.to_string().replace(char::is_control, " ").chars().take(200).collect();
     Error::Input(format!(
         "the Parquet file is damaged, or compressed by neither Snappy nor Zstandard: {why}"
     ))
@@ -38,7 +43,9 @@ fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
 }
 
 fn batches_of(source: impl ChunkReader + 'static) -> Result<ParquetRecordBatchReader> {
-    let builder = ParquetRecordBatchReaderBuilder::try_new(source).map_err(fault)?;
+    let metadata = ArrowReaderMetadata::load(&source, Default::default()).map_err(fault)?;
+    let source = pages::Checked::new(source, metadata.metadata());
+    let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(source, metadata);
     let width = builder.schema().fields().len();
     check::between("the number of columns", width, 1, MOST_COLUMNS)?;
     builder
