@@ -2,7 +2,7 @@ use ml_bayes::prelude::*;
 use ml_bayes::*;
 use ml_core::Classes;
 use ml_core::scores::softmax_rows;
-use ml_testkit::{Problem, assert_close, config, largest_difference};
+use ml_testkit::{Problem, assert_close, config};
 use proptest::prelude::*;
 
 /// Bayes' rule holds, new priors equal a refit with them, and a fit to the model's own samples finds it.
@@ -24,10 +24,31 @@ fn is_generative<L: Learner<Target = Classes, Model: GenerativeClassifier>>(
 
     let (x, y) = shifted.sample(40_000, problem.seed).unwrap();
     let refitted = learner.fit(&x, &y).unwrap();
-    let probe = x.rows(0, 20);
-    let (found, expected) =
-        (refitted.predict_proba(&probe).unwrap(), shifted.predict_proba(&probe).unwrap());
-    assert!(largest_difference(found.as_slice(), expected.as_slice()) < 0.05);
+    let gain = 2.0 * (log_likelihood(&*refitted, &x, &y) - log_likelihood(&shifted, &x, &y));
+    // If the samples are the model's, this is χ² with a degree of freedom for each parameter, however
+    // poorly the rows determine one (Wilks, 1938); smoothing only lowers it. Fewer than 250 parameters
+    // pass 400 less than once in 10⁸ times, and a fit must not be worse than the truth.
+    assert!((0.0..400.0).contains(&gain), "{gain}");
+}
+
+/// The sum of ln p(x, y) over the rows.
+fn log_likelihood(model: &impl GenerativeClassifier, x: &DMatrix<f64>, y: &[usize]) -> f64 {
+    let (likelihoods, priors) = (model.log_likelihoods(x.into()).unwrap(), model.priors());
+    y.iter().enumerate().map(|(row, &class)| likelihoods[(row, class)] + priors[class].ln()).sum()
+}
+
+fn all_are_generative(problem: &Problem) {
+    is_generative(GaussianNb::new(), problem);
+    is_generative(LinearDiscriminantAnalysis::new(), problem);
+    is_generative(QuadraticDiscriminantAnalysis::new(), problem);
+    is_generative(BernoulliNb::new(), problem);
+    is_generative(MultinomialNb::new(), &counts(problem));
+    is_generative(CategoricalNb::new(), &counts(problem));
+}
+
+#[test]
+fn models_with_rare_levels_in_many_classes_are_generative() {
+    all_are_generative(&Problem::new(611_587_139, 103, 6, 4));
 }
 
 /// The density of one column, with the other missing, is the sum over that one's values.
@@ -47,12 +68,7 @@ proptest! {
 
     #[test]
     fn every_model_is_generative(problem in Problem::strategy()) {
-        is_generative(GaussianNb::new(), &problem);
-        is_generative(LinearDiscriminantAnalysis::new(), &problem);
-        is_generative(QuadraticDiscriminantAnalysis::new(), &problem);
-        is_generative(BernoulliNb::new(), &problem);
-        is_generative(MultinomialNb::new(), &counts(&problem));
-        is_generative(CategoricalNb::new(), &counts(&problem));
+        all_are_generative(&problem);
     }
 
     #[test]
