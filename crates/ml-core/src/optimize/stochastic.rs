@@ -17,7 +17,7 @@ crate::choice! {
         Inverse = "inverse",
         /// Along half a cosine wave, to 0 at `max_iter`. Every epoch is run.
         Cosine = "cosine",
-        /// To a fifth whenever progress ends. The search stops at the sixth such end.
+        /// To a fifth, from rest at the best point, whenever progress ends. The search stops at the sixth such end.
         Adaptive = "adaptive",
     }
 }
@@ -89,11 +89,15 @@ impl Optimizer for Sgd {
         context: &Context<'_>,
     ) -> Result<Minimum> {
         check_memory("momentum", self.momentum)?;
-        let mut velocity = vec![0.0; start.len()];
-        self.epochs().run(objective, start, context, |point, gradient, rate| {
-            for ((point, velocity), slope) in point.iter_mut().zip(&mut velocity).zip(gradient) {
-                *velocity = self.momentum * *velocity - rate * slope;
-                *point += *velocity;
+        let width = start.len();
+        self.epochs().run(objective, start, context, || {
+            let mut velocity = vec![0.0; width];
+            move |point: &mut [f64], gradient: &[f64], rate: f64| {
+                for ((point, velocity), slope) in point.iter_mut().zip(&mut velocity).zip(gradient)
+                {
+                    *velocity = self.momentum * *velocity - rate * slope;
+                    *point += *velocity;
+                }
             }
         })
     }
@@ -108,18 +112,22 @@ impl Optimizer for Adam {
     ) -> Result<Minimum> {
         check_memory("beta_1", self.beta_1)?;
         check_memory("beta_2", self.beta_2)?;
-        let mut moments = vec![(0.0, 0.0); start.len()];
-        let mut unfilled = (1.0, 1.0);
-        self.epochs().run(objective, start, context, |point, gradient, rate| {
-            unfilled = (unfilled.0 * self.beta_1, unfilled.1 * self.beta_2);
-            for ((point, (mean, square)), slope) in point.iter_mut().zip(&mut moments).zip(gradient)
-            {
-                *mean += (1.0 - self.beta_1) * (slope - *mean);
-                *square += (1.0 - self.beta_2) * (slope * slope - *square);
-                // The usual epsilon in the divisor would make the steps depend on the objective's units.
-                if *square > 0.0 {
-                    *point -=
-                        rate * *mean / (1.0 - unfilled.0) / (*square / (1.0 - unfilled.1)).sqrt();
+        let width = start.len();
+        self.epochs().run(objective, start, context, || {
+            let (mut moments, mut unfilled) = (vec![(0.0, 0.0); width], (1.0, 1.0));
+            move |point: &mut [f64], gradient: &[f64], rate: f64| {
+                unfilled = (unfilled.0 * self.beta_1, unfilled.1 * self.beta_2);
+                for ((point, (mean, square)), slope) in
+                    point.iter_mut().zip(&mut moments).zip(gradient)
+                {
+                    *mean += (1.0 - self.beta_1) * (slope - *mean);
+                    *square += (1.0 - self.beta_2) * (slope * slope - *square);
+                    // The usual epsilon in the divisor would make the steps depend on the objective's units.
+                    if *square > 0.0 {
+                        *point -= rate * *mean
+                            / (1.0 - unfilled.0)
+                            / (*square / (1.0 - unfilled.1)).sqrt();
+                    }
                 }
             }
         })
@@ -154,18 +162,19 @@ impl Epochs {
             }
     }
 
-    fn run(
+    /// `at_rest` makes the update rule, with no memory of earlier steps.
+    fn run<U: FnMut(&mut [f64], &[f64], f64)>(
         &self,
         objective: &dyn Objective,
         start: Vec<f64>,
         context: &Context<'_>,
-        mut update: impl FnMut(&mut [f64], &[f64], f64),
+        at_rest: impl Fn() -> U,
     ) -> Result<Minimum> {
         check::positive("learning_rate", self.learning_rate)?;
         check::at_least("batch_size", self.batch_size, 1)?;
         check::at_least("n_iter_no_change", self.patience, 1)?;
         check::non_negative("tol", self.tol)?;
-        let mut current = Probe::start(objective, start)?;
+        let (mut current, mut update) = (Probe::start(objective, start)?, at_rest());
         let (first_value, mut best) = (current.value, current.clone());
         let mut terms: Vec<usize> = (0..objective.n_terms()).collect();
         let (mut idle, mut cuts, mut iterations) = (0, 0, 0);
@@ -177,9 +186,10 @@ impl Epochs {
             let rate = self.rate(iterations, cuts);
             for batch in terms.chunks(self.batch_size) {
                 objective.batch_gradient(&current.point, batch, &mut current.gradient);
-                // A short last batch is noisier, so it takes a shorter step.
+                // Every term counts equally, in a step and in a rule's memory, so a short batch counts less.
                 let fullness = batch.len() as f64 / self.batch_size.min(terms.len()) as f64;
-                update(&mut current.point, &current.gradient, rate * fullness);
+                current.gradient.iter_mut().for_each(|slope| *slope *= fullness);
+                update(&mut current.point, &current.gradient, rate);
             }
             iterations += 1;
             current.evaluate(objective);
@@ -199,6 +209,8 @@ impl Epochs {
             {
                 (idle, cuts) = (0, cuts + 1);
                 current.clone_from(&best);
+                // The old momentum would lead away from the best point again.
+                update = at_rest();
             }
         }
         let never_moved = best.value == first_value && best.steepness() > 0.0;

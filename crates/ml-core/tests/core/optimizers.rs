@@ -106,3 +106,17 @@ fn failures_are_reported() {
         Lbfgs::new().minimize(&|_: &[f64], _: &mut [f64]| f64::NAN, start(), &context).is_err()
     );
 }
+
+#[test]
+fn momentum_survives_a_cut_of_the_rate_and_a_last_batch_of_one_row() -> Result<()> {
+    for problem in [Problem::new(1_305_275_177, 41, 2, 4), Problem::new(2_376_113_722, 97, 3, 2)] {
+        let risk = EmpiricalRisk::regression(&problem.regression(), Squared).alpha(0.01);
+        let least = risk.minimize(&Lbfgs::new(), &Context::new())?.value;
+        for optimizer in
+            [&Sgd::new().tol(1e-8).momentum(0.9) as &dyn Optimizer, &Adam::new().tol(1e-8)]
+        {
+            assert!(risk.minimize(optimizer, &Context::new())?.value < least + 1e-3);
+        }
+    }
+    Ok(())
+}
