@@ -1,5 +1,9 @@
 //! Rule 3: weight k equals k copies, and weight 0 equals no row.
 
+use ml_core::nalgebra::DMatrix;
+use ml_core::random;
+use rand::seq::SliceRandom;
+
 use super::{Verdict, agree, answers, for_problems, require};
 use crate::Problem;
 use crate::compare::difference;
@@ -60,35 +64,60 @@ fn with_decoys(subject: &Subject<'_>, problem: &Problem, real: f64, decoy: f64) 
     both.weighted([vec![real; rows], vec![decoy; rows]].concat())
 }
 
-/// For a random fit: the weights must take the output most of the way to that of the copies.
-fn nearer_to_copies(subject: &Subject<'_>, problem: &Problem) -> Verdict {
-    const REPEATS: usize = 4;
-    let distance = |a: &Answers, b: &Answers| -> f64 {
-        a.summary().iter().zip(b.summary().iter()).map(|(&a, &b)| difference(a, b)).sum()
-    };
-    // Each order of the rows makes other random draws, so the mean over orders has less noise.
-    let mean_answers = |problem: &Problem| -> Verdict<Answers> {
-        let rows = problem.x.nrows();
-        let rotated = |turn: usize| {
-            let order: Vec<_> = (0..rows).map(|row| (row + turn * 11) % rows).collect();
+/// The mean output of a random fit, and the standard error of each of its cells.
+struct Average {
+    mean: DMatrix<f64>,
+    error: DMatrix<f64>,
+}
+
+impl Average {
+    /// Each order of the rows makes other random draws.
+    fn over_orders(subject: &Subject<'_>, problem: &Problem, repeats: usize) -> Verdict<Self> {
+        let shuffled = |turn: usize| {
+            let mut order: Vec<_> = (0..problem.x.nrows()).collect();
+            order.shuffle(&mut random::stream(problem.seed, 3 + turn as u64));
             Ok(answers(subject, &problem.select(&order), &problem.queries)?.summary().clone())
         };
-        let sum = (1..REPEATS).try_fold(rotated(0)?, |sum, turn| rotated(turn).map(|x| sum + x));
-        sum.map(|sum| (sum / REPEATS as f64).into())
-    };
-    let (weighted, unweighted) =
-        (mean_answers(problem)?, mean_answers(&Problem { weights: None, ..problem.clone() })?);
-    let nearer = |problem: &Problem| {
-        let copies = mean_answers(&problem.as_copies())?;
-        let (with, without) = (distance(&weighted, &copies), distance(&unweighted, &copies));
-        require(with <= 0.7 * without, || {
-            format!(
-                "the output is {with:e} from that of copies with weights, and {without:e} without"
-            )
+        let outputs: Vec<DMatrix<f64>> = (0..repeats).map(shuffled).collect::<Verdict<_>>()?;
+        let count = repeats as f64;
+        let mean = outputs.iter().sum::<DMatrix<f64>>() / count;
+        let squares = outputs.iter().map(|one| one.zip_map(&mean, |a, b| difference(a, b).powi(2)));
+        let error = squares.sum::<DMatrix<f64>>().map(|sum| (sum / (count - 1.0) / count).sqrt());
+        Ok(Self { mean, error })
+    }
+
+    fn distance(&self, other: &Self) -> f64 {
+        self.mean.iter().zip(&other.mean).map(|(&a, &b)| difference(a, b)).sum()
+    }
+
+    /// The [`distance`](Self::distance) at one standard error in every cell.
+    fn noise(&self, other: &Self) -> f64 {
+        let errors = self.error.iter().zip(&other.error).map(|(a, b)| a.hypot(*b));
+        errors.filter(|error| error.is_finite()).sum()
+    }
+}
+
+/// For a random fit: the weights must take the output most of the way to that of the copies.
+///
+/// A few fits clear most learners. To be blamed, one must fail by more than the noise of many.
+fn nearer_to_copies(subject: &Subject<'_>, problem: &Problem) -> Verdict {
+    let judge = |repeats: usize, standard_errors: f64| {
+        let average = |problem: &Problem| Average::over_orders(subject, problem, repeats);
+        let weighted = average(problem)?;
+        let unweighted = average(&Problem { weights: None, ..problem.clone() })?;
+        let nearer = |problem: &Problem| {
+            let copies = average(&problem.as_copies())?;
+            let (with, without) = (weighted.distance(&copies), unweighted.distance(&copies));
+            require(with <= 0.7 * without + standard_errors * weighted.noise(&copies), || {
+                format!(
+                    "the output is {with:e} from that of copies with weights, and {without:e} without"
+                )
+            })
+        };
+        // A learner that splits its rows may deal a row's copies apart, or keep them together as a group.
+        nearer(problem).or_else(|_| {
+            nearer(&Problem { groups: Some((0..problem.x.nrows()).collect()), ..problem.clone() })
         })
     };
-    // A learner that splits its rows may deal a row's copies apart, or keep them together as a group.
-    nearer(problem).or_else(|_| {
-        nearer(&Problem { groups: Some((0..problem.x.nrows()).collect()), ..problem.clone() })
-    })
+    judge(4, 0.0).or_else(|_| judge(64, 3.0))
 }
