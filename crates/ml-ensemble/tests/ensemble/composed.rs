@@ -185,3 +185,17 @@ fn random_stumps_in_an_ensemble_draw_different_features() -> Result<()> {
     assert_eq!(used(AdaBoostClassifier::of(&stump).fit(&x, &classes)?.members()), 4);
     Ok(())
 }
+
+#[test]
+fn ada_boost_takes_weights_as_copies_where_a_leaf_is_tied() -> Result<()> {
+    let problem = Problem::new(1_456_862_417, 41, 2, 4).with_category().with_missing();
+    let weighted = problem.weighted((0..41).map(|row| (1 + row % 5 % 3) as f64).collect());
+    let fit =
+        |problem: &Problem| AdaBoostClassifier::new().fit_dataset(&problem.classification().into());
+    assert_close(
+        fit(&weighted)?.member_weights(),
+        fit(&weighted.as_copies())?.member_weights(),
+        1e-9,
+    );
+    Ok(())
+}

@@ -113,3 +113,20 @@ fn settings_out_of_range_are_named() {
         assert!(error.to_string().starts_with(name), "{error}");
     }
 }
+
+#[test]
+fn rounding_in_the_weights_breaks_no_tie_in_a_leaf() -> Result<()> {
+    let (x, query) = (DMatrix::<f64>::zeros(4, 1), dmatrix![0.0]);
+    for tenths in 1..100 {
+        let weights = [0.1, f64::from(tenths) / 10.0, f64::from(tenths + 1) / 10.0, 0.0];
+        for y in [[0, 0, 1, 1], [1, 1, 0, 0], [0, 0, 1, 2], [1, 1, 0, 2]] {
+            let data = Dataset::classification(&x, &y)?.weights(&weights)?;
+            assert_eq!(DecisionTreeClassifier::new().fit_dataset(&data)?.predict(&query)?, [0]);
+        }
+        let sets = [vec!['a'], vec!['a'], vec!['b'], vec![]];
+        let data = Dataset::multi_label(&x, &sets)?.weights(&weights)?;
+        let model = DecisionTreeClassifier::new().multi_label().fit_dataset(&data)?;
+        assert!(model.predict(&query)?[0].is_empty());
+    }
+    Ok(())
+}

@@ -10,11 +10,19 @@ use crate::{ClassifierCriterion, RegressorCriterion};
 /// A target together with the impurity that splits should lower.
 pub struct Goal<'a> {
     pub(super) measure: Measure<'a>,
+    leaves: Leaves,
     n_outputs: usize,
     /// What the targets were divided by, to keep their squares within range.
     unit: f64,
     /// Two factors that bring an impurity back to the caller's units. Their product may overflow.
     impurity_units: [f64; 2],
+}
+
+/// What the values of a leaf stand for.
+enum Leaves {
+    Classes,
+    ClassSets,
+    Numbers,
 }
 
 pub(super) enum Measure<'a> {
@@ -35,7 +43,13 @@ impl<'a> Goal<'a> {
         } else {
             Measure::ClassMix(ClassMix { classes, n_classes, entropy })
         };
-        Self { measure, n_outputs: n_classes, unit: 1.0, impurity_units: [1.0; 2] }
+        Self {
+            measure,
+            leaves: Leaves::Classes,
+            n_outputs: n_classes,
+            unit: 1.0,
+            impurity_units: [1.0; 2],
+        }
     }
 
     /// Leaves hold the share of the rows that have each class.
@@ -46,7 +60,7 @@ impl<'a> Goal<'a> {
         // The Gini impurity of two classes is twice the variance of an indicator.
         let impurity_units = [1.0, if entropy { 1.0 } else { 2.0 }];
         let measure = Measure::Outputs(Outputs { targets, n_outputs, entropy });
-        Self { measure, n_outputs, unit: 1.0, impurity_units }
+        Self { measure, leaves: Leaves::ClassSets, n_outputs, unit: 1.0, impurity_units }
     }
 
     /// Leaves hold the mean or median of each output.
@@ -65,7 +79,7 @@ impl<'a> Goal<'a> {
             _ if n_outputs > 1 => (Measure::Outputs(outputs(targets)), unit),
             _ => (Measure::Variance(Variance { targets, two_classes: false }), unit),
         };
-        Self { measure, n_outputs, unit, impurity_units: [unit, again] }
+        Self { measure, leaves: Leaves::Numbers, n_outputs, unit, impurity_units: [unit, again] }
     }
 
     /// The number of values in a leaf.
@@ -73,8 +87,17 @@ impl<'a> Goal<'a> {
         self.n_outputs
     }
 
+    /// A node's value in the caller's units. A tie between classes is exact, so that its rule decides it.
     pub(super) fn prediction(&self, value: &[f64]) -> impl Iterator<Item = f64> {
-        value.iter().map(|value| value * self.unit)
+        /// Shares that differ by less than this part of their size differ by the rounding of weights.
+        const ROUNDING: f64 = 1e-12;
+        let deciding = match self.leaves {
+            Leaves::Classes => value.iter().copied().fold(0.0, f64::max),
+            Leaves::ClassSets => 0.5,
+            Leaves::Numbers => f64::NAN,
+        };
+        let is_tied = move |share: f64| (share - deciding).abs() <= ROUNDING * deciding;
+        value.iter().map(move |&value| if is_tied(value) { deciding } else { value * self.unit })
     }
 
     pub(super) fn impurity(&self, internal: f64) -> f64 {
