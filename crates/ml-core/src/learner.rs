@@ -48,7 +48,8 @@ pub trait Learner: Send + Sync {
     /// What a fit produces.
     type Model: Model;
 
-    /// Fits a model to rows whose labels are already class indices.
+    /// Fits a model to rows whose labels are already class indices. A learner that draws at random passes
+    /// its seed through [`Context::seed`], so that the members of an ensemble differ.
     fn learn(&self, data: &Samples<'_, Self::Target>, context: &Context<'_>)
     -> Result<Self::Model>;
 

@@ -57,8 +57,8 @@ pub use forest::{
 pub use isolation::{IsolationForest, IsolationForestModel};
 pub use ml_core::{self, nalgebra, prelude};
 pub use ml_tree::{
-    ClassifierCriterion, DecisionTreeClassifier, DecisionTreeRegressor, MaxFeatures,
-    RegressorCriterion,
+    ClassifierCriterion, DecisionTreeClassifier, DecisionTreeModel, DecisionTreeRegressor,
+    ExportOptions, MaxFeatures, PruningPath, RegressorCriterion,
 };
 pub use multi_label::{ClassifierChain, MultiOutputClassifier, PerLabelModel};
 pub use multi_output::{MultiOutputRegressor, PerOutputModel};

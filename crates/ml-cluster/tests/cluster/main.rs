@@ -1,6 +1,6 @@
 //! Clustering against the conformance suite, plain versions, hard cases and reference values.
 
-mod centres;
+mod centers;
 mod conformance;
 mod density;
 mod reference;

@@ -152,7 +152,7 @@ struct Seeded<'a>(&'a Mutex<BTreeSet<u64>>);
 
 impl Learner for Seeded<'_> {
     type Target = Numbers;
-    type Model = ml_tree::DecisionTreeModel<Numbers>;
+    type Model = DecisionTreeModel<Numbers>;
 
     fn learn(&self, data: &Samples<'_, Numbers>, context: &Context<'_>) -> Result<Self::Model> {
         self.0.lock().unwrap().insert(context.seed(7));
@@ -174,7 +174,7 @@ fn every_member_has_a_seed_of_its_own_however_deeply_nested() -> Result<()> {
 #[test]
 fn random_stumps_in_an_ensemble_draw_different_features() -> Result<()> {
     let Problem { x, classes, .. } = Problem::new(0, 200, 4, 2);
-    let used = |stumps: &[ml_tree::DecisionTreeModel<Classes>]| {
+    let used = |stumps: &[DecisionTreeModel<Classes>]| {
         (0..4).filter(|&j| stumps.iter().any(|stump| stump.feature_importances()[j] > 0.0)).count()
     };
     let stump = DecisionTreeClassifier::new().max_depth(1).max_features(1);
