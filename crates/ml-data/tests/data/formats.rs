@@ -7,8 +7,8 @@ use ml_data::prelude::*;
 use ml_data::{Schema, Table, TableReader};
 use ml_testkit::same_bits;
 use parquet::arrow::ArrowWriter;
-use parquet::basic::Compression;
-use parquet::file::properties::WriterProperties;
+use parquet::basic::{Compression, Encoding};
+use parquet::file::properties::{WriterProperties, WriterVersion};
 
 pub(crate) const CSV: &str = "big,flag,day,time,price,town,small,x
 9007199254740993,true,1970-01-03,1970-01-01 12:00,12.500,Oslo,0.1,1.5
@@ -94,6 +94,51 @@ fn svmlight_columns_are_found_by_their_index() -> Result<()> {
     ] {
         let message = reader.parse(&format!("1 1:1\n{line}\n")).unwrap_err().to_string();
         assert!(message.contains(words), "{message}");
+    }
+    Ok(())
+}
+
+#[test]
+fn a_parquet_page_cannot_claim_gigabytes() {
+    // The first page's header has its type and then its size, each after a byte that names the field.
+    let mut file = parquet(Compression::SNAPPY);
+    assert_eq!(file[4..7], [0x15, 4, 0x15]);
+    file[7..12].copy_from_slice(b"\xfe\xff\xff\xff\x0f");
+    let message = TableReader::new().read_from(&file[..]).unwrap_err().to_string();
+    assert!(message.contains("a page claims more"), "{message}");
+}
+
+#[test]
+fn delta_encoded_texts_are_read_but_cannot_claim_more_than_their_page() -> Result<()> {
+    let texts = (0..3000).map(|row| (row % 7 > 0 && row < 2000).then(|| "x".repeat(row % 23 + 1)));
+    let batch =
+        RecordBatch::try_from_iter([("t", Arc::new(StringArray::from_iter(texts)) as _)]).unwrap();
+    for version in [WriterVersion::PARQUET_1_0, WriterVersion::PARQUET_2_0] {
+        for (encoding, lists) in
+            [(Encoding::DELTA_LENGTH_BYTE_ARRAY, 1), (Encoding::DELTA_BYTE_ARRAY, 2)]
+        {
+            let properties = WriterProperties::builder()
+                .set_writer_version(version)
+                .set_dictionary_enabled(false)
+                .set_encoding(encoding)
+                .set_max_row_group_row_count(Some(1000));
+            let mut writer =
+                ArrowWriter::try_new(Vec::new(), batch.schema(), Some(properties.build())).unwrap();
+            writer.write(&batch).unwrap();
+            let file = writer.into_inner().unwrap();
+            assert_eq!(
+                TableReader::new().read_from(&file[..])?,
+                Table::from_arrow(std::slice::from_ref(&batch))?
+            );
+            // A list starts with its block size of 128, its 4 parts a block, and its length.
+            let starts = (0..file.len()).filter(|&at| file[at..].starts_with(&[0x80, 1, 4]));
+            for at in starts.take(lists) {
+                let mut file = file.clone();
+                file[at + 3..at + 9].copy_from_slice(b"\xff\xff\xff\xff\xff\x7f");
+                let message = TableReader::new().read_from(&file[..]).unwrap_err().to_string();
+                assert!(message.contains("a page claims more"), "{message}");
+            }
+        }
     }
     Ok(())
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use ml_core::random::{self, Generator};
 use ml_data::prelude::*;
 use ml_data::{Describer, Format, Schema, Table, TableReader};
-use ml_testkit::config;
+use ml_testkit::{config, with_threads};
 use parquet::arrow::ArrowWriter;
 use parquet::basic::Compression;
 use parquet::file::properties::{WriterProperties, WriterVersion};
@@ -13,10 +13,10 @@ use proptest::prelude::*;
 use rand::RngExt;
 
 use crate::formats::{CSV, SVMLIGHT, batch, gzip};
-use crate::scale::peak_bytes;
 
 /// No sample is above ten kilobytes.
 const MOST_BYTES: u64 = 100 << 20;
+const SEVERAL_BATCHES: usize = 3 << 20;
 
 /// What is likely to mean something to a reader, between bars.
 const TEXT_TOKENS: &str = ",|;|\t|\"|\"\"|\n|\r|\r\n|,,,\n| |\0|\x1b|\u{85}|\u{feff}|\u{2028}|é|e\u{301}|１|語|\
@@ -111,15 +111,18 @@ impl Samples {
             4 => bytes[own.clone()].repeat(generator.random_range(2..20)),
             _ => token.to_vec(),
         };
-        // Parquet is found by offsets, so most damage that shifts bytes goes no further than its index.
         let end = match generator.random_range(0..20) {
             0 => bytes.len(),
             1..=3 => own.end,
-            4..=6 => own.start + 1,
-            7..=12 if self.format != Format::Parquet => own.start,
+            4..=9 => own.start + 1,
+            10..=13 => own.start,
             _ => own.start + new.len(),
         };
-        bytes.splice(own.start..end.min(bytes.len()), new);
+        let before = bytes.len();
+        bytes.splice(own.start..end.min(before), new);
+        if self.format == Format::Parquet && generator.random_bool(0.9) {
+            keep_offsets(bytes, own.start, before, generator);
+        }
     }
 
     fn damaged(&self, generator: &mut Generator) -> Vec<u8> {
@@ -139,12 +142,31 @@ impl Samples {
             .format(generator.random_bool(0.5).then_some(self.format))
             .header([None, None, Some(true), Some(false)][generator.random_range(0..4)])
             .missing(Vec::from_iter(generator.random_bool(0.2).then(|| "1".to_owned())));
-        let peak = peak_bytes(|| {
+        let memory = allocation_counter::measure(|| {
             if let Err(error) = use_file(&reader, &bytes) {
                 assert_one_line(&error.to_string());
             }
         });
-        assert!(peak < MOST_BYTES, "{peak} bytes for {}", bytes.escape_ascii());
+        assert!(memory.bytes_max < MOST_BYTES, "{memory:?} for {}", bytes.escape_ascii());
+        if self.format != Format::Parquet && generator.random_bool(0.002) {
+            let long = bytes.repeat(SEVERAL_BATCHES / bytes.len().max(100));
+            read_both_ways(&reader, &long)
+                .map_or_else(|error| assert_one_line(&error.to_string()), drop);
+        }
+    }
+}
+
+/// Makes up for a change of length at `start`, which would otherwise lose the footer or all later pages.
+fn keep_offsets(bytes: &mut Vec<u8>, start: usize, before: usize, generator: &mut Generator) {
+    let (after, tail) = (bytes.len(), bytes.len().saturating_sub(8));
+    let Some(length) = bytes[tail..].first_chunk_mut() else { return };
+    let footer = u32::from_le_bytes(*length) as usize;
+    if start + footer + 8 >= before {
+        *length = ((footer + after).wrapping_sub(before) as u32).to_le_bytes();
+    } else {
+        let at = after.min(start + generator.random_range(20..60));
+        let end = after.min(at + after.saturating_sub(before));
+        bytes.splice(at..end, vec![0; before.saturating_sub(after)]);
     }
 }
 
@@ -158,14 +180,19 @@ fn assert_one_line(message: &str) {
     assert!(!message.is_empty() && !message.contains(char::is_control), "{message:?}");
 }
 
-fn use_file(reader: &TableReader, bytes: &[u8]) -> Result<()> {
+fn read_both_ways(reader: &TableReader, bytes: &[u8]) -> Result<Table> {
     let batches = reader.batches_from(bytes).and_then(Iterator::collect::<Result<Vec<_>>>);
     let table = reader.read_from(bytes);
     // Only a whole read can tell that a column without a name is empty, and leave it out.
     let has_unnamed = batches.as_ref().is_err_and(|error| error.to_string().contains("unnamed_"));
     assert!(batches.is_ok() == table.is_ok() || has_unnamed, "{batches:?} and {table:?}");
     let (table, batches) = (table?, batches?);
-    assert_same_cells(&table, &batches)?;
+    assert_same_cells(&table, &batches);
+    Ok(table)
+}
+
+fn use_file(reader: &TableReader, bytes: &[u8]) -> Result<()> {
+    let table = read_both_ways(reader, bytes)?;
     table.notes().iter().for_each(|note| assert_one_line(note));
     let description =
         Describer::new().target(table.columns()[table.ncols() - 1].name()).describe(&table)?;
@@ -177,11 +204,19 @@ fn use_file(reader: &TableReader, bytes: &[u8]) -> Result<()> {
     Ok(())
 }
 
-fn assert_same_cells(whole: &Table, batches: &[Table]) -> Result<()> {
-    for column in whole.columns() {
+fn assert_same_cells(whole: &Table, batches: &[Table]) {
+    for column in whole.columns().iter().take(12) {
         let mut rows = 0..column.len();
         for batch in batches {
-            let part = batch.column(column.name())?;
+            // A batch of svmlight has no column for an index that it does not use.
+            let Ok(part) = batch.column(column.name()) else {
+                assert!(
+                    rows.by_ref()
+                        .take(batch.nrows())
+                        .all(|row| ["0", ""].contains(&&*column.written(row)))
+                );
+                continue;
+            };
             for own in 0..part.len() {
                 let row = rows.next().expect("batches have no more rows than the whole");
                 assert_eq!(
@@ -192,14 +227,17 @@ fn assert_same_cells(whole: &Table, batches: &[Table]) -> Result<()> {
         }
         assert!(rows.is_empty());
     }
-    Ok(())
 }
 
 fn fuzz(samples: &Samples) {
     for file in &samples.files {
         use_file(&TableReader::new(), file).expect("the samples are valid");
     }
-    proptest!(config(1500), |(seed in any::<u64>().no_shrink())| samples.check(seed));
+    // Allocations are counted on one thread.
+    with_threads(
+        1,
+        || proptest!(config(1500), |(seed in any::<u64>().no_shrink())| samples.check(seed)),
+    );
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! Parquet files, by way of Arrow record batches.
 
+mod claims;
 mod pages;
 
 use std::fmt::Display;
@@ -10,9 +11,8 @@ use std::sync::Arc;
 
 use arrow_array::{RecordBatch, RecordBatchReader};
 use ml_core::{Error, Result, check};
-use parquet::arrow::arrow_reader::{
-    ArrowReaderMetadata, ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder,
-};
+use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ParquetRecordBatchReader, RowGroups};
+use parquet::arrow::{ProjectionMask, parquet_to_arrow_field_levels};
 use parquet::file::reader::ChunkReader;
 
 use super::{Bytes, MOST_COLUMNS, Source, unreadable};
@@ -44,13 +44,17 @@ fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
 
 fn batches_of(source: impl ChunkReader + 'static) -> Result<ParquetRecordBatchReader> {
     let metadata = ArrowReaderMetadata::load(&source, Default::default()).map_err(fault)?;
-    let source = pages::Checked::new(source, metadata.metadata());
-    let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(source, metadata);
-    let width = builder.schema().fields().len();
-    check::between("the number of columns", width, 1, MOST_COLUMNS)?;
-    builder
-        .with_batch_size((CELLS_IN_BATCH / width).max(FEWEST_ROWS_IN_BATCH))
-        .build()
+    let (fields, file) =
+        (metadata.schema().fields(), pages::Checked::new(source, metadata.metadata().clone()));
+    check::between("the number of columns", fields.len(), 1, MOST_COLUMNS)?;
+    let levels = parquet_to_arrow_field_levels(
+        metadata.parquet_schema(),
+        ProjectionMask::all(),
+        Some(fields),
+    );
+    let rows =
+        (CELLS_IN_BATCH / fields.len()).max(FEWEST_ROWS_IN_BATCH).min(file.num_rows().max(1));
+    ParquetRecordBatchReader::try_new_with_row_groups(&levels.map_err(fault)?, &file, rows, None)
         .map_err(fault)
 }
 
