@@ -3,7 +3,7 @@
 use ml_core::statistics::Moments;
 use ml_core::{
     Abilities, ColumnKind, ColumnKinds, Context, Error, Features, Model, OwnedFeatures, Result,
-    Samples, Step, Target, Transformer, check, scores,
+    Samples, Step, Target, Transformer, check,
 };
 use serde::{Deserialize, Serialize};
 
@@ -130,7 +130,9 @@ impl SavedDonors {
             return Moments::of(votes.iter().copied()).mean;
         }
         let levels = value_weights(&mut votes);
-        levels.get(scores::argmax(levels.iter().map(|level| level.1))).map_or(0.0, |level| level.0)
+        // Nor must the rounding of the shares decide between levels that are tied.
+        let most = levels.iter().map(|level| level.1).fold(0.0, f64::max);
+        levels.iter().find(|level| level.1 >= most * (1.0 - 1e-9)).map_or(0.0, |level| level.0)
     }
 }
 

@@ -2,12 +2,7 @@
 
 use ml_data::prelude::*;
 use ml_data::{Column, Describer, DropDuplicates, FeatureScore, Schema, Table, TargetEncoder};
-use ml_testkit::with_threads;
-
-/// The most bytes that `work` holds at once.
-pub(crate) fn peak_bytes(work: impl FnOnce() + Send) -> u64 {
-    with_threads(1, || allocation_counter::measure(work).bytes_max)
-}
+use ml_testkit::peak_memory;
 
 #[test]
 fn nothing_needs_rows_or_levels_times_classes() -> Result<()> {
@@ -20,7 +15,7 @@ fn nothing_needs_rows_or_levels_times_classes() -> Result<()> {
     ])?;
     let data = |names: &[&str]| Schema::of_columns(&table, names)?.classification(&table, "y");
     let (both, numbers, context) = (data(&["level", "x"])?, data(&["x"])?, Context::new());
-    let peak = peak_bytes(|| {
+    let peak = peak_memory(|| {
         Describer::new().target("y").describe(&table).unwrap();
         DropDuplicates::new().learn_and_apply(&both, &context).unwrap();
         assert_eq!(TargetEncoder::new().learn_and_apply(&both, &context).unwrap().1.ncols(), 33);
