@@ -51,7 +51,7 @@ ml_core::choice! {
 /// Each row's score for its true class less its best other score. Negative means misclassified.
 ///
 /// ```
-/// use ml_eval::{MarginKind, Margins, Scores, ml_core::Classes, prelude::*};
+/// use ml_eval::{MarginKind, Margins, Scores, prelude::*};
 ///
 /// let truth = Classes::new(vec![0, 1, 0], 2)?;
 /// let margins = Margins::new(&truth, &Scores(dmatrix![3.0, 1.0; 0.0, 4.0; 0.0, 5.0]), None)?;

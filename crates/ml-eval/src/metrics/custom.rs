@@ -11,11 +11,11 @@ use super::{Direction, Metric, Prediction, Rows};
 /// For a metric that is not a mean over rows, implement [`Metric`].
 ///
 /// ```
-/// use ml_eval::{CustomMetric, Metric, Values, ml_core::Numbers};
+/// use ml_eval::{CustomMetric, Metric, Values, prelude::*};
 ///
 /// let late = CustomMetric::loss(|y: &Numbers, p: &Values, row| f64::from(p.0[row] < y.values()[row]));
 /// assert_eq!(late.measure(&Numbers::new(vec![3.0, 5.0])?, &Values(vec![4.0, 4.0]), None)?, 0.5);
-/// # Ok::<(), ml_core::Error>(())
+/// # Ok::<(), Error>(())
 /// ```
 pub struct CustomMetric<F, T, P> {
     of_row: F,

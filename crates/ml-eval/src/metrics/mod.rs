@@ -51,13 +51,13 @@ impl Direction {
 /// A measure of predictions against the truth. The two have different types, so they cannot be swapped.
 ///
 /// ```
-/// use ml_eval::{Decisions, Metric, Precision, Recall, ml_core::Classes};
+/// use ml_eval::{Decisions, Metric, Precision, Recall, prelude::*};
 ///
 /// let truth = Classes::new(vec![1, 1, 1, 1, 0], 2)?;
 /// let predicted = Decisions(vec![1, 0, 0, 0, 0]);
 /// assert_eq!(Precision::default().measure(&truth, &predicted, None)?, 1.0);
 /// assert_eq!(Recall::default().measure(&truth, &predicted, None)?, 0.25);
-/// # Ok::<(), ml_core::Error>(())
+/// # Ok::<(), Error>(())
 /// ```
 pub trait Metric: Send + Sync {
     /// The kind of truth.

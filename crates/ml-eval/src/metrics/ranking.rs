@@ -20,13 +20,13 @@ pub struct AveragePrecision;
 /// How one class is told from the rest at every threshold of a score.
 ///
 /// ```
-/// use ml_eval::{ThresholdCurve, ml_core::Classes};
+/// use ml_eval::{ThresholdCurve, prelude::*};
 ///
 /// let truth = Classes::new(vec![0, 1, 0, 1], 2)?;
 /// let curve = ThresholdCurve::of_class(&truth, 1, &[0.1, 0.4, 0.5, 0.9], None)?;
 /// assert_eq!(curve.roc(), [(0.0, 0.0), (0.0, 0.5), (0.5, 0.5), (0.5, 1.0), (1.0, 1.0)]);
 /// assert_eq!((curve.roc_area(), curve.thresholds()[0]), (0.75, 0.9));
-/// # Ok::<(), ml_core::Error>(())
+/// # Ok::<(), Error>(())
 /// ```
 #[derive(Debug, Clone, PartialEq)]
 pub struct ThresholdCurve {

@@ -3,6 +3,7 @@
 mod ab;
 mod calibration;
 mod decisions;
+mod folds;
 mod learners;
 mod metrics;
 mod sharing;

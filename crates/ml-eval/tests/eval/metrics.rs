@@ -136,3 +136,23 @@ fn a_confusion_matrix_prints_with_its_labels_and_calibration_error_is_the_gap() 
     );
     Ok(())
 }
+
+#[test]
+fn precision_and_recall_of_one_found_in_four() -> Result<()> {
+    let (truth, predicted) =
+        (Classes::new(vec![1, 1, 1, 1, 0], 2)?, Decisions(vec![1, 0, 0, 0, 0]));
+    assert_eq!(Precision::default().measure(&truth, &predicted, None)?, 1.0);
+    assert_eq!(Recall::default().measure(&truth, &predicted, None)?, 0.25);
+    Ok(())
+}
+
+#[test]
+fn a_classifier_is_measured_by_its_labels_and_not_their_indices() -> Result<()> {
+    let x = DMatrix::<f64>::zeros(4, 1);
+    let model = DummyClassifier::new().fit(&x, &["a", "b", "b", "c"])?;
+    let accuracy =
+        |y: [&'static str; 4]| Accuracy.of_classifier(&model, &Dataset::classification(&x, &y)?);
+    assert_eq!(accuracy(["b", "b", "b", "c"])?, 0.75);
+    assert!(accuracy(["a", "b", "b", "d"]).unwrap_err().to_string().contains("row 3"));
+    Ok(())
+}
