@@ -9,6 +9,7 @@ usage: cargo xtask TASK
 
   bench [WORKLOAD]     Time ml-rs and its peers; --help lists the options
   accuracy FOLDER      Measure `ml train` on public tables; --help lists the options
+  pictures             Draw the pictures of docs/guide.md
   properties [FILTER]  Run the tests with 100 times the property cases, or ML_RS_CASES times
 ";
 
@@ -21,6 +22,9 @@ fn main() -> ExitCode {
             run(cargo(&["run", "--release", "--package", "ml-benches", "--bin", "accuracy", "--"])
                 .current_dir(".")
                 .args(options))
+        }
+        Some(("pictures", [])) => {
+            run(&mut cargo(&["run", "--package", "ml-benches", "--bin", "pictures"]))
         }
         Some(("properties", options)) => properties(options),
         _ => {

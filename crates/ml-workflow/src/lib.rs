@@ -21,6 +21,7 @@
 #[doc = include_str!("../../../README.md")]
 #[doc = include_str!("../../../docs/library.md")]
 #[doc = include_str!("../../../docs/preprocessing.md")]
+#[doc = include_str!("../../../docs/guide.md")]
 mod manual {}
 
 mod ab;
