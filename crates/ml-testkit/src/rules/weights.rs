@@ -76,7 +76,10 @@ impl Average {
         let shuffled = |turn: usize| {
             let mut order: Vec<_> = (0..problem.x.nrows()).collect();
             order.shuffle(&mut random::stream(problem.seed, 3 + turn as u64));
-            Ok(answers(subject, &problem.select(&order), &problem.queries)?.summary().clone())
+            let mut shuffled = problem.select(&order);
+            // Groups are dealt into folds by their numbers, so those must change with the order too.
+            shuffled.groups.iter_mut().flatten().for_each(|group| *group = order[*group]);
+            Ok(answers(subject, &shuffled, &problem.queries)?.summary().clone())
         };
         let outputs: Vec<DMatrix<f64>> = (0..repeats).map(shuffled).collect::<Verdict<_>>()?;
         let count = repeats as f64;
