@@ -27,6 +27,10 @@ pub(crate) fn of(column: &Column, notation: Notation) -> Result<Vec<f64>> {
     }
     let mut numbers = column.filled(|out| notation.read(column, out))?;
     numbers.retain(|number| !number.is_nan());
+    let range = numbers.iter().fold((0.0, 0.0), |(low, high), x| (x.min(low), x.max(high)));
+    if is_plain(range) {
+        return Ok(Vec::new());
+    }
     numbers.sort_unstable_by(f64::total_cmp);
     let runs: Vec<_> = numbers.chunk_by(|a, b| a == b).map(|run| (run[0], run.len())).collect();
     Ok(among(&runs, numbers.len() < column.len()))

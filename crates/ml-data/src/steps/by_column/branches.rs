@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::Columns;
 use crate::steps::columnwise;
 
-/// One step of a [`ColumnTransformer`], fitted or not, after the `earlier` ones or `()`.
+/// One step of a [`ColumnTransformer`](super::ColumnTransformer), fitted or not, after the `earlier` ones or `()`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Branch<E, C, S> {
