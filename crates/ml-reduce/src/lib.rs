@@ -5,9 +5,10 @@
 //! | [`Pca`] | The directions of greatest variance | Yes |
 //! | [`TruncatedSvd`] | The same without centring, as is usual for text | Yes |
 //! | [`KernelPca`] | The same in the space of a kernel | Yes |
+//! | [`RbfSampler`] | The RBF kernel, approximately, as columns for a linear model | Yes |
 //! | [`Tsne`] | Each row's neighbours, for a picture | No |
 //!
-//! The first three are pipeline steps. All mix the units of the columns, so scale those first.
+//! The first four are pipeline steps. All mix the units of the columns, so scale those first.
 //!
 //! ```
 //! use ml_reduce::{Pca, prelude::*};
@@ -23,6 +24,7 @@ mod kernel_pca;
 mod lanczos;
 mod pca;
 mod projection;
+mod rbf_sampler;
 mod truncated_svd;
 mod tsne;
 
@@ -33,5 +35,6 @@ pub use ml_linalg::Kernel;
 pub use ml_neighbors::DistanceMetric;
 pub use pca::{Components, Pca};
 pub use projection::ProjectionModel;
+pub use rbf_sampler::{RbfSampler, RbfSamplerModel};
 pub use truncated_svd::TruncatedSvd;
 pub use tsne::{Tsne, TsneInit, TsneModel};

@@ -2,6 +2,7 @@
 
 mod conformance;
 mod properties;
+mod rbf_sampler;
 mod reference;
 
 use ml_reduce::prelude::*;

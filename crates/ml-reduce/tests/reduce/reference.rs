@@ -2,7 +2,7 @@
 
 use super::*;
 
-fn numbers(name: &str) -> Vec<f64> {
+pub(crate) fn numbers(name: &str) -> Vec<f64> {
     let all: serde_json::Value = include_str!("../reference/reductions.json").parse().unwrap();
     all[name].as_array().unwrap().iter().map(|number| number.as_f64().unwrap()).collect()
 }

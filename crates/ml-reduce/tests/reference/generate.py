@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn import decomposition, manifold
+from sklearn import decomposition, manifold, metrics
 
 
 def flat(values: ArrayLike) -> list[float]:
@@ -33,6 +33,7 @@ def main() -> None:
     for kernel in ["linear", "poly", "rbf"]:
         model = decomposition.KernelPCA(3, kernel=kernel, gamma=0.1).fit(x)
         reference[kernel] = flat(model.transform(queries)) + flat(model.eigenvalues_)
+    reference["rbf_kernel"] = flat(metrics.pairwise.rbf_kernel(x[:4], gamma=0.1))
     tsne = manifold.TSNE(perplexity=10, random_state=0).fit(x)
     reference["divergence"] = flat(tsne.kl_divergence_)
     Path(__file__).with_name("reductions.json").write_text(json.dumps(reference) + "\n")
