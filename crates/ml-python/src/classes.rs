@@ -44,7 +44,7 @@ fn object(py: Python<'_>, value: Value) -> PyResult<Py<PyAny>> {
         Value::Flag(flag) => flag.into_py_any(py),
         Value::Integer(integer) => integer.into_py_any(py),
         Value::Number(number) => number.into_py_any(py),
-        Value::Text(text) => text.into_py_any(py),
+        other => other.to_string().into_py_any(py),
     }
 }
 

@@ -28,16 +28,43 @@ impl WeightKind {
     /// What the weights of `data` appear to be.
     ///
     /// They are counts if they are whole numbers, and either their mean is at most 10 or the rows are a
-    /// cross-tabulation: all different, and at least a tenth of the combinations of their values.
+    /// cross-tabulation: all different, at least a tenth of the combinations of their values, and with no
+    /// column of more values than half the rows.
     /// Taking counts as relative understates the evidence, which is the safer mistake.
     pub fn of<T: Target>(data: &Samples<'_, T>) -> Self {
         let Some(weights) = data.weights() else { return Self::Counts };
         let are_whole = weights.iter().all(|weight| weight.fract() == 0.0);
-        if are_whole && (mean_above_zero(weights) <= MOST_SMALL_MEAN || is_cross_tabulation(data)) {
+        if are_whole
+            && (mean_above_zero(weights) <= MOST_SMALL_MEAN || Self::is_cross_tabulation(data))
+        {
             Self::Counts
         } else {
             Self::Relative
         }
+    }
+
+    #[doc(hidden)]
+    pub fn is_cross_tabulation<T: Target>(data: &Samples<'_, T>) -> bool {
+        let (x, most) = (data.x(), MOST_COMBINATIONS_PER_ROW * data.nrows());
+        let mut values = vec![BTreeSet::new(); data.ncols()];
+        let (mut rows, mut combinations) = (BTreeSet::new(), 1.0);
+        let mut cells = vec![0.0_f64; data.ncols()];
+        for row in 0..data.nrows() {
+            x.copy_rows(row..row + 1, &mut cells);
+            let bits: Vec<u64> =
+                (cells.iter().copied().chain(target_of(data, row))).map(f64::to_bits).collect();
+            values.resize(bits.len(), BTreeSet::new());
+            for (seen, &value) in values.iter_mut().zip(&bits) {
+                if seen.insert(value) && seen.len() > 1 {
+                    combinations *= seen.len() as f64 / (seen.len() - 1) as f64;
+                }
+            }
+            let is_fine = values.iter().any(|seen| seen.len() > (data.nrows() / 2).max(2));
+            if is_fine || combinations.round() > most as f64 || !rows.insert(bits) {
+                return false;
+            }
+        }
+        true
     }
 
     /// The same rows with weights that a learner can take as counts.
@@ -55,28 +82,6 @@ impl WeightKind {
 
 fn mean_above_zero(weights: &[f64]) -> f64 {
     weights.iter().sum::<f64>() / weights.iter().filter(|&&weight| weight > 0.0).count() as f64
-}
-
-fn is_cross_tabulation<T: Target>(data: &Samples<'_, T>) -> bool {
-    let (x, most) = (data.x(), MOST_COMBINATIONS_PER_ROW * data.nrows());
-    let mut values = vec![BTreeSet::new(); data.ncols()];
-    let (mut rows, mut combinations) = (BTreeSet::new(), 1.0);
-    let mut cells = vec![0.0_f64; data.ncols()];
-    for row in 0..data.nrows() {
-        x.copy_rows(row..row + 1, &mut cells);
-        let bits: Vec<u64> =
-            (cells.iter().copied().chain(target_of(data, row))).map(f64::to_bits).collect();
-        values.resize(bits.len(), BTreeSet::new());
-        for (seen, &value) in values.iter_mut().zip(&bits) {
-            if seen.insert(value) && seen.len() > 1 {
-                combinations *= seen.len() as f64 / (seen.len() - 1) as f64;
-            }
-        }
-        if combinations.round() > most as f64 || !rows.insert(bits) {
-            return false;
-        }
-    }
-    true
 }
 
 fn target_of<T: Target>(data: &Samples<'_, T>, row: usize) -> Vec<f64> {

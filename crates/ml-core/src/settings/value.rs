@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 /// A setting's value, as it comes from a command line or goes into a model file.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub enum Value {
     /// Not set.
     None,

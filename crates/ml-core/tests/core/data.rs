@@ -85,6 +85,7 @@ fn weights_are_counts_only_where_they_can_be() -> Result<()> {
         (&fine, 1.0, Counts),
         (&fine, 0.5, Relative),
         (&fine, 1000.0, Relative),
+        (&fine.columns(0, 1).into_owned(), 1000.0, Relative),
         (&crossed, 1000.0, Counts),
         (&repeated, 1000.0, Relative),
     ] {

@@ -161,7 +161,8 @@ fn doubtful_sentinels(column: &Column, summary: &ColumnSummary) -> Vec<Finding> 
     let is_high = highest.0 >= 99.0 && is_nines(highest.0) && is_apart(highest.0 - high.0);
     let finding = |(value, count): (f64, f64)| {
         let remark = format!(
-            "has {value} in {count} of its cells, unlike its other numbers; if that means missing, say so (--missing {value})"
+            "has {value} in {count} of its cells, unlike its other numbers; if that means missing, say so (--missing {}={value})",
+            column.name().escape_debug()
         );
         Finding::about(column, FindingKind::Sentinel, &remark)
     };

@@ -62,7 +62,8 @@ ml_core::settings! {
         decimal: Option<DecimalMark> = None,
         /// The order of dates such as `01/02/2024`. It overrides the one that a model has saved.
         date_order: Option<DateOrder> = None,
-        /// Further words or numbers that mean a missing cell, such as `unknown` or `-1`. A model remembers them.
+        /// Further words or numbers that mean a missing cell, such as `unknown`, or for one column `age=-1`. A
+        /// model remembers them.
         missing: Vec<String> = Vec::new(),
         /// Whether the first row names the columns, which are otherwise `column_1` and so on. Unless this
         /// is set, it must name them, and one that looks like data is an error.

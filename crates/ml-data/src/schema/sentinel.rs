@@ -75,10 +75,10 @@ pub fn refuse_sentinels(target: &Column) -> Result<()> {
     let numbers = if codes.is_empty() { Vec::new() } else { target.numbers()? };
     let Some(row) = numbers.iter().position(|number| codes.contains(number)) else { return Ok(()) };
     let complaint = format!(
-        "stands far from the target's other numbers; if it means missing, say so (--missing {}), or \
-         else declare the type (--type {}=number)",
+        "stands far from the target's other numbers; if it means missing, say so (--missing {name}={}), \
+         or else declare it an amount (--type {name}=number) or a class (--task classify)",
         numbers[row],
-        target.name().escape_debug()
+        name = target.name().escape_debug()
     );
     Err(target.fault(row, &complaint))
 }

@@ -21,7 +21,7 @@ pub(crate) fn is_missing(cell: &str) -> bool {
 /// The further values that mean missing.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub(crate) struct Named {
-    /// Tidy, in lower case and sorted.
+    /// Tidy, in lower case and sorted. One that is for a single column starts with its name and `=`.
     pub(crate) words: Vec<String>,
     /// Those that are numbers, which also match other spellings once a column's notation is settled.
     pub(crate) numbers: Vec<f64>,
@@ -37,9 +37,24 @@ impl Named {
         Self { words, numbers }
     }
 
+    /// Those that apply to `column`.
+    fn of(&self, column: &Column) -> Self {
+        let own = |word: &'_ str| match word.contains('=') {
+            true => value_for(word, column),
+            false => Some(word.to_owned()),
+        };
+        Self::new(self.words.iter().filter_map(|word| own(word)))
+    }
+
     fn has(&self, cell: &str) -> bool {
         self.words.binary_search(&cell.to_lowercase()).is_ok()
     }
+}
+
+/// The value in `word`, if that is `COLUMN=VALUE` for this column.
+fn value_for(word: &str, column: &Column) -> Option<String> {
+    let rest = word.strip_prefix(&column.name().to_lowercase())?;
+    Some(rest.trim_start().strip_prefix('=')?.to_owned())
 }
 
 /// Makes each of the `numbers` that is one of the `codes` NaN.
@@ -52,6 +67,10 @@ pub(crate) fn blank<'a>(numbers: impl IntoIterator<Item = &'a mut f64>, codes: &
 impl Column {
     /// The column with the `named` cells blank as well, which it still shows as they were written.
     pub(crate) fn with_missing(&self, named: &Named) -> Result<Self> {
+        let named = named.of(self);
+        if named.words.is_empty() {
+            return Ok(self.clone());
+        }
         let cells = match &*self.cells {
             Cells::Written(cells) => {
                 Cells::Written(cells.blanked(|cell| named.has(cell), &named.numbers))
@@ -80,26 +99,41 @@ impl Column {
 }
 
 impl Table {
-    /// The table in which these words, in any letter case, and these numbers are missing cells too. A
-    /// [`Schema`](crate::Schema) that is made from it remembers them. Fails for 0 in a sparse table.
+    /// The table in which these words, in any letter case, and these numbers are missing cells too:
+    /// `COLUMN=VALUE` in that column, and a bare value in all. A [`Schema`](crate::Schema) that is made from
+    /// it remembers them. Fails for an unknown column, and for 0 in a sparse table.
     ///
     /// ```
     /// use ml_data::{Column, Table};
     ///
     /// let table = Table::new(vec![Column::from_text("age", ["31", "-1.0", "Unknown"])])?;
-    /// let ages = table.with_missing(["unknown", "-1"])?.column("age")?.numbers()?;
+    /// let ages = table.with_missing(["unknown", "age=-1"])?.column("age")?.numbers()?;
     /// assert!(ages[0] == 31.0 && ages[1].is_nan() && ages[2].is_nan());
     /// # Ok::<(), ml_data::prelude::Error>(())
     /// ```
-    pub fn with_missing(
-        mut self,
-        values: impl IntoIterator<Item = impl AsRef<str>>,
-    ) -> Result<Self> {
+    pub fn with_missing(self, values: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self> {
         let named = Named::new(values);
+        for word in &named.words {
+            let is_known = || self.columns.iter().any(|column| value_for(word, column).is_some());
+            if let Some((name, _)) = word.split_once('=').filter(|_| !is_known()) {
+                let names: Vec<_> = self.columns.iter().map(Column::name).collect();
+                return Err(Error::unknown_name("column", name, &names));
+            }
+        }
+        self.blanked(&named)
+    }
+
+    /// The table with the missing values that `schema` remembers, in those columns that it has.
+    #[doc(hidden)]
+    pub fn with_missing_of(self, schema: &crate::Schema) -> Result<Self> {
+        self.blanked(&Named::new(schema.missing()))
+    }
+
+    fn blanked(mut self, named: &Named) -> Result<Self> {
         if !named.words.is_empty() {
             let columns = &self.columns;
             self.columns =
-                ml_core::parallel::try_map(columns.len(), |j| columns[j].with_missing(&named))?;
+                ml_core::parallel::try_map(columns.len(), |j| columns[j].with_missing(named))?;
             self.missing = Named::new(self.missing.words.iter().chain(&named.words));
         }
         Ok(self)

@@ -82,9 +82,7 @@ fn a_sentinel_is_reported_saved_and_applied_unless_the_type_is_declared() -> Res
     assert_eq!(declared.columns[0].spread.unwrap().min, -999.0);
     assert!(declared.findings.iter().all(|finding| finding.kind != FindingKind::Sentinel));
     let counts = Describer::new().describe(&Table::new(vec![column(0.0, 50.0, &[-1.0; 3])])?)?;
-    assert!(
-        counts.findings[0].message.contains("--missing -1") && counts.columns[0].n_missing == 0
-    );
+    assert!(counts.findings[0].message.contains("=-1)") && counts.columns[0].n_missing == 0);
     Ok(())
 }
 
@@ -94,7 +92,9 @@ fn a_sentinel_in_a_target_is_an_error_until_it_is_named() -> Result<()> {
     let data = |table: &Table| Schema::of_columns(table, &["x"])?.regression(table, "y");
     let message = data(&table).unwrap_err().to_string();
     assert!(
-        ["line 3", "--missing -999", "--type y=number"].iter().all(|words| message.contains(words))
+        ["line 3", "--missing y=-999", "--type y=number"]
+            .iter()
+            .all(|words| message.contains(words))
     );
     assert_eq!(Describer::new().target("y").describe(&table)?.findings[0].message, message);
     assert!(Schema::infer(&table)?.regression(&table, "x").is_err());
@@ -121,5 +121,19 @@ fn named_values_are_missing_in_every_type_and_remembered() -> Result<()> {
     let sparse = Table::new(vec![Column::from_sparse("x", 2, vec![(1, -1.0)])?])?;
     assert_close(&sparse.clone().with_missing(["-1"])?.columns()[0].numbers()?, &[0.0, NAN], 0.0);
     assert!(sparse.with_missing(["0"]).is_err());
+    Ok(())
+}
+
+#[test]
+fn a_value_named_for_one_column_stays_a_number_in_the_others() -> Result<()> {
+    let column = |name| Column::from_text(name, ["31", "99", "40"]);
+    let table = Table::new(vec![column("Age"), column("Score")])?;
+    let schema = Schema::infer(&table.clone().with_missing(["Score=99"])?)?;
+    assert_close(
+        schema.encode(&table)?.x.to_dense().as_slice(),
+        &[31.0, 99.0, 40.0, 31.0, NAN, 40.0],
+        0.0,
+    );
+    assert!(table.with_missing(["Scor=99"]).unwrap_err().to_string().contains("\"Score\"?"));
     Ok(())
 }
