@@ -11,6 +11,7 @@ usage: cargo xtask TASK
   accuracy FOLDER      Measure `ml train` on public tables; --help lists the options
   pictures             Draw the pictures of docs/guide.md
   properties [FILTER]  Run the tests with 100 times the property cases, or ML_RS_CASES times
+  stress [FILTER]      Give the ml command very long, wide and many-valued tables, under a memory cap
 ";
 
 fn main() -> ExitCode {
@@ -27,6 +28,11 @@ fn main() -> ExitCode {
             run(&mut cargo(&["run", "--package", "ml-benches", "--bin", "pictures"]))
         }
         Some(("properties", options)) => properties(options),
+        // One at a time, because each fills the cores and reports its time.
+        Some(("stress", options)) => run(optimised_tests()
+            .arg("--test=stress")
+            .args(options)
+            .args(["--", "--test-threads=1", "--nocapture"])),
         _ => {
             eprint!("{USAGE}");
             return ExitCode::from(2);
@@ -39,14 +45,17 @@ fn main() -> ExitCode {
 
 /// `options` go to `cargo test`.
 fn properties(options: &[String]) -> Result<(), String> {
-    let mut tests = cargo(&["test", "--profile", "stress", "--tests", "--no-fail-fast"]);
-    tests
-        .arg("--workspace")
-        .args(["ml-benches", "ml-cli", "ml-python"].map(|name| format!("--exclude={name}")));
+    let mut tests = optimised_tests();
     if std::env::var_os("ML_RS_CASES").is_none() {
         tests.env("ML_RS_CASES", "100");
     }
-    run(tests.args(options))
+    run(tests.arg("--tests").args(options))
+}
+
+fn optimised_tests() -> Command {
+    let mut tests = cargo(&["test", "--profile=stress", "--no-fail-fast", "--workspace"]);
+    tests.args(["--exclude=ml-benches", "--exclude=ml-python"]);
+    tests
 }
 
 fn bench(options: &[String]) -> Result<(), String> {

@@ -50,7 +50,7 @@ impl Options {
         let (train, start) = (table.select(&train)?, Instant::now());
         let training = Trainer::new(target).train(&train)?;
         let seconds = start.elapsed().as_secs_f64();
-        let metrics = training.model.evaluate(&table.select(&test)?, None)?.metrics;
+        let metrics = training.model.evaluate(&table.select(&test)?)?.metrics;
         Ok(Outcome {
             metric: training.metric.name(),
             loss: metrics.iter().find(|own| own.0 == training.metric).map_or(f64::NAN, |own| own.1),

@@ -4,9 +4,8 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use ml_workflow::{
-    Batches, ColumnType, DateOrder, DecimalMark, Format, Model, Table, TableReader, check_writable,
-};
+use ml_workflow::output::check_writable;
+use ml_workflow::{Batches, ColumnType, DateOrder, DecimalMark, Format, Model, Table, TableReader};
 
 use crate::commands::{assignment, one_of};
 use crate::failure::Failure;
@@ -26,8 +25,13 @@ pub(crate) struct Data {
     /// The order of day, month and year in dates such as 01/02/2024, where their column does not show it
     #[arg(long, value_name = "ORDER", help_heading = "Reading", value_parser = one_of(DateOrder::ALL, DateOrder::name))]
     date_order: Option<DateOrder>,
-    /// A further word or number that means a missing cell, such as unknown or -1 (repeatable)
-    #[arg(long, value_name = "VALUE", help_heading = "Reading", allow_negative_numbers = true)]
+    /// A further word or number that means a missing cell, in one column or in all (repeatable)
+    #[arg(
+        long,
+        value_name = "[COLUMN=]VALUE",
+        help_heading = "Reading",
+        allow_negative_numbers = true
+    )]
     missing: Vec<String>,
     /// The first row is data; the columns are called column_1, column_2 and so on
     #[arg(long, help_heading = "Reading")]
@@ -52,6 +56,11 @@ impl Data {
 
     fn plain_reader(&self) -> TableReader {
         TableReader::new().encoding(self.encoding.clone()).decimal(self.decimal)
+    }
+
+    /// What a report calls the table.
+    pub(crate) fn name(&self) -> String {
+        self.path.file_name().unwrap_or_default().to_string_lossy().into_owned()
     }
 
     fn is_standard_input(&self) -> bool {

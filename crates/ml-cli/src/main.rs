@@ -3,6 +3,7 @@
 mod commands;
 mod failure;
 mod files;
+mod memory;
 mod render;
 mod rows;
 mod terminal;

@@ -43,13 +43,6 @@ pub(crate) fn json_params(params: &[(String, Value)]) -> serde_json::Value {
     params.iter().map(|(name, value)| (name, json_value(value))).collect()
 }
 
-pub(crate) fn unseen_warnings(unseen: &[(String, usize)]) -> Vec<String> {
-    let line = |(column, cells): &(String, usize)| {
-        format!("cells in column {column:?} whose category was not seen at training: {cells}")
-    };
-    unseen.iter().map(line).collect()
-}
-
 /// A table of true classes (down) against predicted ones (across).
 pub(crate) fn class_table(classes: &[String], cells: &DMatrix<f64>) -> String {
     let across: Vec<_> = classes.iter().map(|class| format!(">{class}")).collect();
@@ -64,8 +57,5 @@ pub(crate) fn class_table(classes: &[String], cells: &DMatrix<f64>) -> String {
 
 /// The first few names, and how many more there are.
 pub(crate) fn listed(names: &[String]) -> String {
-    const MOST_SHOWN: usize = 8;
-    let more =
-        names.len().checked_sub(MOST_SHOWN + 1).map(|more| format!(" and {} more", more + 1));
-    inert(&names[..names.len().min(MOST_SHOWN)].join(", ")) + &more.unwrap_or_default()
+    inert(&ml_workflow::report::words::listed(names))
 }

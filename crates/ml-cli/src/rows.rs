@@ -4,7 +4,8 @@ use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 
 use clap::Args;
-use ml_workflow::{AtomicFile, Table};
+use ml_workflow::Table;
+use ml_workflow::output::AtomicFile;
 use serde_json::{Value, json};
 
 use crate::failure::Failure;

@@ -63,9 +63,9 @@ impl Source {
     }
 
     /// What a report calls the table.
-    pub(crate) fn name(&self) -> PathBuf {
+    pub(crate) fn name(&self) -> String {
         match self {
-            Self::Path(path) => path.clone(),
+            Self::Path(path) => path.file_name().unwrap_or_default().to_string_lossy().into_owned(),
             Self::Columns(_) => "A data frame".into(),
         }
     }

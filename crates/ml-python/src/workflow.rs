@@ -5,7 +5,9 @@ use std::path::PathBuf;
 
 use ml_core::settings::{Parameter, Value};
 use ml_core::{Error, Result};
-use ml_workflow::{Findings, MetricName, Model, Predictions, Trainer, Training, report};
+use ml_workflow::{
+    MetricName, Model, Predictions, Structure, TargetPredictions, Trainer, Training, report,
+};
 use pyo3::prelude::*;
 
 use crate::answer::Answer;
@@ -25,6 +27,7 @@ pub(crate) struct Options {
     group: Option<String>,
     time: Option<String>,
     weight: Option<String>,
+    weight_kind: Option<String>,
     stratify: Option<String>,
     positive: Option<String>,
     task: Option<String>,
@@ -38,6 +41,7 @@ pub(crate) struct Options {
     costs: Option<Source>,
     seed: u64,
     blend: bool,
+    allow_stored_rows: bool,
     cv: bool,
     leave_one_out: bool,
     one_se: bool,
@@ -81,6 +85,9 @@ impl Options {
         if let Some(word) = self.task {
             trainer = trainer.task(choice("task", &word)?);
         }
+        if let Some(word) = self.weight_kind {
+            trainer = trainer.weight_kind(choice("weight_kind", &word)?);
+        }
         if let Some(word) = self.calibrate {
             trainer = trainer.calibrate(choice("calibrate", &word)?);
         }
@@ -97,6 +104,7 @@ impl Options {
             (!self.blend, Trainer::without_blending as fn(Trainer) -> Trainer),
             (!self.cv, Trainer::without_cross_validation),
             (self.leave_one_out, Trainer::leave_one_out),
+            (self.allow_stored_rows, Trainer::allow_stored_rows),
             (self.one_se, Trainer::one_standard_error),
             (self.tune_threshold, Trainer::tune_threshold),
             (self.average_folds, Trainer::average_folds),
@@ -178,47 +186,43 @@ impl PyTableModel {
         Facts::from([
             ("name", self.0.name().to_owned().into()),
             ("task", self.0.task().name().to_owned().into()),
-            ("columns", texts(self.0.columns().iter().map(|field| field.name()))),
+            ("columns", texts(self.0.fields().iter().map(|field| field.name()))),
             ("targets", texts(targets.clone().map(|target| target.name()))),
             ("classes", Answer::list(targets.map(|target| target.classes().map(texts)))),
         ])
     }
 
-    /// The answers, and the number of unseen categories in each column that had any.
+    /// The answers and the warnings.
     fn predict(
         &self,
         py: Python<'_>,
         data: Source,
         threads: Threads,
-    ) -> PyResult<(Answer, Vec<(String, usize)>)> {
+    ) -> PyResult<(Answer, Vec<String>)> {
         run(py, threads, |_| {
-            let predictions = self.0.predict(&data.table()?)?;
-            Ok((self.answers(&predictions), predictions.unseen().to_vec()))
+            let table = data.table()?;
+            let predictions = self.0.predict(&table)?;
+            Ok((answers(&predictions), [table.notes(), &predictions.warnings()].concat()))
         })
     }
 }
 
-impl PyTableModel {
-    /// The findings, or for each target its numbers or class indices and any probabilities.
-    fn answers(&self, predictions: &Predictions<'_>) -> Answer {
-        let of_target = |(index, target): (usize, &ml_workflow::TargetColumn)| {
-            let answers = match target.classes().zip(predictions.labels(index)) {
-                Some((classes, labels)) => {
-                    let places: BTreeMap<_, _> = classes.iter().map(|c| &**c).zip(0..).collect();
-                    Answer::Indices(labels.iter().map(|label| places[label]).collect())
-                }
-                None => predictions.numbers(index).into(),
-            };
-            Answer::List(vec![answers, predictions.probabilities(index).into()])
+/// The structure, or for each target its numbers or class indices and any probabilities.
+fn answers(predictions: &Predictions<'_>) -> Answer {
+    let of_target = |target: TargetPredictions<'_, '_>| {
+        let answers = match target.class_indices() {
+            Ok(classes) => Answer::Indices(classes.into_iter().map(|class| class as i64).collect()),
+            Err(_) => target.numbers().ok().into(),
         };
-        match predictions.findings() {
-            None => Answer::list(self.0.targets().iter().enumerate().map(of_target)),
-            Some(Findings::Clusters(clusters)) => clusters[..].into(),
-            Some(Findings::Components(components)) => components.into(),
-            Some(Findings::Outliers { scores, flags }) => {
-                let flags = Answer::Indices(flags.into_iter().map(i64::from).collect());
-                Answer::List(vec![scores.into(), flags])
-            }
+        Answer::List(vec![answers, target.probabilities().ok().into()])
+    };
+    match predictions.structure() {
+        Ok(Structure::Clusters(clusters)) => clusters[..].into(),
+        Ok(Structure::Components(components)) => components.into(),
+        Ok(Structure::Outliers { scores, flags }) => {
+            let flags = Answer::Indices(flags.into_iter().map(i64::from).collect());
+            Answer::List(vec![scores.into(), flags])
         }
+        _ => Answer::list(predictions.targets().map(of_target)),
     }
 }

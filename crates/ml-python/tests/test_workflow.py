@@ -152,7 +152,7 @@ def test_faults_are_ordinary_exceptions(
         ml_rs.train(penguins, "specie")
     with pytest.raises(ValueError, match="effort is all"):
         ml_rs.train(penguins, "species", effort="all")
-    with pytest.raises(ValueError, match="gap needs time"):
+    with pytest.raises(ValueError, match="gap .* without a time column"):
         ml_rs.train(penguins, "species", gap=1)
     with pytest.raises(FileNotFoundError):
         ml_rs.load(tmp_path / "absent")
@@ -163,5 +163,5 @@ def test_faults_are_ordinary_exceptions(
         model.predict(penguins.drop(columns="island"))
     with pytest.raises(ValueError, match="no probabilities"):
         model.predict_proba(penguins)
-    with pytest.warns(UserWarning, match="344 cells of 'island'"):
+    with pytest.warns(UserWarning, match="island.* not seen at training: 344"):
         model.predict(penguins.assign(island="Atlantis"))

@@ -39,7 +39,7 @@ pub struct AbResult {
     /// The treatment less the control.
     pub effect: Difference,
     /// The rows that were left out because the group or the outcome was empty.
-    pub incomplete_rows: usize,
+    pub n_incomplete: usize,
     /// Whether each unit has an outcome of 0 or 1.
     of_rates: bool,
 }
@@ -101,7 +101,7 @@ impl AbTest {
         let mut rows: Vec<_> = (0..table.nrows())
             .filter(|&row| arms[row].is_some() && !outcomes[row].is_nan())
             .collect();
-        let incomplete_rows = table.nrows() - rows.len();
+        let n_incomplete = table.nrows() - rows.len();
         rows.retain(|&row| weight(row) > 0.0);
         // Each unit's arm, outcome and weight.
         let mut units: Vec<_> =
@@ -136,7 +136,7 @@ impl AbTest {
             arms: [(control, a), (treatment, b)],
             success,
             effect,
-            incomplete_rows,
+            n_incomplete,
             of_rates,
         })
     }

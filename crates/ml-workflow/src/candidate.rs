@@ -234,7 +234,7 @@ fn as_scores(probabilities: DMatrix<f64>) -> Scores {
 }
 
 /// A fitted candidate. Its outputs are the predicted numbers, the probability of each class, or for each
-/// yes-or-no target the probability of yes; without a target, see `Findings`.
+/// yes-or-no target the probability of yes; without a target, see `Structure`.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(try_from = "SavedPredictor")]
 pub(crate) struct Predictor {
@@ -289,7 +289,7 @@ impl Predictor {
 
     /// Whether its coefficients tell how it uses the columns.
     pub(crate) fn is_linear(&self) -> bool {
-        self.models()[0].linear_form().is_some()
+        !self.preparation().has_waves() && self.models()[0].linear_form().is_some()
     }
 
     /// The outputs for rows that have been through the [`preparation`](Self::preparation).

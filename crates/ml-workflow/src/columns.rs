@@ -1,15 +1,12 @@
 //! Giving each column of the training table its type and role.
 
-use ml_core::{Error, Result, Samples};
+use ml_core::{Error, Result, Samples, WeightKind};
 use ml_data::{
-    Column, ColumnSummary, ColumnType, Describer, Description, Field, FindingKind, Levels, Schema,
-    Table,
+    Column, ColumnSummary, ColumnType, Describer, Description, Field, Finding, FindingKind, Levels,
+    Schema, Table,
 };
 
 use crate::outcome::Outcome;
-
-/// Larger weights weaken penalties, bootstraps and early stopping, and smaller ones strengthen penalties.
-const USUAL_MEAN_WEIGHT: std::ops::Range<f64> = 0.2..5.0;
 
 ml_core::choice! {
     /// What a column was used for.
@@ -44,9 +41,9 @@ pub struct ColumnReport {
     /// What it was used for.
     pub role: ColumnRole,
     /// Its missing cells among the rows that were used.
-    pub missing: usize,
+    pub n_missing: usize,
     /// Its number of levels, if it is a feature of categories.
-    pub levels: Option<usize>,
+    pub n_levels: Option<usize>,
 }
 
 /// What the user said about columns.
@@ -56,9 +53,12 @@ pub(crate) struct ColumnOptions {
     pub(crate) group: Option<String>,
     pub(crate) time: Option<String>,
     pub(crate) weight: Option<String>,
+    pub(crate) weight_kind: Option<WeightKind>,
     pub(crate) dropped: Vec<String>,
     pub(crate) types: Vec<(String, ColumnType)>,
     pub(crate) orders: Vec<(String, Vec<String>)>,
+    /// A lone 9999 is the very thing that a search for outliers should find.
+    pub(crate) keeps_sentinels: bool,
 }
 
 /// The training table as the learners get it.
@@ -66,6 +66,8 @@ pub(crate) struct Input {
     pub(crate) schema: Schema,
     pub(crate) data: Samples<'static, Outcome>,
     pub(crate) columns: Vec<ColumnReport>,
+    /// Whether the weights count the cases of each combination, and those are independent.
+    pub(crate) is_tabulated: bool,
     pub(crate) warnings: Vec<String>,
 }
 
@@ -129,10 +131,24 @@ impl ColumnOptions {
         })
     }
 
+    fn describe(&self, table: &Table, roles: &[(&str, ColumnRole)]) -> Result<Description> {
+        let describer = self.describer(roles);
+        let description = describer.describe(table)?;
+        let fields = description.columns.iter().filter_map(|column| column.field.as_ref().ok());
+        let blanked = fields.filter(|field| self.keeps_sentinels && !field.sentinels().is_empty());
+        let names: Vec<_> = blanked.map(Field::name).collect();
+        if names.is_empty() {
+            return Ok(description);
+        }
+        names
+            .iter()
+            .fold(describer, |d, name| d.column_type(name, ColumnType::Number))
+            .describe(table)
+    }
+
     pub(crate) fn read(&self, table: &Table, outcome: Outcome) -> Result<Input> {
         let roles = self.roles(table)?;
-        let description = self.describer(&roles).describe(table)?;
-        let mut warnings = [table.notes(), &self.warnings(&description)].concat();
+        let (mut description, mut warnings) = (self.describe(table, &roles)?, Vec::new());
         let read = description.columns.into_iter().map(|summary| {
             let role = roles.iter().find(|(name, _)| *name == summary.name).map(|&(_, role)| role);
             read_column(summary, role)
@@ -140,14 +156,25 @@ impl ColumnOptions {
         let (columns, fields): (Vec<_>, Vec<_>) = read.collect::<Result<_>>()?;
         let schema = Schema::new(fields.into_iter().flatten().collect(), table)?;
         let mut data = schema.samples(table)?.with_target(outcome)?;
+        let mut is_tabulated = false;
         if let Some(name) = &self.weight {
             data = data.with_weights(read_weights(table.column(name)?)?)?;
-            if !USUAL_MEAN_WEIGHT.contains(&(data.total_weight() / data.nrows() as f64)) {
-                warnings.push(format!(
-                    "a row of weight k counts as k rows; if {name:?} holds relative weights and not counts, \
-                     divide them by their mean"
-                ));
-            }
+            let kind = self.weight_kind.unwrap_or_else(|| WeightKind::of(&data));
+            is_tabulated = kind == WeightKind::Counts && WeightKind::is_cross_tabulation(&data);
+            let doubt = match kind {
+                WeightKind::Counts if is_tabulated => Some(
+                    "counts of rows; if only their ratios matter, say so (--weight-kind relative)",
+                ),
+                WeightKind::Counts => None,
+                _ => Some(
+                    "relative, and divided by their mean; if each says how often its row occurred, \
+                     say so (--weight-kind counts)",
+                ),
+            };
+            let doubt = doubt.filter(|_| self.weight_kind.is_none());
+            warnings
+                .extend(doubt.map(|doubt| format!("the weights in {name:?} are taken as {doubt}")));
+            data = kind.apply(data)?;
         }
         if let Some(name) = &self.group {
             data = data.with_groups(read_groups(table.column(name)?)?)?;
@@ -155,10 +182,17 @@ impl ColumnOptions {
         if let Some(name) = &self.time {
             data = data.with_times(read_times(table.column(name)?)?)?;
         }
-        if let Some(groups) = description.repeat_groups.filter(|_| self.groups_repeats()) {
+        is_tabulated &= self.groups_repeats();
+        let repeats = description.repeat_groups.filter(|_| self.groups_repeats() && !is_tabulated);
+        if let Some(groups) = repeats {
             data = data.with_groups(groups)?;
         }
-        Ok(Input { schema, data, columns, warnings })
+        // In a table of counts, each combination of features has a row for each outcome.
+        let findings = &mut description.findings;
+        findings.retain(|finding| !is_tabulated || finding.kind != FindingKind::Duplicates);
+        let found = self.warnings(findings, data.groups().is_some() && self.groups_repeats());
+        let warnings = [table.notes(), &found, &warnings].concat();
+        Ok(Input { schema, data, columns, is_tabulated, warnings })
     }
 
     fn groups_repeats(&self) -> bool {
@@ -166,14 +200,11 @@ impl ColumnOptions {
     }
 
     /// The first few findings of each kind.
-    fn warnings(&self, description: &Description) -> Vec<String> {
+    fn warnings(&self, findings: &[Finding], repeats_are_grouped: bool) -> Vec<String> {
         const MOST_OF_A_KIND: usize = 5;
         let mut warnings = Vec::new();
-        for alike in description.findings.chunk_by(|a, b| a.kind == b.kind) {
-            if alike[0].kind == FindingKind::Duplicates
-                && self.groups_repeats()
-                && description.repeat_groups.is_some()
-            {
+        for alike in findings.chunk_by(|a, b| a.kind == b.kind) {
+            if alike[0].kind == FindingKind::Duplicates && repeats_are_grouped {
                 warnings.push(format!("{}; each stays in the same fold as that row", alike[0]));
                 continue;
             }
@@ -192,15 +223,15 @@ fn read_column(
     role: Option<ColumnRole>,
 ) -> Result<(ColumnReport, Option<Field>)> {
     let is_feature = summary.is_feature();
-    let ColumnSummary { name, column_type, n_missing: missing, is_constant, field, .. } = summary;
+    let ColumnSummary { name, column_type, n_missing, is_constant, field, .. } = summary;
     let (role, field) = match role {
         Some(role) => (role, None),
         None if is_constant => (ColumnRole::Constant, None),
         None if is_feature => (ColumnRole::Feature, Some(field?)),
         None => field.map(|_| (ColumnRole::Unused, None))?,
     };
-    let levels = field.as_ref().and_then(Field::levels).map(|levels| levels.names().len());
-    Ok((ColumnReport { name, column_type, role, missing, levels }, field))
+    let n_levels = field.as_ref().and_then(Field::levels).map(|levels| levels.names().len());
+    Ok((ColumnReport { name, column_type, role, n_missing, n_levels }, field))
 }
 
 pub(crate) fn read_weights(column: &Column) -> Result<Vec<f64>> {

@@ -20,18 +20,7 @@ pub(crate) struct Folds {
 
 impl Splitter for Folds {
     fn split<T: Target>(&self, data: &Samples<'_, T>) -> Result<Vec<Split>> {
-        match (data.times(), self.gap, self.repeats.or(self.column)) {
-            (Some(times), _, None) => self.forward(data, times),
-            (None, None, _) => self.shuffled(data),
-            (Some(_), ..) => Err(Error::parameter(
-                "a time column",
-                "given",
-                "left out with repeats or a column to stratify by",
-            )),
-            (None, Some(gap), _) => {
-                Err(Error::parameter("the gap", gap, "left out unless there is a time column"))
-            }
-        }
+        data.times().map_or_else(|| self.shuffled(data), |times| self.forward(data, times))
     }
 }
 
@@ -46,12 +35,14 @@ impl Folds {
         distinct.sort_by(f64::total_cmp);
         distinct.dedup();
         let count = self.count.unwrap_or((distinct.len() - 1).clamp(1, DEFAULT_FOLDS));
-        ForwardSplit::new(count).gap(self.gap.unwrap_or(0.0)).split(data).map_err(|error| match error {
-Error::Degenerate(why) if data.groups().is_some() => Error::Degenerate(format!(
-    "{why}; validate by time alone to forecast for known groups, or by group alone for new ones"
-)),
-other => other,
-})
+        let advise = |error| match error {
+            Error::Degenerate(why) if data.groups().is_some() => Error::Degenerate(format!(
+                "{why}; validate by time alone to forecast for known groups, or by group alone for \
+                 new ones"
+            )),
+            other => other,
+        };
+        ForwardSplit::new(count).gap(self.gap.unwrap_or(0.0)).split(data).map_err(advise)
     }
 
     fn shuffled(&self, data: &Samples<'_, impl Target>) -> Result<Vec<Split>> {

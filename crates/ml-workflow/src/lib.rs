@@ -13,12 +13,13 @@
 //!
 //! let model = Model::load("penguins.model")?;
 //! let predictions = model.predict(&Table::read("penguins.csv")?)?;
-//! assert_eq!(predictions.labels(0).unwrap()[0], "Adelie");
+//! assert_eq!(predictions.labels()?[0], "Adelie");
 //! # Ok::<(), ml_workflow::Error>(())
 //! ```
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../README.md")]
+#[doc = include_str!("../../../docs/adding-a-learner.md")]
 #[doc = include_str!("../../../docs/library.md")]
 #[doc = include_str!("../../../docs/preprocessing.md")]
 #[doc = include_str!("../../../docs/guide.md")]
@@ -36,7 +37,8 @@ mod log_target;
 mod metric;
 mod model;
 mod outcome;
-mod output;
+#[doc(hidden)]
+pub mod output;
 mod prepare;
 #[cfg(feature = "report")]
 pub mod report;
@@ -50,10 +52,10 @@ pub use blend::Member;
 pub use catalog::{ModelInfo, models};
 pub use columns::{ColumnReport, ColumnRole};
 pub use diagnose::{Assessment, ClassFit, Complexity, Diagnostics, RocCurve, Suspect};
-pub use explore::{Exploration, Explorer, Findings};
+pub use explore::{Exploration, Explorer, Structure};
 pub use metric::MetricName;
 pub use ml_core::settings::{Setting, Value};
-pub use ml_core::{Context, Error, Progress, Result, nalgebra, prelude};
+pub use ml_core::{self, Context, Error, Progress, Result, WeightKind, nalgebra, prelude};
 #[cfg(feature = "arrow")]
 pub use ml_data::arrow_array;
 #[doc(hidden)]
@@ -70,10 +72,10 @@ pub use ml_eval::{
     Direction, Estimate, FitCurve, MarginKind, PartialDependence, ReliabilityBin,
 };
 pub use model::{
-    Coefficient, Equation, Evaluation, FORMAT_VERSION, Importances, Model, Predictions, Scored,
-    Significance,
+    Coefficient, ColumnImportances, Equation, Evaluation, FORMAT_VERSION, Model, Predictions,
+    Scored, Significance, TargetPredictions,
 };
-pub use output::{AtomicFile, check_writable, write_atomically};
+
 pub use prepare::preprocessing_parameters;
 pub use target::TargetColumn;
 pub use task::Task;

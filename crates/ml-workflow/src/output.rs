@@ -1,34 +1,45 @@
 //! Files that appear whole or not at all.
 
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::{self, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 
 use ml_core::{Error, Result};
-use tempfile::{NamedTempFile, TempPath};
 
-/// A file that is written beside its place and moved there on [`commit`](Self::commit), so that a failure
-/// or a kill leaves an existing file as it was. A device or pipe is written directly.
+/// Writes `bytes` beside `path` and moves them there, so that a failure or a kill leaves an existing file
+/// as it was. A device or pipe is written directly.
+pub fn write_atomically(path: &Path, mut bytes: &[u8]) -> Result<()> {
+    let mut write = || match place_of(path)? {
+        Some(place) => replace(&place, &mut bytes),
+        None => open_device(path)?.write_all(bytes),
+    };
+    write().map_err(|error| Error::io(path, &error))
+}
+
+/// Fails now if [`write_atomically`] could not create `path`, so that no long work is lost.
+pub fn check_writable(path: &Path) -> Result<()> {
+    let check = || place_of(path)?.map(|place| spool_for(&place)).transpose();
+    check().map(drop).map_err(|error| Error::io(path, &error))
+}
+
+/// [`write_atomically`] for output that comes a part at a time. Until the [`commit`](Self::commit), the
+/// parts wait in a file without a name, so that Ctrl-C leaves nothing behind.
 #[derive(Debug)]
 pub struct AtomicFile {
     path: PathBuf,
     file: File,
-    /// The temporary file, which is deleted on drop, and the place to move it to.
-    draft: Option<(TempPath, PathBuf)>,
+    place: Option<PathBuf>,
 }
 
 impl AtomicFile {
     /// Starts a file that will appear at `path`.
     pub fn create(path: &Path) -> Result<Self> {
-        let open = || match draft_for(path)? {
-            Some((draft, destination)) => {
-                let (file, temporary) = draft.into_parts();
-                Ok((file, Some((temporary, destination))))
-            }
-            None => Ok((File::create(path)?, None)),
+        let open = || {
+            let place = place_of(path)?;
+            let file = place.as_deref().map_or_else(|| open_device(path), spool_for)?;
+            Ok(Self { path: path.to_owned(), file, place })
         };
-        let (file, draft) = open().map_err(|error| Error::io(path, &error))?;
-        Ok(Self { path: path.to_owned(), file, draft })
+        open().map_err(|error| Error::io(path, &error))
     }
 
     /// Adds `bytes` at the end.
@@ -37,45 +48,54 @@ impl AtomicFile {
     }
 
     /// Makes the file appear.
-    pub fn commit(self) -> Result<()> {
-        let Self { path, file, draft } = self;
-        let Some((temporary, destination)) = draft else { return Ok(()) };
-        let synced = file.sync_all();
-        drop(file);
-        synced
-            .and_then(|()| Ok(temporary.persist(destination)?))
-            .map_err(|error| Error::io(&path, &error))
+    pub fn commit(mut self) -> Result<()> {
+        let Some(place) = &self.place else { return Ok(()) };
+        let moved = self.file.rewind().and_then(|()| replace(place, &mut self.file));
+        moved.map_err(|error| Error::io(&self.path, &error))
     }
 }
 
-/// Writes `bytes` as an [`AtomicFile`].
-pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
-    let mut file = AtomicFile::create(path)?;
-    file.append(bytes)?;
-    file.commit()
-}
-
-/// Fails now if [`write_atomically`] could not create `path`, so that no long work is lost.
-pub fn check_writable(path: &Path) -> Result<()> {
-    draft_for(path).map(drop).map_err(|error| Error::io(path, &error))
-}
-
-/// A temporary file and the place to move it to, unless `path` is a device or pipe.
-fn draft_for(path: &Path) -> io::Result<Option<(NamedTempFile, PathBuf)>> {
-    let existing = fs::metadata(path).ok();
-    let destination = match &existing {
-        Some(found) if found.is_dir() => return Err(io::ErrorKind::IsADirectory.into()),
-        Some(found) if !found.is_file() => return Ok(None),
+/// The absolute path of the file to replace, unless `path` is a device or pipe.
+fn place_of(path: &Path) -> io::Result<Option<PathBuf>> {
+    // These may lead to a file that the shell opened, whose earlier contents must stay.
+    const DESCRIPTORS: [&str; 4] = ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc/self/fd"];
+    match fs::metadata(path) {
+        _ if DESCRIPTORS.iter().any(|descriptor| path.starts_with(descriptor)) => Ok(None),
+        Ok(found) if found.is_dir() => Err(io::ErrorKind::IsADirectory.into()),
+        Ok(found) if !found.is_file() => Ok(None),
         // Replacing the file behind a link keeps the link.
-        Some(_) => fs::canonicalize(path)?,
-        None => std::path::absolute(path)?,
-    };
-    let folder = destination.parent().ok_or(io::ErrorKind::NotFound)?;
+        Ok(_) => fs::canonicalize(path).map(Some),
+        Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error),
+        Err(_) => {
+            let place = std::path::absolute(path)?;
+            match fs::read_link(&place) {
+                Ok(target) => place_of(&folder_of(&place)?.join(target)),
+                Err(_) => Ok(Some(place)),
+            }
+        }
+    }
+}
+
+fn open_device(path: &Path) -> io::Result<File> {
+    File::options().append(true).open(path)
+}
+
+fn folder_of(place: &Path) -> io::Result<&Path> {
+    Ok(place.parent().ok_or(io::ErrorKind::NotFound)?)
+}
+
+fn spool_for(place: &Path) -> io::Result<File> {
+    tempfile::tempfile_in(folder_of(place)?)
+}
+
+fn replace(place: &Path, contents: &mut impl Read) -> io::Result<()> {
     // Opened plainly, because tempfile's own files can be read by their owner alone.
     let create = |draft: &Path| File::create_new(draft);
-    let draft = tempfile::Builder::new().prefix(".ml-").make_in(folder, create)?;
-    if let Some(found) = existing {
-        draft.as_file().set_permissions(found.permissions())?;
+    let mut draft = tempfile::Builder::new().prefix(".ml-").make_in(folder_of(place)?, create)?;
+    if let Ok(earlier) = fs::metadata(place) {
+        draft.as_file().set_permissions(earlier.permissions())?;
     }
-    Ok(Some((draft, destination)))
+    io::copy(contents, draft.as_file_mut())?;
+    draft.as_file().sync_all()?;
+    Ok(draft.into_temp_path().persist(place)?)
 }

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::Task;
 use crate::outcome::Outcome;
 
-const MOST_CLASSES: usize = 1000;
+pub(crate) const MOST_CLASSES: usize = 1000;
 /// Whole numbers are taken for classes if they have at most this many values, each of them common.
 const MOST_NUMBERED_CLASSES: usize = 20;
 const ROWS_PER_NUMBERED_CLASS: usize = 5;
@@ -153,4 +153,8 @@ pub(crate) fn read_targets(
         }
     };
     Ok((rows, outcome))
+}
+
+pub(crate) fn unlabelled_warning(rows: usize) -> Option<String> {
+    (rows > 0).then(|| format!("rows left out because the target is empty: {rows}"))
 }

@@ -53,10 +53,10 @@ impl Ab {
         let result = test.run(&data)?;
         let needed = self.detect.map(|effect| result.rows_to_detect(effect)).transpose()?;
         let mut warnings = data.notes().to_vec();
-        if result.incomplete_rows > 0 {
+        if result.n_incomplete > 0 {
             warnings.push(format!(
                 "rows left out because the group or outcome is empty: {}",
-                result.incomplete_rows
+                result.n_incomplete
             ));
         }
         terminal::warn(&warnings);

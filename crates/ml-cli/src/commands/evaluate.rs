@@ -3,12 +3,13 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use ml_workflow::{report, write_atomically};
+use ml_workflow::output::write_atomically;
+use ml_workflow::report;
 use serde_json::json;
 
 use crate::failure::Failure;
 use crate::files::{Data, Priors, check_output, load_model};
-use crate::render::{class_table, number, table, unseen_warnings};
+use crate::render::{class_table, number, table};
 use crate::terminal;
 
 #[derive(Args)]
@@ -32,21 +33,16 @@ impl Evaluate {
         const MOST_CLASSES_SHOWN: usize = 20;
         check_output(self.report.as_deref(), [&self.model, &self.data.path])?;
         let (model, data) = (self.priors.apply(load_model(&self.model)?)?, self.data.read()?);
-        let result = model
-            .evaluate(&data, self.weight.as_deref())
-            .map_err(Failure::in_file(&self.data.path))?;
-        let mut warnings = [data.notes(), &unseen_warnings(&result.unseen)].concat();
-        if result.unlabelled_rows > 0 {
-            warnings.push(format!(
-                "rows left out because the target is empty: {}",
-                result.unlabelled_rows
-            ));
-        }
-        terminal::warn(&warnings);
+        let result = match &self.weight {
+            Some(weight) => model.evaluate_weighted(&data, weight),
+            None => model.evaluate(&data),
+        };
+        let result = result.map_err(Failure::in_file(&self.data.path))?;
+        terminal::warn(&result.warnings);
         if let Some(path) = &self.report {
             write_atomically(
                 path,
-                report::evaluation(&model, &result, &self.data.path, &warnings).as_bytes(),
+                report::evaluation(&model, &result, &self.data.name()).as_bytes(),
             )?;
         }
         let metrics = result.metrics.iter().map(|&(metric, value)| (metric.name(), value));
@@ -63,17 +59,17 @@ impl Evaluate {
                 counts.row_iter().map(|row| row.iter().copied().collect()).collect()
             };
             return terminal::print_json(&json!({
-                "rows": result.rows,
+                "rows": result.nrows,
                 "metrics": metrics.collect::<serde_json::Value>(),
                 "classes": confusion.map(|pair| pair.1),
                 "positive": positive,
                 "confusion": confusion.map(|pair| rows(pair.0)),
-                "warnings": warnings,
+                "warnings": result.warnings,
             }));
         }
         let about =
             positive.map(|class| format!("; the positive class is {}", terminal::inert(class)));
-        let mut text = format!("{} rows{}\n\n", result.rows, about.unwrap_or_default());
+        let mut text = format!("{} rows{}\n\n", result.nrows, about.unwrap_or_default());
         text += &table(
             &["metric", ">value"],
             metrics.map(|(name, value)| vec![name.to_owned(), number(value)]),

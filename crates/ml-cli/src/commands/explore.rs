@@ -1,17 +1,16 @@
 //! `ml cluster`, `ml reduce` and `ml outliers`
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use clap::Args;
-use ml_workflow::nalgebra::DMatrix;
-use ml_workflow::{ColumnRole, Exploration, Explorer, Findings, Table, report, write_atomically};
+use ml_workflow::output::write_atomically;
+use ml_workflow::{Exploration, Explorer, Structure, report};
 use serde_json::json;
 
 use super::assignment;
 use crate::failure::Failure;
 use crate::files::{Data, Types, check_output};
-use crate::render::{json_params, listed};
+use crate::render::json_params;
 use crate::rows::{Cells, RowOutput, beside};
 use crate::terminal;
 
@@ -63,48 +62,26 @@ impl Explore {
         )?;
         let table = self.data.read()?;
         let kept = self.rows.kept(&table)?;
-        let exploration = terminal::with_progress(|context| explorer.run_with(&table, context))?;
-        let Exploration { findings, learner, choices, warnings, .. } = &exploration;
+        let exploration =
+            terminal::with_progress(|context| explorer.explore_with(&table, context))?;
+        let Exploration { structure, learner, choices, warnings, .. } = &exploration;
         terminal::warn(warnings);
-        terminal::note(&summary(&exploration));
+        terminal::note(&report::words::exploration_in_words(&exploration));
         let about = json!({
             "model": learner.model, "params": json_params(&learner.params), "choices": choices, "warnings": warnings,
         });
         let mut output = self.rows.open(json.then_some(about))?;
-        let rows = beside(kept, columns(findings))?;
+        let rows = beside(kept, columns(structure))?;
         if let Some(path) = &self.report {
-            let (places, kept) = (
-                self.places(findings, &table)?,
-                self.rows.keep.first().and_then(|name| table.column(name).ok()),
-            );
-            write_atomically(
-                path,
-                report::exploration(
-                    &exploration,
-                    &places,
-                    kept,
-                    &summary(&exploration),
-                    &self.data.path,
-                )
-                .as_bytes(),
-            )?;
+            let (colour, name) = (self.rows.keep.first().map(String::as_str), self.data.name());
+            let page = report::exploration(&explorer, &exploration, &table, colour, &name)?;
+            write_atomically(path, page.as_bytes())?;
         }
         if let Some((model, path)) = exploration.model.as_ref().zip(self.save.as_ref()) {
             model.save(path)?;
         }
         output.write(rows)?;
         output.finish()
-    }
-
-    /// Where to draw each row: at its own components, or else at its principal ones.
-    fn places(&self, findings: &Findings, table: &Table) -> ml_workflow::Result<DMatrix<f64>> {
-        if let Findings::Components(own) = findings {
-            return Ok(own.clone());
-        }
-        let principal = |count: usize| {
-            self.on_columns(Explorer::reduce()).set("n_components", count).run(table)
-        };
-        self.places(&principal(2).or_else(|_| principal(1))?.findings, table)
     }
 
     fn on_columns(&self, mut explorer: Explorer) -> Explorer {
@@ -114,48 +91,23 @@ impl Explore {
     }
 }
 
-fn summary(exploration: &Exploration) -> Vec<String> {
-    let features = exploration.columns.iter().filter(|column| column.role == ColumnRole::Feature);
-    let names: Vec<_> = features.map(|column| column.name.clone()).collect();
-    let mut lines = vec![format!("{} on {}", exploration.learner, listed(&names))];
-    lines.extend(exploration.choices.iter().cloned());
-    match &exploration.findings {
-        Findings::Clusters(clusters) => {
-            let mut sizes = BTreeMap::new();
-            clusters.iter().for_each(|&cluster| *sizes.entry(cluster).or_insert(0_usize) += 1);
-            let noise =
-                sizes.remove(&None).map(|rows| format!("; noise (-1): {rows}")).unwrap_or_default();
-            let sizes: Vec<_> = sizes.values().map(usize::to_string).collect();
-            lines.push(format!("clusters: {}; their rows: {}{noise}", sizes.len(), listed(&sizes)));
-        }
-        Findings::Outliers { flags, .. } => {
-            lines.push(format!(
-                "outliers: {} of {} rows",
-                flags.iter().filter(|&&flag| flag).count(),
-                flags.len()
-            ));
-        }
-        Findings::Components(_) => {}
-    }
-    lines
-}
-
-pub(crate) fn columns(findings: &Findings) -> Vec<(String, Cells)> {
-    match findings {
-        Findings::Clusters(clusters) => {
+pub(crate) fn columns(structure: &Structure) -> Vec<(String, Cells)> {
+    match structure {
+        Structure::Clusters(clusters) => {
             let numbers =
                 clusters.iter().map(|cluster| cluster.map_or(-1, |cluster| cluster as i64));
             vec![("cluster".into(), Cells::Integers(numbers.collect()))]
         }
-        Findings::Components(x) => {
+        Structure::Components(x) => {
             let component = |j| {
                 (format!("component_{}", j + 1), Cells::Numbers(x.column(j).as_slice().to_vec()))
             };
             (0..x.ncols()).map(component).collect()
         }
-        Findings::Outliers { scores, flags } => vec![
+        Structure::Outliers { scores, flags } => vec![
             ("score".into(), Cells::Numbers(scores.clone())),
             ("outlier".into(), Cells::Integers(flags.iter().map(|&flag| flag.into()).collect())),
         ],
+        other => unreachable!("ml-workflow is of the same version, so it gives no {other:?}"),
     }
 }

@@ -46,7 +46,7 @@ fn equations(model: &Model) -> Vec<Equation> {
     };
     let (mut plain, mut strongest): (Vec<_>, Vec<_>) =
         ((0..first.terms.len()).collect(), Vec::new());
-    for field in model.columns().iter().filter(|field| field.vocabulary().is_some()) {
+    for field in model.fields().iter().filter(|field| field.vocabulary().is_some()) {
         let prefix = format!("{}: ", field.name());
         let mut terms: Vec<_> =
             plain.extract_if(.., |&mut j| first.terms[j].0.starts_with(&prefix)).collect();
@@ -93,7 +93,7 @@ fn as_text(model: &Model) -> String {
     };
     text += &format!(
         "\n{}",
-        short_table(&["column", "type", "levels"], model.columns().iter().map(column))
+        short_table(&["column", "type", "levels"], model.fields().iter().map(column))
     );
     if let Some((costs, classes)) =
         model.costs().zip(model.targets().first().and_then(|t| t.classes()))
@@ -108,11 +108,12 @@ fn as_text(model: &Model) -> String {
         );
     }
     if let Some(importances) = model.importances() {
-        let mut ranked: Vec<_> = model.columns().iter().zip(&importances.values).collect();
+        let mut ranked: Vec<_> = model.fields().iter().zip(&importances.values).collect();
         ranked.sort_by(|a, b| b.1.total_cmp(a.1));
         let rows = ranked.iter().map(|(field, rise)| vec![field.name().to_owned(), number(**rise)]);
         let metric = inert(&importances.metric);
-        text += &format!("\nThe rise in {metric} on held-out rows when a column is shuffled\n\n");
+        text +=
+            &format!("\nHow much {metric} worsens on held-out rows when a column is shuffled\n\n");
         text += &short_table(&["column", ">importance"], rows);
     }
     text
@@ -156,8 +157,8 @@ fn as_json(model: &Model) -> Value {
             "model": model.name(),
             "task": model.task().name(),
             "params": json_params(model.params()),
-            "columns": model.columns().iter().map(Field::name).collect::<Vec<_>>(),
-            "types": model.columns().iter().map(column).collect::<Value>(),
+            "columns": model.fields().iter().map(Field::name).collect::<Vec<_>>(),
+            "types": model.fields().iter().map(column).collect::<Value>(),
             "targets": model.targets().iter().map(|target| target.name()).collect::<Vec<_>>(),
             "classes": match model.targets() {
                 [] => Value::Null,
@@ -187,7 +188,7 @@ fn as_json(model: &Model) -> Value {
     }
     if let Some(importances) = model.importances() {
         object["importances"] =
-            model.columns().iter().map(Field::name).zip(importances.values.clone()).collect();
+            model.fields().iter().map(Field::name).zip(importances.values.clone()).collect();
         object["importance_metric"] = json!(importances.metric);
     }
     object

@@ -3,11 +3,10 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use ml_workflow::{Error, Model, Predictions, Task};
+use ml_workflow::{Error, Predictions, Task};
 
 use crate::failure::Failure;
 use crate::files::{Data, Priors, check_output, load_model};
-use crate::render::unseen_warnings;
 use crate::rows::{Cells, RowOutput, beside};
 use crate::terminal;
 
@@ -40,9 +39,9 @@ impl Predict {
         let (batches, path) = (self.data.batches()?, &self.data.path);
         let mut output = self.rows.open(json.then(|| serde_json::json!({})))?;
         let scored = model.predict_batches(batches, |table, predictions| {
-            let results = match predictions.findings() {
-                Some(findings) => super::explore::columns(&findings),
-                None => columns(&model, predictions, self.proba),
+            let results = match predictions.structure() {
+                Ok(structure) => super::explore::columns(&structure),
+                Err(_) => columns(predictions, self.proba)?,
             };
             let rows = self.rows.kept(table).and_then(|kept| beside(kept, results));
             rows.and_then(|rows| output.write(rows)).map_err(Stop::Output)
@@ -51,8 +50,8 @@ impl Predict {
             Stop::Input(error) => Failure::in_file(path)(error),
             Stop::Output(failure) => failure,
         })?;
-        self.data.check_rows(scored.rows)?;
-        terminal::warn(&[scored.notes, unseen_warnings(&scored.unseen)].concat());
+        self.data.check_rows(scored.nrows)?;
+        terminal::warn(&scored.warnings);
         output.finish()
     }
 }
@@ -69,27 +68,24 @@ impl From<Error> for Stop {
     }
 }
 
-fn columns(model: &Model, predictions: &Predictions<'_>, proba: bool) -> Vec<(String, Cells)> {
-    let several = model.targets().len() > 1;
+fn columns(predictions: &Predictions<'_>, proba: bool) -> Result<Vec<(String, Cells)>, Error> {
+    let several = predictions.targets().len() > 1;
     let (mut answers, mut probabilities) = (Vec::new(), Vec::new());
-    for (index, target) in model.targets().iter().enumerate() {
-        let cells = match predictions.labels(index) {
-            Some(labels) => Cells::Text(labels.into_iter().map(str::to_owned).collect()),
-            None => Cells::Numbers(predictions.numbers(index).unwrap_or_default().to_vec()),
+    for own in predictions.targets() {
+        let (target, classes) = (own.column().name(), own.column().classes());
+        let cells = match classes {
+            Some(_) => Cells::Text(own.labels()?.into_iter().map(str::to_owned).collect()),
+            None => Cells::Numbers(own.numbers()?),
         };
-        answers.push((
-            if several { format!("prediction_{}", target.name()) } else { "prediction".into() },
-            cells,
-        ));
-        let Some((classes, p)) =
-            target.classes().filter(|_| proba).zip(predictions.probabilities(index))
-        else {
-            continue;
-        };
-        for (class, column) in classes.iter().zip(p.column_iter()).skip(several.into()) {
-            let name = format!("p_{}", if several { target.name() } else { class });
-            probabilities.push((name, Cells::Numbers(column.as_slice().to_vec())));
+        let name = if several { format!("prediction_{target}") } else { "prediction".into() };
+        answers.push((name, cells));
+        let Some(classes) = classes.filter(|_| proba) else { continue };
+        for (class, p) in
+            classes.iter().zip(own.probabilities()?.column_iter()).skip(several.into())
+        {
+            let name = format!("p_{}", if several { target } else { class });
+            probabilities.push((name, Cells::Numbers(p.as_slice().to_vec())));
         }
     }
-    answers.into_iter().chain(probabilities).collect()
+    Ok(answers.into_iter().chain(probabilities).collect())
 }

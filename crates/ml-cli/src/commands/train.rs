@@ -3,9 +3,10 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use ml_workflow::output::write_atomically;
 use ml_workflow::{
     CalibrationMethod, CandidateReport, ColumnReport, ColumnRole, Direction, Effort, MetricName,
-    Search, TargetColumn, Task, Trainer, Training, report, write_atomically,
+    Search, TargetColumn, Task, Trainer, Training, WeightKind, report,
 };
 use serde_json::json;
 
@@ -70,6 +71,9 @@ pub(crate) struct Train {
     /// Keep the best single model, and not a blend of several
     #[arg(long)]
     no_blend: bool,
+    /// Let the search use neighbours and kernel SVMs, whose model file holds training rows
+    #[arg(long, conflicts_with = "model")]
+    allow_stored_rows: bool,
     /// Take the earliest candidate within one standard error of the best; simpler ones are listed first
     #[arg(long)]
     one_se: bool,
@@ -91,6 +95,9 @@ pub(crate) struct Train {
     /// Weigh the rows by this column
     #[arg(long, value_name = "COLUMN")]
     weight: Option<String>,
+    /// Whether weight k means k rows, or only the ratios matter [default: told from the table]
+    #[arg(long, value_name = "KIND", requires = "weight", value_parser = one_of(WeightKind::ALL, WeightKind::name))]
+    weight_kind: Option<WeightKind>,
     /// Ignore a column (repeatable)
     #[arg(long, value_name = "COLUMN")]
     drop: Vec<String>,
@@ -124,7 +131,7 @@ impl Train {
             training.model.save(path)?;
         }
         if let Some((path, page)) =
-            self.report.as_ref().zip(report::training(&training, &self.data.path))
+            self.report.as_ref().zip(report::training(&training, &self.data.name()))
         {
             write_atomically(path, page.as_bytes())?;
         }
@@ -161,12 +168,14 @@ impl Train {
         trainer = self.task.into_iter().fold(trainer, Trainer::task);
         trainer = self.folds.into_iter().fold(trainer, Trainer::folds);
         trainer = self.repeats.into_iter().fold(trainer, Trainer::repeats);
+        trainer = self.weight_kind.into_iter().fold(trainer, Trainer::weight_kind);
         trainer = self.gap.into_iter().fold(trainer, Trainer::gap);
         trainer = self.calibrate.into_iter().fold(trainer, Trainer::calibrate);
         for (is_on, switch) in [
             (self.one_se, Trainer::one_standard_error as fn(Trainer) -> Trainer),
             (self.leave_one_out, Trainer::leave_one_out),
             (self.no_blend, Trainer::without_blending),
+            (self.allow_stored_rows, Trainer::allow_stored_rows),
             (self.tune_threshold, Trainer::tune_threshold),
             (self.average_folds, Trainer::average_folds),
             (self.no_cv, Trainer::without_cross_validation),
@@ -189,12 +198,12 @@ impl Train {
 fn columns(training: &Training) -> String {
     const MOST_SHOWN: usize = 40;
     let row = |column: &ColumnReport| {
-        let levels = column.levels.map(|levels| format!(" ({levels})")).unwrap_or_default();
+        let levels = column.n_levels.map(|levels| format!(" ({levels})")).unwrap_or_default();
         let column_type = format!("{}{levels}", column.column_type.name());
         vec![
             column.name.clone(),
             column_type,
-            column.missing.to_string(),
+            column.n_missing.to_string(),
             role_in_words(column.role).to_owned(),
         ]
     };
@@ -203,7 +212,7 @@ fn columns(training: &Training) -> String {
         index < MOST_SHOWN || column.role == ColumnRole::Target
     };
     let (shown, hidden): (Vec<_>, Vec<_>) = all.iter().enumerate().partition(is_shown);
-    let mut text = format!("{} rows, {} columns\n\n", training.rows, all.len());
+    let mut text = format!("{} rows, {} columns\n\n", training.nrows, all.len());
     text +=
         &table(&["column", "type", ">missing", "use"], shown.into_iter().map(|pair| row(pair.1)));
     if !hidden.is_empty() {
@@ -227,7 +236,7 @@ fn verdict(training: &Training) -> String {
     let targets: Vec<_> = training.model.targets().iter().map(describe).collect();
     let mut text = format!("Task: {} {}\n", training.model.task().name(), targets.join(", "));
     let (metric, winner) = (training.metric.name(), &training.candidates[training.chosen]);
-    let (Some(folds), Some(estimate)) = (training.folds, training.estimate) else {
+    let (Some(folds), Some(estimate)) = (training.n_folds, training.estimate) else {
         return text + &format!("Fitted: {winner}\n");
     };
     text += &comparison(training, folds);
@@ -259,8 +268,8 @@ fn verdict(training: &Training) -> String {
 
 fn comparison(training: &Training, folds: usize) -> String {
     let better = if training.metric.direction() == Direction::Loss { "lower" } else { "higher" };
-    let sample = (training.compared_rows < training.rows)
-        .then(|| format!(" of {} sampled rows", training.compared_rows));
+    let sample = (training.n_compared < training.nrows)
+        .then(|| format!(" of {} sampled rows", training.n_compared));
     let mut text =
         format!("Compared on {folds} folds{}; {better} is better\n\n", sample.unwrap_or_default());
     let metric = format!(">{}", training.metric.name());
@@ -288,17 +297,17 @@ fn as_json(training: &Training) -> serde_json::Value {
             "weight": c.weight, "dropped_after": c.dropped_after,
         })
     };
-    let column = |c: &ColumnReport| json!({ "name": c.name, "type": c.column_type.name(), "missing": c.missing, "use": c.role.name() });
+    let column = |c: &ColumnReport| json!({ "name": c.name, "type": c.column_type.name(), "missing": c.n_missing, "use": c.role.name() });
     json!({
         "task": training.model.task().name(),
-        "rows": training.rows,
-        "unlabelled_rows": training.unlabelled_rows,
+        "rows": training.nrows,
+        "unlabelled_rows": training.n_unlabelled,
         "metric": training.metric.name(),
         "estimate": training.estimate.map(|estimate| estimate.value),
         "std_error": training.estimate.and_then(|estimate| estimate.std_error),
-        "folds": training.folds,
+        "folds": training.n_folds,
         "threshold": training.threshold,
-        "compared_rows": training.compared_rows,
+        "compared_rows": training.n_compared,
         "chosen": training.model.name(),
         "best_single": candidate(&training.candidates[training.best_single]),
         "params": json_params(training.model.params()),

@@ -1,5 +1,3 @@
-use std::process::Stdio;
-
 use crate::Folder;
 
 #[test]
@@ -74,15 +72,6 @@ fn cells_cannot_command_a_spreadsheet_or_terminal() {
     assert!(
         folder.text("predict m t.csv --keep note").starts_with("note,prediction\n'@cmd,'=1+1\n-3,")
     );
-}
-
-#[test]
-fn a_closed_pipe_ends_quietly() {
-    let (reader, writer) = std::io::pipe().unwrap();
-    drop(reader);
-    let output =
-        Folder::new().command("models").stdout(writer).stderr(Stdio::piped()).output().unwrap();
-    assert!(output.status.success() && output.stderr.is_empty());
 }
 
 #[test]

@@ -1,6 +1,8 @@
 //! The `ml` command as a user runs it.
 
 mod errors;
+#[cfg(unix)]
+mod interruptions;
 mod job;
 mod real_data;
 mod reports;

@@ -87,3 +87,17 @@ fn text_is_ranked_as_one_column_and_lists_its_strongest_terms() {
     let importances = &folder.json("inspect m")["importances"];
     assert!(importances["review"].as_f64() > importances["x"].as_f64(), "{importances}");
 }
+
+#[test]
+fn a_sentinel_in_the_target_is_refused_until_it_is_named_as_missing() {
+    let folder = Folder::new();
+    let line = |row: i32| format!("{row},{}\n", if row % 20 == 7 { -999 } else { 2 * row });
+    folder.write("t.csv", "x,y\n".to_owned() + &(0..60).map(line).collect::<String>());
+    let output = folder.run("train t.csv --target y --model linear");
+    assert!(
+        String::from_utf8(output.stderr).unwrap().contains("line 9") && !output.status.success()
+    );
+    folder.text("train t.csv --target y --model linear --missing y=-999 -o m");
+    let result = folder.json("evaluate m t.csv");
+    assert!(result["rows"] == 57 && result["metrics"]["rmse"].as_f64().unwrap() < 1e-9);
+}

@@ -87,9 +87,8 @@ class Model:
 
     def _answers(self, data: TableLike) -> Any:
         source = _tables.source(data, self.columns)
-        answers, unseen = self._native.predict(source, thread_count(self.n_jobs))
-        for column, cells in unseen:
-            message = f"{cells} cells of {column!r} have categories unseen at training"
+        answers, messages = self._native.predict(source, thread_count(self.n_jobs))
+        for message in messages:
             warnings.warn(message, stacklevel=3)
         return answers
 
@@ -189,6 +188,7 @@ def train(
     effort: str = "normal",
     search: str = "exhaustive",
     blend: bool = True,
+    allow_stored_rows: bool = False,
     one_se: bool = False,
     cv: bool = True,
     folds: int | None = None,
@@ -199,6 +199,7 @@ def train(
     time: str | None = None,
     gap: float | None = None,
     weight: str | None = None,
+    weight_kind: str | None = None,
     drop: str | Sequence[str] = (),
     types: Mapping[str, str] | None = None,
     order: Mapping[str, Sequence[Any]] | None = None,
@@ -253,6 +254,7 @@ def train(
         "group": group,
         "time": time,
         "weight": weight,
+        "weight_kind": weight_kind,
         "stratify": stratify,
         "positive": None if positive is None else str(positive),
         "task": task,
@@ -266,6 +268,7 @@ def train(
         "costs": None if costs is None else _tables.source(costs),
         "seed": seed(random_state),
         "blend": blend,
+        "allow_stored_rows": allow_stored_rows,
         "cv": cv,
         "leave_one_out": leave_one_out,
         "one_se": one_se,
@@ -273,35 +276,7 @@ def train(
         "average_folds": average_folds,
         "report": report and cv,
     }
-    _check_compatible(options)
     native, facts = _native.train(_tables.source(data), options, thread_count(n_jobs))
     for message in facts["warnings"]:
         warnings.warn(message, stacklevel=2)
     return Training(native, facts, n_jobs)
-
-
-def _check_compatible(options: dict[str, Any]) -> None:
-    """Refuses the combinations in which an argument would have no effect."""
-    given = {
-        name
-        for name, value in options.items()
-        if value is not None and value is not False
-    }
-    for name, needed in (("gap", "time"), ("tune_threshold", "metric")):
-        if name in given and needed not in given:
-            raise ValueError(f"{name} needs {needed}")
-    if clashes := "leave_one_out" in given and given & {
-        "folds",
-        "repeats",
-        "stratify",
-        "time",
-    }:
-        raise ValueError(f"leave_one_out does not go with {min(clashes)}")
-    if clashes := "cv" not in given and given & {
-        "folds",
-        "leave_one_out",
-        "one_se",
-        "repeats",
-        "tune_threshold",
-    }:
-        raise ValueError(f"{min(clashes)} does not go with cv=False")

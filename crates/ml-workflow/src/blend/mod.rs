@@ -186,7 +186,27 @@ impl VectorRegressor for Blend {
         self.leader().n_outputs()
     }
 
+    /// A block of rows at a time, because preprocessing can make them far wider.
     fn vectors(&self, x: Features<'_>) -> Result<DMatrix<f64>> {
+        const CELLS_PER_BLOCK: usize = 1 << 22;
+        const FEWEST_ROWS: usize = 1024;
+        let widths = self.predictors().map(|predictor| predictor.models()[0].n_features());
+        let block = (CELLS_PER_BLOCK / widths.fold(self.n_outputs(), usize::max)).max(FEWEST_ROWS);
+        if x.nrows() <= block {
+            return self.outputs(x);
+        }
+        let mut outputs = DMatrix::zeros(x.nrows(), self.n_outputs());
+        for first in (0..x.nrows()).step_by(block) {
+            let rows: Vec<_> = (first..x.nrows().min(first + block)).collect();
+            let own = self.outputs(x.select_rows(&rows).view())?;
+            outputs.rows_mut(first, rows.len()).copy_from(&own);
+        }
+        Ok(outputs)
+    }
+}
+
+impl Blend {
+    fn outputs(&self, x: Features<'_>) -> Result<DMatrix<f64>> {
         if let Some(only) = self.only() {
             return only.vectors(x);
         }

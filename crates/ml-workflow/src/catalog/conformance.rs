@@ -102,6 +102,9 @@ fn every_learner_in_the_catalog_conforms() {
         if algorithm.has("n_estimators") {
             algorithm.set("n_estimators", &crate::Value::Integer(16))?;
         }
+        if algorithm.name() == "boosting" {
+            algorithm.set("max_iter", &crate::Value::Integer(16))?;
+        }
         if algorithm.name() == "tsne" {
             algorithm.set("max_iter", &crate::Value::Integer(30))?;
         }
@@ -123,6 +126,7 @@ fn every_choice_of_preprocessing_conforms() {
         ("numbers", "splines"),
         ("categories", "target"),
         ("components", "2"),
+        ("fourier", "8"),
     ];
     for (name, value) in choices {
         let mut candidate = Candidate::new(Algorithm::for_form("ridge", Form::Numbers).unwrap());

@@ -2,7 +2,7 @@
 
 /// Declares `Algorithm` (settings), `Fitted` (models) and `SUMMARIES`.
 macro_rules! catalog {
-    ($($name:literal: $summary:literal { $($variant:ident: $adapter:ty,)+ })+) => {
+    ($($name:literal: $summary:literal { $($variant:ident: $adapter:ty $(as $peer:literal)?,)+ })+) => {
         const SUMMARIES: &[(&str, &str)] = &[$(($name, $summary)),+];
 
         /// The settings of any learner in the catalog.
@@ -18,12 +18,25 @@ macro_rules! catalog {
         }
 
         impl Algorithm {
-            fn all() -> Vec<Self> {
+            pub(crate) fn all() -> Vec<Self> {
                 vec![$($(Self::$variant(Default::default()),)+)+]
             }
 
             pub(crate) fn name(&self) -> &'static str {
                 match self { $($(Self::$variant(_) => $name,)+)+ }
+            }
+
+            #[cfg(test)]
+            pub(crate) fn kind(&self) -> &'static str {
+                match self { $($(Self::$variant(_) => stringify!($variant),)+)+ }
+            }
+
+            /// The learner's type, and its name in scikit-learn if it has one.
+            #[cfg(test)]
+            fn names(&self) -> (&'static str, &'static str) {
+                match self {
+                    $($(Self::$variant(learner) => (std::any::type_name_of_val(learner), concat!($($peer)?)),)+)+
+                }
             }
 
             pub(crate) fn task(&self) -> Task {
@@ -94,6 +107,11 @@ macro_rules! catalog {
         }
 
         impl Fitted {
+            #[cfg(test)]
+            pub(crate) fn kind(&self) -> &'static str {
+                match self { $($(Self::$variant(_) => stringify!($variant),)+)+ }
+            }
+
             pub(crate) fn places_new_rows(&self) -> bool {
                 match self { $($(Self::$variant(_) => <$adapter>::PLACES_NEW_ROWS,)+)+ }
             }

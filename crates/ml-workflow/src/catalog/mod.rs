@@ -1,11 +1,13 @@
-//! The one list of learners. It yields the names on the command line, the saved form, and the list that
-//! the conformance suite walks.
+//! The one list of learners. It yields the names on the command line, the saved form, the table in the
+//! manual, and the list that the conformance suite walks.
 
 mod adapters;
 #[cfg(test)]
 mod conformance;
 mod dispatch;
 mod linear_form;
+#[cfg(test)]
+mod manual;
 mod unsupervised;
 
 use ml_bayes::*;
@@ -27,138 +29,139 @@ use adapters::*;
 use dispatch::catalog;
 pub(crate) use linear_form::LinearForm;
 
-// Each entry is `Variant: adapter<learner>`. Model files name the variant, so never rename one.
+// Each entry is `Variant: adapter<learner> as "scikit-learn's name"`. Model files name the variant, so
+// never rename one.
 catalog! {
     "baseline": "The mean, or each class's share. Any real model has to beat it." {
-        BaselineClassifier: Classify<DummyClassifier>,
-        BaselineRegressor: Regress<DummyRegressor>,
+        BaselineClassifier: Classify<DummyClassifier> as "DummyClassifier",
+        BaselineRegressor: Regress<DummyRegressor> as "DummyRegressor",
     }
     "linear": "Least squares, with standard errors." {
-        Linear: Regress<LinearRegression>,
+        Linear: Regress<LinearRegression> as "LinearRegression",
         LinearVectors: RegressVectors<LinearRegression>,
     }
     "ridge": "Least squares with a penalty on large coefficients." {
-        Ridge: Regress<Ridge>,
+        Ridge: Regress<Ridge> as "Ridge",
         RidgeVectors: RegressVectors<Ridge>,
     }
     "lasso": "Least squares with a penalty that sets coefficients to zero." {
-        Lasso: Regress<Lasso>,
+        Lasso: Regress<Lasso> as "Lasso",
     }
     "elastic-net": "Least squares with a mix of the lasso and ridge penalties." {
-        ElasticNet: Regress<ElasticNet>,
+        ElasticNet: Regress<ElasticNet> as "ElasticNet",
     }
     "huber": "A linear model that outliers in the target pull little." {
-        Huber: Regress<HuberRegressor>,
+        Huber: Regress<HuberRegressor> as "HuberRegressor",
     }
     "quantile": "A linear model of the median or another quantile." {
-        Quantile: Regress<QuantileRegressor>,
+        Quantile: Regress<QuantileRegressor> as "QuantileRegressor",
     }
     "poisson": "A linear model of the logarithm of a mean count." {
-        Poisson: Regress<PoissonRegressor>,
+        Poisson: Regress<PoissonRegressor> as "PoissonRegressor",
     }
     "sgd": "A linear model for a choice of losses, by stochastic gradient descent; for classes, calibrated." {
-        SgdClassifier: Calibrate<SgdClassifier>,
-        SgdRegressor: Regress<SgdRegressor>,
+        SgdClassifier: Calibrate<SgdClassifier> as "SGDClassifier",
+        SgdRegressor: Regress<SgdRegressor> as "SGDRegressor",
     }
     "logistic": "Logistic regression. With C=inf it has no penalty, and has standard errors." {
-        Logistic: Classify<LogisticRegression>,
+        Logistic: Classify<LogisticRegression> as "LogisticRegression",
     }
     "tree": "One decision tree." {
-        TreeClassifier: Classify<DecisionTreeClassifier>,
+        TreeClassifier: Classify<DecisionTreeClassifier> as "DecisionTreeClassifier",
         TreeLabels: Label<DecisionTreeClassifier>,
-        TreeRegressor: Regress<DecisionTreeRegressor>,
+        TreeRegressor: Regress<DecisionTreeRegressor> as "DecisionTreeRegressor",
         TreeVectors: RegressVectors<DecisionTreeRegressor>,
     }
     "forest": "A random forest." {
-        ForestClassifier: Classify<RandomForestClassifier>,
+        ForestClassifier: Classify<RandomForestClassifier> as "RandomForestClassifier",
         ForestLabels: Label<RandomForestClassifier>,
-        ForestRegressor: Regress<RandomForestRegressor>,
+        ForestRegressor: Regress<RandomForestRegressor> as "RandomForestRegressor",
         ForestVectors: RegressVectors<RandomForestRegressor>,
     }
     "extra-trees": "A forest of trees with random thresholds." {
-        ExtraTreesClassifier: Classify<ExtraTreesClassifier>,
+        ExtraTreesClassifier: Classify<ExtraTreesClassifier> as "ExtraTreesClassifier",
         ExtraTreesLabels: Label<ExtraTreesClassifier>,
-        ExtraTreesRegressor: Regress<ExtraTreesRegressor>,
+        ExtraTreesRegressor: Regress<ExtraTreesRegressor> as "ExtraTreesRegressor",
         ExtraTreesVectors: RegressVectors<ExtraTreesRegressor>,
     }
     "adaboost": "AdaBoost of shallow trees; for classes, calibrated." {
-        AdaBoostClassifier: Calibrate<AdaBoostClassifier>,
-        AdaBoostRegressor: Regress<AdaBoostRegressor>,
+        AdaBoostClassifier: Calibrate<AdaBoostClassifier> as "AdaBoostClassifier",
+        AdaBoostRegressor: Regress<AdaBoostRegressor> as "AdaBoostRegressor",
     }
     "boosting": "Histogram gradient boosting." {
-        BoostingClassifier: Classify<HistGradientBoostingClassifier>,
-        BoostingRegressor: Regress<HistGradientBoostingRegressor>,
+        BoostingClassifier: Classify<HistGradientBoostingClassifier> as "HistGradientBoostingClassifier",
+        BoostingRegressor: Regress<HistGradientBoostingRegressor> as "HistGradientBoostingRegressor",
     }
     "svm": "A kernel support vector machine; for classes, calibrated. The model file holds training rows." {
-        SvmClassifier: Calibrate<Svc>,
-        SvmRegressor: Regress<Svr>,
+        SvmClassifier: Calibrate<Svc> as "SVC",
+        SvmRegressor: Regress<Svr> as "SVR",
     }
     "linear-svm": "A linear support vector machine; for classes, calibrated." {
-        LinearSvmClassifier: Calibrate<LinearSvc>,
-        LinearSvmRegressor: Regress<LinearSvr>,
+        LinearSvmClassifier: Calibrate<LinearSvc> as "LinearSVC",
+        LinearSvmRegressor: Regress<LinearSvr> as "LinearSVR",
     }
     "knn": "The k nearest neighbours. The model file holds the training rows." {
-        KnnClassifier: Classify<KNeighborsClassifier>,
+        KnnClassifier: Classify<KNeighborsClassifier> as "KNeighborsClassifier",
         KnnLabels: Label<KNeighborsClassifier>,
-        KnnRegressor: Regress<KNeighborsRegressor>,
+        KnnRegressor: Regress<KNeighborsRegressor> as "KNeighborsRegressor",
         KnnVectors: RegressVectors<KNeighborsRegressor>,
     }
     "centroid": "The class with the nearest mean, calibrated." {
-        Centroid: Calibrate<NearestCentroid>,
+        Centroid: Calibrate<NearestCentroid> as "NearestCentroid",
     }
     "naive-bayes": "Naive Bayes, normal for numbers and counted for categories." {
         NaiveBayes: Classify<MixedNb>,
     }
     "lda": "Linear discriminant analysis." {
-        Lda: Classify<LinearDiscriminantAnalysis>,
+        Lda: Classify<LinearDiscriminantAnalysis> as "LinearDiscriminantAnalysis",
     }
     "qda": "Quadratic discriminant analysis." {
-        Qda: Classify<QuadraticDiscriminantAnalysis>,
+        Qda: Classify<QuadraticDiscriminantAnalysis> as "QuadraticDiscriminantAnalysis",
     }
     "self-training": "Logistic regression that also learns from rows whose target is empty." {
-        SelfTraining: Classify<SelfTraining<LogisticRegression>>,
+        SelfTraining: Classify<SelfTraining<LogisticRegression>> as "SelfTrainingClassifier",
     }
     "label-spreading": "Spreads labels through rows whose target is empty. The model file holds the training rows." {
-        LabelSpreading: Classify<LabelSpreading>,
+        LabelSpreading: Classify<LabelSpreading> as "LabelSpreading",
     }
-    "label-propagation": "Like label-spreading, but given labels are never outvoted." {
-        LabelPropagation: Classify<LabelPropagation>,
+    "label-propagation": "Like label-spreading, but given labels are never outvoted. The model file holds the training rows." {
+        LabelPropagation: Classify<LabelPropagation> as "LabelPropagation",
     }
     "kmeans": "Clusters around their means." {
-        KMeans: Assign<KMeans>,
+        KMeans: Assign<KMeans> as "KMeans",
     }
     "mixture": "A mixture of normal distributions." {
-        Mixture: Assign<GaussianMixture>,
+        Mixture: Assign<GaussianMixture> as "GaussianMixture",
     }
     "dbscan": "Dense regions of any shape, and noise." {
-        Dbscan: Describe<Dbscan>,
+        Dbscan: Describe<Dbscan> as "DBSCAN",
     }
     "hdbscan": "Regions of any shape and of different densities, and noise." {
-        Hdbscan: Describe<Hdbscan>,
+        Hdbscan: Describe<Hdbscan> as "HDBSCAN",
     }
     "agglomerative": "Merges the nearest clusters, again and again." {
-        Agglomerative: Describe<AgglomerativeClustering>,
+        Agglomerative: Describe<AgglomerativeClustering> as "AgglomerativeClustering",
     }
     "pca": "The directions of most variance." {
-        Pca: Project<Pca>,
+        Pca: Project<Pca> as "PCA",
     }
     "truncated-svd": "Like pca, but without centring." {
-        TruncatedSvd: Project<TruncatedSvd>,
+        TruncatedSvd: Project<TruncatedSvd> as "TruncatedSVD",
     }
     "kernel-pca": "Like pca, through a kernel. The model file holds the training rows." {
-        KernelPca: Project<KernelPca>,
+        KernelPca: Project<KernelPca> as "KernelPCA",
     }
     "tsne": "A picture that keeps neighbours together." {
-        Tsne: Describe<Tsne>,
+        Tsne: Describe<Tsne> as "TSNE",
     }
     "isolation-forest": "The rows that random splits isolate soonest." {
-        IsolationForest: Detect<IsolationForest>,
+        IsolationForest: Detect<IsolationForest> as "IsolationForest",
     }
     "lof": "The rows whose neighbourhood is sparser than their neighbours'. The model file holds the training rows." {
-        Lof: Detect<LocalOutlierFactor>,
+        Lof: Detect<LocalOutlierFactor> as "LocalOutlierFactor",
     }
-    "one-class-svm": "The rows outside a kernel boundary around most of them." {
-        OneClassSvm: Detect<OneClassSvm>,
+    "one-class-svm": "The rows outside a kernel boundary around most of them. The model file holds training rows." {
+        OneClassSvm: Detect<OneClassSvm> as "OneClassSVM",
     }
 }
 

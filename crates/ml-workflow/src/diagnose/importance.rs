@@ -9,8 +9,8 @@ use super::by_field::ByField;
 use super::{Study, if_possible};
 use crate::blend::Blend;
 use crate::metric::Measure;
-use crate::train::Contest;
-use crate::{Importances, MetricName};
+use crate::train::{Contest, differ_in_scale};
+use crate::{ColumnImportances, MetricName};
 
 /// The most rows to fit on, over all folds.
 const TRAINING_ROWS: usize = 10_000;
@@ -27,7 +27,7 @@ pub(super) fn thinned<T: Copy>(items: &[T], most: usize) -> Vec<T> {
 
 impl Study<'_> {
     /// `None` for a table too wide or too short to tell.
-    pub(crate) fn importances(&self, schema: &Schema) -> Result<Option<Importances>> {
+    pub(crate) fn importances(&self, schema: &Schema) -> Result<Option<ColumnImportances>> {
         let Contest { data, context, .. } = self.contest;
         let held_out_rows = PREDICTED_ROWS / schema.fields().len();
         if held_out_rows < FEWEST_HELD_OUT_ROWS {
@@ -37,6 +37,8 @@ impl Study<'_> {
         let brier = Measure::plain(MetricName::Brier);
         let measure = if brier.applies_to(data.target()) {
             brier
+        } else if differ_in_scale(data) {
+            Measure { name: MetricName::R2, ..brier }
         } else {
             Measure { name: MetricName::Rmse, ..brier }
         };
@@ -64,7 +66,7 @@ impl Study<'_> {
                 )?;
                 values.iter_mut().zip(rises).for_each(|(mean, rise)| *mean += rise / folds as f64);
             }
-            Ok(Importances { metric: measure.name.name().to_owned(), values })
+            Ok(ColumnImportances { metric: measure.name.name().to_owned(), values })
         };
         if_possible(measured())
     }

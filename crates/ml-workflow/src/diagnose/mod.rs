@@ -20,7 +20,7 @@ use crate::blend::Blend;
 use crate::candidate::Candidate;
 use crate::catalog::Algorithm;
 use crate::train::Contest;
-use crate::{Importances, Model};
+use crate::{ColumnImportances, Model};
 
 /// Each point of a curve costs this many fits.
 const CURVE_FOLDS: usize = 3;
@@ -48,8 +48,8 @@ pub struct Diagnostics {
     /// The parts of the squared error of its numbers or probabilities.
     pub bias_variance: Option<BiasVariance>,
     /// The importance of each column, for a linear model too.
-    pub importances: Option<Importances>,
-    /// For the most important of the model's [columns](Model::columns), by index, how its outputs move.
+    pub importances: Option<ColumnImportances>,
+    /// For the most important of the model's [columns](Model::fields), by index, how its outputs move.
     pub dependence: Vec<(usize, PartialDependence)>,
 }
 
@@ -159,11 +159,11 @@ impl Study<'_> {
     fn dependence(
         &self,
         model: &Model,
-        importances: Option<&Importances>,
+        importances: Option<&ColumnImportances>,
     ) -> Result<Vec<(usize, PartialDependence)>> {
         let values = importances.map(|importances| &importances.values[..]).unwrap_or_default();
         let mut columns: Vec<usize> = (0..values.len())
-            .filter(|&column| values[column] > 0.0 && model.columns()[column].kind().is_some())
+            .filter(|&column| values[column] > 0.0 && model.fields()[column].kind().is_some())
             .collect();
         columns.sort_by(|&a, &b| values[b].total_cmp(&values[a]));
         let rows = subsample(

@@ -1,14 +1,14 @@
 //! Learning from a table that has no target: clusters, components and outliers.
 
 mod cluster_count;
-mod findings;
+mod structure;
 
 use ml_core::random::DEFAULT_SEED;
 use ml_core::settings::Value;
 use ml_core::{Context, Error, Learner, Model as _, NoTarget, Result};
 use ml_data::{ColumnType, Table};
 
-pub use findings::Findings;
+pub use structure::Structure;
 
 use crate::blend::Blend;
 use crate::candidate::Candidate;
@@ -21,11 +21,11 @@ use crate::{CandidateReport, ColumnReport, Model, Task};
 /// The settings of a run without a target: the library form of `ml cluster`, `ml reduce` and `ml outliers`.
 ///
 /// ```
-/// use ml_workflow::{Explorer, Findings, Table};
+/// use ml_workflow::{Explorer, Structure, Table};
 ///
 /// let table = Table::read("../../data/penguins.csv")?;
-/// let exploration = Explorer::reduce().drop("year").run(&table)?;
-/// assert!(matches!(exploration.findings, Findings::Components(x) if x.shape() == (344, 2)));
+/// let exploration = Explorer::reduce().drop("year").explore(&table)?;
+/// assert!(matches!(exploration.structure, Structure::Components(x) if x.shape() == (344, 2)));
 /// # Ok::<(), ml_workflow::Error>(())
 /// ```
 #[derive(Debug, Clone)]
@@ -44,7 +44,7 @@ pub struct Explorer {
 #[non_exhaustive]
 pub struct Exploration {
     /// The answer for each row of the table.
-    pub findings: Findings,
+    pub structure: Structure,
     /// The model for new rows, unless the learner cannot place any.
     pub model: Option<Model>,
     /// The learner and its parameters.
@@ -59,7 +59,9 @@ pub struct Exploration {
 
 impl Explorer {
     fn new(task: Task, model: &str) -> Self {
-        let (model, columns) = (model.to_owned(), ColumnOptions::default());
+        let columns =
+            ColumnOptions { keeps_sentinels: task == Task::Outliers, ..Default::default() };
+        let model = model.to_owned();
         Self { task, model, settings: Vec::new(), columns, scales: true, seed: DEFAULT_SEED }
     }
 
@@ -122,13 +124,13 @@ impl Explorer {
         Ok(self.algorithm()?.places_new_rows())
     }
 
-    /// Runs on `table`.
-    pub fn run(&self, table: &Table) -> Result<Exploration> {
-        self.run_with(table, &Context::new())
+    /// Explores `table`.
+    pub fn explore(&self, table: &Table) -> Result<Exploration> {
+        self.explore_with(table, &Context::new())
     }
 
-    /// Runs on `table`, with progress reports and cancellation.
-    pub fn run_with(&self, table: &Table, context: &Context<'_>) -> Result<Exploration> {
+    /// Explores `table`, with progress reports and cancellation.
+    pub fn explore_with(&self, table: &Table, context: &Context<'_>) -> Result<Exploration> {
         let mut candidate = Candidate { scales: self.scales, ..Candidate::new(self.algorithm()?) };
         let input = self.columns.read(table, Outcome::None(NoTarget))?;
         candidate.for_sparse = input.schema.is_sparse();
@@ -147,11 +149,9 @@ impl Explorer {
         let learner = CandidateReport::new(&candidate);
         let contents = Contents {
             task: self.task,
-
             schema: input.schema,
             targets: Vec::new(),
             costs: None,
-
             class_shares: None,
             prior_shift: None,
             importances: None,
@@ -159,8 +159,24 @@ impl Explorer {
         };
         let model =
             candidate.algorithm.places_new_rows().then(|| Model::new(contents)).transpose()?;
-        let findings = Findings::new(self.task, outputs);
-        Ok(Exploration { findings, model, learner, columns: input.columns, choices, warnings })
+        let structure = Structure::new(self.task, outputs);
+        Ok(Exploration { structure, model, learner, columns: input.columns, choices, warnings })
+    }
+
+    /// Where to draw each row: at its own components, or else at its principal ones.
+    #[cfg(feature = "report")]
+    pub(crate) fn places(
+        &self,
+        structure: &Structure,
+        table: &Table,
+    ) -> Result<ml_core::nalgebra::DMatrix<f64>> {
+        if let Structure::Components(own) = structure {
+            return Ok(own.clone());
+        }
+        let pca = Self { columns: self.columns.clone(), scales: self.scales, ..Self::reduce() };
+        let principal =
+            pca.explore(table).or_else(|_| pca.set("n_components", 1).explore(table))?;
+        self.places(&principal.structure, table)
     }
 
     /// Changes those defaults of a learner that would mislead on a table, and says why.

@@ -1,8 +1,9 @@
 //! Predicting for more rows than fit in memory.
 
-use ml_core::{Error, Result};
+use ml_core::{Error, Result, VectorRegressor};
 use ml_data::Table;
 
+use super::predictions::unseen_warnings;
 use super::{Model, Predictions};
 
 /// What was met in all the batches that were scored.
@@ -10,16 +11,16 @@ use super::{Model, Predictions};
 #[non_exhaustive]
 pub struct Scored {
     /// The number of rows.
-    pub rows: usize,
+    pub nrows: usize,
     /// The columns that had categories unseen at training, and in how many cells.
     pub unseen: Vec<(String, usize)>,
-    /// What the reader passed over.
-    pub notes: Vec<String>,
+    /// What the user should know, one line each.
+    pub warnings: Vec<String>,
 }
 
 impl Model {
-    /// Predicts for one batch at a time, and hands each that has rows to `receive`. A row's prediction does
-    /// not depend on its batch.
+    /// Predicts for one batch at a time, and hands its rows to `receive`, in several parts if there are many
+    /// classes. A row's prediction does not depend on its batch.
     ///
     /// ```
     /// use ml_workflow::{Error, Table, TableReader, Trainer};
@@ -27,10 +28,10 @@ impl Model {
     /// let path = "../../data/penguins.csv";
     /// let model = Trainer::new("species").model("tree").train(&Table::read(path)?)?.model;
     /// let scored = model.predict_batches(TableReader::new().batches(path)?, |_rows, predictions| {
-    ///     println!("{:?}", predictions.labels(0));
+    ///     println!("{:?}", predictions.labels()?);
     ///     Ok::<(), Error>(())
     /// })?;
-    /// assert_eq!(scored.rows, 344);
+    /// assert_eq!(scored.nrows, 344);
     /// # Ok::<(), Error>(())
     /// ```
     pub fn predict_batches<E: From<Error>>(
@@ -38,23 +39,30 @@ impl Model {
         batches: impl IntoIterator<Item = Result<Table>>,
         mut receive: impl FnMut(&Table, &Predictions<'_>) -> Result<(), E>,
     ) -> Result<Scored, E> {
+        const MOST_OUTPUTS: usize = 1 << 20;
+        let most_rows = MOST_OUTPUTS.div_ceil(self.0.blend.n_outputs());
         let mut scored = Scored::default();
         for table in batches {
             let table = table?;
-            scored.notes.extend_from_slice(table.notes());
-            if table.nrows() == 0 {
-                continue;
-            }
-            let predictions = self.predict(&table)?;
-            scored.rows += table.nrows();
-            for (column, cells) in predictions.unseen() {
-                match scored.unseen.iter_mut().find(|known| known.0 == *column) {
-                    Some(known) => known.1 += cells,
-                    None => scored.unseen.push((column.clone(), *cells)),
+            scored.warnings.extend_from_slice(table.notes());
+            scored.nrows += table.nrows();
+            for first in (0..table.nrows()).step_by(most_rows) {
+                let rows = first..table.nrows().min(first + most_rows);
+                let part =
+                    (rows.len() < table.nrows()).then(|| table.select(&Vec::from_iter(rows)));
+                let part = part.transpose()?;
+                let table = part.as_ref().unwrap_or(&table);
+                let predictions = self.predict(table)?;
+                for (column, cells) in predictions.unseen() {
+                    match scored.unseen.iter_mut().find(|known| known.0 == *column) {
+                        Some(known) => known.1 += cells,
+                        None => scored.unseen.push((column.clone(), *cells)),
+                    }
                 }
+                receive(table, &predictions)?;
             }
-            receive(&table, &predictions)?;
         }
+        scored.warnings.extend(unseen_warnings(&scored.unseen));
         Ok(scored)
     }
 }

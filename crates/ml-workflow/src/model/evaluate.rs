@@ -11,36 +11,45 @@ use crate::candidate::Candidate;
 use crate::catalog::Algorithm;
 use crate::columns::read_weights;
 use crate::metric::Measure;
+use crate::target::{read_targets, unlabelled_warning};
 use crate::{Assessment, MetricName};
-
-use crate::target::read_targets;
 
 /// How a model did on a labelled table.
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct Evaluation {
     /// The rows that were measured.
-    pub rows: usize,
+    pub nrows: usize,
     /// The rows that were left out because a target was empty.
-    pub unlabelled_rows: usize,
+    pub n_unlabelled: usize,
     /// Every metric that applies and is defined on these rows.
     pub metrics: Vec<(MetricName, f64)>,
     /// The predictions against the truth. Its baseline is the best constant for these very rows.
     pub assessment: Assessment,
     /// The columns that had categories unseen at training, and in how many cells.
     pub unseen: Vec<(String, usize)>,
+    /// What the user should know, one line each.
+    pub warnings: Vec<String>,
 }
 
 impl Model {
-    /// Measures the model on the rows of `table` that have their targets, weighted by the column called
-    /// `weight`, if given.
-    pub fn evaluate(&self, table: &Table, weight: Option<&str>) -> Result<Evaluation> {
+    /// Measures the model on the rows of `table` that have their targets.
+    pub fn evaluate(&self, table: &Table) -> Result<Evaluation> {
+        self.measure(table, None)
+    }
+
+    /// Like [`evaluate`](Self::evaluate), with each row weighed by the column called `weight`.
+    pub fn evaluate_weighted(&self, table: &Table, weight: &str) -> Result<Evaluation> {
+        self.measure(table, Some(weight))
+    }
+
+    fn measure(&self, table: &Table, weight: Option<&str>) -> Result<Evaluation> {
         if !self.task().has_target() {
             return Err(Error::Unsupported(
                 "the model has no target to be measured against".to_owned(),
             ));
         }
-        let table = &table.clone().with_missing(self.schema().missing())?;
+        let table = &table.clone().with_missing_of(self.schema())?;
         let (rows, truth) = read_targets(self.targets(), table, false)?;
         let labelled = table.select(&rows)?;
         let weights = weight.map(|name| read_weights(labelled.column(name)?)).transpose()?;
@@ -74,7 +83,14 @@ impl Model {
             (usual.of_model(&baseline, &featureless)?, |row| labelled.columns()[0].place(row));
         let assessment =
             Assessment::new(self, &truth, &outputs.0, &weights, usual.name, baseline, &place)?;
-        let (unlabelled_rows, unseen) = (table.nrows() - rows.len(), predictions.unseen().to_vec());
-        Ok(Evaluation { rows: rows.len(), unlabelled_rows, metrics, assessment, unseen })
+        let (n_unlabelled, unseen) = (table.nrows() - rows.len(), predictions.unseen().to_vec());
+        let mut warnings = [table.notes(), &predictions.warnings()].concat();
+        warnings.extend(unlabelled_warning(n_unlabelled));
+        // Training may have been told that it is a real number, so this is no error.
+        for target in self.targets().iter().filter(|target| target.classes().is_none()) {
+            let sentinel = ml_data::internal::refuse_sentinels(table.column(target.name())?);
+            warnings.extend(sentinel.err().map(|error| error.to_string()));
+        }
+        Ok(Evaluation { nrows: rows.len(), n_unlabelled, metrics, assessment, unseen, warnings })
     }
 }

@@ -17,12 +17,12 @@ pub use batches::Scored;
 pub use equations::{Coefficient, Equation, Significance};
 pub use evaluate::Evaluation;
 pub use file::FORMAT_VERSION;
-pub use predictions::Predictions;
+pub use predictions::{Predictions, TargetPredictions};
 
 use crate::blend::{BLEND, Blend, Member};
 use crate::candidate::Predictor;
 use crate::catalog::Fitted;
-use crate::{Findings, TargetColumn, Task};
+use crate::{Structure, TargetColumn, Task};
 
 /// The whole trained pipeline: how columns are read, the preprocessing, the model and the labels.
 ///
@@ -41,17 +41,17 @@ pub(crate) struct Contents {
     pub(crate) class_shares: Option<Vec<f64>>,
     /// The class shares to predict for, if they are others.
     pub(crate) prior_shift: Option<Vec<f64>>,
-    pub(crate) importances: Option<Importances>,
+    pub(crate) importances: Option<ColumnImportances>,
     pub(crate) blend: Blend,
 }
 
 /// How much worse the model does on held-out rows when one column is shuffled.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
-pub struct Importances {
-    /// The name of the metric that rises.
+pub struct ColumnImportances {
+    /// The name of the metric.
     pub metric: String,
-    /// The rise for each of the model's [columns](Model::columns).
+    /// How much it worsens for each of the model's [columns](Model::fields).
     pub values: Vec<f64>,
 }
 
@@ -66,10 +66,15 @@ impl Model {
         )?;
         let placed = blend.predictors().flat_map(Predictor::models).all(Fitted::places_new_rows);
         check::saved(placed, "a member cannot place new rows")?;
+        let are_shares = |shares: &Vec<f64>| {
+            shares.len() == outputs && shares.iter().all(|share| share.is_finite() && *share >= 0.0)
+        };
+        let mut shares = contents.class_shares.iter().chain(&contents.prior_shift);
+        check::saved(shares.all(are_shares), "the class shares do not fit the model")?;
         let counts: Vec<_> =
             targets.iter().map(|target| target.classes().map(<[_]>::len)).collect();
         let fits = match counts[..] {
-            [] => Findings::fit(*task, outputs),
+            [] => Structure::fit(*task, outputs),
             _ if *task != if counts[0].is_some() { Task::Classify } else { Task::Regress } => false,
             [Some(classes)] => {
                 classes == outputs && costs.iter().all(|c| c.costs().nrows() == classes)
@@ -101,14 +106,20 @@ impl Model {
         self.0.task
     }
 
-    /// The columns that a table must have.
-    pub fn columns(&self) -> &[Field] {
+    /// The columns that a table must have, and how each is read.
+    pub fn fields(&self) -> &[Field] {
         self.0.schema.fields()
     }
 
     /// The columns that the model predicts.
     pub fn targets(&self) -> &[TargetColumn] {
         &self.0.targets
+    }
+
+    /// The classes in sorted order, which is that of the columns of probabilities, if the model has one
+    /// target and that holds classes.
+    pub fn classes(&self) -> Option<&[String]> {
+        if let [only] = self.targets() { only.classes() } else { None }
     }
 
     /// The costs that its decisions minimise, true classes down and predicted across, if it has any.
@@ -118,11 +129,11 @@ impl Model {
 
     /// The importance of each column, as measured at training. Linear models have
     /// [`equations`](Self::equations) instead.
-    pub fn importances(&self) -> Option<&Importances> {
+    pub fn importances(&self) -> Option<&ColumnImportances> {
         self.0.importances.as_ref()
     }
 
-    /// For each of the [columns](Self::columns), what is done to it before the heaviest member sees it.
+    /// For each of the [columns](Self::fields), what is done to it before the heaviest member sees it.
     pub fn treatments(&self) -> Vec<String> {
         self.0.blend.leader().preparation().treatments(&self.0.schema)
     }

@@ -6,7 +6,7 @@ use ml_data::{
     DatePartsModel, ImputerModel, OneHotModel, QuantileTransformerModel, ScalerModel, SplineModel,
     TargetEncoderModel,
 };
-use ml_reduce::ProjectionModel;
+use ml_reduce::{ProjectionModel, RbfSamplerModel};
 use serde::{Deserialize, Serialize};
 
 use super::text::TextModel;
@@ -22,6 +22,7 @@ pub(super) enum FittedStep {
     Imputer(ImputerModel),
     Splines(SplineModel),
     Components(ProjectionModel),
+    Waves(RbfSamplerModel),
 }
 
 impl FittedStep {
@@ -35,6 +36,7 @@ impl FittedStep {
             Self::Imputer(step) => step,
             Self::Splines(step) => step,
             Self::Components(step) => step,
+            Self::Waves(step) => step,
         }
     }
 }
@@ -50,6 +52,11 @@ pub(crate) struct Preparation {
 impl Preparation {
     pub(super) fn new(text: Option<TextModel>, steps: Vec<FittedStep>) -> Self {
         Self { text, steps }
+    }
+
+    /// Whether its output is waves, whose coefficients would tell nothing.
+    pub(crate) fn has_waves(&self) -> bool {
+        self.steps.iter().any(|step| matches!(step, FittedStep::Waves(_)))
     }
 
     /// The width of the input, given that of the output. Fails if the steps do not fit together.

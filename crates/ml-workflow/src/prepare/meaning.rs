@@ -59,7 +59,7 @@ impl FittedStep {
             Self::OneHot(step) => step.outputs().iter().map(|output| output.0).collect(),
             Self::Imputer(step) => each.chain(step.indicated()).collect(),
             Self::Splines(step) => step.sources(),
-            Self::Components(_) => Vec::new(),
+            Self::Components(_) | Self::Waves(_) => Vec::new(),
         }
     }
 
@@ -132,6 +132,7 @@ impl FittedStep {
             }
             Self::Splines(_) => words(outputs.len() > 1, "made a broken line"),
             Self::Components(_) => words(true, "reduced to principal components"),
+            Self::Waves(_) => words(true, "mixed into random Fourier features"),
         }
     }
 }

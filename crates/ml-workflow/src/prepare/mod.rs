@@ -12,7 +12,7 @@ use ml_data::{
     DatePart, DateParts, DropLevel, ImputeStrategy, LinearSplines, MinMaxScaler, OneHotEncoder,
     OutputDistribution, QuantileTransformer, SimpleImputer, StandardScaler, TargetEncoder,
 };
-use ml_reduce::{Pca, TruncatedSvd};
+use ml_reduce::{Pca, RbfSampler, TruncatedSvd};
 
 pub(crate) use fitted::Preparation;
 pub(crate) use meaning::PreparedColumn;
@@ -24,7 +24,9 @@ use fitted::FittedStep;
 use text::{Parts, TextModel, TextRecipe};
 
 /// Beyond this, the rarest levels of a column share one indicator.
-const MOST_INDICATORS: usize = 100;
+pub(crate) const MOST_INDICATORS: usize = 100;
+/// Where a column has more levels than that, one with a smaller share of the rows is not worth an indicator.
+const LEAST_SHARE_OF_A_LEVEL: f64 = 0.0005;
 /// With fewer levels than this, indicators serve a model that has no splits better than means do.
 const FEWEST_LEVELS_FOR_MEANS: usize = 16;
 
@@ -73,6 +75,8 @@ ml_core::settings! {
         text: TextCoding = TextCoding::Auto,
         /// Keep at most this many principal components of the prepared columns.
         components: Option<usize> = None,
+        /// Replace the prepared columns by this many random Fourier features, which approximate the RBF kernel.
+        fourier: Option<usize> = None,
         /// Fit the logarithm of a target above 0.
         log_target: bool = false,
     }
@@ -97,6 +101,7 @@ pub(crate) struct Recipe {
     imputer: Option<SimpleImputer>,
     splines: Option<LinearSplines>,
     components: Option<usize>,
+    waves: Option<RbfSampler>,
     for_sparse: bool,
     takes_sparse: bool,
 }
@@ -105,12 +110,14 @@ impl Recipe {
     pub(crate) fn of(
         Candidate { algorithm, scales, for_sparse, preprocessing, .. }: &Candidate,
     ) -> Self {
-        let Preprocessing { numbers, categories, text, components, log_target } = *preprocessing;
-        let needs_numbers = numbers == NumberCoding::Splines || components.is_some();
+        let Preprocessing { numbers, categories, text, components, fourier, log_target } =
+            *preprocessing;
+        let mixes = components.or(fourier).is_some();
+        let needs_numbers = numbers == NumberCoding::Splines || mixes;
         let abilities = algorithm.abilities();
         let splits =
             abilities.categories && abilities.scale_invariance == ScaleInvariance::PerColumn;
-        let unit_free = components.is_none()
+        let unit_free = !mixes
             && (abilities.scale_invariance == ScaleInvariance::PerColumn
                 || algorithm.is_unpenalised());
         // Without a penalty to share it out, a full set of indicators is collinear with the intercept.
@@ -149,6 +156,7 @@ impl Recipe {
             imputer: (!abilities.missing_values || needs_numbers).then_some(imputer),
             splines: (numbers == NumberCoding::Splines).then(LinearSplines::new),
             components,
+            waves: fourier.map(|count| RbfSampler::new().n_components(count).seed(seed)),
             for_sparse: *for_sparse,
             takes_sparse: abilities.sparse,
         }
@@ -158,6 +166,7 @@ impl Recipe {
         fn behind(step: &Option<impl Step>, next: Abilities) -> Abilities {
             step.iter().fold(next, |next, step| step.abilities(next))
         }
+        let next = behind(&self.waves, next);
         let next = behind(&self.splines, behind(&self.components.map(|_| Pca::new()), next));
         let next = behind(&self.encoder, behind(&self.imputer, next));
         behind(&self.means, behind(&self.ranks, behind(&self.scaler, next)))
@@ -219,7 +228,11 @@ impl Recipe {
             chain.add(self.scaler.as_ref(), FittedStep::Scaler)?;
         }
         if has(&chain, ColumnKind::is_category) {
-            chain.add(self.encoder.as_ref(), FittedStep::OneHot)?;
+            let has_too_many = has(&chain, |kind| levels_of(kind) > MOST_INDICATORS);
+            let least =
+                f64::from(has_too_many) * LEAST_SHARE_OF_A_LEVEL * chain.data.total_weight();
+            let encoder = self.encoder.clone().map(|encoder| encoder.min_frequency(least));
+            chain.add(encoder.as_ref(), FittedStep::OneHot)?;
         }
         chain.add(self.imputer.as_ref(), FittedStep::Imputer)?;
         if is_sparse && !self.takes_sparse {
@@ -234,8 +247,14 @@ impl Recipe {
             fewer.map(|count| Pca::new().n_components(count)).as_ref(),
             FittedStep::Components,
         )?;
+        chain.add(self.waves.as_ref(), FittedStep::Waves)?;
         Ok((chain.steps, chain.data))
     }
+}
+
+/// 0 unless it is a category.
+pub(crate) fn levels_of(kind: ColumnKind) -> usize {
+    if let ColumnKind::Category { levels } = kind { levels as usize } else { 0 }
 }
 
 /// The step by which wide, sparse rows reach something that takes only dense ones.

@@ -1,6 +1,8 @@
 //! Which columns matter, and how the prediction moves with them.
 
-use crate::{ColumnType, Diagnostics, Field, Importances, Model, PartialDependence, date_text};
+use crate::{
+    ColumnImportances, ColumnType, Diagnostics, Field, Model, PartialDependence, date_text,
+};
 use maud::{Markup, html};
 
 use super::chart::{Axis, COLOURS, Chart, Mark, Series, bar};
@@ -13,22 +15,22 @@ pub(super) fn section(model: &Model, diagnostics: &Diagnostics) -> Markup {
             section {
                 h2 { "Which columns matter" }
                 p.soft {
-                    "How much the " (spoken(&importances.metric)) " on held-out rows rises when a column is shuffled. \
+                    "How much the " (spoken(&importances.metric)) " on held-out rows worsens when a column is shuffled. \
                      Columns that repeat each other share their credit."
                 }
                 (ranking(model, importances))
                 div.figures.small {
-                    @for (column, means) in &diagnostics.dependence { (dependence(model, &model.columns()[*column], means)) }
+                    @for (column, means) in &diagnostics.dependence { (dependence(model, &model.fields()[*column], means)) }
                 }
             }
         }
     }
 }
 
-fn ranking(model: &Model, importances: &Importances) -> Markup {
+fn ranking(model: &Model, importances: &ColumnImportances) -> Markup {
     const MOST_SHOWN: usize = 15;
     let mut ranked: Vec<_> =
-        model.columns().iter().zip(importances.values.iter().copied()).collect();
+        model.fields().iter().zip(importances.values.iter().copied()).collect();
     ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
     let axis = Axis::covering("", [0.0, ranked[0].1]);
     html! {

@@ -1,33 +1,33 @@
 //! The report of `ml cluster`, `ml reduce` and `ml outliers`: the rows as a picture.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 
-use crate::nalgebra::DMatrix;
-use crate::{Column, Exploration, Findings};
+use crate::{Column, Exploration, Explorer, Result, Structure, Table};
 use maud::html;
 
 use super::chart::{COLOURS, Chart, Mark, Point, Series};
+use super::words::exploration_in_words;
 use super::{figure, page};
 
 const MOST_POINTS: usize = 5000;
 
-/// The rows as a picture, under the lines of `summary`.
+/// The rows of `table` as a picture, with what `explorer` found in it.
 ///
-/// `places` has one or more coordinates for each row. Components are coloured by `kept`, if it has few values.
+/// Components are coloured by the column called `colour`, if it has few values.
 pub fn exploration(
+    explorer: &Explorer,
     exploration: &Exploration,
-    places: &DMatrix<f64>,
-    kept: Option<&Column>,
-    summary: &[String],
-    data: &Path,
-) -> String {
-    let rows = places.nrows();
+    table: &Table,
+    colour: Option<&str>,
+    name: &str,
+) -> Result<String> {
+    let places = explorer.places(&exploration.structure, table)?;
+    let (rows, kept) = (places.nrows(), colour.map(|name| table.column(name)).transpose()?);
     let principal =
         "The rows on their first two principal components, which may hide what others show.";
     // Each row's colour and its name in the legend.
-    let (title, caption, groups): (_, _, Vec<(usize, String)>) = match &exploration.findings {
-        Findings::Clusters(clusters) => {
+    let (title, caption, groups): (_, _, Vec<(usize, String)>) = match &exploration.structure {
+        Structure::Clusters(clusters) => {
             let group = |cluster: &Option<usize>| match *cluster {
                 Some(cluster) if cluster < COLOURS => (cluster, format!("cluster {cluster}")),
                 Some(cluster) => (cluster % COLOURS, String::new()),
@@ -35,13 +35,13 @@ pub fn exploration(
             };
             ("Clusters", principal, clusters.iter().map(group).collect())
         }
-        Findings::Outliers { flags, .. } => {
+        Structure::Outliers { flags, .. } => {
             let group = |&flag: &bool| {
                 if flag { (3, "outlier".to_owned()) } else { (COLOURS, "usual".to_owned()) }
             };
             ("Outliers", principal, flags.iter().map(group).collect())
         }
-        Findings::Components(_) => {
+        Structure::Components(_) => {
             ("Components", "The rows on the first two components.", by_value(kept, rows))
         }
     };
@@ -66,14 +66,8 @@ pub fn exploration(
     let thinned =
         if rows > MOST_POINTS { " Up to 5,000 evenly spaced rows are drawn." } else { "" };
     let body = html! { section.wide { (figure("The table in two dimensions", &format!("{caption}{thinned}"), chart.render())) } };
-    page(
-        title,
-        data,
-        rows,
-        &exploration.warnings,
-        html! { @for line in summary { p { (line) } } },
-        body,
-    )
+    let summary = html! { @for line in exploration_in_words(exploration) { p { (line) } } };
+    Ok(page(title, name, rows, &exploration.warnings, summary, body))
 }
 
 fn by_value(column: Option<&Column>, rows: usize) -> Vec<(usize, String)> {

@@ -1,5 +1,5 @@
 //! HTML reports (feature `report`): each is one page with inline SVG and no scripts, on which every text
-//! from a table is escaped. The last part of the path `data` names the table.
+//! from a table is escaped. `name` is what the page calls the table.
 
 mod assessment;
 mod chart;
@@ -7,9 +7,8 @@ mod explanation;
 mod exploration;
 mod fit;
 mod training;
+#[doc(hidden)]
 pub mod words;
-
-use std::path::Path;
 
 use crate::{Assessment, Direction, Evaluation, MetricName, Model};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
@@ -21,7 +20,7 @@ use words::number;
 
 fn page(
     title: &str,
-    data: &Path,
+    name: &str,
     rows: usize,
     warnings: &[String],
     summary: Markup,
@@ -40,7 +39,7 @@ fn page(
             body {
                 main {
                     h1 { (title) }
-                    p.soft { (data.file_name().unwrap_or_default().to_string_lossy()) ", " (rows) " rows" }
+                    p.soft { (name) ", " (rows) " rows" }
                     section {
                         (summary)
                         @if !warnings.is_empty() {
@@ -100,7 +99,7 @@ fn against_baseline(metric: MetricName, value: f64, baseline: f64) -> String {
 }
 
 /// How well a model does on labelled rows.
-pub fn evaluation(model: &Model, result: &Evaluation, data: &Path, warnings: &[String]) -> String {
+pub fn evaluation(model: &Model, result: &Evaluation, name: &str) -> String {
     let (metric, baseline) = (result.assessment.metric, result.assessment.baseline);
     let summary = html! {
         @if let Some(&(_, value)) = result.metrics.iter().find(|(name, _)| *name == metric) {
@@ -115,9 +114,9 @@ pub fn evaluation(model: &Model, result: &Evaluation, data: &Path, warnings: &[S
     let body = assessment::sections(model, &result.assessment, "On the rows of this table.");
     page(
         &format!("How well {} is predicted", target_names(model)),
-        data,
-        result.rows,
-        warnings,
+        name,
+        result.nrows,
+        &result.warnings,
         summary,
         body,
     )

@@ -1,12 +1,10 @@
 //! The report of `ml train`: the verdict, the models compared, and the columns.
 
-use std::collections::BTreeMap;
-use std::path::Path;
-
 use crate::{
     CandidateReport, ColumnReport, ColumnRole, Diagnostics, Difference, Direction, Training,
 };
 use maud::{Markup, html};
+use std::collections::BTreeMap;
 
 use super::chart::{Axis, COLOURS, bar};
 use super::words::{dropped_in_words, maybe_number, number, percent, ranked, role_in_words};
@@ -16,7 +14,7 @@ use super::{
 };
 
 /// How good the trained model is and why, if the run was asked to [diagnose](crate::Trainer::diagnose).
-pub fn training(training: &Training, data: &Path) -> Option<String> {
+pub fn training(training: &Training, name: &str) -> Option<String> {
     let (diagnostics, estimate) = training.diagnostics.as_ref().zip(training.estimate)?;
     let (model, metric) = (&training.model, training.metric);
     let summary = html! {
@@ -42,8 +40,8 @@ pub fn training(training: &Training, data: &Path) -> Option<String> {
     };
     Some(page(
         &format!("Predicting {}", target_names(model)),
-        data,
-        training.rows,
+        name,
+        training.nrows,
         &training.warnings,
         summary,
         body,
@@ -71,8 +69,8 @@ fn candidates(training: &Training, diagnostics: &Diagnostics) -> Markup {
         section {
             h2 { "Models compared" }
             p.soft {
-                "Cross-validation on " (training.folds.unwrap_or(0)) " folds"
-                @if training.compared_rows < training.rows { " of " (training.compared_rows) " sampled rows" } "; "
+                "Cross-validation on " (training.n_folds.unwrap_or(0)) " folds"
+                @if training.n_compared < training.nrows { " of " (training.n_compared) " sampled rows" } "; "
                 (if training.metric.direction() == Direction::Loss { "lower" } else { "higher" })
                 " is better, and bars are one standard error. The winner's score here is a little optimistic, \
                  because it won by it; the estimate above is corrected for that."
@@ -110,7 +108,7 @@ fn candidates(training: &Training, diagnostics: &Diagnostics) -> Markup {
 
 fn columns(training: &Training) -> Markup {
     const MOST_OPEN: usize = 25;
-    let fields = training.model.columns().iter().map(|field| field.name());
+    let fields = training.model.fields().iter().map(|field| field.name());
     let treatments: BTreeMap<_, _> = fields.zip(training.model.treatments()).collect();
     let row = |column: &ColumnReport| {
         let treatment =
@@ -118,8 +116,8 @@ fn columns(training: &Training) -> Markup {
         html! {
             tr {
                 td { (column.name) }
-                td { (column.column_type.name()) @if let Some(levels) = column.levels { " (" (levels) ")" } }
-                td.number { (column.missing) }
+                td { (column.column_type.name()) @if let Some(levels) = column.n_levels { " (" (levels) ")" } }
+                td.number { (column.n_missing) }
                 td { (treatment.map(String::as_str).unwrap_or(role_in_words(column.role))) }
             }
         }

@@ -1,6 +1,8 @@
 //! Numbers and results as the report words them, for other displays that should agree with it.
 
-use crate::{CandidateReport, ColumnRole, Direction, Training};
+use std::collections::BTreeMap;
+
+use crate::{CandidateReport, ColumnRole, Direction, Exploration, Structure, Training};
 
 /// A number to four significant digits, or to the unit where it has more.
 pub fn number(value: f64) -> String {
@@ -57,4 +59,39 @@ pub fn dropped_in_words(training: &Training) -> Option<String> {
     let counted = models.chunk_by(|a, b| a == b).map(|run| format!("{} {}", run.len(), run[0]));
     let counted = counted.collect::<Vec<_>>().join(", ");
     Some(format!("Dropped after {folds} of the folds: {counted}"))
+}
+
+/// The first few names, and how many more there are.
+pub fn listed(names: &[String]) -> String {
+    const MOST_SHOWN: usize = 8;
+    let more =
+        names.len().checked_sub(MOST_SHOWN + 1).map(|more| format!(" and {} more", more + 1));
+    names[..names.len().min(MOST_SHOWN)].join(", ") + &more.unwrap_or_default()
+}
+
+/// What was run, what was chosen and what was found, one line each.
+pub fn exploration_in_words(exploration: &Exploration) -> Vec<String> {
+    let features = exploration.columns.iter().filter(|column| column.role == ColumnRole::Feature);
+    let names: Vec<_> = features.map(|column| column.name.clone()).collect();
+    let mut lines = vec![format!("{} on {}", exploration.learner, listed(&names))];
+    lines.extend(exploration.choices.iter().cloned());
+    match &exploration.structure {
+        Structure::Clusters(clusters) => {
+            let mut sizes = BTreeMap::new();
+            clusters.iter().for_each(|&cluster| *sizes.entry(cluster).or_insert(0_usize) += 1);
+            let noise =
+                sizes.remove(&None).map(|rows| format!("; noise (-1): {rows}")).unwrap_or_default();
+            let sizes: Vec<_> = sizes.values().map(usize::to_string).collect();
+            lines.push(format!("clusters: {}; their rows: {}{noise}", sizes.len(), listed(&sizes)));
+        }
+        Structure::Outliers { flags, .. } => {
+            lines.push(format!(
+                "outliers: {} of {} rows",
+                flags.iter().filter(|&&flag| flag).count(),
+                flags.len()
+            ));
+        }
+        Structure::Components(_) => {}
+    }
+    lines
 }

@@ -5,6 +5,7 @@ use ml_core::split::HoldOut;
 use ml_core::{Error, Result, Samples, check};
 use ml_eval::CalibrationMethod;
 
+use super::goal::differ_in_scale;
 use super::portfolio::portfolio;
 use super::shape::Shape;
 use super::{Search, Trainer};
@@ -21,9 +22,10 @@ impl Trainer {
         data: &Samples<'_, Outcome>,
         folds: Folds,
     ) -> Result<Vec<Candidate>> {
-        let form = data.target().form();
+        // One tree for several targets would split for the one with the largest unit.
+        let form = if differ_in_scale(data) { Form::Numbers } else { data.target().form() };
         let mut candidates: Vec<_> = if self.models.is_empty() {
-            let lines = portfolio(&Shape::of(data), self.effort, self.metric);
+            let lines = portfolio(&Shape::of(data), self.effort, self.metric, self.may_store_rows);
             lines.iter().filter_map(|line| parse(line, form)).collect::<Result<_>>()?
         } else {
             let named = |name: &String| Ok(Candidate::new(Algorithm::for_form(name, form)?));

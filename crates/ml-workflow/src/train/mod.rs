@@ -6,6 +6,8 @@ mod blending;
 mod budget;
 mod candidates;
 mod costs;
+mod counts;
+mod goal;
 mod options;
 mod portfolio;
 mod race;
@@ -19,11 +21,12 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use ml_core::parallel::try_map;
 use ml_core::split::Splitter;
 use ml_core::{Context, Error, Result, Samples};
-use ml_data::{ColumnType, Schema, Table};
+use ml_data::{Schema, Table};
 
 pub use options::{Effort, Search, Trainer};
 pub use report::{CandidateReport, Training};
 
+pub(crate) use goal::differ_in_scale;
 pub(crate) use selection::Contest;
 use selection::Selection;
 
@@ -33,12 +36,11 @@ use crate::catalog::Algorithm;
 use crate::columns::Input;
 use crate::diagnose::Study;
 use crate::folds::Folds;
-use crate::metric::Measure;
 use crate::model::Contents;
 use crate::outcome::{Form, Outcome};
 use crate::shared::fit_each;
-use crate::target::read_targets;
-use crate::{MetricName, Model, TargetColumn, Task, Value};
+use crate::target::{read_targets, unlabelled_warning};
+use crate::{MetricName, Model, Value};
 
 impl Trainer {
     /// Trains on `table`.
@@ -48,6 +50,7 @@ impl Trainer {
 
     /// Trains on `table`, with progress reports and cancellation.
     pub fn train_with(&self, table: &Table, context: &Context<'_>) -> Result<Training> {
+        self.check_options()?;
         if table.nrows() == 0 {
             return Err(Error::Input("the table has a header but no rows".to_owned()));
         }
@@ -58,7 +61,10 @@ impl Trainer {
         let uses_unlabelled = named.iter().flatten().any(|a| a.form() == Form::PartialClasses);
         let (rows, outcome) = read_targets(&targets, table, uses_unlabelled)?;
         let used = table.select(&rows)?;
-        let Input { schema, data, columns, mut warnings } = self.columns.read(&used, outcome)?;
+        let Input { schema, data, columns, is_tabulated, mut warnings } =
+            self.columns.read(&used, outcome)?;
+        let spread = is_tabulated.then(|| counts::spread(&data)).transpose()?;
+        let (data, origins) = spread.map_or((data, None), |(data, origins)| (data, Some(origins)));
         warnings.extend(hint);
         let class_shares = class_totals(&data)?;
         if class_shares
@@ -75,10 +81,8 @@ impl Trainer {
             (None, Some(totals)) if self.balances_classes() => Some(costs::balanced(totals)?),
             _ => None,
         };
-        let (measure, folds) = (
-            self.measure(data.target(), costs.as_ref(), &targets)?,
-            self.folds_for(&used, &schema)?,
-        );
+        let (measure, folds) =
+            (self.measure(&data, costs.as_ref(), &targets)?, self.folds_for(&used, &schema)?);
         let candidates = self.candidates(&data, folds)?;
         let sample = self.rows_to_search(&data)?;
         let searched =
@@ -90,11 +94,8 @@ impl Trainer {
 
         let winner = &selection.candidates[selection.mixture.members[0].0];
         let study = Study { winner, contest, fold_models: &selection.fold_models };
-        let unlabelled_rows = table.nrows() - rows.len();
-        warnings.extend(
-            (unlabelled_rows > 0)
-                .then(|| format!("rows left out because the target is empty: {unlabelled_rows}")),
-        );
+        let n_unlabelled = table.nrows() - rows.len();
+        warnings.extend(unlabelled_warning(n_unlabelled));
         warnings.extend(selection.warnings(&blend));
         let is_set = |name| winner.algorithm.get(name).is_some_and(|value| value != Value::None);
         let model = Model::new(Contents {
@@ -107,29 +108,30 @@ impl Trainer {
             // Settings that reweigh the classes leave probabilities that no longer reflect the shares.
             class_shares: class_shares.filter(|_| !is_set("class_weight") && !is_set("priors")),
             costs: selection.threshold.map(threshold::as_costs).transpose()?.or(costs.clone()),
-
             prior_shift: None,
             schema,
             targets: targets.clone(),
             blend,
         })?;
-        let place =
-            |row: usize| used.columns()[0].place(sample.as_ref().map_or(row, |rows| rows[row]));
+        let place = |row: usize| {
+            let row = [&sample, &origins].into_iter().flatten().fold(row, |row, rows| rows[row]);
+            used.columns()[0].place(row)
+        };
         let diagnose = |own| study.diagnose(&model, own, selection.runner_up(measure), &place);
         let diagnostics =
             selection.own.as_ref().filter(|_| self.diagnoses).map(diagnose).transpose()?;
         Ok(Training {
-            compared_rows: searched.nrows(),
+            n_compared: searched.nrows().min(rows.len()),
             best_single: selection.best_single,
-            rows: rows.len(),
+            nrows: rows.len(),
             metric: measure.name,
-            folds: selection.own.as_ref().map(|own| own.fold_rows.len()),
+            n_folds: selection.own.as_ref().map(|own| own.fold_rows.len()),
             candidates: selection.reports,
             chosen: selection.chosen,
             threshold: selection.threshold,
             estimate: selection.estimate,
             model,
-            unlabelled_rows,
+            n_unlabelled,
             columns,
             diagnostics,
             warnings,
@@ -188,112 +190,6 @@ impl Trainer {
             }
             column => Ok(Folds { column, ..self.folds }),
         }
-    }
-
-    fn set_positive(&self, targets: &mut [TargetColumn]) -> Result<()> {
-        let Some(class) = &self.positive else { return Ok(()) };
-        for target in targets {
-            let Some(classes) =
-                target.classes.as_ref().filter(|classes| classes.names().len() == 2)
-            else {
-                return Err(Error::parameter(
-                    "the positive class",
-                    "given",
-                    "left out unless there are two classes",
-                ));
-            };
-            target.first_is_positive = classes.code_of(class, "class")? == 0;
-        }
-        Ok(())
-    }
-
-    /// The targets, and a warning if their task was a close call.
-    fn target_columns(
-        &self,
-        table: &Table,
-        named: &[Vec<Algorithm>],
-    ) -> Result<(Vec<TargetColumn>, Option<String>)> {
-        let columns = self
-            .columns
-            .targets
-            .iter()
-            .map(|name| table.column(name))
-            .collect::<Result<Vec<_>>>()?;
-        let only_task = |forms: &Vec<Algorithm>| {
-            Some(forms[0].task()).filter(|&task| forms.iter().all(|form| form.task() == task))
-        };
-        let declared = |column: &ml_data::Column| self.columns.declared_type(table, column);
-        let by_type = declared(columns[0]).map(|column_type| match column_type {
-            ColumnType::Category | ColumnType::Ordinal => Task::Classify,
-            _ => Task::Regress,
-        });
-        let stated = (self.task.or(by_type).or(named.iter().find_map(only_task)))
-            .or(self.costs.as_ref().map(|_| Task::Classify))
-            .or(self.metric.map(MetricName::task));
-        let task = match stated {
-            Some(task) => task,
-            None => Task::suggested_by(&columns)?,
-        };
-        if !task.has_target() {
-            let expected =
-                format!("classify or regress, because there is a target (see ml {})", task.name());
-            return Err(Error::parameter("the task", task.name(), expected));
-        }
-        for column in columns.iter().filter(|column| declared(column).is_none()) {
-            if task == Task::Regress || stated.is_none() {
-                ml_data::internal::refuse_sentinels(column)?;
-            }
-        }
-        let exact = |column| declared(column) == Some(ColumnType::Category);
-        let targets = columns
-            .iter()
-            .map(|column| TargetColumn::new(column, task, exact(column)))
-            .collect::<Result<Vec<_>>>()?;
-        let numbered = targets[0].classes().filter(|classes| {
-            classes.len() > 2 && stated.is_none() && columns[0].numbers().is_ok()
-        });
-        let hint = numbered.map(|classes| format!("the target's {} whole numbers are taken as classes; if they are amounts, say so (--task regress)", classes.len()));
-        let coded = || {
-            let mut values =
-                columns[0].numbers().ok().filter(|_| task == Task::Regress && stated.is_none())?;
-            let rows = values.len();
-            values.retain(|value| !value.is_nan());
-            values.sort_unstable_by(f64::total_cmp);
-            values.dedup();
-            let count_up = [0.0, 1.0].contains(values.first()?)
-                && values.windows(2).all(|pair| pair[1] == pair[0] + 1.0);
-            (count_up && values.len() <= 100 && 5 * values.len() <= rows && columns.len() == 1).then(|| {
-                format!("the target's {} whole numbers are taken as amounts; if they are classes, say so (--task classify)", values.len())
-            })
-        };
-        Ok((targets, hint.or_else(coded)))
-    }
-
-    fn measure<'a>(
-        &self,
-        truth: &Outcome,
-        costs: Option<&'a ml_eval::CostMatrix>,
-        targets: &'a [TargetColumn],
-    ) -> Result<Measure<'a>> {
-        let quantile = match self
-            .axes
-            .iter()
-            .rfind(|axis| axis.0.eq_ignore_ascii_case("quantile"))
-            .map(|axis| &axis.1[..])
-        {
-            Some(&[Value::Number(quantile)]) => quantile,
-            _ => 0.5,
-        };
-        let usual = Measure { quantile, ..Measure::usual(truth, costs, targets) };
-        let applies = |&name: &MetricName| Measure { name, ..usual }.applies_to(truth);
-        let name = self.metric.unwrap_or(usual.name);
-        if !applies(&name) {
-            let fitting: Vec<_> =
-                MetricName::ALL.iter().filter(|name| applies(name)).map(|m| m.name()).collect();
-            let expected = format!("one that fits this target: {}", fitting.join(", "));
-            return Err(Error::parameter("the metric", name.name(), expected));
-        }
-        Ok(Measure { name, ..usual })
     }
 }
 

@@ -2,6 +2,7 @@
 
 use ml_core::random::DEFAULT_SEED;
 use ml_core::settings::Value;
+use ml_core::{Error, Result, WeightKind};
 use ml_data::{ColumnType, Table};
 use ml_eval::CalibrationMethod;
 
@@ -58,6 +59,7 @@ pub struct Trainer {
     pub(super) positive: Option<String>,
     pub(super) search: Search,
     pub(super) blends: bool,
+    pub(super) may_store_rows: bool,
     pub(super) one_standard_error: bool,
     pub(super) tunes_threshold: bool,
     pub(super) averages_folds: bool,
@@ -82,13 +84,13 @@ impl Trainer {
             positive: None,
             search: Search::Exhaustive,
             blends: true,
+            may_store_rows: false,
             one_standard_error: false,
             tunes_threshold: false,
             averages_folds: false,
             calibration: None,
             diagnoses: false,
             cross_validate: true,
-
             costs: None,
             effort: Effort::Normal,
         }
@@ -159,6 +161,12 @@ impl Trainer {
         Self { blends: false, ..self }
     }
 
+    /// Where no model is named, tries neighbours and kernel SVMs in place of random Fourier features. They are otherwise left out,
+    /// because their model file holds training rows.
+    pub fn allow_stored_rows(self) -> Self {
+        Self { may_store_rows: true, ..self }
+    }
+
     /// Takes the earliest candidate within one standard error of the best. Simpler models are listed first.
     pub fn one_standard_error(self) -> Self {
         Self { one_standard_error: true, ..self }
@@ -169,7 +177,7 @@ impl Trainer {
         Self { search, ..self }
     }
 
-    /// Validates on each row or group in turn. It has no effect with a [time](Self::time) column.
+    /// Validates on each row or group in turn.
     pub fn leave_one_out(self) -> Self {
         Self { folds: Folds { leave_one_out: true, ..self.folds }, ..self }
     }
@@ -212,9 +220,16 @@ impl Trainer {
         self
     }
 
-    /// Weighs the rows by this column.
+    /// Weighs the rows by this column, whose [kind](Self::weight_kind) is told from the table.
     pub fn weight(mut self, column: &str) -> Self {
         self.columns.weight = Some(column.to_owned());
+        self
+    }
+
+    /// States whether the [weights](Self::weight) are counts or relative, which [`WeightKind::of`]
+    /// otherwise infers.
+    pub fn weight_kind(mut self, kind: WeightKind) -> Self {
+        self.columns.weight_kind = Some(kind);
         self
     }
 
@@ -250,5 +265,42 @@ impl Trainer {
     /// Seeds the folds and every random learner.
     pub fn seed(self, seed: u64) -> Self {
         Self { folds: Folds { seed, ..self.folds }, ..self }
+    }
+
+    /// Refuses the combinations in which an option would have no effect.
+    pub(super) fn check_options(&self) -> Result<()> {
+        let Self { columns, folds, .. } = self;
+        let time = ("a time column", columns.time.is_some());
+        let count = ("a number of folds", folds.count.is_some());
+        let repeats = ("a number of repeats", folds.repeats.is_some());
+        let stratify = ("a column to stratify by", self.stratify.is_some());
+        let leave_one_out = ("leave-one-out", folds.leave_one_out);
+        let threshold = ("tuning the threshold", self.tunes_threshold);
+        let one_error = ("the one-standard-error rule", self.one_standard_error);
+        let no_folds = ("a fit without cross-validation", !self.cross_validate);
+        let weight_kind = ("a kind of weight", columns.weight_kind.is_some());
+        let needs = [
+            (("a gap", folds.gap.is_some()), time),
+            (threshold, ("a metric", self.metric.is_some())),
+            (weight_kind, ("a weight column", columns.weight.is_some())),
+        ];
+        if let Some(((option, _), (needed, _))) = needs.iter().find(|(a, b)| a.1 && !b.1) {
+            return Err(Error::parameter(option, "given", format!("left out without {needed}")));
+        }
+        let clashes = [
+            (leave_one_out, &[count, repeats, stratify, time][..]),
+            (time, &[repeats, stratify]),
+            (
+                ("a named model", !self.models.is_empty()),
+                &[("allowing stored rows", self.may_store_rows)],
+            ),
+            (no_folds, &[count, repeats, leave_one_out, one_error, threshold]),
+        ];
+        for ((option, _), others) in clashes.iter().filter(|clash| clash.0.1) {
+            if let Some((other, _)) = others.iter().find(|other| other.1) {
+                return Err(Error::parameter(other, "given", format!("left out with {option}")));
+            }
+        }
+        Ok(())
     }
 }

@@ -10,17 +10,35 @@ use crate::MetricName;
 /// With fewer rows, a validation fold is too small to stop boosting by.
 const FEWEST_ROWS_TO_STOP_EARLY: usize = 60;
 
+/// With more classes, a tree or a curve for each costs far more than it gains.
+const MANY_CLASSES: usize = 100;
+/// A candidate may spread any table over so many cells (256 MiB), and a larger one over thrice its own.
+const AFFORDABLE_CELLS: usize = 1 << 25;
+
 /// Each candidate as its model and `name=value` pairs. Simpler ones come first, because they win ties.
 /// Those whose model does not do the task are to be passed over.
-pub(super) fn portfolio(shape: &Shape, effort: Effort, metric: Option<MetricName>) -> Vec<String> {
+pub(super) fn portfolio(
+    shape: &Shape,
+    effort: Effort,
+    metric: Option<MetricName>,
+    may_store_rows: bool,
+) -> Vec<String> {
     let mut list = List { effort, lines: vec!["baseline".to_owned()] };
+    if shape.has_classes && shape.outputs > MANY_CLASSES && !shape.is_sparse {
+        list.for_many_classes(shape);
+        return list.lines;
+    }
     list.linear(shape);
     if !shape.is_sparse {
         list.additive(shape);
-        list.by_distance(shape);
+        if may_store_rows {
+            list.by_distance(shape);
+        } else {
+            list.by_waves(shape);
+        }
         list.forests(shape);
     }
-    if !shape.is_sparse || shape.columns <= 2000 {
+    if !shape.is_sparse || shape.columns <= 2000 && shape.outputs <= MANY_CLASSES {
         list.boosters(shape, metric);
     }
     list.lines
@@ -40,6 +58,11 @@ impl Shape {
     /// output, which is too many with many classes.
     fn means(&self, levels: usize) -> &'static str {
         when(self.most_levels >= levels && self.outputs <= 10, "categories=target")
+    }
+
+    /// Whether the fit to all rows has room for so many prepared columns.
+    fn affords(&self, width: usize) -> bool {
+        width <= (AFFORDABLE_CELLS / self.rows).max(3 * self.columns)
     }
 
     fn is_wide(&self) -> bool {
@@ -74,17 +97,29 @@ impl List {
                 (Thorough, 1000.0),
             ],
         };
+        let means = when(!shape.affords(shape.columns + shape.indicators), shape.means(16));
+        let pairs = format!("{means} {}", when(is_mixed, "text=summary"));
         for &(least, c) in penalties {
-            self.add_linear(least, c, when(is_mixed, "text=summary"));
+            self.add_linear(least, c, &pairs);
         }
         if is_mixed {
-            self.add_linear(Normal, 0.05, "");
-            self.add_linear(Thorough, 1.0, "");
+            self.add_linear(Normal, 0.05, means);
+            self.add_linear(Thorough, 1.0, means);
         }
         // Exact relations, as in measurements without noise, bear no penalty at all.
         if !many_terms && !shape.is_wide() {
-            self.add(Quick, format!("ridge alpha=1e-6 {}", when(is_mixed, "text=summary")));
+            self.add(Quick, format!("ridge alpha=1e-6 {pairs}"));
         }
+    }
+
+    /// Models whose cost hardly grows with the classes, and that need few rows of each.
+    fn for_many_classes(&mut self, shape: &Shape) {
+        let components = when(shape.is_wide(), "components=128");
+        self.add(Quick, "naive-bayes".to_owned());
+        self.add(Quick, format!("lda {components}"));
+        let needs_terms = if shape.has_text { Quick } else { Thorough };
+        self.add(needs_terms, "logistic C=10 tol=1e-4".to_owned());
+        self.forests(shape);
     }
 
     /// Linear models of bent columns.
@@ -98,6 +133,9 @@ impl List {
             1.0,
             &format!("numbers=normal {means} {}", when(shape.has_text, "text=summary")),
         );
+        if !shape.affords(8 * shape.columns + shape.indicators) {
+            return;
+        }
         if shape.columns * shape.outputs <= 500 {
             self.add_linear(Normal, 0.1, "numbers=splines");
             self.add_linear(Normal, 1.5, &format!("numbers=splines {means}"));
@@ -105,6 +143,22 @@ impl List {
         if shape.is_skewed {
             self.add(Normal, "ridge numbers=splines log_target=true".to_owned());
         }
+    }
+
+    /// Linear models of random Fourier features, which stand in for a kernel machine and keep no rows.
+    fn by_waves(&mut self, shape: &Shape) {
+        if !(30..=12_000).contains(&shape.rows) || shape.outputs > 40 {
+            return;
+        }
+        let means = shape.means(16);
+        let (pairs, most) = match shape.is_wide() {
+            true => (format!("numbers=ranks components=64 {means}"), 2048),
+            false => (means.to_owned(), 512),
+        };
+        let waves = (shape.rows / 2).next_power_of_two().clamp(128, most);
+        let pairs = format!("{pairs} fourier={waves}");
+        self.add(Normal, format!("logistic C=20 tol=1e-4 {pairs}"));
+        self.add(Normal, format!("ridge alpha=0.2 tol=1e-5 {pairs}"));
     }
 
     /// These cost rows × rows, and seldom win on large tables.

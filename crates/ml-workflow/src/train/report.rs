@@ -19,17 +19,17 @@ pub struct Training {
     /// The winner, fitted on all rows.
     pub model: Model,
     /// The rows that were used.
-    pub rows: usize,
+    pub nrows: usize,
     /// Those on which candidates were compared, which for a large table are a sample.
-    pub compared_rows: usize,
+    pub n_compared: usize,
     /// The rows that were left out because a target was empty.
-    pub unlabelled_rows: usize,
+    pub n_unlabelled: usize,
     /// Every column of the table.
     pub columns: Vec<ColumnReport>,
     /// What candidates were compared by.
     pub metric: MetricName,
     /// The number of folds, if there was cross-validation.
-    pub folds: Option<usize>,
+    pub n_folds: Option<usize>,
     /// Every candidate, in the order in which ties are settled. If a blend was chosen, it comes last.
     pub candidates: Vec<CandidateReport>,
     /// The index of the winner among the candidates.

@@ -1,9 +1,10 @@
 //! What the portfolio needs to know of a table.
 
+use ml_core::Samples;
 use ml_core::statistics::{Moments, map_columns};
-use ml_core::{ColumnKind, Samples};
 
 use crate::outcome::Outcome;
+use crate::prepare::{MOST_INDICATORS, levels_of};
 
 const ROWS_TO_COUNT_VALUES_IN: usize = 1000;
 
@@ -17,6 +18,8 @@ pub(super) struct Shape {
     /// The mean number of different values in a column, counting up to 255.
     pub(super) values: f64,
     pub(super) most_levels: usize,
+    /// The most columns that one-hot encoding makes.
+    pub(super) indicators: usize,
     pub(super) has_classes: bool,
     pub(super) has_text: bool,
     /// Whether there is text and nothing else.
@@ -36,15 +39,14 @@ impl Shape {
             Outcome::ClassSets(y) => y.indicators().ncols(),
             _ => 1,
         };
-        let levels =
-            |kind| if let ColumnKind::Category { levels } = kind { levels as usize } else { 0 };
         let has_text = plain < data.ncols();
         Self {
             rows: data.nrows(),
             columns: plain + usize::from(has_text) * (1 + outputs),
             outputs,
             values: if has_text { 255.0 } else { mean_values(data) },
-            most_levels: data.kinds().iter().map(levels).max().unwrap_or(0),
+            most_levels: data.kinds().iter().map(levels_of).max().unwrap_or(0),
+            indicators: data.kinds().iter().map(|kind| levels_of(kind).min(MOST_INDICATORS)).sum(),
             has_classes: matches!(data.target(), Outcome::Classes(_) | Outcome::ClassSets(_)),
             has_text,
             is_all_text: plain == 0,

@@ -43,8 +43,8 @@ fn a_listed_candidate_can_be_asked_for_by_name() -> Result<()> {
     let again =
         model.params().iter().fold(named, |trainer, (name, value)| trainer.set(name, value));
     assert_eq!(
-        again.train(&table)?.model.predict(&table)?.probabilities(0),
-        model.predict(&table)?.probabilities(0)
+        again.train(&table)?.model.predict(&table)?.probabilities(),
+        model.predict(&table)?.probabilities()
     );
     Ok(())
 }
@@ -57,7 +57,7 @@ fn a_blend_has_the_same_bits_on_any_threads_and_after_loading() -> Result<()> {
     let (model, other) = (train(1), train(3));
     assert!(model.members().len() > 1 && model.to_bytes()? == other.to_bytes()?);
     let probabilities =
-        |model: &Model, table: &Table| model.predict(table).unwrap().probabilities(0).unwrap();
+        |model: &Model, table: &Table| model.predict(table).unwrap().probabilities().unwrap();
     let (all, loaded) = (probabilities(&model, &table), Model::from_bytes(&model.to_bytes()?)?);
     assert!(same_bits(all.as_slice(), probabilities(&loaded, &table).as_slice()));
     assert!(same_bits(
@@ -86,7 +86,7 @@ fn losers_are_dropped_once_enough_rows_have_spoken() -> Result<()> {
 fn a_large_table_is_searched_on_a_sample() -> Result<()> {
     let table = numbers(36_000, ["a", "y"], |_, [a, noise, _]| [a, a + noise]);
     let training = Trainer::new("y").effort(Effort::Quick).folds(2).train(&table)?;
-    assert_eq!((training.rows, training.compared_rows), (36_000, 30_000));
+    assert_eq!((training.nrows, training.n_compared), (36_000, 30_000));
     assert!((training.estimate.unwrap().value - 12_f64.sqrt().recip()).abs() < 0.005);
     Ok(())
 }
@@ -106,7 +106,7 @@ fn a_class_without_weight_has_probability_0_in_a_blend() -> Result<()> {
         [a, b, f64::from(class != 1.0), class]
     });
     let model = Trainer::new("y").weight("w").train(&table)?.model;
-    assert!(model.predict(&table)?.probabilities(0).unwrap().column(1).iter().all(|&p| p == 0.0));
+    assert!(model.predict(&table)?.probabilities().unwrap().column(1).iter().all(|&p| p == 0.0));
     Ok(())
 }
 
@@ -116,7 +116,7 @@ fn a_logarithmic_target_still_predicts_the_mean() -> Result<()> {
     let model = Trainer::new("y").model("linear").set("log_target", true).train(&table)?.model;
     let new = Table::new(vec![Column::from_numbers("a", [0.5])])?;
     let mean = 1_f64.exp() * 3_f64.exp_m1() / 3.0;
-    assert!((model.predict(&new)?.numbers(0).unwrap()[0] / mean - 1.0).abs() < 0.05);
+    assert!((model.predict(&new)?.numbers().unwrap()[0] / mean - 1.0).abs() < 0.05);
     assert_eq!(model.equations()[0].output, "the logarithm of y");
     Ok(())
 }
@@ -158,10 +158,7 @@ fn every_family_learns_from_text_and_dates() -> Result<()> {
             model.name()
         );
         let loaded = Model::from_bytes(&model.to_bytes()?)?;
-        assert_eq!(
-            loaded.predict(&table)?.probabilities(0),
-            model.predict(&table)?.probabilities(0)
-        );
+        assert_eq!(loaded.predict(&table)?.probabilities(), model.predict(&table)?.probabilities());
         assert!(
             model.treatments()[0].contains("calendar parts")
                 && model.treatments()[2].starts_with("TF-IDF")
@@ -197,7 +194,7 @@ fn a_date_that_orders_the_rows_still_tells_the_weekday() -> Result<()> {
         Ok(trainer
             .train(&reviews())?
             .model
-            .columns()
+            .fields()
             .iter()
             .map(|field| field.name().to_owned())
             .collect())
@@ -216,17 +213,51 @@ fn wide_sparse_rows_reach_learners_that_take_only_dense_ones() -> Result<()> {
     let mut columns = (0..240).map(column).collect::<Result<Vec<_>>>()?;
     let unlabelled = Table::new(columns.clone())?;
     for explorer in [Explorer::cluster(), Explorer::outliers()] {
-        assert!(explorer.run(&unlabelled)?.model.is_some());
+        assert!(explorer.explore(&unlabelled)?.model.is_some());
     }
     columns.push(Column::from_numbers("y", (0..60).map(|row| f64::from(row % 2))));
     let table = Table::new(columns)?;
     let automatic = Trainer::new("y").diagnose().train(&table)?;
     assert!(automatic.candidates.iter().all(|candidate| candidate.failure.is_none()));
-    assert!(automatic.model.evaluate(&table, None)?.metrics[0].1 < 0.3);
+    assert!(automatic.model.evaluate(&table)?.metrics[0].1 < 0.3);
     let training = Trainer::new("y").model("svm").metric(MetricName::Accuracy).train(&table)?;
     assert!(
         training.estimate.unwrap().value > 0.9
             && training.model.treatments()[0].contains("components")
     );
+    Ok(())
+}
+
+#[test]
+fn the_default_model_holds_no_training_row() -> Result<()> {
+    let rings = numbers(400, ["a", "b", "c", "y"], |_, [a, b, c]| {
+        [a, b, c, (9.0 * (a - 0.5).hypot(b - 0.5).hypot(c - 0.5)).sin()]
+    });
+    let stores_rows = |trainer: Trainer| {
+        let candidates = trainer.train(&rings)?.candidates;
+        Ok(candidates.iter().any(|candidate| ["knn", "svm"].contains(&candidate.model)))
+    };
+    assert_eq!(stores_rows(Trainer::new("y")), Ok::<_, ml_workflow::Error>(false));
+    assert!(stores_rows(Trainer::new("y").effort(Effort::Quick).allow_stored_rows())?);
+    Ok(())
+}
+
+#[test]
+fn many_classes_are_learned_and_predicted_in_parts_that_agree_with_the_whole() -> Result<()> {
+    let grid = |rows| {
+        numbers(rows, ["a", "b", "y"], |row, [a, b, _]| {
+            [row % 15.0 + 0.5 * a, (row % 150.0 / 15.0).floor() + 0.5 * b, row % 150.0]
+        })
+    };
+    let trainer = Trainer::new("y").task(ml_workflow::Task::Classify).set("n_estimators", 5);
+    let (model, new) = (trainer.train(&grid(900))?.model, grid(30_000));
+    let mut by_parts = Vec::new();
+    model.predict_batches([Ok(new.clone())], |_, predictions| {
+        by_parts.push(predictions.labels()?.join(" "));
+        Ok::<_, ml_workflow::Error>(())
+    })?;
+    let labels = model.predict(&new)?.labels()?;
+    assert!(by_parts.len() > 1 && by_parts.join(" ") == labels.join(" "));
+    assert!((0..30_000).filter(|&row| labels[row] == (row % 150).to_string()).count() > 29_000);
     Ok(())
 }

@@ -1,5 +1,5 @@
 use ml_eval::adjusted_rand_score;
-use ml_workflow::{Explorer, Findings, Model, Result, Table, Task, Trainer, models};
+use ml_workflow::{Explorer, Model, Result, Structure, Table, Task, Trainer, models};
 
 use crate::{numbers, penguins};
 
@@ -23,25 +23,26 @@ fn names(task: Task) -> impl Iterator<Item = &'static str> {
 fn every_clusterer_finds_the_blobs_unaided() -> Result<()> {
     let truth: Vec<_> = (0..200).map(|row| row % 4).collect();
     for name in names(Task::Cluster) {
-        let Findings::Clusters(found) = Explorer::cluster().model(name).run(&blobs(0.0))?.findings
+        let Structure::Clusters(found) =
+            Explorer::cluster().model(name).explore(&blobs(0.0))?.structure
         else {
             panic!("{name}")
         };
         assert!(adjusted_rand_score(&found, &truth)? > 0.9, "{name}");
     }
     assert!(
-        Explorer::cluster().run(&blobs(0.0))?.choices[0]
+        Explorer::cluster().explore(&blobs(0.0))?.choices[0]
             .starts_with("n_clusters=4 has the highest mean silhouette")
     );
-    assert!(Explorer::cluster().set("n_clusters", 3).run(&blobs(0.0))?.choices.is_empty());
+    assert!(Explorer::cluster().set("n_clusters", 3).explore(&blobs(0.0))?.choices.is_empty());
     Ok(())
 }
 
 #[test]
 fn every_detector_scores_the_far_row_highest() -> Result<()> {
     for name in names(Task::Outliers) {
-        let Findings::Outliers { scores, flags } =
-            Explorer::outliers().model(name).run(&blobs(30.0))?.findings
+        let Structure::Outliers { scores, flags } =
+            Explorer::outliers().model(name).explore(&blobs(30.0))?.structure
         else {
             panic!("{name}")
         };
@@ -59,15 +60,15 @@ fn only_learners_that_place_new_rows_give_a_model_and_it_saves() -> Result<()> {
         (Task::Outliers, Explorer::outliers()),
     ] {
         for name in names(task) {
-            let exploration = explorer.clone().model(name).run(&table)?;
+            let exploration = explorer.clone().model(name).explore(&table)?;
             assert_eq!(
                 exploration.model.is_none(),
                 ["dbscan", "hdbscan", "agglomerative", "tsne"].contains(&name)
             );
             let Some(model) = exploration.model else { continue };
-            let found = Model::from_bytes(&model.to_bytes()?)?.predict(&table)?.findings();
-            assert_eq!(found, model.predict(&table)?.findings(), "{name}");
-            assert!(name == "lof" || found == Some(exploration.findings), "{name}");
+            let found = Model::from_bytes(&model.to_bytes()?)?.predict(&table)?.structure();
+            assert_eq!(found, model.predict(&table)?.structure(), "{name}");
+            assert!(name == "lof" || found == Ok(exploration.structure), "{name}");
         }
     }
     Ok(())
@@ -80,13 +81,19 @@ fn an_empty_target_is_an_unlabelled_row_for_semi_supervised_models() -> Result<(
     });
     for name in ["self-training", "label-spreading"] {
         let training = Trainer::new("y").model(name).model("logistic").diagnose().train(&table)?;
-        assert_eq!(
-            (training.rows, training.unlabelled_rows, training.chosen),
-            (200, 0, 0),
-            "{name}"
-        );
+        assert_eq!((training.nrows, training.n_unlabelled, training.chosen), (200, 0, 0), "{name}");
         assert_eq!(training.diagnostics.unwrap().assessment.classes.unwrap().confusion.sum(), 12.0);
-        assert_eq!(training.model.predict(&table)?.labels(0).unwrap(), ["0", "1"].repeat(100));
+        assert_eq!(training.model.predict(&table)?.labels().unwrap(), ["0", "1"].repeat(100));
     }
+    Ok(())
+}
+
+#[test]
+fn a_lone_9999_is_an_outlier_and_not_a_missing_cell() -> Result<()> {
+    let table = crate::numbers(200, ["a", "b"], |row, [a, b, _]| {
+        [if row == 9.0 { 9999.0 } else { 200.0 * a }, b]
+    });
+    let found = Explorer::outliers().explore(&table)?.structure;
+    assert!(matches!(found, Structure::Outliers { flags, .. } if flags[9]));
     Ok(())
 }

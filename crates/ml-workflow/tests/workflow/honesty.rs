@@ -43,10 +43,8 @@ fn the_interval_covers_the_true_error() -> Result<()> {
     for trainer in [trainer(), Trainer::new("y").model("logistic")] {
         let covered = try_map(RUNS, |run| {
             let training = trainer.train(&table(run as u64, 150, 5.0))?;
-            let (estimate, truth) = (
-                training.estimate.unwrap(),
-                training.model.evaluate(&population, None)?.metrics[0],
-            );
+            let (estimate, truth) =
+                (training.estimate.unwrap(), training.model.evaluate(&population)?.metrics[0]);
             assert_eq!(truth.0, MetricName::LogLoss);
             Ok((estimate.value - truth.1).abs() <= 1.96 * estimate.std_error.unwrap())
         })?;
@@ -66,7 +64,7 @@ fn the_estimate_of_a_blend_is_not_flattered() -> Result<()> {
                 Trainer::new("y").effort(Effort::Quick).train(&table(run as u64, 120, signal))?;
             let (own, estimate) =
                 (training.candidates[training.chosen].score.unwrap(), training.estimate.unwrap());
-            let truth = training.model.evaluate(&population, None)?.metrics[0].1;
+            let truth = training.model.evaluate(&population)?.metrics[0].1;
             let covers = (estimate.value - truth).abs() <= 1.96 * estimate.std_error.unwrap();
             Ok([truth - own, truth - estimate.value, covers.into()])
         })?;
@@ -77,5 +75,18 @@ fn the_estimate_of_a_blend_is_not_flattered() -> Result<()> {
             "{own}, {estimate}, {covered}"
         );
     }
+    Ok(())
+}
+
+#[test]
+fn the_best_of_a_hundred_candidates_on_noise_is_estimated_near_chance() -> Result<()> {
+    let (mut winner, mut estimate) = (0.0, 0.0);
+    for seed in 0..8 {
+        let trainer = Trainer::new("y").model("tree").set("max_features", 1).grid("seed", 0..100);
+        let training = trainer.metric(MetricName::Accuracy).train(&table(seed, 100, 0.0))?;
+        winner += training.candidates[training.chosen].score.unwrap() / 8.0;
+        estimate += training.estimate.unwrap().value / 8.0;
+    }
+    assert!(winner > 0.58 && (estimate - 0.5).abs() < 0.04, "{winner}, {estimate}");
     Ok(())
 }

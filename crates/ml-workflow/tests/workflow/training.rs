@@ -28,7 +28,7 @@ fn a_short_counting_column_is_learned_from() -> Result<()> {
     for trainer in [Trainer::new("y"), Trainer::new("y").model("boosting")] {
         let model = trainer.train(&table)?.model;
         assert_eq!(model.task(), Task::Regress);
-        let metrics = model.evaluate(&table, None)?.metrics;
+        let metrics = model.evaluate(&table)?.metrics;
         assert!(
             metrics.iter().any(|&(name, value)| name == MetricName::R2 && value > 0.9),
             "{metrics:?}"
@@ -85,7 +85,7 @@ fn weights_and_costs_change_the_decision() -> Result<()> {
     let table = parse("x,w,y\n1,1,good\n2,1,good\n3,1,good\n4,9,bad\n")?;
     let decision = |trainer: Trainer| -> Result<String> {
         let model = trainer.model("baseline").train(&table)?.model;
-        Ok(model.predict(&table)?.labels(0).unwrap()[0].to_owned())
+        Ok(model.predict(&table)?.labels().unwrap()[0].to_owned())
     };
     assert_eq!(decision(Trainer::new("y"))?, "good");
     assert_eq!(decision(Trainer::new("y").weight("w"))?, "bad");
@@ -109,7 +109,10 @@ fn several_targets_work_natively_and_one_at_a_time() -> Result<()> {
         let model = Trainer::new("high").target("low").model(name).train(&table)?.model;
         let predictions = model.predict(&table)?;
         let truth = table.column("low")?;
-        assert!((0..200).all(|row| predictions.labels(1).unwrap()[row] == truth.written(row)));
+        assert!(
+            (0..200).all(|row| predictions.target("low").unwrap().labels().unwrap()[row]
+                == truth.written(row))
+        );
     }
     Ok(())
 }
@@ -129,8 +132,8 @@ fn awkward_columns_and_rows_are_reported() -> Result<()> {
         roles,
         [ColumnRole::Unused, ColumnRole::Feature, ColumnRole::Constant, ColumnRole::Target]
     );
-    assert_eq!((training.rows, training.unlabelled_rows, training.folds), (48, 12, Some(5)));
-    assert_eq!(training.model.predict(&table)?.probabilities(0).unwrap().shape(), (60, 3));
+    assert_eq!((training.nrows, training.n_unlabelled, training.n_folds), (48, 12, Some(5)));
+    assert_eq!(training.model.predict(&table)?.probabilities().unwrap().shape(), (60, 3));
     Ok(())
 }
 
@@ -188,5 +191,64 @@ fn a_grid_scores_each_value_as_it_would_be_scored_alone() -> Result<()> {
             assert_close(&[shared.score.unwrap()], &[alone.score.unwrap()], 1e-5);
         }
     }
+    Ok(())
+}
+
+#[test]
+fn survey_weights_have_no_unit_and_small_whole_ones_are_counts() -> Result<()> {
+    let weighted = |unit: f64| {
+        numbers(120, ["a", "b", "y", "w"], |row, [a, b, c]| [a, b, a + c, unit * (1.0 + row % 3.0)])
+    };
+    let slope = |trainer: Trainer, table: &Table| {
+        let training = trainer.model("ridge").set("alpha", 100).train(table)?;
+        Ok::<_, ml_workflow::Error>((
+            training.model.equations()[0].terms[0].1.value,
+            training.warnings,
+        ))
+    };
+    let trainer = || Trainer::new("y").weight("w");
+    let (survey, warnings) = slope(trainer(), &weighted(1e5))?;
+    assert!(warnings[0].contains("relative"));
+    assert!((survey - slope(trainer(), &weighted(1e-3))?.0).abs() < 1e-12);
+
+    let copies: Vec<_> = (0..120).flat_map(|row| vec![row; 1 + row % 3]).collect();
+    let copied = slope(Trainer::new("y").drop("w"), &weighted(1.0).select(&copies)?)?.0;
+    assert!((slope(trainer(), &weighted(1.0))?.0 - copied).abs() < 1e-12);
+    let stated = slope(trainer().weight_kind(ml_workflow::WeightKind::Counts), &weighted(1e5))?.0;
+    assert!(survey < 0.9 * copied && copied < 0.9 * stated);
+    Ok(())
+}
+
+#[test]
+fn a_target_in_small_units_is_learned_beside_one_in_large_units() -> Result<()> {
+    let table = numbers(300, ["a", "b", "price", "share"], |_, [a, b, c]| [a, b, 1e6 * (a + c), b]);
+    for trainer in [Trainer::new("price"), Trainer::new("price").model("tree").set("max_depth", 4)]
+    {
+        let training = trainer.target("share").train(&table)?;
+        assert_eq!(training.metric, MetricName::R2);
+        assert!(training.model.importances().is_none_or(|own| own.values[1] > 0.5));
+        let found = training.model.predict(&table)?.target("share")?.numbers()?;
+        ml_testkit::assert_close(&found, &table.column("share")?.numbers()?, 0.1);
+    }
+    Ok(())
+}
+
+#[test]
+fn an_option_that_would_have_no_effect_is_refused() {
+    let message = |trainer: Trainer| trainer.train(&penguins()).unwrap_err().to_string();
+    assert!(message(Trainer::new("sex").leave_one_out().time("year")).contains("leave-one-out"));
+    assert!(message(Trainer::new("sex").gap(1.0)).contains("without a time column"));
+}
+
+#[test]
+fn a_table_of_counts_trains_as_its_cases_would() -> Result<()> {
+    let counted = numbers(8, ["a", "b", "y", "n"], |row, _| {
+        let [a, b, y] = [1.0, 2.0, 4.0].map(|unit| (row / unit).floor() % 2.0);
+        [a, b, y, if (a == b) == (y == 1.0) { 80.0 } else { 20.0 }]
+    });
+    let training = Trainer::new("y").weight("n").effort(Effort::Quick).train(&counted)?;
+    let entropy = -(0.8 * 0.8_f64.ln() + 0.2 * 0.2_f64.ln());
+    assert!((training.estimate.unwrap().value - entropy).abs() < 0.03 && training.nrows == 8);
+    assert!(matches!(&training.warnings[..], [only] if only.contains("counts of rows")));
     Ok(())
 }

@@ -4,9 +4,10 @@ use ml_core::nalgebra::DMatrix;
 
 use crate::Task;
 
-/// One answer for each row of a table.
+/// What a model without a target found: one answer for each row of a table.
 #[derive(Debug, Clone, PartialEq)]
-pub enum Findings {
+#[non_exhaustive]
+pub enum Structure {
     /// Each row's cluster, or `None` for noise.
     Clusters(Vec<Option<usize>>),
     /// Rows × components.
@@ -20,7 +21,7 @@ pub enum Findings {
     },
 }
 
-impl Findings {
+impl Structure {
     /// Whether a predictor of this many outputs can do the task.
     pub(crate) fn fit(task: Task, outputs: usize) -> bool {
         matches!((task, outputs), (Task::Cluster, 1) | (Task::Outliers, 2) | (Task::Reduce, _))

@@ -1,5 +1,10 @@
 //! The model file: a header and a bincode payload. `docs/model-file.md` describes it.
 
+#[cfg(test)]
+mod fuzz;
+#[cfg(test)]
+mod samples;
+
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
@@ -12,7 +17,7 @@ use bincode::serde::Compat;
 use ml_core::{Error, Result, check};
 
 use super::{Contents, Model};
-use crate::write_atomically;
+use crate::output::write_atomically;
 
 /// The version of the model files that this release writes.
 pub const FORMAT_VERSION: u32 = 1;

@@ -1,0 +1,196 @@
+//! A saved file of every kind of model, under `tests/saved/`, and what each predicts. They are the promise
+//! that a model file opens in every later release, so they are added to and never written again.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use ml_core::Result;
+use ml_testkit::assert_close;
+
+use crate::catalog::Algorithm;
+use crate::outcome::Form;
+use crate::{
+    CalibrationMethod, Column, Effort, Explorer, FORMAT_VERSION, MetricName, Model, Table, Task,
+    Trainer,
+};
+
+/// Settings that change what is saved, as a target, a model and its parameters.
+const VARIATIONS: &[&str] = &[
+    "kind svm kernel=linear",
+    "kind svm kernel=poly",
+    "good svm kernel=sigmoid",
+    "good logistic C=inf",
+    "kind knn metric=manhattan weights=distance algorithm=brute",
+    "amount knn metric=cosine",
+    "amount knn metric=minkowski p=3",
+    "amount knn metric=chebyshev",
+    "kind centroid metric=manhattan",
+    "kind forest oob_score=true",
+    "good boosting loss=exponential",
+    "good boosting early_stopping=true grow_policy=symmetric",
+    "amount boosting loss=poisson",
+    "amount boosting loss=quantile",
+    "amount ridge numbers=ranks log_target=true",
+    "amount ridge numbers=normal categories=target",
+    "amount ridge numbers=splines components=3",
+    "amount ridge fourier=8",
+    "kind tree categories=target",
+    "- mixture covariance_type=tied",
+    "- mixture covariance_type=diag",
+    "- mixture covariance_type=spherical",
+    "- pca whiten=true",
+    "- kernel-pca kernel=linear",
+    "- kernel-pca kernel=poly",
+];
+
+fn folder() -> &'static Path {
+    Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/saved"))
+}
+
+fn table(name: &str) -> Table {
+    Table::read(folder().join(name)).unwrap()
+}
+
+pub(super) fn queries() -> Table {
+    table("queries.csv")
+}
+
+/// The training table with the `targets` and with `x`, `z`, `town` and `more` as its features.
+fn columns(targets: &[&str], more: &[&str]) -> Result<Table> {
+    let all = table("training.csv");
+    let names = ["x", "z", "town"].iter().chain(more).chain(targets);
+    Table::new(names.map(|name| all.column(name).cloned()).collect::<Result<_>>()?)
+}
+
+fn named(targets: &[&str], name: &str, settings: &[&str]) -> Result<Model> {
+    let algorithm = &Algorithm::named(name)?[0];
+    let small = [("n_estimators", "3"), ("n_clusters", "3"), ("n_components", "2")];
+    let small = small.into_iter().filter(|pair| algorithm.has(pair.0));
+    let rounds = (name == "boosting").then_some(("max_iter", "5"));
+    let pairs = small.chain(rounds).chain(settings.iter().filter_map(|pair| pair.split_once('=')));
+    let table = columns(targets, &[])?;
+    let Some((first, others)) = targets.split_first() else {
+        let explorer = match algorithm.task() {
+            Task::Cluster => Explorer::cluster(),
+            Task::Reduce => Explorer::reduce(),
+            _ => Explorer::outliers(),
+        };
+        let explorer = pairs.fold(explorer.model(name), |e, (name, value)| e.set(name, value));
+        return Ok(explorer.explore(&table)?.model.unwrap());
+    };
+    let trainer = others.iter().fold(Trainer::new(first), |trainer, target| trainer.target(target));
+    let trainer =
+        pairs.fold(trainer.model(name), |trainer, (name, value)| trainer.set(name, value));
+    Ok(trainer.without_cross_validation().train(&table)?.model)
+}
+
+/// Models that use the parts of the file around the learner.
+fn whole_pipelines() -> Result<Vec<(&'static str, Model)>> {
+    let train = |trainer: Trainer, targets: &[&str], more: &[&str]| {
+        Ok::<_, ml_core::Error>(trainer.train(&columns(targets, more)?)?.model)
+    };
+    let of = |target, model| Trainer::new(target).model(model);
+    let typed = |model| of("good", model).order("size", ["small", "medium", "large"]);
+    let blend = |target| {
+        Trainer::new(target).effort(Effort::Quick).set("n_estimators", 3).set("max_iter", 20)
+    };
+    let costs = Table::new(vec![
+        Column::from_text("truth", ["no", "yes"]),
+        Column::from_numbers("no", [0.0, 5.0]),
+        Column::from_numbers("yes", [1.0, 0.0]),
+    ])?;
+    let (all, isotonic) = (&["size", "day", "note"][..], CalibrationMethod::Isotonic);
+    let plain = |trainer, target| train(trainer, &[target], &[]);
+    Ok(vec![
+        ("all-types-sparse", train(typed("logistic"), &["good"], all)?),
+        ("all-types-summarised", train(typed("tree"), &["good"], all)?),
+        ("topics", Explorer::reduce().explore(&columns(&[], &["note"])?)?.model.unwrap()),
+        ("blend-of-classes", plain(blend("kind"), "kind")?),
+        ("blend-of-numbers", plain(blend("amount"), "amount")?),
+        ("fold-models", plain(of("amount", "ridge").folds(2).average_folds(), "amount")?),
+        ("costs", plain(of("good", "tree").costs(costs), "good")?),
+        ("threshold", plain(of("good", "lda").metric(MetricName::F1).tune_threshold(), "good")?),
+        ("isotonic", plain(of("kind", "lda").calibrate(isotonic), "kind")?),
+        ("priors", plain(of("good", "lda"), "good")?.with_priors(&[("no", 0.9), ("yes", 0.1)])?),
+        ("per-target", train(of("good", "logistic").target("high"), &["good", "high"], &[])?),
+    ])
+}
+
+/// Every model that should have a file, as this version trains it.
+fn fresh() -> Result<Vec<(String, Model)>> {
+    let mut models = Vec::new();
+    for algorithm in Algorithm::all().into_iter().filter(Algorithm::places_new_rows) {
+        let targets: &[&str] = match algorithm.form() {
+            Form::Numbers => &["amount"],
+            Form::Vectors => &["amount", "level"],
+            Form::Classes => &["kind"],
+            Form::ClassSets => &["good", "high"],
+            Form::PartialClasses => &["partly"],
+            Form::None => &[],
+        };
+        let model = named(targets, algorithm.name(), &[])?;
+        assert_eq!(model.blend().leader().models()[0].kind(), algorithm.kind());
+        models.push((algorithm.kind().to_owned(), model));
+    }
+    for line in VARIATIONS {
+        let words: Vec<_> = line.split(' ').collect();
+        let targets = if words[0] == "-" { &[] } else { &words[..1] };
+        models
+            .push((words[1..].join("-").replace('=', "-"), named(targets, words[1], &words[2..])?));
+    }
+    models.extend(whole_pipelines()?.into_iter().map(|(name, model)| (name.to_owned(), model)));
+    Ok(models)
+}
+
+/// The outputs for the queries, column after column, and then the index of each class decided on.
+fn answers(model: &Model) -> Result<Vec<f64>> {
+    let predictions = model.predict(&queries())?;
+    let decisions = predictions.targets().flat_map(|own| own.class_indices().unwrap_or_default());
+    Ok(predictions.outputs.iter().copied().chain(decisions.map(|class| class as f64)).collect())
+}
+
+/// The path and the expected answers of each file of one format version.
+pub(super) fn saved(version: u32) -> Vec<(PathBuf, Vec<f64>)> {
+    let folder = folder().join(format!("v{version}"));
+    let entry = |line: &str| {
+        let (name, numbers) = line.split_once(' ').unwrap();
+        let numbers = numbers.split(' ').map(|number| number.parse().unwrap());
+        (folder.join(format!("{name}.model")), numbers.collect())
+    };
+    fs::read_to_string(folder.join("answers.txt")).unwrap().lines().map(entry).collect()
+}
+
+#[test]
+fn every_saved_file_opens_whole_and_predicts_what_it_did() {
+    for version in 1..=FORMAT_VERSION {
+        for (path, expected) in saved(version) {
+            let model = Model::load(&path).unwrap_or_else(|error| panic!("{path:?}: {error}"));
+            let found = answers(&model).unwrap();
+            // Processors and system libraries differ in the last bits of sums, exp and sin.
+            let agrees = std::panic::catch_unwind(|| assert_close(&found, &expected, 1e-6));
+            assert!(agrees.is_ok(), "{path:?} predicts something else");
+            let is_whole = model.to_bytes().unwrap() == fs::read(&path).unwrap();
+            assert!(is_whole || version < FORMAT_VERSION, "{path:?} is saved differently");
+        }
+    }
+}
+
+#[test]
+fn every_kind_of_model_has_a_file_and_loads_to_the_same_bits() -> Result<()> {
+    let folder = folder().join(format!("v{FORMAT_VERSION}"));
+    for (name, model) in fresh()? {
+        let own = answers(&model)?;
+        let loaded = answers(&Model::from_bytes(&model.to_bytes()?)?)?;
+        assert!(ml_testkit::same_bits(&own, &loaded), "{name}");
+        let (path, list) = (folder.join(format!("{name}.model")), folder.join("answers.txt"));
+        if !path.exists() {
+            assert!(std::env::var_os("ML_RS_WRITE").is_some(), "ML_RS_WRITE=1 adds {path:?}");
+            fs::create_dir_all(&folder).unwrap();
+            model.save(&path)?;
+            let numbers: String = own.iter().map(|number| format!(" {number:?}")).collect();
+            let earlier = fs::read_to_string(&list).unwrap_or_default();
+            fs::write(&list, format!("{earlier}{name}{numbers}\n")).unwrap();
+        }
+    }
+    Ok(())
+}
