@@ -12,8 +12,8 @@ use crate::{Direction, Metric, Predicts};
 /// Pass rows that the model was not fitted on. Then a column of noise is near 0 however much the model
 /// uses it, which is not so for a tree's own importances. Columns that repeat each other share their credit.
 ///
-/// For a classifier that came back [with its labels](ml_core::Labelled), pass `&*model`, and rows
-/// [selected](ml_core::Dataset::select) from the dataset that it was fitted on.
+/// For a classifier that came back [with its labels](ml_core::Labelled), pass `&*model`, and the rows as it
+/// [aligns](ml_core::Labelled::align) them.
 pub fn permutation_importance<M: Metric>(
     model: &(impl Predicts<M::Prediction> + Sync),
     held_out: &Samples<'_, M::Target>,

@@ -69,7 +69,8 @@ impl Step for RbfSampler {
             None if spread > 0.0 => std::f64::consts::SQRT_2 / spread,
             None => 0.0,
         };
-        let directions = directions(count, data.ncols(), self.seed, context)? * frequency;
+        let directions =
+            directions(count, data.ncols(), context.seed(self.seed), context)? * frequency;
         let means: Vec<f64> = columns.iter().map(|column| column.mean).collect();
         // A sparse column's mean would fill in its zeros, so only offsets are taken out.
         let offset = |column: &Moments| column.mean.abs() > 4.0 * column.deviation;

@@ -6,7 +6,7 @@ use std::ops::Deref;
 use nalgebra::{DMatrix, DVector};
 use serde::{Deserialize, Serialize};
 
-use super::{ClassSets, Classes, Numbers, PartialClasses, Vectors};
+use super::{ClassSets, Classes, Dataset, Numbers, PartialClasses, Samples, Vectors};
 use crate::{
     Classifier, Error, Features, Float, GenerativeClassifier, Model, MultiLabelClassifier, Result,
     check,
@@ -108,6 +108,23 @@ impl<M: Classifier, L: Clone> Labelled<M, L> {
     pub fn predict<'a>(&self, x: impl Into<Features<'a>>) -> Result<Vec<L>> {
         let indices = self.model.class_indices(x.into())?;
         Ok(indices.into_iter().map(|class| self.classes[class].clone()).collect())
+    }
+}
+
+impl<M, L: Ord> Labelled<M, L> {
+    /// The rows of `data` with their classes numbered as the model's are, as metrics need them. The data may
+    /// lack some classes, but one that the model does not know is an error.
+    pub fn align<'a>(
+        &self,
+        data: &Dataset<'a, Classes, ClassList<L>>,
+    ) -> Result<Samples<'a, Classes>> {
+        let index = |(row, &class): (usize, &usize)| {
+            self.classes.binary_search(&data.classes()[class]).map_err(|_| {
+                Error::Input(format!("row {row} has a class that the model was not trained on"))
+            })
+        };
+        let indices = data.target().indices().iter().enumerate().map(index);
+        data.with_target(Classes::new(indices.collect::<Result<_>>()?, self.classes.len())?)
     }
 }
 

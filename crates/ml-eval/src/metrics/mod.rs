@@ -113,15 +113,7 @@ pub trait Metric: Send + Sync {
     where
         Self: Metric<Target = Classes>,
     {
-        let index = |(row, &class): (usize, &usize)| {
-            model.classes().binary_search(&data.classes()[class]).map_err(|_| {
-                Error::Input(format!("row {row} has a class that the model was not trained on"))
-            })
-        };
-        let indices =
-            data.target().indices().iter().enumerate().map(index).collect::<Result<_>>()?;
-        let truth = Classes::new(indices, model.classes().len())?;
-        self.measure(&truth, &M::prediction(model, data.x())?, data.samples().weights())
+        self.of_model(&**model, &model.align(data)?)
     }
 }
 

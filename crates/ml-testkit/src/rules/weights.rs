@@ -111,7 +111,9 @@ fn nearer_to_copies(subject: &Subject<'_>, problem: &Problem) -> Verdict {
         let nearer = |problem: &Problem| {
             let copies = average(&problem.as_copies())?;
             let (with, without) = (weighted.distance(&copies), unweighted.distance(&copies));
-            require(with <= 0.7 * without + standard_errors * weighted.noise(&copies), || {
+            // The same orders make the same draws, so equal outputs are no matter of noise.
+            let allowance = if weighted.mean == unweighted.mean { 0.0 } else { standard_errors };
+            require(with <= 0.7 * without + allowance * weighted.noise(&copies), || {
                 format!(
                     "the output is {with:e} from that of copies with weights, and {without:e} without"
                 )
