@@ -3,6 +3,8 @@
 #[cfg(test)]
 mod fuzz;
 #[cfg(test)]
+mod layout;
+#[cfg(test)]
 mod samples;
 
 use std::fs::File;

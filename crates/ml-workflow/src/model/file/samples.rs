@@ -112,6 +112,13 @@ fn whole_pipelines() -> Result<Vec<(&'static str, Model)>> {
         ("threshold", plain(of("good", "lda").metric(MetricName::F1).tune_threshold(), "good")?),
         ("isotonic", plain(of("kind", "lda").calibrate(isotonic), "kind")?),
         ("priors", plain(of("good", "lda"), "good")?.with_priors(&[("no", 0.9), ("yes", 0.1)])?),
+        ("weights", train(of("good", "knn").weight("amount"), &["good"], &["amount"])?),
+        (
+            "missing",
+            of("amount", "ridge")
+                .train(&columns(&["amount"], &[])?.with_missing(["town=pune"])?)?
+                .model,
+        ),
         ("per-target", train(of("good", "logistic").target("high"), &["good", "high"], &[])?),
     ])
 }
