@@ -37,6 +37,8 @@ pub(crate) struct CentroidModel {
     /// The column that comes first in each sum, as an index that a damaged file can spoil.
     first_column: usize,
     fault: Fault,
+    /// A word, because one damaged byte can turn `fault` into any other.
+    shape: String,
 }
 
 impl Learner for Centroids {
@@ -74,7 +76,8 @@ impl Learner for Centroids {
         };
         let mut centroids: Vec<_> = (0..data.target().n_classes()).map(centroid).collect();
         centroids.retain(|centroid| centroid.is_some() || fault != DropsAbsentClasses);
-        Ok(CentroidModel { n_features: x.ncols(), centroids, first_column: 0, fault })
+        let shape = if fault == TrustsSavedShape { "trusted" } else { "" }.to_owned();
+        Ok(CentroidModel { n_features: x.ncols(), centroids, first_column: 0, fault, shape })
     }
 
     fn abilities(&self) -> Abilities {
@@ -113,10 +116,7 @@ impl Classifier for CentroidModel {
         x.check_width(self.n_features)?;
         x.check_finite()?;
         let whole = self.centroids.iter().flatten().all(|c| c.len() == self.n_features);
-        check::saved(
-            whole && self.first_column == 0 || self.fault == Fault::TrustsSavedShape,
-            "shape",
-        )?;
+        check::saved(whole && self.first_column == 0 || self.shape == "trusted", "shape")?;
         let x = x.to_dense();
         let square = |a: f64, b: f64| match self.fault {
             Fault::SquaresBeforeSubtracting => a * a - 2.0 * a * b + b * b,
