@@ -10,6 +10,11 @@ use crate::OutOfBag;
 use crate::bootstrap::Bootstrap;
 use crate::members::{check_n_estimators, fit_each};
 
+/// Each leaf has a number for each output, so with many a small table can make a huge forest. The first
+/// tree shows it.
+const MANY_OUTPUTS: usize = 16;
+const MOST_LEAF_NUMBERS: usize = 1 << 30;
+
 /// The settings of any forest.
 pub(super) struct Plan {
     pub n_estimators: usize,
@@ -60,6 +65,11 @@ impl Plan {
             } else {
                 cart.grow(&mut weights.sample(), seed, context)?
             };
+            if goal.n_outputs() >= MANY_OUTPUTS {
+                let numbers = [grown.tree.n_leaves(), goal.n_outputs(), self.n_estimators];
+                let numbers = numbers.into_iter().fold(1, usize::saturating_mul);
+                check::limit("leaves × classes or outputs × trees", numbers, MOST_LEAF_NUMBERS)?;
+            }
             Ok((grown.tree, grown.gains))
         })?;
         let (trees, gains): (Vec<_>, Vec<_>) = grown.into_iter().unzip();

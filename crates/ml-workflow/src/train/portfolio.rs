@@ -30,6 +30,7 @@ pub(super) fn portfolio(
     }
     list.linear(shape);
     if !shape.is_sparse {
+        list.selective(shape);
         list.additive(shape);
         if may_store_rows {
             list.by_distance(shape);
@@ -112,11 +113,30 @@ impl List {
         }
     }
 
+    /// Linear models that pick a few columns, where there are too many for the rows. Among p columns of
+    /// noise the largest gradient is about √(2 ln p / n) times the target's spread; the penalty is half that.
+    fn selective(&mut self, shape: &Shape) {
+        if !shape.is_wide() || 2 * shape.columns < shape.rows || shape.outputs > 10 {
+            return;
+        }
+        let (rows, text) = (shape.rows as f64, when(shape.has_text, "text=summary"));
+        let penalty = 0.5 * (2.0 * (shape.columns as f64).ln() / rows).sqrt();
+        // A class's indicator has a spread of at most a half.
+        let c = 1.0 / (0.5 * penalty * rows);
+        self.add(Quick, format!("logistic l1_ratio=1 C={c:.1e} tol=1e-4 {text}"));
+        if shape.spread > 0.0 {
+            self.add(Quick, format!("lasso alpha={:.1e} {text}", penalty * shape.spread));
+        }
+    }
+
     /// Models whose cost hardly grows with the classes, and that need few rows of each.
     fn for_many_classes(&mut self, shape: &Shape) {
         let components = when(shape.is_wide(), "components=128");
         self.add(Quick, "naive-bayes".to_owned());
         self.add(Quick, format!("lda {components}"));
+        if shape.columns + shape.indicators <= 32 {
+            self.add(Normal, "qda".to_owned());
+        }
         let needs_terms = if shape.has_text { Quick } else { Thorough };
         self.add(needs_terms, "logistic C=10 tol=1e-4".to_owned());
         self.forests(shape);
@@ -189,7 +209,12 @@ impl List {
     fn forests(&mut self, shape: &Shape) {
         let (means, leaf) = (shape.means(3), 1 + shape.rows / 8000);
         let features = |share| if shape.is_wide() { "sqrt" } else { share };
-        let trees = if self.effort == Thorough { 300 } else { 100 };
+        let usual = if self.effort == Thorough { 300 } else { 100 };
+        // A leaf has a number for each output, and about every second row or group of rows makes one.
+        let trees = (2 * AFFORDABLE_CELLS / (shape.rows / leaf * shape.outputs)).min(usual);
+        if trees < 30 {
+            return;
+        }
         let forest = |model, leaf, share| {
             format!(
                 "{model} n_estimators={trees} min_samples_leaf={leaf} max_features={} {means}",

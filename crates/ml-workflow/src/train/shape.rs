@@ -28,6 +28,8 @@ pub(super) struct Shape {
     pub(super) is_sparse: bool,
     /// Whether there is one target, above 0, with a long upper tail.
     pub(super) is_skewed: bool,
+    /// The standard deviation of the target if it is one number, and else 0.
+    pub(super) spread: f64,
 }
 
 impl Shape {
@@ -52,6 +54,10 @@ impl Shape {
             is_all_text: plain == 0,
             is_sparse: data.x().is_sparse() && !has_text,
             is_skewed: is_skewed(data),
+            spread: match data.target() {
+                Outcome::Numbers(y) => Moments::of_slice(y.values(), data.weights()).deviation,
+                _ => 0.0,
+            },
         }
     }
 }
