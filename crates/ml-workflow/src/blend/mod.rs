@@ -211,8 +211,9 @@ impl Blend {
             return only.vectors(x);
         }
         let mean = |own: &Vec<Predictor>| {
-            Ok(own.iter().map(|predictor| predictor.vectors(x)).sum::<Result<DMatrix<f64>>>()?
-                / own.len() as f64)
+            // Summing results would panic on an error, because nalgebra has no sum of no matrices.
+            let add = |sum, predictor: &Predictor| predictor.vectors(x).map(|own| sum + own);
+            Ok(own[1..].iter().try_fold(own[0].vectors(x)?, add)? / own.len() as f64)
         };
         // One row is not worth a trip through the thread pool.
         let outputs = match x.nrows() {

@@ -275,3 +275,11 @@ fn two_columns_are_found_among_many_more_than_there_are_rows() -> Result<()> {
     assert!(training.model.members()[0].model == "lasso" && training.estimate.unwrap().value > 0.8);
     Ok(())
 }
+
+#[test]
+fn a_member_that_fails_on_a_row_gives_an_error() -> Result<()> {
+    let trainer = Trainer::new("y").model("ridge").folds(2).average_folds();
+    let model = trainer.train(&slope_and_squares(20))?.model;
+    assert!(model.predict(&numbers(1, ["a", "b", "c"], |_, _| [1e308; 3])).is_err());
+    Ok(())
+}
