@@ -93,10 +93,11 @@ impl AbTest {
 
     /// Runs the test.
     pub fn run(&self, table: &Table) -> Result<AbResult> {
-        let (names, arms) = self.read_arms(table.column(&self.group)?)?;
-        let (success, outcomes) = self.read_outcomes(table.column(&self.outcome)?)?;
         let weights =
             self.weight.as_ref().map(|name| read_weights(table.column(name)?)).transpose()?;
+        let (names, arms) = self.read_arms(table.column(&self.group)?)?;
+        let (success, outcomes) =
+            self.read_outcomes(table.column(&self.outcome)?, weights.as_deref())?;
         let weight = |row: usize| weights.as_ref().map_or(1.0, |weights| weights[row]);
         let mut rows: Vec<_> = (0..table.nrows())
             .filter(|&row| arms[row].is_some() && !outcomes[row].is_nan())
@@ -168,14 +169,18 @@ impl AbTest {
     }
 
     /// The value that counts as 1, if the column is not numbers, and each row's outcome.
-    fn read_outcomes(&self, column: &Column) -> Result<(Option<String>, Vec<f64>)> {
+    fn read_outcomes(
+        &self,
+        column: &Column,
+        weights: Option<&[f64]>,
+    ) -> Result<(Option<String>, Vec<f64>)> {
         if self.success.is_none() && ColumnType::of(column) != ColumnType::Category {
             return Ok((None, column.numbers()?));
         }
         let levels = Levels::of_labels(column)?;
         let success = match &self.success {
             Some(name) => levels.code_of(name, "outcome")?,
-            None if levels.names().len() == 2 => levels.positive(column),
+            None if levels.names().len() == 2 => levels.positive(column, weights),
             None => {
                 let (name, count) = (column.name(), levels.names().len());
                 return Err(Error::Input(format!(

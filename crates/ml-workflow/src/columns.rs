@@ -160,7 +160,8 @@ impl ColumnOptions {
         if let Some(name) = &self.weight {
             data = data.with_weights(read_weights(table.column(name)?)?)?;
             let kind = self.weight_kind.unwrap_or_else(|| WeightKind::of(&data));
-            is_tabulated = kind == WeightKind::Counts && WeightKind::is_cross_tabulation(&data);
+            is_tabulated = kind == WeightKind::Counts
+                && (self.weight_kind.is_some() || WeightKind::is_cross_tabulation(&data));
             let doubt = match kind {
                 WeightKind::Counts if is_tabulated => Some(
                     "counts of rows; if only their ratios matter, say so (--weight-kind relative)",

@@ -66,6 +66,7 @@ fn place_of(path: &Path) -> io::Result<Option<PathBuf>> {
         // Replacing the file behind a link keeps the link.
         Ok(_) => fs::canonicalize(path).map(Some),
         Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error),
+        Err(error) if path.to_string_lossy().ends_with(std::path::is_separator) => Err(error),
         Err(_) => {
             let place = std::path::absolute(path)?;
             match fs::read_link(&place) {

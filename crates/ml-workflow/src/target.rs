@@ -58,7 +58,12 @@ pub struct TargetColumn {
 
 impl TargetColumn {
     /// With `exact`, every spelling is a class of its own.
-    pub(crate) fn new(column: &Column, task: Task, exact: bool) -> Result<Self> {
+    pub(crate) fn new(
+        column: &Column,
+        task: Task,
+        exact: bool,
+        weights: Option<&[f64]>,
+    ) -> Result<Self> {
         let name = column.name().to_owned();
         if column.present().next().is_none() {
             return Err(Error::Input(format!("the target {name:?} is empty in every row")));
@@ -77,7 +82,8 @@ impl TargetColumn {
             classes.names().len(),
             MOST_CLASSES,
         )?;
-        let first_is_positive = classes.names().len() == 2 && classes.positive(column) == 0;
+        let first_is_positive =
+            classes.names().len() == 2 && classes.positive(column, weights) == 0;
         Ok(Self { name, classes: Some(classes), first_is_positive })
     }
 

@@ -59,7 +59,7 @@ impl WeightKind {
                     combinations *= seen.len() as f64 / (seen.len() - 1) as f64;
                 }
             }
-            let is_fine = values.iter().any(|seen| seen.len() > (data.nrows() / 2).max(2));
+            let is_fine = values.iter().any(|seen| seen.len() > data.nrows().div_ceil(2).max(2));
             if is_fine || combinations.round() > most as f64 || !rows.insert(bits) {
                 return false;
             }

@@ -127,9 +127,9 @@ impl Levels {
     }
 
     /// Of two levels, the one that stands for the event: `yes` or `true`, the opposite of `0`, `no` or
-    /// `not …`, or else the one that is rarer in `column`.
+    /// `not …`, or else the one that is rarer in `column`, whose rows have these `weights`.
     #[doc(hidden)]
-    pub fn positive(&self, column: &Column) -> usize {
+    pub fn positive(&self, column: &Column, weights: Option<&[f64]>) -> usize {
         let polarity = |name: &String| {
             let name = essence(name);
             let first_word = name.split([' ', '-', '_']).next().unwrap_or_default();
@@ -141,8 +141,13 @@ impl Levels {
                 )
         };
         let codes = self.codes(column);
-        let rarity =
-            |code| std::cmp::Reverse(codes.iter().filter(|&&other| other == Some(code)).count());
+        let rarity = |code| {
+            let rows = (0..codes.len()).filter(|&row| codes[row] == Some(code));
+            let total =
+                rows.fold(0.0, |total, row| total + weights.map_or(1.0, |own| own[row].max(0.0)));
+            // Numbers of at least 0 are in the order of their bits.
+            std::cmp::Reverse(f64::to_bits(total))
+        };
         (0..self.names().len())
             .max_by_key(|&code| (polarity(&self.names()[code]), rarity(code)))
             .unwrap_or(0)

@@ -114,10 +114,17 @@ impl Table {
     pub fn with_missing(self, values: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self> {
         let named = Named::new(values);
         for word in &named.words {
-            let is_known = || self.columns.iter().any(|column| value_for(word, column).is_some());
-            if let Some((name, _)) = word.split_once('=').filter(|_| !is_known()) {
-                let names: Vec<_> = self.columns.iter().map(Column::name).collect();
-                return Err(Error::unknown_name("column", name, &names));
+            let Some((name, _)) = word.split_once('=') else { continue };
+            match self.columns.iter().filter(|column| value_for(word, column).is_some()).count() {
+                0 => {
+                    let names: Vec<_> = self.columns.iter().map(Column::name).collect();
+                    return Err(Error::unknown_name("column", name, &names));
+                }
+                1 => {}
+                _ => {
+                    let expected = "for one column, but several have that name in some letter case";
+                    return Err(Error::parameter("a missing value", format!("{word:?}"), expected));
+                }
             }
         }
         self.blanked(&named)

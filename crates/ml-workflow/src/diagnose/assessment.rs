@@ -126,7 +126,7 @@ impl Assessment {
             predicted: outputs[(row, 0)],
             miss: residual(row),
         };
-        Self { residuals, suspects: rows.into_iter().take(SUSPECTS).map(suspect).collect(), ..self }
+        Self { residuals, suspects: first_few(rows.into_iter().map(suspect)), ..self }
     }
 
     fn of_classes(
@@ -163,7 +163,7 @@ impl Assessment {
             miss,
         };
         let suspects =
-            margins.sorted().iter().take(SUSPECTS).filter(|row| row.1 < 0.0).map(suspect).collect();
+            first_few(margins.sorted().iter().take_while(|row| row.1 < 0.0).map(suspect));
         let classes = ClassFit {
             confusion: ConfusionMatrix::new(y, &decide(&p, model.cost_matrix())?, weights)?
                 .counts()
@@ -175,4 +175,10 @@ impl Assessment {
         };
         Ok(Self { classes: Some(classes), suspects, ..self })
     }
+}
+
+/// Repeated folds and tables of counts predict one line several times.
+fn first_few(suspects: impl Iterator<Item = Suspect>) -> Vec<Suspect> {
+    let mut seen = std::collections::BTreeSet::new();
+    suspects.filter(|suspect| seen.insert(suspect.place.clone())).take(SUSPECTS).collect()
 }

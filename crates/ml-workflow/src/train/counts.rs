@@ -15,10 +15,12 @@ pub(super) fn spread(
     data: &Samples<'_, Outcome>,
 ) -> Result<(Samples<'static, Outcome>, Vec<usize>)> {
     let cases_per_row = (data.total_weight() / MOST_ROWS).max(1.0);
+    // The few cases of a rare outcome must reach every fold too.
+    let fewest_parts = (MOST_ROWS / data.nrows() as f64).clamp(1.0, 100.0).floor();
     let (mut origins, mut weights) = (Vec::new(), Vec::new());
     for row in 0..data.nrows() {
         let count = data.weight(row);
-        let parts = (count / cases_per_row).ceil();
+        let parts = (count / cases_per_row).max(count.min(fewest_parts)).ceil();
         let up_to = |part: usize| match part as f64 / parts {
             1.0 => count,
             share => (count * share).round(),

@@ -66,10 +66,13 @@ impl Trainer {
                 ml_data::internal::refuse_sentinels(column)?;
             }
         }
+        // Faulty weights are reported later, on the rows that are used.
+        let weights =
+            self.columns.weight.iter().find_map(|name| table.column(name).ok()?.numbers().ok());
         let exact = |column| declared(column) == Some(ColumnType::Category);
         let targets = columns
             .iter()
-            .map(|column| TargetColumn::new(column, task, exact(column)))
+            .map(|column| TargetColumn::new(column, task, exact(column), weights.as_deref()))
             .collect::<Result<Vec<_>>>()?;
         let doubt = stated.is_none().then(|| doubt_about_task(&columns, &targets[0])).flatten();
         Ok((targets, doubt))

@@ -252,3 +252,18 @@ fn a_table_of_counts_trains_as_its_cases_would() -> Result<()> {
     assert!(matches!(&training.warnings[..], [only] if only.contains("counts of rows")));
     Ok(())
 }
+
+#[test]
+fn a_rare_outcome_in_a_table_of_counts_is_learned_and_is_the_positive_one() -> Result<()> {
+    let table = Table::new(vec![
+        ml_workflow::Column::from_text("group", ["p", "p", "q", "q"]),
+        ml_workflow::Column::from_text("y", ["ok", "ill", "ok", "ill"]),
+        ml_workflow::Column::from_numbers("n", [9e5, 10.0, 2e5, 40.0]),
+    ])?;
+    let trainer = Trainer::new("y").weight("n").model("baseline").model("naive-bayes");
+    let training = trainer.diagnose().train(&table)?;
+    assert_eq!((training.model.name(), training.n_folds), ("naive-bayes", Some(5)));
+    assert_eq!(training.model.targets()[0].positive(), Some("ill"));
+    assert_eq!(training.diagnostics.unwrap().assessment.suspects.len(), 2);
+    Ok(())
+}
