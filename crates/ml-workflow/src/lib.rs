@@ -39,6 +39,7 @@ mod model;
 mod outcome;
 #[doc(hidden)]
 pub mod output;
+mod predictor;
 mod prepare;
 #[cfg(feature = "report")]
 pub mod report;

@@ -3,8 +3,9 @@
 use ml_core::parallel::try_map;
 use ml_core::{Context, Features, Result, Samples};
 
-use crate::candidate::{Candidate, Predictor};
+use crate::candidate::Candidate;
 use crate::outcome::Outcome;
+use crate::predictor::Predictor;
 use crate::prepare::Recipe;
 
 /// The `members` in groups that are `alike`.

@@ -108,7 +108,7 @@ fn the_positive_level_is_the_affirmative_or_else_the_rarer() -> Result<()> {
     ] {
         let column = Column::from_text("y", cells);
         let levels = Levels::of(&column)?;
-        assert_eq!(levels.names()[levels.positive(&column)], expected);
+        assert_eq!(levels.names()[levels.positive(&column, None)], expected);
     }
     Ok(())
 }

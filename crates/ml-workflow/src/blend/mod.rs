@@ -14,7 +14,8 @@ use serde::{Deserialize, Serialize};
 pub(crate) use weights::{Evidence, Mixture};
 
 use crate::CandidateReport;
-use crate::candidate::{Candidate, Predictor};
+use crate::candidate::Candidate;
+use crate::predictor::Predictor;
 
 /// The name of a model that has several different members.
 pub(crate) const BLEND: &str = "blend";

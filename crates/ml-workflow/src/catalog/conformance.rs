@@ -10,8 +10,9 @@ use ml_core::{
 use ml_testkit::{Conformance, Rule};
 
 use super::Algorithm;
-use crate::candidate::{Candidate, Predictor};
+use crate::candidate::Candidate;
 use crate::outcome::{Form, OutcomeKind};
+use crate::predictor::Predictor;
 
 /// A candidate as a learner of one kind of target.
 struct For<T>(Candidate, PhantomData<T>);

@@ -20,8 +20,8 @@ pub use file::FORMAT_VERSION;
 pub use predictions::{Predictions, TargetPredictions};
 
 use crate::blend::{BLEND, Blend, Member};
-use crate::candidate::Predictor;
 use crate::catalog::Fitted;
+use crate::predictor::Predictor;
 use crate::{Structure, TargetColumn, Task};
 
 /// The whole trained pipeline: how columns are read, the preprocessing, the model and the labels.

@@ -7,8 +7,9 @@ use ml_eval::{GridSearch, RandomSearch, SearchModel, cross_validate_with};
 
 use super::selection::{Contest, Selection};
 use super::{CandidateReport, Effort, Trainer};
-use crate::candidate::{Candidate, Predictor};
+use crate::candidate::Candidate;
 use crate::outcome::Outcome;
+use crate::predictor::Predictor;
 
 const HALVING_FACTOR: usize = 3;
 

@@ -31,13 +31,13 @@ pub(crate) use selection::Contest;
 use selection::Selection;
 
 use crate::blend::Blend;
-use crate::candidate::Predictor;
 use crate::catalog::Algorithm;
 use crate::columns::Input;
 use crate::diagnose::Study;
 use crate::folds::Folds;
 use crate::model::Contents;
 use crate::outcome::{Form, Outcome};
+use crate::predictor::Predictor;
 use crate::shared::fit_each;
 use crate::target::{read_targets, unlabelled_warning};
 use crate::{MetricName, Model, Value};

@@ -11,9 +11,10 @@ use ml_core::split::Split;
 use ml_core::{Context, Model, Result, Samples, Warning};
 use ml_eval::{Prediction, VectorValues};
 
-use crate::candidate::{Candidate, Predictor};
+use crate::candidate::Candidate;
 use crate::catalog::Fitted;
 use crate::outcome::Outcome;
+use crate::predictor::Predictor;
 use crate::shared::fit_each;
 
 /// Early stopping sees fewer rows than the fits that follow it, and more rows bear more rounds.

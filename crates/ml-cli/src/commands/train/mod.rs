@@ -1,22 +1,20 @@
 //! `ml train`
 
+mod output;
+
 use std::path::PathBuf;
 
 use clap::Args;
 use ml_workflow::output::write_atomically;
 use ml_workflow::{
-    CalibrationMethod, CandidateReport, ColumnReport, ColumnRole, Direction, Effort, MetricName,
-    Search, TargetColumn, Task, Trainer, Training, WeightKind, report,
+    CalibrationMethod, Effort, MetricName, Search, Task, Trainer, WeightKind, report,
 };
-use serde_json::json;
 
 use super::{assignment, one_of};
 use crate::failure::Failure;
 use crate::files::{Data, Types, check_output};
-use crate::render::{
-    dropped_in_words, json_params, maybe_number, number, percent, ranked, role_in_words, table,
-};
 use crate::terminal::{self, inert};
+use output::{as_json, columns, verdict};
 
 #[derive(Args)]
 pub(crate) struct Train {
@@ -193,126 +191,4 @@ impl Train {
         }
         Ok(trainer.search(self.search))
     }
-}
-
-fn columns(training: &Training) -> String {
-    const MOST_SHOWN: usize = 40;
-    let row = |column: &ColumnReport| {
-        let levels = column.n_levels.map(|levels| format!(" ({levels})")).unwrap_or_default();
-        let column_type = format!("{}{levels}", column.column_type.name());
-        vec![
-            column.name.clone(),
-            column_type,
-            column.n_missing.to_string(),
-            role_in_words(column.role).to_owned(),
-        ]
-    };
-    let all = &training.columns;
-    let is_shown = |&(index, column): &(usize, &ColumnReport)| {
-        index < MOST_SHOWN || column.role == ColumnRole::Target
-    };
-    let (shown, hidden): (Vec<_>, Vec<_>) = all.iter().enumerate().partition(is_shown);
-    let mut text = format!("{} rows, {} columns\n\n", training.nrows, all.len());
-    text +=
-        &table(&["column", "type", ">missing", "use"], shown.into_iter().map(|pair| row(pair.1)));
-    if !hidden.is_empty() {
-        let used = hidden.iter().filter(|pair| pair.1.role == ColumnRole::Feature).count();
-        text += &format!(
-            "  and {} more, of which {used} are features; --json lists all\n",
-            hidden.len()
-        );
-    }
-    text
-}
-
-fn verdict(training: &Training) -> String {
-    let describe = |target: &TargetColumn| match target.classes() {
-        Some(_) if let Some(positive) = target.positive() => {
-            format!("{} (2 classes; positive: {})", inert(target.name()), inert(positive))
-        }
-        Some(classes) => format!("{} ({} classes)", inert(target.name()), classes.len()),
-        None => inert(target.name()),
-    };
-    let targets: Vec<_> = training.model.targets().iter().map(describe).collect();
-    let mut text = format!("Task: {} {}\n", training.model.task().name(), targets.join(", "));
-    let (metric, winner) = (training.metric.name(), &training.candidates[training.chosen]);
-    let (Some(folds), Some(estimate)) = (training.n_folds, training.estimate) else {
-        return text + &format!("Fitted: {winner}\n");
-    };
-    text += &comparison(training, folds);
-    if let Some((threshold, classes)) =
-        training.threshold.zip(training.model.targets()[0].classes())
-    {
-        text += &format!(
-            "\nThreshold: {} where its probability is above {}\n",
-            inert(&classes[1]),
-            number(threshold)
-        );
-    }
-    let spread = estimate
-        .std_error
-        .map(|e| format!(" ± {} (standard error)", number(e)))
-        .unwrap_or_default();
-    text += &format!("\nChosen: {winner}\n");
-    if training.best_single != training.chosen {
-        let single = &training.candidates[training.best_single];
-        text += &format!(
-            "Best single model: {}, with {metric} {} against the blend's {}; --no-blend keeps it alone\n",
-            single.model,
-            maybe_number(single.score),
-            maybe_number(winner.score),
-        );
-    }
-    text + &format!("Expected {metric} on new data: {}{spread}\n", number(estimate.value))
-}
-
-fn comparison(training: &Training, folds: usize) -> String {
-    let better = if training.metric.direction() == Direction::Loss { "lower" } else { "higher" };
-    let sample = (training.n_compared < training.nrows)
-        .then(|| format!(" of {} sampled rows", training.n_compared));
-    let mut text =
-        format!("Compared on {folds} folds{}; {better} is better\n\n", sample.unwrap_or_default());
-    let metric = format!(">{}", training.metric.name());
-    let (mut headings, is_blend) =
-        (vec![&metric[..], ">std error", "model"], training.best_single != training.chosen);
-    headings.splice(2..2, is_blend.then_some(">in blend"));
-    let row = |candidate: &CandidateReport| {
-        let score = candidate.score.map_or("failed".to_owned(), number);
-        let weight = is_blend.then(|| candidate.weight.map(percent).unwrap_or_default());
-        [score, maybe_number(candidate.std_error)]
-            .into_iter()
-            .chain(weight)
-            .chain([candidate.to_string()])
-            .collect()
-    };
-    text += &table(&headings, ranked(training).into_iter().map(row));
-    text + &dropped_in_words(training).map(|words| format!("  {words}\n")).unwrap_or_default()
-}
-
-fn as_json(training: &Training) -> serde_json::Value {
-    let candidate = |c: &CandidateReport| {
-        json!({
-            "model": c.model, "params": json_params(&c.params),
-            "score": c.score, "std_error": c.std_error, "error": c.failure,
-            "weight": c.weight, "dropped_after": c.dropped_after,
-        })
-    };
-    let column = |c: &ColumnReport| json!({ "name": c.name, "type": c.column_type.name(), "missing": c.n_missing, "use": c.role.name() });
-    json!({
-        "task": training.model.task().name(),
-        "rows": training.nrows,
-        "unlabelled_rows": training.n_unlabelled,
-        "metric": training.metric.name(),
-        "estimate": training.estimate.map(|estimate| estimate.value),
-        "std_error": training.estimate.and_then(|estimate| estimate.std_error),
-        "folds": training.n_folds,
-        "threshold": training.threshold,
-        "compared_rows": training.n_compared,
-        "chosen": training.model.name(),
-        "best_single": candidate(&training.candidates[training.best_single]),
-        "params": json_params(training.model.params()),
-        "candidates": training.candidates.iter().map(candidate).collect::<Vec<_>>(),
-        "columns": training.columns.iter().map(column).collect::<Vec<_>>(),
-        "warnings": training.warnings,
-    })
 }
