@@ -266,7 +266,7 @@ fn many_classes_are_learned_and_predicted_in_parts_that_agree_with_the_whole() -
 fn two_columns_are_found_among_many_more_than_there_are_rows() -> Result<()> {
     let x = ml_core::nalgebra::DMatrix::<f64>::from_iterator(80, 300, {
         use rand::RngExt;
-        ml_core::random::stream(0, 0).random_iter()
+        ml_core::random::stream(0, 0).random_iter().take(80 * 300)
     });
     let column = |j: usize| Column::from_numbers(&format!("x{j}"), x.column(j).iter().copied());
     let y = Column::from_numbers("y", (0..80).map(|row| 1e3 * (x[(row, 7)] + x[(row, 299)])));
