@@ -80,7 +80,8 @@ where
 
     /// Adds candidates, each with its value on every axis, and judges them.
     pub(super) fn enter(&mut self, candidates: Vec<(L, Vec<String>)>) -> Result<()> {
-        let mut running: Vec<usize> = (self.learners.len()..).take(candidates.len()).collect();
+        let first = self.learners.len();
+        let mut running: Vec<usize> = (first..).take(candidates.len()).collect();
         for (learner, values) in candidates {
             self.learners.push(learner);
             self.trials.push(Trial { values, score: Err(String::new()), nrows: 0 });
@@ -98,6 +99,10 @@ where
             }
         }
         let results = self.judge(&running, self.data)?;
+        // If every finalist fails, the search reports the first candidate's error, and that may have been dropped.
+        if let Some(failure) = results.first().filter(|_| results.iter().all(Result::is_err)) {
+            self.results[first..].fill(failure.clone());
+        }
         running.into_iter().zip(results).for_each(|(index, result)| self.results[index] = result);
         Ok(())
     }

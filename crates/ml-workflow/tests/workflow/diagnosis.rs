@@ -215,3 +215,14 @@ fn the_paired_test_tells_a_real_gap_from_none() -> Result<()> {
     );
     Ok(())
 }
+
+#[test]
+fn halving_names_the_cause_when_only_its_finalists_meet_it() {
+    let grid = GridSearch::new(LogisticRegression::new(), KFold::stratified(3), LogLoss)
+        .over([0.1, 0.3, 1.0], |l, c| l.c = c)
+        .halving(2);
+    let mut problem = ml_testkit::Problem::new(371_758_974, 120, 2, 3);
+    problem.x[(5, 1)] = f64::NAN;
+    let error = grid.fit(&problem.x, &problem.classes).unwrap_err();
+    assert!(matches!(error, Error::MissingValue { column: 1, .. }), "{error}");
+}
