@@ -74,7 +74,7 @@ impl Searcher {
             .fold((missing, 0), |(least, most), code| (code.min(least), code.max(most)));
         let (low, high) = (*column.lows.get(least as usize)?, column.lows[most as usize]);
         let share: f64 = generator.random();
-        let threshold = (low * (1.0 - share) + high * share).min(high.next_down()).max(low);
+        let threshold = part_way(low, high, share).min(high.next_down()).max(low);
         // In a small node, the cache misses of a search cost more than a look at every row.
         let last = if entries.len() <= 128 {
             let below = |code| if column.lows[code as usize] <= threshold { code } else { least };
@@ -158,5 +158,27 @@ impl Searcher {
         };
         self.order.sort_unstable_by(|&a, &b| mean(a).total_cmp(&mean(b)).then(a.cmp(&b)));
         self.order.iter().for_each(|&code| self.tallies[code as usize] = [0.0; 2]);
+    }
+}
+
+/// The point a `share` of the way from `low` to `high`, rounded down. Far from 0, rounding to the nearest
+/// could lift it onto a row's value, and so send that row the other way.
+fn part_way(low: f64, high: f64, share: f64) -> f64 {
+    let way = share * (high - low);
+    match low + way {
+        point if !point.is_finite() => low * (1.0 - share) + high * share,
+        point if point - low > way => point.next_down(),
+        point => point,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_random_threshold_stays_below_a_row_at_any_offset() {
+        for offset in [0.0, 1.7e9] {
+            assert!(super::part_way(offset, offset + 1.0, 0.5 - 1e-9) < offset + 0.5);
+        }
+        assert_eq!(super::part_way(f64::MIN, f64::MAX, 0.5), 0.0);
     }
 }
