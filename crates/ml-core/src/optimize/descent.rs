@@ -31,7 +31,7 @@ crate::settings! {
 }
 
 impl Optimizer for GradientDescent {
-    fn minimize(
+    fn minimize_with(
         &self,
         objective: &dyn Objective,
         start: Vec<f64>,
@@ -42,12 +42,12 @@ impl Optimizer for GradientDescent {
             .max_iter(self.max_iter)
             .tol(self.tol)
             .memory(0)
-            .minimize(objective, start, context)
+            .minimize_with(objective, start, context)
     }
 }
 
 impl Optimizer for Lbfgs {
-    fn minimize(
+    fn minimize_with(
         &self,
         objective: &dyn Objective,
         start: Vec<f64>,

@@ -1,7 +1,6 @@
 //! Minimising an objective of your own, or the [empirical risk](EmpiricalRisk) of a loss of your own.
 //!
 //! ```
-//! use ml_core::Context;
 //! use ml_core::optimize::{Lbfgs, Optimizer};
 //!
 //! let rosenbrock = |p: &[f64], gradient: &mut [f64]| {
@@ -10,7 +9,7 @@
 //!     gradient[1] = 200.0 * valley;
 //!     100.0 * valley * valley + (1.0 - p[0]).powi(2)
 //! };
-//! let minimum = Lbfgs::new().minimize(&rosenbrock, vec![-1.2, 1.0], &Context::new())?;
+//! let minimum = Lbfgs::new().minimize(&rosenbrock, vec![-1.2, 1.0])?;
 //! assert!(minimum.convergence.converged());
 //! assert!((minimum.point[0] - 1.0).abs() < 1e-5);
 //! # Ok::<(), ml_core::Error>(())
@@ -52,7 +51,12 @@ impl<F: Fn(&[f64], &mut [f64]) -> f64> Objective for F {
 /// A method of minimising any [`Objective`].
 pub trait Optimizer: Send + Sync {
     /// Searches from `start`. Running out of iterations is no error: the result says how it ended.
-    fn minimize(
+    fn minimize(&self, objective: &dyn Objective, start: Vec<f64>) -> Result<Minimum> {
+        self.minimize_with(objective, start, &Context::new())
+    }
+
+    /// [`minimize`](Self::minimize) with progress and cancellation.
+    fn minimize_with(
         &self,
         objective: &dyn Objective,
         start: Vec<f64>,

@@ -27,7 +27,7 @@ use crate::{
 ///
 /// let x = dmatrix![0.0; 0.0; 1.0; 1.0];
 /// let data = Dataset::regression(&x, &[0.0, 5.0, 10.0, 15.0])?;
-/// let fit = EmpiricalRisk::regression(&data, Lopsided).minimize(&Lbfgs::new(), &Context::new())?;
+/// let fit = EmpiricalRisk::regression(&data, Lopsided).minimize(&Lbfgs::new())?;
 /// assert!((fit.intercept - 4.0).abs() < 1e-6 && (fit.coefficients[0] - 10.0).abs() < 1e-6);
 /// # Ok::<(), Error>(())
 /// ```
@@ -83,7 +83,16 @@ impl<'a, L: Loss> EmpiricalRisk<'a, L> {
 
     /// Finds the best linear function. The optimizer works on standardised columns, and starts
     /// from the best constant.
-    pub fn minimize(&self, optimizer: &dyn Optimizer, context: &Context<'_>) -> Result<LinearFit> {
+    pub fn minimize(&self, optimizer: &dyn Optimizer) -> Result<LinearFit> {
+        self.minimize_with(optimizer, &Context::new())
+    }
+
+    /// [`minimize`](Self::minimize) with progress and cancellation.
+    pub fn minimize_with(
+        &self,
+        optimizer: &dyn Optimizer,
+        context: &Context<'_>,
+    ) -> Result<LinearFit> {
         self.loss.check()?;
         check::non_negative("alpha", self.alpha)?;
         self.data.check("EmpiricalRisk", &Abilities::new().sparse(true))?;
@@ -103,7 +112,7 @@ impl<'a, L: Loss> EmpiricalRisk<'a, L> {
         };
         let mut start = vec![0.0; data.ncols()];
         start.push(self.best_constant(&data)?);
-        let minimum = optimizer.minimize(&objective, start, context)?;
+        let minimum = optimizer.minimize_with(&objective, start, context)?;
         let coefficients = objective.coefficients(&minimum.point);
         let intercept = minimum.point[data.ncols()] - dot(&coefficients, &objective.means);
         if !intercept.is_finite() {
@@ -129,7 +138,7 @@ impl<'a, L: Loss> EmpiricalRisk<'a, L> {
             }
             value
         };
-        Ok(Lbfgs::new().max_iter(30).minimize(&risk, vec![0.0], &Context::new())?.point[0])
+        Ok(Lbfgs::new().max_iter(30).minimize(&risk, vec![0.0])?.point[0])
     }
 }
 

@@ -82,7 +82,7 @@ fn check_memory(name: &str, value: f64) -> Result<()> {
 }
 
 impl Optimizer for Sgd {
-    fn minimize(
+    fn minimize_with(
         &self,
         objective: &dyn Objective,
         start: Vec<f64>,
@@ -104,7 +104,7 @@ impl Optimizer for Sgd {
 }
 
 impl Optimizer for Adam {
-    fn minimize(
+    fn minimize_with(
         &self,
         objective: &dyn Objective,
         start: Vec<f64>,

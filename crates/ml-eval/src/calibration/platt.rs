@@ -4,7 +4,7 @@
 use ml_core::optimize::{Lbfgs, Optimizer};
 use ml_core::scores::softmax;
 use ml_core::statistics::{Moments, quantile};
-use ml_core::{Context, Result, check};
+use ml_core::{Result, check};
 
 use super::map::{Evidence, Scored};
 
@@ -69,7 +69,7 @@ impl Evidence {
         };
         let start = priors.iter().copied().chain([0.0]).collect();
         let solver = Lbfgs::new().tol(1e-10).gradient_scale(1.0);
-        let mut offsets = solver.minimize(&cross_entropy, start, &Context::new())?.point;
+        let mut offsets = solver.minimize(&cross_entropy, start)?.point;
         let slope = offsets.pop().unwrap_or(0.0) / unit;
         check::no_overflow([&slope])?;
         Ok(if slope > 0.0 { (slope, offsets) } else { (0.0, priors) })

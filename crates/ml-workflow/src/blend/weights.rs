@@ -7,7 +7,7 @@ use ml_core::nalgebra::DMatrix;
 use ml_core::optimize::{Lbfgs, Optimizer};
 use ml_core::scores::softmax;
 use ml_core::statistics::Moments;
-use ml_core::{Classes, Context, Error, Result, Target};
+use ml_core::{Classes, Error, Result, Target};
 use ml_linalg::self_product;
 
 use super::{Pooling, log_probability};
@@ -103,7 +103,7 @@ fn minimise(
         value + SPREADING * own.iter().map(|&share| share * log(share)).sum::<f64>()
     };
     let optimizer = Lbfgs::new().max_iter(100).tol(1e-5);
-    Ok(shares(&optimizer.minimize(&objective, vec![0.0; members.len()], &Context::new())?.point))
+    Ok(shares(&optimizer.minimize(&objective, vec![0.0; members.len()])?.point))
 }
 
 /// The members that are worth keeping, heaviest first, with their weights among themselves.
