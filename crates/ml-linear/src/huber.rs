@@ -126,12 +126,15 @@ impl Criterion for Profile {
     fn approximate(&self, scores: &[f64]) -> Approximation {
         let scale = self.scale(scores);
         let weight = |(size, weight): (f64, f64)| 2.0 * weight / scale.max(size / self.epsilon);
+        let bend = self.epsilon * scale;
+        let outliers = self.rows(scores).enumerate().filter(|(_, (size, _))| *size > bend);
         // Steps cannot be resolved below the rounding of the targets, however small the scale.
         let resolution = scale.max(1e-5 * self.spread);
         Approximation {
             weights: self.rows(scores).map(weight).collect(),
             targets: self.targets.clone(),
             size: self.weights.iter().sum::<f64>() * resolution * (resolution / scale),
+            straight: outliers.map(|(row, (size, _))| (row, 1.0 - bend / size)).collect(),
         }
     }
 }

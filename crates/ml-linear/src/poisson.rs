@@ -95,7 +95,7 @@ impl Criterion for Deviance<'_> {
         };
         let rows = self.data.target().values().iter().zip(scores).enumerate();
         let (weights, targets) = rows.map(newton).unzip();
-        Approximation { weights, targets, size: self.value(scores) }
+        Approximation { weights, targets, size: self.value(scores), straight: Vec::new() }
     }
 }
 

@@ -1,4 +1,8 @@
 //! Iteratively reweighted least squares, which inherits the ridge solvers for every shape of data.
+//!
+//! Where a criterion is a straight line in a row's score, the row's weight only keeps steps short, and alone
+//! it would make the fit crawl. So once the fit has about settled, such weights are lowered as far as steps
+//! keep succeeding, least for rows near a bend. The steps then become Newton's.
 
 use ml_core::nalgebra::DMatrix;
 use ml_core::{
@@ -21,6 +25,26 @@ pub(crate) struct Approximation {
     pub(crate) targets: Vec<f64>,
     /// What the tolerance is a share of.
     pub(crate) size: f64,
+    /// The rows in which the criterion is straight, each with the share of the way to its target for
+    /// which it stays so.
+    pub(crate) straight: Vec<(usize, f64)>,
+}
+
+/// The share of its weight that a row keeps in the end, if it is far from any bend.
+const LEAST_CAUTION: f64 = 1e-6;
+/// The fit has about settled when its steps meet this tolerance.
+const SETTLED: f64 = 1e-2;
+
+impl Approximation {
+    /// Weights and targets with the same gradient, but with less curvature in the straight rows.
+    fn flattened(&self, scores: &[f64], caution: f64) -> (Vec<f64>, Vec<f64>) {
+        let (mut weights, mut targets) = (self.weights.clone(), self.targets.clone());
+        for &(row, reach) in self.straight.iter().filter(|(_, reach)| *reach > caution) {
+            weights[row] *= caution / reach;
+            targets[row] = scores[row] + (targets[row] - scores[row]) * (reach / caution);
+        }
+        (weights, targets)
+    }
 }
 
 /// Minimises a criterion plus ½ `penalty` ‖β‖².
@@ -64,27 +88,36 @@ impl Reweighted {
         let (coefficients, scores) =
             (DMatrix::zeros(1, data.ncols()), DMatrix::zeros(data.nrows(), 1));
         let (mut current, mut iterations) = (Iterate { coefficients, level: 0.0, scores }, 0);
+        let mut caution = 1.0;
         let reason = loop {
             context.report("iterations", iterations, self.max_iter)?;
             if iterations == self.max_iter {
                 break StopReason::IterationLimit;
             }
             iterations += 1;
-            let Approximation { weights, targets, size } =
-                criterion.approximate(current.scores.as_slice());
+            let approximation = criterion.approximate(current.scores.as_slice());
+            let (weights, targets) = approximation.flattened(current.scores.as_slice(), caution);
+            let size = approximation.size;
             check::no_overflow(weights.iter().chain(&targets).chain([&size]))?;
             let (goal, exact) = self.least_squares(data, &weights, targets, &origin, context)?;
-            let moves = goal.scores.iter().zip(&current.scores).zip(&weights);
+            let moves = goal.scores.iter().zip(&current.scores).zip(&approximation.weights);
             let decrement =
                 moves.map(|((to, from), weight)| weight * (to - from).powi(2)).sum::<f64>()
                     + self.penalty * (&goal.coefficients - &current.coefficients).norm_squared();
-            if decrement <= self.tol * size {
+            // A short step shows that the minimum is near only if nothing held it back.
+            let is_newton = caution == LEAST_CAUTION || approximation.straight.is_empty();
+            if is_newton && decrement <= self.tol * size {
                 current = goal;
                 break if exact { StopReason::Converged } else { StopReason::Stalled };
             }
-            match self.line_search(criterion, &current, &goal) {
-                Some(next) => current = next,
-                None => break StopReason::Stalled,
+            let Some(length) = self.line_search(criterion, &current, &goal) else {
+                break StopReason::Stalled;
+            };
+            current = current.towards(&goal, length);
+            if length < 1.0 {
+                caution = (caution / length).min(1.0);
+            } else if caution < 1.0 || decrement <= SETTLED.max(self.tol) * size {
+                caution = (caution / 16.0).max(LEAST_CAUTION);
             }
         };
         let predictor =
@@ -118,13 +151,8 @@ impl Reweighted {
         Ok((iterate, fit.convergence.is_none_or(|end| end.converged())))
     }
 
-    /// Halves the step until it is no worse, or doubles it while that is clearly better.
-    fn line_search(
-        &self,
-        criterion: &impl Criterion,
-        from: &Iterate,
-        to: &Iterate,
-    ) -> Option<Iterate> {
+    /// The step's length: halved until it is no worse, or doubled while that is clearly better.
+    fn line_search(&self, criterion: &impl Criterion, from: &Iterate, to: &Iterate) -> Option<f64> {
         const MOST_TRIALS: usize = 60;
         let value = |length: f64| {
             let at = from.towards(to, length);
@@ -146,6 +174,6 @@ impl Reweighted {
                 }
             }
         }
-        Some(from.towards(to, best.0))
+        Some(best.0)
     }
 }

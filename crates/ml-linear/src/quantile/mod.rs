@@ -1,5 +1,6 @@
 //! Quantile regression.
 
+mod collinear;
 mod solver;
 
 use ml_core::nalgebra::DMatrix;
@@ -14,6 +15,8 @@ use crate::{LinearModel, passes};
 
 ml_core::settings! {
     /// Regression of a quantile: minimises the mean pinball loss plus α ‖β‖₁ (Koenker and Bassett, 1978).
+    ///
+    /// Without a penalty, collinear columns get the shortest coefficients, in units of their spreads.
     ///
     /// The solver holds a matrix of columns × columns, so it takes up to 4,096 of them. For more, use
     /// [`SgdRegressor`](crate::SgdRegressor) with the [`Quantile`](ml_core::loss::Quantile) loss.
@@ -66,7 +69,10 @@ impl Learner for QuantileRegressor {
 
         let programme =
             Programme::new(&design, targets, shares.as_slice(), self.quantile, self.alpha);
-        let (parameters, end) = programme.solve(self.tol, self.max_iter, context)?;
+        let (mut parameters, end) = programme.solve(self.tol, self.max_iter, context)?;
+        if self.alpha == 0.0 {
+            collinear::shorten(&design, shares.as_slice(), &mut parameters)?;
+        }
         let mut parameters = DMatrix::from_vec(1, design.ncols(), parameters) * unit;
         parameters[0] += offset;
         let predictor = LinearPredictor::from_parameters(&design, &parameters)?;

@@ -14,6 +14,32 @@ fn the_size_of_an_outlier_does_not_matter_to_huber() {
     assert_close(fit(100.0).as_slice(), &[1.0; 3], 0.05);
 }
 
+/// Two numbers, and an indicator for each run of `size` rows.
+fn with_levels(levels: usize, size: usize, seed: u64) -> DMatrix<f64> {
+    noise(levels * size, 2, seed)
+        .resize_horizontally(2 + levels, 0.0)
+        .map_with_location(|i, j, cell| cell + f64::from(j == 2 + i / size))
+}
+
+// Where all rows of a level are outliers, half on each side, only the penalty pins its coefficient.
+#[test]
+fn huber_fits_are_stationary_where_the_loss_is_flat() {
+    for (levels, size, seed) in [(8, 6, 0), (30, 4, 1), (100, 6, 2), (1100, 6, 3)] {
+        let x = with_levels(levels, size, seed);
+        let y =
+            &x * noise(x.ncols(), 1, 7) + noise(x.nrows(), 1, 8 + seed).map(|u| (1.5 * u).tan());
+        let (alpha, epsilon) = (1e-4, 1.35);
+        let model = HuberRegressor::new().alpha(alpha).fit(&to_sparse(&x), y.as_slice()).unwrap();
+        assert_eq!(model.warnings(), []);
+        let errors = DMatrix::from_vec(x.nrows(), 1, model.predict(&x).unwrap()) - y;
+        let clipped = |scale: f64| errors.map(|error| (error / scale).clamp(-epsilon, epsilon));
+        let better = |scale: f64, _| scale * clipped(scale).norm() / (x.nrows() as f64).sqrt();
+        let slopes = clipped((0..1000).fold(1.0, better)) * 2.0;
+        let gradient = x.tr_mul(&slopes) + model.coefficients().transpose() * (2.0 * alpha);
+        assert!(gradient.amax() < alpha / 50.0, "{levels}: {}", gradient.amax());
+    }
+}
+
 #[test]
 fn robust_fits_recover_a_line_that_most_rows_are_exactly_on() {
     let x = noise(60, 2, 2);
@@ -46,6 +72,21 @@ fn the_share_of_rows_below_a_quantile_fit_is_the_quantile() {
             assert!(below(-1e-6) <= quantile && quantile <= below(1e-6));
         }
     }
+}
+
+#[test]
+fn a_full_set_of_indicators_leaves_nothing_to_rounding() {
+    let (x, y) = (with_levels(4, 11, 0), noise(44, 1, 1));
+    let unseen_level = DMatrix::<f64>::zeros(1, 6);
+    let for_unseen_level = |offset: f64| {
+        let moved =
+            |x: &DMatrix<f64>| x.map_with_location(|_, j, cell| cell + offset * f64::from(j == 0));
+        let model = QuantileRegressor::new().fit(&moved(&x), y.as_slice()).unwrap();
+        // The levels are equally common, so the shortest coefficients sum to 0.
+        assert!(model.coefficients().columns(2, 4).sum().abs() < 1e-9);
+        model.predict(&moved(&unseen_level)).unwrap()
+    };
+    assert_close(&for_unseen_level(TIMESTAMP), &for_unseen_level(0.0), 1e-5);
 }
 
 #[test]

@@ -97,6 +97,10 @@ fn every_learner_in_the_catalog_conforms() {
     ] {
         cases.push((form, Algorithm::for_form(name, form).unwrap()));
     }
+    if let Ok(names) = std::env::var("ML_RS_LEARNERS") {
+        cases.retain(|(_, algorithm)| names.split(',').any(|name| name == algorithm.name()));
+        assert!(!cases.is_empty(), "ML_RS_LEARNERS names no learner");
+    }
     let found = ml_core::parallel::try_map(cases.len(), |index| {
         let (form, mut algorithm) = cases[index].clone();
         // Fewer trees take the same paths in a fraction of the time.
@@ -128,6 +132,7 @@ fn every_choice_of_preprocessing_conforms() {
         ("categories", "target"),
         ("components", "2"),
         ("fourier", "8"),
+        ("log_target", "true"),
     ];
     for (name, value) in choices {
         let mut candidate = Candidate::new(Algorithm::for_form("ridge", Form::Numbers).unwrap());
