@@ -11,7 +11,8 @@ use crate::engine::{LeafTarget, Node, Question};
 /// Rules are indented no further than this, so that the text of a chain does not grow as its square.
 const MOST_INDENTS: usize = 40;
 
-/// The names in an exported tree, and how much of it is shown. What has no name is shown by number.
+/// The names in an exported tree, and how much of it is shown. What has no name is shown by its place,
+/// as `x[3]` or `classes[1]`.
 ///
 /// ```
 /// use ml_tree::{DecisionTreeClassifier, ExportOptions, prelude::*};
@@ -204,7 +205,7 @@ impl<T: LeafTarget> DecisionTreeModel<T> {
         if T::IS_CLASS {
             let class = argmax(value.iter().copied());
             let percent = (1000.0 * value[class]).round() / 10.0;
-            let name = name(class).unwrap_or(format!("class {class}"));
+            let name = name(class).unwrap_or(format!("classes[{class}]"));
             return format!("{name} ({percent}%, weight {weight}){more}");
         }
         let output = |(index, &number): (usize, &f64)| {

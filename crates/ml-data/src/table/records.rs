@@ -86,9 +86,10 @@ impl Table {
     ///
     /// ```
     /// #[derive(serde::Serialize)]
-    /// struct Visit { town: &'static str, age: Option<u32> }
+    /// struct Visit { town: &'static str, age: Option<u32>, kg: f32 }
     ///
-    /// let table = ml_data::Table::from_records([Visit { town: "Oslo", age: Some(31) }])?;
+    /// let table = ml_data::Table::from_records([Visit { town: "Oslo", age: Some(31), kg: 68.7 }])?;
+    /// assert_eq!(table.column("kg")?.numbers()?, [68.7]);
     /// assert_eq!(table.column("age")?.numbers()?, [31.0]);
     /// # Ok::<(), ml_core::Error>(())
     /// ```
@@ -97,7 +98,10 @@ impl Table {
         for record in records {
             let row = gathered.rows;
             let fault = |why: &str| Error::Input(format!("row {row} is not a record: {why}"));
-            let value = serde_json::to_value(record).map_err(|error| fault(&error.to_string()))?;
+            // By way of text, so that an `f32` of 18.7 is the 18.7 of a file and not 18.700000763.
+            let text = serde_json::to_string(&record);
+            let value: Value =
+                text.and_then(|text| text.parse()).map_err(|error| fault(&error.to_string()))?;
             let fields = value.as_object().ok_or_else(|| fault("it has no named fields"))?;
             fields.iter().try_for_each(|(name, value)| gathered.put_value(name, value))?;
             gathered.rows += 1;
