@@ -22,6 +22,7 @@ mod predictor;
 mod product;
 mod real;
 mod rows;
+mod saved_sparse;
 mod simd;
 mod tiles;
 mod vector;
@@ -43,7 +44,8 @@ pub use self::{
     product::{View, add_product, multiply, self_product},
     real::Real,
     rows::Rows,
+    saved_sparse::SavedSparse,
     simd::{exp_in_place, vectorised},
     tiles::{PackedRows, TwoNearest},
-    vector::{add_scaled, dot},
+    vector::{add_scaled, aligned, dot},
 };

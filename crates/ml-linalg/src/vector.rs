@@ -1,5 +1,7 @@
 //! Sums over slices, in a fixed order that vectorises.
 
+use std::cmp::Ordering;
+
 use crate::vectorised;
 
 /// Below this length, choosing the instruction set costs more than it gains.
@@ -44,4 +46,26 @@ pub fn add_scaled(sums: &mut [f64], factor: f64, terms: &[f64]) {
         #[inline(always)]
         || add(sums, factor, terms),
     );
+}
+
+/// The pairs of cells in the columns that either sparse row stores, from left to right.
+#[inline]
+pub fn aligned(
+    a: (&[usize], &[f64]),
+    b: (&[usize], &[f64]),
+) -> impl Iterator<Item = (f64, f64)> + Clone {
+    let (mut i, mut j) = (0, 0);
+    std::iter::from_fn(move || {
+        let order = match (a.0.get(i), b.0.get(j)) {
+            (None, None) => return None,
+            (Some(_), None) => Ordering::Less,
+            (None, Some(_)) => Ordering::Greater,
+            (Some(left), Some(right)) => left.cmp(right),
+        };
+        let pair =
+            (if order.is_le() { a.1[i] } else { 0.0 }, if order.is_ge() { b.1[j] } else { 0.0 });
+        i += usize::from(order.is_le());
+        j += usize::from(order.is_ge());
+        Some(pair)
+    })
 }

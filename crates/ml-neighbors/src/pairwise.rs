@@ -1,14 +1,13 @@
 //! The distance between every two rows.
 
 use ml_core::{Context, Error, Features, Result, check, sparse_row};
-use ml_linalg::vectorised;
+use ml_linalg::{aligned, vectorised};
 use rayon::prelude::*;
 
 use crate::NearestNeighbors;
 use crate::index::check_squares_in_range;
 use crate::metric::Distance;
 use crate::points::Points;
-use crate::search::aligned;
 
 impl NearestNeighbors {
     /// The distances between all rows by this metric: from row 1 to row 0, from row 2 to rows 0 and 1,

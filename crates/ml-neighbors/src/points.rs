@@ -2,6 +2,7 @@
 
 use ml_core::nalgebra_sparse::CsrMatrix;
 use ml_core::{Error, Features, Float, Matrix, Result, check};
+use ml_linalg::SavedSparse;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -77,7 +78,7 @@ fn normalise(row: &mut [f64]) {
 enum SavedPoints {
     Single { width: usize, cells: Vec<f32> },
     Double { width: usize, cells: Vec<f64> },
-    Sparse { width: usize, row_starts: Vec<usize>, columns: Vec<usize>, values: Vec<f64> },
+    Sparse(SavedSparse),
 }
 
 impl From<Points> for SavedPoints {
@@ -85,10 +86,7 @@ impl From<Points> for SavedPoints {
         match points {
             Points::Single(cells, width) => Self::Single { width, cells },
             Points::Double(cells, width) => Self::Double { width, cells },
-            Points::Sparse(x) => {
-                let (width, (row_starts, columns, values)) = (x.ncols(), x.disassemble());
-                Self::Sparse { width, row_starts, columns, values }
-            }
+            Points::Sparse(x) => Self::Sparse(x.into()),
         }
     }
 }
@@ -104,15 +102,7 @@ impl TryFrom<SavedPoints> for Points {
             SavedPoints::Double { width, cells } => {
                 whole(cells.len(), width).then_some(Self::Double(cells, width))
             }
-            SavedPoints::Sparse { width, row_starts, columns, values } => {
-                // nalgebra-sparse slices by the starts before it has checked them all.
-                let rows = row_starts.len().saturating_sub(1);
-                let sound =
-                    rows > 0 && width > 0 && row_starts.iter().all(|&at| at <= columns.len());
-                let build =
-                    || CsrMatrix::try_from_csr_data(rows, width, row_starts, columns, values);
-                sound.then(build).and_then(|x| x.ok()).map(Self::Sparse)
-            }
+            SavedPoints::Sparse(x) => x.into_matrix().filter(|x| x.nrows() > 0).map(Self::Sparse),
         };
         let points =
             points.ok_or_else(|| Error::Damaged("the rows have the wrong shape".to_owned()))?;

@@ -1,7 +1,7 @@
 //! What a model tells Python.
 
-use ml_core::Convergence;
 use ml_core::nalgebra::DMatrix;
+use ml_core::{Convergence, OwnedFeatures, OwnedMatrix};
 use numpy::IntoPyArray;
 use numpy::ndarray::{Array2, ShapeBuilder};
 use pyo3::IntoPyObjectExt;
@@ -51,6 +51,14 @@ conversions! {
     DMatrix<f64> => |matrix| Self::Matrix(matrix);
     &DMatrix<f64> => |matrix| Self::Matrix(matrix.clone());
     (DMatrix<f64>, Vec<usize>) => |(rows, labels)| Self::List(vec![rows.into(), labels.into()]);
+    // Sparse rows as SciPy takes them: values, columns and row starts.
+    OwnedFeatures => |rows| match rows {
+        OwnedFeatures::F64(OwnedMatrix::Sparse(rows)) => {
+            let (starts, columns, values) = rows.disassemble();
+            Self::List(vec![values.into(), columns.into(), starts.into()])
+        }
+        rows => Self::Matrix(rows.to_dense()),
+    };
     // Clusters, with −1 for noise.
     &[Option<usize>] => |labels| {
         Self::Indices(labels.iter().map(|label| label.map_or(-1, |at| at as i64)).collect())

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use ml_core::nalgebra::DMatrix;
 use ml_core::{ClassSets, Classes, Error, Numbers, PartialClasses, Result, Vectors, check};
+use ml_data::internal::Notation;
 use ml_data::{Column, ColumnType, Levels, Table};
 use serde::{Deserialize, Serialize};
 
@@ -54,6 +55,8 @@ pub struct TargetColumn {
     pub(crate) classes: Option<Levels>,
     /// Of two classes, whether the first is the one that precision and recall are about.
     pub(crate) first_is_positive: bool,
+    /// How numbers were written at training, which a few later rows may not show.
+    notation: Option<Notation>,
 }
 
 impl TargetColumn {
@@ -69,7 +72,8 @@ impl TargetColumn {
             return Err(Error::Input(format!("the target {name:?} is empty in every row")));
         }
         if task == Task::Regress {
-            return Ok(Self { name, classes: None, first_is_positive: false });
+            let notation = Some(Notation::of(column));
+            return Ok(Self { name, classes: None, first_is_positive: false, notation });
         }
         let classes = if exact { Levels::exact(column) } else { Levels::of_labels(column)? };
         if let [only] = classes.names() {
@@ -84,7 +88,7 @@ impl TargetColumn {
         )?;
         let first_is_positive =
             classes.names().len() == 2 && classes.positive(column, weights) == 0;
-        Ok(Self { name, classes: Some(classes), first_is_positive })
+        Ok(Self { name, classes: Some(classes), first_is_positive, notation: None })
     }
 
     /// The column's name.
@@ -106,7 +110,9 @@ impl TargetColumn {
     /// The number or class index in each row, or NaN.
     fn values(&self, table: &Table) -> Result<Vec<f64>> {
         let column = table.column(&self.name)?;
-        let Some(classes) = &self.classes else { return column.numbers() };
+        let Some(classes) = &self.classes else {
+            return self.notation.unwrap_or_else(|| Notation::of(column)).numbers(column);
+        };
         let numbered = classes.names().iter().all(|class| class.parse::<f64>().is_ok());
         let value = |(row, code): (usize, Option<usize>)| match code {
             Some(code) => Ok(code as f64),

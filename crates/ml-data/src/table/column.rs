@@ -209,7 +209,7 @@ impl Column {
     ///
     /// Thousands separators, decimal commas and currency signs are understood, and `12%` is 0.12.
     pub fn numbers(&self) -> Result<Vec<f64>> {
-        self.filled(|out| Notation::of(self).read(self, out))
+        Notation::of(self).numbers(self)
     }
 
     /// Dates or times as days since 1970, with NaN where missing. Fails if no cell of the column shows

@@ -112,15 +112,16 @@ pub(crate) fn evident_mark(column: &Column) -> Option<DecimalMark> {
 
 /// How a column's numbers are written. It is settled once, so that no cell's value depends on the cells
 /// that happen to come with it.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Notation {
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Notation {
     mark: DecimalMark,
     /// Whether the other mark is known to separate thousands. If not, `1,234` is refused.
     grouped: bool,
 }
 
 impl Notation {
-    pub(crate) fn of(column: &Column) -> Self {
+    /// The notation that the column shows.
+    pub fn of(column: &Column) -> Self {
         let hints = &column.hints;
         let in_doubt = column.contains(',') || hints.likely_mark == Some(DecimalMark::Comma);
         let shown = || in_doubt.then(|| evident_mark(column).or(hints.likely_mark)).flatten();
@@ -163,6 +164,11 @@ impl Notation {
             && column
                 .as_written()
                 .is_some_and(|cells| cells.texts().all(|cell| notation.parse(cell).is_some()))
+    }
+
+    /// The column's numbers, with NaN where missing.
+    pub fn numbers(self, column: &Column) -> Result<Vec<f64>> {
+        column.filled(|out| self.read(column, out))
     }
 
     /// Sets `out`, which starts as zeros, to the column's numbers, with NaN where missing.

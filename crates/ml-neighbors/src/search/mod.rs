@@ -16,7 +16,6 @@ use brute::Screen;
 pub(crate) use kd_tree::KdTree;
 pub use kd_tree::{PointTree, Subtree};
 use sparse::Postings;
-pub(crate) use sparse::aligned;
 
 /// A row of the index, as found for some query.
 #[derive(Debug, Clone, Copy, PartialEq)]

@@ -1,10 +1,10 @@
 //! Comparing each query with every sparse point.
 
-use std::cmp::Ordering;
 use std::ops::Range;
 
 use ml_core::nalgebra_sparse::CsrMatrix;
 use ml_core::sparse_row;
+use ml_linalg::aligned;
 use rayon::prelude::*;
 
 use super::{Deliver, Found, Search};
@@ -84,25 +84,4 @@ pub(super) fn search(
         }
         deliver(query, &mut found);
     }
-}
-
-/// The pairs of cells in the columns that either row stores, from left to right.
-pub(crate) fn aligned(
-    a: (&[usize], &[f64]),
-    b: (&[usize], &[f64]),
-) -> impl Iterator<Item = (f64, f64)> + Clone {
-    let (mut i, mut j) = (0, 0);
-    std::iter::from_fn(move || {
-        let order = match (a.0.get(i), b.0.get(j)) {
-            (None, None) => return None,
-            (Some(_), None) => Ordering::Less,
-            (None, Some(_)) => Ordering::Greater,
-            (Some(left), Some(right)) => left.cmp(right),
-        };
-        let pair =
-            (if order.is_le() { a.1[i] } else { 0.0 }, if order.is_ge() { b.1[j] } else { 0.0 });
-        i += usize::from(order.is_le());
-        j += usize::from(order.is_ge());
-        Some(pair)
-    })
 }

@@ -5,6 +5,7 @@ from itertools import combinations
 from typing import Any
 
 import numpy as np
+import scipy.sparse
 from sklearn.utils.validation import check_is_fitted
 
 from ._base import (
@@ -66,7 +67,7 @@ class _Kernel(Estimator):
     cache_size: float = 200.0
 
     support_: Array = fitted()
-    support_vectors_: Array = fitted()
+    support_vectors_: Array | scipy.sparse.csr_matrix = fitted()
     n_support_: Array = fitted()
     dual_coef_: Array = fitted()
     intercept_: Array = fitted()
@@ -99,6 +100,11 @@ class _Kernel(Estimator):
             found["support_"]
         ]
         found["n_support_"] = np.array([len(found["support_"])])
+        if isinstance(found["support_vectors_"], list):
+            found["support_vectors_"] = scipy.sparse.csr_matrix(
+                tuple(found["support_vectors_"]),
+                shape=(len(found["support_"]), data.rows.shape[1]),
+            )
         if self.kernel == "linear":
             found["_coef"] = found["dual_coef_"] @ found["support_vectors_"]
 

@@ -1,21 +1,21 @@
 //! The kernel matrix of the training rows, of which only a bounded number of rows is ever stored.
 
-use ml_core::Features;
-use ml_linalg::{PackedRows, add_scaled};
+use ml_linalg::add_scaled;
 use rayon::prelude::*;
 
-use super::function::{Function, gather};
+use super::function::Function;
+use super::points::{Packed, Points};
 
 /// A tile of this many points and queries stays in the second-level cache.
 const POINTS: usize = 512;
 const QUERIES: usize = 32;
-/// With fewer columns, computing a value again is as quick as fetching it from memory.
+/// With fewer dense columns, computing a value again is as quick as fetching it from memory.
 const LEAST_CACHED_WIDTH: usize = 40;
 
 pub(super) struct KernelMatrix<'a> {
     function: &'a Function,
     /// The shifted rows.
-    cells: Vec<f64>,
+    points: Points,
     strips: Vec<Strip>,
     slots: Slots,
     cache_bytes: usize,
@@ -23,7 +23,7 @@ pub(super) struct KernelMatrix<'a> {
 
 /// Some columns of the matrix, which one thread works on.
 struct Strip {
-    points: PackedRows<f64>,
+    packed: Packed,
     /// This strip's part of the row in each slot.
     cached: Vec<Box<[f64]>>,
 }
@@ -80,13 +80,16 @@ impl Slots {
 
 impl<'a> KernelMatrix<'a> {
     /// The matrix of rows that have been shifted to the function's origin.
-    pub(super) fn new(function: &'a Function, cells: Vec<f64>, cache_bytes: usize) -> Self {
-        let width = function.origin.len();
-        let strip = |cells| Strip { points: PackedRows::new(cells, width), cached: Vec::new() };
-        let strips = cells.chunks(POINTS * width).map(strip).collect();
-        let cache_bytes = if width < LEAST_CACHED_WIDTH { 0 } else { cache_bytes };
-        let slots = Slots::new(cells.len() / width, cache_bytes);
-        Self { function, cells, strips, slots, cache_bytes }
+    pub(super) fn new(function: &'a Function, points: Points, cache_bytes: usize) -> Self {
+        let strip = |first: usize| Strip {
+            packed: Packed::new(&points, first..points.len().min(first + POINTS)),
+            cached: Vec::new(),
+        };
+        let strips = (0..points.len()).step_by(POINTS).map(strip).collect();
+        let is_quick = matches!(points, Points::Dense { width, .. } if width < LEAST_CACHED_WIDTH);
+        let cache_bytes = if is_quick { 0 } else { cache_bytes };
+        let slots = Slots::new(points.len(), cache_bytes);
+        Self { function, points, strips, slots, cache_bytes }
     }
 
     /// The matrix of some of the rows. It takes over the cache's memory, so drop it before using this one.
@@ -96,20 +99,20 @@ impl<'a> KernelMatrix<'a> {
         Self::new(self.function, self.rows(rows), self.cache_bytes)
     }
 
-    fn rows(&self, rows: &[usize]) -> Vec<f64> {
-        let all = Features::row_major(&self.cells, self.function.origin.len());
-        gather(all.expect("the cells fill whole rows"), rows)
+    fn rows(&self, rows: &[usize]) -> Points {
+        Points::gather(self.points.view(), rows)
     }
 
     /// Makes `out` the square block of the given rows and the same columns.
     pub(super) fn block(&self, rows: &[usize], out: &mut Vec<f64>) {
-        let (cells, width) = (self.rows(rows), self.function.origin.len());
-        let packed = PackedRows::new(&cells, width);
+        let points = self.rows(rows);
+        let packed = Packed::all(&points);
         out.resize(rows.len() * rows.len(), 0.0);
-        let tiles = cells.par_chunks(QUERIES * width).zip(out.par_chunks_mut(QUERIES * rows.len()));
-        tiles
-            .with_min_len(4)
-            .for_each(|(queries, out)| self.function.tile(queries, &cells, &packed, out));
+        let tiles = out.par_chunks_mut(QUERIES * rows.len()).enumerate().with_min_len(4);
+        tiles.for_each(|(tile, out)| {
+            let queries = tile * QUERIES..tile * QUERIES + out.len() / rows.len();
+            self.function.tile((&points, queries), (&points, &packed), out);
+        });
     }
 
     /// Adds each of the distinct `rows`, times its factor, to `sums`. The bits do not depend on what is
@@ -123,15 +126,17 @@ impl<'a> KernelMatrix<'a> {
         };
         let queries: Vec<_> =
             rows.chunks(QUERIES).zip(sources.chunks(QUERIES)).map(missing).collect();
-        let (function, width) = (self.function, self.function.origin.len());
-        let strips = self.strips.par_iter_mut().zip(self.cells.par_chunks(POINTS * width));
-        strips.zip(sums.par_chunks_mut(POINTS)).for_each(|((strip, points), sums)| {
+        self.strips.par_iter_mut().zip(sums.par_chunks_mut(POINTS)).for_each(|(strip, sums)| {
             let mut tile = vec![0.0; QUERIES * sums.len()];
             strip.cached.resize(self.slots.row_in.len(), Box::default());
             let groups = sources.chunks(QUERIES).zip(factors.chunks(QUERIES));
             for (queries, (sources, factors)) in queries.iter().zip(groups) {
-                let tile = &mut tile[..queries.len() / width * sums.len()];
-                function.tile(queries, points, &strip.points, tile);
+                let tile = &mut tile[..queries.len() * sums.len()];
+                self.function.tile(
+                    (queries, 0..queries.len()),
+                    (&self.points, &strip.packed),
+                    tile,
+                );
                 let mut computed = tile.chunks_exact(sums.len());
                 for (&source, &factor) in sources.iter().zip(factors) {
                     let values = match source {

@@ -2,11 +2,12 @@
 
 use ml_core::nalgebra::DMatrix;
 use ml_core::parallel::matrix_by_blocks;
-use ml_core::{Convergence, Error, Features, Result, check};
-use ml_linalg::{Kernel, PackedRows};
+use ml_core::{Convergence, Error, Features, OwnedFeatures, Result, check};
+use ml_linalg::Kernel;
 use serde::{Deserialize, Serialize};
 
-use super::function::{Function, gather};
+use super::function::Function;
+use super::points::{Packed, Points};
 
 /// intercept + Σ coefficient × k(vector, x).
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -19,8 +20,7 @@ pub(super) struct Machine {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 struct SavedExpansion {
     function: Function,
-    /// Row after row.
-    support_vectors: Vec<f64>,
+    support_vectors: Points,
     /// The place of each among the training rows.
     support: Vec<usize>,
     machines: Vec<Machine>,
@@ -32,8 +32,8 @@ struct SavedExpansion {
 pub(super) struct Expansion {
     saved: SavedExpansion,
     /// The support vectors less the origin, plain and packed.
-    shifted: Vec<f64>,
-    packed: PackedRows<f64>,
+    shifted: Points,
+    packed: Packed,
 }
 
 impl Expansion {
@@ -51,7 +51,7 @@ impl Expansion {
         for (index, _) in machines.iter_mut().flat_map(|machine| &mut machine.terms) {
             *index = rows.partition_point(|row| row < index);
         }
-        let support_vectors = gather(x, &rows);
+        let support_vectors = Points::gather(x, &rows);
         let saved =
             SavedExpansion { function, support_vectors, support: rows, machines, convergence };
         saved.try_into().map_err(|_| Error::overflow())
@@ -70,12 +70,11 @@ impl Expansion {
     }
 
     fn n_vectors(&self) -> usize {
-        self.packed.offsets().len()
+        self.saved.support.len()
     }
 
-    pub(super) fn support_vectors(&self) -> DMatrix<f64> {
-        let width = self.function().origin.len();
-        DMatrix::from_row_slice(self.n_vectors(), width, &self.saved.support_vectors)
+    pub(super) fn support_vectors(&self) -> OwnedFeatures {
+        self.saved.support_vectors.to_features()
     }
 
     pub(super) fn support(&self) -> &[usize] {
@@ -86,8 +85,11 @@ impl Expansion {
     pub(super) fn intercepts(&self) -> Vec<f64> {
         let Function { kernel, origin, .. } = self.function();
         let moved = |&(vector, coefficient): &(usize, f64)| {
-            coefficient
-                * ml_linalg::dot(&self.shifted[vector * origin.len()..][..origin.len()], origin)
+            let mut product = 0.0;
+            self.shifted
+                .view()
+                .for_each_stored(vector, |column, cell| product += cell * origin[column]);
+            coefficient * product
         };
         let intercept = |machine: &Machine| match kernel {
             Kernel::Linear => machine.intercept - machine.terms.iter().map(moved).sum::<f64>(),
@@ -116,16 +118,13 @@ impl Expansion {
         x.check_width(width)?;
         x.check_finite()?;
         let result = matrix_by_blocks(x.nrows(), outputs, 8 * QUERIES, |rows, out| {
-            let mut cells = vec![0.0; rows.len() * width];
             let mut tile = vec![0.0; rows.len().min(QUERIES) * vectors];
             let mut values = Vec::new();
-            x.copy_rows(rows, &mut cells);
-            self.function().shift(&mut cells);
-            for (queries, out) in
-                cells.chunks(QUERIES * width).zip(out.chunks_mut(QUERIES * outputs))
-            {
-                let tile = &mut tile[..queries.len() / width * vectors];
-                self.function().tile(queries, &self.shifted, &self.packed, tile);
+            let queries = self.shifted.alike(x, rows).shifted(&self.function().origin);
+            for (group, out) in out.chunks_mut(QUERIES * outputs).enumerate() {
+                let rows = group * QUERIES..group * QUERIES + out.len() / outputs;
+                let tile = &mut tile[..rows.len() * vectors];
+                self.function().tile((&queries, rows), (&self.shifted, &self.packed), tile);
                 for (i, out) in out.chunks_exact_mut(outputs).enumerate() {
                     values.clear();
                     values.extend(self.machines().iter().map(|m| m.value(&tile[i * vectors..])));
@@ -162,19 +161,22 @@ impl TryFrom<SavedExpansion> for Expansion {
         let SavedExpansion { function, support_vectors, machines, .. } = &saved;
         let width = function.origin.len();
         check::saved(function.check().is_ok(), "the kernel's settings are out of range")?;
-        let whole =
-            width > 0 && saved.support.len().checked_mul(width) == Some(support_vectors.len());
+        let vectors = support_vectors.len();
+        let whole = support_vectors.view().ncols() == width && saved.support.len() == vectors;
         check::saved(whole, "the support vectors have the wrong shape")?;
-        let mut shifted = support_vectors.clone();
-        function.shift(&mut shifted);
+        // A fit shifts only columns that are full, so a small file cannot ask for much memory.
+        let moved = function.origin.iter().filter(|&&value| value != 0.0).count();
+        let are_full = moved.saturating_mul(vectors) <= support_vectors.cells().len();
+        check::saved(are_full, "the origin does not suit the support vectors")?;
+        let shifted = support_vectors.clone().shifted(&function.origin);
         let is_sound = |machine: &Machine| {
-            let valid = |term: &(usize, f64)| term.0 < shifted.len() / width && term.1.is_finite();
+            let valid = |term: &(usize, f64)| term.0 < vectors && term.1.is_finite();
             machine.intercept.is_finite() && machine.terms.iter().all(valid)
         };
         check::saved(machines.iter().all(is_sound), "a dual coefficient is out of range")?;
-        let finite = check::no_overflow(shifted.iter().chain(&function.origin)).is_ok();
+        let finite = check::no_overflow(shifted.cells().iter().chain(&function.origin)).is_ok();
         check::saved(finite, "a support vector is not finite")?;
-        Ok(Self { packed: PackedRows::new(&shifted, width), shifted, saved })
+        Ok(Self { packed: Packed::all(&shifted), shifted, saved })
     }
 }
 

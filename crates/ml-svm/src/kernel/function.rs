@@ -1,19 +1,24 @@
 //! Kernel functions, evaluated a tile at a time.
 
+use std::ops::Range;
+
 use ml_core::settings::{IntoSetting, Parameter, Value};
 use ml_core::statistics::Moments;
 use ml_core::{Abilities, Features, Result, Rule, Samples, ScaleInvariance, Target, check};
-use ml_linalg::{Kernel, PackedRows, dot, vectorised};
+use ml_linalg::{Kernel, vectorised};
 use serde::{Deserialize, Serialize};
 
 use super::decay::decay;
+use super::points::{Packed, Points};
 
 /// What a machine with this kernel takes and ignores.
 pub(super) fn abilities(kernel: Kernel, gamma: Gamma) -> Abilities {
     let unitless = kernel != Kernel::Linear && gamma == Gamma::Scale;
     let scale = if unitless { ScaleInvariance::Uniform } else { ScaleInvariance::None };
-    let abilities =
-        Abilities::new().shift_invariant(ignores_origin(kernel)).scale_invariance(scale);
+    let abilities = Abilities::new()
+        .sparse(true)
+        .shift_invariant(ignores_origin(kernel))
+        .scale_invariance(scale);
     let reason = "the sigmoid kernel is indefinite, so a weighted row and its copies may lead \
                   to different local optima of the same objective";
     if kernel == Kernel::Sigmoid { abilities.exempt(Rule::Weights, reason) } else { abilities }
@@ -93,6 +98,8 @@ impl Function {
         if !ignores_origin(kernel) {
             spread += width * Moments::of_slice(&origin, None).deviation.powi(2);
             origin.fill(0.0);
+        } else if data.x().is_sparse() {
+            keep_zeros(&mut origin, data);
         }
         check::no_overflow([&spread])?;
         let gamma = match gamma {
@@ -110,77 +117,73 @@ impl Function {
         check::finite("coef0", self.coef0)
     }
 
-    /// Subtracts the origin from row-major cells.
-    pub(super) fn shift(&self, cells: &mut [f64]) {
-        for row in cells.chunks_exact_mut(self.origin.len()) {
-            ml_linalg::add_scaled(row, -1.0, &self.origin);
-        }
-    }
-
-    /// The given rows of `x` less the origin, row after row.
-    pub(super) fn shifted_rows(&self, x: Features<'_>, rows: &[usize]) -> Vec<f64> {
-        let mut cells = gather(x, rows);
-        self.shift(&mut cells);
-        cells
+    /// The given rows of `x` less the origin.
+    pub(super) fn shifted_rows(&self, x: Features<'_>, rows: &[usize]) -> Points {
+        Points::gather(x, rows).shifted(&self.origin)
     }
 
     /// The mean size of the kernel's value between a row of `x` and itself, over a sample of rows.
     pub(super) fn typical_size(&self, x: Features<'_>) -> f64 {
         let rows: Vec<usize> = (0..x.nrows()).step_by(x.nrows() / 32 + 1).collect();
-        let (cells, mut tile) = (self.shifted_rows(x, &rows), vec![0.0; rows.len() * rows.len()]);
-        self.tile(&cells, &cells, &PackedRows::new(&cells, x.ncols()), &mut tile);
+        let (points, mut tile) = (self.shifted_rows(x, &rows), vec![0.0; rows.len() * rows.len()]);
+        self.tile((&points, 0..rows.len()), (&points, &Packed::all(&points)), &mut tile);
         tile.iter().step_by(rows.len() + 1).map(|own| own.abs()).sum::<f64>() / rows.len() as f64
     }
 
-    /// Fills the row-major `out`, queries × points. `packed` holds the same rows as `points`.
+    /// Fills the row-major `out`: some rows of the queries × those of the points that are packed.
     pub(super) fn tile(
         &self,
-        queries: &[f64],
-        points: &[f64],
-        packed: &PackedRows<f64>,
+        (queries, rows): (&Points, Range<usize>),
+        (points, packed): (&Points, &Packed),
         out: &mut [f64],
     ) {
         if out.is_empty() {
             return;
         }
-        packed.dot_products(queries, out);
-        match self.kernel {
-            Kernel::Rbf => self.gaussians(queries, points, packed.offsets(), out),
-            kernel => kernel.apply_to_products(self.gamma, self.degree, self.coef0, out),
+        packed.dot_products(queries, rows.clone(), out);
+        if self.kernel != Kernel::Rbf {
+            return self.kernel.apply_to_products(self.gamma, self.degree, self.coef0, out);
+        }
+        for (query, out) in rows.zip(out.chunks_exact_mut(packed.rows.len())) {
+            self.gaussians((queries, query), (points, packed), out);
         }
     }
 
-    /// Turns dot products into RBF values. `offsets` holds −½ ‖p‖² for each point.
-    fn gaussians(&self, queries: &[f64], points: &[f64], offsets: &[f64], out: &mut [f64]) {
+    /// Turns one query's dot products into RBF values.
+    fn gaussians(
+        &self,
+        (queries, query): (&Points, usize),
+        (points, packed): (&Points, &Packed),
+        out: &mut [f64],
+    ) {
         /// Beyond this γ ‖q‖², rounding in ‖q‖² + ‖p‖² − 2 q·p would reach the tenth digit.
         const FAR: f64 = 1e5;
-        let (width, gamma) = (self.origin.len(), self.gamma);
-        for (query, out) in queries.chunks_exact(width).zip(out.chunks_exact_mut(offsets.len())) {
-            let half_norm = 0.5 * dot(query, query);
-            if 2.0 * gamma * half_norm <= FAR {
-                vectorised(
-                    #[inline(always)]
-                    || {
-                        for (cell, offset) in out.iter_mut().zip(offsets) {
-                            *cell = decay(2.0 * gamma * (*cell + offset - half_norm));
-                        }
-                    },
-                );
-            } else {
-                for (cell, point) in out.iter_mut().zip(points.chunks_exact(width)) {
-                    let squares = query.iter().zip(point).map(|(q, p)| (q - p) * (q - p));
-                    *cell = decay(-gamma * squares.sum::<f64>());
-                }
+        let (gamma, half_norm) = (self.gamma, 0.5 * queries.squared_norm(query));
+        if 2.0 * gamma * half_norm <= FAR {
+            let offsets = packed.offsets();
+            vectorised(
+                #[inline(always)]
+                || {
+                    for (cell, offset) in out.iter_mut().zip(offsets) {
+                        *cell = decay(2.0 * gamma * (*cell + offset - half_norm));
+                    }
+                },
+            );
+        } else {
+            for (cell, point) in out.iter_mut().zip(packed.rows.clone()) {
+                *cell = decay(-gamma * queries.squared_distance(query, points, point));
             }
         }
     }
 }
 
-/// The given rows of `x`, row after row.
-pub(super) fn gather(x: Features<'_>, rows: &[usize]) -> Vec<f64> {
-    let mut cells = vec![0.0; rows.len() * x.ncols()];
-    for (&row, out) in rows.iter().zip(cells.chunks_exact_mut(x.ncols())) {
-        x.for_each_stored(row, |column, value| out[column] = value);
+/// Leaves the origin at 0 in each column that has a zero, so that the shift fills no cell. Such a column is
+/// not far from 0 for its range.
+fn keep_zeros<T: Target>(origin: &mut [f64], data: &Samples<'_, T>) {
+    let (mut filled, mut rows) = (vec![0; origin.len()], 0);
+    for row in (0..data.nrows()).filter(|&row| data.weight(row) > 0.0) {
+        data.x().for_each_stored(row, |column, cell| filled[column] += usize::from(cell != 0.0));
+        rows += 1;
     }
-    cells
+    origin.iter_mut().zip(filled).filter(|(_, filled)| *filled < rows).for_each(|own| *own.0 = 0.0);
 }

@@ -6,6 +6,7 @@ mod expansion;
 mod face;
 mod function;
 mod one_class;
+mod points;
 mod smo;
 mod solver;
 mod svc;
@@ -67,8 +68,9 @@ use kernel_settings;
 macro_rules! kernel_model {
     ($model:ident, $solver:literal, $($expansion:tt).+) => {
         impl $model {
-            /// The training rows that the model keeps, as support vectors × features.
-            pub fn support_vectors(&self) -> ml_core::nalgebra::DMatrix<f64> {
+            /// The training rows that the model keeps, as support vectors × features. They are sparse
+            /// if the training rows were.
+            pub fn support_vectors(&self) -> ml_core::OwnedFeatures {
                 self.$($expansion).+.support_vectors()
             }
 

@@ -24,7 +24,7 @@ fn nu_lies_between_the_shares_of_outliers_and_of_support_vectors() {
         let model = OneClassSvm::new().nu(nu).fit(&x).unwrap();
         let outliers = model.is_outlier(&x).unwrap().into_iter().filter(|&is| is).count();
         assert!(outliers as f64 <= nu * 1200.0);
-        assert!(model.support_vectors().nrows() as f64 >= nu * 1200.0);
+        assert!(model.support().len() as f64 >= nu * 1200.0);
     }
 }
 
@@ -76,5 +76,42 @@ fn the_squared_hinge_is_stationary_on_wide_unscaled_data() {
         for (column, weight) in x.column_iter().zip(model.coefficients()) {
             assert!((column.dot(&duals) - weight).abs() <= 1e-2 * column.norm() * duals.norm());
         }
+    }
+}
+
+/// 1,300 rows, which take several working sets, with a timestamp and a dozen of 300 other cells.
+fn mostly_zero() -> (DMatrix<f64>, Vec<usize>) {
+    let Problem { x, classes, .. } = Problem::new(2, 1300, 301, 3);
+    let cell = |i: usize, j: usize, cell: f64| match j {
+        0 => cell + 1.7e9,
+        _ => cell * f64::from(ml_core::random::task_seed(i as u64, j as u64).is_multiple_of(25)),
+    };
+    (x.map_with_location(cell), classes)
+}
+
+#[test]
+fn sparse_rows_give_the_machines_of_dense_ones() {
+    let (x, classes) = mostly_zero();
+    // A query with no timestamp lacks a column that every training row has.
+    let mut queries = x.rows(0, 40).into_owned();
+    queries[(0, 0)] = 0.0;
+    let narrow = Svc::new().gamma(1e5);
+    for learner in [Svc::new(), narrow, Svc::new().kernel(Kernel::Linear).c(0.1)] {
+        let learner = learner.tol(1e-8);
+        let dense = learner.fit(&x, &classes).unwrap();
+        let sparse = ml_testkit::saved_and_loaded(&learner.fit(&to_sparse(&x), &classes).unwrap());
+        assert!(sparse.support_vectors().view().is_sparse());
+        assert_eq!(sparse.support_vectors().to_dense(), x.select_rows(sparse.support()));
+        let expected = dense.pairwise_margins(&queries).unwrap();
+        for model in [&dense, &sparse] {
+            for form in [Features::from(&queries), (&to_sparse(&queries)).into()] {
+                assert_close(
+                    model.pairwise_margins(form).unwrap().as_slice(),
+                    expected.as_slice(),
+                    1e-5,
+                );
+            }
+        }
+        assert_close(&sparse.intercepts(), &dense.intercepts(), 1e-5);
     }
 }

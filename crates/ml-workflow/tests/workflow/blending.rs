@@ -220,11 +220,11 @@ fn wide_sparse_rows_reach_learners_that_take_only_dense_ones() -> Result<()> {
     let automatic = Trainer::new("y").diagnose().train(&table)?;
     assert!(automatic.candidates.iter().all(|candidate| candidate.failure.is_none()));
     assert!(automatic.model.evaluate(&table)?.metrics[0].1 < 0.3);
-    let training = Trainer::new("y").model("svm").metric(MetricName::Accuracy).train(&table)?;
-    assert!(
-        training.estimate.unwrap().value > 0.9
-            && training.model.treatments()[0].contains("components")
-    );
+    for (name, needs_dense) in [("lda", true), ("svm", false)] {
+        let training = Trainer::new("y").model(name).metric(MetricName::Accuracy).train(&table)?;
+        assert!(training.estimate.unwrap().value > 0.9, "{name}");
+        assert_eq!(training.model.treatments()[0].contains("components"), needs_dense);
+    }
     Ok(())
 }
 

@@ -267,3 +267,16 @@ fn a_rare_outcome_in_a_table_of_counts_is_learned_and_is_the_positive_one() -> R
     assert_eq!(training.diagnostics.unwrap().assessment.suspects.len(), 2);
     Ok(())
 }
+
+#[test]
+fn a_later_target_is_read_with_the_decimal_mark_of_training() -> Result<()> {
+    let table = |x: &[f64], y: &[&str]| {
+        Table::new(vec![Column::from_numbers("x", x.to_vec()), Column::from_text("y", y.to_vec())])
+    };
+    let training = table(&[0.5, 1.0, 1.5, 2.5], &["500,0", "1.000", "1.500", "2.500,0"])?;
+    let trainer = Trainer::new("y").model("linear").without_cross_validation();
+    let model = trainer.train(&training)?.model;
+    let metrics = model.evaluate(&table(&[2.0, 3.0], &["2.000", "3.000"])?)?.metrics;
+    assert!(metrics.iter().any(|&(name, value)| name == MetricName::Rmse && value < 1e-6));
+    Ok(())
+}

@@ -52,7 +52,18 @@ fn table(name: &str) -> Table {
 }
 
 pub(super) fn queries() -> Table {
-    table("queries.csv")
+    let own = table("queries.csv");
+    Table::new([own.columns(), &sparse_columns(own.nrows())].concat()).unwrap()
+}
+
+/// Enough columns, with few enough cells, that the features stay sparse.
+fn sparse_columns(rows: usize) -> Vec<Column> {
+    let column = |j: usize| {
+        let cells =
+            (j % 23..rows).step_by(11 + j % 17).map(|row| (row, (1 + (row + j) % 3) as f64));
+        Column::from_sparse(&format!("feature_{j}"), rows, cells.collect()).unwrap()
+    };
+    (0..200).map(column).collect()
 }
 
 /// The training table with the `targets` and with `x`, `z`, `town` and `more` as its features.
@@ -101,9 +112,13 @@ fn whole_pipelines() -> Result<Vec<(&'static str, Model)>> {
     ])?;
     let (all, isotonic) = (&["size", "day", "note"][..], CalibrationMethod::Isotonic);
     let plain = |trainer, target| train(trainer, &[target], &[]);
+    let good = table("training.csv").column("good")?.clone();
+    let sparse = Table::new([sparse_columns(good.len()), vec![good]].concat())?;
     Ok(vec![
         ("all-types-sparse", train(typed("logistic"), &["good"], all)?),
         ("all-types-summarised", train(typed("tree"), &["good"], all)?),
+        ("sparse-svm", of("good", "svm").train(&sparse)?.model),
+        ("sparse-knn", of("good", "knn").train(&sparse)?.model),
         ("topics", Explorer::reduce().explore(&columns(&[], &["note"])?)?.model.unwrap()),
         ("blend-of-classes", plain(blend("kind"), "kind")?),
         ("blend-of-numbers", plain(blend("amount"), "amount")?),
