@@ -137,7 +137,7 @@ fn a_thousand_classes() {
     assert!(tables.score("", "accuracy") > 0.9);
     assert_eq!(tables.text("predict model train.csv --proba -o out"), "");
     tables.text("describe train.csv --target y");
-    tables.assert_refuses("train train.csv --target y --model forest", "out of memory");
+    assert!(tables.score("--model forest --no-cv", "accuracy") > 0.9);
 }
 
 #[test]

@@ -10,9 +10,9 @@ use crate::OutOfBag;
 use crate::bootstrap::Bootstrap;
 use crate::members::{check_n_estimators, fit_each};
 
-/// Each leaf has a number for each output, so with many a small table can make a huge forest. The first
-/// tree shows it.
+/// From so many outputs on, leaves drop their zeros.
 const MANY_OUTPUTS: usize = 16;
+/// With many outputs that are not zero, a small table can make a huge forest. The first tree shows it.
 const MOST_LEAF_NUMBERS: usize = 1 << 30;
 
 /// The settings of any forest.
@@ -65,12 +65,17 @@ impl Plan {
             } else {
                 cart.grow(&mut weights.sample(), seed, context)?
             };
-            if goal.n_outputs() >= MANY_OUTPUTS {
-                let numbers = [grown.tree.n_leaves(), goal.n_outputs(), self.n_estimators];
-                let numbers = numbers.into_iter().fold(1, usize::saturating_mul);
-                check::limit("leaves × classes or outputs × trees", numbers, MOST_LEAF_NUMBERS)?;
+            if goal.n_outputs() < MANY_OUTPUTS {
+                return Ok((grown.tree, grown.gains));
             }
-            Ok((grown.tree, grown.gains))
+            let tree = grown.tree.compacted();
+            let numbers = tree.n_values().saturating_mul(self.n_estimators);
+            check::limit(
+                "the number of values in the leaves of all trees",
+                numbers,
+                MOST_LEAF_NUMBERS,
+            )?;
+            Ok((tree, grown.gains))
         })?;
         let (trees, gains): (Vec<_>, Vec<_>) = grown.into_iter().unzip();
         let trees = TreeSum::new(data.ncols(), vec![0.0; goal.n_outputs()], trees)?;

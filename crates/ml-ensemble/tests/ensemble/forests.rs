@@ -101,3 +101,17 @@ fn a_forest_of_too_many_leaves_and_classes_is_refused_at_its_first_tree() {
     let refusal = RandomForestClassifier::new().n_estimators(10_000).fit(&x, &y).unwrap_err();
     assert!(matches!(refusal, Error::Limit { .. }), "{refusal}");
 }
+
+#[test]
+fn a_forest_of_many_classes_keeps_every_share_without_the_zeros() -> Result<()> {
+    let Problem { x, queries, classes, .. } = Problem::new(3, 600, 4, 200);
+    let forest = RandomForestClassifier::new().n_estimators(3).bootstrap(false).max_bins(None);
+    let forest = forest.min_samples_leaf(4).fit(&x, &classes)?;
+    let loaded = ml_testkit::saved_and_loaded(&forest);
+    // The training rows' own class shares add up to the size of each class, whatever the splits.
+    let totals = loaded.predict_proba(&x)?.row_sum();
+    assert_close(totals.as_slice(), &[3.0; 200], 1e-12);
+    assert_eq!(loaded.predict_proba(&queries)?, forest.predict_proba(&queries)?);
+    assert!(serde_json::to_vec(&forest).unwrap().len() < 2 * 200 * forest.n_leaves());
+    Ok(())
+}

@@ -7,27 +7,27 @@ pub trait LeafTarget: Target {
     /// Whether a leaf holds the share of each class.
     const IS_CLASS: bool = false;
 
-    /// Whether `value`, whose numbers are finite, is a prediction of this kind.
-    fn is_prediction(value: &[f64]) -> bool;
+    /// Whether `width` numbers, which are the finite `stored` ones and zeros, are a prediction of this kind.
+    fn is_prediction(width: usize, stored: &[f64]) -> bool;
 }
 
 impl LeafTarget for Numbers {
-    fn is_prediction(value: &[f64]) -> bool {
-        value.len() == 1
+    fn is_prediction(width: usize, _: &[f64]) -> bool {
+        width == 1
     }
 }
 
 impl LeafTarget for Vectors {
-    fn is_prediction(value: &[f64]) -> bool {
-        !value.is_empty()
+    fn is_prediction(width: usize, _: &[f64]) -> bool {
+        width > 0
     }
 }
 
 impl LeafTarget for Classes {
     const IS_CLASS: bool = true;
 
-    fn is_prediction(shares: &[f64]) -> bool {
-        shares.len() >= 2
+    fn is_prediction(width: usize, shares: &[f64]) -> bool {
+        width >= 2
             && shares.iter().all(|share| (0.0..=1.0).contains(share))
             && (shares.iter().sum::<f64>() - 1.0).abs() < 1e-9
     }

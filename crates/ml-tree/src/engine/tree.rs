@@ -1,5 +1,7 @@
 //! A fitted tree, in the form that is saved.
 
+use std::ops::Range;
+
 use ml_core::{Result, check};
 use serde::{Deserialize, Serialize};
 
@@ -27,6 +29,36 @@ pub struct Tree {
     pub(crate) nodes: Vec<Node>,
     /// The values of each leaf, in the order of the nodes.
     pub(crate) values: Vec<f64>,
+    /// Present if the zeros are left out of `values`.
+    pub(crate) sparse: Option<SparseLeaves>,
+}
+
+/// Where the stored values belong.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct SparseLeaves {
+    width: usize,
+    /// Where each leaf's values start, and where the last one's end.
+    starts: Vec<usize>,
+    /// The place of each value in its leaf, increasing within a leaf.
+    pub(crate) places: Vec<u32>,
+}
+
+impl SparseLeaves {
+    pub(crate) fn span(&self, leaf: usize) -> Range<usize> {
+        self.starts[leaf]..self.starts[leaf + 1]
+    }
+
+    fn fits(&self, n_leaves: usize, n_values: usize) -> bool {
+        let is_sound = |leaf: usize| {
+            self.places.get(self.span(leaf)).is_some_and(|places| {
+                places.is_sorted_by(|a, b| a < b)
+                    && places.last().is_none_or(|&last| (last as usize) < self.width)
+            })
+        };
+        self.starts.len() == n_leaves + 1
+            && (self.starts[0], self.starts[n_leaves], self.places.len()) == (0, n_values, n_values)
+            && (0..n_leaves).all(is_sound)
+    }
 }
 
 /// The nodes that can be reached from node 0, level by level, given each one's left child.
@@ -46,14 +78,46 @@ impl Tree {
         self.nodes.len().div_ceil(2)
     }
 
-    /// The values of each leaf.
-    pub fn leaves(&self) -> impl Iterator<Item = &[f64]> {
-        self.values.chunks(self.width().max(1))
+    /// The stored values of each leaf. Any others are 0.
+    pub(super) fn leaves(&self) -> impl Iterator<Item = &[f64]> {
+        let width = self.width();
+        let span = move |leaf: usize| match &self.sparse {
+            Some(sparse) => sparse.span(leaf),
+            None => leaf * width..(leaf + 1) * width,
+        };
+        (0..self.n_leaves()).map(move |leaf| &self.values[span(leaf)])
     }
 
     /// The number of values in each leaf.
     pub fn width(&self) -> usize {
-        self.values.len() / self.n_leaves().max(1)
+        self.sparse
+            .as_ref()
+            .map_or(self.values.len() / self.n_leaves().max(1), |sparse| sparse.width)
+    }
+
+    /// The number of values that are stored.
+    pub fn n_values(&self) -> usize {
+        self.values.len()
+    }
+
+    /// The same tree, which leaves out the zeros in its leaves if most values are.
+    #[must_use]
+    pub fn compacted(self) -> Self {
+        let kept = self.values.iter().filter(|&&value| value != 0.0).count();
+        if self.sparse.is_some() || 4 * kept > self.values.len() {
+            return self;
+        }
+        let (mut values, mut places) = (Vec::with_capacity(kept), Vec::with_capacity(kept));
+        let mut starts = vec![0];
+        for leaf in self.leaves() {
+            for (place, &value) in (0..).zip(leaf).filter(|(_, value)| **value != 0.0) {
+                places.push(place);
+                values.push(value);
+            }
+            starts.push(values.len());
+        }
+        let sparse = Some(SparseLeaves { width: self.width(), starts, places });
+        Self { nodes: self.nodes, values, sparse }
     }
 
     /// Multiplies every value by `factor`.
@@ -87,7 +151,12 @@ impl Tree {
             check::saved(is_valid && (*feature as usize) < n_features, "a split is invalid")?;
         }
         check::saved(reached == self.nodes.len(), "a tree has a split without children")?;
-        let fits = self.n_leaves().checked_mul(width) == Some(self.values.len());
+        let fits = match &self.sparse {
+            Some(sparse) => {
+                sparse.width == width && sparse.fits(self.n_leaves(), self.values.len())
+            }
+            None => self.n_leaves().checked_mul(width) == Some(self.values.len()),
+        };
         check::saved(fits, "a tree's values do not match its leaves")
     }
 }

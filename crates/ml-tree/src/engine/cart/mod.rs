@@ -220,6 +220,6 @@ impl<'a> Cart<'a> {
                 nodes.push(Node::Leaf);
             }
         }
-        Grown { tree: Tree { nodes, values }, gains }
+        Grown { tree: Tree { nodes, values, sparse: None }, gains }
     }
 }

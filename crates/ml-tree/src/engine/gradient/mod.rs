@@ -337,7 +337,7 @@ impl<'a> GradientGrower<'a> {
             *value = settle(Leaf { rows: &training[ranges[0].clone()], step, bounds });
         });
         let values = self.leaves.iter().map(|leaf| leaf.1).collect();
-        GradientTree { tree: Tree { nodes, values }, gains }
+        GradientTree { tree: Tree { nodes, values, sparse: None }, gains }
     }
 }
 

@@ -97,10 +97,13 @@ impl TreeSum {
 
     /// Fails unless there are trees, and each leaf by itself is a whole prediction of a `T`.
     pub fn check_predictions<T: LeafTarget>(&self) -> Result<()> {
-        let is_whole = |leaf: &[f64]| leaf.len() == self.n_outputs() && T::is_prediction(leaf);
+        let width = self.n_outputs();
+        let is_whole = |tree: &Tree| {
+            tree.width() == width && tree.leaves().all(|leaf| T::is_prediction(width, leaf))
+        };
         let are_valid = !self.trees.is_empty()
             && self.baseline.iter().all(|&start| start == 0.0)
-            && self.trees.iter().flat_map(Tree::leaves).all(is_whole);
+            && self.trees.iter().all(is_whole);
         check::saved(are_valid, "a leaf does not hold a prediction")
     }
 
@@ -187,7 +190,8 @@ impl TreeSum {
             }
         }
         let (values, width) = (&self.trees[tree].values, self.trees[tree].width());
-        if self.n_outputs() == 1 {
+        let sparse = self.trees[tree].sparse.as_ref();
+        if self.n_outputs() == 1 && sparse.is_none() {
             let rows = sums.iter_mut().zip(leaves).enumerate().filter(|(at, _)| counts(*at));
             return rows.for_each(|(_, (sum, &leaf))| *sum += values[leaf as usize]);
         }
@@ -195,6 +199,11 @@ impl TreeSum {
         let rows = sums.chunks_exact_mut(self.n_outputs()).zip(leaves).enumerate();
         let rows = rows.filter(|(at, _)| counts(*at));
         let rows = rows.map(|(_, (sums, &leaf))| (&mut sums[first..], leaf as usize));
+        if let Some(sparse) = sparse {
+            return rows.for_each(|(sums, leaf)| {
+                sparse.span(leaf).for_each(|at| sums[sparse.places[at] as usize] += values[at]);
+            });
+        }
         // Constant widths unroll.
         match width {
             1 => add(1, values, rows),

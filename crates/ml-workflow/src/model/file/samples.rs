@@ -113,10 +113,20 @@ fn whole_pipelines() -> Result<Vec<(&'static str, Model)>> {
     let (all, isotonic) = (&["size", "day", "note"][..], CalibrationMethod::Isotonic);
     let plain = |trainer, target| train(trainer, &[target], &[]);
     let good = table("training.csv").column("good")?.clone();
+    let many = Column::from_text("many", (0..good.len()).map(|row| format!("c{}", row % 16)));
+    let many = Table::new([columns(&[], &[])?.columns(), &[many]].concat())?;
     let sparse = Table::new([sparse_columns(good.len()), vec![good]].concat())?;
     Ok(vec![
         ("all-types-sparse", train(typed("logistic"), &["good"], all)?),
         ("all-types-summarised", train(typed("tree"), &["good"], all)?),
+        (
+            "sparse-leaves",
+            of("many", "forest")
+                .set("n_estimators", 3)
+                .without_cross_validation()
+                .train(&many)?
+                .model,
+        ),
         ("sparse-svm", of("good", "svm").train(&sparse)?.model),
         ("sparse-knn", of("good", "knn").train(&sparse)?.model),
         ("topics", Explorer::reduce().explore(&columns(&[], &["note"])?)?.model.unwrap()),
