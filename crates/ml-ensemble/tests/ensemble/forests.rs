@@ -96,9 +96,13 @@ fn many_categories_are_used_only_as_far_as_they_help() -> Result<()> {
 }
 
 #[test]
-fn a_forest_of_too_many_leaves_and_classes_is_refused_at_its_first_tree() {
-    let (x, y) = (DMatrix::from_fn(600, 1, |row, _| row as f64), Vec::from_iter(0..600));
-    let refusal = RandomForestClassifier::new().n_estimators(10_000).fit(&x, &y).unwrap_err();
+fn a_forest_of_too_many_leaves_and_outputs_is_refused_at_its_first_tree() {
+    let (x, y) = (
+        DMatrix::from_fn(600, 1, |row, _| row as f64),
+        DMatrix::from_fn(600, 600, |i, j| (i + j) as f64),
+    );
+    let refusal =
+        RandomForestRegressor::new().n_estimators(10_000).fit_vectors(&x, &y).unwrap_err();
     assert!(matches!(refusal, Error::Limit { .. }), "{refusal}");
 }
 

@@ -210,7 +210,7 @@ impl List {
         let (means, leaf) = (shape.means(3), 1 + shape.rows / 8000);
         let features = |share| if shape.is_wide() { "sqrt" } else { share };
         let usual = if self.effort == Thorough { 300 } else { 100 };
-        // A leaf has a number for each output, and about every second row or group of rows makes one.
+        // A leaf may have a number for each output, and about every second row or group of rows makes one.
         let trees = (2 * AFFORDABLE_CELLS / (shape.rows / leaf * shape.outputs)).min(usual);
         if trees < 30 {
             return;
