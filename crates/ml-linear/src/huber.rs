@@ -62,9 +62,9 @@ impl Learner for HuberRegressor {
         let spread = positive([median(&mut targets.iter().map(|y| y.abs())), deviation]);
         let penalty = 2.0 * self.alpha.unwrap_or(1e-4 / positive([deviation, spread]));
 
-        let criterion = Profile { targets, weights, epsilon, spread };
+        let criterion = Profile { targets, weights, epsilon, spread, floor: Profile::FIRST_FLOOR };
         let solver = Reweighted { penalty, fit_intercept, tol, max_iter };
-        let (predictor, end) = solver.fit(&data, &criterion, offset, context)?;
+        let (predictor, end) = solver.fit(&data, criterion, offset, context)?;
         Ok(LinearModel::iterated(predictor, end, Uncertainty::NotDerived))
     }
 
@@ -80,11 +80,14 @@ struct Profile {
     epsilon: f64,
     /// A robust size of the targets.
     spread: f64,
+    /// The share of the spread below which the scale does not fall, as it would if most rows fit exactly.
+    /// The loss then has corners, which a fit finds far sooner if they sharpen by degrees.
+    floor: f64,
 }
 
 impl Profile {
-    /// The share of the spread below which the scale does not fall, as it would if most rows fit exactly.
-    const LEAST_SCALE: f64 = 1e-9;
+    const FIRST_FLOOR: f64 = 1e-2;
+    const LAST_FLOOR: f64 = 1e-9;
 
     /// The size of each residual, with its weight.
     fn rows<'a>(&'a self, scores: &'a [f64]) -> impl Iterator<Item = (f64, f64)> + 'a {
@@ -109,7 +112,7 @@ impl Profile {
                 _ => break,
             }
         }
-        scale.max(Self::LEAST_SCALE * self.spread)
+        scale.max(self.floor * self.spread)
     }
 }
 
@@ -135,6 +138,11 @@ impl Criterion for Profile {
             targets: self.targets.clone(),
             size: self.weights.iter().sum::<f64>() * resolution * (resolution / scale),
             straight: outliers.map(|(row, (size, _))| (row, 1.0 - bend / size)).collect(),
+            is_smoothed: self.floor > Self::LAST_FLOOR && scale == self.floor * self.spread,
         }
+    }
+
+    fn sharpen(&mut self) {
+        self.floor = (self.floor / 16.0).max(Self::LAST_FLOOR);
     }
 }

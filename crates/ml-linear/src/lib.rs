@@ -15,6 +15,7 @@
 //! # Ok::<(), Error>(())
 //! ```
 
+mod collinear;
 mod coordinate;
 mod elastic_net;
 mod huber;

@@ -57,11 +57,11 @@ impl Learner for PoissonRegressor {
                 "all targets are 0, but a Poisson mean must be above 0".to_owned(),
             ));
         }
-        let deviance =
-            Deviance { data: &data, mean, offset: if fit_intercept { mean.ln() } else { 0.0 } };
+        let offset = if fit_intercept { mean.ln() } else { 0.0 };
+        let deviance = Deviance { data: &data, mean, offset };
         let solver =
             Reweighted { penalty: alpha * data.total_weight(), fit_intercept, tol, max_iter };
-        let (predictor, end) = solver.fit(&data, &deviance, deviance.offset, context)?;
+        let (predictor, end) = solver.fit(&data, deviance, offset, context)?;
         Ok(PoissonModel { log_mean: predictor, convergence: end })
     }
 
@@ -95,7 +95,13 @@ impl Criterion for Deviance<'_> {
         };
         let rows = self.data.target().values().iter().zip(scores).enumerate();
         let (weights, targets) = rows.map(newton).unzip();
-        Approximation { weights, targets, size: self.value(scores), straight: Vec::new() }
+        Approximation {
+            weights,
+            targets,
+            size: self.value(scores),
+            straight: Vec::new(),
+            is_smoothed: false,
+        }
     }
 }
 

@@ -17,6 +17,8 @@ use crate::passes;
 pub(crate) trait Criterion {
     fn value(&self, scores: &[f64]) -> f64;
     fn approximate(&self, scores: &[f64]) -> Approximation;
+    /// Comes nearer to the true criterion, after an approximation that was smoothed.
+    fn sharpen(&mut self) {}
 }
 
 /// ½ Σ weight (target − score)², which has the criterion's gradient at the given scores.
@@ -28,12 +30,18 @@ pub(crate) struct Approximation {
     /// The rows in which the criterion is straight, each with the share of the way to its target for
     /// which it stays so.
     pub(crate) straight: Vec<(usize, f64)>,
+    /// Whether the criterion is still a smoother stand-in for the true one here.
+    pub(crate) is_smoothed: bool,
 }
 
 /// The share of its weight that a row keeps in the end, if it is far from any bend.
 const LEAST_CAUTION: f64 = 1e-6;
 /// The fit has about settled when its steps meet this tolerance.
 const SETTLED: f64 = 1e-2;
+/// A stand-in is solved to this tolerance before it is sharpened.
+const SOLVED: f64 = 1e-4;
+/// Each least squares fit that does not converge has used all its iterations.
+const MOST_INEXACT: usize = 10;
 
 impl Approximation {
     /// Weights and targets with the same gradient, but with less curvature in the straight rows.
@@ -78,7 +86,7 @@ impl Reweighted {
     pub(crate) fn fit(
         &self,
         data: &Samples<'_, Numbers>,
-        criterion: &impl Criterion,
+        mut criterion: impl Criterion,
         offset: f64,
         context: &Context<'_>,
     ) -> Result<(LinearPredictor, Convergence)> {
@@ -88,7 +96,7 @@ impl Reweighted {
         let (coefficients, scores) =
             (DMatrix::zeros(1, data.ncols()), DMatrix::zeros(data.nrows(), 1));
         let (mut current, mut iterations) = (Iterate { coefficients, level: 0.0, scores }, 0);
-        let mut caution = 1.0;
+        let (mut caution, mut inexact) = (1.0_f64, 0);
         let reason = loop {
             context.report("iterations", iterations, self.max_iter)?;
             if iterations == self.max_iter {
@@ -99,24 +107,32 @@ impl Reweighted {
             let (weights, targets) = approximation.flattened(current.scores.as_slice(), caution);
             let size = approximation.size;
             check::no_overflow(weights.iter().chain(&targets).chain([&size]))?;
-            let (goal, exact) = self.least_squares(data, &weights, targets, &origin, context)?;
+            let (goal, is_exact) =
+                self.least_squares(data, &weights, targets, (&current, &origin), context)?;
             let moves = goal.scores.iter().zip(&current.scores).zip(&approximation.weights);
             let decrement =
                 moves.map(|((to, from), weight)| weight * (to - from).powi(2)).sum::<f64>()
                     + self.penalty * (&goal.coefficients - &current.coefficients).norm_squared();
             // A short step shows that the minimum is near only if nothing held it back.
             let is_newton = caution == LEAST_CAUTION || approximation.straight.is_empty();
-            if is_newton && decrement <= self.tol * size {
+            let is_within = |tol: f64| decrement <= tol.max(self.tol) * size;
+            if is_exact && is_newton && is_within(0.0) && !approximation.is_smoothed {
                 current = goal;
-                break if exact { StopReason::Converged } else { StopReason::Stalled };
+                break StopReason::Converged;
             }
-            let Some(length) = self.line_search(criterion, &current, &goal) else {
+            let Some(length) = self.line_search(&criterion, &current, &goal) else {
                 break StopReason::Stalled;
             };
             current = current.towards(&goal, length);
-            if length < 1.0 {
+            inexact += usize::from(!is_exact);
+            if inexact == MOST_INEXACT {
+                break StopReason::Stalled;
+            } else if approximation.is_smoothed && is_within(SOLVED) {
+                criterion.sharpen();
+                caution = 1.0;
+            } else if length < 1.0 && !is_within(0.0) {
                 caution = (caution / length).min(1.0);
-            } else if caution < 1.0 || decrement <= SETTLED.max(self.tol) * size {
+            } else if caution < 1.0 || is_within(SETTLED) {
                 caution = (caution / 16.0).max(LEAST_CAUTION);
             }
         };
@@ -131,7 +147,7 @@ impl Reweighted {
         data: &Samples<'_, Numbers>,
         weights: &[f64],
         targets: Vec<f64>,
-        origin: &[f64],
+        (start, origin): (&Iterate, &[f64]),
         context: &Context<'_>,
     ) -> Result<(Iterate, bool)> {
         let targets = Vectors::new(DMatrix::from_vec(targets.len(), 1, targets))?;
@@ -139,10 +155,10 @@ impl Reweighted {
         let ridge = LeastSquares {
             alpha: self.penalty,
             fit_intercept: self.fit_intercept,
-            tol: 1e-10,
+            tol: 1e-8,
             max_iter: 10_000,
         };
-        let fit = ridge.fit(&data, &context.quiet())?;
+        let fit = ridge.fit_near(&data, &start.coefficients, &context.quiet())?;
         let iterate = Iterate {
             coefficients: fit.predictor.coefficients().clone(),
             level: fit.predictor.apply(Features::row_major(origin, origin.len())?)?[0],

@@ -9,6 +9,7 @@ use crate::passes::{ColumnMoments, loss_and_gradient};
 pub(super) fn solve(
     problem: &Problem<'_>,
     settings: &LeastSquares,
+    start: Option<&DMatrix<f64>>,
     context: &Context<'_>,
 ) -> Result<Solution> {
     let moments = ColumnMoments::new(&problem.design, problem.weights);
@@ -18,10 +19,18 @@ pub(super) fn solve(
     let mut means = moments.means[problem.ones()..].to_vec();
     let mut worst = Convergence { reason: StopReason::Converged, iterations: 0 };
     for (output, y) in problem.y.as_slice().chunks_exact(problem.x.nrows()).enumerate() {
-        let (parameters, end) = solver.solve(y)?;
-        slopes.column_mut(output).copy_from_slice(&parameters.as_slice()[problem.ones()..]);
         let sum: f64 = y.iter().enumerate().map(|(row, y)| problem.weight(row) * y).sum();
-        means.push(problem.ones() as f64 * sum / problem.total_weight);
+        let mean = problem.ones() as f64 * sum / problem.total_weight;
+        let mut parameters = DMatrix::zeros(1, problem.design.ncols());
+        if let Some(start) = start {
+            let explained: f64 =
+                start.row(output).iter().zip(&means).map(|(slope, mean)| slope * mean).sum();
+            parameters.columns_mut(0, problem.ones()).fill(mean - explained);
+            parameters.columns_mut(problem.ones(), start.ncols()).copy_from(&start.row(output));
+        }
+        let (parameters, end) = solver.solve(y, parameters)?;
+        slopes.column_mut(output).copy_from_slice(&parameters.as_slice()[problem.ones()..]);
+        means.push(mean);
         if (!end.converged(), end.iterations) > (!worst.converged(), worst.iterations) {
             worst = end;
         }
@@ -39,7 +48,11 @@ struct Solver<'a> {
 impl Solver<'_> {
     /// Without a penalty, only unscaled steps lead to the shortest solution. They get half of the
     /// iterations, and scaled steps finish the fit if units differ too much for them.
-    fn solve(&self, y: &[f64]) -> Result<(DMatrix<f64>, Convergence)> {
+    fn solve(
+        &self,
+        y: &[f64],
+        mut parameters: DMatrix<f64>,
+    ) -> Result<(DMatrix<f64>, Convergence)> {
         let LeastSquares { alpha, tol, max_iter, .. } = *self.settings;
         let precondition = |moments: &ColumnMoments, residual: &DMatrix<f64>| {
             DMatrix::from_vec(1, residual.len(), moments.precondition(residual.as_slice(), alpha))
@@ -48,11 +61,14 @@ impl Solver<'_> {
         let unscaled = self.moments.clone().without_scaling();
         let switch = if alpha > 0.0 { 0 } else { max_iter / 2 };
 
-        let mut parameters = DMatrix::zeros(1, self.problem.design.ncols());
         let mut residual = -self.gradient(&parameters, |row| y[row]);
-        let goal = tol * tol * size(&residual);
+        let mut goal = tol * tol * size(&residual);
+        if parameters.iter().any(|&parameter| parameter != 0.0) {
+            // From a good start, that may ask for less than rounding leaves.
+            goal = goal.max(1e-28 * size(&self.gradient(&(&parameters * 0.0), |row| y[row])));
+        }
         check::no_overflow([&goal])?;
-        let (mut direction, mut last_product) = (parameters.clone(), f64::INFINITY);
+        let (mut direction, mut last_product) = (&parameters * 0.0, f64::INFINITY);
         let mut iterations = 0;
         let reason = loop {
             if size(&residual) <= goal {

@@ -55,6 +55,27 @@ impl LeastSquares {
         gram: &SharedGram,
         context: &Context<'_>,
     ) -> Result<LinearFit> {
+        self.fit_from(data, gram, None, context)
+    }
+
+    /// A solver that iterates starts from these coefficients, outputs × features, and its tolerance is a share
+    /// of the error there. So its answer is always the better one.
+    pub(crate) fn fit_near(
+        &self,
+        data: &Samples<'_, Vectors>,
+        start: &DMatrix<f64>,
+        context: &Context<'_>,
+    ) -> Result<LinearFit> {
+        self.fit_from(data, &SharedGram::new(), Some(start), context)
+    }
+
+    fn fit_from(
+        &self,
+        data: &Samples<'_, Vectors>,
+        gram: &SharedGram,
+        start: Option<&DMatrix<f64>>,
+        context: &Context<'_>,
+    ) -> Result<LinearFit> {
         check::non_negative("alpha", self.alpha)?;
         check::non_negative("tol", self.tol)?;
         check::at_least("max_iter", self.max_iter, 1)?;
@@ -65,7 +86,7 @@ impl LeastSquares {
         }
         let data = data.without_weightless_rows()?;
         let problem = Problem::new(&data, self.fit_intercept);
-        let solution = self.solve(&problem, gram, context)?;
+        let solution = self.solve(&problem, gram, start, context)?;
         context.report("decompositions", 1, 1)?;
         problem.finish(solution, self.alpha)
     }
@@ -74,6 +95,7 @@ impl LeastSquares {
         &self,
         problem: &Problem<'_>,
         gram: &SharedGram,
+        start: Option<&DMatrix<f64>>,
         context: &Context<'_>,
     ) -> Result<Solution> {
         let (x, rows, columns) = (problem.x, problem.x.nrows(), problem.x.ncols());
@@ -91,7 +113,7 @@ impl LeastSquares {
         x.check_finite()?;
         context.check()?;
         if !direct {
-            iterative::solve(problem, self, context)
+            iterative::solve(problem, self, start, context)
         } else if is_wide {
             wide::solve(problem, self.alpha)
         } else {

@@ -22,14 +22,15 @@ use row_space::RowSpace;
 
 use crate::coordinate::Penalty;
 use crate::inference::Uncertainty;
-use crate::passes;
+use crate::{collinear, passes};
 
 ml_core::settings! {
     /// Logistic regression: minimises C Σ wᵢ (−ln P(yᵢ | xᵢ)) + ρ ‖β‖₁ + ½ (1 − ρ) ‖β‖², where ρ is
     /// `l1_ratio`.
     ///
     /// With two classes, b + x·β is the log odds of the second. With more, each class has such a score
-    /// and P is their softmax. Intercepts are not penalised. The objective is scikit-learn's.
+    /// and P is their softmax. Intercepts are not penalised. The objective is scikit-learn's. Without a
+    /// penalty, up to 1,000 collinear columns get the shortest coefficients, in units of their spreads.
     ///
     /// ```
     /// use ml_linear::{LogisticRegression, prelude::*};
@@ -60,6 +61,9 @@ ml_core::settings! {
         max_iter: usize = 1000,
     }
 }
+
+/// Beyond this, a matrix of columns × columns would cost more than the fit.
+const MOST_SHORTENED_COLUMNS: usize = 1000;
 
 /// The parameters of the last fit along a path of penalties, from which the next starts.
 type Latest = Option<DMatrix<f64>>;
@@ -103,9 +107,14 @@ impl LogisticRegression {
         context: &Context<'_>,
     ) -> Result<LogisticFit> {
         let objective = Objective::new(data, self.fit_intercept, self.c.recip());
-        let (optimum, convergence) =
+        let (mut optimum, convergence) =
             solver::minimise(&objective, latest.take(), self.tol, self.max_iter, context)?;
         let uncertainty = wald::uncertainty(&objective, &optimum, convergence, context)?;
+        let may_be_collinear =
+            !matches!(uncertainty, Uncertainty::Known { .. } | Uncertainty::Penalised);
+        if may_be_collinear && data.ncols() <= MOST_SHORTENED_COLUMNS {
+            collinear::shorten(&objective.design, data.weights(), &mut optimum.parameters)?;
+        }
         Ok(LogisticFit {
             predictor: objective.predictor(latest.insert(optimum.parameters))?,
             classes,

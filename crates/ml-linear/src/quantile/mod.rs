@@ -1,6 +1,5 @@
 //! Quantile regression.
 
-mod collinear;
 mod solver;
 
 use ml_core::nalgebra::DMatrix;
@@ -11,7 +10,7 @@ use ml_linalg::LinearPredictor;
 use solver::Programme;
 
 use crate::inference::Uncertainty;
-use crate::{LinearModel, passes};
+use crate::{LinearModel, collinear, passes};
 
 ml_core::settings! {
     /// Regression of a quantile: minimises the mean pinball loss plus α ‖β‖₁ (Koenker and Bassett, 1978).
@@ -69,11 +68,11 @@ impl Learner for QuantileRegressor {
 
         let programme =
             Programme::new(&design, targets, shares.as_slice(), self.quantile, self.alpha);
-        let (mut parameters, end) = programme.solve(self.tol, self.max_iter, context)?;
-        if self.alpha == 0.0 {
-            collinear::shorten(&design, shares.as_slice(), &mut parameters)?;
-        }
+        let (parameters, end) = programme.solve(self.tol, self.max_iter, context)?;
         let mut parameters = DMatrix::from_vec(1, design.ncols(), parameters) * unit;
+        if self.alpha == 0.0 {
+            collinear::shorten(&design, Some(shares.as_slice()), &mut parameters)?;
+        }
         parameters[0] += offset;
         let predictor = LinearPredictor::from_parameters(&design, &parameters)?;
         Ok(LinearModel::iterated(predictor, end, Uncertainty::NotDerived))

@@ -41,6 +41,34 @@ fn huber_fits_are_stationary_where_the_loss_is_flat() {
 }
 
 #[test]
+fn huber_converges_where_its_scale_falls_to_nothing() {
+    let wild = |rows, seed| noise(rows, 1, seed).map(|u| (1.55 * u).tan());
+    for seed in 0..10 {
+        let (tall, wide) = (noise(100, 5, seed), noise(60, 90, seed).map(|u| f64::from(u > 0.85)));
+        let nearly_exact = tall.column_sum() + wild(100, 50 + seed) * 1e-7;
+        let noisy = wide.column_sum() + wild(60, 50 + seed);
+        for (x, y, learner) in [
+            (tall, nearly_exact, HuberRegressor::new()),
+            (wide, noisy, HuberRegressor::new().alpha(1.0)),
+        ] {
+            assert_eq!(learner.fit(&x, y.as_slice()).unwrap().warnings(), [], "{seed}");
+        }
+    }
+}
+
+#[test]
+fn reweighting_converges_on_large_sparse_rows_that_do_not_pin_the_coefficients() {
+    for x in [with_levels(1100, 4, 0), mostly_zero(1500, 2000, 8)] {
+        let y = noise(x.nrows(), 1, 1).map(|u| (1.5 * u).tan().abs() + 0.1);
+        let (x, y) = (to_sparse(&x), y.as_slice());
+        assert_eq!(PoissonRegressor::new().alpha(0.0).fit(&x, y).unwrap().warnings(), []);
+        for learner in [HuberRegressor::new(), HuberRegressor::new().alpha(0.0)] {
+            assert_eq!(learner.fit(&x, y).unwrap().warnings(), []);
+        }
+    }
+}
+
+#[test]
 fn robust_fits_recover_a_line_that_most_rows_are_exactly_on() {
     let x = noise(60, 2, 2);
     for outliers in [0, 6] {
@@ -87,6 +115,31 @@ fn a_full_set_of_indicators_leaves_nothing_to_rounding() {
         model.predict(&moved(&unseen_level)).unwrap()
     };
     assert_close(&for_unseen_level(TIMESTAMP), &for_unseen_level(0.0), 1e-5);
+}
+
+#[test]
+fn unpenalised_fits_predict_an_unseen_level_alike_in_any_order_of_the_rows() {
+    // The second column is the first in other units, rounded.
+    let x = with_levels(4, 500, 0);
+    let x = x.map_with_location(
+        |i, j, cell| if j == 1 { (2.54e6 * x[(i, 0)]).round() / 1e6 } else { cell },
+    );
+    let (y, unseen_level) = (noise(2000, 1, 1) + x.column(2), DMatrix::<f64>::zeros(1, 6));
+    let predictions = |step: usize| {
+        let rows: Vec<usize> = (0..2000).map(|row| row * step % 2000).collect();
+        let (x, y) = (x.select_rows(&rows), y.select_rows(&rows));
+        let median = QuantileRegressor::new().fit(&x, y.as_slice()).unwrap();
+        let classes: Vec<i32> =
+            y.iter().map(|y| y.floor() as i32).map(|y| y.rem_euclid(2)).collect();
+        let logistic = LogisticRegression::new().c(f64::INFINITY).fit(&x, &classes).unwrap();
+        [
+            median.predict(&unseen_level).unwrap()[0],
+            logistic.predict_proba(&unseen_level).unwrap()[0],
+        ]
+    };
+    for step in [7, 333, 1999] {
+        assert_close(&predictions(step), &predictions(1), 1e-3);
+    }
 }
 
 #[test]
