@@ -1,7 +1,7 @@
 //! Support vector machines.
 //!
-//! [`Svc`], [`Svr`] and [`OneClassSvm`] take dense rows and a [`Kernel`]. [`LinearSvc`] and
-//! [`LinearSvr`] take sparse rows too, and their time grows only linearly with the rows. Classifiers
+//! [`Svc`], [`Svr`] and [`OneClassSvm`] take a [`Kernel`]. The time of [`LinearSvc`] and
+//! [`LinearSvr`] grows only linearly with the rows. All take dense or sparse rows. Classifiers
 //! give scores; for probabilities, wrap one in `ml_eval::Calibrated`.
 //!
 //! ```

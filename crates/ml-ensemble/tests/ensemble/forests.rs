@@ -102,7 +102,7 @@ fn a_forest_of_too_many_leaves_and_outputs_is_refused_at_its_first_tree() {
         DMatrix::from_fn(600, 600, |i, j| (i + j) as f64),
     );
     let refusal =
-        RandomForestRegressor::new().n_estimators(10_000).fit_vectors(&x, &y).unwrap_err();
+        RandomForestRegressor::new().n_estimators(10_000).multi_output().fit(&x, &y).unwrap_err();
     assert!(matches!(refusal, Error::Limit { .. }), "{refusal}");
 }
 

@@ -1,4 +1,4 @@
-"""Support vector machines. Those with kernels take dense rows."""
+"""Support vector machines."""
 
 from dataclasses import KW_ONLY
 from itertools import combinations
