@@ -9,17 +9,20 @@ use crate::Difference;
 /// The arm of the unit called `id`, drawn in proportion to `shares`.
 ///
 /// It depends only on the arguments, on every machine and in every release, so nothing has to be stored.
-/// Give each experiment its own `seed`.
+/// Give each experiment its own `seed`. The ids `17` and `17.0`, as a column of floats writes it, are one.
 ///
 /// ```
 /// let arm = ml_eval::ab::assign("customer 17", 2024, &[0.5, 0.5])?;
 /// assert!(arm < 2 && ml_eval::ab::assign("customer 17", 2024, &[0.5, 0.5])? == arm);
+/// assert_eq!(ml_eval::ab::assign("17.0", 1, &[1.0; 99])?, ml_eval::ab::assign("17", 1, &[1.0; 99])?);
 /// # Ok::<(), ml_core::Error>(())
 /// ```
 pub fn assign(id: &str, seed: u64, shares: &[f64]) -> Result<usize> {
     shares.iter().try_for_each(|&share| check::non_negative("a share", share))?;
     let total: f64 = shares.iter().sum();
     check::positive("the sum of the shares", total)?;
+    let is_digits = |digits: &&str| digits.bytes().all(|byte| byte.is_ascii_digit());
+    let id = id.strip_suffix(".0").filter(is_digits).unwrap_or(id);
     let hash = id.bytes().fold(random::task_seed(seed, id.len() as u64), |hash, byte| {
         random::task_seed(hash, byte.into())
     });
@@ -111,6 +114,11 @@ pub fn compare_means(a: Arm, b: Arm) -> Result<Difference> {
     }
     let [a_error, b_error] = [a, b].map(|arm| arm.deviation / (arm.size - 1.0).sqrt());
     let std_error = a_error.hypot(b_error);
+    if std_error == 0.0 && a.mean != b.mean {
+        let message =
+            "no outcome varies within its arm, so there is no noise to measure the difference by";
+        return Err(Error::Degenerate(message.to_owned()));
+    }
     let doubt = (a_error / std_error).powi(4) / (a.size - 1.0)
         + (b_error / std_error).powi(4) / (b.size - 1.0);
     let freedom = if std_error > 0.0 { doubt.recip() } else { a.size + b.size - 2.0 };

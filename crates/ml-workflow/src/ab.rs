@@ -69,8 +69,8 @@ impl AbTest {
         }
     }
 
-    /// Names the control group. It is otherwise the one called `control`, `baseline` or `old`, or else the
-    /// first in sorted order.
+    /// Names the control group. It is otherwise the one called `control`, `baseline`, `old`, `before` or
+    /// `placebo`, or else the first in sorted order.
     pub fn control(self, group: &str) -> Self {
         Self { control: Some(group.to_owned()), ..self }
     }
@@ -154,7 +154,8 @@ impl AbTest {
         let control = match &self.control {
             Some(name) => levels.code_of(name, "group")?,
             None => usize::from(
-                ["control", "baseline", "old"].contains(&second.to_lowercase().as_str()),
+                ["control", "baseline", "old", "before", "placebo"]
+                    .contains(&second.to_lowercase().as_str()),
             ),
         };
         let names = [control, 1 - control].map(|code| levels.names()[code].clone());
