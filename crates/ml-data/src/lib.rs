@@ -50,5 +50,5 @@ pub mod internal {
     pub use crate::steps::one_hot::Indicator;
     pub use crate::steps::rowwise::side_by_side;
     pub use crate::table::date::date_text;
-    pub use crate::table::number::Notation;
+    pub use crate::table::notation::Notation;
 }

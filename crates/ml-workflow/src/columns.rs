@@ -160,8 +160,7 @@ impl ColumnOptions {
         if let Some(name) = &self.weight {
             data = data.with_weights(read_weights(table.column(name)?)?)?;
             let kind = self.weight_kind.unwrap_or_else(|| WeightKind::of(&data));
-            is_tabulated = kind == WeightKind::Counts
-                && (self.weight_kind.is_some() || WeightKind::is_cross_tabulation(&data));
+            is_tabulated = kind == WeightKind::Counts && WeightKind::is_cross_tabulation(&data);
             let doubt = match kind {
                 WeightKind::Counts if is_tabulated => Some(
                     "counts of rows; if only their ratios matter, say so (--weight-kind relative)",
@@ -191,7 +190,14 @@ impl ColumnOptions {
         // In a table of counts, each combination of features has a row for each outcome.
         let findings = &mut description.findings;
         findings.retain(|finding| !is_tabulated || finding.kind != FindingKind::Duplicates);
+        let is_ungrouped = self.group.is_none() && !self.targets.is_empty();
+        findings.retain(|finding| is_ungrouped || finding.kind != FindingKind::Groups);
         let found = self.warnings(findings, data.groups().is_some() && self.groups_repeats());
+        let date = schema.fields().iter().find(|field| field.column_type() == ColumnType::Date);
+        let unordered =
+            date.filter(|_| self.time.is_none() && !self.targets.is_empty()).map(Field::name);
+        warnings.extend(unordered.map(|name| format!(
+    "validation mixes earlier and later rows; if the model is for later ones, say so (--time {})", name.escape_debug())));
         let warnings = [table.notes(), &found, &warnings].concat();
         Ok(Input { schema, data, columns, is_tabulated, warnings })
     }

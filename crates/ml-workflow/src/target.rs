@@ -168,5 +168,6 @@ pub(crate) fn read_targets(
 }
 
 pub(crate) fn unlabelled_warning(rows: usize) -> Option<String> {
-    (rows > 0).then(|| format!("rows left out because the target is empty: {rows}"))
+    (rows > 0)
+        .then(|| format!("rows left out because the target is empty, or NA or the like: {rows}"))
 }

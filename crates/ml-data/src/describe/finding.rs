@@ -5,12 +5,15 @@ use std::fmt;
 use ml_core::Error;
 
 use super::{ColumnSummary, Declared};
-use crate::schema::holds_digit_codes;
 use crate::schema::sentinel::{is_nines, refuse_sentinels};
+use crate::schema::{holds_digit_codes, is_named_as_id};
+use crate::table::date::{date_text, has_short_years};
 use crate::{Column, ColumnType};
 
 /// From this share on, a column's missing cells are pointed out.
 const MANY_MISSING: f64 = 0.3;
+/// An identifier with fewer values names kinds of thing, which new rows will have too.
+const FEWEST_GROUPS: usize = 10;
 
 ml_core::choice! {
     /// What a finding is about, from the gravest to the most harmless.
@@ -19,7 +22,9 @@ ml_core::choice! {
         Unreadable = "unreadable",
         /// One column predicts the target almost perfectly.
         Giveaway = "giveaway",
-        /// A number such as -999 seems to stand for a missing cell.
+        /// An identifier recurs, as that of a patient with several rows does.
+Groups = "groups",
+/// A number such as -999 seems to stand for a missing cell.
         Sentinel = "sentinel",
         /// Rows repeat earlier ones.
         Duplicates = "duplicates",
@@ -104,6 +109,16 @@ pub(super) fn of_column(
         ColumnType::Id => {
             Some(about(FindingKind::Identifier, "holds identifiers, so it is left out"))
         }
+        ColumnType::Date
+            if let Some(spread) = summary.spread
+                && has_short_years(column) =>
+        {
+            let [first, last] = [spread.min, spread.max].map(date_text);
+            let remark = format!(
+                "holds dates with short years, read as {first} to {last}; if that is wrong, write them in full"
+            );
+            Some(about(FindingKind::Date, &remark))
+        }
         ColumnType::Date => Some(about(FindingKind::Date, "holds dates, and is used as such")),
         ColumnType::Text => {
             Some(about(FindingKind::Text, "holds free text, whose words are counted"))
@@ -123,11 +138,23 @@ pub(super) fn of_column(
     });
     let mut findings: Vec<_> = of_type.into_iter().chain(missing).collect();
     if declared.column_type.is_none() {
+        findings.extend(recurring_id(column, summary));
         findings.extend(sentinels(column, summary));
         findings.extend(doubtful_sentinels(column, summary));
     }
     findings.extend(spellings(column, summary));
     findings
+}
+
+fn recurring_id(column: &Column, summary: &ColumnSummary) -> Option<Finding> {
+    let recurs = summary.is_feature() && summary.n_distinct >= FEWEST_GROUPS;
+    (recurs && is_named_as_id(column.name())).then(|| {
+let remark = format!(
+"is an identifier with {} values that recur, and is used as a feature; if new rows will \
+             have new values, validate on new ones (--group {})",
+summary.n_distinct, column.name().escape_debug());
+Finding::about(column, FindingKind::Groups, &remark)
+})
 }
 
 /// The numbers that are read as missing cells.

@@ -6,9 +6,9 @@ use ml_core::{ColumnKind, Error, Result};
 use serde::{Deserialize, Serialize};
 
 use super::{ColumnType, Levels, sentinel};
-use crate::table::date::{self, DateOrder};
+use crate::table::date::{self, DateNotation};
 use crate::table::missing;
-use crate::table::number::Notation;
+use crate::table::notation::Notation;
 use crate::{Column, Vocabulary};
 
 /// How one column is read, as decided at training.
@@ -29,8 +29,7 @@ enum Reading {
     },
     Category(Levels),
     Ordinal(Levels),
-    /// Without an order if no date at training needed one.
-    Date(Option<DateOrder>),
+    Date(DateNotation),
     Text(Box<Vocabulary>),
     Id,
 }
@@ -71,7 +70,7 @@ impl Field {
             },
             ColumnType::Category => Reading::Category(Levels::exact(column)),
             ColumnType::Ordinal => Reading::Ordinal(numbered_levels(column)?),
-            ColumnType::Date => Reading::Date(date::order_of(column)?),
+            ColumnType::Date => Reading::Date(DateNotation::of(column)?),
             ColumnType::Text => Reading::Text(Box::new(Vocabulary::for_column(&texts(column))?)),
             ColumnType::Id => Reading::Id,
         };
@@ -194,7 +193,7 @@ impl Field {
                     count + 1
                 }));
             }
-            Reading::Date(order) => date::read(column, *order, out)?,
+            Reading::Date(notation) => date::read(column, *notation, out)?,
             Reading::Text(_) | Reading::Id => out.fill(f64::NAN),
         }
         Ok(0)

@@ -142,15 +142,25 @@ pub(crate) fn holds_digit_codes(column: &Column) -> bool {
         && cells.decimals().all(|word| word.scale() == 0 && word.number() >= 0.0)
 }
 
+fn last_word(name: &str) -> &str {
+    name.trim_end_matches('.').rsplit(['_', ' ', '.', '-']).next().unwrap_or_default()
+}
+
+pub(crate) fn is_named_as_id(name: &str) -> bool {
+    ["id", "rowid", "uuid"].contains(&last_word(&name.to_lowercase()))
+        || name.ends_with("Id")
+        || name.strip_suffix("ID").is_some_and(|rest| rest.ends_with(char::is_lowercase))
+}
+
 /// Whether the column is named like a row number and holds distinct whole numbers. The values alone do
 /// not tell, because 1, 2, 3, … may be a dose or a day.
 fn numbers_rows(column: &Column) -> bool {
     let name = column.name();
     let lower = name.to_lowercase();
-    let last_word = lower.rsplit(['_', ' ', '.', '-']).next().unwrap_or_default();
-    let named_so = ["id", "index", "rowid", "rownames", "rownumber", "uuid"].contains(&last_word)
-        || name.ends_with("Id")
-        || name.strip_suffix("ID").is_some_and(|rest| rest.ends_with(char::is_lowercase))
+    // `NO` is a gas.
+    let named_so = is_named_as_id(name)
+        || ["index", "rownames", "rownumber", "row", "no", "nr", "#"].contains(&last_word(&lower))
+            && !name.ends_with("NO")
         || ["unnamed_1", "unnamed: 0", "__index_level_0__"].contains(&lower.as_str());
     let all_differ = || {
         let ascends = |cells: &Written| {

@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 pub use encode::Encoded;
 pub use field::Field;
 pub use infer::ColumnType;
-pub(crate) use infer::holds_digit_codes;
+pub(crate) use infer::{holds_digit_codes, is_named_as_id};
 pub use levels::Levels;
 
 use crate::table::missing::Named;

@@ -3,7 +3,7 @@
 use ml_core::Result;
 
 use crate::Column;
-use crate::table::number::Notation;
+use crate::table::notation::Notation;
 
 /// A gap of this many times the range of the other numbers sets a number apart.
 const FAR: f64 = 3.0;

@@ -9,7 +9,8 @@ use super::cells::{Builder, Written, tidy};
 use super::date::{self, DateOrder};
 use super::lines::Lines;
 use super::missing::is_missing;
-use super::number::{self, DecimalMark, Notation};
+use super::notation::Notation;
+use super::number::{self, DecimalMark};
 
 /// A named list of cells. Clones share them.
 #[derive(Debug, Clone)]
@@ -29,6 +30,8 @@ pub(crate) struct Hints {
     pub(crate) mark: Option<DecimalMark>,
     /// Shown by the file's other columns.
     pub(crate) likely_mark: Option<DecimalMark>,
+    /// Whether semicolons separate the cells, as they do where commas are decimal marks.
+    pub(crate) has_semicolons: bool,
     /// Stated by the user.
     pub(crate) date_order: Option<DateOrder>,
     /// Stated by the user to mean missing.
@@ -215,7 +218,7 @@ impl Column {
     /// Dates or times as days since 1970, with NaN where missing. Fails if no cell of the column shows
     /// whether the day or the month comes first.
     pub fn dates(&self) -> Result<Vec<f64>> {
-        self.filled(|out| date::read(self, date::order_of(self)?, out))
+        self.filled(|out| date::read(self, date::DateNotation::of(self)?, out))
     }
 
     /// A number for each cell, as `fill` sets them.

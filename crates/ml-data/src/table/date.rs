@@ -5,10 +5,11 @@ use std::collections::BTreeSet;
 use jiff::Timestamp;
 use jiff::civil::{Date, DateTime};
 use jiff::tz::Offset;
-use ml_core::Result;
+use ml_core::{Error, Result};
 use serde::{Deserialize, Serialize};
 
 use super::Column;
+use super::century::Century;
 use super::missing::is_missing;
 use super::number::stands_for_no_number;
 
@@ -131,28 +132,30 @@ impl<'a> Spelled<'a> {
         })
     }
 
-    fn date(&self, order: DateOrder) -> Option<Date> {
+    /// The year as it is written, the month and the day.
+    fn parts(&self, order: DateOrder) -> Option<(i16, i16, i16)> {
         let [a, b, c] = self.numbers;
-        let (year, month, day) = match self.order.unwrap_or(order) {
-            DateOrder::DayFirst => (c, b, a),
-            DateOrder::MonthFirst => (c, a, b),
-            DateOrder::YearFirst if self.order.is_none() && self.has_long_year => return None,
-            DateOrder::YearFirst => (a, b, c),
-        };
-        // Short years are 1969 to 2068, as in POSIX.
-        let century = if self.has_long_year {
-            0
-        } else if year < 69 {
-            2000
-        } else {
-            1900
-        };
-        Date::new(year + century, month.try_into().ok()?, day.try_into().ok()?).ok()
+        match self.order.unwrap_or(order) {
+            DateOrder::DayFirst => Some((c, b, a)),
+            DateOrder::MonthFirst => Some((c, a, b)),
+            DateOrder::YearFirst if self.order.is_none() && self.has_long_year => None,
+            DateOrder::YearFirst => Some((a, b, c)),
+        }
+    }
+
+    fn date(&self, order: DateOrder) -> Option<Date> {
+        self.date_in(Century::USUAL, order)
+    }
+
+    fn date_in(&self, century: Century, order: DateOrder) -> Option<Date> {
+        let (year, month, day) = self.parts(order)?;
+        let year = if self.has_long_year { year } else { century.year_ending_in(year) };
+        Date::new(year, month.try_into().ok()?, day.try_into().ok()?).ok()
     }
 
     /// Days since 1970. A time without an offset is taken as UTC.
-    fn days(&self, order: DateOrder) -> Option<f64> {
-        let midnight = self.date(order)?.duration_since(Date::constant(1970, 1, 1));
+    fn days(&self, century: Century, order: DateOrder) -> Option<f64> {
+        let midnight = self.date_in(century, order)?.duration_since(Date::constant(1970, 1, 1));
         let seconds = if self.time.is_empty() { 0.0 } else { seconds_of(self.time)? };
         Some((midnight.as_secs_f64() + seconds) / SECONDS_A_DAY)
     }
@@ -207,13 +210,45 @@ pub(crate) fn holds_compact_dates(column: &Column) -> bool {
 const AMBIGUOUS: &str =
     "may have its day or its month first; give the order (--date-order dmy, mdy or ymd)";
 
-/// The order that is stated or that the whole column shows, or `None` if no cell needs one.
-pub(crate) fn order_of(column: &Column) -> Result<Option<DateOrder>> {
-    let Some(cells) = column.as_written().filter(|_| column.hints.date_order.is_none()) else {
-        return Ok(column.hints.date_order);
-    };
-    let open: Vec<_> =
-        cells.texts().filter_map(Spelled::of).filter(|c| c.order.is_none()).collect();
+/// How a column's dates are written. It is settled once, so that no cell's value depends on the cells that
+/// happen to come with it.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(crate) struct DateNotation {
+    /// `None` if no cell needed one.
+    order: Option<DateOrder>,
+    century: Century,
+}
+
+impl DateNotation {
+    /// What is stated, or what the whole column shows.
+    pub(crate) fn of(column: &Column) -> Result<Self> {
+        let mut unsure: Vec<_> =
+            spelled(column).filter(|cell| cell.order.is_none() || !cell.has_long_year).collect();
+        let order = match column.hints.date_order {
+            None => order_of(column, unsure.iter().filter(|cell| cell.order.is_none()).collect())?,
+            stated => stated,
+        };
+        unsure.retain(|cell| !cell.has_long_year);
+        let years =
+            unsure.iter().filter_map(|cell| cell.parts(order.unwrap_or(DateOrder::DayFirst)));
+        let century = Century::of(years.map(|parts| parts.0)).ok_or_else(|| {
+            Error::Input(format!("column {:?} has short years from all over a century, so their century is in doubt; \
+                 write them with four digits", column.name()))
+        })?;
+        Ok(Self { order, century })
+    }
+}
+
+fn spelled(column: &Column) -> impl Iterator<Item = Spelled<'_>> {
+    column.as_written().into_iter().flat_map(|cells| cells.texts()).filter_map(Spelled::of)
+}
+
+pub(crate) fn has_short_years(column: &Column) -> bool {
+    spelled(column).any(|cell| !cell.has_long_year)
+}
+
+/// The order that the `open` cells show, which are those that do not settle their own.
+fn order_of(column: &Column, open: Vec<&Spelled<'_>>) -> Result<Option<DateOrder>> {
     let fitting = |order| open.iter().filter(|cell| cell.date(order).is_some()).count();
     let variety = |part: usize| open.iter().map(|c| c.numbers[part]).collect::<BTreeSet<_>>().len();
     // Most dates with short years can be read from either end, but years vary less than days.
@@ -234,14 +269,14 @@ pub(crate) fn order_of(column: &Column) -> Result<Option<DateOrder>> {
     }
 }
 
-/// The cells as days since 1970. Without an `order`, a cell must have only one reading.
-pub(crate) fn read(column: &Column, order: Option<DateOrder>, days: &mut [f64]) -> Result<()> {
+/// The cells as days since 1970. Without an order, a cell must have only one reading.
+pub(crate) fn read(column: &Column, notation: DateNotation, days: &mut [f64]) -> Result<()> {
     const UNREADABLE: f64 = f64::INFINITY;
-    let order = column.hints.date_order.or(order);
+    let (order, century) = (column.hints.date_order.or(notation.order), notation.century);
     let readings = |cell: &Spelled<'_>| {
-        let day_first = cell.days(order.unwrap_or(DateOrder::DayFirst));
+        let day_first = cell.days(century, order.unwrap_or(DateOrder::DayFirst));
         let is_open = order.is_none() && cell.order.is_none();
-        (day_first, is_open.then(|| cell.days(DateOrder::MonthFirst)).flatten())
+        (day_first, is_open.then(|| cell.days(century, DateOrder::MonthFirst)).flatten())
     };
     column.map_into(days, |cell| match Spelled::of(cell).as_ref().map(readings) {
         Some((Some(one), Some(other))) if one != other => UNREADABLE,
@@ -251,7 +286,8 @@ pub(crate) fn read(column: &Column, order: Option<DateOrder>, days: &mut [f64]) 
     });
     let Some(row) = days.iter().position(|&days| days == UNREADABLE) else { return Ok(()) };
     let cell = column.written(row);
-    let is_date = |cell: Spelled<'_>| DateOrder::ALL.iter().any(|&o| cell.days(o).is_some());
+    let is_date =
+        |cell: Spelled<'_>| DateOrder::ALL.iter().any(|&o| cell.days(century, o).is_some());
     Err(match (Spelled::of(&cell).is_some_and(is_date), order) {
         (true, None) => column.fault(row, AMBIGUOUS),
         (true, Some(order)) => column.fault(

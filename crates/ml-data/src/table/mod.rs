@@ -3,12 +3,14 @@
 #[cfg(feature = "arrow")]
 mod arrow;
 pub(crate) mod cells;
+mod century;
 pub(crate) mod column;
 pub(crate) mod date;
 pub(crate) mod distinct;
 mod faults;
 pub(crate) mod lines;
 pub(crate) mod missing;
+pub(crate) mod notation;
 pub(crate) mod number;
 mod records;
 pub(crate) mod word;

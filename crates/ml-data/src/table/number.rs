@@ -1,12 +1,11 @@
 //! Numbers as people and spreadsheets write them.
 
-use ml_core::Result;
 use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 
 use super::Column;
-use super::column::Cells;
-use super::missing::{self, is_missing};
+use super::missing::is_missing;
+use super::word::Word;
 
 const CURRENCIES: [char; 8] = ['$', '€', '£', '¥', '₹', '₽', '₩', '¢'];
 const SPACES_IN_NUMBERS: [char; 6] = [' ', '\u{a0}', '\u{202f}', '\u{2009}', '\'', '’'];
@@ -110,133 +109,20 @@ pub(crate) fn evident_mark(column: &Column) -> Option<DecimalMark> {
     (lead != 0).then_some(if lead > 0 { DecimalMark::Point } else { DecimalMark::Comma })
 }
 
-/// How a column's numbers are written. It is settled once, so that no cell's value depends on the cells
-/// that happen to come with it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Notation {
-    mark: DecimalMark,
-    /// Whether the other mark is known to separate thousands. If not, `1,234` is refused.
-    grouped: bool,
+/// Whether a point in this number may separate thousands, as that of `1.250` may.
+pub(super) fn may_be_grouped(word: Word) -> bool {
+    word.scale() == 3 && (1000..1_000_000).contains(&word.digits())
 }
 
-impl Notation {
-    /// The notation that the column shows.
-    pub fn of(column: &Column) -> Self {
-        let hints = &column.hints;
-        let in_doubt = column.contains(',') || hints.likely_mark == Some(DecimalMark::Comma);
-        let shown = || in_doubt.then(|| evident_mark(column).or(hints.likely_mark)).flatten();
-        let has_points = || {
-            column.contains('.')
-                || column.as_written().is_some_and(|cells| cells.decimals().any(|w| w.scale() > 0))
-        };
-        match hints.mark.or_else(shown) {
-            Some(mark @ DecimalMark::Point) => Self { mark, grouped: column.contains(',') },
-            Some(mark @ DecimalMark::Comma) => Self { mark, grouped: has_points() },
-            None => Self { mark: DecimalMark::Point, grouped: false },
-        }
-    }
+/// Whether this number has a point that can only be a decimal mark.
+pub(crate) fn has_decimal_point(word: Word) -> bool {
+    word.scale() > 0 && !may_be_grouped(word)
+}
 
-    fn parse(self, cell: &str) -> Option<f64> {
-        let (other, thousands) = match self.mark {
-            DecimalMark::Point => (DecimalMark::Comma, ','),
-            DecimalMark::Comma => (DecimalMark::Point, '.'),
-        };
-        match parse(cell, self.mark) {
-            Some(_)
-                if !self.grouped && cell.contains(thousands) && parse(cell, other).is_some() =>
-            {
-                None
-            }
-            None if is_missing(cell) || stands_for_no_number(cell) => Some(f64::NAN),
-            number => number,
-        }
-    }
-
-    /// A mark that is stated for the column prevails.
-    fn within(self, column: &Column) -> Self {
-        column.hints.mark.map_or(self, |mark| Self { mark, grouped: true })
-    }
-
-    /// Whether the column's texts alone show that it can be read.
-    pub(crate) fn surely_reads(self, column: &Column) -> bool {
-        let notation = self.within(column);
-        notation.mark == DecimalMark::Point
-            && column
-                .as_written()
-                .is_some_and(|cells| cells.texts().all(|cell| notation.parse(cell).is_some()))
-    }
-
-    /// The column's numbers, with NaN where missing.
-    pub fn numbers(self, column: &Column) -> Result<Vec<f64>> {
-        column.filled(|out| self.read(column, out))
-    }
-
-    /// Sets `out`, which starts as zeros, to the column's numbers, with NaN where missing.
-    pub(crate) fn read(self, column: &Column, out: &mut [f64]) -> Result<()> {
-        self.read_all(column, out)?;
-        missing::blank(out, &column.hints.missing_numbers);
-        Ok(())
-    }
-
-    /// The lowest and the highest number, where they can be had without a copy of the numbers.
-    pub(crate) fn range(self, column: &Column) -> Option<(f64, f64)> {
-        let (notation, mut range) = (self.within(column), (f64::INFINITY, f64::NEG_INFINITY));
-        let mut widen = |number: f64| {
-            if number < range.0 {
-                range.0 = number;
-            }
-            if number > range.1 {
-                range.1 = number;
-            }
-        };
-        match &*column.cells {
-            Cells::Numbers(numbers) => numbers.iter().copied().for_each(widen),
-            Cells::Written(cells) if notation.mark == DecimalMark::Point => {
-                cells.texts().filter_map(|cell| notation.parse(cell)).for_each(&mut widen);
-                cells.for_each_decimal(|word| widen(word.number()));
-            }
-            _ => return None,
-        }
-        column.hints.missing_numbers.is_empty().then_some(range)
-    }
-
-    fn read_all(self, column: &Column, out: &mut [f64]) -> Result<()> {
-        let notation = self.within(column);
-        let of_text = |cell: &str| notation.parse(cell).unwrap_or(f64::INFINITY);
-        match &*column.cells {
-            Cells::Numbers(numbers) => out.copy_from_slice(numbers),
-            Cells::Sparse { stored, .. } => {
-                stored.iter().for_each(|&(row, value)| out[row] = value)
-            }
-            Cells::Written(_) if notation.mark == DecimalMark::Comma => {
-                column.map_into(out, of_text)
-            }
-            Cells::Written(cells) => {
-                let of_texts: Vec<_> = cells.texts().map(of_text).collect();
-                cells.fill(out, |word| {
-                    word.text().map_or_else(|| word.number(), |index| of_texts[index])
-                });
-                if !of_texts.contains(&f64::INFINITY) {
-                    return Ok(());
-                }
-            }
-        }
-        out.iter()
-            .position(|number| number.is_infinite())
-            .map_or(Ok(()), |row| Err(notation.fault(column, row)))
-    }
-
-    fn fault(self, column: &Column, row: usize) -> ml_core::Error {
-        let cell = column.written(row);
-        let complaint = if parse(&cell, self.mark).is_some() {
-            "may have a decimal mark or a thousands separator; give the decimal mark (--decimal)"
-        } else if is_number(&cell) {
-            "has another decimal mark than its column had; correct it, or give this file's mark (--decimal)"
-        } else if unit_of(&cell).is_some() {
-            "has a unit or other letters after its number"
-        } else {
-            "is not a finite number"
-        };
-        column.stray(row, complaint)
+/// The currency sign in the cell, in its ordinary width.
+pub(super) fn currency_of(cell: &str) -> Option<char> {
+    match cell.is_ascii() {
+        true => cell.contains('$').then_some('$'),
+        false => cell.nfkc().find(|c| CURRENCIES.contains(c)),
     }
 }

@@ -30,6 +30,10 @@ fn stray_words_among_numbers_are_errors() {
         (Column::from_text("mass", (0..30).map(|kg| format!("{kg}.5 kg"))), "a unit"),
         (Column::from_text("rate", ["5%", "7"]), "percent"),
         (Column::from_text("pay", ["1,234", "2,500"]), "--decimal"),
+        (Column::from_text("pay", ["990", "1.234", "2.500"]), "--decimal"),
+        (Column::from_text("pay", ["1.234 €", "2.500 €"]), "--decimal"),
+        (Column::from_text("pay", ["$12", "$15", "¥1500"]), "currency"),
+        (Column::from_text("born", (0..100).map(|year| format!("31/12/{year:02}"))), "four digits"),
         (Column::from_text("grade", ["a", "A", "b"]), "--type"),
     ] {
         let message = Field::infer(&column).unwrap_err().to_string();
@@ -61,6 +65,7 @@ fn types_follow_the_whole_column() {
     assert_eq!(of("x", &|row| row.to_string()), ColumnType::Number);
     assert_eq!(of("paid", &|row| row.to_string()), ColumnType::Number);
     assert_eq!(of("PassengerId", &|row| row.to_string()), ColumnType::Id);
+    assert_eq!(of("Serial No.", &|row| row.to_string()), ColumnType::Id);
     assert_eq!(of("shop_id", &|row| (row % 9).to_string()), ColumnType::Number);
     assert_eq!(of("key", &|row| format!("k{row}")), ColumnType::Id);
     assert_eq!(of("note", &|row| format!("see note {row}")), ColumnType::Text);
@@ -262,5 +267,48 @@ fn columns_in_another_order_give_the_same_features_and_an_absent_one_is_named() 
     let schema = Schema::infer(&table)?;
     assert_eq!(schema.encode(&Table::new(vec![pay, age.clone()])?)?, schema.encode(&table)?);
     assert!(schema.encode(&Table::new(vec![age])?).unwrap_err().to_string().contains("\"pay\""));
+    Ok(())
+}
+
+/// The `later` cells as a schema reads them that was made from the `earlier` ones.
+fn read_later(earlier: &[impl AsRef<str>], later: &[&str]) -> Result<Vec<f64>> {
+    let schema = Schema::infer(&Table::new(vec![Column::from_text("x", earlier)])?)?;
+    let later = Table::new(vec![Column::from_text("x", later)])?;
+    Ok(ml_testkit::saved_and_loaded(&schema).encode(&later)?.x.to_dense().data.into())
+}
+
+#[test]
+fn whole_numbers_at_training_settle_no_decimal_mark() -> Result<()> {
+    let parse = |text: &str| ml_data::TableReader::new().parse(text);
+    let schema = Schema::infer(&parse("area;rooms\n850;2\n12;3\n")?)?;
+    let area = |text: &str| Ok::<_, Error>(schema.encode(&parse(text)?)?.x.to_dense()[0]);
+    for (cell, value) in [("1.5", 1.5), ("2,5", 2.5), ("1.420.000", 1.42e6)] {
+        assert_eq!(area(&format!("area;rooms\n{cell};2\n"))?, value);
+    }
+    for cell in ["1.250", "1,250"] {
+        assert!(
+            area(&format!("area;rooms\n{cell};2\n")).unwrap_err().to_string().contains("--decimal")
+        );
+    }
+    assert_eq!(area("area,rooms\n1.250,2\n")?, 1.25);
+    assert!(Schema::infer(&parse("area;rooms\n1.250;2\n2.100;3\n")?).is_err());
+    assert_eq!(parse("area;rooms\n1.250;2.5\n")?.column("area")?.numbers()?, [1.25]);
+    assert_eq!(read_later(&["1.250", "3.125"], &["1.250"])?, [1.25]);
+    assert_eq!(read_later(&["1.250 €", "1.420.000 €"], &["2.000"])?, [2000.0]);
+    assert!(read_later(&["$1", "$2"], &["50¢"]).unwrap_err().to_string().contains("currency"));
+    Ok(())
+}
+
+#[test]
+fn a_run_of_short_years_stays_in_one_piece() -> Result<()> {
+    for years in [1940..2000, 1931..2026, 1975..2027, 2015..2046, 2024..2025] {
+        let cells =
+            |modulus| Vec::from_iter(years.clone().map(|y| format!("31 Dec {:02}", y % modulus)));
+        let (short, long) = (cells(100), cells(10_000));
+        let later: Vec<&str> = short.iter().map(String::as_str).collect();
+        assert_eq!(read_later(&short, &later)?, Column::from_text("x", long).dates()?, "{years:?}");
+    }
+    // 1970 is many programs' date for "unknown".
+    assert_eq!(Column::from_text("x", ["1 Jan 70", "1 Jan 24"]).dates()?, [0.0, 19_723.0]);
     Ok(())
 }

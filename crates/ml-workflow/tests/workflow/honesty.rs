@@ -90,3 +90,13 @@ fn the_best_of_a_hundred_candidates_on_noise_is_estimated_near_chance() -> Resul
     assert!(winner > 0.58 && (estimate - 0.5).abs() < 0.04, "{winner}, {estimate}");
     Ok(())
 }
+
+#[test]
+fn stated_counts_of_distinct_rows_stay_in_one_fold() -> Result<()> {
+    let counts = Column::from_numbers("n", (0..200).map(|row| f64::from(3 + row % 7)));
+    let table = Table::new([table(0, 200, 0.0).columns(), &[counts]].concat())?;
+    let trainer = Trainer::new("y").weight("n").weight_kind(ml_workflow::WeightKind::Counts);
+    let training = trainer.model("tree").metric(MetricName::Accuracy).train(&table)?;
+    assert!(training.estimate.unwrap().value < 0.65);
+    Ok(())
+}

@@ -180,7 +180,10 @@ impl Source for Csv<'_> {
             totals::refuse_totals_row(&columns)?;
         }
         let mark = whole.then(|| shared_decimal_mark(&columns)).flatten();
-        columns.iter_mut().for_each(|column| column.hints.likely_mark = mark);
+        for column in &mut columns {
+            (column.hints.likely_mark, column.hints.has_semicolons) =
+                (mark, layout.separator == b';');
+        }
         let mut table = Table::new(columns)?;
         table.notes.extend(layout.note.take());
         if text.is_at_end() {
@@ -193,7 +196,21 @@ impl Source for Csv<'_> {
 /// The decimal mark of the columns of numbers that show theirs, if they agree.
 fn shared_decimal_mark(columns: &[Column]) -> Option<DecimalMark> {
     let numeric = |column: &&Column| number::holds_only_numbers(column);
-    columns.iter().filter(|column| column.contains(',')).find(numeric)?;
+    if !columns.iter().filter(|column| column.contains(',')).any(|column| numeric(&column)) {
+        // Most files are like this, and a few rows will do for them.
+        let shows_point = |column: &Column| {
+            column.as_written().is_some_and(|cells| {
+                cells
+                    .words()
+                    .take(1000)
+                    .any(|word| word.text().is_none() && number::has_decimal_point(word))
+            })
+        };
+        return columns
+            .iter()
+            .any(|column| shows_point(column) && numeric(&column))
+            .then_some(DecimalMark::Point);
+    }
     let mut marks = columns.iter().filter(numeric).filter_map(number::evident_mark);
     let first = marks.next()?;
     marks.all(|mark| mark == first).then_some(first)
