@@ -171,13 +171,17 @@ pub(crate) fn check_output<'a>(
     let is_output = |input: &PathBuf| {
         input.is_file() && same_file::is_same_file(input, output).unwrap_or(false)
     };
-    if inputs
-        .into_iter()
-        .any(|input| output.is_file() && is_output(input) || !output.exists() && input == output)
-    {
+    let place = |path: &Path| {
+        let whole = std::path::absolute(path).ok()?;
+        Some(whole.parent()?.canonicalize().ok()?.join(whole.file_name()?))
+    };
+    check_writable(output)?;
+    if inputs.into_iter().any(|input| {
+        output.is_file() && is_output(input) || !output.exists() && place(input) == place(output)
+    }) {
         return Err(Failure::WrongCall(format!(
             "the output {output:?} is also an input; choose another path"
         )));
     }
-    Ok(check_writable(output)?)
+    Ok(())
 }

@@ -188,6 +188,10 @@ impl PyTableModel {
             ("task", self.0.task().name().to_owned().into()),
             ("columns", texts(self.0.fields().iter().map(|field| field.name()))),
             ("targets", texts(targets.clone().map(|target| target.name()))),
+            (
+                "positive",
+                Answer::list(targets.clone().map(|target| target.positive().map(str::to_owned))),
+            ),
             ("classes", Answer::list(targets.map(|target| target.classes().map(texts)))),
         ])
     }

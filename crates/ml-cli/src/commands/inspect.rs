@@ -166,10 +166,15 @@ fn as_json(model: &Model) -> Value {
                 several => several.iter().map(|target| (target.name(), json!(target.classes()))).collect(),
             },
         });
+    object["positive"] = match model.targets() {
+        [only] => json!(only.positive()),
+        several => several.iter().map(|target| (target.name(), target.positive())).collect(),
+    };
     let member = |m: &Member| json!({ "model": m.model, "params": json_params(&m.params), "weight": m.weight });
     object["members"] = model.members().iter().map(member).collect();
     let equations = equations(model);
     if let Some(first) = equations.first() {
+        object["coefficients_for"] = equations.iter().map(|equation| &*equation.output).collect();
         type Part = fn(&Coefficient) -> Value;
         let parts: [(&str, &str, Part); 4] = [
             ("intercept", "coefficients", |c| json!(c.value)),

@@ -80,9 +80,9 @@ fn columns(predictions: &Predictions<'_>, proba: bool) -> Result<Vec<(String, Ce
         let name = if several { format!("prediction_{target}") } else { "prediction".into() };
         answers.push((name, cells));
         let Some(classes) = classes.filter(|_| proba) else { continue };
-        for (class, p) in
-            classes.iter().zip(own.probabilities()?.column_iter()).skip(several.into())
-        {
+        let all = own.probabilities()?;
+        let is_shown = |class: &str| !several || own.column().positive() == Some(class);
+        for (class, p) in classes.iter().zip(all.column_iter()).filter(|pair| is_shown(pair.0)) {
             let name = format!("p_{}", if several { target } else { class });
             probabilities.push((name, Cells::Numbers(p.as_slice().to_vec())));
         }

@@ -40,3 +40,23 @@ fn each_fault_gives_one_line_and_leaves_the_output_alone() {
         assert_eq!(fs::read(folder.path("out")).unwrap(), b"precious");
     }
 }
+
+#[test]
+fn two_spellings_of_one_new_path_are_refused() {
+    let folder = Folder::new();
+    for arguments in [
+        "train penguins.csv --target sex -o m --report ./m",
+        "cluster penguins.csv -o m --save ./m",
+    ] {
+        assert_eq!(folder.run(arguments).status.code(), Some(2));
+        assert!(!folder.path("m").exists());
+    }
+}
+
+#[test]
+fn arms_without_any_noise_get_no_p_value() {
+    let folder = Folder::new();
+    folder.write("t.csv", "arm,sales,visitors\na,100,1000\nb,150,1000\n");
+    let output = folder.run("ab t.csv --group arm --outcome sales --weight visitors");
+    assert!(String::from_utf8_lossy(&output.stderr).contains("no outcome varies"));
+}

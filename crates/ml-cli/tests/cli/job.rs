@@ -167,3 +167,28 @@ fn searches_thresholds_and_fold_ensembles_reach_the_command_line() {
         [&high["estimate"], &metrics["pinball"], &metrics["mae"]].map(|v| v.as_f64().unwrap());
     assert!(own < estimate && estimate < 0.25 * mae);
 }
+
+#[test]
+fn one_of_several_targets_has_the_probability_of_its_positive_class() {
+    let folder = Folder::new();
+    let line = |x: i32| format!("{x},{},{}\n", if x < 10 { "fraud" } else { "ok" }, x % 2);
+    folder.write("t.csv", format!("x,a,b\n{}", String::from_iter((0..60).map(line))));
+    folder.text("train t.csv --target a --target b --model tree -o m");
+    assert_eq!(folder.json("inspect m")["positive"]["a"], "fraud");
+    let columns = &folder.json("predict m t.csv --proba")["columns"];
+    assert!(columns["prediction_a"][0] == "fraud" && columns["p_a"][0].as_f64() > Some(0.5));
+}
+
+#[test]
+fn recurring_ids_and_dates_name_the_validation_that_suits_them() {
+    let folder = Folder::new();
+    let line = |row: i32| format!("{},2024-01-{:02},{}\n", row / 5, 1 + row % 28, row * row % 17);
+    folder.write("t.csv", format!("patient_id,day,y\n{}", String::from_iter((0..100).map(line))));
+    let advice = |options: &str| {
+        let result = folder.json(&format!("train t.csv --target y --model ridge {options}"));
+        ["--group patient_id", "--time day"]
+            .map(|option| result["warnings"].to_string().contains(option))
+    };
+    assert_eq!(advice(""), [true, true]);
+    assert!(!advice("--group patient_id")[0] && !advice("--time day")[1]);
+}

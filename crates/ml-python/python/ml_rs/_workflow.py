@@ -37,6 +37,7 @@ class Model:
         self.targets: list[str] = facts["targets"]
         self.n_jobs = n_jobs
         self._classes: list[list[str] | None] = facts["classes"]
+        self._positive = dict(zip(self.targets, facts["positive"]))
         self._native = native
 
     def __repr__(self) -> str:
@@ -107,8 +108,9 @@ class Model:
             name = f"prediction_{target}" if several else "prediction"
             predictions[name] = _tables.labels(classes)[cells] if classes else cells
             if proba and classes:
-                pairs = [(target, p[:, 1])] if several else list(zip(classes, p.T))
-                shares |= {f"p_{name}": column for name, column in pairs}
+                own = dict(zip(classes, p.T))
+                own = {target: own[self._positive[target]]} if several else own
+                shares |= {f"p_{name}": column for name, column in own.items()}
         return predictions | shares
 
 
