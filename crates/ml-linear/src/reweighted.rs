@@ -44,6 +44,13 @@ const SOLVED: f64 = 1e-4;
 const MOST_INEXACT: usize = 10;
 
 impl Approximation {
+    /// How far the rounding of the scores can move the criterion.
+    fn blur(&self, scores: &[f64]) -> f64 {
+        let rows = self.weights.iter().zip(&self.targets).zip(scores);
+        let moves = rows.map(|((weight, target), score)| (weight * (target - score) * score).abs());
+        4.0 * f64::EPSILON * moves.sum::<f64>()
+    }
+
     /// Weights and targets with the same gradient, but with less curvature in the straight rows.
     fn flattened(&self, scores: &[f64], caution: f64) -> (Vec<f64>, Vec<f64>) {
         let (mut weights, mut targets) = (self.weights.clone(), self.targets.clone());
@@ -120,7 +127,8 @@ impl Reweighted {
                 current = goal;
                 break StopReason::Converged;
             }
-            let Some(length) = self.line_search(&criterion, &current, &goal) else {
+            let blur = approximation.blur(current.scores.as_slice());
+            let Some(length) = self.line_search(&criterion, &current, &goal, blur) else {
                 break StopReason::Stalled;
             };
             current = current.towards(&goal, length);
@@ -168,7 +176,13 @@ impl Reweighted {
     }
 
     /// The step's length: halved until it is no worse, or doubled while that is clearly better.
-    fn line_search(&self, criterion: &impl Criterion, from: &Iterate, to: &Iterate) -> Option<f64> {
+    fn line_search(
+        &self,
+        criterion: &impl Criterion,
+        from: &Iterate,
+        to: &Iterate,
+        blur: f64,
+    ) -> Option<f64> {
         const MOST_TRIALS: usize = 60;
         let value = |length: f64| {
             let at = from.towards(to, length);
@@ -176,7 +190,7 @@ impl Reweighted {
                 + 0.5 * self.penalty * at.coefficients.norm_squared()
         };
         let start = value(0.0);
-        let rounding = 1e-13 * start.abs();
+        let rounding = 1e-13 * start.abs() + blur;
         let lengths = |factor: f64| {
             std::iter::successors(Some(1.0), move |l| Some(l * factor)).take(MOST_TRIALS)
         };

@@ -194,10 +194,13 @@ impl ColumnOptions {
         findings.retain(|finding| is_ungrouped || finding.kind != FindingKind::Groups);
         let found = self.warnings(findings, data.groups().is_some() && self.groups_repeats());
         let date = schema.fields().iter().find(|field| field.column_type() == ColumnType::Date);
-        let unordered =
-            date.filter(|_| self.time.is_none() && !self.targets.is_empty()).map(Field::name);
-        warnings.extend(unordered.map(|name| format!(
-    "validation mixes earlier and later rows; if the model is for later ones, say so (--time {})", name.escape_debug())));
+        if let Some(date) = date.filter(|_| self.time.is_none() && !self.targets.is_empty()) {
+            warnings.push(format!(
+                "validation mixes earlier and later rows; if the model is for later ones, say so \
+                 (--time {})",
+                date.name().escape_debug()
+            ));
+        }
         let warnings = [table.notes(), &found, &warnings].concat();
         Ok(Input { schema, data, columns, is_tabulated, warnings })
     }

@@ -7,7 +7,7 @@ use ml_core::Error;
 use super::{ColumnSummary, Declared};
 use crate::schema::sentinel::{is_nines, refuse_sentinels};
 use crate::schema::{holds_digit_codes, is_named_as_id};
-use crate::table::date::{date_text, has_short_years};
+use crate::table::date::short_years;
 use crate::{Column, ColumnType};
 
 /// From this share on, a column's missing cells are pointed out.
@@ -23,8 +23,8 @@ ml_core::choice! {
         /// One column predicts the target almost perfectly.
         Giveaway = "giveaway",
         /// An identifier recurs, as that of a patient with several rows does.
-Groups = "groups",
-/// A number such as -999 seems to stand for a missing cell.
+        Groups = "groups",
+        /// A number such as -999 seems to stand for a missing cell.
         Sentinel = "sentinel",
         /// Rows repeat earlier ones.
         Duplicates = "duplicates",
@@ -109,13 +109,10 @@ pub(super) fn of_column(
         ColumnType::Id => {
             Some(about(FindingKind::Identifier, "holds identifiers, so it is left out"))
         }
-        ColumnType::Date
-            if let Some(spread) = summary.spread
-                && has_short_years(column) =>
-        {
-            let [first, last] = [spread.min, spread.max].map(date_text);
+        ColumnType::Date if let Some((first, last)) = short_years(column) => {
             let remark = format!(
-                "holds dates with short years, read as {first} to {last}; if that is wrong, write them in full"
+                "holds dates whose short years are read as {first} to {last}; if that is wrong, \
+                 write them in full"
             );
             Some(about(FindingKind::Date, &remark))
         }
@@ -149,12 +146,14 @@ pub(super) fn of_column(
 fn recurring_id(column: &Column, summary: &ColumnSummary) -> Option<Finding> {
     let recurs = summary.is_feature() && summary.n_distinct >= FEWEST_GROUPS;
     (recurs && is_named_as_id(column.name())).then(|| {
-let remark = format!(
-"is an identifier with {} values that recur, and is used as a feature; if new rows will \
-             have new values, validate on new ones (--group {})",
-summary.n_distinct, column.name().escape_debug());
-Finding::about(column, FindingKind::Groups, &remark)
-})
+        let remark = format!(
+            "is an identifier with {} values that recur, and is used as a feature; if new rows \
+             will have new values, validate on new ones (--group {})",
+            summary.n_distinct,
+            column.name().escape_debug()
+        );
+        Finding::about(column, FindingKind::Groups, &remark)
+    })
 }
 
 /// The numbers that are read as missing cells.

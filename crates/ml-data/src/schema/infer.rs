@@ -157,18 +157,22 @@ pub(crate) fn is_named_as_id(name: &str) -> bool {
 fn numbers_rows(column: &Column) -> bool {
     let name = column.name();
     let lower = name.to_lowercase();
-    // `NO` is a gas.
     let named_so = is_named_as_id(name)
-        || ["index", "rownames", "rownumber", "row", "no", "nr", "#"].contains(&last_word(&lower))
-            && !name.ends_with("NO")
+        || ["index", "rownames", "rownumber"].contains(&last_word(&lower))
         || ["unnamed_1", "unnamed: 0", "__index_level_0__"].contains(&lower.as_str());
+    // These also end the names of amounts, such as `votes_no`.
+    let may_count = ["row", "no", "nr", "#"].contains(&last_word(&lower));
+    let ascends = |cells: &Written| {
+        cells.texts().len() == 0
+            && cells
+                .words()
+                .is_sorted_by(|a, b| a.digits() < b.digits() && a.scale() + b.scale() == 0)
+    };
+    let counts_up = |cells: &Written| {
+        ascends(cells)
+            && cells.words().last().is_some_and(|last| last.digits() <= cells.len() as u64)
+    };
     let all_differ = || {
-        let ascends = |cells: &Written| {
-            cells.texts().len() == 0
-                && cells
-                    .words()
-                    .is_sorted_by(|a, b| a.digits() < b.digits() && a.scale() + b.scale() == 0)
-        };
         if column.as_written().is_some_and(ascends) {
             return true;
         }
@@ -183,5 +187,7 @@ fn numbers_rows(column: &Column) -> bool {
             && 2 * present > column.len()
     };
     // svmlight's query number only groups rows.
-    name == "qid" || named_so && all_differ()
+    name == "qid"
+        || named_so && all_differ()
+        || may_count && column.as_written().is_some_and(counts_up)
 }

@@ -6,7 +6,7 @@ use ml_core::{Error, Result, check};
 use serde::{Deserialize, Serialize};
 
 /// Short years that come this close to each other across the usual century's ends are one run.
-const CLOSE: i16 = 20;
+const CLOSE: i16 = 10;
 /// A run ends where at least so many years pass without a date.
 const CLEAR: i16 = 4;
 
@@ -20,7 +20,7 @@ impl Century {
     pub(crate) const USUAL: Self = Self(1969);
 
     /// The usual one, unless that would cut a run of `years` in two, as it would births from 1940 to 1999.
-    /// `None` if the run has no clear end.
+    /// `None` if the run has no clear end, or could well be a century later.
     pub(crate) fn of(years: impl Iterator<Item = i16>) -> Option<Self> {
         let years: BTreeSet<i16> = years.map(|year| Self::USUAL.year_ending_in(year)).collect();
         let Some((first, last)) = years.first().zip(years.last()) else { return Some(Self::USUAL) };
@@ -33,8 +33,14 @@ impl Century {
         if across >= CLEAR.max(gap) {
             return Some(Self::USUAL);
         }
+        // `25` to `75` may be the years in which loans end.
+        let is_long_ago = *start < 2030 && start - gap < 1990;
         // New dates are mostly later ones, so most of the gap goes after the run.
-        (gap >= CLEAR.max(2 * across)).then_some(Self(start - 100 - gap / 4))
+        (gap >= CLEAR.max(2 * across) && !is_long_ago).then_some(Self(start - 100 - gap / 4))
+    }
+
+    pub(crate) fn first_and_last(self) -> (i16, i16) {
+        (self.0, self.0 + 99)
     }
 
     pub(crate) fn year_ending_in(self, short: i16) -> i16 {

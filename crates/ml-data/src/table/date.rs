@@ -232,8 +232,7 @@ impl DateNotation {
         let years =
             unsure.iter().filter_map(|cell| cell.parts(order.unwrap_or(DateOrder::DayFirst)));
         let century = Century::of(years.map(|parts| parts.0)).ok_or_else(|| {
-            Error::Input(format!("column {:?} has short years from all over a century, so their century is in doubt; \
-                 write them with four digits", column.name()))
+            Error::Input(format!("column {:?} has short years whose century is in doubt; write them with four digits", column.name()))
         })?;
         Ok(Self { order, century })
     }
@@ -243,8 +242,10 @@ fn spelled(column: &Column) -> impl Iterator<Item = Spelled<'_>> {
     column.as_written().into_iter().flat_map(|cells| cells.texts()).filter_map(Spelled::of)
 }
 
-pub(crate) fn has_short_years(column: &Column) -> bool {
-    spelled(column).any(|cell| !cell.has_long_year)
+/// The first and the last year that short years stand for, if the column has any.
+pub(crate) fn short_years(column: &Column) -> Option<(i16, i16)> {
+    spelled(column).find(|cell| !cell.has_long_year)?;
+    Some(DateNotation::of(column).ok()?.century.first_and_last())
 }
 
 /// The order that the `open` cells show, which are those that do not settle their own.

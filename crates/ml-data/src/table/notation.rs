@@ -50,10 +50,13 @@ impl TryFrom<SavedNotation> for Notation {
 
 /// Whether a column whose points all have three digits after them may have thousands in them.
 fn may_have_thousands(column: &Column, cells: &Written) -> bool {
-    let largest_whole = cells.decimals().filter(|word| word.scale() == 0).map(|w| w.digits()).max();
+    // Hundreds without a point, as in 990 beside 1.003. One alone may be a code, such as 999.
+    let whole = || cells.decimals().filter(|word| word.scale() == 0).map(|word| word.digits());
+    let mut hundreds = whole().filter(|&digits| digits >= 100);
+    let are_several = hundreds.next().is_some_and(|first| hundreds.any(|other| other != first));
     column.hints.has_semicolons
         || column.contains('€')
-        || largest_whole.is_some_and(|largest| (100..1000).contains(&largest))
+        || are_several && whole().all(|digits| digits < 1000)
 }
 
 impl Notation {
@@ -70,7 +73,9 @@ impl Notation {
         let has_points = column.contains('.') || cells.decimals().any(|word| word.scale() > 0);
         let currency = cells.texts().find_map(currency_of);
         let shown = || match (has_commas, has_points) {
-            (false, false) => hints.likely_mark.filter(|&mark| mark == Comma),
+            (false, false) => {
+                hints.likely_mark.filter(|&mark| mark == Comma || hints.has_semicolons)
+            }
             (false, true) if cells.decimals().any(has_decimal_point) => Some(Point),
             (false, true) => evident_mark(column)
                 .or(hints.likely_mark)
@@ -192,9 +197,13 @@ impl Notation {
 
     fn fault(self, column: &Column, row: usize) -> ml_core::Error {
         let cell = column.written(row);
-        let complaint = if is_number(&cell) && self.has_other_currency(&cell) {
-            "has another currency sign than its column had"
-        } else if parse(&cell, self.mark.unwrap_or(Point)).is_some() {
+        if is_number(&cell) && self.has_other_currency(&cell) {
+            return column.fault(
+                row,
+                "has another currency sign than its column had, and must be converted",
+            );
+        }
+        let complaint = if parse(&cell, self.mark.unwrap_or(Point)).is_some() {
             "may have a decimal mark or a thousands separator; give the decimal mark (--decimal)"
         } else if is_number(&cell) {
             "has another decimal mark than its column had; correct it, or give this file's mark (--decimal)"

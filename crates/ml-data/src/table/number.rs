@@ -115,7 +115,7 @@ pub(super) fn may_be_grouped(word: Word) -> bool {
 }
 
 /// Whether this number has a point that can only be a decimal mark.
-pub(crate) fn has_decimal_point(word: Word) -> bool {
+pub(super) fn has_decimal_point(word: Word) -> bool {
     word.scale() > 0 && !may_be_grouped(word)
 }
 
@@ -125,4 +125,18 @@ pub(super) fn currency_of(cell: &str) -> Option<char> {
         true => cell.contains('$').then_some('$'),
         false => cell.nfkc().find(|c| CURRENCIES.contains(c)),
     }
+}
+
+/// Whether one of the column's first cells has a point that can only be a decimal mark.
+#[cfg(feature = "csv")]
+pub(crate) fn starts_with_decimal_points(column: &Column) -> bool {
+    const CELLS: usize = 1000;
+    let shows = |cell: &str| {
+        parse(cell, DecimalMark::Point).is_some() && parse(cell, DecimalMark::Comma).is_none()
+    };
+    column.as_written().is_some_and(|cells| {
+        cells.words().take(CELLS).any(|word| {
+            word.text().map_or_else(|| has_decimal_point(word), |at| shows(cells.text(at)))
+        })
+    })
 }

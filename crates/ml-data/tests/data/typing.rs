@@ -30,10 +30,11 @@ fn stray_words_among_numbers_are_errors() {
         (Column::from_text("mass", (0..30).map(|kg| format!("{kg}.5 kg"))), "a unit"),
         (Column::from_text("rate", ["5%", "7"]), "percent"),
         (Column::from_text("pay", ["1,234", "2,500"]), "--decimal"),
-        (Column::from_text("pay", ["990", "1.234", "2.500"]), "--decimal"),
+        (Column::from_text("pay", ["850", "990", "1.234", "2.500"]), "--decimal"),
         (Column::from_text("pay", ["1.234 €", "2.500 €"]), "--decimal"),
         (Column::from_text("pay", ["$12", "$15", "¥1500"]), "currency"),
         (Column::from_text("born", (0..100).map(|year| format!("31/12/{year:02}"))), "four digits"),
+        (Column::from_text("due", (25..76).map(|year| format!("31 Dec {year}"))), "four digits"),
         (Column::from_text("grade", ["a", "A", "b"]), "--type"),
     ] {
         let message = Field::infer(&column).unwrap_err().to_string();
@@ -66,6 +67,7 @@ fn types_follow_the_whole_column() {
     assert_eq!(of("paid", &|row| row.to_string()), ColumnType::Number);
     assert_eq!(of("PassengerId", &|row| row.to_string()), ColumnType::Id);
     assert_eq!(of("Serial No.", &|row| row.to_string()), ColumnType::Id);
+    assert_eq!(of("votes_no", &|row| (7 * row).to_string()), ColumnType::Number);
     assert_eq!(of("shop_id", &|row| (row % 9).to_string()), ColumnType::Number);
     assert_eq!(of("key", &|row| format!("k{row}")), ColumnType::Id);
     assert_eq!(of("note", &|row| format!("see note {row}")), ColumnType::Text);
@@ -293,7 +295,8 @@ fn whole_numbers_at_training_settle_no_decimal_mark() -> Result<()> {
     assert_eq!(area("area,rooms\n1.250,2\n")?, 1.25);
     assert!(Schema::infer(&parse("area;rooms\n1.250;2\n2.100;3\n")?).is_err());
     assert_eq!(parse("area;rooms\n1.250;2.5\n")?.column("area")?.numbers()?, [1.25]);
-    assert_eq!(read_later(&["1.250", "3.125"], &["1.250"])?, [1.25]);
+    assert_eq!(parse("area;rate\n1.250;2.5%\n")?.column("area")?.numbers()?, [1.25]);
+    assert_eq!(read_later(&["1.250", "3.125", "-999"], &["1.250"])?, [1.25]);
     assert_eq!(read_later(&["1.250 €", "1.420.000 €"], &["2.000"])?, [2000.0]);
     assert!(read_later(&["$1", "$2"], &["50¢"]).unwrap_err().to_string().contains("currency"));
     Ok(())

@@ -134,21 +134,15 @@ impl LogisticRegression {
         let (data, classes) = data.class_weighted(&self.class_weight)?.with_present_classes()?;
         if self.l1_ratio > 0.0 && self.c.is_finite() {
             return self.solve_with_l1(&data, classes, latest, context).map(LogisticModel);
-        } else if !RowSpace::helps(&data) {
+        } else if self.c.is_infinite() || !RowSpace::helps(&data) {
+            // Only a penalty makes the fit the same in any basis.
             return self.solve(&data, classes, latest, context).map(LogisticModel);
         }
         let design = passes::design(data.x(), data.weights(), self.fit_intercept);
         let (space, coordinates) = RowSpace::new(&data, design.origin())?;
         let fit = self.solve(&coordinates, classes, latest, context)?;
-        let uncertainty = match fit.uncertainty {
-            Uncertainty::Known { .. } => Uncertainty::TooFewRows,
-            reason => reason,
-        };
-        Ok(LogisticModel(LogisticFit {
-            predictor: space.widen(&fit.predictor)?,
-            uncertainty,
-            ..fit
-        }))
+
+        Ok(LogisticModel(LogisticFit { predictor: space.widen(&fit.predictor)?, ..fit }))
     }
 }
 

@@ -48,7 +48,12 @@ fn huber_converges_where_its_scale_falls_to_nothing() {
         let nearly_exact = tall.column_sum() + wild(100, 50 + seed) * 1e-7;
         let noisy = wide.column_sum() + wild(60, 50 + seed);
         for (x, y, learner) in [
-            (tall, nearly_exact, HuberRegressor::new()),
+            (tall.clone(), nearly_exact, HuberRegressor::new()),
+            (
+                tall.clone(),
+                tall.column_sum() + noise(100, 1, 99) * 1e-4,
+                HuberRegressor::new().epsilon(1.0),
+            ),
             (wide, noisy, HuberRegressor::new().alpha(1.0)),
         ] {
             assert_eq!(learner.fit(&x, y.as_slice()).unwrap().warnings(), [], "{seed}");
@@ -140,6 +145,23 @@ fn unpenalised_fits_predict_an_unseen_level_alike_in_any_order_of_the_rows() {
     for step in [7, 333, 1999] {
         assert_close(&predictions(step), &predictions(1), 1e-3);
     }
+}
+
+#[test]
+fn an_unpenalised_logistic_fit_of_wide_rows_ignores_their_order() {
+    let (rows, queries) = (Vec::from_iter((0..20).chain(0..3)), noise(10, 60, 1));
+    let probabilities = |rows: &[usize]| {
+        let x = noise(20, 60, 0).select_rows(rows);
+        let y = Vec::from_iter(rows.iter().map(|row| row % 2));
+        LogisticRegression::new()
+            .c(f64::INFINITY)
+            .fit(&x, &y)
+            .unwrap()
+            .predict_proba(&queries)
+            .unwrap()
+    };
+    let reversed = Vec::from_iter(rows.iter().rev().copied());
+    assert_close(probabilities(&reversed).as_slice(), probabilities(&rows).as_slice(), 1e-4);
 }
 
 #[test]

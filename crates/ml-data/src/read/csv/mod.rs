@@ -197,19 +197,9 @@ impl Source for Csv<'_> {
 fn shared_decimal_mark(columns: &[Column]) -> Option<DecimalMark> {
     let numeric = |column: &&Column| number::holds_only_numbers(column);
     if !columns.iter().filter(|column| column.contains(',')).any(|column| numeric(&column)) {
-        // Most files are like this, and a few rows will do for them.
-        let shows_point = |column: &Column| {
-            column.as_written().is_some_and(|cells| {
-                cells
-                    .words()
-                    .take(1000)
-                    .any(|word| word.text().is_none() && number::has_decimal_point(word))
-            })
-        };
-        return columns
-            .iter()
-            .any(|column| shows_point(column) && numeric(&column))
-            .then_some(DecimalMark::Point);
+        let shows_point =
+            |column: &Column| number::starts_with_decimal_points(column) && numeric(&column);
+        return columns.iter().any(shows_point).then_some(DecimalMark::Point);
     }
     let mut marks = columns.iter().filter(numeric).filter_map(number::evident_mark);
     let first = marks.next()?;
