@@ -19,7 +19,9 @@ SPARSE = "check_sample_weight_equivalence_on_sparse_data"
 DRAWN = dict.fromkeys(
     [DENSE, SPARSE], "rows are drawn at random, so weights equal copies in distribution"
 )
-TOLERANCE = {DENSE: "the solver stops at tol=1e-5, and the check compares to 1e-7"}
+TOLERANCE = dict.fromkeys(
+    [DENSE, SPARSE], "the solver stops at tol=1e-5, and the check compares to 1e-7"
+)
 CENTRES = DRAWN | dict.fromkeys(
     ["check_sample_weights_not_overwritten", "check_sample_weights_shape"],
     "the check asks for 8 clusters of 4 distinct points, which is an error here",
@@ -36,9 +38,6 @@ EXPECTED_FAILURES: dict[str, dict[str, str]] = {
     "PCA": dict.fromkeys(
         [DENSE, SPARSE],
         "components beyond the rank of the check's wide X are arbitrary",
-    ),
-    "QuantileRegressor": dict.fromkeys(
-        [DENSE, SPARSE], "without a penalty, the check's wide X has many exact fits"
     ),
     "RandomForestClassifier": DRAWN,
     "RandomForestRegressor": DRAWN,
@@ -90,7 +89,8 @@ def test_weights_are_copies_once_the_stated_reason_is_gone(
     name: str, parameters: dict[str, Any]
 ) -> None:
     [cls] = [cls for cls in CLASSES if cls.__name__ == name]
-    getattr(estimator_checks, DENSE)(name, cls(**parameters))
+    for check in (DENSE, SPARSE):
+        getattr(estimator_checks, check)(name, cls(**parameters))
 
 
 def rust_defaults(cls: Any) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.sparse
 import sklearn.datasets
 import sklearn.discriminant_analysis
 import sklearn.svm
@@ -405,3 +406,15 @@ def test_a_penalised_linear_model_takes_weights_as_they_are(X: Any) -> None:
     assert_allclose(
         heavy.coef_, linear_model.Ridge(1.0).fit(X, X[:, 0]).coef_, atol=1e-9
     )
+
+
+def test_a_machine_of_sparse_rows_has_sparse_support_vectors() -> None:
+    X = np.random.default_rng(0).normal(size=(90, 8)).clip(min=0)
+    y = np.arange(90) % 3
+    dense, sparse = (
+        svm.SVC(kernel="linear", tol=1e-9).fit(rows, y)
+        for rows in (X, scipy.sparse.csr_array(X))
+    )
+    assert isinstance(sparse.support_vectors_, scipy.sparse.csr_matrix)
+    assert_array_equal(sparse.support_vectors_.toarray(), X[sparse.support_])
+    assert_allclose(sparse.coef_, dense.coef_, atol=1e-6)

@@ -59,9 +59,32 @@ fn may_have_thousands(column: &Column, cells: &Written) -> bool {
         || are_several && whole().all(|digits| digits < 1000)
 }
 
+fn is_whole(column: &Column) -> bool {
+    let has_fraction = |number: f64| number.fract().abs() > 0.0;
+    !match &*column.cells {
+        Cells::Numbers(numbers) => numbers.iter().copied().any(has_fraction),
+        Cells::Sparse { stored, .. } => stored.iter().any(|cell| has_fraction(cell.1)),
+        Cells::Written(cells) => {
+            cells.decimals().any(|word| has_fraction(word.number()))
+                || cells.texts().filter_map(|cell| parse(cell, Point)).any(has_fraction)
+        }
+    }
+}
+
 impl Notation {
     /// The notation that the column shows.
     pub fn of(column: &Column) -> Self {
+        let plain = Self { mark: Some(Point), grouped: false, currency: None };
+        match Self::shown_by(column) {
+            // So typed cells, `7` and `7.0` make the same model.
+            own if own == plain && !column.hints.has_semicolons && is_whole(column) => {
+                Self { mark: None, ..plain }
+            }
+            own => own,
+        }
+    }
+
+    fn shown_by(column: &Column) -> Self {
         let Some(cells) = column.as_written() else {
             return Self {
                 mark: column.hints.mark.or(Some(Point)),
