@@ -45,7 +45,7 @@ pub use self::{
     real::Real,
     rows::Rows,
     saved_sparse::SavedSparse,
-    simd::{exp_in_place, vectorised},
+    simd::{exp_in_place, fuses_products, vectorised},
     tiles::{PackedRows, TwoNearest},
     vector::{add_scaled, aligned, dot},
 };

@@ -13,6 +13,11 @@ pub fn vectorised<T>(work: impl FnOnce() -> T) -> T {
     pulp::Arch::new().dispatch(work)
 }
 
+/// Whether this processor's tiles round a product and its sum only once.
+pub fn fuses_products() -> bool {
+    !matches!(pulp::Arch::new(), pulp::Arch::Scalar)
+}
+
 /// Replaces each value by its exponential, to within two units in the last place.
 ///
 /// ```

@@ -91,14 +91,15 @@ impl Function {
         coef0: f64,
         data: &Samples<'_, T>,
     ) -> Result<Self> {
-        let columns = Moments::of_columns(data.x(), data.weights())?;
-        let mut origin: Vec<f64> = columns.iter().map(|column| column.mean).collect();
-        let width = origin.len() as f64;
-        let mut spread: f64 = columns.iter().map(|column| column.deviation.powi(2)).sum();
-        if !ignores_origin(kernel) {
-            spread += width * Moments::of_slice(&origin, None).deviation.powi(2);
-            origin.fill(0.0);
-        } else if data.x().is_sparse() {
+        let (mut origin, width) = (vec![0.0; data.ncols()], data.ncols() as f64);
+        let spread = if ignores_origin(kernel) {
+            let columns = Moments::of_columns(data.x(), data.weights())?;
+            origin = columns.iter().map(|column| column.mean).collect();
+            columns.iter().map(|column| column.deviation.powi(2)).sum()
+        } else {
+            width * variance_of_cells(data)
+        };
+        if data.x().is_sparse() {
             keep_zeros(&mut origin, data);
         }
         check::no_overflow([&spread])?;
@@ -175,6 +176,23 @@ impl Function {
             }
         }
     }
+}
+
+/// The variance of all cells together. It has the same bits for dense and sparse rows, because under an
+/// indefinite kernel the last bit can decide which optimum is reached.
+fn variance_of_cells<T: Target>(data: &Samples<'_, T>) -> f64 {
+    let mut cells = Vec::new();
+    let of_row = |row: usize| {
+        cells.clear();
+        data.x().for_each_stored(row, |_, cell| cells.extend((cell != 0.0).then_some((cell, 1.0))));
+        cells.push((0.0, (data.ncols() - cells.len()) as f64));
+        (Moments::of(cells.iter().copied()), data.weight(row))
+    };
+    let rows: Vec<_> =
+        (0..data.nrows()).filter(|&row| data.weight(row) > 0.0).map(of_row).collect();
+    let within = Moments::of(rows.iter().map(|(own, weight)| (own.deviation.powi(2), *weight)));
+    within.mean
+        + Moments::of(rows.iter().map(|(own, weight)| (own.mean, *weight))).deviation.powi(2)
 }
 
 /// Leaves the origin at 0 in each column that has a zero, so that the shift fills no cell. Such a column is

@@ -4,7 +4,9 @@ use std::ops::Range;
 
 use ml_core::nalgebra_sparse::CsrMatrix;
 use ml_core::{Error, Features, OwnedFeatures, Result, sparse_row};
-use ml_linalg::{Design, PackedRows, SavedSparse, add_scaled, aligned, dot};
+use ml_linalg::{
+    Design, PackedRows, SavedSparse, add_scaled, aligned, dot, fuses_products, vectorised,
+};
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -194,15 +196,31 @@ impl Packed {
                 panels.dot_products(&cells[rows.start * width..rows.end * width], out);
             }
             (Layout::ByColumn { cells, .. }, Points::Sparse(queries)) => {
+                // Rounded as the panels' are, so that both forms of a matrix give the same bits.
+                let is_fused = fuses_products();
                 out.fill(0.0);
-                for (row, out) in rows.zip(out.chunks_exact_mut(self.rows.len())) {
-                    let ((columns, values), mut rest) = (sparse_row(queries, row), &cells[..]);
-                    for (&column, value) in columns.iter().zip(values) {
-                        rest = &rest[rest.partition_point(|cell| cell.0 < column)..];
-                        let shared = rest.iter().take_while(|cell| cell.0 == column);
-                        shared.for_each(|&(_, place, other)| out[place] += value * other);
-                    }
-                }
+                vectorised(
+                    #[inline(always)]
+                    || {
+                        for (row, out) in rows.zip(out.chunks_exact_mut(self.rows.len())) {
+                            let ((columns, values), mut rest) =
+                                (sparse_row(queries, row), &cells[..]);
+                            for (&column, value) in columns.iter().zip(values) {
+                                rest = &rest[rest.partition_point(|cell| cell.0 < column)..];
+                                for &(_, place, other) in
+                                    rest.iter().take_while(|cell| cell.0 == column)
+                                {
+                                    let sum = &mut out[place];
+                                    *sum = if is_fused {
+                                        value.mul_add(other, *sum)
+                                    } else {
+                                        value * other + *sum
+                                    };
+                                }
+                            }
+                        }
+                    },
+                );
             }
             _ => unreachable!("queries are stored as the points are"),
         }

@@ -115,3 +115,13 @@ fn sparse_rows_give_the_machines_of_dense_ones() {
         assert_close(&sparse.intercepts(), &dense.intercepts(), 1e-5);
     }
 }
+
+// Its problem has local optima, so any difference could grow.
+#[test]
+fn the_sigmoid_kernel_gives_the_same_bits_for_sparse_rows() {
+    let Problem { x, classes, .. } = Problem::new(576_054_580, 84, 6, 2);
+    let (x, learner) = (x * 1.1, Svc::new().kernel(Kernel::Sigmoid));
+    let [dense, sparse] = [Features::from(&x), (&to_sparse(&x)).into()]
+        .map(|x| learner.fit(x, &classes).unwrap().dual_coefficients());
+    assert_eq!(dense, sparse);
+}
