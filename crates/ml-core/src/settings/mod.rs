@@ -22,12 +22,18 @@
 //!         radius: Option<f64> = None,
 //!         /// How they vote.
 //!         vote: Vote = Vote::Uniform,
+//!         /// How fast a vote fades with distance.
+//!         #[needs("vote=distance", |s| s.vote == Vote::Distance)]
+//!         power: f64 = 1.0,
 //!     }
 //! }
 //!
 //! let mut learner = Neighbors::new().k(3).radius(0.5);
 //! learner.set("VOTE", &Value::parse("distance"))?;
 //! assert_eq!((learner.k, learner.radius, learner.vote), (3, Some(0.5), Vote::Distance));
+//!
+//! let refusal = Neighbors::new().power(2.0).check_used().unwrap_err();
+//! assert_eq!(refusal.to_string(), "power=2.0 would have no effect: it needs vote=distance");
 //! # Ok::<(), ml_core::Error>(())
 //! ```
 
@@ -47,12 +53,20 @@ pub struct Setting {
     pub value: Value,
     /// Its doc comment.
     pub doc: &'static str,
+    /// What it needs of the other settings to have an effect, if they do not give it that.
+    pub unmet_need: Option<&'static str>,
 }
 
 impl Setting {
     /// The setting called `name`, for an implementation of [`Settings`] by hand.
     pub fn new(name: &'static str, value: Value, doc: &'static str) -> Self {
-        Self { name, value, doc }
+        Self { name, value, doc, unmet_need: None }
+    }
+
+    /// Fails if the other settings leave this one without an effect.
+    pub fn check_used(&self) -> Result<()> {
+        let Self { name, value, unmet_need: Some(need), .. } = self else { return Ok(()) };
+        Err(Error::Unsupported(format!("{name}={value} would have no effect: it needs {need}")))
     }
 }
 
@@ -68,6 +82,18 @@ pub trait Settings {
     fn get(&self, name: &str) -> Option<Value> {
         let setting = self.settings().into_iter().find(|s| value::same_name(s.name, name));
         setting.map(|setting| setting.value)
+    }
+
+    /// Fails if a setting was changed from its default, but the others leave it without an effect.
+    /// A fit calls this first.
+    fn check_used(&self) -> Result<()>
+    where
+        Self: Default,
+    {
+        let pairs = self.settings().into_iter().zip(Self::default().settings());
+        pairs
+            .filter(|(own, default)| own.value != default.value)
+            .try_for_each(|(own, _)| own.check_used())
     }
 }
 
@@ -103,13 +129,18 @@ pub fn assign<T: Parameter>(field: (&str, &mut T), name: &str, value: &Value) ->
 /// Declares a settings struct from `name: Type = default` fields, each with a doc comment.
 ///
 /// The struct gets public fields, `new`, `Default`, a builder method for each field, and
-/// [`Settings`](crate::settings::Settings). See the [module](mod@crate::settings) for an example.
+/// [`Settings`](crate::settings::Settings). A field that has an effect only under some values of the
+/// others says so by `#[needs(words, test)]`. See the [module](mod@crate::settings) for an example.
 #[macro_export]
 macro_rules! settings {
     (
         $(#[$meta:meta])*
         $visibility:vis struct $name:ident {
-            $($(#[doc = $doc:literal])+ $field:ident: $type:ty = $default:expr),* $(,)?
+            $(
+                $(#[doc = $doc:literal])+
+                $(#[needs($need:literal, $is_met:expr)])?
+                $field:ident: $type:ty = $default:expr
+            ),* $(,)?
         }
     ) => {
         $(#[$meta])*
@@ -118,6 +149,7 @@ macro_rules! settings {
         $visibility struct $name {
             $(
                 $(#[doc = $doc])+
+                $(#[doc = concat!("\n\nIt needs ", $need, ".")])?
                 #[doc = concat!("\n\nDefault: `", stringify!($default), "`.")]
                 $visibility $field: $type,
             )*
@@ -150,11 +182,19 @@ macro_rules! settings {
 
         impl $crate::settings::Settings for $name {
             fn settings(&self) -> ::std::vec::Vec<$crate::settings::Setting> {
-                vec![$($crate::settings::Setting::new(
-                    stringify!($field),
-                    $crate::settings::Parameter::to_value(&self.$field),
-                    concat!($($doc),+),
-                )),*]
+                vec![$({
+                    #[allow(unused_mut)]
+                    let mut setting = $crate::settings::Setting::new(
+                        stringify!($field),
+                        $crate::settings::Parameter::to_value(&self.$field),
+                        concat!($($doc,)+ $(" It needs ", $need, ".")?),
+                    );
+                    $(
+                        let is_met: fn(&Self) -> bool = $is_met;
+                        setting.unmet_need = (!is_met(self)).then_some($need);
+                    )?
+                    setting
+                }),*]
             }
 
             #[allow(unused_variables)]

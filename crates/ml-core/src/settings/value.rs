@@ -34,6 +34,19 @@ impl Value {
         }
     }
 
+    /// The count that this is, also if it was written as `1e3` or `100.0`.
+    fn whole_number(&self) -> Option<u64> {
+        // From here on a float may be another whole number than the one that was written.
+        const INEXACT: f64 = (1_u64 << f64::MANTISSA_DIGITS) as f64;
+        match *self {
+            Self::Integer(integer) => Some(integer),
+            Self::Number(number) if number.fract() == 0.0 && (0.0..INEXACT).contains(&number) => {
+                Some(number as u64)
+            }
+            _ => None,
+        }
+    }
+
     /// Whether this is `word`, in any letter case, with `-` or `_` between its parts.
     pub fn is_word(&self, word: &str) -> bool {
         matches!(self, Self::Text(text) if same_name(text, word))
@@ -105,7 +118,7 @@ macro_rules! whole_number {
                 Value::Integer(*self as u64)
             }
             fn from_value(value: &Value) -> Option<Self> {
-                if let Value::Integer(integer) = value { (*integer).try_into().ok() } else { None }
+                value.whole_number()?.try_into().ok()
             }
         }
     )*};
