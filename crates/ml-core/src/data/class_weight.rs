@@ -79,7 +79,7 @@ impl Samples<'_, Classes> {
         }
         let factors = class_weight.factors(self)?;
         let classes = self.target().indices().iter().enumerate();
-        self.clone().with_weights(classes.map(|(row, &y)| self.weight(row) * factors[y]).collect())
+        self.reweighted(classes.map(|(row, &y)| self.weight(row) * factors[y]).collect())
     }
 
     /// The rows that have weight, renumbered to the classes that they have, and the way back.

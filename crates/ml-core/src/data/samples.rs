@@ -29,6 +29,8 @@ enum Storage<'a> {
 #[derive(Debug, Clone, Default)]
 struct RowFacts {
     weights: Option<Arc<[f64]>>,
+    /// The weights as they were given, if they have been changed since.
+    copies: Option<Arc<[f64]>>,
     groups: Option<Arc<[usize]>>,
     times: Option<Arc<[f64]>>,
 }
@@ -106,6 +108,12 @@ impl<'a, T: Target> Samples<'a, T> {
         self.weights().map_or(1.0, |weights| weights[row])
     }
 
+    /// How many rows this one stands for: its weight before any [reweighting](Self::reweighted).
+    #[inline]
+    pub fn copies(&self, row: usize) -> f64 {
+        self.rows.copies.as_ref().map_or_else(|| self.weight(row), |copies| copies[row])
+    }
+
     /// The sum of the weights, which is above 0.
     pub fn total_weight(&self) -> f64 {
         self.weights().map_or(self.nrows() as f64, |weights| weights.iter().sum())
@@ -140,7 +148,16 @@ impl<'a, T: Target> Samples<'a, T> {
         }
         check::no_overflow([&weights.iter().sum()])?;
         self.rows.weights = weights.iter().any(|&weight| weight != 1.0).then(|| weights.into());
+        self.rows.copies = None;
         self.checked_shape()
+    }
+
+    /// Changes how much each row matters, but not how many rows it [stands for](Self::copies), so that
+    /// a leaf needs as many rows as before.
+    pub fn reweighted(&self, weights: Vec<f64>) -> Result<Self> {
+        let mut samples = self.clone().with_weights(weights)?;
+        samples.rows.copies = Some((0..self.nrows()).map(|row| self.copies(row)).collect());
+        Ok(samples)
     }
 
     /// Replaces the groups. Rows with the same number are kept on one side of a random split.
@@ -224,6 +241,7 @@ impl<'a, T: Target> Samples<'a, T> {
             kinds: self.kinds.clone(),
             rows: RowFacts {
                 weights: self.weights().map(|weights| pick(weights, rows).into()),
+                copies: self.rows.copies.as_ref().map(|copies| pick(copies, rows).into()),
                 groups: self.groups().map(|groups| pick(groups, rows).into()),
                 times: self.times().map(|times| pick(times, rows).into()),
             },
