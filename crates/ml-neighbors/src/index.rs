@@ -1,5 +1,6 @@
 //! The exact neighbour index.
 
+use ml_core::settings::Settings;
 use ml_core::{
     Abilities, Context, Error, Features, Learner, Model, NoTarget, Result, Samples, check,
 };
@@ -40,6 +41,7 @@ ml_core::settings! {
         /// How far apart two rows are.
         metric: DistanceMetric = DistanceMetric::Minkowski,
         /// The power of the Minkowski metric: 2 is Euclidean and 1 is Manhattan.
+        #[needs("metric=minkowski", |s| s.metric == DistanceMetric::Minkowski)]
         p: f64 = 2.0,
         /// How neighbours are searched for.
         algorithm: NeighborAlgorithm = NeighborAlgorithm::Auto,
@@ -49,6 +51,7 @@ ml_core::settings! {
 impl NearestNeighbors {
     /// Indexes rows whose cells are finite.
     pub(crate) fn index(&self, x: Features<'_>) -> Result<NeighborIndex> {
+        self.check_used()?;
         let distance = Distance::new(self.metric, self.p)?;
         let use_tree = match self.algorithm {
             NeighborAlgorithm::KdTree if distance == Distance::Cosine => {

@@ -25,6 +25,7 @@ macro_rules! voting_learner {
                 /// How far apart two rows are.
                 metric: DistanceMetric = DistanceMetric::Minkowski,
                 /// The power of the Minkowski metric: 2 is Euclidean and 1 is Manhattan.
+                #[needs("metric=minkowski", |s| s.metric == DistanceMetric::Minkowski)]
                 p: f64 = 2.0,
                 /// How neighbours are searched for, which changes only the speed.
                 algorithm: NeighborAlgorithm = NeighborAlgorithm::Auto,
@@ -243,6 +244,10 @@ macro_rules! learners {
                 context: &Context<'_>,
             ) -> Result<Self::MultiLabelModel> {
                 let data = data.with_target(data.target().to_vectors())?;
+                if self.smoothing != Self::new().smoothing {
+                    let expected = "left as it is in a multi-label fit, which is not smoothed";
+                    return Err(ml_core::Error::parameter("smoothing", self.smoothing, expected));
+                }
                 self.rule().means(&data, context).map(IndicatorModel::new)
             }
         }

@@ -6,6 +6,7 @@
 
 use std::collections::BTreeMap;
 
+use ml_core::settings::Settings;
 use ml_core::statistics::quantile;
 use ml_core::{
     Abilities, Context, Error, Features, Learner, Model, NoTarget, OutlierDetector, Result,
@@ -42,6 +43,7 @@ ml_core::settings! {
         /// How far apart two rows are.
         metric: DistanceMetric = DistanceMetric::Minkowski,
         /// The power of the Minkowski metric: 2 is Euclidean and 1 is Manhattan.
+        #[needs("metric=minkowski", |s| s.metric == DistanceMetric::Minkowski)]
         p: f64 = 2.0,
         /// How neighbours are searched for.
         algorithm: NeighborAlgorithm = NeighborAlgorithm::Auto,
@@ -99,6 +101,7 @@ impl Learner for LocalOutlierFactor {
     type Model = LocalOutlierModel;
 
     fn learn(&self, data: &Samples<'_, NoTarget>, context: &Context<'_>) -> Result<Self::Model> {
+        self.check_used()?;
         check::at_least("n_neighbors", self.n_neighbors, 1)?;
         check::proper_fraction("contamination", self.contamination.unwrap_or(0.5))?;
         data.check("LocalOutlierFactor", &self.abilities())?;

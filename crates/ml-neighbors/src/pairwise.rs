@@ -1,5 +1,6 @@
 //! The distance between every two rows.
 
+use ml_core::settings::Settings;
 use ml_core::{Context, Error, Features, Result, check, sparse_row};
 use ml_linalg::{aligned, vectorised};
 use rayon::prelude::*;
@@ -22,6 +23,7 @@ impl NearestNeighbors {
         x: impl Into<Features<'a>>,
         context: &Context<'_>,
     ) -> Result<Vec<f64>> {
+        self.check_used()?;
         let (x, distance) = (x.into(), Distance::new(self.metric, self.p)?);
         if x.nrows() == 0 || x.ncols() == 0 {
             return Err(Error::Empty("cells"));

@@ -3,6 +3,7 @@
 
 use ml_core::nalgebra::DMatrix;
 use ml_core::parallel::matrix_by_blocks;
+use ml_core::settings::Settings;
 use ml_core::{
     Abilities, ColumnKinds, Context, Convergence, Error, Features, Model, OwnedFeatures, Result,
     Rule, Samples, ScaleInvariance, Step, Target, Transformer, Warning, check,
@@ -38,10 +39,13 @@ ml_core::settings! {
         kernel: Kernel = Kernel::Rbf,
         /// The factor γ of the kernel, or none for 1 over the summed variance of the columns. On
         /// standardised columns that is scikit-learn's 1 / columns, which ignores their units.
+        #[needs("kernel=rbf or poly", |s| s.kernel != Kernel::Linear)]
         gamma: Option<f64> = None,
         /// The degree of the polynomial kernel.
+        #[needs("kernel=poly", |s| s.kernel == Kernel::Polynomial)]
         degree: u32 = 3,
         /// The constant of the polynomial kernel, at least 0.
+        #[needs("kernel=poly", |s| s.kernel == Kernel::Polynomial)]
         coef0: f64 = 1.0,
         /// The most rows to accept.
         max_rows: usize = 10_000,
@@ -137,6 +141,7 @@ impl Step for KernelPca {
         data: &Samples<'_, T>,
         context: &Context<'_>,
     ) -> Result<Self::Model> {
+        self.check_used()?;
         let (len, width) = (data.nrows(), data.ncols());
         check::limit("the number of rows for kernel PCA (max_rows)", len, self.max_rows)?;
         check::between("n_components", self.n_components, 1, len)?;

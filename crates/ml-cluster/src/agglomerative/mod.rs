@@ -6,6 +6,7 @@
 mod chain;
 mod model;
 
+use ml_core::settings::Settings;
 use ml_core::{
     Abilities, Context, Error, Learner, NoTarget, Result, Rule, Samples, ScaleInvariance, check,
 };
@@ -50,7 +51,8 @@ ml_core::settings! {
     /// # Ok::<(), Error>(())
     /// ```
     pub struct AgglomerativeClustering {
-        /// The number of clusters, unless distance_threshold is set.
+        /// The number of clusters.
+        #[needs("distance_threshold=none", |s| s.distance_threshold.is_none())]
         n_clusters: usize = 2,
         /// Leave clusters apart that are at least this far from each other, whatever their number.
         distance_threshold: Option<f64> = None,
@@ -60,6 +62,7 @@ ml_core::settings! {
         /// takes any but the cosine.
         metric: DistanceMetric = DistanceMetric::Minkowski,
         /// The power of the Minkowski metric: 2 is Euclidean and 1 is Manhattan.
+        #[needs("metric=minkowski", |s| s.metric == DistanceMetric::Minkowski)]
         p: f64 = 2.0,
         /// The most rows to accept, or none for the limit that suits the linkage.
         max_rows: Option<usize> = None,
@@ -68,6 +71,7 @@ ml_core::settings! {
 
 impl AgglomerativeClustering {
     fn check(&self, data: &Samples<'_, NoTarget>) -> Result<()> {
+        self.check_used()?;
         let limit = self.max_rows.unwrap_or(match self.linkage {
             Linkage::Single => usize::MAX,
             Linkage::Ward => 100_000,

@@ -6,6 +6,7 @@
 mod by_index;
 mod by_tree;
 
+use ml_core::settings::Settings;
 use ml_core::statistics::quantile;
 use ml_core::{
     Abilities, Context, Error, Features, Learner, Model, NoTarget, Result, Samples,
@@ -45,6 +46,7 @@ ml_core::settings! {
         /// How far apart two rows are.
         metric: DistanceMetric = DistanceMetric::Minkowski,
         /// The power of the Minkowski metric: 2 is Euclidean and 1 is Manhattan.
+        #[needs("metric=minkowski", |s| s.metric == DistanceMetric::Minkowski)]
         p: f64 = 2.0,
     }
 }
@@ -146,6 +148,7 @@ impl Learner for Dbscan {
     type Model = DbscanModel;
 
     fn learn(&self, data: &Samples<'_, NoTarget>, context: &Context<'_>) -> Result<DbscanModel> {
+        self.check_used()?;
         check::at_least("min_samples", self.min_samples, 1)?;
         check::non_negative("eps", self.eps.unwrap_or(0.0))?;
         data.check("Dbscan", &self.abilities())?;

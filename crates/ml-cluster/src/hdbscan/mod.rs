@@ -3,6 +3,7 @@
 
 mod condensed;
 
+use ml_core::settings::Settings;
 use ml_core::{
     Abilities, Context, Error, Learner, Model, NoTarget, Result, Samples, ScaleInvariance, check,
 };
@@ -52,6 +53,7 @@ ml_core::settings! {
         /// How far apart two rows are; any metric but the cosine.
         metric: DistanceMetric = DistanceMetric::Minkowski,
         /// The power of the Minkowski metric: 2 is Euclidean and 1 is Manhattan.
+        #[needs("metric=minkowski", |s| s.metric == DistanceMetric::Minkowski)]
         p: f64 = 2.0,
     }
 }
@@ -61,6 +63,7 @@ impl Learner for Hdbscan {
     type Model = HdbscanModel;
 
     fn learn(&self, data: &Samples<'_, NoTarget>, context: &Context<'_>) -> Result<HdbscanModel> {
+        self.check_used()?;
         data.check("Hdbscan", &self.abilities())?;
         let min_samples = self.min_samples.unwrap_or(self.min_cluster_size);
         check::at_least("the number of rows", data.nrows(), 2)?;

@@ -11,7 +11,7 @@ mod table;
 
 use ml_core::nalgebra::DMatrix;
 use ml_core::random::{self, DEFAULT_SEED};
-use ml_core::settings::{IntoSetting, Parameter, Value};
+use ml_core::settings::{IntoSetting, Parameter, Settings, Value};
 use ml_core::{
     Abilities, Clusterer, Context, Error, Features, Learner, NoTarget, Result, Samples,
     ScaleInvariance, Step, Target, check,
@@ -44,6 +44,7 @@ ml_core::settings! {
         init: KMeansInit = KMeansInit::PlusPlus,
         /// The number of random starts, of which the best result is kept. scikit-learn makes one, which
         /// often splits one plain cluster and joins two others.
+        #[needs("init=k-means++ or random", |s| !matches!(s.init, KMeansInit::Centers(_)))]
         n_init: usize = 3,
         /// The most rounds from each start. With mini-batches, a round is ten of them.
         max_iter: usize = 300,
@@ -136,6 +137,7 @@ impl KMeans {
         data: &Samples<'_, NoTarget>,
         context: &Context<'_>,
     ) -> Result<(KMeansModel, Vec<u32>)> {
+        self.check_used()?;
         self.check(data.ncols())?;
         data.check("KMeans", &self.abilities())?;
         let data = data.without_weightless_rows()?;

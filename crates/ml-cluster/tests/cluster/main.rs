@@ -19,3 +19,16 @@ fn renumbered(labels: impl Iterator<Item = Option<usize>>) -> Vec<Option<usize>>
     };
     labels.map(|label| label.map(&mut number)).collect()
 }
+
+#[test]
+fn a_setting_without_an_effect_is_refused() {
+    let (x, metric) = (Problem::new(0, 40, 1, 2).x, DistanceMetric::Euclidean);
+    for error in [
+        KMeans::new().n_clusters(2).init(dmatrix![0.0; 1.0]).n_init(5).fit(&x).err(),
+        AgglomerativeClustering::new().n_clusters(3).distance_threshold(1.0).fit(&x).err(),
+        Dbscan::new().metric(metric).p(1.0).fit(&x).err(),
+        Hdbscan::new().metric(metric).p(1.0).fit(&x).err(),
+    ] {
+        assert!(error.unwrap().to_string().contains("would have no effect"));
+    }
+}

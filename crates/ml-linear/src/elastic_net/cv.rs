@@ -7,6 +7,7 @@ use ml_core::nalgebra::DMatrix;
 use ml_core::parallel::try_map;
 use ml_core::random::DEFAULT_SEED;
 use ml_core::scores::argmax;
+use ml_core::settings::Settings;
 use ml_core::split::{Split, Splitter, inner_splits};
 use ml_core::{
     Abilities, Context, Convergence, Delegate, Error, Learner, Model, Numbers, Result, Samples,
@@ -30,10 +31,12 @@ macro_rules! path_search {
                 /// The penalties to compare; by default `n_alphas` of them, falling geometrically from the
                 /// least that makes every coefficient 0.
                 alphas: Option<Vec<f64>> = None,
-                /// How many penalties to compare, unless they are given.
+                /// How many penalties to compare.
+                #[needs("alphas=none", |s| s.alphas.is_none())]
                 n_alphas: usize = 100,
                 /// The weakest penalty as a share of the strongest. By default 0.001 as in scikit-learn,
                 /// but lower where the units of columns or target would leave that too strong.
+                #[needs("alphas=none", |s| s.alphas.is_none())]
                 eps: Option<f64> = None,
                 /// The number of folds; fewer if there are too few rows, groups or times. They are
                 /// stratified and keep groups whole, or go forward if the data has times.
@@ -61,6 +64,7 @@ macro_rules! path_search {
             type Model = ElasticNetCvModel;
 
             fn learn(&self, data: &Samples<'_, Numbers>, context: &Context<'_>) -> Result<Self::Model> {
+                self.check_used()?;
                 let splits = inner_splits(data, self.cv, context.seed(self.seed))?;
                 self.search().run(data, &splits, context)
             }
@@ -75,6 +79,10 @@ macro_rules! path_search {
             type Model = ElasticNetCvModel;
 
             fn learn(&self, data: &Samples<'_, Numbers>, context: &Context<'_>) -> Result<Self::Model> {
+                self.learner.check_used()?;
+                if self.learner.cv != $name::new().cv {
+                    return Err(Error::parameter("cv", self.learner.cv, "left as it is beside a splitter"));
+                }
                 self.learner.search().run(data, &self.splitter.split(data)?, context)
             }
 

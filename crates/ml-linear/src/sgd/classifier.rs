@@ -99,6 +99,9 @@ impl SgdClassifier {
         data: &Samples<'_, Classes>,
         context: &Context<'_>,
     ) -> Result<SgdClassifierModel> {
+        if own_loss.is_some() {
+            self.check_no_named_loss()?;
+        }
         data.check("SgdClassifier", &self.abilities())?;
         let (data, classes) = data.class_weighted(&self.class_weight)?.with_present_classes()?;
         let state = self.start(own_loss.unwrap_or_else(|| self.named_loss()), &data)?;
@@ -123,6 +126,7 @@ fn signs<'a>(data: &'a Samples<'_, Classes>) -> impl Fn(usize, usize) -> f64 + '
 impl WithLoss<SgdClassifier> {
     /// As [`SgdClassifier::stream`].
     pub fn stream<L: Ord + Clone>(&self, classes: &[L]) -> Result<SgdClassifierStream<L>> {
+        self.learner.check_no_named_loss()?;
         Ok(SgdClassifierStream { loss: self.loss.clone(), ..self.learner.stream(classes)? })
     }
 }

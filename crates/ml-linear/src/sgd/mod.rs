@@ -62,6 +62,15 @@ macro_rules! sgd_learner {
                 WithLoss { learner: self, loss: Arc::new(loss) }
             }
 
+            /// A loss of the user's own would leave a named one without an effect.
+            fn check_no_named_loss(&self) -> Result<()> {
+                if self.loss == Self::new().loss {
+                    return Ok(());
+                }
+                let expected = "left as it is beside a loss of your own";
+                Err(ml_core::Error::parameter("loss", self.loss.name(), expected))
+            }
+
             fn plan(&self) -> Plan {
                 let Self { alpha, l1_ratio, fit_intercept, eta0, tol, max_iter, seed, .. } = *self;
                 let patience = self.n_iter_no_change;

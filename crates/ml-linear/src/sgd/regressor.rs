@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use ml_core::loss::{self, Loss};
+use ml_core::settings::Settings;
 use ml_core::statistics::Moments;
 use ml_core::{
     Abilities, Context, Convergence, Dataset, Error, Features, Float, IntoTarget, Learner, Numbers,
@@ -56,6 +57,7 @@ sgd_learner! {
         loss: SgdRegressorLoss = SgdRegressorLoss::SquaredError,
         /// The residual at which the Huber and epsilon-insensitive losses turn linear; by default a tenth
         /// of the target's standard deviation, which a stream takes from its first batch.
+        #[needs("loss=huber or epsilon_insensitive", |s| matches!(s.loss, SgdRegressorLoss::Huber | SgdRegressorLoss::EpsilonInsensitive))]
         epsilon: Option<f64> = None,
     }
 }
@@ -158,6 +160,10 @@ impl SgdRegressorStream {
         effort: Effort,
         context: &Context<'_>,
     ) -> Result<Option<Convergence>> {
+        self.learner.check_used()?;
+        if self.own_loss.is_some() {
+            self.learner.check_no_named_loss()?;
+        }
         data.check("SgdRegressor", &self.learner.abilities())?;
         let data = data.without_weightless_rows()?;
         let y = data.target().values();

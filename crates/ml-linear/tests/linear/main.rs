@@ -69,3 +69,17 @@ fn assert_stationary(
         }
     }
 }
+
+#[test]
+fn a_setting_without_an_effect_is_refused() {
+    let ml_testkit::Problem { x, numbers, .. } = ml_testkit::Problem::new(0, 40, 2, 2);
+    let huber = SgdRegressor::new().loss(SgdRegressorLoss::Huber);
+    for (name, error) in [
+        ("epsilon", SgdRegressor::new().epsilon(0.5).fit(&x, &numbers).err()),
+        ("loss", huber.with_loss(ml_linear::loss::Absolute).fit(&x, &numbers).err()),
+        ("n_alphas", LassoCv::new().alphas(vec![1.0]).n_alphas(5).fit(&x, &numbers).err()),
+        ("cv", LassoCv::new().cv(3).splitter(KFold::new(4)).fit(&x, &numbers).err()),
+    ] {
+        assert!(error.unwrap().to_string().contains(name));
+    }
+}

@@ -20,8 +20,7 @@ fn problem() -> (DMatrix<f64>, DMatrix<f64>, Vec<u8>) {
 fn distances_match_scikit_learn() {
     let (x, queries, _) = problem();
     for &metric in DistanceMetric::ALL {
-        let found =
-            NearestNeighbors::new().metric(metric).p(3.0).fit(&x).unwrap().kneighbors(&queries, 4);
+        let found = search_by(metric).fit(&x).unwrap().kneighbors(&queries, 4);
         let distances: Vec<f64> =
             found.unwrap().concat().iter().map(|found| found.distance).collect();
         assert_close(&distances, &numbers(metric.name()), 1e-12);

@@ -7,7 +7,7 @@ const TIMESTAMP: f64 = 1.7e9;
 
 /// An index by each method that takes the metric.
 fn indexes(x: &DMatrix<f64>, metric: DistanceMetric) -> Vec<NeighborIndex> {
-    let search = |algorithm| NearestNeighbors::new().metric(metric).p(3.0).algorithm(algorithm);
+    let search = |algorithm| search_by(metric).algorithm(algorithm);
     let mut all = vec![
         search(NeighborAlgorithm::Brute).fit(x),
         search(NeighborAlgorithm::Brute).fit(&to_sparse(x)),

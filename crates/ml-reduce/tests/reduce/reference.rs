@@ -36,7 +36,8 @@ fn linear_projections_match_scikit_learn_with_every_solver() -> Result<()> {
 fn kernel_pca_matches_scikit_learn() -> Result<()> {
     let (x, queries) = problem();
     for kernel in [Kernel::Linear, Kernel::Polynomial, Kernel::Rbf] {
-        let model = KernelPca::new().n_components(3).kernel(kernel).gamma(0.1).fit(&x)?;
+        let gamma = (kernel != Kernel::Linear).then_some(0.1);
+        let model = KernelPca::new().n_components(3).kernel(kernel).gamma(gamma).fit(&x)?;
         let found =
             [model.transform(&queries)?.to_dense().as_slice(), model.eigenvalues()].concat();
         assert_close(&found, &numbers(kernel.name()), 1e-9);

@@ -29,10 +29,13 @@ macro_rules! kernel_settings {
                 /// The measure of likeness between two rows.
                 kernel: Kernel = Kernel::Rbf,
                 /// The factor on distances or dot products in the kernel.
+                #[needs("kernel=rbf, poly or sigmoid", |s| s.kernel != Kernel::Linear)]
                 gamma: Gamma = Gamma::Scale,
                 /// The power of the polynomial kernel.
+                #[needs("kernel=poly", |s| s.kernel == Kernel::Polynomial)]
                 degree: u32 = 3,
                 /// The constant in the polynomial and sigmoid kernels.
+                #[needs("kernel=poly or sigmoid", |s| matches!(s.kernel, Kernel::Polynomial | Kernel::Sigmoid))]
                 coef0: f64 = 0.0,
                 /// The largest violation of the optimality conditions, as a share of the margin or of
                 /// the target's spread. scikit-learn's is 0.001, and in the target's units.
@@ -50,6 +53,7 @@ macro_rules! kernel_settings {
                 &self,
                 data: &Samples<'_, T>,
             ) -> Result<(super::function::Function, super::solver::Solver)> {
+                ml_core::settings::Settings::check_used(self)?;
                 check::positive("tol", self.tol)?;
                 check::at_least("max_iter", self.max_iter, 1)?;
                 check::non_negative("cache_size", self.cache_size)?;

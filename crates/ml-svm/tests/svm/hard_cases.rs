@@ -47,7 +47,9 @@ fn the_cache_keeps_its_bound_and_changes_no_bit() {
 fn every_kernel_is_saved_to_the_bit() {
     let Problem { x, queries, classes, numbers, .. } = Problem::new(1, 60, 3, 3);
     for &kernel in Kernel::ALL {
-        let svc = Svc::new().kernel(kernel).degree(2).coef0(0.3).fit(&x, &classes).unwrap();
+        let svc = Svc::new().kernel(kernel);
+        let svc = if kernel == Kernel::Polynomial { svc.degree(2).coef0(0.3) } else { svc };
+        let svc = svc.fit(&x, &classes).unwrap();
         assert_eq!(
             svc.decision_function(&queries),
             saved_and_loaded(&svc).decision_function(&queries)
@@ -105,5 +107,17 @@ fn one_class_around_the_origin_is_an_error_and_not_noise() {
         let learner = OneClassSvm::new().kernel(kernel);
         assert!(matches!(learner.fit(&x), Err(Error::Degenerate(_))));
         assert!(learner.fit(&x.add_scalar(2.0)).is_ok());
+    }
+}
+
+#[test]
+fn a_number_that_the_kernel_lacks_is_refused() {
+    let Problem { x, classes, numbers, .. } = Problem::new(0, 40, 2, 2);
+    for error in [
+        Svc::new().degree(2).fit(&x, &classes).err(),
+        Svr::new().kernel(Kernel::Linear).gamma(0.5).fit(&x, &numbers).err(),
+        OneClassSvm::new().coef0(1.0).fit(&x).err(),
+    ] {
+        assert!(error.unwrap().to_string().contains("no effect: it needs kernel="));
     }
 }

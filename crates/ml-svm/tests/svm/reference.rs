@@ -32,18 +32,22 @@ fn kernel_machines_match_scikit_learn() {
     let problem = problem(&all);
     for &kernel in Kernel::ALL {
         let expected = &all[kernel.name()];
-        let gamma = expected["gamma"].as_f64().unwrap();
+        let gamma = match kernel {
+            Kernel::Linear => ml_svm::Gamma::Scale,
+            _ => ml_svm::Gamma::Value(expected["gamma"].as_f64().unwrap()),
+        };
+        let coef0 = if matches!(kernel, Kernel::Linear | Kernel::Rbf) { 0.0 } else { 0.2 };
         // libsvm keeps kernel values in single precision.
         let check = |found: &[f64], name: &str| assert_close(found, &list(&expected[name]), 1e-4);
-        let svc = Svc::new().kernel(kernel).gamma(gamma).coef0(0.2).tol(1e-9).c(2.0);
+        let svc = Svc::new().kernel(kernel).gamma(gamma).coef0(coef0).tol(1e-9).c(2.0);
         let model = svc.learn(&problem.classification(), &context).unwrap();
         check(model.pairwise_margins(&problem.queries).unwrap().transpose().as_slice(), "svc");
-        let svr = Svr::new().kernel(kernel).gamma(gamma).coef0(0.2).tol(1e-9).c(2.0).epsilon(0.2);
+        let svr = Svr::new().kernel(kernel).gamma(gamma).coef0(coef0).tol(1e-9).c(2.0).epsilon(0.2);
         let model = svr.learn(&problem.regression(), &context).unwrap();
         check(&model.predict(&problem.queries).unwrap(), "svr");
         let moved = problem.map_numbers(|_, cell| cell + 1.0);
         let one_class =
-            OneClassSvm::new().kernel(kernel).gamma(gamma).coef0(0.2).tol(1e-9).nu(0.33);
+            OneClassSvm::new().kernel(kernel).gamma(gamma).coef0(coef0).tol(1e-9).nu(0.33);
         let model = one_class.learn(&moved.regression().without_target(), &context).unwrap();
         check(&model.outlier_scores(&moved.queries).unwrap(), "one_class");
     }
