@@ -38,13 +38,23 @@ pub enum MaxFeatures {
     Log2,
     /// So many, or all if there are fewer.
     Count(usize),
-    /// This share of them, rounded down.
+    /// This share of them, rounded down; for the splits of boosted trees, up.
     Share(f64),
 }
 
 impl MaxFeatures {
     /// How many of `n_features` this is: at least one. Fails if a count or share is out of range.
     pub fn of(self, n_features: usize) -> Result<usize> {
+        // The slack keeps a product such as 0.29 × 100 from rounding down to 28.
+        self.count(n_features, |product| (product + 1e-9).floor())
+    }
+
+    /// Like [`of`](Self::of), but a share is rounded up, as it is in boosting.
+    pub fn rounded_up(self, n_features: usize) -> Result<usize> {
+        self.count(n_features, |product| (product - 1e-9).ceil())
+    }
+
+    fn count(self, n_features: usize, round: fn(f64) -> f64) -> Result<usize> {
         let wanted = match self {
             Self::All => n_features,
             Self::Sqrt => n_features.isqrt(),
@@ -52,8 +62,7 @@ impl MaxFeatures {
             Self::Count(count) => check::at_least("max_features", count, 1).map(|()| count)?,
             Self::Share(share) => {
                 check::share("max_features", share)?;
-                // The slack keeps a product such as 0.29 × 100 from rounding down to 28.
-                (share * n_features as f64 + 1e-9) as usize
+                round(share * n_features as f64) as usize
             }
         };
         Ok(wanted.min(n_features).max(1))

@@ -114,7 +114,7 @@ impl Encoder<'_> {
         let Cells { rows, distinct, counts, ranks, .. } = cells;
         let (lows, highs) = match self.max_bins {
             Some(max_bins) if !is_category && distinct.len() > max_bins => {
-                let mut bounds = bin_starts(counts, max_bins);
+                let mut bounds = bin_starts(distinct, counts, max_bins);
                 bounds.push(distinct.len());
                 let mut bin_of = vec![bounds.len() as u16 - 1; distinct.len() + 1];
                 (0..).zip(bounds.windows(2)).for_each(|(bin, at)| bin_of[at[0]..at[1]].fill(bin));

@@ -1,37 +1,74 @@
 //! What row weights mean to a tree.
 
 use ml_core::settings::Parameter;
+use ml_core::statistics::quantile;
 use ml_core::{ClassSets, ClassWeight, Classes, Error, Result, Samples, Target};
 
 /// Counts stop here, so that `f32` holds them exactly. Heavier rows keep their full weight.
 const MOST_COPIES: f64 = (1 << 24) as f64;
 /// Keeps products of weights from underflowing.
 const LEAST_WEIGHT: f64 = 1e-100;
+/// A weight of over so many medians says nothing about the usual one.
+const MOST_USUAL_MEDIANS: f64 = 100.0;
+/// A row of so many medians has its own way already, and the others still show in a sum with it.
+const MOST_MEDIANS: f64 = 1e10;
+
+/// The size of some weights, whatever a few huge ones among them.
+#[derive(Debug, Clone, Copy)]
+pub struct UsualWeight {
+    /// The most that a usual row weighs.
+    pub most: f64,
+    /// The mean of the weights above 0, with none taken as more than that.
+    pub mean: f64,
+}
+
+impl UsualWeight {
+    /// Of `weights`, at least one of which is above 0.
+    pub fn of(weights: impl Iterator<Item = f64>) -> Self {
+        let mut pairs: Vec<_> = weights.filter(|&w| w > 0.0).map(|weight| (weight, 1.0)).collect();
+        let most = MOST_USUAL_MEDIANS * quantile(&mut pairs, 0.5).unwrap_or(1.0);
+        let total: f64 = pairs.iter().map(|pair| pair.0.min(most)).sum();
+        Self { most, mean: total / pairs.len() as f64 }
+    }
+}
 
 /// How many rows each row stands for, and how much it matters.
 ///
-/// Limits such as `min_samples_leaf`, bins and bootstrap samples go by the counts: a row counts as
-/// its weight rounded to a whole number, but as at least 1 unless the weight is 0. So weight k is k
-/// copies, and weights that are all small fractions leave the limits as they are without weights.
+/// Limits such as `min_samples_leaf` and bins go by the counts: a row counts as its
+/// [copies](Samples::copies) rounded to a whole number, but as at least 1 unless its weight is 0. So
+/// weight k is k copies, and weights that are all small fractions leave the limits and penalties as
+/// they are without weights.
 #[derive(Debug, Clone)]
 pub struct RowWeights {
     counts: Vec<u32>,
     weights: Vec<f64>,
     total_count: u64,
     all_count_once: bool,
-    /// The sum of the weights before they were rescaled.
-    given_total: f64,
+    /// The sum of the weights as they were given, over their sum here.
+    given_unit: f64,
 }
 
 impl RowWeights {
     /// The weights of `data`.
     pub fn new<T: Target>(data: &Samples<'_, T>) -> Self {
-        Self::from_parts(data, data)
+        let count = |row| match data.weight(row) {
+            0.0 => 0,
+            _ => (data.copies(row).clamp(1.0, MOST_COPIES) + 0.5) as u32,
+        };
+        let counts: Vec<u32> = (0..data.nrows()).map(count).collect();
+        let weights = data.weights().map_or_else(|| vec![1.0; data.nrows()], |w| rescaled(data, w));
+        Self {
+            total_count: counts.iter().map(|&count| u64::from(count)).sum(),
+            all_count_once: counts.iter().all(|&count| count <= 1),
+            given_unit: data.total_weight() / weights.iter().sum::<f64>(),
+            counts,
+            weights,
+        }
     }
 
     /// The weights of `data` times the factors of their classes, which leave the counts alone.
     pub fn with_class_weight(data: &Samples<'_, Classes>, factors: &ClassWeight) -> Result<Self> {
-        Ok(Self::from_parts(data, &data.class_weighted(factors)?))
+        Ok(Self::new(&data.class_weighted(factors)?))
     }
 
     /// The weights of `data`. Fails if there are class `factors`, since a row has no one class.
@@ -43,30 +80,12 @@ impl RowWeights {
         Ok(Self::new(data))
     }
 
-    fn from_parts<T: Target>(counted: &Samples<'_, T>, weighted: &Samples<'_, T>) -> Self {
-        let rows = 0..counted.nrows();
-        let count = |row| match weighted.weight(row) {
-            0.0 => 0,
-            _ => (counted.weight(row).clamp(1.0, MOST_COPIES) + 0.5) as u32,
-        };
-        let counts: Vec<u32> = rows.clone().map(count).collect();
-        let total_count = counts.iter().map(|&count| u64::from(count)).sum();
-        let given_total = weighted.total_weight();
-        let rescaled = |row| match weighted.weight(row) {
-            weight if weight == 0.0 || given_total == total_count as f64 => weight,
-            weight => (weight / given_total * total_count as f64).max(LEAST_WEIGHT),
-        };
-        let all_count_once = counts.iter().all(|&count| count <= 1);
-        let weights = rows.map(rescaled).collect();
-        Self { counts, weights, total_count, all_count_once, given_total }
-    }
-
     /// How many rows each row stands for.
     pub fn counts(&self) -> &[u32] {
         &self.counts
     }
 
-    /// The weights, rescaled to have the same sum as the counts.
+    /// The weights, raised if need be until the usual row stands for a whole one.
     pub fn weights(&self) -> &[f64] {
         &self.weights
     }
@@ -93,9 +112,23 @@ impl RowWeights {
     }
 
     /// A sum of rescaled weights in the units that the caller gave.
-    pub(crate) fn as_given(&self, weight: f64) -> f64 {
-        weight * (self.given_total / self.total_count as f64)
+    pub fn as_given(&self, weight: f64) -> f64 {
+        weight * self.given_unit
     }
+}
+
+/// The `weights` of `data` in units of one row, and within what sums and squares can hold.
+fn rescaled<T: Target>(data: &Samples<'_, T>, weights: &[f64]) -> Vec<f64> {
+    let usual = UsualWeight::of(weights.iter().copied());
+    let copies = UsualWeight::of((0..data.nrows()).map(|row| data.copies(row)));
+    let unit = copies.mean.min(1.0).clamp(usual.mean / MOST_COPIES, usual.mean * MOST_COPIES);
+    let heaviest = weights.iter().copied().fold(0.0, f64::max);
+    let lowering = (usual.most / heaviest * (MOST_MEDIANS / MOST_USUAL_MEDIANS)).min(1.0);
+    let rescale = |&weight: &f64| match weight {
+        0.0 => 0.0,
+        _ => ((weight * lowering).max(weight.min(usual.most)) / unit).max(LEAST_WEIGHT),
+    };
+    weights.iter().map(rescale).collect()
 }
 
 /// A power of two near the largest size among `values`. Dividing by it is exact, and keeps squares

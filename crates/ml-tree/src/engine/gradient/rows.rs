@@ -113,7 +113,8 @@ impl Gradients {
                 let place = &mut places[row as usize % CHUNK];
                 let hessian = f64::from_bits(place.hessian_and_count as u64) * scales.1 + 0.5;
                 place.gradient = (f64::from_bits(place.gradient as u64) * scales.0) as i64;
-                place.hessian_and_count = (hessian as i64) << count_bits | count(row);
+                // At least 1, because rows with a gradient and no curvature would take wild steps.
+                place.hessian_and_count = (hessian as i64).max(1) << count_bits | count(row);
                 total += *place;
             }
             total
