@@ -54,7 +54,7 @@ pub use forest::{
     ExtraTreesClassifier, ExtraTreesRegressor, ForestModel, ForestPart, GrowInParts,
     RandomForestClassifier, RandomForestRegressor,
 };
-pub use isolation::{IsolationForest, IsolationForestModel};
+pub use isolation::{FencedForest, FencedForestModel, IsolationForest, IsolationForestModel};
 pub use ml_core::{self, nalgebra, prelude};
 pub use ml_tree::{
     ClassifierCriterion, DecisionTreeClassifier, DecisionTreeModel, DecisionTreeRegressor,

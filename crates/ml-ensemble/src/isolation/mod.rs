@@ -3,6 +3,9 @@
 //! Random cuts isolate an unusual row sooner than a usual one. The score is 2^(−h / c), where h is the
 //! row's mean depth in the trees and c is the mean depth of any row in a random tree.
 
+mod fence;
+mod fenced;
+mod relations;
 mod tree;
 
 use ml_core::parallel::{matrix_by_blocks, try_map};
@@ -15,7 +18,10 @@ use ml_core::{
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
+pub use fenced::{FencedForest, FencedForestModel};
 use tree::{Node, Tree, usual_depth};
+
+const USUAL_THRESHOLD: f64 = 0.6;
 
 ml_core::settings! {
     /// Scores a row by how few random cuts set it apart: near 1 for an outlier, and about 0.5 or less for
@@ -69,33 +75,53 @@ impl Urn {
     }
 }
 
-impl Learner for IsolationForest {
-    type Target = NoTarget;
-    type Model = IsolationForestModel;
-
-    fn learn(&self, data: &Samples<'_, NoTarget>, context: &Context<'_>) -> Result<Self::Model> {
+impl IsolationForest {
+    /// The trees for rows that all have weight. `fill` gives what stands for a column's missing cells.
+    fn grow(
+        &self,
+        data: &Samples<'_, NoTarget>,
+        fill: &(dyn Fn(usize) -> f64 + Sync),
+        context: &Context<'_>,
+    ) -> Result<IsolationForestModel> {
         check::between("n_estimators", self.n_estimators, 1, 1 << 20)?;
         check::between("max_samples", self.max_samples, 2, 1 << 26)?;
-        check::proper_fraction("contamination", self.contamination.unwrap_or(0.5))?;
-        data.check("IsolationForest", &self.abilities())?;
-        let data = data.without_weightless_rows()?;
-        let urn = Urn::new(&data);
+        let urn = Urn::new(data);
         check::at_least("the number of rows", urn.slices, 2)?;
         let sample_size = self.max_samples.min(urn.slices);
         let trees = try_map(self.n_estimators, |index| {
             context.report("trees", index, self.n_estimators)?;
             let generator = &mut random::stream(self.seed, index as u64);
             let sample = data.x().select_rows(&urn.draw(sample_size, generator)).to_dense();
+            let sample =
+                sample.map_with_location(|_, j, cell| if cell.is_nan() { fill(j) } else { cell });
             Tree::new(tree::grow(&sample, generator)?, data.ncols())
         })?;
-        let mut model =
-            IsolationForestModel { n_features: data.ncols(), sample_size, threshold: 0.6, trees };
-        if let Some(share) = self.contamination {
-            let scores = model.unusualness(data.x())?.into_iter().enumerate();
-            let mut pairs: Vec<_> = scores.map(|(row, score)| (score, data.weight(row))).collect();
-            model.threshold = quantile(&mut pairs, 1.0 - share).ok_or(Error::Empty("rows"))?;
-        }
-        Ok(model)
+        let (n_features, threshold) = (data.ncols(), USUAL_THRESHOLD);
+        Ok(IsolationForestModel { n_features, sample_size, threshold, trees })
+    }
+
+    fn threshold_of(
+        &self,
+        model: &impl OutlierDetector,
+        data: &Samples<'_, NoTarget>,
+    ) -> Result<f64> {
+        let Some(share) = self.contamination else { return Ok(USUAL_THRESHOLD) };
+        check::proper_fraction("contamination", share)?;
+        let scores = model.unusualness(data.x())?.into_iter().enumerate();
+        let mut pairs: Vec<_> = scores.map(|(row, score)| (score, data.weight(row))).collect();
+        quantile(&mut pairs, 1.0 - share).ok_or(Error::Empty("rows"))
+    }
+}
+
+impl Learner for IsolationForest {
+    type Target = NoTarget;
+    type Model = IsolationForestModel;
+
+    fn learn(&self, data: &Samples<'_, NoTarget>, context: &Context<'_>) -> Result<Self::Model> {
+        data.check("IsolationForest", &self.abilities())?;
+        let data = data.without_weightless_rows()?;
+        let model = self.grow(&data, &|_| f64::NAN, context)?;
+        Ok(IsolationForestModel { threshold: self.threshold_of(&model, &data)?, ..model })
     }
 
     fn abilities(&self) -> Abilities {
@@ -113,6 +139,15 @@ pub struct IsolationForestModel {
     trees: Vec<Tree>,
 }
 
+impl IsolationForestModel {
+    /// Writes over `scores`, which are zeros, those of the row-major, finite rows.
+    fn score(&self, cells: &[f64], scores: &mut [f64]) {
+        let usual = usual_depth(self.sample_size) * self.trees.len() as f64;
+        self.trees.iter().for_each(|tree| tree.add_depths(cells, self.n_features, scores));
+        scores.iter_mut().for_each(|depth| *depth = (-*depth / usual).exp2());
+    }
+}
+
 impl Model for IsolationForestModel {
     fn n_features(&self) -> usize {
         self.n_features
@@ -123,12 +158,10 @@ impl OutlierDetector for IsolationForestModel {
     fn unusualness(&self, x: Features<'_>) -> Result<Vec<f64>> {
         x.check_width(self.n_features)?;
         x.check_finite()?;
-        let usual = usual_depth(self.sample_size) * self.trees.len() as f64;
-        let scores = matrix_by_blocks(x.nrows(), 1, 256, |rows, depths| {
+        let scores = matrix_by_blocks(x.nrows(), 1, 256, |rows, scores| {
             let mut cells = vec![0.0; rows.len() * x.ncols()];
             x.copy_rows(rows, &mut cells);
-            self.trees.iter().for_each(|tree| tree.add_depths(&cells, x.ncols(), depths));
-            depths.iter_mut().for_each(|depth| *depth = (-*depth / usual).exp2());
+            self.score(&cells, scores);
         });
         Ok(scores.data.into())
     }

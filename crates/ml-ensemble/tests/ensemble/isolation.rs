@@ -1,4 +1,4 @@
-use ml_ensemble::IsolationForest;
+use ml_ensemble::{FencedForest, IsolationForest};
 use ml_testkit::{Conformance, assert_close};
 
 use super::*;
@@ -41,5 +41,53 @@ fn the_default_threshold_flags_a_far_row_and_few_others() -> Result<()> {
 fn equal_rows_are_all_usual() -> Result<()> {
     let x = DMatrix::from_element(50, 2, 0.1);
     assert_close(&IsolationForest::new().fit(&x)?.outlier_scores(&x)?, &[0.5; 50], 1e-12);
+    Ok(())
+}
+
+/// About normal, in independent columns.
+fn bell(nrows: usize, ncols: usize) -> DMatrix<f64> {
+    (0..12).map(|seed| noise(nrows, ncols, seed)).sum()
+}
+
+/// Whether the first row is flagged and scores highest.
+fn finds_the_first_row(x: &DMatrix<f64>) -> Result<bool> {
+    let model = FencedForest::new().fit(x)?;
+    let scores = model.outlier_scores(x)?;
+    Ok(model.is_outlier(x)?[0] && scores[1..].iter().all(|&other| other < scores[0]))
+}
+
+#[test]
+fn a_fenced_forest_conforms() {
+    Conformance::outlier_detector(&FencedForest::of(IsolationForest::new().n_estimators(30)))
+        .assert();
+}
+
+#[test]
+fn fences_find_one_gross_cell_among_many_columns() -> Result<()> {
+    for (columns, cell) in [(10, 1e4), (200, 40.0), (30, -30.0)] {
+        let mut x = bell(1000, columns);
+        (x[(0, 3)], x[(5, 1)]) = (cell, f64::NAN);
+        assert!(finds_the_first_row(&x)?, "{columns} columns");
+    }
+    Ok(())
+}
+
+#[test]
+fn fences_find_usual_cells_that_break_a_relation() -> Result<()> {
+    let mut x = bell(1000, 12);
+    x.set_column(1, &(x.column(0) + x.column(1) * 0.1));
+    (x[(0, 0)], x[(0, 1)]) = (5.0, 7.6);
+    assert!(finds_the_first_row(&x)?);
+    Ok(())
+}
+
+#[test]
+fn fences_leave_the_scores_of_nearly_all_clean_rows_as_they_are() -> Result<()> {
+    for x in [bell(2000, 10), bell(2000, 10).map(f64::exp)] {
+        let fenced = FencedForest::new().fit(&x)?.outlier_scores(&x)?;
+        let plain = IsolationForest::new().fit(&x)?.outlier_scores(&x)?;
+        assert!(fenced.iter().zip(&plain).all(|(a, b)| a >= b));
+        assert!(fenced.iter().zip(&plain).filter(|(a, b)| a != b).count() < 40);
+    }
     Ok(())
 }
