@@ -22,8 +22,8 @@ wrapper_settings! {
     pub struct Bagging<L; O> {
         /// The number of members.
         n_estimators: usize = 10,
-        /// The size of each sample, as a share of the rows. A row of weight k is drawn as k copies
-        /// would be.
+        /// The size of each sample, as a share of the rows, or of the cases in a cross-tabulation. A
+        /// row's chance is in proportion to its weight.
         max_samples: f64 = 1.0,
         /// Whether to predict each training row by the members that did not draw it.
         oob_score: bool = false,
@@ -88,13 +88,13 @@ impl<L: Learner, O: Opinion<L::Model>> Learner for Bagging<L, O> {
         check_n_estimators(self.n_estimators)?;
         data.check("the bagged learner", &self.abilities())?;
         let weights = RowWeights::new(data);
-        let bootstrap = Bootstrap::new(&weights, self.max_samples)?;
-        let draw = |seed: u64| bootstrap.draw(&mut random::stream(seed, 0));
+        let bootstrap = Bootstrap::new(data, &weights, self.max_samples)?;
         let fits = fit_each("members", self.n_estimators, context, |member, context| {
             for attempt in 0..MOST_ATTEMPTS {
                 let task = member as u64 * MOST_ATTEMPTS + attempt;
                 let seed = random::task_seed(context.seed(self.seed), task);
-                let sample = self.sample(data, &weights, &draw(seed))?;
+                let drawn = bootstrap.draw(&mut random::stream(seed, 0));
+                let sample = self.sample(data, &weights, bootstrap.sample(&drawn))?;
                 match self.learner.learn(&sample, &context.for_member(seed)) {
                     Err(Error::SingleClass) => {}
                     model => return Ok((model?, seed)),
@@ -102,7 +102,8 @@ impl<L: Learner, O: Opinion<L::Model>> Learner for Bagging<L, O> {
             }
             Err(Error::SingleClass)
         })?;
-        let draws = fits.iter().map(|(model, seed)| (model, draw(*seed)));
+        let left_out = |seed: u64| bootstrap.left_out(&mut random::stream(seed, 0));
+        let draws = fits.iter().map(|(model, seed)| (model, left_out(*seed)));
         let out_of_bag = self.oob_score.then(|| out_of_bag::<_, _, O>(data, draws)).transpose()?;
         let members = fits.into_iter().map(|(model, _)| model).collect();
         Ok(BaggingModel {
@@ -121,31 +122,30 @@ impl<L: Learner, O> Bagging<L, O> {
         &self,
         data: &Samples<'a, L::Target>,
         weights: &RowWeights,
-        drawn: &[u32],
+        drawn: impl Iterator<Item = (u32, u32, f64)>,
     ) -> Result<Samples<'a, L::Target>> {
         // The copies of a row must not end up on both sides of a split within the learner.
         let data = match data.groups() {
             Some(_) => data.clone(),
             None => data.clone().with_groups((0..data.nrows()).collect())?,
         };
-        let rows = drawn.iter().enumerate();
         if !self.learner.abilities().weights {
-            let repeated = rows.flat_map(|(row, &times)| std::iter::repeat_n(row, times as usize));
-            return data.select(&repeated.collect::<Vec<_>>());
+            let repeated = |(row, _, times)| std::iter::repeat_n(row as usize, times as usize);
+            return data.select(&drawn.flat_map(repeated).collect::<Vec<_>>());
         }
-        let per_copy = |row: usize| data.weight(row) / f64::from(weights.counts()[row].max(1));
-        let weights = rows.map(|(row, &times)| per_copy(row) * f64::from(times)).collect();
-        data.with_weights(weights)
+        let mut own = vec![0.0; data.nrows()];
+        drawn.for_each(|(row, _, weight)| own[row as usize] = weights.as_given(weight));
+        data.reweighted(own)
     }
 }
 
 fn out_of_bag<'m, T: Target, M: 'm, O: Opinion<M>>(
     data: &Samples<'_, T>,
-    draws: impl Iterator<Item = (&'m M, Vec<u32>)>,
+    draws: impl Iterator<Item = (&'m M, Vec<bool>)>,
 ) -> Result<OutOfBag> {
     let (mut sums, mut voters) = (Vec::new(), vec![0; data.nrows()]);
-    for (member, drawn) in draws {
-        let rows: Vec<usize> = (0..data.nrows()).filter(|&row| drawn[row] == 0).collect();
+    for (member, left_out) in draws {
+        let rows: Vec<usize> = (0..data.nrows()).filter(|&row| left_out[row]).collect();
         let opinions = O::of(member, data.x().select_rows(&rows).view())?;
         sums.resize(data.nrows() * opinions.ncols(), 0.0);
         for (&row, opinion) in rows.iter().zip(opinions.row_iter()) {

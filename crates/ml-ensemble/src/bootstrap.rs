@@ -1,62 +1,116 @@
-//! Drawing rows with replacement, where a row of weight k is k copies.
+//! Drawing rows with replacement, each with a chance in proportion to its weight.
+//!
+//! A sample has about as many draws as there are rows. With a draw for each copy, weights of 8 would put
+//! nearly every row into every sample, and leave nothing to average and nothing out of bag.
 
 use ml_core::random::Generator;
-use ml_core::{Result, check};
-use ml_tree::engine::RowWeights;
+use ml_core::{Result, Samples, Target, WeightKind, check};
+use ml_tree::engine::{RowWeights, UsualWeight};
 use rand::RngExt;
-use rand_distr::Binomial;
+use rand_distr::Poisson;
 
-/// Copies are drawn one by one up to this many for each row, and row by row beyond that.
-const LISTED_COPIES_PER_ROW: u64 = 8;
+/// A class's weight raises the mean number of a row's draws only so far, and then weighs each draw. The row
+/// is still left out of one sample in twenty.
+const MOST_DRAWS_BY_CLASS: f64 = 3.0;
+
+/// Whether the rows are a cross-tabulation. Only then are the copies of a row cases in their own right,
+/// which may be drawn or held out without each other.
+pub(crate) fn has_separate_copies<T: Target>(data: &Samples<'_, T>, weights: &RowWeights) -> bool {
+    !weights.all_count_once()
+        && (0..data.nrows()).all(|row| data.copies(row).fract() == 0.0)
+        && WeightKind::is_cross_tabulation(data)
+}
 
 pub(crate) struct Bootstrap<'a> {
     weights: &'a RowWeights,
-    draws: u64,
-    /// The row of each copy, if they are few enough.
-    copies: Option<Vec<u32>>,
+    chances: Chances,
+    has_separate_copies: bool,
+}
+
+enum Chances {
+    /// So many `draws` from these `rows`.
+    Even { rows: Vec<u32>, draws: usize },
+    /// Each row with the number of its draws, and the mean of that in a sample of full size.
+    Uneven(Vec<(u32, Poisson<f64>, f64)>),
 }
 
 impl<'a> Bootstrap<'a> {
-    /// Samples whose size is the share `max_samples` of all copies.
-    pub(crate) fn new(weights: &'a RowWeights, max_samples: f64) -> Result<Self> {
+    /// Samples that have the share `max_samples` of the full size.
+    pub(crate) fn new<T: Target>(
+        data: &Samples<'_, T>,
+        weights: &'a RowWeights,
+        max_samples: f64,
+    ) -> Result<Self> {
         check::share("max_samples", max_samples)?;
-        let total = weights.total_count();
-        let copies =
-            (total <= LISTED_COPIES_PER_ROW * weights.sample().count() as u64).then(|| {
-                let repeated = |(row, count, _)| std::iter::repeat_n(row, count as usize);
-                weights.sample().flat_map(repeated).collect()
+        let (rows, has_separate_copies) =
+            (weights.present_rows(), has_separate_copies(data, weights));
+        let weight = |row: u32| weights.weights()[row as usize];
+        if !has_separate_copies && rows.iter().all(|&row| weight(row) == weight(rows[0])) {
+            let draws = ((rows.len() as f64 * max_samples).round() as usize).max(1);
+            return Ok(Self {
+                weights,
+                chances: Chances::Even { rows, draws },
+                has_separate_copies,
             });
-        Ok(Self { weights, draws: ((total as f64 * max_samples).round() as u64).max(1), copies })
+        }
+        let copies = (0..data.nrows()).map(|row| data.copies(row)).collect();
+        let given = RowWeights::new(&data.clone().with_weights(copies)?);
+        let given = |row: u32| given.weights()[row as usize];
+        let total = |of: &dyn Fn(u32) -> f64| rows.iter().map(|&row| of(row)).sum::<f64>();
+        let one_draw = match has_separate_copies {
+            true => 1.0,
+            false => UsualWeight::of(rows.iter().map(|&row| given(row))).mean,
+        };
+        let per_weight = total(&given) / total(&weight) / one_draw;
+        let rate =
+            |row| (weight(row) * per_weight).min(MOST_DRAWS_BY_CLASS.max(given(row) / one_draw));
+        let share = max_samples.max(total(&rate).recip());
+        let chance = |&row: &u32| {
+            let draws = Poisson::new((share * rate(row)).max(f64::MIN_POSITIVE));
+            (row, draws.expect("the weights of trees are bounded"), rate(row))
+        };
+        let chances = Chances::Uneven(rows.iter().map(chance).collect());
+        Ok(Self { weights, chances, has_separate_copies })
     }
 
-    /// How often each row is drawn.
-    pub(crate) fn draw(&self, generator: &mut Generator) -> Vec<u32> {
-        let mut drawn = vec![0; self.weights.counts().len()];
-        let mut copies_left = self.weights.total_count();
-        if let Some(copies) = &self.copies {
-            for _ in 0..self.draws {
-                drawn[copies[generator.random_range(0..copies_left) as usize] as usize] += 1;
+    /// How often each row is drawn. Some row is.
+    pub(crate) fn draw(&self, generator: &mut Generator) -> Vec<f32> {
+        let mut drawn = vec![0.0; self.weights.counts().len()];
+        match &self.chances {
+            Chances::Even { rows, draws } => (0..*draws).for_each(|_| {
+                drawn[rows[generator.random_range(0..rows.len() as u64) as usize] as usize] += 1.0;
+            }),
+            Chances::Uneven(rows) => {
+                while drawn.iter().all(|&times| times == 0.0) {
+                    for (row, draws, _) in rows {
+                        drawn[*row as usize] = generator.sample(draws) as f32;
+                    }
+                }
             }
-            return drawn;
-        }
-        let mut draws_left = self.draws;
-        for (row, count, _) in self.weights.sample() {
-            let share = Binomial::new(draws_left, f64::from(count) / copies_left as f64);
-            let times = generator.sample(share.expect("a part of a count is a probability"));
-            drawn[row as usize] = times as u32;
-            draws_left -= times;
-            copies_left -= u64::from(count);
         }
         drawn
     }
 
+    /// Whether each row is out of the bag that [`draw`](Self::draw) gives for the same `generator`. Of
+    /// separate copies, the first stands for all.
+    pub(crate) fn left_out(&self, generator: &mut Generator) -> Vec<bool> {
+        let rows = self.draw(generator).into_iter().zip(self.weights.counts());
+        let is_left_out = |(times, &count): (f32, &u32)| match self.has_separate_copies {
+            true if count > 1 => {
+                generator.random_bool((1.0 - 1.0 / f64::from(count)).powf(times.into()))
+            }
+            _ => times == 0.0,
+        };
+        rows.map(is_left_out).collect()
+    }
+
     /// The index, count and weight of each row that was `drawn`. A row that was drawn twice weighs
     /// double, but is no more evidence for a leaf than it was.
-    pub(crate) fn sample(&self, drawn: &[u32]) -> impl Iterator<Item = (u32, u32, f64)> {
-        self.weights.sample().filter_map(|(row, count, weight)| {
-            let times = drawn[row as usize];
-            (times > 0)
-                .then(|| (row, count.min(times), weight / f64::from(count) * f64::from(times)))
+    pub(crate) fn sample(&self, drawn: &[f32]) -> impl Iterator<Item = (u32, u32, f64)> {
+        self.weights.sample().enumerate().filter_map(|(at, (row, count, weight))| {
+            let times = f64::from(drawn[row as usize]);
+            let rate = if let Chances::Uneven(rows) = &self.chances { rows[at].2 } else { 1.0 };
+            (times > 0.0).then(|| (row, count, weight / rate * times))
         })
     }
 }

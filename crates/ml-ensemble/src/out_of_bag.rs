@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 /// What an ensemble predicts for its training rows, each by the members that did not draw it.
 ///
 /// Rows are drawn singly, so with groups or times this is more hopeful than a split that keeps to
-/// them. A row of weight k is left out only if all of its k copies are.
+/// them. A row that weighs many times the mean is in every sample, and so is not judged.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "SavedOutOfBag")]
 pub struct OutOfBag {
@@ -48,8 +48,8 @@ impl OutOfBag {
         let is_judged = |&row: &usize| voters[row] > 0 && data.weight(row) > 0.0;
         let rows: Vec<usize> = (0..voters.len()).filter(is_judged).collect();
         if rows.is_empty() {
-            let message = "every member drew every row, so none is out of bag; raise n_estimators, \
-                           lower max_samples, or give weights that are not counts as relative ones";
+            let message = "every member drew every row, so none is out of bag; raise n_estimators \
+                           or lower max_samples";
             return Err(Error::Degenerate(message.to_owned()));
         }
         let means = |&row: &usize| {

@@ -12,7 +12,8 @@ use crate::members::check_n_estimators;
 /// Errors count as at least this, so that a flawless member has a large but finite say.
 const LEAST_ERROR: f64 = 1e-10;
 
-/// The rows at their current weights, whose sum stays the same so that a penalty keeps its strength.
+/// The rows at their current weights. Their sum stays the same, so that a penalty keeps its strength,
+/// and so does the number of rows that each stands for, so that a leaf keeps its size.
 struct Reweighted<'a, T> {
     data: Samples<'a, T>,
     total: f64,
@@ -41,7 +42,7 @@ impl<'a, T: Target> Reweighted<'a, T> {
         let shares: Vec<f64> = losses.iter().enumerate().map(stressed).collect();
         let sum: f64 = shares.iter().sum();
         let weights = shares.iter().map(|share| share / sum * self.total).collect();
-        self.data = self.data.clone().with_weights(weights)?;
+        self.data = self.data.reweighted(weights)?;
         Ok(())
     }
 }

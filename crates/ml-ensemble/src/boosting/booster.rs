@@ -17,14 +17,21 @@ const ROWS_PER_TASK: usize = 1 << 12;
 /// Beyond this, one tree keeps the threads busy, and several at once would only take more memory.
 const MOST_ROWS_FOR_TREES_ABREAST: usize = 200_000;
 
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Trained {
+    Never,
+    IfDrawn,
+    Always,
+}
+
 pub(super) struct Booster<'a> {
     plan: &'a Plan<'a>,
     objective: &'a Objective<'a>,
     /// Each grows the trees of a run of classes.
     growers: Vec<GradientGrower<'a>>,
     fold: Fold,
-    /// The training and held-out rows in order, each with whether it is for training.
-    rows: Vec<(u32, bool)>,
+    /// The training and held-out rows in order, each with when it is trained on.
+    rows: Vec<(u32, Trained)>,
     /// For all rows, class after class.
     scores: Vec<f64>,
     /// Their softmax at the start of the round, row after row, if there are several.
@@ -46,8 +53,11 @@ impl<'a> Booster<'a> {
         let growers = repeat_with(grower).take(abreast.min(width)).collect();
         let mut rows = Vec::new();
         if plan.subsample < 1.0 {
-            rows.extend(fold.training.iter().map(|&row| (row, true)));
-            rows.extend(fold.held_out.iter().map(|&row| (row, false)));
+            let when = |row| {
+                fold.dominant.binary_search(row).map_or(Trained::IfDrawn, |_| Trained::Always)
+            };
+            rows.extend(fold.training.iter().map(|row| (*row, when(row))));
+            rows.extend(fold.held_out.iter().map(|&row| (row, Trained::Never)));
             rows.sort();
         }
         let (probabilities, trees) = (Vec::new(), Vec::new());
@@ -103,16 +113,20 @@ impl<'a> Booster<'a> {
 
     /// This round's share of the training rows, and all other rows (Knuth's selection sampling).
     fn draw(&self, seed: u64) -> [Vec<u32>; 2] {
-        let (mut generator, mut left) = (random::stream(seed, 0), self.fold.training.len() as u64);
-        let wanted = ((left as f64 * self.plan.subsample).round() as usize).max(1);
-        let (mut drawn, mut others) = (vec![0; wanted + 1], vec![0; self.rows.len() - wanted + 1]);
+        let (mut generator, n_dominant) = (random::stream(seed, 0), self.fold.dominant.len());
+        let mut left = (self.fold.training.len() - n_dominant) as u64;
+        let mut wanted = ((left as f64 * self.plan.subsample).round() as u64).max(1).min(left);
+        let size = wanted as usize + n_dominant;
+        let (mut drawn, mut others) = (vec![0; size + 1], vec![0; self.rows.len() - size + 1]);
         let mut count = 0;
         // Each row is written to both lists, since a branch could not be predicted.
-        for (at, &(row, is_training)) in self.rows.iter().enumerate() {
+        for (at, &(row, when)) in self.rows.iter().enumerate() {
             (drawn[count], others[at - count]) = (row, row);
             let place = (u64::from(generator.next_u32()) * left) >> 32;
-            count += usize::from(is_training & (place < (wanted - count) as u64));
-            left -= u64::from(is_training);
+            let is_drawn = (when == Trained::IfDrawn) & (place < wanted);
+            count += usize::from(is_drawn | (when == Trained::Always));
+            wanted -= u64::from(is_drawn);
+            left -= u64::from(when == Trained::IfDrawn);
         }
         drawn.pop();
         others.pop();

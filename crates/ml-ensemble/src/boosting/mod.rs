@@ -10,6 +10,7 @@ mod plan;
 mod validation;
 
 use ml_core::random::DEFAULT_SEED;
+use ml_core::settings::Settings;
 use ml_core::{Abilities, Batch, ClassWeight, Classes, Context, Learner, Numbers, Result, Samples};
 use ml_tree::MaxFeatures;
 use ml_tree::engine::{Encoded, RowWeights};
@@ -88,14 +89,14 @@ macro_rules! boosting {
                 /// scikit-learn's fixed 20 cannot split fewer than 40 rows. A row counts as its weight,
                 /// rounded, but as at least 1.
                 min_samples_leaf: Option<usize> = None,
-                /// The penalty on squared leaf values, in units of one row's weight. scikit-learn's 0
-                /// lets leaves with little curvature take wild steps.
+                /// The penalty on squared leaf values, in units of one row's weight, or for the Poisson
+                /// loss of one event. scikit-learn's 0 lets leaves with little curvature take wild steps.
                 l2_regularization: f64 = 1.0,
                 /// The share of the rows that each round draws, without replacement.
                 subsample: f64 = 1.0,
                 /// How many features each tree draws. The others cost that tree no time.
                 max_features_per_tree: MaxFeatures = MaxFeatures::All,
-                /// How many of its tree's features each split chooses from.
+                /// How many of its tree's features each split chooses from. A share is rounded up.
                 max_features: MaxFeatures = MaxFeatures::All,
                 /// Whether trees grow best leaf first, or symmetrically.
                 grow_policy: GrowPolicy = GrowPolicy::LeafWise,
@@ -116,15 +117,17 @@ macro_rules! boosting {
                 /// side. Up to 50,000 rows, and with times, the best number of rounds is then fitted
                 /// to all rows.
                 ///
-                /// Without groups or times, a row that counts as several is both trained and validated
-                /// on, as its copies would be. Weights that are not counts should come from
-                /// [`relative_weights`](ml_core::Dataset::relative_weights).
+                /// The copies that a weight stands for are held out together, except in a
+                /// cross-tabulation. A row that outweighs a tenth of the table is always trained on.
                 early_stopping: Option<bool> = None,
                 /// The share of the rows that is held out for early stopping.
+                #[needs("early stopping", |s| s.early_stopping != Some(false))]
                 validation_fraction: f64 = 0.1,
                 /// Boosting stops after so many rounds without a better validation loss.
+                #[needs("early stopping", |s| s.early_stopping != Some(false))]
                 n_iter_no_change: usize = 10,
                 /// The least fall in validation loss that counts, as a share of its fall so far.
+                #[needs("early stopping", |s| s.early_stopping != Some(false))]
                 tol: f64 = 1e-7,
                 /// The seed of the random choices.
                 seed: u64 = DEFAULT_SEED,
@@ -200,8 +203,10 @@ boosting! {
         /// What is minimised.
         loss: BoostingRegressorLoss = BoostingRegressorLoss::SquaredError,
         /// For the quantile loss, the share of targets that should lie below the prediction.
+        #[needs("loss=quantile", |s| s.loss == BoostingRegressorLoss::Quantile)]
         quantile: f64 = 0.5,
         /// For the Huber loss, the share of each round's residuals that count as squared.
+        #[needs("loss=huber", |s| s.loss == BoostingRegressorLoss::Huber)]
         alpha: f64 = 0.9,
     }
 }
@@ -213,6 +218,7 @@ impl HistGradientBoostingClassifier {
         shared: Option<&Encoded>,
         context: &Context<'_>,
     ) -> Result<BoostingClassifierModel> {
+        self.check_used()?;
         let weights = RowWeights::with_class_weight(data, &self.class_weight)?;
         let (objective, classes) = Objective::of_classes(data, &weights, self.loss)?;
         let rounds = self.plan(context).fit(data, &weights, &objective, shared, context)?;
@@ -255,6 +261,7 @@ impl HistGradientBoostingRegressor {
         shared: Option<&Encoded>,
         context: &Context<'_>,
     ) -> Result<BoostingRegressorModel> {
+        self.check_used()?;
         let weights = RowWeights::new(data);
         let objective = Objective::of_numbers(data.target().values(), &weights, self)?;
         let rounds = self.plan(context).fit(data, &weights, &objective, shared, context)?;

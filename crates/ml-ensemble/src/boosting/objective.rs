@@ -10,6 +10,8 @@ use super::{BoostingClassifierLoss, BoostingRegressorLoss, HistGradientBoostingR
 const LONGEST_LOG_STEP: f64 = 5.0;
 /// Exponents stop here, so that sums of gradients stay finite.
 const GREATEST_EXPONENT: f64 = 200.0;
+/// Poisson targets that add up to less than this are amounts in a large unit, and not counts of events.
+const FEWEST_EVENTS: f64 = 20.0;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) enum Kind {
@@ -122,6 +124,16 @@ impl<'a> Objective<'a> {
         }
         self.targets.iter_mut().for_each(|target| *target /= mean);
         Ok(Self { offset: mean.ln() + self.unit.ln(), unit: 1.0, ..self })
+    }
+
+    /// The penalty on leaves that is `given` for the targets as they were given.
+    pub(super) fn penalty(&self, given: f64) -> f64 {
+        match self.kind {
+            Kind::Poisson => {
+                given / self.offset.exp().max((FEWEST_EVENTS / self.total_count).min(1.0))
+            }
+            _ => given,
+        }
     }
 
     fn residuals(&self, rows: &[u32], scores: &[f64]) -> Vec<(f64, f64)> {

@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use super::booster::Booster;
 use super::model::Rounds;
 use super::objective::Objective;
-use super::validation::Fold;
+use super::validation::{Fold, Rows};
 use super::{GrowPolicy, Monotonic};
 
 /// Fewer rows than this say too little about the best round.
@@ -58,7 +58,7 @@ impl Plan<'_> {
         context: &Context<'_>,
     ) -> Result<Rounds> {
         let width = objective.start.len();
-        let rules = self.rules(data, weights, width)?;
+        let rules = self.rules(data, weights, objective)?;
         data.check("gradient boosting", &self.abilities())?;
         // Within the pool, handing out each node's work does not put the caller to sleep.
         rayon::scope(|_| {
@@ -69,12 +69,13 @@ impl Plan<'_> {
             let features = Binned::new(encoded, weights, rules.min_samples_leaf);
             let grower = || GradientGrower::new(&features, weights, &rules);
             let booster = |fold| Booster::new(self, objective, grower, fold);
+            let rows = Rows::new(data, weights);
             let mut validated: Vec<_> =
-                self.folds(data, weights, width)?.into_iter().map(booster).collect();
+                self.folds(&rows, width)?.into_iter().map(booster).collect();
             let (n_iter, losses) = self.choose_rounds(&mut validated, context)?;
             let refits = data.times().is_some() || weights.sample().count() <= MOST_ROWS_TO_REFIT;
             let kept = validated.into_iter().next().filter(|_| !refits);
-            let mut booster = kept.unwrap_or_else(|| booster(Fold::without_validation(weights)));
+            let mut booster = kept.unwrap_or_else(|| booster(rows.without_validation()));
             for round in booster.trees.len() / width..n_iter {
                 booster.advance();
                 context.report("rounds", round + 1, n_iter)?;
@@ -88,7 +89,7 @@ impl Plan<'_> {
         &self,
         data: &Samples<'_, T>,
         weights: &RowWeights,
-        width: usize,
+        objective: &Objective<'_>,
     ) -> Result<GradientRules> {
         let by_size = (weights.total_count() / 16).clamp(1, 20) as usize;
         let per_tree = self.max_features_per_tree.of(data.ncols()).map_err(|_| {
@@ -103,11 +104,11 @@ impl Plan<'_> {
             max_leaf_nodes: self.max_leaf_nodes.unwrap_or(usize::MAX),
             max_depth: self.max_depth.unwrap_or(usize::MAX),
             min_samples_leaf: self.min_samples_leaf.unwrap_or(by_size),
-            l2_regularization: self.l2_regularization,
+            l2_regularization: objective.penalty(self.l2_regularization),
             features_per_tree: per_tree,
-            features_per_split: self.max_features.of(per_tree)?,
+            features_per_split: self.max_features.rounded_up(per_tree)?,
             is_symmetric: self.grow_policy == GrowPolicy::Symmetric,
-            trends: self.trends(data, width)?,
+            trends: self.trends(data, objective.start.len())?,
         };
         check::share("learning_rate", self.learning_rate)?;
         check::at_least("max_iter", self.max_iter, 1)?;
@@ -154,17 +155,12 @@ impl Plan<'_> {
     }
 
     /// None if there is to be no early stopping.
-    fn folds<T: Target>(
-        &self,
-        data: &Samples<'_, T>,
-        weights: &RowWeights,
-        width: usize,
-    ) -> Result<Vec<Fold>> {
-        let folds = || Fold::several(data, weights, width, self.validation_fraction, self.seed);
+    fn folds<T: Target>(&self, rows: &Rows<'_, T>, width: usize) -> Result<Vec<Fold>> {
+        let folds = || rows.folds(width, self.validation_fraction, self.seed);
         match self.early_stopping {
             Some(true) => folds(),
             // Rows of one group or one time cannot be divided, which is no reason to refuse them.
-            None if weights.total_count() >= LEAST_ROWS_TO_STOP => Ok(folds().unwrap_or_default()),
+            None if rows.n_cases() >= LEAST_ROWS_TO_STOP => Ok(folds().unwrap_or_default()),
             _ => Ok(Vec::new()),
         }
     }

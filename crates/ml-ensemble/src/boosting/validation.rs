@@ -4,49 +4,81 @@ use std::collections::BTreeSet;
 
 use ml_core::split::{HoldOut, KFold, Split, Splitter};
 use ml_core::{Error, Result, Samples, Target};
-use ml_tree::engine::RowWeights;
+use ml_tree::engine::{RowWeights, UsualWeight};
+
+use crate::bootstrap::has_separate_copies;
 
 /// With fewer validation rows than this, the best round is largely chance.
 const WANTED_ROWS: f64 = 2000.0;
 const MOST_FOLDS: usize = 10;
 /// A round's cost grows with columns × trees, so the folds together stay within this many of those.
 const MOST_HISTOGRAMS: usize = 1500;
+/// A row is dominant if it is unusually heavy and outweighs this share of the table.
+const DOMINANT_SHARE: f64 = 0.1;
 
 /// The rows of one run of boosting, each list in order.
+#[derive(Default)]
 pub(super) struct Fold {
     pub training: Vec<u32>,
+    /// The training rows that no round may leave out.
+    pub dominant: Vec<u32>,
     /// The validation rows that are not trained on.
     pub held_out: Vec<u32>,
     /// The validation rows, with their weights.
     pub validation: Vec<(u32, f64)>,
 }
 
-impl Fold {
-    pub(super) fn without_validation(weights: &RowWeights) -> Self {
-        Self { training: weights.present_rows(), held_out: Vec::new(), validation: Vec::new() }
+/// The rows that are to be divided.
+pub(super) struct Rows<'a, T> {
+    data: &'a Samples<'a, T>,
+    weights: &'a RowWeights,
+    /// Whether some copies of a row are validated on and the rest trained on.
+    deals_copies: bool,
+    /// The rows whose error would decide alone when to stop, and whose absence would undo a round.
+    dominant: Vec<u32>,
+}
+
+impl<'a, T: Target> Rows<'a, T> {
+    pub(super) fn new(data: &'a Samples<'a, T>, weights: &'a RowWeights) -> Self {
+        let is_unordered = data.times().is_none() && data.groups().is_none();
+        let deals_copies = is_unordered && has_separate_copies(data, weights);
+        let mut dominant = Vec::new();
+        if weights.weights().iter().any(|&weight| weight > 1.0) && !deals_copies {
+            let usual = UsualWeight::of(weights.weights().iter().copied());
+            let most =
+                usual.most.max(DOMINANT_SHARE * usual.mean * weights.sample().count() as f64);
+            dominant.extend(weights.sample().filter(|row| row.2 > most).map(|row| row.0));
+        }
+        Self { data, weights, deals_copies, dominant }
+    }
+
+    /// How many can be held out without each other.
+    pub(super) fn n_cases(&self) -> u64 {
+        match self.deals_copies {
+            true => self.weights.total_count(),
+            false => self.weights.sample().count() as u64,
+        }
+    }
+
+    pub(super) fn without_validation(&self) -> Fold {
+        let (training, dominant) = (self.weights.present_rows(), self.dominant.clone());
+        Fold { training, dominant, ..Fold::default() }
     }
 
     /// Folds that each validate on the share `fraction` of the rows, for rounds of `width` trees.
-    pub(super) fn several<T: Target>(
-        data: &Samples<'_, T>,
-        weights: &RowWeights,
-        width: usize,
-        fraction: f64,
-        seed: u64,
-    ) -> Result<Vec<Self>> {
-        let data = &data.clone().with_weights(weights.weights().to_vec())?;
+    pub(super) fn folds(&self, width: usize, fraction: f64, seed: u64) -> Result<Vec<Fold>> {
+        let data = &self.data.clone().with_weights(self.weights.weights().to_vec())?;
         let splits = match data.times() {
             Some(times) => vec![latest(data, times, fraction)?],
-            None => at_random(data, weights.sample().count(), width, fraction, seed)?,
+            None => at_random(data, self.weights.sample().count(), width, fraction, seed)?,
         };
-        // Of a row that stands for several, some copies would be validated and the rest trained on.
-        let deals_copies = data.times().is_none() && data.groups().is_none();
         let fold = |split: &Split| {
-            let mut fold =
-                Self { training: Vec::new(), held_out: Vec::new(), validation: Vec::new() };
+            let mut fold = Fold { dominant: self.dominant.clone(), ..Fold::default() };
             let has = |rows: &[usize], row: u32| rows.binary_search(&(row as usize)).is_ok();
-            for (row, count, weight) in weights.sample() {
-                if deals_copies && count > 1 {
+            for (row, count, weight) in self.weights.sample() {
+                if self.dominant.binary_search(&row).is_ok() {
+                    fold.training.push(row);
+                } else if self.deals_copies && count > 1 {
                     fold.training.push(row);
                     fold.validation.push((row, weight * fraction));
                 } else if has(&split.test, row) {
@@ -58,7 +90,8 @@ impl Fold {
             }
             fold
         };
-        let mut folds: Vec<Self> = splits.iter().map(fold).collect();
+        let mut folds: Vec<Fold> = splits.iter().map(fold).collect();
+        folds.retain(|fold| !fold.validation.is_empty());
         if folds.iter().all(|fold| fold.held_out.is_empty()) {
             // They are all the same.
             folds.truncate(1);

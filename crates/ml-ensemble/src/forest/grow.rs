@@ -51,7 +51,7 @@ impl Plan {
         check::between("the end of the range of trees", numbers.end, 1, self.n_estimators)?;
         check::between("the start of the range of trees", numbers.start, 0, numbers.end - 1)?;
         data.check("a forest", &engine::abilities())?;
-        let bootstrap = Bootstrap::new(weights, self.max_samples)?;
+        let bootstrap = Bootstrap::new(data, weights, self.max_samples)?;
         let features = match shared {
             Some(shared) => shared,
             None => &Encoded::new(data, weights, self.max_bins, context)?,
@@ -61,7 +61,11 @@ impl Plan {
             let tree = numbers.start + place;
             let seed = random::task_seed(self.seed, 2 * tree as u64);
             let grown = if self.bootstrap {
-                cart.grow(&mut bootstrap.sample(&self.draw(&bootstrap, tree)), seed, context)?
+                cart.grow(
+                    &mut bootstrap.sample(&bootstrap.draw(&mut self.rows_of(tree))),
+                    seed,
+                    context,
+                )?
             } else {
                 cart.grow(&mut weights.sample(), seed, context)?
             };
@@ -90,9 +94,9 @@ impl Plan {
         ForestPart { trees, gains, .. }: ForestPart,
     ) -> Result<ForestModel<U>> {
         let importances = engine::importances(data.ncols(), gains.into_iter().flatten());
-        let out_of_bag = self
-            .oob_score
-            .then(|| self.out_of_bag(data, &trees, &Bootstrap::new(weights, self.max_samples)?));
+        let out_of_bag = self.oob_score.then(|| {
+            self.out_of_bag(data, &trees, &Bootstrap::new(data, weights, self.max_samples)?)
+        });
         Ok(ForestModel::new(trees, importances, out_of_bag.transpose()?))
     }
 
@@ -103,8 +107,9 @@ impl Plan {
         check_n_estimators(self.n_estimators)
     }
 
-    fn draw(&self, bootstrap: &Bootstrap<'_>, tree: usize) -> Vec<u32> {
-        bootstrap.draw(&mut random::stream(self.seed, 2 * tree as u64 + 1))
+    /// What draws the rows of one tree.
+    fn rows_of(&self, tree: usize) -> random::Generator {
+        random::stream(self.seed, 2 * tree as u64 + 1)
     }
 
     /// Draws the samples again, a few trees at a time, rather than keep them all.
@@ -120,8 +125,9 @@ impl Plan {
             let batch = first..self.n_estimators.min(first + TOGETHER);
             let mut left_out = vec![0_u32; data.nrows()];
             for tree in batch.clone() {
-                for (bits, times) in left_out.iter_mut().zip(self.draw(bootstrap, tree)) {
-                    *bits |= u32::from(times == 0) << (tree - first);
+                let own = bootstrap.left_out(&mut self.rows_of(tree));
+                for (bits, is_left_out) in left_out.iter_mut().zip(own) {
+                    *bits |= u32::from(is_left_out) << (tree - first);
                 }
             }
             trees.add(

@@ -35,12 +35,10 @@ macro_rules! forest {
                 /// The impurity that splits lower.
                 criterion: $criterion = $default,
             } {
-                /// Whether each tree gets its own sample of the rows, drawn with replacement. A row of
-                /// weight k is drawn as k copies would be, so with weights far above 1 every tree
-                /// gets nearly the same rows. Weights that are not counts should come from
-                /// [`relative_weights`](ml_core::Dataset::relative_weights).
+                /// Whether each tree gets its own sample of the rows, drawn with replacement. A row's
+                /// chance is in proportion to its weight, and to that of its class.
                 bootstrap: bool = $bootstrap,
-                /// The size of that sample, as a share of the rows.
+                /// The size of that sample, as a share of the rows, or of the cases in a cross-tabulation.
                 max_samples: f64 = 1.0,
                 /// Whether to predict each training row by the trees that did not draw it.
                 oob_score: bool = false,
@@ -86,7 +84,7 @@ forest! {
         /// How many features each split chooses from.
         max_features: MaxFeatures = MaxFeatures::Sqrt,
         /// The most bins for a number column, or none to try every cut. A column with more distinct
-        /// values is cut only between bins of about equal count.
+        /// values is cut only between bins, which are finer in its tails and end at wide gaps.
         max_bins: Option<usize> = Some(255),
         /// A factor on the weight of each class.
         class_weight: ClassWeight = ClassWeight::Uniform,
@@ -115,7 +113,7 @@ forest! {
         /// How many features each split chooses from.
         max_features: MaxFeatures = MaxFeatures::All,
         /// The most bins for a number column, or none to try every cut. A column with more distinct
-        /// values is cut only between bins of about equal count.
+        /// values is cut only between bins, which are finer in its tails and end at wide gaps.
         max_bins: Option<usize> = Some(255),
     }
     criterion: RegressorCriterion = RegressorCriterion::SquaredError, bootstrap: true,

@@ -44,7 +44,8 @@ fn boosted_regressors() {
     let boosting = HistGradientBoostingRegressor::new().max_iter(12).learning_rate(0.3);
     Conformance::regressor(&boosting.clone().subsample(0.7)).assert();
     for &loss in BoostingRegressorLoss::ALL {
-        let exact = boosting.clone().early_stopping(false).loss(loss).quantile(0.8);
+        let exact = boosting.clone().early_stopping(false).loss(loss);
+        let exact = exact.quantile(if loss == BoostingRegressorLoss::Quantile { 0.8 } else { 0.5 });
         Conformance::regressor(&exact).assert();
     }
 }

@@ -7,6 +7,7 @@ mod forests;
 mod isolation;
 mod real_data;
 mod reference;
+mod uneven;
 
 use ml_ensemble::prelude::*;
 
