@@ -1,21 +1,64 @@
 //! Learners that ignore the features: what any real model has to beat.
 
 use ml_core::nalgebra::DMatrix;
-use ml_core::statistics::Moments;
+use ml_core::settings::Settings;
+use ml_core::statistics::{Moments, quantile};
 use ml_core::{
     Abilities, Classes, Classifier, Context, Error, Features, Learner, Model, Numbers,
     ProbabilisticClassifier, Regressor, Result, Samples, ScaleInvariance, check,
 };
 use serde::{Deserialize, Serialize};
 
+ml_core::choice! {
+    /// Which constant a [`DummyRegressor`] predicts. Each is the best one for some metric.
+    pub enum DummyStrategy {
+        /// The mean, for squared errors.
+        Mean = "mean",
+        /// The median, for absolute errors.
+        Median = "median",
+        /// A quantile, for the pinball loss.
+        Quantile = "quantile",
+        /// The median with each row weighed by 1 / |target|, for percentage errors.
+        RelativeMedian = "relative_median",
+        /// The middle of the shortest interval that holds half the rows, for the median error.
+        ShortestHalf = "shortest_half",
+    }
+}
+
 ml_core::settings! {
-    /// Predicts the weighted mean of the target.
-    pub struct DummyRegressor {}
+    /// Predicts one number for every row, by default the weighted mean of the target.
+    pub struct DummyRegressor {
+        /// Which number: mean, median, quantile, relative_median or shortest_half.
+        strategy: DummyStrategy = DummyStrategy::Mean,
+        /// The share of targets that should lie below the prediction.
+        #[needs("strategy=quantile", |s| s.strategy == DummyStrategy::Quantile)]
+        quantile: f64 = 0.5,
+    }
 }
 
 ml_core::settings! {
     /// Predicts the commonest class, with each class's share of the weight as its probability.
-    pub struct DummyClassifier {}
+    pub struct DummyClassifier {
+        /// Always predict the class with this index, with probability 1.
+        constant: Option<usize> = None,
+    }
+}
+
+/// The middle of the shortest interval that holds over half the weight of the (value, weight) `pairs`.
+fn shortest_half(pairs: &mut [(f64, f64)]) -> Option<f64> {
+    pairs.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let half = pairs.iter().map(|pair| pair.1).sum::<f64>() / 2.0;
+    let (mut end, mut held) = (0, 0.0);
+    let intervals = pairs.iter().map_while(|&(low, weight)| {
+        while held <= half {
+            held += pairs.get(end)?.1;
+            end += 1;
+        }
+        held -= weight;
+        Some((low, pairs[end - 1].0))
+    });
+    let (low, high) = intervals.min_by(|a, b| (a.1 - a.0).total_cmp(&(b.1 - b.0)))?;
+    Some(low.midpoint(high))
 }
 
 fn abilities() -> Abilities {
@@ -54,7 +97,23 @@ impl Learner for DummyRegressor {
 
     fn learn(&self, data: &Samples<'_, Numbers>, _: &Context<'_>) -> Result<ConstantModel> {
         data.check("DummyRegressor", &abilities())?;
-        let values = vec![Moments::of_slice(data.target().values(), data.weights()).mean];
+        self.check_used()?;
+        check::unit_interval("quantile", self.quantile)?;
+        let rows = data.target().values().iter().enumerate().map(|(row, &y)| (y, data.weight(row)));
+        let mut pairs: Vec<_> = rows.filter(|pair| pair.1 > 0.0).collect();
+        let value = match self.strategy {
+            DummyStrategy::Mean => Some(Moments::of(pairs.into_iter()).mean),
+            DummyStrategy::Median | DummyStrategy::Quantile => quantile(&mut pairs, self.quantile),
+            DummyStrategy::ShortestHalf => shortest_half(&mut pairs),
+            DummyStrategy::RelativeMedian => {
+                // Relative to the smallest, so that no weight overflows and a target of 0 takes it all.
+                let least = pairs.iter().map(|pair| pair.0.abs()).fold(f64::MAX, f64::min);
+                let others = pairs.iter_mut().filter(|pair| pair.0.abs() > least);
+                others.for_each(|(y, weight)| *weight *= least / y.abs());
+                quantile(&mut pairs, 0.5)
+            }
+        };
+        let values = vec![value.ok_or(Error::Empty("rows with a weight above 0"))?];
         check::no_overflow(&values)?;
         Ok(ConstantModel(Constants { n_features: data.ncols(), values }))
     }
@@ -71,7 +130,12 @@ impl Learner for DummyClassifier {
     fn learn(&self, data: &Samples<'_, Classes>, _: &Context<'_>) -> Result<PriorModel> {
         data.check("DummyClassifier", &abilities())?;
         let total = data.total_weight();
-        let values = data.class_totals().iter().map(|weight| (weight / total).ln()).collect();
+        let mut values: Vec<_> = data.class_totals().iter().map(|own| (own / total).ln()).collect();
+        if let Some(class) = self.constant {
+            check::between("constant", class, 0, values.len() - 1)?;
+            values.fill(f64::NEG_INFINITY);
+            values[class] = 0.0;
+        }
         Ok(PriorModel(Constants { n_features: data.ncols(), values }))
     }
 

@@ -29,7 +29,7 @@ mod selection;
 mod subsample;
 mod unsupervised;
 
-pub use baseline::{ConstantModel, DummyClassifier, DummyRegressor, PriorModel};
+pub use baseline::{ConstantModel, DummyClassifier, DummyRegressor, DummyStrategy, PriorModel};
 pub use bias_variance::{BiasVariance, bias_variance, bias_variance_with};
 pub use calibration::{Calibrated, CalibratedModel, Calibration, CalibrationMethod};
 pub use costs::{CostMatrix, ExpectedCost};

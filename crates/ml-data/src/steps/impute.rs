@@ -26,8 +26,8 @@ ml_core::choice! {
 ml_core::settings! {
     /// Fills each NaN with a value learned from its column. Category columns get their commonest code.
     ///
-    /// A column that has no value at training is filled with 0. scikit-learn drops it, which shifts the
-    /// later columns.
+    /// A column that has no value at training gets the `fill_value`. scikit-learn drops it, which shifts
+    /// the later columns.
     ///
     /// ```
     /// use ml_data::{SimpleImputer, prelude::*};
@@ -40,7 +40,7 @@ ml_core::settings! {
     pub struct SimpleImputer {
         /// What fills a column of numbers.
         strategy: ImputeStrategy = ImputeStrategy::Mean,
-        /// The value of the constant strategy.
+        /// The value of the constant strategy, and of a column of numbers that has none at training.
         fill_value: f64 = 0.0,
         /// Append a 0/1 column for each column that had missing cells at training.
         add_indicator: bool = false,
@@ -50,6 +50,7 @@ ml_core::settings! {
 impl SimpleImputer {
     fn fill(&self, kind: ColumnKind, pairs: &mut [(f64, f64)]) -> f64 {
         match if kind.is_category() { ImputeStrategy::MostFrequent } else { self.strategy } {
+            _ if !kind.is_category() && pairs.iter().all(|pair| pair.0.is_nan()) => self.fill_value,
             ImputeStrategy::Mean => Moments::of(pairs.iter().copied()).mean,
             ImputeStrategy::Median => quantile(pairs, 0.5).unwrap_or(0.0),
             ImputeStrategy::MostFrequent => {
