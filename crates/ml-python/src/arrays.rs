@@ -169,19 +169,58 @@ impl Arrays<'_> {
     }
 }
 
-/// The weights of `data` in a form that a learner can take as counts, or none if all are then 1.
-#[pyfunction]
-pub(crate) fn as_counts(py: Python<'_>, data: Arrays<'_>) -> PyResult<Answer> {
-    fn weights<T: Target>(data: Samples<'_, T>) -> Result<Answer> {
-        Ok(WeightKind::of(&data).apply(data)?.weights().into())
+impl Data<'_> {
+    /// The kind of the weights, which is `stated` or else told from the rows, and the weights as counts.
+    fn weigh(self, stated: Option<WeightKind>) -> Result<(&'static str, Answer)> {
+        fn weigh<T: Target>(
+            data: Samples<'_, T>,
+            stated: Option<WeightKind>,
+        ) -> Result<(&'static str, Answer)> {
+            let kind = stated.unwrap_or_else(|| WeightKind::of(&data));
+            Ok((kind.name(), kind.apply(data)?.weights().into()))
+        }
+        match self {
+            Self::Numbers(data) => weigh(data, stated),
+            Self::Classes(data) => weigh(data, stated),
+            Self::Vectors(data) => weigh(data, stated),
+            Self::ClassSets(data) => weigh(data, stated),
+            Self::NoTarget(data) => weigh(data, stated),
+        }
     }
+}
+
+/// The kind of weight that `word` states, or none for `auto`.
+pub(crate) fn stated_kind(word: &str) -> Result<Option<WeightKind>> {
+    let kind = WeightKind::ALL.iter().copied().find(|kind| kind.name() == word);
+    if kind.is_none() && word != "auto" {
+        return Err(Error::parameter("weight_kind", word, "counts, relative or auto"));
+    }
+    Ok(kind)
+}
+
+/// The kind of the weights of `data`, and those weights as counts, or none if all are then 1.
+#[pyfunction]
+pub(crate) fn as_counts(
+    py: Python<'_>,
+    data: Arrays<'_>,
+    kind: &str,
+) -> PyResult<(&'static str, Answer)> {
     let data = data.data()?;
-    run(py, Threads::MIN, |_| match data()? {
-        Data::Numbers(data) => weights(data),
-        Data::Classes(data) => weights(data),
-        Data::Vectors(data) => weights(data),
-        Data::ClassSets(data) => weights(data),
-        Data::NoTarget(data) => weights(data),
+    run(py, Threads::MIN, |_| data()?.weigh(stated_kind(kind)?))
+}
+
+/// Whether the rows are a table of counts, whose cases a bootstrap draws singly.
+#[pyfunction]
+pub(crate) fn is_cross_tabulation(py: Python<'_>, data: Arrays<'_>) -> PyResult<bool> {
+    let data = data.data()?;
+    run(py, Threads::MIN, |_| {
+        Ok(match data()? {
+            Data::Numbers(data) => WeightKind::is_cross_tabulation(&data),
+            Data::Classes(data) => WeightKind::is_cross_tabulation(&data),
+            Data::Vectors(data) => WeightKind::is_cross_tabulation(&data),
+            Data::ClassSets(data) => WeightKind::is_cross_tabulation(&data),
+            Data::NoTarget(data) => WeightKind::is_cross_tabulation(&data),
+        })
     })
 }
 

@@ -17,7 +17,7 @@ use crate::answer::Answer;
 use crate::arrays::{Arrays, Rows};
 use crate::learners::{self, AnyLearner};
 use crate::models::{self, AnyModel, lacks};
-use crate::run::{Threads, exception, run};
+use crate::run::{Threads, exception, run, run_checked};
 
 /// The value of a setting. `bool` comes first because Python's is a kind of `int`.
 #[derive(FromPyObject)]
@@ -101,6 +101,12 @@ impl PyLearner {
         settings.map(|own| Ok((own.name, (object(py, own.value)?, own.doc)))).collect()
     }
 
+    /// The settings that the others leave without an effect.
+    fn unused(&self) -> Vec<&str> {
+        let settings = self.0.settings().into_iter();
+        settings.filter(|own| own.unmet_need.is_some()).map(|own| own.name).collect()
+    }
+
     fn abilities(&self) -> BTreeMap<&str, bool> {
         let takes = self.0.takes();
         BTreeMap::from([
@@ -134,16 +140,20 @@ impl PyLearner {
         run(py, threads, |context| self.0.fit_on_splits(&data()?, splits, context)).map(PyModel)
     }
 
+    /// Some trees of a forest. `check` is called now and then, and stops the work by raising.
     fn grow(
         &self,
         py: Python<'_>,
         data: Arrays<'_>,
         start: usize,
         stop: usize,
+        check: Py<PyAny>,
         threads: Threads,
     ) -> PyResult<Vec<u8>> {
         let data = data.data()?;
-        run(py, threads, |context| encode(&self.0.grow(&data()?, start..stop, context)?))
+        run_checked(py, threads, &|py| check.call0(py).map(drop), |context| {
+            encode(&self.0.grow(&data()?, start..stop, context)?)
+        })
     }
 
     fn join(

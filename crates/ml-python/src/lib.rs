@@ -17,7 +17,7 @@ mod workflow;
 #[pyo3::pymodule]
 mod _native {
     #[pymodule_export]
-    use crate::arrays::{PySparse, as_counts};
+    use crate::arrays::{PySparse, as_counts, is_cross_tabulation};
     #[pymodule_export]
     use crate::classes::{PyLearner, PyModel};
     #[pymodule_export]

@@ -15,7 +15,7 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 
 pub(crate) type Threads = std::num::NonZero<usize>;
 
-const BETWEEN_SIGNAL_CHECKS: Duration = Duration::from_millis(50);
+const BETWEEN_CHECKS: Duration = Duration::from_millis(50);
 
 /// The pools of one Python thread, by size. Each has its own, so that their fits never wait for each
 /// other, and rayon's global pool is never used.
@@ -68,8 +68,21 @@ pub(crate) fn run<T: Send>(
     threads: Threads,
     work: impl FnOnce(&Context<'_>) -> Result<T> + Send,
 ) -> PyResult<T> {
+    run_checked(py, threads, &|py| py.check_signals(), work)
+}
+
+/// What is asked now and then while work runs. An error cancels the work.
+type Check<'a> = &'a (dyn Fn(Python<'_>) -> PyResult<()> + Sync);
+
+/// As [`run`], with `check` in place of the check for signals.
+pub(crate) fn run_checked<T: Send>(
+    py: Python<'_>,
+    threads: Threads,
+    check: Check<'_>,
+    work: impl FnOnce(&Context<'_>) -> Result<T> + Send,
+) -> PyResult<T> {
     let (mut work, mut outcome) = (Some(work), None);
-    supervise(py, threads, &mut |context| outcome = work.take().map(|work| work(context)))?;
+    supervise(py, threads, check, &mut |context| outcome = work.take().map(|work| work(context)))?;
     outcome.unwrap_or(Err(Error::Cancelled)).map_err(exception)
 }
 
@@ -77,14 +90,15 @@ pub(crate) fn run<T: Send>(
 fn supervise(
     py: Python<'_>,
     threads: Threads,
+    check: Check<'_>,
     work: &mut (dyn FnMut(&Context<'_>) + Send),
 ) -> PyResult<()> {
     let pool = POOLS.with_borrow_mut(|pools| pools.of_size(threads))?;
     let cancelled = &AtomicBool::new(false);
     let (running, finished) = mpsc::channel::<()>();
     let watch = move || {
-        while finished.recv_timeout(BETWEEN_SIGNAL_CHECKS) == Err(RecvTimeoutError::Timeout) {
-            if let Some(Err(interrupt)) = Python::try_attach(|py| py.check_signals()) {
+        while finished.recv_timeout(BETWEEN_CHECKS) == Err(RecvTimeoutError::Timeout) {
+            if let Some(Err(interrupt)) = Python::try_attach(check) {
                 cancelled.store(true, Ordering::Relaxed);
                 return Err(interrupt);
             }

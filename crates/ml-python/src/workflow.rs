@@ -11,6 +11,7 @@ use ml_workflow::{
 use pyo3::prelude::*;
 
 use crate::answer::Answer;
+use crate::arrays::stated_kind;
 use crate::run::{Threads, run};
 use crate::tables::Source;
 
@@ -85,8 +86,8 @@ impl Options {
         if let Some(word) = self.task {
             trainer = trainer.task(choice("task", &word)?);
         }
-        if let Some(word) = self.weight_kind {
-            trainer = trainer.weight_kind(choice("weight_kind", &word)?);
+        if let Some(kind) = stated_kind(self.weight_kind.as_deref().unwrap_or("auto"))? {
+            trainer = trainer.weight_kind(kind);
         }
         if let Some(word) = self.calibrate {
             trainer = trainer.calibrate(choice("calibrate", &word)?);

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pytest
 from catalog import CLASSES, make
-from ml_rs import _base, _native, linear_model
+from ml_rs import _base, _native, ensemble, linear_model
 from sklearn.base import is_classifier, is_regressor
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -32,6 +32,9 @@ EXPECTED_FAILURES: dict[str, dict[str, str]] = {
     "BaggingClassifier": DRAWN,
     "BaggingRegressor": DRAWN,
     "CategoricalNB": {DENSE: "the check gives fractions, which are no category codes"},
+    "HistGradientBoostingRegressor": {
+        "check_regressors_train": "the check sets alpha, taking it for a penalty, and only the Huber loss has one"
+    },
     "KMeans": CENTRES,
     "MiniBatchKMeans": CENTRES,
     "OneClassSVM": TOLERANCE,
@@ -91,6 +94,11 @@ def test_weights_are_copies_once_the_stated_reason_is_gone(
     [cls] = [cls for cls in CLASSES if cls.__name__ == name]
     for check in (DENSE, SPARSE):
         getattr(estimator_checks, check)(name, cls(**parameters))
+
+
+def test_boosting_trains_once_alpha_has_an_effect() -> None:
+    huber = ensemble.HistGradientBoostingRegressor("huber", max_iter=300)
+    estimator_checks.check_regressors_train(type(huber).__name__, huber)
 
 
 def rust_defaults(cls: Any) -> dict[str, Any]:

@@ -2,6 +2,8 @@
 
 import os
 import pickle
+import signal
+import threading
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -9,6 +11,7 @@ from typing import Any
 import dask.dataframe as dd
 import joblib
 import ml_rs.dask
+import numpy as np
 import pytest
 from distributed import Client, LocalCluster, WorkerPlugin
 from ml_rs import ensemble, linear_model
@@ -68,6 +71,40 @@ def test_a_saved_model_scores_a_partitioned_frame(
     assert_frame_equal(scored.compute(), expected, check_exact=True, check_dtype=False)
 
 
+def test_warnings_come_back_from_the_workers(client: Any, penguins: Any) -> None:
+    model = ml_rs.train(penguins.dropna(), "species", model="tree", cv=False)
+    frame = dd.from_pandas(penguins.assign(island="Atlantis"), npartitions=2)
+    with pytest.warns(UserWarning, match="island.* not seen at training"):
+        ml_rs.dask.predict(model, frame).compute()
+
+
+def test_ctrl_c_frees_the_workers(client: Any) -> None:
+    class TellOfGrowth(WorkerPlugin):
+        def setup(self, worker: Any) -> None:
+            self.worker = worker
+
+        def transition(self, key: Any, start: str, finish: str, **_: Any) -> None:
+            if finish == "executing" and "grow" in str(key):
+                self.worker.log_event("growing", None)
+
+    def interrupt(event: Any) -> None:
+        if first.acquire(blocking=False):
+            signal.pthread_kill(main, signal.SIGINT)
+
+    first, main = threading.Lock(), threading.get_ident()
+    client.subscribe_topic("growing", interrupt)
+    client.register_plugin(TellOfGrowth(), name="tell")
+    X = np.random.default_rng(0).normal(size=(20_000, 10))
+    endless = ensemble.RandomForestRegressor(500_000, max_depth=4)
+    # The traceback stays alive, as in a notebook.
+    with pytest.raises(KeyboardInterrupt) as _caught:
+        ml_rs.dask.fit_forest(endless, X, X[:, 0])
+    client.unregister_worker_plugin("tell")
+    for worker in client.nthreads():
+        job = client.submit(abs, -1, workers=[worker], pure=False)
+        assert job.result(timeout=60) == 1
+
+
 def test_a_forest_equals_the_local_one(
     client: Any, X: Any, labels: Any, numbers: Any
 ) -> None:
@@ -79,6 +116,11 @@ def test_a_forest_equals_the_local_one(
     assert_same_forest(spread, forest.fit(X, labels, weights))
     assert spread.oob_score_ == forest.oob_score_
     assert_array_equal(spread.predict(X), forest.predict(X))
+
+    forest.set_params(weight_kind="counts")
+    spread = ml_rs.dask.fit_forest(clone(forest), X, labels, 50 * weights)
+    assert_same_forest(spread, forest.fit(X, labels, 50 * weights))
+    assert spread.weight_kind_ == "counts"
 
     trees = ensemble.ExtraTreesRegressor(3, random_state=7)
     spread_trees = ml_rs.dask.fit_forest(

@@ -1,4 +1,4 @@
-"""Parameters, attributes and methods mean what scikit-learn's do."""
+"""What parameters, attributes and methods mean, beyond what `test_peer` compares."""
 
 import importlib
 from typing import Any
@@ -24,17 +24,15 @@ from ml_rs import (
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import multivariate_normal
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.model_selection import KFold
+from sklearn.feature_selection import SelectFromModel
 
 
-def both(
-    path: str, ours: dict[str, Any], theirs: dict[str, Any] | None = None
-) -> list[Any]:
-    """Our estimator and scikit-learn's, which has `theirs` on top of our parameters."""
+def both(path: str, parameters: dict[str, Any]) -> list[Any]:
+    """Our estimator and scikit-learn's."""
     module, name = path.split(".")
     return [
         getattr(importlib.import_module(f"{package}.{module}"), name)(**parameters)
-        for package, parameters in (("ml_rs", ours), ("sklearn", ours | (theirs or {})))
+        for package in ("ml_rs", "sklearn")
     ]
 
 
@@ -50,106 +48,11 @@ def agree(pair: list[Any], names: str, X: Any, *fit: Any) -> None:
         assert_allclose(ours, theirs, atol=2e-4, rtol=1e-4, err_msg=name)
 
 
-TIGHT = {"tol": 1e-10}
-LINEAR = "coef_ intercept_"
-KERNEL = f"{LINEAR} support_ support_vectors_ n_support_ dual_coef_"
-
-
-@pytest.mark.parametrize(
-    ("path", "ours", "theirs", "names"),
-    [
-        ("linear_model.LinearRegression", {}, {}, f"{LINEAR} rank_"),
-        ("linear_model.Ridge", {"alpha": 9}, {}, LINEAR),
-        (
-            "linear_model.RidgeCV",
-            {"alphas": (1, 50)},
-            {},
-            f"{LINEAR} alpha_ best_score_",
-        ),
-        ("linear_model.Lasso", {"alpha": 0.2}, TIGHT, LINEAR),
-        ("linear_model.ElasticNet", {"l1_ratio": 0.2}, TIGHT, LINEAR),
-        (
-            "linear_model.LassoCV",
-            {"alphas": 9, "eps": 0.01, "cv": KFold(4)},
-            TIGHT,
-            f"{LINEAR} alpha_ alphas_ mse_path_",
-        ),
-        ("linear_model.HuberRegressor", {"alpha": 0.1}, {}, LINEAR),
-        ("svm.SVR", {"kernel": "linear", "C": 1, "epsilon": 0.1} | TIGHT, {}, KERNEL),
-        (
-            "neighbors.KNeighborsRegressor",
-            {"metric": "l1"},
-            {},
-            "kneighbors n_samples_fit_",
-        ),
-        (
-            "tree.DecisionTreeRegressor",
-            {"min_samples_leaf": 0.1},
-            {},
-            "feature_importances_ n_outputs_",
-        ),
-    ],
-)
-def test_regressors(
-    path: str, ours: Any, theirs: Any, names: str, X: Any, numbers: Any
-) -> None:
-    agree(both(path, ours, theirs), f"{names} predict", X + 1, numbers)
-
-
 def test_several_outputs(X: Any, numbers: Any) -> None:
     y = np.column_stack([numbers, X[:, 0] ** 2])
-    agree(both("linear_model.Ridge", {}), f"{LINEAR} predict", X, y)
+    agree(both("linear_model.Ridge", {}), "coef_ intercept_ predict", X, y)
     pair = both("tree.DecisionTreeClassifier", {"max_depth": 1})
     agree(pair, "classes_ predict predict_proba", X, (y > 2).astype(int))
-
-
-@pytest.mark.parametrize(
-    ("path", "ours", "theirs", "names"),
-    [
-        (
-            "linear_model.LogisticRegression",
-            {"C": 0.5, "class_weight": "balanced"},
-            TIGHT | {"max_iter": 1000},
-            f"{LINEAR} decision_function predict_log_proba",
-        ),
-        ("svm.SVC", {"kernel": "linear"} | TIGHT, {}, KERNEL),
-        ("svm.SVC", {"gamma": 0.3} | TIGHT, {}, "support_ dual_coef_ intercept_"),
-        (
-            "naive_bayes.GaussianNB",
-            {},
-            {},
-            "theta_ var_ class_prior_ class_count_ predict_proba",
-        ),
-        (
-            "naive_bayes.MultinomialNB",
-            {"fit_prior": False},
-            {},
-            "feature_log_prob_ predict_proba",
-        ),
-        (
-            "naive_bayes.BernoulliNB",
-            {"binarize": 4},
-            {},
-            "feature_log_prob_ class_log_prior_",
-        ),
-        ("neighbors.NearestCentroid", {}, {}, "centroids_"),
-        (
-            "discriminant_analysis.LinearDiscriminantAnalysis",
-            {},
-            {},
-            "means_ priors_ explained_variance_ratio_",
-        ),
-    ],
-)
-def test_classifiers(
-    path: str, ours: Any, theirs: Any, names: str, X: Any, labels: Any
-) -> None:
-    agree(both(path, ours, theirs), names, X + 4, labels)
-
-
-def test_category_tables(X: Any, labels: Any) -> None:
-    pair = both("naive_bayes.CategoricalNB", {})
-    agree(pair, "feature_log_prob_ predict_proba", np.digitize(X, [-0.5, 0.5]), labels)
 
 
 @pytest.mark.parametrize(
@@ -174,45 +77,6 @@ def test_a_class_without_weight_keeps_its_row(X: Any) -> None:
     assert_allclose(X @ model.coef_.T + model.intercept_, model.decision_function(X))
     machine = svm.SVC(class_weight={1: 0}).fit(X, y, sample_weight=X[:, 0] > -1)
     assert_array_equal(X[machine.support_], machine.support_vectors_)
-
-
-@pytest.mark.parametrize(
-    ("path", "ours", "theirs", "names"),
-    [
-        (
-            "decomposition.PCA",
-            {"n_components": 3, "whiten": True},
-            {},
-            (
-                "components_ mean_ explained_variance_ explained_variance_ratio_ "
-                "singular_values_ n_components_ transform"
-            ),
-        ),
-        ("cluster.DBSCAN", {"eps": 0.9}, {}, "core_sample_indices_"),
-        (
-            "cluster.AgglomerativeClustering",
-            {"n_clusters": None, "distance_threshold": 5},
-            {},
-            "n_clusters_ children_ distances_",
-        ),
-        (
-            "neighbors.LocalOutlierFactor",
-            {"novelty": True},
-            {},
-            "negative_outlier_factor_ offset_ score_samples decision_function predict",
-        ),
-        (
-            "svm.OneClassSVM",
-            {"gamma": 0.3} | TIGHT,
-            {},
-            "support_ dual_coef_ score_samples decision_function",
-        ),
-    ],
-)
-def test_without_a_target(
-    path: str, ours: Any, theirs: Any, names: str, X: Any
-) -> None:
-    agree(both(path, ours, theirs), names, X)
 
 
 def test_k_means_from_given_centres(X: Any) -> None:
@@ -376,38 +240,6 @@ def test_what_would_mislead_is_refused() -> None:
     )
 
 
-@pytest.mark.parametrize(
-    "estimator",
-    [
-        tree.DecisionTreeRegressor(min_samples_leaf=10),
-        ensemble.RandomForestRegressor(10),
-        ensemble.HistGradientBoostingRegressor(),
-        ensemble.AdaBoostRegressor(tree.DecisionTreeRegressor(min_samples_leaf=10)),
-        ensemble.BaggingRegressor(linear_model.Ridge()),
-        ensemble.VotingRegressor([("near", neighbors.KNeighborsRegressor())]),
-        neighbors.KNeighborsRegressor(),
-    ],
-    ids=lambda estimator: type(estimator).__name__,
-)
-def test_survey_weights_switch_off_no_count_of_rows(X: Any, estimator: Any) -> None:
-    y = X[:, 0] + np.sin(np.arange(len(X)))
-
-    def fitted(weights: Any) -> Any:
-        return estimator.fit(X, y, sample_weight=weights).predict(X)
-
-    assert_allclose(fitted(np.full(len(X), 3000.0)), fitted(None))
-    shares = 1.0 + np.arange(len(X)) % 4
-    assert_allclose(fitted(1024 * shares), fitted(shares / 1024))
-    assert not np.allclose(fitted(1024 * shares), fitted(None))
-
-
-def test_a_penalised_linear_model_takes_weights_as_they_are(X: Any) -> None:
-    heavy = linear_model.Ridge(100.0).fit(X, X[:, 0], np.full(len(X), 100.0))
-    assert_allclose(
-        heavy.coef_, linear_model.Ridge(1.0).fit(X, X[:, 0]).coef_, atol=1e-9
-    )
-
-
 def test_a_machine_of_sparse_rows_has_sparse_support_vectors() -> None:
     X = np.random.default_rng(0).normal(size=(90, 8)).clip(min=0)
     y = np.arange(90) % 3
@@ -418,3 +250,34 @@ def test_a_machine_of_sparse_rows_has_sparse_support_vectors() -> None:
     assert isinstance(sparse.support_vectors_, scipy.sparse.csr_matrix)
     assert_array_equal(sparse.support_vectors_.toarray(), X[sparse.support_])
     assert_allclose(sparse.coef_, dense.coef_, atol=1e-6)
+
+
+def test_a_selector_knows_a_cross_validated_lasso(X: Any, numbers: Any) -> None:
+    selector = SelectFromModel(linear_model.ElasticNetCV(l1_ratio=1.0)).fit(X, numbers)
+    assert_array_equal(selector.get_support(), selector.estimator_.coef_ != 0)
+
+
+def test_an_unused_parameter_is_refused_unless_scikit_learn_has_it(
+    X: Any, numbers: Any
+) -> None:
+    boosting = ensemble.HistGradientBoostingRegressor
+    idle = boosting(max_iter=3, quantile=0.9).fit(X, numbers)
+    assert_array_equal(idle.predict(X), boosting(max_iter=3).fit(X, numbers).predict(X))
+    assert idle.quantile == 0.9
+    assert ensemble.BaggingRegressor(idle, 2).fit(X, numbers).score(X, numbers) > 0
+    with pytest.raises(ValueError, match="alpha=0.95 would have no effect"):
+        boosting(loss="quantile", alpha=0.95).fit(X, numbers)
+    with pytest.raises(ValueError, match="bootstrap"):
+        ensemble.ExtraTreesRegressor(max_samples=0.5).fit(X, numbers)
+
+
+def test_quantile_boosting_is_the_same_from_either_side(X: Any, numbers: Any) -> None:
+    def fit(quantile: float, y: Any) -> Any:
+        model = ensemble.HistGradientBoostingRegressor(
+            "quantile", quantile=quantile, early_stopping=False, max_iter=20
+        )
+        return model.fit(X, y).predict(X)
+
+    upper = fit(0.75, numbers)
+    assert_allclose(upper, -fit(0.25, -numbers))
+    assert np.mean(numbers <= upper) == pytest.approx(0.75, abs=0.1)

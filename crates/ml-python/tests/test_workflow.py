@@ -134,6 +134,14 @@ def test_labels_keep_their_types_and_models_pickle(mixed: Any) -> None:
         )
 
 
+def test_classes_that_a_file_writes_as_floats_are_numbers(
+    mixed: Any, tmp_path: Path
+) -> None:
+    mixed.astype({"high": float}).to_csv(tmp_path / "table.csv", index=False)
+    model = ml_rs.train(tmp_path / "table.csv", "high", model="tree", cv=False)
+    assert model.classes_.tolist() == [0, 1]
+
+
 def test_category_columns_keep_what_their_type_says(mixed: Any, tmp_path: Path) -> None:
     levels = ["Pune", "Oslo", "Lima"]
     typed = mixed.astype(

@@ -5,6 +5,7 @@ learner, which checks them and supplies their documentation.
 """
 
 import dataclasses
+import importlib
 import inspect
 import re
 import textwrap
@@ -26,20 +27,23 @@ from sklearn.base import (
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import (
+    check_array,
     check_is_fitted,
     check_non_negative,
+    check_X_y,
     column_or_1d,
     validate_data,
 )
 
-from . import _categories, _data, _native
+from . import _data, _encoding, _frames, _native
 from ._data import FEATURE_CHECKS, Array, Data, MatrixLike, Numbers, Rows, Seed
+from ._encoding import Encoding
 
 # Parameters that are not settings of a Rust learner, or that differ from them.
 OWN_PARAMETERS = {
     "alphas": "The penalties to compare, or for a path how many.",
     "categorical_features": "The columns that hold categories: their indices, names or "
-    "mask, or 'from_dtype' for pandas' category columns.",
+    "mask, or 'from_dtype' for a frame's category columns.",
     "class_prior": "The share of each class; if None, as fit_prior says.",
     "cv": "A number of folds, which are shuffled and stratified. LassoCV and "
     "ElasticNetCV also take a splitter, or pairs of row indices.",
@@ -56,8 +60,13 @@ OWN_PARAMETERS = {
     "random_state": "A seed, a RandomState to draw one from, or None for numpy's global "
     "one. Solvers that draw nothing give one result for all.",
     "voting": "'hard' to count predictions, or 'soft' to average probabilities.",
+    "weight_kind": "What sample_weight means: 'counts' of copies, 'relative' weights, "
+    "which are divided by their mean, or 'auto' to tell from the rows as ml_rs.train "
+    "does. An ensemble's None follows its members.",
 }
 _REWORDED = {"alphas", "cv"}
+# These say how the data are read and the work is run, which no learner needs to know.
+_NOT_FOR_LEARNERS = ("n_jobs", "categorical_features", "weight_kind")
 
 _SYNONYMS: dict[str, dict[str, str | None]] = {
     "contamination": {"auto": None},
@@ -89,15 +98,17 @@ class Estimator(_Declared, BaseEstimator):
     n_features_in_: int = fitted()
     feature_names_in_: Array = fitted()
     _model: _native.Model = fitted()
-    _levels: _categories.Levels = fitted()
+    _encoding: Encoding = fitted()
 
     _rust_name: ClassVar[str]
+    _public_name: ClassVar[tuple[str, str]]
     _feature_checks: ClassVar[dict[str, Any]] = FEATURE_CHECKS
 
     def __init_subclass__(cls, rust: str | None = None, **options: Any) -> None:
         super().__init_subclass__(**options)
         if rust is not None:
             cls._rust_name = rust
+            cls._public_name = cls.__module__.split(".")[1], cls.__name__
             cls.__doc__ = _with_parameters(cls)
 
     def _settings(self, data: Data | None) -> dict[str, Any]:
@@ -105,7 +116,7 @@ class Estimator(_Declared, BaseEstimator):
         settings = {
             own.name: getattr(self, own.name)
             for own in dataclasses.fields(self)
-            if own.init and own.name not in ("n_jobs", "categorical_features")
+            if own.init and own.name not in _NOT_FOR_LEARNERS
         }
         for name, value in settings.items():
             if isinstance(value, str):
@@ -115,8 +126,20 @@ class Estimator(_Declared, BaseEstimator):
             settings["seed"] = 0 if data is None else _data.seed(random_state)
         return settings
 
+    def _used_settings(self, data: Data | None) -> dict[str, Any]:
+        """Without the unused ones that scikit-learn's class accepts. A fit refuses others."""
+        settings = self._settings(data)
+        if data is None:
+            return settings
+        learner = make_learner(self._rust_name, settings)
+        own, defaults = learner.settings(), make_learner(self._rust_name, {}).settings()
+        unused = {name for name in learner.unused() if own[name] != defaults[name]}
+        if unused:
+            unused &= _peer_settings(*self._public_name)
+        return {name: v for name, v in settings.items() if name.lower() not in unused}
+
     def _learner(self, data: Data | None) -> _native.Learner:
-        return make_learner(self._rust_name, self._settings(data))
+        return make_learner(self._rust_name, self._used_settings(data))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -142,21 +165,21 @@ class Estimator(_Declared, BaseEstimator):
         for own in dataclasses.fields(self):
             if not own.init:
                 self.__dict__.pop(own.name, None)
+        frame = _frames.as_frame(X)
+        named = X if frame is None else frame.to_native()
+        validate_data(self, named, y, skip_check_array=True, ensure_2d=False)
         chosen = getattr(self, "categorical_features", None)
-        self._levels = _categories.find_levels(X, chosen)
-        rows, y = self._check_training(_categories.encode(X, self._levels), y)
+        self._encoding, X = _encoding.learn(X if frame is None else frame, chosen)
+        rows, y = self._check_training(X, y)
+        self.n_features_in_ = rows.shape[1]
         weights = _data.row_weights(sample_weight, rows.shape[0])
-        data = Data(rows, y, weights, list(self._levels))
-        if weights is None or not self._counts_rows():
-            return data
-        return data._replace(weights=_native.as_counts(data.native(self._threads)))
-
-    def _counts_rows(self) -> bool:
-        """Whether large weights would switch off a leaf size, a sample or a neighbour count."""
-        return False
+        return Data(rows, y, weights, list(self._encoding.levels))
 
     def _check_training(self, X: MatrixLike, y: Any) -> tuple[Any, Array | None]:
-        return validate_data(self, X, **self._feature_checks), None
+        return self._check_rows(X), None
+
+    def _check_rows(self, X: MatrixLike) -> Any:
+        return check_array(X, input_name="X", estimator=self, **self._feature_checks)
 
     def _fit(self, X: MatrixLike, y: Any = None, sample_weight: Any = None) -> Self:
         data = self._prepare(X, y, sample_weight)
@@ -198,8 +221,13 @@ class Estimator(_Declared, BaseEstimator):
 
     def _rows(self, X: MatrixLike) -> Rows:
         check_is_fitted(self)
-        X = _categories.encode(X, self._levels)
-        X = validate_data(self, X, reset=False, **self._feature_checks)
+        frame = _frames.as_frame(X)
+        if frame is None:
+            X = self._encoding.apply(X)
+            X = validate_data(self, X, reset=False, **self._feature_checks)
+        else:
+            validate_data(self, frame.to_native(), reset=False, skip_check_array=True)
+            X = self._check_rows(self._encoding.apply(frame))
         return _data.native_rows(X, self._threads)
 
     def _ask(self, method: str, X: MatrixLike) -> Array:
@@ -212,6 +240,13 @@ def make_learner(
 ) -> _native.Learner:
     values = {key: _data.native_value(key, value) for key, value in settings.items()}
     return _native.Learner(name, values, members)
+
+
+def _peer_settings(module: str, name: str) -> set[str]:
+    """The parameters of scikit-learn's class of this name, if any, as Rust names them."""
+    peer = getattr(importlib.import_module(f"sklearn.{module}"), name, None)
+    parameters = inspect.signature(peer).parameters if peer else ()
+    return {"seed" if own == "random_state" else own.lower() for own in parameters}
 
 
 def _with_parameters(cls: type[Estimator]) -> str:
@@ -244,29 +279,49 @@ class Deterministic(Seeded):
         return settings
 
 
-class CountsRows(Estimator):
-    """It counts rows, so weights that are not counts are divided by their mean."""
+class Weighted(Estimator):
+    """An estimator that takes row weights."""
 
-    def _counts_rows(self) -> bool:
-        return True
+    _: KW_ONLY
+    weight_kind: str | None = "counts"
+
+    weight_kind_: str = fitted()
+
+    def _asked_weight_kind(self) -> str | None:
+        return self.weight_kind
+
+    def _prepare(self, X: MatrixLike, y: Any, sample_weight: Any) -> Data:
+        data, kind = super()._prepare(X, y, sample_weight), self._asked_weight_kind()
+        if kind not in ("counts", "relative", "auto"):
+            raise ValueError(
+                f"weight_kind is {kind!r}, but must be counts, relative or auto"
+            )
+        if data.weights is None or kind == "counts":
+            self.weight_kind_ = "counts" if kind == "auto" else kind
+            return data
+        self.weight_kind_, weights = _native.as_counts(data.native(self._threads), kind)
+        return data._replace(weights=weights)
 
 
-class Supervised(Estimator):
+class CountsRows(Weighted):
+    """Large weights would switch off its leaf size, sample or number of neighbours."""
+
+    _: KW_ONLY
+    weight_kind: str | None = "auto"
+
+
+class Supervised(Weighted):
     """An estimator that has a target."""
 
     _several_targets: ClassVar[bool] = False
 
     def fit(self, X: MatrixLike, y: Any, sample_weight: Numbers | None = None) -> Self:
-        """Fits the model. A row of weight k counts as k copies.
-
-        Trees, their ensembles and neighbours first divide weights that are not counts by
-        their mean.
-        """
+        """Fits the model. `weight_kind` says what the size of a weight means."""
         return self._fit(X, y, sample_weight)
 
     def _check_training(self, X: MatrixLike, y: Any) -> tuple[Any, Array | None]:
         checks = self._feature_checks | {"multi_output": self._several_targets}
-        X, y = validate_data(self, X, y, **checks)
+        X, y = check_X_y(X, y, estimator=self, **checks)
         return X, self._target(y.toarray() if hasattr(y, "toarray") else y)
 
     def _target(self, y: Array) -> Array:
@@ -410,13 +465,13 @@ class LinearRegressor(Regressor):
             found.update(coef_=found["coef_"][0], intercept_=found["intercept_"][0])
 
 
-class Unsupervised(Estimator):
+class Unsupervised(Weighted):
     """An estimator without a target that takes row weights."""
 
     def fit(
         self, X: MatrixLike, y: Any = None, sample_weight: Numbers | None = None
     ) -> Self:
-        """Fits the model; `y` is there for pipelines. A weight of k counts as k copies."""
+        """Fits the model; `y` is there for pipelines. See `weight_kind` for weights."""
         return self._fit(X, None, sample_weight)
 
 

@@ -1,17 +1,20 @@
-"""pandas frames as the tables that the `ml` command would read from their CSV."""
+"""Frames as the tables that the `ml` command would read from their CSV."""
 
 import os
 import re
 from collections.abc import Collection
 from typing import Any, TypeAlias
 
+import narwhals.stable.v2 as nw
 import numpy as np
 
+from . import _frames
 from ._data import Array
+from ._frames import Column, Frame
 
 Path: TypeAlias = str | os.PathLike[str]
 TableLike: TypeAlias = Any
-"""A pandas frame, anything that makes one, or the path of a CSV file."""
+"""A pandas, polars or Arrow frame, what makes a pandas one, or the path of a CSV file."""
 Source: TypeAlias = Path | list[tuple[str, Array | tuple[Array, list[str]]]]
 
 
@@ -19,48 +22,76 @@ def is_path(data: TableLike) -> bool:
     return isinstance(data, str | os.PathLike)
 
 
-def as_frame(data: TableLike) -> Any:
+def as_frame(data: TableLike) -> Frame:
+    frame = _frames.as_frame(data)
+    if frame is not None:
+        return frame
     import pandas as pd
 
-    if hasattr(data, "to_pandas"):
-        return data.to_pandas()
-    return data if isinstance(data, pd.DataFrame) else pd.DataFrame(data)
+    return nw.from_native(
+        pd.DataFrame(data.to_pandas() if hasattr(data, "to_pandas") else data)
+    )
 
 
-def _cells(column: Any) -> Array | tuple[Array, list[str]]:
-    if column.dtype == np.int64:
-        return np.require(column.to_numpy(), None, "A")
-    if column.dtype.kind == "f":
-        width = getattr(column.dtype, "itemsize", 8)
-        cells = np.require(column.to_numpy(f"f{width}", na_value=np.nan), None, "A")
-        # A narrow float stands for its shortest digits, which are what a file holds.
-        return cells if width == 8 else cells.astype(str).astype(np.float64)
-    codes, distinct = column.factorize()
-    if hasattr(distinct, "categories"):
-        distinct = distinct.astype(distinct.categories.dtype)
-    if getattr(distinct, "tz", None) is not None:
-        distinct = distinct.tz_convert(None)
-    return codes.astype(np.int64), distinct.astype(str).tolist()
+def _texts(cells: Array) -> list[str]:
+    if cells.dtype.kind == "M":
+        # The coarsest unit that loses nothing, so the frame's own unit does not show.
+        units = (f"datetime64[{unit}]" for unit in ("D", "s", "ms", "us"))
+        exact = next(
+            (u for u in units if (cells.astype(u) == cells).all()), cells.dtype
+        )
+        return [t.replace("T", " ") for t in cells.astype(exact).astype(str).tolist()]
+    if cells.dtype.kind == "m":
+        cells = _frames.seconds(cells)
+    if cells.dtype.kind == "f":
+        return [np.format_float_positional(cell, trim="-") for cell in cells]
+    return list(map(str, cells.tolist()))
+
+
+def _cells(column: Column) -> Array | tuple[Array, list[str]]:
+    cells = column.cells
+    if cells.dtype.kind == "m":
+        return column.filled(_frames.seconds(cells), np.nan)
+    if cells.dtype.kind == "f":
+        return column.filled(_frames.widened(cells), np.nan)
+    if cells.dtype == np.int64 and column.is_present.all():
+        return np.require(cells, None, "A")
+    if cells.dtype.kind in "biuM":
+        distinct, places = np.unique(cells, return_inverse=True)
+        return column.filled(places, -1), _texts(distinct)
+    texts = _texts(cells)
+    codes = {text: code for code, text in enumerate(dict.fromkeys(texts))}
+    return column.filled(list(map(codes.__getitem__, texts)), -1), list(codes)
 
 
 def source(data: TableLike, wanted: Collection[str] = ()) -> Source:
     """Without the other columns if all that are `wanted` are there."""
     if is_path(data):
         return data
-    columns = [(str(name), column) for name, column in as_frame(data).items()]
-    if wanted and set(wanted) <= {name for name, _ in columns}:
-        columns = [(name, column) for name, column in columns if name in wanted]
-    return [(name, _cells(column)) for name, column in columns]
+    columns = list(as_frame(data).iter_columns())
+    if wanted and set(wanted) <= {str(series.name) for series in columns}:
+        columns = [series for series in columns if str(series.name) in wanted]
+    return [(column.name, _cells(column)) for column in map(_frames.read, columns)]
 
 
-def declarations(frame: Any) -> tuple[dict[str, str], dict[str, list[str]]]:
+def _are_numbers(cells: Array) -> bool:
+    try:
+        np.array(list(set(map(str, cells.tolist()))), dtype=np.float64)
+    except ValueError:
+        return False
+    return cells.dtype.kind not in "mM"
+
+
+def declarations(frame: Frame) -> tuple[dict[str, str], dict[str, list[str]]]:
     """The types and orders that category columns state and their cells would not show."""
     types, orders = {}, {}
-    for name, dtype in frame.dtypes.items():
-        if dtype.name == "category" and dtype.ordered:
-            orders[str(name)] = dtype.categories.astype(str).tolist()
-        elif dtype.name == "category" and dtype.categories.dtype.kind in "iuf":
-            types[str(name)] = "category"
+    for series in frame.iter_columns():
+        if (levels := _frames.order(series)) is not None:
+            orders[str(series.name)] = _texts(levels.cells)
+        elif _frames.is_category(series.dtype) and _are_numbers(
+            _frames.read(series).cells
+        ):
+            types[str(series.name)] = "category"
     return types, orders
 
 
@@ -73,8 +104,9 @@ def labels(classes: list[str]) -> Array:
         for name in classes
     ):
         return np.array([int(name) for name in classes])
-    if all(
-        re.fullmatch(r"-?(0|[1-9][0-9]*)(\.[0-9]*[1-9])?", name) for name in classes
-    ):
-        return np.array([float(name) for name in classes])
+    decimal = r"-?(0|[1-9][0-9]*)(\.0|\.[0-9]*[1-9])?"
+    if all(re.fullmatch(decimal, name) for name in classes):
+        numbers = [float(name) for name in classes]
+        if len(set(numbers)) == len(classes):
+            return np.array(numbers)
     return np.array(classes, dtype=object)

@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+import narwhals.stable.v2 as nw
 import numpy as np
 
 from . import _native, _tables
@@ -68,27 +69,36 @@ class Model:
 
     def predict_frame(self, data: TableLike, *, proba: bool = False) -> Any:
         """The columns that `ml predict` writes, as a pandas frame with the index of `data`."""
+        frame, messages = self._predict_frame(data, proba)
+        for message in messages:
+            warnings.warn(message, stacklevel=2)
+        return frame
+
+    def _predict_frame(self, data: TableLike, proba: bool) -> tuple[Any, list[str]]:
         import pandas as pd
 
         if proba:
             self._check_classifies()
-        data = data if _tables.is_path(data) else _tables.as_frame(data)
-        columns = self._named(self._answers(data), proba)
-        frame = pd.DataFrame(
-            columns, index=None if _tables.is_path(data) else data.index
-        )
+        index = None
+        if not _tables.is_path(data):
+            data = _tables.as_frame(data)
+            index = nw.maybe_get_index(data)
+        answers, messages = self._predict(data)
+        columns = self._named(answers, proba)
         # pandas infers the type of text only where there are rows.
-        return frame.astype(
-            {n: "str" for n, cells in columns.items() if cells.dtype == object}
-        )
+        texts = {n: "str" for n, cells in columns.items() if cells.dtype == object}
+        return pd.DataFrame(columns, index=index).astype(texts), messages
 
     def _check_classifies(self) -> None:
         if self.task != "classify":
             raise ValueError(f"a model to {self.task} has no probabilities")
 
-    def _answers(self, data: TableLike) -> Any:
+    def _predict(self, data: TableLike) -> tuple[Any, list[str]]:
         source = _tables.source(data, self.columns)
-        answers, messages = self._native.predict(source, thread_count(self.n_jobs))
+        return self._native.predict(source, thread_count(self.n_jobs))
+
+    def _answers(self, data: TableLike) -> Any:
+        answers, messages = self._predict(data)
         for message in messages:
             warnings.warn(message, stacklevel=3)
         return answers
@@ -201,7 +211,7 @@ def train(
     time: str | None = None,
     gap: float | None = None,
     weight: str | None = None,
-    weight_kind: str | None = None,
+    weight_kind: str | None = "auto",
     drop: str | Sequence[str] = (),
     types: Mapping[str, str] | None = None,
     order: Mapping[str, Sequence[Any]] | None = None,
@@ -221,7 +231,7 @@ def train(
     Parameters
     ----------
     data
-        A pandas frame, or the path of a CSV file.
+        A pandas, polars or Arrow frame, or the path of a CSV file.
     params, grid
         The value, or the values to try, of each parameter (`--set`, `--grid`).
     types, order

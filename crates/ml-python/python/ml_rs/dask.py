@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import pandas as pd
 from dask.base import compute
 from dask.delayed import delayed
-from distributed import Client, get_client
+from distributed import Client, Reschedule, get_client, get_worker, warn
 
 from ._base import make_learner
 from ._data import Data, MatrixLike, Numbers, thread_count
@@ -27,7 +27,7 @@ def predict(
     """The predictions for a partitioned frame, as a lazy frame with the same index.
 
     A model file is read here, so the workers need no shared disk. The columns are those
-    of `Model.predict_frame`.
+    of `Model.predict_frame`. Each partition's warnings reach the client as it is computed.
     """
     model = model if isinstance(model, Model) else load(model)
     # A task of its own, so that the model travels to each worker once.
@@ -39,7 +39,10 @@ def predict(
 def _predict_partition(
     partition: pd.DataFrame, model: Model, proba: bool
 ) -> pd.DataFrame:
-    return model.predict_frame(partition, proba=proba)
+    predictions, messages = model._predict_frame(partition, proba)
+    for message in messages:
+        warn(message)
+    return predictions
 
 
 def _same(value: Any) -> Any:
@@ -53,8 +56,16 @@ def _grow(
     trees: tuple[int, int],
     n_jobs: int | None,
 ) -> bytes:
-    threads = thread_count(n_jobs)
-    return make_learner(name, settings).grow(data.native(threads), *trees, threads)
+    worker = get_worker()
+    task = worker.state.tasks[worker.get_current_task()]
+
+    def check() -> None:
+        # Dask marks a running task as cancelled, but cannot interrupt it.
+        if task.state == "cancelled":
+            raise Reschedule
+
+    threads, learner = thread_count(n_jobs), make_learner(name, settings)
+    return learner.grow(data.native(threads), *trees, check, threads)
 
 
 def fit_forest(
@@ -69,7 +80,7 @@ def fit_forest(
     """Fits a random forest or extra trees as `forest.fit` would, bit for bit.
 
     Every worker gets all rows and grows some of the trees. The scheduler keeps the rows
-    too, so the work of a worker that dies is repeated elsewhere.
+    too, so the work of a worker that dies is repeated elsewhere. Ctrl-C stops the workers.
 
     Parameters
     ----------
@@ -87,7 +98,7 @@ def fit_forest(
     if data.y is None or data.y.ndim != 1:
         raise ValueError("a forest on Dask takes a y of one column")
     # Once, because each call may draw another seed.
-    name, settings = forest._rust_name, forest._settings(data)
+    name, settings = forest._rust_name, forest._used_settings(data)
     learner = make_learner(name, settings)
 
     n_parts = n_parts or 2 * sum(client.nthreads().values())
@@ -97,10 +108,14 @@ def fit_forest(
         # Scattering, as the warning advises, would lose the rows with their worker.
         warnings.filterwarnings("ignore", "Sending large graph")
         rows = client.submit(_same, data, pure=False)
-    parts = [
-        client.submit(_grow, rows, name, settings, trees, forest.n_jobs, pure=False)
-        for trees in pairwise(bounds)
-    ]
+    futures = [rows]
+    try:
+        for trees in pairwise(bounds):
+            job = (rows, name, settings, trees, forest.n_jobs)
+            futures.append(client.submit(_grow, *job, pure=False))
+        parts = client.gather(futures[1:])
+    finally:
+        # A traceback, as a notebook keeps, would hold the futures and so their work.
+        client.cancel(futures)
     threads = forest._threads
-    model = learner.join(data.native(threads), client.gather(parts), threads)
-    return forest._finish(model, data)
+    return forest._finish(learner.join(data.native(threads), parts, threads), data)

@@ -6,6 +6,7 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+from sklearn.metrics import d2_tweedie_score
 from sklearn.model_selection import BaseCrossValidator, check_cv
 
 from . import _native
@@ -17,7 +18,7 @@ from ._base import (
     WithLogOdds,
     fitted,
 )
-from ._data import Array, ClassWeight, Data, Numbers
+from ._data import Array, ClassWeight, Data, MatrixLike, Numbers
 
 __all__ = [
     "ElasticNet",
@@ -130,6 +131,12 @@ class ElasticNetCV(_PathSearch, rust="ElasticNetCv"):
     _: KW_ONLY
     l1_ratio: float = 0.5
 
+    l1_ratio_: float = fitted()
+
+    def _arrange(self, found: dict[str, Any], data: Data) -> None:
+        super()._arrange(found, data)
+        found["l1_ratio_"] = self.l1_ratio
+
 
 class HuberRegressor(LinearRegressor, rust="HuberRegressor"):
     """Linear regression that outlying targets barely move."""
@@ -161,6 +168,13 @@ class PoissonRegressor(LinearRegressor, rust="PoissonRegressor"):
     fit_intercept: bool = True
     tol: float = 1e-10
     max_iter: int = 100
+
+    def score(
+        self, X: MatrixLike, y: Any, sample_weight: Numbers | None = None
+    ) -> float:
+        """The share of the Poisson deviance that the predictions explain."""
+        found = self.predict(X)
+        return float(d2_tweedie_score(y, found, sample_weight=sample_weight, power=1))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

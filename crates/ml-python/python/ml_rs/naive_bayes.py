@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from ._base import WithLogOdds, fitted
-from ._categories import CategoricalFeatures
 from ._data import Array, Data, Numbers, flag
+from ._encoding import CategoricalFeatures
 
 __all__ = ["BernoulliNB", "CategoricalNB", "GaussianNB", "MixedNB", "MultinomialNB"]
 

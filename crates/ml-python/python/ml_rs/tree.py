@@ -7,8 +7,8 @@ from typing import Any
 from sklearn.utils.validation import check_is_fitted
 
 from ._base import CountsRows, Regressor, Seeded, WithProbabilities, fitted
-from ._categories import CategoricalFeatures
 from ._data import Array, ClassWeight, Data, is_share
+from ._encoding import CategoricalFeatures
 
 __all__ = ["DecisionTreeClassifier", "DecisionTreeRegressor"]
 

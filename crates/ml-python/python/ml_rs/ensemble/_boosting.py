@@ -12,8 +12,8 @@ from .._base import (
     WithProbabilities,
     fitted,
 )
-from .._categories import CategoricalFeatures
 from .._data import Array, ClassWeight, Data
+from .._encoding import CategoricalFeatures
 
 
 class _Boosting(Seeded, CountsRows):

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY
+from itertools import chain
 from typing import Any, ClassVar, Self
 
 from sklearn.base import clone
@@ -21,16 +22,27 @@ from .._base import (
     make_learner,
 )
 from .._data import Array, Data, MatrixLike, Numbers
+from .._encoding import Encoding
 from ..linear_model import LogisticRegression, RidgeCV
 from ..tree import DecisionTreeClassifier, DecisionTreeRegressor
 from ._forests import Bootstrapped
 
 _NOT_SETTINGS = ("estimator", "estimators", "final_estimator", "voting")
+_OF_THE_DATA = (
+    "classes_",
+    "n_features_in_",
+    "feature_names_in_",
+    "weight_kind_",
+    "_encoding",
+)
 # These would describe the whole data, where a bagged member saw only its sample.
 _OF_TRAINING_ROWS = ("support_", "n_support_", "dual_coef_", "class_count_")
 
 
 class _Composed(Supervised):
+    _: KW_ONLY
+    weight_kind: str | None = None
+
     estimators_: list[Any] = fitted()
 
     def _members(self) -> list[Any]:
@@ -39,9 +51,23 @@ class _Composed(Supervised):
     def _variant(self) -> str:
         return self._rust_name
 
-    def _counts_rows(self) -> bool:
-        ours = (member for member in self._members() if isinstance(member, Estimator))
-        return any(member._counts_rows() for member in ours)
+    def _parts(self) -> list[Any]:
+        """This ensemble, its members, and theirs."""
+        members = (m for m in self._members() if isinstance(m, Supervised))
+        nested = (m._parts() if isinstance(m, _Composed) else [m] for m in members)
+        return [self, *chain.from_iterable(nested)]
+
+    def _asked_weight_kind(self) -> str | None:
+        """All members get the same weights, so a kind that any of them states binds all."""
+        kinds = [(part.weight_kind, type(part).weight_kind) for part in self._parts()]
+        stated = {kind for kind, default in kinds if kind != default}
+        if len(stated) > 1:
+            raise ValueError(
+                f"an ensemble has one weight_kind, but is given {sorted(map(str, stated))}"
+            )
+        if stated:
+            return stated.pop()
+        return "auto" if any(kind == "auto" for kind, _ in kinds) else "counts"
 
     @property
     def categorical_features(self) -> str | None:
@@ -58,7 +84,7 @@ class _Composed(Supervised):
                 "scikit-learn's ensembles take any estimator, ours included"
             )
         copy: Estimator = clone(member)
-        for name in ("classes_", "n_features_in_", "feature_names_in_", "_levels"):
+        for name in _OF_THE_DATA:
             if hasattr(self, name):
                 setattr(copy, name, getattr(self, name))
         return copy
@@ -279,7 +305,7 @@ class _Stacking(Seeded, _Panel):
         super()._arrange(found, data)
         final = self._fitted(self._final(), found["combiner"], data)
         final.__dict__.pop("feature_names_in_", None)
-        final._levels = {}
+        final._encoding = Encoding({}, {})
         found["final_estimator_"] = final
 
 

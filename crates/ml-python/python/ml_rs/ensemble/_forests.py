@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from .. import _native
 from .._base import (
     Classifier,
     CountsRows,
@@ -36,13 +37,23 @@ class Bootstrapped(Seeded, CountsRows):
         if self.max_samples is None:
             del settings["max_samples"]
         elif data and isinstance(self.max_samples, Integral):
-            rows = data.n_copies()
+            rows = self._full_sample(data, settings.get("class_weight"))
             if not 1 <= self.max_samples <= rows:
                 raise ValueError(
                     f"max_samples is {self.max_samples}, but must be from 1 to {rows}"
                 )
             settings["max_samples"] = self.max_samples / rows
         return settings
+
+    def _full_sample(self, data: Data, class_factors: Any) -> int:
+        """A draw for each row that has weight, or for each case of a cross-tabulation."""
+        weights = np.ones(data.rows.shape[0]) if data.weights is None else data.weights
+        if isinstance(class_factors, list):
+            weights = weights * (np.array(class_factors)[data.y] > 0)
+        are_counts = weights.max() > 1 and not (weights % 1).any()
+        if are_counts and _native.is_cross_tabulation(data.native(self._threads)):
+            return int(weights.sum())
+        return int(np.count_nonzero(weights))
 
     def _arrange(self, found: dict[str, Any], data: Data) -> None:
         super()._arrange(found, data)
@@ -63,6 +74,18 @@ class Forest(Bootstrapped, _Growth):
     """The mean of trees that are grown apart."""
 
     n_estimators: int = 100
+    _: KW_ONLY
+    bootstrap: bool = True
+
+    def _settings(self, data: Data | None) -> dict[str, Any]:
+        # scikit-learn refuses these too, so they are not passed over as unused.
+        if (
+            data
+            and not self.bootstrap
+            and (self.oob_score or self.max_samples is not None)
+        ):
+            raise ValueError("max_samples and oob_score need bootstrap=True")
+        return super()._settings(data)
 
 
 class _ForestClassifier(Forest, WithProbabilities):
@@ -81,7 +104,6 @@ class RandomForestClassifier(_ForestClassifier, rust="RandomForestClassifier"):
     """A random forest for classes. It bins its features unless `max_bins` is None."""
 
     _: KW_ONLY
-    bootstrap: bool = True
     max_bins: int | None = 255
 
 
@@ -89,7 +111,6 @@ class RandomForestRegressor(_ForestRegressor, rust="RandomForestRegressor"):
     """A random forest for numbers. It bins its features unless `max_bins` is None."""
 
     _: KW_ONLY
-    bootstrap: bool = True
     max_bins: int | None = 255
 
 

@@ -1,0 +1,68 @@
+"""Data frames of any library as columns of numpy cells. Nothing else reads a frame."""
+
+from typing import Any, NamedTuple, TypeAlias
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from narwhals import Series
+
+from ._data import Array
+
+Frame: TypeAlias = nw.DataFrame[Any]
+
+
+class Column(NamedTuple):
+    """The cells that are not null, apart from where they are, so that none is cast."""
+
+    name: str
+    cells: Array
+    is_present: Array
+
+    def filled(self, values: Any, missing: float) -> Array:
+        """A value for each row, from one for each of `cells`."""
+        whole = np.full(len(self.is_present), missing)
+        whole[self.is_present] = values
+        return whole
+
+
+def as_frame(data: Any) -> Frame | None:
+    """None for what is no frame. A lazy frame is collected, and an Arrow stream is read."""
+    frame = nw.from_native(data, pass_through=True, allow_series=True)
+    if isinstance(frame, nw.DataFrame):
+        return frame
+    if isinstance(frame, nw.LazyFrame):
+        return frame.collect()
+    if hasattr(data, "__arrow_c_stream__") and not isinstance(frame, nw.Series):
+        return nw.from_arrow(data, backend="pyarrow")
+    return None
+
+
+def is_category(dtype: Any) -> bool:
+    return isinstance(dtype, nw.Categorical | nw.Enum)
+
+
+def read(series: Series[Any]) -> Column:
+    """Categories come as their values, and times with a zone in UTC."""
+    if getattr(series.dtype, "time_zone", None):
+        series = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
+    is_present = ~series.is_null().to_numpy().astype(bool)
+    present = series if is_present.all() else series.drop_nulls()
+    # numpy would spread a cell that has parts over several columns.
+    has_parts = isinstance(series.dtype, nw.Struct | nw.Array)
+    cells = np.fromiter(present.to_list(), object) if has_parts else present.to_numpy()
+    return Column(str(series.name), np.asarray(cells), is_present)
+
+
+def order(series: Series[Any]) -> Column | None:
+    """The categories from lowest to highest, if they are ordered."""
+    is_ordered = is_category(series.dtype) and nw.is_ordered_categorical(series)
+    return read(series.cat.get_categories()) if is_ordered else None
+
+
+def widened(floats: Array) -> Array:
+    """A narrow float stands for its shortest digits, which are what a file holds."""
+    return (floats if floats.itemsize >= 8 else floats.astype(str)).astype(np.float64)
+
+
+def seconds(durations: Array) -> Array:
+    return durations / np.timedelta64(1, "s")
