@@ -7,8 +7,8 @@ use super::smo::Subproblem;
 
 impl Subproblem<'_> {
     /// Steps towards the minimum over the free variables, and again whenever one is stopped on the way,
-    /// until about `work` multiplications are spent.
-    pub(super) fn minimise_free(&mut self, mut work: usize) {
+    /// until the [work](Self::work) reaches `limit`.
+    pub(super) fn minimise_free(&mut self, limit: usize) {
         let n = self.variables.len();
         loop {
             let free: Vec<usize> = (0..n).filter(|&i| self.variables[i].is_free()).collect();
@@ -21,8 +21,9 @@ impl Subproblem<'_> {
                 self.variables[i].advance(length * along);
                 add_scaled(&mut self.gradient, length * along, &self.kernel[i * n..][..n]);
             }
-            work = work.saturating_sub(free.len().pow(3) / 3 + free.len() * n);
-            if length == 1.0 || work == 0 {
+            // The factorisation takes about ten multiplications in the time of a visit.
+            self.work += free.len().pow(3) / 30 + free.len() * (4 * free.len() + n);
+            if length == 1.0 || self.work >= limit {
                 return;
             }
         }

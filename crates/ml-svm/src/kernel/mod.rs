@@ -38,8 +38,8 @@ macro_rules! kernel_settings {
                 #[needs("kernel=poly or sigmoid", |s| matches!(s.kernel, Kernel::Polynomial | Kernel::Sigmoid))]
                 coef0: f64 = 0.0,
                 /// The largest violation of the optimality conditions, as a share of the margin or of
-                /// the target's spread. scikit-learn's is 0.001, and in the target's units.
-                tol: f64 = 1e-5,
+                /// the target's spread. The solver goes a hundred times further where that is cheap.
+                tol: f64 = 1e-3,
                 /// The most working sets that the solver takes up, each of several hundred rows.
                 max_iter: usize = 10_000,
                 /// The most megabytes of kernel values that are kept for reuse. It changes no result.

@@ -62,12 +62,12 @@ impl Learner for OneClassSvm {
             value
         };
         let start: Vec<f64> = dual.bounds.iter().map(fill).collect();
-        let (mut machine, end) =
+        let (mut machine, end, tolerance) =
             solver.solve(&function, (data.x(), &rows), &dual, &start, context)?;
-        machine.intercept += self.tol * dual.unit;
+        machine.intercept += tolerance;
         let model: Single = Expansion::new(function, data.x(), vec![machine], end)?.try_into()?;
         if matches!(self.kernel, Kernel::Linear | Kernel::Polynomial) {
-            check_apart_from_origin(&model, self.tol * dual.unit)?;
+            check_apart_from_origin(&model, tolerance)?;
         }
         Ok(OneClassSvmModel(model))
     }

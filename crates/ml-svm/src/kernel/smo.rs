@@ -59,6 +59,8 @@ pub(super) struct Subproblem<'a> {
     pub(super) variables: Vec<Variable>,
     /// Of the smooth part of the objective.
     pub(super) gradient: Vec<f64>,
+    /// About how many kernel values have been visited.
+    pub(super) work: usize,
 }
 
 impl Subproblem<'_> {
@@ -84,6 +86,7 @@ impl Subproblem<'_> {
         let (rising, falling, merits) = (&mut rising[..n], &mut falling[..n], &mut merits[..n]);
         let (gradient, diagonal) = (&mut self.gradient[..n], &diagonal[..n]);
         for _ in 0..most_steps {
+            self.work += n;
             for k in 0..n {
                 merits[k] = -(gradient[k] + rising[k]);
             }

@@ -17,6 +17,18 @@ const WORKING_SET: usize = 512;
 /// Rounding may stand in for the tolerance while it is below this share of a typical residual.
 const HARMLESS_ROUNDING: f64 = 1e-2;
 
+/// The share of the tolerance that the solver goes on to, where that is cheap.
+const REFINEMENT: f64 = 0.01;
+/// Work that takes about a hundredth of a second.
+const CHEAP_WORK: usize = 10_000_000;
+
+/// What a fit has spent. Work is about the number of kernel values visited, whether cached or not.
+struct Effort {
+    sets: usize,
+    work: usize,
+    most_work: usize,
+}
+
 #[derive(Clone, Copy)]
 pub(super) struct Solver {
     pub(super) tol: f64,
@@ -25,7 +37,8 @@ pub(super) struct Solver {
 }
 
 impl Solver {
-    /// Solves `dual`, whose variables belong to `rows` of `x`, from the feasible `start`.
+    /// Solves `dual`, whose variables belong to `rows` of `x`, from the feasible `start`. The last
+    /// result is the tolerance that was met.
     pub(super) fn solve(
         &self,
         function: &Function,
@@ -33,7 +46,7 @@ impl Solver {
         dual: &Dual,
         start: &[f64],
         context: &Context<'_>,
-    ) -> Result<(Machine, Convergence)> {
+    ) -> Result<(Machine, Convergence, f64)> {
         let matrix = KernelMatrix::new(function, function.shifted_rows(x, rows), self.cache_bytes);
         let mut state = State::new(matrix, dual);
         for (batch, values) in start.chunks(WORKING_SET).enumerate() {
@@ -41,16 +54,39 @@ impl Solver {
             state
                 .set(values.iter().enumerate().map(|(i, &value)| (batch * WORKING_SET + i, value)));
         }
-        let mut iterations = 0;
-        let mut reason =
-            self.descend(&mut state, self.tol * dual.unit, &mut iterations, context)?;
+        let tol = self.tol * dual.unit;
+        let (mut reason, effort) = self.optimise(&mut state, tol, context)?;
         if state.rounding() > HARMLESS_ROUNDING.max(self.tol) * dual.unit {
             reason = StopReason::Stalled;
         }
         let terms = rows.iter().zip(&state.variables).map(|(&row, variable)| (row, variable.value));
         let terms = terms.filter(|term| term.1 != 0.0).collect();
         let intercept = dual.level + state.intercept();
-        Ok((Machine { terms, intercept }, Convergence { reason, iterations }))
+        let met = state.violation().max(REFINEMENT * tol).min(tol);
+        Ok((Machine { terms, intercept }, Convergence { reason, iterations: effort.sets }, met))
+    }
+
+    /// Reaches `tol`, and goes on while that is cheap. Where classes overlap in few columns, thousands of
+    /// rows lie almost on the margin, and two more digits would cost a hundred times the rest.
+    fn optimise(
+        &self,
+        state: &mut State<'_>,
+        tol: f64,
+        context: &Context<'_>,
+    ) -> Result<(StopReason, Effort)> {
+        let mut effort = Effort { sets: 0, work: 0, most_work: usize::MAX };
+        let reason = self.descend(state, tol, &mut effort, context)?;
+        if reason == StopReason::Converged {
+            let (violation, before) =
+                (state.violation(), (state.variables.clone(), state.gradient.clone()));
+            effort.most_work = effort.work + (effort.work / 4).max(CHEAP_WORK);
+            self.descend(state, REFINEMENT * tol, &mut effort, context)?;
+            // The violation does not fall at every step.
+            if state.violation() > violation {
+                (state.variables, state.gradient) = before;
+            }
+        }
+        Ok((reason, effort))
     }
 
     /// Continues until no violation exceeds `tol`, or the rounding if that is larger.
@@ -58,18 +94,19 @@ impl Solver {
         &self,
         state: &mut State<'_>,
         tol: f64,
-        iterations: &mut usize,
+        effort: &mut Effort,
         context: &Context<'_>,
     ) -> Result<StopReason> {
         let (len, mut set, mut block) = (state.variables.len(), Vec::new(), Vec::new());
+        let mut crowded = false;
         loop {
-            context.report("working sets", *iterations, self.max_iter)?;
+            context.report("working sets", effort.sets, self.max_iter)?;
             check::no_overflow(&state.gradient)?;
             let (lowest, highest) = state.extreme_slopes(|variable| variable);
             let (violation, tol) = (highest - lowest, tol.max(state.rounding()));
             if violation <= tol {
                 return Ok(StopReason::Converged);
-            } else if *iterations >= self.max_iter {
+            } else if effort.sets >= self.max_iter || effort.work >= effort.most_work {
                 return Ok(StopReason::IterationLimit);
             }
             // The rest of the gradient is about to change, so a part is not worth solving exactly.
@@ -79,19 +116,21 @@ impl Solver {
                 let unsettled = state.unsettled(lowest, highest);
                 if 2 * unsettled.len() <= len {
                     let mut part = state.part(&unsettled);
-                    self.descend(&mut part, goal(0.02), iterations, context)?;
-                    if state.merge(&unsettled, part) {
+                    self.descend(&mut part, goal(0.02), effort, context)?;
+                    if state.merge(&unsettled, part, effort) > 0 {
                         continue;
                     }
                 }
             }
-            *iterations += 1;
+            effort.sets += 1;
             if !whole || set.is_empty() {
-                set = if whole { (0..len).collect() } else { state.next_set(&set) };
+                set = if whole { (0..len).collect() } else { state.next_set(&set, crowded) };
                 state.matrix.block(&set, &mut block);
+                effort.work += block.len();
             }
-            if !state.improve(&set, &block, goal(if whole { 0.0 } else { 0.1 }))? {
-                return Ok(StopReason::Stalled);
+            match state.improve(&set, &block, goal(if whole { 0.0 } else { 0.1 }), effort)? {
+                0 => return Ok(StopReason::Stalled),
+                moved => crowded = 2 * moved < set.len(),
             }
         }
     }
@@ -139,15 +178,27 @@ impl<'a> State<'a> {
         }
     }
 
-    /// Takes over the values of a [`part`](Self::part), and says whether any changed.
-    fn merge(&mut self, set: &[usize], Self { matrix, variables, diagonal, .. }: Self) -> bool {
+    /// Takes over the values of a [`part`](Self::part), and says how many changed.
+    fn merge(
+        &mut self,
+        set: &[usize],
+        Self { matrix, variables, diagonal, .. }: Self,
+        effort: &mut Effort,
+    ) -> usize {
         drop(matrix);
         set.iter().zip(diagonal).for_each(|(&i, own)| self.diagonal[i] = own);
-        self.set(set.iter().zip(variables).map(|(&i, variable)| (i, variable.value)))
+        self.adopt(set, &variables, effort)
     }
 
-    /// Gives variables new values, and says whether any changed.
-    fn set(&mut self, values: impl Iterator<Item = (usize, f64)>) -> bool {
+    /// Gives the variables of `set` the values of `solved`, and says how many changed.
+    fn adopt(&mut self, set: &[usize], solved: &[Variable], effort: &mut Effort) -> usize {
+        let changed = self.set(set.iter().zip(solved).map(|(&i, variable)| (i, variable.value)));
+        effort.work += changed * self.variables.len();
+        changed
+    }
+
+    /// Gives variables new values, and says how many changed.
+    fn set(&mut self, values: impl Iterator<Item = (usize, f64)>) -> usize {
         let change = |(i, value): (usize, f64)| {
             (i, value - std::mem::replace(&mut self.variables[i].value, value))
         };
@@ -155,7 +206,12 @@ impl<'a> State<'a> {
         if !rows.is_empty() {
             self.matrix.add_rows(&rows, &changes, &mut self.gradient);
         }
-        !rows.is_empty()
+        rows.len()
+    }
+
+    fn violation(&self) -> f64 {
+        let (lowest, highest) = self.extreme_slopes(|variable| variable);
+        highest - lowest
     }
 
     /// The lowest slope of a variable that can rise, and the highest of one that can fall. At the
@@ -175,7 +231,10 @@ impl<'a> State<'a> {
 
     /// The newest free variables of the last set, which keep sets from undoing each other's work, and
     /// the worst violators on either side.
-    fn next_set(&self, last: &[usize]) -> Vec<usize> {
+    ///
+    /// In few columns the worst violators are `crowded` together, so that moving a few satisfies all. Half
+    /// of the places then go to variables from all ranks.
+    fn next_set(&self, last: &[usize], crowded: bool) -> Vec<usize> {
         let free = last.iter().rev().copied().filter(|&i| self.variables[i].is_free());
         let mut set: Vec<usize> = free.take(WORKING_SET / 2).collect();
         set.reverse();
@@ -189,12 +248,17 @@ impl<'a> State<'a> {
             };
             let others = (0..taken.len()).filter(|&i| !taken[i]);
             let mut keys: Vec<_> = others.map(key).filter(|key| key.0.is_finite()).collect();
-            if keys.len() > each_side {
-                keys.select_nth_unstable_by(each_side, |a, b| {
-                    a.0.total_cmp(&b.0).then(a.1.cmp(&b.1))
-                });
-                keys.truncate(each_side);
+            let order =
+                |a: &(f64, usize), b: &(f64, usize)| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1));
+            if keys.len() > each_side && crowded {
+                keys.sort_unstable_by(order);
+                let worst = each_side / 2;
+                let (rest, places) = (keys.len() - worst, each_side - worst);
+                (0..places).for_each(|k| keys[worst + k] = keys[worst + k * rest / places]);
+            } else if keys.len() > each_side {
+                keys.select_nth_unstable_by(each_side, order);
             }
+            keys.truncate(each_side);
             keys.sort_unstable_by_key(|key| key.1);
             for (_, i) in keys {
                 taken[i] = true;
@@ -204,10 +268,16 @@ impl<'a> State<'a> {
         set
     }
 
-    /// Optimises the variables of `set`, whose kernel matrix is `block`, and says whether any moved.
-    fn improve(&mut self, set: &[usize], block: &[f64], tol: f64) -> Result<bool> {
-        const STEPS_PER_VARIABLE: usize = 10;
-        const ATTEMPTS: usize = 4;
+    /// Optimises the variables of `set`, whose kernel matrix is `block`, and says how many moved.
+    fn improve(
+        &mut self,
+        set: &[usize],
+        block: &[f64],
+        tol: f64,
+        effort: &mut Effort,
+    ) -> Result<usize> {
+        const STEPS_PER_VARIABLE: usize = 40;
+        const ATTEMPTS: usize = 2;
         check::no_overflow(block.iter().step_by(set.len() + 1))?;
         set.iter()
             .zip(block.iter().step_by(set.len() + 1))
@@ -216,15 +286,21 @@ impl<'a> State<'a> {
             kernel: block,
             variables: pick(&self.variables, set),
             gradient: pick(&self.gradient, set),
+            work: 0,
         };
         let steps = STEPS_PER_VARIABLE * set.len();
+        let left = effort.most_work.saturating_sub(effort.work);
         for _ in 0..ATTEMPTS {
-            if part.solve(tol, steps) {
+            let steps = steps.min(left.saturating_sub(part.work) / set.len() + 1);
+            if part.solve(tol, steps) || part.work >= left {
                 break;
             }
-            part.minimise_free(100 * steps * set.len());
+            // Where the kernel has low rank, Newton steps cost much and gain little. So pairs come first,
+            // and get as much work.
+            part.minimise_free(left.min(part.work + steps * set.len()));
         }
-        Ok(self.set(set.iter().zip(&part.variables).map(|(&i, variable)| (i, variable.value))))
+        effort.work += part.work;
+        Ok(self.adopt(set, &part.variables, effort))
     }
 
     /// The middle of the intercepts that the optimality conditions allow.
@@ -250,4 +326,44 @@ impl<'a> State<'a> {
 
 fn pick<T: Copy>(values: &[T], set: &[usize]) -> Vec<T> {
     set.iter().map(|&i| values[i]).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use ml_core::nalgebra::DMatrix;
+    use ml_core::{Numbers, Samples, random};
+    use rand::RngExt;
+
+    use super::*;
+    use crate::kernel::{Gamma, Kernel, Svc};
+
+    #[test]
+    fn noise_in_few_columns_takes_the_work_of_a_few_kernel_matrices() -> Result<()> {
+        const ROWS: usize = 3000;
+        let Svc { tol, max_iter, .. } = Svc::new();
+        let solver = Solver { tol, max_iter, cache_bytes: 0 };
+        let (generator, rows) = (&mut random::stream(0, 0), (0..ROWS).collect::<Vec<_>>());
+        for (kernel, columns, matrices) in [
+            (Kernel::Rbf, 1, 4),
+            (Kernel::Rbf, 3, 10),
+            (Kernel::Linear, 3, 4),
+            (Kernel::Polynomial, 3, 4),
+        ] {
+            let x = DMatrix::from_fn(ROWS, columns, |_, _| generator.random_range(-1.0..1.0_f64));
+            let y: Vec<f64> = (0..ROWS).map(|_| generator.random_bool(0.3).into()).collect();
+            let data = Samples::new(&x, Numbers::new(y.clone())?)?;
+            let function = Function::new(kernel, Gamma::Scale, 3, 0.0, &data)?;
+            let classes = Dual::classification(y.iter().map(|&y| (y > 0.0, 1.0)));
+            for dual in [classes, Dual::regression(&data, None, None, true)?] {
+                let matrix =
+                    KernelMatrix::new(&function, function.shifted_rows(data.x(), &rows), 0);
+                let (mut state, tol) = (State::new(matrix, &dual), tol * dual.unit);
+                let (reason, Effort { work, .. }) =
+                    solver.optimise(&mut state, tol, &Context::new())?;
+                assert!(reason == StopReason::Converged && state.violation() <= tol);
+                assert!(work < matrices * ROWS * ROWS, "{kernel:?} in {columns} columns: {work}");
+            }
+        }
+        Ok(())
+    }
 }

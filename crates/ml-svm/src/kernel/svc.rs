@@ -70,7 +70,7 @@ impl Learner for Svc {
             fits.extend(try_map(batch.len(), |pair| fit(batch[pair]))?);
             context.report("pairs of classes", fits.len(), pairs.len())?;
         }
-        let (machines, ends): (_, Vec<_>) = fits.into_iter().unzip();
+        let (machines, ends): (_, Vec<_>) = fits.into_iter().map(|fit| (fit.0, fit.1)).unzip();
         Ok(SvcModel {
             expansion: Expansion::new(function, data.x(), machines, worst(ends))?,
             classes,

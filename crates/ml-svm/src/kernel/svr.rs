@@ -39,7 +39,8 @@ impl Learner for Svr {
         let data = data.without_weightless_rows()?;
         let dual = Dual::regression(&data, self.c, self.epsilon, true)?;
         let (rows, start) = ((0..data.nrows()).collect::<Vec<_>>(), vec![0.0; data.nrows()]);
-        let (machine, end) = solver.solve(&function, (data.x(), &rows), &dual, &start, context)?;
+        let (machine, end, _) =
+            solver.solve(&function, (data.x(), &rows), &dual, &start, context)?;
         Expansion::new(function, data.x(), vec![machine], end)?.try_into().map(SvrModel)
     }
 
