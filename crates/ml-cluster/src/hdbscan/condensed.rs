@@ -91,7 +91,9 @@ impl Condensed {
         }
         let membership = |&(last, density): &(usize, f64)| {
             let share = |cluster: usize| (density / self.clusters[cluster].death).min(1.0);
-            (kept[last], kept[last].map_or(0.0, share))
+            // Every row starts in the root, however far out, so only those that stay to its end count.
+            let cluster = kept[last].filter(|&own| own > 0 || density >= self.clusters[0].death);
+            (cluster, cluster.map_or(0.0, share))
         };
         self.exits.iter().map(membership).unzip()
     }

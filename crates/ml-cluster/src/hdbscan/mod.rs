@@ -48,7 +48,8 @@ ml_core::settings! {
         min_samples: Option<usize> = None,
         /// Which of the nested clusters are kept.
         cluster_selection_method: ClusterSelection = ClusterSelection::ExcessOfMass,
-        /// Whether all rows together may be the one cluster.
+        /// Whether there may be just one cluster. It holds the rows that stay together until it splits
+        /// or vanishes, and the others are noise.
         allow_single_cluster: bool = false,
         /// How far apart two rows are; any metric but the cosine.
         metric: DistanceMetric = DistanceMetric::Minkowski,

@@ -85,7 +85,17 @@ fn hdbscan_does_not_depend_on_the_order_of_the_rows() -> Result<()> {
 fn one_blob_is_one_cluster_only_if_that_is_allowed() -> Result<()> {
     let (x, learner) = (Problem::new(0, 60, 1, 1).x, Hdbscan::new().min_cluster_size(40));
     assert_eq!(learner.fit(&x)?.n_clusters(), 0);
-    assert_eq!(learner.allow_single_cluster(true).fit(&x)?.labels(), [Some(0); 60]);
+    assert_eq!(learner.allow_single_cluster(true).fit(&x)?.n_clusters(), 1);
+    Ok(())
+}
+
+#[test]
+fn a_single_cluster_leaves_far_rows_as_noise() -> Result<()> {
+    let x = dmatrix![0.0; 1.0; 2.1; 3.3; 4.6; 6.0; 7.5; 1000.0];
+    let model = Hdbscan::new().min_samples(2).allow_single_cluster(true).fit(&x)?;
+    // From scikit-learn's HDBSCAN(5, min_samples=2, allow_single_cluster=True).
+    assert_eq!(model.labels(), [vec![Some(0); 5], vec![None; 3]].concat());
+    assert_eq!(model.probabilities(), [1.0, 1.0, 1.0, 1.0, 1.0, 0.0, 0.0, 0.0]);
     Ok(())
 }
 
