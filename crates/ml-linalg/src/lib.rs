@@ -24,6 +24,7 @@ mod real;
 mod rows;
 mod saved_sparse;
 mod simd;
+mod spread;
 mod tiles;
 mod vector;
 
@@ -46,6 +47,7 @@ pub use self::{
     rows::Rows,
     saved_sparse::SavedSparse,
     simd::{exp_in_place, fuses_products, vectorised},
+    spread::spread_within,
     tiles::{PackedRows, TwoNearest},
     vector::{add_scaled, aligned, dot},
 };

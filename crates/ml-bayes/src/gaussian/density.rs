@@ -132,6 +132,10 @@ impl Density for Normals {
         let slopes: Vec<_> =
             white_means.iter().flat_map(|mean| shared.apply_transposed(mean.as_slice())).collect();
         let offsets: Vec<_> = white_means.iter().map(|mean| -0.5 * mean.norm_squared()).collect();
+        // Beside a class this far away, the rounding of linear scores would blur the near ones.
+        if offsets.iter().any(|&offset| offset < -1e12) {
+            return self.log_likelihoods(x);
+        }
         let slopes = PackedRows::new(&slopes, shared.width());
         Ok(self.by_blocks(x, |cells, out| {
             slopes.dot_products(cells, out);

@@ -1,17 +1,18 @@
 //! Maximum-likelihood class means and covariances, with shrinkage and with missing cells.
 
-use ml_core::nalgebra::DMatrix;
+use ml_core::nalgebra::{DMatrix, DVector};
 use ml_core::parallel::try_map;
 use ml_core::statistics::Moments;
 use ml_core::{Classes, Context, Features, Result, Samples, check};
-use ml_linalg::Covariance;
+use ml_linalg::{Covariance, spread_within};
 
 use super::Shrinkage;
 use super::density::Normals;
 use super::whitening::{Units, Whitening};
 use crate::model::MOST_CELLS;
 
-/// Added to every variance, in standard units, so that collinear columns leave it invertible.
+/// The share of a variance, or of a typical class's if that is larger, that is added to it so that
+/// constant and collinear columns leave the covariance invertible.
 const VARIANCE_FLOOR: f64 = 1e-9;
 const ROUNDS_WITH_MISSING_CELLS: usize = 10;
 
@@ -59,13 +60,13 @@ pub(super) fn estimate(
     let classes = split_by_class(data, &units);
     let has_missing = classes.iter().flat_map(|class| &class.cells).any(|cell| cell.is_nan());
     let rounds = if has_missing { ROUNDS_WITH_MISSING_CELLS } else { 1 };
-    let mut normals = starting_point(&classes, units)?;
+    let (mut normals, typical) = starting_point(&classes, units, sharing)?;
     for round in 0..rounds {
         context.report("rounds", round, rounds)?;
         let filled =
             try_map(classes.len(), |k| fill(&classes[k], &normals.means[k], normals.whitening(k)))?;
         let pooled = pool(&filled);
-        let variances = pooled.covariance.diagonal().add_scalar(VARIANCE_FLOOR);
+        let variances = pooled.covariance.diagonal() + &typical * VARIANCE_FLOOR;
         let whiten = |scatter: &Scatter, members: std::ops::Range<usize>| {
             let fourth = || {
                 fourth_moment(
@@ -74,7 +75,7 @@ pub(super) fn estimate(
                     variances.as_slice(),
                 )
             };
-            whitening(scatter, variances.as_slice(), shrinkage, fourth)
+            whitening(scatter, variances.as_slice(), typical.as_slice(), shrinkage, fourth)
         };
         normals.whitenings = match sharing {
             Sharing::Pooled => vec![whiten(&pooled, 0..classes.len())?],
@@ -100,16 +101,38 @@ fn split_by_class(data: &Samples<'_, Classes>, units: &Units) -> Vec<Class> {
     classes
 }
 
-/// The means of the cells that are there, and independent columns of unit variance.
-fn starting_point(classes: &[Class], units: Units) -> Result<Normals> {
+/// The means of the cells that are there, with independent columns. Beside them, each column's variance
+/// in a typical class.
+fn starting_point(
+    classes: &[Class],
+    units: Units,
+    sharing: Sharing,
+) -> Result<(Normals, DVector<f64>)> {
     let width = units.width();
-    let means = |class: &Class| {
-        let columns =
-            Moments::of_columns(Features::row_major(&class.cells, width)?, Some(&class.weights))?;
-        Ok(columns.iter().map(|column| column.mean).collect())
+    let columns = |class: &Class| {
+        Moments::of_columns(Features::row_major(&class.cells, width)?, Some(&class.weights))
     };
-    let whitenings = vec![Whitening(DMatrix::identity(width, width).data.into())];
-    Ok(Normals { units, means: classes.iter().map(means).collect::<Result<_>>()?, whitenings })
+    let moments = try_map(classes.len(), |k| columns(&classes[k]))?;
+    let typical = DVector::from_fn(width, |j, _| {
+        let present = moments.iter().map(|class| class[j]).filter(|own| own.weight > 0.0);
+        spread_within(present.map(|own| (own.mean, own.deviation)), 1.0)
+    });
+    let independent = |deviations: &DVector<f64>| {
+        Whitening(DMatrix::from_diagonal(&deviations.map(f64::recip)).data.into())
+    };
+    // A class that lacks a column altogether keeps the mean and deviation of all rows.
+    let of_class = |class: &Vec<Moments>| {
+        independent(&DVector::from_fn(width, |j, _| match class[j].weight > 0.0 {
+            true => class[j].deviation.max(typical[j]),
+            false => 1.0,
+        }))
+    };
+    let whitenings = match sharing {
+        Sharing::Pooled => vec![independent(&typical)],
+        Sharing::PerClass => moments.iter().map(of_class).collect(),
+    };
+    let means = moments.iter().map(|class| class.iter().map(|own| own.mean).collect()).collect();
+    Ok((Normals { units, means, whitenings }, typical.map(|deviation| deviation * deviation)))
 }
 
 /// Replaces missing cells by their expectations, and adds their uncertainty to the covariance.
@@ -170,6 +193,7 @@ fn fourth_moment(classes: &[Class], filled: &[Filled], variances: &[f64]) -> f64
 fn whitening(
     scatter: &Scatter,
     variances: &[f64],
+    typical: &[f64],
     shrinkage: Shrinkage,
     fourth_moment: impl Fn() -> f64,
 ) -> Result<Whitening> {
@@ -188,6 +212,9 @@ fn whitening(
         }
     };
     let mut covariance = &scatter.covariance * (1.0 - share);
-    (0..width).for_each(|j| covariance[(j, j)] += share * variances[j] + VARIANCE_FLOOR);
+    for j in 0..width {
+        let variance = covariance[(j, j)] + share * variances[j];
+        covariance[(j, j)] = variance + VARIANCE_FLOOR * variance.max(typical[j]);
+    }
     Whitening::new(covariance)
 }

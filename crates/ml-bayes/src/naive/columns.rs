@@ -7,6 +7,7 @@ use ml_core::parallel::{matrix_by_blocks, try_map};
 use ml_core::random::Generator;
 use ml_core::statistics::Moments;
 use ml_core::{Classes, ColumnKind, Features, Result, Samples, check, with_matrix};
+use ml_linalg::spread_within;
 use rand::RngExt;
 use rand_distr::StandardNormal;
 use serde::{Deserialize, Serialize};
@@ -71,11 +72,15 @@ impl Distribution {
         if overall.deviation == 0.0 {
             return Self::Constant(overall.mean);
         }
-        let of_class = |pairs: &Vec<(f64, f64)>| {
-            let own = if pairs.is_empty() { overall } else { Moments::of(pairs.iter().copied()) };
-            (own.mean, own.deviation.hypot(overall.deviation * var_smoothing.sqrt()))
+        let own: Vec<_> = classes.iter().map(|pairs| Moments::of(pairs.iter().copied())).collect();
+        let present =
+            own.iter().filter(|own| own.weight > 0.0).map(|own| (own.mean, own.deviation));
+        let floor = spread_within(present, overall.deviation) * var_smoothing.sqrt();
+        let of_class = |own: Moments| {
+            let own = if own.weight > 0.0 { own } else { overall };
+            (own.mean, own.deviation.hypot(floor))
         };
-        Self::Normal(classes.iter().map(of_class).collect())
+        Self::Normal(own.into_iter().map(of_class).collect())
     }
 
     fn levels(classes: &ByClass, kind: ColumnKind, alpha: f64, most_cells: usize) -> Result<Self> {

@@ -57,8 +57,9 @@ naive_bayes! {
     /// # Ok::<(), Error>(())
     /// ```
     GaussianNb {
-        /// The share of a column's variance that is added to each class's. scikit-learn takes a share of
-        /// the largest column's, which drowns columns in small units.
+        /// The share of a typical class's variance in a column that is added to each class's.
+        /// scikit-learn takes a share of the largest column's over all rows, which drowns columns in
+        /// small units, and near classes beside a far one.
         var_smoothing: f64 = 1e-9,
     }
     abilities: Abilities::new().scale_invariance(ScaleInvariance::PerColumn),
@@ -103,7 +104,7 @@ naive_bayes! {
     /// # Ok::<(), Error>(())
     /// ```
     MixedNb {
-        /// The share of a number column's variance that is added to each class's.
+        /// The share of a typical class's variance in a number column that is added to each class's.
         var_smoothing: f64 = 1e-9,
         /// The weight that is added to every level of a category column in every class.
         alpha: f64 = 1.0,

@@ -149,3 +149,42 @@ fn a_class_of_one_row_has_finite_probabilities() -> Result<()> {
 fn a_plain_number_is_a_fixed_shrinkage() {
     assert_eq!(LinearDiscriminantAnalysis::new().shrinkage(0.3).shrinkage, Shrinkage::Fixed(0.3));
 }
+
+/// Classes at 0, 8 and `far` in the first column, with the given deviations there.
+fn beside_a_far_class(far: f64, deviations: [f64; 3]) -> (DMatrix<f64>, Vec<usize>) {
+    let y: Vec<usize> = (0..420).map(|row| row / 200).collect();
+    let cell = |row: usize, column, noise: f64| match column {
+        0 => [0.0, 8.0, far][y[row]] + deviations[y[row]] * noise,
+        _ => noise,
+    };
+    let noise = Problem::new(0, 420, 2, 1).x;
+    let centre = noise.column(0).mean();
+    (noise.add_scalar(-centre).map_with_location(cell), y)
+}
+
+#[test]
+fn a_far_class_leaves_near_ones_apart() -> Result<()> {
+    let errors =
+        |found: Vec<usize>, y: &[usize]| found.iter().zip(y).filter(|(a, b)| a != b).count();
+    for far in [1e7, 1e12] {
+        for deviations in [[1.0; 3], [0.0; 3], [1.0, 1.0, far / 100.0], [0.0, 0.0, far / 100.0]] {
+            let (x, y) = beside_a_far_class(far, deviations);
+            let holed =
+                x.map_with_location(|i, j, cell| if i % 3 + j == 0 { f64::NAN } else { cell });
+            for training in [&x, &holed] {
+                let mut found = vec![
+                    GaussianNb::new().fit(training, &y)?.predict(&x)?,
+                    MixedNb::new().fit(training, &y)?.predict(&x)?,
+                    QuadraticDiscriminantAnalysis::new().fit(training, &y)?.predict(&x)?,
+                ];
+                // A wide class does widen the one covariance that all share.
+                if deviations[2] <= 1.0 {
+                    found.push(LinearDiscriminantAnalysis::new().fit(training, &y)?.predict(&x)?);
+                }
+                let errors: Vec<_> = found.into_iter().map(|found| errors(found, &y)).collect();
+                assert!(errors.iter().all(|&count| count <= 2), "{far} {deviations:?}: {errors:?}");
+            }
+        }
+    }
+    Ok(())
+}

@@ -8,7 +8,7 @@ use ml_core::{
     Clusterer, ColumnKinds, Context, Convergence, Error, Learner, NoTarget, Result, Samples,
     StopReason, check,
 };
-use ml_linalg::{View, add_product, add_scaled, dot, vectorised};
+use ml_linalg::{View, add_product, add_scaled, dot, spread_within, vectorised};
 use rayon::prelude::*;
 
 use super::component::{BLOCK, Component, Gaussian, Lanes, expect, load, subtract};
@@ -22,66 +22,104 @@ pub(super) struct Problem<'a> {
     columns: Vec<Moments>,
     /// The deviation that each column is measured by, which is above 0.
     units: Vec<f64>,
-    standardised: Samples<'a, NoTarget>,
+    data: &'a Samples<'a, NoTarget>,
 }
 
 impl<'a> Problem<'a> {
-    pub(super) fn new(settings: &'a GaussianMixture, data: &Samples<'_, NoTarget>) -> Result<Self> {
+    pub(super) fn new(
+        settings: &'a GaussianMixture,
+        data: &'a Samples<'a, NoTarget>,
+    ) -> Result<Self> {
         let (x, total) = (data.x(), data.total_weight());
         let columns = Moments::of_columns(x, data.weights())?;
-        let mut units: Vec<f64> = columns.iter().map(|column| column.deviation).collect();
+        let units: Vec<f64> = columns.iter().map(|column| column.deviation).collect();
         if units.iter().any(|&unit| unit > 0.0 && unit < 1e-140) {
             let fault = "the values are too small to compute with; scale them up";
             return Err(Error::Degenerate(fault.to_owned()));
         }
-        if settings.covariance_type == CovarianceType::Spherical {
-            let common = (dot(&units, &units) / units.len() as f64).sqrt();
-            units.fill(common);
-        }
-        units.iter_mut().filter(|unit| **unit == 0.0).for_each(|unit| *unit = 1.0);
+        let units = positive_units(units, settings);
         let block = |start: usize| {
             let rows = start..x.nrows().min(start + BLOCK);
             let share = |i| if i < rows.len() { data.weight(start + i) / total } else { 0.0 };
             (load(x, rows.clone()), std::array::from_fn(share))
         };
         let blocks: Vec<_> = (0..x.nrows()).into_par_iter().step_by(BLOCK).map(block).collect();
-        let standard =
-            |i: usize, j: usize| (blocks[i / BLOCK].0[j][i % BLOCK] - columns[j].mean) / units[j];
-        let standardised = DMatrix::from_fn(x.nrows(), x.ncols(), standard).into();
-        let standardised = data.with_features(standardised, ColumnKinds::numbers(x.ncols()))?;
-        Ok(Self { settings, blocks, columns, units, standardised })
+        Ok(Self { settings, blocks, columns, units, data })
     }
 
-    /// The mixture that one start leads to, after its mean log likelihood.
-    pub(super) fn solve(&self, seed: u64, context: &Context<'_>) -> Result<(f64, MixtureModel)> {
+    /// The mixture that the likeliest of `starts` leads to, after its mean log likelihood.
+    pub(super) fn solve(
+        &self,
+        starts: Vec<Vec<Gaussian>>,
+        floors: &[f64],
+        context: &Context<'_>,
+    ) -> Result<(f64, MixtureModel)> {
         let GaussianMixture { max_iter, tol, covariance_type, .. } = *self.settings;
-        let (mut components, mut likelihood) = (self.start(seed, context)?, f64::NEG_INFINITY);
-        let mut convergence = Convergence { reason: StopReason::IterationLimit, iterations: 0 };
+        let first_round = |start| self.round(&self.constrain(start, floors)?, floors);
+        let likelier = |a: Result<(f64, _)>, b: Result<(f64, _)>| match (&a, &b) {
+            (Ok(first), Ok(second)) if second.0 > first.0 + 1e-6 => b,
+            _ => a,
+        };
+        let (mut likelihood, mut components) = starts
+            .into_iter()
+            .map(first_round)
+            .reduce(likelier)
+            .ok_or(Error::Empty("starts"))??;
+        let mut convergence = Convergence { reason: StopReason::IterationLimit, iterations: 1 };
         while convergence.iterations < max_iter && !convergence.converged() {
             context.report("rounds", convergence.iterations, max_iter)?;
-            let means: Vec<_> = components.iter().map(|c| c.gaussian.mean.clone()).collect();
-            let (sums, reached) = self.accumulate(&means, |block, scratch, shares| {
-                expect(&components, &self.blocks[block].0, scratch, shares)
-            });
-            check::no_overflow([&reached])?;
-            components = self.maximise(&means, &sums)?;
+            let previous = likelihood;
+            (likelihood, components) = self.round(&components, floors)?;
             convergence.iterations += 1;
-            if (reached - likelihood).abs() < tol {
+            if (likelihood - previous).abs() < tol {
                 convergence.reason = StopReason::Converged;
             }
-            likelihood = reached;
         }
-        let collapsed = (0..components.len()).filter(|&c| self.is_point(&components[c])).collect();
+        let collapsed =
+            (0..components.len()).filter(|&c| self.is_point(&components[c], floors)).collect();
         Ok((likelihood, MixtureModel { covariance_type, components, collapsed, convergence }))
     }
 
-    /// The Gaussians of the clusters that k-means finds in the standardised rows.
-    fn start(&self, seed: u64, context: &Context<'_>) -> Result<Vec<Component>> {
+    /// The mean log likelihood of `components`, and the better ones that one round makes of them.
+    fn round(&self, components: &[Component], floors: &[f64]) -> Result<(f64, Vec<Component>)> {
+        let means: Vec<_> = components.iter().map(|c| c.gaussian.mean.clone()).collect();
+        let (sums, likelihood) = self.accumulate(&means, |block, scratch, shares| {
+            expect(components, &self.blocks[block].0, scratch, shares)
+        });
+        check::no_overflow([&likelihood])?;
+        Ok((likelihood, self.constrain(self.maximise(&means, &sums)?, floors)?))
+    }
+
+    /// The clusters of the standardised rows. A far cluster squeezes the others together in its columns,
+    /// so if some columns are far narrower within clusters than others, a second start stretches
+    /// those until they count for more than the others.
+    pub(super) fn starts(&self, seed: u64, context: &Context<'_>) -> Result<Vec<Vec<Gaussian>>> {
+        const SQUEEZED: f64 = 1.0 / 3.0;
+        let first = self.k_means(&self.units, seed, context)?;
+        let spreads = self.spreads(&first);
+        let varying = (0..spreads.len()).filter(|&j| self.columns[j].deviation > 0.0);
+        let widest = varying.map(|j| spreads[j] / self.units[j]).fold(0.0, f64::max).min(1.0);
+        let measure = |(&unit, &spread): (&f64, &f64)| {
+            if spread < SQUEEZED * widest * unit { SQUEEZED * spread } else { unit }
+        };
+        let units: Vec<f64> = self.units.iter().zip(&spreads).map(measure).collect();
+        if units == self.units {
+            return Ok(vec![first]);
+        }
+        Ok(vec![first, self.k_means(&units, seed, context)?])
+    }
+
+    /// The Gaussians of the clusters that k-means finds when the columns are measured in `units`.
+    fn k_means(&self, units: &[f64], seed: u64, context: &Context<'_>) -> Result<Vec<Gaussian>> {
+        let standard = |i: usize, j: usize| {
+            (self.blocks[i / BLOCK].0[j][i % BLOCK] - self.columns[j].mean) / units[j]
+        };
+        let x = DMatrix::from_fn(self.data.nrows(), units.len(), standard).into();
+        let rows = self.data.with_features(x, ColumnKinds::numbers(units.len()))?;
         let k_means = KMeans::new().n_clusters(self.settings.n_components).tol(1e-2).seed(seed);
-        let clusters = k_means.learn(&self.standardised, &context.quiet())?;
-        let (labels, centers) =
-            (clusters.predict(self.standardised.x())?, clusters.cluster_centers());
-        let cell = |c: usize, j: usize| self.columns[j].mean + self.units[j] * centers[(c, j)];
+        let clusters = k_means.learn(&rows, &context.quiet())?;
+        let (labels, centers) = (clusters.predict(rows.x())?, clusters.cluster_centers());
+        let cell = |c: usize, j: usize| self.columns[j].mean + units[j] * centers[(c, j)];
         let mean = |c| (0..centers.ncols()).map(|j| cell(c, j)).collect();
         let means: Vec<Vec<f64>> = (0..centers.nrows()).map(mean).collect();
         let (sums, _) = self.accumulate(&means, |block, _, shares| {
@@ -91,6 +129,25 @@ impl<'a> Problem<'a> {
             [0.0; BLOCK]
         });
         self.maximise(&means, &sums)
+    }
+
+    /// Each column's deviation in a typical one of `clusters`, which is above 0.
+    fn spreads(&self, clusters: &[Gaussian]) -> Vec<f64> {
+        let of_column = |j: usize| {
+            let moments = |own: &Gaussian| {
+                (own.mean[j], own.covariance[j * self.diagonal_step()].max(0.0).sqrt())
+            };
+            match self.columns[j].deviation {
+                0.0 => 0.0,
+                overall => spread_within(clusters.iter().map(moments), overall),
+            }
+        };
+        positive_units((0..self.units.len()).map(of_column).collect(), self.settings)
+    }
+
+    /// What is added to each column's variance.
+    pub(super) fn floors(&self, clusters: &[Gaussian]) -> Vec<f64> {
+        self.spreads(clusters).iter().map(|unit| self.settings.reg_covar * unit * unit).collect()
     }
 
     /// For each component in turn: its weight, the sums of deviations from its mean, and those of their
@@ -128,7 +185,7 @@ impl<'a> Problem<'a> {
         reduce_chunks(self.blocks.len(), 16, part, merge)
     }
 
-    fn maximise(&self, means: &[Vec<f64>], sums: &[f64]) -> Result<Vec<Component>> {
+    fn maximise(&self, means: &[Vec<f64>], sums: &[f64]) -> Result<Vec<Gaussian>> {
         let (width, shape) = (self.units.len(), self.settings.covariance_type);
         let gaussian = |(old, sums): (&Vec<f64>, &[f64])| {
             // A component that has lost all its rows stays where it is.
@@ -146,34 +203,32 @@ impl<'a> Problem<'a> {
             Gaussian { weight, mean, covariance: (0..products.len()).map(cell).collect() }
         };
         check::no_overflow(sums)?;
-        let mut gaussians: Vec<_> =
-            means.iter().zip(sums.chunks_exact(sums.len() / means.len())).map(gaussian).collect();
-        self.constrain(&mut gaussians);
-        let components: Option<_> = gaussians.into_iter().map(Component::new).collect();
-        let fault = "a component collapsed onto a point or a plane; raise reg_covar";
-        components.ok_or_else(|| Error::Degenerate(fault.to_owned()))
+        Ok(means.iter().zip(sums.chunks_exact(sums.len() / means.len())).map(gaussian).collect())
     }
 
     /// Gives the covariances their shape and their floor.
-    fn constrain(&self, gaussians: &mut [Gaussian]) {
+    fn constrain(&self, mut gaussians: Vec<Gaussian>, floors: &[f64]) -> Result<Vec<Component>> {
         let (width, shape) = (self.units.len(), self.settings.covariance_type);
         if shape == CovarianceType::Tied {
             let mut pooled = vec![0.0; width * width];
             gaussians.iter().for_each(|own| add_scaled(&mut pooled, own.weight, &own.covariance));
             gaussians.iter_mut().for_each(|own| own.covariance.clone_from(&pooled));
         }
-        for Gaussian { covariance, .. } in gaussians {
+        // Keeps collinear columns invertible in a component that is far wider than the others.
+        let growth = 1.0 + self.settings.reg_covar.min(1e-12);
+        for Gaussian { covariance, .. } in &mut gaussians {
             if shape == CovarianceType::Spherical {
                 let variance = covariance.iter().sum::<f64>() / width as f64;
                 covariance.fill(variance);
             }
             let variances = covariance.iter_mut().step_by(self.diagonal_step());
-            variances.zip(self.floors()).for_each(|(variance, floor)| *variance += floor);
+            variances
+                .zip(floors)
+                .for_each(|(variance, floor)| *variance = *variance * growth + floor);
         }
-    }
-
-    fn floors(&self) -> impl Iterator<Item = f64> {
-        self.units.iter().map(|unit| self.settings.reg_covar * unit * unit)
+        let components: Option<_> = gaussians.into_iter().map(Component::new).collect();
+        let fault = "a component collapsed onto a point or a plane; raise reg_covar";
+        components.ok_or_else(|| Error::Degenerate(fault.to_owned()))
     }
 
     fn diagonal_step(&self) -> usize {
@@ -181,10 +236,20 @@ impl<'a> Problem<'a> {
     }
 
     /// Whether the floor is most of the component's variance in every column.
-    fn is_point(&self, component: &Component) -> bool {
+    fn is_point(&self, component: &Component, floors: &[f64]) -> bool {
         let variances = component.gaussian.covariance.iter().step_by(self.diagonal_step());
-        variances.zip(self.floors()).all(|(&variance, floor)| variance < 2.0 * floor)
+        variances.zip(floors).all(|(&variance, floor)| variance < 2.0 * floor)
     }
+}
+
+/// The deviations of the columns, made equal for spherical components, and with 1 for 0.
+fn positive_units(mut units: Vec<f64>, settings: &GaussianMixture) -> Vec<f64> {
+    if settings.covariance_type == CovarianceType::Spherical {
+        let common = (dot(&units, &units) / units.len() as f64).sqrt();
+        units.fill(common);
+    }
+    units.iter_mut().filter(|unit| **unit == 0.0).for_each(|unit| *unit = 1.0);
+    units
 }
 
 #[inline(always)]

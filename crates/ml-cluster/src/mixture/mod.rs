@@ -61,9 +61,9 @@ ml_core::settings! {
         n_components: usize = 1,
         /// The shapes that they may have.
         covariance_type: CovarianceType = CovarianceType::Full,
-        /// The share of each column's variance that is added to every component's, so that none can
-        /// shrink to a point. scikit-learn adds the number itself, which swamps columns in small units.
-        /// A constant column counts as having variance 1.
+        /// The share of a typical starting cluster's variance in each column that is added to every
+        /// component's, so that none can shrink to a point. scikit-learn adds the number itself, which
+        /// swamps columns in small units. A constant column counts as having variance 1.
         reg_covar: f64 = 1e-6,
         /// Stop when a round raises the mean log likelihood by less than this. scikit-learn's 1e-3 often
         /// stops on a plateau.
@@ -100,8 +100,12 @@ impl Learner for GaussianMixture {
         self.check(data.ncols())?;
         let problem = Problem::new(self, &data)?;
         let mut best: Option<(f64, MixtureModel)> = None;
+        let mut floors = None;
         for start in 0..self.n_init {
-            let found = problem.solve(task_seed(self.seed, start as u64), context)?;
+            let starts = problem.starts(task_seed(self.seed, start as u64), context)?;
+            // Likelihoods compare only under the same floors.
+            let floors = floors.get_or_insert_with(|| problem.floors(&starts[0]));
+            let found = problem.solve(starts, floors, context)?;
             // Rounding must not choose between starts that found the same mixture.
             if best.as_ref().is_none_or(|best| found.0 > best.0 + 1e-6) {
                 best = Some(found);

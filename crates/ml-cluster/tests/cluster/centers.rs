@@ -108,3 +108,26 @@ fn a_collapsed_component_is_reported_or_an_error_that_names_the_remedy() -> Resu
     }
     Ok(())
 }
+
+#[test]
+fn a_far_cluster_leaves_near_ones_apart() -> Result<()> {
+    let truth: Vec<_> = (0..600).map(|row| Some(row / 200)).collect();
+    let errors = |labels: Vec<usize>| {
+        let labels = renumbered(labels.into_iter().map(Some));
+        labels.iter().zip(&truth).filter(|(a, b)| a != b).count()
+    };
+    for (far, columns) in [(300.0, 1), (1e7, 1), (60.0, 2), (300.0, 3), (1e7, 3), (1e10, 2)] {
+        let mut x = Problem::new(0, 600, columns, 1).x;
+        (0..600).for_each(|row| x[(row, 0)] += [0.0, 8.0, far][row / 200]);
+        let labels = KMeans::new().n_clusters(3).fit(&x)?.predict(&x)?;
+        assert!(errors(labels) <= 5, "k-means, {far}, {columns}");
+        for &shape in CovarianceType::ALL {
+            for share in [1e-6, 0.01] {
+                let learner = GaussianMixture::new().n_components(3).covariance_type(shape);
+                let labels = learner.reg_covar(share).fit(&x)?.predict(&x)?;
+                assert!(errors(labels) <= 5, "{shape:?}, {share}, {far}, {columns}");
+            }
+        }
+    }
+    Ok(())
+}
