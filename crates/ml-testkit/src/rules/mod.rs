@@ -3,6 +3,7 @@
 mod bad_input;
 mod classes;
 mod equivalence;
+mod extremes;
 mod resources;
 mod saving;
 mod weights;
@@ -23,9 +24,13 @@ pub(crate) type Check = fn(&Subject<'_>) -> Verdict;
 pub(crate) const RULES: &[(Rule, Check)] = &[
     (Rule::NoPanic, bad_input::no_panic),
     (Rule::Deterministic, equivalence::deterministic),
-    (Rule::Weights, weights::weights),
+    (Rule::Weights, |subject| {
+        weights::weights(subject).and_then(|()| extremes::heavy_row(subject))
+    }),
     (Rule::Representation, equivalence::representation),
-    (Rule::Units, equivalence::units),
+    (Rule::Units, |subject| {
+        equivalence::units(subject).and_then(|()| extremes::far_class(subject))
+    }),
     (Rule::Degenerate, bad_input::degenerate),
     (Rule::ClassList, classes::class_list),
     (Rule::OneAnswer, classes::one_answer),

@@ -16,8 +16,10 @@ pub(crate) enum Fault {
     DependsOnThreads,
     IgnoresWeights,
     RandomAndIgnoresWeights,
+    DropsLightClasses,
     DependsOnBatch,
     SquaresBeforeSubtracting,
+    RoundsToTheRange,
     DividesByVariance,
     DropsAbsentClasses,
     HasTwoAnswers,
@@ -72,7 +74,14 @@ impl Learner for Centroids {
                     + sums.sum::<f64>()
                         * if fault == DividesByVariance { variance * variance.recip() } else { 1.0 }
             };
-            (total > 0.0).then(|| (0..x.ncols()).map(mean).collect::<Vec<_>>())
+            let rounded = |column| match 1e-5 * (x.column(column).max() - x.column(column).min()) {
+                step if fault == RoundsToTheRange && step > 10.0 => {
+                    (mean(column) / step).round() * step
+                }
+                _ => mean(column),
+            };
+            let least = if fault == DropsLightClasses { 1e-5 * data.total_weight() } else { 0.0 };
+            (total > least).then(|| (0..x.ncols()).map(rounded).collect::<Vec<_>>())
         };
         let mut centroids: Vec<_> = (0..data.target().n_classes()).map(centroid).collect();
         centroids.retain(|centroid| centroid.is_some() || fault != DropsAbsentClasses);
