@@ -91,22 +91,25 @@ impl<'a> Problem<'a> {
     }
 
     /// The clusters of the standardised rows. A far cluster squeezes the others together in its columns,
-    /// so if some columns are far narrower within clusters than others, a second start stretches
-    /// those until they count for more than the others.
+    /// so if some columns are far narrower within clusters than others, a further start stretches
+    /// those until they count for more than the others. That repeats, since a stray far row hides a squeeze.
     pub(super) fn starts(&self, seed: u64, context: &Context<'_>) -> Result<Vec<Vec<Gaussian>>> {
         const SQUEEZED: f64 = 1.0 / 3.0;
-        let first = self.k_means(&self.units, seed, context)?;
-        let spreads = self.spreads(&first);
-        let varying = (0..spreads.len()).filter(|&j| self.columns[j].deviation > 0.0);
-        let widest = varying.map(|j| spreads[j] / self.units[j]).fold(0.0, f64::max).min(1.0);
-        let measure = |(&unit, &spread): (&f64, &f64)| {
-            if spread < SQUEEZED * widest * unit { SQUEEZED * spread } else { unit }
-        };
-        let units: Vec<f64> = self.units.iter().zip(&spreads).map(measure).collect();
-        if units == self.units {
-            return Ok(vec![first]);
+        const MOST_STARTS: usize = 4;
+        let (mut units, mut starts) = (self.units.clone(), Vec::new());
+        loop {
+            let clusters = self.k_means(&units, seed, context)?;
+            let spreads = self.spreads(&clusters);
+            starts.push(clusters);
+            let varying = (0..units.len()).filter(|&j| self.columns[j].deviation > 0.0);
+            let widest = varying.map(|j| spreads[j] / units[j]).fold(0.0, f64::max).min(1.0);
+            let is_squeezed = |&j: &usize| spreads[j] < SQUEEZED * widest * units[j];
+            let squeezed: Vec<_> = (0..units.len()).filter(is_squeezed).collect();
+            if squeezed.is_empty() || starts.len() == MOST_STARTS {
+                return Ok(starts);
+            }
+            squeezed.into_iter().for_each(|j| units[j] = SQUEEZED * spreads[j]);
         }
-        Ok(vec![first, self.k_means(&units, seed, context)?])
     }
 
     /// The Gaussians of the clusters that k-means finds when the columns are measured in `units`.

@@ -104,7 +104,7 @@ impl Learner for GaussianMixture {
         for start in 0..self.n_init {
             let starts = problem.starts(task_seed(self.seed, start as u64), context)?;
             // Likelihoods compare only under the same floors.
-            let floors = floors.get_or_insert_with(|| problem.floors(&starts[0]));
+            let floors = floors.get_or_insert_with(|| problem.floors(&starts[starts.len() - 1]));
             let found = problem.solve(starts, floors, context)?;
             // Rounding must not choose between starts that found the same mixture.
             if best.as_ref().is_none_or(|best| found.0 > best.0 + 1e-6) {
