@@ -20,7 +20,8 @@ macro_rules! elastic_net_settings {
                 $($own)*
                 /// Whether to fit an intercept.
                 fit_intercept: bool = true,
-                /// The largest duality gap, as a share of the objective without any features.
+                /// The largest duality gap, as a share of the objective without any features, or of a
+                /// thousand times the objective that is reached if that is less.
                 tol: f64 = 1e-7,
                 /// The most rounds for one penalty, each of a few sweeps over the working set.
                 max_iter: usize = 1000,

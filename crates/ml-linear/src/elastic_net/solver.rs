@@ -77,7 +77,12 @@ impl Problem {
         let (l1, l2) = if pulls.len() < self.nrows {
             let narrowest = variances.fold(f64::MAX, f64::min);
             let scaled = varying().map(|(pull, square)| pull.abs() * (narrowest / square).sqrt());
-            (scaled.fold(0.0, f64::max), narrowest)
+            // Where one column explains nearly all, as it does beside a far group, the others compete
+            // only for what it leaves.
+            let explained =
+                varying().map(|(pull, square)| pull * (pull / square)).fold(0.0, f64::max);
+            let left = (1.0 - explained / dot(&self.target, &self.target)).max(f64::EPSILON).sqrt();
+            (scaled.fold(0.0, f64::max) * (10.0 * left).min(1.0), narrowest)
         } else {
             (highest, variances.fold(0.0, f64::max))
         };
@@ -184,8 +189,7 @@ pub(super) struct Path<'a> {
     l1: f64,
     /// The L1 penalty before that, and its coefficients.
     earlier: (f64, Vec<f64>),
-    /// The largest gap that is accepted.
-    enough: f64,
+    tol: f64,
     max_iter: usize,
 }
 
@@ -193,12 +197,11 @@ impl<'a> Path<'a> {
     pub(super) fn new(problem: &'a Problem, tol: f64, max_iter: usize) -> Self {
         let residual = Residual { problem, values: problem.target.clone(), overlap: 0.0 };
         let slopes = problem.columns.map(|j| residual.slope(j));
-        let enough = tol * 0.5 * dot(&problem.target, &problem.target);
         let l1 = slopes.iter().fold(0.0, |most: f64, slope| most.max(slope.abs()));
         let (coefficients, reference) = (vec![0.0; slopes.len()], problem.target.clone());
         let doubts = coefficients.clone();
         let earlier = (l1, coefficients.clone());
-        Self { residual, coefficients, slopes, doubts, reference, l1, earlier, enough, max_iter }
+        Self { residual, coefficients, slopes, doubts, reference, l1, earlier, tol, max_iter }
     }
 
     /// The L1 penalty that the path has come down to.
@@ -242,6 +245,17 @@ impl<'a> Path<'a> {
         (self.slopes, self.doubts) = updated.into_iter().unzip();
     }
 
+    /// The largest gap that is accepted. A far group can be nearly all of the objective without features,
+    /// so the gap must also be small beside the present one, as far as rounding allows.
+    fn enough(&self, penalty: Penalty) -> f64 {
+        let Residual { problem, values, overlap } = &self.residual;
+        let null = 0.5 * dot(&problem.target, &problem.target);
+        let charges =
+            self.coefficients.iter().enumerate().map(|(j, &to)| penalty.change(j, 0.0, to));
+        let objective = 0.5 * (dot(values, values) - overlap * overlap) + charges.sum::<f64>();
+        (self.tol * null).min((1e3 * self.tol * objective).max(1e-15 * null))
+    }
+
     pub(super) fn solve(&mut self, penalty: Penalty, context: &Context<'_>) -> Result<Convergence> {
         let (problem, mut iterations) = (self.residual.problem, 0);
         self.follow_trend(penalty);
@@ -251,14 +265,15 @@ impl<'a> Path<'a> {
             let all = (0..self.slopes.len()).map(|j| (j, self.coefficients[j], self.slopes[j]));
             let gap = self.residual.gap(penalty, all);
             check::no_overflow([&gap])?;
-            if gap <= self.enough {
+            let enough = self.enough(penalty);
+            if gap <= enough {
                 return Ok(Convergence { reason: StopReason::Converged, iterations });
             } else if iterations >= self.max_iter {
                 return Ok(Convergence { reason: StopReason::IterationLimit, iterations });
             }
             let (set, complete) =
                 penalty.working_set(&self.coefficients, &self.slopes, |j| problem.squares[j]);
-            let goal = if complete { 0.5 * self.enough } else { 0.1 * gap };
+            let goal = if complete { 0.5 * enough } else { 0.1 * gap };
             let mut descent =
                 Descent { quadratic: &mut self.residual, values: &mut self.coefficients, penalty };
             iterations +=

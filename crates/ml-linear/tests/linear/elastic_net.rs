@@ -155,3 +155,18 @@ fn the_search_never_trains_on_the_future() -> Result<()> {
     assert_eq!(LassoCv::new().fit_dataset(&data)?.mse_path(), forward.mse_path());
     Ok(())
 }
+
+#[test]
+fn a_far_group_leaves_the_other_columns_their_coefficients() {
+    for far in [1e4, 1e7] {
+        let mut x = noise(400, 3, 0) * dmatrix![2.0, 2.0, 0.0; 0.0, 2.0, 0.0; 0.0, 0.0, 2.0];
+        x.view_mut((380, 0), (20, 1)).add_scalar_mut(far);
+        let y = &x * dmatrix![2.0; -1.0; 1.0] + noise(400, 1, 1) * 0.1;
+        let fixed = Lasso::new().alpha(0.01).fit(&x, y.as_slice()).unwrap();
+        let chosen = LassoCv::new().fit(&x, y.as_slice()).unwrap();
+        assert_eq!([fixed.warnings(), chosen.warnings()].concat(), []);
+        for found in [fixed.coefficients(), chosen.coefficients()] {
+            assert!((found - dmatrix![2.0, -1.0, 1.0]).amax() < 0.1, "{far}: {found}");
+        }
+    }
+}

@@ -1,5 +1,6 @@
 //! Support vector regression with a kernel.
 
+use ml_core::statistics::quantile;
 use ml_core::{Abilities, Context, Features, Learner, Numbers, Regressor, Result, Samples, check};
 use serde::{Deserialize, Serialize};
 
@@ -37,7 +38,12 @@ impl Learner for Svr {
     fn learn(&self, data: &Samples<'_, Numbers>, context: &Context<'_>) -> Result<SvrModel> {
         let (function, solver) = self.prepare(data)?;
         let data = data.without_weightless_rows()?;
-        let dual = Dual::regression(&data, self.c, self.epsilon, true)?;
+        let mut dual = Dual::regression(&data, self.c, self.epsilon, true)?;
+        // A far group of targets must not loosen the tolerance for the others.
+        let bulk = median_deviation(&data).max(dual.epsilon);
+        if bulk > 0.0 {
+            dual.unit = dual.unit.min(10.0 * bulk);
+        }
         let (rows, start) = ((0..data.nrows()).collect::<Vec<_>>(), vec![0.0; data.nrows()]);
         let (machine, end, _) =
             solver.solve(&function, (data.x(), &rows), &dual, &start, context)?;
@@ -47,6 +53,15 @@ impl Learner for Svr {
     fn abilities(&self) -> Abilities {
         abilities(self.kernel, self.gamma)
     }
+}
+
+/// The median distance of a target from the median.
+fn median_deviation(data: &Samples<'_, Numbers>) -> f64 {
+    let targets = data.target().values().iter().enumerate();
+    let mut pairs: Vec<_> = targets.map(|(row, &y)| (y, data.weight(row))).collect();
+    let median = quantile(&mut pairs, 0.5).unwrap_or(0.0);
+    pairs.iter_mut().for_each(|pair| pair.0 = (pair.0 - median).abs());
+    quantile(&mut pairs, 0.5).unwrap_or(0.0)
 }
 
 /// A weighted sum of kernel values that predicts a number.

@@ -121,3 +121,15 @@ fn a_number_that_the_kernel_lacks_is_refused() {
         assert!(error.unwrap().to_string().contains("no effect: it needs kernel="));
     }
 }
+
+#[test]
+fn a_far_group_of_targets_leaves_the_others_fitted() {
+    let Problem { mut x, mut numbers, .. } = Problem::new(5, 200, 2, 1);
+    let learner = Svr::new().gamma(0.5).c(5.0).epsilon(0.1);
+    x.rows_mut(190, 10).add_scalar_mut(100.0);
+    let mut near = |far: f64| {
+        numbers[190..].fill(far);
+        learner.fit(&x, &numbers).unwrap().predict(&x.rows(0, 190)).unwrap()
+    };
+    assert_close(&near(1e7), &near(100.0), 1e-3);
+}
