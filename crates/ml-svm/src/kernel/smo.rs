@@ -52,6 +52,20 @@ impl Variable {
     }
 }
 
+/// The lowest slope of a variable that can rise, and the highest of one that can fall. At the optimum the
+/// second does not exceed the first.
+pub(super) fn extreme_slopes(
+    variables: impl Iterator<Item = Variable>,
+    gradient: &[f64],
+) -> (f64, f64) {
+    variables.zip(gradient).fold(
+        (f64::INFINITY, f64::NEG_INFINITY),
+        |(lowest, highest), (variable, slope)| {
+            (lowest.min(slope + variable.rising()), highest.max(slope + variable.falling()))
+        },
+    )
+}
+
 /// The dual in a few variables, with the others held.
 pub(super) struct Subproblem<'a> {
     /// Their kernel matrix.
@@ -64,6 +78,11 @@ pub(super) struct Subproblem<'a> {
 }
 
 impl Subproblem<'_> {
+    pub(super) fn violation(&self) -> f64 {
+        let (lowest, highest) = extreme_slopes(self.variables.iter().copied(), &self.gradient);
+        highest - lowest
+    }
+
     /// Moves pairs of variables until no violation exceeds `tol`, and says whether that was reached.
     pub(super) fn solve(&mut self, tol: f64, most_steps: usize) -> bool {
         vectorised(

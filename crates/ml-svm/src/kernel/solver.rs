@@ -9,7 +9,7 @@ use ml_core::{Context, Convergence, Features, Result, StopReason, check};
 use super::cache::KernelMatrix;
 use super::expansion::Machine;
 use super::function::Function;
-use super::smo::{Subproblem, Variable};
+use super::smo::{Subproblem, Variable, extreme_slopes};
 use crate::dual::Dual;
 
 /// Up to twice this many rows are solved as one set.
@@ -214,13 +214,8 @@ impl<'a> State<'a> {
         highest - lowest
     }
 
-    /// The lowest slope of a variable that can rise, and the highest of one that can fall. At the
-    /// optimum the second does not exceed the first.
     fn extreme_slopes(&self, view: impl Fn(Variable) -> Variable) -> (f64, f64) {
-        let pairs = self.variables.iter().map(|&variable| view(variable)).zip(&self.gradient);
-        pairs.fold((f64::INFINITY, f64::NEG_INFINITY), |(lowest, highest), (variable, slope)| {
-            (lowest.min(slope + variable.rising()), highest.max(slope + variable.falling()))
-        })
+        extreme_slopes(self.variables.iter().map(|&variable| view(variable)), &self.gradient)
     }
 
     /// About how far rounding has taken the gradient from its true value.
@@ -276,8 +271,8 @@ impl<'a> State<'a> {
         tol: f64,
         effort: &mut Effort,
     ) -> Result<usize> {
-        const STEPS_PER_VARIABLE: usize = 40;
-        const ATTEMPTS: usize = 2;
+        const STEPS_PER_VARIABLE: usize = 10;
+        const ATTEMPTS: usize = 4;
         check::no_overflow(block.iter().step_by(set.len() + 1))?;
         set.iter()
             .zip(block.iter().step_by(set.len() + 1))
@@ -290,14 +285,19 @@ impl<'a> State<'a> {
         };
         let steps = STEPS_PER_VARIABLE * set.len();
         let left = effort.most_work.saturating_sub(effort.work);
-        for _ in 0..ATTEMPTS {
+        let first = part.violation();
+        for attempt in 1..=ATTEMPTS {
             let steps = steps.min(left.saturating_sub(part.work) / set.len() + 1);
             if part.solve(tol, steps) || part.work >= left {
                 break;
             }
-            // Where the kernel has low rank, Newton steps cost much and gain little. So pairs come first,
-            // and get as much work.
-            part.minimise_free(left.min(part.work + steps * set.len()));
+            // Where the kernel has low rank, Newton steps cost much and gain little, so they take over
+            // only from pairs that get nowhere.
+            if part.violation() > first {
+                part.minimise_free(left.min(part.work + 10 * steps * set.len()));
+            } else if attempt == ATTEMPTS {
+                part.minimise_free(left.min(part.work + ATTEMPTS * steps * set.len()));
+            }
         }
         effort.work += part.work;
         Ok(self.adopt(set, &part.variables, effort))
