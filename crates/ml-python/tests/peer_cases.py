@@ -1,0 +1,385 @@
+"""For each estimator, values for the parameters that it shares with scikit-learn's."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from sklearn.model_selection import KFold, StratifiedKFold
+
+Parameters = dict[str, Any]
+
+
+@dataclass
+class Member:
+    """An estimator within another, which each side makes from its own package."""
+
+    name: str
+    parameters: Parameters = field(default_factory=dict)
+
+
+@dataclass
+class Beside:
+    """A value that has an effect only beside these other parameters."""
+
+    value: Any
+    others: Parameters
+
+
+@dataclass
+class Case:
+    away: dict[str, list[Any]]
+    """The values to try, one at a time."""
+    both: Parameters = field(default_factory=dict)
+    """What both sides get, where the defaults differ or would hide an effect."""
+    ours: Parameters = field(default_factory=dict)
+    theirs: Parameters = field(default_factory=dict)
+    adapt: Callable[[Parameters, int], Parameters] = lambda given, seed: {}
+    """What else scikit-learn needs to do the same, given the parameters and a seed."""
+    rows: str = "normal"
+    tolerance: float = 1e-3
+    """A share of the size of scikit-learn's result."""
+
+    def plus(self, **away: list[Any]) -> "Case":
+        return replace(self, away=self.away | away)
+
+    def at(self, **both: Any) -> "Case":
+        return replace(self, both=self.both | both)
+
+
+def beside(value: Any, **others: Any) -> Beside:
+    return Beside(value, others)
+
+
+def member(name: str, **parameters: Any) -> Member:
+    return Member(name, parameters)
+
+
+ANYWHERE: dict[str, list[Any]] = {
+    "class_weight": ["balanced", {0: 3.0, 1: 0.5}],
+    "fit_intercept": [False],
+    "max_iter": [20_000],
+    "n_jobs": [2],
+    "priors": [[0.6, 0.3, 0.1]],
+    "random_state": [7],
+    "tol": [1e-9],
+}
+"""The values for any estimator that does not list its own."""
+
+TIGHT = {"tol": 1e-9, "max_iter": 10_000}
+METRICS: dict[str, list[Any]] = {
+    "metric": ["manhattan", "chebyshev", "cosine"],
+    "p": [beside(3, metric="minkowski"), beside(3, metric="manhattan")],
+}
+SEARCH = METRICS | {"algorithm": ["brute", "kd_tree"]}
+VOTES = SEARCH | {"weights": ["distance"]}
+KERNELS: dict[str, list[Any]] = {
+    "kernel": ["linear", "poly"],
+    "gamma": [0.6, "auto", "scale", beside(0.6, kernel="linear")],
+    "degree": [beside(2, kernel="poly"), 5],
+    "coef0": [beside(2.0, kernel="poly"), 2.0],
+}
+MACHINE = Case(
+    KERNELS | {"cache_size": [1], "max_iter": [-1, 10**6]}, {"gamma": 0.2, "tol": 1e-8}
+)
+PATH = Case(
+    {"alphas": [7, [0.3, 0.01, 0.1]], "eps": [0.1], "cv": [KFold(4), 3]},
+    TIGHT | {"alphas": 12, "eps": 0.01, "cv": KFold(3)},
+)
+DESCENT = Case(
+    {
+        "alpha": [0.3],
+        "l1_ratio": [beside(0.6, alpha=0.1)],
+        "eta0": [0.1],
+        "n_iter_no_change": [20],
+        "tol": [1e-6],
+    },
+    {"alpha": 0.03, "l1_ratio": 0.0, "tol": 1e-5},
+    theirs={"penalty": "elasticnet", "learning_rate": "adaptive"},
+    rows="standard",
+    tolerance=0.1,
+)
+DISCRETE = Case(
+    {"alpha": [9.0], "fit_prior": [False], "class_prior": [[0.6, 0.3, 0.1]]},
+    rows="counts",
+)
+
+# Small leaves have splits that tie, and each side takes another of them.
+TREE = Case(
+    {
+        "max_depth": [2],
+        "min_samples_split": [70, 0.4],
+        "min_samples_leaf": [30, 0.2],
+        "min_weight_fraction_leaf": [0.2],
+        "max_features": [2, 0.7, "log2"],
+        "max_leaf_nodes": [4],
+        "min_impurity_decrease": [0.04],
+        "ccp_alpha": [0.04],
+    },
+    {"min_samples_leaf": 12, "max_features": None},
+)
+BAGS: dict[str, list[Any]] = {
+    "n_estimators": [30],
+    "max_samples": [0.3, 60],
+    "oob_score": [beside(True, n_estimators=30)],
+}
+DRAWN = {"bootstrap": True, "n_estimators": 25}
+EXTRA_TREES = TREE.at(n_estimators=12).plus(
+    n_estimators=[20],
+    bootstrap=[beside(True, n_estimators=25)],
+    max_samples=[Beside(0.3, DRAWN), Beside(60, DRAWN)],
+    oob_score=[Beside(True, DRAWN)],
+)
+FOREST = replace(
+    EXTRA_TREES.at(bootstrap=False, n_estimators=2).plus(
+        bootstrap=[beside(True, n_estimators=25), False],
+        max_features=[beside(size, n_estimators=25) for size in (1, 0.7)],
+    ),
+    ours={"max_bins": None},
+)
+IMPURITIES = ["entropy", "log_loss"]
+ERRORS = ["absolute_error"]
+STOPPING = {"early_stopping": True, "max_iter": 40, "learning_rate": 0.3}
+BOOSTING = Case(
+    {
+        "learning_rate": [0.4],
+        "max_iter": [3],
+        "max_leaf_nodes": [3],
+        "max_depth": [2],
+        "min_samples_leaf": [40],
+        "l2_regularization": [30.0],
+        "max_features": [0.3],
+        "max_bins": [4],
+        "categorical_features": [beside([3], max_depth=1)],
+        "monotonic_cst": [[-1, 1, 0, 0]],
+        "early_stopping": [Beside(True, STOPPING)],
+        "validation_fraction": [Beside(0.3, STOPPING), 0.3],
+        "n_iter_no_change": [Beside(2, STOPPING), 2],
+        "tol": [Beside(0.05, STOPPING), 0.05],
+    },
+    {
+        "max_iter": 6,
+        "min_samples_leaf": 20,
+        "l2_regularization": 0.0,
+        "early_stopping": False,
+    },
+    rows="grid",
+)
+SHALLOW = {"max_depth": 2, "min_samples_leaf": 25}
+CLASSIFIERS = [
+    ("linear", member("LogisticRegression", **TIGHT)),
+    ("tree", member("DecisionTreeClassifier", **SHALLOW)),
+    ("bayes", member("GaussianNB")),
+]
+REGRESSORS = [
+    ("linear", member("Ridge", alpha=30.0)),
+    ("tree", member("DecisionTreeRegressor", **SHALLOW)),
+    ("lasso", member("Lasso", alpha=0.2, **TIGHT)),
+]
+CENTRES = Case(
+    {
+        "n_clusters": [2],
+        "init": ["random", np.array([[5.0, 0, 0, 0], [0, 5, 0, 0], [0, 0, 9, 0]])],
+        "n_init": [12, "auto"],
+    },
+    {"n_clusters": 3, "n_init": 10},
+    rows="blobs",
+)
+
+
+def panel(members: list[Any], **away: list[Any]) -> Case:
+    dropped = [members[0], ("tree", "drop"), members[2]]
+    return Case({"estimators": [members[:2], dropped]} | away, {"estimators": members})
+
+
+def stack(members: list[Any], folds: Any, final: Member) -> Case:
+    """scikit-learn is given shuffled folds, as ours are."""
+    return replace(
+        panel(members, cv=[3], final_estimator=[final]).at(cv=5),
+        adapt=lambda given, seed: {
+            "cv": folds(given["cv"], shuffle=True, random_state=seed)
+        },
+    )
+
+
+CASES = {
+    "AdaBoostClassifier": Case(
+        {
+            "estimator": [member("DecisionTreeClassifier", **SHALLOW)],
+            "n_estimators": [3],
+            "learning_rate": [0.3],
+        },
+        {"n_estimators": 8},
+    ),
+    "AdaBoostRegressor": Case(
+        {
+            "estimator": [member("DecisionTreeRegressor", **SHALLOW)],
+            "n_estimators": [4],
+            "learning_rate": [0.3],
+            "loss": ["square", "exponential"],
+        },
+        {"n_estimators": 10},
+    ),
+    "AgglomerativeClustering": Case(
+        {
+            "n_clusters": [5],
+            "linkage": ["single", "complete", "average"],
+            "metric": [beside(name, linkage="average") for name in METRICS["metric"]],
+            "distance_threshold": [beside(5.0, n_clusters=None)],
+        },
+        theirs={"compute_distances": True},
+    ),
+    "BaggingClassifier": Case(
+        BAGS | {"estimator": [member("GaussianNB")]}, {"n_estimators": 20}
+    ),
+    "BaggingRegressor": Case(
+        BAGS | {"estimator": [member("Ridge", alpha=100.0)]}, {"n_estimators": 20}
+    ),
+    "BernoulliNB": DISCRETE.plus(binarize=[1.5]),
+    "CategoricalNB": DISCRETE,
+    "DBSCAN": Case(
+        METRICS | {"eps": [2.0], "min_samples": [12]}, {"eps": 1.3}, rows="blobs"
+    ),
+    "DecisionTreeClassifier": TREE.plus(criterion=IMPURITIES),
+    "DecisionTreeRegressor": TREE.plus(criterion=ERRORS),
+    "ElasticNet": Case({"alpha": [0.1], "l1_ratio": [0.1, 1.0]}, TIGHT),
+    "ElasticNetCV": PATH.plus(l1_ratio=[0.2, 1.0]),
+    "ExtraTreesClassifier": EXTRA_TREES.plus(criterion=IMPURITIES),
+    "ExtraTreesRegressor": EXTRA_TREES.plus(criterion=ERRORS),
+    "GaussianMixture": Case(
+        {
+            "n_components": [1, 2],
+            "covariance_type": ["tied", "diag", "spherical"],
+            "reg_covar": [0.1],
+            "n_init": [3],
+        },
+        {"n_components": 3, "tol": 1e-8},
+        rows="blobs",
+    ),
+    "GaussianNB": Case({"var_smoothing": [0.3]}),
+    "HDBSCAN": Case(
+        {
+            "min_cluster_size": [40],
+            "min_samples": [2],
+            "metric": ["manhattan"],
+            "cluster_selection_method": ["leaf"],
+            "allow_single_cluster": [
+                True,
+                beside(True, min_cluster_size=90, min_samples=5),
+            ],
+        },
+        {"min_cluster_size": 10},
+        theirs={"copy": True},
+        rows="blobs",
+    ),
+    "HistGradientBoostingClassifier": BOOSTING.plus(loss=["log_loss"]),
+    "HistGradientBoostingRegressor": BOOSTING.plus(
+        loss=["absolute_error", "poisson", beside("poisson", l2_regularization=30.0)],
+        quantile=[beside(0.8, loss="quantile"), 0.8],
+    ),
+    "HuberRegressor": Case(
+        {"epsilon": [2.0], "alpha": [30.0]}, TIGHT | {"alpha": 0.01}
+    ),
+    "IsolationForest": Case(
+        {"n_estimators": [40], "max_samples": [20, 0.3], "contamination": [0.2]},
+        {"n_estimators": 25, "contamination": 0.1},
+    ),
+    "KMeans": CENTRES,
+    "KNeighborsClassifier": Case(VOTES | {"n_neighbors": [9]}, ours={"smoothing": 0}),
+    "KNeighborsRegressor": Case(VOTES | {"n_neighbors": [9]}),
+    "KernelPCA": Case(
+        KERNELS | {"n_components": [3], "gamma": [0.6, None]},
+        {"n_components": 2, "kernel": "rbf", "gamma": 0.1},
+    ),
+    "Lasso": Case({"alpha": [0.1]}, TIGHT),
+    "LassoCV": PATH,
+    "LinearDiscriminantAnalysis": Case(
+        {"shrinkage": [None, 0.4, "auto"], "n_components": [1]},
+        adapt=lambda given, _: {"solver": "eigen" if given.get("shrinkage") else "svd"},
+    ),
+    "LinearRegression": Case({}),
+    # A large intercept_scaling all but lifts the penalty from scikit-learn's intercept.
+    "LinearSVC": Case(
+        {"C": [0.02], "loss": [beside("hinge", fit_intercept=False)]},
+        {"tol": 1e-8, "max_iter": 100_000},
+        theirs={"intercept_scaling": 30},
+    ),
+    "LinearSVR": Case(
+        {"C": [0.02], "epsilon": [1.0], "loss": ["squared_epsilon_insensitive"]},
+        {"C": 0.3, "tol": 1e-8, "max_iter": 10**6},
+        theirs={"intercept_scaling": 30},
+    ).plus(max_iter=[10**7]),
+    "LocalOutlierFactor": Case(
+        SEARCH | {"n_neighbors": [7], "contamination": [0.2], "novelty": [True]}
+    ),
+    "LogisticRegression": Case(
+        {
+            "C": [0.05, np.inf],
+            "l1_ratio": [beside(share, C=0.1) for share in (0.5, 1.0)],
+        },
+        TIGHT,
+        theirs={"solver": "saga"},
+    ),
+    "MiniBatchKMeans": replace(
+        CENTRES.plus(batch_size=[50], max_iter=[200]), tolerance=0.05
+    ),
+    "MultinomialNB": DISCRETE,
+    "NearestCentroid": Case({"metric": ["manhattan"]}),
+    "NearestNeighbors": Case(SEARCH | {"n_neighbors": [9], "radius": [1.5]}),
+    "OneClassSVM": replace(MACHINE.plus(nu=[0.1]), rows="positive"),
+    "PCA": Case(
+        {
+            "n_components": [2, 0.8],
+            "whiten": [True],
+            "svd_solver": ["full", beside("arpack", n_components=2)],
+        }
+    ),
+    "PoissonRegressor": Case({"alpha": [0.0, 9.0]}, TIGHT),
+    "QuadraticDiscriminantAnalysis": Case(
+        {"shrinkage": [None, 0.4, "auto"]}, theirs={"solver": "eigen"}
+    ),
+    "QuantileRegressor": Case({"quantile": [0.83], "alpha": [0.1]}, {"alpha": 0.01}),
+    "RadiusNeighborsClassifier": Case(
+        VOTES | {"radius": [4.0]}, {"radius": 3.0}, ours={"smoothing": 0}
+    ),
+    "RadiusNeighborsRegressor": Case(VOTES | {"radius": [4.0]}, {"radius": 3.0}),
+    "RandomForestClassifier": FOREST.plus(
+        criterion=IMPURITIES, class_weight=["balanced", Beside({0: 3.0, 1: 0.5}, DRAWN)]
+    ),
+    "RandomForestRegressor": FOREST.plus(criterion=ERRORS),
+    "Ridge": Case({"alpha": [90.0]}),
+    "RidgeCV": Case({"alphas": [[30.0, 300.0]]}, {"alphas": [0.1, 3.0, 90.0]}),
+    "SGDClassifier": DESCENT.at(loss="log_loss").plus(loss=["hinge", "log_loss"]),
+    "SGDRegressor": DESCENT.plus(
+        loss=[beside(name, epsilon=1.0) for name in ("huber", "epsilon_insensitive")],
+        epsilon=[beside(2.0, loss="huber"), 2.0],
+    ),
+    "SVC": MACHINE.plus(
+        C=[0.1], kernel=["linear", "poly", beside("sigmoid", gamma=0.01)]
+    ),
+    "SVR": MACHINE.plus(C=[0.1], epsilon=[1.0]).at(C=1.0, epsilon=0.1),
+    "StackingClassifier": stack(CLASSIFIERS, StratifiedKFold, member("GaussianNB")),
+    "StackingRegressor": stack(REGRESSORS, KFold, member("Ridge", alpha=90.0)),
+    "TSNE": Case(
+        {
+            "n_components": [3],
+            "perplexity": [6.0],
+            "early_exaggeration": [4.0],
+            "learning_rate": [20.0],
+            "max_iter": [600],
+            "angle": [0.2],
+            "init": ["random"],
+            "metric": ["manhattan"],
+        },
+        {"perplexity": 10.0, "max_iter": 500},
+        rows="few",
+        tolerance=0.25,
+    ),
+    "TruncatedSVD": Case({"n_components": [3]}),
+    "VotingClassifier": panel(
+        CLASSIFIERS,
+        voting=["soft"],
+        weights=[[1, 5, 2], beside([1, 5, 2], voting="soft")],
+    ),
+    "VotingRegressor": panel(REGRESSORS, weights=[[1, 5, 2]]),
+}
