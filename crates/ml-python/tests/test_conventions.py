@@ -20,7 +20,7 @@ DRAWN = dict.fromkeys(
     [DENSE, SPARSE], "rows are drawn at random, so weights equal copies in distribution"
 )
 TOLERANCE = dict.fromkeys(
-    [DENSE, SPARSE], "the solver stops at tol=1e-5, and the check compares to 1e-7"
+    [DENSE, SPARSE], "the solver stops at tol=1e-3, and the check compares to 1e-7"
 )
 CENTRES = DRAWN | dict.fromkeys(
     ["check_sample_weights_not_overwritten", "check_sample_weights_shape"],

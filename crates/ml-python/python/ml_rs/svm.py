@@ -62,7 +62,7 @@ class _Kernel(Estimator):
     gamma: float | str = "scale"
     degree: int = 3
     coef0: float = 0.0
-    tol: float = 1e-5
+    tol: float = 1e-3
     max_iter: int = 10_000
     cache_size: float = 200.0
 
