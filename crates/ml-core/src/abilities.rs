@@ -51,7 +51,7 @@ pub enum ScaleInvariance {
 /// let tree = Abilities::new().missing_values(true).scale_invariance(ScaleInvariance::PerColumn);
 /// assert!(tree.weights && !tree.sparse);
 /// ```
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct Abilities {
     /// NaN in a feature is taken as a missing value. Off by default.
@@ -71,9 +71,18 @@ pub struct Abilities {
     pub shift_invariant: bool,
     /// Which changes of units change no prediction. None by default.
     pub scale_invariance: ScaleInvariance,
+    /// It is a linear model without a penalty, whose standard errors need the columns in their own units and
+    /// no full set of indicators. Off by default.
+    pub unpenalised: bool,
+    /// The quantile of the target that it aims at, if it aims at one and not at the mean.
+    pub quantile: Option<f64>,
+    /// Its scores stand for a rule of decision, which calibrating them would undo. Off by default.
+    pub decides: bool,
     /// The rules that do not apply, each with the reason.
     pub exemptions: Vec<(Rule, &'static str)>,
 }
+
+impl Eq for Abilities {}
 
 impl Default for Abilities {
     fn default() -> Self {
@@ -86,6 +95,9 @@ impl Default for Abilities {
             non_negative: false,
             shift_invariant: true,
             scale_invariance: ScaleInvariance::None,
+            unpenalised: false,
+            quantile: None,
+            decides: false,
             exemptions: Vec::new(),
         }
     }
@@ -109,7 +121,8 @@ impl Abilities {
 
     setters!(
         missing_values: bool, categories: bool, sparse: bool, weights: bool, samples_rows: bool,
-        non_negative: bool, shift_invariant: bool, scale_invariance: ScaleInvariance
+        non_negative: bool, shift_invariant: bool, scale_invariance: ScaleInvariance,
+        unpenalised: bool, quantile: Option<f64>, decides: bool
     );
 
     /// Declares that `rule` does not apply, and why.
@@ -132,6 +145,9 @@ impl Abilities {
             non_negative: self.non_negative || other.non_negative,
             shift_invariant: self.shift_invariant && other.shift_invariant,
             scale_invariance: self.scale_invariance.min(other.scale_invariance),
+            unpenalised: self.unpenalised && other.unpenalised,
+            quantile: self.quantile.filter(|_| self.quantile == other.quantile),
+            decides: self.decides || other.decides,
             exemptions: self.exemptions,
         }
     }

@@ -162,11 +162,24 @@ impl<'a, L: Learner> Batch<'a, L> {
         queries: Option<Features<'_>>,
         wrap: impl Fn(&L, I::Model) -> Result<L::Model> + Sync,
     ) {
+        let inner: Vec<_> = self.learners().map(inner).collect();
+        self.delegate_to(inner, data, queries, |learner, model| wrap(learner, model?));
+    }
+
+    /// Like [`delegate`](Self::delegate), for `inner` learners that are listed in the order of
+    /// [`learners`](Self::learners). `finish` sees failures too, and may mend them.
+    pub fn delegate_to<'i, I: Learner + 'i>(
+        self,
+        inner: impl IntoIterator<Item = &'i I>,
+        data: &Samples<'_, I::Target>,
+        queries: Option<Features<'_>>,
+        finish: impl Fn(&L, Result<I::Model>) -> Result<L::Model> + Sync,
+    ) {
         let receive = |place: usize, model: Result<I::Model>| {
             let (number, learner) = self.learners[place];
-            (self.receive)(number, model.and_then(|model| wrap(learner, model)));
+            (self.receive)(number, finish(learner, model));
         };
-        let batch = Batch::new(self.learners().map(inner), data, self.context, &receive);
-        I::learn_batch(batch.with_queries(queries));
+        let inner: Vec<&I> = inner.into_iter().collect();
+        I::learn_batch(Batch::new(inner, data, self.context, &receive).with_queries(queries));
     }
 }

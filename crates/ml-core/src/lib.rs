@@ -17,6 +17,8 @@ mod context;
 mod data;
 mod error;
 mod features;
+#[doc(hidden)]
+pub mod fingerprint;
 mod learner;
 pub mod loss;
 #[doc(hidden)]
@@ -28,6 +30,7 @@ mod pipeline;
 pub mod random;
 pub mod scores;
 pub mod settings;
+mod source;
 pub mod split;
 pub mod statistics;
 
@@ -36,10 +39,13 @@ pub use batch::Batch;
 pub use context::{Context, Progress};
 pub use data::*;
 pub use error::{Error, Result};
+#[doc(hidden)]
+pub use features::rowwise;
 pub use features::{Dense, Features, Float, Matrix, OwnedFeatures, OwnedMatrix, sparse_row};
 pub use learner::*;
 pub use model::*;
 pub use pipeline::{Pipeline, PipelineModel, Step, Transformer};
+pub use source::{Function, Source};
 pub use {nalgebra, nalgebra_sparse};
 
 /// What a program that fits and uses models needs. Every ml-rs crate re-exports it.

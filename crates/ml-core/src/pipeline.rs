@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize, Serializer};
 
 use crate::{
     Abilities, Batch, ColumnKinds, Context, Delegate, Error, Features, Learner, Model, NoTarget,
-    OwnedFeatures, Result, Samples, Target, Warning, check,
+    OwnedFeatures, Result, Samples, Source, Target, Warning, check,
 };
 
 /// A fitted transformation of features.
@@ -18,6 +18,14 @@ pub trait Transformer: Model {
     /// `component_1`, `component_2` and so on.
     fn output_names(&self, _input: &[String]) -> Vec<String> {
         (1..=self.output_kinds().len()).map(|number| format!("component_{number}")).collect()
+    }
+
+    /// Where each output column comes from. By default each may depend on all input columns.
+    fn sources(&self) -> Vec<Source> {
+        vec![
+            Source::mixed(0..self.n_features(), "mixed into components");
+            self.output_kinds().len()
+        ]
     }
 
     /// The transformed rows.
@@ -146,13 +154,37 @@ struct SavedPipeline<S, M> {
 impl<S: Transformer, M: Model> TryFrom<SavedPipeline<S, M>> for PipelineModel<S, M> {
     type Error = Error;
     fn try_from(SavedPipeline { step, model }: SavedPipeline<S, M>) -> Result<Self> {
-        let fits = step.output_kinds().len() == model.n_features();
-        check::saved(fits, "a step's output does not fit the next stage")?;
-        Ok(Self { step: step.into(), model })
+        Self::new(step, model)
     }
 }
 
 impl<S, M> PipelineModel<S, M> {
+    /// Joins a fitted `step` to a `model` that was fitted to its output. Fails if their columns differ.
+    pub fn new(step: S, model: M) -> Result<Self>
+    where
+        S: Transformer,
+        M: Model,
+    {
+        let fits = step.output_kinds().len() == model.n_features();
+        check::saved(fits, "a step's output does not fit the next stage")?;
+        Ok(Self { step: step.into(), model })
+    }
+
+    /// The same with its step and its model in other types.
+    pub fn map<T, N>(
+        self,
+        step: impl FnOnce(S) -> T,
+        model: impl FnOnce(M) -> N,
+    ) -> PipelineModel<T, N>
+    where
+        S: Clone,
+    {
+        PipelineModel {
+            step: step(Arc::unwrap_or_clone(self.step)).into(),
+            model: model(self.model),
+        }
+    }
+
     /// The fitted step.
     pub fn step(&self) -> &S {
         &self.step
@@ -197,6 +229,11 @@ impl<S: Transformer, M: Transformer> Transformer for PipelineModel<S, M> {
 
     fn output_names(&self, input: &[String]) -> Vec<String> {
         self.model.output_names(&self.step.output_names(input))
+    }
+
+    fn sources(&self) -> Vec<Source> {
+        let earlier = self.step.sources();
+        self.model.sources().into_iter().map(|source| source.through(&earlier)).collect()
     }
 
     fn apply(&self, x: Features<'_>) -> Result<OwnedFeatures> {

@@ -18,7 +18,7 @@ use ml_core::{Result, check};
 use rand::RngExt;
 use rand_distr::StandardNormal;
 
-use crate::steps::columnwise::MOST_EXPANDED_CELLS;
+use ml_core::rowwise::MOST_EXPANDED_CELLS;
 
 fn normal(rows: usize, columns: usize, generator: &mut Generator) -> Result<DMatrix<f64>> {
     check::limit("the number of cells", rows.saturating_mul(columns), MOST_EXPANDED_CELLS)?;

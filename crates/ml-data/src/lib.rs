@@ -1,8 +1,7 @@
-//! Tables, file readers and preprocessing steps.
+//! Preprocessing steps and feature selection.
 //!
-//! A [`Table`] holds cells as they were written. A [`Schema`] is inferred from it once, at training,
-//! and turns that table and every later one into the same feature columns. Whatever learns from the
-//! values is a [step](ml_core::Step), so that it is fitted inside each fold.
+//! Whatever learns from the values is a [step](ml_core::Step), so that it is fitted inside each fold.
+//! With its default features this crate also offers the tables and readers of `ml-table`.
 //!
 //! ```
 //! use ml_data::{Column, OneHotEncoder, Schema, SimpleImputer, StandardScaler, Table, prelude::*};
@@ -18,37 +17,12 @@
 //! # Ok::<(), Error>(())
 //! ```
 
-mod describe;
-#[cfg(feature = "csv")]
-pub mod examples;
-mod fingerprint;
 pub mod generate;
-#[cfg(feature = "read")]
-mod read;
-mod schema;
 mod select;
 mod steps;
-mod table;
-mod text;
 
-#[cfg(feature = "arrow")]
-pub use arrow_array;
-pub use describe::{ColumnSummary, Describer, Description, Finding, FindingKind, Spread};
 pub use ml_core::{self, nalgebra, prelude};
-#[cfg(feature = "read")]
-pub use read::{Batches, Format, TableReader};
-pub use schema::{ColumnType, Encoded, Field, Levels, Schema};
+#[cfg(feature = "table")]
+pub use ml_table::*;
 pub use select::*;
 pub use steps::*;
-pub use table::{Column, DateOrder, DecimalMark, Table};
-pub use text::{CountVectorizer, HashingVectorizer, Terms, Vocabulary};
-
-/// What other crates of ml-rs need. It may change in any release.
-#[doc(hidden)]
-pub mod internal {
-    pub use crate::schema::sentinel::refuse_sentinels;
-    pub use crate::steps::one_hot::Indicator;
-    pub use crate::steps::rowwise::side_by_side;
-    pub use crate::table::date::date_text;
-    pub use crate::table::notation::Notation;
-}

@@ -167,6 +167,12 @@ pub struct BaggingModel<M, O> {
 }
 
 impl<M: Model, O: Opinion<M>> BaggingModel<M, O> {
+    /// The same with its members in another type.
+    pub fn map<N>(self, change: impl FnMut(M) -> N) -> BaggingModel<N, O> {
+        let mean = self.mean.map(|members| members.into_iter().map(change).collect());
+        BaggingModel { mean, out_of_bag: self.out_of_bag }
+    }
+
     /// The members' models.
     pub fn members(&self) -> &[M] {
         self.mean.members()

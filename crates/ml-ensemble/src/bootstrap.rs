@@ -3,8 +3,10 @@
 //! A sample has about as many draws as there are rows. With a draw for each copy, weights of 8 would put
 //! nearly every row into every sample, and leave nothing to average and nothing out of bag.
 
+use std::collections::BTreeSet;
+
 use ml_core::random::Generator;
-use ml_core::{Result, Samples, Target, WeightKind, check};
+use ml_core::{Result, Samples, Target, WeightKind, check, fingerprint};
 use ml_tree::engine::{RowWeights, UsualWeight};
 use rand::RngExt;
 use rand_distr::Poisson;
@@ -16,9 +18,17 @@ const MOST_DRAWS_BY_CLASS: f64 = 3.0;
 /// Whether the rows are a cross-tabulation. Only then are the copies of a row cases in their own right,
 /// which may be drawn or held out without each other.
 pub(crate) fn has_separate_copies<T: Target>(data: &Samples<'_, T>, weights: &RowWeights) -> bool {
-    !weights.all_count_once()
-        && (0..data.nrows()).all(|row| data.copies(row).fract() == 0.0)
-        && WeightKind::is_cross_tabulation(data)
+    !weights.all_count_once() && WeightKind::is_cross_tabulation(data)
+}
+
+/// The share of the `rows` that repeat no earlier row of their group. The others are its copies, and add no
+/// draws, just as a weight does not.
+fn share_of_originals<T: Target>(data: &Samples<'_, T>, rows: &[u32]) -> f64 {
+    let Some(groups) = data.groups() else { return 1.0 };
+    let cells = fingerprint::of_rows(data.x());
+    let distinct: BTreeSet<_> =
+        rows.iter().map(|&row| (groups[row as usize], cells[row as usize])).collect();
+    distinct.len() as f64 / rows.len() as f64
 }
 
 pub(crate) struct Bootstrap<'a> {
@@ -44,6 +54,8 @@ impl<'a> Bootstrap<'a> {
         check::share("max_samples", max_samples)?;
         let (rows, has_separate_copies) =
             (weights.present_rows(), has_separate_copies(data, weights));
+        let max_samples =
+            max_samples * if has_separate_copies { 1.0 } else { share_of_originals(data, &rows) };
         let weight = |row: u32| weights.weights()[row as usize];
         if !has_separate_copies && rows.iter().all(|&row| weight(row) == weight(rows[0])) {
             let draws = ((rows.len() as f64 * max_samples).round() as usize).max(1);

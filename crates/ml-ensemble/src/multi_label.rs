@@ -203,6 +203,15 @@ impl<M: Classifier> TryFrom<SavedPerLabel<M>> for PerLabelModel<M> {
 }
 
 impl<M> PerLabelModel<M> {
+    /// The same with its members in another type.
+    pub fn map<N>(self, mut change: impl FnMut(M) -> N) -> PerLabelModel<N> {
+        let links = self.links.into_iter().map(|link| match link {
+            Link::Constant(always) => Link::Constant(always),
+            Link::Fitted(member) => Link::Fitted(change(member)),
+        });
+        PerLabelModel { n_features: self.n_features, links: links.collect(), chain: self.chain }
+    }
+
     /// The model of one class, if it has one.
     pub fn member(&self, class: usize) -> Option<&M> {
         let at = (0..self.links.len()).find(|&at| place(self.chain.as_deref(), at).0 == class)?;
@@ -211,13 +220,13 @@ impl<M> PerLabelModel<M> {
 }
 
 impl<M: Classifier> PerLabelModel<M> {
-    /// Rows × classes of what `answer` makes of each member, its features and its margins. Classes
-    /// without a member get one of the `constants`.
+    /// Rows × classes of what `answer` makes of each member and its features. Classes without a member
+    /// get one of the `constants`, and an answer above their middle means yes.
     fn answers(
         &self,
         x: Features<'_>,
         constants: [f64; 2],
-        answer: impl Fn(&M, Features<'_>, Vec<f64>) -> Result<Vec<f64>>,
+        answer: impl Fn(&M, Features<'_>) -> Result<Vec<f64>>,
     ) -> Result<DMatrix<f64>> {
         x.check_width(self.n_features)?;
         let mut answers = DMatrix::zeros(x.nrows(), self.links.len());
@@ -233,9 +242,9 @@ impl<M: Classifier> PerLabelModel<M> {
                     let wide = (!earlier.is_empty())
                         .then(|| with_matrix!(x, x => widened(x, &has, earlier)));
                     let x = wide.as_ref().map_or(x, OwnedFeatures::view);
-                    let margins = margins(member, x)?;
-                    margins.iter().enumerate().for_each(|(row, &m)| has[(row, class)] = m > 0.0);
-                    answers.column_mut(class).copy_from_slice(&answer(member, x, margins)?);
+                    let (own, middle) = (answer(member, x)?, constants[0].midpoint(constants[1]));
+                    own.iter().enumerate().for_each(|(row, &own)| has[(row, class)] = own > middle);
+                    answers.column_mut(class).copy_from_slice(&own);
                 }
             }
         }
@@ -259,18 +268,19 @@ impl<M: Classifier> MultiLabelClassifier for PerLabelModel<M> {
     }
 
     fn label_scores(&self, x: Features<'_>) -> Result<DMatrix<f64>> {
-        self.answers(x, [f64::MIN, f64::MAX], |_, _, margins| Ok(margins))
+        self.answers(x, [f64::MIN, f64::MAX], |member, x| margins(member, x))
     }
 }
 
 impl<M: ProbabilisticClassifier> ProbabilisticMultiLabel for PerLabelModel<M> {
     fn label_probabilities(&self, x: Features<'_>) -> Result<DMatrix<f64>> {
-        // Rounding must not put a probability on the other side of one half from its margin.
-        let sided = |(&share, margin): (&f64, f64)| {
-            if margin > 0.0 { share.max(0.5_f64.next_up()) } else { share.min(0.5) }
-        };
-        self.answers(x, [0.0, 1.0], |member, x, margins| {
-            Ok(member.probabilities(x)?.column(1).iter().zip(margins).map(sided).collect())
+        self.answers(x, [0.0, 1.0], |member, x| {
+            // Rounding must not put a probability on the other side of one half from the decision.
+            let sided = |(no, yes): (&f64, &f64)| {
+                if yes > no { yes.max(0.5_f64.next_up()) } else { yes.min(0.5) }
+            };
+            let shares = member.probabilities(x)?;
+            Ok(shares.column(0).iter().zip(&shares.column(1)).map(sided).collect())
         })
     }
 }

@@ -68,6 +68,11 @@ impl<M: Model> TryFrom<SavedPerOutput<M>> for PerOutputModel<M> {
 }
 
 impl<M> PerOutputModel<M> {
+    /// The same with its members in another type.
+    pub fn map<N>(self, change: impl FnMut(M) -> N) -> PerOutputModel<N> {
+        PerOutputModel { members: self.members.into_iter().map(change).collect() }
+    }
+
     /// The model of each output.
     pub fn members(&self) -> &[M] {
         &self.members

@@ -126,6 +126,11 @@ macro_rules! reduction {
         }
 
         impl<M> $model<M> {
+    /// The same with its members in another type.
+    pub fn map<N>(self, change: impl FnMut(M) -> N) -> $model<N> {
+        $model { members: self.members.into_iter().map(change).collect(), classes: self.classes }
+    }
+
             /// The members' models, in order of the classes that had training rows.
             pub fn members(&self) -> &[M] {
                 &self.members

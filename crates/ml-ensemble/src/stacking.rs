@@ -192,6 +192,19 @@ impl<P: Panel<O>, M: Model, O> TryFrom<SavedStacking<P, M>> for StackingModel<P,
 }
 
 impl<P, M, O> StackingModel<P, M, O> {
+    /// The same with its members and its final model in other types.
+    pub fn map<Q, N>(
+        self,
+        members: impl FnOnce(P) -> Q,
+        last: impl FnOnce(M) -> N,
+    ) -> StackingModel<Q, N, O> {
+        StackingModel {
+            members: members(self.members),
+            combiner: last(self.combiner),
+            opinion: PhantomData,
+        }
+    }
+
     /// The members' models.
     pub fn members(&self) -> &P {
         &self.members

@@ -134,6 +134,11 @@ impl<P: Panel<O>, O> VotingModel<P, O> {
         Self { members, weights, opinion: PhantomData }
     }
 
+    /// The same with its members in another type.
+    pub fn map<Q>(self, change: impl FnOnce(P) -> Q) -> VotingModel<Q, O> {
+        VotingModel { members: change(self.members), weights: self.weights, opinion: PhantomData }
+    }
+
     /// The members' models.
     pub fn members(&self) -> &P {
         &self.members

@@ -119,7 +119,8 @@ impl Learner for DummyRegressor {
     }
 
     fn abilities(&self) -> Abilities {
-        abilities()
+        let is_quantile = matches!(self.strategy, DummyStrategy::Median | DummyStrategy::Quantile);
+        abilities().quantile(is_quantile.then_some(self.quantile))
     }
 }
 

@@ -1,13 +1,9 @@
 //! Measuring learners on rows that they were not fitted on.
 
-use std::sync::Mutex;
-use std::sync::atomic::{AtomicUsize, Ordering};
-
-use ml_core::parallel::try_map;
 use ml_core::split::{Split, Splitter, inner_splits};
-use ml_core::{Batch, Context, Error, Learner, Model, Result, Samples, Target, Warning, check};
+use ml_core::{Context, Error, Learner, Result, Samples, Target, Warning, check};
 
-use crate::{Metric, Prediction, Predicts};
+use crate::{Metric, Prediction, Predicts, Race, Runner};
 
 /// How a learner did on held-out rows.
 #[derive(Debug, Clone, PartialEq)]
@@ -44,8 +40,7 @@ impl<P: Prediction> CrossValidation<P> {
         check::count("predictions, one for each split", splits.len(), predictions.len())?;
         let last = splits.iter().flat_map(|split| &split.test).max();
         check::between("a row index", last.copied().unwrap_or(0), 0, data.nrows() - 1)?;
-        let fold = |prediction| FoldAnswer { prediction, warnings: Vec::new() };
-        summarise(predictions.into_iter().map(fold).collect(), data, splits, &metric)
+        summarise(&Vec::from_iter(&predictions), data, splits, &metric)
     }
 }
 
@@ -109,61 +104,22 @@ where
     M: Metric<Target = L::Target>,
 {
     let splits = splitter.split(data)?;
-    let answers = out_of_fold(learners, data, &splits, context)?;
-    Ok(answers.into_iter().map(|folds| summarise(folds?, data, &splits, &metric)).collect())
+    Ok(Race::new(learners, data, &splits, context).finished()?.results(metric))
 }
 
-pub(crate) struct FoldAnswer<P> {
-    pub(crate) prediction: P,
-    pub(crate) warnings: Vec<Warning>,
-}
-
-/// Each learner's answers on each fold, or its first error.
-pub(crate) fn out_of_fold<L: Learner<Model: Predicts<P>>, P: Prediction>(
-    learners: &[L],
-    data: &Samples<'_, L::Target>,
-    splits: &[Split],
-    context: &Context<'_>,
-) -> Result<Vec<Result<Vec<FoldAnswer<P>>>>> {
-    if splits.is_empty() {
-        return Err(Error::Empty("splits"));
-    }
-    let (done, total) = (AtomicUsize::new(0), learners.len() * splits.len());
-    context.report("fits", 0, total)?;
-    let by_fold = try_map(splits.len(), |fold| {
-        let (train, test) = (data.select(&splits[fold].train)?, data.select(&splits[fold].test)?);
-        let answers: Vec<_> = learners.iter().map(|_| Mutex::new(None)).collect();
-        let receive = |index: usize, model: Result<L::Model>| {
-            let answer = model.map_err(|e| renumber(e, &splits[fold].train)).and_then(|model| {
-                let prediction =
-                    model.prediction(test.x()).map_err(|e| renumber(e, &splits[fold].test))?;
-                Ok(FoldAnswer { prediction, warnings: model.warnings() })
-            });
-            let counted = context.report("fits", done.fetch_add(1, Ordering::Relaxed) + 1, total);
-            if let Ok(mut place) = answers[index].lock() {
-                *place = Some(counted.map(|()| answer));
-            }
-        };
-        let quiet = context.quiet();
-        L::learn_batch(Batch::new(learners, &train, &quiet, &receive).with_queries(Some(test.x())));
-        let skipped = || Ok(Err(Error::Empty("models from the learner's batch")));
-        let answers = answers.into_iter().map(|place| place.into_inner().ok().flatten());
-        answers.map(|answer| answer.unwrap_or_else(skipped)).collect::<Result<Vec<_>>>()
-    })?;
-    let mut by_fold: Vec<_> = by_fold.into_iter().map(Vec::into_iter).collect();
-    // Every fold must be advanced before an error ends a learner's list.
-    let mut next_learner = || by_fold.iter_mut().filter_map(Iterator::next).collect::<Vec<_>>();
-    Ok(learners.iter().map(|_| next_learner().into_iter().collect()).collect())
-}
-
-/// Makes an error about a row of a fold name that row of the whole dataset.
-fn renumber(mut error: Error, rows: &[usize]) -> Error {
-    if let Error::MissingValue { row, .. } | Error::Feature { row, .. } | Error::Row { row, .. } =
-        &mut error
+impl<L: Learner<Model: Predicts<P>>, P: Prediction> Race<'_, L, P> {
+    /// How each runner did on the folds that it ran, or its first error.
+    pub fn results<M>(&self, metric: M) -> Vec<Result<CrossValidation<P>>>
+    where
+        M: Metric<Target = L::Target, Prediction = P>,
     {
-        *row = rows.get(*row).copied().unwrap_or(*row);
+        let result = |runner: &Runner<L, P>| {
+            let folds = runner.predictions()?;
+            let summary = summarise(&folds, self.data, self.last_splits(folds.len()), &metric)?;
+            Ok(CrossValidation { warnings: runner.warnings(), ..summary })
+        };
+        self.runners().iter().map(result).collect()
     }
-    error
 }
 
 /// `None` where the metric is undefined.
@@ -185,7 +141,7 @@ pub(crate) fn mean_of_folds(folds: impl Iterator<Item = (Option<f64>, f64)>) -> 
 }
 
 fn summarise<M: Metric>(
-    folds: Vec<FoldAnswer<M::Prediction>>,
+    folds: &[&M::Prediction],
     data: &Samples<'_, M::Target>,
     splits: &[Split],
     metric: &M,
@@ -195,13 +151,10 @@ fn summarise<M: Metric>(
         metric.measure(&data.target().select(rows), prediction, Some(&weights))
     };
     let fold_rows: Vec<_> = splits.iter().map(|split| split.test.clone()).collect();
-    let fold_scores = fold_rows
-        .iter()
-        .zip(&folds)
-        .map(|(rows, fold)| if_defined(measure(rows, &fold.prediction)));
+    let fold_scores =
+        fold_rows.iter().zip(folds).map(|(rows, fold)| if_defined(measure(rows, *fold)));
     let fold_scores = fold_scores.collect::<Result<Vec<_>>>()?;
-    let predictions =
-        Prediction::concat(&folds.iter().map(|fold| &fold.prediction).collect::<Vec<_>>());
+    let predictions = Prediction::concat(folds);
     let score = if metric.ranks_rows() {
         let weights = fold_rows.iter().map(|rows| rows.iter().map(|&row| data.weight(row)).sum());
         mean_of_folds(fold_scores.iter().copied().zip(weights))?
@@ -217,7 +170,7 @@ fn summarise<M: Metric>(
         fold_scores,
         fold_rows,
         predictions,
-        warnings: Warning::distinct(folds.into_iter().flat_map(|fold| fold.warnings)),
+        warnings: Vec::new(),
     })
 }
 
@@ -238,12 +191,9 @@ pub(crate) fn inner_predictions<L: Learner<Model: Predicts<P>>, P: Prediction>(
     context: &Context<'_>,
 ) -> Result<(Samples<'static, L::Target>, P)> {
     let splits = inner_splits(data, cv, seed)?;
-    let answers = out_of_fold(std::slice::from_ref(learner), data, &splits, context)?.remove(0)?;
-    let rows: Vec<_> = splits.into_iter().flat_map(|split| split.test).collect();
-    Ok((
-        data.select(&rows)?,
-        P::concat(&answers.iter().map(|fold| &fold.prediction).collect::<Vec<_>>()),
-    ))
+    let race = Race::new([learner], data, &splits, context).finished()?;
+    let rows: Vec<_> = splits.iter().flat_map(|split| &split.test).copied().collect();
+    Ok((data.select(&rows)?, P::concat(&race.runners()[0].predictions()?)))
 }
 
 impl<P> CrossValidation<P> {

@@ -4,12 +4,13 @@ use ml_core::nalgebra::DMatrix;
 use ml_core::parallel::try_map;
 use ml_core::split::Splitter;
 use ml_core::{
-    Abilities, Classifier, Context, Error, Features, Learner, Model, ProbabilisticClassifier,
-    Regressor, Result, Samples, Warning, check,
+    Abilities, Classifier, Context, Error, Features, Learner, Model, MultiLabelClassifier,
+    ProbabilisticClassifier, ProbabilisticMultiLabel, Regressor, Result, Samples, VectorRegressor,
+    Warning, check,
 };
 use serde::{Deserialize, Serialize};
 
-use crate::{Numeric, Predicts, Probabilities, Values};
+use crate::{LabelProbabilities, Numeric, Predicts, Probabilities, Values, VectorValues};
 
 /// Fits `learner` on each training set of `splitter`, and averages the models' numbers or probabilities.
 ///
@@ -78,6 +79,11 @@ impl<M: Model> TryFrom<SavedMembers<M>> for FoldEnsembleModel<M> {
 }
 
 impl<M> FoldEnsembleModel<M> {
+    /// The same with its members in another type.
+    pub fn map<N>(self, change: impl FnMut(M) -> N) -> FoldEnsembleModel<N> {
+        FoldEnsembleModel { members: self.members.into_iter().map(change).collect() }
+    }
+
     /// The model of each fold.
     pub fn members(&self) -> &[M] {
         &self.members
@@ -127,5 +133,31 @@ impl<M: ProbabilisticClassifier> Classifier for FoldEnsembleModel<M> {
 impl<M: ProbabilisticClassifier> ProbabilisticClassifier for FoldEnsembleModel<M> {
     fn probabilities(&self, x: Features<'_>) -> Result<DMatrix<f64>> {
         self.scores(x)
+    }
+}
+
+impl<M: VectorRegressor> VectorRegressor for FoldEnsembleModel<M> {
+    fn n_outputs(&self) -> usize {
+        self.members[0].n_outputs()
+    }
+
+    fn vectors(&self, x: Features<'_>) -> Result<DMatrix<f64>> {
+        self.mean::<VectorValues>(x)
+    }
+}
+
+impl<M: ProbabilisticMultiLabel> MultiLabelClassifier for FoldEnsembleModel<M> {
+    fn n_classes(&self) -> usize {
+        self.members[0].n_classes()
+    }
+
+    fn label_scores(&self, x: Features<'_>) -> Result<DMatrix<f64>> {
+        Ok(self.label_probabilities(x)?.add_scalar(-0.5))
+    }
+}
+
+impl<M: ProbabilisticMultiLabel> ProbabilisticMultiLabel for FoldEnsembleModel<M> {
+    fn label_probabilities(&self, x: Features<'_>) -> Result<DMatrix<f64>> {
+        Ok(self.mean::<LabelProbabilities>(x)?.map(|mean| mean.min(1.0)))
     }
 }

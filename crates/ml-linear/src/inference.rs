@@ -1,7 +1,7 @@
 //! Standard errors, confidence intervals and p-values of unpenalised fits.
 
 use ml_core::nalgebra::DMatrix;
-use ml_core::{Error, Result, check};
+use ml_core::{Coefficient, Error, LinearForm, Result, Significance, check};
 use ml_linalg::LinearPredictor;
 use serde::{Deserialize, Serialize};
 use statrs::distribution::{ContinuousCDF, Normal, StudentsT};
@@ -103,6 +103,20 @@ impl Uncertainty {
         let (intercepts, coefficients) = errors.as_slice().split_at(ones * errors.nrows());
         let (intercepts, coefficients) = (intercepts.to_vec(), coefficients.to_vec());
         Self::Known { coefficients, intercepts, degrees_of_freedom }
+    }
+
+    /// The functions of `predictor`, with their significance if it is known.
+    pub(crate) fn linear_form(&self, predictor: &LinearPredictor) -> LinearForm {
+        let mut form = LinearForm::new(predictor.coefficients(), predictor.intercepts());
+        let add = |(coefficient, own): (&mut Coefficient, &CoefficientEstimate)| {
+            let significance = |interval| Significance::new(own.std_error, interval, own.p_value());
+            coefficient.significance = own.interval(0.95).ok().map(significance);
+        };
+        if let Ok(known) = self.inference(predictor) {
+            form.coefficients.iter_mut().zip(&known.coefficients).for_each(add);
+            form.intercepts.iter_mut().zip(&known.intercepts).for_each(add);
+        }
+        form
     }
 
     pub(crate) fn inference(&self, predictor: &LinearPredictor) -> Result<Inference> {

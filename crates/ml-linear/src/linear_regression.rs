@@ -48,7 +48,8 @@ impl Learner for LinearRegression {
 
     // Not invariant to the units of single columns: they decide which of several solutions is shortest.
     fn abilities(&self) -> Abilities {
-        let abilities = Abilities::new().sparse(true).shift_invariant(self.fit_intercept);
+        let abilities =
+            Abilities::new().sparse(true).shift_invariant(self.fit_intercept).unpenalised(true);
         abilities.scale_invariance(ml_core::ScaleInvariance::Uniform)
     }
 }

@@ -31,6 +31,12 @@ pub(crate) struct LinearFit {
 
 macro_rules! linear_model {
     ($model:ident, most_outputs: $most_outputs:expr) => {
+        impl ml_core::LinearFunctions for $model {
+            fn linear_form(&self) -> ml_core::LinearForm {
+                self.0.uncertainty.linear_form(&self.0.predictor)
+            }
+        }
+
         impl ml_core::Importances for $model {
             fn importances(&self, spreads: &[f64]) -> Vec<f64> {
                 ml_core::scores::linear_importances(self.coefficients(), spreads)

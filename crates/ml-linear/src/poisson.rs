@@ -161,6 +161,12 @@ impl Model for PoissonModel {
     }
 }
 
+impl ml_core::LinearFunctions for PoissonModel {
+    fn linear_form(&self) -> ml_core::LinearForm {
+        ml_core::LinearForm::new(self.coefficients(), self.intercepts())
+    }
+}
+
 impl ml_core::Importances for PoissonModel {
     fn importances(&self, spreads: &[f64]) -> Vec<f64> {
         ml_core::scores::linear_importances(self.coefficients(), spreads)

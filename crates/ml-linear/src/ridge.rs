@@ -69,7 +69,10 @@ impl Learner for Ridge {
     }
 
     fn abilities(&self) -> Abilities {
-        Abilities::new().sparse(true).shift_invariant(self.fit_intercept)
+        Abilities::new()
+            .sparse(true)
+            .shift_invariant(self.fit_intercept)
+            .unpenalised(self.alpha == 0.0)
     }
 }
 

@@ -208,3 +208,9 @@ impl TryFrom<Vec<(f64, f64)>> for Trials {
         Ok(Self(trials))
     }
 }
+
+impl<M: ml_core::LinearFunctions> ml_core::LinearFunctions for RidgeCvModel<M> {
+    fn linear_form(&self) -> ml_core::LinearForm {
+        self.inner().linear_form()
+    }
+}

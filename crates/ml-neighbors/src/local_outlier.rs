@@ -197,3 +197,11 @@ impl TryFrom<Densities> for LocalOutlierModel {
         check::saved(sound, "the densities do not fit the rows").map(|()| Self(saved))
     }
 }
+
+impl ml_core::Transductive for LocalOutlierModel {
+    fn training_structure(&self) -> ml_core::Structure {
+        let scores = self.training_scores().to_vec();
+        let flags = scores.iter().map(|&score| score > self.threshold()).collect();
+        ml_core::Structure::Outliers { scores, flags }
+    }
+}

@@ -25,6 +25,7 @@ pub(crate) struct Options {
     grid: Vec<(String, Vec<String>)>,
     types: Vec<(String, String)>,
     order: Vec<(String, Vec<String>)>,
+    monotone: Vec<(String, String)>,
     group: Option<String>,
     time: Option<String>,
     weight: Option<String>,
@@ -82,6 +83,9 @@ impl Options {
         }
         for (column, levels) in self.order {
             trainer = trainer.order(&column, levels);
+        }
+        for (column, word) in self.monotone {
+            trainer = trainer.monotone(&column, choice("a column's trend", &word)?);
         }
         if let Some(word) = self.task {
             trainer = trainer.task(choice("task", &word)?);

@@ -153,6 +153,22 @@ def test_category_columns_keep_what_their_type_says(mixed: Any, tmp_path: Path) 
     assert (tmp_path / "typed").read_bytes() == (tmp_path / "said").read_bytes()
 
 
+@pytest.mark.parametrize(("trend", "sign"), [("up", 1), ("down", -1)])
+def test_a_monotone_column_binds_the_model(trend: str, sign: int, X: Any) -> None:
+    frame = pd.DataFrame({"a": X[:, 0], "b": X[:, 1]})
+    frame["y"] = sign * X[:, 0] + 2 * np.sin(4 * X[:, 0]) + X[:, 1]
+    line = pd.DataFrame({"a": np.linspace(-2, 2, 50), "b": 0.0})
+
+    def steps(**options: Any) -> Any:
+        model = ml_rs.train(frame, "y", model="boosting", cv=False, **options)
+        return sign * np.diff(model.predict(line))
+
+    bound = steps(monotone={"a": trend})
+    assert steps().min() < 0 <= bound.min() < bound.max()
+    with pytest.raises(ValueError, match="sideways"):
+        steps(monotone={"a": "sideways"})
+
+
 def test_faults_are_ordinary_exceptions(
     penguins: Any, penguins_file: Path, tmp_path: Path
 ) -> None:

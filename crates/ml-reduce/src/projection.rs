@@ -117,6 +117,11 @@ impl ProjectionModel {
 }
 
 impl Model for ProjectionModel {
+    fn summary(&self) -> Option<String> {
+        let share: f64 = self.explained_variance_ratio().iter().sum();
+        Some(format!("the components hold {:.1}% of the variance", 100.0 * share))
+    }
+
     fn n_features(&self) -> usize {
         self.facts.center.len()
     }

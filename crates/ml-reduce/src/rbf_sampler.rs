@@ -9,8 +9,8 @@ use ml_core::parallel::matrix_by_blocks;
 use ml_core::random::{self, DEFAULT_SEED};
 use ml_core::statistics::Moments;
 use ml_core::{
-    Abilities, ColumnKinds, Context, Features, Model, OwnedFeatures, Result, Samples, Step, Target,
-    Transformer, check,
+    Abilities, ColumnKinds, Context, Features, Model, OwnedFeatures, Result, Samples, Source, Step,
+    Target, Transformer, check,
 };
 use ml_linalg::{LinearPredictor, Qr};
 use rand::RngExt;
@@ -125,6 +125,12 @@ impl Model for RbfSamplerModel {
 impl Transformer for RbfSamplerModel {
     fn output_kinds(&self) -> ColumnKinds {
         ColumnKinds::numbers(2 * self.phases.coefficients().nrows())
+    }
+
+    fn sources(&self) -> Vec<Source> {
+        let mut source = Source::mixed(0..self.n_features(), "mixed into random Fourier features");
+        source.function = ml_core::Function::Random;
+        vec![source; self.output_kinds().len()]
     }
 
     fn apply(&self, x: Features<'_>) -> Result<OwnedFeatures> {

@@ -173,6 +173,11 @@ impl<M: Classifier> TryFrom<SavedRounds<M>> for SelfTrainingModel<M> {
 }
 
 impl<M> SelfTrainingModel<M> {
+    /// The same with the model within in another type.
+    pub fn map<N>(self, change: impl FnOnce(M) -> N) -> SelfTrainingModel<N> {
+        SelfTrainingModel { model: change(self.model), labels: self.labels, n_iter: self.n_iter }
+    }
+
     /// The classifier that was fitted to the given and adopted labels.
     pub fn model(&self) -> &M {
         &self.model

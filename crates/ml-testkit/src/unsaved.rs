@@ -102,6 +102,10 @@ impl<M: Transformer> Transformer for UnsavedModel<M> {
         self.0.output_kinds()
     }
 
+    fn sources(&self) -> Vec<ml_core::Source> {
+        self.0.sources()
+    }
+
     fn apply(&self, x: Features<'_>) -> Result<OwnedFeatures> {
         self.0.apply(x)
     }

@@ -2,11 +2,13 @@
 
 use ml_core::statistics::Moments;
 use ml_core::{Error, Result};
-use ml_data::{Column, ColumnType, Levels, Table};
 use ml_eval::Difference;
 use ml_eval::ab::{Arm, compare_means, compare_rates, rows_to_detect_mean, rows_to_detect_rate};
+use ml_table::{Column, ColumnType, Levels, Table};
 
-use crate::columns::{read_groups, read_weights};
+use ml_model::internal::read_weights;
+
+use crate::columns::read_groups;
 
 /// Compares an outcome between the two groups of a table: the library form of `ml ab`.
 ///

@@ -1,12 +1,16 @@
 //! Giving each column of the training table its type and role.
 
 use ml_core::{Error, Result, Samples, WeightKind};
-use ml_data::{
+use ml_table::{
     Column, ColumnSummary, ColumnType, Describer, Description, Field, Finding, FindingKind, Levels,
     Schema, Table,
 };
 
-use crate::outcome::Outcome;
+use ml_catalog::Outcome;
+use ml_model::ColumnProfile;
+use ml_model::internal::read_weights;
+
+use crate::profile::profiles;
 
 ml_core::choice! {
     /// What a column was used for.
@@ -66,6 +70,7 @@ pub(crate) struct Input {
     pub(crate) schema: Schema,
     pub(crate) data: Samples<'static, Outcome>,
     pub(crate) columns: Vec<ColumnReport>,
+    pub(crate) profiles: Vec<ColumnProfile>,
     /// Whether the weights count the cases of each combination, and those are independent.
     pub(crate) is_tabulated: bool,
     pub(crate) warnings: Vec<String>,
@@ -149,13 +154,14 @@ impl ColumnOptions {
     pub(crate) fn read(&self, table: &Table, outcome: Outcome) -> Result<Input> {
         let roles = self.roles(table)?;
         let (mut description, mut warnings) = (self.describe(table, &roles)?, Vec::new());
-        let read = description.columns.into_iter().map(|summary| {
+        let read = description.columns.iter().cloned().map(|summary| {
             let role = roles.iter().find(|(name, _)| *name == summary.name).map(|&(_, role)| role);
             read_column(summary, role)
         });
         let (columns, fields): (Vec<_>, Vec<_>) = read.collect::<Result<_>>()?;
         let schema = Schema::new(fields.into_iter().flatten().collect(), table)?;
         let mut data = schema.samples(table)?.with_target(outcome)?;
+        let profiles = profiles(&schema, data.x(), &description.columns);
         let mut is_tabulated = false;
         if let Some(name) = &self.weight {
             data = data.with_weights(read_weights(table.column(name)?)?)?;
@@ -202,7 +208,7 @@ impl ColumnOptions {
             ));
         }
         let warnings = [table.notes(), &found, &warnings].concat();
-        Ok(Input { schema, data, columns, is_tabulated, warnings })
+        Ok(Input { schema, data, columns, profiles, is_tabulated, warnings })
     }
 
     fn groups_repeats(&self) -> bool {
@@ -242,14 +248,6 @@ fn read_column(
     };
     let n_levels = field.as_ref().and_then(Field::levels).map(|levels| levels.names().len());
     Ok((ColumnReport { name, column_type, role, n_missing, n_levels }, field))
-}
-
-pub(crate) fn read_weights(column: &Column) -> Result<Vec<f64>> {
-    let weights = column.numbers()?;
-    match weights.iter().position(|weight| weight.is_nan() || *weight < 0.0) {
-        Some(row) => Err(column.fault(row, "is not a weight, which is a number of at least 0")),
-        None => Ok(weights),
-    }
 }
 
 pub(crate) fn read_groups(column: &Column) -> Result<Vec<usize>> {

@@ -26,58 +26,47 @@
 mod manual {}
 
 mod ab;
-mod blend;
 mod candidate;
-mod catalog;
 mod columns;
+mod contest;
 mod diagnose;
 mod explore;
 mod folds;
-mod log_target;
-mod metric;
-mod model;
-mod outcome;
-#[doc(hidden)]
-pub mod output;
-mod predictor;
-mod prepare;
+mod profile;
 #[cfg(feature = "report")]
 pub mod report;
-mod shared;
-mod target;
-mod task;
 mod train;
 
 pub use ab::{AbResult, AbTest};
-pub use blend::Member;
-pub use catalog::{ModelInfo, models};
+pub use candidate::{CandidateReport, Trend, preprocessing_parameters};
 pub use columns::{ColumnReport, ColumnRole};
-pub use diagnose::{Assessment, ClassFit, Complexity, Diagnostics, RocCurve, Suspect};
-pub use explore::{Exploration, Explorer, Structure};
-pub use metric::MetricName;
+pub use diagnose::{Complexity, Diagnostics};
+pub use explore::{Exploration, Explorer};
+pub use ml_catalog::{self, ModelInfo, models};
 pub use ml_core::settings::{Setting, Value};
 pub use ml_core::{self, Context, Error, Progress, Result, WeightKind, nalgebra, prelude};
-#[cfg(feature = "arrow")]
-pub use ml_data::arrow_array;
-#[doc(hidden)]
-pub use ml_data::internal::date_text;
-#[cfg(any(feature = "csv", feature = "parquet", feature = "svmlight"))]
-pub use ml_data::{Batches, Format, TableReader};
-pub use ml_data::{
-    Column, ColumnSummary, ColumnType, DateOrder, DecimalMark, Describer, Description, Field,
-    Finding, FindingKind, Spread, Table,
-};
 pub use ml_eval::ab::{Arm, assign};
 pub use ml_eval::{
     BiasVariance, CalibrationMethod, ComplexityReading, CurvePoint, DataReading, Difference,
     Direction, Estimate, FitCurve, MarginKind, PartialDependence, ReliabilityBin,
 };
-pub use model::{
-    Coefficient, ColumnImportances, Equation, Evaluation, FORMAT_VERSION, Model, Predictions,
-    Scored, Significance, TargetPredictions,
+#[doc(hidden)]
+pub use ml_model::output;
+pub use ml_model::{
+    Assessment, ClassFit, Coefficient, ColumnImportances, ColumnProfile, Distribution, Equation,
+    Evaluation, FORMAT_VERSION, IntoNode, Member, MetricName, Model, Node, Predictions, RocCurve,
+    Scored, Significance, Structure, Suspect, TargetColumn, TargetPredictions, Task, Trained, node,
+    register,
 };
-
-pub use prepare::preprocessing_parameters;
-pub use target::TargetColumn;
-pub use task::Task;
-pub use train::{CandidateReport, Effort, Search, Trainer, Training};
+#[cfg(feature = "arrow")]
+pub use ml_table::arrow_array;
+#[doc(hidden)]
+pub use ml_table::internal::date_text;
+#[cfg(any(feature = "csv", feature = "parquet", feature = "svmlight"))]
+pub use ml_table::{Batches, Format, TableReader};
+pub use ml_table::{
+    Column, ColumnSummary, ColumnType, DateOrder, DecimalMark, Describer, Description, Field,
+    Finding, FindingKind, Spread, Table,
+};
+pub use ml_table::{Levels, Schema};
+pub use train::{Effort, Search, Trainer, Training};

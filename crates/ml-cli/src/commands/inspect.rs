@@ -76,6 +76,14 @@ fn as_text(model: &Model) -> String {
         let classes = target.classes().map(|classes| format!(" ({})", listed(classes)));
         text += &format!("Target: {}{}\n", inert(target.name()), classes.unwrap_or_default());
     }
+    if let Some(trained) = model.trained() {
+        let rows = trained.rows.map(|rows| format!(" on {rows} rows"));
+        text +=
+            &format!("Trained: by ml-rs {}{}\n", inert(&trained.release), rows.unwrap_or_default());
+        if let Some((metric, estimate)) = trained.metric.as_ref().zip(trained.estimate) {
+            text += &format!("Expected {} on new data: {}\n", inert(metric), number(estimate));
+        }
+    }
     if model.members().len() > 1 {
         let rows =
             model.members().iter().map(|member| vec![percent(member.weight), member.to_string()]);
@@ -166,6 +174,10 @@ fn as_json(model: &Model) -> Value {
                 several => several.iter().map(|target| (target.name(), json!(target.classes()))).collect(),
             },
         });
+    object["format"] = json!(model.format());
+    object["trained"] = json!(model.trained().map(|own| {
+        json!({ "release": own.release, "rows": own.rows, "metric": own.metric, "estimate": own.estimate, "std_error": own.std_error })
+    }));
     object["positive"] = match model.targets() {
         [only] => json!(only.positive()),
         several => several.iter().map(|target| (target.name(), target.positive())).collect(),

@@ -107,3 +107,9 @@ impl TryFrom<SavedTree> for AgglomerativeModel {
         Ok(Self::new(saved.n_features, merges, saved.n_clusters))
     }
 }
+
+impl ml_core::Transductive for AgglomerativeModel {
+    fn training_structure(&self) -> ml_core::Structure {
+        ml_core::Structure::Clusters(self.labels().iter().copied().map(Some).collect())
+    }
+}

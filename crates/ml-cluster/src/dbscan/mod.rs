@@ -214,6 +214,13 @@ impl DbscanModel {
 }
 
 impl Model for DbscanModel {
+    fn summary(&self) -> Option<String> {
+        let line = || {
+            format!("eps={:.4} was chosen from the distances between neighbouring rows", self.eps())
+        };
+        self.eps_was_chosen().then(line)
+    }
+
     fn n_features(&self) -> usize {
         self.0.n_features
     }
@@ -225,5 +232,11 @@ impl TryFrom<Clusters> for DbscanModel {
         check_saved_labels(&saved.labels)?;
         let valid = saved.core.len() == saved.labels.len() && saved.eps.is_finite();
         check::saved(valid, "the core rows or eps are not valid").map(|()| Self(saved))
+    }
+}
+
+impl ml_core::Transductive for DbscanModel {
+    fn training_structure(&self) -> ml_core::Structure {
+        ml_core::Structure::Clusters(self.labels().to_vec())
     }
 }

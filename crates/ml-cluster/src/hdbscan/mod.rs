@@ -129,3 +129,9 @@ impl TryFrom<Memberships> for HdbscanModel {
         check::saved(valid, "the probabilities are not valid").map(|()| Self(saved))
     }
 }
+
+impl ml_core::Transductive for HdbscanModel {
+    fn training_structure(&self) -> ml_core::Structure {
+        ml_core::Structure::Clusters(self.labels().to_vec())
+    }
+}

@@ -189,3 +189,9 @@ impl TryFrom<SavedMixture> for MixtureModel {
         Ok(Self { covariance_type, components, collapsed, convergence })
     }
 }
+
+impl ml_core::InformationCriterion for MixtureModel {
+    fn information_criterion(&self, x: Features<'_>) -> Result<f64> {
+        self.bic(x)
+    }
+}

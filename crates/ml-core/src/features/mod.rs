@@ -4,6 +4,7 @@ mod dense;
 mod float;
 mod matrix;
 mod owned;
+pub mod rowwise;
 
 use std::ops::Range;
 

@@ -13,10 +13,18 @@ use crate::{Features, Result};
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct IndicatorModel<M>(M);
 
-impl<M: VectorRegressor> IndicatorModel<M> {
+impl<M> IndicatorModel<M> {
     /// Wraps a model that was fitted to class indicators.
-    pub fn new(regressor: M) -> Self {
+    pub fn new(regressor: M) -> Self
+    where
+        M: VectorRegressor,
+    {
         Self(regressor)
+    }
+
+    /// The same with the model within in another type.
+    pub fn map<N>(self, change: impl FnOnce(M) -> N) -> IndicatorModel<N> {
+        IndicatorModel(change(self.0))
     }
 
     /// The model of the indicators.

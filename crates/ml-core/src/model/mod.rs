@@ -6,6 +6,8 @@
 mod delegate;
 mod generative;
 mod indicator;
+mod linear;
+mod structure;
 mod warning;
 
 use nalgebra::DMatrix;
@@ -13,6 +15,8 @@ use nalgebra::DMatrix;
 pub use delegate::Delegate;
 pub use generative::GenerativeClassifier;
 pub use indicator::IndicatorModel;
+pub use linear::{Coefficient, LinearForm, LinearFunctions, Significance};
+pub use structure::{Structure, Transductive};
 pub use warning::{Convergence, StopReason, Warning};
 
 use crate::scores::{argmax_rows, softmax_rows};
@@ -26,6 +30,11 @@ pub trait Model: Send + Sync {
     /// What the user should know about the fit, such as a solver that did not converge.
     fn warnings(&self) -> Vec<Warning> {
         Vec::new()
+    }
+
+    /// What the fit decided or found, in a line, if there is something to tell.
+    fn summary(&self) -> Option<String> {
+        None
     }
 }
 
@@ -187,4 +196,16 @@ pub trait Importances: Model {
     /// One value of at least 0 for each column, which does not depend on the columns' units. `spreads`
     /// are the standard deviations of the columns that the model was fitted on.
     fn importances(&self, spreads: &[f64]) -> Vec<f64>;
+}
+
+/// A model that was built in rounds, whose number early stopping may have chosen.
+pub trait Boosted: Model {
+    /// The number of rounds in the model.
+    fn n_rounds(&self) -> usize;
+}
+
+/// A model of the rows' density, whose size can be chosen by their likelihood.
+pub trait InformationCriterion: Model {
+    /// The Bayesian information criterion on these rows; lower is better.
+    fn information_criterion(&self, x: Features<'_>) -> Result<f64>;
 }

@@ -10,8 +10,8 @@ use std::any::Any;
 
 use ml_core::nalgebra::DMatrix;
 use ml_core::{
-    ColumnKind, ColumnKinds, Error, Features, Model, OwnedFeatures, Result, Samples, Target,
-    Transformer, check,
+    ColumnKind, ColumnKinds, Error, Features, Model, OwnedFeatures, Result, Samples, Source,
+    Target, Transformer, check,
 };
 use serde::{Deserialize, Serialize};
 
@@ -66,6 +66,10 @@ impl Transformer for SelectionModel {
 
     fn output_names(&self, input: &[String]) -> Vec<String> {
         self.kept().iter().map(|&column| input[column].clone()).collect()
+    }
+
+    fn sources(&self) -> Vec<Source> {
+        self.kept().iter().copied().map(Source::same).collect()
     }
 
     fn apply(&self, x: Features<'_>) -> Result<OwnedFeatures> {

@@ -2,8 +2,8 @@
 
 use ml_core::statistics::map_columns;
 use ml_core::{
-    Abilities, ColumnKind, ColumnKinds, Context, Error, Features, Model, OwnedFeatures, Result,
-    Samples, ScaleInvariance, Step, Target, Transformer, check,
+    Abilities, ColumnKind, ColumnKinds, Context, Error, Features, Function, Model, OwnedFeatures,
+    Result, Samples, ScaleInvariance, Source, Step, Target, Transformer, check,
 };
 use serde::{Deserialize, Serialize};
 
@@ -129,6 +129,14 @@ impl Transformer for BinsModel {
 
     fn output_names(&self, input: &[String]) -> Vec<String> {
         input.to_vec()
+    }
+
+    fn sources(&self) -> Vec<Source> {
+        let source = |(j, bins): (usize, &Bins)| match bins.edges {
+            Some(_) => Source::of(j, Function::Rising("bin"), "cut into bins"),
+            None => Source::same(j),
+        };
+        self.columns.iter().enumerate().map(source).collect()
     }
 
     fn apply(&self, x: Features<'_>) -> Result<OwnedFeatures> {

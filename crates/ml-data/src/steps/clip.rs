@@ -2,8 +2,8 @@
 
 use ml_core::statistics::{map_columns, quantile};
 use ml_core::{
-    Abilities, ColumnKind, ColumnKinds, Context, Error, Features, Model, OwnedFeatures, Result,
-    Samples, Step, Target, Transformer, check,
+    Abilities, ColumnKind, ColumnKinds, Context, Error, Features, Function, Model, OwnedFeatures,
+    Result, Samples, Source, Step, Target, Transformer, check,
 };
 use serde::{Deserialize, Serialize};
 
@@ -98,6 +98,10 @@ impl Transformer for ClipperModel {
 
     fn output_names(&self, input: &[String]) -> Vec<String> {
         input.to_vec()
+    }
+
+    fn sources(&self) -> Vec<Source> {
+        Source::each_number(&self.output_kinds(), Function::Rising("clipped value"), "clipped")
     }
 
     fn apply(&self, x: Features<'_>) -> Result<OwnedFeatures> {

@@ -3,14 +3,13 @@
 use ml_core::memory::on_huge_pages;
 use ml_core::nalgebra::DMatrix;
 use ml_core::nalgebra_sparse::CsrMatrix;
+use ml_core::rowwise::MOST_EXPANDED_CELLS;
 use ml_core::{
     Abilities, ColumnKind, Dense, Error, Features, Float, Matrix, OwnedFeatures, Result, Samples,
     Target, check, sparse_row, with_matrix,
 };
 use rayon::prelude::*;
 
-/// The most cells in a dense output that is wider than its input: 16 GB of `f64`.
-pub(crate) const MOST_EXPANDED_CELLS: usize = 2_000_000_000;
 const CELLS_PER_TASK: usize = 1 << 15;
 
 /// What a step takes if it passes on whatever it does not handle.

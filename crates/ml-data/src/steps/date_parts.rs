@@ -6,8 +6,8 @@ use jiff::Timestamp;
 use jiff::tz::Offset;
 use ml_core::statistics::map_columns;
 use ml_core::{
-    Abilities, ColumnKind, ColumnKinds, Context, Error, Features, Model, OwnedFeatures, Result,
-    Samples, Step, Target, Transformer, check,
+    Abilities, ColumnKind, ColumnKinds, Context, Error, Features, Function, Model, OwnedFeatures,
+    Result, Samples, Source, Step, Target, Transformer, check,
 };
 use serde::{Deserialize, Serialize};
 
@@ -139,14 +139,6 @@ enum Wave {
     Cosine,
 }
 
-impl DatePartsModel {
-    /// The input column of each output column.
-    #[doc(hidden)]
-    pub fn sources(&self) -> Vec<usize> {
-        (0..self.n_features()).chain(self.0.added.iter().map(|added| added.source)).collect()
-    }
-}
-
 impl Model for DatePartsModel {
     fn n_features(&self) -> usize {
         self.0.kinds.len()
@@ -171,8 +163,16 @@ impl Transformer for DatePartsModel {
         input.iter().cloned().chain(self.0.added.iter().map(name)).collect()
     }
 
+    fn sources(&self) -> Vec<Source> {
+        let part = |added: &Added| {
+            Source::of(added.source, Function::Other("part"), "calendar parts added")
+        };
+        (0..self.n_features()).map(Source::same).chain(self.0.added.iter().map(part)).collect()
+    }
+
     fn apply(&self, x: Features<'_>) -> Result<OwnedFeatures> {
-        columnwise::apply(x, self.n_features(), &self.sources(), |j, cell| {
+        let columns = (0..self.n_features()).chain(self.0.added.iter().map(|added| added.source));
+        columnwise::apply(x, self.n_features(), &Vec::from_iter(columns), |j, cell| {
             let Some(index) = j.checked_sub(self.n_features()) else { return cell };
             let Added { part, wave, .. } = self.0.added[index];
             let angle = || TAU * part.of(cell) / part.period().unwrap_or(1.0);

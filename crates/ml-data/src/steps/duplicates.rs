@@ -1,11 +1,11 @@
 //! Rows that were entered more than once.
 
 use ml_core::{Abilities, Context, Features, Result, Rule, Samples, Step, Target, TargetView};
-use rayon::prelude::*;
 
 use super::columnwise;
+use crate::SelectionModel;
 use crate::select::target_columns;
-use crate::{SelectionModel, fingerprint};
+use ml_core::fingerprint;
 
 /// For each row, the first row that has the same cells, which is itself if there is no earlier one.
 /// Missing cells are equal to each other.
@@ -16,16 +16,7 @@ use crate::{SelectionModel, fingerprint};
 /// assert_eq!(first_occurrences(&dmatrix![7.0; 8.0; 7.0]), [0, 1, 0]);
 /// ```
 pub fn first_occurrences<'a>(x: impl Into<Features<'a>>) -> Vec<usize> {
-    fingerprint::firsts(&fingerprints(x.into()))
-}
-
-fn fingerprints(x: Features<'_>) -> Vec<u128> {
-    let of_row = |row| {
-        let mut sum = 0_u128;
-        x.for_each_stored(row, |j, cell| sum = sum.wrapping_add(fingerprint::of_number(j, cell)));
-        sum
-    };
-    (0..x.nrows()).into_par_iter().with_min_len(1024).map(of_row).collect()
+    fingerprint::firsts(&fingerprint::of_rows(x.into()))
 }
 
 ml_core::settings! {
@@ -74,9 +65,9 @@ impl Step for DropDuplicates {
             TargetView::PartialClasses(y) => {
                 y.indices().iter().map(|y| fingerprint::of_cell(0, y)).collect()
             }
-            _ => fingerprints((&target_columns("DropDuplicates", data.target())?).into()),
+            _ => fingerprint::of_rows((&target_columns("DropDuplicates", data.target())?).into()),
         };
-        let mut sums = fingerprints(data.x());
+        let mut sums = fingerprint::of_rows(data.x());
         for (sum, target) in sums.iter_mut().zip(targets) {
             *sum = sum.wrapping_add(fingerprint::of_cell(data.ncols(), target));
         }

@@ -2,8 +2,8 @@
 
 use ml_core::statistics::{Moments, map_columns, quantile};
 use ml_core::{
-    Abilities, ColumnKind, ColumnKinds, Context, Error, Features, Model, OwnedFeatures, Result,
-    Samples, ScaleInvariance, Step, Target, Transformer, check, scores,
+    Abilities, ColumnKind, ColumnKinds, Context, Error, Features, Function, Model, OwnedFeatures,
+    Result, Samples, ScaleInvariance, Source, Step, Target, Transformer, check, scores,
 };
 use serde::{Deserialize, Serialize};
 
@@ -129,6 +129,13 @@ impl Transformer for ImputerModel {
     fn output_names(&self, input: &[String]) -> Vec<String> {
         let indicators = self.indicated().into_iter().map(|j| format!("{} is missing", input[j]));
         input.iter().cloned().chain(indicators).collect()
+    }
+
+    fn sources(&self) -> Vec<Source> {
+        let indicator =
+            |j| Source::of(j, Function::Missing, "missing cells filled, with an indicator");
+        let filled = (0..self.columns.len()).map(Source::same);
+        filled.chain(self.indicated().into_iter().map(indicator)).collect()
     }
 
     fn apply(&self, x: Features<'_>) -> Result<OwnedFeatures> {

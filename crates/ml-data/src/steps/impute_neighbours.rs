@@ -2,13 +2,13 @@
 
 use ml_core::statistics::Moments;
 use ml_core::{
-    Abilities, ColumnKind, ColumnKinds, Context, Error, Features, Model, OwnedFeatures, Result,
-    Samples, Step, Target, Transformer, check,
+    Abilities, ColumnKind, ColumnKinds, Context, Error, Features, Function, Model, OwnedFeatures,
+    Result, Samples, Source, Step, Target, Transformer, check,
 };
 use serde::{Deserialize, Serialize};
 
 use super::columnwise::{self, value_weights};
-use super::rowwise;
+use ml_core::rowwise;
 
 ml_core::settings! {
     /// Fills each NaN with the mean of the nearest training rows that have that cell, or for a category
@@ -151,6 +151,12 @@ impl Transformer for KnnImputerModel {
     fn output_names(&self, input: &[String]) -> Vec<String> {
         let indicators = self.0.indicated().map(|column| format!("{} is missing", input[column]));
         input.iter().cloned().chain(indicators).collect()
+    }
+
+    fn sources(&self) -> Vec<Source> {
+        let indicator =
+            |j| Source::of(j, Function::Missing, "missing cells filled, with an indicator");
+        (0..self.n_features()).map(Source::same).chain(self.0.indicated().map(indicator)).collect()
     }
 
     fn apply(&self, x: Features<'_>) -> Result<OwnedFeatures> {

@@ -4,17 +4,17 @@ pub(crate) mod bins;
 mod by_column;
 mod clip;
 pub(crate) mod columnwise;
+#[cfg(feature = "dates")]
 mod date_parts;
 mod duplicates;
 mod impute;
 mod impute_neighbours;
 mod normalize;
-pub(crate) mod one_hot;
+mod one_hot;
 mod ordinal;
 mod polynomial;
 mod power;
 mod quantiles;
-pub(crate) mod rowwise;
 mod scale;
 mod splines;
 mod target_encoding;
@@ -24,6 +24,7 @@ mod transformed_target;
 pub use bins::{BinStrategy, BinsModel, KBinsDiscretizer};
 pub use by_column::{Branch, ColumnTransformer, ColumnTransformerModel, Columns};
 pub use clip::{ClipperModel, OutlierClipper};
+#[cfg(feature = "dates")]
 pub use date_parts::{DatePart, DateParts, DatePartsModel};
 pub use duplicates::{DropDuplicates, first_occurrences};
 pub use impute::{ImputeStrategy, ImputerModel, SimpleImputer};

@@ -2,11 +2,12 @@
 
 use ml_core::{
     Abilities, ColumnKinds, Context, Features, Model, OwnedFeatures, Result, Samples,
-    ScaleInvariance, Step, Target, Transformer,
+    ScaleInvariance, Source, Step, Target, Transformer,
 };
 use serde::{Deserialize, Serialize};
 
-use super::{columnwise, rowwise};
+use super::columnwise;
+use ml_core::rowwise;
 
 ml_core::choice! {
     /// How the length of a row is measured.
@@ -88,6 +89,13 @@ impl Transformer for NormalizerModel {
 
     fn output_names(&self, input: &[String]) -> Vec<String> {
         input.to_vec()
+    }
+
+    fn sources(&self) -> Vec<Source> {
+        vec![
+            Source::mixed(0..self.n_features(), "each row scaled to a norm of 1");
+            self.n_features()
+        ]
     }
 
     fn apply(&self, x: Features<'_>) -> Result<OwnedFeatures> {

@@ -2,8 +2,8 @@
 
 use ml_core::statistics::map_columns;
 use ml_core::{
-    Abilities, ColumnKind, ColumnKinds, Context, Error, Features, Model, OwnedFeatures, Result,
-    Samples, ScaleInvariance, Step, Target, Transformer, check,
+    Abilities, ColumnKind, ColumnKinds, Context, Error, Features, Function, Model, OwnedFeatures,
+    Result, Samples, ScaleInvariance, Source, Step, Target, Transformer, check,
 };
 use serde::{Deserialize, Serialize};
 
@@ -101,7 +101,7 @@ impl Step for OneHotEncoder {
 /// What an output column of a [`OneHotModel`] says about its input column.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum Indicator {
+enum Indicator {
     /// It is the input column, which holds numbers.
     Unchanged,
     /// The input has this code.
@@ -162,12 +162,6 @@ impl OneHotModel {
         }
         Self { columns, outputs }
     }
-
-    /// The input column and meaning of each output column.
-    #[doc(hidden)]
-    pub fn outputs(&self) -> &[(usize, Indicator)] {
-        &self.outputs
-    }
 }
 
 impl Model for OneHotModel {
@@ -193,6 +187,17 @@ impl Transformer for OneHotModel {
             Indicator::Missing => format!("{} is missing", input[column]),
         };
         self.outputs.iter().map(name).collect()
+    }
+
+    fn sources(&self) -> Vec<Source> {
+        const ENCODED: &str = "one-hot encoded";
+        let source = |&(column, indicator): &(usize, Indicator)| match indicator {
+            Indicator::Unchanged => Source::same(column),
+            Indicator::Level(code) => Source::of(column, Function::Level(code), ENCODED),
+            Indicator::Rare => Source::of(column, Function::Other("rarity"), "rare levels pooled"),
+            Indicator::Missing => Source::of(column, Function::Missing, ENCODED),
+        };
+        self.outputs.iter().map(source).collect()
     }
 
     fn apply(&self, x: Features<'_>) -> Result<OwnedFeatures> {

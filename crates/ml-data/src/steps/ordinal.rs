@@ -2,8 +2,8 @@
 
 use ml_core::statistics::map_columns;
 use ml_core::{
-    Abilities, ColumnKind, ColumnKinds, Context, Error, Features, Model, OwnedFeatures, Result,
-    Samples, ScaleInvariance, Step, Target, Transformer, check,
+    Abilities, ColumnKind, ColumnKinds, Context, Error, Features, Function, Model, OwnedFeatures,
+    Result, Samples, ScaleInvariance, Source, Step, Target, Transformer, check,
 };
 use serde::{Deserialize, Serialize};
 
@@ -109,6 +109,14 @@ impl Transformer for OrdinalModel {
 
     fn output_names(&self, input: &[String]) -> Vec<String> {
         input.to_vec()
+    }
+
+    fn sources(&self) -> Vec<Source> {
+        let source = |(j, ranking): (usize, &Ranking)| match ranking {
+            Ranking::Pass(_) => Source::same(j),
+            Ranking::Ranks(..) => Source::of(j, Function::Other("rank"), "levels numbered"),
+        };
+        self.columns.iter().enumerate().map(source).collect()
     }
 
     fn apply(&self, x: Features<'_>) -> Result<OwnedFeatures> {

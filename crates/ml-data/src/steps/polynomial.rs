@@ -2,11 +2,12 @@
 
 use ml_core::{
     Abilities, ColumnKinds, Context, Error, Features, Model, OwnedFeatures, Result, Samples,
-    ScaleInvariance, Step, Target, Transformer, check,
+    ScaleInvariance, Source, Step, Target, Transformer, check,
 };
 use serde::{Deserialize, Serialize};
 
-use super::{columnwise, rowwise};
+use super::columnwise;
+use ml_core::rowwise;
 
 const MOST_COLUMNS: usize = 1_000_000;
 const HIGHEST_DEGREE: usize = 20;
@@ -97,6 +98,17 @@ impl Transformer for PolynomialModel {
             columns.chunk_by(|a, b| a == b).rev().map(power).collect::<Vec<_>>().join(" ")
         };
         self.products.iter().map(name).collect()
+    }
+
+    fn sources(&self) -> Vec<Source> {
+        let source = |last: &Product| {
+            let chain = std::iter::successors(Some(last), |p| p.earlier.map(|i| &self.products[i]));
+            match chain.skip(1).last() {
+                Some(first) => Source::mixed(first.column..last.column + 1, "multiplied"),
+                None => Source::same(last.column),
+            }
+        };
+        self.products.iter().map(source).collect()
     }
 
     fn apply(&self, x: Features<'_>) -> Result<OwnedFeatures> {

@@ -3,8 +3,8 @@
 
 use ml_core::statistics::{Moments, map_columns, quantile};
 use ml_core::{
-    Abilities, ColumnKind, ColumnKinds, Context, Error, Features, Model, OwnedFeatures, Result,
-    Samples, ScaleInvariance, Step, Target, Transformer, check,
+    Abilities, ColumnKind, ColumnKinds, Context, Error, Features, Function, Model, OwnedFeatures,
+    Result, Samples, ScaleInvariance, Source, Step, Target, Transformer, check,
 };
 use serde::{Deserialize, Serialize};
 
@@ -156,6 +156,10 @@ impl Transformer for PowerModel {
 
     fn output_names(&self, input: &[String]) -> Vec<String> {
         input.to_vec()
+    }
+
+    fn sources(&self) -> Vec<Source> {
+        Source::each_number(&self.output_kinds(), Function::Rising("power"), "raised to a power")
     }
 
     fn apply(&self, x: Features<'_>) -> Result<OwnedFeatures> {

@@ -2,8 +2,8 @@
 
 use ml_core::statistics::map_columns;
 use ml_core::{
-    Abilities, ColumnKind, ColumnKinds, Context, Error, Features, Model, OwnedFeatures, Result,
-    Samples, ScaleInvariance, Step, Target, Transformer, check,
+    Abilities, ColumnKind, ColumnKinds, Context, Error, Features, Function, Model, OwnedFeatures,
+    Result, Samples, ScaleInvariance, Source, Step, Target, Transformer, check,
 };
 use serde::{Deserialize, Serialize};
 use statrs::distribution::{ContinuousCDF, Normal};
@@ -124,6 +124,10 @@ impl Transformer for QuantileTransformerModel {
 
     fn output_names(&self, input: &[String]) -> Vec<String> {
         input.to_vec()
+    }
+
+    fn sources(&self) -> Vec<Source> {
+        Source::each_number(&self.output_kinds(), Function::Rising("rank"), "ranked")
     }
 
     fn apply(&self, x: Features<'_>) -> Result<OwnedFeatures> {

@@ -2,8 +2,8 @@
 
 use ml_core::statistics::{Moments, map_columns, quantile};
 use ml_core::{
-    Abilities, ColumnKind, ColumnKinds, Context, Error, Features, Model, OwnedFeatures, Result,
-    Samples, ScaleInvariance, Step, Target, Transformer, check,
+    Abilities, ColumnKind, ColumnKinds, Context, Error, Features, Function, Model, OwnedFeatures,
+    Result, Samples, ScaleInvariance, Source, Step, Target, Transformer, check,
 };
 use serde::{Deserialize, Serialize};
 
@@ -200,6 +200,15 @@ impl Transformer for ScalerModel {
 
     fn output_names(&self, input: &[String]) -> Vec<String> {
         input.to_vec()
+    }
+
+    fn sources(&self) -> Vec<Source> {
+        let source = |(j, own): (usize, &Scaling)| match own.center {
+            _ if own.kind.is_category() => Source::same(j),
+            0.0 => Source::of(j, Function::Same, "scaled").scaled(0.0, own.scale),
+            center => Source::of(j, Function::Same, "standardised").scaled(center, own.scale),
+        };
+        self.columns.iter().enumerate().map(source).collect()
     }
 
     fn apply(&self, x: Features<'_>) -> Result<OwnedFeatures> {

@@ -2,8 +2,8 @@
 
 use ml_core::statistics::map_columns;
 use ml_core::{
-    Abilities, ColumnKinds, Context, Error, Features, Model, OwnedFeatures, Result, Samples,
-    ScaleInvariance, Step, Target, Transformer, check,
+    Abilities, ColumnKinds, Context, Error, Features, Function, Model, OwnedFeatures, Result,
+    Samples, ScaleInvariance, Source, Step, Target, Transformer, check,
 };
 use serde::{Deserialize, Serialize};
 
@@ -74,14 +74,6 @@ pub struct SplineModel {
     ramps: Vec<(usize, f64, f64)>,
 }
 
-impl SplineModel {
-    /// The input column of each output column.
-    #[doc(hidden)]
-    pub fn sources(&self) -> Vec<usize> {
-        self.ramps.iter().map(|ramp| ramp.0).collect()
-    }
-}
-
 impl Model for SplineModel {
     fn n_features(&self) -> usize {
         self.knots.len()
@@ -101,10 +93,19 @@ impl Transformer for SplineModel {
         self.ramps.iter().map(name).collect()
     }
 
+    fn sources(&self) -> Vec<Source> {
+        let source = |&(column, ..): &(usize, f64, f64)| match self.knots[column][..] {
+            [0.0, 1.0] => Source::same(column),
+            _ => Source::of(column, Function::Rising("ramp"), "made a broken line"),
+        };
+        self.ramps.iter().map(source).collect()
+    }
+
     fn apply(&self, x: Features<'_>) -> Result<OwnedFeatures> {
         columnwise::refuse_sparse("LinearSplines", x)?;
         x.check_finite()?;
-        columnwise::apply(x, self.knots.len(), &self.sources(), |j, cell| match self.ramps[j] {
+        let columns: Vec<_> = self.ramps.iter().map(|ramp| ramp.0).collect();
+        columnwise::apply(x, self.knots.len(), &columns, |j, cell| match self.ramps[j] {
             (_, from, to) if cell <= from || from == to => 0.0,
             (_, _, to) if cell >= to => 1.0,
             (_, from, to) => (cell / 2.0 - from / 2.0) / (to / 2.0 - from / 2.0),

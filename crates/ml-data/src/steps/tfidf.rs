@@ -1,12 +1,13 @@
 //! Term frequency times inverse document frequency.
 
 use ml_core::{
-    Abilities, ColumnKind, ColumnKinds, Context, Error, Features, Model, OwnedFeatures, Result,
-    Samples, ScaleInvariance, Step, Target, Transformer, check,
+    Abilities, ColumnKind, ColumnKinds, Context, Error, Features, Function, Model, OwnedFeatures,
+    Result, Samples, ScaleInvariance, Source, Step, Target, Transformer, check,
 };
 use serde::{Deserialize, Serialize};
 
-use super::{Norm, columnwise, rowwise};
+use super::{Norm, columnwise};
+use ml_core::rowwise;
 
 ml_core::settings! {
     /// Weighs each count by ln((1 + rows) / (1 + rows with the term)) + 1, and gives each text length 1.
@@ -93,12 +94,6 @@ struct Output {
 }
 
 impl TfidfModel {
-    /// The input column of each output column.
-    #[doc(hidden)]
-    pub fn sources(&self) -> Vec<usize> {
-        self.0.outputs.iter().map(|output| output.source).collect()
-    }
-
     fn weigh(&self, output: &Output, count: f64) -> f64 {
         match output.kind {
             ColumnKind::Term { .. } if self.0.sublinear_tf && count > 1.0 => {
@@ -123,6 +118,14 @@ impl Transformer for TfidfModel {
 
     fn output_names(&self, input: &[String]) -> Vec<String> {
         self.0.outputs.iter().map(|output| input[output.source].clone()).collect()
+    }
+
+    fn sources(&self) -> Vec<Source> {
+        let source = |output: &Output| match output.kind.is_term() {
+            true => Source::of(output.source, Function::Other("weight"), "TF-IDF of its terms"),
+            false => Source::same(output.source),
+        };
+        self.0.outputs.iter().map(source).collect()
     }
 
     fn apply(&self, x: Features<'_>) -> Result<OwnedFeatures> {

@@ -48,7 +48,8 @@ impl TargetTransform {
 
 /// Fits a regressor to a function of the target, and turns its predictions back.
 ///
-/// The result estimates a typical value, near the median, which for a skewed target is below the mean.
+/// The result estimates a typical value, near the median, which for a skewed target is below the mean. For the
+/// mean, make it [`unbiased`](Self::unbiased).
 ///
 /// ```
 /// use ml_data::{TargetTransform, TransformedTargetRegressor, prelude::*};
@@ -65,12 +66,29 @@ pub struct TransformedTargetRegressor<L> {
     pub learner: L,
     /// The function of the target that it is fitted to.
     pub transform: TargetTransform,
+    /// Whether predictions stop at twice the largest training target. Off by default.
+    pub capped: bool,
+    /// Whether predictions are scaled so that those of the training rows add up to their targets, which must
+    /// add up to more than 0. Off by default.
+    pub unbiased: bool,
 }
 
 impl<L> TransformedTargetRegressor<L> {
     /// `learner` on the `transform` of the target.
     pub fn new(learner: L, transform: TargetTransform) -> Self {
-        Self { learner, transform }
+        Self { learner, transform, capped: false, unbiased: false }
+    }
+
+    /// Sets [`capped`](#structfield.capped). An extrapolated logarithm otherwise grows into a huge error.
+    #[must_use]
+    pub fn capped(self, capped: bool) -> Self {
+        Self { capped, ..self }
+    }
+
+    /// Sets [`unbiased`](#structfield.unbiased).
+    #[must_use]
+    pub fn unbiased(self, unbiased: bool) -> Self {
+        Self { unbiased, ..self }
     }
 }
 
@@ -84,7 +102,23 @@ impl<L: Learner<Target = Numbers, Model: Regressor>> Learner for TransformedTarg
         };
         let y = data.target().values().iter().enumerate().map(forward).collect::<Result<_>>()?;
         let model = self.learner.learn(&data.with_target(Numbers::new(y)?)?, context)?;
-        Ok(TransformedTargetModel { model, transform: self.transform })
+        let (y, rows) =
+            (data.target().values(), (0..data.nrows()).filter(|&row| data.weight(row) > 0.0));
+        let largest = rows.clone().map(|row| y[row]).fold(f64::MIN_POSITIVE, f64::max);
+        let ceiling = match self.capped {
+            true => self.transform.forward(0, (2.0 * largest).min(f64::MAX))?,
+            false => f64::INFINITY,
+        };
+        let mut model =
+            TransformedTargetModel { model, transform: self.transform, ceiling, factor: 1.0 };
+        if self.unbiased {
+            let total = |of: &[f64]| {
+                rows.clone().map(|row| data.weight(row) * (of[row] / largest)).sum::<f64>()
+            };
+            model.factor = total(y) / total(&model.values(data.x())?);
+            check::positive("the ratio of the targets' sum to the predictions'", model.factor)?;
+        }
+        Ok(model)
     }
 
     fn abilities(&self) -> Abilities {
@@ -97,9 +131,23 @@ impl<L: Learner<Target = Numbers, Model: Regressor>> Learner for TransformedTarg
 pub struct TransformedTargetModel<M> {
     model: M,
     transform: TargetTransform,
+    /// The largest prediction of the model within to believe.
+    ceiling: f64,
+    factor: f64,
 }
 
 impl<M> TransformedTargetModel<M> {
+    /// The same with the model within in another type.
+    pub fn map<N>(self, change: impl FnOnce(M) -> N) -> TransformedTargetModel<N> {
+        let Self { model, transform, ceiling, factor } = self;
+        TransformedTargetModel { model: change(model), transform, ceiling, factor }
+    }
+
+    /// The function of the target that the model within predicts.
+    pub fn transform(&self) -> TargetTransform {
+        self.transform
+    }
+
     /// The model of the transformed target.
     pub fn model(&self) -> &M {
         &self.model
@@ -118,8 +166,12 @@ impl<M: Model> Model for TransformedTargetModel<M> {
 
 impl<M: Regressor> Regressor for TransformedTargetModel<M> {
     fn values(&self, x: Features<'_>) -> Result<Vec<f64>> {
-        let values: Vec<_> =
-            self.model.values(x)?.into_iter().map(|y| self.transform.inverse(y)).collect();
+        let values: Vec<_> = self
+            .model
+            .values(x)?
+            .into_iter()
+            .map(|y| self.factor * self.transform.inverse(y.min(self.ceiling)))
+            .collect();
         check::no_overflow(&values)?;
         Ok(values)
     }

@@ -130,6 +130,15 @@ impl<M: Classifier> TryFrom<SavedVote<M>> for AdaBoostClassifierModel<M> {
 }
 
 impl<M> AdaBoostClassifierModel<M> {
+    /// The same with its members in another type.
+    pub fn map<N>(self, change: impl FnMut(M) -> N) -> AdaBoostClassifierModel<N> {
+        AdaBoostClassifierModel {
+            members: self.members.into_iter().map(change).collect(),
+            says: self.says,
+            classes: self.classes,
+        }
+    }
+
     /// The members, in the order in which they were fitted.
     pub fn members(&self) -> &[M] {
         &self.members

@@ -142,6 +142,14 @@ impl<M: Model> TryFrom<SavedMedian<M>> for AdaBoostRegressorModel<M> {
 }
 
 impl<M> AdaBoostRegressorModel<M> {
+    /// The same with its members in another type.
+    pub fn map<N>(self, change: impl FnMut(M) -> N) -> AdaBoostRegressorModel<N> {
+        AdaBoostRegressorModel {
+            members: self.members.into_iter().map(change).collect(),
+            says: self.says,
+        }
+    }
+
     /// The members, in the order in which they were fitted.
     pub fn members(&self) -> &[M] {
         &self.members

@@ -288,6 +288,10 @@ impl Learner for HistGradientBoostingRegressor {
     }
 
     fn abilities(&self) -> Abilities {
-        self.plan(&Context::new()).abilities()
+        self.plan(&Context::new()).abilities().quantile(match self.loss {
+            BoostingRegressorLoss::AbsoluteError => Some(0.5),
+            BoostingRegressorLoss::Quantile => Some(self.quantile),
+            _ => None,
+        })
     }
 }

@@ -98,6 +98,12 @@ macro_rules! accessors {
             }
         }
 
+        impl ml_core::Boosted for $model {
+            fn n_rounds(&self) -> usize {
+                self.n_iter()
+            }
+        }
+
         impl $model {
             /// The number of rounds in the model. After early stopping that is the best round, where
             /// scikit-learn keeps those that followed it too.

@@ -145,7 +145,11 @@ fn each_loss_finds_its_own_centre() -> Result<()> {
         (Loss::AbsoluteError, 2_f64.ln()),
         (Loss::Quantile, 5_f64.ln()),
     ] {
-        let model = regressor().loss(loss).quantile(0.8).early_stopping(false).fit(&x, &y)?;
+        let model = regressor()
+            .loss(loss)
+            .quantile(if loss == Loss::Quantile { 0.8 } else { 0.5 })
+            .early_stopping(false)
+            .fit(&x, &y)?;
         let found = model.predict(&dmatrix![0.0; 1.0])?;
         assert_close(&[found[0], found[1] - 10.0], &[centre; 2], 0.07);
     }

@@ -41,8 +41,7 @@ fn weights_are_drawn_as_copies_however_large() -> Result<()> {
         let data = Dataset::regression(&x, &y)?.weights(&[10.0 * size, 30.0 * size, 0.0])?;
         let found =
             RandomForestRegressor::new().n_estimators(400).fit_dataset(&data)?.predict(&x)?;
-        // With two draws from two rows, the mean is (0 + 2 × ¾ + 1) / 4.
-        assert_close(&found[..1], &[if size < 1.0 { 0.625 } else { 0.75 }], 0.05);
+        assert_close(&found[..1], &[0.75], 0.05);
     }
     Ok(())
 }

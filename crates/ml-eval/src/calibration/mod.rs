@@ -70,21 +70,32 @@ impl<L> Calibrated<L> {
     }
 }
 
-impl<L: Learner<Target = Classes, Model: Classifier>> Learner for Calibrated<L> {
-    type Target = Classes;
-    type Model = CalibratedModel<L::Model>;
-
-    fn learn(&self, data: &Samples<'_, Classes>, context: &Context<'_>) -> Result<Self::Model> {
-        let model = self.learner.learn(data, context)?;
+impl<L: Learner<Target = Classes, Model: Classifier>> Calibrated<L> {
+    /// Calibrates a `model` that the learner has already been fitted to `data` for.
+    pub fn calibrate(
+        &self,
+        model: L::Model,
+        data: &Samples<'_, Classes>,
+        context: &Context<'_>,
+    ) -> Result<CalibratedModel<L::Model>> {
         let (held_out, scores) =
             inner_predictions::<_, Scores>(&self.learner, data, self.cv, self.seed, context)?;
         let calibration =
             Calibration::fit(self.method, held_out.target(), &scores, held_out.weights())?;
         Ok(CalibratedModel { model, calibration })
     }
+}
+
+impl<L: Learner<Target = Classes, Model: Classifier>> Learner for Calibrated<L> {
+    type Target = Classes;
+    type Model = CalibratedModel<L::Model>;
+
+    fn learn(&self, data: &Samples<'_, Classes>, context: &Context<'_>) -> Result<Self::Model> {
+        self.calibrate(self.learner.learn(data, context)?, data, context)
+    }
 
     fn abilities(&self) -> Abilities {
-        self.learner.abilities().samples_rows(true)
+        self.learner.abilities().samples_rows(true).decides(false)
     }
 }
 
@@ -111,6 +122,11 @@ impl<M: Classifier> TryFrom<SavedCalibrated<M>> for CalibratedModel<M> {
 }
 
 impl<M> CalibratedModel<M> {
+    /// The same with the model within in another type.
+    pub fn map<N>(self, change: impl FnOnce(M) -> N) -> CalibratedModel<N> {
+        CalibratedModel { model: change(self.model), calibration: self.calibration }
+    }
+
     /// The classifier that was fitted on all rows.
     pub fn model(&self) -> &M {
         &self.model

@@ -62,7 +62,7 @@ impl<L: Learner<Target = Classes, Model: ProbabilisticClassifier>> Learner for M
     }
 
     fn abilities(&self) -> Abilities {
-        self.learner.abilities()
+        self.learner.abilities().decides(true)
     }
 }
 
@@ -95,6 +95,11 @@ impl<M: Classifier> TryFrom<SavedMinimumCost<M>> for MinimumCostModel<M> {
 }
 
 impl<M> MinimumCostModel<M> {
+    /// The same with the model within in another type.
+    pub fn map<N>(self, change: impl FnOnce(M) -> N) -> MinimumCostModel<N> {
+        MinimumCostModel { model: change(self.model), costs: self.costs, present: self.present }
+    }
+
     /// The classifier that gives the probabilities.
     pub fn model(&self) -> &M {
         &self.model

@@ -91,7 +91,7 @@ where
     }
 
     fn abilities(&self) -> Abilities {
-        self.learner.abilities().samples_rows(true)
+        self.learner.abilities().samples_rows(true).decides(true)
     }
 }
 
@@ -146,6 +146,11 @@ impl<M: Classifier> TryFrom<SavedThreshold<M>> for ThresholdModel<M> {
 }
 
 impl<M> ThresholdModel<M> {
+    /// The same with the model within in another type.
+    pub fn map<N>(self, change: impl FnOnce(M) -> N) -> ThresholdModel<N> {
+        ThresholdModel { model: change(self.model), threshold: self.threshold }
+    }
+
     /// The classifier that was fitted on all rows.
     pub fn model(&self) -> &M {
         &self.model

@@ -59,6 +59,16 @@ impl<M> TryFrom<SavedSearch<M>> for SearchModel<M> {
 }
 
 impl<M> SearchModel<M> {
+    /// The same with the model within in another type.
+    pub fn map<N>(self, change: impl FnOnce(M) -> N) -> SearchModel<N> {
+        SearchModel {
+            model: change(self.model),
+            trials: self.trials,
+            best: self.best,
+            fold_warnings: self.fold_warnings,
+        }
+    }
+
     /// The winner's model.
     pub fn model(&self) -> &M {
         &self.model

@@ -332,3 +332,9 @@ impl TryFrom<SavedSearch> for ElasticNetCvModel {
         Ok(Self { model, trials })
     }
 }
+
+impl ml_core::LinearFunctions for ElasticNetCvModel {
+    fn linear_form(&self) -> ml_core::LinearForm {
+        self.inner().linear_form()
+    }
+}

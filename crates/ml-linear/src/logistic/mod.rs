@@ -167,6 +167,9 @@ impl Learner for LogisticRegression {
     }
 
     fn abilities(&self) -> Abilities {
-        Abilities::new().sparse(true).shift_invariant(self.fit_intercept)
+        Abilities::new()
+            .sparse(true)
+            .shift_invariant(self.fit_intercept)
+            .unpenalised(self.c == f64::INFINITY)
     }
 }

@@ -30,6 +30,12 @@ pub(super) struct LogisticFit {
     pub(super) uncertainty: Uncertainty,
 }
 
+impl ml_core::LinearFunctions for LogisticModel {
+    fn linear_form(&self) -> ml_core::LinearForm {
+        self.0.uncertainty.linear_form(&self.0.predictor).of_classes(self.fitted_classes())
+    }
+}
+
 impl ml_core::Importances for LogisticModel {
     fn importances(&self, spreads: &[f64]) -> Vec<f64> {
         ml_core::scores::linear_importances(self.coefficients(), spreads)

@@ -79,6 +79,9 @@ impl Learner for QuantileRegressor {
     }
 
     fn abilities(&self) -> Abilities {
-        Abilities::new().sparse(true).shift_invariant(self.fit_intercept)
+        Abilities::new()
+            .sparse(true)
+            .shift_invariant(self.fit_intercept)
+            .quantile(Some(self.quantile))
     }
 }

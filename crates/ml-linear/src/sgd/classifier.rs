@@ -248,6 +248,13 @@ struct SavedMargins {
     convergence: Option<Convergence>,
 }
 
+impl ml_core::LinearFunctions for SgdClassifierModel {
+    fn linear_form(&self) -> ml_core::LinearForm {
+        ml_core::LinearForm::new(self.coefficients(), self.intercepts())
+            .of_classes(self.fitted_classes())
+    }
+}
+
 impl ml_core::Importances for SgdClassifierModel {
     fn importances(&self, spreads: &[f64]) -> Vec<f64> {
         ml_core::scores::linear_importances(self.coefficients(), spreads)

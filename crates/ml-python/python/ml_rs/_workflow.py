@@ -215,6 +215,7 @@ def train(
     drop: str | Sequence[str] = (),
     types: Mapping[str, str] | None = None,
     order: Mapping[str, Sequence[Any]] | None = None,
+    monotone: Mapping[str, str] | None = None,
     costs: TableLike = None,
     calibrate: str | None = None,
     tune_threshold: bool = False,
@@ -236,6 +237,8 @@ def train(
         The value, or the values to try, of each parameter (`--set`, `--grid`).
     types, order
         The type, or the levels from lowest to highest, of some columns.
+    monotone
+        For some columns, "up" or "down": the only way that predictions may go as it rises.
     blend, cv
         False is `--no-blend` and `--no-cv`.
     report
@@ -263,6 +266,7 @@ def train(
         "grid": [(n, [str(native_value(n, v)) for v in values]) for n, values in axes],
         "types": list(types.items()),
         "order": [(name, _names(levels)) for name, levels in order.items()],
+        "monotone": [(str(name), trend) for name, trend in (monotone or {}).items()],
         "group": group,
         "time": time,
         "weight": weight,

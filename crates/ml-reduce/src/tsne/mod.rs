@@ -201,3 +201,9 @@ impl TryFrom<SavedEmbedding> for TsneModel {
         Ok(Self { n_features, embedding, perplexity, kl_divergence })
     }
 }
+
+impl ml_core::Transductive for TsneModel {
+    fn training_structure(&self) -> ml_core::Structure {
+        ml_core::Structure::Components(self.embedding().clone())
+    }
+}

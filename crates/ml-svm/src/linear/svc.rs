@@ -133,3 +133,10 @@ impl TryFrom<SavedLinearSvc> for LinearSvcModel {
         Ok(Self { predictor, classes, convergence })
     }
 }
+
+impl ml_core::LinearFunctions for LinearSvcModel {
+    fn linear_form(&self) -> ml_core::LinearForm {
+        ml_core::LinearForm::new(self.coefficients(), self.intercepts())
+            .of_classes(self.fitted_classes())
+    }
+}

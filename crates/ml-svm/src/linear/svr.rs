@@ -111,3 +111,9 @@ impl TryFrom<SavedLinearSvr> for LinearSvrModel {
         Ok(Self { predictor, convergence })
     }
 }
+
+impl ml_core::LinearFunctions for LinearSvrModel {
+    fn linear_form(&self) -> ml_core::LinearForm {
+        ml_core::LinearForm::new(self.coefficients(), self.intercepts())
+    }
+}

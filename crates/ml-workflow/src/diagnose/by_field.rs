@@ -5,15 +5,14 @@ use std::ops::Range;
 use ml_core::nalgebra::DMatrix;
 use ml_core::nalgebra_sparse::{CooMatrix, CsrMatrix};
 use ml_core::{ColumnKind, Features, Result, Samples};
-use ml_data::Schema;
 use ml_eval::{Predicts, VectorValues};
+use ml_table::Schema;
 
-use crate::blend::Blend;
-use crate::outcome::Outcome;
+use ml_catalog::{Node, Outcome};
 
 /// A model that takes one column for each field. That of a text holds the number of a row of `source`.
 pub(super) struct ByField<'a> {
-    model: &'a Blend,
+    model: &'a Node,
     source: &'a Samples<'a, Outcome>,
     /// The number of fields that are one feature each. They come first.
     singles: usize,
@@ -22,7 +21,7 @@ pub(super) struct ByField<'a> {
 }
 
 impl<'a> ByField<'a> {
-    pub(super) fn new(model: &'a Blend, schema: &Schema, source: &'a Samples<'a, Outcome>) -> Self {
+    pub(super) fn new(model: &'a Node, schema: &Schema, source: &'a Samples<'a, Outcome>) -> Self {
         let singles = schema.fields().iter().filter(|field| field.kind().is_some()).count();
         Self { model, source, singles, texts: schema.ranges().split_off(singles) }
     }

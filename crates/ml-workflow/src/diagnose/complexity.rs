@@ -1,7 +1,7 @@
 //! Turning the winner's main parameter of complexity up and down.
 
 use ml_core::Result;
-use ml_core::settings::Value;
+use ml_core::settings::{Settings, Value};
 use ml_core::split::Split;
 use ml_eval::{ComplexityReading, FitCurve, complexity_curve_with};
 
@@ -38,7 +38,12 @@ impl Study<'_> {
     /// `None` for a model without such a parameter.
     pub(super) fn complexity(&self, splits: &Vec<Split>) -> Result<Option<Complexity>> {
         let turned = |&(parameter, least, factors): &(&'static str, u64, &[f64])| {
-            let own = self.winner.algorithm.get(parameter)?;
+            let own = self
+                .winner
+                .algorithm
+                .setting(parameter)
+                .filter(|own| own.unmet_need.is_none())?
+                .value;
             let times = |factor: &f64| match own {
                 Value::Integer(count) => {
                     Some(Value::Integer(((count as f64 * factor).round() as u64).max(least)))

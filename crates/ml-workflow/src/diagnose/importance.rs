@@ -1,16 +1,16 @@
 //! Column importances for the winner, measured on held-out rows within a fixed budget.
 
+use ml_catalog::Node;
 use ml_core::split::{Split, Splitter};
 use ml_core::{Learner, Result};
-use ml_data::Schema;
 use ml_eval::permutation_importance;
+use ml_model::internal::{Measure, thinned};
+use ml_model::{ColumnImportances, MetricName};
+use ml_table::Schema;
 
 use super::by_field::ByField;
 use super::{Study, if_possible};
-use crate::blend::Blend;
-use crate::metric::Measure;
-use crate::train::{Contest, differ_in_scale};
-use crate::{ColumnImportances, MetricName};
+use crate::contest::{Contest, differ_in_scale};
 
 /// The most rows to fit on, over all folds.
 const TRAINING_ROWS: usize = 10_000;
@@ -18,12 +18,6 @@ const TRAINING_ROWS: usize = 10_000;
 const PREDICTED_ROWS: usize = 50_000;
 const FEWEST_HELD_OUT_ROWS: usize = 20;
 const MOST_REPEATS: usize = 5;
-
-/// At most `most` of the items, evenly spaced from the first to the last.
-pub(super) fn thinned<T: Copy>(items: &[T], most: usize) -> Vec<T> {
-    let count = most.min(items.len());
-    (0..count).map(|index| items[index * (items.len() - 1) / (count - 1).max(1)]).collect()
-}
 
 impl Study<'_> {
     /// `None` for a table too wide or too short to tell.
@@ -66,22 +60,21 @@ impl Study<'_> {
                 )?;
                 values.iter_mut().zip(rises).for_each(|(mean, rise)| *mean += rise / folds as f64);
             }
-            Ok(ColumnImportances { metric: measure.name.name().to_owned(), values })
+            let mut importances = ColumnImportances::default();
+            (importances.metric, importances.values) = (measure.name.name().to_owned(), values);
+            Ok(importances)
         };
         if_possible(measured())
     }
 
     /// The winner fitted to as many folds as give `held_out_rows`, each with the rows that it did not see.
-    fn refitted(&self, held_out_rows: usize) -> Result<Vec<(Vec<usize>, Blend)>> {
+    fn refitted(&self, held_out_rows: usize) -> Result<Vec<(Vec<usize>, Node)>> {
         let Contest { data, folds, context, .. } = self.contest;
         let splits = folds.plain().split(data)?;
         let count = (TRAINING_ROWS / data.nrows()).min(held_out_rows / splits[0].test.len()).max(1);
         let fit = |split: Split| {
             let rows = data.select(&thinned(&split.train, TRAINING_ROWS))?;
-            Ok((
-                split.test,
-                Blend::single(self.winner, self.winner.learn(&rows, &context.quiet())?)?,
-            ))
+            Ok((split.test, self.winner.learn(&rows, &context.quiet())?))
         };
         // Forward in time, the last folds are the most like the final model.
         splits.into_iter().rev().take(count).map(fit).collect()

@@ -1,10 +1,10 @@
 //! Why a trained model is as good or bad as it is: the figures behind the report.
 
-mod assessment;
 mod by_field;
 mod complexity;
 mod importance;
 
+use ml_catalog::Node;
 use ml_core::split::{Split, Splitter};
 use ml_core::{Error, Result, Target};
 use ml_eval::internal::subsample;
@@ -12,15 +12,12 @@ use ml_eval::{
     BiasVariance, CrossValidation, Difference, FitCurve, PartialDependence, VectorValues,
     bias_variance_with, cross_validate_with, learning_curve_with, paired_test, partial_dependence,
 };
+use ml_model::{Assessment, ColumnImportances, Model};
 
-pub use assessment::{Assessment, ClassFit, RocCurve, Suspect};
 pub use complexity::Complexity;
 
-use crate::blend::Blend;
 use crate::candidate::Candidate;
-use crate::catalog::Algorithm;
-use crate::train::Contest;
-use crate::{ColumnImportances, Model};
+use crate::contest::Contest;
 
 /// Each point of a curve costs this many fits.
 const CURVE_FOLDS: usize = 3;
@@ -59,7 +56,7 @@ pub(crate) struct Study<'a> {
     pub(crate) winner: &'a Candidate,
     pub(crate) contest: Contest<'a>,
     /// The whole winner as fitted to some folds, each with the rows that it did not see. May be empty.
-    pub(crate) fold_models: &'a [(Vec<usize>, Blend)],
+    pub(crate) fold_models: &'a [(Vec<usize>, Node)],
 }
 
 /// A model is sound even where a part of its rows cannot be fitted, so only cancelling is an error.
@@ -80,7 +77,7 @@ impl Study<'_> {
         place: &dyn Fn(usize) -> String,
     ) -> Result<Diagnostics> {
         let (data, context) = (self.contest.data, self.contest.context);
-        let baseline = Candidate::new(Algorithm::for_form("baseline", data.target().form())?);
+        let baseline = Candidate::new(self.contest.measure.baseline(data.target().form()));
         let splits = self.contest.folds.split(data)?;
         let baseline =
             cross_validate_with(&baseline, data, &splits, self.contest.measure, context)?;
@@ -171,7 +168,7 @@ impl Study<'_> {
             (DEPENDENCE_ROWS / self.contest.data.nrows() as f64).min(1.0),
             self.contest.folds.seed,
         )?;
-        let predictor = by_field::ByField::new(model.blend(), model.schema(), &rows);
+        let predictor = by_field::ByField::new(model.node(), model.schema(), &rows);
         let rows = predictor.rows()?;
         let of_column = |column| {
             Ok((

@@ -1,15 +1,13 @@
 //! Choosing the number of clusters.
 
-use ml_core::settings::Value;
-use ml_core::{Context, Error, Learner, Result, Samples, Step, random};
+use ml_catalog::{Outcome, Task};
+use ml_core::settings::{Settings, Value};
+use ml_core::{Clusterer, Context, Error, Learner, Result, Samples, Step, Transformer, random};
 use ml_eval::{Direction, silhouette_score};
 use rand::seq::SliceRandom;
 
-use super::Explorer;
-use crate::Task;
-use crate::candidate::Candidate;
-use crate::outcome::Outcome;
-use crate::prepare::dense_components;
+use super::{Explorer, last_stage};
+use crate::candidate::{Candidate, dense_components};
 
 /// The silhouette takes time quadratic in the rows.
 const SAMPLE_ROWS: usize = 3000;
@@ -95,23 +93,27 @@ fn score(
     sample: &Samples<'_, Outcome>,
     context: &Context<'_>,
 ) -> Result<f64> {
-    let predictor = candidate.learn(sample, context)?;
-    let fitted = &predictor.models()[0];
-    predictor.preparation().with_output(sample.x(), |x| {
-        fitted.bic(x).unwrap_or_else(|| {
-            let clusters: Vec<_> =
-                fitted.output(x)?.iter().map(|&cluster| cluster as usize).collect();
-            let mut sizes = vec![0.0; clusters.len()];
-            clusters.iter().for_each(|&cluster| sizes[cluster] += 1.0 / clusters.len() as f64);
-            if sizes.iter().any(|&share| share > MOST_IN_ONE_CLUSTER) {
-                Ok(0.0)
-            } else if x.is_sparse() {
-                let rows = Samples::new(x, ml_core::NoTarget)?;
-                let (_, dense) = dense_components(&rows).learn_and_apply(&rows, context)?;
-                silhouette_score(dense.x(), &clusters)
-            } else {
-                silhouette_score(x, &clusters)
-            }
-        })
-    })
+    let node = candidate.learn(sample, context)?;
+    let (model, mut rows) = (last_stage(&node), sample.without_target());
+    for step in node.leaves().into_iter().flat_map(|leaf| leaf.0) {
+        rows = rows.with_features(step.apply(rows.x())?, step.output_kinds())?;
+    }
+    if let Some(density) = model.as_density() {
+        return density.information_criterion(rows.x());
+    }
+    let clusters = match model.as_transductive().map(|own| own.training_structure()) {
+        Some(ml_core::Structure::Clusters(clusters)) => {
+            clusters.into_iter().map(Option::unwrap_or_default).collect()
+        }
+        _ => model.clusters(rows.x())?,
+    };
+    let mut sizes = vec![0.0; clusters.len()];
+    clusters.iter().for_each(|&cluster| sizes[cluster] += 1.0 / clusters.len() as f64);
+    if sizes.iter().any(|&share| share > MOST_IN_ONE_CLUSTER) {
+        return Ok(0.0);
+    }
+    if rows.x().is_sparse() {
+        rows = dense_components(&rows).learn_and_apply(&rows, context)?.1;
+    }
+    silhouette_score(rows.x(), &clusters)
 }

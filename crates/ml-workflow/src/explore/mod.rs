@@ -1,22 +1,17 @@
 //! Learning from a table that has no target: clusters, components and outliers.
 
 mod cluster_count;
-mod structure;
 
+use ml_catalog::{Algorithm, Node, Outcome, TableDefault, Task};
 use ml_core::random::DEFAULT_SEED;
-use ml_core::settings::Value;
-use ml_core::{Context, Error, Learner, Model as _, NoTarget, Result};
-use ml_data::{ColumnType, Table};
+use ml_core::settings::{Settings, Value};
+use ml_core::{Context, Error, Learner, Model as _, NoTarget, Result, Structure};
+use ml_model::internal::{Contents, structure};
+use ml_model::{Model, Trained};
+use ml_table::{ColumnType, Table};
 
-pub use structure::Structure;
-
-use crate::blend::Blend;
-use crate::candidate::Candidate;
-use crate::catalog::Algorithm;
-use crate::columns::ColumnOptions;
-use crate::model::Contents;
-use crate::outcome::Outcome;
-use crate::{CandidateReport, ColumnReport, Model, Task};
+use crate::candidate::{Candidate, CandidateReport};
+use crate::columns::{ColumnOptions, ColumnReport};
 
 /// The settings of a run without a target: the library form of `ml cluster`, `ml reduce` and `ml outliers`.
 ///
@@ -75,9 +70,9 @@ impl Explorer {
         Self::new(Task::Reduce, "pca").set("n_components", 2)
     }
 
-    /// Scores how unusual each row is, by default with `isolation-forest`.
+    /// Scores how unusual each row is, by default with `fenced-forest`.
     pub fn outliers() -> Self {
-        Self::new(Task::Outliers, "isolation-forest")
+        Self::new(Task::Outliers, "fenced-forest")
     }
 
     /// Uses the [model](crate::models) of this name.
@@ -121,7 +116,7 @@ impl Explorer {
 
     /// Whether the learner can place new rows, and so will give a [model](Exploration::model).
     pub fn gives_model(&self) -> Result<bool> {
-        Ok(self.algorithm()?.places_new_rows())
+        Ok(self.algorithm()?.entry().places_new_rows)
     }
 
     /// Explores `table`.
@@ -134,32 +129,36 @@ impl Explorer {
         let mut candidate = Candidate { scales: self.scales, ..Candidate::new(self.algorithm()?) };
         let input = self.columns.read(table, Outcome::None(NoTarget))?;
         candidate.for_sparse = input.schema.is_sparse();
-        let (mut choices, mut warnings) =
-            (self.suit_to_table(&mut candidate.algorithm, table.nrows())?, input.warnings);
+        let (mut choices, mut warnings) = (
+            Vec::from_iter(self.suit_to_table(&mut candidate.algorithm, table.nrows())?),
+            input.warnings,
+        );
         if let Some(choice) = self.choose_cluster_count(&mut candidate, &input.data, context)? {
             choices.push(choice.explanation);
             warnings.extend(choice.warning);
         }
-        let predictor = candidate.learn(&input.data, context)?;
-        let fitted = &predictor.models()[0];
-        let outputs =
-            predictor.preparation().with_output(input.data.x(), |x| fitted.training_output(x))?;
-        choices.extend(fitted.summary());
-        warnings.extend(predictor.warnings().iter().map(ToString::to_string));
-        let learner = CandidateReport::new(&candidate);
-        let contents = Contents {
-            task: self.task,
-            schema: input.schema,
-            targets: Vec::new(),
-            costs: None,
-            class_shares: None,
-            prior_shift: None,
-            importances: None,
-            blend: Blend::single(&candidate, predictor)?,
+        let node = candidate.learn(&input.data, context)?;
+        let leaf = last_stage(&node);
+        let structure = match leaf.as_transductive() {
+            Some(model) => model.training_structure(),
+            None => structure(self.task, node.outputs(input.data.x())?),
         };
-        let model =
-            candidate.algorithm.places_new_rows().then(|| Model::new(contents)).transpose()?;
-        let structure = Structure::new(self.task, outputs);
+        choices.extend(leaf.summary());
+        warnings.extend(node.warnings().iter().map(ToString::to_string));
+        let (learner, mut trained) = (CandidateReport::new(&candidate), Trained::default());
+        trained.rows = Some(table.nrows());
+        let contents = Contents {
+            members: vec![learner.member(1.0)],
+            trained: Some(trained),
+            profiles: Some(input.profiles),
+            ..Contents::new(self.task, input.schema, Vec::new(), node)
+        };
+        let model = candidate
+            .algorithm
+            .entry()
+            .places_new_rows
+            .then(|| Model::new(contents))
+            .transpose()?;
         Ok(Exploration { structure, model, learner, columns: input.columns, choices, warnings })
     }
 
@@ -179,28 +178,16 @@ impl Explorer {
         self.places(&principal.structure, table)
     }
 
-    /// Changes those defaults of a learner that would mislead on a table, and says why.
-    fn suit_to_table(&self, algorithm: &mut Algorithm, rows: usize) -> Result<Vec<String>> {
-        let crowd = Value::Integer((2.0 * (rows as f64).ln() - 5.0).max(5.0) as u64);
-        let (parameter, value, reason) = match algorithm.name() {
-            "dbscan" if !self.is_set("eps") => {
-                ("min_samples", crowd, "grows with the rows, to pass over chance clumps")
-            }
-            "mixture" => (
-                "reg_covar",
-                Value::Number(0.01),
-                "keeps components from collapsing onto rounded values",
-            ),
-            "one-class-svm" => {
-                ("nu", Value::Number(0.05), "makes about one row in twenty an outlier")
-            }
-            _ => return Ok(Vec::new()),
+    /// Changes a default of the learner that would mislead on a table, and says why.
+    fn suit_to_table(&self, algorithm: &mut Algorithm, rows: usize) -> Result<Option<String>> {
+        let Some(TableDefault { name, value, reason, .. }) = algorithm.entry().table_default else {
+            return Ok(None);
         };
-        if self.is_set(parameter) {
-            return Ok(Vec::new());
-        }
-        algorithm.set(parameter, &value)?;
-        Ok(vec![format!("{parameter}={value} {reason}")])
+        let Some(value) = value(algorithm, rows).filter(|_| !self.is_set(name)) else {
+            return Ok(None);
+        };
+        algorithm.set(name, &value)?;
+        Ok(Some(format!("{name}={value} {reason}")))
     }
 
     fn is_set(&self, name: &str) -> bool {
@@ -211,7 +198,8 @@ impl Explorer {
         let Some(mut algorithm) =
             Algorithm::named(&self.model)?.into_iter().find(|a| a.task() == self.task)
         else {
-            let fitting = crate::models().into_iter().filter(|model| model.tasks[0].0 == self.task);
+            let fitting =
+                ml_catalog::models().into_iter().filter(|model| model.tasks[0].0 == self.task);
             let names: Vec<_> = fitting.map(|model| model.name).collect();
             return Err(Error::parameter(
                 "the model",
@@ -225,4 +213,9 @@ impl Explorer {
         self.settings.iter().try_for_each(|(name, value)| algorithm.set(name, value))?;
         Ok(algorithm)
     }
+}
+
+/// The model at the end of a pipeline.
+fn last_stage(node: &Node) -> &Node {
+    node.leaves().first().map_or(node, |leaf| leaf.1)
 }

@@ -5,9 +5,8 @@ use crate::{
 };
 use maud::{Markup, html};
 
-use super::chart::{Axis, COLOURS, Chart, Mark, Series, bar};
-use super::words::number;
-use super::{figure, spoken};
+use ml_report::chart::{Axis, COLOURS, Chart, Mark, Series, bar, figure};
+use ml_report::words::{number, spoken};
 
 pub(super) fn section(model: &Model, diagnostics: &Diagnostics) -> Markup {
     html! {

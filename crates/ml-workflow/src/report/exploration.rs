@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use crate::{Column, Exploration, Explorer, Result, Structure, Table};
 use maud::html;
 
-use super::chart::{COLOURS, Chart, Mark, Point, Series};
+use ml_report::chart::{COLOURS, Chart, Mark, Point, Series, figure};
+use ml_report::internal::page;
+
 use super::words::exploration_in_words;
-use super::{figure, page};
 
 const MOST_POINTS: usize = 5000;
 
@@ -41,9 +42,7 @@ pub fn exploration(
             };
             ("Outliers", principal, flags.iter().map(group).collect())
         }
-        Structure::Components(_) => {
-            ("Components", "The rows on the first two components.", by_value(kept, rows))
-        }
+        _ => ("Components", "The rows on the first two components.", by_value(kept, rows)),
     };
     let mut points: BTreeMap<&(usize, String), Vec<Point>> = BTreeMap::new();
     for row in (0..rows).step_by(rows.div_ceil(MOST_POINTS)) {

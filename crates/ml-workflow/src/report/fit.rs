@@ -6,8 +6,9 @@ use crate::{
 };
 use maud::{Markup, html};
 
-use super::chart::{Axis, Chart, Mark, Series};
-use super::{figure, heaviest_member, spoken};
+use ml_report::chart::{Axis, Chart, Mark, Series, figure};
+use ml_report::internal::heaviest_member;
+use ml_report::words::spoken;
 
 pub(super) fn section(model: &Model, metric: MetricName, diagnostics: &Diagnostics) -> Markup {
     let Diagnostics { learning_curve, complexity, bias_variance, .. } = diagnostics;

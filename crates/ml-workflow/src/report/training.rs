@@ -6,12 +6,15 @@ use crate::{
 use maud::{Markup, html};
 use std::collections::BTreeMap;
 
-use super::chart::{Axis, COLOURS, bar};
-use super::words::{dropped_in_words, maybe_number, number, percent, ranked, role_in_words};
-use super::{
-    against_baseline, assessment, explanation, fit, heaviest_member, page, share_right, spoken,
-    target_names,
+use ml_report::chart::{Axis, COLOURS, bar};
+use ml_report::internal::{
+    against_baseline, assessment, heaviest_member, page, share_right, target_names,
 };
+
+use super::words::{
+    dropped_in_words, maybe_number, number, percent, ranked, role_in_words, spoken,
+};
+use super::{explanation, fit};
 
 /// How good the trained model is and why, if the run was asked to [diagnose](crate::Trainer::diagnose).
 pub fn training(training: &Training, name: &str) -> Option<String> {
@@ -33,7 +36,7 @@ pub fn training(training: &Training, name: &str) -> Option<String> {
     };
     let body = html! {
         (candidates(training, diagnostics))
-        (assessment::sections(model, &diagnostics.assessment, "Each row was predicted by a model that had not seen it."))
+        (assessment(model, &diagnostics.assessment, "Each row was predicted by a model that had not seen it."))
         (fit::section(model, metric, diagnostics))
         (explanation::section(model, diagnostics))
         (columns(training))
@@ -60,7 +63,7 @@ fn candidates(training: &Training, diagnostics: &Diagnostics) -> Markup {
     let (winner, mut shown) = (&training.candidates[training.chosen], ranked(training));
     shown.truncate(MOST_SHOWN);
     // The baseline is often so far off that the others would shrink to one dot.
-    let on_scale = |c: &CandidateReport| c.model != "baseline" || c == winner;
+    let on_scale = |c: &CandidateReport| !c.is_baseline || c == winner;
     let axis = Axis::covering(
         "",
         shown.iter().filter(|c| on_scale(c)).filter_map(|c| reach(c)).flat_map(|r| [r.0, r.1]),

@@ -1,34 +1,10 @@
-//! Numbers and results as the report words them, for other displays that should agree with it.
+//! Results as the report words them, for other displays that should agree with it.
 
 use std::collections::BTreeMap;
 
+pub use ml_report::words::*;
+
 use crate::{CandidateReport, ColumnRole, Direction, Exploration, Structure, Training};
-
-/// A number to four significant digits, or to the unit where it has more.
-pub fn number(value: f64) -> String {
-    if value == 0.0 {
-        return "0".to_owned();
-    }
-    match value.abs().log10().floor() as i32 {
-        magnitude @ -4..=8 => format!("{value:.*}", (3 - magnitude).max(0) as usize),
-        _ => format!("{value:.3e}"),
-    }
-}
-
-/// A total weight, which is mostly a whole number of rows.
-pub fn count(value: f64) -> String {
-    if value.fract() == 0.0 { value.to_string() } else { number(value) }
-}
-
-/// A [`number`], or nothing.
-pub fn maybe_number(value: Option<f64>) -> String {
-    value.map(number).unwrap_or_default()
-}
-
-/// A share as a whole percentage.
-pub fn percent(share: f64) -> String {
-    format!("{:.0}%", 100.0 * share)
-}
 
 /// What a column is used for, or why it is not.
 pub fn role_in_words(role: ColumnRole) -> &'static str {
@@ -61,14 +37,6 @@ pub fn dropped_in_words(training: &Training) -> Option<String> {
     Some(format!("Dropped after {folds} of the folds: {counted}"))
 }
 
-/// The first few names, and how many more there are.
-pub fn listed(names: &[String]) -> String {
-    const MOST_SHOWN: usize = 8;
-    let more =
-        names.len().checked_sub(MOST_SHOWN + 1).map(|more| format!(" and {} more", more + 1));
-    names[..names.len().min(MOST_SHOWN)].join(", ") + &more.unwrap_or_default()
-}
-
 /// What was run, what was chosen and what was found, one line each.
 pub fn exploration_in_words(exploration: &Exploration) -> Vec<String> {
     let features = exploration.columns.iter().filter(|column| column.role == ColumnRole::Feature);
@@ -91,7 +59,7 @@ pub fn exploration_in_words(exploration: &Exploration) -> Vec<String> {
                 flags.len()
             ));
         }
-        Structure::Components(_) => {}
+        _ => {}
     }
     lines
 }

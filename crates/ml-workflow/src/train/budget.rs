@@ -1,6 +1,8 @@
 //! Fitting the search to the table, by counting work and never time.
 
-use super::Effort;
+use ml_ensemble::MaxFeatures;
+
+use super::options::Effort;
 use super::shape::Shape;
 
 /// The work of one boosted fit to 25,000 rows at normal effort. A unit takes about a nanosecond.
@@ -32,9 +34,21 @@ pub(super) struct Booster {
     pub(super) features: f64,
 }
 
+/// The size of a booster's trees, and its steps.
+pub(super) struct Steps {
+    pub(super) rate: f64,
+    pub(super) rounds: usize,
+    /// The rounds without a gain after which it stops.
+    pub(super) patience: usize,
+    pub(super) leaves: usize,
+    pub(super) bins: usize,
+    pub(super) per_tree: MaxFeatures,
+    pub(super) per_split: MaxFeatures,
+}
+
 impl Booster {
-    /// Settings with as many and as small steps as the work allows, as `name=value` pairs.
-    pub(super) fn settings(self, shape: &Shape, effort: Effort) -> String {
+    /// As many and as small steps as the work allows.
+    pub(super) fn steps(self, shape: &Shape, effort: Effort) -> Steps {
         let rows = shape.rows.min(effort.rows_to_search(shape)) as f64;
         let (columns, trees) = (shape.columns as f64, shape.outputs as f64);
         let breadth = columns * trees / effort.factor().max(1.0);
@@ -52,22 +66,15 @@ impl Booster {
             _ => self.leaves.min(((rows / trees / 20.0) as usize).max(4).next_power_of_two()),
         };
         let (used, depth) = (columns * per_tree, (leaves as f64).log2());
-        let scanning = 3.0 * leaves as f64 * used * shape.values.min(bins.into());
+        let scanning = 3.0 * leaves as f64 * used * shape.values.min(bins as f64);
         let round = trees * (scanning + 0.8 * rows * (30.0 + 0.5 * used * depth));
         let work = effort.factor() * WORK_OF_A_FIT * (rows / 25_000.0).sqrt() * trees.powf(0.25);
         let rounds = (work / round).clamp(80.0, 2000.0 * effort.factor().sqrt());
         let rate = hundredths((DISTANCE / rounds).clamp(0.04 / effort.factor().sqrt(), 0.15));
-        let shares = [("max_features_per_tree", per_tree), ("max_features", per_split)];
-        let shares = shares
-            .iter()
-            .filter(|share| share.1 < 1.0)
-            .map(|(name, share)| format!(" {name}={share}"));
-        format!(
-            "learning_rate={rate} max_iter={rounds:.0} max_leaf_nodes={leaves} max_bins={bins} subsample=0.8 \
-             early_stopping=true validation_fraction=0.2 n_iter_no_change={:.0}{}",
-            1.8 / rate,
-            shares.collect::<String>()
-        )
+        let [per_tree, per_split] = [per_tree, per_split]
+            .map(|share| if share < 1.0 { MaxFeatures::Share(share) } else { MaxFeatures::All });
+        let [rounds, patience] = [rounds, 1.8 / rate].map(|count| count.round_ties_even() as usize);
+        Steps { rate, rounds, patience, leaves, bins, per_tree, per_split }
     }
 }
 

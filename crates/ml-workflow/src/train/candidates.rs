@@ -1,107 +1,161 @@
 //! Which candidates are compared, and on which rows.
 
+use ml_catalog::{Algorithm, Form, Outcome, Probabilities};
 use ml_core::settings::Value;
 use ml_core::split::HoldOut;
-use ml_core::{Error, Result, Samples, check};
+use ml_core::{ColumnKind, Error, Result, Samples, check};
 use ml_eval::CalibrationMethod;
+use ml_model::internal::Measure;
 
-use super::goal::differ_in_scale;
+use super::options::Trainer;
 use super::portfolio::portfolio;
+use super::problem::Problem;
 use super::shape::Shape;
-use super::{Search, Trainer};
-use crate::candidate::Candidate;
-use crate::catalog::Algorithm;
-use crate::folds::Folds;
-use crate::outcome::{Form, Outcome};
+use crate::candidate::{CONSTRAINTS, Candidate, Trend, preprocessing_parameters};
+use crate::contest::differ_in_scale;
 
 const MOST_CANDIDATES: usize = 10_000;
 
-impl Trainer {
-    pub(super) fn candidates(
-        &self,
-        data: &Samples<'_, Outcome>,
-        folds: Folds,
-    ) -> Result<Vec<Candidate>> {
-        // One tree for several targets would split for the one with the largest unit.
-        let form = if differ_in_scale(data) { Form::Numbers } else { data.target().form() };
-        let mut candidates: Vec<_> = if self.models.is_empty() {
-            let lines = portfolio(&Shape::of(data), self.effort, self.metric, self.may_store_rows);
-            lines.iter().filter_map(|line| parse(line, form)).collect::<Result<_>>()?
-        } else {
-            let named = |name: &String| Ok(Candidate::new(Algorithm::for_form(name, form)?));
-            self.models.iter().map(named).collect::<Result<_>>()?
-        };
+pub(super) fn list(trainer: &Trainer, problem: &Problem) -> Result<Vec<Candidate>> {
+    let (data, measure, seed) = (&problem.input.data, problem.measure(), problem.folds.seed);
+    let (form, trends) = (data.target().form(), trends(trainer, problem)?);
+    // A tuned threshold finds the best class to name by itself, so the baseline then needs no positive one.
+    let measure =
+        if trainer.tunes_threshold { Measure { targets: &[], ..measure } } else { measure };
+    let named = |(index, learners): (usize, &Vec<Algorithm>)| {
+        let algorithm = Algorithm::among(learners, form)?;
+        let algorithm =
+            if algorithm.entry().is_baseline { measure.baseline(form) } else { algorithm };
+        Ok(Candidate { is_custom: index >= trainer.models.len(), ..Candidate::new(algorithm) })
+    };
+    let mut candidates = match trainer.is_automatic() {
+        true => portfolio(trainer, &Shape::of(data), form, measure),
+        false => problem.named.iter().enumerate().map(named).collect::<Result<_>>()?,
+    };
+    // One tree for several targets would split for the one with the largest unit.
+    let per_target = differ_in_scale(data);
+    for candidate in &mut candidates {
+        (candidate.for_sparse, candidate.per_target) = (data.x().is_sparse(), per_target);
+        candidate.trends.clone_from(&trends);
+        if candidate.algorithm.has("seed") {
+            candidate.set("seed", &Value::Integer(seed))?;
+        }
         // A blend calibrates its members itself.
-        let is_blended = self.models.is_empty()
-            && self.blends
-            && self.search == Search::Exhaustive
-            && !self.one_standard_error;
-        for candidate in &mut candidates {
-            candidate.for_sparse = data.x().is_sparse();
-            if candidate.algorithm.has("seed") {
-                candidate.set("seed", &Value::Integer(folds.seed))?;
-            }
-            let for_costs = self.costs.is_some()
-                && form == Form::Classes
-                && !is_blended
-                && candidate.algorithm.needs_calibration();
-            let method = self.calibration.or(for_costs.then_some(CalibrationMethod::Platt));
-            candidate.calibration = method.map(|method| (method, folds.plain()));
+        let is_rough = candidate.algorithm.entry().probabilities == Probabilities::Rough
+            && !trainer.is_blended();
+        let for_costs = is_rough && trainer.costs.is_some() && form == Form::Classes;
+        let method = trainer.calibration.or(for_costs.then_some(CalibrationMethod::Platt));
+        candidate.calibration = method.map(|method| (method, seed));
+        // Whoever asks for a quantile means the loss that goes with it.
+        if trainer.quantiles().is_some() && candidate.algorithm.has("quantile") {
+            let own = ["loss", "strategy"].into_iter().find(|name| candidate.algorithm.has(name));
+            own.map_or(Ok(()), |name| candidate.set(name, &Value::parse("quantile")))?;
         }
-        self.axes
-            .iter()
-            .try_fold(candidates, |candidates, (name, values)| vary(&candidates, name, values))
     }
-
-    /// The rows on which the portfolio is compared, if the table is too large for all.
-    pub(super) fn rows_to_search(&self, data: &Samples<'_, Outcome>) -> Result<Option<Vec<usize>>> {
-        const FEWEST_GROUPS: f64 = 100.0;
-        if !self.models.is_empty() {
-            return Ok(None);
+    let candidates =
+        trainer.axes.iter().try_fold(candidates, |all, (name, values)| vary(&all, name, values))?;
+    trainer.axes.iter().try_for_each(|axis| check_used(&candidates, &axis.0))?;
+    let mut distinct = Vec::new();
+    for mut candidate in candidates {
+        candidate.algorithm.reset_unused()?;
+        if !distinct.contains(&candidate) {
+            distinct.push(candidate);
         }
-        let share = self.effort.rows_to_search(&Shape::of(data)) as f64 / data.nrows() as f64;
-        // Groups are drawn whole, and a few would leave nothing to fold.
-        let share = share.max(FEWEST_GROUPS / data.independent_rows() as f64);
-        let sample = || Ok(HoldOut::stratified(share).seed(self.folds.seed).split_once(data)?.test);
-        (share < 0.9).then(sample).transpose()
     }
-}
-
-/// A model's name and `name=value` pairs. `None` if the model does not fit the target.
-fn parse(line: &str, form: Form) -> Option<Result<Candidate>> {
-    let mut words = line.split_whitespace();
-    let mut candidate = Candidate::new(Algorithm::for_form(words.next()?, form).ok()?);
-    let mut pairs = words.filter_map(|pair| pair.split_once('='));
-    Some(
-        pairs
-            .try_for_each(|(name, value)| candidate.set(name, &Value::parse(value)))
-            .map(|()| candidate),
-    )
+    Ok(distinct)
 }
 
 /// Each candidate that has the parameter, once with each value, and the others as they are.
 fn vary(candidates: &[Candidate], name: &str, values: &[Value]) -> Result<Vec<Candidate>> {
-    if candidates.iter().all(|candidate| candidate.get(name).is_none()) {
+    check::at_least(&format!("the number of values for {name}"), values.len(), 1)?;
+    let mut varied = Vec::new();
+    for candidate in candidates {
+        if candidate.setting(name).is_none() {
+            varied.push(candidate.clone());
+            continue;
+        }
+        check::limit("the number of candidates", varied.len() + values.len(), MOST_CANDIDATES)?;
+        for value in values {
+            let mut candidate = candidate.clone();
+            candidate.set(name, value)?;
+            varied.push(candidate);
+        }
+    }
+    Ok(varied)
+}
+
+/// Fails unless the parameter called `name` has an effect in some candidate, or just restates its default.
+fn check_used(candidates: &[Candidate], name: &str) -> Result<()> {
+    let settings: Vec<_> =
+        candidates.iter().filter_map(|own| Some((own, own.setting(name)?))).collect();
+    if settings.is_empty() {
         let own = candidates.iter().flat_map(|candidate| candidate.algorithm.parameters());
         let mut known: Vec<_> =
-            own.chain(crate::preprocessing_parameters()).map(|p| p.name).collect();
+            own.chain(preprocessing_parameters()).map(|setting| setting.name).collect();
         known.sort_unstable();
         known.dedup();
         return Err(Error::unknown_name("parameter", name, &known));
     }
-    check::at_least(&format!("the number of values for {name}"), values.len(), 1)?;
-    let mut varied = Vec::new();
-    for candidate in candidates {
-        for value in values {
-            let mut candidate = candidate.clone();
-            if candidate.get(name).is_some() {
-                candidate.set(name, value)?;
-            }
-            if !varied.contains(&candidate) {
-                varied.push(candidate);
-            }
-            check::limit("the number of candidates", varied.len(), MOST_CANDIDATES)?;
-        }
+    if settings.iter().any(|(_, setting)| setting.unmet_need.is_none()) {
+        return Ok(());
     }
-    Ok(varied)
+    let mut changed = settings
+        .iter()
+        .filter(|(own, setting)| own.algorithm.default_of(name).as_ref() != Some(&setting.value));
+    changed.try_for_each(|(_, setting)| setting.check_used())
+}
+
+/// The feature of each monotone column, and the way in which the last output moves with it.
+fn trends(trainer: &Trainer, problem: &Problem) -> Result<Vec<(usize, Trend)>> {
+    let is_one_model = problem.named.len() == 1 && trainer.trends.is_empty();
+    if trainer.axis(CONSTRAINTS).is_some() && !is_one_model {
+        let expected = "left out, because it binds only the models that have it; --monotone COLUMN=up binds them all";
+        return Err(Error::parameter(CONSTRAINTS, "given", expected));
+    }
+    let mut trends: Vec<(usize, Trend)> = Vec::new();
+    for (name, trend) in &trainer.trends {
+        let name = problem.table.column(name)?.name();
+        let refusal =
+            |expected| Error::parameter("the monotone column", format!("{name:?}"), expected);
+        let is_ordered = |kind: ColumnKind| !kind.is_category();
+        let mut fields = problem.input.schema.fields().iter();
+        let feature =
+            fields.position(|field| field.name() == name && field.kind().is_some_and(is_ordered));
+        let feature = feature
+            .ok_or_else(|| refusal("a feature of numbers, dates or ordered levels (--order)"))?;
+        let trend = match (problem.targets[0].classes(), problem.measure().common_positive()) {
+            (None, _) | (_, Some(1)) => *trend,
+            (_, Some(_)) => [Trend::Down, Trend::Up][*trend as usize],
+            (_, None) => {
+                return Err(refusal(
+                    "left out unless the target is a number or has two classes, which several must share",
+                ));
+            }
+        };
+        if trends.iter().any(|&(other, way)| other == feature && way != trend) {
+            return Err(refusal("up or down, and not both"));
+        }
+        trends.push((feature, trend));
+    }
+    Ok(trends)
+}
+
+/// The rows on which candidates are compared, and their indices if the table is too large for all.
+pub(super) fn rows_to_search<'a>(
+    trainer: &Trainer,
+    data: &Samples<'a, Outcome>,
+) -> Result<(Option<Vec<usize>>, Samples<'a, Outcome>)> {
+    const FEWEST_GROUPS: f64 = 100.0;
+    if !trainer.is_automatic() {
+        return Ok((None, data.clone()));
+    }
+    let share = trainer.effort.rows_to_search(&Shape::of(data)) as f64 / data.nrows() as f64;
+    // Groups are drawn whole, and a few would leave nothing to fold.
+    let share = share.max(FEWEST_GROUPS / data.independent_rows() as f64);
+    if share >= 0.9 {
+        return Ok((None, data.clone()));
+    }
+    let rows = HoldOut::stratified(share).seed(trainer.folds.seed).split_once(data)?.test;
+    let sample = data.select(&rows)?;
+    Ok((Some(rows), sample))
 }

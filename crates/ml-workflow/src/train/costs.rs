@@ -2,10 +2,10 @@
 
 use ml_core::nalgebra::DMatrix;
 use ml_core::{Error, Result};
-use ml_data::{Column, Levels, Table};
 use ml_eval::CostMatrix;
+use ml_table::{Column, Levels, Table};
 
-use crate::TargetColumn;
+use ml_model::TargetColumn;
 
 /// True classes stand down the first column and predicted classes across the header, in any order.
 pub(super) fn read(table: &Table, targets: &[TargetColumn]) -> Result<CostMatrix> {

@@ -5,7 +5,7 @@
 
 use ml_core::{Result, Samples};
 
-use crate::outcome::Outcome;
+use ml_catalog::Outcome;
 
 /// With more cases than this, a row stands for several of them.
 const MOST_ROWS: f64 = 20_000.0;

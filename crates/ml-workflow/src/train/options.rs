@@ -1,14 +1,16 @@
 //! What the user can say about a training run.
 
+use ml_catalog::{AnyLearner, IntoNode, OutcomeKind, Task};
 use ml_core::random::DEFAULT_SEED;
 use ml_core::settings::Value;
-use ml_core::{Error, Result, WeightKind};
-use ml_data::{ColumnType, Table};
+use ml_core::{Error, Learner, Result, WeightKind};
 use ml_eval::CalibrationMethod;
+use ml_model::MetricName;
+use ml_table::{ColumnType, Table};
 
+use crate::candidate::Trend;
 use crate::columns::ColumnOptions;
 use crate::folds::Folds;
-use crate::{MetricName, Task};
 
 ml_core::choice! {
     /// How much to search. It is counted in work and not in seconds, so that runs repeat.
@@ -50,6 +52,8 @@ ml_core::choice! {
 pub struct Trainer {
     pub(super) columns: ColumnOptions,
     pub(super) models: Vec<String>,
+    pub(super) learners: Vec<AnyLearner>,
+    pub(super) trends: Vec<(String, Trend)>,
     /// A fixed parameter is an axis of one value.
     pub(super) axes: Vec<(String, Vec<Value>)>,
     pub(super) task: Option<Task>,
@@ -76,6 +80,8 @@ impl Trainer {
         Self {
             columns: ColumnOptions { targets: vec![target.to_owned()], ..ColumnOptions::default() },
             models: Vec::new(),
+            learners: Vec::new(),
+            trends: Vec::new(),
             axes: Vec::new(),
             task: None,
             metric: None,
@@ -108,12 +114,44 @@ impl Trainer {
         self
     }
 
-    /// Fixes a parameter in every candidate that has it. It is an error if none does.
+    /// Compares a learner or pipeline of your own, alone or with [named](Self::model) models. It is called
+    /// `custom`, and is estimated and saved like any other.
+    ///
+    /// It gets the features as the table's [`Schema`](crate::Schema) gives them. If it refuses those, for their
+    /// categories, missing cells or sparse terms, it gets the preprocessing of a named model first. A classifier
+    /// that has only scores is calibrated.
+    ///
+    /// ```
+    /// use ml_data::{SelectKBest, SimpleImputer, StandardScaler};
+    /// use ml_workflow::{Table, Trainer, prelude::*};
+    ///
+    /// let pipeline = (SimpleImputer::new(), StandardScaler::new(), SelectKBest::new().k(4)).then(ml_svm::Svc::new());
+    /// let training = Trainer::new("species").learner(pipeline).train(&Table::read("../../data/penguins.csv")?)?;
+    /// assert!(training.estimate.unwrap().value < 0.3);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn learner(
+        mut self,
+        learner: impl Learner<Target: OutcomeKind, Model: IntoNode> + 'static,
+    ) -> Self {
+        self.learners.push(AnyLearner::new(learner));
+        self
+    }
+
+    /// Binds the whole model to move only one way as a column of numbers, dates or ordered levels rises. For two
+    /// classes, it is the probability of the [positive](Self::positive) one that moves. Only boosting and linear
+    /// models can be bound, so the search keeps to those.
+    pub fn monotone(mut self, column: &str, trend: Trend) -> Self {
+        self.trends.push((column.to_owned(), trend));
+        self
+    }
+
+    /// Fixes a parameter in every candidate where it has an effect. It is an error if there is none.
     pub fn set(self, parameter: &str, value: impl ToString) -> Self {
         self.grid(parameter, [value])
     }
 
-    /// Tries each value of a parameter in every candidate that has it. It is an error if none does.
+    /// Tries each value of a parameter in every candidate where it has an effect. It is an error if there is none.
     pub fn grid(mut self, parameter: &str, values: impl IntoIterator<Item: ToString>) -> Self {
         let values = values.into_iter().map(|value| Value::parse(&value.to_string())).collect();
         self.axes.push((parameter.to_owned(), values));
@@ -267,6 +305,31 @@ impl Trainer {
         Self { folds: Folds { seed, ..self.folds }, ..self }
     }
 
+    /// Whether the models are left to the search.
+    pub(super) fn is_automatic(&self) -> bool {
+        self.models.is_empty() && self.learners.is_empty()
+    }
+
+    /// Whether the best candidates are blended.
+    pub(super) fn is_blended(&self) -> bool {
+        self.is_automatic()
+            && self.blends
+            && self.search == Search::Exhaustive
+            && !self.one_standard_error
+    }
+
+    /// The values that were last given for the parameter called `name`.
+    pub(super) fn axis(&self, name: &str) -> Option<&[Value]> {
+        self.axes.iter().rfind(|axis| Value::parse(&axis.0).is_word(name)).map(|axis| &axis.1[..])
+    }
+
+    /// The quantiles that were asked for, unless they come with a loss that has no use for them.
+    pub(super) fn quantiles(&self) -> Option<&[Value]> {
+        let mut losses = ["loss", "strategy"].into_iter().filter_map(|name| self.axis(name));
+        self.axis("quantile")
+            .filter(|_| losses.all(|values| values.iter().any(|own| own.is_word("quantile"))))
+    }
+
     /// Refuses the combinations in which an option would have no effect.
     pub(super) fn check_options(&self) -> Result<()> {
         let Self { columns, folds, .. } = self;
@@ -291,7 +354,7 @@ impl Trainer {
             (leave_one_out, &[count, repeats, stratify, time][..]),
             (time, &[repeats, stratify]),
             (
-                ("a named model", !self.models.is_empty()),
+                ("a named model", !self.is_automatic()),
                 &[("allowing stored rows", self.may_store_rows)],
             ),
             (no_folds, &[count, repeats, leave_one_out, one_error, threshold]),

@@ -2,63 +2,96 @@
 //!
 //! No family wins everywhere, so each has a few settings that differ enough to be worth blending.
 
-use super::Effort::{self, Normal, Quick, Thorough};
+use ml_bayes::{LinearDiscriminantAnalysis, MixedNb, QuadraticDiscriminantAnalysis};
+use ml_catalog::{Algorithm, Form};
+use ml_ensemble::*;
+use ml_linear::{Lasso, LogisticRegression, QuantileRegressor, Ridge};
+use ml_model::MetricName;
+use ml_model::internal::Measure;
+use ml_neighbors::{KNeighborsClassifier, KNeighborsRegressor, NeighborWeights};
+use ml_svm::{Svc, Svr};
+
 use super::budget::Booster;
+use super::options::Effort::{self, Normal, Quick, Thorough};
+use super::options::Trainer;
 use super::shape::Shape;
-use crate::MetricName;
+use crate::candidate::{Candidate, CategoryCoding, NumberCoding, Preprocessing, TextCoding};
 
 /// With fewer rows, a validation fold is too small to stop boosting by.
 const FEWEST_ROWS_TO_STOP_EARLY: usize = 60;
-
 /// With more classes, a tree or a curve for each costs far more than it gains.
 const MANY_CLASSES: usize = 100;
 /// A candidate may spread any table over so many cells (256 MiB), and a larger one over thrice its own.
 const AFFORDABLE_CELLS: usize = 1 << 25;
 
-/// Each candidate as its model and `name=value` pairs. Simpler ones come first, because they win ties.
-/// Those whose model does not do the task are to be passed over.
+/// A classifier and a regressor that are given the same settings.
+macro_rules! both {
+    ($classifier:expr, $regressor:expr, |$own:ident| $settings:expr) => {
+        [
+            Algorithm::of({
+                let $own = $classifier;
+                $settings
+            }),
+            Algorithm::of({
+                let $own = $regressor;
+                $settings
+            }),
+        ]
+    };
+}
+
+/// Simpler candidates come first, because they win ties.
 pub(super) fn portfolio(
+    trainer: &Trainer,
     shape: &Shape,
-    effort: Effort,
-    metric: Option<MetricName>,
-    may_store_rows: bool,
-) -> Vec<String> {
-    let mut list = List { effort, lines: vec!["baseline".to_owned()] };
+    form: Form,
+    measure: Measure<'_>,
+) -> Vec<Candidate> {
+    let quantile = match measure.name {
+        MetricName::Mae | MetricName::MedianError | MetricName::Mape => Some(0.5),
+        MetricName::Pinball => Some(measure.quantile),
+        _ => None,
+    };
+    let candidates = vec![Candidate::new(measure.baseline(form))];
+    let mut list =
+        List { shape, effort: trainer.effort, form, metric: measure.name, quantile, candidates };
     if shape.has_classes && shape.outputs > MANY_CLASSES && !shape.is_sparse {
-        list.for_many_classes(shape);
-        return list.lines;
+        list.for_many_classes();
+        return list.candidates;
     }
-    list.linear(shape);
+    list.linear();
     if !shape.is_sparse {
-        list.selective(shape);
-        list.additive(shape);
-        if may_store_rows {
-            list.by_distance(shape);
+        list.selective();
+        list.additive();
+    }
+    // These cannot be kept monotone.
+    if !shape.is_sparse && trainer.trends.is_empty() {
+        if trainer.may_store_rows {
+            list.by_distance()
         } else {
-            list.by_waves(shape);
+            list.fourier()
         }
-        list.forests(shape);
+        list.forests();
     }
-    if !shape.is_sparse || shape.columns <= 2000 && shape.outputs <= MANY_CLASSES {
-        list.boosters(shape, metric);
+    if !shape.is_sparse
+        || shape.columns <= 2000 && shape.outputs <= MANY_CLASSES
+        || list.is_off_centre()
+    {
+        list.boosters();
     }
-    list.lines
-}
-
-struct List {
-    effort: Effort,
-    lines: Vec<String>,
-}
-
-fn when(applies: bool, pairs: &str) -> &str {
-    if applies { pairs } else { "" }
+    list.candidates
 }
 
 impl Shape {
     /// Means of the target for the categories of at least so many `levels`. Each takes a column for each
     /// output, which is too many with many classes.
-    fn means(&self, levels: usize) -> &'static str {
-        when(self.most_levels >= levels && self.outputs <= 10, "categories=target")
+    fn means(&self, levels: usize) -> Preprocessing {
+        let has_means = self.most_levels >= levels && self.outputs <= 10;
+        Preprocessing::new().categories(if has_means {
+            CategoryCoding::Target
+        } else {
+            CategoryCoding::Auto
+        })
     }
 
     /// Whether the fit to all rows has room for so many prepared columns.
@@ -71,20 +104,57 @@ impl Shape {
     }
 }
 
-impl List {
-    fn add(&mut self, least: Effort, line: String) {
-        if least as u8 <= self.effort as u8 {
-            self.lines.push(line);
+fn summary_if(applies: bool) -> TextCoding {
+    if applies { TextCoding::Summary } else { TextCoding::Auto }
+}
+
+/// To the two digits that a person would type.
+fn rounded(value: f64) -> f64 {
+    format!("{value:.1e}").parse().unwrap_or(value)
+}
+
+struct List<'a> {
+    shape: &'a Shape,
+    effort: Effort,
+    form: Form,
+    metric: MetricName,
+    /// The quantile that the metric rewards, if it does not reward the mean.
+    quantile: Option<f64>,
+    candidates: Vec<Candidate>,
+}
+
+impl List<'_> {
+    /// Whether the metric rewards a quantile that no model of the mean comes near.
+    fn is_off_centre(&self) -> bool {
+        self.quantile.is_some_and(|quantile| quantile != 0.5)
+    }
+
+    /// Adds those of the `algorithms` that do the task, from the `least` effort on.
+    fn add(
+        &mut self,
+        least: Effort,
+        algorithms: impl IntoIterator<Item = Algorithm>,
+        preprocessing: &Preprocessing,
+    ) {
+        for algorithm in algorithms {
+            let is_aimed = !self.is_off_centre() || algorithm.abilities().quantile == self.quantile;
+            if least as u8 <= self.effort as u8 && algorithm.fits(self.form) && is_aimed {
+                let preprocessing =
+                    preprocessing.clone().relative_errors(self.metric == MetricName::Mape);
+                self.candidates.push(Candidate { preprocessing, ..Candidate::new(algorithm) });
+            }
         }
     }
 
     /// Logistic regression and its counterpart for numbers.
-    fn add_linear(&mut self, least: Effort, c: f64, pairs: &str) {
-        self.add(least, format!("logistic C={c} tol=1e-6 {pairs}"));
-        self.add(least, format!("ridge alpha={} tol=1e-5 {pairs}", 1.0 / c));
+    fn add_linear(&mut self, least: Effort, c: f64, preprocessing: &Preprocessing) {
+        let (logistic, ridge) =
+            (LogisticRegression::new().c(c).tol(1e-6), Ridge::new().alpha(1.0 / c).tol(1e-5));
+        self.add(least, [Algorithm::of(logistic), Algorithm::of(ridge)], preprocessing);
     }
 
-    fn linear(&mut self, shape: &Shape) {
+    fn linear(&mut self) {
+        let shape = self.shape;
         let is_mixed = shape.has_text && !shape.is_all_text;
         let many_terms = shape.is_all_text || shape.is_sparse;
         let penalties: &[_] = match (many_terms, shape.is_wide()) {
@@ -98,174 +168,220 @@ impl List {
                 (Thorough, 1000.0),
             ],
         };
-        let means = when(!shape.affords(shape.columns + shape.indicators), shape.means(16));
-        let pairs = format!("{means} {}", when(is_mixed, "text=summary"));
-        for &(least, c) in penalties {
-            self.add_linear(least, c, &pairs);
-        }
+        let width = shape.columns + shape.indicators;
+        let with_terms = if shape.affords(width) { Preprocessing::new() } else { shape.means(16) };
+        let usual = with_terms.clone().text(summary_if(is_mixed));
+        penalties.iter().for_each(|&(least, c)| self.add_linear(least, c, &usual));
         if is_mixed {
-            self.add_linear(Normal, 0.05, means);
-            self.add_linear(Thorough, 1.0, means);
+            self.add_linear(Normal, 0.05, &with_terms);
+            self.add_linear(Thorough, 1.0, &with_terms);
+        }
+        if many_terms || shape.is_wide() {
+            return;
         }
         // Exact relations, as in measurements without noise, bear no penalty at all.
-        if !many_terms && !shape.is_wide() {
-            self.add(Quick, format!("ridge alpha=1e-6 {pairs}"));
+        self.add(Quick, [Algorithm::of(Ridge::new().alpha(1e-6))], &usual);
+        if let Some(quantile) = self.quantile.filter(|_| width <= 200) {
+            let line = Algorithm::of(QuantileRegressor::new().quantile(quantile));
+            self.add(Quick, [line.clone()], &usual);
+            self.add(Quick, shape.is_skewed.then_some(line), &usual.log_target(true));
         }
     }
 
     /// Linear models that pick a few columns, where there are too many for the rows. Among p columns of
     /// noise the largest gradient is about √(2 ln p / n) times the target's spread; the penalty is half that.
-    fn selective(&mut self, shape: &Shape) {
+    fn selective(&mut self) {
+        let shape = self.shape;
         if !shape.is_wide() || 2 * shape.columns < shape.rows || shape.outputs > 10 {
             return;
         }
-        let (rows, text) = (shape.rows as f64, when(shape.has_text, "text=summary"));
+        let (rows, summary) =
+            (shape.rows as f64, Preprocessing::new().text(summary_if(shape.has_text)));
         let penalty = 0.5 * (2.0 * (shape.columns as f64).ln() / rows).sqrt();
         // A class's indicator has a spread of at most a half.
-        let c = 1.0 / (0.5 * penalty * rows);
-        self.add(Quick, format!("logistic l1_ratio=1 C={c:.1e} tol=1e-4 {text}"));
-        if shape.spread > 0.0 {
-            self.add(Quick, format!("lasso alpha={:.1e} {text}", penalty * shape.spread));
-        }
+        let logistic = LogisticRegression::new()
+            .l1_ratio(1.0)
+            .c(rounded(1.0 / (0.5 * penalty * rows)))
+            .tol(1e-4);
+        let lasso =
+            (shape.spread > 0.0).then(|| Lasso::new().alpha(rounded(penalty * shape.spread)));
+        self.add(
+            Quick,
+            [Algorithm::of(logistic)].into_iter().chain(lasso.map(Algorithm::of)),
+            &summary,
+        );
     }
 
     /// Models whose cost hardly grows with the classes, and that need few rows of each.
-    fn for_many_classes(&mut self, shape: &Shape) {
-        let components = when(shape.is_wide(), "components=128");
-        self.add(Quick, "naive-bayes".to_owned());
-        self.add(Quick, format!("lda {components}"));
+    fn for_many_classes(&mut self) {
+        let (shape, plain) = (self.shape, Preprocessing::new());
+        self.add(Quick, [Algorithm::of(MixedNb::new())], &plain);
+        let components = plain.clone().components(shape.is_wide().then_some(128));
+        self.add(Quick, [Algorithm::of(LinearDiscriminantAnalysis::new())], &components);
         if shape.columns + shape.indicators <= 32 {
-            self.add(Normal, "qda".to_owned());
+            self.add(Normal, [Algorithm::of(QuadraticDiscriminantAnalysis::new())], &plain);
         }
         let needs_terms = if shape.has_text { Quick } else { Thorough };
-        self.add(needs_terms, "logistic C=10 tol=1e-4".to_owned());
-        self.forests(shape);
+        self.add(needs_terms, [Algorithm::of(LogisticRegression::new().c(10.0).tol(1e-4))], &plain);
+        self.forests();
     }
 
     /// Linear models of bent columns.
-    fn additive(&mut self, shape: &Shape) {
+    fn additive(&mut self) {
+        let (shape, splines) = (self.shape, Preprocessing::new().numbers(NumberCoding::Splines));
         if shape.is_wide() {
             return;
         }
-        let means = shape.means(16);
         self.add_linear(
             Normal,
             1.0,
-            &format!("numbers=normal {means} {}", when(shape.has_text, "text=summary")),
+            &shape.means(16).numbers(NumberCoding::Normal).text(summary_if(shape.has_text)),
         );
         if !shape.affords(8 * shape.columns + shape.indicators) {
             return;
         }
         if shape.columns * shape.outputs <= 500 {
-            self.add_linear(Normal, 0.1, "numbers=splines");
-            self.add_linear(Normal, 1.5, &format!("numbers=splines {means}"));
+            self.add_linear(Normal, 0.1, &splines);
+            self.add_linear(Normal, 1.5, &shape.means(16).numbers(NumberCoding::Splines));
         }
         if shape.is_skewed {
-            self.add(Normal, "ridge numbers=splines log_target=true".to_owned());
+            self.add(Normal, [Algorithm::of(Ridge::new())], &splines.log_target(true));
         }
     }
 
     /// Linear models of random Fourier features, which stand in for a kernel machine and keep no rows.
-    fn by_waves(&mut self, shape: &Shape) {
+    fn fourier(&mut self) {
+        let shape = self.shape;
         if !(30..=12_000).contains(&shape.rows) || shape.outputs > 40 {
             return;
         }
-        let means = shape.means(16);
-        let (pairs, most) = match shape.is_wide() {
-            true => (format!("numbers=ranks components=64 {means}"), 2048),
-            false => (means.to_owned(), 512),
+        let (columns, most) = match shape.is_wide() {
+            true => (shape.means(16).numbers(NumberCoding::Ranks).components(64), 2048),
+            false => (shape.means(16), 512),
         };
-        let waves = (shape.rows / 2).next_power_of_two().clamp(128, most);
-        let pairs = format!("{pairs} fourier={waves}");
-        self.add(Normal, format!("logistic C=20 tol=1e-4 {pairs}"));
-        self.add(Normal, format!("ridge alpha=0.2 tol=1e-5 {pairs}"));
+        let (logistic, ridge) =
+            (LogisticRegression::new().c(20.0).tol(1e-4), Ridge::new().alpha(0.2).tol(1e-5));
+        let features = columns.fourier((shape.rows / 2).next_power_of_two().clamp(128, most));
+        self.add(Normal, [Algorithm::of(logistic), Algorithm::of(ridge)], &features);
     }
 
     /// These cost rows × rows, and seldom win on large tables.
-    fn by_distance(&mut self, shape: &Shape) {
-        let scale = if self.effort == Thorough { 2 } else { 1 };
-        let ranks = format!(
-            "numbers=ranks {} {}",
-            shape.means(16),
-            when(shape.columns > 64, "components=64")
-        );
+    fn by_distance(&mut self) {
+        let (shape, scale) = (self.shape, if self.effort == Thorough { 2 } else { 1 });
+        let means = shape.means(16);
+        let ranks = means
+            .clone()
+            .numbers(NumberCoding::Ranks)
+            .components((shape.columns > 64).then_some(64));
         for (least, k) in [(Thorough, 40), (Quick, 10), (Thorough, 3)] {
             if (3 * k..=25_000 * scale).contains(&shape.rows) {
-                self.add(least, format!("knn n_neighbors={k} weights=distance {ranks}"));
+                let nearest =
+                    both!(KNeighborsClassifier::new(), KNeighborsRegressor::new(), |own| {
+                        own.n_neighbors(k).weights(NeighborWeights::Distance)
+                    });
+                self.add(least, nearest, &ranks);
             }
         }
         if (30..=6000 * scale).contains(&shape.rows) && shape.outputs <= 40 {
-            let (usual, other) = if shape.is_wide() {
-                (&ranks[..], shape.means(16))
-            } else {
-                (shape.means(16), &ranks[..])
-            };
+            let (usual, other) = if shape.is_wide() { (&ranks, &means) } else { (&means, &ranks) };
             // For numbers, the default C follows the target's spread.
-            self.add(Normal, format!("svm {usual} {}", when(shape.has_classes, "C=3")));
-            self.add(Thorough, format!("svm {other}"));
+            self.add(Normal, both!(Svc::new().c(3.0), Svr::new(), |own| own), usual);
+            self.add(Thorough, both!(Svc::new(), Svr::new(), |own| own), other);
         }
     }
 
-    fn forests(&mut self, shape: &Shape) {
-        let (means, leaf) = (shape.means(3), 1 + shape.rows / 8000);
-        let features = |share| if shape.is_wide() { "sqrt" } else { share };
+    fn forests(&mut self) {
+        let (shape, leaf) = (self.shape, 1 + self.shape.rows / 8000);
+        let features =
+            |share| if shape.is_wide() { MaxFeatures::Sqrt } else { MaxFeatures::Share(share) };
         let usual = if self.effort == Thorough { 300 } else { 100 };
         // A leaf may have a number for each output, and about every second row or group of rows makes one.
         let trees = (2 * AFFORDABLE_CELLS / (shape.rows / leaf * shape.outputs)).min(usual);
         if trees < 30 {
             return;
         }
-        let forest = |model, leaf, share| {
-            format!(
-                "{model} n_estimators={trees} min_samples_leaf={leaf} max_features={} {means}",
-                features(share)
-            )
-        };
-        self.add(Quick, forest("forest", leaf.max(2), "0.33"));
+        let forests = both!(RandomForestClassifier::new(), RandomForestRegressor::new(), |own| {
+            own.n_estimators(trees).min_samples_leaf(leaf.max(2)).max_features(features(0.33))
+        });
+        self.add(Quick, forests, &shape.means(3));
+        let extra_trees = both!(ExtraTreesClassifier::new(), ExtraTreesRegressor::new(), |own| {
+            own.n_estimators(trees).min_samples_leaf(leaf).max_features(features(0.5))
+        });
         // Random thresholds cannot be served from bins, so these trees cost several times as much.
-        let is_small = shape.rows * shape.columns <= 150_000;
-        self.add(if is_small { Normal } else { Thorough }, forest("extra-trees", leaf, "0.5"));
+        self.add(
+            if shape.rows * shape.columns <= 150_000 { Normal } else { Thorough },
+            extra_trees,
+            &shape.means(3),
+        );
     }
 
-    fn boosters(&mut self, shape: &Shape, metric: Option<MetricName>) {
-        // The other families predict the mean, which is not what these metrics reward.
-        let loss = match metric {
-            Some(MetricName::Mae | MetricName::MedianError | MetricName::Mape) => {
-                "loss=absolute_error"
+    fn boosters(&mut self) {
+        let (shape, effort, plain) = (self.shape, self.effort, Preprocessing::new());
+        let (classifier, regressor) =
+            (HistGradientBoostingClassifier::new(), HistGradientBoostingRegressor::new());
+        let regressor = match self.quantile {
+            Some(quantile) if self.metric == MetricName::Pinball => {
+                regressor.loss(BoostingRegressorLoss::Quantile).quantile(quantile)
             }
-            Some(MetricName::Pinball) => "loss=quantile",
-            _ => "",
+            Some(_) => regressor.loss(BoostingRegressorLoss::AbsoluteError),
+            None => regressor,
         };
         if shape.rows < FEWEST_ROWS_TO_STOP_EARLY {
-            return self.add(Quick, format!("boosting {loss}"));
+            return self.add(Quick, both!(classifier, regressor, |own| own), &plain);
         }
-        const SYMMETRIC: &str =
-            "grow_policy=symmetric random_strength=1 l2_regularization=3 min_samples_leaf=1";
-        let noisy = format!("random_strength=1 min_samples_leaf=5 {}", shape.means(3));
-        let (effort, is_large) = (self.effort, shape.rows >= 5000);
-        let beyond_wide = |least| if shape.is_wide() { Thorough } else { least };
-        let mut add = |least, leaves, features, pairs: &str| {
-            self.add(
-                least,
-                format!(
-                    "boosting {} {pairs} {loss}",
-                    Booster { leaves, features }.settings(shape, effort)
-                ),
-            );
+        let mut add = |least, leaves, features, style: Style, preprocessing: &Preprocessing| {
+            let steps = Booster { leaves, features }.steps(shape, effort);
+            let boosters = both!(classifier.clone(), regressor.clone(), |own| {
+                let own = own.learning_rate(steps.rate).max_iter(steps.rounds).subsample(0.8);
+                let own = own
+                    .max_leaf_nodes(steps.leaves)
+                    .max_bins(steps.bins)
+                    .min_samples_leaf(style.leaf);
+                let own = own.max_features_per_tree(steps.per_tree).max_features(steps.per_split);
+                let own = own
+                    .grow_policy(style.policy)
+                    .random_strength(style.noise)
+                    .l2_regularization(style.penalty);
+                own.early_stopping(true).validation_fraction(0.2).n_iter_no_change(steps.patience)
+            });
+            self.add(least, boosters, preprocessing);
         };
-        add(Thorough, 6, 0.3, "min_samples_leaf=5");
-        add(beyond_wide(Normal), if is_large { 32 } else { 16 }, 0.5, SYMMETRIC);
-        add(Quick, 31, 0.5, "");
-        add(beyond_wide(Normal), if is_large { 48 } else { 31 }, 0.3, &noisy);
-        add(Thorough, 64, 0.5, &format!("{SYMMETRIC} {}", shape.means(3)));
-        add(Thorough, 127, 0.4, "random_strength=1");
+        let (is_large, unless_wide) =
+            (shape.rows >= 5000, if shape.is_wide() { Thorough } else { Normal });
+        add(Thorough, 6, 0.3, Style { leaf: Some(5), ..PLAIN }, &plain);
+        add(unless_wide, if is_large { 32 } else { 16 }, 0.5, SYMMETRIC, &plain);
+        add(Quick, 31, 0.5, PLAIN, &plain);
+        add(
+            unless_wide,
+            if is_large { 48 } else { 31 },
+            0.3,
+            Style { leaf: Some(5), ..NOISY },
+            &shape.means(3),
+        );
+        add(Thorough, 64, 0.5, SYMMETRIC, &shape.means(3));
+        add(Thorough, 127, 0.4, NOISY, &plain);
         if shape.is_skewed {
             add(
                 if is_large { Normal } else { Thorough },
                 31,
                 0.5,
-                "random_strength=1 log_target=true",
+                NOISY,
+                &plain.clone().log_target(true),
             );
         }
     }
 }
+
+/// How a booster's trees are grown and restrained.
+#[derive(Clone, Copy)]
+struct Style {
+    policy: GrowPolicy,
+    noise: f64,
+    penalty: f64,
+    leaf: Option<usize>,
+}
+
+const PLAIN: Style = Style { policy: GrowPolicy::LeafWise, noise: 0.0, penalty: 1.0, leaf: None };
+const NOISY: Style = Style { noise: 1.0, ..PLAIN };
+const SYMMETRIC: Style =
+    Style { policy: GrowPolicy::Symmetric, noise: 1.0, penalty: 3.0, leaf: Some(1) };

@@ -3,8 +3,9 @@
 use ml_core::Samples;
 use ml_core::statistics::{Moments, map_columns};
 
-use crate::outcome::Outcome;
-use crate::prepare::{MOST_INDICATORS, levels_of};
+use ml_catalog::Outcome;
+
+use crate::candidate::{MOST_INDICATORS, levels_of};
 
 const ROWS_TO_COUNT_VALUES_IN: usize = 1000;
 

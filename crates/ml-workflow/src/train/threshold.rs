@@ -4,9 +4,9 @@ use ml_core::nalgebra::{self, dmatrix};
 use ml_core::{Error, Result, Samples, Target};
 use ml_eval::{CostMatrix, CrossValidation, Metric, Probabilities, VectorValues, adjust_priors};
 
-use crate::MetricName;
-use crate::metric::Measure;
-use crate::outcome::Outcome;
+use ml_catalog::Outcome;
+use ml_model::MetricName;
+use ml_model::internal::Measure;
 
 /// One half, which wins ties, and then even steps in the log odds out to 0.7% and 99.3%.
 pub(super) fn thresholds() -> Vec<f64> {

@@ -6,6 +6,8 @@ mod diagnosis;
 mod exploring;
 mod files;
 mod honesty;
+mod saved;
+mod settings;
 mod training;
 
 use ml_workflow::{Column, Table};

@@ -155,7 +155,8 @@ fn recall_is_about_the_rare_class_unless_another_is_named() -> Result<()> {
         Column::from_numbers("x", (0..100).map(f64::from)),
         Column::from_text("y", (0..100).map(label)),
     ])?;
-    let recall = || Trainer::new("y").model("baseline").metric(MetricName::Recall);
+    let always_ok = Trainer::new("y").model("baseline").set("constant", 1);
+    let recall = || always_ok.clone().metric(MetricName::Recall);
     assert_eq!(
         [estimate(recall().train(&table)), estimate(recall().positive("ok").train(&table))],
         [0.0, 1.0]

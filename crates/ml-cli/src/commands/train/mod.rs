@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use clap::Args;
 use ml_workflow::output::write_atomically;
 use ml_workflow::{
-    CalibrationMethod, Effort, MetricName, Search, Task, Trainer, WeightKind, report,
+    CalibrationMethod, Effort, MetricName, Search, Task, Trainer, Trend, WeightKind, report,
 };
 
 use super::{assignment, one_of};
@@ -36,6 +36,9 @@ pub(crate) struct Train {
     /// Search a parameter
     #[arg(long, value_name = "NAME=A,B,C", value_parser = assignment)]
     grid: Vec<(String, String)>,
+    /// Never let the prediction move the other way as this column rises (repeatable)
+    #[arg(long, value_name = "COLUMN=up|down", value_parser = trend)]
+    monotone: Vec<(String, Trend)>,
     /// Otherwise inferred from the model and the target
     #[arg(long, value_parser = one_of(&[Task::Classify, Task::Regress], Task::name))]
     task: Option<Task>,
@@ -114,6 +117,15 @@ pub(crate) struct Train {
     types: Types,
 }
 
+/// A column's name may hold `=` too.
+fn trend(text: &str) -> Result<(String, Trend), String> {
+    let (column, word) = text.rsplit_once('=').unwrap_or((text, ""));
+    let trend = Trend::ALL.iter().find(|trend| trend.name().eq_ignore_ascii_case(word.trim()));
+    trend
+        .map(|&trend| (column.to_owned(), trend))
+        .ok_or_else(|| "write COLUMN=up or COLUMN=down".to_owned())
+}
+
 impl Train {
     pub(crate) fn run(self, json: bool) -> Result<(), Failure> {
         let inputs = || self.costs.iter().chain([&self.data.path]);
@@ -163,6 +175,8 @@ impl Train {
         trainer =
             self.grid.iter().fold(trainer, |t, (name, values)| t.grid(name, values.split(',')));
         trainer = self.types.apply(trainer, Trainer::column_type, Trainer::order);
+        trainer =
+            self.monotone.iter().fold(trainer, |t, (column, trend)| t.monotone(column, *trend));
         trainer = self.task.into_iter().fold(trainer, Trainer::task);
         trainer = self.folds.into_iter().fold(trainer, Trainer::folds);
         trainer = self.repeats.into_iter().fold(trainer, Trainer::repeats);

@@ -96,3 +96,9 @@ impl<E: FittedBranches, M: Transformer> FittedBranches for Branch<E, Vec<usize>,
         list
     }
 }
+
+impl<M: Transformer> FittedBranches for Vec<(Vec<usize>, M)> {
+    fn list(&self) -> Vec<(&[usize], &dyn Transformer)> {
+        self.iter().map(|(columns, step)| (&columns[..], step as &dyn Transformer)).collect()
+    }
+}

@@ -4,14 +4,14 @@ mod branches;
 
 use ml_core::{
     Abilities, ColumnKind, ColumnKinds, Context, Error, Features, Model, OwnedFeatures, Result,
-    Samples, ScaleInvariance, Step, Target, Transformer, Warning, check,
+    Samples, ScaleInvariance, Source, Step, Target, Transformer, Warning, check,
 };
 use serde::{Deserialize, Serialize};
 
 use super::columnwise;
-use super::rowwise::side_by_side;
 pub use branches::Branch;
 use branches::{Branches, FittedBranches};
+use ml_core::rowwise::side_by_side;
 
 /// Some columns of the input.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -198,6 +198,15 @@ impl<B: FittedBranches> TryFrom<SavedBranches<B>> for ColumnTransformerModel<B> 
 }
 
 impl<B> ColumnTransformerModel<B> {
+    /// The same with its branches in another type, such as a list of (columns, step).
+    pub fn map<C>(self, change: impl FnOnce(B) -> C) -> ColumnTransformerModel<C> {
+        ColumnTransformerModel {
+            width: self.width,
+            branches: change(self.branches),
+            remainder: self.remainder,
+        }
+    }
+
     /// The fitted steps and their columns.
     pub fn branches(&self) -> &B {
         &self.branches
@@ -232,6 +241,15 @@ impl<B: FittedBranches> Transformer for ColumnTransformerModel<B> {
         };
         let remainder = self.remainder.iter().map(|column| input[column.0].clone());
         self.branches.list().into_iter().flat_map(names).chain(remainder).collect()
+    }
+
+    fn sources(&self) -> Vec<Source> {
+        let sources = |(columns, step): (&[usize], &dyn Transformer)| {
+            let picked: Vec<_> = columns.iter().copied().map(Source::same).collect();
+            step.sources().into_iter().map(move |source| source.through(&picked))
+        };
+        let remainder = self.remainder.iter().map(|column| Source::same(column.0));
+        self.branches.list().into_iter().flat_map(sources).chain(remainder).collect()
     }
 
     fn apply(&self, x: Features<'_>) -> Result<OwnedFeatures> {

@@ -11,8 +11,9 @@ use ml_core::{
     TargetView, Transformer, check, random,
 };
 
-use super::{columnwise, rowwise};
+use super::columnwise;
 use crate::select::target_columns;
+use ml_core::rowwise;
 pub use model::TargetEncoderModel;
 use model::{Encoding, Means, code};
 
@@ -211,7 +212,7 @@ impl Step for TargetEncoder {
         let x = rowwise::apply_indexed(
             data.x(),
             data.ncols(),
-            model.sources().len(),
+            model.output_kinds().len(),
             |row, cells, output| {
                 models[fold_of[row]].encode_row(cells, output);
             },

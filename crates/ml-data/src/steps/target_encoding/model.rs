@@ -1,11 +1,12 @@
 //! The means that a target encoder has learned.
 
 use ml_core::{
-    ColumnKind, ColumnKinds, Error, Features, Model, OwnedFeatures, Result, Transformer, check,
+    ColumnKind, ColumnKinds, Error, Features, Function, Model, OwnedFeatures, Result, Source,
+    Transformer, check,
 };
 use serde::{Deserialize, Serialize};
 
-use crate::steps::rowwise;
+use ml_core::rowwise;
 
 /// Missing cells are a level of their own.
 pub(super) fn code(cell: f64) -> u32 {
@@ -56,15 +57,8 @@ impl TargetEncoderModel {
         &self.saved.targets
     }
 
-    /// The input column of each output column.
-    #[doc(hidden)]
-    pub fn sources(&self) -> &[usize] {
-        &self.sources
-    }
-
     /// The input columns that are replaced by means.
-    #[doc(hidden)]
-    pub fn encoded(&self) -> &[usize] {
+    pub(super) fn encoded(&self) -> &[usize] {
         &self.encoded
     }
 
@@ -126,6 +120,14 @@ impl Transformer for TargetEncoderModel {
             }
         };
         self.sources.iter().enumerate().map(name).collect()
+    }
+
+    fn sources(&self) -> Vec<Source> {
+        let source = |&column: &usize| match self.saved.columns[column] {
+            Encoding::Pass(_) => Source::same(column),
+            _ => Source::of(column, Function::Other("mean"), "replaced by the level's mean target"),
+        };
+        self.sources.iter().map(source).collect()
     }
 
     fn apply(&self, x: Features<'_>) -> Result<OwnedFeatures> {

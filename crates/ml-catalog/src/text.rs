@@ -1,0 +1,172 @@
+//! The fitted step that turns a table's texts into TF-IDF, which stays sparse or is summarised.
+
+use ml_core::nalgebra::DMatrix;
+use ml_core::nalgebra_sparse::CsrMatrix;
+use ml_core::rowwise::side_by_side;
+use ml_core::{
+    ColumnKind, ColumnKinds, Error, Features, Model, OwnedFeatures, OwnedMatrix, Result, Source,
+    Transformer, VectorRegressor, check,
+};
+use serde::{Deserialize, Serialize};
+
+use crate::node::Node;
+
+/// It takes some leading columns, and then counts of terms.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(try_from = "Text")]
+pub struct TextModel(Text);
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Text {
+    pub leading: Vec<ColumnKind>,
+    pub tfidf: Node,
+    /// The Euclidean norm that each text is scaled to.
+    pub norm: f64,
+    pub output: Output,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub enum Output {
+    /// The leading columns, made dense and put through the step if there is one, and then the terms.
+    Terms(Option<Node>),
+    /// The leading columns, the length of the text, and what these models make of the terms.
+    Summary { topics: Option<Node>, scores: Option<Node> },
+}
+
+impl TryFrom<Text> for TextModel {
+    type Error = Error;
+    fn try_from(text: Text) -> Result<Self> {
+        let terms = text.tfidf.output_kinds().len();
+        let fits = match &text.output {
+            Output::Terms(step) => step.iter().all(|step| step.n_features() == text.leading.len()),
+            Output::Summary { topics, scores } => {
+                topics.iter().chain(scores).all(|own| own.n_features() == terms)
+            }
+        };
+        let is_sound = text.leading.len().checked_add(text.tfidf.n_features()).is_some()
+            && (1e-100..1e100).contains(&text.norm);
+        check::saved(fits && is_sound, "the texts do not fit the steps").map(|()| Self(text))
+    }
+}
+
+/// The first `leading` columns as a dense matrix, and the others as a sparse one.
+pub fn split(x: Features<'_>, leading: usize) -> (DMatrix<f64>, CsrMatrix<f64>) {
+    let mut table = DMatrix::zeros(x.nrows(), leading);
+    let (mut offsets, mut columns, mut counts) = (vec![0], Vec::new(), Vec::new());
+    for row in 0..x.nrows() {
+        x.for_each_stored(row, |column, cell| match column.checked_sub(leading) {
+            None => table[(row, column)] = cell,
+            Some(term) => {
+                columns.push(term);
+                counts.push(cell);
+            }
+        });
+        offsets.push(columns.len());
+    }
+    let terms =
+        CsrMatrix::try_from_csr_data(x.nrows(), x.ncols() - leading, offsets, columns, counts);
+    (table, terms.expect("a part of each row keeps its order"))
+}
+
+/// The `table`, the length of each text, and `more` columns.
+pub fn summarised(
+    table: &DMatrix<f64>,
+    counts: &CsrMatrix<f64>,
+    more: &[DMatrix<f64>],
+) -> Result<OwnedFeatures> {
+    let lengths = counts.row_iter().map(|row| row.values().iter().sum::<f64>().ln_1p());
+    let lengths = DMatrix::from_iterator(counts.nrows(), 1, lengths);
+    side_by_side(&[table, &lengths].into_iter().chain(more).map(Features::from).collect::<Vec<_>>())
+}
+
+/// The sparse `terms` after any dense columns.
+pub fn beside(table: Features<'_>, terms: OwnedFeatures) -> Result<OwnedFeatures> {
+    if table.ncols() == 0 { Ok(terms) } else { side_by_side(&[table, terms.view()]) }
+}
+
+impl Text {
+    /// The TF-IDF of these `counts`.
+    pub fn weigh(&self, counts: &CsrMatrix<f64>) -> Result<OwnedFeatures> {
+        let mut terms = self.tfidf.apply(counts.into())?;
+        if let OwnedFeatures::F64(OwnedMatrix::Sparse(terms)) = &mut terms {
+            *terms *= self.norm;
+        }
+        Ok(terms)
+    }
+
+    fn step(&self) -> Option<&Node> {
+        if let Output::Terms(step) = &self.output { step.as_ref() } else { None }
+    }
+
+    /// The names of the columns that stand for all terms, if those are summarised.
+    fn summary_names(&self) -> Option<Vec<String>> {
+        let Output::Summary { topics, scores } = &self.output else { return None };
+        let numbered = |what, model: &Option<Node>| {
+            let count = model.as_ref().map_or(0, Node::n_outputs);
+            (1..=count).map(|number| format!("text {what} {number}")).collect()
+        };
+        Some(
+            [vec!["text length".to_owned()], numbered("topic", topics), numbered("score", scores)]
+                .concat(),
+        )
+    }
+}
+
+impl Model for TextModel {
+    fn n_features(&self) -> usize {
+        self.0.leading.len() + self.0.tfidf.n_features()
+    }
+}
+
+impl Transformer for TextModel {
+    fn output_kinds(&self) -> ColumnKinds {
+        let table = self
+            .0
+            .step()
+            .map_or_else(|| self.0.leading.iter().copied().collect(), Node::output_kinds);
+        let summary = self.0.summary_names().map(|names| ColumnKinds::numbers(names.len()));
+        table.iter().chain(summary.unwrap_or_else(|| self.0.tfidf.output_kinds()).iter()).collect()
+    }
+
+    fn output_names(&self, input: &[String]) -> Vec<String> {
+        let (table, terms) = input.split_at(self.0.leading.len());
+        let table = self.0.step().map_or_else(|| table.to_vec(), |step| step.output_names(table));
+        [table, self.0.summary_names().unwrap_or_else(|| self.0.tfidf.output_names(terms))].concat()
+    }
+
+    fn sources(&self) -> Vec<Source> {
+        let terms = self.0.leading.len()..self.n_features();
+        let table = self
+            .0
+            .step()
+            .map_or_else(|| (0..terms.start).map(Source::same).collect(), Node::sources);
+        let text = match self.0.summary_names() {
+            Some(names) => {
+                vec![
+                    Source::mixed(terms, "TF-IDF of its terms, summarised in a few columns");
+                    names.len()
+                ]
+            }
+            None => {
+                let terms: Vec<_> = terms.map(Source::same).collect();
+                let sources = self.0.tfidf.sources().into_iter();
+                sources.map(|own| own.through(&terms).scaled(0.0, self.0.norm.recip())).collect()
+            }
+        };
+        [table, text].concat()
+    }
+
+    fn apply(&self, x: Features<'_>) -> Result<OwnedFeatures> {
+        x.check_width(self.n_features())?;
+        let (table, counts) = split(x, self.0.leading.len());
+        let terms = self.0.weigh(&counts)?;
+        match &self.0.output {
+            Output::Terms(None) => beside((&table).into(), terms),
+            Output::Terms(Some(step)) => beside(step.apply((&table).into())?.view(), terms),
+            Output::Summary { topics, scores } => {
+                let more = topics.iter().chain(scores).map(|model| model.outputs(terms.view()));
+                summarised(&table, &counts, &more.collect::<Result<Vec<_>>>()?)
+            }
+        }
+    }
+}

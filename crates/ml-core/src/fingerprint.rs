@@ -1,0 +1,42 @@
+//! Finding equal rows by 128-bit fingerprints, which do not collide by chance.
+//!
+//! A row's fingerprint is the wrapping sum of its cells', so cells may come in any order, and zeros,
+//! which add nothing, need no visit.
+
+use std::hash::{BuildHasher, Hash};
+
+use foldhash::quality::FixedState;
+use foldhash::{HashMap, HashMapExt};
+use rayon::prelude::*;
+
+use crate::Features;
+
+/// The fingerprint of a cell of any kind.
+pub fn of_cell(column: usize, cell: impl Hash) -> u128 {
+    let half = |seed| u128::from(FixedState::with_seed(seed).hash_one((column, &cell)));
+    half(1) << 64 | half(2)
+}
+
+/// The fingerprint of a number. Missing ones are equal to each other.
+pub fn of_number(column: usize, number: f64) -> u128 {
+    match number {
+        0.0 => 0,
+        _ => of_cell(column, if number.is_nan() { 0 } else { number.to_bits() }),
+    }
+}
+
+/// The fingerprint of each row.
+pub fn of_rows(x: Features<'_>) -> Vec<u128> {
+    let of_row = |row| {
+        let mut sum = 0_u128;
+        x.for_each_stored(row, |j, cell| sum = sum.wrapping_add(of_number(j, cell)));
+        sum
+    };
+    (0..x.nrows()).into_par_iter().with_min_len(1024).map(of_row).collect()
+}
+
+/// For each row, the first that has its fingerprint.
+pub fn firsts(rows: &[u128]) -> Vec<usize> {
+    let mut seen = HashMap::with_capacity(rows.len());
+    rows.iter().enumerate().map(|(row, sum)| *seen.entry(sum).or_insert(row)).collect()
+}

@@ -1,0 +1,126 @@
+//! Measuring a trained model on a labelled table.
+
+use ml_catalog::Outcome;
+use ml_core::nalgebra::DMatrix;
+use ml_core::settings::Parameter;
+use ml_core::{Context, Error, Learner, Result, Samples};
+use ml_eval::{Metric, VectorValues};
+use ml_table::Table;
+
+use crate::assessment::Assessment;
+use crate::metric::{Measure, MetricName};
+use crate::model::Model;
+use crate::target::{read_targets, read_weights, unlabelled_warning};
+
+/// How a model did on a labelled table.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Evaluation {
+    /// The rows that were measured.
+    pub nrows: usize,
+    /// The rows that were left out because a target was empty.
+    pub n_unlabelled: usize,
+    /// Every metric that applies and is defined on these rows.
+    pub metrics: Vec<(MetricName, f64)>,
+    /// The predictions against the truth. Its metric is the one that the model was trained by, and its
+    /// baseline is the best constant for these very rows.
+    pub assessment: Assessment,
+    /// The columns that had categories unseen at training, and in how many cells.
+    pub unseen: Vec<(String, usize)>,
+    /// What the user should know, one line each.
+    pub warnings: Vec<String>,
+}
+
+impl Model {
+    /// Measures the model on the rows of `table` that have their targets.
+    pub fn evaluate(&self, table: &Table) -> Result<Evaluation> {
+        self.measure(table, None)
+    }
+
+    /// Like [`evaluate`](Self::evaluate), with each row weighed by the column called `weight`.
+    pub fn evaluate_weighted(&self, table: &Table, weight: &str) -> Result<Evaluation> {
+        self.measure(table, Some(weight))
+    }
+
+    fn measure(&self, table: &Table, weight: Option<&str>) -> Result<Evaluation> {
+        if !self.task().has_target() {
+            return Err(Error::Unsupported(
+                "the model has no target to be measured against".to_owned(),
+            ));
+        }
+        let table = &table.clone().with_missing_of(self.schema())?;
+        let (rows, truth) = read_targets(self.targets(), table, false)?;
+        let labelled = table.select(&rows)?;
+        let weights = weight.map(|name| read_weights(labelled.column(name)?)).transpose()?;
+        let predictions = self.predict(&labelled)?;
+        let outputs = VectorValues(predictions.outputs.clone());
+        let (usual, mut metrics) = (self.usual_measure(&truth), Vec::new());
+        for &name in MetricName::ALL {
+            let measure = Measure { name, ..usual };
+            match measure
+                .applies_to(&truth)
+                .then(|| measure.measure(&truth, &outputs, weights.as_deref()))
+            {
+                None | Some(Err(Error::Degenerate(_))) => {}
+                Some(value) => metrics.push((name, value?)),
+            }
+        }
+        let weights = weights.unwrap_or_else(|| vec![1.0; rows.len()]);
+        let trained_by = self.trained().and_then(|trained| trained.metric.as_deref());
+        let own =
+            metrics.iter().map(|metric| metric.0).find(|name| Some(name.name()) == trained_by);
+        let main = Measure { name: own.unwrap_or(usual.name), ..usual };
+        let baseline =
+            main.measure(&truth, &best_constants(main, &truth, &weights)?, Some(&weights))?;
+        let place = |row| labelled.columns()[0].place(row);
+        let assessment =
+            Assessment::new(self, &truth, &outputs.0, &weights, main.name, baseline, &place)?;
+        let (n_unlabelled, unseen) = (table.nrows() - rows.len(), predictions.unseen().to_vec());
+        let mut warnings = [table.notes(), &predictions.warnings()].concat();
+        warnings.extend(unlabelled_warning(n_unlabelled));
+        // Training may have been told that it is a real number, so this is no error.
+        for target in self.targets().iter().filter(|target| target.classes().is_none()) {
+            let sentinel = ml_table::internal::refuse_sentinels(table.column(target.name())?);
+            warnings.extend(sentinel.err().map(|error| error.to_string()));
+        }
+        Ok(Evaluation { nrows: rows.len(), n_unlabelled, metrics, assessment, unseen, warnings })
+    }
+
+    fn usual_measure(&self, truth: &Outcome) -> Measure<'_> {
+        let params = self.members().iter().flat_map(|member| &member.params);
+        let quantile = params
+            .filter(|param| param.0 == "quantile")
+            .find_map(|param| f64::from_value(&param.1));
+        let measure = Measure {
+            name: MetricName::Rmse,
+            costs: self.contents.costs.as_ref(),
+            targets: self.targets(),
+            quantile: quantile.unwrap_or(0.5),
+            has_probabilities: self.node().has_probabilities(),
+        };
+        measure.usual(truth)
+    }
+}
+
+/// The outputs of the baseline for each target.
+fn best_constants(measure: Measure<'_>, truth: &Outcome, weights: &[f64]) -> Result<VectorValues> {
+    let outputs = |target: Outcome| {
+        let baseline = measure.baseline(target.form()).learners().remove(0);
+        let data = Samples::owned(DMatrix::<f64>::zeros(weights.len(), 1), target)?
+            .with_weights(weights.to_vec())?;
+        baseline.learn(&data, &Context::new())?.outputs(data.x())
+    };
+    let parts: Vec<_> = match truth {
+        Outcome::Vectors(y) => {
+            (0..y.values().ncols()).map(|j| Outcome::Numbers(y.output(j))).collect()
+        }
+        Outcome::ClassSets(y) => {
+            (0..y.indicators().ncols()).map(|j| Outcome::Classes(y.binary(j))).collect()
+        }
+        whole => return outputs(whole.clone()).map(VectorValues),
+    };
+    let last_column = |part| outputs(part).map(|own| own.column(own.ncols() - 1).into_owned());
+    Ok(VectorValues(DMatrix::from_columns(
+        &parts.into_iter().map(last_column).collect::<Result<Vec<_>>>()?,
+    )))
+}

@@ -1,0 +1,67 @@
+//! A trained pipeline: how its columns are read, its fitted tree, its file and its predictions.
+//!
+//! This is all that a service depends on. It has no search, no file readers and no HTML; `ml-workflow` trains
+//! the models that it opens.
+//!
+//! ```
+//! use ml_data::{OneHotEncoder, SimpleImputer};
+//! use ml_linear::LogisticRegression;
+//! use ml_model::{Model, Schema, Table, prelude::*};
+//! # let folder = tempfile::tempdir().unwrap();
+//! # let path = folder.path().join("penguins.model");
+//!
+//! let table = ml_data::examples::penguins();
+//! let schema = Schema::of_columns(&table, &["island", "bill_length_mm"])?;
+//! let pipeline = (OneHotEncoder::new(), SimpleImputer::new()).then(LogisticRegression::new());
+//! let fitted = pipeline.fit_dataset(&schema.classification(&table, "species")?)?;
+//! Model::from_fitted(schema, fitted)?.save(&path)?;
+//!
+//! let record = std::collections::BTreeMap::from([("island", "Torgersen"), ("bill_length_mm", "38.5")]);
+//! assert_eq!(Model::load(&path)?.predict(&Table::from_records([record])?)?.labels()?, ["Adelie"]);
+//! # Ok::<(), Error>(())
+//! ```
+//!
+//! The Cargo features are the families of learners whose models it can open, as in `ml-catalog`. All are on by
+//! default; `default-features = false, features = ["ensemble"]` leaves trees, forests and boosting.
+
+mod assessment;
+mod batches;
+mod by_hand;
+mod equations;
+mod evaluate;
+mod file;
+mod metric;
+mod model;
+#[doc(hidden)]
+pub mod output;
+mod predictions;
+mod record;
+mod target;
+
+pub use assessment::{Assessment, ClassFit, RocCurve, Suspect};
+pub use batches::Scored;
+pub use equations::Equation;
+pub use evaluate::Evaluation;
+pub use file::FORMAT_VERSION;
+pub use metric::MetricName;
+pub use ml_catalog::{self, IntoNode, Kind, Node, Task, node, register};
+pub use ml_core::settings::Value;
+pub use ml_core::{self, Coefficient, Error, Result, Significance, Structure, nalgebra, prelude};
+pub use ml_table::{self, Column, ColumnType, Field, Levels, Schema, Table};
+pub use model::Model;
+pub use predictions::{Predictions, TargetPredictions};
+pub use record::{ColumnImportances, ColumnProfile, Distribution, Member, Trained};
+pub use target::TargetColumn;
+
+/// What other crates of ml-rs need. It may change in any release.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::assessment::thinned;
+    pub use crate::file::sealed;
+    pub use crate::metric::Measure;
+    pub use crate::model::{BLEND, Contents};
+    pub use crate::predictions::structure;
+    pub use crate::target::{
+        MOST_CLASSES, read_targets, read_weights, suggested_task, unlabelled_warning,
+    };
+}

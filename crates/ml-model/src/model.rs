@@ -1,0 +1,233 @@
+//! A trained pipeline that takes tables and gives labels.
+
+use ml_catalog::{Node, Task};
+use ml_core::nalgebra::DMatrix;
+use ml_core::settings::Value;
+use ml_core::{Error, Features, Model as _, Result, VectorRegressor, check};
+use ml_eval::{CostMatrix, Probabilities, adjust_priors};
+use ml_table::{Field, Schema, Table};
+
+use crate::predictions::Predictions;
+use crate::record::{ColumnImportances, ColumnProfile, Member, Trained};
+use crate::target::TargetColumn;
+
+/// The name of a model that has several different members.
+pub const BLEND: &str = "blend";
+
+/// The whole trained pipeline: how columns are read, the preprocessing, the model and the labels.
+///
+/// It is immutable, so one can serve many threads.
+#[derive(Debug, Clone)]
+pub struct Model {
+    pub(crate) contents: Contents,
+    /// The most rows to predict at once, because preprocessing can make them far wider.
+    block: usize,
+}
+
+/// What a model file holds.
+#[doc(hidden)]
+#[derive(Debug, Clone)]
+pub struct Contents {
+    pub task: Task,
+    pub schema: Schema,
+    pub targets: Vec<TargetColumn>,
+    pub node: Node,
+    pub costs: Option<CostMatrix>,
+    /// The weight of each class at training, if the probabilities reflect it.
+    pub class_shares: Option<Vec<f64>>,
+    /// The class shares to predict for, if they are others.
+    pub prior_shift: Option<Vec<f64>>,
+    pub members: Vec<Member>,
+    pub importances: Option<ColumnImportances>,
+    pub trained: Option<Trained>,
+    pub profiles: Option<Vec<ColumnProfile>>,
+    /// The version of the file that it was read from, if it was.
+    pub format: Option<u32>,
+}
+
+impl Contents {
+    /// Only what every model has.
+    pub fn new(task: Task, schema: Schema, targets: Vec<TargetColumn>, node: Node) -> Self {
+        let (costs, class_shares, prior_shift, members, importances, trained, profiles, format) =
+            Default::default();
+        Self {
+            task,
+            schema,
+            targets,
+            node,
+            costs,
+            class_shares,
+            prior_shift,
+            members,
+            importances,
+            trained,
+            profiles,
+            format,
+        }
+    }
+
+    fn check(&self) -> Result<()> {
+        let Self { task, schema, targets, costs, node, .. } = self;
+        let (outputs, columns) = (node.n_outputs(), schema.fields().len());
+        check::saved(node.n_features() == schema.n_features(), "the columns do not fit the model")?;
+        check::saved(outputs > 0, "the model cannot place new rows")?;
+        let lengths = self
+            .importances
+            .iter()
+            .map(|own| own.values.len())
+            .chain(self.profiles.iter().map(Vec::len));
+        check::saved(
+            lengths.into_iter().all(|length| length == columns),
+            "a column's record is missing",
+        )?;
+        let are_shares = |shares: &Vec<f64>| {
+            shares.len() == outputs && shares.iter().all(|share| share.is_finite() && *share >= 0.0)
+        };
+        let mut shares = self.class_shares.iter().chain(&self.prior_shift);
+        check::saved(shares.all(are_shares), "the class shares do not fit the model")?;
+        let counts: Vec<_> =
+            targets.iter().map(|target| target.classes().map(<[_]>::len)).collect();
+        let fits = match counts[..] {
+            [] => matches!(
+                (task, outputs),
+                (Task::Cluster, 1) | (Task::Outliers, 2) | (Task::Reduce, _)
+            ),
+            _ if *task != if counts[0].is_some() { Task::Classify } else { Task::Regress } => false,
+            [Some(classes)] => {
+                classes == outputs && costs.iter().all(|c| c.costs().nrows() == classes)
+            }
+            [first @ (None | Some(2)), ..] => counts == vec![first; outputs] && costs.is_none(),
+            _ => false,
+        };
+        check::saved(fits, "the targets do not fit the model")
+    }
+}
+
+impl Model {
+    #[doc(hidden)]
+    pub fn new(contents: Contents) -> Result<Self> {
+        const CELLS_PER_BLOCK: usize = 1 << 22;
+        const FEWEST_ROWS: usize = 1024;
+        contents.check()?;
+        let widths = contents.node.leaves().into_iter().map(|(_, leaf)| leaf.n_features());
+        let block =
+            (CELLS_PER_BLOCK / widths.fold(contents.node.n_outputs(), usize::max)).max(FEWEST_ROWS);
+        Ok(Self { contents, block })
+    }
+
+    /// The name of the learner, as on the command line, or `blend` if there are several.
+    pub fn name(&self) -> &str {
+        if let [only] = self.members() { &only.model } else { BLEND }
+    }
+
+    /// The learner's parameters. A blend has none but those of its [members](Self::members).
+    pub fn params(&self) -> &[(String, Value)] {
+        if let [only] = self.members() { &only.params } else { &[] }
+    }
+
+    /// The learners whose predictions are combined, the heaviest first. There may be just one.
+    pub fn members(&self) -> &[Member] {
+        &self.contents.members
+    }
+
+    /// What the model does.
+    pub fn task(&self) -> Task {
+        self.contents.task
+    }
+
+    /// The columns that a table must have, and how each is read.
+    pub fn fields(&self) -> &[Field] {
+        self.contents.schema.fields()
+    }
+
+    /// The columns that the model predicts.
+    pub fn targets(&self) -> &[TargetColumn] {
+        &self.contents.targets
+    }
+
+    /// The classes in sorted order, which is that of the columns of probabilities, if the model has one
+    /// target and that holds classes.
+    pub fn classes(&self) -> Option<&[String]> {
+        if let [only] = self.targets() { only.classes() } else { None }
+    }
+
+    /// The costs that its decisions minimise, true classes down and predicted across, if it has any.
+    pub fn costs(&self) -> Option<&DMatrix<f64>> {
+        self.contents.costs.as_ref().map(CostMatrix::costs)
+    }
+
+    /// The importance of each column, as measured at training. Linear models have
+    /// [`equations`](Self::equations) instead.
+    pub fn importances(&self) -> Option<&ColumnImportances> {
+        self.contents.importances.as_ref()
+    }
+
+    /// When and how well it was trained. A file of format 1 does not tell.
+    pub fn trained(&self) -> Option<&Trained> {
+        self.contents.trained.as_ref()
+    }
+
+    /// What each of the [columns](Self::fields) looked like at training. A file of format 1 does not tell, nor
+    /// does a model that was fitted by hand.
+    pub fn profiles(&self) -> Option<&[ColumnProfile]> {
+        self.contents.profiles.as_deref()
+    }
+
+    /// The model for a population with other class shares, given as (class, share) for every class.
+    pub fn with_priors(mut self, priors: &[(impl AsRef<str>, f64)]) -> Result<Self> {
+        let classes = self.contents.targets.first().and_then(|target| target.classes.as_ref());
+        let Some(classes) = classes.filter(|_| self.contents.class_shares.is_some()) else {
+            let expected = "left out unless the model has one target of classes, and no class weights or priors";
+            return Err(Error::parameter("a list of priors", "given", expected));
+        };
+        let mut shares = vec![f64::NAN; classes.names().len()];
+        for (class, share) in priors {
+            check::non_negative("a prior", *share)?;
+            shares[classes.code_of(class.as_ref(), "class")?] = *share;
+        }
+        if let Some(class) = shares.iter().position(|share| share.is_nan()) {
+            return Err(Error::parameter(
+                &format!("the prior of {:?}", classes.names()[class]),
+                "missing",
+                "given too",
+            ));
+        }
+        self.contents.prior_shift = Some(shares);
+        Ok(self)
+    }
+
+    /// How the columns become features.
+    pub fn schema(&self) -> &Schema {
+        &self.contents.schema
+    }
+
+    /// The fitted tree, which takes those features.
+    pub fn node(&self) -> &Node {
+        &self.contents.node
+    }
+
+    /// One prediction for each row of `table`, whose columns are found by name.
+    pub fn predict(&self, table: &Table) -> Result<Predictions<'_>> {
+        let Contents { task, targets, costs, class_shares, prior_shift, .. } = &self.contents;
+        let encoded = self.schema().encode(table)?;
+        let mut outputs = self.outputs(encoded.x.view())?;
+        if let Some((before, now)) = class_shares.as_ref().zip(prior_shift.as_ref()) {
+            outputs = adjust_priors(Probabilities(outputs), before, now)?.0;
+        }
+        let has_probabilities = self.node().has_probabilities();
+        Predictions::new(*task, targets, costs.as_ref(), has_probabilities, outputs, encoded.unseen)
+    }
+
+    fn outputs(&self, x: Features<'_>) -> Result<DMatrix<f64>> {
+        if x.nrows() <= self.block {
+            return self.node().outputs(x);
+        }
+        let mut outputs = DMatrix::zeros(x.nrows(), self.node().n_outputs());
+        for first in (0..x.nrows()).step_by(self.block) {
+            let rows: Vec<_> = (first..x.nrows().min(first + self.block)).collect();
+            let own = self.node().outputs(x.select_rows(&rows).view())?;
+            outputs.rows_mut(first, rows.len()).copy_from(&own);
+        }
+        Ok(outputs)
+    }
+}

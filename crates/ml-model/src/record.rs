@@ -1,0 +1,98 @@
+//! What a model file tells about its training. None of it affects a prediction.
+
+use std::fmt;
+
+use ml_core::settings::Value;
+use serde::{Deserialize, Serialize};
+
+/// One of the learners in a model. It displays as its name and the parameters that were not at their
+/// defaults.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Member {
+    /// The name of the learner, as on the command line, or `custom` for a pipeline of your own.
+    pub model: String,
+    /// Its parameters. They are a record only, so that learners can gain settings without a new format.
+    pub params: Vec<(String, Value)>,
+    /// Its share of the blend.
+    pub weight: f64,
+    description: String,
+}
+
+impl Member {
+    #[doc(hidden)]
+    pub fn new(
+        model: &str,
+        params: Vec<(String, Value)>,
+        weight: f64,
+        description: String,
+    ) -> Self {
+        Self { model: model.to_owned(), params, weight, description }
+    }
+}
+
+impl fmt::Display for Member {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.description)
+    }
+}
+
+/// How much worse the model does on held-out rows when one column is shuffled.
+#[derive(Debug, Clone, PartialEq, Default, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ColumnImportances {
+    /// The name of the metric.
+    pub metric: String,
+    /// How much it worsens for each of the model's [columns](crate::Model::fields).
+    pub values: Vec<f64>,
+}
+
+/// When and how well a model was trained. A model that was fitted by hand has only its release.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Trained {
+    /// The release of ml-rs that made it.
+    pub release: String,
+    /// The number of training rows.
+    pub rows: Option<usize>,
+    /// The name of the metric that it was chosen by.
+    pub metric: Option<String>,
+    /// The value of that metric to expect on new data.
+    pub estimate: Option<f64>,
+    /// The standard error of the estimate.
+    pub std_error: Option<f64>,
+}
+
+/// By this release, with nothing else known.
+impl Default for Trained {
+    fn default() -> Self {
+        let release = env!("CARGO_PKG_VERSION").to_owned();
+        Self { release, rows: None, metric: None, estimate: None, std_error: None }
+    }
+}
+
+/// What one column looked like at training.
+#[derive(Debug, Clone, PartialEq, Default, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ColumnProfile {
+    /// The share of its cells that were missing.
+    pub missing: f64,
+    /// The number of rows that the distribution is from, which for a large table are a sample.
+    pub rows: usize,
+    /// How the other cells were spread.
+    pub distribution: Distribution,
+}
+
+/// How the cells of a column were spread.
+#[derive(Debug, Clone, PartialEq, Default, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Distribution {
+    /// It held text, or nothing.
+    #[default]
+    Unknown,
+    /// Numbers or dates in rising order, each with the share of cells at or below it. The first and the last are
+    /// the lowest and highest of all rows.
+    Quantities(Vec<(f64, f32)>),
+    /// The codes of the commonest levels, each with its share of the cells.
+    Levels(Vec<(u32, f32)>),
+}

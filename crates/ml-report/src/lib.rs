@@ -1,0 +1,21 @@
+//! HTML pages and charts about a model. Each page is one file with inline SVG and no scripts, on which every text
+//! from a table is escaped.
+//!
+//! The pages about a training run, which need what only `ml-workflow` knows, are put together there, in its
+//! module `report`.
+
+mod assessment;
+#[doc(hidden)]
+pub mod chart;
+mod page;
+#[doc(hidden)]
+pub mod words;
+
+pub use page::evaluation;
+
+/// What other crates of ml-rs need. It may change in any release.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::assessment::sections as assessment;
+    pub use crate::page::{against_baseline, heaviest_member, page, share_right, target_names};
+}

@@ -1,0 +1,98 @@
+//! Rows that were entered more than once, which would let a model be validated on its own training rows.
+
+use ml_core::Result;
+
+use super::{ColumnSummary, Finding, FindingKind};
+use crate::{Column, ColumnType};
+use ml_core::fingerprint;
+
+/// Fewer repeats than this share of the rows cannot move an estimate much.
+const HARMLESS_SHARE: f64 = 0.01;
+const FEWEST_DISTINCT_ROWS: usize = 20;
+/// A row that occurs more often than this, and than in a hundredth of the table, is just a common one.
+const MOST_COPIES: usize = 20;
+
+pub(super) struct Repeats {
+    /// For each row, the first with the same features.
+    firsts: Vec<usize>,
+    count: usize,
+    /// The same, but itself for a row whose cells are so coarse or common that its equals arise by chance.
+    /// New data will have such rows too, and keeping them apart would make an estimate too gloomy.
+    groups: Vec<usize>,
+}
+
+fn fingerprints(features: &[(&Column, &ColumnSummary)], rows: usize) -> Result<Vec<u128>> {
+    let mut sums = vec![0_u128; if features.is_empty() { 0 } else { rows }];
+    for (index, (column, summary)) in features.iter().enumerate() {
+        let Ok(field) = &summary.field else { continue };
+        let add = |(row, cell): (usize, u128)| sums[row] = sums[row].wrapping_add(cell);
+        let of_number = |(row, value)| (row, fingerprint::of_number(index, value));
+        match field.stored(column) {
+            Some(cells) => cells.iter().copied().map(of_number).for_each(add),
+            None if field.kind().is_some() => {
+                field.values(column)?.into_iter().enumerate().map(of_number).for_each(add);
+            }
+            None => {
+                let cells = column.map(|text| fingerprint::of_cell(index, text));
+                cells.into_iter().enumerate().for_each(add);
+            }
+        }
+    }
+    Ok(sums)
+}
+
+impl Repeats {
+    pub(super) fn of(features: &[(&Column, &ColumnSummary)], rows: usize) -> Result<Self> {
+        let firsts = fingerprint::firsts(&fingerprints(features, rows)?);
+        let distinct = firsts.iter().enumerate().filter(|&(row, &first)| row == first).count();
+        let is_fine_text = |summary: &ColumnSummary| {
+            summary.column_type == ColumnType::Text
+                && 2 * summary.n_distinct > rows - summary.n_missing
+        };
+        let (texts, others): (Vec<_>, Vec<_>) =
+            features.iter().partition(|feature| is_fine_text(feature.1));
+        let log_values = |(_, summary): &&(&Column, &ColumnSummary)| {
+            ((summary.n_distinct + usize::from(summary.n_missing > 0)) as f64).ln()
+        };
+        // With more combinations of values than pairs of rows, hardly any two rows are equal by chance.
+        let is_coarse =
+            others.iter().map(log_values).sum::<f64>() < 2.0 * (distinct as f64).ln() - 1e-9;
+        let mut sizes = vec![0; firsts.len()];
+        firsts.iter().for_each(|&first| sizes[first] += 1);
+        let by_chance = |row: usize| {
+            distinct < FEWEST_DISTINCT_ROWS
+                || sizes[firsts[row]] > MOST_COPIES.max(rows / 100)
+                || is_coarse && texts.iter().all(|(column, _)| column.text(row).is_none())
+        };
+        let group =
+            |row: usize| if firsts[row] == row || by_chance(row) { row } else { firsts[row] };
+        Ok(Self {
+            count: firsts.len() - distinct,
+            groups: (0..firsts.len()).map(group).collect(),
+            firsts,
+        })
+    }
+
+    fn copies(&self) -> usize {
+        self.groups.iter().enumerate().filter(|&(row, &group)| row != group).count()
+    }
+
+    /// `source` is any column, which knows the rows' lines.
+    pub(super) fn finding(&self, source: &Column) -> Option<Finding> {
+        let (row, &first) = self.firsts.iter().enumerate().find(|&(row, &first)| row != first)?;
+        let doubt =
+            if self.copies() == 0 { "; with so few values, that may be chance" } else { "" };
+        let message = format!(
+            "duplicate rows, which repeat an earlier row's features: {} ({} repeats {}){doubt}",
+            self.count,
+            source.place(row),
+            source.place(first)
+        );
+        Some(Finding { kind: FindingKind::Duplicates, column: None, message })
+    }
+
+    pub(super) fn into_groups(self) -> Option<Vec<usize>> {
+        (self.copies() as f64 >= (HARMLESS_SHARE * self.groups.len() as f64).max(1.0))
+            .then_some(self.groups)
+    }
+}

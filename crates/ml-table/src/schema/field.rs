@@ -1,0 +1,235 @@
+//! How one column is read, as decided at training.
+
+use std::borrow::Cow;
+
+use ml_core::{ColumnKind, Error, Result};
+use serde::{Deserialize, Serialize};
+
+use super::{ColumnType, Levels, sentinel};
+use crate::table::date::{self, DateNotation};
+use crate::table::missing;
+use crate::table::notation::Notation;
+use crate::{Column, Vocabulary};
+
+/// How one column is read, as decided at training.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Field {
+    name: String,
+    reading: Reading,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+enum Reading {
+    Number {
+        notation: Notation,
+        /// `12` and `12%` may or may not be meant alike, so the sign must be used as at training.
+        percent: bool,
+        /// The numbers that stand for a missing cell.
+        sentinels: Vec<f64>,
+    },
+    Category(Levels),
+    Ordinal(Levels),
+    Date(DateNotation),
+    Text(Box<Vocabulary>),
+    Id,
+}
+
+/// The cells of a column of text, with nothing for a missing one.
+pub(super) fn texts(column: &Column) -> Vec<Cow<'_, str>> {
+    (0..column.len()).map(|row| column.text(row).unwrap_or_default()).collect()
+}
+
+impl Field {
+    /// The field of the type that the column's cells show. Fails at a cell that does not fit it. A number
+    /// such as -999 that stands far from the others is taken for a [missing cell](Self::sentinels).
+    pub fn infer(column: &Column) -> Result<Self> {
+        Self::inferred_as(column, ColumnType::of(column))
+    }
+
+    pub(crate) fn inferred_as(column: &Column, column_type: ColumnType) -> Result<Self> {
+        if column_type == ColumnType::Category {
+            return Ok(Self::of(column, Reading::Category(Levels::of(column)?)));
+        }
+        let mut field = ColumnType::with_remedy(column, Self::declare(column, column_type))?;
+        if let Reading::Number { notation, sentinels, .. } = &mut field.reading {
+            *sentinels = sentinel::of(column, *notation)?;
+        }
+        Ok(field)
+    }
+
+    /// The field of a given type. Fails at a cell that does not fit it. Declared numbers have no
+    /// sentinels, and declared categories keep every spelling apart.
+    ///
+    /// An ordinal that is not numbered needs [its order](Self::ordinal).
+    pub fn declare(column: &Column, column_type: ColumnType) -> Result<Self> {
+        let reading = match column_type {
+            ColumnType::Number => Reading::Number {
+                notation: Notation::of(column),
+                percent: column.contains('%'),
+                sentinels: Vec::new(),
+            },
+            ColumnType::Category => Reading::Category(Levels::exact(column)),
+            ColumnType::Ordinal => Reading::Ordinal(numbered_levels(column)?),
+            ColumnType::Date => Reading::Date(DateNotation::of(column)?),
+            ColumnType::Text => Reading::Text(Box::new(Vocabulary::for_column(&texts(column))?)),
+            ColumnType::Id => Reading::Id,
+        };
+        let field = Self::of(column, reading);
+        let is_sound = match field.reading {
+            Reading::Number { notation, percent, .. } => {
+                field.stored(column).is_some() || !percent && notation.surely_reads(column)
+            }
+            Reading::Date(_) => false,
+            _ => true,
+        };
+        if !is_sound {
+            field.values(column)?;
+        }
+        Ok(field)
+    }
+
+    /// The field whose values are places in `order`, which lists the levels from lowest to highest. Fails
+    /// at a cell that is none of them.
+    pub fn ordinal(column: &Column, order: &[impl AsRef<str>]) -> Result<Self> {
+        let levels = Levels::in_order(order)?;
+        match column.map(levels.coder(false, |code| code.is_none())).iter().position(|&odd| odd) {
+            Some(row) => Err(column.fault(row, "is not in the declared order (--order)")),
+            None => Ok(Self::of(column, Reading::Ordinal(levels))),
+        }
+    }
+
+    /// The field of the column called `name`, whose values are the codes of these `levels`.
+    pub fn categories(name: &str, levels: Levels) -> Self {
+        Self { name: name.to_owned(), reading: Reading::Category(levels) }
+    }
+
+    fn of(column: &Column, reading: Reading) -> Self {
+        Self { name: column.name().to_owned(), reading }
+    }
+
+    /// The column's name.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The column's type.
+    pub fn column_type(&self) -> ColumnType {
+        match self.reading {
+            Reading::Number { .. } => ColumnType::Number,
+            Reading::Category(_) => ColumnType::Category,
+            Reading::Ordinal(_) => ColumnType::Ordinal,
+            Reading::Date(_) => ColumnType::Date,
+            Reading::Text(_) => ColumnType::Text,
+            Reading::Id => ColumnType::Id,
+        }
+    }
+
+    /// The numbers that were found to stand for a missing cell, and are read as one.
+    pub fn sentinels(&self) -> &[f64] {
+        if let Reading::Number { sentinels, .. } = &self.reading { sentinels } else { &[] }
+    }
+
+    /// The levels, if the column holds categories or ordinals.
+    pub fn levels(&self) -> Option<&Levels> {
+        match &self.reading {
+            Reading::Category(levels) | Reading::Ordinal(levels) => Some(levels),
+            _ => None,
+        }
+    }
+
+    /// The terms that are counted, if the column holds text.
+    pub fn vocabulary(&self) -> Option<&Vocabulary> {
+        if let Reading::Text(vocabulary) = &self.reading { Some(vocabulary) } else { None }
+    }
+
+    /// The kind of the one feature that the column becomes. Text becomes many, and an id none.
+    #[doc(hidden)]
+    pub fn kind(&self) -> Option<ColumnKind> {
+        match &self.reading {
+            Reading::Number { .. } | Reading::Ordinal(_) => Some(ColumnKind::Number),
+            Reading::Date(_) => Some(ColumnKind::Date),
+            Reading::Category(levels) => {
+                Some(ColumnKind::Category { levels: levels.names().len() as u32 })
+            }
+            Reading::Text(_) | Reading::Id => None,
+        }
+    }
+
+    /// The number of features that the column becomes.
+    #[doc(hidden)]
+    pub fn width(&self) -> usize {
+        self.vocabulary().map_or(usize::from(self.kind().is_some()), Vocabulary::len)
+    }
+
+    /// The name of each of those features: the column's own, or `column: term`.
+    #[doc(hidden)]
+    pub fn feature_names(&self) -> Vec<String> {
+        match self.vocabulary() {
+            Some(words) => {
+                words.terms().iter().map(|term| format!("{}: {term}", self.name)).collect()
+            }
+            None => vec![self.name.clone(); self.width()],
+        }
+    }
+
+    /// The cells as numbers or codes of levels, with NaN for a missing cell or an unknown level. Text and
+    /// ids are all NaN.
+    #[doc(hidden)]
+    pub fn values(&self, column: &Column) -> Result<Vec<f64>> {
+        column.filled(|out| self.read(column, out))
+    }
+
+    /// Sets `out`, which starts as zeros, to the values. Returns how many cells had an
+    /// unknown level.
+    pub(super) fn read(&self, column: &Column, out: &mut [f64]) -> Result<usize> {
+        const UNSEEN: f64 = -1.0;
+        match &self.reading {
+            Reading::Number { notation, percent, sentinels } => {
+                notation.read(column, out)?;
+                missing::blank(&mut *out, sentinels);
+                check_percent_signs(column, out, *percent)?;
+            }
+            Reading::Category(levels) | Reading::Ordinal(levels) => {
+                let number = |code: Option<usize>| code.map_or(UNSEEN, |code| code as f64);
+                column.map_into(out, levels.coder(f64::NAN, number));
+                let unseen = out.iter_mut().filter(|code| **code == UNSEEN);
+                return Ok(unseen.fold(0, |count, code| {
+                    *code = f64::NAN;
+                    count + 1
+                }));
+            }
+            Reading::Date(notation) => date::read(column, *notation, out)?,
+            Reading::Text(_) | Reading::Id => out.fill(f64::NAN),
+        }
+        Ok(0)
+    }
+
+    /// The rows and values that a sparse column stores, if its other cells are read as zeros too.
+    pub(crate) fn stored<'a>(&self, column: &'a Column) -> Option<&'a [(usize, f64)]> {
+        let is_plain = matches!(self.reading, Reading::Number { percent: false, .. })
+            && self.sentinels().is_empty();
+        column.as_sparse().filter(|cells| is_plain && cells.iter().all(|c| !c.1.is_infinite()))
+    }
+}
+
+fn numbered_levels(column: &Column) -> Result<Levels> {
+    let levels = Levels::of_labels(column)?;
+    if levels.names().iter().all(|name| name.parse().is_ok_and(f64::is_finite)) {
+        return Ok(levels);
+    }
+    let name = column.name().escape_debug();
+    let expected = format!("given from lowest to highest (--order {name}=LOW,MIDDLE,HIGH)");
+    Err(Error::parameter(&format!("the order of \"{name}\""), "missing", expected))
+}
+
+fn check_percent_signs(column: &Column, numbers: &[f64], expected: bool) -> Result<()> {
+    if !expected && !column.contains('%') {
+        return Ok(());
+    }
+    let signs = column.map(|cell| cell.contains('%'));
+    match (0..column.len()).find(|&row| numbers[row].abs() > 0.0 && signs[row] != expected) {
+        Some(row) if expected => Err(column.fault(row, "lacks the column's percent sign")),
+        Some(row) => Err(column.fault(row, "has a percent sign, unlike the training data")),
+        None => Ok(()),
+    }
+}

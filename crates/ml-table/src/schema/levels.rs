@@ -1,0 +1,233 @@
+//! The distinct values of a column of categories or class labels.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::sync::{Arc, OnceLock};
+
+use foldhash::HashMap;
+use ml_core::{Error, Result, check};
+use serde::{Deserialize, Serialize};
+use unicode_normalization::UnicodeNormalization;
+
+use crate::Column;
+use crate::table::distinct::Tallied;
+use crate::table::missing::is_missing;
+use crate::table::number::stands_for_no_number;
+
+/// The distinct values of a column in sorted order: by size if all are numbers, and else as text.
+///
+/// ```
+/// use ml_table::{Column, Levels};
+///
+/// let levels = Levels::of(&Column::from_text("paid", ["yes", "no", "Yes", "yes", "?"]))?;
+/// assert_eq!(levels.names(), ["no", "yes"]);
+/// assert_eq!(levels.codes(&Column::from_text("paid", ["NO.", "maybe"])), [Some(0), None]);
+/// # Ok::<(), ml_core::Error>(())
+/// ```
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(try_from = "SavedLevels", into = "SavedLevels")]
+pub struct Levels(Arc<Indexed>);
+
+/// The indices are kept, because there may be a million levels and a single row to look up.
+struct Indexed {
+    names: Vec<String>,
+    exact: HashMap<String, usize>,
+    /// The only level, if any, that has each essence.
+    by_essence: OnceLock<HashMap<String, Option<usize>>>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct SavedLevels(Vec<String>);
+
+/// What is left of a value without its letter case and width, invisible characters, final full stop,
+/// repeated spaces, or a number's plus sign and trailing zeros.
+fn essence(value: &str) -> String {
+    let value = value.strip_suffix('.').filter(|rest| !rest.is_empty()).unwrap_or(value);
+    let value = value.strip_prefix('+').filter(|rest| rest.parse::<f64>().is_ok()).unwrap_or(value);
+    let is_decimal =
+        value.contains('.') && value.parse::<f64>().is_ok() && !value.contains(['e', 'E']);
+    let value = if is_decimal { value.trim_end_matches('0').trim_end_matches('.') } else { value };
+    let is_visible = |c: &char| !matches!(c, '\u{ad}' | '\u{200b}' | '\u{2060}' | '\u{feff}');
+    let plain = value.nfkc().filter(is_visible).collect::<String>().to_lowercase();
+    plain.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+impl Levels {
+    /// The column's values. Spellings of one word or number (`Male`, `male`; `1`, `1.0`) become the
+    /// commonest. Short codes that differ only by case (`a`, `A`) may be distinct, so they are an error.
+    pub fn of(column: &Column) -> Result<Self> {
+        let mut commonest: HashMap<String, (Cow<'_, str>, usize)> = HashMap::default();
+        let mut values = column.tally();
+        values.sort_unstable_by(|a, b| a.text.cmp(&b.text));
+        for Tallied { text: value, count, first_row: row } in values {
+            let key = essence(&value);
+            let is_code = key.chars().count() < 3 && key != "no" && key != key.to_uppercase();
+            match commonest.get(&key) {
+                Some((other, _)) if is_code => {
+                    let complaint = format!(
+                        "may or may not be the same as {other:?}; spell them alike, or keep them \
+                         apart by declaring the type (--type {}=category)",
+                        column.name().escape_debug()
+                    );
+                    return Err(column.fault(row, &complaint));
+                }
+                Some((_, most)) if *most >= count => {}
+                _ => drop(commonest.insert(key, (value, count))),
+            }
+        }
+        Ok(Self::sorted(commonest.into_values().map(|(value, _)| value.into_owned()).collect()))
+    }
+
+    /// The classes of a target column: as [`of`](Self::of), but where classes are numbers, a cell that
+    /// holds no number is missing.
+    #[doc(hidden)]
+    pub fn of_labels(column: &Column) -> Result<Self> {
+        let all = Self::of(column)?;
+        let numbers: Vec<_> =
+            all.names().iter().filter(|name| !stands_for_no_number(name)).cloned().collect();
+        let numbered = numbers.len() >= 2 && numbers.iter().all(|name| name.parse::<f64>().is_ok());
+        Ok(if numbered { Self::sorted(numbers) } else { all })
+    }
+
+    /// The column's values, each spelling a level of its own.
+    #[doc(hidden)]
+    pub fn exact(column: &Column) -> Self {
+        Self::sorted(column.tally().into_iter().map(|value| value.text.into_owned()).collect())
+    }
+
+    /// The levels with these `names`, whose codes are their places in that list.
+    pub fn named(names: impl IntoIterator<Item: ToString>) -> Result<Self> {
+        let levels =
+            Self::new(names.into_iter().map(|name| name.to_string().trim().to_owned()).collect());
+        match levels.names().iter().enumerate().find(|(code, name)| levels.0.exact[*name] != *code)
+        {
+            Some((_, name)) => Err(Error::parameter("a level", format!("{name:?}"), "listed once")),
+            None => Ok(levels),
+        }
+    }
+
+    /// Levels in a declared order.
+    pub(super) fn in_order(names: &[impl AsRef<str>]) -> Result<Self> {
+        let column = Column::from_text("", names);
+        let distinct = column.tally();
+        if distinct.len() < names.len().max(2) {
+            let given: Vec<_> = names.iter().map(AsRef::as_ref).collect();
+            let expected = "two or more different values, none of them blank";
+            return Err(Error::parameter("the order", format!("{given:?}"), expected));
+        }
+        Ok(Self::new(distinct.into_iter().map(|value| value.text.into_owned()).collect()))
+    }
+
+    fn sorted(mut names: Vec<String>) -> Self {
+        names.sort_unstable();
+        let size = |name: &String| name.parse::<f64>().unwrap_or(f64::NAN);
+        if names.iter().all(|name| size(name).is_finite()) {
+            names.sort_by(|a, b| size(a).total_cmp(&size(b)));
+        }
+        Self::new(names)
+    }
+
+    fn new(names: Vec<String>) -> Self {
+        let exact = names.iter().cloned().zip(0..).collect();
+        Self(Arc::new(Indexed { names, exact, by_essence: OnceLock::new() }))
+    }
+
+    /// The levels. A code is an index into this list.
+    pub fn names(&self) -> &[String] {
+        &self.0.names
+    }
+
+    /// Of two levels, the one that stands for the event: `yes` or `true`, the opposite of `0`, `no` or
+    /// `not …`, or else the one that is rarer in `column`, whose rows have these `weights`.
+    #[doc(hidden)]
+    pub fn positive(&self, column: &Column, weights: Option<&[f64]>) -> usize {
+        let polarity = |name: &String| {
+            let name = essence(name);
+            let first_word = name.split([' ', '-', '_']).next().unwrap_or_default();
+            let yes = ["yes", "y", "true", "t", "positive", "success"].contains(&name.as_str());
+            i8::from(yes)
+                - i8::from(
+                    ["0", "-1"].contains(&name.as_str())
+                        || ["no", "not", "non", "false"].contains(&first_word),
+                )
+        };
+        let codes = self.codes(column);
+        let rarity = |code| {
+            let rows = (0..codes.len()).filter(|&row| codes[row] == Some(code));
+            let total =
+                rows.fold(0.0, |total, row| total + weights.map_or(1.0, |own| own[row].max(0.0)));
+            // Numbers of at least 0 are in the order of their bits.
+            std::cmp::Reverse(f64::to_bits(total))
+        };
+        (0..self.names().len())
+            .max_by_key(|&code| (polarity(&self.names()[code]), rarity(code)))
+            .unwrap_or(0)
+    }
+
+    /// The code of one value, which in an error is called a `what`.
+    #[doc(hidden)]
+    pub fn code_of(&self, value: &str, what: &str) -> Result<usize> {
+        self.codes(&Column::from_text(what, [value]))[0]
+            .ok_or_else(|| Error::unknown_name(what, value, self.names()))
+    }
+
+    /// The code of each cell, or `None` if it is missing or matches no level. A cell matches the level
+    /// that is spelled the same, or else the only one that is another spelling of it.
+    pub fn codes(&self, column: &Column) -> Vec<Option<usize>> {
+        column.map(self.coder(None, |code| code))
+    }
+
+    /// A function that gives `convert` of a cell's code, or `missing`.
+    pub(super) fn coder<T: Copy>(
+        &self,
+        missing: T,
+        convert: impl Fn(Option<usize>) -> T,
+    ) -> impl Fn(&str) -> T {
+        move |cell| match self.0.exact.get(cell) {
+            _ if is_missing(cell) => missing,
+            same => convert(same.copied().or_else(|| *self.by_essence().get(&essence(cell))?)),
+        }
+    }
+
+    fn by_essence(&self) -> &HashMap<String, Option<usize>> {
+        self.0.by_essence.get_or_init(|| {
+            let mut codes = HashMap::default();
+            for (code, name) in self.names().iter().enumerate() {
+                codes
+                    .entry(essence(name))
+                    .and_modify(|shared| *shared = None)
+                    .or_insert(Some(code));
+            }
+            codes
+        })
+    }
+}
+
+impl fmt::Debug for Levels {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Levels").field(&self.names()).finish()
+    }
+}
+
+impl PartialEq for Levels {
+    fn eq(&self, other: &Self) -> bool {
+        self.names() == other.names()
+    }
+}
+
+impl Eq for Levels {}
+
+impl TryFrom<SavedLevels> for Levels {
+    type Error = Error;
+    fn try_from(SavedLevels(names): SavedLevels) -> Result<Self> {
+        let levels = Self::new(names);
+        check::saved(levels.0.exact.len() == levels.names().len(), "a level is listed twice")?;
+        Ok(levels)
+    }
+}
+
+impl From<Levels> for SavedLevels {
+    fn from(levels: Levels) -> Self {
+        Self(levels.names().to_vec())
+    }
+}

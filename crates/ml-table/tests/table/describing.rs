@@ -1,0 +1,102 @@
+use ml_core::random;
+use ml_table::prelude::*;
+use ml_table::{Column, Describer, FindingKind, Table};
+use rand::RngExt;
+
+const ROWS: usize = 400;
+
+fn column(name: &str, cell: impl Fn(usize) -> String) -> Column {
+    Column::from_text(name, (0..ROWS).map(cell))
+}
+
+fn noise(seed: u64) -> Vec<f64> {
+    let mut generator = random::stream(seed, 0);
+    (0..ROWS).map(|_| generator.random()).collect()
+}
+
+#[test]
+fn each_oddity_is_found_and_sound_columns_have_none() -> Result<()> {
+    let (y, x) = (noise(1), noise(2));
+    let or = |rare: bool, odd: &str, row: usize| {
+        if rare { odd.to_owned() } else { (row % 80).to_string() }
+    };
+    let table = Table::new(vec![
+        column("y", |row| (y[row] > 0.5).to_string()),
+        column("sound", |row| (x[row] + y[row]).to_string()),
+        column("many levels", |row| format!("c{}", row / 2)),
+        column("percent", |row| (row % 100).to_string()),
+        column("stray", |row| or(row == 9, "about 7", row)),
+        column("refund", |row| if y[row] > 0.5 { x[row].to_string() } else { "0".into() }),
+        column("depth", |row| or(row % 50 == 0, "-999", row)),
+        column("sex", |row| ["male", "female", "male", "Male"][row % 4].into()),
+        column("rare", |row| or(row % 2 == 0, "", row)),
+        column("zip", |row| format!("0{}", 1000 + row % 7)),
+        column("key", |row| format!("k{row}")),
+        column("same", |_| "1".into()),
+        column("day", |row| format!("2024-01-{:02}", 1 + row % 28)),
+        column("note", |row| format!("this is note number {row} of many")),
+    ])?;
+    let description = Describer::new().target("y").describe(&table)?;
+    let found: Vec<_> = description
+        .findings
+        .iter()
+        .map(|f| (f.kind.name(), f.column.as_deref().unwrap()))
+        .collect();
+    assert_eq!(
+        found,
+        [
+            ("unreadable", "stray"),
+            ("giveaway", "refund"),
+            ("sentinel", "depth"),
+            ("spellings", "sex"),
+            ("missing", "rare"),
+            ("codes", "zip"),
+            ("identifier", "key"),
+            ("constant", "same"),
+            ("date", "day"),
+            ("text", "note"),
+        ]
+    );
+    let percent = description.columns[3].spread.unwrap();
+    assert_eq!((percent.min, percent.max, description.columns[8].n_missing), (0.0, 99.0, 200));
+    assert!((percent.mean - 49.5).abs() < 1e-12);
+    Ok(())
+}
+
+#[test]
+fn duplicate_rows_are_grouped_and_give_nothing_away() -> Result<()> {
+    let repeated = |name, seed| {
+        Column::from_numbers(name, noise(seed).into_iter().take(40).cycle().take(ROWS))
+    };
+    let doubled = Column::from_numbers("twice", repeated("", 1).numbers()?.iter().map(|y| 2.0 * y));
+    let table = Table::new(vec![repeated("y", 1), repeated("a", 2), repeated("b", 3), doubled])?;
+    let description = Describer::new().target("y").ignore("twice").describe(&table)?;
+    let [only] = &description.findings[..] else { panic!("{:?}", description.findings) };
+    assert!(
+        only.kind == FindingKind::Duplicates && only.message.contains("360 (row 40 repeats row 0)")
+    );
+    assert_eq!(description.repeat_groups, Some((0..ROWS).map(|row| row % 40).collect()));
+    assert_eq!(
+        Describer::new().target("y").describe(&table)?.findings[0].kind,
+        FindingKind::Giveaway
+    );
+    Ok(())
+}
+
+#[test]
+fn rows_without_text_are_not_copies_of_each_other() {
+    let groups = |copies: usize| {
+        let note = |row: usize| {
+            if row % 5 < 2 {
+                String::new()
+            } else {
+                format!("this is the note of row {}", row / copies)
+            }
+        };
+        let table = Table::new(vec![Column::from_text("note", (0..400).map(note))]).unwrap();
+        let describer = Describer::new().column_type("note", ml_table::ColumnType::Text);
+        describer.describe(&table).unwrap().repeat_groups
+    };
+    assert_eq!(groups(1), None);
+    assert_eq!(groups(2).unwrap()[..6], [0, 1, 2, 2, 4, 5]);
+}

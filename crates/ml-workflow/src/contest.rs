@@ -1,0 +1,30 @@
+//! The rows and rules by which candidates are compared.
+
+use ml_catalog::Outcome;
+use ml_core::statistics::Moments;
+use ml_core::{Context, Samples};
+use ml_eval::{CrossValidation, VectorValues};
+use ml_model::internal::Measure;
+
+use crate::folds::Folds;
+
+/// How a candidate's [outputs](ml_catalog::Node::outputs) did on held-out rows.
+pub(crate) type Validation = CrossValidation<VectorValues>;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Contest<'a> {
+    pub(crate) data: &'a Samples<'a, Outcome>,
+    pub(crate) folds: Folds,
+    pub(crate) measure: Measure<'a>,
+    pub(crate) context: &'a Context<'a>,
+}
+
+/// Whether there are several numeric targets, of which one varies over ten times as much as another.
+pub(crate) fn differ_in_scale(data: &Samples<'_, Outcome>) -> bool {
+    let Outcome::Vectors(y) = data.target() else { return false };
+    let spread = |values: &[f64]| Moments::of_slice(values, data.weights()).deviation;
+    let spreads = y.values().as_slice().chunks(data.nrows()).map(spread);
+    let (least, most) =
+        spreads.fold((f64::MAX, 0.0), |(least, most), own| (own.min(least), own.max(most)));
+    least > 0.0 && most > 10.0 * least
+}

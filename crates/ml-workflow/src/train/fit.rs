@@ -1,0 +1,103 @@
+//! Fitting what was chosen to all rows, and what goes into its file.
+
+use ml_catalog::{AnyLearner, Blend, IntoNode, Node};
+use ml_core::settings::{Settings, Value};
+use ml_core::{Learner, Result};
+use ml_eval::{Estimate, FoldEnsemble};
+use ml_model::Trained;
+use ml_model::internal::Contents;
+
+use super::choice::Choice;
+use super::options::Trainer;
+use super::problem::Problem;
+use super::standings::Standings;
+use super::threshold;
+use crate::candidate::{Candidate, CandidateReport};
+use crate::contest::Contest;
+
+/// The chosen candidates, suited to all rows. Those bear more rounds of boosting than the `n_searched` did.
+pub(super) fn members(
+    trainer: &Trainer,
+    standings: &Standings,
+    choice: &Choice,
+    problem: &Problem,
+    n_searched: usize,
+) -> Result<Vec<Candidate>> {
+    const MOST_GROWTH: f64 = 2.0;
+    let growth = (problem.input.data.nrows() as f64 / n_searched as f64).sqrt().min(MOST_GROWTH);
+    let suited = |index: usize| {
+        let mut candidate = standings.entrants[index].candidate.clone();
+        if let (None, Some(Value::Flag(false)), Some(Value::Integer(rounds))) = (
+            trainer.axis("max_iter"),
+            candidate.algorithm.get("early_stopping"),
+            candidate.algorithm.get("max_iter"),
+        ) {
+            candidate.set("max_iter", &Value::Integer((rounds as f64 * growth) as u64))?;
+        }
+        Ok(candidate)
+    };
+    choice.members().into_iter().map(suited).collect()
+}
+
+/// Fits the `members` to all rows, or to each training set if folds are averaged.
+pub(super) fn fit(
+    trainer: &Trainer,
+    members: &[Candidate],
+    choice: &Choice,
+    contest: Contest<'_>,
+) -> Result<Node> {
+    let learner = |candidate: &Candidate| match trainer.averages_folds {
+        true => AnyLearner::new(FoldEnsemble::new(candidate.clone(), contest.folds)),
+        false => AnyLearner::new(candidate.clone()),
+    };
+    let mut learners: Vec<_> = members.iter().map(learner).collect();
+    match &choice.blend {
+        Some(blend) => Ok(Blend::new(learners, blend.pooling.clone())
+            .learn(contest.data, contest.context)?
+            .into_node()),
+        None => learners.remove(0).learn(contest.data, contest.context),
+    }
+}
+
+/// All that the model's file holds, but for the importances.
+pub(super) fn contents(
+    trainer: &Trainer,
+    problem: &Problem,
+    members: &[Candidate],
+    choice: &Choice,
+    node: Node,
+    estimate: Option<Estimate>,
+    threshold: Option<f64>,
+) -> Result<Contents> {
+    let record = |(index, candidate): (usize, &Candidate)| {
+        let mut report = CandidateReport::new(candidate);
+        let trends = trainer
+            .trends
+            .iter()
+            .map(|(column, trend)| (format!("monotone {column}"), Value::parse(trend.name())));
+        let quantile = candidate.algorithm.abilities().quantile.filter(|_| candidate.is_custom);
+        report
+            .params
+            .extend(trends.chain(quantile.map(|own| ("quantile".to_owned(), Value::Number(own)))));
+        report.member(choice.blend.as_ref().map_or(1.0, |blend| blend.pooling.weights()[index]))
+    };
+    // Settings that reweigh the classes leave probabilities that no longer reflect the shares.
+    let is_set = |name| {
+        members.iter().any(|own| own.algorithm.get(name).is_some_and(|value| value != Value::None))
+    };
+    let reflects_shares = !is_set("class_weight") && !is_set("priors") && node.has_probabilities();
+    let mut trained = Trained::default();
+    (trained.rows, trained.metric) =
+        (Some(problem.table.nrows()), Some(problem.measure().name.name().to_owned()));
+    (trained.estimate, trained.std_error) =
+        (estimate.map(|own| own.value), estimate.and_then(|own| own.std_error));
+    let (schema, targets) = (problem.input.schema.clone(), problem.targets.clone());
+    Ok(Contents {
+        costs: threshold.map(threshold::as_costs).transpose()?.or_else(|| problem.costs.clone()),
+        class_shares: problem.class_totals.clone().filter(|_| reflects_shares),
+        members: members.iter().enumerate().map(record).collect(),
+        trained: Some(trained),
+        profiles: Some(problem.input.profiles.clone()),
+        ..Contents::new(members[0].algorithm.task(), schema, targets, node)
+    })
+}

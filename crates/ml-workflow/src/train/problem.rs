@@ -1,0 +1,172 @@
+//! A table as something to learn: its rows, its targets, and the rules that a model is judged by.
+
+use ml_catalog::{Algorithm, Form, Outcome};
+use ml_core::settings::{Parameter, Value};
+use ml_core::{Context, Error, Learner, Result, Samples};
+use ml_eval::CostMatrix;
+use ml_model::internal::{Measure, read_targets, unlabelled_warning};
+use ml_model::{MetricName, TargetColumn};
+use ml_table::{Schema, Table};
+
+use super::options::Trainer;
+use super::{costs, counts, targets};
+use crate::columns::Input;
+use crate::contest::{Contest, differ_in_scale};
+use crate::folds::Folds;
+
+pub(super) struct Problem {
+    /// The rows that are used.
+    pub(super) table: Table,
+    pub(super) input: Input,
+    pub(super) targets: Vec<TargetColumn>,
+    /// The learners of each model that the user named or gave.
+    pub(super) named: Vec<Vec<Algorithm>>,
+    /// The weight of each class, if there is one target of classes.
+    pub(super) class_totals: Option<Vec<f64>>,
+    pub(super) costs: Option<CostMatrix>,
+    pub(super) folds: Folds,
+    /// Without the costs and the targets, which it would have to borrow.
+    measure: Measure<'static>,
+    /// The row of the table that each row of the data came from, if counts were spread over several.
+    origins: Option<Vec<usize>>,
+}
+
+impl Problem {
+    pub(super) fn new(trainer: &Trainer, table: &Table) -> Result<Self> {
+        trainer.check_options()?;
+        if table.nrows() == 0 {
+            return Err(Error::Input("the table has a header but no rows".to_owned()));
+        }
+        let custom =
+            trainer.learners.iter().map(|learner| Ok(vec![Algorithm::custom(learner.clone())]));
+        let named = trainer
+            .models
+            .iter()
+            .map(|name| Algorithm::named(name))
+            .chain(custom)
+            .collect::<Result<Vec<_>>>()?;
+        let (targets, doubt) = targets::targets(trainer, table, &named)?;
+        let uses_unlabelled =
+            named.iter().flatten().any(|own| own.learner(Form::PartialClasses).is_some());
+        let (rows, outcome) = read_targets(&targets, table, uses_unlabelled)?;
+        let (n_unlabelled, table) = (table.nrows() - rows.len(), table.select(&rows)?);
+        let mut input = trainer.columns.read(&table, outcome)?;
+        input.warnings.extend(doubt.into_iter().chain(unlabelled_warning(n_unlabelled)));
+        let mut origins = None;
+        if input.is_tabulated {
+            let (data, rows) = counts::spread(&input.data)?;
+            (input.data, origins) = (data, Some(rows));
+        }
+        let class_totals = class_totals(&input.data)?;
+        // The most probable class is seldom a rare one, so left to itself the search decides by costs that are
+        // best for balanced accuracy.
+        let balances = trainer.metric == Some(MetricName::BalancedAccuracy)
+            && trainer.is_automatic()
+            && !trainer.tunes_threshold;
+        let costs = match (&trainer.costs, &class_totals) {
+            (Some(costs), _) => Some(costs::read(costs, &targets)?),
+            (None, Some(totals)) if balances => Some(costs::balanced(totals)?),
+            _ => None,
+        };
+        let (measure, folds) = (
+            measure(trainer, &input.data, costs.as_ref())?,
+            folds(trainer, &table, &input.schema)?,
+        );
+        Ok(Self { table, input, targets, named, class_totals, costs, folds, measure, origins })
+    }
+
+    pub(super) fn measure(&self) -> Measure<'_> {
+        Measure { costs: self.costs.as_ref(), targets: &self.targets, ..self.measure }
+    }
+
+    pub(super) fn contest<'a>(
+        &'a self,
+        data: &'a Samples<'a, Outcome>,
+        context: &'a Context<'a>,
+    ) -> Contest<'a> {
+        Contest { data, folds: self.folds, measure: self.measure(), context }
+    }
+
+    /// Where a row of the data stands in its file.
+    pub(super) fn place(&self, row: usize) -> String {
+        self.table.columns()[0].place(self.origins.as_ref().map_or(row, |origins| origins[row]))
+    }
+}
+
+fn class_totals(data: &Samples<'_, Outcome>) -> Result<Option<Vec<f64>>> {
+    let Outcome::Classes(y) = data.target() else { return Ok(None) };
+    let totals = data.with_target(y.clone())?.class_totals();
+    if totals.iter().filter(|&&total| total > 0.0).count() < 2 {
+        let fault = "only one class has rows of weight above 0, but classification needs two";
+        return Err(Error::Input(fault.to_owned()));
+    }
+    Ok(Some(totals))
+}
+
+fn measure(
+    trainer: &Trainer,
+    data: &Samples<'_, Outcome>,
+    costs: Option<&CostMatrix>,
+) -> Result<Measure<'static>> {
+    let (truth, given) = (data.target(), trainer.quantiles());
+    let quantile = match given {
+        Some([only]) => f64::from_value(only),
+        _ => trainer
+            .learners
+            .iter()
+            .find_map(|learner| learner.abilities().quantile)
+            .filter(|&own| own != 0.5),
+    };
+    let has_probabilities = trainer.learners.iter().all(|learner| !learner.abilities().decides);
+    if !has_probabilities
+        && (costs.is_some() || trainer.tunes_threshold || trainer.calibration.is_some())
+    {
+        let expected = "left out, because the learner has its own rule of decision";
+        return Err(Error::parameter("costs, calibration or a tuned threshold", "given", expected));
+    }
+    let plain = Measure {
+        quantile: quantile.unwrap_or(0.5),
+        has_probabilities,
+        ..Measure::plain(MetricName::Rmse)
+    };
+    let of = |name| Measure { name, costs, ..plain };
+    let name = match of(plain.name).usual(truth).name {
+        _ if let Some(name) = trainer.metric => name,
+        MetricName::Rmse if quantile.is_some() => MetricName::Pinball,
+        // A mean of RMSEs would look at the target with the largest unit alone.
+        _ if differ_in_scale(data) => MetricName::R2,
+        usual => usual,
+    };
+    if !of(name).applies_to(truth) {
+        let fitting = MetricName::ALL.iter().filter(|&&name| of(name).applies_to(truth));
+        let fitting: Vec<_> = fitting.map(|metric| metric.name()).collect();
+        return Err(Error::parameter(
+            "the metric",
+            name.name(),
+            format!("one that fits this target: {}", fitting.join(", ")),
+        ));
+    }
+    // The search would pass over every model that keeps to the quantile.
+    if let Some(given) = given
+        .filter(|given| trainer.is_automatic() && (name != MetricName::Pinball || given.len() > 1))
+    {
+        let given: Vec<_> = given.iter().map(Value::to_string).collect();
+        return Err(Error::parameter(
+            "quantile",
+            given.join(","),
+            "one number, with the metric pinball, unless a model is named",
+        ));
+    }
+    Ok(Measure { name, ..plain })
+}
+
+fn folds(trainer: &Trainer, table: &Table, schema: &Schema) -> Result<Folds> {
+    let Some(name) = &trainer.stratify else { return Ok(trainer.folds) };
+    let name = table.column(name)?.name();
+    match schema.fields().iter().position(|field| field.name() == name && field.kind().is_some()) {
+        None => {
+            Err(Error::parameter("the column to stratify by", format!("{name:?}"), "a feature"))
+        }
+        column => Ok(Folds { column, ..trainer.folds }),
+    }
+}

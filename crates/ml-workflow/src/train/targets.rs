@@ -1,0 +1,97 @@
+//! What is to be predicted: the task, and the target columns.
+
+use ml_catalog::{Algorithm, Task};
+use ml_core::{Error, Result};
+use ml_model::internal::{MOST_CLASSES, suggested_task};
+use ml_model::{MetricName, TargetColumn};
+use ml_table::{Column, ColumnType, Table};
+
+use super::options::Trainer;
+
+/// The targets, and a warning if their task was a close call. `named` has the learners of each named model.
+pub(super) fn targets(
+    trainer: &Trainer,
+    table: &Table,
+    named: &[Vec<Algorithm>],
+) -> Result<(Vec<TargetColumn>, Option<String>)> {
+    let columns = trainer
+        .columns
+        .targets
+        .iter()
+        .map(|name| table.column(name))
+        .collect::<Result<Vec<_>>>()?;
+    let only_task = |forms: &Vec<Algorithm>| {
+        Some(forms[0].task()).filter(|&task| forms.iter().all(|form| form.task() == task))
+    };
+    let declared = |column: &Column| trainer.columns.declared_type(table, column);
+    let by_type = declared(columns[0]).map(|column_type| match column_type {
+        ColumnType::Category | ColumnType::Ordinal => Task::Classify,
+        _ => Task::Regress,
+    });
+    let stated = (trainer.task.or(by_type).or(named.iter().find_map(only_task)))
+        .or(trainer.costs.as_ref().map(|_| Task::Classify))
+        .or(trainer.metric.map(MetricName::task));
+    let task = match stated {
+        Some(task) => task,
+        None => suggested_task(&columns)?,
+    };
+    if !task.has_target() {
+        let expected =
+            format!("classify or regress, because there is a target (see ml {})", task.name());
+        return Err(Error::parameter("the task", task.name(), expected));
+    }
+    for column in columns.iter().filter(|column| declared(column).is_none()) {
+        if task == Task::Regress || stated.is_none() {
+            ml_table::internal::refuse_sentinels(column)?;
+        }
+    }
+    // Faulty weights are reported later, on the rows that are used.
+    let weights =
+        trainer.columns.weight.iter().find_map(|name| table.column(name).ok()?.numbers().ok());
+    let exact = |column| declared(column) == Some(ColumnType::Category);
+    let mut targets = columns
+        .iter()
+        .map(|column| TargetColumn::new(column, task, exact(column), weights.as_deref()))
+        .collect::<Result<Vec<_>>>()?;
+    if let Some(class) = &trainer.positive {
+        targets.iter_mut().try_for_each(|target| set_positive(target, class))?;
+    }
+    let doubt = stated.is_none().then(|| doubt_about_task(&columns, &targets[0])).flatten();
+    Ok((targets, doubt))
+}
+
+fn set_positive(target: &mut TargetColumn, class: &str) -> Result<()> {
+    let Some(classes) = target.classes.as_ref().filter(|classes| classes.names().len() == 2) else {
+        return Err(Error::parameter(
+            "the positive class",
+            "given",
+            "left out unless there are two classes",
+        ));
+    };
+    target.first_is_positive = classes.code_of(class, "class")? == 0;
+    Ok(())
+}
+
+/// A warning for whole numbers, which may be classes or amounts.
+fn doubt_about_task(columns: &[&Column], target: &TargetColumn) -> Option<String> {
+    let mut values = columns[0].numbers().ok()?;
+    let doubt = |count: usize, taken: &str, other: &str, task: Task| {
+        format!(
+            "the target's {count} whole numbers are taken as {taken}; if they are {other}, say so \
+             (--task {})",
+            task.name()
+        )
+    };
+    if let Some(classes) = target.classes() {
+        return (classes.len() > 2)
+            .then(|| doubt(classes.len(), "classes", "amounts", Task::Regress));
+    }
+    let rows = values.len();
+    values.retain(|value| !value.is_nan());
+    values.sort_unstable_by(f64::total_cmp);
+    values.dedup();
+    let count_up = [0.0, 1.0].contains(values.first()?)
+        && values.windows(2).all(|pair| pair[1] == pair[0] + 1.0);
+    (count_up && values.len() <= MOST_CLASSES && 5 * values.len() <= rows && columns.len() == 1)
+        .then(|| doubt(values.len(), "amounts", "classes", Task::Classify))
+}
