@@ -23,7 +23,12 @@ trait Erased: Any + Send + Sync {
     fn fit(&self, data: &Samples<'_, Outcome>, context: &Context<'_>) -> Result<Node>;
     /// Fits learners that all have this one's type.
     fn fit_batch(&self, batch: Batch<'_, AnyLearner>);
+    /// The [`DirectFit`] for its own type of target.
+    fn direct_fit(&self) -> Box<dyn Any>;
 }
+
+/// Fits the given learner without an [`Outcome`] between, which would copy the target twice.
+type DirectFit<T> = fn(&dyn Any, &Samples<'_, T>, &Context<'_>) -> Result<Node>;
 
 impl<L: Learner<Target: OutcomeKind, Model: IntoNode> + 'static> Erased for L {
     fn form(&self) -> Form {
@@ -44,6 +49,13 @@ impl<L: Learner<Target: OutcomeKind, Model: IntoNode> + 'static> Erased for L {
         };
         let typed: Vec<&L> = batch.learners().filter_map(|own| own.any().downcast_ref()).collect();
         batch.delegate_to(typed, &data, queries, |_, model| Ok(model?.into_node()));
+    }
+
+    fn direct_fit(&self) -> Box<dyn Any> {
+        Box::<DirectFit<L::Target>>::new(|own, data, context| {
+            let own: &L = own.downcast_ref().expect("it is called on the learner that gave it");
+            Ok(own.learn(data, context)?.into_node())
+        })
     }
 }
 
@@ -107,7 +119,10 @@ impl<T: OutcomeKind> Learner for Typed<T> {
     type Model = Node;
 
     fn learn(&self, data: &Samples<'_, T>, context: &Context<'_>) -> Result<Node> {
-        self.0.learn(&T::widen(data)?, context)
+        match self.0.0.direct_fit().downcast_ref::<DirectFit<T>>() {
+            Some(fit) => fit(self.0.any(), data, context),
+            None => self.0.learn(&T::widen(data)?, context),
+        }
     }
 
     fn abilities(&self) -> Abilities {

@@ -28,6 +28,7 @@ mod any_learner;
 mod blend;
 pub mod codec;
 mod entry;
+mod float32;
 mod kind;
 mod list;
 mod node;
@@ -41,6 +42,8 @@ pub use algorithm::{Algorithm, ModelInfo, models};
 pub use any_learner::{AnyLearner, Typed};
 pub use blend::{Blend, BlendModel, Pooling};
 pub use entry::{Entry, Probabilities, TableDefault, Task};
+#[doc(hidden)]
+pub use float32::Float32Model;
 #[doc(hidden)]
 pub use kind::{Fitted, Lacks, Probe};
 pub use kind::{Kind, Views};

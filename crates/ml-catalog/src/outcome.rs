@@ -6,7 +6,7 @@ use ml_core::{
 };
 
 /// A type of target that can be got from an [`Outcome`], and put into one.
-pub trait OutcomeKind: Target {
+pub trait OutcomeKind: Target + 'static {
     /// Its form. [`Outcome`] itself, which may have any, says [`Form::None`].
     const FORM: Form;
     /// The same rows with their target as this type. Fails if it has another.

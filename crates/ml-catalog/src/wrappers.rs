@@ -7,6 +7,7 @@ use ml_ensemble::{panel::*, *};
 use ml_eval::{CalibratedModel, FoldEnsembleModel, MinimumCostModel, SearchModel, ThresholdModel};
 
 use crate::blend::BlendModel;
+use crate::float32::Float32Model;
 use crate::kind::{Kind, Views};
 use crate::node::{IntoNode, Node, Parts};
 use crate::registry::Loader;
@@ -40,6 +41,7 @@ wrappers! {
     "Pipeline": PipelineModel<Node, Node>, |m| Parts::Pipeline(m.step(), m.model()), like m.model().views();
     "ByColumn": ColumnTransformerModel<Vec<(Vec<usize>, Node)>>;
     "Text": TextModel;
+    "Float32": Float32Model;
     "TransformedTarget": TransformedTargetModel<Node>, |m| Parts::Transformed(m.transform(), m.model());
     "Search": SearchModel<Node>, |m| Parts::Inner(m.model()), like m.model().views();
     "Calibrated": CalibratedModel<Node>, |m| Parts::Inner(m.model());

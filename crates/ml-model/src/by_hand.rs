@@ -50,16 +50,21 @@ impl Model {
             None if node.as_detector().is_some() => Task::Outliers,
             None => Task::Reduce,
         };
-        let members = vec![Member::new("custom", Vec::new(), 1.0, "custom".to_owned())];
         let contents = Contents::new(task, schema, targets, node);
-        Self::new(Contents { members, trained: Some(Trained::default()), ..contents }).map_err(
-            |error| match error {
-                Error::Damaged(fault) => {
-                    Error::Unsupported(format!("the model cannot be saved: {fault}"))
-                }
-                other => other,
-            },
-        )
+        let model = Self::new(Contents { trained: Some(Trained::default()), ..contents });
+        model.map(|model| model.with_name("custom")).map_err(|error| match error {
+            Error::Damaged(fault) => {
+                Error::Unsupported(format!("the model cannot be saved: {fault}"))
+            }
+            other => other,
+        })
+    }
+
+    /// The same model under this [`name`](Self::name) in place of `custom`.
+    #[must_use]
+    pub fn with_name(mut self, name: &str) -> Self {
+        self.contents.members = vec![Member::new(name, Vec::new(), 1.0, name.to_owned())];
+        self
     }
 
     /// The same model with these `names` for its [targets](Self::targets), as [`evaluate`](Self::evaluate) needs.

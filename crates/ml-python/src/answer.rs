@@ -1,15 +1,16 @@
 //! What a model tells Python.
 
+use ml_catalog::Node;
 use ml_core::nalgebra::DMatrix;
 use ml_core::{Convergence, OwnedFeatures, OwnedMatrix};
+use ml_ensemble::OutOfBag;
 use numpy::IntoPyArray;
 use numpy::ndarray::{Array2, ShapeBuilder};
 use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 
-use crate::classes::PyModel;
-use crate::models::AnyModel;
+use crate::model::PyModel;
 
 /// A result that was computed off the GIL. Its vectors become numpy arrays without a copy.
 pub(crate) enum Answer {
@@ -20,7 +21,7 @@ pub(crate) enum Answer {
     Numbers(Vec<f64>),
     Indices(Vec<i64>),
     Matrix(DMatrix<f64>),
-    Model(AnyModel),
+    Model(Node),
     List(Vec<Answer>),
 }
 
@@ -50,13 +51,13 @@ conversions! {
     &[usize] => |indices| indices.to_vec().into();
     DMatrix<f64> => |matrix| Self::Matrix(matrix);
     &DMatrix<f64> => |matrix| Self::Matrix(matrix.clone());
-    (DMatrix<f64>, Vec<usize>) => |(rows, labels)| Self::List(vec![rows.into(), labels.into()]);
     // Sparse rows as SciPy takes them: values, columns and row starts.
     OwnedFeatures => |rows| match rows {
         OwnedFeatures::F64(OwnedMatrix::Sparse(rows)) => {
             let (starts, columns, values) = rows.disassemble();
             Self::List(vec![values.into(), columns.into(), starts.into()])
         }
+        OwnedFeatures::F64(OwnedMatrix::Dense(rows)) => Self::Matrix(rows),
         rows => Self::Matrix(rows.to_dense()),
     };
     // Clusters, with −1 for noise.
@@ -65,8 +66,14 @@ conversions! {
     };
     // As `n_iter_`, which counts a start that was already the solution as one iteration.
     Convergence => |end| Self::Count(end.iterations.max(1));
-    AnyModel => |model| Self::Model(model);
-    &[AnyModel] => |models| Self::list(models.iter().cloned());
+    &Node => |model| Self::Model(model.clone());
+    &OutOfBag => |own| Self::List(vec![own.score().into(), own.rows().into(), own.predictions().into()]);
+}
+
+impl<A: Into<Answer>, B: Into<Answer>> From<(A, B)> for Answer {
+    fn from((first, second): (A, B)) -> Self {
+        Self::List(vec![first.into(), second.into()])
+    }
 }
 
 impl<T: Into<Answer>> From<Option<T>> for Answer {

@@ -1,10 +1,11 @@
 //! numpy arrays as features and targets.
 
+use ml_catalog::Outcome;
 use ml_core::nalgebra::{DMatrix, DMatrixView};
 use ml_core::nalgebra_sparse::CsrMatrix;
 use ml_core::{
     ClassSets, Classes, Dataset, Error, Features, Float, Matrix, NoTarget, Numbers, OwnedFeatures,
-    Result, Samples, Target, Vectors, WeightKind,
+    PartialClasses, Result, Samples, Vectors, WeightKind,
 };
 use numpy::prelude::*;
 use numpy::{Element, PyReadonlyArray1, PyReadonlyArray2};
@@ -12,7 +13,7 @@ use pyo3::prelude::*;
 use rayon::prelude::*;
 
 use crate::answer::Answer;
-use crate::run::{Threads, run};
+use crate::run::{Threads, exception, run};
 
 /// Rows in a contiguous array of either order, which is borrowed, or in a sparse matrix.
 #[derive(FromPyObject)]
@@ -118,42 +119,33 @@ pub(crate) struct Arrays<'py> {
     categories: Vec<usize>,
 }
 
-/// Training rows with any kind of target.
-pub(crate) enum Data<'a> {
-    Numbers(Samples<'a, Numbers>),
-    Classes(Samples<'a, Classes>),
-    Vectors(Samples<'a, Vectors>),
-    ClassSets(Samples<'a, ClassSets>),
-    NoTarget(Samples<'a, NoTarget>),
-}
-
 impl Arrays<'_> {
-    /// A function that checks the arrays and joins them, and needs no GIL.
-    pub(crate) fn data<'a>(&'a self) -> PyResult<impl FnOnce() -> Result<Data<'a>> + Send> {
-        type Attach<'a> = Box<dyn FnOnce(Samples<'a, NoTarget>) -> Result<Data<'a>> + Send + 'a>;
-        let attach: Attach<'a> = match &self.y {
-            None => Box::new(|rows| Ok(Data::NoTarget(rows))),
-            Some(Labels::Numbers(y)) => {
-                let y = y.as_array();
-                Box::new(move |rows| rows.with_target(Numbers::new(y.to_vec())?).map(Data::Numbers))
-            }
+    /// The target. If it is `partial`, a class of −1 is unknown.
+    pub(crate) fn target(&self, partial: bool) -> PyResult<Outcome> {
+        let target = match &self.y {
+            None => Ok(Outcome::None(NoTarget)),
+            Some(Labels::Numbers(y)) => Numbers::new(y.as_array().to_vec()).map(Outcome::Numbers),
+            Some(Labels::Vectors(y)) => Vectors::new(matrix(y)).map(Outcome::Vectors),
+            Some(Labels::ClassSets(y)) => ClassSets::new(matrix(y)).map(Outcome::ClassSets),
             Some(Labels::Classes(y)) => {
                 let y = y.as_array();
-                Box::new(move |rows| {
-                    let indices: Vec<_> = y.iter().map(|&class| class as usize).collect();
-                    let count = indices.iter().max().map_or(0, |last| last.saturating_add(1));
-                    rows.with_target(Classes::new(indices, count)?).map(Data::Classes)
-                })
-            }
-            Some(Labels::Vectors(y)) => {
-                let y = matrix(y);
-                Box::new(|rows| rows.with_target(Vectors::new(y)?).map(Data::Vectors))
-            }
-            Some(Labels::ClassSets(y)) => {
-                let y = matrix(y);
-                Box::new(|rows| rows.with_target(ClassSets::new(y)?).map(Data::ClassSets))
+                let count = y.iter().max().map_or(0, |&last| last.max(0) as usize + 1);
+                if partial {
+                    let known = y.iter().map(|&class| class.try_into().ok());
+                    PartialClasses::new(known.collect(), count).map(Outcome::PartialClasses)
+                } else {
+                    let indices = y.iter().map(|&class| class as usize);
+                    Classes::new(indices.collect(), count).map(Outcome::Classes)
+                }
             }
         };
+        target.map_err(exception)
+    }
+
+    /// A function that checks the other arrays and joins them, and needs no GIL.
+    pub(crate) fn rows<'a>(
+        &'a self,
+    ) -> PyResult<impl FnOnce() -> Result<Samples<'a, NoTarget>> + Send> {
         let (x, categories) = (self.rows.features()?, &self.categories);
         let weights = self.weights.as_ref().map(|weights| weights.as_slice()).transpose()?;
         Ok(move || {
@@ -164,28 +156,8 @@ impl Arrays<'_> {
             if !categories.is_empty() {
                 rows = rows.categories(categories)?;
             }
-            attach(rows.samples().clone())
+            Ok(rows.samples().clone())
         })
-    }
-}
-
-impl Data<'_> {
-    /// The kind of the weights, which is `stated` or else told from the rows, and the weights as counts.
-    fn weigh(self, stated: Option<WeightKind>) -> Result<(&'static str, Answer)> {
-        fn weigh<T: Target>(
-            data: Samples<'_, T>,
-            stated: Option<WeightKind>,
-        ) -> Result<(&'static str, Answer)> {
-            let kind = stated.unwrap_or_else(|| WeightKind::of(&data));
-            Ok((kind.name(), kind.apply(data)?.weights().into()))
-        }
-        match self {
-            Self::Numbers(data) => weigh(data, stated),
-            Self::Classes(data) => weigh(data, stated),
-            Self::Vectors(data) => weigh(data, stated),
-            Self::ClassSets(data) => weigh(data, stated),
-            Self::NoTarget(data) => weigh(data, stated),
-        }
     }
 }
 
@@ -205,23 +177,19 @@ pub(crate) fn as_counts(
     data: Arrays<'_>,
     kind: &str,
 ) -> PyResult<(&'static str, Answer)> {
-    let data = data.data()?;
-    run(py, Threads::MIN, |_| data()?.weigh(stated_kind(kind)?))
+    let (rows, y) = (data.rows()?, data.target(false)?);
+    run(py, Threads::MIN, |_| {
+        let data = rows()?.with_target(y)?;
+        let kind = stated_kind(kind)?.unwrap_or_else(|| WeightKind::of(&data));
+        Ok((kind.name(), kind.apply(data)?.weights().into()))
+    })
 }
 
 /// Whether the rows are a table of counts, whose cases a bootstrap draws singly.
 #[pyfunction]
 pub(crate) fn is_cross_tabulation(py: Python<'_>, data: Arrays<'_>) -> PyResult<bool> {
-    let data = data.data()?;
-    run(py, Threads::MIN, |_| {
-        Ok(match data()? {
-            Data::Numbers(data) => WeightKind::is_cross_tabulation(&data),
-            Data::Classes(data) => WeightKind::is_cross_tabulation(&data),
-            Data::Vectors(data) => WeightKind::is_cross_tabulation(&data),
-            Data::ClassSets(data) => WeightKind::is_cross_tabulation(&data),
-            Data::NoTarget(data) => WeightKind::is_cross_tabulation(&data),
-        })
-    })
+    let (rows, y) = (data.rows()?, data.target(false)?);
+    run(py, Threads::MIN, |_| Ok(WeightKind::is_cross_tabulation(&rows()?.with_target(y)?)))
 }
 
 fn matrix<T: Element + ml_core::nalgebra::Scalar + Copy>(

@@ -6,11 +6,12 @@
 
 mod answer;
 mod arrays;
-mod classes;
-mod learners;
-mod members;
-mod models;
+mod attributes;
+mod ensembles;
+mod learner;
+mod model;
 mod run;
+mod save;
 mod tables;
 mod workflow;
 
@@ -19,7 +20,11 @@ mod _native {
     #[pymodule_export]
     use crate::arrays::{PySparse, as_counts, is_cross_tabulation};
     #[pymodule_export]
-    use crate::classes::{PyLearner, PyModel};
+    use crate::learner::PyLearner;
+    #[pymodule_export]
+    use crate::model::PyModel;
+    #[pymodule_export]
+    use crate::save::save;
     #[pymodule_export]
     use crate::workflow::{PyTableModel, train};
 

@@ -191,6 +191,7 @@ impl PyTableModel {
         Facts::from([
             ("name", self.0.name().to_owned().into()),
             ("task", self.0.task().name().to_owned().into()),
+            ("has_probabilities", usize::from(self.0.node().has_probabilities()).into()),
             ("columns", texts(self.0.fields().iter().map(|field| field.name()))),
             ("targets", texts(targets.clone().map(|target| target.name()))),
             (

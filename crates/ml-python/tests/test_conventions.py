@@ -1,12 +1,15 @@
 """scikit-learn's own checks, and agreement with the settings that Rust declares."""
 
 import inspect
+import pickle
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import pytest
 from catalog import CLASSES, make
 from ml_rs import _base, _native, ensemble, linear_model
+from ml_rs._data import Data
 from sklearn.base import is_classifier, is_regressor
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -102,9 +105,8 @@ def test_boosting_trains_once_alpha_has_an_effect() -> None:
 
 
 def rust_defaults(cls: Any) -> dict[str, Any]:
-    return _native.Learner(
-        cls._rust_name, {}, [linear_model.Ridge()._learner(None)]
-    ).settings()
+    members = [linear_model.Ridge()._learner(None)] * hasattr(cls, "_members")
+    return _native.Learner(cls._rust_name, {}, members).settings()
 
 
 @each_class
@@ -120,9 +122,23 @@ def test_each_rust_setting_is_a_parameter_with_its_default(cls: Any) -> None:
     assert ours == rust
 
 
-def test_each_rust_learner_has_a_class() -> None:
-    wrapped = {cls._rust_name for cls in CLASSES} | {"LdaProjection"}
-    assert set(_native.Learner.names()) <= wrapped
+@pytest.mark.parametrize("name", _native.Learner.names())
+def test_each_line_of_the_catalog_fits_predicts_and_pickles(name: str, X: Any) -> None:
+    X, classes = np.abs(3 * X).round(), (X[:, 0] > 0).astype(np.int64)
+    if name == "SelectKBest":
+        X = np.tile(X, 3)
+    learner, models = _native.Learner(name, {}, []), []
+    for y in (None, classes, classes + 1.0):
+        with suppress(ValueError):
+            models.append(learner.fit(Data(X, y, None, []), 1)[0])
+    assert models
+    for model in models:
+        loaded = pickle.loads(pickle.dumps(model))
+        assert loaded.__getnewargs__() == model.__getnewargs__()
+        if model.n_outputs():
+            found = loaded.ask("predict", X, 1)
+            assert len(found) == len(X)
+            np.testing.assert_array_equal(found, model.ask("predict", X, 1))
 
 
 @each_class

@@ -1,7 +1,8 @@
 """Fast classical machine learning.
 
 Its modules hold estimators under scikit-learn's names. `train` goes from a raw table to a
-tuned model, whose file the `ml` command and Rust programs read.
+tuned model, whose file the `ml` command and Rust programs read. `save` writes such a file
+for a fitted estimator.
 """
 
 from . import (
@@ -18,6 +19,7 @@ from . import (
     tree,
 )
 from ._native import VERSION
+from ._save import save
 from ._workflow import Candidate, Model, Training, load, train
 
 __all__ = [
@@ -34,6 +36,7 @@ __all__ = [
     "mixture",
     "naive_bayes",
     "neighbors",
+    "save",
     "svm",
     "train",
     "tree",

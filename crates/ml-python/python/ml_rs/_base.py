@@ -169,8 +169,12 @@ class Estimator(_Declared, BaseEstimator):
         named = X if frame is None else frame.to_native()
         validate_data(self, named, y, skip_check_array=True, ensure_2d=False)
         chosen = getattr(self, "categorical_features", None)
-        self._encoding, X = _encoding.learn(X if frame is None else frame, chosen)
+        encoding, X = _encoding.learn(X if frame is None else frame, chosen)
+        names, targets = _frames.names(frame), _frames.names(y)
         rows, y = self._check_training(X, y)
+        if rows.dtype == np.float32:
+            encoding = encoding._replace(narrow=range(rows.shape[1]))
+        self._encoding = encoding._replace(names=names, targets=targets)
         self.n_features_in_ = rows.shape[1]
         weights = _data.row_weights(sample_weight, rows.shape[0])
         return Data(rows, y, weights, list(self._encoding.levels))
@@ -250,8 +254,8 @@ def _peer_settings(module: str, name: str) -> set[str]:
 
 
 def _with_parameters(cls: type[Estimator]) -> str:
-    member = make_learner("Ridge", {})
-    rust = make_learner(cls._rust_name, {}, member).settings()
+    members = [make_learner("Ridge", {})] if hasattr(cls, "_members") else []
+    rust = make_learner(cls._rust_name, {}, *members).settings()
     lines = [inspect.cleandoc(cls.__doc__ or ""), "", "Parameters", "----------"]
     for name, parameter in inspect.signature(cls).parameters.items():
         is_rust = name.lower() in rust and name not in _REWORDED

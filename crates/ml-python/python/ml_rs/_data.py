@@ -56,7 +56,9 @@ def native_rows(x: Any, threads: int) -> Rows:
         if not x.has_canonical_format:
             x = x.copy()
             x.sum_duplicates()
-        parts = (x.indptr, x.indices[: x.nnz], x.data[: x.nnz])
+        # scikit-learn's check leaves a frame of sparse columns in its own type.
+        cells = x.data if x.dtype == np.float32 else x.data.astype(float, copy=False)
+        parts = (x.indptr, x.indices[: x.nnz], cells[: x.nnz])
         starts, columns, values = (np.require(part, None, ("C", "A")) for part in parts)
         return _native.Sparse(x.shape, starts, columns, values, threads)
     return x if x.flags.forc and x.flags.aligned else np.array(x, order="C")

@@ -28,6 +28,13 @@ class Encoding(NamedTuple):
     """The distinct values of each category column, in sorted order."""
     times: dict[int, str]
     """Which columns held "dates", and which "durations"."""
+    # The rest is for model files, which read the same columns from text.
+    flags: Sequence[int] = ()
+    """The columns of True and False."""
+    narrow: Sequence[int] = ()
+    """The columns of float32."""
+    names: Sequence[str] = ()
+    targets: Sequence[str] = ()
 
     def apply(self, X: MatrixLike) -> MatrixLike:
         """`X` in a form that numpy reads rightly. Plain numbers are not copied."""
@@ -53,7 +60,7 @@ def learn(X: MatrixLike, chosen: CategoricalFeatures) -> tuple[Encoding, MatrixL
     """The encoding of `X`, which is a narwhals frame or no frame, and what it gives."""
     by_type = isinstance(chosen, str) and chosen == "from_dtype"
     if (by_type or chosen is None) and _is_plain(X):
-        return Encoding({}, {}), _unwrapped(X)
+        return _of_plain(X), _unwrapped(X)
     columns = _columns(X)
     if by_type:
         types = X.schema.dtypes() if isinstance(X, nw.DataFrame) else []
@@ -66,7 +73,23 @@ def learn(X: MatrixLike, chosen: CategoricalFeatures) -> tuple[Encoding, MatrixL
     levels = {j: sorted(own - {None}) for j, own in values.items()}
     kinds = {j: _kind(c.cells) for j, c in enumerate(columns) if j not in levels}
     encoding = Encoding(levels, {j: k for j, k in kinds.items() if k != "numbers"})
-    return encoding, encoding._matrix(columns)
+    # pandas keeps flags beside a null as objects, so the column's type does not tell.
+    firsts = {j: c.cells[0] for j, c in enumerate(columns) if len(c.cells)}
+    flags = [j for j, cell in firsts.items() if isinstance(cell, bool | np.bool_)]
+    narrow = [j for j, cell in firsts.items() if isinstance(cell, np.float32)]
+    return encoding._replace(flags=flags, narrow=narrow), encoding._matrix(columns)
+
+
+def _of_plain(X: MatrixLike) -> Encoding:
+    if isinstance(X, nw.DataFrame):
+        narrow = [j for j, own in enumerate(X.schema.dtypes()) if own == nw.Float32]
+        # Of flags, only pandas' sparse columns are plain.
+        types = X.to_native().dtypes if X.implementation.is_pandas() else ()
+        flags = [j for j, own in enumerate(types) if own.kind == "b"]
+        return Encoding({}, {}, flags, narrow)
+    if isinstance(X, np.ndarray) and X.dtype == bool and X.ndim == 2:
+        return Encoding({}, {}, flags=range(X.shape[1]))
+    return Encoding({}, {})
 
 
 def _is_plain(X: MatrixLike) -> bool:

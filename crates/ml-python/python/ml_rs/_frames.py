@@ -37,6 +37,14 @@ def as_frame(data: Any) -> Frame | None:
     return None
 
 
+def names(data: Any) -> list[str]:
+    """The names of a frame's columns or of a series, if it has any."""
+    found = nw.from_native(data, pass_through=True, allow_series=True)
+    if isinstance(found, nw.Series):
+        return [] if found.name in (None, "") else [str(found.name)]
+    return list(map(str, found.columns)) if isinstance(found, nw.DataFrame) else []
+
+
 def is_category(dtype: Any) -> bool:
     return isinstance(dtype, nw.Categorical | nw.Enum)
 

@@ -33,7 +33,7 @@ def as_frame(data: TableLike) -> Frame:
     )
 
 
-def _texts(cells: Array) -> list[str]:
+def as_texts(cells: Array) -> list[str]:
     if cells.dtype.kind == "M":
         # The coarsest unit that loses nothing, so the frame's own unit does not show.
         units = (f"datetime64[{unit}]" for unit in ("D", "s", "ms", "us"))
@@ -58,8 +58,8 @@ def _cells(column: Column) -> Array | tuple[Array, list[str]]:
         return np.require(cells, None, "A")
     if cells.dtype.kind in "biuM":
         distinct, places = np.unique(cells, return_inverse=True)
-        return column.filled(places, -1), _texts(distinct)
-    texts = _texts(cells)
+        return column.filled(places, -1), as_texts(distinct)
+    texts = as_texts(cells)
     codes = {text: code for code, text in enumerate(dict.fromkeys(texts))}
     return column.filled(list(map(codes.__getitem__, texts)), -1), list(codes)
 
@@ -87,7 +87,7 @@ def declarations(frame: Frame) -> tuple[dict[str, str], dict[str, list[str]]]:
     types, orders = {}, {}
     for series in frame.iter_columns():
         if (levels := _frames.order(series)) is not None:
-            orders[str(series.name)] = _texts(levels.cells)
+            orders[str(series.name)] = as_texts(levels.cells)
         elif _frames.is_category(series.dtype) and _are_numbers(
             _frames.read(series).cells
         ):

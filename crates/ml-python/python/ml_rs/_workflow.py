@@ -19,7 +19,7 @@ class Model:
     Attributes
     ----------
     name
-        The learner, as `ml models` lists it, or "blend".
+        The learner, as `ml models` lists it, or "blend", or the class that was saved.
     task
         One of "classify", "regress", "cluster", "reduce" and "outliers".
     columns
@@ -39,6 +39,7 @@ class Model:
         self.n_jobs = n_jobs
         self._classes: list[list[str] | None] = facts["classes"]
         self._positive = dict(zip(self.targets, facts["positive"]))
+        self._has_probabilities = bool(facts["has_probabilities"])
         self._native = native
 
     def __repr__(self) -> str:
@@ -81,7 +82,7 @@ class Model:
             self._check_classifies()
         index = None
         if not _tables.is_path(data):
-            data = _tables.as_frame(data)
+            data = _tables.as_frame(self._with_names(data))
             index = nw.maybe_get_index(data)
         answers, messages = self._predict(data)
         columns = self._named(answers, proba)
@@ -92,9 +93,21 @@ class Model:
     def _check_classifies(self) -> None:
         if self.task != "classify":
             raise ValueError(f"a model to {self.task} has no probabilities")
+        if not self._has_probabilities:
+            raise ValueError("this model gives labels only, and has no probabilities")
+
+    def _with_names(self, data: TableLike) -> TableLike:
+        """The columns of an array are x0, x1 and so on, as `save` calls them."""
+        is_array = isinstance(data, np.ndarray | list) and np.ndim(data) == 2
+        if not is_array or "x0" not in self.columns:
+            return data
+        columns, width = np.transpose(data), len(self.columns)
+        if len(columns) != width:
+            raise ValueError(f"the array has {len(columns)} columns, not {width}")
+        return {f"x{j}": cells for j, cells in enumerate(columns)}
 
     def _predict(self, data: TableLike) -> tuple[Any, list[str]]:
-        source = _tables.source(data, self.columns)
+        source = _tables.source(self._with_names(data), self.columns)
         return self._native.predict(source, thread_count(self.n_jobs))
 
     def _answers(self, data: TableLike) -> Any:
@@ -179,7 +192,7 @@ class Training(Model):
 
 
 def load(path: Path, *, n_jobs: int | None = None) -> Model:
-    """Reads a model file from `train`, the `ml` command or Rust. It runs no code."""
+    """Reads a model file from `train`, `save`, the `ml` command or Rust. It runs no code."""
     return Model(_native.TableModel.load(path), n_jobs)
 
 

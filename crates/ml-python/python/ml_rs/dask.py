@@ -65,7 +65,7 @@ def _grow(
             raise Reschedule
 
     threads, learner = thread_count(n_jobs), make_learner(name, settings)
-    return learner.grow(data.native(threads), *trees, check, threads)
+    return learner.grow(data.native(threads), trees, check, threads)
 
 
 def fit_forest(

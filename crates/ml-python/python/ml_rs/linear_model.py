@@ -118,7 +118,8 @@ class _PathSearch(Seeded, _Sparse):
         indices = [
             (rows[train].tolist(), rows[test].tolist()) for train, test in splits
         ]
-        return self._learner(data).fit_on_splits(native, indices, self._threads)
+        learner = self._learner(data).with_splits(indices)
+        return learner.fit(native, self._threads)[0]
 
 
 class LassoCV(_PathSearch, rust="LassoCv"):

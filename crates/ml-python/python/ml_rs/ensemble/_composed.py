@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Self
 from sklearn.base import clone
 from sklearn.utils import Bunch
 from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
 
 from .. import _native
 from .._base import (
@@ -193,6 +194,12 @@ class BaggingClassifier(_Bagging, WithProbabilities, rust="BaggingClassifier"):
     def _variant(self) -> str:
         is_soft = hasattr(self._members()[0], "predict_proba")
         return self._rust_name if is_soft else "HardBagging"
+
+    def predict_proba(self, X: MatrixLike) -> Array:
+        """The members' mean probabilities or, if they have none, their shares of votes."""
+        check_is_fitted(self)
+        is_soft = hasattr(self.estimators_[0], "predict_proba")
+        return self._ask("predict_proba" if is_soft else "scores", X)
 
 
 class BaggingRegressor(_Bagging, Regressor, rust="BaggingRegressor"):

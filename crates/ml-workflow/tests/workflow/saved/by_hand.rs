@@ -1,6 +1,6 @@
 //! Users' own pipelines in the model file: fitted by hand, or given to the trainer.
 
-use ml_catalog::{Algorithm, AnyLearner, Form, Outcome, OutcomeKind};
+use ml_catalog::{Algorithm, AnyLearner, Form, Node, Outcome, OutcomeKind};
 use ml_core::{ClassSets, Samples};
 use ml_data::*;
 use ml_ensemble::*;
@@ -68,7 +68,11 @@ pub(super) fn models() -> Result<Vec<(String, Model)>> {
         let pipeline = pipeline.unwrap_or_else(|error| panic!("{name} {number}: {error}"));
         Ok((format!("{name}-{number}"), Model::from_fitted(schema.clone(), pipeline)?))
     };
-    unnamed.chain(wrappers.map(|learner| ("wrapper", learner))).enumerate().map(fitted).collect()
+    let rounding = ml_catalog::Float32Model(vec![true, false]);
+    let rounded = Node::new(rounding).then(tree().fit_dataset(&classes)?.into_node())?;
+    let rounded = Model::from_fitted(schema.clone(), rounded).map(|own| ("float32".into(), own));
+    let all = unnamed.chain(wrappers.map(|learner| ("wrapper", learner)));
+    all.enumerate().map(fitted).chain([rounded]).collect()
 }
 
 #[test]

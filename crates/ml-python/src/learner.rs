@@ -1,0 +1,204 @@
+//! Any learner of the catalog, as a Python class.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use ml_catalog::{Algorithm, AnyLearner, Form, IntoNode, Node, Outcome, OutcomeKind};
+use ml_core::settings::{Setting, Settings, Value};
+use ml_core::split::Split;
+use ml_core::{Context, Error, Learner, Result, Samples};
+use ml_ensemble::{
+    ExtraTreesClassifier, ExtraTreesRegressor, ForestPart, GrowInParts, RandomForestClassifier,
+    RandomForestRegressor,
+};
+use ml_linear::{ElasticNetCv, LassoCv};
+use pyo3::IntoPyObjectExt;
+use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedBytes;
+
+use crate::answer::Answer;
+use crate::arrays::Arrays;
+use crate::ensembles::ensemble;
+use crate::model::{PyModel, lacks, pickle, unpickle};
+use crate::run::{Threads, exception, run, run_checked};
+
+/// The value of a setting. `bool` comes first because Python's is a kind of `int`.
+#[derive(FromPyObject)]
+pub(crate) enum Scalar {
+    Flag(bool),
+    Integer(u64),
+    Number(f64),
+    Text(String),
+}
+
+pub(crate) type Given = BTreeMap<String, Option<Scalar>>;
+
+fn object(py: Python<'_>, value: &Value) -> PyResult<Py<PyAny>> {
+    match value {
+        Value::None => Ok(py.None()),
+        Value::Flag(flag) => flag.into_py_any(py),
+        Value::Integer(integer) => integer.into_py_any(py),
+        Value::Number(number) => number.into_py_any(py),
+        other => other.to_string().into_py_any(py),
+    }
+}
+
+/// A learner with its settings made.
+#[pyclass(frozen, name = "Learner", module = "ml_rs._native")]
+pub(crate) struct PyLearner(Algorithm, Vec<Setting>);
+
+impl PyLearner {
+    /// What `make` builds from the `settings`, once they have the `given` values.
+    pub(crate) fn of<S: Settings>(
+        mut settings: S,
+        given: Given,
+        make: impl FnOnce(S) -> Algorithm,
+    ) -> Result<Self> {
+        for (name, value) in given {
+            let value = value.map_or(Value::None, |value| match value {
+                Scalar::Flag(flag) => Value::Flag(flag),
+                Scalar::Integer(integer) => Value::Integer(integer),
+                Scalar::Number(number) => Value::Number(number),
+                Scalar::Text(text) => Value::Text(text),
+            });
+            settings.set(&name, &value)?;
+        }
+        let listed = settings.settings();
+        Ok(Self(make(settings), listed))
+    }
+
+    fn simplest(&self) -> AnyLearner {
+        self.0.learners().remove(0)
+    }
+
+    fn forest(&self) -> Result<&dyn Forest> {
+        (self.0.downcast_ref::<RandomForestClassifier>().map(|own| own as &dyn Forest))
+            .or(self.0.downcast_ref::<RandomForestRegressor>().map(|own| own as _))
+            .or(self.0.downcast_ref::<ExtraTreesClassifier>().map(|own| own as _))
+            .or(self.0.downcast_ref::<ExtraTreesRegressor>().map(|own| own as _))
+            .ok_or_else(|| lacks("trees to grow apart"))
+    }
+}
+
+#[pymethods]
+impl PyLearner {
+    /// The ensemble of the `members` that is called `name`, or else the line of the catalog with that Rust type.
+    #[new]
+    fn new(name: &str, settings: Given, members: Vec<Bound<'_, Self>>) -> PyResult<Self> {
+        let members: Vec<_> = members.iter().map(|member| member.get().simplest()).collect();
+        let learner = match Algorithm::all().find(|own| own.entry().short_name() == name) {
+            _ if !members.is_empty() => ensemble(name, settings, &members),
+            Some(algorithm) => Self::of(algorithm, settings, |own| own),
+            None => Err(Error::unknown_name("learner", name, &Self::names())),
+        };
+        learner.map_err(exception)
+    }
+
+    #[staticmethod]
+    fn names() -> Vec<&'static str> {
+        Algorithm::all().map(|own| own.entry().short_name()).collect()
+    }
+
+    /// The value and doc comment of each setting.
+    fn settings(&self, py: Python<'_>) -> PyResult<BTreeMap<&str, (Py<PyAny>, &str)>> {
+        self.1.iter().map(|own| Ok((own.name, (object(py, &own.value)?, own.doc)))).collect()
+    }
+
+    /// The settings that the others leave without an effect.
+    fn unused(&self) -> Vec<&str> {
+        self.1.iter().filter(|own| own.unmet_need.is_some()).map(|own| own.name).collect()
+    }
+
+    fn abilities(&self) -> BTreeMap<&str, bool> {
+        let takes = self.0.abilities();
+        BTreeMap::from([
+            ("missing_values", takes.missing_values),
+            ("non_negative", takes.non_negative),
+            ("sparse", takes.sparse),
+            ("weights", takes.weights),
+        ])
+    }
+
+    /// The same search along a path of penalties, on these training and test rows.
+    fn with_splits(&self, splits: Vec<(Vec<usize>, Vec<usize>)>) -> PyResult<Self> {
+        let splits: Vec<_> =
+            splits.into_iter().map(|(train, test)| Split { train, test }).collect();
+        let learner = match (self.0.downcast_ref::<LassoCv>(), self.0.downcast_ref()) {
+            (Some(own), _) => AnyLearner::new(own.clone().splitter(splits)),
+            (_, Some(own)) => AnyLearner::new(ElasticNetCv::clone(own).splitter(splits)),
+            _ => return Err(exception(lacks("splits"))),
+        };
+        Ok(Self(Algorithm::custom(learner), Vec::new()))
+    }
+
+    /// The model, and the clusters of the training rows if the fit finds them but does not keep them.
+    fn fit(&self, py: Python<'_>, data: Arrays<'_>, n: Threads) -> PyResult<(PyModel, Answer)> {
+        let (rows, y) =
+            (data.rows()?, data.target(self.simplest().form() == Form::PartialClasses)?);
+        let learner = self.0.learner(y.form()).unwrap_or_else(|| self.simplest());
+        run(py, n, |context| {
+            let rows = rows()?;
+            if let Some(k_means) = self.0.downcast_ref::<ml_cluster::KMeans>() {
+                let (model, labels) = k_means.fit_predict_with(&rows, context)?;
+                return Ok((PyModel(model.into_node()), labels.into()));
+            }
+            // A typed learner takes the target without a copy.
+            let model = match y {
+                y if y.form() != learner.form() => learner.learn(&rows.with_target(y)?, context),
+                Outcome::Numbers(y) => learner.typed().learn(&rows.with_target(y)?, context),
+                Outcome::Vectors(y) => learner.typed().learn(&rows.with_target(y)?, context),
+                Outcome::Classes(y) => learner.typed().learn(&rows.with_target(y)?, context),
+                Outcome::ClassSets(y) => learner.typed().learn(&rows.with_target(y)?, context),
+                y => learner.learn(&rows.with_target(y)?, context),
+            };
+            Ok((PyModel(model?), Answer::Nothing))
+        })
+    }
+
+    /// Some trees of a forest. `check` is called now and then, and stops the work by raising.
+    fn grow(
+        &self,
+        py: Python<'_>,
+        data: Arrays<'_>,
+        trees: (usize, usize),
+        check: Py<PyAny>,
+        threads: Threads,
+    ) -> PyResult<Vec<u8>> {
+        let (rows, y) = (data.rows()?, data.target(false)?);
+        run_checked(py, threads, &|py| check.call0(py).map(drop), |context| {
+            pickle(&self.forest()?.grow(&rows()?.with_target(y)?, trees.0..trees.1, context)?)
+        })
+    }
+
+    fn join(
+        &self,
+        py: Python<'_>,
+        data: Arrays<'_>,
+        parts: Vec<PyBackedBytes>,
+        n: Threads,
+    ) -> PyResult<PyModel> {
+        let (rows, y) = (data.rows()?, data.target(false)?);
+        run(py, n, |_| {
+            let parts: Vec<_> = parts.iter().map(|part| unpickle(part)).collect::<Result<_>>()?;
+            self.forest()?.join(&rows()?.with_target(y)?, &parts).map(PyModel)
+        })
+    }
+}
+
+type Data<'a> = Samples<'a, Outcome>;
+
+/// [`GrowInParts`] for any target.
+trait Forest {
+    fn grow(&self, _: &Data<'_>, trees: Range<usize>, _: &Context<'_>) -> Result<ForestPart>;
+    fn join(&self, _: &Data<'_>, parts: &[ForestPart]) -> Result<Node>;
+}
+
+impl<F: GrowInParts<Target: OutcomeKind, Model: IntoNode>> Forest for F {
+    fn grow(&self, data: &Data<'_>, trees: Range<usize>, on: &Context<'_>) -> Result<ForestPart> {
+        self.grow_part_with(&F::Target::narrow(data)?, trees, on)
+    }
+
+    fn join(&self, data: &Data<'_>, parts: &[ForestPart]) -> Result<Node> {
+        Ok(self.join_parts(&F::Target::narrow(data)?, &Vec::from_iter(parts))?.into_node())
+    }
+}
