@@ -9,6 +9,8 @@ mod assessment;
 pub mod chart;
 mod page;
 #[doc(hidden)]
+pub mod plot;
+#[doc(hidden)]
 pub mod words;
 
 pub use page::evaluation;
