@@ -8,6 +8,9 @@ use super::{ColumnSummary, Declared};
 use crate::schema::sentinel::{is_nines, refuse_sentinels};
 use crate::schema::{holds_digit_codes, is_named_as_id};
 use crate::table::date::short_years;
+use crate::table::letters::BARE;
+use crate::table::missing::is_missing;
+use crate::table::unit::Unit;
 use crate::{Column, ColumnType};
 
 /// From this share on, a column's missing cells are pointed out.
@@ -28,8 +31,12 @@ ml_core::choice! {
         Sentinel = "sentinel",
         /// Rows repeat earlier ones.
         Duplicates = "duplicates",
+        /// Two categories may be one, or `NA` may be none.
+        LookAlikes = "look-alikes",
         /// One category has several spellings.
         Spellings = "spellings",
+        /// Numbers have letters around them, or numbers or dates have words among them.
+        Words = "words",
         /// Many cells are missing.
         Missing = "missing",
         /// Digits are read as categories.
@@ -42,6 +49,13 @@ ml_core::choice! {
         Date = "date",
         /// The column holds free text.
         Text = "text",
+    }
+}
+
+impl FindingKind {
+    /// Whether the user should look into it. The other kinds say what was done to a column.
+    pub fn is_warning(self) -> bool {
+        self as usize <= Self::LookAlikes as usize
     }
 }
 
@@ -84,7 +98,8 @@ pub(super) fn of_target(
         Err(error) => vec![Finding::of_error(column, FindingKind::Sentinel, &error)],
         Ok(()) => doubtful_sentinels(column, summary),
     };
-    sentinels.into_iter().chain(spellings(column, summary)).collect()
+    let look_alikes = look_alikes(column, summary).filter(|_| declared.column_type.is_none());
+    sentinels.into_iter().chain(look_alikes).chain(spellings(column, summary)).collect()
 }
 
 pub(super) fn of_column(
@@ -136,11 +151,49 @@ pub(super) fn of_column(
     let mut findings: Vec<_> = of_type.into_iter().chain(missing).collect();
     if declared.column_type.is_none() {
         findings.extend(recurring_id(column, summary));
+        findings.extend(look_alikes(column, summary));
         findings.extend(sentinels(column, summary));
         findings.extend(doubtful_sentinels(column, summary));
     }
     findings.extend(spellings(column, summary));
+    findings.extend(words(column, summary));
     findings
+}
+
+fn words(column: &Column, summary: &ColumnSummary) -> Option<Finding> {
+    const MOST_SHOWN: usize = 4;
+    let field = summary.field.as_ref().ok()?;
+    let remark = match (field.words(), field.notation().and_then(|notation| notation.unit())) {
+        (Some(words), _) => {
+            let shown: Vec<_> =
+                words.names().iter().filter(|word| *word != BARE).take(MOST_SHOWN).collect();
+            let kind = summary.column_type.name();
+            format!(
+                "has words or letters such as {shown:?}, so the model gets both the {kind} and the word"
+            )
+        }
+        (_, Some(Unit::Letters(usual))) => {
+            format!("holds numbers written as {usual:?}, and is used as such")
+        }
+        (_, Some(Unit::Duration)) => "holds durations, which are read as seconds".to_owned(),
+        _ => return None,
+    };
+    Some(Finding::about(column, FindingKind::Words, &remark))
+}
+
+fn look_alikes(column: &Column, summary: &ColumnSummary) -> Option<Finding> {
+    let levels = summary.field.as_ref().ok()?.levels()?;
+    let remark = match (levels.names().iter().find(|name| is_missing(name)), levels.look_alikes()) {
+        (Some(code), _) => format!(
+            "has {code:?} among codes like it, so that is a category; if it means missing, say so (--missing {}={code})",
+            column.name().escape_debug()
+        ),
+        (_, Some((one, other))) => format!(
+            "has {one:?} beside {other:?}, which stay apart; if they are one, spell them alike"
+        ),
+        _ => return None,
+    };
+    Some(Finding::about(column, FindingKind::LookAlikes, &remark))
 }
 
 fn recurring_id(column: &Column, summary: &ColumnSummary) -> Option<Finding> {

@@ -121,7 +121,9 @@ impl ColumnSummary {
             }
         };
         let missing = column.len() - present;
-        let is_constant = column.len() > 1 && distinct + usize::from(missing > 0) == 1;
+        let has_words = field.as_ref().is_ok_and(|field| field.words().is_some());
+        let is_constant =
+            !has_words && column.len() > 1 && distinct + usize::from(missing > 0) == 1;
         let name = column.name().to_owned();
         Ok(Self {
             name,

@@ -1,13 +1,22 @@
 //! Reading files into tables, whole or in batches.
 
+#[cfg(feature = "arrow")]
+mod arrow;
+#[cfg(any(feature = "arrow", feature = "workbook"))]
+mod binary;
 #[cfg(feature = "csv")]
 mod csv;
+mod format;
+#[cfg(feature = "json")]
+mod json;
 #[cfg(feature = "parquet")]
 mod parquet;
 #[cfg(feature = "svmlight")]
 mod svmlight;
 #[cfg(any(feature = "csv", feature = "svmlight"))]
 mod text;
+#[cfg(feature = "workbook")]
+mod workbook;
 
 use std::fmt;
 use std::fs::File;
@@ -18,34 +27,24 @@ use flate2::read::MultiGzDecoder;
 use ml_core::{Error, Result};
 
 use crate::{DateOrder, DecimalMark, Table};
+pub use format::Format;
 
-#[cfg(any(feature = "csv", feature = "parquet"))]
+#[cfg(any(feature = "csv", feature = "arrow", feature = "json"))]
 const MOST_COLUMNS: usize = 100_000;
+#[cfg(any(feature = "csv", feature = "svmlight", feature = "json"))]
+const MOST_ROW_BYTES: usize = 64 << 20;
 const GZIP_MAGIC: &[u8] = b"\x1f\x8b";
-const PARQUET_MAGIC: &[u8] = b"PAR1";
 /// Enough to tell the format.
 const PEEKED_BYTES: usize = 4096;
 
-ml_core::choice! {
-    /// A kind of file. Each is read only with the Cargo feature of its name.
-    pub enum Format {
-        /// Cells between commas, semicolons, tabs or bars.
-        Csv = "csv",
-        /// Lines of `label index:value …`, as LIBSVM has them too.
-        Svmlight = "svmlight",
-        /// Apache Parquet.
-        Parquet = "parquet",
-    }
-}
-
 ml_core::settings! {
-    /// Reads CSV, TSV, svmlight and Parquet, also gzipped, and tells them apart by their contents.
+    /// Reads a table in any [`Format`], also gzipped. The contents tell the format, or else the extension.
     ///
     /// The separator, line ends and byte-order marks are recognised. Empty lines, trailing separators
     /// and titles above the header are passed over. A row of bare separators is a row of missing cells,
     /// unless no data follows it; either way the table has a [note](Table::notes) of it.
     ///
-    /// A damaged file is an error. Where that began as a panic inside the `parquet` crate, the program's
+    /// A damaged file is an error. Where that began as a panic inside another crate, the program's
     /// panic hook has seen it first.
     ///
     /// ```
@@ -56,6 +55,8 @@ ml_core::settings! {
     pub struct TableReader {
         /// The format, if it is not to be told from the contents.
         format: Option<Format> = None,
+        /// The sheet of a workbook, if it is not the first that has cells.
+        sheet: Option<String> = None,
         /// The encoding of a file without a byte-order mark, such as `windows-1252`, if not UTF-8.
         encoding: Option<String> = None,
         /// The decimal mark of numbers such as `1,234`. It overrides the one that a model has saved.
@@ -79,6 +80,14 @@ type Bytes<'a> = Box<dyn Read + 'a>;
 trait Source {
     /// The next rows, or with `whole` all that are left. The first call gives a table even if it has no rows.
     fn next_table(&mut self, whole: bool) -> Result<Option<Table>>;
+}
+
+/// A file that was read at once.
+#[cfg(any(feature = "json", feature = "workbook"))]
+impl Source for Option<Table> {
+    fn next_table(&mut self, _: bool) -> Result<Option<Table>> {
+        Ok(self.take())
+    }
 }
 
 /// The rows of a file as tables of a few megabytes each. It ends after an error.
@@ -137,14 +146,27 @@ fn peek(mut bytes: Bytes<'_>) -> Result<(Vec<u8>, Bytes<'_>)> {
     Ok((start.clone(), Box::new(Cursor::new(start).chain(bytes))))
 }
 
-/// A header may start with the same four letters, but then goes on as text.
-fn is_parquet(start: &[u8]) -> bool {
-    let is_binary = |byte: &u8| byte.is_ascii_control() && !byte.is_ascii_whitespace();
-    start.starts_with(PARQUET_MAGIC) && start.iter().any(is_binary)
+/// The stream as UTF-8, without a byte-order mark.
+#[cfg(any(feature = "csv", feature = "svmlight", feature = "json"))]
+fn decoded<'a>(bytes: Bytes<'a>, reader: &TableReader) -> Result<Bytes<'a>> {
+    let named = |label: &String| {
+        let expected = "a name such as utf-8, windows-1252 or shift_jis";
+        encoding_rs::Encoding::for_label_no_replacement(label.as_bytes())
+            .ok_or_else(|| Error::parameter("the encoding", format!("{label:?}"), expected))
+    };
+    let encoding = reader.encoding.as_ref().map(named).transpose()?;
+    let bytes = encoding_rs_io::DecodeReaderBytesBuilder::new()
+        // Declaring UTF-8 to the decoder would replace bad bytes instead of reporting them.
+        .encoding(encoding.filter(|&encoding| encoding != encoding_rs::UTF_8))
+        .bom_override(true)
+        .utf8_passthru(true)
+        .strip_bom(true)
+        .build(bytes);
+    Ok(Box::new(bytes))
 }
 
 impl TableReader {
-    /// Reads a file.
+    /// Reads a file, or a folder of Parquet files.
     pub fn read(&self, path: impl AsRef<Path>) -> Result<Table> {
         self.batches(path)?.whole()
     }
@@ -159,45 +181,70 @@ impl TableReader {
         self.clone().encoding(None).read_from(text.as_bytes())
     }
 
-    /// Reads a file in bounded memory. A [`Schema`](crate::Schema) encodes a row alike in any batch.
+    /// Reads a file in bounded memory, unless it is JSON or a workbook. A [`Schema`](crate::Schema) encodes a row
+    /// alike in any batch.
     pub fn batches(&self, path: impl AsRef<Path>) -> Result<Batches<'static>> {
         let failed = |error| Error::io(path.as_ref(), &error);
+        #[cfg(feature = "parquet")]
+        if path.as_ref().is_dir() {
+            return Ok(self.batches_of(Box::new(parquet::open_folder(path.as_ref())?)));
+        }
         let file = File::open(&path).map_err(failed)?;
         let metadata = file.metadata().map_err(failed)?;
         if metadata.is_dir() {
             return Err(failed(io::ErrorKind::IsADirectory.into()));
         }
         let seekable = metadata.is_file().then(|| file.try_clone()).transpose().map_err(failed)?;
-        self.open(Box::new(file), seekable)
+        self.open(Box::new(file), seekable, &format::extension(path.as_ref()))
     }
 
-    /// Reads a stream in bounded memory, unless it is Parquet, whose index comes last.
+    /// Reads a stream of CSV, svmlight or Arrow batches in bounded memory. Other formats are held whole.
     pub fn batches_from<'a>(&self, bytes: impl Read + 'a) -> Result<Batches<'a>> {
-        self.open(Box::new(bytes), None)
+        self.open(Box::new(bytes), None, "")
     }
 
-    #[cfg_attr(not(feature = "parquet"), allow(unused_variables, unused_assignments))]
-    fn open<'a>(&self, bytes: Bytes<'a>, mut file: Option<File>) -> Result<Batches<'a>> {
+    fn batches_of<'a>(&self, source: Box<dyn Source + 'a>) -> Batches<'a> {
+        Batches { source: Some(source), reader: self.clone() }
+    }
+
+    #[cfg_attr(not(feature = "arrow"), allow(unused_variables, unused_assignments))]
+    fn open<'a>(
+        &self,
+        bytes: Bytes<'a>,
+        mut file: Option<File>,
+        extension: &str,
+    ) -> Result<Batches<'a>> {
         let (mut start, mut bytes) = peek(bytes)?;
         if start.starts_with(GZIP_MAGIC) {
             (start, bytes) = peek(Box::new(MultiGzDecoder::new(bytes)))?;
             file = None;
         }
-        let format = self.format.unwrap_or(match &start {
-            start if is_parquet(start) => Format::Parquet,
-            #[cfg(feature = "svmlight")]
-            start if svmlight::starts_like(start) => Format::Svmlight,
-            _ => Format::Csv,
-        });
+        let format = self.format.unwrap_or_else(|| Format::of(&start, extension));
+        if let Some(sheet) = self.sheet.as_ref().filter(|_| format != Format::Workbook) {
+            return Err(Error::parameter(
+                "the sheet",
+                format!("{sheet:?}"),
+                "left out unless the file is a workbook",
+            ));
+        }
         let source: Box<dyn Source + 'a> = match format {
             #[cfg(feature = "csv")]
-            Format::Csv => Box::new(csv::Csv::open(text::Text::new(bytes, self)?, self)?),
+            Format::Csv => {
+                let is_tsv = ["tsv", "tab"].contains(&extension);
+                Box::new(csv::Csv::open(text::Text::new(decoded(bytes, self)?), is_tsv, self)?)
+            }
             #[cfg(feature = "svmlight")]
             Format::Svmlight => {
-                Box::new(svmlight::Svmlight::new(text::Text::new(bytes, self)?, self))
+                Box::new(svmlight::Svmlight::new(text::Text::new(decoded(bytes, self)?), self))
             }
             #[cfg(feature = "parquet")]
-            Format::Parquet => Box::new(parquet::Parquet::open(bytes, file)?),
+            Format::Parquet => Box::new(parquet::open(bytes, file)?),
+            #[cfg(feature = "arrow")]
+            Format::Arrow => Box::new(arrow::open(&start, bytes, file)?),
+            #[cfg(feature = "json")]
+            Format::Json => Box::new(Some(json::read(decoded(bytes, self)?, self)?)),
+            #[cfg(feature = "workbook")]
+            Format::Workbook => Box::new(Some(workbook::read(bytes, self)?)),
             #[allow(unreachable_patterns)]
             other => {
                 let name = other.name();
@@ -206,6 +253,6 @@ impl TableReader {
                 )));
             }
         };
-        Ok(Batches { source: Some(source), reader: self.clone() })
+        Ok(self.batches_of(source))
     }
 }

@@ -1,7 +1,7 @@
 //! Lines of `label index:value … # comment`.
 //!
-//! Each index that occurs becomes a sparse column named after it. So it does not matter whether indices
-//! start at 0 or 1, how large they are, or which of them a later file has.
+//! Each index that occurs becomes a sparse column named after it. So it does not matter how large
+//! indices are, or which of them a later file has.
 
 use std::sync::Arc;
 
@@ -67,13 +67,8 @@ fn lines_of(text: &str) -> impl Iterator<Item = &str> {
 }
 
 /// Whether the first line that has more than a number is a row with an index and a value.
-pub(super) fn starts_like(start: &[u8]) -> bool {
-    // Dropping all else reads UTF-16 and passes over a byte-order mark.
-    let text: String =
-        start.iter().filter(|&&b| b != 0 && b.is_ascii()).map(|&b| b as char).collect();
-    let is_cut = start.len() == super::PEEKED_BYTES;
-    let text =
-        text.rsplit_once(char::is_whitespace).filter(|_| is_cut).map_or(&*text, |pair| pair.0);
+pub(super) fn starts_like(text: &str, is_cut: bool) -> bool {
+    let text = text.rsplit_once(char::is_whitespace).filter(|_| is_cut).map_or(text, |pair| pair.0);
     let is_bare_label = |row: &Row<'_>| row.cells.is_empty() && row.label.parse::<f64>().is_ok();
     let mut rows = lines_of(text).filter_map(|line| Row::parse(line, 0).transpose());
     rows.find(|row| !row.as_ref().is_ok_and(is_bare_label))

@@ -2,18 +2,15 @@
 
 use std::io::Read;
 
-use encoding_rs::Encoding;
-use encoding_rs_io::DecodeReaderBytesBuilder;
 use memchr::{memchr, memchr_iter, memrchr2};
 use ml_core::{Error, Result};
 
-use super::{Bytes, TableReader, unreadable};
+use super::{Bytes, MOST_ROW_BYTES, unreadable};
 
 /// Small enough for a core's cache.
 pub(super) const CHUNK_BYTES: usize = 1 << 18;
 /// It does not depend on the threads, so that neither do the batches.
 pub(super) const CHUNKS_IN_BATCH: usize = 8;
-const MOST_ROW_BYTES: usize = 64 << 20;
 
 /// Counts LF, CR and CRLF alike.
 pub(super) fn line_ends(text: &[u8]) -> usize {
@@ -58,21 +55,8 @@ pub(super) struct Text<'a> {
 }
 
 impl<'a> Text<'a> {
-    pub(super) fn new(bytes: Bytes<'a>, reader: &TableReader) -> Result<Self> {
-        let named = |label: &String| {
-            let expected = "a name such as utf-8, windows-1252 or shift_jis";
-            Encoding::for_label_no_replacement(label.as_bytes())
-                .ok_or_else(|| Error::parameter("the encoding", format!("{label:?}"), expected))
-        };
-        let encoding = reader.encoding.as_ref().map(named).transpose()?;
-        let bytes = DecodeReaderBytesBuilder::new()
-            // Declaring UTF-8 to the decoder would replace bad bytes instead of reporting them.
-            .encoding(encoding.filter(|&encoding| encoding != encoding_rs::UTF_8))
-            .bom_override(true)
-            .utf8_passthru(true)
-            .strip_bom(true)
-            .build(bytes);
-        Ok(Self { bytes: Box::new(bytes), ahead: Vec::new(), ended: false, line: 1 })
+    pub(super) fn new(bytes: Bytes<'a>) -> Self {
+        Self { bytes, ahead: Vec::new(), ended: false, line: 1 }
     }
 
     /// About `size` bytes or more, up to where `row_end` says that the last whole row ends.

@@ -40,6 +40,7 @@ fn column_of<'a>(field: &Field, table: &'a Table) -> Result<Cow<'a, Column>> {
 impl Schema {
     /// The table's features. Other columns and the order of columns do not matter.
     pub fn encode(&self, table: &Table) -> Result<Encoded> {
+        self.check_index_base(table)?;
         let is_blanked = self.missing.words.iter().all(|word| table.missing.words.contains(word));
         let columns = self.fields.iter().map(|field| match column_of(field, table)? {
             column if is_blanked => Ok(column),
@@ -48,11 +49,24 @@ impl Schema {
         let (columns, rows) = (columns.collect::<Result<Vec<_>>>()?, table.nrows());
         let (x, unseen) =
             if self.sparse { self.sparse(&columns, rows)? } else { self.dense(&columns, rows)? };
-        let counts = self.fields.iter().zip(unseen).filter(|pair| pair.1 > 0);
+        let fields = self.fields[..self.n_singles()].iter().chain(self.worded().map(|pair| pair.0));
+        let counts = fields.zip(unseen).filter(|pair| pair.1 > 0);
         Ok(Encoded {
             x,
             unseen: counts.map(|(field, count)| (field.name().to_owned(), count)).collect(),
         })
+    }
+
+    /// A function that sets a slice of zeros to a feature that is no term, and counts the unseen cells.
+    fn reader(
+        &self,
+        columns: &[Cow<'_, Column>],
+    ) -> impl Fn(usize, &mut [f64]) -> Result<usize> + Sync {
+        let (singles, worded) = (self.n_singles(), self.word_fields());
+        move |feature, out| match feature.checked_sub(singles).map(|place| worded[place]) {
+            None => self.fields[feature].read(&columns[feature], out),
+            Some(field) => Ok(self.fields[field].read_words(&columns[field], out)),
+        }
     }
 
     fn dense(
@@ -60,13 +74,10 @@ impl Schema {
         columns: &[Cow<'_, Column>],
         rows: usize,
     ) -> Result<(OwnedFeatures, Vec<usize>)> {
-        check::limit(
-            "the number of dense cells",
-            rows.saturating_mul(columns.len()),
-            MOST_DENSE_CELLS,
-        )?;
-        let mut cells = on_huge_pages(vec![0.0; rows * columns.len()]);
-        let fill = |(j, out): (usize, &mut [f64])| self.fields[j].read(&columns[j], out);
+        let (width, read) = (self.n_features(), self.reader(columns));
+        check::limit("the number of dense cells", rows.saturating_mul(width), MOST_DENSE_CELLS)?;
+        let mut cells = on_huge_pages(vec![0.0; rows * width]);
+        let fill = |(j, out): (usize, &mut [f64])| read(j, out);
         let height = rows.max(1);
         let tasks = cells
             .par_chunks_mut(height)
@@ -74,7 +85,7 @@ impl Schema {
             .with_max_len(1);
         let unseen: Vec<Result<_>> = tasks.enumerate().map(fill).collect();
         let unseen = unseen.into_iter().collect::<Result<_>>()?;
-        Ok((DMatrix::from_vec(rows, columns.len(), cells).into(), unseen))
+        Ok((DMatrix::from_vec(rows, width, cells).into(), unseen))
     }
 
     fn sparse(
@@ -82,14 +93,15 @@ impl Schema {
         columns: &[Cow<'_, Column>],
         rows: usize,
     ) -> Result<(OwnedFeatures, Vec<usize>)> {
-        let singles = self.fields.partition_point(|field| field.vocabulary().is_none());
+        let (singles, read) = (self.n_singles() + self.worded().count(), self.reader(columns));
         let stored = |index: usize| {
-            let (field, column) = (&self.fields[index], &*columns[index]);
-            if let Some(stored) = field.stored(column) {
+            if let Some(stored) =
+                self.fields.get(index).and_then(|field| field.stored(&columns[index]))
+            {
                 return Ok((stored.into(), 0));
             }
             let mut values = vec![0.0; rows];
-            let unseen = field.read(column, &mut values)?;
+            let unseen = read(index, &mut values)?;
             Ok((values.into_iter().enumerate().filter(|cell| cell.1 != 0.0).collect(), unseen))
         };
         let tasks = (0..singles).into_par_iter().with_min_len(CELLS_PER_TASK.div_ceil(rows.max(1)));

@@ -5,11 +5,13 @@ use std::borrow::Cow;
 use ml_core::{ColumnKind, Error, Result};
 use serde::{Deserialize, Serialize};
 
+use super::words::Words;
 use super::{ColumnType, Levels, sentinel};
+use crate::table::century::Century;
 use crate::table::date::{self, DateNotation};
 use crate::table::missing;
 use crate::table::notation::Notation;
-use crate::{Column, Vocabulary};
+use crate::{Column, DateOrder, Vocabulary};
 
 /// How one column is read, as decided at training.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -27,11 +29,16 @@ enum Reading {
         /// The numbers that stand for a missing cell.
         sentinels: Vec<f64>,
     },
-    Category(Levels),
-    Ordinal(Levels),
-    Date(DateNotation),
+    /// Format 1's categories and ordinals, for which `1` is not `yes`, and its dates, which are in UTC.
+    Category1(Levels),
+    Ordinal1(Levels),
+    Date1(Option<DateOrder>, Century),
     Text(Box<Vocabulary>),
     Id,
+    Category(Levels),
+    Ordinal(Levels),
+    Date(DateNotation, Option<Words>),
+    NumberAndWord(Notation, Words),
 }
 
 /// The cells of a column of text, with nothing for a missing one.
@@ -52,7 +59,7 @@ impl Field {
         }
         let mut field = ColumnType::with_remedy(column, Self::declare(column, column_type))?;
         if let Reading::Number { notation, sentinels, .. } = &mut field.reading {
-            *sentinels = sentinel::of(column, *notation)?;
+            *sentinels = sentinel::of(column, notation)?;
         }
         Ok(field)
     }
@@ -63,23 +70,32 @@ impl Field {
     /// An ordinal that is not numbered needs [its order](Self::ordinal).
     pub fn declare(column: &Column, column_type: ColumnType) -> Result<Self> {
         let reading = match column_type {
-            ColumnType::Number => Reading::Number {
-                notation: Notation::of(column),
-                percent: column.contains('%'),
-                sentinels: Vec::new(),
-            },
+            ColumnType::Number => {
+                let notation = Notation::of(column);
+                let words =
+                    notation.is_lettered().then(|| Words::of(column, |cell| notation.word(cell)));
+                match words.transpose()?.flatten() {
+                    Some(words) => Reading::NumberAndWord(notation, words),
+                    None => {
+                        let percent = !notation.is_lettered() && column.contains('%');
+                        Reading::Number { notation, percent, sentinels: Vec::new() }
+                    }
+                }
+            }
             ColumnType::Category => Reading::Category(Levels::exact(column)),
             ColumnType::Ordinal => Reading::Ordinal(numbered_levels(column)?),
-            ColumnType::Date => Reading::Date(DateNotation::of(column)?),
+            ColumnType::Date => {
+                Reading::Date(DateNotation::of(column)?, Words::of(column, date::word)?)
+            }
             ColumnType::Text => Reading::Text(Box::new(Vocabulary::for_column(&texts(column))?)),
             ColumnType::Id => Reading::Id,
         };
         let field = Self::of(column, reading);
-        let is_sound = match field.reading {
+        let is_sound = match &field.reading {
             Reading::Number { notation, percent, .. } => {
                 field.stored(column).is_some() || !percent && notation.surely_reads(column)
             }
-            Reading::Date(_) => false,
+            Reading::Date(..) | Reading::NumberAndWord(..) => false,
             _ => true,
         };
         if !is_sound {
@@ -92,7 +108,11 @@ impl Field {
     /// at a cell that is none of them.
     pub fn ordinal(column: &Column, order: &[impl AsRef<str>]) -> Result<Self> {
         let levels = Levels::in_order(order)?;
-        match column.map(levels.coder(false, |code| code.is_none())).iter().position(|&odd| odd) {
+        match column
+            .map(levels.coder(true, false, |code| code.is_none()))
+            .iter()
+            .position(|&odd| odd)
+        {
             Some(row) => Err(column.fault(row, "is not in the declared order (--order)")),
             None => Ok(Self::of(column, Reading::Ordinal(levels))),
         }
@@ -115,10 +135,10 @@ impl Field {
     /// The column's type.
     pub fn column_type(&self) -> ColumnType {
         match self.reading {
-            Reading::Number { .. } => ColumnType::Number,
-            Reading::Category(_) => ColumnType::Category,
-            Reading::Ordinal(_) => ColumnType::Ordinal,
-            Reading::Date(_) => ColumnType::Date,
+            Reading::Number { .. } | Reading::NumberAndWord(..) => ColumnType::Number,
+            Reading::Category(_) | Reading::Category1(_) => ColumnType::Category,
+            Reading::Ordinal(_) | Reading::Ordinal1(_) => ColumnType::Ordinal,
+            Reading::Date(..) | Reading::Date1(..) => ColumnType::Date,
             Reading::Text(_) => ColumnType::Text,
             Reading::Id => ColumnType::Id,
         }
@@ -132,7 +152,28 @@ impl Field {
     /// The levels, if the column holds categories or ordinals.
     pub fn levels(&self) -> Option<&Levels> {
         match &self.reading {
-            Reading::Category(levels) | Reading::Ordinal(levels) => Some(levels),
+            Reading::Category(levels)
+            | Reading::Ordinal(levels)
+            | Reading::Category1(levels)
+            | Reading::Ordinal1(levels) => Some(levels),
+            _ => None,
+        }
+    }
+
+    /// If words stand among the column's numbers or dates, or the letters around its numbers vary: those words
+    /// and letters, with `#` in place of the number. They are a [further feature](super::Schema::word_fields).
+    pub fn words(&self) -> Option<&Levels> {
+        match &self.reading {
+            Reading::NumberAndWord(_, words) | Reading::Date(_, Some(words)) => Some(&words.0),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn notation(&self) -> Option<&Notation> {
+        match &self.reading {
+            Reading::Number { notation, .. } | Reading::NumberAndWord(notation, _) => {
+                Some(notation)
+            }
             _ => None,
         }
     }
@@ -142,20 +183,17 @@ impl Field {
         if let Reading::Text(vocabulary) = &self.reading { Some(vocabulary) } else { None }
     }
 
-    /// The kind of the one feature that the column becomes. Text becomes many, and an id none.
+    /// The kind of the feature that the column becomes, apart from its words. Text becomes many, and an id none.
     #[doc(hidden)]
     pub fn kind(&self) -> Option<ColumnKind> {
-        match &self.reading {
-            Reading::Number { .. } | Reading::Ordinal(_) => Some(ColumnKind::Number),
-            Reading::Date(_) => Some(ColumnKind::Date),
-            Reading::Category(levels) => {
-                Some(ColumnKind::Category { levels: levels.names().len() as u32 })
-            }
-            Reading::Text(_) | Reading::Id => None,
+        match self.column_type() {
+            ColumnType::Number | ColumnType::Ordinal => Some(ColumnKind::Number),
+            ColumnType::Date => Some(ColumnKind::Date),
+            _ => self.levels().map(Levels::kind),
         }
     }
 
-    /// The number of features that the column becomes.
+    /// The number of features that the column becomes, apart from its words.
     #[doc(hidden)]
     pub fn width(&self) -> usize {
         self.vocabulary().map_or(usize::from(self.kind().is_some()), Vocabulary::len)
@@ -182,26 +220,39 @@ impl Field {
     /// Sets `out`, which starts as zeros, to the values. Returns how many cells had an
     /// unknown level.
     pub(super) fn read(&self, column: &Column, out: &mut [f64]) -> Result<usize> {
-        const UNSEEN: f64 = -1.0;
         match &self.reading {
             Reading::Number { notation, percent, sentinels } => {
                 notation.read(column, out)?;
                 missing::blank(&mut *out, sentinels);
-                check_percent_signs(column, out, *percent)?;
+                if !notation.is_lettered() {
+                    check_percent_signs(column, out, *percent)?;
+                }
+            }
+            Reading::NumberAndWord(notation, words) => {
+                notation.read_among_words(column, |word| words.has(word), out)?;
             }
             Reading::Category(levels) | Reading::Ordinal(levels) => {
-                let number = |code: Option<usize>| code.map_or(UNSEEN, |code| code as f64);
-                column.map_into(out, levels.coder(f64::NAN, number));
-                let unseen = out.iter_mut().filter(|code| **code == UNSEEN);
-                return Ok(unseen.fold(0, |count, code| {
-                    *code = f64::NAN;
-                    count + 1
-                }));
+                return Ok(read_codes(column, levels.coder(true, f64::NAN, code_or_unseen), out));
             }
-            Reading::Date(notation) => date::read(column, *notation, out)?,
+            Reading::Category1(levels) | Reading::Ordinal1(levels) => {
+                return Ok(read_codes(column, levels.coder(false, f64::NAN, code_or_unseen), out));
+            }
+            Reading::Date(notation, words) => date::read(column, *notation, words.is_some(), out)?,
+            Reading::Date1(order, century) => {
+                date::read(column, DateNotation::of_format_1(*order, *century), false, out)?;
+            }
             Reading::Text(_) | Reading::Id => out.fill(f64::NAN),
         }
         Ok(0)
+    }
+
+    /// As [`read`](Self::read), for the codes of the [words](Self::words).
+    pub(super) fn read_words(&self, column: &Column, out: &mut [f64]) -> usize {
+        let Some(words) = self.words() else { return 0 };
+        let code = words.coder(false, f64::NAN, code_or_unseen);
+        let word =
+            |cell: &str| self.notation().map_or_else(|| date::word(cell), |own| own.word(cell));
+        read_codes(column, |cell| code(&word(cell)), out)
     }
 
     /// The rows and values that a sparse column stores, if its other cells are read as zeros too.
@@ -210,6 +261,18 @@ impl Field {
             && self.sentinels().is_empty();
         column.as_sparse().filter(|cells| is_plain && cells.iter().all(|c| !c.1.is_infinite()))
     }
+}
+
+const UNSEEN: f64 = -1.0;
+
+fn code_or_unseen(code: Option<usize>) -> f64 {
+    code.map_or(UNSEEN, |code| code as f64)
+}
+
+/// Sets `out` to the `code` of each cell. Returns how many were unseen, which become NaN.
+fn read_codes(column: &Column, code: impl Fn(&str) -> f64, out: &mut [f64]) -> usize {
+    column.map_into(out, code);
+    out.iter_mut().filter(|code| **code == UNSEEN).map(|code| *code = f64::NAN).count()
 }
 
 fn numbered_levels(column: &Column) -> Result<Levels> {

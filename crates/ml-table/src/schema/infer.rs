@@ -2,11 +2,12 @@
 
 use ml_core::{Error, Result};
 
+use super::quantities::{FEW_NUMBERS, are_quantities};
 use crate::Column;
 use crate::table::cells::Written;
 use crate::table::distinct::Tallied;
-use crate::table::missing::is_missing;
-use crate::table::{date, number};
+use crate::table::unit::holds_durations;
+use crate::table::{date, duration, number};
 
 /// Fewer distinct values than this are never too many to be categories.
 const FEW_VALUES: usize = 20;
@@ -35,7 +36,7 @@ ml_core::choice! {
 
 impl ColumnType {
     /// The type that the column's cells show. A column that is mostly numbers or dates gets that type
-    /// even if some cells are not, so that reading it names them.
+    /// even if some cells are words.
     pub fn of(column: &Column) -> Self {
         if number::holds_only_numbers(column) {
             return if holds_digit_codes(column) {
@@ -57,24 +58,24 @@ impl ColumnType {
         let prevails = |(own_distinct, own_cells): (usize, usize)| {
             let few_strays = 2 * own_cells > cells && cells - own_cells <= (cells / 10).max(1);
             // One word for "unknown" may fill any share of a column of measurements.
-            few_strays || own_distinct > FEW_VALUES / 2 && distinct - own_distinct <= 3
-        };
-        let has_one_unit = || {
-            let mut units =
-                values.iter().take(SAMPLED_VALUES).filter_map(|v| number::unit_of(&v.text));
-            let Some(unit) = units.next() else { return false };
-            let measured = count(&|v| number::is_number(v) || number::unit_of(v) == Some(unit));
-            measured.0 > FEW_VALUES / 2 && prevails(measured)
+            few_strays || own_distinct > FEW_NUMBERS && distinct - own_distinct <= 3
         };
         let (sampled, words) = count_words(&values);
-        let are_amounts = || {
-            let amounts = count(&number::looks_like_amount);
-            amounts.0 > FEW_VALUES / 2 && prevails(amounts)
+        let is_beyond_a_day =
+            |cell: &str| duration::seconds(cell).is_some() && !date::looks_like_date(cell);
+        let are_durations = || {
+            let durations = count(&|cell| duration::seconds(cell).is_some());
+            // A few values such as `16:10` and `21:09` are more likely names, and lose nothing as categories.
+            prevails(durations) && durations.0 > FEW_NUMBERS && count(&is_beyond_a_day).0 > 0
         };
-        if prevails(count(&number::is_number)) || has_one_unit() || are_amounts() {
+        if values.iter().all(|value| number::truth(&value.text).is_some()) {
+            Self::Category
+        } else if holds_durations(column) && are_durations() {
             Self::Number
         } else if prevails(count(&date::looks_like_date)) {
             Self::Date
+        } else if !(is_named_as_id(column.name()) && distinct == cells) && are_quantities(&values) {
+            Self::Number
         } else if words >= SENTENCE_WORDS * sampled
             && (distinct > FEW_VALUES || 2 * distinct > cells)
         {
@@ -129,8 +130,18 @@ fn count_words(values: &[Tallied<'_>]) -> (usize, usize) {
 /// than a number holds exactly. Two digits are left alone, being mostly months or hours.
 pub(crate) fn holds_digit_codes(column: &Column) -> bool {
     let Some(cells) = column.as_written() else { return false };
-    let texts = || cells.texts().filter(|c| !is_missing(c) && !number::stands_for_no_number(c));
-    let is_padded = |cell: &str| cell.len() > 2 && cell.starts_with('0');
+    let texts = || cells.texts().filter(|cell| !number::is_absent(cell));
+    let padded = || {
+        texts().filter(|c| c.len() > 2 && c.starts_with('0') && c.contains(|digit| digit != '0'))
+    };
+    // Padding gives codes one width, so a stray `007` among larger amounts shows nothing.
+    let are_padded = || {
+        let Some(width) = padded().map(str::len).max() else { return false };
+        let is_wider =
+            |digits: u64| digits.checked_ilog10().is_some_and(|power| power as usize >= width);
+        let wider = cells.decimals().filter(|word| is_wider(word.digits())).count();
+        wider <= cells.len() / 10 || 10 * padded().count() >= column.tally().len()
+    };
     // Amounts that reach so high would vary in length.
     let are_long = || {
         cells.decimals().all(|word| word.digits() > 1 << 53)
@@ -138,7 +149,7 @@ pub(crate) fn holds_digit_codes(column: &Column) -> bool {
             && column.present().next().is_some()
     };
     texts().all(|cell| cell.bytes().all(|byte| byte.is_ascii_digit()))
-        && (texts().any(is_padded) || are_long())
+        && (are_padded() || are_long())
         && cells.decimals().all(|word| word.scale() == 0 && word.number() >= 0.0)
 }
 

@@ -5,14 +5,14 @@ use std::fmt;
 use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
-use ml_core::{Error, Result, check};
+use ml_core::{ColumnKind, Error, Result, check};
 use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 
 use crate::Column;
 use crate::table::distinct::Tallied;
 use crate::table::missing::is_missing;
-use crate::table::number::stands_for_no_number;
+use crate::table::number::{stands_for_no_number, truth};
 
 /// The distinct values of a column in sorted order: by size if all are numbers, and else as text.
 ///
@@ -33,8 +33,12 @@ struct Indexed {
     names: Vec<String>,
     exact: HashMap<String, usize>,
     /// The only level, if any, that has each essence.
-    by_essence: OnceLock<HashMap<String, Option<usize>>>,
+    by_essence: OnceLock<Index>,
+    /// The same for each meaning, and whether the levels are flags.
+    by_meaning: OnceLock<(Index, bool)>,
 }
+
+type Index = HashMap<String, Option<usize>>;
 
 #[derive(Serialize, Deserialize)]
 struct SavedLevels(Vec<String>);
@@ -44,38 +48,88 @@ struct SavedLevels(Vec<String>);
 fn essence(value: &str) -> String {
     let value = value.strip_suffix('.').filter(|rest| !rest.is_empty()).unwrap_or(value);
     let value = value.strip_prefix('+').filter(|rest| rest.parse::<f64>().is_ok()).unwrap_or(value);
-    let is_decimal =
-        value.contains('.') && value.parse::<f64>().is_ok() && !value.contains(['e', 'E']);
-    let value = if is_decimal { value.trim_end_matches('0').trim_end_matches('.') } else { value };
+    let value =
+        if is_decimal(value) { value.trim_end_matches('0').trim_end_matches('.') } else { value };
     let is_visible = |c: &char| !matches!(c, '\u{ad}' | '\u{200b}' | '\u{2060}' | '\u{feff}');
     let plain = value.nfkc().filter(is_visible).collect::<String>().to_lowercase();
     plain.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
+fn is_decimal(value: &str) -> bool {
+    value.contains('.') && value.parse::<f64>().is_ok() && !value.contains(['e', 'E'])
+}
+
+/// The essence, without the zeros that pad a whole number. Among `flags`, `yes` and `true` are `1`.
+fn meaning(value: &str, flags: bool) -> String {
+    let essence = essence(value);
+    match truth(&essence) {
+        Some(flag) if flags => u8::from(flag).to_string(),
+        _ if !essence.is_empty() && essence.bytes().all(|byte| byte.is_ascii_digit()) => {
+            format!("{:0>1}", essence.trim_start_matches('0'))
+        }
+        _ => essence,
+    }
+}
+
+/// Whether all values say yes or no, or that the answer is not known. A lone `F` or `N` is a letter.
+fn are_flags<'a>(values: impl Iterator<Item = &'a str>) -> bool {
+    let mut said = [false; 2];
+    let mut others = values
+        .filter(|value| truth(&essence(value)).map(|t| said[usize::from(t)] = true).is_none());
+    let is_word = |value: &str| {
+        value.len() > 2 && value.parse::<f64>().is_err() || stands_for_no_number(value)
+    };
+    others.next().is_none_or(is_word) && others.next().is_none() && said == [true; 2]
+}
+
+/// The column's spelling of `NA`, if that is one of its codes, as it is beside `EU` and `AS`.
+fn na_as_code<'a>(column: &'a Column, values: &[Tallied<'_>]) -> Option<&'a str> {
+    let na = column.as_written()?.texts().find(|cell| ["NA", "Na"].contains(cell))?;
+    let is_alike = |code: &str| {
+        let fits = |(at, byte): (usize, u8)| {
+            if at == 0 || na == "NA" {
+                byte.is_ascii_uppercase()
+            } else {
+                byte.is_ascii_lowercase()
+            }
+        };
+        code.len() <= 5 && code.bytes().enumerate().all(fits)
+    };
+    let pairs =
+        values.iter().filter(|value| value.text.len() == 2 && truth(&value.text).is_none()).count();
+    (pairs > 0 && 2 * pairs >= values.len() && values.iter().all(|value| is_alike(&value.text)))
+        .then_some(na)
+}
+
 impl Levels {
-    /// The column's values. Spellings of one word or number (`Male`, `male`; `1`, `1.0`) become the
-    /// commonest. Short codes that differ only by case (`a`, `A`) may be distinct, so they are an error.
+    /// The column's values. Spellings of one word or number (`Male`, `male`; `1`, `1.0`, `01`; `yes`, `true`)
+    /// become the commonest. Those that may be distinct (`a`, `A`; `3.1`, `3.10`) stay apart.
     pub fn of(column: &Column) -> Result<Self> {
         let mut commonest: HashMap<String, (Cow<'_, str>, usize)> = HashMap::default();
         let mut values = column.tally();
         values.sort_unstable_by(|a, b| a.text.cmp(&b.text));
-        for Tallied { text: value, count, first_row: row } in values {
-            let key = essence(&value);
+        let (na, flags) =
+            (na_as_code(column, &values), are_flags(values.iter().map(|value| &*value.text)));
+        for Tallied { text: value, count, .. } in values {
+            let key = meaning(&value, flags);
             let is_code = key.chars().count() < 3 && key != "no" && key != key.to_uppercase();
-            match commonest.get(&key) {
-                Some((other, _)) if is_code => {
-                    let complaint = format!(
-                        "may or may not be the same as {other:?}; spell them alike, or keep them \
-                         apart by declaring the type (--type {}=category)",
-                        column.name().escape_debug()
-                    );
-                    return Err(column.fault(row, &complaint));
-                }
-                Some((_, most)) if *most >= count => {}
-                _ => drop(commonest.insert(key, (value, count))),
+            let key = if is_code || is_decimal(&key) {
+                value.trim_end_matches('.').to_owned()
+            } else {
+                key
+            };
+            if commonest.get(&key).is_none_or(|(_, most)| *most < count) {
+                commonest.insert(key, (value, count));
             }
         }
-        Ok(Self::sorted(commonest.into_values().map(|(value, _)| value.into_owned()).collect()))
+        let names = commonest.into_values().map(|(value, _)| value.into_owned());
+        Ok(Self::sorted(names.chain(na.map(str::to_owned)).collect()))
+    }
+
+    /// Two levels that may be spellings of one.
+    pub(crate) fn look_alikes(&self) -> Option<(&str, &str)> {
+        let mut seen = HashMap::default();
+        self.names().iter().find_map(|name| Some((seen.insert(essence(name), &**name)?, &**name)))
     }
 
     /// The classes of a target column: as [`of`](Self::of), but where classes are numbers, a cell that
@@ -92,7 +146,9 @@ impl Levels {
     /// The column's values, each spelling a level of its own.
     #[doc(hidden)]
     pub fn exact(column: &Column) -> Self {
-        Self::sorted(column.tally().into_iter().map(|value| value.text.into_owned()).collect())
+        let values = column.tally();
+        let na = na_as_code(column, &values).map(str::to_owned);
+        Self::sorted(values.into_iter().map(|value| value.text.into_owned()).chain(na).collect())
     }
 
     /// The levels with these `names`, whose codes are their places in that list.
@@ -129,12 +185,21 @@ impl Levels {
 
     fn new(names: Vec<String>) -> Self {
         let exact = names.iter().cloned().zip(0..).collect();
-        Self(Arc::new(Indexed { names, exact, by_essence: OnceLock::new() }))
+        Self(Arc::new(Indexed {
+            names,
+            exact,
+            by_essence: OnceLock::new(),
+            by_meaning: OnceLock::new(),
+        }))
     }
 
     /// The levels. A code is an index into this list.
     pub fn names(&self) -> &[String] {
         &self.0.names
+    }
+
+    pub(super) fn kind(&self) -> ColumnKind {
+        ColumnKind::Category { levels: self.names().len() as u32 }
     }
 
     /// Of two levels, the one that stands for the event: `yes` or `true`, the opposite of `0`, `no` or
@@ -174,32 +239,43 @@ impl Levels {
     /// The code of each cell, or `None` if it is missing or matches no level. A cell matches the level
     /// that is spelled the same, or else the only one that is another spelling of it.
     pub fn codes(&self, column: &Column) -> Vec<Option<usize>> {
-        column.map(self.coder(None, |code| code))
+        column.map(self.coder(true, None, |code| code))
     }
 
-    /// A function that gives `convert` of a cell's code, or `missing`.
+    /// A function that gives `convert` of a cell's code, or `missing`. Only `by_meaning` does `1` match `yes` or
+    /// `01`.
     pub(super) fn coder<T: Copy>(
         &self,
+        by_meaning: bool,
         missing: T,
         convert: impl Fn(Option<usize>) -> T,
     ) -> impl Fn(&str) -> T {
+        let same_essence = |cell: &str| {
+            *self.0.by_essence.get_or_init(|| self.index(essence)).get(&essence(cell))?
+        };
+        let same_meaning = move |cell: &str| {
+            let (index, flags) = by_meaning.then(|| {
+                self.0.by_meaning.get_or_init(|| {
+                    let flags = are_flags(self.names().iter().map(String::as_str));
+                    (self.index(|name| meaning(name, flags)), flags)
+                })
+            })?;
+            *index.get(&meaning(cell, *flags))?
+        };
         move |cell| match self.0.exact.get(cell) {
-            _ if is_missing(cell) => missing,
-            same => convert(same.copied().or_else(|| *self.by_essence().get(&essence(cell))?)),
+            None if is_missing(cell) => missing,
+            same => {
+                convert(same.copied().or_else(|| same_essence(cell)).or_else(|| same_meaning(cell)))
+            }
         }
     }
 
-    fn by_essence(&self) -> &HashMap<String, Option<usize>> {
-        self.0.by_essence.get_or_init(|| {
-            let mut codes = HashMap::default();
-            for (code, name) in self.names().iter().enumerate() {
-                codes
-                    .entry(essence(name))
-                    .and_modify(|shared| *shared = None)
-                    .or_insert(Some(code));
-            }
-            codes
-        })
+    fn index(&self, key: impl Fn(&str) -> String) -> Index {
+        let mut codes = Index::default();
+        for (code, name) in self.names().iter().enumerate() {
+            codes.entry(key(name)).and_modify(|shared| *shared = None).or_insert(Some(code));
+        }
+        codes
     }
 }
 

@@ -5,7 +5,10 @@ mod encode;
 mod field;
 mod infer;
 mod levels;
+mod quantities;
 pub(crate) mod sentinel;
+mod svmlight;
+mod words;
 
 use std::ops::Range;
 
@@ -30,7 +33,8 @@ const MOST_SPARSE_SHARE: f64 = 0.2;
 
 /// The columns that become features. It finds them in any table by name.
 ///
-/// Fields of one feature come first, in the table's order, and then those of text.
+/// Fields of one feature come first, in the table's order, and then those of text. Between their features stand
+/// those of the [words](Self::word_fields).
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "SavedSchema", into = "SavedSchema")]
 pub struct Schema {
@@ -87,7 +91,30 @@ impl Schema {
 
     /// The number of feature columns.
     pub fn n_features(&self) -> usize {
-        self.fields.iter().map(Field::width).sum()
+        self.fields.iter().map(|field| field.width() + usize::from(field.words().is_some())).sum()
+    }
+
+    /// The number of fields that are no text. Each has the feature of its own index.
+    pub fn n_singles(&self) -> usize {
+        self.fields.partition_point(|field| field.vocabulary().is_none())
+    }
+
+    /// The indices of the fields that have [words](Field::words). Their features are in this order, from
+    /// [`n_singles`](Self::n_singles) on.
+    pub fn word_fields(&self) -> Vec<usize> {
+        (0..self.n_singles()).filter(|&index| self.fields[index].words().is_some()).collect()
+    }
+
+    fn worded(&self) -> impl Iterator<Item = (&Field, &Levels)> {
+        self.fields.iter().filter_map(|field| Some((field, field.words()?)))
+    }
+
+    /// What the codes of this `feature` stand for, if it has any.
+    pub fn levels(&self, feature: usize) -> Option<&Levels> {
+        match feature.checked_sub(self.n_singles()) {
+            None => self.fields[feature].levels(),
+            Some(place) => self.worded().nth(place).map(|pair| pair.1),
+        }
     }
 
     /// Whether [`encode`](Self::encode) gives sparse rows.
@@ -95,25 +122,34 @@ impl Schema {
         self.sparse
     }
 
-    /// The feature columns of each field.
+    /// The feature columns of each field, apart from its words.
     pub fn ranges(&self) -> Vec<Range<usize>> {
         let next = |end: &mut usize, field: &Field| {
             *end += field.width();
             Some(*end - field.width()..*end)
         };
-        self.fields.iter().scan(0, next).collect()
+        let mut ranges: Vec<_> = self.fields.iter().scan(0, next).collect();
+        let words = self.worded().count();
+        for range in &mut ranges[self.n_singles()..] {
+            *range = range.start + words..range.end + words;
+        }
+        ranges
     }
 
     /// The name of each feature column.
     pub fn feature_names(&self) -> Vec<String> {
-        self.fields.iter().flat_map(Field::feature_names).collect()
+        let (singles, texts) = self.fields.split_at(self.n_singles());
+        let words = self.worded().map(|(field, _)| format!("{} (word)", field.name()));
+        let names = singles.iter().flat_map(Field::feature_names).chain(words);
+        names.chain(texts.iter().flat_map(Field::feature_names)).collect()
     }
 
     /// What each feature column holds.
     pub fn kinds(&self) -> ColumnKinds {
         let texts = self.fields.iter().filter_map(Field::vocabulary).zip(0..);
         let terms = texts.flat_map(|(words, text)| vec![ColumnKind::Term { text }; words.len()]);
-        self.fields.iter().filter_map(Field::kind).chain(terms).collect()
+        let words = self.worded().map(|(_, words)| words.kind());
+        self.fields.iter().filter_map(Field::kind).chain(words).chain(terms).collect()
     }
 
     /// The table's features as training rows that know their column kinds. For rows with a target, see

@@ -20,7 +20,7 @@ pub(crate) fn is_nines(number: f64) -> bool {
 /// The numbers of the column that can hardly be anything but codes for a missing cell, in ascending order.
 ///
 /// A sparse column has none: it is written by a program, and long tails are the rule there.
-pub(crate) fn of(column: &Column, notation: Notation) -> Result<Vec<f64>> {
+pub(crate) fn of(column: &Column, notation: &Notation) -> Result<Vec<f64>> {
     let is_plain = |(low, high)| !(low < 0.0 && is_nines(low) || high >= 99.0 && is_nines(high));
     if column.as_sparse().is_some() || notation.range(column).is_some_and(is_plain) {
         return Ok(Vec::new());
@@ -71,7 +71,7 @@ fn are_prices(runs: &[(f64, usize)]) -> bool {
 /// could hide the very cases that matter, and learning it would ruin the model.
 pub fn refuse_sentinels(target: &Column) -> Result<()> {
     // A column that does not hold numbers has none.
-    let codes = of(target, Notation::of(target)).unwrap_or_default();
+    let codes = of(target, &Notation::of(target)).unwrap_or_default();
     let numbers = if codes.is_empty() { Vec::new() } else { target.numbers()? };
     let Some(row) = numbers.iter().position(|number| codes.contains(number)) else { return Ok(()) };
     let complaint = format!(

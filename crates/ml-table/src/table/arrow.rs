@@ -4,6 +4,9 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::*;
 use arrow_array::{Array, RecordBatch, downcast_integer_array, downcast_temporal_array};
 use arrow_schema::{DataType, TimeUnit};
+use jiff::Timestamp;
+use jiff::fmt::temporal::DateTimeParser;
+use jiff::tz::TimeZone;
 use ml_core::parallel::try_map;
 use ml_core::{Error, Result};
 
@@ -27,12 +30,39 @@ fn decimals<T: DecimalType>(array: &dyn Array) -> Speller<'_> {
     Box::new(|row| array.as_primitive::<T>().value_as_string(row))
 }
 
-fn times(array: &dyn Array, unit: i128, spell: fn(i128) -> Option<String>) -> Option<Speller<'_>> {
+fn times(
+    array: &dyn Array,
+    unit: i128,
+    spell: impl Fn(i128) -> Option<String> + 'static,
+) -> Option<Speller<'_>> {
     let text = move |count: i128| spell(count * unit).unwrap_or_else(|| count.to_string());
     downcast_temporal_array!(
         array => Some(Box::new(move |row| text(array.value(row).into()))),
         _ => None,
     )
+}
+
+/// The local time with its offset. Where that cannot be had, as on the last day of 9999, the time in UTC.
+fn local_time(nanoseconds: i128, zone: Option<&TimeZone>) -> Option<String> {
+    let range = Timestamp::MIN.as_nanosecond()..=Timestamp::MAX.as_nanosecond();
+    let Some(zone) = zone.filter(|_| range.contains(&nanoseconds)) else {
+        return date::time_text(nanoseconds);
+    };
+    let instant = Timestamp::from_nanosecond(nanoseconds).ok()?;
+    match zone.to_offset(instant) {
+        offset if offset.seconds() == 0 => date::time_text(nanoseconds),
+        offset => Some(instant.display_with_offset(offset).to_string()),
+    }
+}
+
+fn seconds<T: ArrowPrimitiveType<Native = i64>>(array: &dyn Array, a_second: f64) -> Speller<'_> {
+    Box::new(move |row| (array.as_primitive::<T>().value(row) as f64 / a_second).to_string())
+}
+
+fn uuid(bytes: &[u8]) -> String {
+    let hex =
+        |part: &[u8]| part.iter().map(|byte| format!("{byte:02x}")).collect::<Vec<_>>().concat();
+    [0..4, 4..6, 6..8, 8..10, 10..16].map(|part| hex(&bytes[part])).join("-")
 }
 
 fn time_of_day(nanoseconds: i128) -> Option<String> {
@@ -56,7 +86,19 @@ fn speller(array: &dyn Array) -> Option<Speller<'_>> {
         DataType::Decimal256(..) => decimals::<Decimal256Type>(array),
         DataType::Date32 => times(array, NANOSECONDS_A_DAY, date::time_text)?,
         DataType::Date64 => times(array, nanoseconds_in(TimeUnit::Millisecond), date::time_text)?,
-        DataType::Timestamp(unit, _) => times(array, nanoseconds_in(*unit), date::time_text)?,
+        DataType::Timestamp(unit, zone) => {
+            let zone =
+                zone.as_ref().and_then(|zone| DateTimeParser::new().parse_time_zone(&**zone).ok());
+            times(array, nanoseconds_in(*unit), move |time| local_time(time, zone.as_ref()))?
+        }
+        DataType::Duration(TimeUnit::Second) => seconds::<DurationSecondType>(array, 1.0),
+        DataType::Duration(TimeUnit::Millisecond) => seconds::<DurationMillisecondType>(array, 1e3),
+        DataType::Duration(TimeUnit::Microsecond) => seconds::<DurationMicrosecondType>(array, 1e6),
+        DataType::Duration(TimeUnit::Nanosecond) => seconds::<DurationNanosecondType>(array, 1e9),
+        DataType::FixedSizeBinary(16) => {
+            Box::new(|row| uuid(array.as_fixed_size_binary().value(row)))
+        }
+        DataType::Dictionary(_, values) if values.is_null() => Box::new(|_| String::new()),
         DataType::Time32(unit) | DataType::Time64(unit) => {
             times(array, nanoseconds_in(*unit), time_of_day)?
         }
@@ -78,34 +120,55 @@ fn cells(array: &dyn Array) -> Option<impl Iterator<Item = Option<String>>> {
     Some((0..array.len()).map(move |row| array.is_valid(row).then(|| spell(row))))
 }
 
+/// The cells of an array of floats. An `f32` of 18.7 is the 18.7 of a file and not 18.700000763.
+fn floats(array: &dyn Array) -> Option<Vec<f64>> {
+    let widened =
+        |cell: Option<String>| cell.and_then(|text| text.parse().ok()).unwrap_or(f64::NAN);
+    match array.as_primitive_opt::<Float64Type>() {
+        Some(numbers) => Some(numbers.iter().map(|cell| cell.unwrap_or(f64::NAN)).collect()),
+        None => Some(cells(array)?.map(widened).collect()),
+    }
+}
+
 fn column_of(name: &str, arrays: &[&dyn Array]) -> Option<Column> {
-    let data_type = arrays[0].data_type();
-    if *data_type == DataType::Float64 {
-        let numbers = arrays.iter().flat_map(|array| array.as_primitive::<Float64Type>());
-        return Some(Column::from_numbers(name, numbers.map(|cell| cell.unwrap_or(f64::NAN))));
+    if arrays.iter().all(|array| array.data_type().is_floating()) {
+        return Some(Column::from_numbers(
+            name,
+            arrays.iter().filter_map(|&array| floats(array)).flatten(),
+        ));
     }
     let parts = arrays.iter().map(|&array| cells(array)).collect::<Option<Vec<_>>>()?;
     let mut column = Column::from_optional_text(name, parts.into_iter().flatten());
-    column.hints.mark = data_type.is_numeric().then_some(DecimalMark::Point);
+    let is_typed = |array: &&dyn Array| {
+        array.data_type().is_numeric() || matches!(array.data_type(), DataType::Duration(_))
+    };
+    column.hints.mark = arrays.iter().any(is_typed).then_some(DecimalMark::Point);
     Some(column)
 }
 
 impl Table {
-    /// The rows of Arrow record batches that have the same columns. Columns of lists, structs, bytes or
-    /// durations are left out, with a [note](Self::notes).
+    /// The rows of Arrow record batches whose columns have the same names. Durations are in seconds. Columns of
+    /// lists, structs or bytes are left out, with a [note](Self::notes).
     pub fn from_arrow(batches: &[RecordBatch]) -> Result<Self> {
         let fields = batches.first().ok_or(Error::Empty("record batches"))?.schema_ref().fields();
-        if batches.iter().any(|batch| batch.schema_ref().fields() != fields) {
-            return Err(Error::Input("the record batches have different columns".to_owned()));
+        let differ = || Error::Input("the parts of the table have different columns".to_owned());
+        if batches.iter().any(|batch| batch.num_columns() != fields.len()) {
+            return Err(differ());
         }
         let columns = try_map(fields.len(), |index| {
-            let arrays: Vec<_> = batches.iter().map(|batch| &**batch.column(index)).collect();
-            Ok(column_of(fields[index].name(), &arrays))
+            let name = fields[index].name();
+            let arrays =
+                batches.iter().map(|batch| match batch.schema_ref().field(index).name() == name {
+                    true => Ok(&**batch.column(index)),
+                    false => batch.column_by_name(name).map(|array| &**array).ok_or_else(differ),
+                });
+            Ok(column_of(name, &arrays.collect::<Result<Vec<_>>>()?))
         })?;
         let left_out = fields.iter().zip(&columns).filter(|pair| pair.1.is_none());
         let notes = left_out
-            .map(|(f, _)| {
-                format!("column {:?} is left out, being of type {}", f.name(), f.data_type())
+            .map(|(field, _)| {
+                let data_type = field.data_type().to_string().replace(char::is_control, " ");
+                format!("column {:?} is left out, being of type {data_type}", field.name())
             })
             .collect();
         Ok(Self { notes, ..Self::new(columns.into_iter().flatten().collect())? })

@@ -210,15 +210,17 @@ impl Column {
 
     /// The cells as finite numbers, with NaN where missing. Any other cell is an error that names it.
     ///
-    /// Thousands separators, decimal commas and currency signs are understood, and `12%` is 0.12.
+    /// Thousands separators, decimal commas and currency signs are understood, `12%` is 0.12 and `3K` is 3000.
+    /// Numbers with a unit are in the column's commonest one, and durations in seconds.
     pub fn numbers(&self) -> Result<Vec<f64>> {
         Notation::of(self).numbers(self)
     }
 
     /// Dates or times as days since 1970, with NaN where missing. Fails if no cell of the column shows
-    /// whether the day or the month comes first.
+    /// whether the day or the month comes first. A time with an offset is moved to UTC, so these are in the
+    /// order in which they happened.
     pub fn dates(&self) -> Result<Vec<f64>> {
-        self.filled(|out| date::read(self, date::DateNotation::of(self)?, out))
+        self.filled(|out| date::read(self, date::DateNotation::of(self)?.in_utc(), false, out))
     }
 
     /// A number for each cell, as `fill` sets them.

@@ -1,35 +1,17 @@
-//! Dates in cells.
+//! Reading a whole column of dates in one way.
 
 use std::collections::BTreeSet;
 
-use jiff::Timestamp;
-use jiff::civil::{Date, DateTime};
-use jiff::tz::Offset;
+use jiff::SignedDuration;
+use jiff::civil::DateTime;
 use ml_core::{Error, Result};
 use serde::{Deserialize, Serialize};
 
 use super::Column;
 use super::century::Century;
-use super::missing::is_missing;
-use super::number::stands_for_no_number;
-
-const SECONDS_A_DAY: f64 = 86_400.0;
-const MONTHS: [&str; 12] = [
-    "january",
-    "february",
-    "march",
-    "april",
-    "may",
-    "june",
-    "july",
-    "august",
-    "september",
-    "october",
-    "november",
-    "december",
-];
-const WEEKDAYS: [&str; 7] =
-    ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
+use super::letters::BARE;
+use super::number::{is_absent, stands_for_no_number};
+use super::spelled::{Doubt, SECONDS_A_DAY, Spelled};
 
 ml_core::choice! {
     /// The order of the numbers in a date such as `01/02/03`.
@@ -44,156 +26,18 @@ ml_core::choice! {
     }
 }
 
-/// A cell in the shape of a date.
-struct Spelled<'a> {
-    numbers: [i16; 3],
-    /// The order, where a long year at the front or a month's name settles it.
-    order: Option<DateOrder>,
-    has_long_year: bool,
-    time: &'a str,
-}
-
-/// The place in `names` of the one that `word` is or abbreviates.
-fn named(word: &str, names: &[&str]) -> Option<usize> {
-    let starts = |name: &&str| name.get(..word.len()).is_some_and(|s| s.eq_ignore_ascii_case(word));
-    names.iter().position(starts).filter(|_| word.len() >= 3)
-}
-
-/// The first run of digits or of letters, and what follows it and any ending such as `th`.
-fn next_part(text: &str) -> (&str, &str) {
-    let is_number = text.starts_with(|c: char| c.is_ascii_digit());
-    let ends = |c: char| if is_number { !c.is_ascii_digit() } else { !c.is_ascii_alphabetic() };
-    let (part, rest) = text.split_at(text.find(ends).unwrap_or(text.len()));
-    let after_ending = ["st", "nd", "rd", "th"].iter().find_map(|ending| rest.strip_prefix(ending));
-    (part, after_ending.unwrap_or(rest))
-}
-
-impl<'a> Spelled<'a> {
-    fn of(cell: &'a str) -> Option<Self> {
-        Self::whole(cell).or_else(|| Self::partial(cell)).or_else(|| Self::compact(cell))
-    }
-
-    /// `20241231`, or `20241231.0` as it is written from a column of floats.
-    fn compact(cell: &'a str) -> Option<Self> {
-        let digits = Some(cell.strip_suffix(".0").unwrap_or(cell)).filter(|d| d.len() == 8)?;
-        let number = digits.parse::<u32>().ok().filter(|&number| number >= 10_000_000)?;
-        let numbers = [number / 10_000, number / 100 % 100, number % 100].map(|part| part as i16);
-        Some(Self { numbers, order: Some(DateOrder::YearFirst), has_long_year: true, time: "" })
-    }
-
-    /// A month such as `2024-12` or `Dec 2024` stands for its first day, and a time alone is on the first
-    /// day of 1970.
-    fn partial(cell: &'a str) -> Option<Self> {
-        let known = |numbers, time| {
-            Some(Self { numbers, order: Some(DateOrder::YearFirst), has_long_year: true, time })
-        };
-        let (a, rest) = next_part(cell);
-        if rest.starts_with(':') && rest.len() >= 3 && a.len() <= 2 {
-            return seconds_of(cell).and_then(|_| known([1970, 1, 1], cell));
-        }
-        let (b, end) = next_part(rest.strip_prefix(['-', '/', ' '])?);
-        let (year, month) = if b.len() == 4 { (b, a) } else { (a, b) };
-        let numbered = || month.parse().ok().filter(|_| month.len() == 2 && !rest.starts_with(' '));
-        let month = named(month, &MONTHS).map(|index| index as i16 + 1).or_else(numbered)?;
-        let year =
-            year.parse().ok().filter(|year| (1600..2200).contains(year) && end.is_empty())?;
-        known([year, month, 1], "")
-    }
-
-    fn whole(cell: &'a str) -> Option<Self> {
-        const BETWEEN: [char; 5] = ['/', '-', '.', ' ', ','];
-        let (first, after) = next_part(cell);
-        let after_weekday = named(first, &WEEKDAYS).map(|_| after.trim_start_matches(BETWEEN));
-        let (a, rest) = after_weekday.map_or((first, after), next_part);
-        let separator = rest.chars().next()?;
-        let (b, rest) = next_part(rest.trim_start_matches(BETWEEN));
-        let is_regular = rest.starts_with(separator) && ['/', '-', '.'].contains(&separator);
-        let (c, time) = next_part(rest.trim_start_matches(BETWEEN));
-        let month = |part| named(part, &MONTHS).map(|index| index as i16 + 1);
-        let short = |part: &str| part.parse().ok().filter(|_| part.len() <= 2);
-        let year = |part: &str| part.parse().ok().filter(|_| [2, 4].contains(&part.len()));
-        let (numbers, order) = match (month(a), month(b)) {
-            (Some(month), _) => ([month, short(b)?, year(c)?], Some(DateOrder::MonthFirst)),
-            (_, None) if !is_regular => return None,
-            (_, month) if a.len() == 4 => {
-                ([year(a)?, month.or(short(b))?, short(c)?], Some(DateOrder::YearFirst))
-            }
-            (_, Some(month)) => ([short(a)?, month, year(c)?], Some(DateOrder::DayFirst)),
-            // `1.2.10` is a version.
-            _ if separator == '.' && c.len() == 2 && a.len() + b.len() < 4 => return None,
-            _ => ([short(a)?, short(b)?, year(c)?], None),
-        };
-        let time = time.trim_start_matches(['T', 't', ' ', ',']).trim_start_matches("at ");
-        (time.is_empty() || time.starts_with(|c: char| c.is_ascii_digit())).then_some(Self {
-            numbers,
-            order,
-            has_long_year: a.len() == 4 || c.len() == 4,
-            time,
-        })
-    }
-
-    /// The year as it is written, the month and the day.
-    fn parts(&self, order: DateOrder) -> Option<(i16, i16, i16)> {
-        let [a, b, c] = self.numbers;
-        match self.order.unwrap_or(order) {
-            DateOrder::DayFirst => Some((c, b, a)),
-            DateOrder::MonthFirst => Some((c, a, b)),
-            DateOrder::YearFirst if self.order.is_none() && self.has_long_year => None,
-            DateOrder::YearFirst => Some((a, b, c)),
-        }
-    }
-
-    fn date(&self, order: DateOrder) -> Option<Date> {
-        self.date_in(Century::USUAL, order)
-    }
-
-    fn date_in(&self, century: Century, order: DateOrder) -> Option<Date> {
-        let (year, month, day) = self.parts(order)?;
-        let year = if self.has_long_year { year } else { century.year_ending_in(year) };
-        Date::new(year, month.try_into().ok()?, day.try_into().ok()?).ok()
-    }
-
-    /// Days since 1970. A time without an offset is taken as UTC.
-    fn days(&self, century: Century, order: DateOrder) -> Option<f64> {
-        let midnight = self.date_in(century, order)?.duration_since(Date::constant(1970, 1, 1));
-        let seconds = if self.time.is_empty() { 0.0 } else { seconds_of(self.time)? };
-        Some((midnight.as_secs_f64() + seconds) / SECONDS_A_DAY)
-    }
-}
-
-/// Seconds after midnight in UTC of a time such as `18:30:05.2+01:00` or `6:30 PM`.
-fn seconds_of(time: &str) -> Option<f64> {
-    let time = time.to_ascii_uppercase().replace([' ', '\u{202f}'], "");
-    let time = ["UTC", "GMT"].iter().find_map(|zone| time.strip_suffix(zone)).unwrap_or(&time);
-    let (hour, rest) = time.split_at(time.find(|c: char| !c.is_ascii_digit())?);
-    let hour: u8 = hour.parse().ok()?;
-    let (hour, rest) = match (rest.strip_suffix("AM"), rest.strip_suffix("PM")) {
-        (None, None) => (hour, rest),
-        _ if hour > 12 => return None,
-        (Some(rest), _) => (hour % 12, rest),
-        (_, Some(rest)) => (hour % 12 + 12, rest),
-    };
-    let text = format!("1970-01-01T{hour:02}{rest}");
-    let instant = if rest.contains(['Z', '+', '-']) {
-        text.parse::<Timestamp>().ok()?
-    } else {
-        Offset::UTC.to_timestamp(text.parse::<DateTime>().ok()?).ok()?
-    };
-    Some(instant.as_duration().as_secs_f64())
-}
-
 /// Whether the cell is a date in some order, such as `31/12/24`, `2024.12.31` or `31 Dec 2024`.
 pub(crate) fn looks_like_date(cell: &str) -> bool {
     Spelled::of(cell).is_some_and(|cell| DateOrder::ALL.iter().any(|&o| cell.date(o).is_some()))
 }
 
-/// Whether a column of numbers holds dates such as `20241231`, and could hardly hold anything else.
+/// Whether a column of numbers holds dates such as `20241231` or `12.2024`, and could hardly hold anything else.
 pub(crate) fn holds_compact_dates(column: &Column) -> bool {
     // One in 27 numbers of this range is a date, so five different ones are all dates once in ten million.
     const YEARS: std::ops::Range<i16> = 1900..2100;
     const CONVINCING: usize = 5;
     let is_date = |cell: &str| {
-        let date = Spelled::compact(cell).and_then(|cell| cell.date(DateOrder::YearFirst));
+        let date = Spelled::of(cell).and_then(|cell| cell.date(DateOrder::YearFirst));
         date.is_some_and(|date| YEARS.contains(&date.year()))
     };
     let first = column.present().find(|(_, cell)| !stands_for_no_number(cell));
@@ -217,24 +61,45 @@ pub(crate) struct DateNotation {
     /// `None` if no cell needed one.
     order: Option<DateOrder>,
     century: Century,
+    /// Whether `May-12` is a day and not a month.
+    lacks_years: bool,
+    /// Whether a time with an offset is moved to UTC.
+    in_utc: bool,
 }
 
 impl DateNotation {
     /// What is stated, or what the whole column shows.
     pub(crate) fn of(column: &Column) -> Result<Self> {
-        let mut unsure: Vec<_> =
-            spelled(column).filter(|cell| cell.order.is_none() || !cell.has_long_year).collect();
+        let mut unsure: Vec<_> = spelled(column)
+            .filter(|cell| cell.doubt == Doubt::Order || !cell.has_long_year)
+            .collect();
+        let with = |doubt| unsure.iter().filter(move |cell| cell.doubt == doubt);
         let order = match column.hints.date_order {
-            None => order_of(column, unsure.iter().filter(|cell| cell.order.is_none()).collect())?,
+            None if unsure.iter().all(|cell| cell.doubt == Doubt::Ends) => {
+                order_of_ends(column, &unsure)?
+            }
+            None => order_of(column, with(Doubt::Order).collect())?,
             stated => stated,
         };
-        unsure.retain(|cell| !cell.has_long_year);
+        // Days run to the end of a month, and no further.
+        let numbers: BTreeSet<_> = with(Doubt::YearOrDay).map(|cell| cell.numbers[0]).collect();
+        let lacks_years = numbers.first() > Some(&0) && matches!(numbers.last(), Some(28..=31));
+        unsure
+            .retain(|cell| !(cell.has_long_year || lacks_years && cell.doubt == Doubt::YearOrDay));
         let years =
             unsure.iter().filter_map(|cell| cell.parts(order.unwrap_or(DateOrder::DayFirst)));
         let century = Century::of(years.map(|parts| parts.0)).ok_or_else(|| {
             Error::Input(format!("column {:?} has short years whose century is in doubt; write them with four digits", column.name()))
         })?;
-        Ok(Self { order, century })
+        Ok(Self { order, century, lacks_years, in_utc: false })
+    }
+
+    pub(crate) fn of_format_1(order: Option<DateOrder>, century: Century) -> Self {
+        Self { order, century, lacks_years: false, in_utc: true }
+    }
+
+    pub(crate) fn in_utc(self) -> Self {
+        Self { in_utc: true, ..self }
     }
 }
 
@@ -245,7 +110,33 @@ fn spelled(column: &Column) -> impl Iterator<Item = Spelled<'_>> {
 /// The first and the last year that short years stand for, if the column has any.
 pub(crate) fn short_years(column: &Column) -> Option<(i16, i16)> {
     spelled(column).find(|cell| !cell.has_long_year)?;
-    Some(DateNotation::of(column).ok()?.century.first_and_last())
+    DateNotation::of(column)
+        .ok()
+        .filter(|own| !own.lacks_years)
+        .map(|own| own.century.first_and_last())
+}
+
+/// The order of `cells` such as `21-Jan-05`. The day comes first unless the other end looks more like days.
+fn order_of_ends(column: &Column, cells: &[Spelled<'_>]) -> Result<Option<DateOrder>> {
+    const SHORTEST_MONTH: usize = 28;
+    let fit = |order| cells.iter().all(|cell| cell.date(order).is_some());
+    let [first, last] =
+        [0, 2].map(|end| cells.iter().map(|c| c.numbers[end]).collect::<BTreeSet<_>>());
+    // Monthly figures are dated at the start, the middle or the end of the month.
+    let is_monthly = first.iter().all(|day| matches!(day, 1 | 15 | 28..=31));
+    if !fit(DateOrder::YearFirst)
+        || fit(DateOrder::DayFirst) && (is_monthly || last.len() <= first.len())
+    {
+        return Ok(None);
+    }
+    match column.present().find(|(_, cell)| looks_like_date(cell)) {
+        Some((row, _)) if fit(DateOrder::DayFirst) && last.len() < SHORTEST_MONTH => Err(column
+            .fault(
+                row,
+                "may have its day or its year first; give the order (--date-order dmy or ymd)",
+            )),
+        _ => Ok(Some(DateOrder::YearFirst)),
+    }
 }
 
 /// The order that the `open` cells show, which are those that do not settle their own.
@@ -270,25 +161,39 @@ fn order_of(column: &Column, open: Vec<&Spelled<'_>>) -> Result<Option<DateOrder
     }
 }
 
-/// The cells as days since 1970. Without an order, a cell must have only one reading.
-pub(crate) fn read(column: &Column, notation: DateNotation, days: &mut [f64]) -> Result<()> {
+/// What the cell has in place of a date.
+pub(crate) fn word(cell: &str) -> String {
+    let word = if Spelled::of(cell).is_some() { BARE } else { cell };
+    if is_absent(cell) { String::new() } else { word.to_owned() }
+}
+
+/// The cells as days since 1970. Without an order, a cell must have only one reading. If the column
+/// `has_words`, those are NaN.
+pub(crate) fn read(
+    column: &Column,
+    notation: DateNotation,
+    has_words: bool,
+    days: &mut [f64],
+) -> Result<()> {
     const UNREADABLE: f64 = f64::INFINITY;
-    let (order, century) = (column.hints.date_order.or(notation.order), notation.century);
-    let readings = |cell: &Spelled<'_>| {
-        let day_first = cell.days(century, order.unwrap_or(DateOrder::DayFirst));
-        let is_open = order.is_none() && cell.order.is_none();
-        (day_first, is_open.then(|| cell.days(century, DateOrder::MonthFirst)).flatten())
+    let DateNotation { order, century, lacks_years, in_utc } = notation;
+    let order = column.hints.date_order.or(order);
+    let readings = |cell: Spelled<'_>| {
+        let cell = if lacks_years { cell.without_year() } else { cell };
+        let day_first = cell.days(century, order.unwrap_or(DateOrder::DayFirst), in_utc);
+        let is_open = order.is_none() && cell.doubt == Doubt::Order;
+        (day_first, is_open.then(|| cell.days(century, DateOrder::MonthFirst, in_utc)).flatten())
     };
-    column.map_into(days, |cell| match Spelled::of(cell).as_ref().map(readings) {
+    column.map_into(days, |cell| match Spelled::of(cell).map(readings) {
         Some((Some(one), Some(other))) if one != other => UNREADABLE,
         Some((one, other)) => one.or(other).unwrap_or(UNREADABLE),
-        None if is_missing(cell) || stands_for_no_number(cell) => f64::NAN,
+        None if has_words || is_absent(cell) => f64::NAN,
         None => UNREADABLE,
     });
     let Some(row) = days.iter().position(|&days| days == UNREADABLE) else { return Ok(()) };
     let cell = column.written(row);
     let is_date =
-        |cell: Spelled<'_>| DateOrder::ALL.iter().any(|&o| cell.days(century, o).is_some());
+        |cell: Spelled<'_>| DateOrder::ALL.iter().any(|&o| cell.days(century, o, in_utc).is_some());
     Err(match (Spelled::of(&cell).is_some_and(is_date), order) {
         (true, None) => column.fault(row, AMBIGUOUS),
         (true, Some(order)) => column.fault(
@@ -302,19 +207,21 @@ pub(crate) fn read(column: &Column, notation: DateNotation, days: &mut [f64]) ->
     })
 }
 
+/// By the calendar, because jiff's instants end a day before the year 9999 does.
+fn civil(nanoseconds: i128) -> Option<DateTime> {
+    let (seconds, rest) =
+        (nanoseconds.div_euclid(1_000_000_000), nanoseconds.rem_euclid(1_000_000_000));
+    let since = SignedDuration::new(i64::try_from(seconds).ok()?, rest as i32);
+    DateTime::constant(1970, 1, 1, 0, 0, 0, 0).checked_add(since).ok()
+}
+
 /// A time in nanoseconds since 1970 as ISO 8601, without its time of day if that is midnight.
 pub(crate) fn time_text(nanoseconds: i128) -> Option<String> {
-    let range = Timestamp::MIN.as_nanosecond()..=Timestamp::MAX.as_nanosecond();
-    let instant = range.contains(&nanoseconds).then(|| Timestamp::from_nanosecond(nanoseconds))?;
-    let text = Offset::UTC.to_datetime(instant.ok()?).to_string();
-    Some(text.trim_end_matches("T00:00:00").to_owned())
+    Some(civil(nanoseconds)?.to_string().trim_end_matches("T00:00:00").to_owned())
 }
 
 /// The ISO 8601 date of a day counted from 1970, as [`Column::dates`](crate::Column::dates) gives it.
 pub fn date_text(days: f64) -> String {
-    let instant = Timestamp::from_second((days * SECONDS_A_DAY) as i64);
-    instant.map_or_else(
-        |_| days.to_string(),
-        |instant| Offset::UTC.to_datetime(instant).date().to_string(),
-    )
+    let time = civil(i128::from((days * SECONDS_A_DAY) as i64) * 1_000_000_000);
+    time.map_or_else(|| days.to_string(), |time| time.date().to_string())
 }

@@ -12,7 +12,7 @@ pub(crate) struct Lines {
 
 impl Lines {
     /// The rows of a batch that starts at row `first` of a file without lines.
-    #[cfg(feature = "parquet")]
+    #[cfg(feature = "arrow")]
     pub(crate) fn rows_from(first: usize, rows: usize) -> Self {
         Self { jumps: vec![(0, first)], rows, counts_rows: true }
     }

@@ -3,16 +3,20 @@
 #[cfg(feature = "arrow")]
 mod arrow;
 pub(crate) mod cells;
-mod century;
+pub(crate) mod century;
 pub(crate) mod column;
 pub(crate) mod date;
 pub(crate) mod distinct;
+pub(crate) mod duration;
 mod faults;
+pub(crate) mod letters;
 pub(crate) mod lines;
 pub(crate) mod missing;
 pub(crate) mod notation;
 pub(crate) mod number;
-mod records;
+pub(crate) mod records;
+mod spelled;
+pub(crate) mod unit;
 pub(crate) mod word;
 
 use std::sync::{Arc, OnceLock};

@@ -7,8 +7,8 @@ use super::Column;
 use super::missing::is_missing;
 use super::word::Word;
 
-const CURRENCIES: [char; 8] = ['$', '€', '£', '¥', '₹', '₽', '₩', '¢'];
-const SPACES_IN_NUMBERS: [char; 6] = [' ', '\u{a0}', '\u{202f}', '\u{2009}', '\'', '’'];
+pub(super) const MINUS_SIGNS: [char; 3] = ['-', '−', '–'];
+pub(super) const SPACES_IN_NUMBERS: [char; 6] = [' ', '\u{a0}', '\u{202f}', '\u{2009}', '\'', '’'];
 /// These are missing among numbers, but can be real categories.
 const NO_NUMBER: [&str; 7] = ["-", "--", "–", "—", ".", "none", "missing"];
 
@@ -31,21 +31,21 @@ pub(crate) fn is_number(cell: &str) -> bool {
     DecimalMark::ALL.iter().any(|&mark| parse(cell, mark).is_some())
 }
 
-/// The letters after a number, as in `12.5 kg`.
-pub(crate) fn unit_of(cell: &str) -> Option<&str> {
-    let digits = cell.trim_end_matches(|c: char| !c.is_ascii_digit());
-    let unit = cell[digits.len()..].trim();
-    (unit.contains(char::is_alphabetic) && is_number(digits)).then_some(unit)
+/// Those of Latin-1, and Unicode's block of currency signs.
+pub(crate) fn is_currency(sign: char) -> bool {
+    matches!(sign, '$' | '¢'..='¥' | '\u{20a0}'..='\u{20cf}')
 }
 
-/// Whether the cell is a number, perhaps in a form that is not read, such as `<0.5`, `R$12` or `3K`.
-pub(crate) fn looks_like_amount(cell: &str) -> bool {
-    let bare = cell.trim_start_matches(['<', '>', '=', '≤', '≥', '~', '≈', ' ']);
-    let bare = bare
-        .split_once('$')
-        .filter(|(country, _)| country.len() <= 2)
-        .map_or(bare, |(_, rest)| rest);
-    is_number(bare.strip_suffix(['k', 'K', 'M', 'B', '+']).unwrap_or(bare).trim())
+/// Whether the cell is missing in a column of numbers or dates.
+pub(crate) fn is_absent(cell: &str) -> bool {
+    is_missing(cell) || stands_for_no_number(cell)
+}
+
+/// What a cell such as `yes`, `F` or `1` says.
+pub(crate) fn truth(cell: &str) -> Option<bool> {
+    let is_one_of = |words: [&str; 6]| words.iter().any(|word| word.eq_ignore_ascii_case(cell));
+    let is_true = is_one_of(["true", "t", "yes", "y", "1", "1.0"]);
+    (is_true || is_one_of(["false", "f", "no", "n", "0", "0.0"])).then_some(is_true)
 }
 
 fn parse_plain(cell: &str) -> Option<f64> {
@@ -63,10 +63,11 @@ pub(crate) fn parse(cell: &str, mark: DecimalMark) -> Option<f64> {
     if !cell.is_ascii() && cell.contains(is_wide) {
         return parse(&cell.nfkc().collect::<String>(), mark);
     }
-    let padding = |c: char| c.is_whitespace() || CURRENCIES.contains(&c);
+    let padding = |c: char| c.is_whitespace() || is_currency(c);
     let cell = cell.trim_matches(padding);
     let bracketed = cell.strip_prefix('(').and_then(|inner| inner.strip_suffix(')'));
-    let negated = bracketed.or_else(|| cell.strip_prefix(['-', '−']));
+    let negated =
+        bracketed.or_else(|| cell.strip_prefix(MINUS_SIGNS)).or_else(|| cell.strip_suffix('-'));
     let digits = negated.or_else(|| cell.strip_prefix('+')).unwrap_or(cell).trim_matches(padding);
     let (digits, scale) = match digits.strip_suffix('%') {
         Some(digits) => (digits.trim_end(), "e-2"),
@@ -97,7 +98,7 @@ pub(crate) fn parse(cell: &str, mark: DecimalMark) -> Option<f64> {
 
 /// Whether every cell is a number or stands for none.
 pub(crate) fn holds_only_numbers(column: &Column) -> bool {
-    let fits = |cell| is_missing(cell) || stands_for_no_number(cell) || is_number(cell);
+    let fits = |cell| is_absent(cell) || is_number(cell);
     column.as_written().is_none_or(|cells| cells.texts().all(fits))
 }
 
@@ -123,7 +124,7 @@ pub(super) fn has_decimal_point(word: Word) -> bool {
 pub(super) fn currency_of(cell: &str) -> Option<char> {
     match cell.is_ascii() {
         true => cell.contains('$').then_some('$'),
-        false => cell.nfkc().find(|c| CURRENCIES.contains(c)),
+        false => cell.nfkc().find(|&c| is_currency(c)),
     }
 }
 

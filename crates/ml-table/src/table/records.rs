@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 use ml_core::{Error, Result};
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::cells::Builder;
 use super::column::Cells;
@@ -11,10 +11,12 @@ use super::{Column, DecimalMark, Table};
 
 /// Columns in order of first mention. A row that does not mention one has a missing cell there.
 #[derive(Default)]
-struct Gathered {
+pub(crate) struct Gathered {
     columns: Vec<Gathering>,
     places: HashMap<String, usize>,
     rows: usize,
+    /// The cells that were mentioned.
+    given: usize,
 }
 
 #[derive(Default)]
@@ -46,6 +48,7 @@ impl Gathered {
         column.pad(self.rows);
         column.cells.push(cell);
         column.len += 1;
+        self.given += 1;
         Ok(column)
     }
 
@@ -69,7 +72,19 @@ impl Gathered {
         Ok(())
     }
 
-    fn finish(self) -> Result<Table> {
+    pub(crate) fn put_record(&mut self, fields: &Map<String, Value>) -> Result<()> {
+        fields.iter().try_for_each(|(name, value)| self.put_value(name, value))?;
+        self.rows += 1;
+        Ok(())
+    }
+
+    /// The number of columns, and of the cells that no record mentioned.
+    #[cfg(feature = "json")]
+    pub(crate) fn size(&self) -> (usize, usize) {
+        (self.columns.len(), self.rows.saturating_mul(self.columns.len()) - self.given)
+    }
+
+    pub(crate) fn finish(self) -> Result<Table> {
         let column = |mut gathering: Gathering| {
             gathering.pad(self.rows);
             let mut column = Column::of(&gathering.name, Cells::Written(gathering.cells.finish()));
@@ -103,8 +118,7 @@ impl Table {
             let value: Value =
                 text.and_then(|text| text.parse()).map_err(|error| fault(&error.to_string()))?;
             let fields = value.as_object().ok_or_else(|| fault("it has no named fields"))?;
-            fields.iter().try_for_each(|(name, value)| gathered.put_value(name, value))?;
-            gathered.rows += 1;
+            gathered.put_record(fields)?;
         }
         gathered.finish()
     }

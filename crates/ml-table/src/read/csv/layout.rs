@@ -1,6 +1,7 @@
-//! Finding the separator and the header.
+//! Finding the header.
 
-use csv_nose::Sniffer;
+use std::collections::BTreeSet;
+
 use ml_core::{Error, Result};
 
 use super::records::{Record, Records};
@@ -9,10 +10,7 @@ use crate::table::date::looks_like_date;
 use crate::table::missing::is_missing;
 use crate::table::number::{is_number, stands_for_no_number};
 
-const SEPARATORS: &[u8] = b",;\t|";
 const SAMPLE_ROWS: usize = 100;
-/// The sniffer tries many dialects, so it gets no more than this.
-const SNIFFED_BYTES: usize = 1 << 15;
 
 pub(super) struct Layout {
     pub(super) separator: u8,
@@ -25,42 +23,9 @@ pub(super) struct Layout {
     pub(super) note: Option<String>,
 }
 
-/// The separator that a first line of `sep=;` declares.
-fn declared_separator(start: &[u8]) -> Option<u8> {
-    match start.strip_prefix(b"\"").unwrap_or(start) {
-        [b's', b'e', b'p', b'=', separator, b'\r' | b'\n' | b'"', ..] => Some(*separator),
-        _ => None,
-    }
-    .filter(|&byte| byte == b'\t' || byte.is_ascii_punctuation() && byte != b'"')
-}
-
-pub(super) fn separator_of(start: &[u8]) -> u8 {
-    declared_separator(start).unwrap_or_else(|| {
-        let lines = || start.split_inclusive(|byte| b"\r\n".contains(byte));
-        let ends = lines().scan(0, |end, line| {
-            *end += line.len();
-            Some(*end)
-        });
-        let sample = &start[..ends.take_while(|&end| end <= SNIFFED_BYTES).last().unwrap_or(0)];
-        if sample.len() < start.len()
-            && lines().take(8).map(<[u8]>::len).sum::<usize>() > sample.len()
-        {
-            // Rows this long are many cells or long texts, and the header tells either way.
-            let header = lines().find(|line| line.iter().any(|b| SEPARATORS.contains(b)));
-            let count = |separator: &u8| {
-                header.iter().copied().flatten().filter(|&b| b == separator).count()
-            };
-            return SEPARATORS.iter().rev().copied().max_by_key(count).unwrap_or(b',');
-        }
-        let sniffed = Sniffer::new().sniff_bytes(sample).map(|found| found.dialect.delimiter);
-        // A single column has no separator, so the sniffer offers a space or the like.
-        sniffed.ok().filter(|separator| SEPARATORS.contains(separator)).unwrap_or(b',')
-    })
-}
-
 impl Layout {
     pub(super) fn of(text: &str, separator: u8, reader: &TableReader) -> Result<Self> {
-        let first_line = if declared_separator(text.as_bytes()).is_some() { 2 } else { 1 };
+        let first_line = if super::separator::declared(text.as_bytes()).is_some() { 2 } else { 1 };
         let (mut records, mut sample) = (Records::new(text, separator, 1), Vec::new());
         while sample.len() < SAMPLE_ROWS
             && let Some(record) = records.next(MOST_COLUMNS)?
@@ -71,6 +36,9 @@ impl Layout {
             {
                 sample.push(record.clone());
             }
+        }
+        if reader.header != Some(false) && has_row_names(&sample, separator) {
+            sample[0].cells.insert(0, "".into());
         }
         let titles = if reader.header == Some(false) { 0 } else { title_rows(&sample) };
         let [first, rows @ ..] = &sample[titles..] else {
@@ -101,6 +69,23 @@ impl Layout {
             .then(|| format!("the header is on line {line}; the text above it is ignored"));
         Ok(Self { separator, names, width, data_line: line + 1, note })
     }
+}
+
+/// Whether each row starts with its own name, for which the header has no cell, as R writes tables.
+fn has_row_names(sample: &[Record<'_>], separator: u8) -> bool {
+    let [header, rows @ ..] = sample else { return false };
+    let names: Vec<_> = rows.iter().filter_map(|row| row.trimmed().next()).collect();
+    let numbers: Vec<_> = names.iter().filter_map(|name| name.parse::<u32>().ok()).collect();
+    // A decimal comma gives a row one more cell too.
+    let are_names = separator != b',' || numbers.is_sorted_by(|a, b| a.checked_add(1) == Some(*b));
+    header.cells.len() >= 2
+        && rows.len() >= 2
+        && header.trimmed().all(|name| !name.is_empty())
+        && rows.iter().all(|row| row.cells.len() == header.cells.len() + 1)
+        && rows.iter().any(|row| row.trimmed().last() != Some(""))
+        && rows[0].trimmed().skip(1).any(is_number)
+        && BTreeSet::from_iter(&names).len() == names.len()
+        && are_names
 }
 
 /// How many rows stand above the header: those with few cells, if a full row of names follows.

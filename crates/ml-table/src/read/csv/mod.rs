@@ -3,8 +3,10 @@
 mod blanks;
 mod layout;
 mod records;
+mod separator;
 mod totals;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use ml_core::{Error, Result};
@@ -19,7 +21,7 @@ use crate::table::number;
 use crate::table::word::Word;
 use crate::{Column, DecimalMark, Table};
 use blanks::Blanks;
-use layout::{Layout, separator_of};
+use layout::Layout;
 use records::{Records, last_row_end};
 
 /// A chunk of a wide table needs enough rows to be worth its columns.
@@ -33,6 +35,8 @@ pub(super) struct Csv<'a> {
     first: Option<Chunk>,
     /// Those of the batches so far.
     blanks: Blanks,
+    /// The columns whose numbers a program wrote out with decimal points.
+    pub(super) typed_columns: BTreeSet<usize>,
 }
 
 struct Rows {
@@ -69,6 +73,12 @@ impl Rows {
             let (line, found) = (record.line, record.cells.len());
             if line < layout.data_line || skip_lines.contains(&line) {
                 continue;
+            }
+            if record.has_swallowed_rows(layout.separator, layout.width) {
+                return Err(Error::Input(format!(
+                    "line {line} opens a quote that would swallow the rows below it; put that cell in quotes, \
+                     and double the quote inside it"
+                )));
             }
             if record.is_blank() && !(record.is_empty_cell && layout.width == 1) {
                 self.blanks.push(line, found, layout.width);
@@ -111,7 +121,7 @@ impl Rows {
     }
 
     /// A column with neither name nor cells is left out of a `whole` table. A batch cannot know.
-    fn into_columns(self, names: &[String], whole: bool) -> Vec<Column> {
+    fn into_columns(self, names: &[String], typed: &BTreeSet<usize>, whole: bool) -> Vec<Column> {
         let lines = Arc::new(self.lines);
         let column = |(index, (cells, name)): (usize, (Builder, &String))| {
             let cells = cells.finish();
@@ -122,6 +132,7 @@ impl Rows {
             let name = if name.is_empty() { &format!("unnamed_{}", index + 1) } else { name };
             let mut column = Column::of(name, Cells::Written(cells));
             column.lines = Some(lines.clone());
+            column.hints.mark = typed.contains(&index).then_some(DecimalMark::Point);
             Some(column)
         };
         self.columns.into_iter().zip(names).enumerate().filter_map(column).collect()
@@ -129,8 +140,16 @@ impl Rows {
 }
 
 impl<'a> Csv<'a> {
-    pub(super) fn open(mut text: Text<'a>, reader: &TableReader) -> Result<Self> {
-        let separator = separator_of(text.look_ahead(CHUNK_BYTES, last_line_end)?);
+    pub(super) fn open(mut text: Text<'a>, is_tsv: bool, reader: &TableReader) -> Result<Self> {
+        let separator = separator::of(text.look_ahead(CHUNK_BYTES, last_line_end)?, is_tsv);
+        Self::with_separator(text, separator, reader)
+    }
+
+    pub(super) fn with_separator(
+        mut text: Text<'a>,
+        separator: u8,
+        reader: &TableReader,
+    ) -> Result<Self> {
         let first = text.chunks(1, 2 * CHUNK_BYTES, |bytes| last_row_end(bytes, separator))?.pop();
         let start = first.as_ref().map(Chunk::text).transpose()?.unwrap_or_default();
         let layout = Layout::of(start, separator, reader)?;
@@ -140,13 +159,14 @@ impl<'a> Csv<'a> {
             skip_lines: reader.skip_lines.clone(),
             first,
             blanks: Blanks::default(),
+            typed_columns: BTreeSet::new(),
         })
     }
 }
 
 impl Source for Csv<'_> {
     fn next_table(&mut self, whole: bool) -> Result<Option<Table>> {
-        let Self { text, layout, skip_lines, first, blanks } = self;
+        let Self { text, layout, skip_lines, first, blanks, typed_columns } = self;
         if first.is_none() && text.is_at_end() {
             return Ok(None);
         }
@@ -175,7 +195,7 @@ impl Source for Csv<'_> {
         }
         drop(parts);
         *blanks = std::mem::take(&mut rows.blanks);
-        let mut columns = rows.into_columns(&layout.names, whole);
+        let mut columns = rows.into_columns(&layout.names, typed_columns, whole);
         if text.is_at_end() {
             totals::refuse_totals_row(&columns)?;
         }

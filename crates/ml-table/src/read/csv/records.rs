@@ -9,6 +9,7 @@ use memchr::memchr;
 use ml_core::{Error, Result};
 
 use crate::read::text::{last_line_end, line_ends};
+use crate::table::number::is_number;
 
 const MOST_CELL_BYTES: usize = 16 << 20;
 
@@ -19,11 +20,30 @@ pub(super) struct Record<'a> {
     pub(super) line: usize,
     /// Whether it is `""`, as a table of one column writes an empty cell.
     pub(super) is_empty_cell: bool,
+    /// All of its text, if that has several lines.
+    lines: Option<&'a str>,
 }
 
 impl Record<'_> {
     pub(super) fn is_blank(&self) -> bool {
         self.trimmed().all(str::is_empty)
+    }
+
+    /// Whether two stray quotes have joined rows of `width` cells: each line could be a row by itself, and in a way
+    /// that the lines of a real text hardly would.
+    #[inline]
+    pub(super) fn has_swallowed_rows(&self, separator: u8, width: usize) -> bool {
+        const TELLING_SEPARATORS: usize = 8;
+        let Some(text) = self.lines.filter(|_| width > 1) else { return false };
+        let lines = text.split(['\n', '\r']).filter(|line| !line.is_empty());
+        let rows: Vec<Vec<_>> =
+            lines.map(|line| line.split(char::from(separator)).collect()).collect();
+        let is_numeric = |column: usize| rows.iter().all(|row| is_number(row[column].trim()));
+        rows.len() > 1
+            && rows.iter().all(|row| row.len() == width)
+            && (separator == b'\t'
+                || (rows.len() - 1) * (width - 1) >= TELLING_SEPARATORS
+                || (0..width).any(is_numeric))
     }
 
     pub(super) fn trimmed(&self) -> impl Iterator<Item = &str> {
@@ -116,6 +136,7 @@ impl<'a> Records<'a> {
             }
         }
         self.record.is_empty_cell = bytes.get(start..self.at - 1) == Some(b"\"\"");
+        self.record.lines = (self.line > self.record.line).then(|| &self.text[start..self.at - 1]);
         self.at += usize::from(bytes.get(self.at - 1..=self.at) == Some(b"\r\n"));
         self.line += 1;
         Ok(Some(&self.record))

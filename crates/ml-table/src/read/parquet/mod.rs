@@ -1,98 +1,106 @@
 //! Parquet files, by way of Arrow record batches.
 
 mod claims;
+mod folder;
 mod pages;
 
 use std::fmt::Display;
 use std::fs::File;
-use std::io::Read;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-use arrow_array::{RecordBatch, RecordBatchReader};
+use arrow_schema::{DataType, Field, Fields, TimeUnit};
 use ml_core::{Error, Result, check};
-use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ParquetRecordBatchReader, RowGroups};
-use parquet::arrow::{ProjectionMask, parquet_to_arrow_field_levels};
+use parquet::arrow::arrow_reader::{ParquetRecordBatchReader, RowGroups};
+use parquet::arrow::{
+    ProjectionMask, parquet_to_arrow_field_levels, parquet_to_arrow_schema,
+    parquet_to_arrow_schema_by_columns,
+};
+use parquet::basic::Type;
+use parquet::file::metadata::{FileMetaData, ParquetMetaDataReader};
 use parquet::file::reader::ChunkReader;
+use parquet::schema::types::{SchemaDescriptor, Type as Node};
 
-use super::{Bytes, MOST_COLUMNS, Source, unreadable};
-use crate::Table;
-use crate::table::lines::Lines;
+use super::arrow::{Batched, RecordBatches, batches_of};
+use super::binary::{damaged, guarded, held};
+use super::{Bytes, MOST_COLUMNS};
+pub(super) use folder::open_folder;
 
+const KIND: &str = "Parquet file";
 const CELLS_IN_BATCH: usize = 1 << 20;
 const FEWEST_ROWS_IN_BATCH: usize = 256;
 
-pub(super) struct Parquet {
-    batches: ParquetRecordBatchReader,
-    /// `None` before the first table.
-    rows_read: Option<usize>,
-}
-
 fn fault(why: impl Display) -> Error {
-    // It may quote any amount of the file.
-    let why: String = why.to_string().replace(char::is_control, " ").chars().take(200).collect();
-    Error::Input(format!(
-        "the Parquet file is damaged, or compressed by neither Snappy nor Zstandard: {why}"
-    ))
+    damaged(KIND, why)
 }
 
-/// The `parquet` crate panics on some damaged files. The reader is not used again after an error.
-fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
-    catch_unwind(AssertUnwindSafe(work))
-        .unwrap_or_else(|_| Err(fault("its parts do not fit together")))
+/// The types to read the columns as. Of those that the writer had in memory, which may be unknown here or fit
+/// only some groups of rows, just durations and time zones say more than the file's own.
+fn wanted_fields(file: &FileMetaData) -> Option<Fields> {
+    let schema = file.schema_descr();
+    let written =
+        guarded(KIND, || parquet_to_arrow_schema(schema, file.key_value_metadata()).map_err(fault));
+    let plain = parquet_to_arrow_schema(schema, None).ok()?;
+    let wanted = |(index, (field, node)): (usize, (&Arc<Field>, &Arc<Node>))| {
+        let written = written.as_ref().ok().and_then(|written| written.fields().get(index));
+        let is_int96 = node.is_primitive() && node.get_physical_type() == Type::INT96;
+        let data_type = match (field.data_type(), written.map(|field| field.data_type())) {
+            // Nanoseconds reach only from 1677 to 2262.
+            (DataType::Timestamp(..), _) if is_int96 => {
+                DataType::Timestamp(TimeUnit::Microsecond, None)
+            }
+            (_, Some(own @ (DataType::Timestamp(..) | DataType::Duration(_)))) => own.clone(),
+            (own, _) => own.clone(),
+        };
+        Field::clone(field).with_data_type(data_type)
+    };
+    Some(
+        plain
+            .fields()
+            .iter()
+            .zip(schema.root_schema().get_fields())
+            .enumerate()
+            .map(wanted)
+            .collect(),
+    )
 }
 
-fn batches_of(source: impl ChunkReader + 'static) -> Result<ParquetRecordBatchReader> {
-    let metadata = ArrowReaderMetadata::load(&source, Default::default()).map_err(fault)?;
-    let (fields, file) =
-        (metadata.schema().fields(), pages::Checked::new(source, metadata.metadata().clone()));
-    check::between("the number of columns", fields.len(), 1, MOST_COLUMNS)?;
-    let levels = parquet_to_arrow_field_levels(
-        metadata.parquet_schema(),
-        ProjectionMask::all(),
-        Some(fields),
-    );
-    let rows =
-        (CELLS_IN_BATCH / fields.len()).max(FEWEST_ROWS_IN_BATCH).min(file.num_rows().max(1));
-    ParquetRecordBatchReader::try_new_with_row_groups(&levels.map_err(fault)?, &file, rows, None)
-        .map_err(fault)
+/// The columns whose types the `parquet` crate knows, and a note for each other.
+fn known_columns(schema: &SchemaDescriptor) -> (ProjectionMask, Vec<String>) {
+    let roots = schema.root_schema().get_fields();
+    let is_known = |&root: &usize| {
+        parquet_to_arrow_schema_by_columns(schema, ProjectionMask::roots(schema, [root]), None)
+            .is_ok()
+    };
+    let (known, unknown): (Vec<_>, Vec<_>) = (0..roots.len()).partition(is_known);
+    let note = |root: usize| {
+        format!("column {:?} is left out, being of an unknown type", roots[root].name())
+    };
+    (ProjectionMask::roots(schema, known), unknown.into_iter().map(note).collect())
 }
 
-impl Parquet {
-    /// Seeks in the `file` if there is one, and else holds all of the `stream`.
-    pub(super) fn open(mut stream: Bytes<'_>, file: Option<File>) -> Result<Self> {
-        let batches = guarded(|| match file {
-            Some(file) => batches_of(file),
-            None => {
-                let mut contents = Vec::new();
-                stream.read_to_end(&mut contents).map_err(unreadable)?;
-                batches_of(bytes::Bytes::from(contents))
-            }
-        })?;
-        Ok(Self { batches, rows_read: None })
-    }
+fn read(source: impl ChunkReader + 'static) -> Result<(RecordBatches<'static>, Vec<String>)> {
+    let metadata = Arc::new(ParquetMetaDataReader::new().parse_and_finish(&source).map_err(fault)?);
+    let schema = metadata.file_metadata().schema_descr();
+    check::between("the number of columns", schema.num_columns(), 1, MOST_COLUMNS)?;
+    let fields = wanted_fields(metadata.file_metadata());
+    let (mask, notes) =
+        if fields.is_some() { (ProjectionMask::all(), Vec::new()) } else { known_columns(schema) };
+    let levels = parquet_to_arrow_field_levels(schema, mask, fields.as_ref()).map_err(fault)?;
+    let file = pages::Checked::new(source, metadata.clone());
+    let rows = (CELLS_IN_BATCH / schema.num_columns())
+        .max(FEWEST_ROWS_IN_BATCH)
+        .min(file.num_rows().max(1));
+    let reader = ParquetRecordBatchReader::try_new_with_row_groups(&levels, &file, rows, None);
+    Ok((batches_of(KIND, reader.map_err(fault)?)?, notes))
 }
 
-impl Source for Parquet {
-    fn next_table(&mut self, whole: bool) -> Result<Option<Table>> {
-        guarded(|| {
-            let wanted = self.batches.by_ref().take(if whole { usize::MAX } else { 1 });
-            let mut batches = wanted.collect::<Result<Vec<_>, _>>().map_err(fault)?;
-            if batches.is_empty() && self.rows_read.is_some() {
-                return Ok(None);
-            }
-            if batches.is_empty() {
-                batches.push(RecordBatch::new_empty(self.batches.schema()));
-            }
-            let mut table = Table::from_arrow(&batches)?;
-            if self.rows_read.is_some() {
-                table.notes.clear();
-            }
-            let first = self.rows_read.unwrap_or(0);
-            let lines = Arc::new(Lines::rows_from(first, table.nrows()));
-            table.columns_mut().iter_mut().for_each(|column| column.lines = Some(lines.clone()));
-            self.rows_read = Some(first + table.nrows());
-            Ok(Some(table))
-        })
-    }
+/// Seeks in the `file` if there is one, and else holds all of the `stream`.
+pub(super) fn open(stream: Bytes<'_>, file: Option<File>) -> Result<Batched<'static>> {
+    let (batches, notes) = guarded(KIND, || match file {
+        Some(file) => read(file),
+        None => read(bytes::Bytes::from(held(stream)?)),
+    })?;
+    let mut source = Batched::new(KIND, batches);
+    source.notes = Some(notes);
+    Ok(source)
 }
