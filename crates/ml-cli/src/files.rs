@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use ml_workflow::output::check_writable;
 use ml_workflow::{Batches, ColumnType, DateOrder, DecimalMark, Format, Model, Table, TableReader};
+use same_file::Handle;
 
 use crate::commands::{assignment, one_of};
 use crate::failure::Failure;
@@ -13,9 +14,12 @@ use crate::failure::Failure;
 /// A table and how to read it.
 #[derive(Args)]
 pub(crate) struct Data {
-    /// A CSV, TSV, svmlight or Parquet file, which may be gzipped; - is standard input
+    /// A CSV, TSV, Excel, OpenDocument, JSON, Parquet, Arrow or svmlight file, or a folder of Parquet files; - is standard input
     #[arg(value_name = "DATA")]
     pub(crate) path: PathBuf,
+    /// The sheet of a workbook [default: the first that has cells]
+    #[arg(long, value_name = "NAME", help_heading = "Reading")]
+    sheet: Option<String>,
     /// The file's encoding, if it is not UTF-8 and has no byte-order mark
     #[arg(long, value_name = "NAME", help_heading = "Reading")]
     encoding: Option<String>,
@@ -50,7 +54,11 @@ pub(crate) struct Data {
 impl Data {
     fn reader(&self) -> TableReader {
         let header = (self.header || self.no_header).then_some(self.header);
-        let reader = self.plain_reader().format(self.format).date_order(self.date_order);
+        let reader = self
+            .plain_reader()
+            .format(self.format)
+            .sheet(self.sheet.clone())
+            .date_order(self.date_order);
         reader.missing(self.missing.clone()).header(header).skip_lines(self.skip_line.clone())
     }
 
@@ -169,7 +177,16 @@ pub(crate) fn check_output<'a>(
     let Some(output) = output else { return Ok(()) };
     // Comparing opens both files, which would block on a pipe.
     let is_output = |input: &PathBuf| {
-        input.is_file() && same_file::is_same_file(input, output).unwrap_or(false)
+        if input.as_os_str() == "-" {
+            Handle::stdin()
+                .is_ok_and(|input| Handle::from_path(output).is_ok_and(|own| own == input))
+        } else if input.is_dir() {
+            let is_within = |folder| output.canonicalize().is_ok_and(|own| own.starts_with(folder));
+            Format::of_path(output) == Some(Format::Parquet)
+                && input.canonicalize().is_ok_and(is_within)
+        } else {
+            input.is_file() && same_file::is_same_file(input, output).unwrap_or(false)
+        }
     };
     let place = |path: &Path| {
         let whole = std::path::absolute(path).ok()?;

@@ -56,12 +56,15 @@ enum Command {
     Models(models::Models),
 }
 
-/// The reader turns a panic of the Parquet or Arrow crates into an error, which is all that users need.
+/// The reader turns a panic of the crates that decode files into an error, which is all that users need.
 fn hide_caught_panics() {
     let report = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {
         let file = panic.location().map_or("", |location| location.file());
-        if !["parquet-", "arrow-", "bytes-"].iter().any(|name| file.contains(name)) {
+        if !["parquet-", "arrow-", "bytes-", "flatbuffers-", "calamine-", "cfb-"]
+            .iter()
+            .any(|name| file.contains(name))
+        {
             report(panic);
         }
     }));

@@ -2,10 +2,16 @@
 
 use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
+use std::sync::Arc;
 
+use arrow_array::{ArrayRef, Float64Array, Int64Array, RecordBatch, StringArray};
 use clap::Args;
-use ml_workflow::Table;
 use ml_workflow::output::AtomicFile;
+use ml_workflow::{Format, Table};
+use parquet::arrow::ArrowWriter;
+use parquet::basic::Compression;
+use parquet::errors::ParquetError;
+use parquet::file::properties::WriterProperties;
 use serde_json::{Value, json};
 
 use crate::failure::Failure;
@@ -17,6 +23,24 @@ pub(crate) enum Cells {
     Integers(Vec<i64>),
 }
 
+impl Cells {
+    fn value(&self, row: usize) -> Value {
+        match self {
+            Self::Text(cells) => cells[row].as_str().into(),
+            Self::Numbers(cells) => cells[row].into(),
+            Self::Integers(cells) => cells[row].into(),
+        }
+    }
+
+    fn into_array(self) -> ArrayRef {
+        match self {
+            Self::Text(cells) => Arc::new(StringArray::from(cells)),
+            Self::Numbers(cells) => Arc::new(Float64Array::from(cells)),
+            Self::Integers(cells) => Arc::new(Int64Array::from(cells)),
+        }
+    }
+}
+
 type Columns = Vec<(String, Cells)>;
 
 #[derive(Args)]
@@ -24,7 +48,7 @@ pub(crate) struct RowOutput {
     /// Copy this input column to the front of the output (repeatable)
     #[arg(long, value_name = "COLUMN")]
     pub(crate) keep: Vec<String>,
-    /// Write here and not to standard output
+    /// Write here and not to standard output; as Parquet, JSON Lines or JSON if the extension says so
     #[arg(short, long, value_name = "FILE")]
     pub(crate) output: Option<PathBuf>,
 }
@@ -40,10 +64,23 @@ impl RowOutput {
         self.keep.iter().map(copy).collect()
     }
 
-    /// Starts CSV, or if there is a `json` object, that with the rows added.
+    /// Starts the format that the file's extension names, or else CSV. A `json` object gets the rows added.
     pub(crate) fn open(&self, json: Option<Value>) -> Result<RowWriter, Failure> {
-        let file = self.output.as_deref().map(AtomicFile::create).transpose()?;
-        Ok(RowWriter { file, json: json.map(|object| (object, Vec::new())), has_header: false })
+        let path = self.output.clone().unwrap_or_default();
+        let is_named = |name| path.extension().is_some_and(|own| own.eq_ignore_ascii_case(name));
+        let form = match (json, Format::of_path(&path).filter(|_| !is_named("gz"))) {
+            (Some(object), _) => Form::Json(object, Vec::new()),
+            (None, Some(Format::Json)) if is_named("json") => Form::Json(json!({}), Vec::new()),
+            (None, Some(Format::Json)) => Form::JsonLines,
+            (None, Some(Format::Parquet)) => Form::Parquet(None),
+            (None, Some(Format::Arrow | Format::Workbook)) => {
+                return Err(Failure::WrongCall(format!(
+                    "{path:?} must be called .csv, .parquet, .jsonl or .json"
+                )));
+            }
+            _ => Form::Csv { has_header: false },
+        };
+        Ok(RowWriter { file: self.output.as_deref().map(AtomicFile::create).transpose()?, form })
     }
 }
 
@@ -61,39 +98,61 @@ pub(crate) fn beside(mut columns: Columns, results: Columns) -> Result<Columns, 
     Ok(columns)
 }
 
-type JsonColumn = (String, Vec<Value>);
+enum Form {
+    Csv {
+        has_header: bool,
+    },
+    JsonLines,
+    /// It lists each column whole, and so must wait for the last batch.
+    Json(Value, Vec<(String, Vec<Value>)>),
+    /// It starts with the first batch, which has the columns' types.
+    Parquet(Option<Box<ArrowWriter<Vec<u8>>>>),
+}
 
-/// Takes rows in batches. CSV is written at once, but JSON lists each column whole, and so must wait.
+/// Takes rows in batches.
 pub(crate) struct RowWriter {
     file: Option<AtomicFile>,
-    json: Option<(Value, Vec<JsonColumn>)>,
-    has_header: bool,
+    form: Form,
 }
 
 impl RowWriter {
     pub(crate) fn write(&mut self, columns: Columns) -> Result<(), Failure> {
-        if let Some((_, lists)) = &mut self.json {
-            lists.resize_with(columns.len(), Default::default);
-            for (list, (name, cells)) in lists.iter_mut().zip(columns) {
-                list.0 = name;
-                match cells {
-                    Cells::Text(cells) => list.1.extend(cells.into_iter().map(Value::from)),
-                    Cells::Numbers(cells) => list.1.extend(cells.into_iter().map(Value::from)),
-                    Cells::Integers(cells) => list.1.extend(cells.into_iter().map(Value::from)),
-                }
+        let rows = 0..row_count(&columns);
+        let bytes = match &mut self.form {
+            Form::Csv { has_header } => {
+                let for_terminal = self.file.is_none() && io::stdout().is_terminal();
+                as_csv(&columns, !std::mem::replace(has_header, true), for_terminal)?
             }
-            return Ok(());
-        }
-        let for_terminal = self.file.is_none() && io::stdout().is_terminal();
-        let with_header = !std::mem::replace(&mut self.has_header, true);
-        self.put(&as_csv(&columns, with_header, for_terminal)?)
+            Form::JsonLines => {
+                let record = |row| {
+                    Value::from_iter(columns.iter().map(|(name, cells)| (name, cells.value(row))))
+                };
+                rows.flat_map(|row| format!("{}\n", record(row)).into_bytes()).collect()
+            }
+            Form::Json(_, lists) => {
+                lists.resize_with(columns.len(), Default::default);
+                for (list, (name, cells)) in lists.iter_mut().zip(columns) {
+                    list.0 = name;
+                    list.1.extend(rows.clone().map(|row| cells.value(row)));
+                }
+                return Ok(());
+            }
+            Form::Parquet(writer) => as_row_group(writer, columns).map_err(io::Error::other)?,
+        };
+        self.put(&bytes)
     }
 
     pub(crate) fn finish(mut self) -> Result<(), Failure> {
-        if let Some((mut object, lists)) = self.json.take() {
-            object["rows"] = json!(lists.first().map_or(0, |list| list.1.len()));
-            object["columns"] = lists.into_iter().collect();
-            self.put(format!("{object}\n").as_bytes())?;
+        match std::mem::replace(&mut self.form, Form::JsonLines) {
+            Form::Json(mut object, lists) => {
+                object["rows"] = json!(lists.first().map_or(0, |list| list.1.len()));
+                object["columns"] = lists.into_iter().collect();
+                self.put(format!("{object}\n").as_bytes())?;
+            }
+            Form::Parquet(Some(writer)) => {
+                self.put(&writer.into_inner().map_err(io::Error::other)?)?
+            }
+            _ => {}
         }
         Ok(self.file.map_or(Ok(()), AtomicFile::commit)?)
     }
@@ -112,6 +171,31 @@ fn row_count(columns: &Columns) -> usize {
         Cells::Numbers(cells) => cells.len(),
         Cells::Integers(cells) => cells.len(),
     }
+}
+
+/// Adds the rows, and takes the bytes that are ready.
+fn as_row_group(
+    writer: &mut Option<Box<ArrowWriter<Vec<u8>>>>,
+    columns: Columns,
+) -> Result<Vec<u8>, ParquetError> {
+    let batch = RecordBatch::try_from_iter(
+        columns.into_iter().map(|(name, cells)| (name, cells.into_array())),
+    )?;
+    let writer = match writer {
+        Some(writer) => writer,
+        None => {
+            let properties =
+                WriterProperties::builder().set_compression(Compression::SNAPPY).build();
+            writer.insert(Box::new(ArrowWriter::try_new(
+                Vec::new(),
+                batch.schema(),
+                Some(properties),
+            )?))
+        }
+    };
+    writer.write(&batch)?;
+    writer.flush()?;
+    Ok(std::mem::take(writer.inner_mut()))
 }
 
 fn as_csv(columns: &Columns, with_header: bool, for_terminal: bool) -> io::Result<Vec<u8>> {

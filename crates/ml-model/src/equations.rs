@@ -32,19 +32,18 @@ fn sources(schema: &Schema, steps: &[&Node]) -> Vec<Source> {
 /// The name and the source of each of those columns.
 fn named_sources(schema: &Schema, steps: &[&Node]) -> Vec<(String, Source)> {
     let names = steps.iter().fold(schema.feature_names(), |names, step| step.output_names(&names));
+    let mut features = schema.feature_names();
+    // Terms keep the names that the steps give them.
+    features.truncate(schema.n_singles() + schema.word_fields().len());
     let renamed = |(name, source): (String, Source)| {
-        // Fields of one feature come first.
-        let Some(field) =
-            schema.fields().get(source.columns.start).filter(|own| own.kind().is_some())
-        else {
-            return (name, source);
-        };
-        let level = |code| field.levels()?.names().get(code as usize);
+        let feature = source.columns.start;
+        let Some(own) = features.get(feature) else { return (name, source) };
+        let level = |code| schema.levels(feature)?.names().get(code as usize);
         match source.function {
             Function::Level(code) if let Some(level) = level(code) => {
-                (format!("{}={level}", field.name()), source)
+                (format!("{own}={level}"), source)
             }
-            Function::Rising(what) | Function::Other(what) if name == field.name() => {
+            Function::Rising(what) | Function::Other(what) if name == *own => {
                 (format!("{what} of {name}"), source)
             }
             _ => (name, source),

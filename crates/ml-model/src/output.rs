@@ -22,6 +22,26 @@ pub fn check_writable(path: &Path) -> Result<()> {
     check().map(drop).map_err(|error| Error::io(path, &error))
 }
 
+/// Fails if a model saved at `path` would replace something else, such as a table. It may replace a model, an
+/// empty file, and any file called `.model`.
+pub fn check_replaceable_by_model(path: &Path) -> Result<()> {
+    let mut start = Vec::new();
+    let magic = crate::file::MAGIC;
+    if place_of(path).is_ok_and(|place| place.is_some())
+        && path.extension().is_none_or(|own| own != "model")
+    {
+        // A file that cannot be read is not known to be anything.
+        let _ =
+            File::open(path).and_then(|file| file.take(magic.len() as u64).read_to_end(&mut start));
+    }
+    if magic.starts_with(&start) {
+        return Ok(());
+    }
+    Err(Error::Input(format!(
+        "{path:?} is no model, so a model does not replace it; choose another path, or remove it"
+    )))
+}
+
 /// [`write_atomically`] for output that comes a part at a time. Until the [`commit`](Self::commit), the
 /// parts wait in a file without a name, so that Ctrl-C leaves nothing behind.
 #[derive(Debug)]
@@ -89,11 +109,23 @@ fn spool_for(place: &Path) -> io::Result<File> {
     tempfile::tempfile_in(folder_of(place)?)
 }
 
+/// Only root can give a file away, so others keep just its group, and that only if they are in it.
+#[cfg(unix)]
+fn keep_owner(file: &File, earlier: &fs::Metadata) {
+    use std::os::unix::fs::{MetadataExt, fchown};
+    let group = Some(earlier.gid());
+    let _ = fchown(file, Some(earlier.uid()), group).or_else(|_| fchown(file, None, group));
+}
+
+#[cfg(not(unix))]
+fn keep_owner(_: &File, _: &fs::Metadata) {}
+
 fn replace(place: &Path, contents: &mut impl Read) -> io::Result<()> {
     // Opened plainly, because tempfile's own files can be read by their owner alone.
     let create = |draft: &Path| File::create_new(draft);
     let mut draft = tempfile::Builder::new().prefix(".ml-").make_in(folder_of(place)?, create)?;
     if let Ok(earlier) = fs::metadata(place) {
+        keep_owner(draft.as_file(), &earlier);
         draft.as_file().set_permissions(earlier.permissions())?;
     }
     io::copy(contents, draft.as_file_mut())?;

@@ -15,6 +15,8 @@ use ml_catalog::Task;
 pub const MOST_CLASSES: usize = 1000;
 /// Whole numbers are taken for classes if they have at most this many values, each of them common.
 const MOST_NUMBERED_CLASSES: usize = 20;
+/// A unit or a currency speaks for amounts, but `1 year` and `2 years` may well be classes.
+const MOST_LETTERED_CLASSES: usize = 5;
 const ROWS_PER_NUMBERED_CLASS: usize = 5;
 
 /// The task that the cells of the target columns suggest.
@@ -33,7 +35,8 @@ fn task_of(column: &Column, several: bool) -> Result<Task> {
     if matches!(ColumnType::of(column), ColumnType::Category | ColumnType::Text) {
         return Ok(Task::Classify);
     }
-    let numbers = column.numbers().map_err(|error| {
+    let notation = Notation::of(column);
+    let numbers = notation.numbers(column).map_err(|error| {
         Error::Input(format!(
             "{error}; correct it or, if the target holds classes, say so (--task classify)"
         ))
@@ -41,7 +44,8 @@ fn task_of(column: &Column, several: bool) -> Result<Task> {
     let present = || numbers.iter().filter(|number| !number.is_nan());
     let distinct = present().map(|number| number.to_bits()).collect::<BTreeSet<_>>().len();
     let numbered_classes = !several
-        && distinct <= MOST_NUMBERED_CLASSES
+        && distinct
+            <= if notation.is_lettered() { MOST_LETTERED_CLASSES } else { MOST_NUMBERED_CLASSES }
         && present().count() >= ROWS_PER_NUMBERED_CLASS * distinct
         && present().all(|number| number.fract() == 0.0);
     Ok(if distinct <= 2 || numbered_classes { Task::Classify } else { Task::Regress })
@@ -122,7 +126,7 @@ impl TargetColumn {
     fn values(&self, table: &Table) -> Result<Vec<f64>> {
         let column = table.column(&self.name)?;
         let Some(classes) = &self.classes else {
-            return self.notation.unwrap_or_else(|| Notation::of(column)).numbers(column);
+            return self.notation.clone().unwrap_or_else(|| Notation::of(column)).numbers(column);
         };
         let numbered = classes.names().iter().all(|class| class.parse::<f64>().is_ok());
         let value = |(row, code): (usize, Option<usize>)| match code {

@@ -1,16 +1,47 @@
-//! Data frames as tables.
+//! Files and data frames as tables.
 
 use std::path::PathBuf;
 
 use ml_core::Result;
-use ml_workflow::{Column, Table};
+use ml_workflow::{Column, Table, TableReader};
 use numpy::PyReadonlyArray1;
 use pyo3::prelude::*;
 
+use crate::workflow::choice;
+
 /// A table, or where to read one.
 pub(crate) enum Source {
-    Path(PathBuf),
+    File(File),
     Columns(Vec<(String, Cells)>),
+}
+
+/// Python's `File`.
+#[derive(FromPyObject)]
+pub(crate) struct File {
+    path: PathBuf,
+    sheet: Option<String>,
+    encoding: Option<String>,
+    decimal: Option<String>,
+    date_order: Option<String>,
+    missing: Vec<String>,
+    header: Option<bool>,
+    skip_lines: Vec<usize>,
+    format: Option<String>,
+}
+
+impl File {
+    fn read(self) -> Result<Table> {
+        TableReader::new()
+            .sheet(self.sheet)
+            .encoding(self.encoding)
+            .decimal(self.decimal.map(|word| choice("decimal", &word)).transpose()?)
+            .date_order(self.date_order.map(|word| choice("date_order", &word)).transpose()?)
+            .missing(self.missing)
+            .header(self.header)
+            .skip_lines(self.skip_lines)
+            .format(self.format.map(|word| choice("format", &word)).transpose()?)
+            .read(self.path)
+    }
 }
 
 pub(crate) enum Cells {
@@ -24,7 +55,10 @@ impl FromPyObject<'_, '_> for Source {
     type Error = PyErr;
 
     fn extract(given: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
-        given.extract().map(Self::Path).or_else(|_| given.extract().map(Self::Columns))
+        match given.hasattr("path")? {
+            true => given.extract().map(Self::File),
+            false => given.extract().map(Self::Columns),
+        }
     }
 }
 
@@ -55,7 +89,7 @@ impl Source {
             ),
         };
         match self {
-            Self::Path(path) => Table::read(path),
+            Self::File(file) => file.read(),
             Self::Columns(columns) => {
                 Table::new(columns.into_iter().map(column).collect::<Result<_>>()?)
             }
@@ -65,7 +99,9 @@ impl Source {
     /// What a report calls the table.
     pub(crate) fn name(&self) -> String {
         match self {
-            Self::Path(path) => path.file_name().unwrap_or_default().to_string_lossy().into_owned(),
+            Self::File(file) => {
+                file.path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+            }
             Self::Columns(_) => "A data frame".into(),
         }
     }

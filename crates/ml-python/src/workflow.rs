@@ -52,7 +52,7 @@ pub(crate) struct Options {
     report: bool,
 }
 
-fn choice<T: Parameter>(name: &str, word: &str) -> Result<T> {
+pub(crate) fn choice<T: Parameter>(name: &str, word: &str) -> Result<T> {
     T::from_value(&Value::parse(word)).ok_or_else(|| Error::parameter(name, word, T::expected()))
 }
 
@@ -142,6 +142,7 @@ fn facts(training: &Training) -> Facts {
         ("std_error", training.estimate.and_then(|estimate| estimate.std_error).into()),
         ("candidates", Answer::list(candidates)),
         ("warnings", texts(&training.warnings)),
+        ("notes", texts(&training.notes)),
     ])
 }
 

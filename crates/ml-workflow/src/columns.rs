@@ -74,6 +74,7 @@ pub(crate) struct Input {
     /// Whether the weights count the cases of each combination, and those are independent.
     pub(crate) is_tabulated: bool,
     pub(crate) warnings: Vec<String>,
+    pub(crate) notes: Vec<String>,
 }
 
 impl ColumnOptions {
@@ -198,7 +199,8 @@ impl ColumnOptions {
         findings.retain(|finding| !is_tabulated || finding.kind != FindingKind::Duplicates);
         let is_ungrouped = self.group.is_none() && !self.targets.is_empty();
         findings.retain(|finding| is_ungrouped || finding.kind != FindingKind::Groups);
-        let found = self.warnings(findings, data.groups().is_some() && self.groups_repeats());
+        let (found, notes) =
+            warnings_and_notes(findings, data.groups().is_some() && self.groups_repeats());
         let date = schema.fields().iter().find(|field| field.column_type() == ColumnType::Date);
         if let Some(date) = date.filter(|_| self.time.is_none() && !self.targets.is_empty()) {
             warnings.push(format!(
@@ -208,29 +210,33 @@ impl ColumnOptions {
             ));
         }
         let warnings = [table.notes(), &found, &warnings].concat();
-        Ok(Input { schema, data, columns, profiles, is_tabulated, warnings })
+        Ok(Input { schema, data, columns, profiles, is_tabulated, warnings, notes })
     }
 
     fn groups_repeats(&self) -> bool {
         self.group.is_none() && self.time.is_none() && !self.targets.is_empty()
     }
+}
 
-    /// The first few findings of each kind.
-    fn warnings(&self, findings: &[Finding], repeats_are_grouped: bool) -> Vec<String> {
-        const MOST_OF_A_KIND: usize = 5;
-        let mut warnings = Vec::new();
-        for alike in findings.chunk_by(|a, b| a.kind == b.kind) {
-            if alike[0].kind == FindingKind::Duplicates && repeats_are_grouped {
-                warnings.push(format!("{}; each stays in the same fold as that row", alike[0]));
-                continue;
-            }
-            warnings.extend(alike.iter().take(MOST_OF_A_KIND).map(ToString::to_string));
-            if let more @ 1.. = alike.len().saturating_sub(MOST_OF_A_KIND) {
-                warnings.push(format!("more columns like that: {more} (see ml describe)"));
-            }
+/// The first few findings of each kind: those that need the user's attention, and those that say what was done.
+fn warnings_and_notes(
+    findings: &[Finding],
+    repeats_are_grouped: bool,
+) -> (Vec<String>, Vec<String>) {
+    const MOST_OF_A_KIND: usize = 5;
+    let (mut warnings, mut notes) = (Vec::new(), Vec::new());
+    for alike in findings.chunk_by(|a, b| a.kind == b.kind) {
+        if alike[0].kind == FindingKind::Duplicates && repeats_are_grouped {
+            notes.push(format!("{}; each stays in the same fold as that row", alike[0]));
+            continue;
         }
-        warnings
+        let lines = if alike[0].kind.is_warning() { &mut warnings } else { &mut notes };
+        lines.extend(alike.iter().take(MOST_OF_A_KIND).map(ToString::to_string));
+        if let more @ 1.. = alike.len().saturating_sub(MOST_OF_A_KIND) {
+            lines.push(format!("more columns like that: {more} (see ml describe)"));
+        }
     }
+    (warnings, notes)
 }
 
 /// The column's report, and its field if it is a feature.
@@ -251,8 +257,8 @@ fn read_column(
 }
 
 pub(crate) fn read_groups(column: &Column) -> Result<Vec<usize>> {
-    // Taking two spellings for one group is harmless, and taking them for two would leak.
-    let levels = Levels::of(column).unwrap_or_else(|_| Levels::exact(column));
+    // Taking two spellings of one group for two groups would leak.
+    let levels = Levels::of(column)?;
     let group = |(row, code): (usize, Option<usize>)| {
         code.ok_or_else(|| column.fault(row, "is missing, but every row needs its group"))
     };

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use ml_workflow::output::write_atomically;
+use ml_workflow::output::{check_replaceable_by_model, write_atomically};
 use ml_workflow::{Exploration, Explorer, Structure, report};
 use serde_json::json;
 
@@ -60,15 +60,18 @@ impl Explore {
             self.report.as_deref(),
             self.rows.output.iter().chain(&self.save).chain([&self.data.path]),
         )?;
+        self.save.as_deref().map_or(Ok(()), check_replaceable_by_model)?;
         let table = self.data.read()?;
         let kept = self.rows.kept(&table)?;
         let exploration =
             terminal::with_progress(|context| explorer.explore_with(&table, context))?;
-        let Exploration { structure, learner, choices, warnings, .. } = &exploration;
+        let Exploration { structure, learner, choices, warnings, notes, .. } = &exploration;
+        terminal::note(notes);
         terminal::warn(warnings);
         terminal::note(&report::words::exploration_in_words(&exploration));
         let about = json!({
             "model": learner.model, "params": json_params(&learner.params), "choices": choices, "warnings": warnings,
+            "notes": notes,
         });
         let mut output = self.rows.open(json.then_some(about))?;
         let rows = beside(kept, columns(structure))?;

@@ -28,7 +28,8 @@ ml_core::settings! {
     /// levels that it has at training. Columns of numbers pass unchanged.
     ///
     /// If the column has missing cells at training, they get an indicator too. A level that was not seen
-    /// counts as rare, if levels were pooled, and else as missing. It may add up to 100,000 columns.
+    /// counts as rare, if levels were pooled, and else as missing. Where a level is left out, a cell without an
+    /// indicator gets the mean of each, so that it is not taken for that level. It may add up to 100,000 columns.
     ///
     /// ```
     /// use ml_data::{OneHotEncoder, prelude::*};
@@ -50,9 +51,10 @@ ml_core::settings! {
 }
 
 impl OneHotEncoder {
-    fn encoding(&self, pairs: &mut [(f64, f64)]) -> Encoding {
+    fn treatment(&self, pairs: &mut [(f64, f64)]) -> Treatment {
         let missing = pairs.iter().any(|pair| pair.0.is_nan());
         let mut levels = value_weights(pairs);
+        let all = levels.clone();
         let (seen, most) = (levels.len(), self.max_categories.unwrap_or(usize::MAX));
         levels.retain(|level| level.1 >= self.min_frequency);
         if levels.len() + usize::from(levels.len() < seen) > most {
@@ -67,7 +69,16 @@ impl OneHotEncoder {
             DropLevel::First => seen >= 2,
         };
         let drops_first = droppable && !common.is_empty();
-        Encoding { pools_rare: common.len() < seen, common, drops_first, missing }
+        let encoding = Encoding { pools_rare: common.len() < seen, common, drops_first, missing };
+        if !drops_first || missing {
+            return Treatment::Encode(encoding);
+        }
+        let total: f64 = all.iter().map(|level| level.1).sum();
+        let (own, rare): (Vec<_>, Vec<_>) =
+            all.into_iter().partition(|level| encoding.is_common(level.0));
+        let rare = encoding.pools_rare.then(|| rare.iter().map(|level| level.1).sum());
+        let weights = own.iter().skip(1).map(|level| level.1).chain(rare);
+        Treatment::EncodeOrAverage(encoding, weights.map(|weight| weight / total).collect())
     }
 }
 
@@ -80,7 +91,7 @@ impl Step for OneHotEncoder {
         data.check("OneHotEncoder", &columnwise::any_input())?;
         let model = OneHotModel::new(map_columns(data.x(), data.weights(), |column, pairs| {
             match data.kinds().get(column) {
-                ColumnKind::Category { .. } => Treatment::Encode(self.encoding(pairs)),
+                ColumnKind::Category { .. } => self.treatment(pairs),
                 other => Treatment::Pass(other),
             }
         }));
@@ -116,6 +127,17 @@ enum Indicator {
 enum Treatment {
     Pass(ColumnKind),
     Encode(Encoding),
+    /// With the mean of each indicator.
+    EncodeOrAverage(Encoding, Vec<f64>),
+}
+
+impl Treatment {
+    fn encoding(&self) -> Option<&Encoding> {
+        match self {
+            Self::Pass(_) => None,
+            Self::Encode(encoding) | Self::EncodeOrAverage(encoding, _) => Some(encoding),
+        }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -152,12 +174,10 @@ pub struct OneHotModel {
 impl OneHotModel {
     fn new(columns: Vec<Treatment>) -> Self {
         let mut outputs = Vec::new();
-        for (column, encoding) in columns.iter().enumerate() {
-            match encoding {
-                Treatment::Encode(encoding) => {
-                    outputs.extend(encoding.indicators().map(|what| (column, what)))
-                }
-                Treatment::Pass(_) => outputs.push((column, Indicator::Unchanged)),
+        for (column, treatment) in columns.iter().enumerate() {
+            match treatment.encoding() {
+                Some(encoding) => outputs.extend(encoding.indicators().map(|what| (column, what))),
+                None => outputs.push((column, Indicator::Unchanged)),
             }
         }
         Self { columns, outputs }
@@ -174,7 +194,7 @@ impl Transformer for OneHotModel {
     fn output_kinds(&self) -> ColumnKinds {
         let kind = |&(column, _): &(usize, Indicator)| match self.columns[column] {
             Treatment::Pass(kind) => kind,
-            Treatment::Encode(_) => ColumnKind::Number,
+            _ => ColumnKind::Number,
         };
         self.outputs.iter().map(kind).collect()
     }
@@ -204,11 +224,17 @@ impl Transformer for OneHotModel {
         let sources: Vec<_> = self.outputs.iter().map(|output| output.0).collect();
         columnwise::apply(x, self.columns.len(), &sources, |j, cell| {
             let (column, indicator) = self.outputs[j];
-            let Treatment::Encode(encoding) = &self.columns[column] else { return cell };
+            let Some(encoding) = self.columns[column].encoding() else { return cell };
+            let is_unknown = || cell.is_nan() || !encoding.pools_rare && !encoding.is_common(cell);
+            if let Treatment::EncodeOrAverage(_, means) = &self.columns[column]
+                && is_unknown()
+            {
+                return means[j - sources.partition_point(|&source| source < column)];
+            }
             f64::from(match indicator {
                 Indicator::Level(code) => cell == f64::from(code),
                 Indicator::Rare => !cell.is_nan() && !encoding.is_common(cell),
-                _ => cell.is_nan() || !encoding.pools_rare && !encoding.is_common(cell),
+                _ => is_unknown(),
             })
         })
     }
@@ -217,11 +243,16 @@ impl Transformer for OneHotModel {
 impl TryFrom<Vec<Treatment>> for OneHotModel {
     type Error = Error;
     fn try_from(columns: Vec<Treatment>) -> Result<Self> {
-        let sorted = columns.iter().all(|column| match column {
-            Treatment::Encode(encoding) => encoding.common.is_sorted_by(|a, b| a < b),
-            Treatment::Pass(_) => true,
-        });
+        let mut encodings = columns.iter().filter_map(Treatment::encoding);
+        let sorted = encodings.all(|encoding| encoding.common.is_sorted_by(|a, b| a < b));
         check::saved(sorted, "category codes are out of order")?;
+        let have_means = columns.iter().all(|column| match column {
+            Treatment::EncodeOrAverage(encoding, means) => {
+                means.len() == encoding.indicators().count()
+            }
+            _ => true,
+        });
+        check::saved(have_means, "an indicator has no mean")?;
         Ok(Self::new(columns))
     }
 }

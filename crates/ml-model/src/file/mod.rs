@@ -16,7 +16,7 @@ use crate::output::write_atomically;
 pub const FORMAT_VERSION: u32 = 2;
 
 /// The high byte and the line end expose a transfer as text.
-const MAGIC: [u8; 8] = *b"\x89ml-rs\r\n";
+pub(crate) const MAGIC: [u8; 8] = *b"\x89ml-rs\r\n";
 const HEADER_BYTES: usize = 28;
 
 fn header(version: u32, length: u64, checksum: u32) -> Vec<u8> {
@@ -69,6 +69,7 @@ impl Model {
 
     /// Writes the model to a file, which appears whole or not at all.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        crate::output::check_replaceable_by_model(path.as_ref())?;
         write_atomically(path.as_ref(), &self.to_bytes()?)
     }
 

@@ -20,10 +20,12 @@ from . import (
 )
 from ._native import VERSION
 from ._save import save
+from ._tables import File
 from ._workflow import Candidate, Model, Training, load, train
 
 __all__ = [
     "Candidate",
+    "File",
     "Model",
     "Training",
     "cluster",

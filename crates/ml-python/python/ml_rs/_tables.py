@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, TypeAlias
 
 import narwhals.stable.v2 as nw
@@ -14,12 +15,33 @@ from ._frames import Column, Frame
 
 Path: TypeAlias = str | os.PathLike[str]
 TableLike: TypeAlias = Any
-"""A pandas, polars or Arrow frame, what makes a pandas one, or the path of a CSV file."""
-Source: TypeAlias = Path | list[tuple[str, Array | tuple[Array, list[str]]]]
+"""A pandas, polars or Arrow frame, what makes a pandas one, a path, or a `File`."""
+
+
+@dataclass(frozen=True)
+class File:
+    """The path of a table, with the options that the `ml` command has for reading it.
+
+    `File("sales.xlsx", sheet="2024")` can stand wherever a path or a frame can.
+    """
+
+    path: Path
+    _: KW_ONLY
+    sheet: str | None = None
+    encoding: str | None = None
+    decimal: str | None = None
+    date_order: str | None = None
+    missing: Sequence[str] = ()
+    header: bool | None = None
+    skip_lines: Sequence[int] = ()
+    format: str | None = None
+
+
+Source: TypeAlias = File | list[tuple[str, Array | tuple[Array, list[str]]]]
 
 
 def is_path(data: TableLike) -> bool:
-    return isinstance(data, str | os.PathLike)
+    return isinstance(data, str | os.PathLike | File)
 
 
 def as_frame(data: TableLike) -> Frame:
@@ -64,14 +86,30 @@ def _cells(column: Column) -> Array | tuple[Array, list[str]]:
     return column.filled(list(map(codes.__getitem__, texts)), -1), list(codes)
 
 
+def _read(series: nw.Series[Any]) -> Column:
+    """A time with a zone is its local time and its offset, as in a file."""
+    column = _frames.read(series)
+    if not getattr(series.dtype, "time_zone", None):
+        return column
+    local = _frames.read(series.dt.replace_time_zone(None)).cells
+    offsets = _frames.seconds(local - column.cells).astype(int).tolist()
+    if not any(offsets):
+        return column
+    texts = [
+        f"{time}{'-' if s < 0 else '+'}{abs(s) // 3600:02}:{abs(s) // 60 % 60:02}"
+        for time, s in zip(local.astype(str).tolist(), offsets)
+    ]
+    return column._replace(cells=np.array(texts, dtype=object))
+
+
 def source(data: TableLike, wanted: Collection[str] = ()) -> Source:
     """Without the other columns if all that are `wanted` are there."""
     if is_path(data):
-        return data
+        return data if isinstance(data, File) else File(data)
     columns = list(as_frame(data).iter_columns())
     if wanted and set(wanted) <= {str(series.name) for series in columns}:
         columns = [series for series in columns if str(series.name) in wanted]
-    return [(column.name, _cells(column)) for column in map(_frames.read, columns)]
+    return [(column.name, _cells(column)) for column in map(_read, columns)]
 
 
 def _are_numbers(cells: Array) -> bool:

@@ -162,7 +162,9 @@ class Training(Model):
     candidates
         Each with its cross-validation score; `pandas.DataFrame` takes the list.
     warnings
-        What should be known about the data and the fit.
+        What to look into, in the data and the fit.
+    notes
+        What was done to columns and rows.
     report
         The page that `ml train --report` writes, unless it was turned off.
     """
@@ -176,6 +178,7 @@ class Training(Model):
         self.std_error: float | None = facts["std_error"]
         self.candidates = [Candidate(*fields) for fields in facts["candidates"]]
         self.warnings: list[str] = facts["warnings"]
+        self.notes: list[str] = facts["notes"]
         self.report: str | None = facts["report"]
 
     def __repr__(self) -> str:
@@ -245,7 +248,7 @@ def train(
     Parameters
     ----------
     data
-        A pandas, polars or Arrow frame, or the path of a CSV file.
+        A pandas, polars or Arrow frame, the path of a table, or a `File`.
     params, grid
         The value, or the values to try, of each parameter (`--set`, `--grid`).
     types, order

@@ -10,11 +10,11 @@ use ml_table::Schema;
 
 use ml_catalog::{Node, Outcome};
 
-/// A model that takes one column for each field. That of a text holds the number of a row of `source`.
+/// A model that takes one column for each field, and one for its words if it has any. That of a text holds the number of a row of `source`.
 pub(super) struct ByField<'a> {
     model: &'a Node,
     source: &'a Samples<'a, Outcome>,
-    /// The number of fields that are one feature each. They come first.
+    /// The number of features that are no terms. They come first.
     singles: usize,
     /// The features of each text.
     texts: Vec<Range<usize>>,
@@ -22,8 +22,8 @@ pub(super) struct ByField<'a> {
 
 impl<'a> ByField<'a> {
     pub(super) fn new(model: &'a Node, schema: &Schema, source: &'a Samples<'a, Outcome>) -> Self {
-        let singles = schema.fields().iter().filter(|field| field.kind().is_some()).count();
-        Self { model, source, singles, texts: schema.ranges().split_off(singles) }
+        let singles = schema.n_singles() + schema.word_fields().len();
+        Self { model, source, singles, texts: schema.ranges().split_off(schema.n_singles()) }
     }
 
     /// The rows of the source, as this model takes them.

@@ -58,7 +58,9 @@ impl Study<'_> {
                     repeats,
                     self.contest.folds.seed,
                 )?;
-                values.iter_mut().zip(rises).for_each(|(mean, rise)| *mean += rise / folds as f64);
+                let singles = schema.n_singles();
+                let owners = (0..singles).chain(schema.word_fields()).chain(singles..values.len());
+                owners.zip(rises).for_each(|(field, rise)| values[field] += rise / folds as f64);
             }
             let mut importances = ColumnImportances::default();
             (importances.metric, importances.values) = (measure.name.name().to_owned(), values);

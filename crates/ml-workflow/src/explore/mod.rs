@@ -48,8 +48,10 @@ pub struct Exploration {
     pub columns: Vec<ColumnReport>,
     /// What was decided from the data and how, one line each.
     pub choices: Vec<String>,
-    /// What the user should know, one line each.
+    /// What the user should look into, one line each.
     pub warnings: Vec<String>,
+    /// What was done to columns and rows, one line each.
+    pub notes: Vec<String>,
 }
 
 impl Explorer {
@@ -159,7 +161,15 @@ impl Explorer {
             .places_new_rows
             .then(|| Model::new(contents))
             .transpose()?;
-        Ok(Exploration { structure, model, learner, columns: input.columns, choices, warnings })
+        Ok(Exploration {
+            structure,
+            model,
+            learner,
+            columns: input.columns,
+            choices,
+            warnings,
+            notes: input.notes,
+        })
     }
 
     /// Where to draw each row: at its own components, or else at its principal ones.

@@ -40,6 +40,7 @@ pub fn training(training: &Training, name: &str) -> Option<String> {
         (fit::section(model, metric, diagnostics))
         (explanation::section(model, diagnostics))
         (columns(training))
+        @if !training.notes.is_empty() { ul.soft { @for note in &training.notes { li { (note) } } } }
     };
     Some(page(
         &format!("Predicting {}", target_names(model)),

@@ -82,6 +82,7 @@ impl Trainer {
             estimate,
             diagnostics,
             warnings,
+            notes: problem.input.notes.clone(),
         })
     }
 }

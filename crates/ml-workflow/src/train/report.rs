@@ -37,6 +37,8 @@ pub struct Training {
     pub estimate: Option<Estimate>,
     /// A closer look at the winner, if it was [asked for](crate::Trainer::diagnose).
     pub diagnostics: Option<Diagnostics>,
-    /// What the user should know, one line each.
+    /// What the user should look into, one line each.
     pub warnings: Vec<String>,
+    /// What was done to columns and rows, one line each.
+    pub notes: Vec<String>,
 }

@@ -5,7 +5,7 @@ mod output;
 use std::path::PathBuf;
 
 use clap::Args;
-use ml_workflow::output::write_atomically;
+use ml_workflow::output::{check_replaceable_by_model, write_atomically};
 use ml_workflow::{
     CalibrationMethod, Effort, MetricName, Search, Task, Trainer, Trend, WeightKind, report,
 };
@@ -130,6 +130,7 @@ impl Train {
     pub(crate) fn run(self, json: bool) -> Result<(), Failure> {
         let inputs = || self.costs.iter().chain([&self.data.path]);
         check_output(self.output.as_deref(), inputs())?;
+        self.output.as_deref().map_or(Ok(()), check_replaceable_by_model)?;
         check_output(self.report.as_deref(), inputs().chain(&self.output))?;
         let table = self.data.read()?;
         let unnamed =
@@ -145,6 +146,7 @@ impl Train {
         {
             write_atomically(path, page.as_bytes())?;
         }
+        terminal::note(&training.notes);
         terminal::warn(&training.warnings);
         if json {
             return terminal::print_json(&as_json(&training));

@@ -127,5 +127,6 @@ pub(super) fn as_json(training: &Training) -> serde_json::Value {
         "candidates": training.candidates.iter().map(candidate).collect::<Vec<_>>(),
         "columns": training.columns.iter().map(column).collect::<Vec<_>>(),
         "warnings": training.warnings,
+        "notes": training.notes,
     })
 }
