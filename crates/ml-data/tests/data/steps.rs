@@ -75,3 +75,13 @@ fn a_constant_and_a_tiny_column_are_told_apart() -> Result<()> {
     assert_eq!(scaler.transform(&dmatrix![0.2, 0.0])?.to_dense()[0], 0.1);
     Ok(())
 }
+
+#[test]
+fn an_unknown_cell_is_not_taken_for_the_level_that_is_left_out() -> Result<()> {
+    let x = dmatrix![0.0; 1.0; 1.0; 2.0];
+    let data = Dataset::unsupervised(&x)?.categories(&[0])?;
+    let encoder = OneHotEncoder::new().drop(DropLevel::First).learn(&data, &Context::new())?;
+    let later = encoder.transform(&dmatrix![0.0; f64::NAN; 7.0])?.to_dense();
+    assert_eq!(later, dmatrix![0.0, 0.0; 0.5, 0.25; 0.5, 0.25]);
+    Ok(())
+}

@@ -57,24 +57,29 @@ impl ColumnType {
         let (distinct, cells) = count(&|_| true);
         let prevails = |(own_distinct, own_cells): (usize, usize)| {
             let few_strays = 2 * own_cells > cells && cells - own_cells <= (cells / 10).max(1);
-            // One word for "unknown" may fill any share of a column of measurements.
-            few_strays || own_distinct > FEW_NUMBERS && distinct - own_distinct <= 3
+            // A few words for "unknown" may fill any share of a column of measurements.
+            few_strays
+                || own_distinct > FEW_NUMBERS
+                    && distinct - own_distinct <= (own_distinct / 5).max(3)
         };
         let (sampled, words) = count_words(&values);
-        let is_beyond_a_day =
-            |cell: &str| duration::seconds(cell).is_some() && !date::looks_like_date(cell);
+        let are_dates = prevails(count(&date::looks_like_date));
         let are_durations = || {
-            let durations = count(&|cell| duration::seconds(cell).is_some());
-            // A few values such as `16:10` and `21:09` are more likely names, and lose nothing as categories.
-            prevails(durations) && durations.0 > FEW_NUMBERS && count(&is_beyond_a_day).0 > 0
+            let is_duration = |cell: &str| duration::seconds(cell).is_some();
+            let is_beyond_a_day = |cell: &str| {
+                cell.contains(':') && is_duration(cell) && !date::looks_like_date(cell)
+            };
+            // A few values such as `16:10` and `21:09` may be names, and lose nothing as categories.
+            count(&is_duration).0 > FEW_NUMBERS && (!are_dates || count(&is_beyond_a_day).0 > 0)
         };
+        let may_be_id = is_named_as_id(column.name()) && distinct == cells;
         if values.iter().all(|value| number::truth(&value.text).is_some()) {
             Self::Category
         } else if holds_durations(column) && are_durations() {
             Self::Number
-        } else if prevails(count(&date::looks_like_date)) {
+        } else if are_dates {
             Self::Date
-        } else if !(is_named_as_id(column.name()) && distinct == cells) && are_quantities(&values) {
+        } else if !may_be_id && are_quantities(&values, repeats(&values, column.len())) {
             Self::Number
         } else if words >= SENTENCE_WORDS * sampled
             && (distinct > FEW_VALUES || 2 * distinct > cells)

@@ -11,6 +11,8 @@ pub(super) const FEW_NUMBERS: usize = 10;
 /// Currencies are abbreviated to so many letters. A longer word, as in `Store 12`, names a thing.
 const LONGEST_SIGN: usize = 3;
 
+const SAMPLED_VALUES: usize = 50_000;
+
 /// Whether letters lead straight into the digits, as in `k12`, `sku-12` and `#12`.
 fn has_joined_prefix(cell: &Lettered<'_>) -> bool {
     cell.before.ends_with(|c: char| c.is_alphabetic() || "-_/#:".contains(c))
@@ -22,12 +24,14 @@ fn joined_letter<'a>(cell: &Lettered<'a>) -> Option<&'a str> {
 }
 
 /// Whether the `values` of a column, in order of first appearance, are better read as numbers and words.
-pub(super) fn are_quantities(values: &[Tallied<'_>]) -> bool {
-    let present = values.iter().filter(|value| !stands_for_no_number(&value.text));
+/// Values that `recur` could be categories instead.
+pub(super) fn are_quantities(values: &[Tallied<'_>], recur: bool) -> bool {
+    let present =
+        values.iter().filter(|value| !stands_for_no_number(&value.text)).take(SAMPLED_VALUES);
     let cut: Vec<_> = present.map(|value| (value, Lettered::of(&value.text))).collect();
     let all = || cut.iter().filter_map(|pair| pair.1.as_ref());
     let is_fractional = |cell: &Lettered<'_>| cell.digits.contains(['.', ',']);
-    let has_fractions = all().any(is_fractional);
+    let are_amounts = all().any(is_fractional) || !recur && are_scattered(&cut);
     let is_padded = |cell: &Lettered<'_>| {
         cell.digits.len() > 2 && cell.digits.starts_with('0') && !is_fractional(cell)
     };
@@ -38,8 +42,8 @@ pub(super) fn are_quantities(values: &[Tallied<'_>]) -> bool {
         letters.len() == 1 || letters.iter().all(|letter| multiplier(letter, true).is_some());
     let is_code = |cell: &Lettered<'_>| {
         let is_named = cell.before.chars().filter(|c| c.is_alphabetic()).count() > LONGEST_SIGN;
-        has_joined_prefix(cell) && (!has_fractions || prefixes.len() > 2)
-            || !has_fractions && (is_named || joined_letter(cell).is_some() && !letters_are_units)
+        has_joined_prefix(cell) && (!are_amounts || prefixes.len() > 2)
+            || !are_amounts && (is_named || joined_letter(cell).is_some() && !letters_are_units)
     };
 
     let (mut numbers, mut words) = (HashSet::default(), HashSet::default());
@@ -62,8 +66,22 @@ pub(super) fn are_quantities(values: &[Tallied<'_>]) -> bool {
     let has_one_unit =
         words.len() == 1 && numbered_cells == cells && numbers.len() > 2 && letters.is_empty();
     let are_measured = numbers.len() > FEW_NUMBERS
-        || has_fractions && 2 * numbered_cells > cells && numbers.len() > 2;
+        || are_amounts && 2 * numbered_cells > cells && numbers.len() > 2;
     has_few_strays || has_one_unit || are_measured && 2 * words.len() <= cut.len().max(4)
+}
+
+/// Whether whole numbers after the same letters vary in length and leave gaps, unlike the numbers of things.
+fn are_scattered(cut: &[(&Tallied<'_>, Option<Lettered<'_>>)]) -> bool {
+    let first = cut.iter().find_map(|pair| pair.1.as_ref()).map(|cell| cell.before);
+    let alike = cut
+        .iter()
+        .filter_map(|pair| pair.1.as_ref())
+        .filter(|cell| Some(cell.before) == first && cell.after.is_empty());
+    let numbers: Vec<u64> = alike.filter_map(|cell| cell.digits.parse().ok()).collect();
+    let lengths: HashSet<_> = numbers.iter().map(|number| number.checked_ilog10()).collect();
+    lengths.len() >= 3
+        && 10 * numbers.len() >= 9 * cut.len()
+        && numbers.iter().any(|&n| n > 2 * numbers.len() as u64)
 }
 
 /// Whether the cells are serial numbers, such as `PC 1`, `PC 2` and so on.

@@ -2,6 +2,11 @@
 
 use jiff::Span;
 
+/// Whether it is a time of day such as `18.30.05`.
+pub(super) fn is_dotted(cell: &str) -> bool {
+    matches!(cell.as_bytes(), [b'0'..=b'2', _, b'.', _, _, b'.', _, _])
+}
+
 /// Two parts are minutes and seconds.
 fn of_clock(cell: &str) -> Option<f64> {
     let (sign, clock) = cell.strip_prefix('-').map_or((1.0, cell), |clock| (-1.0, clock));
@@ -43,6 +48,7 @@ pub(crate) fn seconds(cell: &str) -> Option<f64> {
     // pandas writes minus one hour as `-1 days +23:00:00`.
     match cell.split_once(" +") {
         Some((days, clock)) => Some(of_span(days)? + of_clock(clock)?),
+        None if is_dotted(cell) => of_clock(&cell.replace('.', ":")),
         None => of_clock(cell).or_else(|| of_span(cell)),
     }
 }

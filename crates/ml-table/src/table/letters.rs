@@ -119,8 +119,8 @@ pub(crate) fn factor(word: &str, usual: &str) -> (f64, bool) {
         after.trim_end_matches(|c| c == '+' || c == ' ' || is_currency(c))
     }
     let ((before, after), (usual_before, usual_after)) = (sides(word), sides(usual));
-    let amounts =
-        !before.is_empty() || ending(usual_after).eq_ignore_ascii_case("k") || usual_after == "M";
+    let is_money = before.contains(|c: char| is_currency(c) || c.is_uppercase());
+    let amounts = is_money || ending(usual_after).eq_ignore_ascii_case("k") || usual_after == "M";
     let scaled = |after| match multiplier(ending(after), amounts) {
         Some(scale) => (scale, &after[ending(after).len()..]),
         None => (1.0, after),

@@ -10,7 +10,7 @@ use super::century::Century;
 pub(super) const SECONDS_A_DAY: f64 = 86_400.0;
 /// The year of a date that has none: the first after 1970 that has every day.
 const LEAP_YEAR: i16 = 1972;
-const BETWEEN: [char; 5] = ['/', '-', '.', ' ', ','];
+const BETWEEN: [char; 10] = ['/', '-', '.', ' ', ',', '年', '月', '년', '월', '\u{a0}'];
 const MONTHS: [&str; 12] = [
     "january",
     "february",
@@ -181,7 +181,8 @@ impl<'a> Spelled<'a> {
         let (a, rest) = next_part(cell);
         let separator = rest.chars().next()?;
         let (b, rest) = next_part(rest.trim_start_matches(BETWEEN));
-        let is_regular = rest.starts_with(separator) && ['/', '-', '.'].contains(&separator);
+        let is_regular = rest.starts_with(separator) && ['/', '-', '.'].contains(&separator)
+            || rest.starts_with(['月', '월']);
         let (c, time) = next_part(rest.trim_start_matches(BETWEEN));
         let year = |part: &str| part.parse().ok().filter(|_| [2, 4].contains(&part.len()));
         let (numbers, doubt) = match (month_named(a), month_named(b)) {
@@ -196,8 +197,9 @@ impl<'a> Spelled<'a> {
             _ if separator == '.' && c.len() == 2 && a.len() + b.len() < 4 => return None,
             _ => ([short(a)?, short(b)?, year(c)?], Doubt::Order),
         };
-        let time =
-            time.trim_start_matches(['T', 't', ' ', ',', ':', '_']).trim_start_matches("at ");
+        let time = time
+            .trim_start_matches(['T', 't', ' ', ',', ':', '_', '日', '일'])
+            .trim_start_matches("at ");
         let has_long_year = a.len() == 4 || c.len() == 4;
         (time.is_empty() || time.starts_with(|c: char| c.is_ascii_digit())).then_some(Self {
             numbers,
@@ -258,9 +260,15 @@ fn clock(time: &str) -> Option<(f64, f64)> {
     let time = time.replace([' ', '\u{202f}'], "").replace("UTC", "").replace("GMT", "");
     let digits = time.bytes().take_while(u8::is_ascii_digit).count();
     let (hour, rest) = time.split_at(digits.min(2));
-    let hour: u8 = hour.parse().ok().filter(|_| !rest.is_empty())?;
+    let hour: u8 = hour.parse().ok()?;
+    // File names, Oracle and some countries have other signs for the colons.
+    let rest = &rest
+        .chars()
+        .next()
+        .filter(|sign| ['.', '-'].contains(sign))
+        .map_or(rest.to_owned(), |sign| rest.replacen(sign, ":", 2));
     let (hour, rest) = match (rest.strip_suffix("AM"), rest.strip_suffix("PM")) {
-        (None, None) => (hour, rest),
+        (None, None) => (hour, &**rest),
         _ if hour > 12 => return None,
         (Some(rest), _) => (hour % 12, rest),
         (_, Some(rest)) => (hour % 12 + 12, rest),

@@ -69,12 +69,17 @@ pub(crate) fn holds_durations(column: &Column) -> bool {
         texts.filter(|cell| cell.contains(|c: char| c.is_ascii_digit()) && !is_number(cell));
     let (durations, others): (Vec<_>, Vec<_>) =
         texts.partition(|cell| duration::seconds(cell).is_some());
+    let has_parts =
+        |cell| Lettered::of(cell).is_some_and(|cell| cell.after.contains(char::is_numeric));
     let word = |cell: &str| Lettered::of(cell).map(|cell| cell.word().to_lowercase());
     durations.len() > 9 * others.len()
         && 2 * durations.len() > cells.decimals().count().min(SAMPLED) / 10
-        && durations
-            .iter()
-            .any(|cell| cell.contains([':', 'P']) || word(cell) != word(durations[0]))
+        && durations.iter().any(|cell| {
+            cell.contains('P')
+                || duration::is_dotted(cell)
+                || has_parts(cell)
+                || word(cell) != word(durations[0])
+        })
 }
 
 impl From<Unit> for String {

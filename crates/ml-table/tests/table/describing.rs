@@ -26,6 +26,7 @@ fn each_oddity_is_found_and_sound_columns_have_none() -> Result<()> {
         column("many levels", |row| format!("c{}", row / 2)),
         column("percent", |row| (row % 100).to_string()),
         column("stray", |row| or(row == 9, "about 7", row)),
+        column("mixed", |row| or(row == 9, "7%", row)),
         column("refund", |row| if y[row] > 0.5 { x[row].to_string() } else { "0".into() }),
         column("depth", |row| or(row % 50 == 0, "-999", row)),
         column("sex", |row| ["male", "female", "male", "Male"][row % 4].into()),
@@ -45,10 +46,11 @@ fn each_oddity_is_found_and_sound_columns_have_none() -> Result<()> {
     assert_eq!(
         found,
         [
-            ("unreadable", "stray"),
+            ("unreadable", "mixed"),
             ("giveaway", "refund"),
             ("sentinel", "depth"),
             ("spellings", "sex"),
+            ("words", "stray"),
             ("missing", "rare"),
             ("codes", "zip"),
             ("identifier", "key"),
@@ -58,7 +60,7 @@ fn each_oddity_is_found_and_sound_columns_have_none() -> Result<()> {
         ]
     );
     let percent = description.columns[3].spread.unwrap();
-    assert_eq!((percent.min, percent.max, description.columns[8].n_missing), (0.0, 99.0, 200));
+    assert_eq!((percent.min, percent.max, description.columns[9].n_missing), (0.0, 99.0, 200));
     assert!((percent.mean - 49.5).abs() < 1e-12);
     Ok(())
 }

@@ -11,8 +11,8 @@ use parquet::basic::{Compression, Encoding};
 use parquet::file::properties::{WriterProperties, WriterVersion};
 
 pub(crate) const CSV: &str = "big,flag,day,time,price,town,small,x
-9007199254740993,true,1970-01-03,1970-01-01 12:00,12.500,Oslo,0.1,1.5
-9007199254740995,false,1969-12-31,1970-01-02,-0.050,,7,
+9007199254740993,true,1970-01-03,1970-01-01 14:00+02:00,12.500,Oslo,0.1,1.5
+9007199254740995,false,1969-12-31,1970-01-02 02:00+02:00,-0.050,,7,
 ,,,,,Lima,,-2
 ";
 pub(crate) const SVMLIGHT: &str =
@@ -94,6 +94,23 @@ fn svmlight_columns_are_found_by_their_index() -> Result<()> {
     ] {
         let message = reader.parse(&format!("1 1:1\n{line}\n")).unwrap_err().to_string();
         assert!(message.contains(words), "{message}");
+    }
+    Ok(())
+}
+
+#[test]
+fn svmlight_that_counts_from_another_base_is_refused() -> Result<()> {
+    let file = |base: usize, rows: usize| {
+        let line = |row: usize| format!("1 {}:{row}.5 {}:-{row}\n", base + row % 2, base + 2);
+        TableReader::new().parse(&(0..rows).map(line).collect::<String>())
+    };
+    for base in [0, 1] {
+        let schema = Schema::infer(&file(base, 30)?)?;
+        assert!(schema.encode(&file(base, 30)?).is_ok() && schema.encode(&file(base, 1)?).is_ok());
+        for rows in [2, 30] {
+            let message = schema.encode(&file(1 - base, rows)?).unwrap_err().to_string();
+            assert!(message.contains(&format!("they counted from {base}")), "{message}");
+        }
     }
     Ok(())
 }

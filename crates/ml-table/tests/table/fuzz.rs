@@ -12,6 +12,7 @@ use parquet::file::properties::{WriterProperties, WriterVersion};
 use proptest::prelude::*;
 use rand::RngExt;
 
+use crate::containers::{EXCEL_SHEET, JSON, OPEN_SHEET, arrow_files, excel, open_document};
 use crate::formats::{CSV, SVMLIGHT, batch, gzip};
 
 /// No sample is above ten kilobytes.
@@ -21,7 +22,8 @@ const SEVERAL_BATCHES: usize = 3 << 20;
 /// What is likely to mean something to a reader, between bars.
 const TEXT_TOKENS: &str = ",|;|\t|\"|\"\"|\n|\r|\r\n|,,,\n| |\0|\x1b|\u{85}|\u{feff}|\u{2028}|é|e\u{301}|１|語|\
     sep=|NA|-|.|%|€|(|:|#|qid:|1e308|-1e308|1e-320|inf|NaN|-0|007|-999|99999|18446744073709551615|20240229|\
-    0000-01-01|9999-12-31 23:59:60|31/12/99|1st|Feb|T25:00|12:00 PM|+99:00|Total|id|feature_3|label";
+    0000-01-01|9999-12-31 23:59:60|31/12/99|1st|Feb|T25:00|12:00 PM|+99:00|Total|id|feature_3|label|\
+    USD |kg|M|<|h |Q1|W|{|}|[|]|null|\\|yes";
 /// Lengths, counts and field headers as Thrift and Parquet write them.
 const BINARY_TOKENS: [&[u8]; 9] = [
     b"\0",
@@ -39,6 +41,8 @@ struct Samples {
     format: Format,
     files: Vec<Vec<u8>>,
     tokens: Vec<&'static [u8]>,
+    /// Puts a file into an archive, whose checksum would otherwise stop every change.
+    pack: fn(&[u8]) -> Vec<u8>,
 }
 
 impl Samples {
@@ -46,10 +50,12 @@ impl Samples {
         let utf16 =
             format!("\u{feff}{}", texts[0]).encode_utf16().flat_map(u16::to_le_bytes).collect();
         let files = texts.iter().map(|&text| text.into()).chain([utf16]).collect();
-        Self { format, files, tokens: TEXT_TOKENS.split('|').map(str::as_bytes).collect() }
+        let tokens = TEXT_TOKENS.split('|').map(str::as_bytes).collect();
+        Self { format, files, tokens, pack: <[u8]>::to_vec }
     }
 
     fn csv() -> Self {
+        let lettered = |n: usize| format!("{n}.5 {},{n}h 5m,{}-Q1\n", ["kg", "g"][n % 2], 2000 + n);
         let note = |row: usize| {
             format!(
                 "{row},\"the note of row {}, in words\",202401{:02},{}\n",
@@ -65,6 +71,7 @@ impl Samples {
                 "sep=;\nTitle\n\"a\";b;c\r\n\"x\n\"\"é\";1.234,5 €;31 Dec 2024 6:30 PM\n;;\ny;(2,5);13/2/24\n",
                 "zip\trate\tdepth\t\r02134\t5%\t-999\t\r00501\t7.5%\t12\t\r02134\t\t3\t\r",
                 "x\n1\n\"\"\n\n2\n",
+                &format!("mass,took,when\n{}", (1..15).map(lettered).collect::<String>()),
                 &format!("id,note,day,y\n{}", (0..35).map(note).collect::<String>()),
             ],
         )
@@ -96,7 +103,11 @@ impl Samples {
             file(Compression::SNAPPY, WriterVersion::PARQUET_1_0, true),
             file(Compression::ZSTD(Default::default()), WriterVersion::PARQUET_2_0, true),
         ];
-        Self { format: Format::Parquet, files, tokens: BINARY_TOKENS.into() }
+        Self { format: Format::Parquet, files, tokens: BINARY_TOKENS.into(), pack: <[u8]>::to_vec }
+    }
+
+    fn workbook(sheet: &str, pack: fn(&[u8]) -> Vec<u8>) -> Self {
+        Self { files: vec![sheet.into()], pack, ..Self::of_text(Format::Workbook, &[sheet]) }
     }
 
     fn mutate(&self, bytes: &mut Vec<u8>, generator: &mut Generator) {
@@ -128,6 +139,7 @@ impl Samples {
     fn damaged(&self, generator: &mut Generator) -> Vec<u8> {
         let mut bytes = self.files[generator.random_range(0..self.files.len())].clone();
         (0..generator.random_range(1..5)).for_each(|_| self.mutate(&mut bytes, generator));
+        bytes = (self.pack)(&bytes);
         if generator.random_bool(0.1) {
             bytes = gzip(&bytes);
             (0..generator.random_range(0..2)).for_each(|_| self.mutate(&mut bytes, generator));
@@ -148,7 +160,7 @@ impl Samples {
             }
         });
         assert!(memory.bytes_max < MOST_BYTES, "{memory:?} for {}", bytes.escape_ascii());
-        if self.format != Format::Parquet && generator.random_bool(0.002) {
+        if [Format::Csv, Format::Svmlight].contains(&self.format) && generator.random_bool(0.002) {
             let long = bytes.repeat(SEVERAL_BATCHES / bytes.len().max(100));
             read_both_ways(&reader, &long)
                 .map_or_else(|error| assert_one_line(&error.to_string()), drop);
@@ -231,7 +243,7 @@ fn assert_same_cells(whole: &Table, batches: &[Table]) {
 
 fn fuzz(samples: &Samples) {
     for file in &samples.files {
-        use_file(&TableReader::new(), file).expect("the samples are valid");
+        use_file(&TableReader::new(), &(samples.pack)(file)).expect("the samples are valid");
     }
     // Allocations are counted on one thread.
     with_threads(
@@ -253,4 +265,22 @@ fn fuzz_svmlight() {
 #[test]
 fn fuzz_parquet() {
     fuzz(&Samples::parquet());
+}
+
+#[test]
+fn fuzz_arrow() {
+    fuzz(&Samples { format: Format::Arrow, files: arrow_files(), ..Samples::parquet() });
+}
+
+#[test]
+fn fuzz_json() {
+    fuzz(&Samples::of_text(Format::Json, &JSON));
+}
+
+#[test]
+fn fuzz_workbooks() {
+    fuzz(&Samples::workbook(EXCEL_SHEET, excel));
+    fuzz(&Samples::workbook(OPEN_SHEET, open_document));
+    let archives = vec![excel(EXCEL_SHEET.as_bytes()), open_document(OPEN_SHEET.as_bytes())];
+    fuzz(&Samples { format: Format::Workbook, files: archives, ..Samples::parquet() });
 }

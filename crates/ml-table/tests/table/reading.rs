@@ -81,11 +81,29 @@ fn faults_name_their_line() {
         ("a,a\n1,2\n", "two columns are named \"a\""),
         ("a,b\nx,1\ny,2\nTotal,3\n", "line 4"),
         ("a,b\n\"x\ny\",1\nz,2\nz,3\nz,about 7\n", "line 6, column \"b\""),
+        ("a\tb\n\"x\tp\ny\tq\n2\"\tp\n", "line 2 opens a quote that would swallow"),
+        ("a,b\n1,w\n2,\"x\n3,y\n4,z\"\n", "line 3 opens a quote that would swallow"),
     ] {
         let error =
             TableReader::new().parse(text).and_then(|table| Schema::infer(&table)).unwrap_err();
         assert!(error.to_string().contains(words), "{text:?} gave {error}");
     }
+}
+
+#[test]
+fn the_rarer_separator_or_the_extension_settles_a_doubt() -> Result<()> {
+    for (name, text, names) in [
+        ("t.csv", "mass, kg;height, m\n60,5;1,5\n70,5;1,8\n", &["mass, kg", "height, m"][..]),
+        ("t.tsv", "text\ngood, very\nbad, very\nfine\n", &["text"]),
+        ("t.tsv", "a,b\n1,2\n3,4\n5,6\n", &["a", "b"]),
+        ("t.tsv", "#\ttime\n0\t8:10\n1\t9:11\n", &["#", "time"]),
+        ("t.txt", "a\tb\nMazda\t1\t2\nFiat\t3\t4\n", &["unnamed_1", "a", "b"]),
+        ("t.csv", "a,b\n1,\"so long\nand, thanks\"\n2,x;y\n", &["a", "b"]),
+    ] {
+        let table = read(name, text.as_bytes(), &TableReader::new())?;
+        assert_eq!(table.columns().iter().map(|column| column.name()).collect::<Vec<_>>(), names);
+    }
+    Ok(())
 }
 
 #[test]

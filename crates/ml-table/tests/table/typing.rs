@@ -18,24 +18,17 @@ fn one_missing_cell_in_any_row_leaves_numbers() -> Result<()> {
 }
 
 #[test]
-fn stray_words_among_numbers_are_errors() {
-    let half_unknown =
-        (0..100).map(|row| if row % 2 == 1 { "unknown".into() } else { row.to_string() });
+fn what_is_really_ambiguous_is_an_error() {
     for (column, words) in [
-        (counting("pay", 250, "about 7"), "row 250, column \"pay\": \"about 7\""),
-        (counting("pay", 3, "inf"), "row 3"),
-        (Column::from_text("pay", ["1", "2", "x"]), "row 2"),
-        (Column::from_text("pay", half_unknown), "row 1"),
         (Column::from_text("day", ["01/02/2024", "03/02/2024"]), "--date-order"),
-        (Column::from_text("mass", (0..30).map(|kg| format!("{kg}.5 kg"))), "a unit"),
+        (Column::from_text("mass", ["1,234 kg", "2,500 kg", "3,100 kg"]), "--decimal"),
+        (Column::from_text("day", ["21-Jan-01", "21-Jan-02"]), "--date-order"),
         (Column::from_text("rate", ["5%", "7"]), "percent"),
         (Column::from_text("pay", ["1,234", "2,500"]), "--decimal"),
         (Column::from_text("pay", ["850", "990", "1.234", "2.500"]), "--decimal"),
         (Column::from_text("pay", ["1.234 €", "2.500 €"]), "--decimal"),
-        (Column::from_text("pay", ["$12", "$15", "¥1500"]), "currency"),
         (Column::from_text("born", (0..100).map(|year| format!("31/12/{year:02}"))), "four digits"),
         (Column::from_text("due", (25..76).map(|year| format!("31 Dec {year}"))), "four digits"),
-        (Column::from_text("grade", ["a", "A", "b"]), "--type"),
     ] {
         let message = Field::infer(&column).unwrap_err().to_string();
         assert!(message.contains(words), "{message}");
@@ -215,18 +208,6 @@ fn records_and_typed_columns_give_the_table_of_their_text() -> Result<()> {
             && Table::from_rows([[("a", "1"), ("a", "2")]]).is_err()
     );
     Ok(())
-}
-
-#[test]
-fn amounts_in_unread_forms_are_refused_and_never_categories() {
-    for spell in [
-        |n| if n < 6 { format!("<{n}") } else { format!("{n}") },
-        |n| format!("R${n}"),
-        |n| format!("{n}{}", ["K", "M"][n % 2]),
-    ] {
-        let column = Column::from_text("dose", (0..60).map(|row: usize| spell(row % 20)));
-        assert!(ml_table::Field::infer(&column).unwrap_err().to_string().contains("--type"));
-    }
 }
 
 #[test]

@@ -74,7 +74,8 @@ fn set_positive(target: &mut TargetColumn, class: &str) -> Result<()> {
 
 /// A warning for whole numbers, which may be classes or amounts.
 fn doubt_about_task(columns: &[&Column], target: &TargetColumn) -> Option<String> {
-    let mut values = columns[0].numbers().ok()?;
+    let mut values =
+        columns[0].numbers().ok().filter(|_| ColumnType::of(columns[0]) == ColumnType::Number)?;
     let doubt = |count: usize, taken: &str, other: &str, task: Task| {
         format!(
             "the target's {count} whole numbers are taken as {taken}; if they are {other}, say so \
