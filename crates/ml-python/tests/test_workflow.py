@@ -189,3 +189,25 @@ def test_faults_are_ordinary_exceptions(
         model.predict_proba(penguins)
     with pytest.warns(UserWarning, match="island.* not seen at training: 344"):
         model.predict(penguins.assign(island="Atlantis"))
+
+
+def test_files_of_other_formats_and_their_options(tmp_path):
+    frame = pd.DataFrame({"x": np.arange(40.0), "town": ["Malmö", "Oslo"] * 20})
+    frame["y"] = 2 * frame.x + 0.5 * (frame.town == "Oslo")
+    frame.to_parquet(tmp_path / "t.parquet")
+    frame.to_feather(tmp_path / "t.arrow")
+    frame.to_json(tmp_path / "t.json")
+    frame.to_csv(tmp_path / "t.csv", index=False, encoding="cp1252")
+    model = ml_rs.train(tmp_path / "t.parquet", "y", model="linear", report=False)
+    latin = ml_rs.File(tmp_path / "t.csv", encoding="windows-1252")
+    for data in (tmp_path / "t.arrow", tmp_path / "t.json", latin):
+        np.testing.assert_allclose(model.predict(data), frame.y, atol=1e-9)
+
+
+@pytest.mark.filterwarnings("ignore:validation mixes")
+def test_a_time_with_a_zone_keeps_its_local_hour():
+    local = pd.Series(pd.date_range("2024-01-01", periods=240, freq="h"))
+    frame = pd.DataFrame({"t": local.dt.tz_localize("Asia/Tokyo")})
+    frame["open"] = local.dt.hour.between(9, 16)
+    model = ml_rs.train(frame, "open", model="tree", report=False)
+    assert (model.predict(pd.DataFrame({"t": local})) == frame.open).all()

@@ -101,3 +101,60 @@ fn a_sentinel_in_the_target_is_refused_until_it_is_named_as_missing() {
     let result = folder.json("evaluate m t.csv");
     assert!(result["rows"] == 57 && result["metrics"]["rmse"].as_f64().unwrap() < 1e-9);
 }
+
+#[test]
+fn predictions_are_written_in_the_format_that_their_extension_names() {
+    let folder = Folder::new();
+    folder.write(
+        "t.csv",
+        format!(
+            "x,memo,y\n{}",
+            (0..20).map(|x| format!("{x},=A1,{}.5\n", 2 * x)).collect::<String>()
+        ),
+    );
+    folder.text("train t.csv --target y --model linear -o m.model");
+    for name in ["p.parquet", "p.jsonl"] {
+        folder.text(&format!("predict m.model t.csv --keep memo -o {name}"));
+        let table = ml_workflow::Table::read(folder.path(name)).unwrap();
+        assert_eq!(table.column("memo").unwrap().written(19), "=A1");
+        assert!((table.column("prediction").unwrap().numbers().unwrap()[19] - 38.5).abs() < 1e-9);
+    }
+}
+
+#[test]
+fn a_column_of_numbers_and_words_is_shown_once_and_is_only_noted() {
+    let folder = Folder::new();
+    let row =
+        |x: usize| if x % 4 == 1 { "refused,500\n".to_owned() } else { format!("{x} kg,{x}\n") };
+    folder.write("t.csv", format!("mass,y\n{}", (0..80).map(row).collect::<String>()));
+    for model in ["linear", "tree"] {
+        let training = folder
+            .json(&format!("train t.csv --target y --model {model} -o m.model --report r.html"));
+        assert!(training["estimate"].as_f64().unwrap() < 10.0, "{training}");
+        assert!(training["notes"].to_string().contains("both the number and the word"));
+        assert!(!training["warnings"].to_string().contains("word"));
+        assert_eq!(folder.json("inspect m.model")["columns"], serde_json::json!(["mass"]));
+    }
+}
+
+#[test]
+fn no_table_is_replaced_by_a_model_or_by_its_own_predictions() {
+    let folder = Folder::new();
+    let before = std::fs::read(folder.path("penguins.csv")).unwrap();
+    folder.write("other", &before);
+    folder.text("train other --target species --model tree -o m.model");
+    assert!(
+        !folder.run("train penguins.csv --target species --model tree -o other").status.success()
+    );
+    let input = std::fs::File::open(folder.path("other")).unwrap();
+    assert!(
+        !folder
+            .command("predict m.model - -o other")
+            .stdin(input)
+            .output()
+            .unwrap()
+            .status
+            .success()
+    );
+    assert_eq!(std::fs::read(folder.path("other")).unwrap(), before);
+}
