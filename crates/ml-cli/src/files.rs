@@ -17,7 +17,7 @@ pub(crate) struct Data {
     /// A CSV, TSV, Excel, OpenDocument, JSON, Parquet, Arrow or svmlight file, or a folder of Parquet files; - is standard input
     #[arg(value_name = "DATA")]
     pub(crate) path: PathBuf,
-    /// The sheet of a workbook [default: the first that has cells]
+    /// The sheet of a workbook [default: the first that has a table]
     #[arg(long, value_name = "NAME", help_heading = "Reading")]
     sheet: Option<String>,
     /// The file's encoding, if it is not UTF-8 and has no byte-order mark

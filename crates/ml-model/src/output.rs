@@ -22,23 +22,24 @@ pub fn check_writable(path: &Path) -> Result<()> {
     check().map(drop).map_err(|error| Error::io(path, &error))
 }
 
-/// Fails if a model saved at `path` would replace something else, such as a table. It may replace a model, an
-/// empty file, and any file called `.model`.
+/// Fails if a model saved at `path` would replace what may be a table: anything but a model, a file called
+/// `.model`, or one line of words.
 pub fn check_replaceable_by_model(path: &Path) -> Result<()> {
+    const PEEKED_BYTES: u64 = 256;
     let mut start = Vec::new();
-    let magic = crate::file::MAGIC;
     if place_of(path).is_ok_and(|place| place.is_some())
         && path.extension().is_none_or(|own| own != "model")
     {
         // A file that cannot be read is not known to be anything.
-        let _ =
-            File::open(path).and_then(|file| file.take(magic.len() as u64).read_to_end(&mut start));
+        let _ = File::open(path).and_then(|file| file.take(PEEKED_BYTES).read_to_end(&mut start));
     }
-    if magic.starts_with(&start) {
+    let are_words =
+        start.trim_ascii().iter().all(|&byte| byte.is_ascii_alphanumeric() || byte == b' ');
+    if start.starts_with(&crate::file::MAGIC[..]) || are_words {
         return Ok(());
     }
     Err(Error::Input(format!(
-        "{path:?} is no model, so a model does not replace it; choose another path, or remove it"
+        "{path:?} is no model and may be a table, so it is not replaced; choose another path"
     )))
 }
 

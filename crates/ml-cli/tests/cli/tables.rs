@@ -21,8 +21,9 @@ fn describe_gives_types_missing_cells_and_findings() {
     assert!(
         folder.text("describe leak.csv --target y").contains("\"paid\" alone gives the target")
     );
-    let warnings = folder.json("train leak.csv --target y --model tree")["warnings"].to_string();
-    assert!(warnings.contains("--drop paid") && warnings.contains("identifiers"), "{warnings}");
+    let training = folder.json("train leak.csv --target y --model tree");
+    let [warnings, notes] = ["warnings", "notes"].map(|key| training[key].to_string());
+    assert!(warnings.contains("--drop paid") && notes.contains("identifiers"), "{training}");
 }
 
 #[test]

@@ -70,9 +70,8 @@ impl Format {
         let mut marks = text.chars().filter(|c| !c.is_whitespace());
         let named = Self::of_extension(extension);
         match (marks.next(), marks.next(), named) {
-            (Some('{'), Some('"'), _)
-            | (Some('['), Some('{'), _)
-            | (Some('[' | '{'), _, Some(Self::Json)) => Self::Json,
+            (Some('{'), Some('"'), _) | (Some('['), Some('{'), _) => Self::Json,
+            (.., Some(Self::Json)) if text.contains(['[', '{']) => Self::Json,
             // A comment in svmlight, or the name of a column.
             (Some('#'), _, Some(Self::Csv)) => Self::Csv,
             #[cfg(feature = "svmlight")]

@@ -55,7 +55,7 @@ ml_core::settings! {
     pub struct TableReader {
         /// The format, if it is not to be told from the contents.
         format: Option<Format> = None,
-        /// The sheet of a workbook, if it is not the first that has cells.
+        /// The sheet of a workbook, if it is not the first that has a table.
         sheet: Option<String> = None,
         /// The encoding of a file without a byte-order mark, such as `windows-1252`, if not UTF-8.
         encoding: Option<String> = None,

@@ -131,18 +131,24 @@ pub(super) fn read(bytes: Bytes<'_>, reader: &TableReader) -> Result<Table> {
             sheet.typ == SheetType::WorkSheet && sheet.visible == SheetVisible::Visible
         });
         let names: Vec<_> = shown.map(|sheet| sheet.name.clone()).collect();
-        for (index, name) in names.iter().enumerate() {
-            let (cells, later) = (cells_of(&mut workbook, name)?, &names[index + 1..]);
-            if !cells.is_empty() {
-                let note = || {
-                    format!(
-                        "the sheet {name:?} is read, and not {later:?}; to read another, name it (--sheet)"
-                    )
-                };
-                return Ok((cells, (!later.is_empty()).then(note)));
+        let note = |name: &String| {
+            let others: Vec<_> = names.iter().filter(|&other| other != name).collect();
+            let note = format!(
+                "the sheet {name:?} is read, and not {others:?}; to read another, name it (--sheet)"
+            );
+            (!others.is_empty()).then_some(note)
+        };
+        // A cover or a page of remarks has one row or one column, but so may the only table.
+        let mut narrow = None;
+        for name in &names {
+            let cells = cells_of(&mut workbook, name)?;
+            let Some(&((top, left), _)) = cells.first() else { continue };
+            if cells.iter().any(|&((row, column), _)| row != top && column != left) {
+                return Ok((cells, note(name)));
             }
+            narrow.get_or_insert((cells, note(name)));
         }
-        Err(Error::Empty("sheet that has cells"))
+        narrow.ok_or(Error::Empty("sheet that has cells"))
     })?;
     let mut table = table_of(&cells, reader).map_err(|error| match &note {
         Some(note) => Error::Input(format!("{error} ({note})")),

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Levels;
 use crate::Column;
+use crate::table::distinct::Tallied;
 use crate::table::letters::BARE;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -12,29 +13,21 @@ pub(super) struct Words(pub(super) Levels);
 
 impl Words {
     /// The `word` of each cell, unless all have the same. Fails at a word that is more likely from a row that
-    /// holds no data: the column's own name, or its only word if that is in the first or last line.
+    /// holds no data: a repeated header, a row of units or a footer.
     pub(super) fn of(column: &Column, word: impl Fn(&str) -> String) -> Result<Option<Self>> {
         let values = column.tally();
         let words: Vec<_> = values.iter().map(|value| word(&value.text)).collect();
-        // A unit may have a digit, as `m2` has.
-        let is_word = |own: &str| {
-            own.starts_with(|c: char| c.is_alphabetic() || c == '(') && own.ends_with(BARE)
+        let is_in_wordy_line = |row: usize| {
+            let line = column.lines.as_ref().and_then(|lines| lines.line(row));
+            line.is_some() && column.hints.wordy_lines.contains(&line)
         };
-        let odd = values
-            .iter()
-            .zip(&words)
-            .filter(|(_, own)| !own.is_empty() && (!own.contains(BARE) || is_word(own)));
-        let odd: Vec<_> = odd.map(|pair| pair.0).collect();
-        let is_at_edge = |row: usize| {
-            column.lines.as_ref().is_some_and(|lines| lines.line(row).is_some())
-                && (row == 0 || row + 1 == column.len())
+        let is_no_data = |(value, own): &(&Tallied<'_>, &String)| {
+            let is_alone =
+                || value.count == 1 && words.iter().filter(|other| other == own).count() == 1;
+            !["", BARE].contains(&own.as_str())
+                && (value.text == column.name() || is_in_wordy_line(value.first_row) && is_alone())
         };
-        let header =
-            values.iter().find(|value| value.text == column.name() && word(&value.text) != BARE);
-        let lone = odd
-            .first()
-            .filter(|only| odd.len() == 1 && only.count == 1 && is_at_edge(only.first_row));
-        if let Some(value) = header.or(lone.copied()) {
+        if let Some((value, _)) = values.iter().zip(&words).find(is_no_data) {
             return Err(column.stray(value.first_row, "is unlike the rest of its column"));
         }
         let levels = Levels::of(&Column::from_text("", &words))?;

@@ -36,6 +36,8 @@ pub(crate) struct Hints {
     pub(crate) date_order: Option<DateOrder>,
     /// Stated by the user to mean missing.
     pub(crate) missing_numbers: Vec<f64>,
+    /// The first and the last line, if it has words where its neighbour has numbers, as a row of units has.
+    pub(crate) wordy_lines: [Option<usize>; 2],
 }
 
 #[derive(Debug, Clone)]

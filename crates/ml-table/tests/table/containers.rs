@@ -147,7 +147,7 @@ fn a_sheet_is_read_as_its_export_would_be() -> Result<()> {
         (table.column("town")?.text(1), table.column("town")?.place(1)),
         (None, "line 5".into())
     );
-    assert!(table.notes()[1].contains("\"Sales\" is read, and not [\"Copy\"]"));
+    assert!(table.notes()[1].contains("\"Sales\" is read, and not [\"Empty\", \"Copy\"]"));
     let sheet = |name: &str| reader.clone().sheet(name.to_owned()).read_from(&file[..]);
     assert_eq!(sheet("copy")?, table);
     assert!(sheet("Sale").unwrap_err().to_string().contains("\"Sales\""));

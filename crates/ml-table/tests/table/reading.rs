@@ -80,7 +80,7 @@ fn faults_name_their_line() {
         ("a,b\n1,\"x\n2,y\n3,z\n", "line 2 opens a quote"),
         ("a,a\n1,2\n", "two columns are named \"a\""),
         ("a,b\nx,1\ny,2\nTotal,3\n", "line 4"),
-        ("a,b\n\"x\ny\",1\nz,2\nz,3\nz,about 7\n", "line 6, column \"b\""),
+        ("a,b\n\"x\ny\",1\nz,2\nz,3\nz,4\nz,n.d.\n", "line 7, column \"b\""),
         ("a\tb\n\"x\tp\ny\tq\n2\"\tp\n", "line 2 opens a quote that would swallow"),
         ("a,b\n1,w\n2,\"x\n3,y\n4,z\"\n", "line 3 opens a quote that would swallow"),
     ] {
@@ -149,6 +149,7 @@ fn doubtful_forms_name_the_option_that_gives_the_clean_table() -> Result<()> {
         assert_eq!(features(&reader, &text)?, clean);
     }
     assert_eq!(features(&plain, &format!("0,1,2\n{rows}"))?, clean);
+    assert_eq!(features(&plain, &format!("{header}Kyiv,trace,8\n{rows}"))?.shape(), (5, 4));
     Ok(())
 }
 

@@ -200,7 +200,9 @@ impl Source for Csv<'_> {
             totals::refuse_totals_row(&columns)?;
         }
         let mark = whole.then(|| shared_decimal_mark(&columns)).flatten();
+        let wordy_lines = totals::wordy_lines(&columns);
         for column in &mut columns {
+            column.hints.wordy_lines = wordy_lines;
             (column.hints.likely_mark, column.hints.has_semicolons) =
                 (mark, layout.separator == b';');
         }

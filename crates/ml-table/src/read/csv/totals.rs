@@ -1,8 +1,9 @@
-//! A row of sums under a table, which would be learned as a huge outlier.
+//! Rows that hold no data: sums under a table, which would be learned as a huge outlier, and units or footers.
 
 use ml_core::Result;
 
 use crate::Column;
+use crate::table::date::looks_like_date;
 use crate::table::number::{holds_only_numbers, is_number};
 
 const LABELS: [&str; 6] = ["total", "totals", "grand total", "sum", "subtotal", "total general"];
@@ -17,6 +18,22 @@ pub(super) fn refuse_totals_row(columns: &[Column]) -> Result<()> {
     };
     let line = column.lines.as_ref().and_then(|lines| lines.line(last)).unwrap_or_default();
     Err(column.fault(last, &format!("is in a row of totals; leave it out (--skip-line {line})")))
+}
+
+/// The first and the last line, if it has less than half as many numbers and dates as the row beside it.
+pub(super) fn wordy_lines(columns: &[Column]) -> [Option<usize>; 2] {
+    const SAMPLED_COLUMNS: usize = 100;
+    let Some(first) = columns.first().filter(|column| column.len() > 1) else { return [None; 2] };
+    let is_value = |cell: &str| {
+        cell.starts_with(|c: char| c.is_ascii_digit()) || is_number(cell) || looks_like_date(cell)
+    };
+    let values = |row| {
+        columns.iter().take(SAMPLED_COLUMNS).filter(|column| is_value(&column.written(row))).count()
+    };
+    let last = first.len() - 1;
+    [(0, 1), (last, last - 1)].map(|(row, beside)| {
+        first.lines.as_ref()?.line(row).filter(|_| 2 * values(row) < values(beside))
+    })
 }
 
 fn labelled(columns: &[Column], last: usize) -> Option<&Column> {
