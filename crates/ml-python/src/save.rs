@@ -27,11 +27,16 @@ fn readable(column: &str, names: &[String]) -> Result<Levels> {
 
 /// The field that reads a column as the estimator did, and a column that it takes.
 fn field((name, kind, levels): &Described) -> Result<(Field, Column)> {
-    let column = Column::from_text(name, [if kind == "dates" { "1970-01-01" } else { "" }]);
+    let example = match kind.as_str() {
+        "dates" => "1970-01-01",
+        "durations" => "1 days 00:00:00",
+        _ => "",
+    };
+    let column = Column::from_text(name, [example]);
     let field = match kind.as_str() {
         "categories" => Field::categories(column.name(), readable(name, levels)?),
         "flags" => Field::ordinal(&column, &["False", "True"])?,
-        "dates" => Field::declare(&column, ColumnType::Date)?,
+        "dates" => Field::declare(&column, ColumnType::Date)?.in_utc(),
         _ => Field::declare(&column, ColumnType::Number)?,
     };
     Ok((field, column))

@@ -152,6 +152,7 @@ def test_several_targets_keep_their_names(cls: Any, X: Any, path: Path) -> None:
         [0.1, 2.0],
         ["01", "1"],
         ["a", "A"],
+        ["NA", "EU"],
         [2**62, 2**62 + 1],
         pd.to_datetime(["2024-01-01", "2024-02-01"]),
     ],
@@ -188,9 +189,9 @@ def test_numbered_columns_keep_their_numbers(X: Any, numbers: Any, path: Path) -
 
 
 @pytest.mark.parametrize("zone", [None, "UTC", "America/New_York"])
-def test_times_in_any_zone(zone: str | None, path: Path) -> None:
+def test_durations_and_times_in_any_zone(zone: str | None, path: Path) -> None:
     times = pd.date_range("2024-03-09", periods=20, freq="7h", tz=zone)
-    frame = pd.DataFrame({"when": times})
+    frame = pd.DataFrame({"when": times, "lasted": (times - times[5])[::-1]})
     estimator = linear_model.LinearRegression().fit(frame, np.arange(20.0))
     assert_predicts_alike(estimator, frame, frame, path)
 

@@ -123,6 +123,15 @@ impl Field {
         Self { name: name.to_owned(), reading: Reading::Category(levels) }
     }
 
+    /// The same field, but a time that has an offset is moved to UTC.
+    #[must_use]
+    pub fn in_utc(mut self) -> Self {
+        if let Reading::Date(notation, _) = &mut self.reading {
+            *notation = notation.in_utc();
+        }
+        self
+    }
+
     fn of(column: &Column, reading: Reading) -> Self {
         Self { name: column.name().to_owned(), reading }
     }
