@@ -191,7 +191,7 @@ def test_faults_are_ordinary_exceptions(
         model.predict(penguins.assign(island="Atlantis"))
 
 
-def test_files_of_other_formats_and_their_options(tmp_path):
+def test_files_of_other_formats_and_their_options(tmp_path: Path) -> None:
     frame = pd.DataFrame({"x": np.arange(40.0), "town": ["Malmö", "Oslo"] * 20})
     frame["y"] = 2 * frame.x + 0.5 * (frame.town == "Oslo")
     frame.to_parquet(tmp_path / "t.parquet")
@@ -205,7 +205,7 @@ def test_files_of_other_formats_and_their_options(tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore:validation mixes")
-def test_a_time_with_a_zone_keeps_its_local_hour():
+def test_a_time_with_a_zone_keeps_its_local_hour() -> None:
     local = pd.Series(pd.date_range("2024-01-01", periods=240, freq="h"))
     frame = pd.DataFrame({"t": local.dt.tz_localize("Asia/Tokyo")})
     frame["open"] = local.dt.hour.between(9, 16)

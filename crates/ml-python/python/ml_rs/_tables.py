@@ -86,7 +86,7 @@ def _cells(column: Column) -> Array | tuple[Array, list[str]]:
     return column.filled(list(map(codes.__getitem__, texts)), -1), list(codes)
 
 
-def _read(series: nw.Series[Any]) -> Column:
+def _read(series: Any) -> Column:
     """A time with a zone is its local time and its offset, as in a file."""
     column = _frames.read(series)
     if not getattr(series.dtype, "time_zone", None):
