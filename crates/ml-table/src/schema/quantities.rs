@@ -40,9 +40,13 @@ pub(super) fn are_quantities(values: &[Tallied<'_>], recur: bool) -> bool {
     let letters: HashSet<_> = all().filter_map(joined_letter).collect();
     let letters_are_units =
         letters.len() == 1 || letters.iter().all(|letter| multiplier(letter, true).is_some());
+    let is_worded = |cell: &&Lettered<'_>| cell.before.starts_with(char::is_alphabetic);
+    let are_series =
+        all().filter(is_worded).map(|cell| cell.before).collect::<HashSet<_>>().len() > FEW_NUMBERS;
     let is_code = |cell: &Lettered<'_>| {
         let is_named = cell.before.chars().filter(|c| c.is_alphabetic()).count() > LONGEST_SIGN;
-        has_joined_prefix(cell) && (!are_amounts || prefixes.len() > 2)
+        are_series && is_worded(&cell)
+            || has_joined_prefix(cell) && (!are_amounts || prefixes.len() > 2)
             || !are_amounts && (is_named || joined_letter(cell).is_some() && !letters_are_units)
     };
 
@@ -59,7 +63,11 @@ pub(super) fn are_quantities(values: &[Tallied<'_>], recur: bool) -> bool {
         numbered_cells += value.count;
         bare_cells += if cell.is_bare() { value.count } else { 0 };
     }
-    if 50 * all().filter(|cell| is_padded(cell)).count() > cut.len() || counts_rows(&cut) {
+    let count = |test: &dyn Fn(&Lettered<'_>) -> bool| all().filter(|cell| test(cell)).count();
+    if 10 * count(&is_code) > cut.len().max(10)
+        || 50 * count(&is_padded) > cut.len()
+        || counts_rows(&cut)
+    {
         return false;
     }
     let has_few_strays = 2 * bare_cells > cells && cells - bare_cells <= (cells / 10).max(1);

@@ -65,6 +65,9 @@ pub(crate) struct DateNotation {
     lacks_years: bool,
     /// Whether a time with an offset is moved to UTC.
     in_utc: bool,
+    /// Format 1 read `21-Jan-05` from the day, whatever the order.
+    #[serde(skip)]
+    is_format_1: bool,
 }
 
 impl DateNotation {
@@ -91,11 +94,11 @@ impl DateNotation {
         let century = Century::of(years.map(|parts| parts.0)).ok_or_else(|| {
             Error::Input(format!("column {:?} has short years whose century is in doubt; write them with four digits", column.name()))
         })?;
-        Ok(Self { order, century, lacks_years, in_utc: false })
+        Ok(Self { order, century, lacks_years, in_utc: false, is_format_1: false })
     }
 
     pub(crate) fn of_format_1(order: Option<DateOrder>, century: Century) -> Self {
-        Self { order, century, lacks_years: false, in_utc: true }
+        Self { order, century, lacks_years: false, in_utc: true, is_format_1: true }
     }
 
     pub(crate) fn in_utc(self) -> Self {
@@ -176,10 +179,11 @@ pub(crate) fn read(
     days: &mut [f64],
 ) -> Result<()> {
     const UNREADABLE: f64 = f64::INFINITY;
-    let DateNotation { order, century, lacks_years, in_utc } = notation;
+    let DateNotation { order, century, lacks_years, in_utc, is_format_1 } = notation;
     let order = column.hints.date_order.or(order);
     let readings = |cell: Spelled<'_>| {
         let cell = if lacks_years { cell.without_year() } else { cell };
+        let order = order.filter(|_| !is_format_1 || cell.doubt != Doubt::Ends);
         let day_first = cell.days(century, order.unwrap_or(DateOrder::DayFirst), in_utc);
         let is_open = order.is_none() && cell.doubt == Doubt::Order;
         (day_first, is_open.then(|| cell.days(century, DateOrder::MonthFirst, in_utc)).flatten())

@@ -106,6 +106,14 @@ fn codes_stay_categories_and_a_padded_amount_makes_none() {
         ColumnType::Category
     );
     assert_eq!(of(&|row| format!("Store {}", row % 45)), ColumnType::Category);
+    let ticket = |row: usize| {
+        format!(
+            "{}{}",
+            [&format!("A{} ", (65 + row / 4 % 20) as u8 as char), ""][(row % 4).min(1)],
+            row * 7
+        )
+    };
+    assert_eq!(of(&ticket), ColumnType::Id);
     assert_eq!(of(&|row| format!("USD{}", row * row)), ColumnType::Number);
     assert_eq!(of(&|row| format!("{:03}", row * 83 + 7)), ColumnType::Number);
 }
