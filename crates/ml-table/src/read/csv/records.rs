@@ -131,7 +131,7 @@ impl<'a> Records<'a> {
             }
             self.record.cells.push(cell);
             self.at += 1;
-            if bytes.get(self.at - 1) != Some(&self.separator) {
+            if self.at > bytes.len() || bytes[self.at - 1] != self.separator {
                 break;
             }
         }
@@ -157,10 +157,14 @@ impl<'a> Records<'a> {
     #[inline(always)]
     fn cell(&mut self) -> Result<Cow<'a, str>> {
         let bytes = self.text.as_bytes();
-        while bytes.get(self.at) == Some(&b' ') {
+        while matches!(bytes.get(self.at), Some(b' ')) {
             self.at += 1;
         }
-        if bytes.get(self.at) == Some(&b'"') { self.quoted() } else { Ok(self.bare().into()) }
+        if matches!(bytes.get(self.at), Some(b'"')) {
+            self.quoted()
+        } else {
+            Ok(self.bare().into())
+        }
     }
 
     #[inline(never)]
