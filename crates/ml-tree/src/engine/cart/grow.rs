@@ -168,8 +168,8 @@ impl<C: Criterion> Grower<'_, C> {
                 .then(|| random::task_seed(shoot.seed, 3 + u64::from(feature)));
             let column = &self.columns[feature as usize];
             let (gain, cut) = searcher.search(&problem, column, seed)?;
-            let is_wary = column.is_category && rules.splitting == Splitting::Wary;
-            let merit = if is_wary { gain - searcher.gain_by_chance(&problem) } else { gain };
+            let is_penalized = column.is_category && rules.splitting == Splitting::Penalized;
+            let merit = if is_penalized { gain - searcher.gain_by_chance(&problem) } else { gain };
             Some(Candidate { gain, merit, feature: feature as usize, cut })
         };
         let keep_better = |best: &mut Option<Candidate>, found: Candidate| {

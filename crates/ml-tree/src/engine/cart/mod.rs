@@ -29,8 +29,8 @@ use crate::{MaxFeatures, PruningPath};
 pub enum Splitting {
     /// The best cut. If all features are tried, a tie goes to the first.
     Best,
-    /// The best cut, after a handicap on features with many categories. A tie goes to a random feature.
-    Wary,
+    /// The best cut, after a penalty on features with many categories. A tie goes to a random feature.
+    Penalized,
     /// The best of one random cut for each feature.
     Random,
 }
