@@ -8,8 +8,9 @@ use ml_core::settings::{Setting, Settings, Value};
 use ml_core::statistics::map_columns;
 use ml_core::{
     Abilities, Context, Error, Features, Learner, Model, NoTarget, OutlierDetector, Result,
-    Samples, check,
+    Samples, check, random,
 };
+use rand::seq::index;
 use serde::{Deserialize, Serialize};
 
 use super::fence::Fence;
@@ -70,7 +71,11 @@ impl Learner for FencedForest {
     fn learn(&self, data: &Samples<'_, NoTarget>, context: &Context<'_>) -> Result<Self::Model> {
         data.check("FencedForest", &self.abilities())?;
         let data = data.without_weightless_rows()?;
-        let rows: Vec<_> = (0..data.nrows()).step_by(data.nrows().div_ceil(MOST_ROWS)).collect();
+        // The trees take the streams from 0 up.
+        let generator = &mut random::stream(self.forest.seed, u64::MAX);
+        let mut rows =
+            index::sample(generator, data.nrows(), data.nrows().min(MOST_ROWS)).into_vec();
+        rows.sort_unstable();
         let weights: Vec<_> = rows.iter().map(|&row| data.weight(row)).collect();
         let x = data.x().select_rows(&rows).to_dense();
         let fences = map_columns((&x).into(), Some(&weights), |_, pairs| Fence::of(pairs));

@@ -91,3 +91,31 @@ fn fences_leave_the_scores_of_nearly_all_clean_rows_as_they_are() -> Result<()> 
     }
     Ok(())
 }
+
+#[test]
+fn fences_see_both_of_two_devices_that_take_turns() -> Result<()> {
+    let x = bell(30_000, 2).map_with_location(|row, _, cell| cell + [0.0, 15.0][row % 2]);
+    let fenced = FencedForest::new().fit(&x)?.outlier_scores(&x)?;
+    let plain = IsolationForest::new().fit(&x)?.outlier_scores(&x)?;
+    let raised = fenced.iter().zip(&plain).filter(|(a, b)| a != b).count();
+    assert!(raised < 30, "{raised}");
+    Ok(())
+}
+
+#[test]
+fn fences_find_a_gross_cell_beside_a_constant_and_leave_rare_flags() -> Result<()> {
+    let mut x = bell(3000, 20);
+    for (constant, flags) in [(5.0, 0), (0.0, 0), (0.0, 1), (0.0, 2), (0.0, 8)] {
+        x.column_mut(3).fill(constant);
+        x.view_mut((10, 3), (flags, 1)).fill(1.0);
+        let fenced = FencedForest::new().fit(&x)?;
+        let plain = IsolationForest::new().fit(&x)?.outlier_scores(&x)?;
+        assert_eq!(fenced.outlier_scores(&x)?[10..18], plain[10..18], "{flags} flags");
+        x[(0, 3)] = 6543.0;
+        assert!(fenced.is_outlier(&x)?[0], "a new row, {flags} flags");
+        assert!(finds_the_first_row(&x)?, "{constant}, {flags} flags");
+        x.view_mut((1, 3), (2, 1)).fill(6000.0);
+        assert_eq!(FencedForest::new().fit(&x)?.is_outlier(&x)?[..3], [true; 3], "{flags} flags");
+    }
+    Ok(())
+}
