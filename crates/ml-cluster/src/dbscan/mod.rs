@@ -10,7 +10,7 @@ use ml_core::settings::Settings;
 use ml_core::statistics::quantile;
 use ml_core::{
     Abilities, Context, Error, Features, Learner, Model, NoTarget, Result, Samples,
-    ScaleInvariance, check,
+    ScaleInvariance, check, random,
 };
 use ml_neighbors::{DistanceMetric, NearestNeighbors, Neighbor, NeighborIndex, PointTree};
 use serde::{Deserialize, Serialize};
@@ -80,7 +80,9 @@ impl Dbscan {
             return Ok(None);
         }
         let index = self.search().learn(&Samples::new(x, NoTarget)?, context)?;
-        let sample: Vec<usize> = (0..x.nrows()).step_by(x.nrows() / 32 + 1).collect();
+        let sample =
+            rand::seq::index::sample(&mut random::stream(0, 0), x.nrows(), x.nrows().min(32))
+                .into_vec();
         let counts =
             index.map_radius_neighbors(&x.select_rows(&sample), eps, |_, near| near.len())?;
         let crowded = LISTING_COST * counts.iter().sum::<usize>() > sample.len() * x.nrows();

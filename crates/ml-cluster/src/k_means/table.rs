@@ -8,6 +8,7 @@ use std::ops::Range;
 
 use ml_core::Features;
 use ml_core::parallel::reduce_chunks;
+use ml_core::random;
 use ml_linalg::{Design, PackedRows, TwoNearest, vectorised};
 use rayon::prelude::*;
 
@@ -39,7 +40,8 @@ struct Rounded {
 impl<'a> Table<'a> {
     pub(super) fn new(x: Features<'a>, weights: Option<&'a [f64]>) -> Self {
         let (design, mut reach) = (Design::centered(x, weights), 0.0_f64);
-        for row in (0..x.nrows()).step_by(x.nrows() / 64 + 1) {
+        for row in rand::seq::index::sample(&mut random::stream(0, 0), x.nrows(), x.nrows().min(64))
+        {
             x.for_each_stored(row, |j, cell| reach = reach.max((cell - design.origin()[j]).abs()));
         }
         let unit = if reach.is_normal() { reach.log2().floor().exp2() } else { 1.0 };

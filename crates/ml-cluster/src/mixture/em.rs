@@ -18,11 +18,11 @@ use crate::KMeans;
 pub(super) struct Problem<'a> {
     settings: &'a GaussianMixture,
     /// Each with the share of the total weight that its rows have.
-    blocks: Vec<(Vec<Lanes>, Lanes)>,
+    pub(super) blocks: Vec<(Vec<Lanes>, Lanes)>,
     columns: Vec<Moments>,
     /// The deviation that each column is measured by, which is above 0.
     units: Vec<f64>,
-    data: &'a Samples<'a, NoTarget>,
+    pub(super) data: &'a Samples<'a, NoTarget>,
 }
 
 impl<'a> Problem<'a> {
@@ -72,7 +72,13 @@ impl<'a> Problem<'a> {
             (likelihood, components) = self.round(&components, floors)?;
             convergence.iterations += 1;
             if (likelihood - previous).abs() < tol {
-                convergence.reason = StopReason::Converged;
+                // A move whose components collapse is only a move that failed.
+                let moved =
+                    self.split_and_merge(&components).and_then(|start| first_round(start).ok());
+                match moved.filter(|moved| moved.0 > likelihood + tol.max(1e-6)) {
+                    Some(moved) => (likelihood, components) = moved,
+                    None => convergence.reason = StopReason::Converged,
+                }
             }
         }
         let collapsed =
@@ -155,7 +161,7 @@ impl<'a> Problem<'a> {
 
     /// For each component in turn: its weight, the sums of deviations from its mean, and those of their
     /// products. Beside them, the mean of what `respond` returns as it fills in a block's shares.
-    fn accumulate(
+    pub(super) fn accumulate(
         &self,
         means: &[Vec<f64>],
         respond: impl Fn(usize, &mut [Lanes], &mut [Lanes]) -> Lanes + Sync,
@@ -188,7 +194,7 @@ impl<'a> Problem<'a> {
         reduce_chunks(self.blocks.len(), 16, part, merge)
     }
 
-    fn maximise(&self, means: &[Vec<f64>], sums: &[f64]) -> Result<Vec<Gaussian>> {
+    pub(super) fn maximise(&self, means: &[Vec<f64>], sums: &[f64]) -> Result<Vec<Gaussian>> {
         let (width, shape) = (self.units.len(), self.settings.covariance_type);
         let gaussian = |(old, sums): (&Vec<f64>, &[f64])| {
             // A component that has lost all its rows stays where it is.
@@ -234,7 +240,7 @@ impl<'a> Problem<'a> {
         components.ok_or_else(|| Error::Degenerate(fault.to_owned()))
     }
 
-    fn diagonal_step(&self) -> usize {
+    pub(super) fn diagonal_step(&self) -> usize {
         if self.settings.covariance_type.has_correlations() { self.units.len() + 1 } else { 1 }
     }
 
@@ -256,14 +262,14 @@ fn positive_units(mut units: Vec<f64>, settings: &GaussianMixture) -> Vec<f64> {
 }
 
 #[inline(always)]
-fn times(a: &Lanes, b: &Lanes) -> Lanes {
+pub(super) fn times(a: &Lanes, b: &Lanes) -> Lanes {
     let mut product = *a;
     product.iter_mut().zip(b).for_each(|(a, b)| *a *= b);
     product
 }
 
 #[inline(always)]
-fn total(lanes: &Lanes) -> f64 {
+pub(super) fn total(lanes: &Lanes) -> f64 {
     let mut sums = [0.0; 8];
     for group in lanes.as_chunks::<8>().0 {
         sums.iter_mut().zip(group).for_each(|(sum, lane)| *sum += lane);

@@ -1,9 +1,10 @@
 //! Gaussian mixtures: the density Σⱼ πⱼ N(μⱼ, Σⱼ) of greatest likelihood, by expectation-maximisation
-//! (Dempster, Laird and Rubin, 1977) from the clusters of k-means.
+//! (Dempster, Laird and Rubin, 1977) from the clusters of k-means, with split-and-merge moves.
 
 mod component;
 mod em;
 mod model;
+mod split_merge;
 
 use ml_core::random::{DEFAULT_SEED, task_seed};
 use ml_core::{

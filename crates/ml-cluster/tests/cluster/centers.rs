@@ -131,3 +131,24 @@ fn a_far_cluster_leaves_near_ones_apart() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn a_wide_cluster_leaves_narrow_ones_apart() -> Result<()> {
+    let truth: Vec<_> = (0..900).map(|row| Some(row / 300)).collect();
+    let clusters = [([0.0, 0.0], 1.0), ([6.0, 0.0], 1.0), ([100.0, 100.0], 10.0)];
+    for seed in 0..8 {
+        let noise = Problem::new(seed, 1800, 1, 1).x;
+        let mean = noise.mean();
+        let x = DMatrix::from_fn(900, 2, |row, j| {
+            let (centre, deviation) = clusters[row / 300];
+            centre[j] + deviation * (noise[2 * row + j] - mean)
+        });
+        for shape in [CovarianceType::Full, CovarianceType::Diagonal, CovarianceType::Spherical] {
+            let model = GaussianMixture::new().n_components(3).covariance_type(shape).fit(&x)?;
+            let labels = renumbered(model.predict(&x)?.into_iter().map(Some));
+            let errors = labels.iter().zip(&truth).filter(|(a, b)| a != b).count();
+            assert!(errors <= 9, "{shape:?}, seed {seed}: {errors}");
+        }
+    }
+    Ok(())
+}
