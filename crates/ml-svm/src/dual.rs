@@ -3,6 +3,8 @@
 use ml_core::statistics::Moments;
 use ml_core::{Convergence, Numbers, Result, Samples, check};
 
+use crate::weights::with_capped_weights;
+
 /// Minimise ½ βᵀKβ − Σ targetᵢ βᵢ + ε Σ |βᵢ| with each βᵢ within its bounds.
 ///
 /// The machine is f(x) = b + Σ βᵢ k(xᵢ, x). An intercept b fixes Σ βᵢ at its starting value. Signed
@@ -36,7 +38,8 @@ impl Dual {
         intercept: bool,
     ) -> Result<Self> {
         let values = data.target().values();
-        let Moments { mean, deviation, .. } = Moments::of_slice(values, data.weights());
+        let Moments { mean, deviation, .. } =
+            Moments::of_slice(values, with_capped_weights(data)?.weights());
         let level = if intercept { mean } else { 0.0 };
         let unit = deviation.hypot(mean - level);
         check::no_overflow([&unit])?;

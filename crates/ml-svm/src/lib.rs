@@ -16,6 +16,7 @@
 mod dual;
 mod kernel;
 mod linear;
+mod weights;
 
 pub use kernel::{Gamma, Kernel, OneClassSvm, OneClassSvmModel, Svc, SvcModel, Svr, SvrModel};
 pub use linear::{

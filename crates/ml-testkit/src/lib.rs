@@ -22,6 +22,7 @@
 
 mod compare;
 mod conformance;
+mod heavy_row;
 mod problem;
 mod rules;
 pub mod strategies;
@@ -30,6 +31,7 @@ mod unsaved;
 
 pub use compare::{assert_close, largest_difference, same_bits};
 pub use conformance::{Conformance, Testable, Violation};
+pub use heavy_row::r2_beside_heavy_row;
 pub use ml_core::{self, Rule, nalgebra, prelude};
 pub use problem::{Problem, ProblemTarget};
 pub use proptest;

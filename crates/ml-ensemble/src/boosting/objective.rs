@@ -2,7 +2,7 @@
 
 use ml_core::loss::{self, Loss};
 use ml_core::{Classes, Error, PresentClasses, Result, Samples, check, statistics};
-use ml_tree::engine::{Leaf, RowWeights, unit_of};
+use ml_tree::engine::{Leaf, RowWeights, UsualWeight, unit_of};
 
 use super::{BoostingClassifierLoss, BoostingRegressorLoss, HistGradientBoostingRegressor};
 
@@ -34,6 +34,8 @@ pub(super) struct Objective<'a> {
     /// For two classes ±1, and for more the index among the present classes.
     pub targets: Vec<f64>,
     pub weights: &'a [f64],
+    /// The most that a row weighs in the scale of a robust loss.
+    most_weight: f64,
     /// The number of rows that the training rows stand for.
     pub total_count: f64,
     /// The best constant scores.
@@ -72,7 +74,11 @@ impl<'a> Objective<'a> {
         };
         let total_count = weights.total_count() as f64;
         let (targets, weights) = (classes.iter().map(target).collect(), weights.weights());
-        Ok((Self { kind, targets, weights, total_count, start, offset: 0.0, unit }, present))
+        let most_weight = f64::INFINITY;
+        Ok((
+            Self { kind, targets, weights, most_weight, total_count, start, offset: 0.0, unit },
+            present,
+        ))
     }
 
     pub(super) fn of_numbers(
@@ -94,7 +100,9 @@ impl<'a> Objective<'a> {
             BoostingRegressorLoss::Poisson => Kind::Poisson,
         };
         let (total_count, start) = (row_weights.total_count() as f64, vec![0.0]);
-        let mut objective = Self { kind, targets, weights, total_count, start, offset: 0.0, unit };
+        let most_weight = UsualWeight::of(weights.iter().copied()).most;
+        let mut objective =
+            Self { kind, targets, weights, most_weight, total_count, start, offset: 0.0, unit };
         let zeros = vec![0.0; y.len()];
         let mut pairs = objective.residuals(&rows, &zeros);
         let center = match kind {
@@ -150,7 +158,8 @@ impl<'a> Objective<'a> {
             _ => return 1.0,
         };
         let mut sizes = self.residuals(rows, scores);
-        sizes.iter_mut().for_each(|pair| pair.0 = pair.0.abs());
+        // A heavy row is soon fitted, and would take the scale to 0.
+        sizes.iter_mut().for_each(|pair| *pair = (pair.0.abs(), pair.1.min(self.most_weight)));
         let size = statistics::quantile(&mut sizes, share).unwrap_or(0.0);
         factor * if size > 0.0 { size } else { mean(&sizes, f64::abs) }
     }
@@ -171,7 +180,11 @@ impl<'a> Objective<'a> {
         let (gradient, hessian) = match self.kind {
             Kind::Squared => (loss::Squared.gradient(target, output), 1.0),
             Kind::Quantile(quantile) => {
-                (scale * loss::Quantile { quantile }.gradient(target, output), 1.0)
+                // A heavy row sets its leaf's step. Once it is nearly fitted it must pull less than the
+                // rows beside it, or no split would free them from it.
+                let is_heavy = self.weights[row] > self.most_weight;
+                let size = if is_heavy { scale.min((target - output).abs()) } else { scale };
+                (size * loss::Quantile { quantile }.gradient(target, output), 1.0)
             }
             Kind::Huber { .. } => (loss::Huber { delta: scale }.gradient(target, output), 1.0),
             Kind::Poisson => both(&loss::Poisson, output.min(GREATEST_EXPONENT)),

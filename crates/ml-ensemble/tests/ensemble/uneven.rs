@@ -134,3 +134,14 @@ fn a_setting_without_an_effect_is_refused() {
         HistGradientBoostingRegressor::new().quantile(0.9).fit(&dmatrix![0.0; 1.0], &[0.0, 1.0]);
     assert!(fit.unwrap_err().to_string().contains("needs loss=quantile"));
 }
+
+#[test]
+fn one_heavy_row_spoils_no_loss() {
+    for &loss in BoostingRegressorLoss::ALL {
+        let learner = HistGradientBoostingRegressor::new().loss(loss).max_iter(100);
+        for (row, heavy) in (1..).zip([300.0, 300.0, 1e5, 1e8]) {
+            let r2 = ml_testkit::r2_beside_heavy_row(&learner, row, heavy).unwrap();
+            assert!(r2 > 0.97, "{loss:?}, {heavy}: {r2}");
+        }
+    }
+}

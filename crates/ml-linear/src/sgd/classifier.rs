@@ -14,7 +14,7 @@ use ml_linalg::LinearPredictor;
 use serde::{Deserialize, Serialize};
 
 use super::descent::{Effort, Plan, State};
-use super::units::Scale;
+use super::units::{Scale, with_capped_weights};
 use super::{WithLoss, sgd_learner};
 use crate::logistic::outputs_for;
 
@@ -103,7 +103,9 @@ impl SgdClassifier {
             self.check_no_named_loss()?;
         }
         data.check("SgdClassifier", &self.abilities())?;
-        let (data, classes) = data.class_weighted(&self.class_weight)?.with_present_classes()?;
+        let (data, classes) = with_capped_weights(data)?
+            .class_weighted(&self.class_weight)?
+            .with_present_classes()?;
         let state = self.start(own_loss.unwrap_or_else(|| self.named_loss()), &data)?;
         let (state, convergence) = state.after(
             &data,
@@ -211,7 +213,9 @@ impl<L: Ord + Clone> SgdClassifierStream<L> {
 
     fn learn(&mut self, data: &Samples<'_, Classes>) -> Result<()> {
         data.check("SgdClassifier", &self.learner.abilities())?;
-        let data = data.class_weighted(&self.learner.class_weight)?.without_weightless_rows()?;
+        let data = with_capped_weights(data)?
+            .class_weighted(&self.learner.class_weight)?
+            .without_weightless_rows()?;
         let pass = |state: &State| {
             state.after(
                 &data,

@@ -12,7 +12,7 @@ use ml_core::{
 };
 
 use super::descent::{Effort, Plan, State};
-use super::units::Baseline;
+use super::units::{Baseline, with_capped_weights};
 use super::{WithLoss, sgd_learner};
 use crate::LinearModel;
 use crate::inference::Uncertainty;
@@ -165,7 +165,7 @@ impl SgdRegressorStream {
             self.learner.check_no_named_loss()?;
         }
         data.check("SgdRegressor", &self.learner.abilities())?;
-        let data = data.without_weightless_rows()?;
+        let data = with_capped_weights(data)?.without_weightless_rows()?;
         let y = data.target().values();
         let pairs = y.iter().enumerate().map(|(row, &y)| (y, data.weight(row)));
         let first;

@@ -2,8 +2,24 @@
 
 use ml_core::loss::Loss;
 use ml_core::statistics::{map_columns, quantile};
-use ml_core::{Result, Samples, Target, check};
+use ml_core::{Result, Samples, Target, WeightKind, check, random};
 use ml_linalg::{Design, Rows};
+use rand::seq::index;
+
+/// `data` with no row weighing over ten times as much as all usual rows together. Such a row has its way
+/// already, and a heavier one would take every step. A cross-tabulation keeps its counts.
+pub(super) fn with_capped_weights<'a, T: Target>(data: &Samples<'a, T>) -> Result<Samples<'a, T>> {
+    const MOST_USUAL_MEDIANS: f64 = 100.0;
+    const MOST_TOTALS: f64 = 10.0;
+    let Some(weights) = data.weights() else { return Ok(data.clone()) };
+    let mut pairs: Vec<_> = weights.iter().filter(|&&w| w > 0.0).map(|&w| (w, 1.0)).collect();
+    let usual = MOST_USUAL_MEDIANS * quantile(&mut pairs, 0.5).unwrap_or(1.0);
+    let most = MOST_TOTALS * weights.iter().map(|weight| weight.min(usual)).sum::<f64>();
+    if weights.iter().all(|&weight| weight <= most) || WeightKind::is_cross_tabulation(data) {
+        return Ok(data.clone());
+    }
+    data.reweighted(weights.iter().map(|weight| weight.min(most)).collect())
+}
 
 /// Each column is measured from its median in the first batch, in units of the root mean square of the
 /// cells that differ from it. That standardises a full column, and leaves a mostly zero one sparse.
@@ -18,11 +34,12 @@ pub(super) struct Columns {
 
 impl Columns {
     pub(super) fn new<T: Target>(data: &Samples<'_, T>, center: bool) -> Result<Self> {
-        const SAMPLE: usize = 1000;
+        const SAMPLE: usize = 2000;
         let mut origin = vec![0.0; data.ncols()];
         if center {
-            let rows: Vec<usize> = (0..data.nrows()).step_by((data.nrows() / SAMPLE) | 1).collect();
-            let sample = data.select(&rows)?;
+            let rows =
+                index::sample(&mut random::stream(0, 0), data.nrows(), data.nrows().min(SAMPLE));
+            let sample = data.select(&rows.into_vec())?;
             origin = map_columns(sample.x(), sample.weights(), |_, cells| {
                 quantile(cells, 0.5).unwrap_or(0.0)
             });

@@ -134,3 +134,28 @@ fn small_nearly_separable_problems_converge() {
         }
     }
 }
+
+#[test]
+fn one_heavy_row_spoils_no_loss() {
+    for &loss in SgdRegressorLoss::ALL {
+        let learner = SgdRegressor::new().loss(loss);
+        for (row, heavy) in (1..).zip([300.0, 1e4, 1e5, 1e8, 1e30]) {
+            let r2 = ml_testkit::r2_beside_heavy_row(&learner, row, heavy).unwrap();
+            assert!(r2 > 0.98, "{loss:?}, {heavy}: {r2}");
+        }
+    }
+}
+
+#[test]
+fn one_heavy_row_spoils_no_margin_loss() -> Result<()> {
+    let x = noise(1000, 3, 0);
+    let y: Vec<bool> = x.row_iter().map(|row| row[0] > row[1]).collect();
+    let weights: Vec<f64> = (0..1000).map(|row| if row == 1 { 1e8 } else { 1.0 }).collect();
+    let data = Dataset::classification(&x, &y)?.weights(&weights)?;
+    for &loss in SgdClassifierLoss::ALL {
+        let found = SgdClassifier::new().loss(loss).fit_dataset(&data)?.predict(&x)?;
+        let right = found.iter().zip(&y).filter(|(a, b)| a == b).count();
+        assert!(right > 950, "{loss:?}: {right}");
+    }
+    Ok(())
+}

@@ -4,12 +4,14 @@ use std::ops::Range;
 
 use ml_core::settings::{IntoSetting, Parameter, Value};
 use ml_core::statistics::Moments;
-use ml_core::{Abilities, Features, Result, Rule, Samples, ScaleInvariance, Target, check};
+use ml_core::{Abilities, Features, Result, Rule, Samples, ScaleInvariance, Target, check, random};
 use ml_linalg::{Kernel, vectorised};
+use rand::seq::index;
 use serde::{Deserialize, Serialize};
 
 use super::decay::decay;
 use super::points::{Packed, Points};
+use crate::weights::with_capped_weights;
 
 /// What a machine with this kernel takes and ignores.
 pub(super) fn abilities(kernel: Kernel, gamma: Gamma) -> Abilities {
@@ -91,6 +93,7 @@ impl Function {
         coef0: f64,
         data: &Samples<'_, T>,
     ) -> Result<Self> {
+        let data = &with_capped_weights(data)?;
         let (mut origin, width) = (vec![0.0; data.ncols()], data.ncols() as f64);
         let spread = if ignores_origin(kernel) {
             let columns = Moments::of_columns(data.x(), data.weights())?;
@@ -125,7 +128,8 @@ impl Function {
 
     /// The mean size of the kernel's value between a row of `x` and itself, over a sample of rows.
     pub(super) fn typical_size(&self, x: Features<'_>) -> f64 {
-        let rows: Vec<usize> = (0..x.nrows()).step_by(x.nrows() / 32 + 1).collect();
+        let rows =
+            index::sample(&mut random::stream(0, 0), x.nrows(), x.nrows().min(32)).into_vec();
         let (points, mut tile) = (self.shifted_rows(x, &rows), vec![0.0; rows.len() * rows.len()]);
         self.tile((&points, 0..rows.len()), (&points, &Packed::all(&points)), &mut tile);
         tile.iter().step_by(rows.len() + 1).map(|own| own.abs()).sum::<f64>() / rows.len() as f64

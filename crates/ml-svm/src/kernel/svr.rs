@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::expansion::{Expansion, Single};
 use super::{Gamma, Kernel, abilities, kernel_model, kernel_settings};
 use crate::dual::Dual;
+use crate::weights::with_capped_weights;
 
 kernel_settings! {
     /// Support vector regression: minimises C Σ wᵢ max(0, |yᵢ − f(xᵢ)| − ε) + ½ ‖f‖² over the functions
@@ -40,7 +41,7 @@ impl Learner for Svr {
         let data = data.without_weightless_rows()?;
         let mut dual = Dual::regression(&data, self.c, self.epsilon, true)?;
         // A far group of targets must not loosen the tolerance for the others.
-        let bulk = median_deviation(&data).max(dual.epsilon);
+        let bulk = median_deviation(&with_capped_weights(&data)?).max(dual.epsilon);
         if bulk > 0.0 {
             dual.unit = dual.unit.min(10.0 * bulk);
         }

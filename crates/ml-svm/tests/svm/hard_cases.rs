@@ -133,3 +133,24 @@ fn a_far_group_of_targets_leaves_the_others_fitted() {
     };
     assert_close(&near(1e7), &near(100.0), 1e-3);
 }
+
+#[test]
+fn one_heavy_row_spoils_no_loss() {
+    for &loss in LinearSvrLoss::ALL {
+        let learner = LinearSvr::new().loss(loss);
+        for (row, heavy) in (1..).zip([300.0, 1e5, 1e8]) {
+            let r2 = ml_testkit::r2_beside_heavy_row(&learner, row, heavy).unwrap();
+            assert!(r2 > 0.98, "{loss:?}, {heavy}: {r2}");
+        }
+    }
+}
+
+#[test]
+fn one_heavy_row_spoils_no_kernel_regression() {
+    for learner in [Svr::new(), Svr::new().c(1.0).epsilon(0.1), Svr::new().kernel(Kernel::Linear)] {
+        for (row, heavy) in (1..).zip([300.0, 1e5, 1e8]) {
+            let r2 = ml_testkit::r2_beside_heavy_row(&learner, row, heavy).unwrap();
+            assert!(r2 > 0.98, "{learner:?}, {heavy}: {r2}");
+        }
+    }
+}
