@@ -29,6 +29,7 @@ mod blend;
 pub mod codec;
 mod entry;
 mod float32;
+pub mod guard;
 mod kind;
 mod list;
 mod node;

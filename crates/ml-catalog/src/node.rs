@@ -51,12 +51,14 @@ pub enum Parts<'a> {
     None,
     /// A step, and what takes its output.
     Pipeline(&'a Node, &'a Node),
-    /// It passes on the answers of this one, at most recalibrated.
+    /// It passes on the answers of this one, at most recalibrated or kept within limits.
     Inner(&'a Node),
     /// The node predicts this function of the target.
     Transformed(TargetTransform, &'a Node),
     /// Their answers are pooled. The heaviest comes first.
     Pooled(&'a [Node]),
+    /// The first answers for rows like those of training, and the second for others.
+    Either(&'a Node, &'a Node),
     /// One for each target that is not constant.
     PerTarget(Vec<Option<&'a Node>>),
 }
@@ -112,6 +114,7 @@ impl Node {
             }
             Parts::Inner(inner) | Parts::Transformed(_, inner) => inner.leaves(),
             Parts::Pooled(members) => members.iter().flat_map(Self::leaves).collect(),
+            Parts::Either(familiar, novel) => [familiar.leaves(), novel.leaves()].concat(),
             Parts::PerTarget(members) => {
                 members.into_iter().flatten().flat_map(Self::leaves).collect()
             }

@@ -8,6 +8,7 @@ use ml_eval::{CalibratedModel, FoldEnsembleModel, MinimumCostModel, SearchModel,
 
 use crate::blend::BlendModel;
 use crate::float32::Float32Model;
+use crate::guard::{BoundedModel, RoutedModel};
 use crate::kind::{Kind, Views};
 use crate::node::{IntoNode, Node, Parts};
 use crate::registry::Loader;
@@ -49,6 +50,8 @@ wrappers! {
     "Threshold": ThresholdModel<Node>, |m| Parts::Inner(m.model());
     "FoldEnsemble": FoldEnsembleModel<Node>, |m| Parts::Pooled(m.members()), like m.members()[0].views();
     "Blend": BlendModel, |m| m.made_of(), like m.members()[0].views();
+    "Bounded": BoundedModel, |m| Parts::Inner(m.model()), like m.model().views();
+    "Routed": RoutedModel, |m| Parts::Either(m.model(), m.novel()), like m.model().views();
     "Indicators": IndicatorModel<Node>, |m| Parts::Inner(m.model());
     #[cfg(feature = "semi")]
     "SelfTraining": ml_semi::SelfTrainingModel<Node>, |m| Parts::Inner(m.model()), like m.model().views();

@@ -7,6 +7,7 @@ use ml_workflow::nalgebra::DMatrix;
 pub(crate) use ml_workflow::report::words::{
     count, dropped_in_words, maybe_number, number, percent, ranked, role_in_words,
 };
+use ml_workflow::{Expectation, Member, Trained};
 use serde_json::json;
 
 use crate::terminal::inert;
@@ -58,4 +59,45 @@ pub(crate) fn class_table(classes: &[String], cells: &DMatrix<f64>) -> String {
 /// The first few names, and how many more there are.
 pub(crate) fn listed(names: &[String]) -> String {
     inert(&ml_workflow::report::words::listed(names))
+}
+
+/// What to expect on new data, and on each kind of new row where those differ.
+pub(crate) fn expected(trained: &Trained) -> String {
+    let Some((metric, estimate)) = trained.metric.as_ref().zip(trained.estimate) else {
+        return String::new();
+    };
+    let range = |(low, high)| format!("{} to {}", number(low), number(high));
+    let spread = trained
+        .std_error
+        .map(|own| format!(" ± {} (standard error)", number(own)))
+        .unwrap_or_default();
+    let text = format!("Expected {} on new data: {}{spread}\n", inert(metric), number(estimate));
+    if trained.estimates.len() < 2 {
+        return text
+            + &trained
+                .interval
+                .map(|own| format!("95% interval: {}\n", range(own)))
+                .unwrap_or_default();
+    }
+    let row = |own: &Expectation| {
+        vec![number(own.estimate), own.interval.map(range).unwrap_or_default(), own.to_string()]
+    };
+    let rows =
+        table(&[&format!(">{metric}"), ">95% interval", "for"], trained.estimates.iter().map(row));
+    format!("{text}That is the worst of these:\n\n{rows}")
+}
+
+pub(crate) fn json_members(members: &[Member]) -> serde_json::Value {
+    let member = |own: &Member| json!({ "model": own.model, "params": json_params(&own.params), "weight": own.weight });
+    members.iter().map(member).collect()
+}
+
+pub(crate) fn json_estimates(estimates: &[Expectation]) -> serde_json::Value {
+    let estimate = |own: &Expectation| {
+        json!({
+            "for": own.rows.name(), "column": own.column, "estimate": own.estimate, "std_error": own.std_error,
+            "interval": own.interval, "members": json_members(&own.members),
+        })
+    };
+    estimates.iter().map(estimate).collect()
 }

@@ -54,6 +54,9 @@ struct Fold<M, P> {
     model: Option<M>,
 }
 
+/// How each learner fared on one split.
+type Folds<M, P> = Vec<Result<Fold<M, P>>>;
+
 impl<L: Learner, P> Runner<L, P> {
     /// Leaves it out of the folds that are still to come.
     pub fn stop(&mut self) {
@@ -153,7 +156,7 @@ impl<'a, L: Learner<Model: Predicts<P>>, P: Prediction> Race<'a, L, P> {
         split: &Split,
         keeps_models: bool,
         total: usize,
-    ) -> Result<Vec<Result<Fold<L::Model, P>>>> {
+    ) -> Result<Folds<L::Model, P>> {
         let (train, test) = (self.data.select(&split.train)?, self.data.select(&split.test)?);
         let answers: Vec<_> = learners.iter().map(|_| Mutex::new(None)).collect();
         let receive = |index: usize, model: Result<L::Model>| {

@@ -4,7 +4,8 @@ use ml_core::{Error, Result, VectorRegressor};
 use ml_table::Table;
 
 use crate::model::Model;
-use crate::predictions::{Predictions, unseen_warnings};
+use crate::oddities::Oddities;
+use crate::predictions::Predictions;
 
 /// What was met in all the batches that were scored.
 #[derive(Debug, Clone, PartialEq, Eq, Default)]
@@ -14,6 +15,8 @@ pub struct Scored {
     pub nrows: usize,
     /// The columns that had categories unseen at training, and in how many cells.
     pub unseen: Vec<(String, usize)>,
+    /// Those that had numbers or dates far outside their range at training, and in how many cells.
+    pub far: Vec<(String, usize)>,
     /// What the user should know, one line each.
     pub warnings: Vec<String>,
 }
@@ -44,7 +47,7 @@ impl Model {
     ) -> Result<Scored, E> {
         const MOST_OUTPUTS: usize = 1 << 20;
         let most_rows = MOST_OUTPUTS.div_ceil(self.node().n_outputs());
-        let mut scored = Scored::default();
+        let (mut scored, mut oddities) = (Scored::default(), Oddities::default());
         for table in batches {
             let table = table?;
             scored.warnings.extend_from_slice(table.notes());
@@ -56,16 +59,11 @@ impl Model {
                 let part = part.transpose()?;
                 let table = part.as_ref().unwrap_or(&table);
                 let predictions = self.predict(table)?;
-                for (column, cells) in predictions.unseen() {
-                    match scored.unseen.iter_mut().find(|known| known.0 == *column) {
-                        Some(known) => known.1 += cells,
-                        None => scored.unseen.push((column.clone(), *cells)),
-                    }
-                }
+                oddities.add(&predictions.oddities);
                 receive(table, &predictions)?;
             }
         }
-        scored.warnings.extend(unseen_warnings(&scored.unseen));
-        Ok(scored)
+        scored.warnings.extend(oddities.warnings());
+        Ok(Scored { unseen: oddities.unseen, far: oddities.far, ..scored })
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use ml_catalog::{Node, Parts};
 use ml_core::{Coefficient, Function, LinearForm, Source, Transformer};
-use ml_table::Schema;
+use ml_table::{Schema, is_hidden};
 
 use crate::model::Model;
 
@@ -17,7 +17,7 @@ pub struct Equation {
     /// Its value where every term is 0.
     pub intercept: Coefficient,
     /// The terms: a column's name, `column=level`, `column is rare` or `column is missing`. All equations of a
-    /// model have the same.
+    /// model have the same. [Hidden](is_hidden) levels and terms are left out.
     pub terms: Vec<(String, Coefficient)>,
 }
 
@@ -61,12 +61,13 @@ fn equation(
     let term = |(j, (name, source)): (usize, &(String, Source))| {
         (name.clone(), form.coefficients[(row, j)].unscaled(source.scale))
     };
-    let terms: Vec<_> = columns.iter().enumerate().map(term).collect();
+    let mut terms: Vec<_> = columns.iter().enumerate().map(term).collect();
     let shift: f64 =
         terms.iter().zip(columns).map(|(term, column)| term.1.value * column.1.center).sum();
     // The error of an intercept at the columns' means is not that of one at their zeros.
     let own = form.intercepts[row];
     let intercept = if shift == 0.0 { own } else { Coefficient::new(own.value - shift) };
+    terms.retain(|term| !is_hidden(&term.0));
     Equation { output, intercept, terms }
 }
 

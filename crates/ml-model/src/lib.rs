@@ -7,22 +7,21 @@
 //! use ml_data::{OneHotEncoder, SimpleImputer};
 //! use ml_linear::LogisticRegression;
 //! use ml_model::{Model, Schema, Table, prelude::*};
-//! # let folder = tempfile::tempdir().unwrap();
-//! # let path = folder.path().join("penguins.model");
 //!
 //! let table = ml_data::examples::penguins();
 //! let schema = Schema::of_columns(&table, &["island", "bill_length_mm"])?;
 //! let pipeline = (OneHotEncoder::new(), SimpleImputer::new()).then(LogisticRegression::new());
 //! let fitted = pipeline.fit_dataset(&schema.classification(&table, "species")?)?;
-//! Model::from_fitted(schema, fitted)?.save(&path)?;
+//! let file = Model::from_fitted(schema, fitted)?.to_bytes()?;
 //!
 //! let record = std::collections::BTreeMap::from([("island", "Torgersen"), ("bill_length_mm", "38.5")]);
-//! assert_eq!(Model::load(&path)?.predict(&Table::from_records([record])?)?.labels()?, ["Adelie"]);
+//! assert_eq!(Model::from_bytes(&file)?.predict(&Table::from_records([record])?)?.labels()?, ["Adelie"]);
 //! # Ok::<(), Error>(())
 //! ```
 //!
 //! The Cargo features are the families of learners whose models it can open, as in `ml-catalog`. All are on by
-//! default; `default-features = false, features = ["ensemble"]` leaves trees, forests and boosting.
+//! default; `default-features = false, features = ["ensemble"]` leaves trees, forests and boosting. The feature
+//! `save` adds `Model::save`.
 
 mod assessment;
 mod batches;
@@ -32,6 +31,8 @@ mod evaluate;
 mod file;
 mod metric;
 mod model;
+mod oddities;
+#[cfg(feature = "save")]
 #[doc(hidden)]
 pub mod output;
 mod predictions;
@@ -50,7 +51,9 @@ pub use ml_core::{self, Coefficient, Error, Result, Significance, Structure, nal
 pub use ml_table::{self, Column, ColumnType, Field, Levels, Schema, Table};
 pub use model::Model;
 pub use predictions::{Predictions, TargetPredictions};
-pub use record::{ColumnImportances, ColumnProfile, Distribution, Member, Trained};
+pub use record::{
+    ColumnImportances, ColumnProfile, Distribution, Expectation, Member, NewRows, Trained,
+};
 pub use target::TargetColumn;
 
 /// What other crates of ml-rs need. It may change in any release.

@@ -7,6 +7,7 @@ use ml_core::{Error, Features, Model as _, Result, VectorRegressor, check};
 use ml_eval::{CostMatrix, Probabilities, adjust_priors};
 use ml_table::{Field, Schema, Table};
 
+use crate::oddities::Oddities;
 use crate::predictions::Predictions;
 use crate::record::{ColumnImportances, ColumnProfile, Member, Trained};
 use crate::target::TargetColumn;
@@ -215,7 +216,8 @@ impl Model {
             outputs = adjust_priors(Probabilities(outputs), before, now)?.0;
         }
         let has_probabilities = self.node().has_probabilities();
-        Predictions::new(*task, targets, costs.as_ref(), has_probabilities, outputs, encoded.unseen)
+        let oddities = Oddities::of(self, table, &encoded);
+        Predictions::new(*task, targets, costs.as_ref(), has_probabilities, outputs, oddities)
     }
 
     fn outputs(&self, x: Features<'_>) -> Result<DMatrix<f64>> {

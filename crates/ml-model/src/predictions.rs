@@ -8,6 +8,7 @@ use ml_core::{Error, Result, Structure};
 use ml_eval::CostMatrix;
 
 use crate::metric::{decide, no_and_yes};
+use crate::oddities::Oddities;
 use crate::target::TargetColumn;
 
 /// The predictions for each row of a table.
@@ -23,7 +24,7 @@ pub struct Predictions<'m> {
     has_probabilities: bool,
     /// For each target that has classes, the class of each row.
     decisions: Vec<Vec<usize>>,
-    unseen: Vec<(String, usize)>,
+    pub(crate) oddities: Oddities,
 }
 
 impl<'m> Predictions<'m> {
@@ -33,10 +34,10 @@ impl<'m> Predictions<'m> {
         costs: Option<&CostMatrix>,
         has_probabilities: bool,
         outputs: DMatrix<f64>,
-        unseen: Vec<(String, usize)>,
+        oddities: Oddities,
     ) -> Result<Self> {
         let undecided =
-            Self { task, targets, outputs, has_probabilities, decisions: Vec::new(), unseen };
+            Self { task, targets, outputs, has_probabilities, decisions: Vec::new(), oddities };
         let of_classes = undecided.targets().filter(|target| target.classes().is_ok());
         let decisions = of_classes.map(|own| Ok(decide(&own.shares(), costs)?.0));
         Ok(Self { decisions: decisions.collect::<Result<_>>()?, ..undecided })
@@ -85,12 +86,17 @@ impl<'m> Predictions<'m> {
 
     /// The columns that had categories unseen at training, and in how many cells. Those count as missing.
     pub fn unseen(&self) -> &[(String, usize)] {
-        &self.unseen
+        &self.oddities.unseen
+    }
+
+    /// The columns that had numbers or dates far outside their range at training, and in how many cells.
+    pub fn far(&self) -> &[(String, usize)] {
+        &self.oddities.far
     }
 
     /// What the user should know, one line each.
     pub fn warnings(&self) -> Vec<String> {
-        unseen_warnings(&self.unseen)
+        self.oddities.warnings()
     }
 
     fn only(&self) -> Result<TargetPredictions<'_, 'm>> {
@@ -100,13 +106,6 @@ impl<'m> Predictions<'m> {
             _ => Err(Error::Unsupported("the model has several targets; pick one first".into())),
         }
     }
-}
-
-pub(crate) fn unseen_warnings(unseen: &[(String, usize)]) -> Vec<String> {
-    let line = |(column, cells): &(String, usize)| {
-        format!("cells in column {column:?} whose category was not seen at training: {cells}")
-    };
-    unseen.iter().map(line).collect()
 }
 
 /// What the `outputs` of a model without a target stand for.

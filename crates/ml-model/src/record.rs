@@ -3,6 +3,7 @@
 use std::fmt;
 
 use ml_core::settings::Value;
+use ml_eval::Estimate;
 use serde::{Deserialize, Serialize};
 
 /// One of the learners in a model. It displays as its name and the parameters that were not at their
@@ -61,13 +62,72 @@ pub struct Trained {
     pub estimate: Option<f64>,
     /// The standard error of the estimate.
     pub std_error: Option<f64>,
+    /// The range that holds the model's true value of the metric 95% of the time.
+    pub interval: Option<(f64, f64)>,
+    /// What to expect on each kind of new row. The three figures above are those of the worst.
+    pub estimates: Vec<Expectation>,
+}
+
+ml_core::choice! {
+    /// How new rows relate to those of training.
+    #[derive(Serialize, Deserialize)]
+    pub enum NewRows {
+        /// They are more of the same, from the same groups and the same period.
+        Similar = "similar rows",
+        /// They are from people, shops or other groups that training did not have.
+        NewGroups = "new groups",
+        /// They come after all rows of training.
+        LaterDates = "later dates",
+    }
+}
+
+/// The value of the metric to expect on one kind of new row. It displays as the rows that it is for.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Expectation {
+    /// The rows that it is for.
+    pub rows: NewRows,
+    /// The column of the groups or the dates.
+    pub column: Option<String>,
+    /// The value.
+    pub estimate: f64,
+    /// Its standard error.
+    pub std_error: Option<f64>,
+    /// The range that holds the true value 95% of the time.
+    pub interval: Option<(f64, f64)>,
+    /// The learners that answer for these rows, if they are not the model's usual [members](crate::Model::members).
+    pub members: Vec<Member>,
+}
+
+impl Expectation {
+    #[doc(hidden)]
+    pub fn new(
+        rows: NewRows,
+        column: Option<&str>,
+        own: Estimate,
+        interval: Option<(f64, f64)>,
+    ) -> Self {
+        let (column, members) = (column.map(str::to_owned), Vec::new());
+        Self { rows, column, estimate: own.value, std_error: own.std_error, interval, members }
+    }
+}
+
+impl fmt::Display for Expectation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (self.rows, &self.column) {
+            (NewRows::NewGroups, Some(column)) => write!(f, "rows with a new {column:?}"),
+            (NewRows::LaterDates, Some(column)) => write!(f, "rows with a later {column:?}"),
+            (rows, _) => f.write_str(rows.name()),
+        }
+    }
 }
 
 /// By this release, with nothing else known.
 impl Default for Trained {
     fn default() -> Self {
         let release = env!("CARGO_PKG_VERSION").to_owned();
-        Self { release, rows: None, metric: None, estimate: None, std_error: None }
+        let (rows, metric, estimate, std_error, interval, estimates) = Default::default();
+        Self { release, rows, metric, estimate, std_error, interval, estimates }
     }
 }
 

@@ -136,10 +136,21 @@ fn facts(training: &Training) -> Facts {
             candidate.failure.clone().into(),
         ])
     });
+    let estimate = |own: &ml_workflow::Expectation| {
+        let rows = own.rows.name().to_owned();
+        Answer::List(vec![
+            rows.into(),
+            own.column.clone().into(),
+            own.estimate.into(),
+            own.interval.into(),
+        ])
+    };
     Facts::from([
         ("metric", training.metric.name().to_owned().into()),
         ("estimate", training.estimate.map(|estimate| estimate.value).into()),
         ("std_error", training.estimate.and_then(|estimate| estimate.std_error).into()),
+        ("interval", training.interval().into()),
+        ("estimates", Answer::list(training.estimates().iter().map(estimate))),
         ("candidates", Answer::list(candidates)),
         ("warnings", texts(&training.warnings)),
         ("notes", texts(&training.notes)),

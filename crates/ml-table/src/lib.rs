@@ -18,6 +18,7 @@
 mod describe;
 #[cfg(feature = "csv")]
 pub mod examples;
+mod hidden;
 #[cfg(feature = "read")]
 mod read;
 mod schema;
@@ -27,17 +28,21 @@ mod text;
 #[cfg(feature = "arrow")]
 pub use arrow_array;
 pub use describe::{ColumnSummary, Describer, Description, Finding, FindingKind, Spread};
+pub use hidden::is_hidden;
 pub use ml_core::{self, nalgebra, prelude};
 #[cfg(feature = "read")]
 pub use read::{Batches, Format, TableReader};
 pub use schema::{ColumnType, Encoded, Field, Levels, Schema};
 pub use table::{Column, DateOrder, DecimalMark, Table};
-pub use text::{CountVectorizer, HashingVectorizer, Terms, Vocabulary};
+#[cfg(feature = "hashing")]
+pub use text::HashingVectorizer;
+pub use text::{CountVectorizer, Terms, Vocabulary};
 
 /// What other crates of ml-rs need. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::schema::sentinel::refuse_sentinels;
+    pub use crate::schema::is_named_as_time;
+    pub use crate::schema::sentinel::{refuse_sentinels, without_impossible};
     pub use crate::table::date::date_text;
     pub use crate::table::notation::Notation;
 }

@@ -114,12 +114,12 @@ impl ColumnOptions {
                         "one that is not a target already",
                     ));
                 }
-                // Dates carry trends and seasons, so they stay a feature besides ordering the rows.
-                let is_date = || {
-                    self.declared_type(table, column).unwrap_or_else(|| ColumnType::of(column))
-                        == ColumnType::Date
-                };
-                if role != ColumnRole::Time || !is_date() {
+                // Times carry trends and seasons, so they stay a feature besides ordering the rows.
+                let kind =
+                    || self.declared_type(table, column).unwrap_or_else(|| ColumnType::of(column));
+                if role != ColumnRole::Time
+                    || !matches!(kind(), ColumnType::Date | ColumnType::Number)
+                {
                     roles.push((name, role));
                 }
             }
@@ -138,7 +138,16 @@ impl ColumnOptions {
     }
 
     fn describe(&self, table: &Table, roles: &[(&str, ColumnRole)]) -> Result<Description> {
-        let describer = self.describer(roles);
+        let mut describer = self.describer(roles);
+        // Said to be times, 1, 2, 3, … are no row numbers.
+        for time in self.time.iter().map(|name| table.column(name)) {
+            let time = time?;
+            if self.declared_type(table, time).is_none()
+                && ColumnType::of(time) == ColumnType::Number
+            {
+                describer = describer.column_type(time.name(), ColumnType::Number);
+            }
+        }
         let description = describer.describe(table)?;
         let fields = description.columns.iter().filter_map(|column| column.field.as_ref().ok());
         let blanked = fields.filter(|field| self.keeps_sentinels && !field.sentinels().is_empty());
@@ -155,10 +164,12 @@ impl ColumnOptions {
     pub(crate) fn read(&self, table: &Table, outcome: Outcome) -> Result<Input> {
         let roles = self.roles(table)?;
         let (mut description, mut warnings) = (self.describe(table, &roles)?, Vec::new());
-        let read = description.columns.iter().cloned().map(|summary| {
-            let role = roles.iter().find(|(name, _)| *name == summary.name).map(|&(_, role)| role);
-            read_column(summary, role)
-        });
+        let read =
+            description.columns.iter().cloned().zip(table.columns()).map(|(summary, column)| {
+                let role =
+                    roles.iter().find(|(name, _)| *name == summary.name).map(|&(_, role)| role);
+                read_column(column, summary, role)
+            });
         let (columns, fields): (Vec<_>, Vec<_>) = read.collect::<Result<_>>()?;
         let schema = Schema::new(fields.into_iter().flatten().collect(), table)?;
         let mut data = schema.samples(table)?.with_target(outcome)?;
@@ -197,18 +208,15 @@ impl ColumnOptions {
         // In a table of counts, each combination of features has a row for each outcome.
         let findings = &mut description.findings;
         findings.retain(|finding| !is_tabulated || finding.kind != FindingKind::Duplicates);
-        let is_ungrouped = self.group.is_none() && !self.targets.is_empty();
-        findings.retain(|finding| is_ungrouped || finding.kind != FindingKind::Groups);
         let (found, notes) =
             warnings_and_notes(findings, data.groups().is_some() && self.groups_repeats());
-        let date = schema.fields().iter().find(|field| field.column_type() == ColumnType::Date);
-        if let Some(date) = date.filter(|_| self.time.is_none() && !self.targets.is_empty()) {
-            warnings.push(format!(
-                "validation mixes earlier and later rows; if the model is for later ones, say so \
-                 (--time {})",
-                date.name().escape_debug()
-            ));
-        }
+        let is_emptied =
+            |own: &&ColumnReport| own.role == ColumnRole::Unused && own.n_levels.is_some();
+        let emptied = columns
+            .iter()
+            .filter(is_emptied)
+            .map(|own| format!("column {:?} has no category twice, so it is left out", own.name));
+        let notes = notes.into_iter().chain(emptied).collect();
         let warnings = [table.notes(), &found, &warnings].concat();
         Ok(Input { schema, data, columns, profiles, is_tabulated, warnings, notes })
     }
@@ -241,6 +249,7 @@ fn warnings_and_notes(
 
 /// The column's report, and its field if it is a feature.
 fn read_column(
+    column: &Column,
     summary: ColumnSummary,
     role: Option<ColumnRole>,
 ) -> Result<(ColumnReport, Option<Field>)> {
@@ -253,6 +262,11 @@ fn read_column(
         None => field.map(|_| (ColumnRole::Unused, None))?,
     };
     let n_levels = field.as_ref().and_then(Field::levels).map(|levels| levels.names().len());
+    let mut field = field.map(|field| field.concealed(column));
+    let is_emptied = field
+        .take_if(|field| field.levels().is_some_and(|levels| levels.names().is_empty()))
+        .is_some();
+    let role = if is_emptied { ColumnRole::Unused } else { role };
     Ok((ColumnReport { name, column_type, role, n_missing, n_levels }, field))
 }
 

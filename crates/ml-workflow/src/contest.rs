@@ -2,8 +2,8 @@
 
 use ml_catalog::Outcome;
 use ml_core::statistics::Moments;
-use ml_core::{Context, Samples};
-use ml_eval::{CrossValidation, VectorValues};
+use ml_core::{Context, Error, Result, Samples};
+use ml_eval::{CostMatrix, CrossValidation, VectorValues};
 use ml_model::internal::Measure;
 
 use crate::folds::Folds;
@@ -17,6 +17,21 @@ pub(crate) struct Contest<'a> {
     pub(crate) folds: Folds,
     pub(crate) measure: Measure<'a>,
     pub(crate) context: &'a Context<'a>,
+}
+
+impl<'a> Contest<'a> {
+    /// The same where decisions follow these `costs`, if any are given.
+    pub(crate) fn deciding_by(self, costs: Option<&'a CostMatrix>) -> Self {
+        Self { measure: Measure { costs: costs.or(self.measure.costs), ..self.measure }, ..self }
+    }
+}
+
+/// A model is sound even where a part of its rows cannot be fitted, so only cancelling is an error.
+pub(crate) fn if_possible<T>(result: Result<T>) -> Result<Option<T>> {
+    match result {
+        Err(Error::Cancelled) => Err(Error::Cancelled),
+        result => Ok(result.ok()),
+    }
 }
 
 /// Whether there are several numeric targets, of which one varies over ten times as much as another.

@@ -36,6 +36,7 @@ mod profile;
 #[cfg(feature = "report")]
 pub mod report;
 mod train;
+mod unused;
 
 pub use ab::{AbResult, AbTest};
 pub use candidate::{CandidateReport, Trend, preprocessing_parameters};
@@ -54,9 +55,9 @@ pub use ml_eval::{
 pub use ml_model::output;
 pub use ml_model::{
     Assessment, ClassFit, Coefficient, ColumnImportances, ColumnProfile, Distribution, Equation,
-    Evaluation, FORMAT_VERSION, IntoNode, Member, MetricName, Model, Node, Predictions, RocCurve,
-    Scored, Significance, Structure, Suspect, TargetColumn, TargetPredictions, Task, Trained, node,
-    register,
+    Evaluation, Expectation, FORMAT_VERSION, IntoNode, Member, MetricName, Model, NewRows, Node,
+    Predictions, RocCurve, Scored, Significance, Structure, Suspect, TargetColumn,
+    TargetPredictions, Task, Trained, node, register,
 };
 #[cfg(feature = "arrow")]
 pub use ml_table::arrow_array;

@@ -8,7 +8,10 @@ use serde_json::{Value, json};
 
 use crate::failure::Failure;
 use crate::files::load_model;
-use crate::render::{class_table, json_params, listed, number, percent, table};
+use crate::render::{
+    class_table, expected, json_estimates, json_members, json_params, listed, number, percent,
+    table,
+};
 use crate::terminal::{self, inert};
 
 /// Of each text, the terms that are listed.
@@ -80,21 +83,33 @@ fn as_text(model: &Model) -> String {
         let rows = trained.rows.map(|rows| format!(" on {rows} rows"));
         text +=
             &format!("Trained: by ml-rs {}{}\n", inert(&trained.release), rows.unwrap_or_default());
-        if let Some((metric, estimate)) = trained.metric.as_ref().zip(trained.estimate) {
-            text += &format!("Expected {} on new data: {}\n", inert(metric), number(estimate));
-        }
+        text += &expected(trained);
     }
+    let members = |heading: &str, members: &[Member]| {
+        let rows = members.iter().map(|member| vec![percent(member.weight), member.to_string()]);
+        format!("\n{}", table(&[">weight", heading], rows))
+    };
     if model.members().len() > 1 {
-        let rows =
-            model.members().iter().map(|member| vec![percent(member.weight), member.to_string()]);
-        text += &format!("\n{}", table(&[">weight", "member"], rows));
+        text += &members("member", model.members());
+    }
+    for own in
+        model.trained().iter().flat_map(|own| &own.estimates).filter(|own| !own.members.is_empty())
+    {
+        text += &members(&format!("member for {own}"), &own.members);
     }
     if !model.params().is_empty() {
         let rows = model.params().iter().map(|(name, value)| vec![name.clone(), value.to_string()]);
         text += &format!("\n{}", table(&["parameter", "value"], rows));
     }
     let column = |field: &Field| {
-        let levels = field.levels().map(|levels| listed(levels.names()));
+        let levels = field.levels().map(|levels| {
+            let shown: Vec<_> = levels.shown().map(str::to_owned).collect();
+            match (listed(&shown), levels.names().len() - shown.len()) {
+                (shown, 0) if shown.is_empty() => "not used".to_owned(),
+                (shown, 0) => shown,
+                (shown, rare) => format!("{shown} ({rare} rare ones are hidden)"),
+            }
+        });
         let terms = field.vocabulary().map(|words| format!("{} terms", words.len()));
         let levels = levels.or(terms).unwrap_or_default();
         vec![field.name().to_owned(), field.column_type().name().to_owned(), levels]
@@ -176,14 +191,14 @@ fn as_json(model: &Model) -> Value {
         });
     object["format"] = json!(model.format());
     object["trained"] = json!(model.trained().map(|own| {
-        json!({ "release": own.release, "rows": own.rows, "metric": own.metric, "estimate": own.estimate, "std_error": own.std_error })
+        json!({ "release": own.release, "rows": own.rows, "metric": own.metric, "estimate": own.estimate, "std_error": own.std_error,
+            "interval": own.interval, "estimates": json_estimates(&own.estimates) })
     }));
     object["positive"] = match model.targets() {
         [only] => json!(only.positive()),
         several => several.iter().map(|target| (target.name(), target.positive())).collect(),
     };
-    let member = |m: &Member| json!({ "model": m.model, "params": json_params(&m.params), "weight": m.weight });
-    object["members"] = model.members().iter().map(member).collect();
+    object["members"] = json_members(model.members());
     let equations = equations(model);
     if let Some(first) = equations.first() {
         object["coefficients_for"] = equations.iter().map(|equation| &*equation.output).collect();

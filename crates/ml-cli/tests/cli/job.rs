@@ -180,15 +180,17 @@ fn one_of_several_targets_has_the_probability_of_its_positive_class() {
 }
 
 #[test]
-fn recurring_ids_and_dates_name_the_validation_that_suits_them() {
+fn new_groups_get_an_estimate_of_their_own() {
     let folder = Folder::new();
-    let line = |row: i32| format!("{},2024-01-{:02},{}\n", row / 5, 1 + row % 28, row * row % 17);
-    folder.write("t.csv", format!("patient_id,day,y\n{}", String::from_iter((0..100).map(line))));
-    let advice = |options: &str| {
-        let result = folder.json(&format!("train t.csv --target y --model ridge {options}"));
-        ["--group patient_id", "--time day"]
-            .map(|option| result["warnings"].to_string().contains(option))
-    };
-    assert_eq!(advice(""), [true, true]);
-    assert!(!advice("--group patient_id")[0] && !advice("--time day")[1]);
+    let line = |row: i32| format!("s{},{},{}.5\n", row / 5, row * row % 19, (row / 5).pow(2) % 37);
+    folder.write("t.csv", format!("shop,x,y\n{}", String::from_iter((0..300).map(line))));
+    let result = folder.json("train t.csv --target y --effort quick -o m.model --report r.html");
+    let [known, new] = [0, 1].map(|index| &result["estimates"][index]);
+    assert!(
+        known["for"] == "similar rows" && new["for"] == "new groups" && new["column"] == "shop"
+    );
+    assert!(result["estimate"] == new["estimate"] && result["interval"] == new["interval"]);
+    assert!(known["interval"][1].as_f64() < new["interval"][0].as_f64());
+    assert_eq!(folder.json("inspect m.model")["trained"]["estimates"], result["estimates"]);
+    assert!(folder.text("inspect m.model").contains("rows with a new \"shop\""));
 }

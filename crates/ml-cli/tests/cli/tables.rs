@@ -92,7 +92,7 @@ fn text_is_ranked_as_one_column_and_lists_its_strongest_terms() {
 #[test]
 fn a_sentinel_in_the_target_is_refused_until_it_is_named_as_missing() {
     let folder = Folder::new();
-    let line = |row: i32| format!("{row},{}\n", if row % 20 == 7 { -999 } else { 2 * row });
+    let line = |row: i32| format!("{row},{}\n", if row % 20 == 7 { -999 } else { 2 * row - 9 });
     folder.write("t.csv", "x,y\n".to_owned() + &(0..60).map(line).collect::<String>());
     let output = folder.run("train t.csv --target y --model linear");
     assert!(

@@ -10,7 +10,6 @@ use std::path::Path;
 use ml_core::{Error, Result, check};
 
 use crate::model::{Contents, Model};
-use crate::output::write_atomically;
 
 /// The version of the model files that this release writes.
 pub const FORMAT_VERSION: u32 = 2;
@@ -68,9 +67,10 @@ impl Model {
     }
 
     /// Writes the model to a file, which appears whole or not at all.
+    #[cfg(feature = "save")]
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         crate::output::check_replaceable_by_model(path.as_ref())?;
-        write_atomically(path.as_ref(), &self.to_bytes()?)
+        crate::output::write_atomically(path.as_ref(), &self.to_bytes()?)
     }
 
     /// Reads a model file. One that is cut short, changed or from a newer version is an error that says

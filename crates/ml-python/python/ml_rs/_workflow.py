@@ -150,6 +150,21 @@ class Candidate(NamedTuple):
     failure: str | None
 
 
+class Estimate(NamedTuple):
+    """What to expect on one kind of new row."""
+
+    rows: str
+    """`"similar rows"`, `"new groups"` or `"later dates"`."""
+    column: str | None
+    """The column of the groups or the dates."""
+    estimate: float
+    interval: tuple[float, float] | None
+
+
+def _pair(ends: list[float] | None) -> tuple[float, float] | None:
+    return (ends[0], ends[1]) if ends else None
+
+
 class Training(Model):
     """The model that `train` chose, and how. A notebook shows it as its report.
 
@@ -158,7 +173,12 @@ class Training(Model):
     metric
         What the candidates were compared by.
     estimate, std_error
-        That metric on new data, corrected for the choice among candidates.
+        That metric on new data, corrected for the choice among candidates. Where it differs
+        between kinds of new row, the worst.
+    interval
+        The range that holds the model's true value of the metric 95% of the time.
+    estimates
+        The same for each kind of new row.
     candidates
         Each with its cross-validation score; `pandas.DataFrame` takes the list.
     warnings
@@ -176,6 +196,11 @@ class Training(Model):
         self.metric: str = facts["metric"]
         self.estimate: float | None = facts["estimate"]
         self.std_error: float | None = facts["std_error"]
+        self.interval = _pair(facts["interval"])
+        self.estimates = [
+            Estimate(rows, column, value, _pair(ends))
+            for rows, column, value, ends in facts["estimates"]
+        ]
         self.candidates = [Candidate(*fields) for fields in facts["candidates"]]
         self.warnings: list[str] = facts["warnings"]
         self.notes: list[str] = facts["notes"]

@@ -5,13 +5,16 @@ use std::fmt;
 use ml_core::Error;
 
 use super::{ColumnSummary, Declared};
-use crate::schema::sentinel::{is_nines, refuse_sentinels};
+use crate::hidden::{FEWEST_ROWS, MOST_OPEN_LEVELS};
+use crate::schema::sentinel::{is_one_digit, refuse_sentinels};
 use crate::schema::{holds_digit_codes, is_named_as_id};
-use crate::table::date::short_years;
+use crate::table::date::{date_text, short_years};
+use crate::table::distinct::Tallied;
 use crate::table::letters::BARE;
 use crate::table::missing::is_missing;
+use crate::table::number::holds_only_numbers;
 use crate::table::unit::Unit;
-use crate::{Column, ColumnType};
+use crate::{Column, ColumnType, Field, Levels};
 
 /// From this share on, a column's missing cells are pointed out.
 const MANY_MISSING: f64 = 0.3;
@@ -23,10 +26,8 @@ ml_core::choice! {
     pub enum FindingKind {
         /// A cell does not fit its column's type.
         Unreadable = "unreadable",
-        /// One column predicts the target almost perfectly.
+        /// One column predicts the target, or a few add up to it, almost perfectly.
         Giveaway = "giveaway",
-        /// An identifier recurs, as that of a patient with several rows does.
-        Groups = "groups",
         /// A number such as -999 seems to stand for a missing cell.
         Sentinel = "sentinel",
         /// Rows repeat earlier ones.
@@ -41,6 +42,8 @@ ml_core::choice! {
         Missing = "missing",
         /// Digits are read as categories.
         Codes = "codes",
+        /// An identifier recurs, as that of a patient with several rows does.
+        Groups = "groups",
         /// The column names its rows.
         Identifier = "identifier",
         /// All cells are the same.
@@ -121,6 +124,13 @@ pub(super) fn of_column(
             Some(about(FindingKind::Identifier, "has no word twice, so it is left out"))
         }
         _ if declared.column_type.is_some() => None,
+        ColumnType::Id if holds_only_numbers(column) && !holds_digit_codes(column) => {
+            let remark = format!(
+                "numbers the rows, so it is left out; if it is a quantity, say so ({})",
+                declare("number")
+            );
+            Some(about(FindingKind::Identifier, &remark))
+        }
         ColumnType::Id => {
             Some(about(FindingKind::Identifier, "holds identifiers, so it is left out"))
         }
@@ -134,6 +144,13 @@ pub(super) fn of_column(
         ColumnType::Date => Some(about(FindingKind::Date, "holds dates, and is used as such")),
         ColumnType::Text => {
             Some(about(FindingKind::Text, "holds free text, whose words are counted"))
+        }
+        _ if summary.n_distinct >= FEWEST_GROUPS && is_named_as_id(column.name()) => {
+            let remark = format!(
+                "is an identifier with {} values that recur, and is used as a feature",
+                summary.n_distinct
+            );
+            Some(about(FindingKind::Groups, &remark))
         }
         ColumnType::Category if holds_digit_codes(column) => {
             let remark = format!(
@@ -150,7 +167,6 @@ pub(super) fn of_column(
     });
     let mut findings: Vec<_> = of_type.into_iter().chain(missing).collect();
     if declared.column_type.is_none() {
-        findings.extend(recurring_id(column, summary));
         findings.extend(look_alikes(column, summary));
         findings.extend(sentinels(column, summary));
         findings.extend(doubtful_sentinels(column, summary));
@@ -164,9 +180,10 @@ fn words(column: &Column, summary: &ColumnSummary) -> Option<Finding> {
     const MOST_SHOWN: usize = 4;
     let field = summary.field.as_ref().ok()?;
     let remark = match (field.words(), field.notation().and_then(|notation| notation.unit())) {
-        (Some(words), _) => {
+        (Some(_), _) => {
+            let open = field.clone().concealed(column);
             let shown: Vec<_> =
-                words.names().iter().filter(|word| *word != BARE).take(MOST_SHOWN).collect();
+                open.words()?.shown().filter(|word| *word != BARE).take(MOST_SHOWN).collect();
             let kind = summary.column_type.name();
             format!(
                 "has words or letters such as {shown:?}, so the model gets both the {kind} and the word"
@@ -189,33 +206,30 @@ fn look_alikes(column: &Column, summary: &ColumnSummary) -> Option<Finding> {
             column.name().escape_debug()
         ),
         (_, Some((one, other))) => format!(
-            "has {one:?} beside {other:?}, which stay apart; if they are one, spell them alike"
+            "has {} beside {}, which stay apart; if they are one, spell them alike",
+            quoted(column, levels, one),
+            quoted(column, levels, other)
         ),
         _ => return None,
     };
     Some(Finding::about(column, FindingKind::LookAlikes, &remark))
 }
 
-fn recurring_id(column: &Column, summary: &ColumnSummary) -> Option<Finding> {
-    let recurs = summary.is_feature() && summary.n_distinct >= FEWEST_GROUPS;
-    (recurs && is_named_as_id(column.name())).then(|| {
-        let remark = format!(
-            "is an identifier with {} values that recur, and is used as a feature; if new rows \
-             will have new values, validate on new ones (--group {})",
-            summary.n_distinct,
-            column.name().escape_debug()
-        );
-        Finding::about(column, FindingKind::Groups, &remark)
-    })
-}
-
-/// The numbers that are read as missing cells.
+/// The numbers or dates that are read as missing cells.
 fn sentinels(column: &Column, summary: &ColumnSummary) -> Vec<Finding> {
+    let (is_date, kind) = (summary.column_type == ColumnType::Date, summary.column_type.name());
     let finding = |&code: &f64| {
-        let count = column.numbers().iter().flatten().filter(|&&number| number == code).count();
+        let values =
+            Field::declare(column, summary.column_type).and_then(|field| field.values(column));
+        let count = values.iter().flatten().filter(|&&value| value == code).count();
         let remark = format!(
-            "has {code} in {count} of its cells, far from its other numbers, so they are read as \
-             missing; if it is a real number, say so (--type {}=number)",
+            "has {} in {count} of its cells, far from its other {kind}s, so they are read as \
+             missing; if it is a real {kind}, say so (--type {}={kind})",
+            if is_date {
+                date_text(code)
+            } else {
+                if code.abs() < 1e16 { code.to_string() } else { format!("{code:e}") }
+            },
             column.name().escape_debug()
         );
         Finding::about(column, FindingKind::Sentinel, &remark)
@@ -223,7 +237,8 @@ fn sentinels(column: &Column, summary: &ColumnSummary) -> Vec<Finding> {
     summary.field.iter().flat_map(|field| field.sentinels()).map(finding).collect()
 }
 
-/// An extreme that is written like a code for "unknown", but could be real, and so is still read as a number.
+/// An extreme that is written like a code for "unknown", but is near enough to be real, and so is still read as a
+/// number.
 fn doubtful_sentinels(column: &Column, summary: &ColumnSummary) -> Vec<Finding> {
     let Some([lowest, low, high, highest]) = summary
         .ends
@@ -231,13 +246,12 @@ fn doubtful_sentinels(column: &Column, summary: &ColumnSummary) -> Vec<Finding> 
     else {
         return Vec::new();
     };
-    let is_apart = |gap: f64| gap > 0.5 * (high.0 - low.0);
+    let is_apart = |end: f64, next: f64| {
+        end.abs() >= 99.0 && is_one_digit(end) && (end - next).abs() > 0.5 * (high.0 - low.0)
+    };
     // Counts and measurements are never negative, so there -1 needs no gap. Scales such as -1 to 1 have few values.
-    let is_negative_code = low.0 >= 0.0
-        && (is_nines(lowest.0) || lowest.0 == -1.0 && summary.n_distinct > 10 && lowest.1 > 1.0);
-    let is_low =
-        lowest.0 < 0.0 && (is_negative_code || is_nines(lowest.0) && is_apart(low.0 - lowest.0));
-    let is_high = highest.0 >= 99.0 && is_nines(highest.0) && is_apart(highest.0 - high.0);
+    let is_low = is_apart(lowest.0, low.0)
+        || lowest.0 < 0.0 && low.0 >= 0.0 && summary.n_distinct > 10 && lowest.1 > 1.0;
     let finding = |(value, count): (f64, f64)| {
         let remark = format!(
             "has {value} in {count} of its cells, unlike its other numbers; if that means missing, say so (--missing {}={value})",
@@ -245,7 +259,12 @@ fn doubtful_sentinels(column: &Column, summary: &ColumnSummary) -> Vec<Finding> 
         );
         Finding::about(column, FindingKind::Sentinel, &remark)
     };
-    is_low.then_some(lowest).into_iter().chain(is_high.then_some(highest)).map(finding).collect()
+    is_low
+        .then_some(lowest)
+        .into_iter()
+        .chain(is_apart(highest.0, high.0).then_some(highest))
+        .map(finding)
+        .collect()
 }
 
 /// The first cell that is read as another spelling of it.
@@ -254,8 +273,22 @@ fn spellings(column: &Column, summary: &ColumnSummary) -> Option<Finding> {
     let written = Column::from_text("", column.tally().iter().map(|value| &value.text));
     levels.codes(&written).into_iter().enumerate().find_map(|(row, code)| {
         let (cell, level) = (written.written(row), &levels.names()[code?]);
-        let remark =
-            || format!("has other spellings, which count as the commonest: {cell:?} as {level:?}");
+        let remark = || {
+            let [cell, level] = [&*cell, level].map(|own| quoted(column, levels, own));
+            format!("has other spellings, which count as the commonest: {cell} as {level}")
+        };
         (cell != *level).then(|| Finding::about(column, FindingKind::Spellings, &remark()))
     })
+}
+
+/// The `cell` in quotes, or its place if its level is so rare that a report must not show it.
+fn quoted(column: &Column, levels: &Levels, cell: &str) -> String {
+    let code = levels.code_of(cell, "level").ok();
+    let rows = || levels.codes(column).into_iter().filter(|&own| own == code).count();
+    let is_rare = |_: &Tallied<'_>| levels.names().len() > MOST_OPEN_LEVELS && rows() < FEWEST_ROWS;
+    let rare = column.tally().into_iter().find(|value| value.text == cell).filter(is_rare);
+    rare.map_or_else(
+        || format!("{cell:?}"),
+        |value| format!("that in {}", column.place(value.first_row)),
+    )
 }

@@ -9,10 +9,11 @@ use ml_core::parallel::try_map;
 use ml_core::{Result, random};
 use rand::seq::SliceRandom;
 
-use super::{ColumnSummary, Finding, FindingKind};
+use super::{ColumnSummary, Finding, FindingKind, formula};
 use crate::{Column, ColumnType};
 
 const MOST_ROWS: usize = 4000;
+const ROWS_FOR_A_FORMULA: usize = 300;
 /// With fewer rows, or fewer outside the commonest class, one of many columns would match by chance.
 const FEWEST_ROWS: usize = 30;
 const FEWEST_MISTAKES: f64 = 10.0;
@@ -97,16 +98,16 @@ pub(super) fn find(
     if rows.len() < FEWEST_ROWS || judge.has_classes && baseline < FEWEST_MISTAKES {
         return Ok(Vec::new());
     }
-    let half_of_mistakes = 0.5 * baseline;
+    let (half_of_mistakes, few) = (0.5 * baseline, &rows[..rows.len().min(ROWS_FOR_A_FORMULA)]);
     let judged = try_map(features.len(), |index| {
         let (column, summary) = features[index];
         let Some(field) = summary.field.as_ref().ok().filter(|field| field.kind().is_some()) else {
-            return Ok(None);
+            return Ok((None, None));
         };
         // A sparse column cannot correct more rows than it has cells.
         let fewest = if judge.has_classes { half_of_mistakes } else { 0.5 * rows.len() as f64 };
         if field.stored(column).is_some_and(|cells| (cells.len() as f64) < fewest) {
-            return Ok(None);
+            return Ok((None, None));
         }
         let values = field.values(column)?;
         // Adding 0 makes the two zeros one value.
@@ -125,7 +126,34 @@ pub(super) fn find(
                 column.name().escape_debug()
             )
         };
-        Ok(tells.then(|| Finding::about(column, FindingKind::Giveaway, &remark())))
+        let may_add = summary.column_type == ColumnType::Number;
+        let part = may_add.then(|| (index, few.iter().map(|&row| values[row]).collect()));
+        Ok((tells.then(|| Finding::about(column, FindingKind::Giveaway, &remark())), part))
     })?;
-    Ok(judged.into_iter().flatten().collect())
+    let (alone, columns): (Vec<_>, Vec<_>) = judged.into_iter().unzip();
+    let (alone, columns): (Vec<_>, Vec<_>) =
+        (alone.into_iter().flatten().collect(), columns.into_iter().flatten().collect());
+    if !alone.is_empty() || field.levels().is_some() {
+        return Ok(alone);
+    }
+    let finding = |parts: Vec<usize>| {
+        let names: Vec<_> =
+            parts.iter().map(|&index| format!("{:?}", features[index].0.name())).collect();
+        let message = format!(
+            "the target {:?} can be computed from the columns {}; leave out any that is not known at the time of prediction (--drop)",
+            target.name(),
+            names.join(" and ")
+        );
+        Finding {
+            kind: FindingKind::Giveaway,
+            column: Some(features[parts[0]].0.name().to_owned()),
+            message,
+        }
+    };
+    let target: Vec<_> = few.iter().map(|&row| truth[row]).collect();
+    Ok(formula::parts(&target, &columns)
+        .filter(|parts| parts.len() > 1)
+        .map(finding)
+        .into_iter()
+        .collect())
 }

@@ -1,6 +1,8 @@
 //! A summary of each column of a table, and what looks wrong with it.
 
+mod counter;
 mod finding;
+mod formula;
 mod giveaway;
 mod repeats;
 mod summary;
@@ -89,7 +91,20 @@ impl Describer {
     /// Describes `table`. A cell that does not fit its column is a finding, and no error.
     pub fn describe(&self, table: &Table) -> Result<Description> {
         let (columns, declared) = (table.columns(), self.declared(table)?);
-        let summaries = try_map(columns.len(), |j| ColumnSummary::of(&columns[j], &declared[j]))?;
+        let mut summaries =
+            try_map(columns.len(), |j| ColumnSummary::of(&columns[j], &declared[j]))?;
+        let (counters, others): (Vec<_>, Vec<_>) =
+            (0..columns.len()).filter(|&j| summaries[j].is_feature()).partition(|&j| {
+                declared[j].column_type.is_none()
+                    && counter::counts_rows(&columns[j], &summaries[j], j == 0)
+            });
+        // If there is nothing else to learn from, it is meant as a feature.
+        for j in counters.into_iter().filter(|_| !others.is_empty()) {
+            summaries[j] = ColumnSummary::of(
+                &columns[j],
+                &Declared { column_type: Some(ColumnType::Id), ..Declared::default() },
+            )?;
+        }
         let is_feature = |&j: &usize| summaries[j].is_feature();
         let features: Vec<_> =
             (0..columns.len()).filter(is_feature).map(|j| (&columns[j], &summaries[j])).collect();
@@ -102,7 +117,11 @@ impl Describer {
             })
         };
         let mut findings = try_map(columns.len(), of_column)?.concat();
-        let repeats = repeats::Repeats::of(&features, table.nrows())?;
+        let targets: Vec<_> = (0..columns.len())
+            .filter(|&j| declared[j].is_target)
+            .map(|j| (&columns[j], &summaries[j]))
+            .collect();
+        let repeats = repeats::Repeats::of(&features, &targets, table.nrows())?;
         findings.extend(repeats.finding(&columns[0]));
         let repeat_groups = repeats.into_groups();
         for j in (0..columns.len()).filter(|&j| declared[j].is_target) {

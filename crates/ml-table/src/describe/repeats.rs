@@ -9,8 +9,8 @@ use ml_core::fingerprint;
 /// Fewer repeats than this share of the rows cannot move an estimate much.
 const HARMLESS_SHARE: f64 = 0.01;
 const FEWEST_DISTINCT_ROWS: usize = 20;
-/// A row that occurs more often than this, and than in a hundredth of the table, is just a common one.
-const MOST_COPIES: usize = 20;
+/// A row that occurs more often than this, and than in a hundredth of the table, may be just a common one.
+const MANY_COPIES: usize = 20;
 
 pub(super) struct Repeats {
     /// For each row, the first with the same features.
@@ -41,10 +41,37 @@ fn fingerprints(features: &[(&Column, &ColumnSummary)], rows: usize) -> Result<V
     Ok(sums)
 }
 
+/// For each row that is the first of its kind, how many there are. The others have 0.
+fn sizes(firsts: &[usize]) -> Vec<usize> {
+    let mut sizes = vec![0; firsts.len()];
+    firsts.iter().for_each(|&first| sizes[first] += 1);
+    sizes
+}
+
+/// Whether far more rows occur some exact number of times than once more or once less, which chance never does.
+fn has_spike(sizes: &[usize]) -> bool {
+    let mut kinds = vec![0; sizes.iter().max().map_or(0, |most| most + 2)];
+    sizes.iter().for_each(|&size| kinds[size] += 1);
+    kinds[1..].windows(3).any(|own| own[1] > 2 * (own[0] + own[2]) + 10)
+}
+
 impl Repeats {
-    pub(super) fn of(features: &[(&Column, &ColumnSummary)], rows: usize) -> Result<Self> {
+    pub(super) fn of(
+        features: &[(&Column, &ColumnSummary)],
+        targets: &[(&Column, &ColumnSummary)],
+        rows: usize,
+    ) -> Result<Self> {
         let firsts = fingerprint::firsts(&fingerprints(features, rows)?);
         let distinct = firsts.iter().enumerate().filter(|&(row, &first)| row == first).count();
+        if distinct == firsts.len() {
+            return Ok(Self { count: 0, groups: firsts.clone(), firsts });
+        }
+        // A copy repeats the target too.
+        let keys =
+            firsts.iter().zip(fingerprints(targets, rows)?.into_iter().chain(std::iter::repeat(0)));
+        let whole = sizes(&fingerprint::firsts(
+            &keys.map(|key| fingerprint::of_cell(0, key)).collect::<Vec<_>>(),
+        ));
         let is_fine_text = |summary: &ColumnSummary| {
             summary.column_type == ColumnType::Text
                 && 2 * summary.n_distinct > rows - summary.n_missing
@@ -55,14 +82,23 @@ impl Repeats {
             ((summary.n_distinct + usize::from(summary.n_missing > 0)) as f64).ln()
         };
         // With more combinations of values than pairs of rows, hardly any two rows are equal by chance.
-        let is_coarse =
-            others.iter().map(log_values).sum::<f64>() < 2.0 * (distinct as f64).ln() - 1e-9;
-        let mut sizes = vec![0; firsts.len()];
-        firsts.iter().for_each(|&first| sizes[first] += 1);
+        let (log_combinations, log_distinct) =
+            (others.iter().map(log_values).sum::<f64>(), (distinct as f64).ln());
+        let is_coarse = log_combinations < 2.0 * log_distinct - 1e-9;
+        // A design that has most combinations repeats each on purpose, and new rows will be among them.
+        let is_full = texts.is_empty() && log_combinations < log_distinct + 2.0_f64.ln();
+        let (sizes, is_multiplied) = (sizes(&firsts), !is_full && has_spike(&whole));
+        // Where most rows stand alone, new rows will too (Good, 1953).
+        let are_most_alone = 2 * sizes.iter().filter(|&&size| size == 1).count() > distinct;
+        let is_common = |first: usize| {
+            let is_oversampled =
+                are_most_alone && whole[first] == sizes[first] && 10 * sizes[first] < rows;
+            sizes[first] > MANY_COPIES.max(rows / 100) && !is_oversampled
+        };
         let by_chance = |row: usize| {
+            let is_plain = is_coarse && texts.iter().all(|(column, _)| column.text(row).is_none());
             distinct < FEWEST_DISTINCT_ROWS
-                || sizes[firsts[row]] > MOST_COPIES.max(rows / 100)
-                || is_coarse && texts.iter().all(|(column, _)| column.text(row).is_none())
+                || !is_multiplied && (is_plain || is_common(firsts[row]))
         };
         let group =
             |row: usize| if firsts[row] == row || by_chance(row) { row } else { firsts[row] };

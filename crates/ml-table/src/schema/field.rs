@@ -5,8 +5,10 @@ use std::borrow::Cow;
 use ml_core::{ColumnKind, Error, Result};
 use serde::{Deserialize, Serialize};
 
+use super::sentinel::Values;
 use super::words::Words;
 use super::{ColumnType, Levels, sentinel};
+use crate::hidden::MOST_OPEN_LEVELS;
 use crate::table::century::Century;
 use crate::table::date::{self, DateNotation};
 use crate::table::missing;
@@ -33,11 +35,12 @@ enum Reading {
     Category1(Levels),
     Ordinal1(Levels),
     Date1(Option<DateOrder>, Century),
-    Text(Box<Vocabulary>),
+    Text(Vocabulary),
     Id,
     Category(Levels),
     Ordinal(Levels),
-    Date(DateNotation, Option<Words>),
+    /// With the dates that stand for a missing cell.
+    Date(DateNotation, Option<Words>, Vec<f64>),
     NumberAndWord(Notation, Words),
 }
 
@@ -58,8 +61,15 @@ impl Field {
             return Ok(Self::of(column, Reading::Category(Levels::of(column)?)));
         }
         let mut field = ColumnType::with_remedy(column, Self::declare(column, column_type))?;
-        if let Reading::Number { notation, sentinels, .. } = &mut field.reading {
-            *sentinels = sentinel::of(column, notation)?;
+        let dates = (column_type == ColumnType::Date).then(|| field.values(column)).transpose()?;
+        match (&mut field.reading, dates) {
+            (Reading::Number { notation, sentinels, .. }, _) => {
+                *sentinels = sentinel::of(column, notation, Values::Feature)?
+            }
+            (Reading::Date(.., sentinels), Some(dates)) => {
+                *sentinels = sentinel::among(dates, Values::Dates)
+            }
+            _ => {}
         }
         Ok(field)
     }
@@ -85,9 +95,9 @@ impl Field {
             ColumnType::Category => Reading::Category(Levels::exact(column)),
             ColumnType::Ordinal => Reading::Ordinal(numbered_levels(column)?),
             ColumnType::Date => {
-                Reading::Date(DateNotation::of(column)?, Words::of(column, date::word)?)
+                Reading::Date(DateNotation::of(column)?, Words::of(column, date::word)?, Vec::new())
             }
-            ColumnType::Text => Reading::Text(Box::new(Vocabulary::for_column(&texts(column))?)),
+            ColumnType::Text => Reading::Text(Vocabulary::for_column(&texts(column))?),
             ColumnType::Id => Reading::Id,
         };
         let field = Self::of(column, reading);
@@ -126,7 +136,7 @@ impl Field {
     /// The same field, but a time that has an offset is moved to UTC.
     #[must_use]
     pub fn in_utc(mut self) -> Self {
-        if let Reading::Date(notation, _) = &mut self.reading {
+        if let Reading::Date(notation, ..) = &mut self.reading {
             *notation = notation.in_utc();
         }
         self
@@ -153,9 +163,55 @@ impl Field {
         }
     }
 
-    /// The numbers that were found to stand for a missing cell, and are read as one.
+    /// The numbers or dates that were found to stand for a missing cell, and are read as one.
     pub fn sentinels(&self) -> &[f64] {
-        if let Reading::Number { sentinels, .. } = &self.reading { sentinels } else { &[] }
+        match &self.reading {
+            Reading::Number { sentinels, .. } | Reading::Date(.., sentinels) => sentinels,
+            _ => &[],
+        }
+    }
+
+    /// The field as it may be saved, given the `column` that it was made from. Of over 20 categories or words, one
+    /// from a single row becomes unknown, and one from under ten rows [a hash](crate::is_hidden), as does such a term.
+    #[must_use]
+    pub fn concealed(mut self, column: &Column) -> Self {
+        let is_long = |levels: &Levels| levels.names().len() > MOST_OPEN_LEVELS;
+        let mut codes = Vec::new();
+        if self.words().is_some_and(is_long) {
+            codes.resize(column.len(), 0.0);
+            self.read_words(column, &mut codes);
+        }
+        match &mut self.reading {
+            Reading::Text(terms) => *terms = terms.concealed(),
+            Reading::Category(levels) if is_long(levels) => {
+                *levels = levels.concealed(levels.codes(column).into_iter().flatten())
+            }
+            Reading::NumberAndWord(_, Words(levels)) | Reading::Date(_, Some(Words(levels)), _)
+                if is_long(levels) =>
+            {
+                *levels = levels.concealed(
+                    codes.into_iter().filter(|code| !code.is_nan()).map(|code| code as usize),
+                );
+            }
+            _ => {}
+        }
+        self
+    }
+
+    /// Whether it stores categories or terms from the training table.
+    #[doc(hidden)]
+    pub fn has_names(&self) -> bool {
+        matches!(self.reading, Reading::Category(_) | Reading::Text(_))
+    }
+
+    /// The field of as many features, to which every category or term is unknown.
+    pub(super) fn without_names(&self) -> Self {
+        let reading = match &self.reading {
+            Reading::Category(_) => Reading::Category(Levels::default()),
+            Reading::Text(terms) => Reading::Text(terms.emptied()),
+            other => other.clone(),
+        };
+        Self { name: self.name.clone(), reading }
     }
 
     /// The levels, if the column holds categories or ordinals.
@@ -173,7 +229,7 @@ impl Field {
     /// and letters, with `#` in place of the number. They are a [further feature](super::Schema::word_fields).
     pub fn words(&self) -> Option<&Levels> {
         match &self.reading {
-            Reading::NumberAndWord(_, words) | Reading::Date(_, Some(words)) => Some(&words.0),
+            Reading::NumberAndWord(_, words) | Reading::Date(_, Some(words), _) => Some(&words.0),
             _ => None,
         }
     }
@@ -240,13 +296,17 @@ impl Field {
             Reading::NumberAndWord(notation, words) => {
                 notation.read_among_words(column, |word| words.has(word), out)?;
             }
+            Reading::Category(levels) if levels.names().is_empty() => out.fill(f64::NAN),
             Reading::Category(levels) | Reading::Ordinal(levels) => {
                 return Ok(read_codes(column, levels.coder(true, f64::NAN, code_or_unseen), out));
             }
             Reading::Category1(levels) | Reading::Ordinal1(levels) => {
                 return Ok(read_codes(column, levels.coder(false, f64::NAN, code_or_unseen), out));
             }
-            Reading::Date(notation, words) => date::read(column, *notation, words.is_some(), out)?,
+            Reading::Date(notation, words, sentinels) => {
+                date::read(column, *notation, words.is_some(), out)?;
+                missing::blank(out, sentinels);
+            }
             Reading::Date1(order, century) => {
                 date::read(column, DateNotation::of_format_1(*order, *century), false, out)?;
             }

@@ -162,6 +162,16 @@ fn last_word(name: &str) -> &str {
     name.trim_end_matches('.').rsplit(['_', ' ', '.', '-']).next().unwrap_or_default()
 }
 
+/// Whether a word of the name is a unit of time, so that 1, 2, 3, … in its column carry a trend.
+pub fn is_named_as_time(name: &str) -> bool {
+    const UNITS: &str =
+        "t time timestep step period second minute hour day date week month quarter year";
+    let is_unit = |word: &str| {
+        UNITS.split(' ').any(|unit| [word, word.trim_end_matches('s')].contains(&unit))
+    };
+    name.to_lowercase().split(|c: char| !c.is_alphabetic()).any(is_unit)
+}
+
 pub(crate) fn is_named_as_id(name: &str) -> bool {
     ["id", "rowid", "uuid"].contains(&last_word(&name.to_lowercase()))
         || name.ends_with("Id")

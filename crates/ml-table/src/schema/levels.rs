@@ -9,10 +9,10 @@ use ml_core::{ColumnKind, Error, Result, check};
 use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 
-use crate::Column;
 use crate::table::distinct::Tallied;
 use crate::table::missing::is_missing;
 use crate::table::number::{stands_for_no_number, truth};
+use crate::{Column, hidden};
 
 /// The distinct values of a column in sorted order: by size if all are numbers, and else as text.
 ///
@@ -32,11 +32,17 @@ pub struct Levels(Arc<Indexed>);
 struct Indexed {
     names: Vec<String>,
     exact: HashMap<String, usize>,
+    /// The levels that are stored as hashes.
+    hidden: HashMap<u64, usize>,
     /// The only level, if any, that has each essence.
     by_essence: OnceLock<Index>,
     /// The same for each meaning, and whether the levels are flags.
     by_meaning: OnceLock<(Index, bool)>,
 }
+
+/// What a hidden level is the hash of.
+const OF_SPELLING: u64 = 0;
+const OF_MEANING: u64 = 1;
 
 type Index = HashMap<String, Option<usize>>;
 
@@ -185,12 +191,46 @@ impl Levels {
 
     fn new(names: Vec<String>) -> Self {
         let exact = names.iter().cloned().zip(0..).collect();
+        let hidden = names
+            .iter()
+            .zip(0..)
+            .filter_map(|(name, code)| Some((hidden::hash_in(name)?, code)))
+            .collect();
         Self(Arc::new(Indexed {
+            hidden,
             names,
             exact,
             by_essence: OnceLock::new(),
             by_meaning: OnceLock::new(),
         }))
+    }
+
+    /// Without the levels that occur once among the `codes`, and with hashes for those that occur seldom.
+    pub(super) fn concealed(&self, codes: impl Iterator<Item = usize>) -> Self {
+        let mut counts = vec![0; self.names().len()];
+        codes.for_each(|code| counts[code] += 1);
+        let by_meaning = self.index(|name| meaning(name, false));
+        let stored = |(name, count): (&String, usize)| match count {
+            ..=1 => None,
+            hidden::FEWEST_ROWS.. => Some(name.clone()),
+            // Other spellings find it, unless they could mean another level.
+            _ => Some(hidden::name(match meaning(name, false) {
+                own if by_meaning[&own].is_some() => hidden::hash(OF_MEANING, &own),
+                _ => hidden::hash(OF_SPELLING, name),
+            })),
+        };
+        // Their former order would say which names the hashes lie between.
+        let mut names: Vec<_> = self.names().iter().zip(counts).filter_map(stored).collect();
+        let mut hashes: Vec<_> =
+            names.extract_if(.., |name| hidden::hash_in(name).is_some()).collect();
+        hashes.sort_unstable();
+        hashes.dedup();
+        Self::new([names, hashes].concat())
+    }
+
+    /// The levels that may be shown, which are not [hashes](crate::is_hidden).
+    pub fn shown(&self) -> impl Iterator<Item = &str> {
+        self.names().iter().map(String::as_str).filter(|name| !hidden::is_hidden(name))
     }
 
     /// The levels. A code is an index into this list.
@@ -262,10 +302,16 @@ impl Levels {
             })?;
             *index.get(&meaning(cell, *flags))?
         };
+        let same_hash = |cell: &str| {
+            let find = |domain, text: &str| self.0.hidden.get(&hidden::hash(domain, text)).copied();
+            let by_meaning = || find(OF_MEANING, &meaning(cell, false));
+            (!self.0.hidden.is_empty()).then(|| find(OF_SPELLING, cell).or_else(by_meaning))?
+        };
         move |cell| match self.0.exact.get(cell) {
             None if is_missing(cell) => missing,
             same => {
-                convert(same.copied().or_else(|| same_essence(cell)).or_else(|| same_meaning(cell)))
+                let same = same.copied().or_else(|| same_hash(cell));
+                convert(same.or_else(|| same_essence(cell)).or_else(|| same_meaning(cell)))
             }
         }
     }
@@ -276,6 +322,12 @@ impl Levels {
             codes.entry(key(name)).and_modify(|shared| *shared = None).or_insert(Some(code));
         }
         codes
+    }
+}
+
+impl Default for Levels {
+    fn default() -> Self {
+        Self::new(Vec::new())
     }
 }
 

@@ -19,6 +19,7 @@ use serde::{Deserialize, Serialize};
 pub use encode::Encoded;
 pub use field::Field;
 pub use infer::ColumnType;
+pub use infer::is_named_as_time;
 pub(crate) use infer::{holds_digit_codes, is_named_as_id};
 pub use levels::Levels;
 
@@ -120,6 +121,26 @@ impl Schema {
     /// Whether [`encode`](Self::encode) gives sparse rows.
     pub fn is_sparse(&self) -> bool {
         self.sparse
+    }
+
+    /// The schema of as many features, in which the fields at these `indices` store no categories or terms.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn without_names(&self, indices: &[usize]) -> Self {
+        let field = |(index, field): (usize, &Field)| {
+            if indices.contains(&index) { field.without_names() } else { field.clone() }
+        };
+        Self {
+            fields: self.fields.iter().enumerate().map(field).collect(),
+            sparse: self.sparse,
+            missing: self.missing.clone(),
+        }
+    }
+
+    /// Whether they are sparse without there being any text.
+    #[doc(hidden)]
+    pub fn has_sparse_numbers(&self) -> bool {
+        self.sparse && self.fields.iter().all(|field| field.vocabulary().is_none())
     }
 
     /// The feature columns of each field, apart from its words.

@@ -1,77 +1,152 @@
-//! Numbers such as -999 and 9999, which old programs write in place of a missing cell.
+//! Numbers such as -999 and 65535, and dates such as 1900-01-01, which programs write in place of a missing cell.
 
 use ml_core::Result;
 
-use crate::Column;
 use crate::table::notation::Notation;
+use crate::{Column, Table};
 
-/// A gap of this many times the range of the other numbers sets a number apart.
-const FAR: f64 = 3.0;
-/// No amount that is merely capped or from a long tail stands this far apart.
-const VERY_FAR: f64 = 20.0;
+/// A value may lie so many times the others' range beyond them, and so many times the widest gap among them.
+const RANGES: f64 = 3.0;
+const RANGES_OF_DATES: f64 = 1.0;
+const GAPS: f64 = 20.0;
+/// Where no other number is negative, one that is may lie so many steps below the least, of at most this size.
+const STEPS_BELOW: f64 = 5.0;
+const LARGEST_STEP: f64 = 10.0;
+/// A value that does not look like a code may lie so many times as far.
+const DOUBT: f64 = 20.0;
+/// Fewer values than this may be the levels of an experiment, of which any one recurs.
+const FEWEST_OTHERS: usize = 5;
 /// At each end, as in -99 for "not asked" and -999 for "no answer".
 const MOST_CODES: usize = 2;
 
-/// Whether the number is written with nines alone, as 99 and -999.9 are.
-pub(crate) fn is_nines(number: f64) -> bool {
-    number.abs() >= 9.0 && number.abs().to_string().bytes().all(|byte| b"9.".contains(&byte))
+/// A value, and the number of cells that have it.
+type Run = (f64, usize);
+
+/// Whether the number is one digit written again and again, as 99, 8888 and -999.9 are and 65535 is in binary, or is -9.
+pub(crate) fn is_one_digit(number: f64) -> bool {
+    let digits = number.abs().to_string().replace('.', "").into_bytes();
+    let is_all_ones = number >= 255.0 && (number + 1.0).log2().fract() == 0.0;
+    number == -9.0 || is_all_ones || number.abs() >= 10.0 && digits.is_sorted_by(|a, b| a == b)
+}
+
+/// What a column's values are.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Values {
+    Feature,
+    Target,
+    Dates,
 }
 
 /// The numbers of the column that can hardly be anything but codes for a missing cell, in ascending order.
 ///
 /// A sparse column has none: it is written by a program, and long tails are the rule there.
-pub(crate) fn of(column: &Column, notation: &Notation) -> Result<Vec<f64>> {
-    let is_plain = |(low, high)| !(low < 0.0 && is_nines(low) || high >= 99.0 && is_nines(high));
-    if column.as_sparse().is_some() || notation.range(column).is_some_and(is_plain) {
+pub(crate) fn of(column: &Column, notation: &Notation, kind: Values) -> Result<Vec<f64>> {
+    let mut ends = Ends::new();
+    if column.as_sparse().is_some()
+        || notation.visit(column, |number| ends.add(number)) && !ends.have_gap(RANGES)
+    {
         return Ok(Vec::new());
     }
-    let mut numbers = column.filled(|out| notation.read(column, out))?;
-    numbers.retain(|number| !number.is_nan());
-    let range = numbers.iter().fold((0.0, 0.0), |(low, high), x| (x.min(low), x.max(high)));
-    if is_plain(range) {
-        return Ok(Vec::new());
-    }
-    numbers.sort_unstable_by(f64::total_cmp);
-    let runs: Vec<_> = numbers.chunk_by(|a, b| a == b).map(|run| (run[0], run.len())).collect();
-    Ok(among(&runs, numbers.len() < column.len()))
+    Ok(among(column.filled(|out| notation.read(column, out))?, kind))
 }
 
-/// `runs` are the different numbers in ascending order, each with its count.
-fn among(runs: &[(f64, usize)], has_blanks: bool) -> Vec<f64> {
-    let low = runs.iter().take(MOST_CODES).take_while(|run| run.0 < 0.0 && is_nines(run.0)).count();
-    let from_top = runs.iter().rev().take(MOST_CODES);
-    let high = from_top.take_while(|run| run.0 >= 99.0 && is_nines(run.0)).count();
-    // The most codes are tried first. A number that is none of them belongs to the rest.
-    let ends = (0..=low).rev().flat_map(|low| (0..=high).rev().map(move |high| (low, high)));
+/// The codes among these `values`.
+pub(crate) fn among(mut values: Vec<f64>, kind: Values) -> Vec<f64> {
+    let are_dates = kind == Values::Dates;
+    let (mut ends, ranges) = (Ends::new(), if are_dates { RANGES_OF_DATES } else { RANGES });
+    values.retain(|value| !value.is_nan());
+    values.iter().for_each(|&value| ends.add(value));
+    if !ends.have_gap(ranges) {
+        return Vec::new();
+    }
+    values.sort_unstable_by(f64::total_cmp);
+    let runs: Vec<Run> = values.chunk_by(|a, b| a == b).map(|run| (run[0], run.len())).collect();
     let codes = |(low, high): (usize, usize)| {
-        let (below, rest, above) =
-            (&runs[..low], &runs[low..runs.len() - high], &runs[runs.len() - high..]);
+        let rest = runs.get(low..runs.len().checked_sub(high)?)?;
         let [(least, _), .., (most, _)] = *rest else { return None };
-        let is_beyond = |gap: f64, ranges: f64| gap > ranges * (most - least);
-        let is_low_code = |&(code, _): &(f64, usize)| {
-            is_beyond(least - code, FAR) || least >= 0.0 && code <= -99.0
+        let widest = rest.windows(2).map(|pair| pair[1].0 - pair[0].0).fold(0.0, f64::max);
+        let (room, steps) = ((ranges * (most - least)).max(GAPS * widest), rest.len().min(10) - 1);
+        let step = ((rest[steps].0 - least) / steps as f64).min(LARGEST_STEP);
+        let is_code = |&(value, count): &Run| {
+            let is_impossible = !are_dates && value < 0.0 && least >= 0.0;
+            let gap = (least - value).max(value - most);
+            // A fixed payout recurs too, and is the outcome that matters most.
+            let recurs =
+                count > 1 && rest.len() >= FEWEST_OTHERS && (kind != Values::Target || value < 0.0);
+            match recurs || !are_dates && is_one_digit(value) {
+                // Zero is what there is of a thing that is absent.
+                _ if value == 0.0 && !are_dates => false,
+                true => gap > room || is_impossible && gap > STEPS_BELOW * step,
+                false => gap > DOUBT * room && rest.len() >= FEWEST_OTHERS,
+            }
         };
-        // A high number may be a cap. If it alone is missing, a model can still tell its rows from all others.
-        let is_high_code = |&(code, count): &(f64, usize)| {
-            let loses_nothing = count > 1 && !has_blanks && low + high == 1;
-            is_beyond(code - most, if loses_nothing { FAR } else { VERY_FAR })
-        };
-        (below.iter().all(is_low_code) && above.iter().all(is_high_code) && !are_prices(rest))
-            .then(|| below.iter().chain(above).map(|run| run.0).collect())
+        let ends = || runs[..low].iter().chain(&runs[runs.len() - high..]);
+        ends().all(is_code).then(|| ends().map(|run| run.0).collect())
     };
-    ends.filter_map(codes).next().unwrap_or_default()
+    // The most codes are tried first. A value that is none of them belongs to the rest.
+    let counts =
+        (0..=MOST_CODES).rev().flat_map(|low| (0..=MOST_CODES).rev().map(move |high| (low, high)));
+    counts.filter_map(codes).next().unwrap_or_default()
 }
 
-/// Where most numbers end in 9, one that has only nines is nothing special.
-fn are_prices(runs: &[(f64, usize)]) -> bool {
-    2 * runs.iter().filter(|run| run.0.to_string().ends_with('9')).count() > runs.len()
+/// The few lowest different values, and the negatives of the few highest. They clear most columns without a sort.
+struct Ends([[f64; MOST_CODES + 1]; 2]);
+
+impl Ends {
+    fn new() -> Self {
+        Self([[f64::INFINITY; MOST_CODES + 1]; 2])
+    }
+
+    #[inline]
+    fn add(&mut self, value: f64) {
+        for (end, value) in self.0.iter_mut().zip([value, -value]) {
+            if value < end[MOST_CODES] && !end.contains(&value) {
+                end[MOST_CODES] = value;
+                end.sort_unstable_by(f64::total_cmp);
+            }
+        }
+    }
+
+    fn have_gap(&self, ranges: f64) -> bool {
+        let [low, high] = self.0;
+        let is_wide =
+            |pair: &[f64]| pair[1] - pair[0] > ranges * (-high[MOST_CODES] - low[MOST_CODES]);
+        // It takes three values for one to stand apart.
+        low[MOST_CODES].is_finite()
+            && (low[0] < 0.0 && low[MOST_CODES] >= 0.0
+                || low.windows(2).chain(high.windows(2)).any(is_wide))
+    }
+}
+
+/// Those of a target, which has none unless it holds numbers.
+fn of_target(target: &Column) -> Vec<f64> {
+    of(target, &Notation::of(target), Values::Target).unwrap_or_default()
+}
+
+/// The `table` in which the `target` is missing where it has a code that no case can have: one far below an amount
+/// that is never negative. Also says which those are.
+pub fn without_impossible(table: Table, target: &str) -> Result<(Table, Option<String>)> {
+    let column = table.column(target)?;
+    let mut codes = of_target(column);
+    let numbers = if codes.is_empty() { Vec::new() } else { column.numbers()? };
+    let others = numbers.into_iter().filter(|number| !codes.contains(number));
+    let (least, most) =
+        others.fold((f64::MAX, f64::MIN), |(least, most), own| (least.min(own), most.max(own)));
+    codes.retain(|&code| code < 0.0 && least >= 0.0 && least - code > RANGES * (most - least));
+    let Some(first) = codes.first() else { return Ok((table, None)) };
+    let name = column.name().to_owned();
+    let warning = format!(
+        "the target {name:?} has {first}, far below its other numbers, of which none is negative, so that is read as \
+         missing; if it is a real number, say so (--type {}=number)",
+        name.escape_debug()
+    );
+    Ok((table.with_missing(codes.iter().map(|code| format!("{name}={code}")))?, Some(warning)))
 }
 
 /// Fails at the first cell of a target that seems to stand for a missing one. Leaving out its row unasked
 /// could hide the very cases that matter, and learning it would ruin the model.
 pub fn refuse_sentinels(target: &Column) -> Result<()> {
-    // A column that does not hold numbers has none.
-    let codes = of(target, &Notation::of(target)).unwrap_or_default();
+    let codes = of_target(target);
     let numbers = if codes.is_empty() { Vec::new() } else { target.numbers()? };
     let Some(row) = numbers.iter().position(|number| codes.contains(number)) else { return Ok(()) };
     let complaint = format!(

@@ -214,26 +214,18 @@ impl Notation {
         notation.check(column, out)
     }
 
-    /// The lowest and the highest number, where they can be had without a copy of the numbers.
-    pub(crate) fn range(&self, column: &Column) -> Option<(f64, f64)> {
-        let (notation, mut range) = (self.within(column), (f64::INFINITY, f64::NEG_INFINITY));
-        let mut widen = |number: f64| {
-            if number < range.0 {
-                range.0 = number;
-            }
-            if number > range.1 {
-                range.1 = number;
-            }
-        };
+    /// Shows each number to `visit`, in any order, and says whether that could be done without a copy of them.
+    pub(crate) fn visit(&self, column: &Column, mut visit: impl FnMut(f64)) -> bool {
+        let notation = self.within(column);
         match &*column.cells {
-            Cells::Numbers(numbers) => numbers.iter().copied().for_each(widen),
+            Cells::Numbers(numbers) => numbers.iter().copied().for_each(visit),
             Cells::Written(cells) if notation.mark != Some(Comma) && !self.is_lettered() => {
-                cells.texts().filter_map(|cell| notation.parse(cell)).for_each(&mut widen);
-                cells.for_each_decimal(|word| widen(word.number()));
+                cells.texts().filter_map(|cell| notation.parse(cell)).for_each(&mut visit);
+                cells.for_each_decimal(|word| visit(word.number()));
             }
-            _ => return None,
+            _ => return false,
         }
-        column.hints.missing_numbers.is_empty().then_some(range)
+        column.hints.missing_numbers.is_empty()
     }
 
     fn read_all(&self, column: &Column, out: &mut [f64]) -> Result<()> {

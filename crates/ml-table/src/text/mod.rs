@@ -1,5 +1,6 @@
 //! Texts as sparse rows of term counts.
 
+#[cfg(feature = "hashing")]
 mod hashing;
 mod terms;
 mod vocabulary;
@@ -7,6 +8,7 @@ mod vocabulary;
 use ml_core::nalgebra_sparse::CsrMatrix;
 use rayon::prelude::*;
 
+#[cfg(feature = "hashing")]
 pub use hashing::HashingVectorizer;
 pub use terms::Terms;
 pub use vocabulary::{CountVectorizer, Vocabulary};

@@ -1,13 +1,15 @@
 //! The list of terms that gives each its column.
 
-use std::collections::HashMap;
+use std::sync::Arc;
 
+use foldhash::{HashMap, HashMapExt};
 use ml_core::nalgebra_sparse::CsrMatrix;
 use ml_core::parallel::reduce_chunks;
 use ml_core::{Error, Result, check};
 use serde::{Deserialize, Serialize};
 
 use super::{Terms, count_terms};
+use crate::hidden;
 
 /// Up to this many bytes, a column's runs of characters cost little, and they catch misspellings,
 /// prices and codes that words miss.
@@ -75,9 +77,9 @@ impl CountVectorizer {
             ranked.sort_unstable_by(|a, b| b.1.texts.cmp(&a.1.texts).then_with(|| a.0.cmp(&b.0)));
             ranked.truncate(most);
         }
-        let mut list: Vec<_> = ranked.into_iter().map(|(term, _)| term).collect();
-        list.sort_unstable();
-        SavedVocabulary { terms: self.terms, list }.try_into()
+        ranked.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+        let (list, n_texts) = ranked.into_iter().map(|(term, seen)| (term, seen.texts)).unzip();
+        Ok(Vocabulary::indexed(SavedVocabulary { terms: self.terms, list }, n_texts))
     }
 
     fn texts_by_term(&self, texts: &[impl AsRef<str> + Sync]) -> HashMap<String, Seen> {
@@ -112,9 +114,21 @@ struct Seen {
 /// A sorted list of terms, each of which has a column.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "SavedVocabulary", into = "SavedVocabulary")]
-pub struct Vocabulary {
+pub struct Vocabulary(Arc<Indexed>);
+
+#[derive(Debug)]
+struct Indexed {
     saved: SavedVocabulary,
     columns: HashMap<String, usize>,
+    hashes: HashMap<u64, usize>,
+    /// The number of texts that had each term, which is not saved.
+    n_texts: Vec<usize>,
+}
+
+impl PartialEq for Indexed {
+    fn eq(&self, other: &Self) -> bool {
+        self.saved == other.saved
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -139,14 +153,46 @@ impl Vocabulary {
             .fit(texts)
     }
 
-    /// The term of each column.
+    /// The same with hashes for the terms that were in few texts.
+    pub(crate) fn concealed(&self) -> Self {
+        let stored = |(column, term): (usize, &String)| match self.0.n_texts.get(column) {
+            Some(..hidden::FEWEST_ROWS) => hidden::name(hidden::hash(0, term)),
+            _ => term.clone(),
+        };
+        let mut list: Vec<_> = self.terms().iter().enumerate().map(stored).collect();
+        list.sort_unstable();
+        list.dedup();
+        Self::indexed(SavedVocabulary { terms: self.0.saved.terms, list }, Vec::new())
+    }
+
+    /// As many columns, which count nothing.
+    pub(crate) fn emptied(&self) -> Self {
+        let saved = SavedVocabulary {
+            terms: self.0.saved.terms,
+            list: (0..self.len() as u64).map(hidden::name).collect(),
+        };
+        Self::indexed(saved, Vec::new())
+    }
+
+    fn indexed(saved: SavedVocabulary, n_texts: Vec<usize>) -> Self {
+        let (mut columns, mut hashes) = (HashMap::new(), HashMap::new());
+        for (column, term) in saved.list.iter().enumerate() {
+            match hidden::hash_in(term) {
+                Some(hash) => hashes.insert(hash, column),
+                None => columns.insert(term.clone(), column),
+            };
+        }
+        Self(Arc::new(Indexed { saved, columns, hashes, n_texts }))
+    }
+
+    /// The term of each column. That of a trained model has [hashes](crate::is_hidden) for its rare terms.
     pub fn terms(&self) -> &[String] {
-        &self.saved.list
+        &self.0.saved.list
     }
 
     /// The number of terms.
     pub fn len(&self) -> usize {
-        self.saved.list.len()
+        self.0.saved.list.len()
     }
 
     /// Whether there are no terms.
@@ -156,8 +202,12 @@ impl Vocabulary {
 
     /// How often each text has each term. Other terms are not counted.
     pub fn transform(&self, texts: &[impl AsRef<str> + Sync]) -> Result<CsrMatrix<f64>> {
-        Ok(count_terms(texts, &self.saved.terms, self.len(), |term| {
-            self.columns.get(term).copied()
+        let Indexed { saved, columns, hashes, .. } = &*self.0;
+        Ok(count_terms(texts, &saved.terms, self.len(), |term| {
+            columns
+                .get(term)
+                .or_else(|| (!hashes.is_empty()).then(|| hashes.get(&hidden::hash(0, term)))?)
+                .copied()
         }))
     }
 }
@@ -167,12 +217,12 @@ impl TryFrom<SavedVocabulary> for Vocabulary {
     fn try_from(saved: SavedVocabulary) -> Result<Self> {
         check::saved(saved.terms.check().is_ok(), "the lengths of terms are out of range")?;
         check::saved(saved.list.is_sorted_by(|a, b| a < b), "terms are out of order")?;
-        Ok(Self { columns: saved.list.iter().cloned().zip(0..).collect(), saved })
+        Ok(Self::indexed(saved, Vec::new()))
     }
 }
 
 impl From<Vocabulary> for SavedVocabulary {
     fn from(vocabulary: Vocabulary) -> Self {
-        vocabulary.saved
+        vocabulary.0.saved.clone()
     }
 }

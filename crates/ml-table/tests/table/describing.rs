@@ -102,3 +102,68 @@ fn rows_without_text_are_not_copies_of_each_other() {
     assert_eq!(groups(1), None);
     assert_eq!(groups(2).unwrap()[..6], [0, 1, 2, 2, 4, 5]);
 }
+
+#[test]
+fn copies_are_told_from_chance_by_their_numbers() -> Result<()> {
+    let groups = |rows: Vec<usize>, cell: fn(f64) -> f64| {
+        let column = |(seed, name)| {
+            let own = noise(seed);
+            Column::from_numbers(name, rows.iter().map(|&row| cell(own[row])))
+        };
+        let table =
+            Table::new([(1, "a"), (2, "b"), (3, "c"), (4, "d"), (5, "y")].map(column).into())?;
+        Result::Ok(Describer::new().target("y").describe(&table)?.repeat_groups)
+    };
+    let coarse = |value: f64| (value * 1e6).round().rem_euclid(5.0);
+    assert_eq!(groups((0..ROWS).collect(), coarse)?, None);
+    assert!(groups((0..3 * ROWS).map(|row| row % ROWS).collect(), coarse)?.is_some());
+    // Oversampling at random leaves no one number of copies.
+    let oversampled = (0..8).flat_map(|row| vec![row; 25 + 3 * row]).chain(8..ROWS).collect();
+    assert_eq!(groups(oversampled, |value| value)?.unwrap()[24], 0);
+    Ok(())
+}
+
+#[test]
+fn a_row_counter_is_found_by_its_cells() -> Result<()> {
+    let type_of = |name: &str, cell: fn(usize) -> usize, others: usize| {
+        let own = Column::from_numbers(name, (0..ROWS).map(|row| cell(row) as f64));
+        let table = Table::new([own, Column::from_numbers("z", noise(1))][..=others].to_vec())?;
+        Result::Ok(Describer::new().describe(&table)?.columns[0].column_type)
+    };
+    let counters: [fn(usize) -> usize; 4] =
+        [|row| row + 1, |row| row * 7 % ROWS, |row| row * 3 / 2, |row| 50_001 + row];
+    for cell in counters {
+        assert_eq!(type_of("Obs", cell, 1)?, ml_table::ColumnType::Id);
+    }
+    for kept in [
+        type_of("Obs", |row| 1600 + row, 1),
+        type_of("Day", |row| row, 1),
+        type_of("x", |row| row, 0),
+        type_of("x", |row| 5 * row, 1),
+    ] {
+        assert_eq!(kept?, ml_table::ColumnType::Number);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_sum_or_a_product_of_columns_gives_the_target_away() -> Result<()> {
+    let [a, b, c] =
+        [1, 2, 3].map(|seed| noise(seed).iter().map(|value| value.abs() + 0.1).collect::<Vec<_>>());
+    let findings = |y: &dyn Fn(usize) -> f64| {
+        // It is nearer to the sum than either part is, and so is tried first.
+        let decoy =
+            Column::from_numbers("decoy", (0..ROWS).map(|row| a[row] + b[row] + 0.5 * c[row]));
+        let columns =
+            [("a", &a), ("b", &b)].map(|(name, own)| Column::from_numbers(name, own.clone()));
+        let table = Table::new(
+            [&[decoy, Column::from_numbers("y", (0..ROWS).map(y))][..], &columns].concat(),
+        )?;
+        Result::Ok(Describer::new().target("y").describe(&table)?.findings)
+    };
+    for found in [findings(&|row| a[row] + b[row])?, findings(&|row| a[row] * b[row])?] {
+        assert!(found[0].message.contains(r#"columns "a" and "b";"#), "{found:?}");
+    }
+    assert_eq!(findings(&|row| a[row] - b[row] + 0.01 * (row as f64).sin())?, []);
+    Ok(())
+}

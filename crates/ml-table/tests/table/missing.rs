@@ -19,7 +19,7 @@ fn sentinels(column: &Column) -> Vec<f64> {
 }
 
 #[test]
-fn nines_far_from_the_other_numbers_are_missing() {
+fn codes_far_from_the_other_numbers_are_missing() {
     for (low, high, more, expected) in [
         (-30.0, 45.0, &[-999.0][..], &[-999.0][..]),
         (0.0, 2e5, &[-99.0, -999.0, NAN], &[-999.0, -99.0]),
@@ -27,6 +27,10 @@ fn nines_far_from_the_other_numbers_are_missing() {
         (0.0, 99.0, &[999.0, 999.0], &[999.0]),
         (1.0, 5.0, &[99.0], &[99.0]),
         (0.0, 1.0, &[-9.0], &[-9.0]),
+        (600.0, 2000.0, &[-200.0; 4], &[-200.0]),
+        (18.0, 90.0, &[-1.0; 2], &[-1.0]),
+        (0.0, 9000.0, &[65_535.0, 65_535.0, NAN], &[65_535.0]),
+        (-30.0, 45.0, &[2_147_483_647.0], &[2_147_483_647.0]),
         (0.0, 40.0, &[-999.9, 9999.0, NAN], &[-999.9, 9999.0]),
     ] {
         assert_eq!(sentinels(&column(low, high, more)), expected);
@@ -40,13 +44,11 @@ fn numbers_that_could_be_real_stay() {
     for column in [
         // The capital gains of the Adult census table are capped like this.
         column(0.0, 41_310.0, &[99_999.0; 9]),
-        // Here, missing would not say which rows were at the cap.
-        column(0.0, 9000.0, &[99_999.0, 99_999.0, NAN]),
-        column(0.0, 100.0, &[999.0]),
+        column(0.0, 100.0, &[987.0]),
         column(0.0, 50.0, &[-1.0; 5]),
         column(-80.0, 80.0, &[-99.0; 2]),
-        column(0.0, 10.0, &[1000.0; 2]),
-        Column::from_numbers("price", [4.99, 9.99, 19.99, 999.0, 999.0]),
+        column(900.0, 1000.0, &[0.0; 9]),
+        Column::from_numbers("dose", [0.0, 1.0, 10.0, 1000.0, 1000.0]),
         Column::from_numbers("flag", [0.0, 0.0, 999.0, 999.0]),
     ] {
         assert!(sentinels(&column).is_empty(), "{:?}", column.numbers());
@@ -135,5 +137,20 @@ fn a_value_named_for_one_column_stays_a_number_in_the_others() -> Result<()> {
         0.0,
     );
     assert!(table.with_missing(["Scor=99"]).unwrap_err().to_string().contains("\"Score\"?"));
+    Ok(())
+}
+
+#[test]
+fn a_placeholder_date_is_missing() -> Result<()> {
+    for placeholder in ["0001-01-01", "1900-01-01", "1970-01-01", "9999-12-31"] {
+        let days = (0..200).map(|row| ml_table::internal::date_text(f64::from(15_000 + 19 * row)));
+        let table = Table::new(vec![Column::from_text(
+            "on",
+            days.chain([placeholder.into(), placeholder.into()]),
+        )])?;
+        let description = Describer::new().describe(&table)?;
+        assert!(description.findings[0].message.contains(&format!("{placeholder} in 2")));
+        assert_eq!(description.columns[0].n_missing, 2);
+    }
     Ok(())
 }

@@ -39,6 +39,8 @@ pub(crate) struct Candidate {
     pub(crate) calibration: Option<(CalibrationMethod, u64)>,
     /// The features that the last output must move with in one direction.
     pub(crate) trends: Vec<(usize, Trend)>,
+    /// The targets that are never predicted below 0.
+    pub(crate) non_negative: Vec<usize>,
 }
 
 impl Candidate {
@@ -52,6 +54,7 @@ impl Candidate {
             per_target: false,
             calibration: None,
             trends: Vec::new(),
+            non_negative: Vec::new(),
         }
     }
 

@@ -78,7 +78,7 @@ impl Monotone {
                 linear.linear_form()
             }
             _ => {
-                let expected = "boosting or a linear model, which can be kept monotone";
+                let expected = "one that can be kept monotone, such as boosting, ridge or logistic";
                 return Err(Error::parameter("the model", self.algorithm.name(), expected));
             }
         };

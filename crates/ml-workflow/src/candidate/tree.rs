@@ -1,8 +1,11 @@
 //! The tree of pipelines and wrappers that a candidate stands for.
 
-use ml_catalog::{AnyLearner, Blend, Form, Node, Outcome, Pooling, Probabilities};
+use ml_catalog::guard::BoundedModel;
+use ml_catalog::{AnyLearner, Blend, Form, IntoNode, Node, Outcome, Pooling, Probabilities};
+use ml_core::settings::{Parameter, Settings, Value};
 use ml_core::{
-    Abilities, Batch, Classes, ColumnKind, Context, Error, Learner, Result, Samples, Step,
+    Abilities, Batch, ClassWeight, Classes, ColumnKind, Context, Error, Learner, Result, Samples,
+    Step,
 };
 use ml_data::{SimpleImputer, TargetTransform, TransformedTargetRegressor};
 use ml_ensemble::{MultiOutputClassifier, MultiOutputRegressor};
@@ -19,13 +22,13 @@ impl Learner for Candidate {
     type Model = Node;
 
     fn learn(&self, data: &Samples<'_, Outcome>, context: &Context<'_>) -> Result<Node> {
-        self.tree(data)?.learn(data, context)
+        self.floored(self.tree(data)?.learn(data, context)?)
     }
 
     fn learn_batch(batch: Batch<'_, Self>) {
         let (data, queries) = (batch.data(), batch.queries());
         match batch.learners().map(|own| own.tree(data)).collect::<Result<Vec<_>>>() {
-            Ok(trees) => batch.delegate_to(&trees, data, queries, |_, model| model),
+            Ok(trees) => batch.delegate_to(&trees, data, queries, |own, model| own.floored(model?)),
             Err(_) => batch.fit_alone(),
         }
     }
@@ -42,6 +45,13 @@ impl Learner for Candidate {
 impl Candidate {
     fn recipe(&self) -> Recipe {
         Recipe::new(&self.algorithm, &self.preprocessing, self.scales)
+    }
+
+    fn floored(&self, model: Node) -> Result<Node> {
+        if self.non_negative.is_empty() {
+            return Ok(model);
+        }
+        Ok(BoundedModel::new(model, Vec::new(), self.non_negative.clone())?.into_node())
     }
 
     /// The learner for `data`, from the outside in.
@@ -124,6 +134,13 @@ impl Candidate {
         Ok(AnyLearner::new(Fallback(behind(may_fill.then(SimpleImputer::new), learner), prepared)))
     }
 
+    fn without_class_weight(&self, form: Form) -> Option<(ClassWeight, AnyLearner)> {
+        let given = self.algorithm.get("class_weight").filter(|own| *own != Value::None)?;
+        let mut plain = self.algorithm.clone();
+        plain.set("class_weight", &Value::None).ok()?;
+        Some((ClassWeight::from_value(&given)?, plain.learner(form)?))
+    }
+
     /// The learner of prepared columns and a target of this `form`.
     fn learner(&self, form: Form) -> Result<AnyLearner> {
         let unfit = || Error::Unsupported("the model does not fit this kind of target".to_owned());
@@ -143,6 +160,7 @@ impl Candidate {
                 Ok(AnyLearner::new(WithProbabilities {
                     learner,
                     always,
+                    unweighted: self.without_class_weight(form),
                     seed: self.algorithm.seed(),
                 }))
             }
@@ -152,7 +170,7 @@ impl Candidate {
 }
 
 fn behind(
-    step: Option<impl Step<Model: ml_catalog::IntoNode + Clone> + PartialEq + 'static>,
+    step: Option<impl Step<Model: IntoNode + Clone> + PartialEq + 'static>,
     learner: AnyLearner,
 ) -> AnyLearner {
     match step {

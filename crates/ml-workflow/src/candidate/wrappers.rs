@@ -2,7 +2,8 @@
 
 use ml_catalog::{AnyLearner, IntoNode, Node, Outcome, OutcomeKind};
 use ml_core::{
-    Abilities, Batch, Classes, Context, Error, Learner, Numbers, PartialClasses, Result, Samples,
+    Abilities, Batch, ClassWeight, Classes, Context, Error, Learner, Numbers, PartialClasses,
+    Result, Samples,
 };
 use ml_eval::{Calibrated, DummyClassifier};
 
@@ -40,6 +41,8 @@ pub(super) struct WithProbabilities {
     pub(super) learner: AnyLearner,
     /// Whether it is calibrated even if it has probabilities.
     pub(super) always: bool,
+    /// Its class weights, and itself without them. Calibration would undo them, unless it gets them too.
+    pub(super) unweighted: Option<(ClassWeight, AnyLearner)>,
     pub(super) seed: u64,
 }
 
@@ -57,7 +60,11 @@ impl WithProbabilities {
             let refusal =
                 "for several targets, the classifier needs probabilities; wrap it in Calibrated";
             let data = Classes::narrow(data).map_err(|_| Error::Unsupported(refusal.to_owned()))?;
-            let calibrated = Calibrated::new(self.learner.clone().typed()).seed(self.seed);
+            let (data, learner) = match &self.unweighted {
+                Some((class_weight, learner)) => (data.class_weighted(class_weight)?, learner),
+                None => (data, &self.learner),
+            };
+            let calibrated = Calibrated::new(learner.clone().typed()).seed(self.seed);
             Ok(calibrated.calibrate(model, &data, context)?.into_node())
         });
         match (calibrated, data.target()) {

@@ -6,7 +6,7 @@ mod importance;
 
 use ml_catalog::Node;
 use ml_core::split::{Split, Splitter};
-use ml_core::{Error, Result, Target};
+use ml_core::{Result, Target};
 use ml_eval::internal::subsample;
 use ml_eval::{
     BiasVariance, CrossValidation, Difference, FitCurve, PartialDependence, VectorValues,
@@ -17,7 +17,7 @@ use ml_model::{Assessment, ColumnImportances, Model};
 pub use complexity::Complexity;
 
 use crate::candidate::Candidate;
-use crate::contest::Contest;
+use crate::contest::{Contest, if_possible};
 
 /// Each point of a curve costs this many fits.
 const CURVE_FOLDS: usize = 3;
@@ -57,14 +57,6 @@ pub(crate) struct Study<'a> {
     pub(crate) contest: Contest<'a>,
     /// The whole winner as fitted to some folds, each with the rows that it did not see. May be empty.
     pub(crate) fold_models: &'a [(Vec<usize>, Node)],
-}
-
-/// A model is sound even where a part of its rows cannot be fitted, so only cancelling is an error.
-fn if_possible<T>(result: Result<T>) -> Result<Option<T>> {
-    match result {
-        Err(Error::Cancelled) => Err(Error::Cancelled),
-        result => Ok(result.ok()),
-    }
 }
 
 impl Study<'_> {

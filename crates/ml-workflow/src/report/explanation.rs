@@ -71,14 +71,22 @@ fn dependence(
     let of = if let [(_, only)] = outputs[..] { format!(" of {only}") } else { String::new() };
     let caption = format!("The mean {what}{of} if every row had this value.");
     if let Some(levels) = field.levels() {
+        let named = values
+            .iter()
+            .enumerate()
+            .filter_map(|(point, &code)| Some((point, levels.names().get(code as usize)?)));
+        let shown: Vec<_> = named.filter(|own| !ml_table::is_hidden(own.1)).collect();
+        if shown.is_empty() {
+            return html! {};
+        }
         let axis = Axis::covering("", means.column(outputs[0].0).iter().copied().chain([0.0]));
         let table = html! {
             div.scroll {
                 table {
                     @if outputs.len() > 1 { tr { th {} @for (_, name) in &outputs { th.number { (name) } } } }
-                    @for (point, &code) in values.iter().enumerate() {
+                    @for (point, name) in shown {
                         tr {
-                            td { (levels.names()[code as usize]) }
+                            td { (name) }
                             @for &(output, _) in &outputs { td.number { (number(means[(point, output)])) } }
                             @if let [(only, _)] = outputs[..] { td.bar { (bar(&axis, (0.0, means[(point, only)]), None, 0)) } }
                         }

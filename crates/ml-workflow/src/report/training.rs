@@ -29,6 +29,17 @@ pub fn training(training: &Training, name: &str) -> Option<String> {
             @if let Some(error) = estimate.std_error { " (standard error " (number(error)) ")" } ", "
             (against_baseline(metric, estimate.value, diagnostics.assessment.baseline)) "."
         }
+        @if let [_, _, ..] = training.estimates() {
+            p { "It depends on the new rows, and that is the worst case. The rest of this page is about similar rows." }
+            table {
+                tr { th { "For" } th.number { (spoken(metric.name())) } th.number { "95% interval" } }
+                @for own in training.estimates() {
+                    tr { td { (own) } td.number { (number(own.estimate)) } td.number { (range(own.interval)) } }
+                }
+            }
+        } @else if training.interval().is_some() {
+            p { "The 95% interval is " (range(training.interval())) "." }
+        }
         (share_right(&diagnostics.assessment))
         @if let Some(test) = diagnostics.against_baseline.filter(|test| test.p_value >= 0.05) {
             p { "These rows cannot tell it from the baseline (" (p_value(test)) ")." }
@@ -50,6 +61,10 @@ pub fn training(training: &Training, name: &str) -> Option<String> {
         summary,
         body,
     ))
+}
+
+fn range(interval: Option<(f64, f64)>) -> String {
+    interval.map(|(low, high)| format!("{} to {}", number(low), number(high))).unwrap_or_default()
 }
 
 fn p_value(test: Difference) -> String {

@@ -3,8 +3,9 @@
 use ml_catalog::{Algorithm, Form, Outcome, Probabilities};
 use ml_core::settings::Value;
 use ml_core::split::HoldOut;
-use ml_core::{ColumnKind, Error, Result, Samples, check};
+use ml_core::{ColumnKind, Error, Result, Samples, Target, check};
 use ml_eval::CalibrationMethod;
+use ml_model::MetricName;
 use ml_model::internal::Measure;
 
 use super::options::Trainer;
@@ -18,7 +19,7 @@ const MOST_CANDIDATES: usize = 10_000;
 
 pub(super) fn list(trainer: &Trainer, problem: &Problem) -> Result<Vec<Candidate>> {
     let (data, measure, seed) = (&problem.input.data, problem.measure(), problem.folds.seed);
-    let (form, trends) = (data.target().form(), trends(trainer, problem)?);
+    let form = data.target().form();
     // A tuned threshold finds the best class to name by itself, so the baseline then needs no positive one.
     let measure =
         if trainer.tunes_threshold { Measure { targets: &[], ..measure } } else { measure };
@@ -34,9 +35,14 @@ pub(super) fn list(trainer: &Trainer, problem: &Problem) -> Result<Vec<Candidate
     };
     // One tree for several targets would split for the one with the largest unit.
     let per_target = differ_in_scale(data);
+    let non_negative: Vec<_> = (trainer.is_automatic() && form.simpler() == Form::Numbers)
+        .then(|| data.target().view().to_columns())
+        .flatten()
+        .map_or_else(Vec::new, |y| (0..y.ncols()).filter(|&j| y.column(j).min() >= 0.0).collect());
     for candidate in &mut candidates {
         (candidate.for_sparse, candidate.per_target) = (data.x().is_sparse(), per_target);
-        candidate.trends.clone_from(&trends);
+        candidate.trends.clone_from(&problem.trends);
+        candidate.non_negative.clone_from(&non_negative);
         if candidate.algorithm.has("seed") {
             candidate.set("seed", &Value::Integer(seed))?;
         }
@@ -46,11 +52,7 @@ pub(super) fn list(trainer: &Trainer, problem: &Problem) -> Result<Vec<Candidate
         let for_costs = is_rough && trainer.costs.is_some() && form == Form::Classes;
         let method = trainer.calibration.or(for_costs.then_some(CalibrationMethod::Platt));
         candidate.calibration = method.map(|method| (method, seed));
-        // Whoever asks for a quantile means the loss that goes with it.
-        if trainer.quantiles().is_some() && candidate.algorithm.has("quantile") {
-            let own = ["loss", "strategy"].into_iter().find(|name| candidate.algorithm.has(name));
-            own.map_or(Ok(()), |name| candidate.set(name, &Value::parse("quantile")))?;
-        }
+        aim(candidate, trainer, measure, form)?;
     }
     let candidates =
         trainer.axes.iter().try_fold(candidates, |all, (name, values)| vary(&all, name, values))?;
@@ -63,6 +65,35 @@ pub(super) fn list(trainer: &Trainer, problem: &Problem) -> Result<Vec<Candidate
         }
     }
     Ok(distinct)
+}
+
+/// Has the `candidate` fit the loss that the metric or a given quantile stands for.
+fn aim(
+    candidate: &mut Candidate,
+    trainer: &Trainer,
+    measure: Measure<'_>,
+    form: Form,
+) -> Result<()> {
+    let (algorithm, is_baseline) = (&candidate.algorithm, candidate.algorithm.entry().is_baseline);
+    let may_reweigh = !is_baseline && !candidate.is_custom && algorithm.abilities().weights;
+    candidate.preprocessing.relative_errors |=
+        measure.name == MetricName::Mape && may_reweigh && form.simpler() == Form::Numbers;
+    if trainer.quantiles().is_none() {
+        return Ok(());
+    }
+    if algorithm.has("quantile") {
+        let own = ["loss", "strategy"].into_iter().find(|name| algorithm.has(name));
+        return own.map_or(Ok(()), |name| candidate.set(name, &Value::parse("quantile")));
+    }
+    // For the median, the search may blend in models of the mean.
+    match trainer.is_automatic() {
+        true => Ok(()),
+        false => Err(Error::parameter(
+            "the model",
+            algorithm.name(),
+            "one that can fit a quantile, such as boosting or quantile",
+        )),
+    }
 }
 
 /// Each candidate that has the parameter, once with each value, and the others as they are.
@@ -106,7 +137,7 @@ fn check_used(candidates: &[Candidate], name: &str) -> Result<()> {
 }
 
 /// The feature of each monotone column, and the way in which the last output moves with it.
-fn trends(trainer: &Trainer, problem: &Problem) -> Result<Vec<(usize, Trend)>> {
+pub(super) fn trends(trainer: &Trainer, problem: &Problem) -> Result<Vec<(usize, Trend)>> {
     let is_one_model = problem.named.len() == 1 && trainer.trends.is_empty();
     if trainer.axis(CONSTRAINTS).is_some() && !is_one_model {
         let expected = "left out, because it binds only the models that have it; --monotone COLUMN=up binds them all";

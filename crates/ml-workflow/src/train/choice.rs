@@ -7,11 +7,11 @@ use ml_eval::{
     Estimate, VectorValues, best_of, estimate_after_selection, within_one_standard_error,
 };
 
+use super::blend_weights::Weights;
 use super::options::Trainer;
 use super::out_of_fold::OutOfFold;
 use super::standings::Standings;
 use super::threshold::{at_each_threshold, thresholds};
-use super::weights::Weights;
 use crate::candidate::CandidateReport;
 use crate::contest::{Contest, Validation};
 
@@ -62,6 +62,11 @@ impl Choice {
     /// The indices of the chosen entrants, the heaviest first.
     pub(super) fn members(&self) -> Vec<usize> {
         self.blend.as_ref().map_or_else(|| vec![self.single], |blend| blend.members.clone())
+    }
+
+    /// What was said of each row without its having been seen, or having had a part in the blend.
+    pub(super) fn held_out(&self) -> Option<&Validation> {
+        self.nested.as_ref().or(self.validation.as_ref())
     }
 
     /// The metric to expect on new data and, if it is tuned, the probability of the second class above which that

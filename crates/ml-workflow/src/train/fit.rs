@@ -1,19 +1,22 @@
 //! Fitting what was chosen to all rows, and what goes into its file.
 
-use ml_catalog::{AnyLearner, Blend, IntoNode, Node};
+use ml_catalog::guard::BoundedModel;
+use ml_catalog::{AnyLearner, Blend, IntoNode};
+use ml_core::Result;
 use ml_core::settings::{Settings, Value};
-use ml_core::{Learner, Result};
-use ml_eval::{Estimate, FoldEnsemble};
-use ml_model::Trained;
+use ml_eval::{Direction, FoldEnsemble};
 use ml_model::internal::Contents;
+use ml_model::{Expectation, Member, Trained};
 
 use super::choice::Choice;
 use super::options::Trainer;
+use super::outlook::Outlook;
 use super::problem::Problem;
+use super::solution::Solution;
 use super::standings::Standings;
 use super::threshold;
 use crate::candidate::{Candidate, CandidateReport};
-use crate::contest::Contest;
+use crate::folds::Folds;
 
 /// The chosen candidates, suited to all rows. Those bear more rounds of boosting than the `n_searched` did.
 pub(super) fn members(
@@ -39,36 +42,26 @@ pub(super) fn members(
     choice.members().into_iter().map(suited).collect()
 }
 
-/// Fits the `members` to all rows, or to each training set if folds are averaged.
-pub(super) fn fit(
+/// What fits the `members` to all rows, or to each training set if folds are averaged.
+pub(super) fn learner(
     trainer: &Trainer,
     members: &[Candidate],
     choice: &Choice,
-    contest: Contest<'_>,
-) -> Result<Node> {
+    folds: Folds,
+) -> AnyLearner {
     let learner = |candidate: &Candidate| match trainer.averages_folds {
-        true => AnyLearner::new(FoldEnsemble::new(candidate.clone(), contest.folds)),
+        true => AnyLearner::new(FoldEnsemble::new(candidate.clone(), folds)),
         false => AnyLearner::new(candidate.clone()),
     };
     let mut learners: Vec<_> = members.iter().map(learner).collect();
     match &choice.blend {
-        Some(blend) => Ok(Blend::new(learners, blend.pooling.clone())
-            .learn(contest.data, contest.context)?
-            .into_node()),
-        None => learners.remove(0).learn(contest.data, contest.context),
+        Some(blend) => AnyLearner::new(Blend::new(learners, blend.pooling.clone())),
+        None => learners.remove(0),
     }
 }
 
-/// All that the model's file holds, but for the importances.
-pub(super) fn contents(
-    trainer: &Trainer,
-    problem: &Problem,
-    members: &[Candidate],
-    choice: &Choice,
-    node: Node,
-    estimate: Option<Estimate>,
-    threshold: Option<f64>,
-) -> Result<Contents> {
+/// What the model's file says of each of the `members`.
+pub(super) fn records(trainer: &Trainer, members: &[Candidate], choice: &Choice) -> Vec<Member> {
     let record = |(index, candidate): (usize, &Candidate)| {
         let mut report = CandidateReport::new(candidate);
         let trends = trainer
@@ -81,21 +74,44 @@ pub(super) fn contents(
             .extend(trends.chain(quantile.map(|own| ("quantile".to_owned(), Value::Number(own)))));
         report.member(choice.blend.as_ref().map_or(1.0, |blend| blend.pooling.weights()[index]))
     };
+    members.iter().enumerate().map(record).collect()
+}
+
+/// All that the model's file holds, but for the importances.
+pub(super) fn contents(
+    problem: &Problem,
+    first: &Solution<'_>,
+    outlook: Outlook,
+) -> Result<Contents> {
+    let (Outlook { mut node, expectations }, members) = (outlook, &first.members);
+    if !problem.limits.is_empty() {
+        node = BoundedModel::new(node, problem.limits.clone(), Vec::new())?.into_node();
+    }
     // Settings that reweigh the classes leave probabilities that no longer reflect the shares.
     let is_set = |name| {
         members.iter().any(|own| own.algorithm.get(name).is_some_and(|value| value != Value::None))
     };
     let reflects_shares = !is_set("class_weight") && !is_set("priors") && node.has_probabilities();
-    let mut trained = Trained::default();
-    (trained.rows, trained.metric) =
-        (Some(problem.table.nrows()), Some(problem.measure().name.name().to_owned()));
-    (trained.estimate, trained.std_error) =
-        (estimate.map(|own| own.value), estimate.and_then(|own| own.std_error));
+    let (mut trained, metric) = (Trained::default(), problem.measure().name);
+    (trained.rows, trained.metric) = (Some(problem.table.nrows()), Some(metric.name().to_owned()));
+    let worse = |a: &'_ &Expectation, b: &'_ &Expectation| match metric.direction() {
+        Direction::Loss => a.estimate.total_cmp(&b.estimate),
+        Direction::Score => b.estimate.total_cmp(&a.estimate),
+    };
+    if let Some(worst) = expectations.iter().max_by(worse) {
+        (trained.estimate, trained.std_error, trained.interval) =
+            (Some(worst.estimate), worst.std_error, worst.interval);
+    }
+    trained.estimates = expectations;
     let (schema, targets) = (problem.input.schema.clone(), problem.targets.clone());
     Ok(Contents {
-        costs: threshold.map(threshold::as_costs).transpose()?.or_else(|| problem.costs.clone()),
+        costs: first
+            .threshold
+            .map(threshold::as_costs)
+            .transpose()?
+            .or_else(|| problem.costs.clone()),
         class_shares: problem.class_totals.clone().filter(|_| reflects_shares),
-        members: members.iter().enumerate().map(record).collect(),
+        members: first.records.clone(),
         trained: Some(trained),
         profiles: Some(problem.input.profiles.clone()),
         ..Contents::new(members[0].algorithm.task(), schema, targets, node)

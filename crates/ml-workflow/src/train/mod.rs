@@ -1,22 +1,27 @@
-//! The main job, as a chain of values: table → problem → candidates → standings → choice → estimate → model.
+//! The main job, as a chain of values: table → problem → solution → outlook → model.
 
 mod adaptive;
+mod blend_weights;
 mod budget;
 mod candidates;
 mod choice;
 mod costs;
 mod counts;
 mod fit;
+mod interval;
+mod limits;
 mod options;
 mod out_of_fold;
+mod outlook;
 mod portfolio;
+mod probe;
 mod problem;
 mod report;
 mod shape;
+mod solution;
 mod standings;
 mod targets;
 mod threshold;
-mod weights;
 
 use ml_core::{Context, Result};
 use ml_model::Model;
@@ -26,10 +31,12 @@ use ml_table::Table;
 pub use options::{Effort, Search, Trainer};
 pub use report::Training;
 
+use crate::contest::Contest;
 use crate::diagnose::Study;
-use choice::Choice;
+use crate::unused::without_unused_names;
+use outlook::Outlook;
 use problem::Problem;
-use standings::Standings;
+use solution::Solution;
 
 impl Trainer {
     /// Trains on `table`.
@@ -39,27 +46,39 @@ impl Trainer {
 
     /// Trains on `table`, with progress reports and cancellation.
     pub fn train_with(&self, table: &Table, context: &Context<'_>) -> Result<Training> {
-        let problem = Problem::new(self, table)?;
-        let candidates = candidates::list(self, &problem)?;
-        let (rows, searched) = candidates::rows_to_search(self, &problem.input.data)?;
-        let contest = problem.contest(&searched, context);
-        let standings = Standings::new(self, candidates, contest)?;
-        let choice = Choice::new(self, &standings, contest)?;
-        let (estimate, threshold) = choice.estimate(self, &standings, contest)?;
-        let members = fit::members(self, &standings, &choice, &problem, searched.nrows())?;
-        let node =
-            fit::fit(self, &members, &choice, problem.contest(&problem.input.data, context))?;
+        let problem = Problem::new(self, table, context)?;
+        let whole = problem.contest(&problem.input.data, context);
+        let first = Solution::new(self, &problem, whole)?;
+        let costs = first.threshold.map(threshold::as_costs).transpose()?;
+        let outlook = Outlook::new(self, &problem, &first, whole.deciding_by(costs.as_ref()))?;
+        let contents = fit::contents(&problem, &first, outlook)?;
+
+        let Solution {
+            searched,
+            rows,
+            standings,
+            choice,
+            members,
+            node,
+            threshold,
+            mut estimate,
+            ..
+        } = first;
+        if let (Some(estimate), Some(worst)) = (&mut estimate, &contents.trained) {
+            (estimate.value, estimate.std_error) =
+                (worst.estimate.unwrap_or(estimate.value), worst.std_error);
+        }
         let warnings =
             [problem.input.warnings.clone(), standings.warnings(&choice.members(), &node)].concat();
-        let contents = fit::contents(self, &problem, &members, &choice, node, estimate, threshold)?;
-
+        let contest = Contest { data: &searched, ..whole };
         let fold_models = choice.fold_models(&standings, contest)?;
         let study = Study { winner: &members[0], contest, fold_models: &fold_models };
         let importances = match Model::new(contents.clone())?.equations().is_empty() {
             true => study.importances(&contents.schema)?,
             false => None,
         };
-        let model = Model::new(Contents { importances, ..contents })?;
+        let contents = Contents { importances, ..contents };
+        let model = Model::new(contents.clone())?;
         let place = |row: usize| problem.place(rows.as_ref().map_or(row, |rows| rows[row]));
         let diagnose =
             |own| study.diagnose(&model, own, choice.runner_up(&standings, contest), &place);
@@ -74,7 +93,7 @@ impl Trainer {
             columns: problem.input.columns.clone(),
             metric: contest.measure.name,
             n_folds: choice.validation.as_ref().map(|own| own.fold_rows.len()),
-            model,
+            model: without_unused_names(contents, &problem.table)?,
             candidates,
             chosen,
             best_single,

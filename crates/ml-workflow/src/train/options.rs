@@ -333,6 +333,15 @@ impl Trainer {
     /// Refuses the combinations in which an option would have no effect.
     pub(super) fn check_options(&self) -> Result<()> {
         let Self { columns, folds, .. } = self;
+        // The blend's calibration would undo them.
+        if self.is_blended()
+            && self
+                .axis("class_weight")
+                .is_some_and(|own| own.iter().any(|value| *value != Value::None))
+        {
+            let expected = "left out unless a model is named; for the search, use --metric balanced_accuracy or --costs";
+            return Err(Error::parameter("class_weight", "given", expected));
+        }
         let time = ("a time column", columns.time.is_some());
         let count = ("a number of folds", folds.count.is_some());
         let repeats = ("a number of repeats", folds.repeats.is_some());

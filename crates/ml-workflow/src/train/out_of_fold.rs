@@ -11,7 +11,7 @@ use ml_eval::{Metric, VectorValues};
 use ml_model::MetricName;
 use ml_model::internal::Measure;
 
-use super::weights::{Evidence, Weights};
+use super::blend_weights::{Evidence, Weights};
 use crate::contest::Contest;
 
 /// A blend is slower and harder to read than one model, so it must gain this share of the loss.

@@ -139,8 +139,7 @@ impl List<'_> {
         for algorithm in algorithms {
             let is_aimed = !self.is_off_centre() || algorithm.abilities().quantile == self.quantile;
             if least as u8 <= self.effort as u8 && algorithm.fits(self.form) && is_aimed {
-                let preprocessing =
-                    preprocessing.clone().relative_errors(self.metric == MetricName::Mape);
+                let preprocessing = preprocessing.clone();
                 self.candidates.push(Candidate { preprocessing, ..Candidate::new(algorithm) });
             }
         }

@@ -1,5 +1,6 @@
 //! A table as something to learn: its rows, its targets, and the rules that a model is judged by.
 
+use ml_catalog::guard::Limits;
 use ml_catalog::{Algorithm, Form, Outcome};
 use ml_core::settings::{Parameter, Value};
 use ml_core::{Context, Error, Learner, Result, Samples};
@@ -8,8 +9,10 @@ use ml_model::internal::{Measure, read_targets, unlabelled_warning};
 use ml_model::{MetricName, TargetColumn};
 use ml_table::{Schema, Table};
 
+use super::limits::{limits, ranges};
 use super::options::Trainer;
-use super::{costs, counts, targets};
+use super::{candidates, costs, counts, targets};
+use crate::candidate::Trend;
 use crate::columns::Input;
 use crate::contest::{Contest, differ_in_scale};
 use crate::folds::Folds;
@@ -25,6 +28,10 @@ pub(super) struct Problem {
     pub(super) class_totals: Option<Vec<f64>>,
     pub(super) costs: Option<CostMatrix>,
     pub(super) folds: Folds,
+    /// The features that the last output must move with in one direction.
+    pub(super) trends: Vec<(usize, Trend)>,
+    /// In automatic training, those within which the saved model keeps its features.
+    pub(super) limits: Vec<Limits>,
     /// Without the costs and the targets, which it would have to borrow.
     measure: Measure<'static>,
     /// The row of the table that each row of the data came from, if counts were spread over several.
@@ -32,7 +39,7 @@ pub(super) struct Problem {
 }
 
 impl Problem {
-    pub(super) fn new(trainer: &Trainer, table: &Table) -> Result<Self> {
+    pub(super) fn new(trainer: &Trainer, table: &Table, context: &Context<'_>) -> Result<Self> {
         trainer.check_options()?;
         if table.nrows() == 0 {
             return Err(Error::Input("the table has a header but no rows".to_owned()));
@@ -45,13 +52,16 @@ impl Problem {
             .map(|name| Algorithm::named(name))
             .chain(custom)
             .collect::<Result<Vec<_>>>()?;
+        let (table, blanked) = &targets::without_codes(trainer, table)?;
         let (targets, doubt) = targets::targets(trainer, table, &named)?;
         let uses_unlabelled =
             named.iter().flatten().any(|own| own.learner(Form::PartialClasses).is_some());
         let (rows, outcome) = read_targets(&targets, table, uses_unlabelled)?;
         let (n_unlabelled, table) = (table.nrows() - rows.len(), table.select(&rows)?);
         let mut input = trainer.columns.read(&table, outcome)?;
-        input.warnings.extend(doubt.into_iter().chain(unlabelled_warning(n_unlabelled)));
+        input
+            .warnings
+            .extend(blanked.iter().cloned().chain(doubt).chain(unlabelled_warning(n_unlabelled)));
         let mut origins = None;
         if input.is_tabulated {
             let (data, rows) = counts::spread(&input.data)?;
@@ -72,7 +82,40 @@ impl Problem {
             measure(trainer, &input.data, costs.as_ref())?,
             folds(trainer, &table, &input.schema)?,
         );
-        Ok(Self { table, input, targets, named, class_totals, costs, folds, measure, origins })
+        let (trends, limits) = Default::default();
+        let mut problem = Self {
+            table,
+            input,
+            targets,
+            named,
+            class_totals,
+            costs,
+            folds,
+            trends,
+            limits,
+            measure,
+            origins,
+        };
+        problem.trends = candidates::trends(trainer, &problem)?;
+        // Columns that are mostly zeros have too few cells to show their range.
+        if trainer.is_automatic() && !problem.input.schema.has_sparse_numbers() {
+            problem.limit(trainer, context)?;
+        }
+        Ok(problem)
+    }
+
+    fn limit(&mut self, trainer: &Trainer, context: &Context<'_>) -> Result<()> {
+        let Input { schema, data, .. } = &mut self.input;
+        let time = trainer.columns.time.as_ref().map(|name| self.table.column(name)).transpose()?;
+        let time = time
+            .and_then(|time| schema.fields().iter().position(|field| field.name() == time.name()));
+        let monotone: Vec<_> = self.trends.iter().map(|trend| trend.0).collect();
+        let ranges = ranges(data, context)?;
+        self.limits = limits(&ranges, data.kinds(), time, &monotone);
+        if let Some(within) = Limits::apply(&ranges, data.x())? {
+            *data = data.with_features(within, data.kinds().clone())?;
+        }
+        Ok(())
     }
 
     pub(super) fn measure(&self) -> Measure<'_> {

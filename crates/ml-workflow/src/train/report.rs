@@ -1,7 +1,7 @@
 //! What a training run found.
 
 use ml_eval::Estimate;
-use ml_model::{MetricName, Model};
+use ml_model::{Expectation, MetricName, Model};
 
 use crate::candidate::CandidateReport;
 use crate::columns::ColumnReport;
@@ -33,7 +33,8 @@ pub struct Training {
     pub best_single: usize,
     /// The probability of the second class above which it is predicted, if that was tuned.
     pub threshold: Option<f64>,
-    /// The metric to expect on new data, corrected for the choice among candidates.
+    /// The metric to expect on new data, corrected for the choice among candidates. Where it differs between
+    /// [kinds of new row](Self::estimates), it is the worst.
     pub estimate: Option<Estimate>,
     /// A closer look at the winner, if it was [asked for](crate::Trainer::diagnose).
     pub diagnostics: Option<Diagnostics>,
@@ -41,4 +42,16 @@ pub struct Training {
     pub warnings: Vec<String>,
     /// What was done to columns and rows, one line each.
     pub notes: Vec<String>,
+}
+
+impl Training {
+    /// The range that holds the model's true value of the metric 95% of the time.
+    pub fn interval(&self) -> Option<(f64, f64)> {
+        self.model.trained()?.interval
+    }
+
+    /// What to expect on each kind of new row. The candidates were compared for the first.
+    pub fn estimates(&self) -> &[Expectation] {
+        self.model.trained().map_or(&[], |own| &own.estimates)
+    }
 }

@@ -8,6 +8,19 @@ use ml_table::{Column, ColumnType, Table};
 
 use super::options::Trainer;
 
+/// The `table` with the codes in its targets as missing cells, and a warning for each target that had any.
+pub(super) fn without_codes(trainer: &Trainer, table: &Table) -> Result<(Table, Vec<String>)> {
+    let (mut table, mut warnings) = (table.clone(), Vec::new());
+    for name in trainer.columns.targets.iter().filter(|_| trainer.task != Some(Task::Classify)) {
+        if trainer.columns.declared_type(&table, table.column(name)?).is_none() {
+            let warning;
+            (table, warning) = ml_table::internal::without_impossible(table, name)?;
+            warnings.extend(warning);
+        }
+    }
+    Ok((table, warnings))
+}
+
 /// The targets, and a warning if their task was a close call. `named` has the learners of each named model.
 pub(super) fn targets(
     trainer: &Trainer,

@@ -100,3 +100,20 @@ fn stated_counts_of_distinct_rows_stay_in_one_fold() -> Result<()> {
     assert!(training.estimate.unwrap().value < 0.65);
     Ok(())
 }
+
+#[test]
+fn the_interval_is_wide_where_a_class_is_rare_or_no_mistake_was_seen() -> Result<()> {
+    let rare = crate::numbers(3000, ["x", "y"], |row, [x, ..]| [x, f64::from(row % 600.0 == 7.0)]);
+    let training = Trainer::new("y").model("baseline").train(&rare)?;
+    // The exact 95% interval for five events is 1.6 to 11.7, at 6.4 of log loss each.
+    let (low, high) = training.interval().unwrap();
+    let loss = |events: f64| (6.4 * events + 5.0) / 3000.0;
+    assert!(low < loss(1.6) && loss(10.0) < high && high < loss(16.0), "{low} to {high}");
+
+    let plain = crate::numbers(100, ["x", "y"], |row, [x, ..]| [x + 9.0 * (row % 2.0), row % 2.0]);
+    let training = Trainer::new("y").model("lda").metric(MetricName::Accuracy).train(&plain)?;
+    // For no mistake in 100 it is 0.964 to 1 (Clopper and Pearson, 1934).
+    let (low, high) = training.interval().unwrap();
+    assert!((0.94..0.975).contains(&low) && high == 1.0, "{low} to {high}");
+    Ok(())
+}

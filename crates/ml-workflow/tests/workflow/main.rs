@@ -4,13 +4,16 @@ mod blending;
 mod composition;
 mod diagnosis;
 mod exploring;
+mod far_values;
 mod files;
 mod honesty;
+mod new_rows;
+mod privacy;
 mod saved;
 mod settings;
 mod training;
 
-use ml_workflow::{Column, Table};
+use ml_workflow::{Column, MetricName, Model, Table};
 use rand::RngExt;
 
 fn penguins() -> Table {
@@ -27,4 +30,9 @@ fn numbers<const N: usize>(
     let rows: Vec<_> = (0..rows).map(|row| cells(row as f64, generator.random())).collect();
     let column = |(j, name)| Column::from_numbers(name, rows.iter().map(|row: &[f64; N]| row[j]));
     Table::new(names.into_iter().enumerate().map(column).collect()).unwrap()
+}
+
+fn rmse(model: &Model, table: &Table) -> f64 {
+    let metrics = model.evaluate(table).unwrap().metrics;
+    metrics.iter().find(|own| own.0 == MetricName::Rmse).unwrap().1
 }

@@ -142,8 +142,38 @@ fn a_monotone_date_loses_its_seasons_and_a_category_is_refused() -> Result<()> {
         steps(&training, &table, &["2005-11-15", "2005-12-15", "2006-01-15", "2016-01-15"])?.0
             >= -1e-12
     );
+    let few = table.select(&Vec::from_iter(0..12))?;
     let refused =
-        quick("y").column_type("x", ColumnType::Category).monotone("x", Trend::Up).train(&table);
+        quick("y").column_type("x", ColumnType::Category).monotone("x", Trend::Up).train(&few);
     assert!(refused.unwrap_err().to_string().contains("ordered levels"));
+    Ok(())
+}
+
+#[test]
+fn a_named_model_aims_at_the_metric_or_the_quantile_too() -> Result<()> {
+    let training =
+        Trainer::new("y").model("boosting").metric(MetricName::Mape).train(&skewed(1500))?;
+    assert!(training.estimate.unwrap().value < 0.9);
+    let both = Trainer::new("y").model("ridge").model("boosting").set("quantile", 0.9);
+    assert!(both.train(&skewed(100)).unwrap_err().to_string().contains("ridge"));
+    Ok(())
+}
+
+#[test]
+fn calibration_keeps_class_weights() -> Result<()> {
+    let table = numbers(600, ["x", "y"], |_, [x, chance, _]| [x, f64::from(chance < 0.2 * x)]);
+    for model in ["svm", "linear-svm", "logistic"] {
+        let model = Trainer::new("y")
+            .model(model)
+            .set("class_weight", "balanced")
+            .without_cross_validation()
+            .train(&table)?
+            .model;
+        // With equal weight on the classes, yes is the likelier from x = 0.5 on.
+        let said =
+            model.predict(&table)?.labels()?.into_iter().filter(|label| *label == "1").count();
+        assert!((180..420).contains(&said), "{}: {said}", model.name());
+    }
+    assert!(quick("y").set("class_weight", "balanced").train(&table).is_err());
     Ok(())
 }

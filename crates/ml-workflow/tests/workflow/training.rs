@@ -74,7 +74,8 @@ fn groups_and_time_take_away_what_random_folds_leak() {
         [patient, patient + noise / 10.0, (patient * patient).sin()]
     });
     let nearest = || Trainer::new("y").model("knn").set("n_neighbors", 1);
-    assert!(estimate(nearest().drop("patient").train(&table)) < 0.1);
+    let unaware = nearest().drop("patient").train(&table).unwrap();
+    assert!(unaware.estimates()[0].estimate < 0.1 && unaware.estimate.unwrap().value > 0.5);
     assert!(estimate(nearest().group("patient").train(&table)) > 0.5);
     assert!(estimate(nearest().time("patient").train(&table)) > 0.5);
 }

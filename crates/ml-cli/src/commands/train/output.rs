@@ -4,7 +4,8 @@ use ml_workflow::{CandidateReport, ColumnReport, ColumnRole, Direction, TargetCo
 use serde_json::json;
 
 use crate::render::{
-    dropped_in_words, json_params, maybe_number, number, percent, ranked, role_in_words, table,
+    dropped_in_words, expected, json_estimates, json_params, maybe_number, number, percent, ranked,
+    role_in_words, table,
 };
 use crate::terminal::inert;
 
@@ -49,7 +50,7 @@ pub(super) fn verdict(training: &Training) -> String {
     let targets: Vec<_> = training.model.targets().iter().map(describe).collect();
     let mut text = format!("Task: {} {}\n", training.model.task().name(), targets.join(", "));
     let (metric, winner) = (training.metric.name(), &training.candidates[training.chosen]);
-    let (Some(folds), Some(estimate)) = (training.n_folds, training.estimate) else {
+    let Some(folds) = training.n_folds else {
         return text + &format!("Fitted: {winner}\n");
     };
     text += &comparison(training, folds);
@@ -62,10 +63,6 @@ pub(super) fn verdict(training: &Training) -> String {
             number(threshold)
         );
     }
-    let spread = estimate
-        .std_error
-        .map(|e| format!(" ± {} (standard error)", number(e)))
-        .unwrap_or_default();
     text += &format!("\nChosen: {winner}\n");
     if training.best_single != training.chosen {
         let single = &training.candidates[training.best_single];
@@ -76,7 +73,7 @@ pub(super) fn verdict(training: &Training) -> String {
             maybe_number(winner.score),
         );
     }
-    text + &format!("Expected {metric} on new data: {}{spread}\n", number(estimate.value))
+    text + &training.model.trained().map(expected).unwrap_or_default()
 }
 
 fn comparison(training: &Training, folds: usize) -> String {
@@ -118,6 +115,8 @@ pub(super) fn as_json(training: &Training) -> serde_json::Value {
         "metric": training.metric.name(),
         "estimate": training.estimate.map(|estimate| estimate.value),
         "std_error": training.estimate.and_then(|estimate| estimate.std_error),
+        "interval": training.interval(),
+        "estimates": json_estimates(training.estimates()),
         "folds": training.n_folds,
         "threshold": training.threshold,
         "compared_rows": training.n_compared,

@@ -1,5 +1,6 @@
 //! Users' own pipelines in the model file: fitted by hand, or given to the trainer.
 
+use ml_catalog::guard::{Novelty, RoutedModel};
 use ml_catalog::{Algorithm, AnyLearner, Form, Node, Outcome, OutcomeKind};
 use ml_core::{ClassSets, Samples};
 use ml_data::*;
@@ -71,8 +72,13 @@ pub(super) fn models() -> Result<Vec<(String, Model)>> {
     let rounding = ml_catalog::Float32Model(vec![true, false]);
     let rounded = Node::new(rounding).then(tree().fit_dataset(&classes)?.into_node())?;
     let rounded = Model::from_fitted(schema.clone(), rounded).map(|own| ("float32".into(), own));
+    let [familiar, novel] = [1.0, 99.0].map(|alpha| {
+        SimpleImputer::new().then(line().alpha(alpha)).fit_dataset(&numbers).unwrap().into_node()
+    });
+    let routed = RoutedModel::new(familiar, novel, 0, Novelty::Above(0.0))?;
+    let routed = Model::from_fitted(schema.clone(), routed).map(|own| ("routed".into(), own));
     let all = unnamed.chain(wrappers.map(|learner| ("wrapper", learner)));
-    all.enumerate().map(fitted).chain([rounded]).collect()
+    all.enumerate().map(fitted).chain([rounded, routed]).collect()
 }
 
 #[test]

@@ -1,6 +1,8 @@
 //! `cargo xtask accuracy FOLDER`: training without options, against the best of a Python user's tries.
 #![allow(clippy::print_stdout, clippy::print_stderr)]
 
+mod coverage;
+
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Instant;
@@ -25,7 +27,11 @@ const TABLES: [(&str, &str, f64, &str); 7] = [
 #[command(bin_name = "cargo xtask accuracy")]
 struct Options {
     /// The folder of the tables that docs/accuracy.md lists
-    folder: PathBuf,
+    #[arg(required_unless_present = "coverage")]
+    folder: Option<PathBuf>,
+    /// In place of that, see how often the stated interval holds on so many simulated tables of each kind
+    #[arg(long, value_name = "RUNS", conflicts_with = "folder")]
+    coverage: Option<std::num::NonZeroUsize>,
     /// Which of every four rows is held out; the peers' figures are for the fourth
     #[arg(long, default_value_t = 4, value_parser = clap::value_parser!(u8).range(1..=4))]
     held_out: u8,
@@ -44,7 +50,7 @@ struct Outcome {
 
 impl Options {
     fn measure(&self, file: &str, target: &str) -> Result<Outcome> {
-        let table = Table::read(self.folder.join(file))?;
+        let table = Table::read(self.folder.clone().unwrap_or_default().join(file))?;
         let (test, train): (Vec<_>, Vec<_>) =
             (0..table.nrows()).partition(|row| row % 4 + 1 == usize::from(self.held_out));
         let (train, start) = (table.select(&train)?, Instant::now());
@@ -61,6 +67,9 @@ impl Options {
     }
 
     fn run(&self) -> Result<()> {
+        if let Some(runs) = self.coverage {
+            return coverage::run(runs.get());
+        }
         let usual = TABLES.map(|(file, target, loss, peer)| {
             (file, target, (self.held_out == 4).then_some((loss, peer)))
         });

@@ -164,7 +164,7 @@ fn of_quantiles(
         }
         gradient
             .iter_mut()
-            .zip(&errors.tr_mul(&slopes))
+            .zip(&(slopes.transpose() * &errors))
             .for_each(|(out, slope)| *out = rows * slope / total);
         rows * total.ln()
     };

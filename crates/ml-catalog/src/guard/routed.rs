@@ -1,0 +1,107 @@
+//! One model for rows like those of training, and another for new groups or later dates.
+
+use ml_core::nalgebra::DMatrix;
+use ml_core::{Error, Features, Model, Result, VectorRegressor, Warning, check};
+use serde::{Deserialize, Serialize};
+
+use super::{column_of, relayed};
+use crate::node::Node;
+
+/// What makes a cell new.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Novelty {
+    /// It is missing, as an unseen category is.
+    Missing,
+    /// It is none of these numbers, which rise.
+    NoneOf(Vec<f64>),
+    /// It is above this number.
+    Above(f64),
+}
+
+impl Novelty {
+    fn holds_for(&self, cell: f64) -> bool {
+        match self {
+            Self::Missing => cell.is_nan(),
+            Self::NoneOf(known) => {
+                known.get(known.partition_point(|&own| own < cell)) != Some(&cell)
+            }
+            Self::Above(last) => cell > *last,
+        }
+    }
+}
+
+/// Two models, of which one answers for the rows that are new in a given column.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(try_from = "(Node, Node, usize, Novelty)")]
+pub struct RoutedModel {
+    familiar: Node,
+    novel: Node,
+    column: usize,
+    novelty: Novelty,
+}
+
+impl TryFrom<(Node, Node, usize, Novelty)> for RoutedModel {
+    type Error = Error;
+    fn try_from((familiar, novel, column, novelty): (Node, Node, usize, Novelty)) -> Result<Self> {
+        Self::new(familiar, novel, column, novelty)
+    }
+}
+
+impl RoutedModel {
+    /// Rows whose cell in `column` has the `novelty` go to the `novel` model, and all others to the `familiar` one.
+    pub fn new(familiar: Node, novel: Node, column: usize, novelty: Novelty) -> Result<Self> {
+        let shape = |node: &Node| (node.n_features(), node.n_outputs(), node.has_probabilities());
+        let fits = shape(&familiar) == shape(&novel) && column < familiar.n_features();
+        check::saved(fits, "the model for new rows does not fit the other")?;
+        Ok(Self { familiar, novel, column, novelty })
+    }
+
+    /// The model for rows like those of training.
+    pub fn model(&self) -> &Node {
+        &self.familiar
+    }
+
+    /// The model for the others.
+    pub fn novel(&self) -> &Node {
+        &self.novel
+    }
+
+    fn relay(
+        &self,
+        x: Features<'_>,
+        ask: impl Fn(&Node, Features<'_>) -> Result<DMatrix<f64>>,
+    ) -> Result<DMatrix<f64>> {
+        x.check_width(self.n_features())?;
+        let cells = column_of(x, self.column);
+        let (new, known): (Vec<_>, Vec<_>) =
+            (0..x.nrows()).partition(|&row| self.novelty.holds_for(cells[row]));
+        if new.is_empty() || known.is_empty() {
+            return ask(if new.is_empty() { &self.familiar } else { &self.novel }, x);
+        }
+        // Checked here, a fault names its row in the whole.
+        x.check_finite_or_missing()?;
+        let mut answers = DMatrix::zeros(x.nrows(), 0);
+        for (model, rows) in [(&self.familiar, known), (&self.novel, new)] {
+            let own = ask(model, x.select_rows(&rows).view())?;
+            if answers.is_empty() {
+                answers = DMatrix::zeros(x.nrows(), own.ncols());
+            }
+            check::count("outputs", answers.ncols(), own.ncols())?;
+            rows.iter().zip(own.row_iter()).for_each(|(&row, own)| answers.set_row(row, &own));
+        }
+        Ok(answers)
+    }
+}
+
+impl Model for RoutedModel {
+    fn n_features(&self) -> usize {
+        self.familiar.n_features()
+    }
+
+    fn warnings(&self) -> Vec<Warning> {
+        Warning::distinct([&self.familiar, &self.novel].into_iter().flat_map(Node::warnings))
+    }
+}
+
+relayed!(RoutedModel);
