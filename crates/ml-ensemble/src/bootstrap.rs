@@ -6,8 +6,9 @@
 use std::collections::BTreeSet;
 
 use ml_core::random::Generator;
+use ml_core::statistics::UsualWeight;
 use ml_core::{Result, Samples, Target, WeightKind, check, fingerprint};
-use ml_tree::engine::{RowWeights, UsualWeight};
+use ml_tree::engine::RowWeights;
 use rand::RngExt;
 use rand_distr::Poisson;
 

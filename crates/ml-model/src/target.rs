@@ -36,7 +36,11 @@ fn task_of(column: &Column, several: bool) -> Result<Task> {
         return Ok(Task::Classify);
     }
     let notation = Notation::of(column);
-    let numbers = notation.numbers(column).map_err(|error| {
+    let numbers = notation.numbers(column);
+    if numbers.is_err() && !several && are_classes_with_a_word(column) {
+        return Ok(Task::Classify);
+    }
+    let numbers = numbers.map_err(|error| {
         Error::Input(format!(
             "{error}; correct it or, if the target holds classes, say so (--task classify)"
         ))
@@ -49,6 +53,18 @@ fn task_of(column: &Column, several: bool) -> Result<Task> {
         && present().count() >= ROWS_PER_NUMBERED_CLASS * distinct
         && present().all(|number| number.fract() == 0.0);
     Ok(if distinct <= 2 || numbered_classes { Task::Classify } else { Task::Regress })
+}
+
+/// Whether it has a few whole numbers, and words that recur too often to be slips, as grades 1 to 5 and `U` do.
+fn are_classes_with_a_word(column: &Column) -> bool {
+    let levels = Levels::of(column).unwrap_or_default();
+    let (names, codes) = (levels.names(), levels.codes(column));
+    let rows = |code| codes.iter().filter(|&&own| own == Some(code)).count();
+    let is_word = |code: usize| {
+        !names[code].contains(|c: char| c.is_ascii_digit()) && rows(code) >= ROWS_PER_NUMBERED_CLASS
+    };
+    (1..=MOST_LETTERED_CLASSES).contains(&names.len())
+        && (0..names.len()).all(|code| names[code].parse::<i64>().is_ok() || is_word(code))
 }
 
 /// A column that a model predicts.

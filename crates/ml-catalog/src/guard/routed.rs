@@ -1,5 +1,7 @@
 //! One model for rows like those of training, and another for new groups or later dates.
 
+use std::hash::Hasher;
+
 use ml_core::nalgebra::DMatrix;
 use ml_core::{Error, Features, Model, Result, VectorRegressor, Warning, check};
 use serde::{Deserialize, Serialize};
@@ -13,19 +15,34 @@ use crate::node::Node;
 pub enum Novelty {
     /// It is missing, as an unseen category is.
     Missing,
-    /// It is none of these numbers, which rise.
-    NoneOf(Vec<f64>),
+    /// Its hash is [none of these](Self::none_of), which rise.
+    NoneOf(Vec<u64>),
     /// It is above this number.
     Above(f64),
 }
 
+/// SipHash-2-4, whose successor in the standard library may change its algorithm.
+fn hash(number: f64) -> u64 {
+    #[allow(deprecated)]
+    let mut hasher = std::hash::SipHasher::new();
+    // Adding 0 makes the two zeros one value.
+    hasher.write(&(number + 0.0).to_le_bytes());
+    hasher.finish()
+}
+
 impl Novelty {
+    /// It is none of the numbers that recur among these `cells`. They may name people, so only hashes are kept.
+    pub fn none_of(cells: &[f64]) -> Self {
+        let mut all: Vec<_> =
+            cells.iter().filter(|cell| !cell.is_nan()).map(|&cell| hash(cell)).collect();
+        all.sort_unstable();
+        Self::NoneOf(all.chunk_by(|a, b| a == b).filter_map(|run| run.get(1).copied()).collect())
+    }
+
     fn holds_for(&self, cell: f64) -> bool {
         match self {
             Self::Missing => cell.is_nan(),
-            Self::NoneOf(known) => {
-                known.get(known.partition_point(|&own| own < cell)) != Some(&cell)
-            }
+            Self::NoneOf(known) => known.binary_search(&hash(cell)).is_err(),
             Self::Above(last) => cell > *last,
         }
     }

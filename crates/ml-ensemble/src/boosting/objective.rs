@@ -1,8 +1,9 @@
 //! The loss on the training targets: where scores start, how they are judged, and what a leaf adds.
 
 use ml_core::loss::{self, Loss};
+use ml_core::statistics::UsualWeight;
 use ml_core::{Classes, Error, PresentClasses, Result, Samples, check, statistics};
-use ml_tree::engine::{Leaf, RowWeights, UsualWeight, unit_of};
+use ml_tree::engine::{Leaf, RowWeights, unit_of};
 
 use super::{BoostingClassifierLoss, BoostingRegressorLoss, HistGradientBoostingRegressor};
 

@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 
 use ml_core::split::{HoldOut, KFold, Split, Splitter};
+use ml_core::statistics::UsualWeight;
 use ml_core::{Error, Result, Samples, Target};
-use ml_tree::engine::{RowWeights, UsualWeight};
+use ml_tree::engine::RowWeights;
 
 use crate::bootstrap::has_separate_copies;
 

@@ -1,7 +1,7 @@
 //! The units in which descent measures features and scores, learned from the batches so far.
 
 use ml_core::loss::Loss;
-use ml_core::statistics::{map_columns, quantile};
+use ml_core::statistics::{UsualWeight, map_columns, quantile};
 use ml_core::{Result, Samples, Target, WeightKind, check, random};
 use ml_linalg::{Design, Rows};
 use rand::seq::index;
@@ -9,11 +9,9 @@ use rand::seq::index;
 /// `data` with no row weighing over ten times as much as all usual rows together. Such a row has its way
 /// already, and a heavier one would take every step. A cross-tabulation keeps its counts.
 pub(super) fn with_capped_weights<'a, T: Target>(data: &Samples<'a, T>) -> Result<Samples<'a, T>> {
-    const MOST_USUAL_MEDIANS: f64 = 100.0;
     const MOST_TOTALS: f64 = 10.0;
     let Some(weights) = data.weights() else { return Ok(data.clone()) };
-    let mut pairs: Vec<_> = weights.iter().filter(|&&w| w > 0.0).map(|&w| (w, 1.0)).collect();
-    let usual = MOST_USUAL_MEDIANS * quantile(&mut pairs, 0.5).unwrap_or(1.0);
+    let usual = UsualWeight::of(weights.iter().copied()).most;
     let most = MOST_TOTALS * weights.iter().map(|weight| weight.min(usual)).sum::<f64>();
     if weights.iter().all(|&weight| weight <= most) || WeightKind::is_cross_tabulation(data) {
         return Ok(data.clone());

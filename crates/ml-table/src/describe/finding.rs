@@ -99,7 +99,11 @@ pub(super) fn of_target(
     let sentinels = match refuse_sentinels(column) {
         _ if declared.column_type.is_some() => Vec::new(),
         Err(error) => vec![Finding::of_error(column, FindingKind::Sentinel, &error)],
-        Ok(()) => doubtful_sentinels(column, summary),
+        Ok(()) => doubtful_sentinels(column, summary)
+            .into_iter()
+            .chain(lone_extreme(column, summary))
+            .take(1)
+            .collect(),
     };
     let look_alikes = look_alikes(column, summary).filter(|_| declared.column_type.is_none());
     sentinels.into_iter().chain(look_alikes).chain(spellings(column, summary)).collect()
@@ -185,8 +189,10 @@ fn words(column: &Column, summary: &ColumnSummary) -> Option<Finding> {
             let shown: Vec<_> =
                 open.words()?.shown().filter(|word| *word != BARE).take(MOST_SHOWN).collect();
             let kind = summary.column_type.name();
+            let examples =
+                if shown.is_empty() { String::new() } else { format!(" such as {shown:?}") };
             format!(
-                "has words or letters such as {shown:?}, so the model gets both the {kind} and the word"
+                "has words or letters{examples}, so the model gets both the {kind} and the word"
             )
         }
         (_, Some(Unit::Letters(usual))) => {
@@ -265,6 +271,22 @@ fn doubtful_sentinels(column: &Column, summary: &ColumnSummary) -> Vec<Finding> 
         .chain(is_apart(highest.0, high.0).then_some(highest))
         .map(finding)
         .collect()
+}
+
+/// One target so far from all others that its error outweighs theirs.
+fn lone_extreme(column: &Column, summary: &ColumnSummary) -> Option<Finding> {
+    const RANGES: f64 = 5.0;
+    let [lowest, low, high, highest] = summary.ends.filter(|_| summary.n_distinct >= 20)?;
+    let is_far = |(end, next): &((f64, f64), (f64, f64))| {
+        end.1 == 1.0 && (end.0 - next.0).abs() > RANGES * (high.0 - low.0)
+    };
+    let ((value, _), _) = [(lowest, low), (highest, high)].into_iter().find(is_far)?;
+    let row = column.numbers().ok()?.iter().position(|&own| own == value)?;
+    let fault = column.fault(
+        row,
+        "lies far from the target's other numbers, and rules its error; check that it is right",
+    );
+    Some(Finding::of_error(column, FindingKind::Sentinel, &fault))
 }
 
 /// The first cell that is read as another spelling of it.

@@ -93,13 +93,14 @@ impl Describer {
         let (columns, declared) = (table.columns(), self.declared(table)?);
         let mut summaries =
             try_map(columns.len(), |j| ColumnSummary::of(&columns[j], &declared[j]))?;
-        let (counters, others): (Vec<_>, Vec<_>) =
+        let (mut counters, others): (Vec<_>, Vec<_>) =
             (0..columns.len()).filter(|&j| summaries[j].is_feature()).partition(|&j| {
                 declared[j].column_type.is_none()
                     && counter::counts_rows(&columns[j], &summaries[j], j == 0)
             });
         // If there is nothing else to learn from, it is meant as a feature.
-        for j in counters.into_iter().filter(|_| !others.is_empty()) {
+        counters.retain(|_| !others.is_empty());
+        for &j in &counters {
             summaries[j] = ColumnSummary::of(
                 &columns[j],
                 &Declared { column_type: Some(ColumnType::Id), ..Declared::default() },
@@ -121,6 +122,11 @@ impl Describer {
             .filter(|&j| declared[j].is_target)
             .map(|j| (&columns[j], &summaries[j]))
             .collect();
+        for doubt in counters.iter().filter_map(|&j| counter::doubt(&columns[j], *targets.first()?))
+        {
+            findings.retain(|own| own.column != doubt.column);
+            findings.push(doubt);
+        }
         let repeats = repeats::Repeats::of(&features, &targets, table.nrows())?;
         findings.extend(repeats.finding(&columns[0]));
         let repeat_groups = repeats.into_groups();

@@ -11,6 +11,7 @@ use super::{ColumnType, Levels, sentinel};
 use crate::hidden::MOST_OPEN_LEVELS;
 use crate::table::century::Century;
 use crate::table::date::{self, DateNotation};
+use crate::table::letters::BARE;
 use crate::table::missing;
 use crate::table::notation::Notation;
 use crate::{Column, DateOrder, Vocabulary};
@@ -176,22 +177,24 @@ impl Field {
     #[must_use]
     pub fn concealed(mut self, column: &Column) -> Self {
         let is_long = |levels: &Levels| levels.names().len() > MOST_OPEN_LEVELS;
+        // Among numbers, a phrase is free text.
+        let is_phrase = |word: &String| word.contains(' ') && !word.contains(BARE);
         let mut codes = Vec::new();
-        if self.words().is_some_and(is_long) {
+        if self.words().is_some_and(|words| is_long(words) || words.names().iter().any(is_phrase)) {
             codes.resize(column.len(), 0.0);
             self.read_words(column, &mut codes);
         }
         match &mut self.reading {
             Reading::Text(terms) => *terms = terms.concealed(),
             Reading::Category(levels) if is_long(levels) => {
-                *levels = levels.concealed(levels.codes(column).into_iter().flatten())
+                *levels = levels.concealed(levels.codes(column).into_iter().flatten(), |_| true);
             }
-            Reading::NumberAndWord(_, Words(levels)) | Reading::Date(_, Some(Words(levels)), _)
-                if is_long(levels) =>
+            Reading::NumberAndWord(_, Words(words)) | Reading::Date(_, Some(Words(words)), _)
+                if !codes.is_empty() =>
             {
-                *levels = levels.concealed(
-                    codes.into_iter().filter(|code| !code.is_nan()).map(|code| code as usize),
-                );
+                let codes =
+                    codes.into_iter().filter(|code| !code.is_nan()).map(|code| code as usize);
+                *words = words.concealed(codes, |word| is_long(words) || is_phrase(word));
             }
             _ => {}
         }

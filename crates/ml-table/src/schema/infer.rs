@@ -164,8 +164,7 @@ fn last_word(name: &str) -> &str {
 
 /// Whether a word of the name is a unit of time, so that 1, 2, 3, … in its column carry a trend.
 pub fn is_named_as_time(name: &str) -> bool {
-    const UNITS: &str =
-        "t time timestep step period second minute hour day date week month quarter year";
+    const UNITS: &str = "t time timestamp epoch timestep step period second minute hour day date week month quarter year";
     let is_unit = |word: &str| {
         UNITS.split(' ').any(|unit| [word, word.trim_end_matches('s')].contains(&unit))
     };

@@ -205,12 +205,17 @@ impl Levels {
         }))
     }
 
-    /// Without the levels that occur once among the `codes`, and with hashes for those that occur seldom.
-    pub(super) fn concealed(&self, codes: impl Iterator<Item = usize>) -> Self {
+    /// Without the private levels that occur once among the `codes`, and with hashes for those that occur seldom.
+    pub(super) fn concealed(
+        &self,
+        codes: impl Iterator<Item = usize>,
+        is_private: impl Fn(&String) -> bool,
+    ) -> Self {
         let mut counts = vec![0; self.names().len()];
         codes.for_each(|code| counts[code] += 1);
         let by_meaning = self.index(|name| meaning(name, false));
         let stored = |(name, count): (&String, usize)| match count {
+            _ if !is_private(name) => Some(name.clone()),
             ..=1 => None,
             hidden::FEWEST_ROWS.. => Some(name.clone()),
             // Other spellings find it, unless they could mean another level.

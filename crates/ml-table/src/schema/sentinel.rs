@@ -26,7 +26,7 @@ type Run = (f64, usize);
 pub(crate) fn is_one_digit(number: f64) -> bool {
     let digits = number.abs().to_string().replace('.', "").into_bytes();
     let is_all_ones = number >= 255.0 && (number + 1.0).log2().fract() == 0.0;
-    number == -9.0 || is_all_ones || number.abs() >= 10.0 && digits.is_sorted_by(|a, b| a == b)
+    number == -9.0 || is_all_ones || number.abs() >= 99.0 && digits.is_sorted_by(|a, b| a == b)
 }
 
 /// What a column's values are.
@@ -54,7 +54,7 @@ pub(crate) fn of(column: &Column, notation: &Notation, kind: Values) -> Result<V
 pub(crate) fn among(mut values: Vec<f64>, kind: Values) -> Vec<f64> {
     let are_dates = kind == Values::Dates;
     let (mut ends, ranges) = (Ends::new(), if are_dates { RANGES_OF_DATES } else { RANGES });
-    values.retain(|value| !value.is_nan());
+    let has_blanks = values.extract_if(.., |value| value.is_nan()).count() > 0;
     values.iter().for_each(|&value| ends.add(value));
     if !ends.have_gap(ranges) {
         return Vec::new();
@@ -70,9 +70,9 @@ pub(crate) fn among(mut values: Vec<f64>, kind: Values) -> Vec<f64> {
         let is_code = |&(value, count): &Run| {
             let is_impossible = !are_dates && value < 0.0 && least >= 0.0;
             let gap = (least - value).max(value - most);
-            // A fixed payout recurs too, and is the outcome that matters most.
-            let recurs =
-                count > 1 && rest.len() >= FEWEST_OTHERS && (kind != Values::Target || value < 0.0);
+            // A cap or a fixed payout recurs too. As a feature's only missing cells, its rows can still be told apart.
+            let is_safe = value < 0.0 || are_dates || kind == Values::Feature && !has_blanks;
+            let recurs = count > 1 && rest.len() >= FEWEST_OTHERS && is_safe;
             match recurs || !are_dates && is_one_digit(value) {
                 // Zero is what there is of a thing that is absent.
                 _ if value == 0.0 && !are_dates => false,
@@ -81,7 +81,9 @@ pub(crate) fn among(mut values: Vec<f64>, kind: Values) -> Vec<f64> {
             }
         };
         let ends = || runs[..low].iter().chain(&runs[runs.len() - high..]);
-        ends().all(is_code).then(|| ends().map(|run| run.0).collect())
+        // Two real values must not become one.
+        let may_merge = are_dates || low + high < 2 || ends().any(|run| is_one_digit(run.0));
+        (may_merge && ends().all(is_code)).then(|| ends().map(|run| run.0).collect())
     };
     // The most codes are tried first. A value that is none of them belongs to the rest.
     let counts =
@@ -123,16 +125,21 @@ fn of_target(target: &Column) -> Vec<f64> {
     of(target, &Notation::of(target), Values::Target).unwrap_or_default()
 }
 
-/// The `table` in which the `target` is missing where it has a code that no case can have: one far below an amount
-/// that is never negative. Also says which those are.
+/// The `table` in which the `target` is missing where it has a code that no case can have, and a line that says so.
+/// That is a negative one among amounts, if it is one digit or a code in another column too. A fixed loss is neither.
 pub fn without_impossible(table: Table, target: &str) -> Result<(Table, Option<String>)> {
     let column = table.column(target)?;
     let mut codes = of_target(column);
     let numbers = if codes.is_empty() { Vec::new() } else { column.numbers()? };
-    let others = numbers.into_iter().filter(|number| !codes.contains(number));
-    let (least, most) =
-        others.fold((f64::MAX, f64::MIN), |(least, most), own| (least.min(own), most.max(own)));
-    codes.retain(|&code| code < 0.0 && least >= 0.0 && least - code > RANGES * (most - least));
+    let are_amounts =
+        numbers.iter().all(|number| number.is_nan() || *number >= 0.0 || codes.contains(number));
+    let is_shared = |code: &f64| {
+        let mut others = table.columns().iter().filter(|other| other.name() != column.name());
+        others.any(|other| {
+            of(other, &Notation::of(other), Values::Feature).is_ok_and(|own| own.contains(code))
+        })
+    };
+    codes.retain(|code| *code < 0.0 && are_amounts && (is_one_digit(*code) || is_shared(code)));
     let Some(first) = codes.first() else { return Ok((table, None)) };
     let name = column.name().to_owned();
     let warning = format!(

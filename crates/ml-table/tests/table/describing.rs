@@ -131,12 +131,13 @@ fn a_row_counter_is_found_by_its_cells() -> Result<()> {
         Result::Ok(Describer::new().describe(&table)?.columns[0].column_type)
     };
     let counters: [fn(usize) -> usize; 4] =
-        [|row| row + 1, |row| row * 7 % ROWS, |row| row * 3 / 2, |row| 50_001 + row];
+        [|row| row + 1, |row| row.min(ROWS - 2), |row| row * 3 / 2, |row| 50_001 + row];
     for cell in counters {
         assert_eq!(type_of("Obs", cell, 1)?, ml_table::ColumnType::Id);
     }
     for kept in [
         type_of("Obs", |row| 1600 + row, 1),
+        type_of("rank", |row| row * 7 % ROWS, 1),
         type_of("Day", |row| row, 1),
         type_of("x", |row| row, 0),
         type_of("x", |row| 5 * row, 1),

@@ -22,4 +22,4 @@ pub use leaves::{LeafTarget, abilities, check_importances, importances};
 pub use serve::TreeSum;
 pub use tree::Tree;
 pub(crate) use tree::{Node, Question};
-pub use weights::{RowWeights, UsualWeight, unit_of};
+pub use weights::{RowWeights, unit_of};

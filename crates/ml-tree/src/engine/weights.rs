@@ -1,36 +1,15 @@
 //! What row weights mean to a tree.
 
 use ml_core::settings::Parameter;
-use ml_core::statistics::quantile;
+use ml_core::statistics::UsualWeight;
 use ml_core::{ClassSets, ClassWeight, Classes, Error, Result, Samples, Target};
 
 /// Counts stop here, so that `f32` holds them exactly. Heavier rows keep their full weight.
 const MOST_COPIES: f64 = (1 << 24) as f64;
 /// Keeps products of weights from underflowing.
 const LEAST_WEIGHT: f64 = 1e-100;
-/// A weight of over so many medians says nothing about the usual one.
-const MOST_USUAL_MEDIANS: f64 = 100.0;
 /// A row of so many medians has its own way already, and the others still show in a sum with it.
 const MOST_MEDIANS: f64 = 1e10;
-
-/// The size of some weights, whatever a few huge ones among them.
-#[derive(Debug, Clone, Copy)]
-pub struct UsualWeight {
-    /// The most that a usual row weighs.
-    pub most: f64,
-    /// The mean of the weights above 0, with none taken as more than that.
-    pub mean: f64,
-}
-
-impl UsualWeight {
-    /// Of `weights`, at least one of which is above 0.
-    pub fn of(weights: impl Iterator<Item = f64>) -> Self {
-        let mut pairs: Vec<_> = weights.filter(|&w| w > 0.0).map(|weight| (weight, 1.0)).collect();
-        let most = MOST_USUAL_MEDIANS * quantile(&mut pairs, 0.5).unwrap_or(1.0);
-        let total: f64 = pairs.iter().map(|pair| pair.0.min(most)).sum();
-        Self { most, mean: total / pairs.len() as f64 }
-    }
-}
 
 /// How many rows each row stands for, and how much it matters.
 ///

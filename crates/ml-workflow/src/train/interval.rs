@@ -86,8 +86,9 @@ pub(super) fn interval(
     };
 
     let (centre, of_folds) = (as_loss(estimate.value), 2.0 * estimate.std_error.unwrap_or(0.0));
-    let high = centre + (WIDENING * (high - own)).max(of_folds);
-    let mut low = centre - (WIDENING * (own - low)).max(of_folds);
+    let doubt = for_few(units.iter().map(|unit| unit.stands_for).sum());
+    let high = centre + doubt * (WIDENING * (high - own)).max(of_folds);
+    let mut low = centre - doubt * (WIDENING * (own - low)).max(of_folds);
     if centre >= 0.0 {
         let means = rows.outputs.0.row_mean();
         let outputs =
@@ -109,6 +110,13 @@ pub(super) fn interval(
         MetricName::Kappa | MetricName::Matthews => ((1.0 - high).max(-1.0), 1.0 - low),
         _ => ((1.0 - high).max(0.0), 1.0 - low),
     }))
+}
+
+/// How much wider an interval from so many `units` must be than their bootstrap's. That has too little variance, by
+/// (n − 1) / (n + 1), and the rest is the series for Student's t over the normal quantile.
+fn for_few(units: f64) -> f64 {
+    let freedom = (units - 1.0).max(1.0);
+    ((freedom + 2.0) / freedom).sqrt() * (1.0 + (1.21 + (1.44 + 1.3 / freedom) / freedom) / freedom)
 }
 
 /// The squared distance of each row's outputs from its truth.

@@ -94,10 +94,11 @@ fn range(mut cells: Vec<f64>) -> Option<(f64, f64)> {
     let beyond = |cell: f64| (cell - high).max(low - cell);
     let mut ends = [below, above].concat();
     ends.sort_unstable_by(|a, b| beyond(*a).total_cmp(&beyond(*b)));
-    // In a column that is nearly all one value, the others give the only scale that there is.
-    let is_constant = low == high;
-    Some(ends.into_iter().fold((low, high), |(low, high), cell| {
-        let is_near = is_constant || (cell - high).max(low - cell) <= MARGIN * (high - low);
+    // In a column that is nearly all one value, the typical other one gives the scale.
+    ends.retain(|&cell| beyond(cell) > 0.0);
+    let sure = if low == high { ends.len().div_ceil(2) } else { 0 };
+    Some(ends.into_iter().enumerate().fold((low, high), |(low, high), (place, cell)| {
+        let is_near = place < sure || (cell - high).max(low - cell) <= MARGIN * (high - low);
         if is_near { (low.min(cell), high.max(cell)) } else { (low, high) }
     }))
 }

@@ -2,11 +2,11 @@
 
 use ml_catalog::guard::{Novelty, RoutedModel, with_columns};
 use ml_catalog::{IntoNode, Node};
-use ml_core::{ColumnKind, Result};
+use ml_core::{ColumnKind, Result, fingerprint};
 use ml_eval::{Estimate, cross_validate_with};
 use ml_model::{Expectation, NewRows};
-use ml_table::Field;
 use ml_table::internal::is_named_as_time;
+use ml_table::{ColumnType, Field};
 
 use super::candidates::rows_to_search;
 use super::interval::interval;
@@ -14,7 +14,7 @@ use super::options::{Effort, Search, Trainer};
 use super::probe::{Suspect, probe};
 use super::problem::Problem;
 use super::solution::Solution;
-use crate::columns::ColumnRole;
+use crate::columns::{ColumnReport, ColumnRole, Input};
 use crate::contest::{Contest, if_possible};
 use crate::folds::Folds;
 
@@ -44,9 +44,7 @@ impl Outlook {
             return Ok(outlook);
         }
         let whole = Contest { folds: Folds { column: None, ..whole.folds.plain() }, ..whole };
-        for suspect in
-            probe(whole.data, suspects(trainer, problem), whole.folds.seed, whole.context)?
-        {
+        for suspect in probe(whole.data, suspects(problem), whole.folds.seed, whole.context)? {
             if_possible(outlook.add(trainer, problem, first, whole, &suspect))?;
         }
         Ok(outlook)
@@ -88,18 +86,13 @@ impl Outlook {
             return Ok(());
         };
         let novelty = match suspect.kind {
-            ColumnKind::Date => Novelty::Above(cells.into_iter().fold(f64::MIN, f64::max)),
+            ColumnKind::Date => Novelty::Above(last(cells)),
             ColumnKind::Category { .. } => {
                 let blank = with_columns(data.x(), &[(column, vec![f64::NAN; cells.len()])])?;
                 data = data.with_features(blank, data.kinds().clone())?;
                 Novelty::Missing
             }
-            _ => {
-                let mut known: Vec<_> = cells.into_iter().filter(|cell| !cell.is_nan()).collect();
-                known.sort_unstable_by(f64::total_cmp);
-                known.dedup();
-                Novelty::NoneOf(known)
-            }
+            _ => Novelty::none_of(&cells),
         };
         let effort =
             if trainer.effort == Effort::Thorough { Effort::Normal } else { Effort::Quick };
@@ -118,31 +111,54 @@ impl Outlook {
     }
 }
 
+/// The last of the `dates`, but for a few that come long after all others and are more likely mistyped.
+fn last(mut dates: Vec<f64>) -> f64 {
+    dates.retain(|date| !date.is_nan());
+    dates.sort_unstable_by(f64::total_cmp);
+    let latest = &dates[dates.len() - 1 - dates.len().div_ceil(100)..];
+    let longest_gap = 0.05 * (latest[0] - dates[0]);
+    latest
+        .iter()
+        .fold(latest[0], |last, &date| if date - last <= longest_gap { date } else { last })
+}
+
 /// The columns that may hold groups or dates. Leaving one out does not make its rows independent.
-fn suspects(trainer: &Trainer, problem: &Problem) -> Vec<Suspect> {
-    let schema = &problem.input.schema;
-    let suspect = |field: &Field, feature, cells| {
-        Some(Suspect { name: field.name().to_owned(), kind: field.kind()?, feature, cells })
-    };
-    let features = schema.fields().iter().enumerate().filter(|_| !schema.has_sparse_numbers());
-    let left_out =
-        problem.input.columns.iter().filter(|own| own.role == ColumnRole::Dropped).filter_map(
-            |own| {
-                let column = problem.table.column(&own.name).ok()?;
-                let declared = trainer.columns.declared_type(&problem.table, column);
-                let field = declared
-                    .map_or_else(|| Field::infer(column), |own| Field::declare(column, own))
-                    .ok()?;
-                suspect(&field, None, field.values(column).ok()?)
-            },
-        );
+fn suspects(problem: &Problem) -> Vec<Suspect> {
+    let Input { schema, data, columns, .. } = &problem.input;
     let of_feature = |(index, field): (usize, &Field)| {
-        let own = suspect(field, Some(index), Vec::new())?;
-        // Days or years that rise down the file are its dates.
+        let own = Suspect {
+            name: field.name().to_owned(),
+            kind: field.kind()?,
+            feature: Some(index),
+            cells: Vec::new(),
+        };
+        // Days or years in the order of the file are its dates.
+        let is_ordered = |cells: Vec<f64>| cells.is_sorted() || cells.iter().rev().is_sorted();
         let is_time = own.kind == ColumnKind::Number
             && is_named_as_time(&own.name)
-            && own.cells(&problem.input.data).is_sorted();
+            && is_ordered(own.cells(data));
         Some(if is_time { Suspect { kind: ColumnKind::Date, ..own } } else { own })
     };
-    features.filter_map(of_feature).chain(left_out).collect()
+    let of_other = |own: &ColumnReport| {
+        let column = problem.table.column(&own.name).ok()?;
+        // As whole numbers that an f64 holds.
+        let code = |row| {
+            column.text(row).map_or(f64::NAN, |text| (fingerprint::of_cell(0, text) >> 80) as f64)
+        };
+        let (kind, cells) = match own.column_type {
+            ColumnType::Date => (ColumnKind::Date, column.dates().ok()?),
+            ColumnType::Number => (ColumnKind::Number, column.numbers().ok()?),
+            _ => (ColumnKind::Number, (0..column.len()).map(code).collect()),
+        };
+        Some(Suspect { name: own.name.clone(), kind, feature: None, cells })
+    };
+    let is_other = |own: &&ColumnReport| match own.role {
+        ColumnRole::Feature => own.column_type == ColumnType::Text,
+        role => matches!(role, ColumnRole::Dropped | ColumnRole::Unused),
+    };
+    let features = schema.fields().iter().enumerate().filter(|_| !schema.has_sparse_numbers());
+    features
+        .filter_map(of_feature)
+        .chain(columns.iter().filter(is_other).filter_map(of_other))
+        .collect()
 }

@@ -24,10 +24,10 @@ const FEWEST_ROWS: usize = 60;
 const FEWEST_GROUPS: usize = 10;
 /// So many values may be the days of a month, the states of a country or the like, which new rows will have too.
 const MOST_KINDS: usize = 31;
-const LARGEST_SHARE: f64 = 0.3;
-/// The cells that the first two steps look at, and the fewest and most rows that they come from.
-const SCREENED_CELLS: usize = 1 << 19;
-const SCREENED_ROWS: (usize, usize) = (1000, 20_000);
+const LARGEST_SHARE: f64 = 0.5;
+/// The cells that the first two steps look at, unless a twentieth of the rows has more, and the fewest and most rows.
+const SCREENED_CELLS: usize = 1 << 17;
+const SCREENED_ROWS: (usize, usize) = (1000, 50_000);
 const FITTED_CELLS: usize = 1 << 16;
 const FITTED_ROWS: (usize, usize) = (600, 3000);
 /// So many times the squared error make a difference.
@@ -205,7 +205,9 @@ impl Probe<'_> {
         const RUN: usize = 200;
         let (all, most) = (
             self.data.nrows(),
-            (SCREENED_CELLS / self.width().max(1)).clamp(SCREENED_ROWS.0, SCREENED_ROWS.1),
+            (SCREENED_CELLS / self.width().max(1))
+                .max(self.data.nrows() / 20)
+                .clamp(SCREENED_ROWS.0, SCREENED_ROWS.1),
         );
         // Runs of rows keep together the groups of a sorted file.
         let starts = thinned(&Vec::from_iter((0..all).step_by(RUN)), most / RUN);

@@ -73,15 +73,33 @@ fn a_column_that_has_gone_empty_is_pointed_out() -> Result<()> {
 
 #[test]
 fn a_code_that_the_target_cannot_have_leaves_its_row_out() -> Result<()> {
-    let table = |shift: f64| {
-        numbers(200, ["x", "y"], |row, [x, noise, _]| {
-            [x, if row % 10.0 == 3.0 { -200.0 } else { shift + 9.0 * x + noise }]
+    let table = |code_of_z: f64| {
+        numbers(200, ["x", "z", "y"], |row, [x, z, noise]| {
+            [
+                x,
+                if row < 5.0 { code_of_z } else { z },
+                if row % 10.0 == 3.0 { -200.0 } else { 9.0 * x + noise },
+            ]
         })
     };
-    let training = Trainer::new("y").model("ridge").train(&table(0.0))?;
-    assert!(training.n_unlabelled == 20 && training.warnings.concat().contains("-200"));
+    let training = Trainer::new("y").model("ridge").train(&table(-200.0))?;
+    assert!(
+        training.n_unlabelled == 20 && training.warnings.concat().contains("target \"y\" has -200")
+    );
     assert!(rmse(&training.model, &table(0.0)) < 0.35);
-    // Among other negative numbers, it may be the very case that matters.
-    assert!(quick().train(&table(-5.0)).unwrap_err().to_string().contains("--missing y=-200"));
+    // With no sign that it is a code, it may be the very loss that matters.
+    assert!(quick().train(&table(0.5)).unwrap_err().to_string().contains("--missing y=-200"));
+    Ok(())
+}
+
+#[test]
+fn a_wrong_cell_among_rare_flags_or_in_the_target_does_not_pass() -> Result<()> {
+    let table = numbers(400, ["flag", "x", "y"], |row, [x, noise, _]| {
+        let flag = f64::from(row % 150.0 == 3.0);
+        [if row == 9.0 { 500.0 } else { flag }, x, 5.0 * x + 3.0 * flag + noise]
+    });
+    assert!(quick().train(&table)?.estimate.unwrap().value < 0.5);
+    let table = numbers(400, ["x", "y"], |row, [x, y, _]| [x, if row == 9.0 { 12.3 } else { y }]);
+    assert!(quick().train(&table)?.warnings[0].contains("row 9"));
     Ok(())
 }

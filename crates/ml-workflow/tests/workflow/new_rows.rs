@@ -66,7 +66,11 @@ fn one_model_serves_known_and_new_people_and_says_how_well() -> Result<()> {
 #[test]
 fn a_named_model_or_a_dropped_column_is_validated_on_new_groups_too() -> Result<()> {
     let table = visits(0, 1, |person| format!("p{person}"));
-    for trainer in [Trainer::new("y").model("forest"), quick().drop("who")] {
+    for trainer in [
+        Trainer::new("y").model("forest"),
+        quick().drop("who"),
+        quick().column_type("who", ml_workflow::ColumnType::Id),
+    ] {
         let training = trainer.train(&table)?;
         let [similar, new] = training.estimates() else { panic!("{:?}", kinds(&training)) };
         assert!(new.estimate > 1.3 * similar.estimate && new.members.is_empty());

@@ -282,3 +282,17 @@ fn a_later_target_is_read_with_the_decimal_mark_of_training() -> Result<()> {
     assert!(metrics.iter().any(|&(name, value)| name == MetricName::Rmse && value < 1e-6));
     Ok(())
 }
+
+#[test]
+fn a_few_numbers_and_a_word_are_classes() -> Result<()> {
+    let grades = (0..100).map(|row| if row % 15 == 0 { "U" } else { ["1", "2", "3"][row % 3] });
+    let table = Table::new(
+        [numbers(100, ["x"], |_, [x, ..]| [x]).columns(), &[Column::from_text("y", grades)]]
+            .concat(),
+    )?;
+    assert_eq!(
+        Trainer::new("y").model("baseline").train(&table)?.model.classes().unwrap(),
+        ["1", "2", "3", "U"]
+    );
+    Ok(())
+}
