@@ -128,9 +128,6 @@ fn first_reaching(mut pairs: &mut [(f64, f64)], mut wanted: f64) -> Option<f64> 
     None
 }
 
-/// A weight of over so many medians says nothing about the usual one.
-const MOST_USUAL_MEDIANS: f64 = 100.0;
-
 /// The size of some weights, whatever a few huge ones among them.
 #[derive(Debug, Clone, Copy)]
 pub struct UsualWeight {
@@ -141,10 +138,13 @@ pub struct UsualWeight {
 }
 
 impl UsualWeight {
+    /// A weight of over so many medians says nothing about the usual one.
+    pub const MOST_MEDIANS: f64 = 100.0;
+
     /// Of `weights`, at least one of which is above 0.
     pub fn of(weights: impl Iterator<Item = f64>) -> Self {
         let mut pairs: Vec<_> = weights.filter(|&w| w > 0.0).map(|weight| (weight, 1.0)).collect();
-        let most = MOST_USUAL_MEDIANS * quantile(&mut pairs, 0.5).unwrap_or(1.0);
+        let most = Self::MOST_MEDIANS * quantile(&mut pairs, 0.5).unwrap_or(1.0);
         let total: f64 = pairs.iter().map(|pair| pair.0.min(most)).sum();
         Self { most, mean: total / pairs.len() as f64 }
     }

@@ -137,7 +137,7 @@ fn a_row_counter_is_found_by_its_cells() -> Result<()> {
     }
     for kept in [
         type_of("Obs", |row| 1600 + row, 1),
-        type_of("rank", |row| row * 7 % ROWS, 1),
+        type_of("rank", |row| row * 173 % ROWS, 1),
         type_of("Day", |row| row, 1),
         type_of("x", |row| row, 0),
         type_of("x", |row| 5 * row, 1),

@@ -102,7 +102,7 @@ fn rescaled<T: Target>(data: &Samples<'_, T>, weights: &[f64]) -> Vec<f64> {
     let copies = UsualWeight::of((0..data.nrows()).map(|row| data.copies(row)));
     let unit = copies.mean.min(1.0).clamp(usual.mean / MOST_COPIES, usual.mean * MOST_COPIES);
     let heaviest = weights.iter().copied().fold(0.0, f64::max);
-    let lowering = (usual.most / heaviest * (MOST_MEDIANS / MOST_USUAL_MEDIANS)).min(1.0);
+    let lowering = (usual.most / heaviest * (MOST_MEDIANS / UsualWeight::MOST_MEDIANS)).min(1.0);
     let rescale = |&weight: &f64| match weight {
         0.0 => 0.0,
         _ => ((weight * lowering).max(weight.min(usual.most)) / unit).max(LEAST_WEIGHT),
