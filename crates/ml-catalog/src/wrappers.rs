@@ -9,7 +9,7 @@ use ml_eval::{CalibratedModel, FoldEnsembleModel, MinimumCostModel, SearchModel,
 use crate::blend::BlendModel;
 use crate::float32::Float32Model;
 use crate::guard::{BoundedModel, RoutedModel};
-use crate::kind::{Kind, Views};
+use crate::kind::Views;
 use crate::node::{IntoNode, Node, Parts};
 use crate::registry::Loader;
 use crate::text::TextModel;
@@ -188,6 +188,7 @@ impl<B: IntoBranches> IntoNode for ColumnTransformerModel<B> {
 #[cfg(feature = "ensemble")]
 mod panels {
     use super::*;
+    use crate::kind::Kind;
 
     /// A tuple or a `Vec` of members.
     pub trait IntoNodes {
