@@ -9,6 +9,8 @@ use ml_eval::{CalibratedModel, FoldEnsembleModel, MinimumCostModel, SearchModel,
 use crate::blend::BlendModel;
 use crate::float32::Float32Model;
 use crate::guard::{BoundedModel, RoutedModel};
+#[cfg(feature = "ensemble")]
+use crate::kind::Kind;
 use crate::kind::Views;
 use crate::node::{IntoNode, Node, Parts};
 use crate::registry::Loader;
@@ -188,7 +190,6 @@ impl<B: IntoBranches> IntoNode for ColumnTransformerModel<B> {
 #[cfg(feature = "ensemble")]
 mod panels {
     use super::*;
-    use crate::kind::Kind;
 
     /// A tuple or a `Vec` of members.
     pub trait IntoNodes {
