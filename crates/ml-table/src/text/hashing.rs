@@ -8,7 +8,7 @@ use super::{Terms, count_terms};
 /// Counts terms in columns that their hashes choose, so it learns nothing and needs no memory.
 ///
 /// A word goes to the same column as in scikit-learn (MurmurHash3). The counts get no sign and no norm,
-/// so that a [`TfidfTransformer`](crate::TfidfTransformer) or naive Bayes can follow.
+/// so that a `TfidfTransformer` or naive Bayes can follow.
 ///
 /// ```
 /// use ml_table::HashingVectorizer;

@@ -21,7 +21,7 @@ const MOST_TERMS_OF_A_COLUMN: usize = 60_000;
 /// Lists the terms of some texts, so that they can be counted.
 ///
 /// The list only numbers the terms, as a category's levels do. Follow it by a
-/// [`TfidfTransformer`](crate::TfidfTransformer) in the pipeline: that learns inside each fold which
+/// `TfidfTransformer` in the pipeline: that learns inside each fold which
 /// terms are kept and what they weigh.
 ///
 /// ```
