@@ -1,6 +1,7 @@
 """Data that the tests share."""
 
 import os
+import signal
 
 # SciPy reads this on import, and scikit-learn skips a check without it.
 os.environ["SCIPY_ARRAY_API"] = "1"
@@ -11,6 +12,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pytest
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _ctrl_c() -> None:
+    """A job in the background starts with Ctrl-C ignored, which hangs its tests."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture
