@@ -104,6 +104,10 @@ macro_rules! boosting {
                 /// At 1 it is as large as a useless split's score. As in CatBoost, it fades once
                 /// rounds × `learning_rate` passes the logarithm of the number of rows.
                 random_strength: f64 = 0.0,
+                /// Whether each split tries one random threshold of each feature, as LightGBM's
+                /// `extra_trees` does. It takes more rounds, and suits smooth or noisy targets.
+                #[needs("grow_policy=leaf_wise", |s| s.grow_policy == GrowPolicy::LeafWise)]
+                random_thresholds: bool = false,
                 /// The most bins for a number column. Each category has a bin of its own.
                 max_bins: usize = 255,
                 /// For each feature, 1 if the prediction may only rise with it, -1 if it may only fall,
@@ -148,6 +152,7 @@ macro_rules! boosting {
                     max_features: self.max_features,
                     grow_policy: self.grow_policy,
                     random_strength: self.random_strength,
+                    random_thresholds: self.random_thresholds,
                     max_bins: self.max_bins,
                     monotonic_cst: self.monotonic_cst.as_deref(),
                     early_stopping: self.early_stopping,

@@ -35,6 +35,7 @@ pub(super) struct Plan<'a> {
     pub max_features: MaxFeatures,
     pub grow_policy: GrowPolicy,
     pub random_strength: f64,
+    pub random_thresholds: bool,
     pub max_bins: usize,
     pub monotonic_cst: Option<&'a [Monotonic]>,
     pub early_stopping: Option<bool>,
@@ -108,6 +109,7 @@ impl Plan<'_> {
             features_per_tree: per_tree,
             features_per_split: self.max_features.rounded_up(per_tree)?,
             is_symmetric: self.grow_policy == GrowPolicy::Symmetric,
+            has_random_thresholds: self.random_thresholds,
             trends: self.trends(data, objective.start.len())?,
         };
         check::share("learning_rate", self.learning_rate)?;

@@ -293,6 +293,22 @@ fn noise_varies_the_splits_with_the_seed() {
 }
 
 #[test]
+fn random_thresholds_fall_anywhere_that_fills_both_leaves() {
+    let x = DMatrix::from_fn(40, 1, |row, _| if row < 30 { row as f64 } else { f64::NAN });
+    let y: Vec<f64> = (0..40).map(|row| f64::from(row.min(29))).collect();
+    let stump = regressor().early_stopping(false).max_iter(1).max_leaf_nodes(2).min_samples_leaf(8);
+    let low_rows = |seed: u64| {
+        let model = stump.clone().random_thresholds(true).seed(seed).fit(&x, &y).unwrap();
+        let predicted = model.predict(&x).unwrap();
+        assert_eq!(predicted[39], predicted[29], "the missing join the side that suits them");
+        predicted.iter().filter(|&&own| own == predicted[0]).count()
+    };
+    let sizes: std::collections::BTreeSet<_> = (0..200).map(low_rows).collect();
+    // Parting the present from the missing is always tried, but gains less than any of these.
+    assert_eq!(sizes, (8..=22).collect());
+}
+
+#[test]
 fn many_classes_give_the_same_bits_on_any_number_of_threads() {
     let (x, y) = wavy(9000, 45);
     let classes: Vec<i32> = y.iter().map(|y| (y / 5.0) as i32).collect();

@@ -40,6 +40,12 @@ fn boosting_with_noise_and_symmetric_trees() {
 }
 
 #[test]
+fn boosting_with_random_thresholds() {
+    let regressor = HistGradientBoostingRegressor::new().max_iter(12).early_stopping(false);
+    Conformance::regressor(&regressor.learning_rate(0.3).random_thresholds(true)).assert();
+}
+
+#[test]
 fn boosted_regressors() {
     let boosting = HistGradientBoostingRegressor::new().max_iter(12).learning_rate(0.3);
     Conformance::regressor(&boosting.clone().subsample(0.7)).assert();

@@ -29,6 +29,7 @@ class _Boosting(Seeded, CountsRows):
     max_features: int | float | str | None = None
     grow_policy: str = "leaf_wise"
     random_strength: float = 0.0
+    random_thresholds: bool = False
     max_bins: int = 255
     categorical_features: CategoricalFeatures = "from_dtype"
     monotonic_cst: Sequence[int] | Array | Mapping[str, int] | None = None

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use ml_core::random::task_seed;
+
 use super::histogram::Sums;
 use super::pick::{Pick, better, pick};
 use super::split::{Candidate, left_of, line};
@@ -95,10 +97,21 @@ impl GradientGrower<'_> {
             }
             let order = judge.order(&self.features.encoded.columns[feature], slots);
             let line = line(slots, order.as_deref(), &mut notes.line);
+            // Besides the drawn place, a line needs its last two for the missing values.
+            let drawn = (self.rules.has_random_thresholds && line.len() > 3).then(|| {
+                let place = judge.draw_place(line, task_seed(!noise.seed, feature as u64));
+                [place, line.len() - 2, line.len() - 1]
+            });
+            let few = drawn.map(|places| places.map(|place| line[place]));
+            let searched = few.as_ref().map_or(line, |few| few);
             notes.gains.clear();
-            notes.gains.resize(judge.n_places(line), 0.0);
-            judge.add_gains(&region, line, self.rules.trends[feature], &mut notes.gains);
-            best = better(best, pick(&notes.gains, bar, noise, (feature, (group, at))));
+            notes.gains.resize(judge.n_places(searched), 0.0);
+            judge.add_gains(&region, searched, self.rules.trends[feature], &mut notes.gains);
+            let mut own = pick(&notes.gains, bar, noise, (feature, (group, at)));
+            if let (Some(Pick { place, .. }), Some(places)) = (&mut own, drawn) {
+                *place = places[*place % 3] + *place / 3 * line.len();
+            }
+            best = better(best, own);
         }
         best
     }

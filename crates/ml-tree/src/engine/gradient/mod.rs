@@ -45,6 +45,8 @@ pub struct GradientRules {
     pub features_per_split: usize,
     /// Whether all splits of a level ask the same question. Otherwise the best leaf is split first.
     pub is_symmetric: bool,
+    /// Whether a leaf-wise split tries one threshold of each feature, drawn at random.
+    pub has_random_thresholds: bool,
     /// For each feature, 1 if values may only rise with it, −1 if they may only fall, or else 0.
     pub trends: Vec<i8>,
 }

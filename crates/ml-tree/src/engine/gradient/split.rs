@@ -146,6 +146,19 @@ impl Judge {
         line.len() << usize::from(self.count(of_code(line, line.len() - 1)) > 0)
     }
 
+    /// One of the places in `line` that leave a leaf's worth of present values on each side, by the
+    /// random bits of `chance`; or the last value, which parts those from the missing, if there is none.
+    #[inline(always)]
+    pub(super) fn draw_place(&self, line: &[Sums], chance: u64) -> usize {
+        let last = line.len().saturating_sub(2);
+        let most = self.count(line[last]) - self.min_count;
+        let first = line[..last].partition_point(|&sums| self.count(sums) < self.min_count);
+        match line[first..last].partition_point(|&sums| self.count(sums) <= most) {
+            0 => last,
+            n_places => first + (((chance >> 32) * n_places as u64) >> 32) as usize,
+        }
+    }
+
     /// The cut for one `place` among the gains of a feature whose histogram is `slots`.
     pub(super) fn cut(&self, column: &Column, slots: &[Sums], place: usize) -> Cut {
         let (order, mut room) = (self.order(column, slots), Vec::new());
