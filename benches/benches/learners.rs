@@ -19,7 +19,8 @@ fn fit_and_predict(
 ) {
     let mut group = criterion.benchmark_group(name);
     for rows in [200, 5000] {
-        let (cells, y) = Source::new(0, 1.0).tangled::<f64>(rows, COLUMNS);
+        let (cells, scores) = Source::new(0, 1.0).tangled(rows, COLUMNS);
+        let y: Vec<bool> = scores.iter().map(|&score| score > 0.0).collect();
         let [x, one_row] =
             [&cells[..], &cells[..COLUMNS]].map(|c| Features::row_major(c, COLUMNS).unwrap());
         let model = learner.fit(x, &y).unwrap();

@@ -1,37 +1,53 @@
-"""What every peer shares: the list of peers, the arrays and the stopwatch.
-
-A peer is a function that imports its library, times what a user would wait for,
-and returns the output that the workload judges:
-
-    @peer("ridge", "scikit-learn")
-    def ridge(data: Arrays, watch: Stopwatch) -> Array:
-        from sklearn.linear_model import Ridge
-
-        return watch.time(lambda: Ridge().fit(data["x"], data["y"])).coef_
-"""
+"""What every peer shares: the job, its arrays and the stopwatch."""
 
 import json
 import os
 import sys
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 import numpy.typing as npt
+from scipy.sparse import csr_matrix
 
 T = TypeVar("T")
 Array = npt.NDArray[Any]
-Arrays = dict[str, Array]
 
-BUDGET_SECONDS = 6.0
-# A peer whose first run takes longer than this is out of the race, and runs once.
-HOPELESS_SECONDS = float(os.environ.get("HOPELESS_SECONDS", "inf"))
+BUDGET_SECONDS = 2.0
+LEAST_SECONDS = 0.1
 THREADS = int(os.environ.get("OMP_NUM_THREADS", "1"))
 
 
-def read_arrays(folder: Path) -> Arrays:
+def parse(text: str) -> Any:
+    with suppress(ValueError):
+        return json.loads(text)
+    return text
+
+
+class Job:
+    """A line of `jobs.txt` as one peer sees it, with the data."""
+
+    def __init__(self, request: dict[str, Any]) -> None:
+        self.library, *own = request["peer"].split()
+        pairs = (word.split("=") for word in request["learner"].split()[1:] + own)
+        given = {name: parse(value) for name, value in pairs}
+        self.settings = {name: value for name, value in given.items() if value != ""}
+        self.estimator: str = self.settings.pop("class", request["class"])
+        self.call: str = request["call"]
+        self.asks: str = request["asks"]
+        self.folder = Path(request["folder"])
+        self.watch = Stopwatch(request["runs"], request["hopeless"])
+        arrays = read_arrays(self.folder)
+        self.levels: Any = arrays.get("levels")
+        self.x, self.y = matrix(arrays, "x"), arrays.get("y")
+        test = matrix(arrays, "test_x")
+        self.test_x = self.x if test is None else test
+
+
+def read_arrays(folder: Path) -> dict[str, Any]:
     arrays = {}
     for path in folder.glob("*.*.*"):
         name, shape, cell_type = path.name.split(".")
@@ -39,6 +55,13 @@ def read_arrays(folder: Path) -> Arrays:
         cells = np.fromfile(path, dtype=cell_type)
         arrays[name] = cells if columns == 1 else cells.reshape(rows, columns)
     return arrays
+
+
+def matrix(arrays: dict[str, Any], name: str) -> Any:
+    if f"{name}_values" not in arrays:
+        return arrays.get(name)
+    parts = tuple(arrays[f"{name}_{part}"] for part in ("values", "columns", "starts"))
+    return csr_matrix(parts, shape=(len(parts[2]) - 1, len(arrays["levels"])))
 
 
 def peak_resident() -> int:
@@ -49,7 +72,9 @@ def peak_resident() -> int:
 class Stopwatch:
     """The twin of the Rust stopwatch."""
 
-    def __init__(self, most_runs: int) -> None:
+    def __init__(self, most_runs: int, hopeless_seconds: float) -> None:
+        # A peer whose first run takes longer is out of the race, and runs once.
+        self.hopeless_seconds = hopeless_seconds
         self.most_runs = most_runs
         self.seconds: list[float] = []
         self.added_bytes: int | None = None
@@ -67,8 +92,9 @@ class Stopwatch:
             if len(self.seconds) == 1 and before is not None:
                 self.process_bytes = peak_resident()
                 self.added_bytes = max(self.process_bytes - before, 0)
-            enough = len(self.seconds) >= self.most_runs
-            hopeless = self.seconds[0] > HOPELESS_SECONDS
+            steady = self.most_runs == 1 or sum(self.seconds) > LEAST_SECONDS
+            enough = len(self.seconds) >= self.most_runs and steady
+            hopeless = self.seconds[0] > self.hopeless_seconds
             if enough or hopeless or sum(self.seconds) > BUDGET_SECONDS:
                 return result
             del result
@@ -81,33 +107,3 @@ class Stopwatch:
             "process_bytes": self.process_bytes,
         }
         (folder / "timing").write_text(json.dumps(timing))
-
-
-Peer = Callable[[Arrays, Stopwatch], Array]
-PEERS: dict[str, dict[str, Peer]] = {}
-
-
-def peer(workload: str, name: str) -> Callable[[Peer], Peer]:
-    """Enters the function as the contender `name` in `workload`."""
-
-    def enter(function: Peer) -> Peer:
-        PEERS.setdefault(workload, {})[name] = function
-        return function
-
-    return enter
-
-
-def scikit_learn_and_onedal(workload: str) -> Callable[[Peer], Peer]:
-    """Enters the function twice: as it is, and with Intel's oneDAL patched in."""
-
-    def enter(function: Peer) -> Peer:
-        @peer(workload, "oneDAL")
-        def patched(data: Arrays, watch: Stopwatch) -> Array:
-            from sklearnex import patch_sklearn
-
-            patch_sklearn(verbose=False)
-            return function(data, watch)
-
-        return peer(workload, "scikit-learn")(function)
-
-    return enter

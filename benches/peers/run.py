@@ -1,16 +1,21 @@
 """The Python peers.
 
-run.py list WORKLOAD
-run.py run WORKLOAD NAME FOLDER RUNS
+run.py serve       Runs each request on standard input in a process of its own
 run.py versions
 """
 
-import importlib
+import json
+import multiprocessing
+import os
 import sys
+import warnings
 from importlib.metadata import distributions
 from pathlib import Path
+from typing import Any
 
-from harness import PEERS, Stopwatch, read_arrays
+import files
+import learners
+from harness import Job
 
 
 def versions() -> list[str]:
@@ -21,17 +26,30 @@ def versions() -> list[str]:
     return sorted({f"{package.name} {package.version}" for package in found})
 
 
+def run(request: dict[str, Any]) -> None:
+    # Standard output is for the server's answers, and some libraries print.
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    warnings.simplefilter("ignore")
+    job = Job(request)
+    output = files.run(job) if job.x is None else learners.run(job)
+    job.watch.hand_in(output, job.folder)
+
+
+def serve() -> None:
+    for request in map(json.loads, sys.stdin):
+        process = multiprocessing.Process(target=run, args=(request,))
+        process.start()
+        process.join(request["timeout"])
+        answers = {0: "done", None: f"over {request['timeout']} s"}
+        print(answers.get(process.exitcode, "failed"), flush=True)
+        process.kill()
+        process.join()
+
+
 def main(arguments: list[str]) -> None:
-    for family in sorted(Path(__file__).parent.glob("*.py")):
-        importlib.import_module(family.stem)
     match arguments:
-        case ["list", workload]:
-            for name in PEERS.get(workload, {}):
-                print(name)
-        case ["run", workload, name, folder, runs]:
-            watch = Stopwatch(int(runs))
-            output = PEERS[workload][name](read_arrays(Path(folder)), watch)
-            watch.hand_in(output, Path(folder))
+        case ["serve"]:
+            serve()
         case ["versions"]:
             print(", ".join(versions()))
         case _:

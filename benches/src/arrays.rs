@@ -76,6 +76,11 @@ impl Arrays {
         bytemuck::cast_slice(self.0[name].bytes())
     }
 
+    /// Whether there is an array of this name and type.
+    pub fn has<C: Cell>(&self, name: &str) -> bool {
+        self.0.get(name).is_some_and(|array| array.cell_type == C::TYPE)
+    }
+
     /// The rows and columns of an array.
     pub fn shape(&self, name: &str) -> (usize, usize) {
         (self.0[name].rows, self.0[name].columns)

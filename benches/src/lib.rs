@@ -1,7 +1,13 @@
-//! Workloads and their data, shared by `cargo xtask bench` and the criterion benchmarks.
+//! The jobs of `cargo xtask bench`, with their data and their judges.
 
 pub mod arrays;
+mod command;
 pub mod data;
-pub mod quality;
+pub mod jobs;
+pub mod judges;
+mod learners;
 pub mod stopwatch;
-pub mod workloads;
+mod tables;
+
+/// Any failure, which ends a contender's run.
+pub type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;

@@ -1,11 +1,11 @@
 //! Times ml-rs and its peers in turn on the same arrays. `cargo xtask bench` sets it up and starts it.
 //!
-//! Each contender runs in a process of its own, reads the arrays from a folder, and leaves there its
-//! times and its output. One function of the workload judges every output.
+//! Each contender runs in a process of its own, reads the data from a folder, and leaves there its
+//! times and its output. The job's judge measures every output.
 //!
-//! To add a workload, put it in a file under `src/workloads/`, and its peers in one under `peers/`.
-//! Once built, `target/release/ml-benches [WORKLOAD] --python target/peers/bin/python` runs it without
-//! Cargo, as a profiler needs.
+//! To add a job, add a line to `jobs.txt`. Once built,
+//! `target/release/ml-benches [JOB] --python target/peers/bin/python` runs it without Cargo, as a
+//! profiler needs.
 #![allow(clippy::print_stdout, clippy::print_stderr)]
 
 mod chart;
@@ -13,30 +13,27 @@ mod contender;
 mod page;
 mod report;
 
-use std::error::Error;
 use std::path::{Path, PathBuf};
 
 use clap::Parser;
-use ml_benches::arrays::Arrays;
+use ml_benches::Result;
 use ml_benches::data::Source;
+use ml_benches::jobs::{self, Job};
 use ml_benches::stopwatch::Stopwatch;
-use ml_benches::workloads::{self, Workload};
 
-use contender::Contender;
+use contender::{Contender, Runner};
 use report::{Contest, Outcome};
 
 /// A peer runs once if that takes so many times as long as the fastest peer before it, and at least
 /// so many seconds, which is more than warming up could explain.
-const HOPELESS: (f64, f64) = (3.0, 2.0);
-
-type Result<T> = std::result::Result<T, Box<dyn Error>>;
+const HOPELESS: (f64, f64) = (2.0, 1.0);
 
 /// Times ml-rs and its peers on the same arrays, with the same threads.
 #[derive(Parser)]
 #[command(name = "cargo xtask bench")]
 struct Options {
-    /// Workloads, or the start of their names [default: all]
-    workloads: Vec<String>,
+    /// Jobs, or the start of their names [default: all]
+    jobs: Vec<String>,
     /// Time only these peers (repeatable); ml_rs is our Python package
     #[arg(long, value_name = "NAME")]
     peer: Vec<String>,
@@ -49,10 +46,10 @@ struct Options {
     /// Also time ml-rs on one thread, and on a tenth of the rows
     #[arg(long)]
     scaling: bool,
-    /// Put the results, with those of --scaling, into docs/performance.md and its chart
+    /// Put the results into docs/performance.md and its chart
     #[arg(long, conflicts_with = "no_peers")]
     write: bool,
-    /// The most runs of each contender; none starts after 6 seconds
+    /// The runs of each contender; none starts after 2 seconds
     #[arg(long, default_value_t = 3)]
     runs: usize,
     /// Give up on a contender after this many seconds
@@ -61,7 +58,7 @@ struct Options {
     /// A factor on the row counts
     #[arg(long, default_value_t = 1.0)]
     scale: f64,
-    /// The seed of the data
+    /// The seed of the data; any but 0 also changes the shapes
     #[arg(long, default_value_t = 0)]
     seed: u64,
     /// Threads for every contender
@@ -76,19 +73,20 @@ struct Options {
 }
 
 fn main() -> Result<()> {
-    if let [_, "run", workload, _, folder, runs] =
+    if let [_, "run", name, _, folder, runs] =
         std::env::args().collect::<Vec<_>>().iter().map(String::as_str).collect::<Vec<_>>()[..]
     {
-        return run_ours(workload, Path::new(folder), runs.parse()?);
+        return run_ours(name, Path::new(folder), runs.parse()?);
     }
     let options = Options::parse();
     let setting = options.write.then(|| page::setting(&options)).transpose()?;
-    let mut contests = Vec::new();
-    for workload in chosen(&options.workloads)? {
-        let contest = contest(workload, &options)?;
+    let (mut runner, mut contests) = (Runner::new(&options)?, Vec::new());
+    for job in chosen(&options.jobs)? {
+        let contest = contest(job, &mut runner, &options)?;
         println!("{}", report::details(&contest));
         contests.push(contest);
     }
+    contests.sort_by(|a, b| a.rank().total_cmp(&b.rank()));
     let results = report::results(&contests, options.threads);
     println!("{results}");
     if let Some(setting) = setting {
@@ -97,55 +95,48 @@ fn main() -> Result<()> {
     Ok(())
 }
 
-fn chosen(prefixes: &[String]) -> Result<Vec<Workload>> {
-    let mut all = workloads::all();
-    let names: Vec<_> = all.iter().map(|workload| workload.name).collect();
+fn chosen(prefixes: &[String]) -> Result<Vec<Job>> {
+    let mut all = jobs::all();
+    let names: Vec<_> = all.iter().map(|job| job.name).collect();
     if let Some(unknown) = prefixes.iter().find(|p| !names.iter().any(|name| name.starts_with(*p)))
     {
-        return Err(
-            format!("no workload starts with {unknown}; there are {}", names.join(", ")).into()
-        );
+        return Err(format!("no job starts with {unknown}; there are {}", names.join(", ")).into());
     }
-    all.retain(|w| prefixes.is_empty() || prefixes.iter().any(|prefix| w.name.starts_with(prefix)));
+    all.retain(|job| prefixes.is_empty() || prefixes.iter().any(|own| job.name.starts_with(own)));
     Ok(all)
 }
 
-fn contest(workload: Workload, options: &Options) -> Result<Contest> {
-    let (ours, name) = (Contender::ours()?, workload.name);
-    let prepare = |scale: f64| -> Result<_> {
-        let arrays = (workload.data)(&mut Source::new(options.seed, scale));
-        let folder = tempfile::tempdir()?;
-        arrays.write(folder.path())?;
-        Ok((arrays, folder))
-    };
-    let time_ours = |folder: &Path, threads: usize| {
-        ours.run(name, folder, options, threads, f64::INFINITY).map(|run| report::median(&run.0))
-    };
-    let (arrays, folder) = prepare(options.scale)?;
-    let outcome = |contender: &Contender, hopeless: f64| {
-        eprintln!("{name}: {}", contender.name);
-        let result = contender.run(name, folder.path(), options, options.threads, hopeless);
-        let judged = result.map(|(timing, output)| (timing, (workload.judge)(&arrays, &output)));
-        Outcome { contender: contender.name.clone(), result: judged.map_err(|e| e.to_string()) }
-    };
-    let outcomes = vec![outcome(&ours, f64::INFINITY)];
-    let mut contest = Contest { workload, outcomes, on_one_thread: None, on_a_tenth: None };
-    if options.scaling || options.write {
-        contest.on_one_thread = time_ours(folder.path(), 1).ok();
-        contest.on_a_tenth =
-            time_ours(prepare(0.1 * options.scale)?.1.path(), options.threads).ok();
-    }
-    for peer in Contender::peers(name, options)? {
+fn contest(job: Job, runner: &mut Runner<'_>, options: &Options) -> Result<Contest> {
+    let (ours, folder) = (Runner::ours()?, tempfile::tempdir()?);
+    let mut source = Source::new(options.seed, options.scale);
+    let arrays = source.make(job.data, folder.path())?;
+    let shape = source.shape(job.data);
+    let mut contest = Contest { job, shape, outcomes: Vec::new(), scaling: None };
+    let peers = runner.peers(&job)?;
+    for contender in [&ours].into_iter().chain(&peers) {
+        let Contender { name, .. } = contender;
         let fastest = contest.fastest_peer().map_or(f64::INFINITY, |fastest| fastest.1);
-        contest.outcomes.push(outcome(&peer, (HOPELESS.0 * fastest).max(HOPELESS.1)));
+        let hopeless = (HOPELESS.0 * fastest).max(HOPELESS.1);
+        let result = runner.run(contender, &job, folder.path(), options.threads, hopeless);
+        let judged = result.map(|(timing, out)| (timing, (job.judge.measure)(&job, &arrays, &out)));
+        let result = judged.map_err(|error| error.to_string());
+        contest.outcomes.push(Outcome { contender: name.clone(), result });
+    }
+    if options.scaling {
+        let tenth = tempfile::tempdir()?;
+        Source::new(options.seed, 0.1 * options.scale).make(job.data, tenth.path())?;
+        let mut time = |folder: &Path, threads| {
+            let run = runner.run(&ours, &job, folder, threads, f64::INFINITY).ok()?;
+            Some(report::median(&run.0))
+        };
+        contest.scaling = time(folder.path(), 1).zip(time(tenth.path(), options.threads));
     }
     Ok(contest)
 }
 
 fn run_ours(name: &str, folder: &Path, runs: usize) -> Result<()> {
-    let workload =
-        workloads::all().into_iter().find(|w| w.name == name).ok_or("no such workload")?;
+    let job = jobs::all().into_iter().find(|job| job.name == name).ok_or("no such job")?;
     let mut stopwatch = Stopwatch::new(runs);
-    let output = (workload.run)(&Arrays::read(folder)?, &mut stopwatch)?;
+    let output = job.run(folder, &mut stopwatch)?;
     Ok(stopwatch.hand_in(&output, folder)?)
 }

@@ -3,7 +3,9 @@
 use std::fs;
 use std::path::Path;
 
-use crate::{Options, Result, contender};
+use ml_benches::Result;
+
+use crate::{Options, contender};
 
 /// The page is rewritten from this line on.
 const MARK: &str = "<!-- `cargo xtask bench --write` writes all that follows. -->";
@@ -48,8 +50,8 @@ pub(crate) fn write(setting: &str, results: &str, chart: &str) -> Result<()> {
     let docs = Path::new(env!("CARGO_MANIFEST_DIR")).join("../docs");
     let page = fs::read_to_string(docs.join("performance.md"))?;
     let method = page.split(MARK).next().unwrap_or_default();
-    let picture = format!("![The fastest peer's time over ours, by workload]({CHART})");
-    let page = format!("{method}{MARK}\n\n## Results\n\n{setting}\n\n{picture}\n\n{results}");
+    let picture = format!("![The fastest peer's time over ours, by job]({CHART})");
+    let page = format!("{method}{MARK}\n\n## Results\n\n{setting}\n\n{results}\n{picture}\n");
     fs::write(docs.join(CHART), chart)?;
     Ok(fs::write(docs.join("performance.md"), page)?)
 }

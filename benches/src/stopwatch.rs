@@ -7,7 +7,9 @@ use std::{fs, io};
 use serde::{Deserialize, Serialize};
 
 /// No run starts after this many seconds of timing.
-const BUDGET_SECONDS: f64 = 6.0;
+const BUDGET_SECONDS: f64 = 2.0;
+/// Work that may be repeated is repeated for at least so long.
+const LEAST_SECONDS: f64 = 0.1;
 
 /// What a contender's process leaves in the file `timing`.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -20,14 +22,14 @@ pub struct Timing {
     pub process_bytes: Option<u64>,
 }
 
-/// Times the part of a workload that the user waits for.
+/// Times the part of a job that the user waits for.
 pub struct Stopwatch {
     most_runs: usize,
     timing: Timing,
 }
 
 impl Stopwatch {
-    /// A stopwatch that runs its work up to `most_runs` times.
+    /// A stopwatch that runs its work `most_runs` times, or less if it is slow and more if it is very quick.
     pub fn new(most_runs: usize) -> Self {
         Self { most_runs, timing: Timing::default() }
     }
@@ -45,10 +47,17 @@ impl Stopwatch {
                 self.timing.added_bytes = peak.zip(before).map(|(a, b)| a.saturating_sub(b));
                 self.timing.process_bytes = peak;
             }
-            if seconds.len() >= self.most_runs || seconds.iter().sum::<f64>() > BUDGET_SECONDS {
+            let total: f64 = seconds.iter().sum();
+            let is_steady = self.most_runs == 1 || total > LEAST_SECONDS;
+            if seconds.len() >= self.most_runs && is_steady || total > BUDGET_SECONDS {
                 return result;
             }
         }
+    }
+
+    /// Drops the figures for memory, which miss the work of child processes.
+    pub fn forget_memory(&mut self) {
+        (self.timing.added_bytes, self.timing.process_bytes) = (None, None);
     }
 
     /// Leaves the timing, and the `output` by which quality is judged, in `folder`.

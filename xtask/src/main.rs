@@ -7,7 +7,7 @@ use std::process::{Command, ExitCode};
 const USAGE: &str = "\
 usage: cargo xtask TASK
 
-  bench [WORKLOAD]     Time ml-rs and its peers; --help lists the options
+  bench [JOB]          Time ml-rs and its peers; --help lists the options
   accuracy FOLDER      Measure `ml train` on public tables; --help lists the options
   pictures             Draw the pictures of docs/guide.md
   properties [FILTER]  Run the tests with 100 times the property cases, or ML_RS_CASES times
@@ -62,7 +62,12 @@ fn bench(options: &[String]) -> Result<(), String> {
     let mut harness = cargo(&["run", "--release", "--package", "ml-benches", "--"]);
     harness.args(options);
     let has = |flag: &str| options.iter().any(|option| option == flag);
-    if !["--no-peers", "--help", "-h"].into_iter().any(has) {
+    if ["--help", "-h"].into_iter().any(has) {
+        return run(&mut harness);
+    }
+    // The whole jobs run the `ml` command.
+    run(&mut cargo(&["build", "--release", "--package", "ml-cli"]))?;
+    if !has("--no-peers") {
         let from_python = has("ml_rs") || has("--peer=ml_rs");
         let rust = has("--with-rust-peers").then(|| ("--rust-peers", rust_peers()));
         for (flag, peers) in [("--python", python_peers(from_python))].into_iter().chain(rust) {

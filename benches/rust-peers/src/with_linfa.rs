@@ -84,7 +84,7 @@ fn neighbours<F: linfa::Float + Cell>(
     data: &Arrays,
     watch: &mut Stopwatch,
 ) -> Result<Vec<f64>> {
-    let (x, queries) = (matrix::<F>(data, "x")?, matrix::<F>(data, "queries")?);
+    let (x, queries) = (matrix::<F>(data, "x")?, matrix::<F>(data, "test_x")?);
     watch.time(|| {
         let (index, mut rows) = (method.from_batch(&x, L2Dist)?, Vec::new());
         for query in queries.rows() {

@@ -87,7 +87,7 @@ fn neighbours(data: &Arrays, watch: &mut Stopwatch) -> Result<Vec<f64>> {
     watch.time(|| {
         let (index, mut found) =
             (CoverTree::new(rows("x").collect(), Distances::euclidian())?, Vec::new());
-        for query in rows("queries") {
+        for query in rows("test_x") {
             found.extend(index.find(&query, 10)?.iter().map(|neighbour| neighbour.0 as f64));
         }
         Ok(found)
