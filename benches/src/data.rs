@@ -254,14 +254,15 @@ impl Source {
         Ok(Rows { cells: cells.collect(), y, has_classes: true, pattern: None })
     }
 
-    /// Sparse rows of `words=` Zipf-drawn words, as `counts` or scaled to unit length. The target is a noisy
-    /// line as `numbers`, or the highest of such lines for `classes=`, each less its mean.
+    /// Sparse rows of `words=` Zipf-drawn words, as `counts` or scaled to unit length. The target is a line
+    /// plus `noise=` as `numbers`, or the highest of such lines for `classes=`, each less its mean.
     fn text(&mut self, data: Words, rows: usize, vocabulary: usize) -> Rows {
         let zipf = Zipf::new(vocabulary as f64, 1.0).expect("the vocabulary is not empty");
         let lines = data.number("classes").map_or(1, |classes| classes as usize);
         let (truth, counts) = (self.normal(lines, vocabulary), data.has("counts"));
         let (mut starts, mut columns, mut cells) = (vec![0], Vec::new(), Vec::new());
         let mut words = vec![0; data.number("words").expect("a number of words") as usize];
+        let noise = data.number("noise").unwrap_or(0.3);
         let (mut scores, mut means) = (Vec::new(), vec![0.0; lines]);
         for _ in 0..rows {
             words.fill_with(|| self.generator.sample(zipf) as usize - 1);
@@ -273,7 +274,7 @@ impl Source {
             starts.push(columns.len() as i32);
             for (weights, mean) in truth.chunks_exact(vocabulary).zip(&mut means) {
                 let line = words.iter().map(|&word| weights[word]).sum::<f64>() / length;
-                scores.push(line + 0.3 * self.noise());
+                scores.push(line + noise * self.noise());
                 *mean += scores[scores.len() - 1] / rows as f64;
             }
         }

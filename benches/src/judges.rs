@@ -82,6 +82,7 @@ impl Judge {
                 let l1_ratio = job.learner.number("l1_ratio").unwrap_or(1.0);
                 objective(arrays, out, loss, setting(job, "alpha"), l1_ratio)
             }),
+            "huber" => (OBJECTIVE, Parameters, huber_objective),
             "poisson" => (OBJECTIVE, Parameters, |job, arrays, out| {
                 let loss = |y: f64, score: &[f64]| score[0].exp() - y * score[0];
                 objective(arrays, out, loss, setting(job, "alpha"), 0.0)
@@ -198,6 +199,23 @@ fn logistic_objective(job: &Job, arrays: &Arrays, parameters: &[f64]) -> f64 {
     };
     let l1_ratio = job.learner.number("l1_ratio").unwrap_or(0.0);
     objective(arrays, parameters, loss, 1.0 / arrays.shape("y").0 as f64, l1_ratio)
+}
+
+/// At the best scale for these parameters, and at the default ε.
+fn huber_objective(job: &Job, arrays: &Arrays, parameters: &[f64]) -> f64 {
+    const EPSILON: f64 = 1.35;
+    let (y, scores) = (target(arrays, "y"), lines(arrays, parameters).1);
+    let lower = |scale: f64, _| {
+        mean_of_pairs(&y, scores.as_slice(), |y, own| (y - own).abs().min(EPSILON * scale).powi(2))
+            .sqrt()
+    };
+    let scale = (0..200).fold(f64::INFINITY, lower).max(f64::MIN_POSITIVE);
+    let loss = |y: f64, own: &[f64]| {
+        let size = (y - own[0]).abs();
+        let inner = (size / scale).min(EPSILON);
+        scale + inner * (2.0 * size - inner * scale)
+    };
+    objective(arrays, parameters, loss, 2.0 * setting(job, "alpha") / y.len() as f64, 0.0)
 }
 
 /// The true distances of the rows found, whatever the contender made of them.

@@ -32,7 +32,7 @@ const HOPELESS: (f64, f64) = (2.0, 1.0);
 #[derive(Parser)]
 #[command(name = "cargo xtask bench")]
 struct Options {
-    /// Jobs, or the start of their names [default: all]
+    /// Jobs by name, or families such as `svm-` by the start of their names [default: all]
     jobs: Vec<String>,
     /// Time only these peers (repeatable); ml_rs is our Python package
     #[arg(long, value_name = "NAME")]
@@ -95,14 +95,15 @@ fn main() -> Result<()> {
     Ok(())
 }
 
-fn chosen(prefixes: &[String]) -> Result<Vec<Job>> {
+fn chosen(words: &[String]) -> Result<Vec<Job>> {
     let mut all = jobs::all();
     let names: Vec<_> = all.iter().map(|job| job.name).collect();
-    if let Some(unknown) = prefixes.iter().find(|p| !names.iter().any(|name| name.starts_with(*p)))
-    {
+    let means =
+        |word: &str, name: &str| name == word || !names.contains(&word) && name.starts_with(word);
+    if let Some(unknown) = words.iter().find(|word| !names.iter().any(|name| means(word, name))) {
         return Err(format!("no job starts with {unknown}; there are {}", names.join(", ")).into());
     }
-    all.retain(|job| prefixes.is_empty() || prefixes.iter().any(|own| job.name.starts_with(own)));
+    all.retain(|job| words.is_empty() || words.iter().any(|word| means(word, job.name)));
     Ok(all)
 }
 

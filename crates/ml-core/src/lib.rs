@@ -13,6 +13,7 @@ mod batch;
 #[doc(hidden)]
 pub mod cache;
 pub mod check;
+mod column_moments;
 mod context;
 mod data;
 mod error;

@@ -5,7 +5,8 @@ use std::ops::Range;
 use nalgebra::DMatrix;
 use rayon::prelude::*;
 
-use crate::Result;
+use crate::memory::on_huge_pages;
+use crate::{Float, Result};
 
 /// Cuts `0..len` into chunks of `chunk` items, maps each, and merges the results pairwise.
 ///
@@ -52,18 +53,40 @@ pub fn matrix_by_blocks(
     block: usize,
     fill: impl Fn(Range<usize>, &mut [f64]) + Sync,
 ) -> DMatrix<f64> {
-    let mut values = vec![0.0; rows * columns];
-    let block = block.max(1);
+    any_matrix_by_blocks(rows, columns, block, &fill)
+}
+
+/// [`matrix_by_blocks`] for either type of float. Each block is turned into columns while it is in the cache.
+pub(crate) fn any_matrix_by_blocks<F: Float>(
+    rows: usize,
+    columns: usize,
+    block: usize,
+    fill: &(dyn Fn(Range<usize>, &mut [F]) + Sync),
+) -> DMatrix<F> {
+    let (mut values, block) = (on_huge_pages(vec![F::ZERO; rows * columns]), block.max(1));
+    let range = |index: usize| index * block..rows.min((index + 1) * block);
     if rows <= block {
         fill(0..rows, &mut values);
-    } else if columns > 0 {
-        values.par_chunks_mut(block * columns).enumerate().for_each(|(index, out)| {
-            fill(index * block..index * block + out.len() / columns, out);
+        if rows > 1 && columns > 1 {
+            return DMatrix::from_row_slice(rows, columns, &values);
+        }
+    } else if columns == 1 {
+        values.par_chunks_mut(block).enumerate().for_each(|(index, out)| fill(range(index), out));
+    } else if columns > 1 {
+        let mut parts: Vec<_> =
+            (0..rows.div_ceil(block)).map(|_| Vec::with_capacity(columns)).collect();
+        for column in values.chunks_exact_mut(rows) {
+            parts.iter_mut().zip(column.chunks_mut(block)).for_each(|(own, part)| own.push(part));
+        }
+        parts.into_par_iter().enumerate().for_each_init(Vec::new, |cells, (index, parts)| {
+            cells.clear();
+            cells.resize(range(index).len() * columns, F::ZERO);
+            fill(range(index), cells);
+            for (column, part) in parts.into_iter().enumerate() {
+                let rows = part.iter_mut().zip(cells.chunks_exact(columns));
+                rows.for_each(|(out, row)| *out = row[column]);
+            }
         });
     }
-    if rows == 1 || columns == 1 {
-        DMatrix::from_vec(rows, columns, values)
-    } else {
-        DMatrix::from_row_slice(rows, columns, &values)
-    }
+    DMatrix::from_vec(rows, columns, values)
 }

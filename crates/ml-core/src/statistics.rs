@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use crate::{Features, Float, Matrix, Result, check, with_matrix};
+use crate::{Features, Float, Matrix, with_matrix};
 
 /// The weighted mean and standard deviation (divisor: the total weight) of some values.
 #[derive(Debug, Clone, Copy, PartialEq, Default)]
@@ -40,13 +40,6 @@ impl Moments {
     pub fn of_slice(values: &[f64], weights: Option<&[f64]>) -> Self {
         Self::of(values.iter().enumerate().map(|(row, &value)| (value, weight_of(weights, row))))
     }
-
-    /// The moments of each column of `x`. Fails if one leaves the range of `f64`.
-    pub fn of_columns(x: Features<'_>, weights: Option<&[f64]>) -> Result<Vec<Self>> {
-        let moments = map_columns(x, weights, |_, pairs| Self::of(pairs.iter().copied()));
-        check::no_overflow(moments.iter().flat_map(|column| [&column.mean, &column.deviation]))?;
-        Ok(moments)
-    }
 }
 
 fn weight_of(weights: Option<&[f64]>, row: usize) -> f64 {
@@ -60,6 +53,36 @@ pub fn map_columns<T: Send>(
     x: Features<'_>,
     weights: Option<&[f64]>,
     summarise: impl Fn(usize, &mut [(f64, f64)]) -> T + Sync,
+) -> Vec<T> {
+    // A column of rows that lie one after another would take a cache line for each cell.
+    const STRIP: usize = 16;
+    let strip = |start: usize, rows: &[usize]| {
+        with_matrix!(x, x => match x {
+            Matrix::Dense(x) if x.column_slice(0).is_none() => {
+                Some(Features::from(&x.view().columns_range(start..x.ncols().min(start + STRIP))).select_rows(rows))
+            }
+            _ => None,
+        })
+    };
+    if x.nrows() < 1 << 14 || x.ncols() <= STRIP || strip(0, &[]).is_none() {
+        return map_adjacent_columns(x, weights, &summarise);
+    }
+    let rows: Vec<usize> = (0..x.nrows()).collect();
+    let strips =
+        (0..x.ncols()).step_by(STRIP).filter_map(|start| Some((start, strip(start, &rows)?)));
+    strips
+        .flat_map(|(start, own)| {
+            map_adjacent_columns(own.view(), weights, &|j, pairs| summarise(start + j, pairs))
+        })
+        .collect()
+}
+
+type Summary<'a, T> = &'a (dyn Fn(usize, &mut [(f64, f64)]) -> T + Sync);
+
+fn map_adjacent_columns<T: Send>(
+    x: Features<'_>,
+    weights: Option<&[f64]>,
+    summarise: Summary<'_, T>,
 ) -> Vec<T> {
     const CELLS_PER_TASK: usize = 1 << 15;
     let rows = || (0..x.nrows()).filter(|&row| weight_of(weights, row) > 0.0);

@@ -2,9 +2,11 @@
 
 use std::ops::Range;
 
+use ml_core::memory::on_huge_pages;
 use ml_core::nalgebra::DMatrix;
 use ml_core::{Features, Float, Matrix, sparse_row, with_matrix};
 use pulp::bytemuck::cast_slice;
+use rayon::prelude::*;
 
 use crate::{View, vectorised};
 
@@ -36,6 +38,12 @@ impl<'a> Design<'a> {
         Self { x, ones: false, origin, shifted, extra: None }
     }
 
+    /// The same columns of other rows.
+    #[must_use]
+    pub fn of_rows<'b>(&self, x: Features<'b>) -> Design<'b> {
+        Design { ones: self.ones, ..Design::shifted(x, self.origin.clone()) }
+    }
+
     /// Appends columns, such as targets, as they are.
     #[must_use]
     pub fn with_extra(self, extra: &'a DMatrix<f64>) -> Self {
@@ -46,6 +54,11 @@ impl<'a> Design<'a> {
     /// What is subtracted from each feature column.
     pub fn origin(&self) -> &[f64] {
         &self.origin
+    }
+
+    /// The features, unless there are extra columns.
+    pub(crate) fn only_features(&self) -> Option<Features<'a>> {
+        self.extra.is_none().then_some(self.x)
     }
 
     /// The number of rows.
@@ -92,6 +105,19 @@ impl<'a> Design<'a> {
         if let Some(extra) = self.extra {
             (0..extra.ncols()).for_each(|j| visit(end + j, extra[(row, j)]));
         }
+    }
+
+    /// [`for_each_stored`](Self::for_each_stored) for sparse features without extra columns. Being
+    /// shorter, it is inlined whole.
+    #[inline(always)]
+    pub(crate) fn for_each_sparse(&self, row: usize, mut visit: impl FnMut(usize, f64)) {
+        assert!(self.is_sparse() && self.extra.is_none(), "sparse features alone");
+        if self.ones {
+            visit(0, 1.0);
+        }
+        with_matrix!(self.x, x => if let Matrix::Sparse(x) = x {
+            self.merge_shifts(sparse_row(x, row), &mut visit);
+        });
     }
 
     /// Visits the stored cells of a sparse row and, in their places, those that the shift fills.
@@ -152,6 +178,35 @@ impl<'a> Design<'a> {
         } else {
             View::row_major(buffer, height, width)
         }
+    }
+
+    /// A dense copy of all rows, each times the square root of its weight.
+    pub fn to_matrix(&self, weights: Option<&[f64]>) -> DMatrix<f64> {
+        let rows: Vec<usize> = (0..self.nrows()).collect();
+        let roots: Vec<f64> =
+            rows.iter().map(|&row| weights.map_or(1.0, |own| own[row].sqrt())).collect();
+        DMatrix::from_vec(rows.len(), self.ncols(), self.columns_over(&rows, &roots))
+    }
+
+    /// A dense, column-major copy of `rows`, each times its factor.
+    pub(crate) fn columns_over(&self, rows: &[usize], factors: &[f64]) -> Vec<f64> {
+        let (height, Range { start, end }) = (rows.len(), self.features());
+        let mut cells = on_huge_pages(vec![0.0; height * self.ncols()]);
+        with_matrix!(self.x, x => match x {
+            Matrix::Dense(x) => {
+                cells[..start * height].copy_from_slice(&factors[..start * height]);
+                let shifted = &mut cells[start * height..end * height];
+                x.gather(rows, shifted, |i, j, cell| (cell.to_f64() - self.origin[j]) * factors[i]);
+                let extra = self.extra.iter().flat_map(|extra| extra.column_iter());
+                for (out, extra) in cells[end * height..].chunks_mut(height.max(1)).zip(extra) {
+                    (0..height).for_each(|i| out[i] = extra[rows[i]] * factors[i]);
+                }
+            }
+            Matrix::Sparse(_) => for (i, &row) in rows.iter().enumerate() {
+                self.for_each_stored(row, |j, cell| cells[j * height + i] = cell * factors[i]);
+            },
+        });
+        cells
     }
 
     /// Fills `out`, and says whether it did so column after column.
@@ -230,7 +285,8 @@ fn sample_medians(x: Features<'_>, weights: Option<&[f64]>) -> Vec<f64> {
             marks.map(row_at).collect()
         }
     };
-    let mut samples = vec![Vec::new(); x.ncols()];
+    let room = if x.is_sparse() { 0 } else { SAMPLE };
+    let mut samples: Vec<_> = (0..x.ncols()).map(|_| Vec::with_capacity(room)).collect();
     for row in rows {
         x.for_each_stored(row, |column, value| samples[column].push(value));
     }
@@ -244,5 +300,5 @@ fn sample_medians(x: Features<'_>, weights: Option<&[f64]>) -> Vec<f64> {
         sample.resize(SAMPLE, 0.0);
         *sample.select_nth_unstable_by(SAMPLE / 2, f64::total_cmp).1
     };
-    samples.into_iter().map(median).collect()
+    samples.into_par_iter().with_min_len(1024).map(median).collect()
 }

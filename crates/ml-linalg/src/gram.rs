@@ -4,13 +4,13 @@ mod tiled;
 
 use std::ops::Range;
 
-use ml_core::nalgebra::{DMatrix, DVector};
+use ml_core::nalgebra::{DMatrix, DVector, DVectorView};
 use ml_core::parallel::reduce_chunks;
 use ml_core::{Error, Features, Result, check};
 
 use self::tiled::TiledGram;
 use crate::product::{WORK_PER_TASK, add_lower_self_product};
-use crate::{Design, Qr};
+use crate::{Cholesky, Design, Qr};
 
 impl Design<'_> {
     /// Dᵀ diag(`weights`) D, for this matrix D. Cells that are not finite show in the result.
@@ -62,6 +62,24 @@ impl Design<'_> {
             }
         }
         DMatrix::from_vec(width, width, sum)
+    }
+
+    /// A [`triangular_factor`](Self::triangular_factor) of eleven digits or more. It comes from the
+    /// [`gram`](Self::gram) matrix, in a fraction of the time, if that is well conditioned.
+    pub fn quick_triangular_factor(&self, weights: Option<&[f64]>) -> Result<DMatrix<f64>> {
+        // Of a column's sum of squares over what the other columns leave of it.
+        const MOST_INFLATION: f64 = 1e4;
+        let is_tall = self.nrows() > 4 * self.ncols();
+        let from_gram = |gram: DMatrix<f64>| {
+            let (squares, factor) = (gram.diagonal(), Cholesky::new(gram)?);
+            let is_apart = |(inverse, &square): (DVectorView<'_, f64>, &f64)| {
+                square > 1e-200 && inverse.norm_squared() * square < MOST_INFLATION
+            };
+            let inverse = factor.inverse_lower();
+            inverse.column_iter().zip(&squares).all(is_apart).then(|| factor.lower().transpose())
+        };
+        let quick = is_tall.then(|| self.gram(weights)).and_then(from_gram);
+        quick.map_or_else(|| self.triangular_factor(weights), Ok)
     }
 
     /// An upper triangular R for which RᵀR is the [`gram`](Self::gram) matrix, with no more rows than

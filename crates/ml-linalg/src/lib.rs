@@ -18,6 +18,7 @@ mod decompose;
 mod design;
 mod gram;
 mod kernel;
+mod passes;
 mod predictor;
 mod product;
 mod real;
@@ -27,6 +28,7 @@ mod simd;
 mod spread;
 mod tiles;
 mod vector;
+mod wide_columns;
 
 pub use decompose::{Cholesky, Qr, Svd, SymmetricEigen};
 pub use gram::Covariance;
@@ -42,12 +44,13 @@ pub use self::{
     decompose::{solve_lower, solve_upper},
     design::Design,
     predictor::LinearPredictor,
-    product::{View, add_product, multiply, self_product},
+    product::{View, add_large_product, add_product, multiply, self_product},
     real::Real,
     rows::Rows,
     saved_sparse::SavedSparse,
     simd::{exp_in_place, fuses_products, vectorised},
     spread::spread_within,
     tiles::{PackedRows, TwoNearest},
-    vector::{add_scaled, aligned, dot},
+    vector::{add_scaled, aligned, dot, load_tile},
+    wide_columns::{SparseRows, WideColumns},
 };

@@ -5,10 +5,10 @@ use std::ops::Range;
 use ml_core::nalgebra::DMatrix;
 use ml_core::parallel::matrix_by_blocks;
 use ml_core::scores::from_margins;
-use ml_core::{Error, Features, PresentClasses, Result, check};
+use ml_core::{Dense, Error, Features, Float, Matrix, PresentClasses, Result, check, with_matrix};
 use serde::{Deserialize, Serialize};
 
-use crate::Design;
+use crate::{Design, WideColumns, load_tile, vectorised};
 
 /// levels + coefficients × (x − origin).
 ///
@@ -60,14 +60,20 @@ impl LinearPredictor {
         const CELLS_PER_TASK: usize = 1 << 15;
         x.check_width(self.origin.len())?;
         let (outputs, design) = (self.levels.len(), Design::shifted(x, self.origin.clone()));
-        let block = CELLS_PER_TASK / design.cells_per_row();
+        let block =
+            (CELLS_PER_TASK / design.cells_per_row().max(outputs)).max(1).next_multiple_of(TILE);
+        // Laying out the coefficients must cost less than it saves.
+        let is_wide =
+            x.is_sparse() && outputs > 2 && x.nrows() * design.cells_per_row() > 4 * x.ncols();
+        let wide = is_wide.then(|| WideColumns::new(&self.coefficients));
         let values = matrix_by_blocks(x.nrows(), outputs, block, |rows, out| {
-            if !x.is_sparse() {
-                return self.apply_dense(x, rows, out);
-            }
-            for (row, out) in rows.zip(out.chunks_exact_mut(outputs)) {
-                out.copy_from_slice(&self.levels);
-                design.for_each_stored(row, |column, value| self.add(column, value, out));
+            if let Some(wide) = &wide {
+                self.apply_sparse(wide, &design, rows, out);
+            } else if !x.is_sparse() && rows.len() >= TILE / 2 {
+                with_matrix!(x, x => if let Matrix::Dense(x) = x { self.apply_dense(x, rows, out) });
+            } else {
+                rows.zip(out.chunks_exact_mut(outputs))
+                    .for_each(|(row, out)| self.apply_row(&design, row, out));
             }
         });
         check::no_overflow(values.as_slice()).or_else(|error| x.check_finite().and(Err(error)))?;
@@ -82,28 +88,82 @@ impl LinearPredictor {
         Ok(classes.expand(scores, f64::NEG_INFINITY))
     }
 
-    fn apply_dense(&self, x: Features<'_>, rows: Range<usize>, out: &mut [f64]) {
-        let mut cells = vec![0.0; rows.len() * x.ncols()];
-        x.copy_rows(rows, &mut cells);
-        for (row, out) in cells.chunks_exact(x.ncols()).zip(out.chunks_exact_mut(self.levels.len()))
-        {
-            let shifted = row.iter().zip(&self.origin).map(|(cell, origin)| cell - origin);
-            if let [level] = self.levels[..] {
-                let terms = shifted.zip(self.coefficients.as_slice());
-                out[0] = terms.fold(level, |sum, (value, weight)| sum + value * weight);
-            } else {
-                out.copy_from_slice(&self.levels);
-                shifted.enumerate().for_each(|(column, value)| self.add(column, value, out));
-            }
+    fn apply_row(&self, design: &Design<'_>, row: usize, out: &mut [f64]) {
+        let weights = self.coefficients.as_slice();
+        if let [mut sum] = self.levels[..] {
+            design.for_each_stored(row, |column, value| sum += value * weights[column]);
+            return out.fill(sum);
         }
+        out.copy_from_slice(&self.levels);
+        design.for_each_stored(row, |column, value| {
+            let weights = &weights[column * out.len()..];
+            out.iter_mut().zip(weights).for_each(|(sum, weight)| *sum += value * weight);
+        });
     }
 
+    fn apply_sparse(
+        &self,
+        wide: &WideColumns,
+        design: &Design<'_>,
+        rows: Range<usize>,
+        out: &mut [f64],
+    ) {
+        let (outputs, mut sums) = (self.levels.len(), wide.column_of_zeros());
+        vectorised(
+            #[inline(always)]
+            || {
+                for (row, out) in rows.zip(out.chunks_exact_mut(outputs)) {
+                    sums[..outputs].copy_from_slice(&self.levels);
+                    wide.combine(design, row, &mut sums);
+                    out.copy_from_slice(&sums[..outputs]);
+                }
+            },
+        );
+    }
+
+    /// The rows of a tile lie side by side in vector lanes.
+    fn apply_dense<F: Float>(&self, x: Dense<'_, F>, rows: Range<usize>, out: &mut [f64]) {
+        let (outputs, mut tile) = (self.levels.len(), vec![[0.0; TILE]; x.ncols()]);
+        vectorised(
+            #[inline(always)]
+            || {
+                for (start, out) in rows.step_by(TILE).zip(out.chunks_mut(TILE * outputs)) {
+                    load_tile(x, start..start + out.len() / outputs, &mut tile);
+                    for first in (0..outputs / 4 * 4).step_by(4) {
+                        self.apply_tile::<4>(&tile, first, out);
+                    }
+                    for output in outputs / 4 * 4..outputs {
+                        self.apply_tile::<1>(&tile, output, out);
+                    }
+                }
+            },
+        );
+    }
+
+    /// Computes `N` outputs, from the `first`.
     #[inline(always)]
-    fn add(&self, column: usize, value: f64, out: &mut [f64]) {
-        let weights = &self.coefficients.as_slice()[column * out.len()..];
-        out.iter_mut().zip(weights).for_each(|(sum, weight)| *sum += value * weight);
+    fn apply_tile<const N: usize>(&self, tile: &[[f64; TILE]], first: usize, out: &mut [f64]) {
+        let (outputs, mut sums) = (self.levels.len(), [[0.0; TILE]; N]);
+        (0..N).for_each(|k| sums[k] = [self.levels[first + k]; TILE]);
+        let weights = self.coefficients.as_slice().chunks_exact(outputs);
+        for ((cells, origin), weights) in tile.iter().zip(&self.origin).zip(weights) {
+            let weights = &weights[first..first + N];
+            for k in 0..N {
+                for lane in 0..TILE {
+                    sums[k][lane] += (cells[lane] - origin) * weights[k];
+                }
+            }
+        }
+        // A copy, so that the loop above keeps its sums in registers.
+        let sums = std::hint::black_box(sums);
+        for (lane, out) in (0..TILE).zip(out.chunks_exact_mut(outputs)) {
+            (0..N).for_each(|k| out[first + k] = sums[k][lane]);
+        }
     }
 }
+
+/// Rows that are predicted together.
+const TILE: usize = 16;
 
 #[derive(Serialize, Deserialize)]
 struct SavedPredictor {

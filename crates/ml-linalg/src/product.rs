@@ -1,7 +1,9 @@
 //! Matrix products.
 
 use faer::linalg::matmul::triangular::{self, BlockStructure};
+use faer::reborrow::ReborrowMut;
 use faer::{Accum, MatMut, MatRef, Par};
+use ml_core::memory::on_huge_pages;
 use ml_core::nalgebra::DMatrix;
 use ml_core::parallel::reduce_chunks;
 
@@ -55,34 +57,48 @@ pub fn add_product<F: Real>(out: &mut [F], a: View<'_, F>, b: View<'_, F>) {
 
 /// `a` × `b`, in parallel if it is large.
 pub fn multiply<'a, F: Real>(a: impl Into<View<'a, F>>, b: impl Into<View<'a, F>>) -> DMatrix<F> {
-    fn divide<F: Real>(out: MatMut<'_, F>, a: MatRef<'_, F>, b: MatRef<'_, F>) {
-        const LEAST_SIDE: usize = 512;
-        let (nrows, ncols) = (out.nrows(), out.ncols());
-        if nrows.max(ncols) <= LEAST_SIDE || nrows * ncols * a.ncols() <= WORK_PER_TASK {
-            F::add_product(out, a, b);
-        } else if nrows < ncols {
-            let (out, b) = (out.split_at_col_mut(ncols / 2), b.split_at_col(ncols / 2));
-            rayon::join(|| divide(out.0, a, b.0), || divide(out.1, a, b.1));
-        } else {
-            let (out, a) = (out.split_at_row_mut(nrows / 2), a.split_at_row(nrows / 2));
-            rayon::join(|| divide(out.0, a.0, b), || divide(out.1, a.1, b));
-        }
+    let (a, b) = (a.into(), b.into());
+    let mut cells = on_huge_pages(vec![F::ZERO; a.0.nrows() * b.0.ncols()]);
+    add_large_product(&mut cells, a, b);
+    DMatrix::from_vec(a.0.nrows(), b.0.ncols(), cells)
+}
+
+/// [`add_product`], in parallel if it is large.
+pub fn add_large_product<F: Real>(out: &mut [F], a: View<'_, F>, b: View<'_, F>) {
+    divide(MatMut::from_column_major_slice_mut(out, a.0.nrows(), b.0.ncols()), a.0, b.0);
+}
+
+fn divide<F: Real>(mut out: MatMut<'_, F>, a: MatRef<'_, F>, b: MatRef<'_, F>) {
+    const LEAST_SIDE: usize = 512;
+    let (nrows, ncols, depth) = (out.nrows(), out.ncols(), a.ncols());
+    let is_short = nrows.max(ncols) <= LEAST_SIDE;
+    if is_short && depth <= 8 * LEAST_SIDE || nrows * ncols * depth <= WORK_PER_TASK {
+        F::add_product(out, a, b);
+    } else if is_short {
+        let (a, b) = (a.split_at_col(depth / 2), b.split_at_row(depth / 2));
+        let (first, rest) = (out.rb_mut(), || multiply(View(a.1), View(b.1)));
+        let ((), rest) = rayon::join(|| divide(first, a.0, b.0), rest);
+        (0..ncols).for_each(|j| (0..nrows).for_each(|i| out[(i, j)] += rest[(i, j)]));
+    } else if nrows < ncols {
+        let (out, b) = (out.split_at_col_mut(ncols / 2), b.split_at_col(ncols / 2));
+        rayon::join(|| divide(out.0, a, b.0), || divide(out.1, a, b.1));
+    } else {
+        let (out, a) = (out.split_at_row_mut(nrows / 2), a.split_at_row(nrows / 2));
+        rayon::join(|| divide(out.0, a.0, b), || divide(out.1, a.1, b));
     }
-    let (a, b) = (a.into().0, b.into().0);
-    let mut out = DMatrix::from_element(a.nrows(), b.ncols(), F::ZERO);
-    divide(writable(&mut out), a, b);
-    out
 }
 
 /// `a`ᵀ × `a`, at half the cost of [`multiply`] and exactly symmetric.
 pub fn self_product(a: View<'_, f64>) -> DMatrix<f64> {
     let (nrows, ncols) = (a.0.nrows(), a.0.ncols());
     let part = |rows: std::ops::Range<usize>| {
-        let mut sum = DMatrix::zeros(ncols, ncols);
+        let mut sum = DMatrix::from_vec(ncols, ncols, on_huge_pages(vec![0.0; ncols * ncols]));
         add_lower_self_product(&mut sum, View(a.0.subrows(rows.start, rows.len())));
         sum
     };
-    let chunk = (WORK_PER_TASK / (ncols * ncols).max(1)).max(1024);
+    let chunk = (WORK_PER_TASK / (ncols * ncols).max(1)).max(1024).max(ncols);
+    // Even tasks, whose number is a power of two, keep a few threads busy to the end.
+    let chunk = nrows.div_ceil(1 << (nrows / chunk).max(1).ilog2());
     let mut product = reduce_chunks(nrows, chunk, part, |a, b| a + b);
     product.fill_upper_triangle_with_lower_triangle();
     product

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use ml_core::cache::prefetch;
 use ml_core::memory::on_huge_pages;
 use ml_core::parallel::reduce_chunks;
 use rayon::prelude::*;
@@ -41,49 +42,57 @@ impl Rows {
             rows.enumerate().for_each(|(i, out)| design.for_each_stored(i, |j, x| out[j] = x));
             return Self::dense(values, ncols);
         }
-        let room = if design.is_sparse() { nrows * (design.cells_per_row() + 1) } else { 0 };
-        let (mut values, mut columns) = (Vec::with_capacity(room), Vec::with_capacity(room));
-        let mut starts = vec![0];
-        for row in 0..nrows {
-            for_each_nonzero(design, row, |column, value| {
-                values.push(value);
-                columns.push(column as u32);
-            });
-            starts.push(values.len());
-        }
+        let chunk = CELLS_PER_TASK / design.cells_per_row() + 1;
+        let mut starts = vec![0; nrows + 1];
+        starts[1..].par_iter_mut().with_min_len(chunk).enumerate().for_each(|(row, out)| {
+            let mut count = 0;
+            design.for_each_stored(row, |_, value| count += usize::from(value != 0.0));
+            *out = count;
+        });
+        (0..nrows).for_each(|row| starts[row + 1] += starts[row]);
+        let mut values = on_huge_pages(vec![0.0; starts[nrows]]);
+        let mut columns = on_huge_pages(vec![0; starts[nrows]]);
+        let mut rest = (&mut values[..], &mut columns[..]);
+        let part = |first: usize| {
+            let rows = first..nrows.min(first + chunk);
+            let stored = ..starts[rows.end] - starts[first];
+            Some((rows, rest.0.split_off_mut(stored)?, rest.1.split_off_mut(stored)?))
+        };
+        let parts: Vec<_> = (0..nrows).step_by(chunk).filter_map(part).collect();
+        parts.into_par_iter().for_each(|(rows, values, columns)| {
+            let mut at = 0;
+            for row in rows {
+                for_each_nonzero(design, row, |column, value| {
+                    (values[at], columns[at]) = (value, column as u32);
+                    at += 1;
+                });
+            }
+        });
         Self { values, starts, columns: Some(columns), ncols }
     }
 
     /// The columns of `design`, as rows.
     pub fn transposed(design: &Design<'_>) -> Self {
-        Self::transposed_part(design, &(0..design.nrows()).collect::<Vec<_>>())
+        let rows: Vec<usize> = (0..design.nrows()).collect();
+        Self::transposed_part(design, &rows, &vec![1.0; rows.len()])
     }
 
-    /// The columns of `design` over `rows` alone, of which there is at least one, in increasing order.
-    pub fn transposed_part(design: &Design<'_>, rows: &[usize]) -> Self {
+    /// The columns of `design` over `rows` alone, each of which is multiplied by its factor. There is at
+    /// least one, and they are in increasing order.
+    pub fn transposed_part(design: &Design<'_>, rows: &[usize], factors: &[f64]) -> Self {
         let (nrows, ncols) = (design.ncols(), rows.len());
         if !design.is_sparse() && !mostly_zero(design) {
-            const STRIP: usize = 32;
-            let (mut values, mut buffer) = (on_huge_pages(vec![0.0; nrows * ncols]), Vec::new());
-            let mut done = 0;
-            for group in rows.chunk_by(|a, b| a / STRIP == b / STRIP) {
-                let strip = design.block(group[0]..group[group.len() - 1] + 1, None, &mut buffer).0;
-                for (j, out) in values.chunks_exact_mut(ncols).enumerate() {
-                    let cells = out[done..].iter_mut().zip(group);
-                    cells.for_each(|(cell, row)| *cell = strip[(row - group[0], j)]);
-                }
-                done += group.len();
-            }
-            return Self::dense(values, ncols);
+            return Self::dense(design.columns_over(rows, factors), ncols);
         }
         let mut starts = vec![0; nrows + 1];
         rows.iter().for_each(|&i| for_each_nonzero(design, i, |j, _| starts[j + 1] += 1));
         (0..nrows).for_each(|j| starts[j + 1] += starts[j]);
-        let (mut values, mut columns) = (vec![0.0; starts[nrows]], vec![0; starts[nrows]]);
+        let mut values = on_huge_pages(vec![0.0; starts[nrows]]);
+        let mut columns = on_huge_pages(vec![0; starts[nrows]]);
         let mut next = starts.clone();
         for (i, &row) in rows.iter().enumerate() {
             for_each_nonzero(design, row, |j, value| {
-                (values[next[j]], columns[next[j]]) = (value, i as u32);
+                (values[next[j]], columns[next[j]]) = (value * factors[i], i as u32);
                 next[j] += 1;
             });
         }
@@ -120,19 +129,27 @@ impl Rows {
     #[inline(always)]
     pub fn for_each_stored(&self, row: usize, mut visit: impl FnMut(usize, f64)) {
         let values = self.stored(row).iter();
-        match &self.columns {
-            None => values.enumerate().for_each(|(j, &value)| visit(j, value)),
-            Some(all) => values.zip(&all[self.span(row)]).for_each(|(&x, &j)| visit(j as usize, x)),
+        if let Some(columns) = &self.columns {
+            for (&value, &j) in values.zip(&columns[self.span(row)]) {
+                visit(j as usize, value);
+            }
+        } else {
+            for (j, &value) in values.enumerate() {
+                visit(j, value);
+            }
         }
     }
 
     /// Multiplies each column by its factor.
     pub fn scale_columns(&mut self, factors: &[f64]) {
-        let values = self.values.iter_mut();
-        match &self.columns {
-            None => values.zip(factors.iter().cycle()).for_each(|(x, factor)| *x *= factor),
-            Some(columns) => values.zip(columns).for_each(|(x, &j)| *x *= factors[j as usize]),
-        }
+        let Some(columns) = &self.columns else {
+            let rows = self.values.par_chunks_mut(self.ncols);
+            return rows.with_min_len(CELLS_PER_TASK / self.ncols + 1).for_each(|row| {
+                row.iter_mut().zip(factors).for_each(|(x, factor)| *x *= factor);
+            });
+        };
+        let cells = self.values.par_iter_mut().zip(columns).with_min_len(CELLS_PER_TASK);
+        cells.for_each(|(x, &j)| *x *= factors[j as usize]);
     }
 
     /// The dot product of one row with `vector`.
@@ -157,15 +174,22 @@ impl Rows {
         }
     }
 
-    /// Starts to bring a row into the cache, for a solver that visits rows in random order.
-    #[inline]
-    pub fn prefetch(&self, row: usize) {
-        // Loads that nothing waits for overlap with the work that follows.
-        const LINES: usize = 12;
-        let values = self.stored(row).iter().step_by(8).take(LINES).map(|value| value.to_bits());
-        let columns = self.columns.as_ref().map_or(&[][..], |all| &all[self.span(row)]);
-        let columns = columns.iter().step_by(16).take(LINES).map(|&column| u64::from(column));
-        std::hint::black_box(values.chain(columns).fold(0, |a, b| a ^ b));
+    /// Starts to fetch the rows that follow the place `at` in a random `order`, and returns one that
+    /// lies further ahead, so that the caller can fetch its own facts about it.
+    #[inline(always)]
+    pub fn prefetch(&self, order: &[u32], at: usize) -> usize {
+        // Once under way, the processor fetches the rest of a long row by itself.
+        const MOST_CELLS: usize = 128;
+        let [soon, later] = [6, 16].map(|ahead| order[(at + ahead).min(order.len() - 1)] as usize);
+        prefetch(&self.starts, later);
+        // The same length for every row spares the processor wrong guesses at where the loops end.
+        let start = self.starts[soon];
+        let end = start + (self.values.len() / self.nrows()).min(MOST_CELLS) + 8;
+        (start..end).step_by(8).for_each(|at| prefetch(&self.values, at));
+        if let Some(columns) = &self.columns {
+            (start..end + 8).step_by(16).for_each(|at| prefetch(columns, at));
+        }
+        later
     }
 
     fn rows_per_task(&self, cells: usize) -> usize {

@@ -76,12 +76,18 @@ impl<F: Real> PackedRows<F> {
         }
     }
 
-    /// Calls `visit(query, point)` for every pair whose squared distance may be at most the query's
-    /// entry in `limits`, which `visit` replaces by what it returns. Each query meets its points in order.
+    /// Calls `visit(query, point, bounds)` for every pair whose squared distance may be at most the query's
+    /// entry in `limits`, which `visit` replaces by what it returns. The distance lies within the `bounds`.
+    /// Each query meets its points in order.
     ///
     /// No pair within its limit is missed, even if the cells were rounded to `F` from more exact ones,
     /// provided that squared norms are far from overflow. Nothing is stored for the other pairs.
-    pub fn screen(&self, queries: &[F], limits: &[f64], visit: impl FnMut(usize, usize) -> f64) {
+    pub fn screen(
+        &self,
+        queries: &[F],
+        limits: &[f64],
+        visit: impl FnMut(usize, usize, [f64; 2]) -> f64,
+    ) {
         assert_eq!(queries.len(), limits.len() * self.width, "one limit for each query");
         // Bounds the rounding of the cells, the norms and each term of the dot product.
         let shrink = (1.0 - 2.0 * (self.width + 8) as f64 * F::EPSILON).max(0.0);
@@ -93,7 +99,14 @@ impl<F: Real> PackedRows<F> {
         self.sweep(
             queries,
             Some(F::from_f64(shrink)),
-            Screen { norms, bars, len: self.len, visit },
+            Screen {
+                norms,
+                bars,
+                offsets: self.offsets(),
+                slack: (2.0 * (1.0 - shrink) / shrink, 4.0 * underflow / shrink),
+                spilled: vec![F::ZERO; MOST_QUERIES * 32],
+                visit,
+            },
         );
     }
 
@@ -124,7 +137,16 @@ fn bar<F: Real>(query_norm: f64, limit: f64) -> F {
 fn interleave<F: Real>(cells: &[F], width: usize, height: usize) -> Vec<F> {
     let mut packed = vec![F::ZERO; cells.len().next_multiple_of(width * height)];
     for (group, out) in cells.chunks(width * height).zip(packed.chunks_exact_mut(width * height)) {
-        for (i, row) in group.chunks_exact(width).enumerate() {
+        // Four rows at a time make the writes long enough to be quick.
+        let mut fours = group.chunks_exact(4 * width);
+        for (i, rows) in (0..).step_by(4).zip(&mut fours) {
+            let [a, b, c, d] = [0, 1, 2, 3].map(|k| &rows[k * width..][..width]);
+            for (j, out) in (0..width).zip(out.chunks_exact_mut(height)) {
+                out[i..i + 4].copy_from_slice(&[a[j], b[j], c[j], d[j]]);
+            }
+        }
+        let done = group.len() / (4 * width) * 4;
+        for (i, row) in (done..).zip(fours.remainder().chunks_exact(width)) {
             row.iter().zip(out.chunks_exact_mut(height)).for_each(|(&cell, out)| out[i] = cell);
         }
     }
@@ -235,14 +257,18 @@ impl<F: Real> Sink<F> for Store<'_, F> {
     }
 }
 
-struct Screen<F, V> {
+struct Screen<'a, F, V> {
     norms: Vec<f64>,
     bars: Vec<F>,
-    len: usize,
+    offsets: &'a [F],
+    /// The width of the bounds: a share of |q|² + |p|², and a constant.
+    slack: (f64, f64),
+    /// A copy of a tile, so that the loop that sums it keeps it in registers.
+    spilled: Vec<F>,
     visit: V,
 }
 
-impl<F: Real, V: FnMut(usize, usize) -> f64> Sink<F> for Screen<F, V> {
+impl<F: Real, V: FnMut(usize, usize, [f64; 2]) -> f64> Sink<F> for Screen<'_, F, V> {
     #[inline(always)]
     fn take<S: Simd, const R: usize>(
         &mut self,
@@ -251,34 +277,51 @@ impl<F: Real, V: FnMut(usize, usize) -> f64> Sink<F> for Screen<F, V> {
         point: usize,
         tile: [[F::Vector<S>; 2]; R],
     ) {
-        let mut excess = [F::splat(simd, F::ZERO); R];
         let mut most = F::splat(simd, F::from_f64(-1.0));
         let bars = &self.bars[query..query + R];
         for i in 0..R {
             let best = F::larger(simd, tile[i][0], tile[i][1]);
-            excess[i] = F::subtract(simd, best, F::splat(simd, bars[i]));
-            most = F::larger(simd, most, excess[i]);
+            most = F::larger(simd, most, F::subtract(simd, best, F::splat(simd, bars[i])));
         }
         if F::largest(simd, most) < F::ZERO {
             return;
         }
-        // A copy, so that the loop above keeps its tile in registers.
-        let spilled = std::hint::black_box(tile);
+        // Bits stand in for branches, which would be guessed wrong.
+        let (height, mut passing, mut rows) =
+            (cast_slice::<_, F>(&tile[0]).len(), [0_u32; R], 0_u32);
+        let spilled = &mut self.spilled[..R * height];
         for i in 0..R {
-            if F::largest(simd, excess[i]) >= F::ZERO {
-                self.visit_passing(query + i, point, cast_slice(&spilled[i]));
-            }
+            let bar = F::splat(simd, bars[i]);
+            let [low, high] =
+                [F::reaching(simd, tile[i][0], bar), F::reaching(simd, tile[i][1], bar)];
+            passing[i] = low | high << (height / 2);
+            rows |= u32::from(passing[i] != 0) << i;
+            spilled[i * height..][..height].copy_from_slice(cast_slice(&tile[i]));
+        }
+        while rows != 0 {
+            let i = rows.trailing_zeros() as usize;
+            self.visit_passing(query + i, point, i * height, passing[i]);
+            rows &= rows - 1;
         }
     }
 }
 
-impl<F: Real, V: FnMut(usize, usize) -> f64> Screen<F, V> {
-    #[inline(never)]
-    fn visit_passing(&mut self, query: usize, first: usize, lanes: &[F]) {
-        for (point, &lane) in (first..self.len).zip(lanes) {
-            if lane >= self.bars[query] {
-                self.bars[query] = bar(self.norms[query], (self.visit)(query, point));
+impl<F: Real, V: FnMut(usize, usize, [f64; 2]) -> f64> Screen<'_, F, V> {
+    /// Visits the points from `first` that have a bit in `lanes`. Their scores are spilled from `start`.
+    #[inline(always)]
+    fn visit_passing(&mut self, query: usize, first: usize, start: usize, mut lanes: u32) {
+        while lanes != 0 {
+            let lane = lanes.trailing_zeros() as usize;
+            let score = self.spilled[start + lane];
+            if let Some(offset) = self.offsets.get(first + lane)
+                && score >= self.bars[query]
+            {
+                let norm = self.norms[query];
+                let low = norm - 2.0 * score.to_f64();
+                let high = low + self.slack.0 * (norm - 2.0 * offset.to_f64()) + self.slack.1;
+                self.bars[query] = bar(norm, (self.visit)(query, first + lane, [low, high]));
             }
+            lanes &= lanes - 1;
         }
     }
 }

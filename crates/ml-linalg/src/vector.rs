@@ -1,6 +1,9 @@
 //! Sums over slices, in a fixed order that vectorises.
 
 use std::cmp::Ordering;
+use std::ops::Range;
+
+use ml_core::{Dense, Float};
 
 use crate::vectorised;
 
@@ -46,6 +49,28 @@ pub fn add_scaled(sums: &mut [f64], factor: f64, terms: &[f64]) {
         #[inline(always)]
         || add(sums, factor, terms),
     );
+}
+
+/// Puts up to `N` rows side by side, with an array for each column. Other lanes keep what they held.
+#[inline(always)]
+pub fn load_tile<F: Float, const N: usize>(
+    x: Dense<'_, F>,
+    rows: Range<usize>,
+    tile: &mut [[f64; N]],
+) {
+    if x.row_slice(0).is_none() {
+        for (column, lanes) in tile.iter_mut().enumerate() {
+            x.copy_column(column, rows.clone(), lanes);
+        }
+        return;
+    }
+    for (lane, row) in (0..N).zip(rows) {
+        for (lanes, cell) in tile.iter_mut().zip(x.row_slice(row).unwrap_or_default()) {
+            // Keeps the compiler from scatter instructions, which are slower than plain stores.
+            std::hint::black_box(());
+            lanes[lane] = cell.to_f64();
+        }
+    }
 }
 
 /// The pairs of cells in the columns that either sparse row stores, from left to right.

@@ -64,7 +64,7 @@ impl Learner for HuberRegressor {
 
         let criterion = Profile { targets, weights, epsilon, spread, floor: Profile::FIRST_FLOOR };
         let solver = Reweighted { penalty, fit_intercept, tol, max_iter };
-        let (predictor, end) = solver.fit(&data, criterion, offset, context)?;
+        let (predictor, end) = solver.fit(&data, criterion, (offset, None), context)?;
         Ok(LinearModel::iterated(predictor, end, Uncertainty::NotDerived))
     }
 

@@ -1,15 +1,19 @@
 //! Poisson regression.
 
-use ml_core::loss::{Loss, Poisson};
+use std::ops::Range;
+
 use ml_core::nalgebra::DMatrix;
+use ml_core::parallel::reduce_chunks;
 use ml_core::statistics::Moments;
 use ml_core::{
     Abilities, Context, Convergence, Error, Features, Learner, Model, Numbers, Regressor, Result,
     Samples, Warning, check,
 };
-use ml_linalg::LinearPredictor;
+use ml_linalg::{LinearPredictor, exp_in_place};
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use crate::passes;
 use crate::reweighted::{Approximation, Criterion, Reweighted};
 
 ml_core::settings! {
@@ -58,10 +62,22 @@ impl Learner for PoissonRegressor {
             ));
         }
         let offset = if fit_intercept { mean.ln() } else { 0.0 };
-        let deviance = Deviance { data: &data, mean, offset };
         let solver =
             Reweighted { penalty: alpha * data.total_weight(), fit_intercept, tol, max_iter };
-        let (predictor, end) = solver.fit(&data, deviance, offset, context)?;
+        let rough = Reweighted { tol: 1e-4, max_iter: 10, ..solver };
+        let start = passes::rehearsal(&data, data.ncols())?.and_then(|sample| {
+            rough
+                .fit(
+                    &sample,
+                    Deviance::new(&sample, mean, offset),
+                    (offset, None),
+                    &context.quiet(),
+                )
+                .ok()
+        });
+        let start = (offset, start.as_ref().map(|fit| &fit.0));
+        let (predictor, end) =
+            solver.fit(&data, Deviance::new(&data, mean, offset), start, context)?;
         Ok(PoissonModel { log_mean: predictor, convergence: end })
     }
 
@@ -75,25 +91,52 @@ struct Deviance<'a> {
     mean: f64,
     /// The log mean of a row whose score is 0.
     offset: f64,
+    /// The logarithm of each target, or 0 for 0.
+    logs: Vec<f64>,
+}
+
+impl<'a> Deviance<'a> {
+    const ROWS_PER_TASK: usize = 1 << 13;
+
+    fn new(data: &'a Samples<'a, Numbers>, mean: f64, offset: f64) -> Self {
+        let targets = data.target().values().par_iter().with_min_len(Self::ROWS_PER_TASK);
+        Self {
+            data,
+            mean,
+            offset,
+            logs: targets.map(|&y| if y > 0.0 { y.ln() } else { 0.0 }).collect(),
+        }
+    }
+
+    fn means(&self, scores: &[f64]) -> Vec<f64> {
+        let mut means: Vec<f64> = scores.iter().map(|score| self.offset + score).collect();
+        exp_in_place(&mut means);
+        means
+    }
 }
 
 impl Criterion for Deviance<'_> {
     fn value(&self, scores: &[f64]) -> f64 {
-        let rows = self.data.target().values().iter().zip(scores).enumerate();
-        let loss =
-            |(row, (&y, score))| self.data.weight(row) * Poisson.value(y, self.offset + score);
+        let y = self.data.target().values();
+        let part = |rows: Range<usize>| -> f64 {
+            let loss = |(row, expected): (usize, f64)| {
+                let log_ratio = self.logs[row] - (self.offset + scores[row]);
+                self.data.weight(row) * (y[row] * log_ratio + (expected - y[row]))
+            };
+            rows.clone().zip(self.means(&scores[rows])).map(loss).sum()
+        };
         // The terms of a close fit cancel, so the constant keeps the value's rounding relative to it.
-        rows.map(loss).sum::<f64>() + 0.1 * self.mean * self.data.total_weight()
+        reduce_chunks(y.len(), Self::ROWS_PER_TASK, part, |a, b| a + b)
+            + 0.1 * self.mean * self.data.total_weight()
     }
 
     fn approximate(&self, scores: &[f64]) -> Approximation {
-        let newton = |(row, (y, score)): (usize, (&f64, &f64))| {
-            let expected = (self.offset + score).exp();
+        let newton = |(row, (y, expected)): (usize, (&f64, f64))| {
             // A mean near 0 would put the working target out of range.
             let curvature = expected.max(1e-6 * y).max(1e-14 * self.mean);
-            (self.data.weight(row) * curvature, score + (y - expected) / curvature)
+            (self.data.weight(row) * curvature, scores[row] + (y - expected) / curvature)
         };
-        let rows = self.data.target().values().iter().zip(scores).enumerate();
+        let rows = self.data.target().values().iter().zip(self.means(scores)).enumerate();
         let (weights, targets) = rows.map(newton).unzip();
         Approximation {
             weights,

@@ -78,23 +78,42 @@ struct Iterate {
 }
 
 impl Iterate {
+    /// The function of `predictor`, less `offset`, with its level at `origin`.
+    fn of(
+        predictor: &LinearPredictor,
+        x: Features<'_>,
+        origin: &[f64],
+        offset: f64,
+    ) -> Result<Self> {
+        let mut scores = predictor.apply(x)?;
+        scores.as_mut_slice().iter_mut().for_each(|score| *score -= offset);
+        let level = predictor.apply(Features::row_major(origin, origin.len())?)?[0] - offset;
+        Ok(Self { coefficients: predictor.coefficients().clone(), level, scores })
+    }
+
     fn towards(&self, other: &Self, length: f64) -> Self {
         let mix = |a: f64, b: f64| a + length * (b - a);
+        let pairs = self.scores.as_slice().iter().zip(other.scores.as_slice());
         Self {
             coefficients: self.coefficients.zip_map(&other.coefficients, mix),
             level: mix(self.level, other.level),
-            scores: self.scores.zip_map(&other.scores, mix),
+            scores: DMatrix::from_vec(
+                self.scores.len(),
+                1,
+                pairs.map(|(&a, &b)| mix(a, b)).collect(),
+            ),
         }
     }
 }
 
 impl Reweighted {
-    /// Starts from scores of 0. The predictor adds `offset` to them.
+    /// Starts from scores of 0, or from the predictor `start` if that is better. A predictor adds `offset`
+    /// to the scores.
     pub(crate) fn fit(
         &self,
         data: &Samples<'_, Numbers>,
         mut criterion: impl Criterion,
-        offset: f64,
+        (offset, start): (f64, Option<&LinearPredictor>),
         context: &Context<'_>,
     ) -> Result<(LinearPredictor, Convergence)> {
         check::positive("tol", self.tol)?;
@@ -103,7 +122,13 @@ impl Reweighted {
         let (coefficients, scores) =
             (DMatrix::zeros(1, data.ncols()), DMatrix::zeros(data.nrows(), 1));
         let (mut current, mut iterations) = (Iterate { coefficients, level: 0.0, scores }, 0);
-        let (mut caution, mut inexact) = (1.0_f64, 0);
+        if let Some(start) =
+            start.and_then(|start| Iterate::of(start, data.x(), &origin, offset).ok())
+            && self.value(&criterion, &start) < self.value(&criterion, &current)
+        {
+            current = start;
+        }
+        let (mut caution, mut inexact, mut is_near) = (1.0_f64, 0, false);
         let reason = loop {
             context.report("iterations", iterations, self.max_iter)?;
             if iterations == self.max_iter {
@@ -114,8 +139,14 @@ impl Reweighted {
             let (weights, targets) = approximation.flattened(current.scores.as_slice(), caution);
             let size = approximation.size;
             check::no_overflow(weights.iter().chain(&targets).chain([&size]))?;
-            let (goal, is_exact) =
-                self.least_squares(data, &weights, targets, (&current, &origin), context)?;
+            let (goal, end) = self.least_squares(
+                data,
+                (weights, targets),
+                (&current, &origin),
+                is_near,
+                context,
+            )?;
+            let (is_direct, is_exact) = (end.is_none(), end.is_none_or(|end| end.converged()));
             let moves = goal.scores.iter().zip(&current.scores).zip(&approximation.weights);
             let decrement =
                 moves.map(|((to, from), weight)| weight * (to - from).powi(2)).sum::<f64>()
@@ -123,10 +154,16 @@ impl Reweighted {
             // A short step shows that the minimum is near only if nothing held it back.
             let is_newton = caution == LEAST_CAUTION || approximation.straight.is_empty();
             let is_within = |tol: f64| decrement <= tol.max(self.tol) * size;
-            if is_exact && is_newton && is_within(0.0) && !approximation.is_smoothed {
+            if (is_near || is_direct)
+                && is_exact
+                && is_newton
+                && is_within(0.0)
+                && !approximation.is_smoothed
+            {
                 current = goal;
                 break StopReason::Converged;
             }
+            is_near = is_newton && is_within(SOLVED * SOLVED) && !approximation.is_smoothed;
             let blur = approximation.blur(current.scores.as_slice());
             let Some(length) = self.line_search(&criterion, &current, &goal, blur) else {
                 break StopReason::Stalled;
@@ -149,30 +186,30 @@ impl Reweighted {
         Ok((predictor, Convergence { reason, iterations }))
     }
 
-    /// The minimum of an approximation, and whether its solver converged.
+    fn value(&self, criterion: &impl Criterion, at: &Iterate) -> f64 {
+        criterion.value(at.scores.as_slice()) + 0.5 * self.penalty * at.coefficients.norm_squared()
+    }
+
+    /// The minimum of an approximation, and how its solver ended if that iterates. A rough minimum does
+    /// until the fit `is_near` its end.
     fn least_squares(
         &self,
         data: &Samples<'_, Numbers>,
-        weights: &[f64],
-        targets: Vec<f64>,
+        (weights, targets): (Vec<f64>, Vec<f64>),
         (start, origin): (&Iterate, &[f64]),
+        is_near: bool,
         context: &Context<'_>,
-    ) -> Result<(Iterate, bool)> {
+    ) -> Result<(Iterate, Option<Convergence>)> {
         let targets = Vectors::new(DMatrix::from_vec(targets.len(), 1, targets))?;
-        let data = data.with_target(targets)?.with_weights(weights.to_vec())?;
+        let data = data.with_target(targets)?.with_weights(weights)?;
         let ridge = LeastSquares {
             alpha: self.penalty,
             fit_intercept: self.fit_intercept,
-            tol: 1e-8,
+            tol: if is_near { 1e-8 } else { 1e-3 },
             max_iter: 10_000,
         };
         let fit = ridge.fit_near(&data, &start.coefficients, &context.quiet())?;
-        let iterate = Iterate {
-            coefficients: fit.predictor.coefficients().clone(),
-            level: fit.predictor.apply(Features::row_major(origin, origin.len())?)?[0],
-            scores: fit.predictor.apply(data.x())?,
-        };
-        Ok((iterate, fit.convergence.is_none_or(|end| end.converged())))
+        Ok((Iterate::of(&fit.predictor, data.x(), origin, 0.0)?, fit.convergence))
     }
 
     /// The step's length: halved until it is no worse, or doubled while that is clearly better.
@@ -184,12 +221,8 @@ impl Reweighted {
         blur: f64,
     ) -> Option<f64> {
         const MOST_TRIALS: usize = 60;
-        let value = |length: f64| {
-            let at = from.towards(to, length);
-            criterion.value(at.scores.as_slice())
-                + 0.5 * self.penalty * at.coefficients.norm_squared()
-        };
-        let start = value(0.0);
+        let value = |length: f64| self.value(criterion, &from.towards(to, length));
+        let start = self.value(criterion, from);
         let rounding = 1e-13 * start.abs() + blur;
         let lengths = |factor: f64| {
             std::iter::successors(Some(1.0), move |l| Some(l * factor)).take(MOST_TRIALS)

@@ -113,6 +113,7 @@ impl Distance {
         }
     }
 
+    #[inline]
     pub(crate) fn of_key(self, key: f64) -> f64 {
         if self == Self::Euclidean { key.sqrt() } else { key }
     }
@@ -148,23 +149,31 @@ pub(crate) fn larger(a: f64, b: f64) -> f64 {
 
 #[inline(always)]
 fn fold_columns(query: &[f64], tile: &[f64], keys: &mut [f64], step: impl Fn(f64, f64) -> f64) {
+    // Several registers of sums, so that the additions need not wait for each other.
+    let done = fold_groups::<32>(query, tile, keys, 0, &step);
+    let done = fold_groups::<8>(query, tile, keys, done, &step);
+    fold_groups::<1>(query, tile, keys, done, &step);
+}
+
+/// Sums the keys from `start` on in whole groups of `LANES`, side by side, and says where those end.
+#[inline(always)]
+fn fold_groups<const LANES: usize>(
+    query: &[f64],
+    tile: &[f64],
+    keys: &mut [f64],
+    mut start: usize,
+    step: &impl Fn(f64, f64) -> f64,
+) -> usize {
     let height = keys.len();
-    let (groups, rest) = keys.as_chunks_mut::<LANES>();
-    for (g, group) in groups.iter_mut().enumerate() {
+    for group in keys[start..].as_chunks_mut::<LANES>().0 {
         let mut sums = [0.0; LANES];
         for (j, cell) in query.iter().enumerate() {
-            let column = &tile[j * height + g * LANES..][..LANES];
+            let column = &tile[j * height + start..][..LANES];
             for i in 0..LANES {
                 sums[i] = step(sums[i], (cell - column[i]).abs());
             }
         }
-        *group = sums;
+        (*group, start) = (sums, start + LANES);
     }
-    for (i, key) in (height - rest.len()..).zip(rest) {
-        let gaps = query.iter().enumerate().map(|(j, cell)| (cell - tile[j * height + i]).abs());
-        *key = gaps.fold(0.0, &step);
-    }
+    start
 }
-
-/// Points whose keys are summed side by side, in vector registers.
-const LANES: usize = 8;

@@ -1,5 +1,6 @@
 //! The distance between every two rows.
 
+use ml_core::memory::on_huge_pages;
 use ml_core::settings::Settings;
 use ml_core::{Context, Error, Features, Result, check, sparse_row};
 use ml_linalg::{aligned, vectorised};
@@ -34,11 +35,14 @@ impl NearestNeighbors {
         }
         let points =
             if distance == Distance::Cosine { Points::directions(x) } else { Points::new(x) };
-        let (mut distances, count) = (Vec::new(), x.nrows().saturating_mul(x.nrows() - 1) / 2);
+        let (mut distances, count) =
+            (Vec::<f64>::new(), x.nrows().saturating_mul(x.nrows() - 1) / 2);
         distances.try_reserve_exact(count).map_err(|_| {
             Error::Unsupported(format!("there is not enough memory for {count} distances"))
         })?;
-        distances.resize(count, 0.0);
+        // Reserving has shown that there is room, and fresh zeros cost nothing until they are written.
+        drop(distances);
+        let mut distances = on_huge_pages(vec![0.0; count]);
         let tiles = if x.is_sparse() { Vec::new() } else { tiles(points.view()) };
         let mut rest = &mut distances[..];
         let runs: Vec<_> = (0..x.nrows()).filter_map(|row| rest.split_off_mut(..row)).collect();

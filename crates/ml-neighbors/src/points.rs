@@ -1,5 +1,6 @@
 //! The rows of an index, as they are kept and saved.
 
+use ml_core::memory::on_huge_pages;
 use ml_core::nalgebra_sparse::CsrMatrix;
 use ml_core::{Error, Features, Float, Matrix, Result, check};
 use ml_linalg::SavedSparse;
@@ -50,7 +51,7 @@ impl Points {
 
 /// A row-major copy.
 pub(crate) fn dense_rows<F: Float>(x: Features<'_>) -> Vec<F> {
-    let (width, mut cells) = (x.ncols(), vec![F::ZERO; x.nrows() * x.ncols()]);
+    let (width, mut cells) = (x.ncols(), on_huge_pages(vec![F::ZERO; x.nrows() * x.ncols()]));
     let block = (1_usize << 16).div_ceil(width);
     cells.par_chunks_mut(block * width).enumerate().for_each(|(index, out)| {
         x.copy_rows(index * block..index * block + out.len() / width, out);

@@ -1,10 +1,12 @@
 //! The leading right singular vectors of weighted rows, centred or not, by a method that suits their shape.
 
 use ml_core::nalgebra::{DMatrix, DVector};
+use ml_core::parallel::matrix_by_blocks;
 use ml_core::statistics::Moments;
 use ml_core::{Context, Convergence, Error, Features, Result, check};
-use ml_linalg::{Covariance, Design, Rows, Svd, View, add_scaled, dot, multiply, self_product};
-use rayon::prelude::*;
+use ml_linalg::{
+    Covariance, Design, Rows, Svd, View, WideColumns, dot, multiply, self_product, vectorised,
+};
 
 use crate::lanczos::{self, DIRECT, Eigenpairs};
 
@@ -131,7 +133,7 @@ impl Problem<'_> {
         let root_weight = self.total_weight().sqrt();
         let factor = match rows > design.ncols() {
             true => design.triangular_factor(self.weights)?,
-            false => design.block(0..rows, self.weights, &mut Vec::new()).to_matrix(),
+            false => design.to_matrix(self.weights),
         } / root_weight;
         if shortcut && rows < design.ncols() && self.count < rows {
             let transposed = View::from(&factor).transpose();
@@ -150,40 +152,74 @@ impl Problem<'_> {
     fn by_lanczos(&self, columns: &Columns, context: &Context<'_>) -> Result<Axes> {
         let (height, width, total) = (self.x.nrows(), self.x.ncols(), self.total_weight());
         check_cells(height.max(width), self.count)?;
-        if !self.x.is_sparse() {
-            let mut buffer = Vec::new();
-            let x = self.design(columns.means.clone()).block(0..height, self.weights, &mut buffer);
-            let apply = |v: &DMatrix<f64>| multiply(x.transpose(), &multiply(x, v)) / total;
-            return Ok(lanczos::leading(width, self.count, apply, context)?.into());
-        }
         let design = self.design(columns.origin());
         let rest =
             |j: usize, _| if self.centered { columns.means[j] - design.origin()[j] } else { 0.0 };
         let rest = DVector::from_fn(width, rest);
-        let (rows, transposed) = (Rows::new(&design), Rows::transposed(&design));
+        let at_mean = |v: &DMatrix<f64>| -> Vec<f64> {
+            v.as_slice().chunks_exact(width).map(|v| dot(v, rest.as_slice())).collect()
+        };
+        let share = |row: usize| self.weights.map_or(1.0, |weights| weights[row]) / total;
+        // Centred scores sum to zero, so the products with the transpose need no centring.
+        if !self.x.is_sparse() {
+            let apply = |v: &DMatrix<f64>| {
+                let at_mean = at_mean(v);
+                let (_, images) = design.loss_and_gradient(&v.transpose(), |rows, scores| {
+                    for (scores, at_mean) in scores.chunks_exact_mut(rows.len()).zip(&at_mean) {
+                        rows.clone()
+                            .zip(scores)
+                            .for_each(|(row, own)| *own = (*own - at_mean) * share(row));
+                    }
+                    0.0
+                });
+                images.transpose()
+            };
+            return Ok(lanczos::leading(width, self.count, apply, context)?.into());
+        }
+        let (rows, transposed) = rayon::join(|| Rows::new(&design), || Rows::transposed(&design));
+        // Fresh memory for each product would cost as much as the arithmetic.
+        let mut memory = None;
         let apply = |v: &DMatrix<f64>| {
-            let at_mean =
-                DVector::from_fn(v.ncols(), |j, _| dot(v.column(j).as_slice(), rest.as_slice()));
-            let mut scores = combine(&rows, &v.transpose());
-            for (row, mut scores) in scores.column_iter_mut().enumerate() {
-                scores -= &at_mean;
-                scores *= self.weights.map_or(1.0, |weights| weights[row]) / total;
-            }
-            // Centred scores sum to zero, so this side needs no centring.
-            combine(&transposed, &scores).transpose()
+            let (count, at_mean) = (v.ncols(), at_mean(v));
+            memory.take_if(|(own, _)| *own != count);
+            let (_, [vectors, scores]) = memory.get_or_insert_with(|| {
+                (count, [width, height].map(|len| WideColumns::zeros(count, len)))
+            });
+            vectors.fill(
+                #[inline(always)]
+                |j, out| (0..count).for_each(|k| out[k] = v[(j, k)]),
+            );
+            scores.fill(
+                #[inline(always)]
+                |row, out| {
+                    vectors.combine(&rows, row, out);
+                    let share = share(row);
+                    out.iter_mut()
+                        .zip(&at_mean)
+                        .for_each(|(own, at_mean)| *own = (*own - at_mean) * share);
+                },
+            );
+            combine(&transposed, scores, count)
         };
         Ok(lanczos::leading(width, self.count, apply, context)?.into())
     }
 }
 
-/// For each of `rows`, the combination of the columns of `vectors` that its cells give.
-fn combine(rows: &Rows, vectors: &DMatrix<f64>) -> DMatrix<f64> {
-    let (len, cells) = (vectors.nrows(), vectors.as_slice());
-    let mut sums = DMatrix::zeros(len, rows.nrows());
-    sums.as_mut_slice().par_chunks_mut(len).with_min_len(64).enumerate().for_each(|(row, sums)| {
-        rows.for_each_stored(row, |j, cell| add_scaled(sums, cell, &cells[j * len..][..len]));
-    });
-    sums
+/// For each of `rows`, the combination of the `vectors` of this length that its cells give.
+fn combine(rows: &Rows, vectors: &WideColumns, len: usize) -> DMatrix<f64> {
+    matrix_by_blocks(rows.nrows(), len, 128, |range, out| {
+        let mut sums = vectors.column_of_zeros();
+        vectorised(
+            #[inline(always)]
+            || {
+                for (row, out) in range.zip(out.chunks_exact_mut(len)) {
+                    sums.fill(0.0);
+                    vectors.combine(rows, row, &mut sums);
+                    out.copy_from_slice(&sums[..len]);
+                }
+            },
+        );
+    })
 }
 
 fn check_cells(rows: usize, columns: usize) -> Result<()> {

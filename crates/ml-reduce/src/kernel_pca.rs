@@ -1,6 +1,7 @@
 //! Kernel PCA (Schölkopf, Smola and Müller, 1998): PCA of the rows' images in the space of a kernel, from
 //! the leading eigenvectors of the centred kernel matrix.
 
+use ml_core::memory::on_huge_pages;
 use ml_core::nalgebra::DMatrix;
 use ml_core::parallel::matrix_by_blocks;
 use ml_core::settings::Settings;
@@ -147,7 +148,8 @@ impl Step for KernelPca {
         check::between("n_components", self.n_components, 1, len)?;
         data.check("KernelPca", &self.abilities(Abilities::new()))?;
         let basis = self.basis(data.x())?;
-        let (packed, mut matrix) = (PackedRows::new(&basis.rows, width), vec![0.0; len * len]);
+        let (packed, mut matrix) =
+            (PackedRows::new(&basis.rows, width), on_huge_pages(vec![0.0; len * len]));
         let blocks = matrix.par_chunks_mut(BLOCK * len).zip(basis.rows.par_chunks(BLOCK * width));
         blocks.try_for_each(|(out, rows)| {
             context.check().map(|()| basis.evaluate(&packed, rows, out))
@@ -157,7 +159,8 @@ impl Step for KernelPca {
         let rounding = 1e-14 * matrix.iter().step_by(len + 1).sum::<f64>();
         matrix.par_chunks_mut(len).for_each(|row| center(row, &means));
 
-        let apply = |v: &DMatrix<f64>| multiply(View::row_major(&matrix, len, len), v);
+        // It is symmetric, and a product reads it faster by columns.
+        let apply = |v: &DMatrix<f64>| multiply(View::column_major(&matrix, len, len), v);
         let mut pairs = lanczos::leading(len, self.n_components, apply, context)?;
         fix_signs(&mut pairs.vectors);
         for (mut vector, value) in pairs.vectors.column_iter_mut().zip(&mut pairs.values) {

@@ -27,6 +27,7 @@ mod projection;
 mod rbf_sampler;
 mod truncated_svd;
 mod tsne;
+mod waves;
 
 pub use axes::SvdSolver;
 pub use kernel_pca::{KernelPca, KernelPcaModel};

@@ -4,8 +4,8 @@
 //! exp(−γ‖a − b‖²). That cosine is the product of (cos w·a, sin w·a) with the same pair for b. The
 //! directions are drawn in orthogonal blocks, which lowers the error (Yu and others, 2016).
 
+use ml_core::memory::on_huge_pages;
 use ml_core::nalgebra::DMatrix;
-use ml_core::parallel::matrix_by_blocks;
 use ml_core::random::{self, DEFAULT_SEED};
 use ml_core::statistics::Moments;
 use ml_core::{
@@ -15,9 +15,11 @@ use ml_core::{
 use ml_linalg::{LinearPredictor, Qr};
 use rand::RngExt;
 use rand_distr::StandardNormal;
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::projection::mixing_abilities;
+use crate::waves::waves_of;
 
 /// The most cells of the directions, or of one output.
 const MOST_CELLS: usize = 1 << 30;
@@ -134,18 +136,16 @@ impl Transformer for RbfSamplerModel {
     }
 
     fn apply(&self, x: Features<'_>) -> Result<OwnedFeatures> {
-        const ROWS_PER_TASK: usize = 64;
+        const PHASES_PER_TASK: usize = 1 << 14;
         let count = self.phases.coefficients().nrows();
         check::limit("the output's cells", x.nrows().saturating_mul(2 * count), MOST_CELLS)?;
         let (phases, height) = (self.phases.apply(x)?, (count as f64).sqrt().recip());
-        let waves = matrix_by_blocks(x.nrows(), 2 * count, ROWS_PER_TASK, |rows, out| {
-            for j in 0..count {
-                for (row, out) in rows.clone().zip(out.chunks_exact_mut(2 * count)) {
-                    let (sine, cosine) = phases[(row, j)].sin_cos();
-                    (out[2 * j], out[2 * j + 1]) = (height * cosine, height * sine);
-                }
-            }
+        let (rows, mut waves) = (x.nrows().max(1), on_huge_pages(vec![0.0; x.nrows() * 2 * count]));
+        let pairs = waves.par_chunks_mut(2 * rows).zip(phases.as_slice().par_chunks(rows));
+        pairs.with_min_len(PHASES_PER_TASK.div_ceil(rows)).for_each(|(out, phases)| {
+            let (cosines, sines) = out.split_at_mut(rows);
+            waves_of(phases, height, cosines, sines);
         });
-        Ok(waves.into())
+        Ok(DMatrix::from_vec(x.nrows(), 2 * count, waves).into())
     }
 }

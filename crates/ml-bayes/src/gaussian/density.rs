@@ -4,7 +4,7 @@ use ml_core::nalgebra::DMatrix;
 use ml_core::parallel::matrix_by_blocks;
 use ml_core::random::Generator;
 use ml_core::{Features, Result, check};
-use ml_linalg::PackedRows;
+use ml_linalg::{PackedRows, add_scaled};
 use rand::RngExt;
 use rand_distr::StandardNormal;
 use serde::{Deserialize, Serialize};
@@ -61,7 +61,9 @@ impl Normals {
     }
 
     fn deviations(&self, rows: &[f64], class: usize) -> Vec<f64> {
-        rows.iter().zip(self.means[class].iter().cycle()).map(|(cell, mean)| cell - mean).collect()
+        let (mut rows, mean) = (rows.to_vec(), &self.means[class]);
+        rows.chunks_exact_mut(mean.len()).for_each(|row| add_scaled(row, -1.0, mean));
+        rows
     }
 
     /// Scores blocks of rows in standard units by `score`, and then those with missing cells by their
@@ -76,7 +78,9 @@ impl Normals {
             let cells = self.units.standardise(x, rows);
             score(&cells, out);
             let rows = cells.chunks_exact(width).zip(out.chunks_exact_mut(classes));
-            for (row, out) in rows.filter(|(row, _)| row.iter().any(|cell| cell.is_nan())) {
+            for (row, out) in
+                rows.filter(|(row, _)| row.iter().fold(false, |any, cell| any | cell.is_nan()))
+            {
                 for (class, out) in out.iter_mut().enumerate() {
                     let completion = self.whitening(class).complete(&self.deviations(row, class));
                     *out =

@@ -1,5 +1,7 @@
 //! Maximum-likelihood class means and covariances, with shrinkage and with missing cells.
 
+use std::borrow::Cow;
+
 use ml_core::nalgebra::{DMatrix, DVector};
 use ml_core::parallel::try_map;
 use ml_core::statistics::Moments;
@@ -26,6 +28,7 @@ pub(super) enum Sharing {
 struct Class {
     /// Row-major, with NaN where a cell is missing.
     cells: Vec<f64>,
+    has_missing: bool,
     weights: Vec<f64>,
 }
 
@@ -39,8 +42,8 @@ struct Scatter {
 }
 
 /// The rows of one class with their missing cells filled in.
-struct Filled {
-    cells: Vec<f64>,
+struct Filled<'a> {
+    cells: Cow<'a, [f64]>,
     mean: Vec<f64>,
     scatter: Scatter,
 }
@@ -56,11 +59,13 @@ pub(super) fn estimate(
     }
     let cells = data.ncols().saturating_mul(data.ncols()).saturating_mul(data.target().n_classes());
     check::limit("the number of covariance cells, columns² × classes", cells, MOST_CELLS)?;
-    let units = Units::of(data.x(), data.weights())?;
-    let classes = split_by_class(data, &units);
-    let has_missing = classes.iter().flat_map(|class| &class.cells).any(|cell| cell.is_nan());
+    let (y, n_classes) = (data.target().indices(), data.target().n_classes());
+    let moments = Moments::of_columns_in_groups(data.x(), data.weights(), Some(y), n_classes)?;
+    let units = Units::of(&moments, data.ncols())?;
+    let classes = split_by_class(data, &units)?;
+    let has_missing = classes.iter().any(|class| class.has_missing);
     let rounds = if has_missing { ROUNDS_WITH_MISSING_CELLS } else { 1 };
-    let (mut normals, typical) = starting_point(&classes, units, sharing)?;
+    let (mut normals, typical) = starting_point(&moments, units, sharing);
     for round in 0..rounds {
         context.report("rounds", round, rounds)?;
         let filled =
@@ -86,33 +91,26 @@ pub(super) fn estimate(
     Ok(normals)
 }
 
-fn split_by_class(data: &Samples<'_, Classes>, units: &Units) -> Vec<Class> {
-    const BLOCK: usize = 512;
-    let empty = |_| Class { cells: Vec::new(), weights: Vec::new() };
-    let mut classes: Vec<_> = (0..data.target().n_classes()).map(empty).collect();
-    for start in (0..data.nrows()).step_by(BLOCK) {
-        let cells = units.standardise(data.x(), start..data.nrows().min(start + BLOCK));
-        for (row, cells) in (start..).zip(cells.chunks_exact(units.width())) {
-            let class = &mut classes[data.target().indices()[row]];
-            class.cells.extend_from_slice(cells);
-            class.weights.push(data.weight(row));
-        }
-    }
-    classes
+fn split_by_class(data: &Samples<'_, Classes>, units: &Units) -> Result<Vec<Class>> {
+    let mut members = vec![Vec::new(); data.target().n_classes()];
+    data.target().indices().iter().enumerate().for_each(|(row, &class)| members[class].push(row));
+    try_map(members.len(), |class| {
+        let cells = units.standardise_rows(data.x(), &members[class]);
+        let has_missing = cells.iter().fold(false, |any, cell| any | cell.is_nan());
+        Ok(Class {
+            cells,
+            has_missing,
+            weights: members[class].iter().map(|&row| data.weight(row)).collect(),
+        })
+    })
 }
 
 /// The means of the cells that are there, with independent columns. Beside them, each column's variance
 /// in a typical class.
-fn starting_point(
-    classes: &[Class],
-    units: Units,
-    sharing: Sharing,
-) -> Result<(Normals, DVector<f64>)> {
+fn starting_point(moments: &[Moments], units: Units, sharing: Sharing) -> (Normals, DVector<f64>) {
     let width = units.width();
-    let columns = |class: &Class| {
-        Moments::of_columns(Features::row_major(&class.cells, width)?, Some(&class.weights))
-    };
-    let moments = try_map(classes.len(), |k| columns(&classes[k]))?;
+    let moments: Vec<_> =
+        moments.chunks_exact(units.n_features()).map(|own| units.standard_moments(own)).collect();
     let typical = DVector::from_fn(width, |j, _| {
         let present = moments.iter().map(|class| class[j]).filter(|own| own.weight > 0.0);
         spread_within(present.map(|own| (own.mean, own.deviation)), 1.0)
@@ -132,14 +130,15 @@ fn starting_point(
         Sharing::PerClass => moments.iter().map(of_class).collect(),
     };
     let means = moments.iter().map(|class| class.iter().map(|own| own.mean).collect()).collect();
-    Ok((Normals { units, means, whitenings }, typical.map(|deviation| deviation * deviation)))
+    (Normals { units, means, whitenings }, typical.map(|deviation| deviation * deviation))
 }
 
 /// Replaces missing cells by their expectations, and adds their uncertainty to the covariance.
-fn fill(class: &Class, mean: &[f64], whitening: &Whitening) -> Result<Filled> {
-    let (width, mut cells) = (mean.len(), class.cells.clone());
+fn fill<'a>(class: &'a Class, mean: &[f64], whitening: &Whitening) -> Result<Filled<'a>> {
+    let (width, mut cells) = (mean.len(), Cow::from(&class.cells));
     let mut uncertainty = DMatrix::zeros(width, width);
-    let rows = cells.chunks_exact_mut(width).zip(&class.weights);
+    let gapped = if class.has_missing { &mut cells.to_mut()[..] } else { &mut [] };
+    let rows = gapped.chunks_exact_mut(width).zip(&class.weights);
     for (row, weight) in rows.filter(|(row, _)| row.iter().any(|cell| cell.is_nan())) {
         let completion =
             whitening.complete(&row.iter().zip(mean).map(|(x, m)| x - m).collect::<Vec<_>>())?;
@@ -164,7 +163,7 @@ fn fill(class: &Class, mean: &[f64], whitening: &Whitening) -> Result<Filled> {
     Ok(Filled { cells, mean: moments.mean.data.into(), scatter })
 }
 
-fn pool(classes: &[Filled]) -> Scatter {
+fn pool(classes: &[Filled<'_>]) -> Scatter {
     let sum =
         |part: fn(&Scatter) -> f64| classes.iter().map(|class| part(&class.scatter)).sum::<f64>();
     let weight = sum(|scatter| scatter.weight);
@@ -175,8 +174,8 @@ fn pool(classes: &[Filled]) -> Scatter {
 }
 
 /// The weighted sum of |z|⁴, where z is a row's deviation in units of the pooled deviations.
-fn fourth_moment(classes: &[Class], filled: &[Filled], variances: &[f64]) -> f64 {
-    let of_class = |(class, filled): (&Class, &Filled)| {
+fn fourth_moment(classes: &[Class], filled: &[Filled<'_>], variances: &[f64]) -> f64 {
+    let of_class = |(class, filled): (&Class, &Filled<'_>)| {
         let square = |row: &[f64]| -> f64 {
             row.iter()
                 .zip(&filled.mean)

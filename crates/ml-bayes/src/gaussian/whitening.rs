@@ -3,10 +3,11 @@
 use std::f64::consts::TAU;
 use std::ops::Range;
 
+use ml_core::memory::on_huge_pages;
 use ml_core::nalgebra::{DMatrix, DVector};
 use ml_core::statistics::Moments;
 use ml_core::{Error, Features, Result, check};
-use ml_linalg::{Cholesky, Qr, View, solve_lower, solve_upper};
+use ml_linalg::{Cholesky, Qr, View, solve_lower, solve_upper, vectorised};
 use serde::{Deserialize, Serialize};
 
 /// The columns that vary, measured in standard deviations from their means.
@@ -17,9 +18,12 @@ pub(super) struct Units {
 }
 
 impl Units {
-    pub(super) fn of(x: Features<'_>, weights: Option<&[f64]>) -> Result<Self> {
-        let columns =
-            Moments::of_columns(x, weights)?.iter().map(|m| (m.mean, m.deviation)).collect();
+    /// From the moments of `width` columns in each class.
+    pub(super) fn of(moments: &[Moments], width: usize) -> Result<Self> {
+        let overall = |j: usize| Moments::pooled(moments[j..].iter().step_by(width).copied());
+        let columns: Vec<_> =
+            (0..width).map(overall).map(|own| (own.mean, own.deviation)).collect();
+        check::no_overflow(columns.iter().flat_map(|own| [&own.0, &own.1]))?;
         let units = Self { columns };
         if units.width() == 0 {
             return Err(Error::Degenerate("every column is constant".to_owned()));
@@ -53,14 +57,45 @@ impl Units {
             .sum()
     }
 
+    /// The moments of the columns that vary, in standard units. Those without weight stay as they are.
+    pub(super) fn standard_moments(&self, columns: &[Moments]) -> Vec<Moments> {
+        let standard = |(j, mean, deviation): (usize, f64, f64)| {
+            let mut own = columns[j];
+            if own.weight > 0.0 {
+                (own.mean, own.deviation) =
+                    ((own.mean - mean) / deviation, own.deviation / deviation);
+            }
+            own
+        };
+        self.varying().map(standard).collect()
+    }
+
     /// The given rows in standard units, row-major.
     pub(super) fn standardise(&self, x: Features<'_>, rows: Range<usize>) -> Vec<f64> {
-        let mut cells = vec![0.0; rows.len() * x.ncols()];
-        let mut standard = Vec::with_capacity(rows.len() * self.width());
-        x.copy_rows(rows, &mut cells);
-        for row in cells.chunks_exact(x.ncols()) {
-            standard.extend(self.varying().map(|(j, mean, deviation)| (row[j] - mean) / deviation));
-        }
+        self.standardise_rows(x, &rows.collect::<Vec<_>>())
+    }
+
+    /// The same for rows that need not be adjacent.
+    pub(super) fn standardise_rows(&self, x: Features<'_>, rows: &[usize]) -> Vec<f64> {
+        let (places, means, deviations): (Vec<_>, Vec<_>, Vec<_>) = self.varying().collect();
+        let (width, mut cells) = (places.len(), vec![0.0; x.ncols()]);
+        let mut standard = on_huge_pages(vec![0.0; rows.len() * width]);
+        vectorised(
+            #[inline(always)]
+            || {
+                for (&row, out) in rows.iter().zip(standard.chunks_exact_mut(width)) {
+                    x.copy_rows(row..row + 1, &mut cells);
+                    if width < cells.len() {
+                        places.iter().enumerate().for_each(|(at, &j)| cells[at] = cells[j]);
+                    }
+                    for ((out, cell), (mean, deviation)) in
+                        out.iter_mut().zip(&cells).zip(means.iter().zip(&deviations))
+                    {
+                        *out = (cell - mean) / deviation;
+                    }
+                }
+            },
+        );
         standard
     }
 

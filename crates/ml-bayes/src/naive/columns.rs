@@ -1,13 +1,16 @@
 //! Independent columns that are each normal or categorical.
 
 use std::f64::consts::TAU;
+use std::ops::Range;
 
 use ml_core::nalgebra::DMatrix;
 use ml_core::parallel::{matrix_by_blocks, try_map};
 use ml_core::random::Generator;
 use ml_core::statistics::Moments;
-use ml_core::{Classes, ColumnKind, Features, Result, Samples, check, with_matrix};
-use ml_linalg::spread_within;
+use ml_core::{
+    Classes, ColumnKind, Features, Float, Matrix, Result, Samples, check, sparse_row, with_matrix,
+};
+use ml_linalg::{spread_within, vectorised};
 use rand::RngExt;
 use rand_distr::StandardNormal;
 use serde::{Deserialize, Serialize};
@@ -63,45 +66,41 @@ enum Distribution {
     Levels(Vec<f64>),
 }
 
-/// The (value, weight) pairs of one column in each class.
-type ByClass = [Vec<(f64, f64)>];
-
 impl Distribution {
-    fn normal(classes: &ByClass, var_smoothing: f64) -> Self {
-        let overall = Moments::of(classes.iter().flatten().copied());
+    /// From the column's moments in each class.
+    fn normal(classes: impl Iterator<Item = Moments> + Clone, var_smoothing: f64) -> Self {
+        let overall = Moments::pooled(classes.clone());
         if overall.deviation == 0.0 {
             return Self::Constant(overall.mean);
         }
-        let own: Vec<_> = classes.iter().map(|pairs| Moments::of(pairs.iter().copied())).collect();
         let present =
-            own.iter().filter(|own| own.weight > 0.0).map(|own| (own.mean, own.deviation));
+            classes.clone().filter(|own| own.weight > 0.0).map(|own| (own.mean, own.deviation));
         let floor = spread_within(present, overall.deviation) * var_smoothing.sqrt();
         let of_class = |own: Moments| {
             let own = if own.weight > 0.0 { own } else { overall };
             (own.mean, own.deviation.hypot(floor))
         };
-        Self::Normal(own.into_iter().map(of_class).collect())
+        Self::Normal(classes.map(of_class).collect())
     }
 
-    fn levels(classes: &ByClass, kind: ColumnKind, alpha: f64, most_cells: usize) -> Result<Self> {
-        let levels = match kind {
+    fn levels(data: &Samples<'_, Classes>, column: usize, alpha: f64) -> Result<Self> {
+        let (y, classes) = (data.target().indices(), data.target().n_classes());
+        let codes = dense_column(data.x(), column, 0..y.len());
+        let levels = match data.kinds().get(column) {
             ColumnKind::Category { levels } => levels as usize,
-            _ => classes.iter().flatten().map(|pair| pair.0 as usize).max().unwrap_or(0) + 1,
+            _ => codes.iter().copied().fold(0.0, f64::max) as usize + 1,
         };
-        check::limit(
-            "the number of levels times classes in a column",
-            levels * classes.len(),
-            most_cells,
-        )?;
-        let mut table = vec![alpha; levels.max(1) * classes.len()];
-        for (class, pairs) in classes.iter().enumerate() {
-            pairs
-                .iter()
-                .for_each(|&(code, weight)| table[code as usize * classes.len() + class] += weight);
-            let total: f64 = table[class..].iter().step_by(classes.len()).sum();
+        let what = "the number of levels times classes in a column";
+        check::limit(what, levels * classes, MOST_CELLS / data.ncols())?;
+        let mut table = vec![alpha; levels.max(1) * classes];
+        for (row, &code) in codes.iter().enumerate().filter(|(_, code)| !code.is_nan()) {
+            table[code as u32 as usize * classes + y[row]] += data.weight(row);
+        }
+        for class in 0..classes {
+            let total: f64 = table[class..].iter().step_by(classes).sum();
             table[class..]
                 .iter_mut()
-                .step_by(classes.len())
+                .step_by(classes)
                 .for_each(|cell| *cell = cell.ln() - total.ln());
         }
         Ok(Self::Levels(table))
@@ -117,35 +116,47 @@ impl Columns {
     ) -> Result<Self> {
         check::positive("var_smoothing", var_smoothing)?;
         check::positive("alpha", alpha)?;
-        let (y, n_classes) = (data.target().indices(), data.target().n_classes());
-        let columns = try_map(data.ncols(), |column| {
-            let mut classes = vec![Vec::new(); n_classes];
-            let cells = dense_column(data.x(), column);
-            for (row, cell) in cells.into_iter().enumerate().filter(|(_, cell)| !cell.is_nan()) {
-                classes[y[row]].push((cell, data.weight(row)));
-            }
-            if is_category(column) {
-                Distribution::levels(
-                    &classes,
-                    data.kinds().get(column),
-                    alpha,
-                    MOST_CELLS / data.ncols(),
-                )
-            } else {
-                Ok(Distribution::normal(&classes, var_smoothing))
-            }
+        let (y, n_classes, width) =
+            (data.target().indices(), data.target().n_classes(), data.ncols());
+        let moments = match (0..width).all(&is_category) {
+            true => Vec::new(),
+            false => Moments::of_columns_in_groups(data.x(), data.weights(), Some(y), n_classes)?,
+        };
+        let columns = try_map(width, |column| match is_category(column) {
+            true => Distribution::levels(data, column, alpha),
+            false => Ok(Distribution::normal(
+                moments[column..].iter().step_by(width).copied(),
+                var_smoothing,
+            )),
         })?;
         Ok(Self { n_classes, columns })
     }
 }
 
-/// These learners refuse sparse features.
-fn dense_column(x: Features<'_>, column: usize) -> Vec<f64> {
-    let mut cells = vec![0.0; x.nrows()];
-    with_matrix!(x, matrix => if let ml_core::Matrix::Dense(dense) = matrix {
-        dense.copy_column(column, 0..x.nrows(), &mut cells);
+fn dense_column(x: Features<'_>, column: usize, rows: Range<usize>) -> Vec<f64> {
+    let mut cells = vec![0.0; rows.len()];
+    with_matrix!(x, x => match x {
+        Matrix::Dense(x) => x.copy_column(column, rows, &mut cells),
+        Matrix::Sparse(x) => for (row, cell) in rows.zip(&mut cells) {
+            let (columns, values) = sparse_row(x, row);
+            *cell = columns.binary_search(&column).map_or(0.0, |at| values[at].to_f64());
+        },
     });
     cells
+}
+
+/// Adds the log density of each cell that is not missing.
+fn add_normal(sums: &mut [f64], cells: &[f64], (mean, deviation): (f64, f64)) {
+    let peak = -deviation.ln() - 0.5 * TAU.ln();
+    vectorised(
+        #[inline(always)]
+        || {
+            for (sum, cell) in sums.iter_mut().zip(cells) {
+                let z = (cell - mean) / deviation;
+                *sum += if cell.is_nan() { 0.0 } else { peak - 0.5 * (z * z) };
+            }
+        },
+    );
 }
 
 impl Density for Columns {
@@ -180,37 +191,34 @@ impl Density for Columns {
 
     fn log_likelihoods(&self, x: Features<'_>) -> Result<DMatrix<f64>> {
         const BLOCK: usize = 256;
-        let (width, classes) = (self.columns.len(), self.n_classes);
-        Ok(matrix_by_blocks(x.nrows(), classes, BLOCK, |rows, sums| {
-            let mut cells = vec![0.0_f64; rows.len() * width];
-            x.copy_rows(rows, &mut cells);
+        let classes = self.n_classes;
+        Ok(matrix_by_blocks(x.nrows(), classes, BLOCK, |rows, out| {
+            // Class after class, so that the rows lie side by side in vector lanes.
+            let (height, mut sums) = (rows.len().max(1), vec![0.0; out.len()]);
             for (j, column) in self.columns.iter().enumerate() {
-                let present =
-                    cells.iter().skip(j).step_by(width).zip(sums.chunks_exact_mut(classes));
-                let present = present.filter(|(cell, _)| !cell.is_nan());
+                let cells = dense_column(x, j, rows.clone());
                 match column {
                     Distribution::Constant(_) => {}
                     Distribution::Normal(normals) => {
-                        let peaks: Vec<_> =
-                            normals.iter().map(|n| -n.1.ln() - 0.5 * TAU.ln()).collect();
-                        for (cell, sums) in present {
-                            for ((sum, (mean, deviation)), peak) in
-                                sums.iter_mut().zip(normals).zip(&peaks)
-                            {
-                                *sum += peak - 0.5 * ((cell - mean) / deviation).powi(2);
-                            }
+                        for (sums, &normal) in sums.chunks_exact_mut(height).zip(normals) {
+                            add_normal(sums, &cells, normal);
                         }
                     }
                     Distribution::Levels(table) => {
-                        for (&cell, sums) in
-                            present.filter(|(cell, _)| f64::from(**cell as u32) == **cell)
-                        {
-                            let level =
-                                table.chunks_exact(classes).nth(cell as usize).unwrap_or_default();
-                            sums.iter_mut().zip(level).for_each(|(sum, log_p)| *sum += log_p);
+                        for (i, &cell) in cells.iter().enumerate() {
+                            let start = cell as u32 as usize * classes;
+                            let level = table
+                                .get(start..start + classes)
+                                .filter(|_| f64::from(cell as u32) == cell);
+                            for (class, log_p) in level.unwrap_or_default().iter().enumerate() {
+                                sums[class * height + i] += log_p;
+                            }
                         }
                     }
                 }
+            }
+            for (i, out) in out.chunks_exact_mut(classes).enumerate() {
+                (0..classes).for_each(|class| out[class] = sums[class * height + i]);
             }
         }))
     }

@@ -1,9 +1,13 @@
 //! Independent columns that are mostly zero, whose likelihood costs only the cells that are not.
 
+use std::ops::Range;
+
+use ml_core::memory::on_huge_pages;
 use ml_core::nalgebra::DMatrix;
-use ml_core::parallel::matrix_by_blocks;
+use ml_core::parallel::{matrix_by_blocks, reduce_chunks};
 use ml_core::random::Generator;
 use ml_core::{Classes, Features, Result, Samples, check};
+use ml_linalg::{Design, add_scaled};
 use rand::RngExt;
 use rand_distr::Poisson;
 use serde::{Deserialize, Serialize};
@@ -67,18 +71,46 @@ fn tallies(data: &Samples<'_, Classes>, alpha: f64, threshold: Option<f64>) -> R
     check::positive("alpha", alpha)?;
     let totals = data.class_totals();
     check::limit("the number of columns times classes", data.ncols() * totals.len(), MOST_CELLS)?;
-    let empty: Vec<_> = totals.iter().map(|&observed| Tally { sum: 0.0, observed }).collect();
-    let mut tallies = empty.repeat(data.ncols());
-    for (row, &class) in data.target().indices().iter().enumerate() {
-        let weight = data.weight(row);
-        data.x().for_each_stored(row, |column, cell| {
-            let tally = &mut tallies[column * totals.len() + class];
-            if cell.is_nan() {
-                tally.observed = (tally.observed - weight).max(0.0);
-            } else {
-                tally.sum += weight * count_of(cell, threshold);
-            }
-        });
+    let (x, y, classes) = (data.x(), data.target().indices(), totals.len());
+    // The sums of the counts and, once there are any, the weights of the missing cells.
+    let part = |rows: Range<usize>| {
+        let (mut sums, mut missing) = (vec![0.0; x.ncols() * classes], Vec::new());
+        let mut is_valid = true;
+        for row in rows {
+            let (weight, start) = (data.weight(row), y[row] * x.ncols());
+            let own = &mut sums[start..][..x.ncols()];
+            x.for_each_stored(row, |column, cell| {
+                if cell.is_nan() {
+                    missing.resize(x.ncols() * classes, 0.0);
+                    missing[start + column] += weight;
+                } else {
+                    is_valid &= cell >= 0.0;
+                    own[column] += weight * count_of(cell, threshold);
+                }
+            });
+        }
+        ([sums, missing], is_valid)
+    };
+    let merge = |mut a: ([Vec<f64>; 2], bool), b: ([Vec<f64>; 2], bool)| {
+        for (sums, terms) in a.0.iter_mut().zip(b.0) {
+            sums.resize(sums.len().max(terms.len()), 0.0);
+            add_scaled(sums, 1.0, &terms);
+        }
+        (a.0, a.1 && b.1)
+    };
+    let chunk = Design::shifted(x, vec![0.0; x.ncols()]).rows_per_task()
+        * classes.next_power_of_two().div_ceil(2);
+    let ([sums, missing], is_valid) = reduce_chunks(x.nrows(), chunk, part, merge);
+    if !is_valid && threshold.is_none() {
+        check_counts(x)?;
+    }
+    let mut tallies = on_huge_pages(Vec::with_capacity(sums.len()));
+    for column in 0..x.ncols() {
+        let places = (column..).step_by(x.ncols()).zip(&totals);
+        tallies.extend(places.map(|(at, total)| Tally {
+            sum: sums[at],
+            observed: (total - missing.get(at).unwrap_or(&0.0)).max(0.0),
+        }));
     }
     Ok(tallies)
 }
@@ -98,7 +130,6 @@ impl Counts {
     }
 
     pub(super) fn multinomial(data: &Samples<'_, Classes>, alpha: f64) -> Result<Self> {
-        check_counts(data.x())?;
         let (tallies, totals) = (tallies(data, alpha, None)?, data.class_totals());
         // Rows that lack a cell are taken to be like those that have it.
         let whole = |(tally, total): (&Tally, &f64)| {
@@ -127,7 +158,12 @@ impl Counts {
     }
 
     /// The log likelihoods, where `common` gives a count's part that all classes share.
-    fn sums(&self, x: Features<'_>, start: &[f64], common: fn(f64) -> f64) -> Result<DMatrix<f64>> {
+    fn sums(
+        &self,
+        x: Features<'_>,
+        start: &[f64],
+        common: impl Fn(f64) -> f64 + Sync,
+    ) -> Result<DMatrix<f64>> {
         const BLOCK: usize = 512;
         if self.threshold.is_none() {
             check_counts(x)?;

@@ -3,6 +3,7 @@
 //! It finds the same tree as always merging the nearest pair, because with these linkages a merge never
 //! brings a cluster nearer to a third than both its parts were.
 
+use ml_core::cache::prefetch;
 use ml_core::{Context, Features, Result, check};
 use ml_linalg::vectorised;
 use ml_neighbors::NearestNeighbors;
@@ -74,10 +75,20 @@ fn first_least(keys: &[f64]) -> (usize, f64) {
     (start + offset, f64::from_bits(bits))
 }
 
+/// Slots whose keys are summed side by side, in vector registers.
+const LANES: usize = 32;
+
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+struct Column([f64; LANES]);
+
 /// The mean and size of each cluster, which are all that Ward's linkage needs.
 pub(super) struct Centroids {
-    /// Measured from the first row, in units of `unit`.
-    columns: Vec<Vec<f64>>,
+    /// Runs of [`LANES`] slots, each column after column. They are measured from the first row, in units
+    /// of `unit`.
+    tiles: Vec<Column>,
+    width: usize,
+    /// Padded to whole runs.
     sizes: Vec<f64>,
     unit: f64,
 }
@@ -87,33 +98,53 @@ impl Centroids {
         let x = x.to_dense();
         let shifted =
             x.column_iter().map(|cells| cells.iter().map(|cell| cell - cells[0]).collect());
-        let mut columns: Vec<Vec<f64>> = shifted.collect();
+        let columns: Vec<Vec<f64>> = shifted.collect();
         let reach = columns.iter().flatten().fold(f64::MIN_POSITIVE, |a, cell| cell.abs().max(a));
         check::no_overflow([&reach])?;
         // Small values are scaled up so that their squares do not vanish.
         let unit = reach.log2().floor().exp2().min(1.0);
-        columns.iter_mut().flatten().for_each(|cell| *cell /= unit);
-        Ok(Self { columns, sizes: vec![1.0; x.nrows()], unit })
+        let (width, runs) = (x.ncols(), x.nrows().div_ceil(LANES));
+        let tiles = vec![Column([0.0; LANES]); runs * width];
+        let mut centroids = Self { tiles, width, sizes: vec![1.0; runs * LANES], unit };
+        for (j, column) in columns.iter().enumerate() {
+            column
+                .iter()
+                .enumerate()
+                .for_each(|(slot, cell)| *centroids.cell(slot, j) = cell / unit);
+        }
+        Ok(centroids)
+    }
+
+    fn tile(&self, run: usize) -> &[Column] {
+        &self.tiles[run * self.width..][..self.width]
+    }
+
+    fn cell(&mut self, slot: usize, column: usize) -> &mut f64 {
+        &mut self.tiles[slot / LANES * self.width + column].0[slot % LANES]
     }
 }
 
 impl Clusters for Centroids {
     fn keys(&self, slot: usize, keys: &mut [f64]) {
-        const RUN: usize = 512;
-        let own_size = self.sizes[slot];
+        let (own_size, tile) = (self.sizes[slot], self.tile(slot / LANES));
+        let own: Vec<f64> = tile.iter().map(|column| column.0[slot % LANES]).collect();
+        let tiles = self.tiles.chunks_exact(own.len()).zip(self.sizes.as_chunks::<LANES>().0);
         vectorised(
             #[inline(always)]
             || {
-                for (start, keys) in (0..).step_by(RUN).zip(keys.chunks_mut(RUN)) {
-                    keys.fill(0.0);
-                    for column in &self.columns {
-                        let own = column[slot];
-                        for (key, cell) in keys.iter_mut().zip(&column[start..]) {
-                            *key += (cell - own) * (cell - own);
+                for (keys, (tile, sizes)) in keys.chunks_mut(LANES).zip(tiles) {
+                    let mut sums = [0.0; LANES];
+                    for (Column(cells), own) in tile.iter().zip(&own) {
+                        for lane in 0..LANES {
+                            sums[lane] += (cells[lane] - own) * (cells[lane] - own);
                         }
                     }
-                    for (key, size) in keys.iter_mut().zip(&self.sizes[start..]) {
-                        *key *= size * own_size / (size + own_size);
+                    for lane in 0..LANES {
+                        sums[lane] *= sizes[lane] * own_size / (sizes[lane] + own_size);
+                    }
+                    match keys.as_mut_array() {
+                        Some(whole) => *whole = sums,
+                        None => keys.copy_from_slice(&{ sums }[..keys.len()]),
                     }
                 }
             },
@@ -127,9 +158,10 @@ impl Clusters for Centroids {
     fn merge(&mut self, kept: usize, gone: usize, last: usize) {
         self.sizes[kept] += self.sizes[gone];
         let share = self.sizes[gone] / self.sizes[kept];
-        for column in &mut self.columns {
-            column[kept] += share * (column[gone] - column[kept]);
-            column[gone] = column[last];
+        for j in 0..self.width {
+            let [from, to, moved] = [kept, gone, last].map(|slot| *self.cell(slot, j));
+            *self.cell(kept, j) += share * (to - from);
+            *self.cell(gone, j) = moved;
         }
         self.sizes[gone] = self.sizes[last];
     }
@@ -142,6 +174,9 @@ pub(super) struct Pairs {
     sizes: Vec<f64>,
     linkage: Linkage,
 }
+
+/// How many rows ahead a column of the triangle is fetched, since each of its cells misses the cache.
+const AHEAD: usize = 32;
 
 fn pair(a: usize, b: usize) -> usize {
     a.max(b) * (a.max(b) - 1) / 2 + a.min(b)
@@ -161,7 +196,10 @@ impl Pairs {
 
 impl Clusters for Pairs {
     fn keys(&self, slot: usize, keys: &mut [f64]) {
-        for (other, key) in keys.iter_mut().enumerate().filter(|(other, _)| *other != slot) {
+        let (before, after) = keys.split_at_mut(slot);
+        before.copy_from_slice(&self.distances[slot * slot.saturating_sub(1) / 2..][..slot]);
+        for (other, key) in (slot + 1..).zip(&mut after[1..]) {
+            prefetch(&self.distances, pair(slot, other + AHEAD));
             *key = self.distances[pair(slot, other)];
         }
     }
@@ -174,6 +212,11 @@ impl Clusters for Pairs {
         self.sizes[kept] += self.sizes[gone];
         let share = self.sizes[gone] / self.sizes[kept];
         for other in (0..=last).filter(|&other| other != kept && other != gone) {
+            if other > kept {
+                [kept, gone]
+                    .iter()
+                    .for_each(|&slot| prefetch(&self.distances, pair(slot, other + AHEAD)));
+            }
             let (a, b) = (self.distances[pair(kept, other)], self.distances[pair(gone, other)]);
             self.distances[pair(kept, other)] =
                 if self.linkage == Linkage::Complete { a.max(b) } else { a + share * (b - a) };

@@ -7,9 +7,11 @@
 use std::ops::Range;
 
 use ml_core::Features;
+use ml_core::nalgebra::DMatrix;
 use ml_core::parallel::reduce_chunks;
 use ml_core::random;
-use ml_linalg::{Design, PackedRows, TwoNearest, vectorised};
+use ml_core::scores::argmax;
+use ml_linalg::{Design, PackedRows, TwoNearest, WideColumns, vectorised};
 use rayon::prelude::*;
 
 use super::Centers;
@@ -28,6 +30,8 @@ pub(super) struct Table<'a> {
     unit: f64,
     /// Empty if the rows are sparse.
     blocks: Vec<PackedRows<f32>>,
+    /// The squared distance of each sparse row from the origin.
+    norms: Vec<f64>,
 }
 
 /// Centres in the frame and precision of the blocks.
@@ -45,7 +49,14 @@ impl<'a> Table<'a> {
             x.for_each_stored(row, |j, cell| reach = reach.max((cell - design.origin()[j]).abs()));
         }
         let unit = if reach.is_normal() { reach.log2().floor().exp2() } else { 1.0 };
-        let table = Self { x, weights, design, unit, blocks: Vec::new() };
+        let norm = |row: usize| {
+            let mut sum = 0.0;
+            design.for_each_stored(row, |j, cell| sum += if j > 0 { cell * cell } else { 0.0 });
+            sum
+        };
+        let sparse_rows = 0..if x.is_sparse() { x.nrows() } else { 0 };
+        let norms = sparse_rows.into_par_iter().with_min_len(TASK).map(norm).collect();
+        let table = Self { x, weights, design, unit, blocks: Vec::new(), norms };
         let pack = |cells: &mut Vec<f64>, block: usize| {
             let rows = block * BLOCK..x.nrows().min((block + 1) * BLOCK);
             cells.resize(rows.len() * x.ncols(), 0.0);
@@ -103,6 +114,7 @@ impl<'a> Table<'a> {
         let rounded = self.round(centers);
         // Products with a centre that is so far out could overflow.
         let in_range = rounded.offsets.iter().all(|&offset| offset > -LARGEST);
+        let wide = self.x.is_sparse().then(|| self.widen(centers));
         let task = |(index, labels): (usize, &mut [u32])| {
             let (mut found, mut buffer, mut inertia) = (TwoNearest::default(), Vec::new(), 0.0);
             for (start, labels) in (index * TASK..).step_by(BLOCK).zip(labels.chunks_mut(BLOCK)) {
@@ -113,6 +125,11 @@ impl<'a> Table<'a> {
                     vectorised(
                         #[inline(always)]
                         || self.screen(block, &found, distances),
+                    );
+                } else if let Some(wide) = &wide {
+                    vectorised(
+                        #[inline(always)]
+                        || self.screen_sparse((wide, centers.len()), start, labels, distances),
                     );
                 }
                 let mut sum = self.weighted_sum(start, distances);
@@ -128,6 +145,47 @@ impl<'a> Table<'a> {
             inertia
         };
         labels.par_chunks_mut(TASK).enumerate().map(task).collect::<Vec<f64>>().iter().sum()
+    }
+
+    /// For each centre c, measured from the origin, −½ |c|² and then c. A row of the design scores them.
+    fn widen(&self, centers: &Centers) -> WideColumns {
+        let origin = self.design.origin();
+        let mut matrix = DMatrix::zeros(origin.len() + 1, centers.len());
+        for (c, out) in matrix.as_mut_slice().chunks_exact_mut(origin.len() + 1).enumerate() {
+            out[1..].copy_from_slice(centers.get(c));
+            ml_linalg::add_scaled(&mut out[1..], -1.0, origin);
+            out[0] = -0.5 * ml_linalg::dot(out, out);
+        }
+        WideColumns::new(&matrix.transpose())
+    }
+
+    /// As [`screen`](Self::screen), for the sparse rows from `start` and so many centres.
+    #[inline(always)]
+    fn screen_sparse(
+        &self,
+        (wide, count): (&WideColumns, usize),
+        start: usize,
+        labels: &mut [u32],
+        distances: &mut [f64],
+    ) {
+        let (mut scores, share) =
+            (wide.column_of_zeros(), 8.0 * (self.x.ncols() + 8) as f64 * f64::EPSILON);
+        for (row, (label, out)) in (start..).zip(labels.iter_mut().zip(distances)) {
+            scores.fill(0.0);
+            wide.combine(&self.design, row, &mut scores);
+            let (scores, norm) = (&mut scores[..count], self.norms[row]);
+            let (best, is_finite) =
+                (argmax(scores.iter().copied()), scores.iter().all(|own| own.is_finite()));
+            let near = norm - 2.0 * std::mem::replace(&mut scores[best], f64::NEG_INFINITY);
+            let next = norm
+                - 2.0 * scores.iter().fold(f64::NEG_INFINITY, |a, &b| if b > a { b } else { a });
+            if is_finite
+                && near > 1e-4 * norm + 1e-200
+                && (1.0 - share) * next - near > share * (norm + near)
+            {
+                (*label, *out) = (best as u32, near);
+            }
+        }
     }
 
     /// The sum of `values` for the rows of the block at `start`, each times its weight.

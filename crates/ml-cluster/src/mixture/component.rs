@@ -78,13 +78,22 @@ impl Component {
 
     #[inline(always)]
     fn log_densities(&self, block: &[Lanes], deviations: &mut [Lanes]) -> Lanes {
-        subtract(block, &self.gaussian.mean, deviations);
         let (width, mut squares) = (block.len(), [0.0; BLOCK]);
-        for i in 0..width {
-            let (factors, columns) = match self.whitener.len() == width {
-                true => (&self.whitener[i..=i], &deviations[i..=i]),
-                false => (&self.whitener[i * width..][..=i], &deviations[..=i]),
-            };
+        let is_diagonal = self.whitener.len() == width;
+        if is_diagonal {
+            for ((column, mean), factor) in
+                block.iter().zip(&self.gaussian.mean).zip(&self.whitener)
+            {
+                for lane in 0..BLOCK {
+                    let white = factor * (column[lane] - mean);
+                    squares[lane] += white * white;
+                }
+            }
+        } else {
+            subtract(block, &self.gaussian.mean, deviations);
+        }
+        for i in 0..if is_diagonal { 0 } else { width } {
+            let (factors, columns) = (&self.whitener[i * width..][..=i], &deviations[..=i]);
             let mut white = [0.0; BLOCK];
             for (factor, column) in factors.iter().zip(columns) {
                 for lane in 0..BLOCK {

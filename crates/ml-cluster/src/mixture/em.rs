@@ -1,6 +1,7 @@
 //! Expectation-maximisation. Each round is one pass: a block's responsibilities go straight into sums of
 //! deviations from the current means, so nothing of size rows × components is kept.
 
+use ml_core::memory::on_huge_pages;
 use ml_core::nalgebra::DMatrix;
 use ml_core::parallel::reduce_chunks;
 use ml_core::statistics::Moments;
@@ -123,7 +124,12 @@ impl<'a> Problem<'a> {
         let standard = |i: usize, j: usize| {
             (self.blocks[i / BLOCK].0[j][i % BLOCK] - self.columns[j].mean) / units[j]
         };
-        let x = DMatrix::from_fn(self.data.nrows(), units.len(), standard).into();
+        let (height, mut cells) =
+            (self.data.nrows(), on_huge_pages(vec![0.0; self.data.nrows() * units.len()]));
+        cells.par_chunks_mut(height).enumerate().for_each(|(j, column)| {
+            column.iter_mut().enumerate().for_each(|(i, cell)| *cell = standard(i, j));
+        });
+        let x = DMatrix::from_vec(height, units.len(), cells).into();
         let rows = self.data.with_features(x, ColumnKinds::numbers(units.len()))?;
         let k_means = KMeans::new().n_clusters(self.settings.n_components).tol(1e-2).seed(seed);
         let clusters = k_means.learn(&rows, &context.quiet())?;
@@ -168,21 +174,42 @@ impl<'a> Problem<'a> {
     ) -> (Vec<f64>, f64) {
         let width = self.units.len();
         let each = 1 + width + self.settings.covariance_type.cells(width);
+        let has_correlations = self.settings.covariance_type.has_correlations();
         let part = |blocks: std::ops::Range<usize>| {
             let (mut sums, mut likelihood) = (vec![0.0; means.len() * each], 0.0);
             let [mut deviations, mut weighted, mut shares] =
                 [width, width, means.len()].map(|len| vec![[0.0; BLOCK]; len]);
+            let mut lanes = vec![[[0.0; 8]; 2]; means.len() * width];
             for index in blocks {
                 let (block, weights) = &self.blocks[index];
                 likelihood += dot(&respond(index, &mut deviations, &mut shares), weights);
-                for ((sums, mean), shares) in sums.chunks_exact_mut(each).zip(means).zip(&shares) {
+                let components = sums.chunks_exact_mut(each).zip(lanes.chunks_exact_mut(width));
+                for ((sums, lanes), (mean, shares)) in components.zip(means.iter().zip(&shares)) {
                     vectorised(
                         #[inline(always)]
                         || {
-                            subtract(block, mean, &mut deviations);
-                            add_moments(&times(shares, weights), &deviations, &mut weighted, sums);
+                            let weights = times(shares, weights);
+                            sums[0] += total(&weights);
+                            add_moments(&weights, block, mean, lanes);
+                            if has_correlations {
+                                subtract(block, mean, &mut deviations);
+                                add_products(
+                                    &weights,
+                                    &deviations,
+                                    &mut weighted,
+                                    &mut sums[1 + width..],
+                                );
+                            }
                         },
                     );
+                }
+            }
+            for (sums, lanes) in sums.chunks_exact_mut(each).zip(lanes.chunks_exact(width)) {
+                for (j, [first, second]) in lanes.iter().enumerate() {
+                    sums[1 + j] = first.iter().sum();
+                    if !has_correlations {
+                        sums[1 + width + j] = second.iter().sum();
+                    }
                 }
             }
             (sums, likelihood)
@@ -277,20 +304,29 @@ pub(super) fn total(lanes: &Lanes) -> f64 {
     sums.iter().sum()
 }
 
-/// Adds one block to one component's sums.
+/// Adds each column's weighted deviations and their squares to sums that are kept in vector lanes.
 #[inline(always)]
-fn add_moments(weights: &Lanes, deviations: &[Lanes], weighted: &mut [Lanes], sums: &mut [f64]) {
+fn add_moments(weights: &Lanes, block: &[Lanes], mean: &[f64], sums: &mut [[[f64; 8]; 2]]) {
+    for ((column, mean), sums) in block.iter().zip(mean).zip(sums) {
+        // Keeps the compiler from vectorising across columns instead of along them.
+        std::hint::black_box(());
+        let [mut first, mut second] = *sums;
+        for (cells, weights) in column.as_chunks::<8>().0.iter().zip(weights.as_chunks::<8>().0) {
+            for lane in 0..8 {
+                let deviation = cells[lane] - mean;
+                first[lane] += weights[lane] * deviation;
+                second[lane] += weights[lane] * deviation * deviation;
+            }
+        }
+        *sums = [first, second];
+    }
+}
+
+/// Adds the weighted products of each two columns of `deviations`.
+#[inline(always)]
+fn add_products(weights: &Lanes, deviations: &[Lanes], weighted: &mut [Lanes], sums: &mut [f64]) {
     let width = deviations.len();
-    let (sums, products) = sums.split_at_mut(1 + width);
-    sums[0] += total(weights);
-    for j in 0..width {
-        weighted[j] = times(weights, &deviations[j]);
-        sums[1 + j] += total(&weighted[j]);
-    }
-    if products.len() == width {
-        (0..width).for_each(|j| products[j] += total(&times(&weighted[j], &deviations[j])));
-    } else {
-        let left = View::row_major(weighted.as_flattened(), width, BLOCK);
-        add_product(products, left, View::column_major(deviations.as_flattened(), BLOCK, width));
-    }
+    (0..width).for_each(|j| weighted[j] = times(weights, &deviations[j]));
+    let left = View::row_major(weighted.as_flattened(), width, BLOCK);
+    add_product(sums, left, View::column_major(deviations.as_flattened(), BLOCK, width));
 }

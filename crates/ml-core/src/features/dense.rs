@@ -3,8 +3,11 @@
 use std::ops::Range;
 
 use nalgebra::{DMatrixView, Dyn};
+use rayon::prelude::*;
 
 use super::Float;
+use super::matrix::CELLS_PER_TASK;
+use crate::cache::prefetch;
 
 /// A borrowed dense matrix of any strides. Rows are samples.
 #[derive(Debug, Clone, Copy)]
@@ -88,7 +91,9 @@ impl<'a, F: Float> Dense<'a, F> {
         if width == 0 {
             return;
         }
-        if self.row_slice(0).is_some() || self.column_slice(0).is_none() {
+        if let Some(cells) = self.as_row_major() {
+            return convert(cells[rows.start * width..rows.end * width].iter().copied(), out);
+        } else if self.row_slice(0).is_some() || self.column_slice(0).is_none() {
             rows.zip(out.chunks_exact_mut(width)).for_each(|(row, out)| self.copy_row(row, out));
             return;
         }
@@ -100,6 +105,52 @@ impl<'a, F: Float> Dense<'a, F> {
                 }
             }
         }
+    }
+
+    /// Fills the column-major `out` with the given `rows`, in parallel. `map` gets the place of a row among
+    /// those, a column and their cell.
+    #[doc(hidden)]
+    pub fn gather<G: Float>(
+        &self,
+        rows: &[usize],
+        out: &mut [G],
+        map: impl Fn(usize, usize, F) -> G + Sync,
+    ) {
+        // A tile of so many rows and of a strip of columns fills whole cache lines on both sides.
+        const TILE: usize = 8;
+        let (height, strip) = (rows.len().max(1), (self.ncols() / 8).clamp(8, 64) / 8 * 8);
+        let strips = out.par_chunks_mut(strip * height);
+        strips.with_min_len(CELLS_PER_TASK.div_ceil(strip * height)).enumerate().for_each(
+            |(index, out)| {
+                let (first, width, mut done) = (index * strip, out.len() / height, 0);
+                if self.row_slice(0).is_some() && self.column_slice(0).is_none() {
+                    for tile in rows.as_chunks::<TILE>().0 {
+                        for &row in rows.iter().skip(done + 2 * TILE).take(TILE) {
+                            let cells = self.row_slice(row).unwrap_or_default();
+                            (first..first + width).step_by(8).for_each(|at| prefetch(cells, at));
+                        }
+                        let tile = tile
+                            .map(|row| &self.row_slice(row).unwrap_or_default()[first..][..width]);
+                        for j in 0..width {
+                            let out = &mut out[j * height + done..][..TILE];
+                            (0..TILE).for_each(|i| out[i] = map(done + i, first + j, tile[i][j]));
+                        }
+                        done += TILE;
+                    }
+                }
+                for (column, out) in (first..).zip(out.chunks_exact_mut(height)) {
+                    let places = out.iter_mut().zip(rows).enumerate().skip(done);
+                    match self.column_slice(column) {
+                        Some(cells) => {
+                            places.for_each(|(i, (out, &row))| *out = map(i, column, cells[row]))
+                        }
+                        None => places.for_each(|(i, (out, &row))| {
+                            *out = map(i, column, self.get(row, column))
+                        }),
+                    }
+                }
+            },
+        );
     }
 
     /// Copies one row into `out`.

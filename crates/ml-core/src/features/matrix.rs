@@ -4,14 +4,13 @@ use std::ops::Range;
 
 use nalgebra::DMatrix;
 use nalgebra_sparse::CsrMatrix;
-use rayon::prelude::*;
 
 use super::{Dense, Float, OwnedMatrix};
 use crate::memory::on_huge_pages;
 use crate::parallel::reduce_chunks;
 
 /// Cells that one thread takes at a time in a plain pass over a matrix.
-const CELLS_PER_TASK: usize = 1 << 16;
+pub(super) const CELLS_PER_TASK: usize = 1 << 16;
 
 /// A borrowed matrix of one float type. Rows are samples.
 #[derive(Debug, Clone, Copy)]
@@ -72,7 +71,14 @@ impl<F: Float> Matrix<'_, F> {
     /// The row, column and value of the first stored cell, by rows, that fails `test`.
     pub fn first_failing(&self, test: impl Fn(F) -> bool + Sync) -> Option<(usize, usize, F)> {
         let search = |mut rows: Range<usize>| {
-            if matches!(self, Self::Dense(x) if x.all_in(rows.clone(), &test)) {
+            let all_pass = match self {
+                Self::Dense(x) => x.all_in(rows.clone(), &test),
+                Self::Sparse(x) => {
+                    let stored = x.row_offsets()[rows.start]..x.row_offsets()[rows.end];
+                    x.values()[stored].iter().fold(true, |all, &cell| all & test(cell))
+                }
+            };
+            if all_pass {
                 return None;
             }
             rows.find_map(|row| {
@@ -107,12 +113,7 @@ pub fn sparse_row<F>(x: &CsrMatrix<F>, row: usize) -> (&[usize], &[F]) {
 
 fn select_dense_rows<F: Float>(x: &Dense<'_, F>, rows: &[usize]) -> DMatrix<F> {
     let mut cells = on_huge_pages(vec![F::ZERO; rows.len() * x.ncols()]);
-    let height = rows.len().max(1);
-    let columns = cells.par_chunks_mut(height).with_min_len(CELLS_PER_TASK.div_ceil(height));
-    columns.enumerate().for_each(|(column, out)| match x.column_slice(column) {
-        Some(source) => out.iter_mut().zip(rows).for_each(|(out, &row)| *out = source[row]),
-        None => out.iter_mut().zip(rows).for_each(|(out, &row)| *out = x.get(row, column)),
-    });
+    x.gather(rows, &mut cells, |_, _, cell| cell);
     DMatrix::from_vec(rows.len(), x.ncols(), cells)
 }
 

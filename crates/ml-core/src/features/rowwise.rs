@@ -1,9 +1,10 @@
 //! Transformations in which an output row is a function of the whole input row.
 
-use nalgebra::DMatrix;
 use nalgebra_sparse::CsrMatrix;
 use rayon::prelude::*;
 
+use crate::memory::on_huge_pages;
+use crate::parallel::any_matrix_by_blocks;
 use crate::{Error, Features, Float, OwnedFeatures, Result, check};
 
 /// The most cells in a dense output that is wider than its input: 16 GB of `f64`.
@@ -92,14 +93,12 @@ impl Shape {
             }
         };
         if !self.sparse {
-            let mut by_rows = vec![F::ZERO; self.rows * self.columns];
-            let blocks = by_rows.par_chunks_mut(ROWS_PER_TASK * self.columns.max(1));
-            blocks.enumerate().for_each(|(task, block)| {
-                each_row(task, &mut |row, cells| {
+            let fill = |rows: std::ops::Range<usize>, block: &mut [F]| {
+                each_row(rows.start / ROWS_PER_TASK, &mut |row, cells| {
                     cells.iter().for_each(|&(j, x)| block[row * self.columns + j] = F::from_f64(x));
                 });
-            });
-            return DMatrix::from_row_slice(self.rows, self.columns, &by_rows).into();
+            };
+            return any_matrix_by_blocks(self.rows, self.columns, ROWS_PER_TASK, &fill).into();
         }
         let block = |task| {
             let (mut ends, mut columns, mut values) = (Vec::new(), Vec::new(), Vec::new());
@@ -114,7 +113,9 @@ impl Shape {
         };
         let blocks: Vec<_> =
             (0..self.rows.div_ceil(ROWS_PER_TASK)).into_par_iter().map(block).collect();
-        let (mut offsets, mut columns, mut values) = (vec![0], Vec::new(), Vec::new());
+        let (mut offsets, stored) = (vec![0], blocks.iter().map(|block| block.1.len()).sum());
+        let mut columns = on_huge_pages(Vec::with_capacity(stored));
+        let mut values = on_huge_pages(Vec::with_capacity(stored));
         for (ends, block_columns, block_values) in blocks {
             offsets.extend(ends.iter().map(|end| end + columns.len()));
             columns.extend(block_columns);

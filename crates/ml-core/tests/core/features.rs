@@ -94,3 +94,47 @@ fn weighted_medians_equal_those_of_copies() {
     assert_eq!(quantile(&mut [(4.0, 1.0), (f64::NAN, 9.0), (2.0, 2.0)], 0.5), Some(2.0));
     assert_eq!(quantile(&mut [(f64::NAN, 1.0)], 0.5), None);
 }
+
+#[test]
+fn moments_within_groups_are_those_of_each_column_alone() -> Result<()> {
+    let (rows, columns) = (30_000, 7);
+    let noise = |i: usize| (ml_core::random::task_seed(0, i as u64) % 1000) as f64 / 500.0 - 1.0;
+    let x = DMatrix::from_fn(rows, columns, |i, j| match j {
+        0 => 0.1,
+        1 => 1.7e9 + noise(i),
+        2 => 1e250 * noise(i),
+        3 => 1e-250 * noise(i).max(0.0),
+        4 if i < 3 => 1e12,
+        5 if i % 3 == 0 || i < 9 => f64::NAN,
+        6 => f64::from(i == 100),
+        _ => noise(i),
+    });
+    let weights: Vec<f64> = (0..rows).map(|i| if i < 3 { 1e-30 } else { (i % 4) as f64 }).collect();
+    let groups: Vec<usize> = (0..rows).map(|i| i % 3).collect();
+    let (by_rows, sparse) = (x.transpose(), to_sparse(&x));
+    for form in [(&x).into(), Features::row_major(by_rows.as_slice(), columns)?, (&sparse).into()] {
+        let found = Moments::of_columns_in_groups(form, Some(&weights), Some(&groups), 3)?;
+        for (at, found) in found.iter().enumerate() {
+            let own = (at / columns..rows).step_by(3).rev();
+            let plain = Moments::of(own.map(|i| (x[(i, at % columns)], weights[i])));
+            let room = 1e-9 * plain.deviation;
+            assert!(
+                (found.mean - plain.mean).abs() <= room + 2e-16 * plain.mean.abs(),
+                "{found:?} {plain:?}"
+            );
+            assert!((found.deviation - plain.deviation).abs() <= room, "{found:?} {plain:?}");
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn the_columns_of_many_adjacent_rows_come_whole_and_in_order() -> Result<()> {
+    let cells: Vec<f64> = (0..20_001 * 37).map(f64::from).collect();
+    let is_right = |j: usize, pairs: &mut [(f64, f64)]| {
+        (j, pairs.iter().map(|pair| pair.0).eq(cells[j..].iter().step_by(37).copied()))
+    };
+    let found = ml_core::statistics::map_columns(Features::row_major(&cells, 37)?, None, is_right);
+    assert!(found.into_iter().eq((0..37).map(|j| (j, true))));
+    Ok(())
+}

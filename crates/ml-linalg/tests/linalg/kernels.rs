@@ -30,7 +30,8 @@ proptest! {
         let limits: Vec<f64> = (0..11).map(|q| distance(q, q % n)).collect();
         let mut visited = DMatrix::from_element(11, n, false);
         let packed = PackedRows::new(points.clone().cast::<f32>().as_slice(), d);
-        packed.screen(queries.clone().cast::<f32>().as_slice(), &limits, |q, p| {
+        packed.screen(queries.clone().cast::<f32>().as_slice(), &limits, |q, p, [low, high]| {
+            assert!((low..=high).contains(&distance(q, p)));
             visited[(q, p)] = true;
             limits[q]
         });

@@ -82,3 +82,37 @@ fn stored_rows_and_columns_give_the_plain_products() {
         }
     }
 }
+
+#[test]
+fn a_deep_product_matches_the_plain_one() {
+    let (a, b) = (noise(20_000, 30, 1), noise(20_000, 20, 2));
+    assert_close(&multiply(View::from(&a).transpose(), &b), &a.tr_mul(&b), 1e-13);
+}
+
+proptest! {
+    #![proptest_config(config())]
+
+    #[test]
+    fn passes_and_predictions_agree_in_every_layout(
+        n in 1..700_usize,
+        d in 1..40_usize,
+        outputs in prop_oneof![Just(1), 2..45_usize],
+    ) {
+        let x = noise(n, d, 1).map_with_location(|_, j, own| if j == 1 { own + 9.0 } else { own.max(0.0) });
+        let (by_rows, sparse, parameters) = (x.transpose(), CsrMatrix::from(&x), noise(outputs, d + 1, 2));
+        for form in [(&x).into(), Features::row_major(by_rows.as_slice(), d)?, (&sparse).into()] {
+            let design = Design::centered(form, None);
+            let whole = DMatrix::from_fn(n, d + 1, |i, j| if j == 0 { 1.0 } else { x[(i, j - 1)] - design.origin()[j - 1] });
+            prop_assert_eq!(&design.to_matrix(None), &whole);
+            let scores = &whole * parameters.transpose();
+            let (loss, gradient) = design.loss_and_gradient(&parameters, |_, own| ml_linalg::dot(own, own));
+            prop_assert!((loss / scores.norm_squared() - 1.0).abs() < 1e-12);
+            assert_close(&gradient, &scores.tr_mul(&whole), 1e-12);
+
+            let predictor = ml_linalg::LinearPredictor::from_parameters(&design, &parameters)?;
+            let (all, alone) = (predictor.apply(form)?, predictor.apply((&x.rows(n - 1, 1)).into())?);
+            assert_close(&all, &scores, 1e-12);
+            prop_assert_eq!(all.rows(n - 1, 1), alone);
+        }
+    }
+}

@@ -144,8 +144,13 @@ impl ElasticNet {
         check::unit_interval("l1_ratio", self.l1_ratio)?;
         check::positive("tol", self.tol)?;
         check::at_least("max_iter", self.max_iter, 1)?;
-        data.check(name, &self.abilities())?;
+        data.check_form(name, &self.abilities())?;
+        if data.weights().is_some() {
+            data.x().check_finite()?;
+        }
+        // The sums of squares reveal bad cells in the rows that have weight, which saves a pass.
         Problem::new(data, self.fit_intercept)
+            .or_else(|error| data.x().check_finite().and(Err(error)))
     }
 
     fn grid(&self, problem: &Problem, count: usize, eps: Option<f64>) -> Result<Vec<f64>> {

@@ -42,7 +42,7 @@ impl Problem {
             (design.origin().to_vec(), usize::from(intercept), vec![0.0; width]);
         let (columns, target, means, overlaps): (_, Vec<f64>, Vec<f64>, _);
         if !x.is_sparse() && width <= NARROW && nrows > 4 * (width + 2) {
-            let r = design.with_extra(&y).triangular_factor(weights)?;
+            let r = design.with_extra(&y).quick_triangular_factor(weights)?;
             means =
                 (0..width).map(|j| if intercept { r[(0, j + 1)] / r[0] } else { 0.0 }).collect();
             let mut cells: Vec<f64> = (r.view_range(ones.., ones..) / total.sqrt()).data.into();
@@ -51,8 +51,7 @@ impl Problem {
         } else {
             let roots: Vec<f64> =
                 rows.iter().map(|&row| (data.weight(row) / total).sqrt()).collect();
-            let mut scaled = Rows::transposed_part(&Design::shifted(x, origin.clone()), &rows);
-            scaled.scale_columns(&roots);
+            let scaled = Rows::transposed_part(&Design::shifted(x, origin.clone()), &rows, &roots);
             target = rows.iter().zip(&roots).map(|(&row, root)| y[row] * root).collect();
             means = if intercept { scaled.products(&roots) } else { zeros };
             (columns, overlaps) = (scaled, means.clone());

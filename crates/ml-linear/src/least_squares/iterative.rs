@@ -4,7 +4,7 @@ use ml_core::nalgebra::DMatrix;
 use ml_core::{Context, Convergence, Result, StopReason, check};
 
 use super::{LeastSquares, Problem, Solution};
-use crate::passes::{ColumnMoments, loss_and_gradient};
+use crate::passes::ColumnMoments;
 
 pub(super) fn solve(
     problem: &Problem<'_>,
@@ -97,7 +97,7 @@ impl Solver<'_> {
     /// Half the gradient of the objective for these targets.
     fn gradient(&self, parameters: &DMatrix<f64>, y: impl Fn(usize) -> f64 + Sync) -> DMatrix<f64> {
         let problem = self.problem;
-        let (_, mut gradient) = loss_and_gradient(&problem.design, parameters, |rows, scores| {
+        let (_, mut gradient) = problem.design.loss_and_gradient(parameters, |rows, scores| {
             rows.zip(scores)
                 .for_each(|(row, score)| *score = problem.weight(row) * (*score - y(row)));
             0.0

@@ -56,7 +56,8 @@ struct Path {
 
 impl Path {
     fn new(problem: &Problem<'_>, alphas: &[f64]) -> Result<Self> {
-        let Centered { x, y, mut means } = Centered::triangular(problem)?;
+        let factor = problem.with_targets().quick_triangular_factor(problem.weights)?;
+        let Centered { x, y, mut means } = Centered::triangular(problem, factor);
         let y_means = means.split_off(x.ncols());
         // No penalty reaches a column of this length. Shortening longer ones to it changes no error, and
         // keeps the small singular values within reach of the decomposition.

@@ -80,7 +80,7 @@ impl LeastSquares {
         check::non_negative("tol", self.tol)?;
         check::at_least("max_iter", self.max_iter, 1)?;
         context.check()?;
-        if data.weights().is_some() {
+        if data.weights().is_some_and(|weights| weights.contains(&0.0)) {
             // Dropping rows would change the numbers by which an error names them.
             data.x().check_finite()?;
         }
@@ -117,7 +117,8 @@ impl LeastSquares {
         } else if is_wide {
             wide::solve(problem, self.alpha)
         } else {
-            orthogonal::solve(problem, Centered::triangular(problem)?, self.alpha)
+            let factor = problem.with_targets().triangular_factor(problem.weights)?;
+            orthogonal::solve(problem, Centered::triangular(problem, factor), self.alpha)
         }
     }
 }
@@ -161,16 +162,15 @@ struct Centered {
 }
 
 impl Centered {
-    /// The triangular factor, from which the leading column of ones has taken the means.
-    fn triangular(problem: &Problem<'_>) -> Result<Self> {
+    /// From a triangular factor of the design with the targets, whose column of ones has taken the means.
+    fn triangular(problem: &Problem<'_>, r: DMatrix<f64>) -> Self {
         let (ones, features) = (problem.ones(), problem.design.features());
-        let r = problem.with_targets().triangular_factor(problem.weights)?;
         let means = problem.means_from(|j| r[(0, j)]);
         // A single row leaves nothing after centring, which a row of zeros stands for.
         let height = r.nrows().max(ones + 1);
         let r = r.resize_vertically(height, 0.0);
         let y = r.view_range(ones.., features.end..).into_owned();
-        Ok(Self { x: r.view_range(ones.., features).into_owned(), y, means })
+        Self { x: r.view_range(ones.., features).into_owned(), y, means }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use ml_core::check;
 use ml_core::nalgebra::DMatrix;
-use ml_linalg::{Cholesky, multiply, self_product};
+use ml_linalg::{Cholesky, dot, multiply, self_product};
 
 use super::{Problem, SharedGram, Solution, Spread, transposed_product};
 use crate::units::scale_rows;
@@ -50,10 +50,24 @@ pub(super) fn inverse_root(mut gram: DMatrix<f64>, alpha: f64) -> Option<DMatrix
         return None;
     }
     let scales = gram.diagonal().map(|square| square.sqrt().recip());
-    let scaled = gram.map_with_location(|i, j, cell| cell * scales[i] * scales[j]);
-    let one_norm = |a: &DMatrix<f64>| a.column_iter().map(|c| c.lp_norm(1)).fold(0.0, f64::max);
+    let size = scales.len();
+    let times_scales = |matrix: &mut DMatrix<f64>| {
+        let columns = matrix.as_mut_slice().chunks_exact_mut(size).zip(&scales);
+        columns.for_each(|(column, scale)| column.iter_mut().for_each(|cell| *cell *= scale));
+    };
+    times_scales(&mut gram);
+    let scaled = scale_rows(gram, |i| scales[i]);
+    let one_norm = |a: &DMatrix<f64>| {
+        let sums =
+            a.as_slice().chunks_exact(size).map(|own| own.iter().map(|cell| cell.abs()).sum());
+        sums.fold(0.0, f64::max)
+    };
     let norm = one_norm(&scaled);
-    let root = Cholesky::new(scaled)?.inverse_lower();
-    let condition = norm * one_norm(&self_product((&root).into()));
-    (condition <= most_condition).then(|| scale_rows(root.transpose(), |j| scales[j]).transpose())
+    let mut root = Cholesky::new(scaled)?.inverse_lower();
+    // The first is a bound on the second that takes no product.
+    let is_fine = norm * (size as f64).sqrt() * dot(root.as_slice(), root.as_slice())
+        <= most_condition
+        || norm * one_norm(&self_product((&root).into())) <= most_condition;
+    times_scales(&mut root);
+    is_fine.then_some(root)
 }

@@ -2,7 +2,8 @@
 
 use ml_core::Result;
 use ml_core::nalgebra::DMatrix;
-use ml_linalg::{Svd, View, multiply, self_product};
+use ml_linalg::{Svd, View, add_scaled, dot, multiply, self_product};
+use rayon::prelude::*;
 
 use super::{Centered, Problem, Solution, normal, orthogonal, transposed_product};
 use crate::units::{GradedQr, scale_rows};
@@ -42,19 +43,25 @@ fn stable_ridge(centered: &Centered, alpha: f64) -> Result<DMatrix<f64>> {
 /// means would keep a dependent row, and make the dual matrix singular.
 fn center(problem: &Problem<'_>) -> Centered {
     let (rows, ones, features) = (problem.x.nrows(), problem.ones(), problem.design.features());
-    let mut all =
-        problem.with_targets().block(0..rows, problem.weights, &mut Vec::new()).to_matrix();
-    let mut sums = Vec::new();
+    let (mut all, mut sums) = (problem.with_targets().to_matrix(problem.weights), Vec::new());
     if ones > 0 {
-        let (mut mirror, length) = (all.column(0).into_owned(), problem.total_weight.sqrt());
+        let (mut mirror, length) = (all.as_slice()[..rows].to_vec(), problem.total_weight.sqrt());
         mirror[0] += length;
-        for mut column in all.column_iter_mut() {
-            column.axpy(-mirror.dot(&column) / (length * mirror[0]), &mirror, 1.0);
-            sums.push(column[0]);
-        }
+        let reflect = |column: &mut [f64]| {
+            add_scaled(column, -dot(&mirror, column) / (length * mirror[0]), &mirror);
+            column[0]
+        };
+        sums =
+            all.as_mut_slice().par_chunks_exact_mut(rows).with_min_len(64).map(reflect).collect();
     }
-    let all = all.resize_vertically(rows.max(ones + 1), 0.0);
+    let all = if rows > ones { all } else { all.resize_vertically(ones + 1, 0.0) };
     let y = all.view_range(ones.., features.end..).into_owned();
-    let means = problem.means_from(|j| sums[j]);
-    Centered { x: all.view_range(ones.., features).into_owned(), y, means }
+    // The features move to the front of the same memory.
+    let (step, mut cells) = (all.nrows(), Vec::from(all.data));
+    for (place, j) in features.clone().enumerate() {
+        cells.copy_within(j * step + ones..(j + 1) * step, place * y.nrows());
+    }
+    cells.truncate(y.nrows() * features.len());
+    let x = DMatrix::from_vec(y.nrows(), features.len(), cells);
+    Centered { x, y, means: problem.means_from(|j| sums[j]) }
 }

@@ -138,6 +138,21 @@ impl LogisticRegression {
             // Only a penalty makes the fit the same in any basis.
             return self.solve(&data, classes, latest, context).map(LogisticModel);
         }
+        if let Some(worth) = RowSpace::worth_in_iterations(&data) {
+            let max_iter = worth.min(self.max_iter);
+            let mut direct =
+                latest.take_if(|own| own.ncols() == data.ncols() + usize::from(self.fit_intercept));
+            let fit = self.clone().max_iter(max_iter).solve(
+                &data,
+                classes.clone(),
+                &mut direct,
+                context,
+            )?;
+            if fit.convergence.converged() {
+                *latest = direct;
+                return Ok(LogisticModel(fit));
+            }
+        }
         let design = passes::design(data.x(), data.weights(), self.fit_intercept);
         let (space, coordinates) = RowSpace::new(&data, design.origin())?;
         let fit = self.solve(&coordinates, classes, latest, context)?;

@@ -8,9 +8,9 @@ use std::ops::Range;
 use ml_core::nalgebra::DMatrix;
 use ml_core::scores::{from_margins, softmax_rows};
 use ml_core::{Classes, Result, Samples};
-use ml_linalg::{Design, LinearPredictor, exp_in_place};
+use ml_linalg::{Design, LinearPredictor, dot, exp_in_place, vectorised};
 
-use crate::passes::{self, loss_and_gradient};
+use crate::passes;
 
 /// Two classes share one score.
 pub(crate) fn outputs_for(n_classes: usize) -> usize {
@@ -53,7 +53,7 @@ impl<'a> Objective<'a> {
 
     pub(super) fn at(&self, parameters: DMatrix<f64>) -> Point {
         let (mut value, mut gradient) =
-            loss_and_gradient(&self.design, &parameters, |rows, scores| {
+            self.design.loss_and_gradient(&parameters, |rows, scores| {
                 if self.outputs == 1 {
                     self.binary(rows, scores)
                 } else {
@@ -83,16 +83,29 @@ impl<'a> Objective<'a> {
     }
 
     fn binary(&self, rows: Range<usize>, scores: &mut [f64]) -> f64 {
-        let mut decays: Vec<f64> = scores.iter().map(|score| -score.abs()).collect();
-        exp_in_place(&mut decays);
-        let (classes, mut loss) = (self.data.target().indices(), 0.0);
-        for ((row, score), decay) in rows.zip(scores).zip(decays) {
-            let (weight, sign) = (self.data.weight(row), 2.0 * classes[row] as f64 - 1.0);
-            let margin = sign * *score;
-            loss += weight * ((-margin).max(0.0) + decay.ln_1p());
-            *score = -sign * weight * if margin >= 0.0 { decay } else { 1.0 } / (1.0 + decay);
-        }
-        loss
+        let (classes, mut losses) =
+            (&self.data.target().indices()[rows.clone()], vec![0.0; rows.len()]);
+        let weights = self
+            .data
+            .weights()
+            .map_or_else(|| vec![1.0; rows.len()], |own| own[rows.clone()].to_vec());
+        losses.iter_mut().zip(&*scores).for_each(|(loss, score)| *loss = -score.abs());
+        exp_in_place(&mut losses);
+        vectorised(
+            #[inline(always)]
+            || {
+                for ((score, loss), (&class, weight)) in
+                    scores.iter_mut().zip(&mut losses).zip(classes.iter().zip(&weights))
+                {
+                    let (decay, sign) = (*loss, if class == 0 { -1.0 } else { 1.0 });
+                    let margin = sign * *score;
+                    *loss = if margin >= 0.0 { 0.0 } else { -margin } + ln_1p_of_share(decay);
+                    *score =
+                        -sign * weight * if margin >= 0.0 { decay } else { 1.0 } / (1.0 + decay);
+                }
+            },
+        );
+        dot(&losses, &weights)
     }
 
     /// Works down each class's column of scores, so that the loops vectorise.
@@ -121,6 +134,18 @@ impl<'a> Objective<'a> {
         for_each_cell(scores, &mut factors, |term, factor| *term *= *factor);
         loss
     }
+}
+
+/// ln(1 + x) for x from 0 to 1, as 2 artanh(x / (2 + x)), whose series vectorises.
+#[inline(always)]
+fn ln_1p_of_share(x: f64) -> f64 {
+    const TERMS: u32 = 17;
+    let (ratio, mut series) = (x / (2.0 + x), 0.0);
+    let square = ratio * ratio;
+    for k in (0..TERMS).rev() {
+        series = series * square + 2.0 / f64::from(2 * k + 1);
+    }
+    series * ratio
 }
 
 /// Calls `visit` with each cell of a column-major matrix and the entry of `by_row` for its row.

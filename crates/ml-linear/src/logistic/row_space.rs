@@ -31,6 +31,16 @@ impl RowSpace {
         columns > rows && narrow != Detail::Diagonal && gains && affordable
     }
 
+    /// How many iterations on the features cost less than finding the span, if that is enough for many
+    /// problems, which should then try those first.
+    pub(super) fn worth_in_iterations(data: &Samples<'_, Classes>) -> Option<usize> {
+        const LEAST: usize = 60;
+        let outputs = super::objective::outputs_for(data.target().n_classes());
+        let detail = Detail::for_shape(data.ncols() + 1, outputs, data.x().is_sparse());
+        let worth = data.nrows() * if data.x().is_sparse() { 4 } else { 1 } / (4 + outputs);
+        (detail == Detail::Diagonal && worth >= LEAST).then_some(worth)
+    }
+
     /// The span of the rows less `origin`, and the data in its coordinates.
     pub(super) fn new<'a>(
         data: &Samples<'_, Classes>,
@@ -39,7 +49,7 @@ impl RowSpace {
         // Beyond this ratio of lengths, a long column would drown the others in every row.
         const MOST_RATIO: f64 = 1e5;
         let design = Design::shifted(data.x(), origin.to_vec());
-        let x = design.block(0..data.nrows(), None, &mut Vec::new()).to_matrix();
+        let x = design.to_matrix(None);
         let norms = column_norms(&x);
         let longest = norms.iter().copied().fold(0.0, f64::max);
         let uneven = norms.iter().any(|&norm| norm > 0.0 && norm * MOST_RATIO < longest);

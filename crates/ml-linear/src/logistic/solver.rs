@@ -10,6 +10,7 @@ use ml_core::{Context, Convergence, Result, StopReason, check};
 
 use super::curvature::{Curvature, Detail};
 use super::objective::{Objective, Point};
+use crate::passes;
 
 pub(super) fn minimise(
     objective: &Objective<'_>,
@@ -18,12 +19,24 @@ pub(super) fn minimise(
     max_iter: usize,
     context: &Context<'_>,
 ) -> Result<(Point, Convergence)> {
-    let mut point = objective.at(start.unwrap_or_else(|| objective.start()));
+    // The curvature of a sample is nearly right, so it gets more iterations than it has cost.
+    const REHEARSED_LIFETIME: usize = 10;
+    let rehearsed = if start.is_none() { rehearse(objective, context)? } else { None };
+    let (mut point, curvature) = match rehearsed {
+        Some((point, curvature)) => (point, Some(curvature)),
+        None => (objective.at(start.unwrap_or_else(|| objective.start())), None),
+    };
     check::no_overflow(point.gradient.iter().chain([&point.value]))?;
     // Without a penalty, separable classes let the objective fall towards 0 for ever.
     let floor = if objective.penalty == 0.0 { tol * point.value } else { 0.0 };
-    let lifetime = Detail::of(objective).cost_in_iterations(objective);
-    let mut model = Quadratic::new(objective, &point, context)?;
+    let renewal = Detail::of(objective).cost_in_iterations(objective);
+    let (mut model, mut lifetime) = match curvature {
+        Some(curvature) => (
+            Quadratic { curvature, history: VecDeque::new(), age: 1 },
+            renewal + REHEARSED_LIFETIME,
+        ),
+        None => (Quadratic::new(objective, &point, context)?, renewal),
+    };
     let mut iterations = 0;
     let reason = loop {
         context.report("iterations", iterations, max_iter)?;
@@ -32,7 +45,7 @@ pub(super) fn minimise(
         } else if iterations == max_iter {
             break StopReason::IterationLimit;
         } else if model.age >= lifetime {
-            model = Quadratic::new(objective, &point, context)?;
+            (model, lifetime) = (Quadratic::new(objective, &point, context)?, renewal);
         }
         iterations += 1;
         let step = model.step(&point.gradient);
@@ -55,6 +68,27 @@ pub(super) fn minimise(
         }
     };
     Ok((point, Convergence { reason, iterations }))
+}
+
+/// The optimum of a sample of many rows and the curvature there, if that is a better start than none.
+fn rehearse(
+    objective: &Objective<'_>,
+    context: &Context<'_>,
+) -> Result<Option<(Point, Curvature)>> {
+    const MOST_ITERATIONS: usize = 50;
+    let sample = passes::rehearsal(objective.data, objective.outputs * objective.design.ncols())?;
+    let Some(data) = sample.filter(|own| !own.class_totals().contains(&0.0)) else {
+        return Ok(None);
+    };
+    let small = Objective { data: &data, design: objective.design.of_rows(data.x()), ..*objective };
+    let (optimum, end) = minimise(&small, None, 1e-4, MOST_ITERATIONS, &context.quiet())?;
+    let (point, total) = (objective.at(optimum.parameters), objective.data.total_weight());
+    let blind: f64 = objective.data.class_totals().iter().map(|own| own * (total / own).ln()).sum();
+    if !(end.converged() && point.value < blind) {
+        return Ok(None);
+    }
+    let curvature = Curvature::new(&small, &point.parameters, context)?;
+    Ok(Some((point, curvature)))
 }
 
 /// The first point along `step` that gains a fair share of what `slope` promises.

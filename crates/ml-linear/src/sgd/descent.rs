@@ -6,11 +6,12 @@
 
 use std::sync::Arc;
 
+use ml_core::cache::prefetch;
 use ml_core::loss::Loss;
 use ml_core::nalgebra::DMatrix;
 use ml_core::parallel::try_map;
 use ml_core::{Context, Convergence, Result, Samples, StopReason, Target, check, random};
-use ml_linalg::{LinearPredictor, Rows};
+use ml_linalg::{LinearPredictor, Rows, vectorised};
 use rand::RngExt;
 use rand::seq::SliceRandom;
 
@@ -104,6 +105,7 @@ impl State {
         let (norms, typical) = (rows.squared_norms(), columns.mean_norm() + 1.0);
         let weights: Vec<f64> =
             (0..data.nrows()).map(|row| data.weight(row) / columns.mean_weight()).collect();
+        let strengths = columns.strengths();
         let learned = try_map(self.outputs.len(), |k| {
             let targets = (0..data.nrows()).map(|row| target(k, row)).collect();
             let batch = Batch {
@@ -111,6 +113,7 @@ impl State {
                 rows: &rows,
                 norms: &norms,
                 weights: &weights,
+                strengths: &strengths,
                 targets,
                 scale,
                 typical,
@@ -154,22 +157,30 @@ impl Output {
     }
 
     /// Applies the penalty of `rows` steps, and takes the result into the average.
-    fn catch_up(&mut self, penalty: Penalty, rows: usize) {
+    fn catch_up(&mut self, penalty: Penalty, strengths: &[f64], rows: usize) {
         const RECENCY: f64 = 3.0;
         self.due += penalty.l1;
         self.steps += rows as u64;
-        let (width, shrink) = (self.current.len() - 1, (1.0 + penalty.l2).recip());
-        for (value, paid) in self.current[..width].iter_mut().zip(&mut self.paid) {
-            let (old, sign) = (*value * shrink, value.signum());
-            *value =
-                sign * (old.abs() - (self.due + sign * *paid)).max(0.0) * f64::from(old != 0.0);
-            *paid += *value - old;
-        }
-        let share = (1.0 + RECENCY) / (self.steps as f64 / rows as f64 + RECENCY);
-        self.average
-            .iter_mut()
-            .zip(&self.current)
-            .for_each(|(mean, now)| *mean += share * (now - *mean));
+        let (due, share) =
+            (self.due, (1.0 + RECENCY) / (self.steps as f64 / rows as f64 + RECENCY));
+        vectorised(
+            #[inline(always)]
+            || {
+                for (value, strength) in self.current.iter_mut().zip(strengths) {
+                    *value /= 1.0 + penalty.l2 * strength;
+                }
+                let width = if due > 0.0 { strengths.len() } else { 0 };
+                for (value, paid) in self.current[..width].iter_mut().zip(&mut self.paid) {
+                    let (old, sign) = (*value, value.signum());
+                    *value =
+                        sign * (old.abs() - (due + sign * *paid)).max(0.0) * f64::from(old != 0.0);
+                    *paid += *value - old;
+                }
+                for (mean, now) in self.average.iter_mut().zip(&self.current) {
+                    *mean += share * (now - *mean);
+                }
+            },
+        );
     }
 }
 
@@ -180,6 +191,8 @@ struct Batch<'a> {
     norms: &'a [f64],
     /// Relative to their mean.
     weights: &'a [f64],
+    /// A factor on each column's squared penalty.
+    strengths: &'a [f64],
     targets: Vec<f64>,
     scale: Scale,
     /// The mean squared length of a row with its intercept.
@@ -217,19 +230,23 @@ impl Batch<'_> {
         output.passes += 1;
         let run =
             ((4.0 * self.rows.ncols() as f64 / self.typical) as usize).next_power_of_two().max(16);
-        for rows in order.chunks(run) {
+        for (start, rows) in (0..).step_by(run).zip(order.chunks(run)) {
             context.check()?;
             let decay = (1.0 + output.steps as f64 / (10.0 * self.typical)).sqrt().recip();
             let rate =
                 pace * plan.eta0 / self.typical * if anneals { schedule(decay) } else { 1.0 };
-            for group in rows.chunks(8) {
-                group.iter().for_each(|&row| self.rows.prefetch(row as usize));
-                group.iter().for_each(|&row| {
-                    self.step(row as usize, rate * score / slope, &mut output.current)
-                });
+            for (at, &row) in (start..).zip(rows) {
+                let later = self.rows.prefetch(&order, at);
+                prefetch(&self.targets, later);
+                prefetch(self.norms, later);
+                self.step(row as usize, rate * score / slope, &mut output.current);
             }
             let penalty = Penalty::new(plan.alpha * rate * rows.len() as f64, plan.l1_ratio);
-            output.catch_up(Penalty { l1: penalty.l1 * score, ..penalty }, rows.len());
+            output.catch_up(
+                Penalty { l1: penalty.l1 * score, ..penalty },
+                self.strengths,
+                rows.len(),
+            );
         }
         Ok(())
     }
@@ -263,7 +280,9 @@ impl Batch<'_> {
                 * self.state.loss.value(self.targets[row], self.score(row, parameters))
         };
         let penalty = Penalty::new(plan.alpha, plan.l1_ratio);
-        let charges = (0..self.rows.ncols()).map(|j| penalty.change(j, 0.0, parameters[j] / score));
+        let charges = self.strengths.iter().zip(parameters).map(|(strength, value)| {
+            Penalty { l2: penalty.l2 * strength, ..penalty }.change(0, 0.0, value / score)
+        });
         self.rows.map(loss).iter().sum::<f64>() / (self.targets.len() as f64 * score * slope)
             + charges.sum::<f64>()
     }

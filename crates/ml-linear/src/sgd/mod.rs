@@ -37,7 +37,8 @@ macro_rules! sgd_learner {
             pub struct $name {
                 $($own)*
                 /// The strength of the penalty. Unlike scikit-learn's, it acts on standardised
-                /// coefficients, so it means the same in any units.
+                /// coefficients, so it means the same in any units. The squared penalty is stronger on
+                /// mostly zero columns, as if their part of a row had a length of at most 2.
                 alpha: f64 = 1e-4,
                 /// The share of the penalty that is on absolute rather than squared coefficients.
                 l1_ratio: f64 = 0.0,

@@ -12,7 +12,7 @@ use ml_core::{
 };
 
 use super::descent::{Effort, Plan, State};
-use super::units::{Baseline, with_capped_weights};
+use super::units::{Baseline, sample, with_capped_weights};
 use super::{WithLoss, sgd_learner};
 use crate::LinearModel;
 use crate::inference::Uncertainty;
@@ -175,7 +175,10 @@ impl SgdRegressorStream {
                 let loss = self.own_loss.clone().unwrap_or_else(|| self.learner.named_loss(&data));
                 loss.check()?;
                 let baseline = match self.learner.fit_intercept {
-                    true => Baseline::best(&*loss, pairs.clone()),
+                    true => Baseline::best(
+                        &*loss,
+                        sample(data.nrows()).into_iter().map(|row| (y[row], data.weight(row))),
+                    ),
                     false => Baseline::at(0.0),
                 };
                 first =

@@ -1,9 +1,12 @@
 //! The units in which descent measures features and scores, learned from the batches so far.
 
+use std::ops::Range;
+
 use ml_core::loss::Loss;
+use ml_core::parallel::reduce_chunks;
 use ml_core::statistics::{UsualWeight, map_columns, quantile};
 use ml_core::{Result, Samples, Target, WeightKind, check, random};
-use ml_linalg::{Design, Rows};
+use ml_linalg::{Design, Rows, add_scaled};
 use rand::seq::index;
 
 /// `data` with no row weighing over ten times as much as all usual rows together. Such a row has its way
@@ -19,6 +22,11 @@ pub(super) fn with_capped_weights<'a, T: Target>(data: &Samples<'a, T>) -> Resul
     data.reweighted(weights.iter().map(|weight| weight.min(most)).collect())
 }
 
+/// Enough of so many rows to tell where a descent should start.
+pub(super) fn sample(rows: usize) -> Vec<usize> {
+    index::sample(&mut random::stream(0, 0), rows, rows.min(2000)).into_vec()
+}
+
 /// Each column is measured from its median in the first batch, in units of the root mean square of the
 /// cells that differ from it. That standardises a full column, and leaves a mostly zero one sparse.
 #[derive(Debug, Clone)]
@@ -32,12 +40,9 @@ pub(super) struct Columns {
 
 impl Columns {
     pub(super) fn new<T: Target>(data: &Samples<'_, T>, center: bool) -> Result<Self> {
-        const SAMPLE: usize = 2000;
         let mut origin = vec![0.0; data.ncols()];
         if center {
-            let rows =
-                index::sample(&mut random::stream(0, 0), data.nrows(), data.nrows().min(SAMPLE));
-            let sample = data.select(&rows.into_vec())?;
+            let sample = data.select(&sample(data.nrows()))?;
             origin = map_columns(sample.x(), sample.weights(), |_, cells| {
                 quantile(cells, 0.5).unwrap_or(0.0)
             });
@@ -48,14 +53,24 @@ impl Columns {
     /// Takes account of `data`, and returns its rows in the new units.
     pub(super) fn absorb<T: Target>(&mut self, data: &Samples<'_, T>) -> Result<Rows> {
         data.x().check_width(self.origin.len())?;
-        let mut rows = Rows::new(&Design::shifted(data.x(), self.origin.clone()));
-        for row in 0..rows.nrows() {
-            let weight = data.weight(row);
-            rows.for_each_stored(row, |j, x| {
-                self.sums[j][0] += if x == 0.0 { 0.0 } else { weight };
-                self.sums[j][1] += weight * x * x;
-            });
-        }
+        let design = Design::shifted(data.x(), self.origin.clone());
+        let mut rows = Rows::new(&design);
+        let part = |range: Range<usize>| {
+            let mut sums = vec![[0.0; 2]; self.sums.len()];
+            for row in range {
+                let weight = data.weight(row);
+                rows.for_each_stored(row, |j, x| {
+                    sums[j][0] += if x == 0.0 { 0.0 } else { weight };
+                    sums[j][1] += weight * x * x;
+                });
+            }
+            sums.into_flattened()
+        };
+        let sums = reduce_chunks(rows.nrows(), design.rows_per_task(), part, |mut a, b| {
+            add_scaled(&mut a, 1.0, &b);
+            a
+        });
+        add_scaled(self.sums.as_flattened_mut(), 1.0, &sums);
         check::no_overflow(self.sums.as_flattened())?;
         self.weight += data.total_weight();
         self.rows += data.nrows() as f64;
@@ -74,6 +89,14 @@ impl Columns {
     /// The mean squared length of a row, which is also its mean number of cells off the origin.
     pub(super) fn mean_norm(&self) -> f64 {
         self.sums.iter().map(|sums| sums[0]).sum::<f64>() / self.weight
+    }
+
+    /// A factor on each column's penalty. Mostly zero columns are penalised as if their part of a row had a
+    /// length of at most 2. The many words of a text would otherwise be nearly free to fit noise.
+    pub(super) fn strengths(&self) -> Vec<f64> {
+        let empty = self.sums.iter().map(|sums| 1.0 - sums[0] / self.weight);
+        let cells: f64 = empty.clone().map(|share| share * (1.0 - share)).sum();
+        empty.map(|share| (share * cells / 4.0).max(1.0)).collect()
     }
 
     pub(super) fn mean_weight(&self) -> f64 {
@@ -142,7 +165,7 @@ impl Baseline {
     ) -> Result<()> {
         for (y, weight) in rows {
             let (value, slope) = loss.value_and_gradient(y, self.score);
-            ml_linalg::add_scaled(&mut self.sums, weight, &[1.0, value.abs(), slope * slope]);
+            add_scaled(&mut self.sums, weight, &[1.0, value.abs(), slope * slope]);
         }
         check::no_overflow(&self.sums)
     }

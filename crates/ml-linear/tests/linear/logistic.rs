@@ -157,3 +157,19 @@ fn reversed_rows_with_a_rare_class_give_the_same_classes_and_coefficients() -> R
     }
     Ok(())
 }
+
+#[test]
+fn a_start_from_a_sample_or_without_the_row_space_ends_at_the_optimum() -> Result<()> {
+    // The last column is so rare that a sample lacks it.
+    let tall =
+        noise(20_000, 4, 0).map_with_location(|i, j, x| if j < 3 { x } else { f64::from(i < 5) });
+    for (x, n_classes) in [(&tall, 2), (&tall, 3), (&noise(320, 2200, 1), 2)] {
+        let y = classes_for(x, n_classes);
+        let model = LogisticRegression::new().fit(x, &y)?;
+        let slopes = model.predict_proba(x)?.map_with_location(|i, k, p| p - f64::from(y[i] == k));
+        let slopes = slopes.columns_range(usize::from(n_classes == 2)..).into_owned();
+        assert_eq!(model.warnings(), []);
+        assert_stationary(x, &slopes, model.coefficients(), 1.0, 1e-4);
+    }
+    Ok(())
+}

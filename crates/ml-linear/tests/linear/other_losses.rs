@@ -199,3 +199,15 @@ fn a_poisson_mean_out_of_range_leaves_the_other_rows_alone() -> Result<()> {
     assert!((means[0] - 5.0).abs() < 1e-6 && means[1] == f64::MAX);
     Ok(())
 }
+
+#[test]
+fn poisson_ends_at_the_optimum_from_the_start_that_a_sample_gives() -> Result<()> {
+    let x =
+        noise(20_000, 4, 0).map_with_location(|i, j, x| if j < 3 { x } else { f64::from(i < 5) });
+    let y =
+        (noise(20_000, 1, 1) + &x * DMatrix::from_element(4, 1, 1.0)).map(|log| log.exp().floor());
+    let model = PoissonRegressor::new().alpha(0.0).fit(&x, y.as_slice())?;
+    let slopes = DMatrix::from_vec(20_000, 1, model.predict(&x)?) - y;
+    assert_stationary(&x, &slopes, model.coefficients(), 0.0, 1e-8);
+    Ok(())
+}

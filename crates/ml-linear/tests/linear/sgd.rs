@@ -159,3 +159,17 @@ fn one_heavy_row_spoils_no_margin_loss() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn many_rare_columns_are_penalised_as_a_row_of_length_two() -> Result<()> {
+    // 40 of 2,000 flags are on in each row, so their penalty is 40 × 0.98² / 4 times the usual one.
+    let x = noise(1500, 2000, 0).map(|cell| f64::from(cell.abs() < 0.02));
+    let y = &x * noise(2000, 1, 1) + noise(1500, 1, 2);
+    let x = to_sparse(&x);
+    let found = SgdRegressor::new().alpha(2e-3).tol(1e-6).fit(&x, y.as_slice())?;
+    let ridge = Ridge::new().alpha(1500.0 * 2e-3 * 9.6).fit(&x, y.as_slice())?;
+    assert!(
+        (found.coefficients() - ridge.coefficients()).norm() < 0.05 * ridge.coefficients().norm()
+    );
+    Ok(())
+}

@@ -7,7 +7,7 @@ use ml_linalg::{Design, PackedRows, vectorised};
 use rayon::prelude::*;
 
 use super::{Deliver, Found, Search};
-use crate::metric::larger;
+use crate::metric::{Distance, larger};
 
 pub(super) fn search(
     search: &Search<'_>,
@@ -34,17 +34,24 @@ pub(super) fn search(
 /// Computes every key, from tiles of points that are transposed once for all the queries.
 #[inline(always)]
 fn scan(search: &Search<'_>, points: Features<'_>, queries: &[f64], found: &mut [Found]) {
-    const TILE: usize = 32;
+    const TILE: usize = 64;
 
     let (len, width) = (points.nrows(), points.ncols());
-    let (mut tile, mut keys) = (vec![0.0; TILE * width], [0.0; TILE]);
+    let (mut memory, mut keys) = (vec![0.0; TILE * width + 8], [f64::INFINITY; TILE]);
+    // A load that straddles two cache lines takes twice as long.
+    let skipped = memory.as_ptr().align_offset(64).min(8);
+    let tile = &mut memory[skipped..];
     for start in (0..len).step_by(TILE) {
         let height = TILE.min(len - start);
         for i in 0..height {
             points.for_each_stored(start + i, |j, cell| tile[j * height + i] = cell);
         }
         for (query, found) in queries.chunks_exact(width).zip(&mut *found) {
-            search.distance.keys(query, &tile, &mut keys[..height]);
+            search.distance.keys(query, tile, &mut keys[..height]);
+            let limit = found.limit_in_order();
+            if keys.iter().fold(true, |all, &key| all & (key > limit)) {
+                continue;
+            }
             for (i, &key) in keys[..height].iter().enumerate() {
                 found.offer(key, start + i);
             }
@@ -127,16 +134,72 @@ impl Screen {
             limit => limit * squares_per_key / self.unit / self.unit,
         };
         let mut cells = vec![0.0; width];
+        let mut offer = |query: usize, row: usize, found: &mut Found| {
+            points.copy_rows(row..row + 1, &mut cells);
+            let pairs = queries[query * width..].iter().copied().zip(cells.iter().copied());
+            found.offer(search.distance.key(pairs), row);
+        };
+        let count = search.wanted.count;
+        let can_wait = search.distance == Distance::Euclidean && count <= Found::MOST_SORTED;
+        let list =
+            |(query, found)| Shortlist::new(count, limit(query, found), can_wait && !far[query]);
+        let mut lists: Vec<_> = found.iter().enumerate().map(list).collect();
         for (start, part) in (0..).step_by(Self::PART).zip(&self.parts) {
-            let limits: Vec<f64> =
-                found.iter().enumerate().map(|(query, found)| limit(query, found)).collect();
-            part.screen(&narrow, &limits, |query, point| {
-                let row = start + point;
-                points.copy_rows(row..row + 1, &mut cells);
-                let pairs = queries[query * width..].iter().copied().zip(cells.iter().copied());
-                found[query].offer(search.distance.key(pairs), row);
-                limit(query, &found[query])
+            let limits: Vec<f64> = lists.iter().map(|list| list.limit).collect();
+            part.screen(&narrow, &limits, |query, point, bounds| {
+                let (list, found) = (&mut lists[query], &mut found[query]);
+                if list.add(start + point, bounds) {
+                    list.drain().for_each(|row| offer(query, row, found));
+                    list.limit = list.limit.min(limit(query, found));
+                }
+                list.limit
             });
         }
+        for (query, (list, found)) in lists.iter_mut().zip(found).enumerate() {
+            list.drain().for_each(|row| offer(query, row, found));
+        }
+    }
+}
+
+/// The rows that have passed the screen for one query. Most are beaten by later ones, so their keys wait.
+struct Shortlist {
+    /// Each with the least that its squared distance can be.
+    rows: Vec<(usize, f64)>,
+    /// The least upper bounds so far, in order, for as many rows as are wanted. Empty if no key may wait.
+    highs: Vec<f64>,
+    /// The squared distance beyond which no row is wanted.
+    limit: f64,
+}
+
+impl Shortlist {
+    fn new(count: usize, limit: f64, can_wait: bool) -> Self {
+        Self {
+            rows: Vec::new(),
+            highs: vec![f64::INFINITY; if can_wait { count } else { 0 }],
+            limit,
+        }
+    }
+
+    /// Says whether the keys are due, as they are where the bounds cannot tell many rows apart.
+    #[inline(always)]
+    fn add(&mut self, row: usize, [low, high]: [f64; 2]) -> bool {
+        const MOST_ROWS: usize = 256;
+        self.rows.push((row, low));
+        let mut before = f64::NEG_INFINITY;
+        for own in &mut self.highs {
+            let pushed = larger(before, high);
+            before = *own;
+            *own = if pushed < before { pushed } else { before };
+        }
+        let Some(&last) = self.highs.last() else { return true };
+        self.limit = self.limit.min(last);
+        self.rows.len() >= MOST_ROWS
+    }
+
+    fn drain(&mut self) -> impl Iterator<Item = usize> {
+        self.rows
+            .drain(..)
+            .filter(|own| own.1 <= self.limit || self.highs.is_empty())
+            .map(|own| own.0)
     }
 }

@@ -117,3 +117,31 @@ fn the_indefinite_kernel_is_refused() {
     let error = KernelPca::new().kernel(Kernel::Sigmoid).fit(&dmatrix![0.0; 1.0; 3.0]).unwrap_err();
     assert_eq!(error.to_string(), "kernel is sigmoid, but must be linear, poly or rbf");
 }
+
+#[test]
+fn lanczos_finds_many_components_and_every_copy_of_a_repeated_one() -> Result<()> {
+    let flat = |j: usize| 1.0 + 1.0 / (j + 30) as f64;
+    let repeated = |j: usize| if j < 25 { 3.0 } else { 2.0 - j as f64 / 400.0 };
+    let graded = |j: usize| if j < 2 { 1e4 } else { 1.0 / j as f64 };
+    let few = |j: usize| 20_usize.saturating_sub(j) as f64;
+    for value in [flat, repeated, graded, few] {
+        let values: Vec<f64> = (0..400).map(value).collect();
+        let x = DMatrix::from_diagonal(&values.clone().into());
+        let learner = TruncatedSvd::new().n_components(40).svd_solver(SvdSolver::Lanczos);
+        for model in [learner.fit(&x)?, learner.fit(&to_sparse(&x))?] {
+            for (found, expected) in model.singular_values().iter().zip(&values) {
+                // An eigenvalue is off by at most the residual at which the iteration stops.
+                let residual = 1e-7 * expected * expected + 1e-13 * values[0] * values[0];
+                assert!(
+                    (found * found - expected * expected).abs() <= residual,
+                    "{found} for {expected}"
+                );
+            }
+            let components = model.components();
+            assert!(
+                (&components * components.transpose() - DMatrix::identity(40, 40)).amax() < 1e-10
+            );
+        }
+    }
+    Ok(())
+}

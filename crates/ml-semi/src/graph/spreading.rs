@@ -15,7 +15,10 @@ pub(super) fn solve(
     context: &Context<'_>,
 ) -> Result<Flow> {
     check::proper_fraction("alpha", settings.alpha)?;
-    let (classes, order) = (y.n_classes(), graph.outwards_from(y.indices()));
+    // Classes are padded to whole groups, whose sums stay in registers.
+    const GROUP: usize = 4;
+    let (classes, order) =
+        (y.n_classes().next_multiple_of(GROUP), graph.outwards_from(y.indices()));
     // This is F over the root of each row's degree, which has the same shares and plain means for steps.
     let mut evidence = vec![0.0; graph.nrows() * classes];
     let mut sums = vec![0.0; classes];
@@ -24,13 +27,14 @@ pub(super) fn solve(
         context.report("passes", convergence.iterations, settings.max_iter)?;
         let mut settled = true;
         for &row in &order {
-            sums.fill(0.0);
-            for other in graph.neighbors(row) {
-                sums.iter_mut()
-                    .zip(&evidence[other * classes..])
-                    .for_each(|(sum, part)| *sum += part);
+            let share = settings.alpha / graph.degree(row);
+            for (at, sums) in (0..).step_by(GROUP).zip(sums.as_chunks_mut::<GROUP>().0) {
+                let add = |sums: [f64; GROUP], other: usize| {
+                    let parts = &evidence[other * classes + at..][..GROUP];
+                    std::array::from_fn(|k| sums[k] + parts[k])
+                };
+                *sums = graph.neighbors(row).fold([0.0; GROUP], add).map(|sum| sum * share);
             }
-            sums.iter_mut().for_each(|sum| *sum *= settings.alpha / graph.degree(row));
             if let Some(class) = y.indices()[row] {
                 sums[class] += (1.0 - settings.alpha) / graph.degree(row).sqrt();
             }
@@ -45,5 +49,8 @@ pub(super) fn solve(
             convergence.reason = StopReason::Converged;
         }
     }
-    Ok((DMatrix::from_row_slice(graph.nrows(), classes, &evidence), convergence))
+    Ok((
+        DMatrix::from_fn(graph.nrows(), y.n_classes(), |row, k| evidence[row * classes + k]),
+        convergence,
+    ))
 }

@@ -9,6 +9,8 @@ use super::points::{Packed, Points};
 /// A tile of this many points and queries stays in the second-level cache.
 const POINTS: usize = 512;
 const QUERIES: usize = 32;
+/// The side of a tile of a symmetric block.
+const BAND: usize = 96;
 /// With fewer dense columns, computing a value again is as quick as fetching it from memory.
 const LEAST_CACHED_WIDTH: usize = 40;
 
@@ -16,6 +18,7 @@ pub(super) struct KernelMatrix<'a> {
     function: &'a Function,
     /// The shifted rows.
     points: Points,
+    /// Made when first needed, since a small problem is solved on one block.
     strips: Vec<Strip>,
     slots: Slots,
     cache_bytes: usize,
@@ -81,15 +84,10 @@ impl Slots {
 impl<'a> KernelMatrix<'a> {
     /// The matrix of rows that have been shifted to the function's origin.
     pub(super) fn new(function: &'a Function, points: Points, cache_bytes: usize) -> Self {
-        let strip = |first: usize| Strip {
-            packed: Packed::new(&points, first..points.len().min(first + POINTS)),
-            cached: Vec::new(),
-        };
-        let strips = (0..points.len()).step_by(POINTS).map(strip).collect();
         let is_quick = matches!(points, Points::Dense { width, .. } if width < LEAST_CACHED_WIDTH);
         let cache_bytes = if is_quick { 0 } else { cache_bytes };
         let slots = Slots::new(points.len(), cache_bytes);
-        Self { function, points, strips, slots, cache_bytes }
+        Self { function, points, strips: Vec::new(), slots, cache_bytes }
     }
 
     /// The matrix of some of the rows. It takes over the cache's memory, so drop it before using this one.
@@ -106,18 +104,41 @@ impl<'a> KernelMatrix<'a> {
     /// Makes `out` the square block of the given rows and the same columns.
     pub(super) fn block(&self, rows: &[usize], out: &mut Vec<f64>) {
         let points = self.rows(rows);
-        let packed = Packed::all(&points);
-        out.resize(rows.len() * rows.len(), 0.0);
-        let tiles = out.par_chunks_mut(QUERIES * rows.len()).enumerate().with_min_len(4);
-        tiles.for_each(|(tile, out)| {
-            let queries = tile * QUERIES..tile * QUERIES + out.len() / rows.len();
-            self.function.tile((&points, queries), (&points, &packed), out);
-        });
+        let size = rows.len();
+        out.resize(size * size, 0.0);
+        // Each band of rows is computed from the diagonal on, and the rest is mirrored.
+        let band = |(index, out): (usize, &mut [f64])| {
+            let (first, height) = (index * BAND, out.len() / size);
+            let (packed, mut tile) = (Packed::new(&points, first..first + height), Vec::new());
+            for start in (first..size).step_by(BAND) {
+                let queries = start..size.min(start + BAND);
+                tile.resize(queries.len() * height, 0.0);
+                self.function.tile((&points, queries.clone()), (&points, &packed), &mut tile);
+                for (i, out) in out.chunks_exact_mut(size).enumerate() {
+                    let cells = out[queries.clone()].iter_mut().zip(tile.chunks_exact(height));
+                    cells.for_each(|(cell, values)| *cell = values[i]);
+                }
+            }
+        };
+        out.par_chunks_mut(BAND * size).enumerate().for_each(band);
+        for first in (0..size).step_by(8) {
+            for row in first + 1..size {
+                (first..row.min(first + 8)).for_each(|j| out[row * size + j] = out[j * size + row]);
+            }
+        }
     }
 
     /// Adds each of the distinct `rows`, times its factor, to `sums`. The bits do not depend on what is
     /// cached.
     pub(super) fn add_rows(&mut self, rows: &[usize], factors: &[f64], sums: &mut [f64]) {
+        if self.strips.is_empty() {
+            let strip = |first: usize| Strip {
+                packed: Packed::new(&self.points, first..self.points.len().min(first + POINTS)),
+                cached: Vec::new(),
+            };
+            self.strips =
+                (0..self.points.len()).into_par_iter().step_by(POINTS).map(strip).collect();
+        }
         let sources = self.slots.assign(rows);
         let missing = |(rows, sources): (&[usize], &[Source])| {
             let computed =

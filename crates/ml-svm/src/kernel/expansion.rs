@@ -113,16 +113,17 @@ impl Expansion {
         outputs: usize,
         combine: impl Fn(&[f64], &mut [f64]) + Sync,
     ) -> Result<DMatrix<f64>> {
-        const QUERIES: usize = 16;
         let (width, vectors) = (self.function().origin.len(), self.n_vectors());
+        // Wide vectors are worth reading for more queries at once.
+        let group_size = (width / 4).next_power_of_two().clamp(16, 64);
         x.check_width(width)?;
         x.check_finite()?;
-        let result = matrix_by_blocks(x.nrows(), outputs, 8 * QUERIES, |rows, out| {
-            let mut tile = vec![0.0; rows.len().min(QUERIES) * vectors];
+        let result = matrix_by_blocks(x.nrows(), outputs, 128, |rows, out| {
+            let mut tile = vec![0.0; rows.len().min(group_size) * vectors];
             let mut values = Vec::new();
             let queries = self.shifted.alike(x, rows).shifted(&self.function().origin);
-            for (group, out) in out.chunks_mut(QUERIES * outputs).enumerate() {
-                let rows = group * QUERIES..group * QUERIES + out.len() / outputs;
+            for (group, out) in out.chunks_mut(group_size * outputs).enumerate() {
+                let rows = group * group_size..group * group_size + out.len() / outputs;
                 let tile = &mut tile[..rows.len() * vectors];
                 self.function().tile((&queries, rows), (&self.shifted, &self.packed), tile);
                 for (i, out) in out.chunks_exact_mut(outputs).enumerate() {

@@ -7,6 +7,7 @@ use ml_core::statistics::Moments;
 use ml_core::{Abilities, Features, Result, Rule, Samples, ScaleInvariance, Target, check, random};
 use ml_linalg::{Kernel, vectorised};
 use rand::seq::index;
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::decay::decay;
@@ -185,15 +186,19 @@ impl Function {
 /// The variance of all cells together. It has the same bits for dense and sparse rows, because under an
 /// indefinite kernel the last bit can decide which optimum is reached.
 fn variance_of_cells<T: Target>(data: &Samples<'_, T>) -> f64 {
-    let mut cells = Vec::new();
-    let of_row = |row: usize| {
-        cells.clear();
-        data.x().for_each_stored(row, |_, cell| cells.extend((cell != 0.0).then_some((cell, 1.0))));
-        cells.push((0.0, (data.ncols() - cells.len()) as f64));
-        (Moments::of(cells.iter().copied()), data.weight(row))
+    let of_row = |cells: &mut Vec<(f64, f64)>, row: usize| {
+        cells.resize(data.ncols() + 1, (0.0, 1.0));
+        let mut count = 0;
+        data.x().for_each_stored(row, |_, cell| {
+            cells[count] = (cell, 1.0);
+            count += usize::from(cell != 0.0);
+        });
+        cells[count] = (0.0, (data.ncols() - count) as f64);
+        (Moments::of(cells[..=count].iter().copied()), data.weight(row))
     };
-    let rows: Vec<_> =
-        (0..data.nrows()).filter(|&row| data.weight(row) > 0.0).map(of_row).collect();
+    let rows =
+        (0..data.nrows()).into_par_iter().with_min_len(256).filter(|&row| data.weight(row) > 0.0);
+    let rows: Vec<_> = rows.map_init(Vec::new, of_row).collect();
     let within = Moments::of(rows.iter().map(|(own, weight)| (own.deviation.powi(2), *weight)));
     within.mean
         + Moments::of(rows.iter().map(|(own, weight)| (own.mean, *weight))).deviation.powi(2)

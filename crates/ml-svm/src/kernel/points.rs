@@ -31,7 +31,7 @@ impl Points {
         }
         let mut cells = vec![0.0; rows.len() * width];
         for (&row, out) in rows.iter().zip(cells.chunks_exact_mut(width)) {
-            x.for_each_stored(row, |column, value| out[column] = value);
+            x.copy_rows(row..row + 1, out);
         }
         Self::Dense { width, cells }
     }

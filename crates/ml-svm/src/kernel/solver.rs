@@ -5,6 +5,7 @@
 //! kind, and the rest of the gradient is then brought up to date in one go.
 
 use ml_core::{Context, Convergence, Features, Result, StopReason, check};
+use ml_linalg::add_scaled;
 
 use super::cache::KernelMatrix;
 use super::expansion::Machine;
@@ -300,7 +301,21 @@ impl<'a> State<'a> {
             }
         }
         effort.work += part.work;
-        Ok(self.adopt(set, &part.variables, effort))
+        if set.len() < self.variables.len() {
+            return Ok(self.adopt(set, &part.variables, effort));
+        }
+        // The block is the whole matrix, so no row need be computed again.
+        let mut moved = 0;
+        for ((own, solved), row) in
+            self.variables.iter_mut().zip(&part.variables).zip(block.chunks_exact(set.len()))
+        {
+            if own.value != solved.value {
+                add_scaled(&mut self.gradient, solved.value - own.value, row);
+                (own.value, moved) = (solved.value, moved + 1);
+            }
+        }
+        effort.work += moved * set.len();
+        Ok(moved)
     }
 
     /// The middle of the intercepts that the optimality conditions allow.

@@ -3,13 +3,14 @@
 //! The intercept is the multiplier of the constraint Σ βᵢ = 0, found by the method of multipliers, so
 //! that it is not penalised.
 
+use ml_core::cache::prefetch;
 use ml_core::{Context, Convergence, Result, StopReason, check, random};
 use rand::seq::SliceRandom;
 
 use super::problem::{Point, Problem};
 
 /// Cells that may be visited for the sake of digits beyond the tolerance.
-const CHEAP_WORK: usize = 1 << 24;
+const CHEAP_WORK: usize = 1 << 21;
 /// Descent has stalled if the gap does not halve within the work of this many full passes.
 const PATIENCE: usize = 15;
 
@@ -84,32 +85,30 @@ impl Descent<'_> {
     /// Optimises each active variable once, sets aside those that look settled at a bound, and returns
     /// the sum of the gaps that it met.
     fn pass(&mut self, point: &mut Point) -> f64 {
-        const AHEAD: usize = 8;
         let Problem { rows, norms, dual, .. } = self.problem;
         let (mut gap, mut reach, mut kept) = (0.0, 0.0_f64, Vec::with_capacity(self.active.len()));
-        for group in self.active.chunks(AHEAD) {
-            group.iter().for_each(|&row| rows.prefetch(row as usize));
-            for &row in group {
-                let (i, old) = (row as usize, point.duals[row as usize]);
-                let residual = dual.targets[i] - point.intercept - rows.dot(i, &point.weights);
-                let stiffness = norms[i] + self.coupling;
-                let respond = |residual| self.problem.respond(i, residual, old, stiffness).0;
-                let new = respond(residual);
-                gap += self.problem.loss_and_gap(i, residual, old).1;
-                self.work += rows.stored(i).len() + 1;
-                if new != old {
-                    rows.add_to(i, new - old, &mut point.weights);
-                    point.duals[i] = new;
-                    point.intercept += self.coupling * (new - old);
-                    self.sum += new - old;
-                    reach = reach.max((new - old).abs() * stiffness);
-                } else if respond(residual + self.reach) == old
-                    && respond(residual - self.reach) == old
-                {
-                    continue;
-                }
-                kept.push(row);
+        for (at, &row) in self.active.iter().enumerate() {
+            let later = rows.prefetch(&self.active, at);
+            [&point.duals[..], &dual.targets, norms].iter().for_each(|own| prefetch(own, later));
+            prefetch(&dual.bounds, later);
+            let (i, old) = (row as usize, point.duals[row as usize]);
+            let residual = dual.targets[i] - point.intercept - rows.dot(i, &point.weights);
+            let stiffness = norms[i] + self.coupling;
+            let respond = |residual| self.problem.respond(i, residual, old, stiffness).0;
+            let new = respond(residual);
+            gap += self.problem.loss_and_gap(i, residual, old).1;
+            self.work += rows.stored(i).len() + 1;
+            if new != old {
+                rows.add_to(i, new - old, &mut point.weights);
+                point.duals[i] = new;
+                point.intercept += self.coupling * (new - old);
+                self.sum += new - old;
+                reach = reach.max((new - old).abs() * stiffness);
+            } else if respond(residual + self.reach) == old && respond(residual - self.reach) == old
+            {
+                continue;
             }
+            kept.push(row);
         }
         point.intercept += self.coupling * self.sum;
         (self.active, self.reach) = (kept, reach);
