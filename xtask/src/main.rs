@@ -9,6 +9,7 @@ usage: cargo xtask TASK
 
   bench [JOB]          Time ml-rs and its peers; --help lists the options
   accuracy FOLDER      Measure `ml train` on public tables; --help lists the options
+  portfolio ACTION     Record the candidates of `ml train`, or rank them from that record; --help lists the options
   pictures             Draw the pictures of docs/guide.md
   properties [FILTER]  Run the tests with 100 times the property cases, or ML_RS_CASES times
   stress [FILTER]      Give the ml command very long, wide and many-valued tables, under a memory cap
@@ -19,8 +20,8 @@ fn main() -> ExitCode {
     let outcome = match arguments.split_first().map(|(task, options)| (task.as_str(), options)) {
         Some(("bench", options)) => bench(options),
         // It stays in the caller's folder, which the path of the tables may be relative to.
-        Some(("accuracy", options)) => {
-            run(cargo(&["run", "--release", "--package", "ml-benches", "--bin", "accuracy", "--"])
+        Some((task @ ("accuracy" | "portfolio"), options)) => {
+            run(cargo(&["run", "--release", "--package", "ml-benches", "--bin", task, "--"])
                 .current_dir(".")
                 .args(options))
         }

@@ -102,6 +102,13 @@ catalog! {
             named("isolation-forest", "The rows that random splits isolate soonest.");
     }
 
+    #[cfg(feature = "neural")]
+    mod ml_neural {
+        MlpClassifier => { "MlpClassifier": MlpClassifierModel },
+            named("mlp", "A neural network with embeddings of numbers and categories.");
+        MlpRegressor => { "MlpRegressor": MlpRegressorModel }, also("mlp");
+    }
+
     #[cfg(feature = "svm")]
     mod ml_svm {
         Svc => { "Svc": SvcModel }, like("SVC"), calibrated(),
@@ -206,5 +213,7 @@ catalog! {
         CorrelationThreshold;
         SelectKBest;
         DropDuplicates;
+        Interactions => { "Interactions": InteractionsModel };
+        ToSparse => { "Sparse": SparseModel };
     }
 }

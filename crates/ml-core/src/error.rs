@@ -133,8 +133,7 @@ impl Error {
         const MOST_LISTED: usize = 24;
         const LEAST_LIKENESS: f64 = 0.6;
         let wanted = name.to_lowercase();
-        let likeness =
-            |other: &str| strsim::normalized_damerau_levenshtein(&wanted, &other.to_lowercase());
+        let likeness = |other: &str| likeness(&wanted, &other.to_lowercase());
         let names = known.iter().map(AsRef::as_ref);
         let hint = match names.clone().rev().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
             None => "there are none to choose from".to_owned(),
@@ -161,4 +160,30 @@ impl Error {
     pub fn overflow() -> Self {
         Self::Degenerate("the values are too large to compute with; scale them down".to_owned())
     }
+}
+
+/// 1 less the edits that turn `a` into `b`, as a share of the longer. Swapping two neighbours is one edit.
+fn likeness(a: &str, b: &str) -> f64 {
+    let [a, b] = [a, b].map(|text| text.chars().collect::<Vec<_>>());
+    let (mut before, mut last) = (Vec::new(), Vec::from_iter(0..=b.len()));
+    for i in 0..a.len() {
+        let mut edits = vec![i + 1];
+        for j in 0..b.len() {
+            let plain = (last[j] + usize::from(a[i] != b[j])).min(last[j + 1].min(edits[j]) + 1);
+            let is_swap = i > 0 && j > 0 && a[i] == b[j - 1] && a[i - 1] == b[j];
+            edits.push(if is_swap { plain.min(before[j - 1] + 1) } else { plain });
+        }
+        before = std::mem::replace(&mut last, edits);
+    }
+    1.0 - last[b.len()] as f64 / a.len().max(b.len()).max(1) as f64
+}
+
+#[test]
+fn likeness_counts_edits() {
+    let pairs =
+        [("kitten", "sitting"), ("from", "form"), ("größe", "grösse"), ("", "ab"), ("", "")];
+    assert_eq!(
+        pairs.map(|(a, b)| likeness(a, b)),
+        [1.0 - 3.0 / 7.0, 0.75, 1.0 - 2.0 / 6.0, 0.0, 1.0]
+    );
 }

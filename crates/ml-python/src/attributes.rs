@@ -18,6 +18,7 @@ use ml_linear::{
     VectorLinearModel,
 };
 use ml_neighbors::{LocalOutlierModel, NearestCentroidModel};
+use ml_neural::{MlpClassifierModel, MlpRegressorModel};
 use ml_reduce::{KernelPcaModel, ProjectionModel, TsneModel};
 use ml_svm::{LinearSvcModel, LinearSvrModel, OneClassSvmModel, SvcModel, SvrModel};
 
@@ -92,6 +93,7 @@ pub(crate) fn attributes(node: &Node) -> BTreeMap<&'static str, Answer> {
         BoostingClassifierModel, BoostingRegressorModel => {
             feature_importances_: m.feature_importances(), validation_loss_: m.validation_losses(),
         }
+        MlpClassifierModel, MlpRegressorModel => { validation_loss_: m.validation_losses() }
         AdaBoostClassifierModel<Node>, AdaBoostRegressorModel<Node> => {
             members: Answer::list(m.members()), estimator_weights_: m.member_weights(),
         }

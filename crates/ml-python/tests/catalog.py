@@ -15,6 +15,7 @@ MODULES = [
     "mixture",
     "naive_bayes",
     "neighbors",
+    "neural_network",
     "svm",
     "tree",
 ]

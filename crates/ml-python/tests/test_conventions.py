@@ -40,6 +40,8 @@ EXPECTED_FAILURES: dict[str, dict[str, str]] = {
     },
     "KMeans": CENTRES,
     "MiniBatchKMeans": CENTRES,
+    "MlpClassifier": {DENSE: DRAWN[DENSE]},
+    "MlpRegressor": {DENSE: DRAWN[DENSE]},
     "OneClassSVM": TOLERANCE,
     "PCA": dict.fromkeys(
         [DENSE, SPARSE],

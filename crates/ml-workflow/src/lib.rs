@@ -70,4 +70,6 @@ pub use ml_table::{
     Finding, FindingKind, Spread, Table,
 };
 pub use ml_table::{Levels, Schema};
+#[doc(hidden)]
+pub use train::Record;
 pub use train::{Effort, Search, Trainer, Training};

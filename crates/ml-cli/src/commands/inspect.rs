@@ -49,7 +49,7 @@ fn equations(model: &Model) -> Vec<Equation> {
     };
     let (mut plain, mut strongest): (Vec<_>, Vec<_>) =
         ((0..first.terms.len()).collect(), Vec::new());
-    for field in model.fields().iter().filter(|field| field.vocabulary().is_some()) {
+    for field in model.fields().iter().filter(|own| own.vocabulary().or(own.spelling()).is_some()) {
         let prefix = format!("{}: ", field.name());
         let mut terms: Vec<_> =
             plain.extract_if(.., |&mut j| first.terms[j].0.starts_with(&prefix)).collect();

@@ -2,7 +2,9 @@ use std::collections::BTreeMap;
 
 use ml_core::statistics::Moments;
 use ml_data::prelude::*;
-use ml_data::{DropLevel, ImputeStrategy, OneHotEncoder, SimpleImputer, StandardScaler};
+use ml_data::{
+    DropLevel, ImputeStrategy, Interactions, OneHotEncoder, SimpleImputer, StandardScaler, ToSparse,
+};
 use ml_testkit::{Conformance, Problem, assert_close, config};
 use proptest::prelude::*;
 
@@ -83,5 +85,43 @@ fn an_unknown_cell_is_not_taken_for_the_level_that_is_left_out() -> Result<()> {
     let encoder = OneHotEncoder::new().drop(DropLevel::First).learn(&data, &Context::new())?;
     let later = encoder.transform(&dmatrix![0.0; f64::NAN; 7.0])?.to_dense();
     assert_eq!(later, dmatrix![0.0, 0.0; 0.5, 0.25; 0.5, 0.25]);
+    Ok(())
+}
+
+#[test]
+fn sparse_storage_changes_no_cell() {
+    Conformance::step(&ToSparse::new()).assert();
+    let data = Problem::new(0, 30, 3, 2).with_category();
+    let (data, step) = (data.regression(), (ToSparse::new(), OneHotEncoder::new()));
+    assert!(step.learn_and_apply(&data, &Context::new()).unwrap().1.x().is_sparse());
+    assert_eq!(output(step, &data), output(OneHotEncoder::new(), &data));
+}
+
+#[test]
+fn interactions_are_found_where_they_are_and_nowhere_else() -> Result<()> {
+    let step = Interactions::new().max_pairs(1).max_crosses(1);
+    let cells = Problem::new(1, 3000, 7, 1).x;
+    let x = DMatrix::from_fn(3000, 6, |row, j| match j {
+        ..3 => cells[(row, j)].exp(),
+        _ => (cells[(row, j)].abs() * 1000.0).floor() % 6.0,
+    });
+    let names = ["a", "b", "c", "p", "q", "r"].map(String::from);
+    let added = |target: &dyn Fn(usize) -> f64| {
+        let y: Vec<_> = (0..3000).map(|row| target(row) + cells[(row, 6)]).collect();
+        let model =
+            step.learn(&*Dataset::regression(&x, &y)?.categories(&[3, 4, 5])?, &Context::new())?;
+        Ok::<_, Error>((model.output_names(&names).split_off(6), model))
+    };
+    assert_eq!(added(&|row| cells[(row, 0)] + x[(row, 3)] - x[(row, 4)])?.0, [""; 0]);
+    let (found, model) = added(&|row| {
+        (cells[(row, 0)] - cells[(row, 2)]).abs() + (x[(row, 3)] + x[(row, 5)]) % 2.0
+    })?;
+    assert_eq!(found, ["a ÷ c", "p with r"]);
+    let new = model
+        .transform(&dmatrix![6.0, 1.0, 2.0, 1.0, 0.0, 2.0; 6.0, 1.0, 0.0, 9.0, 0.0, 2.0])?
+        .to_dense();
+    assert!(
+        new[(0, 6)] == 3.0 && new[(0, 7)] < 36.0 && new[(1, 6)].is_nan() && new[(1, 7)].is_nan()
+    );
     Ok(())
 }

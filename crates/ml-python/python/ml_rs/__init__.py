@@ -15,6 +15,7 @@ from . import (
     mixture,
     naive_bayes,
     neighbors,
+    neural_network,
     svm,
     tree,
 )
@@ -38,6 +39,7 @@ __all__ = [
     "mixture",
     "naive_bayes",
     "neighbors",
+    "neural_network",
     "save",
     "svm",
     "train",

@@ -108,10 +108,8 @@ impl Schema {
         let stored: Vec<Result<_>> = tasks.map(stored).collect();
         let (stored, unseen): (Vec<_>, Vec<_>) = stored.into_iter().collect::<Result<_>>()?;
         let mut parts: Vec<_> = (singles > 0).then(|| by_rows(&stored, rows)).into_iter().collect();
-        for (field, column) in self.fields.iter().zip(columns) {
-            parts.extend(
-                field.vocabulary().map(|terms| terms.transform(&texts(column))).transpose()?,
-            );
+        for (index, terms) in self.vocabularies() {
+            parts.push(terms.transform(&texts(&columns[index]))?);
         }
         let x = match parts.len() {
             1 => parts.swap_remove(0).into(),

@@ -43,6 +43,8 @@ enum Reading {
     /// With the dates that stand for a missing cell.
     Date(DateNotation, Option<Words>, Vec<f64>),
     NumberAndWord(Notation, Words),
+    /// A category whose terms are counted too.
+    Spelled(Levels, Vocabulary),
 }
 
 /// The cells of a column of text, with nothing for a missing one.
@@ -156,7 +158,9 @@ impl Field {
     pub fn column_type(&self) -> ColumnType {
         match self.reading {
             Reading::Number { .. } | Reading::NumberAndWord(..) => ColumnType::Number,
-            Reading::Category(_) | Reading::Category1(_) => ColumnType::Category,
+            Reading::Category(_) | Reading::Category1(_) | Reading::Spelled(..) => {
+                ColumnType::Category
+            }
             Reading::Ordinal(_) | Reading::Ordinal1(_) => ColumnType::Ordinal,
             Reading::Date(..) | Reading::Date1(..) => ColumnType::Date,
             Reading::Text(_) => ColumnType::Text,
@@ -204,7 +208,7 @@ impl Field {
     /// Whether it stores categories or terms from the training table.
     #[doc(hidden)]
     pub fn has_names(&self) -> bool {
-        matches!(self.reading, Reading::Category(_) | Reading::Text(_))
+        matches!(self.reading, Reading::Category(_) | Reading::Text(_) | Reading::Spelled(..))
     }
 
     /// The field of as many features, to which every category or term is unknown.
@@ -212,6 +216,7 @@ impl Field {
         let reading = match &self.reading {
             Reading::Category(_) => Reading::Category(Levels::default()),
             Reading::Text(terms) => Reading::Text(terms.emptied()),
+            Reading::Spelled(_, terms) => Reading::Spelled(Levels::default(), terms.emptied()),
             other => other.clone(),
         };
         Self { name: self.name.clone(), reading }
@@ -223,7 +228,8 @@ impl Field {
             Reading::Category(levels)
             | Reading::Ordinal(levels)
             | Reading::Category1(levels)
-            | Reading::Ordinal1(levels) => Some(levels),
+            | Reading::Ordinal1(levels)
+            | Reading::Spelled(levels, _) => Some(levels),
             _ => None,
         }
     }
@@ -249,6 +255,24 @@ impl Field {
     /// The terms that are counted, if the column holds text.
     pub fn vocabulary(&self) -> Option<&Vocabulary> {
         if let Reading::Text(vocabulary) = &self.reading { Some(vocabulary) } else { None }
+    }
+
+    /// The terms that are counted besides, if the column holds categories whose spelling tells something.
+    pub fn spelling(&self) -> Option<&Vocabulary> {
+        if let Reading::Spelled(_, vocabulary) = &self.reading { Some(vocabulary) } else { None }
+    }
+
+    /// The same, with the terms that `find` gives if it holds categories.
+    pub(super) fn spelled(
+        &self,
+        find: impl FnOnce() -> Result<Option<Vocabulary>>,
+    ) -> Result<Self> {
+        let Reading::Category(levels) = &self.reading else { return Ok(self.clone()) };
+        let spelled = find()?.map(|terms| Reading::Spelled(levels.clone(), terms));
+        Ok(Self {
+            name: self.name.clone(),
+            reading: spelled.unwrap_or_else(|| self.reading.clone()),
+        })
     }
 
     /// The kind of the feature that the column becomes, apart from its words. Text becomes many, and an id none.
@@ -299,8 +323,12 @@ impl Field {
             Reading::NumberAndWord(notation, words) => {
                 notation.read_among_words(column, |word| words.has(word), out)?;
             }
-            Reading::Category(levels) if levels.names().is_empty() => out.fill(f64::NAN),
-            Reading::Category(levels) | Reading::Ordinal(levels) => {
+            Reading::Category(levels) | Reading::Spelled(levels, _)
+                if levels.names().is_empty() =>
+            {
+                out.fill(f64::NAN)
+            }
+            Reading::Category(levels) | Reading::Ordinal(levels) | Reading::Spelled(levels, _) => {
                 return Ok(read_codes(column, levels.coder(true, f64::NAN, code_or_unseen), out));
             }
             Reading::Category1(levels) | Reading::Ordinal1(levels) => {

@@ -7,6 +7,7 @@ mod infer;
 mod levels;
 mod quantities;
 pub(crate) mod sentinel;
+mod spelling;
 mod svmlight;
 mod words;
 
@@ -24,7 +25,7 @@ pub(crate) use infer::{holds_digit_codes, is_named_as_id};
 pub use levels::Levels;
 
 use crate::table::missing::Named;
-use crate::{Column, Table};
+use crate::{Column, Table, Vocabulary};
 
 /// The most feature columns, with every term of every text.
 pub(crate) const MOST_FEATURES: usize = 5_000_000;
@@ -35,7 +36,7 @@ const MOST_SPARSE_SHARE: f64 = 0.2;
 /// The columns that become features. It finds them in any table by name.
 ///
 /// Fields of one feature come first, in the table's order, and then those of text. Between their features stand
-/// those of the [words](Self::word_fields).
+/// those of the [words](Self::word_fields), and after them the terms of any [spellings](Field::spelling).
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "SavedSchema", into = "SavedSchema")]
 pub struct Schema {
@@ -92,7 +93,10 @@ impl Schema {
 
     /// The number of feature columns.
     pub fn n_features(&self) -> usize {
-        self.fields.iter().map(|field| field.width() + usize::from(field.words().is_some())).sum()
+        let more = |field: &Field| {
+            usize::from(field.words().is_some()) + field.spelling().map_or(0, Vocabulary::len)
+        };
+        self.fields.iter().map(|field| field.width() + more(field)).sum()
     }
 
     /// The number of fields that are no text. Each has the feature of its own index.
@@ -108,6 +112,17 @@ impl Schema {
 
     fn worded(&self) -> impl Iterator<Item = (&Field, &Levels)> {
         self.fields.iter().filter_map(|field| Some((field, field.words()?)))
+    }
+
+    /// The index and the terms of each field that has any, in the order of their features, which are the last.
+    pub fn vocabularies(&self) -> impl Iterator<Item = (usize, &Vocabulary)> {
+        let with = |terms: fn(&Field) -> Option<&Vocabulary>| {
+            self.fields
+                .iter()
+                .enumerate()
+                .filter_map(move |(index, field)| Some((index, terms(field)?)))
+        };
+        with(Field::vocabulary).chain(with(Field::spelling))
     }
 
     /// What the codes of this `feature` stand for, if it has any.
@@ -140,10 +155,10 @@ impl Schema {
     /// Whether they are sparse without there being any text.
     #[doc(hidden)]
     pub fn has_sparse_numbers(&self) -> bool {
-        self.sparse && self.fields.iter().all(|field| field.vocabulary().is_none())
+        self.sparse && self.vocabularies().next().is_none()
     }
 
-    /// The feature columns of each field, apart from its words.
+    /// The feature columns of each field, apart from its words and its spelling.
     pub fn ranges(&self) -> Vec<Range<usize>> {
         let next = |end: &mut usize, field: &Field| {
             *end += field.width();
@@ -159,15 +174,17 @@ impl Schema {
 
     /// The name of each feature column.
     pub fn feature_names(&self) -> Vec<String> {
-        let (singles, texts) = self.fields.split_at(self.n_singles());
         let words = self.worded().map(|(field, _)| format!("{} (word)", field.name()));
-        let names = singles.iter().flat_map(Field::feature_names).chain(words);
-        names.chain(texts.iter().flat_map(Field::feature_names)).collect()
+        let terms = self.vocabularies().flat_map(|(index, own)| {
+            own.terms().iter().map(move |term| format!("{}: {term}", self.fields[index].name()))
+        });
+        let singles = self.fields[..self.n_singles()].iter().map(|field| field.name().to_owned());
+        singles.chain(words).chain(terms).collect()
     }
 
     /// What each feature column holds.
     pub fn kinds(&self) -> ColumnKinds {
-        let texts = self.fields.iter().filter_map(Field::vocabulary).zip(0..);
+        let texts = self.vocabularies().map(|own| own.1).zip(0..);
         let terms = texts.flat_map(|(words, text)| vec![ColumnKind::Term { text }; words.len()]);
         let words = self.worded().map(|(_, words)| words.kind());
         self.fields.iter().filter_map(Field::kind).chain(words).chain(terms).collect()
@@ -188,7 +205,9 @@ impl TryFrom<SavedSchema> for Schema {
         let last = fields
             .last()
             .ok_or(Error::Empty("column of numbers, categories, dates or text to learn from"))?;
-        let sparse = sparse || last.vocabulary().is_some();
+        let sparse = sparse
+            || last.vocabulary().is_some()
+            || fields.iter().any(|own| own.spelling().is_some());
         let schema = Self { fields, sparse, missing: Named::new(missing) };
         check::limit("the number of features", schema.n_features(), MOST_FEATURES)?;
         Ok(schema)

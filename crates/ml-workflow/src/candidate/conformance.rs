@@ -47,9 +47,11 @@ fn violations(learner: AnyLearner, form: Form, places_new_rows: bool) -> Vec<Str
 /// Small settings take the same paths in a fraction of the time.
 fn small(mut algorithm: Algorithm) -> Candidate {
     let rounds = if algorithm.has("perplexity") { 30 } else { 16 };
-    let has_rounds = algorithm.has("perplexity") || algorithm.has("max_leaf_nodes");
+    let has_rounds = algorithm.has("perplexity")
+        || algorithm.has("max_leaf_nodes")
+        || algorithm.has("layer_size");
     // The suite compares sizes at which only a small cache is full.
-    let counts = [("n_estimators", 16), ("cache_size", 4)]
+    let counts = [("n_estimators", 16), ("cache_size", 4), ("layer_size", 16)]
         .into_iter()
         .chain(has_rounds.then_some(("max_iter", rounds)));
     counts.for_each(|(name, count)| drop(algorithm.set(name, &Value::Integer(count))));
@@ -96,6 +98,8 @@ fn every_choice_of_preprocessing_conforms() {
         ("numbers", "normal"),
         ("numbers", "splines"),
         ("categories", "target"),
+        ("pairs", "2"),
+        ("crosses", "2"),
         ("components", "2"),
         ("fourier", "8"),
         ("log_target", "true"),

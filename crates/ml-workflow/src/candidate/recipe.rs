@@ -7,8 +7,9 @@ use ml_core::{
     Target, check,
 };
 use ml_data::{
-    DatePart, DateParts, DropLevel, ImputeStrategy, LinearSplines, MinMaxScaler, OneHotEncoder,
-    OutputDistribution, QuantileTransformer, SimpleImputer, StandardScaler, TargetEncoder,
+    DatePart, DateParts, DropLevel, ImputeStrategy, Interactions, LinearSplines, MinMaxScaler,
+    OneHotEncoder, OutputDistribution, QuantileTransformer, SimpleImputer, StandardScaler,
+    TargetEncoder, ToSparse,
 };
 use ml_reduce::{Pca, RbfSampler, TruncatedSvd};
 
@@ -16,6 +17,8 @@ use ml_reduce::{Pca, RbfSampler, TruncatedSvd};
 pub(crate) const MOST_INDICATORS: usize = 100;
 /// Where a column has more levels than that, one with a smaller share of the rows is not worth an indicator.
 const LEAST_SHARE_OF_A_LEVEL: f64 = 0.0005;
+/// Dense indicators may take so many cells (512 MiB), or else so many columns.
+const ROOM_FOR_INDICATORS: (usize, usize) = (1 << 26, 256);
 /// With fewer levels than this, indicators serve a model that has no splits better than means do.
 const FEWEST_LEVELS_FOR_MEANS: usize = 16;
 
@@ -62,6 +65,10 @@ ml_core::settings! {
         categories: CategoryCoding = CategoryCoding::Auto,
         /// How free text is coded: auto, or summary for a few dense columns.
         text: TextCoding = TextCoding::Auto,
+        /// Add at most this many differences, sums, products and ratios of two numbers.
+        pairs: usize = 0,
+        /// Add at most this many crosses of two or three categories.
+        crosses: usize = 0,
         /// Keep at most this many principal components of the prepared columns.
         components: Option<usize> = None,
         /// Replace the prepared columns by this many random Fourier features, which approximate the RBF kernel.
@@ -95,6 +102,7 @@ pub fn preprocessing_parameters() -> Vec<Setting> {
 #[derive(Debug, Clone, PartialEq, Default)]
 pub(super) struct Recipe {
     dates: Option<DateParts>,
+    interactions: Option<Interactions>,
     means: Option<TargetEncoder>,
     ranks: Option<QuantileTransformer>,
     scaler: Option<StandardScaler>,
@@ -102,6 +110,8 @@ pub(super) struct Recipe {
     sparse_scaler: Option<MinMaxScaler>,
     encoder: Option<OneHotEncoder>,
     imputer: Option<SimpleImputer>,
+    /// Whether all that follows the encoder takes sparse rows.
+    takes_sparse: bool,
     /// Whether sparse rows become dense components.
     densifies: bool,
     splines: Option<LinearSplines>,
@@ -132,6 +142,9 @@ impl Recipe {
         let dates = DateParts::new().cyclic(!splits);
         Self {
             dates: Some(if splits { dates.parts(DatePart::ALL[1..].to_vec()) } else { dates }),
+            interactions: (settings.pairs > 0 || settings.crosses > 0).then(|| {
+                Interactions::new().max_pairs(settings.pairs).max_crosses(settings.crosses)
+            }),
             means: (settings.categories == CategoryCoding::Target).then(|| means.seed(seed)),
             ranks: match numbers {
                 NumberCoding::Ranks => Some(ranks(OutputDistribution::Uniform)),
@@ -144,6 +157,7 @@ impl Recipe {
             encoder: (!abilities.categories || settings.needs_numbers())
                 .then(|| OneHotEncoder::new().drop(drop).max_categories(MOST_INDICATORS)),
             imputer: (!abilities.missing_values || settings.needs_numbers()).then_some(imputer),
+            takes_sparse: abilities.sparse && !settings.needs_numbers(),
             densifies: !abilities.sparse,
             splines: (numbers == NumberCoding::Splines).then(LinearSplines::new),
             components: settings.components,
@@ -160,8 +174,32 @@ impl Recipe {
         // Centring would fill in the zeros, and a rare column's deviation would blow it up.
         self.sparse_scaler =
             self.scaler.take_if(|_| is_sparse).map(|_| MinMaxScaler::new().keep_zero(true));
+        self.takes_sparse &= self.encoder.is_some();
         self.densifies &= is_sparse;
         (self != Self::default()).then_some(self)
+    }
+}
+
+impl Recipe {
+    /// Indicators that would not fit in memory are made sparse, or fewer if the learner takes no sparse rows.
+    fn encode<T: Target>(&self, chain: &mut Chain<'_, '_, T>) -> Result<()> {
+        let data = &chain.data;
+        let levels: Vec<_> =
+            data.kinds().iter().filter(|kind| kind.is_category()).map(levels_of).collect();
+        let Some(encoder) = self.encoder.clone().filter(|_| !levels.is_empty()) else {
+            return Ok(());
+        };
+        let is_long = levels.iter().any(|&count| count > MOST_INDICATORS);
+        let encoder = encoder
+            .min_frequency(f64::from(is_long) * LEAST_SHARE_OF_A_LEVEL * data.total_weight());
+        let room = (ROOM_FOR_INDICATORS.0 / data.nrows()).max(ROOM_FOR_INDICATORS.1);
+        let fits = |most: &usize| levels.iter().map(|count| count.min(most)).sum::<usize>() <= room;
+        let most = (3..=MOST_INDICATORS).rev().find(fits).unwrap_or(3);
+        if most == MOST_INDICATORS || data.x().is_sparse() {
+            return chain.add(&Some(encoder));
+        }
+        chain.add(&self.takes_sparse.then(ToSparse::new))?;
+        chain.add(&Some(if self.takes_sparse { encoder } else { encoder.max_categories(most) }))
     }
 }
 
@@ -179,7 +217,8 @@ impl Step for Recipe {
         let next = behind(&self.fourier, next);
         let next = behind(&self.splines, behind(&self.components.map(|_| Pca::new()), next));
         let next = behind(&self.encoder, behind(&self.imputer, next));
-        behind(&self.means, behind(&self.ranks, behind(&self.scaler, next)))
+        let next = behind(&self.means, behind(&self.ranks, behind(&self.scaler, next)));
+        behind(&self.interactions, next)
     }
 
     fn learn_and_apply<'a, T: Target>(
@@ -190,18 +229,12 @@ impl Step for Recipe {
         check::at_least("components", self.components.unwrap_or(1), 1)?;
         let mut chain = Chain { steps: Vec::new(), data: data.clone(), context };
         chain.add(&self.dates)?;
+        chain.add(&self.interactions)?;
         chain.add(&self.means)?;
         chain.add(&self.ranks)?;
         chain.add(&self.scaler)?;
         chain.add(&self.sparse_scaler)?;
-        if let Some(most_levels) =
-            chain.data.kinds().iter().filter(|kind| kind.is_category()).map(levels_of).max()
-        {
-            let least = f64::from(most_levels > MOST_INDICATORS)
-                * LEAST_SHARE_OF_A_LEVEL
-                * data.total_weight();
-            chain.add(&self.encoder.clone().map(|encoder| encoder.min_frequency(least)))?;
-        }
+        self.encode(&mut chain)?;
         chain.add(&self.imputer)?;
         chain.add(&self.densifies.then(|| dense_components(&chain.data)))?;
         chain.add(&self.splines)?;

@@ -16,6 +16,8 @@ use crate::contest::{Contest, differ_in_scale};
 const TRAINING_ROWS: usize = 10_000;
 /// The most rows to predict, over all columns, repeats and folds.
 const PREDICTED_ROWS: usize = 50_000;
+/// A row of more stored cells, such as the terms of several texts, counts as more than one.
+const CELLS_OF_A_ROW: usize = 200;
 const FEWEST_HELD_OUT_ROWS: usize = 20;
 const MOST_REPEATS: usize = 5;
 
@@ -27,6 +29,10 @@ impl Study<'_> {
         if held_out_rows < FEWEST_HELD_OUT_ROWS {
             return Ok(None);
         }
+        let (sample, mut cells) = (thinned(&Vec::from_iter(0..data.nrows()), 100), 0);
+        sample.iter().for_each(|&row| data.x().for_each_stored(row, |_, _| cells += 1));
+        let length = (cells / sample.len()).max(CELLS_OF_A_ROW);
+        let held_out_rows = (held_out_rows * CELLS_OF_A_ROW / length).max(FEWEST_HELD_OUT_ROWS);
         // Unlike log loss, the Brier score is not ruled by a few rows of probability 0.
         let brier = Measure::plain(MetricName::Brier);
         let measure = if brier.applies_to(data.target()) {
@@ -58,8 +64,8 @@ impl Study<'_> {
                     repeats,
                     self.contest.folds.seed,
                 )?;
-                let singles = schema.n_singles();
-                let owners = (0..singles).chain(schema.word_fields()).chain(singles..values.len());
+                let texts = schema.vocabularies().map(|own| own.0);
+                let owners = (0..schema.n_singles()).chain(schema.word_fields()).chain(texts);
                 owners.zip(rises).for_each(|(field, rise)| values[field] += rise / folds as f64);
             }
             let mut importances = ColumnImportances::default();

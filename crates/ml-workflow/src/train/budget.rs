@@ -1,5 +1,6 @@
 //! Fitting the search to the table, by counting work and never time.
 
+use ml_catalog::Algorithm;
 use ml_ensemble::MaxFeatures;
 
 use super::options::Effort;
@@ -7,6 +8,8 @@ use super::shape::Shape;
 
 /// The work of one boosted fit to 25,000 rows at normal effort. A unit takes about a nanosecond.
 const WORK_OF_A_FIT: f64 = 1.4e9;
+/// A fit of networks may take so many times that.
+const NETWORK_WORK: f64 = 1.5;
 /// Rounds × learning rate, if the work allows it. Early stopping ends most fits well before.
 const DISTANCE: f64 = 50.0;
 
@@ -17,6 +20,20 @@ impl Effort {
             Self::Normal => 1.0,
             Self::Thorough => 4.0,
         }
+    }
+
+    fn work(self, rows: f64, outputs: f64) -> f64 {
+        self.factor() * WORK_OF_A_FIT * (rows / 25_000.0).sqrt() * outputs.powf(0.25)
+    }
+
+    /// The most epochs for so many `fits` of `count` networks with three layers of this `size`.
+    pub(super) fn epochs(self, shape: &Shape, fits: usize, count: usize, size: usize) -> usize {
+        let (rows, outputs) =
+            (shape.rows.min(self.rows_to_search(shape)) as f64, shape.outputs / fits);
+        let inputs = shape.columns * if shape.is_wide() { 1 } else { 4 };
+        let of_a_row = 200 + 10 * outputs + size * (inputs + 2 * size + outputs) / 25;
+        let work = NETWORK_WORK * self.work(rows, shape.outputs as f64);
+        (work / rows / (fits * count * of_a_row) as f64).clamp(12.0, 200.0) as usize
     }
 
     /// The most rows on which candidates are compared.
@@ -68,7 +85,7 @@ impl Booster {
         let (used, depth) = (columns * per_tree, (leaves as f64).log2());
         let scanning = 3.0 * leaves as f64 * used * shape.values.min(bins as f64);
         let round = trees * (scanning + 0.8 * rows * (30.0 + 0.5 * used * depth));
-        let work = effort.factor() * WORK_OF_A_FIT * (rows / 25_000.0).sqrt() * trees.powf(0.25);
+        let work = effort.work(rows, trees);
         let rounds = (work / round).clamp(80.0, 2000.0 * effort.factor().sqrt());
         let rate = hundredths((DISTANCE / rounds).clamp(0.04 / effort.factor().sqrt(), 0.15));
         let [per_tree, per_split] = [per_tree, per_split]
@@ -76,6 +93,11 @@ impl Booster {
         let [rounds, patience] = [rounds, 1.8 / rate].map(|count| count.round_ties_even() as usize);
         Steps { rate, rounds, patience, leaves, bins, per_tree, per_split }
     }
+}
+
+/// Whether `max_iter` counts passes in small batches, which hold more steps as the rows grow.
+pub(super) fn counts_epochs(algorithm: &Algorithm) -> bool {
+    algorithm.has("batch_size")
 }
 
 fn hundredths(value: f64) -> f64 {

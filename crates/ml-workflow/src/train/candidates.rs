@@ -9,7 +9,7 @@ use ml_model::MetricName;
 use ml_model::internal::Measure;
 
 use super::options::Trainer;
-use super::portfolio::portfolio;
+use super::portfolio::{Place, portfolio};
 use super::problem::Problem;
 use super::shape::Shape;
 use crate::candidate::{CONSTRAINTS, Candidate, Trend, preprocessing_parameters};
@@ -18,6 +18,15 @@ use crate::contest::differ_in_scale;
 const MOST_CANDIDATES: usize = 10_000;
 
 pub(super) fn list(trainer: &Trainer, problem: &Problem) -> Result<Vec<Candidate>> {
+    listed(trainer, problem, |place| place.least as u8 <= trainer.effort as u8)
+}
+
+/// The named candidates, or else those of the portfolio that are wanted.
+pub(super) fn listed(
+    trainer: &Trainer,
+    problem: &Problem,
+    is_wanted: impl FnMut(&Place) -> bool,
+) -> Result<Vec<Candidate>> {
     let (data, measure, seed) = (&problem.input.data, problem.measure(), problem.folds.seed);
     let form = data.target().form();
     // A tuned threshold finds the best class to name by itself, so the baseline then needs no positive one.
@@ -29,8 +38,11 @@ pub(super) fn list(trainer: &Trainer, problem: &Problem) -> Result<Vec<Candidate
             if algorithm.entry().is_baseline { measure.baseline(form) } else { algorithm };
         Ok(Candidate { is_custom: index >= trainer.models.len(), ..Candidate::new(algorithm) })
     };
-    let mut candidates = match trainer.is_automatic() {
-        true => portfolio(trainer, &Shape::of(data), form, measure),
+    let mut candidates: Vec<_> = match trainer.is_automatic() {
+        true => {
+            let places = portfolio(trainer, &Shape::of(data), form, measure).into_iter();
+            places.filter(is_wanted).map(|place| place.candidate).collect()
+        }
         false => problem.named.iter().enumerate().map(named).collect::<Result<_>>()?,
     };
     // One tree for several targets would split for the one with the largest unit.
@@ -54,8 +66,16 @@ pub(super) fn list(trainer: &Trainer, problem: &Problem) -> Result<Vec<Candidate
         candidate.calibration = method.map(|method| (method, seed));
         aim(candidate, trainer, measure, form)?;
     }
-    let candidates =
-        trainer.axes.iter().try_fold(candidates, |all, (name, values)| vary(&all, name, values))?;
+    let varied = |mut all: Vec<Candidate>, (name, values): &(String, Vec<Value>)| {
+        // Boosters take losses that networks do not, and the search then goes on without those.
+        let takes =
+            |own: &Candidate| values.iter().all(|value| own.clone().set(name, value).is_ok());
+        if trainer.is_automatic() && all.iter().any(takes) {
+            all.retain(|own| own.setting(name).is_none() || takes(own));
+        }
+        vary(&all, name, values)
+    };
+    let candidates = trainer.axes.iter().try_fold(candidates, varied)?;
     trainer.axes.iter().try_for_each(|axis| check_used(&candidates, &axis.0))?;
     let mut distinct = Vec::new();
     for mut candidate in candidates {

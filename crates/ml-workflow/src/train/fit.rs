@@ -8,6 +8,7 @@ use ml_eval::{Direction, FoldEnsemble};
 use ml_model::internal::Contents;
 use ml_model::{Expectation, Member, Trained};
 
+use super::budget::counts_epochs;
 use super::choice::Choice;
 use super::options::Trainer;
 use super::outlook::Outlook;
@@ -18,7 +19,8 @@ use super::threshold;
 use crate::candidate::{Candidate, CandidateReport};
 use crate::folds::Folds;
 
-/// The chosen candidates, suited to all rows. Those bear more rounds of boosting than the `n_searched` did.
+/// The chosen candidates, suited to all rows. Those bear more rounds of boosting than the `n_searched` did, and
+/// give more steps in fewer epochs.
 pub(super) fn members(
     trainer: &Trainer,
     standings: &Standings,
@@ -27,7 +29,7 @@ pub(super) fn members(
     n_searched: usize,
 ) -> Result<Vec<Candidate>> {
     const MOST_GROWTH: f64 = 2.0;
-    let growth = (problem.input.data.nrows() as f64 / n_searched as f64).sqrt().min(MOST_GROWTH);
+    let root = (problem.input.data.nrows() as f64 / n_searched as f64).sqrt();
     let suited = |index: usize| {
         let mut candidate = standings.entrants[index].candidate.clone();
         if let (None, Some(Value::Flag(false)), Some(Value::Integer(rounds))) = (
@@ -35,7 +37,12 @@ pub(super) fn members(
             candidate.algorithm.get("early_stopping"),
             candidate.algorithm.get("max_iter"),
         ) {
-            candidate.set("max_iter", &Value::Integer((rounds as f64 * growth) as u64))?;
+            let growth = if counts_epochs(&candidate.algorithm) {
+                root.recip()
+            } else {
+                root.min(MOST_GROWTH)
+            };
+            candidate.set("max_iter", &Value::Integer((rounds as f64 * growth).max(1.0) as u64))?;
         }
         Ok(candidate)
     };

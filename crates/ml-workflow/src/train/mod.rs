@@ -16,6 +16,7 @@ mod outlook;
 mod portfolio;
 mod probe;
 mod problem;
+mod record;
 mod report;
 mod shape;
 mod solution;
@@ -29,6 +30,7 @@ use ml_model::internal::Contents;
 use ml_table::Table;
 
 pub use options::{Effort, Search, Trainer};
+pub use record::Record;
 pub use report::Training;
 
 use crate::contest::Contest;

@@ -3,14 +3,14 @@
 use ml_catalog::guard::Limits;
 use ml_catalog::{Algorithm, Form, Outcome};
 use ml_core::settings::{Parameter, Value};
-use ml_core::{Context, Error, Learner, Result, Samples};
+use ml_core::{Context, Error, Learner, Result, Samples, Target};
 use ml_eval::CostMatrix;
 use ml_model::internal::{Measure, read_targets, unlabelled_warning};
 use ml_model::{MetricName, TargetColumn};
 use ml_table::{Schema, Table};
 
 use super::limits::{limits, ranges};
-use super::options::Trainer;
+use super::options::{Effort, Trainer};
 use super::{candidates, costs, counts, targets};
 use crate::candidate::Trend;
 use crate::columns::Input;
@@ -62,6 +62,13 @@ impl Problem {
         input
             .warnings
             .extend(blanked.iter().cloned().chain(doubt).chain(unlabelled_warning(n_unlabelled)));
+        if trainer.is_automatic()
+            && trainer.effort != Effort::Quick
+            && let Some(schema) = input.schema.with_spellings(&table, input.data.target().view())?
+        {
+            input.data = input.data.with_features(schema.encode(&table)?.x, schema.kinds())?;
+            input.schema = schema;
+        }
         let mut origins = None;
         if input.is_tabulated {
             let (data, rows) = counts::spread(&input.data)?;

@@ -7,6 +7,7 @@ use ml_core::{Error, Model, Result, Warning};
 use ml_eval::{Race, Runner, VectorValues};
 
 use super::adaptive;
+use super::budget::counts_epochs;
 use super::options::{Search, Trainer};
 use super::out_of_fold::OutOfFold;
 use crate::candidate::{Candidate, CandidateReport};
@@ -161,17 +162,18 @@ fn folds_to_judge_by(splits: &[Split]) -> usize {
     enough.map_or(splits.len(), |last| last + 1)
 }
 
-/// Keeps the number of rounds at which boosting stopped early, which spares later fits that search.
-fn settle_rounds(runner: &mut Runner<Candidate, VectorValues>) -> Result<()> {
+/// Keeps the number of rounds or epochs at which a fit stopped early, which spares later fits that search.
+pub(super) fn settle_rounds(runner: &mut Runner<Candidate, VectorValues>) -> Result<()> {
     let leaves = runner.models().flat_map(Node::leaves);
     let rounds = leaves.filter_map(|(_, leaf)| Some(leaf.as_boosted()?.n_rounds())).max();
     let algorithm = &mut runner.learner.algorithm;
     if let (Some(rounds), Some(Value::Flag(true)), Some(Value::Integer(most))) =
         (rounds, algorithm.get("early_stopping"), algorithm.get("max_iter"))
     {
+        let more = if counts_epochs(algorithm) { 1.0 } else { MORE_ROUNDS };
         algorithm.set(
             "max_iter",
-            &Value::Integer(((rounds as f64 * MORE_ROUNDS).ceil() as u64).clamp(1, most)),
+            &Value::Integer(((rounds as f64 * more).ceil() as u64).clamp(1, most)),
         )?;
         algorithm.set("early_stopping", &Value::Flag(false))?;
         algorithm.reset_unused()?;

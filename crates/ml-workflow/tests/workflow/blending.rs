@@ -283,3 +283,44 @@ fn a_member_that_fails_on_a_row_gives_an_error() -> Result<()> {
     assert!(model.predict(&numbers(1, ["a", "b", "c"], |_, _| [1e308; 3])).is_err());
     Ok(())
 }
+
+#[test]
+fn the_words_of_a_category_place_its_new_values_only_where_they_tell_something() -> Result<()> {
+    let (ranks, trades) = (["Junior", "Senior", "Chief"], ["Clerk", "Nurse"]);
+    let title = |row: usize| format!("{} {} D{}", ranks[row % 3], trades[row % 2], row % 150);
+    let train = |pay: fn(usize) -> f64| {
+        let columns = vec![
+            Column::from_text("title", (0..450).map(title)),
+            Column::from_numbers("pay", (0..450).map(pay)),
+        ];
+        Model::from_bytes(&Trainer::new("pay").train(&Table::new(columns)?)?.model.to_bytes()?)
+    };
+    let model = train(|row| 10.0 * (row % 3) as f64 + (row as f64).sin())?;
+    let new = Table::new(vec![Column::from_text("title", ["Junior Nurse Z1", "Chief Clerk Z2"])])?;
+    let found = model.predict(&new)?.numbers()?.to_vec();
+    assert!(found[0].abs() < 3.0 && (found[1] - 20.0).abs() < 3.0, "{found:?}");
+    let record =
+        Table::from_records([std::collections::BTreeMap::from([("title", "Chief Clerk Z2")])])?;
+    assert_eq!(model.predict(&record)?.numbers()?, [found[1]]);
+    assert!(train(|row| ((row % 150).pow(2) as f64).sin())?.fields()[0].spelling().is_none());
+    Ok(())
+}
+
+#[test]
+fn a_network_leads_on_a_smooth_function_of_several_numbers() -> Result<()> {
+    let table = numbers(600, ["a", "b", "c", "y"], |_, [a, b, c]| {
+        [a, b, c, (5.0 * a * b - 3.0 * c).sin() + (a - c).abs()]
+    });
+    let training = Trainer::new("y").train(&table)?;
+    assert_eq!(training.candidates[training.best_single].model, "mlp");
+    Ok(())
+}
+
+#[test]
+fn a_loss_that_only_boosters_have_leaves_the_networks_out() -> Result<()> {
+    let (table, trainer) = (slope_and_squares(100), Trainer::new("y").set("max_iter", 5));
+    let training = trainer.clone().set("loss", "huber").train(&table)?;
+    assert!(training.candidates.iter().all(|own| own.model != "mlp"));
+    assert!(trainer.set("loss", "hubris").train(&table).is_err());
+    Ok(())
+}

@@ -32,6 +32,7 @@ const VARIATIONS: &[&str] = &[
     "amount ridge numbers=normal categories=target",
     "amount ridge numbers=splines components=3",
     "amount ridge fourier=8",
+    "amount mlp n_networks=2 loss=quantile",
     "kind tree categories=target",
     "- mixture covariance_type=tied",
     "- mixture covariance_type=diag",
@@ -73,7 +74,8 @@ pub(super) fn columns(targets: &[&str], more: &[&str]) -> Result<Table> {
 
 fn named(targets: &[&str], name: &str, settings: &[&str]) -> Result<Model> {
     let algorithm = &Algorithm::named(name)?[0];
-    let small = [("n_estimators", "3"), ("n_clusters", "3"), ("n_components", "2")];
+    let small =
+        [("n_estimators", "3"), ("n_clusters", "3"), ("n_components", "2"), ("layer_size", "4")];
     let small = small.into_iter().filter(|pair| algorithm.has(pair.0));
     let rounds = (name == "boosting").then_some(("max_iter", "5"));
     let pairs = small.chain(rounds).chain(settings.iter().filter_map(|pair| pair.split_once('=')));
@@ -114,7 +116,27 @@ fn whole_pipelines() -> Result<Vec<(&'static str, Model)>> {
     let many = Column::from_text("many", (0..good.len()).map(|row| format!("c{}", row % 16)));
     let many = Table::new([columns(&[], &[])?.columns(), &[many]].concat())?;
     let sparse = Table::new([sparse_columns(good.len()), vec![good]].concat())?;
+    // The target follows a product and a cross, and the words of towns that are too rare to be known.
+    let cells = |of: fn(usize) -> f64| (0..600).map(of);
+    let tangled = Table::new(vec![
+        Column::from_numbers("x", cells(|row| (row as f64).sin())),
+        Column::from_numbers("z", cells(|row| (row as f64).cos())),
+        Column::from_text("size", (0..600).map(|row| ["small", "medium", "large"][row % 3])),
+        Column::from_text(
+            "town",
+            (0..600).map(|row| format!("{} t{}", ["new", "old"][row % 2], row % 100)),
+        ),
+        Column::from_numbers(
+            "amount",
+            cells(|row| (2.0 * row as f64).sin() + ((row % 2) * (1 + row % 3)) as f64),
+        ),
+    ])?;
+    let few =
+        |trainer: Trainer| trainer.set("n_estimators", 3).set("max_iter", 3).set("layer_size", 4);
+    let combined = of("amount", "tree").set("max_depth", 3).set("pairs", 1).set("crosses", 1);
     Ok(vec![
+        ("interactions", combined.train(&tangled)?.model),
+        ("spelling", few(Trainer::new("amount")).without_blending().train(&tangled)?.model),
         ("all-types-sparse", train(typed("logistic"), &["good"], all)?),
         ("all-types-summarised", train(typed("tree"), &["good"], all)?),
         (
