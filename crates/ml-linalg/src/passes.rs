@@ -14,6 +14,8 @@ const BLOCK: usize = 128;
 /// What stays in the second-level cache between the two products.
 const CACHED_CELLS: usize = 1 << 15;
 const LANES: usize = 8;
+/// Rows that share each load of the parameters.
+const GROUP: usize = 4;
 
 impl Design<'_> {
     /// Rows for one task: enough to outweigh clearing and merging a sum for every column. The tasks are
@@ -107,47 +109,57 @@ impl Design<'_> {
         let [origin, weights] = [self.origin(), &parameters[ones..]]
             .map(|own| [own, &vec![0.0; padded - width]].concat());
         let (origin, weights) = (origin.as_chunks::<LANES>().0, weights.as_chunks::<LANES>().0);
-        let (level, height) =
-            (parameters[..ones].iter().sum::<f64>(), (CACHED_CELLS / width).clamp(1, BLOCK));
-        let add_block =
-            |rows: Range<usize>, scores: &mut [f64], last: &mut Vec<F>, sums: &mut Vec<f64>| {
-                let (start, end) = (rows.start * width, rows.end * width);
-                let block = cells.get(start..end + padded - width).unwrap_or_else(|| {
-                    *last = [&cells[start..end], &[F::ZERO; LANES]].concat();
-                    last
-                });
-                let row = |i: usize| block[i * width..][..padded].as_chunks::<LANES>().0;
-                vectorised(
-                    #[inline(always)]
-                    || {
-                        for (i, score) in scores.iter_mut().enumerate() {
-                            *score = level + shifted_dot(row(i), origin, weights);
-                        }
-                    },
-                );
-                let (total, (intercept, sums)) = (loss(rows, scores), sums.split_at_mut(ones));
-                intercept.iter_mut().for_each(|sum| *sum += scores.iter().sum::<f64>());
-                vectorised(
-                    #[inline(always)]
-                    || {
-                        for (i, &slope) in scores.iter().enumerate() {
-                            let terms =
-                                sums.as_chunks_mut::<LANES>().0.iter_mut().zip(row(i)).zip(origin);
-                            for (at, ((sums, row), origin)) in
-                                (end + i * width..).step_by(LANES).zip(terms)
-                            {
-                                // The next block arrives meanwhile.
-                                prefetch(cells, at);
-                                let (own, row, origin) = (*sums, *row, *origin);
-                                *sums = std::array::from_fn(|k| {
-                                    own[k] + slope * (row[k].to_f64() - origin[k])
-                                });
-                            }
-                        }
-                    },
-                );
-                total
-            };
+        let level: f64 = parameters[..ones].iter().sum();
+        let height = (CACHED_CELLS / width).clamp(1, BLOCK).next_multiple_of(GROUP);
+        let add_block = |rows: Range<usize>,
+                         scores: &mut [f64],
+                         last: &mut Vec<F>,
+                         sums: &mut Vec<f64>| {
+            let (start, end) = (rows.start * width, rows.end * width);
+            let block = cells.get(start..end + padded - width).unwrap_or_else(|| {
+                *last = [&cells[start..end], &[F::ZERO; LANES]].concat();
+                last
+            });
+            // The last row fills up the last group.
+            let count = rows.len();
+            let row = |i: usize| block[i.min(count - 1) * width..][..padded].as_chunks::<LANES>().0;
+            vectorised(
+                #[inline(always)]
+                || {
+                    for (i, scores) in (0..).step_by(GROUP).zip(scores.chunks_mut(GROUP)) {
+                        let found = shifted_dots(
+                            [row(i), row(i + 1), row(i + 2), row(i + 3)],
+                            origin,
+                            weights,
+                        );
+                        scores.iter_mut().zip(found).for_each(|(score, own)| *score = level + own);
+                    }
+                },
+            );
+            let (total, (intercept, sums)) = (loss(rows, scores), sums.split_at_mut(ones));
+            intercept.iter_mut().for_each(|sum| *sum += scores.iter().sum::<f64>());
+            vectorised(
+                #[inline(always)]
+                || {
+                    for i in (0..count).step_by(GROUP) {
+                        let slopes =
+                            std::array::from_fn(|k| scores.get(i + k).copied().unwrap_or(0.0));
+                        let (rows, next) = (
+                            [row(i), row(i + 1), row(i + 2), row(i + 3)],
+                            cells.get(end + i * width..),
+                        );
+                        add_shifted(
+                            sums.as_chunks_mut().0,
+                            slopes,
+                            rows,
+                            origin,
+                            next.unwrap_or_default(),
+                        );
+                    }
+                },
+            );
+            total
+        };
         let zeros = || vec![0.0; ones + padded];
         let (total, sums) =
             self.by_blocks((height, 1), zeros, add_block, |a, b| add_scaled(a, 1.0, b));
@@ -207,20 +219,48 @@ impl Design<'_> {
     }
 }
 
-/// Σ (cell − origin) × weight.
+type Lanes<F> = [F; LANES];
+
+/// Σ (cell − origin) × weight for each row.
 #[inline(always)]
-fn shifted_dot<F: Float>(
-    row: &[[F; LANES]],
-    origin: &[[f64; LANES]],
-    weights: &[[f64; LANES]],
-) -> f64 {
-    let mut sums = [0.0; LANES];
-    for ((row, origin), weights) in row.iter().zip(origin).zip(weights) {
-        sums = std::array::from_fn(|k| sums[k] + (row[k].to_f64() - origin[k]) * weights[k]);
+fn shifted_dots<F: Float>(
+    rows: [&[Lanes<F>]; GROUP],
+    origin: &[Lanes<f64>],
+    weights: &[Lanes<f64>],
+) -> [f64; GROUP] {
+    let mut sums = [[0.0; LANES]; GROUP];
+    for (at, (origin, weights)) in origin.iter().zip(weights).enumerate() {
+        for i in 0..GROUP {
+            prefetch(rows[i], at + 16);
+            for k in 0..LANES {
+                sums[i][k] += (rows[i][at][k].to_f64() - origin[k]) * weights[k];
+            }
+        }
     }
-    // A copy, so that the loop above keeps its sums in one register.
-    let [a, b, c, d, e, f, g, h] = std::hint::black_box(sums);
-    ((a + e) + (c + g)) + ((b + f) + (d + h))
+    // A copy, so that the loop above keeps its sums in registers.
+    std::hint::black_box(sums)
+        .map(|[a, b, c, d, e, f, g, h]| ((a + e) + (c + g)) + ((b + f) + (d + h)))
+}
+
+/// Adds each row, less the origin and times its factor. The `next` rows arrive meanwhile.
+#[inline(always)]
+fn add_shifted<F: Float>(
+    sums: &mut [Lanes<f64>],
+    factors: [f64; GROUP],
+    rows: [&[Lanes<F>]; GROUP],
+    origin: &[Lanes<f64>],
+    next: &[F],
+) {
+    for (at, (sums, origin)) in sums.iter_mut().zip(origin).enumerate() {
+        let mut own = *sums;
+        for i in 0..GROUP {
+            prefetch(next, (at * GROUP + i) * LANES);
+            for k in 0..LANES {
+                own[k] += factors[i] * (rows[i][at][k].to_f64() - origin[k]);
+            }
+        }
+        *sums = own;
+    }
 }
 
 type Loss<'a> = &'a (dyn Fn(Range<usize>, &mut [f64]) -> f64 + Sync);

@@ -3,7 +3,7 @@
 use faer::{Accum, MatMut, MatRef, Par};
 use ml_core::Float;
 use pulp::Simd;
-use pulp::bytemuck::{Pod, cast_slice};
+use pulp::bytemuck::Pod;
 
 /// `f32` or `f64`, with the kernels of this crate.
 pub trait Real: Float + Kernels {}
@@ -22,20 +22,6 @@ pub trait Kernels: Pod {
     fn subtract<S: Simd>(simd: S, a: Self::Vector<S>, b: Self::Vector<S>) -> Self::Vector<S>;
     fn larger<S: Simd>(simd: S, a: Self::Vector<S>, b: Self::Vector<S>) -> Self::Vector<S>;
     fn largest<S: Simd>(simd: S, a: Self::Vector<S>) -> Self;
-
-    /// A bit for each lane in which `a` is at least `b`.
-    #[inline(always)]
-    fn reaching<S: Simd>(_: S, a: Self::Vector<S>, b: Self::Vector<S>) -> u32
-    where
-        Self: PartialOrd,
-    {
-        let (a, b, mut bits) = ([a], [b], 0);
-        let (a, b): (&[Self], &[Self]) = (cast_slice(&a), cast_slice(&b));
-        for lane in 0..a.len() {
-            bits |= u32::from(a[lane] >= b[lane]) << lane;
-        }
-        bits
-    }
 }
 
 macro_rules! kernels {

@@ -104,7 +104,7 @@ impl<F: Real> PackedRows<F> {
                 bars,
                 offsets: self.offsets(),
                 slack: (2.0 * (1.0 - shrink) / shrink, 4.0 * underflow / shrink),
-                spilled: vec![F::ZERO; MOST_QUERIES * 32],
+
                 visit,
             },
         );
@@ -263,8 +263,6 @@ struct Screen<'a, F, V> {
     offsets: &'a [F],
     /// The width of the bounds: a share of |q|² + |p|², and a constant.
     slack: (f64, f64),
-    /// A copy of a tile, so that the loop that sums it keeps it in registers.
-    spilled: Vec<F>,
     visit: V,
 }
 
@@ -277,42 +275,43 @@ impl<F: Real, V: FnMut(usize, usize, [f64; 2]) -> f64> Sink<F> for Screen<'_, F,
         point: usize,
         tile: [[F::Vector<S>; 2]; R],
     ) {
+        let mut excess = [F::splat(simd, F::ZERO); R];
         let mut most = F::splat(simd, F::from_f64(-1.0));
         let bars = &self.bars[query..query + R];
         for i in 0..R {
             let best = F::larger(simd, tile[i][0], tile[i][1]);
-            most = F::larger(simd, most, F::subtract(simd, best, F::splat(simd, bars[i])));
+            excess[i] = F::subtract(simd, best, F::splat(simd, bars[i]));
+            most = F::larger(simd, most, excess[i]);
         }
         if F::largest(simd, most) < F::ZERO {
             return;
         }
+        // A copy, so that the loop above keeps its tile in registers.
+        let spilled = std::hint::black_box(tile);
         // Bits stand in for branches, which would be guessed wrong.
-        let (height, mut passing, mut rows) =
-            (cast_slice::<_, F>(&tile[0]).len(), [0_u32; R], 0_u32);
-        let spilled = &mut self.spilled[..R * height];
-        for i in 0..R {
-            let bar = F::splat(simd, bars[i]);
-            let [low, high] =
-                [F::reaching(simd, tile[i][0], bar), F::reaching(simd, tile[i][1], bar)];
-            passing[i] = low | high << (height / 2);
-            rows |= u32::from(passing[i] != 0) << i;
-            spilled[i * height..][..height].copy_from_slice(cast_slice(&tile[i]));
+        let mut rows = 0_u32;
+        for (i, &excess) in excess.iter().enumerate() {
+            rows |= u32::from(F::largest(simd, excess) >= F::ZERO) << i;
         }
         while rows != 0 {
-            let i = rows.trailing_zeros() as usize;
-            self.visit_passing(query + i, point, i * height, passing[i]);
+            let (i, mut lanes) = (rows.trailing_zeros() as usize, 0);
+            let (scores, bar) = (cast_slice::<_, F>(&spilled[i]), self.bars[query + i]);
+            for (lane, &score) in scores.iter().enumerate() {
+                lanes |= u32::from(score >= bar) << lane;
+            }
+            self.visit_passing(query + i, point, scores, lanes);
             rows &= rows - 1;
         }
     }
 }
 
 impl<F: Real, V: FnMut(usize, usize, [f64; 2]) -> f64> Screen<'_, F, V> {
-    /// Visits the points from `first` that have a bit in `lanes`. Their scores are spilled from `start`.
-    #[inline(always)]
-    fn visit_passing(&mut self, query: usize, first: usize, start: usize, mut lanes: u32) {
+    /// Visits the points from `first` that have a bit in `lanes`.
+    #[inline(never)]
+    fn visit_passing(&mut self, query: usize, first: usize, scores: &[F], mut lanes: u32) {
         while lanes != 0 {
             let lane = lanes.trailing_zeros() as usize;
-            let score = self.spilled[start + lane];
+            let score = scores[lane];
             if let Some(offset) = self.offsets.get(first + lane)
                 && score >= self.bars[query]
             {

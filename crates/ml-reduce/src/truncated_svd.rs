@@ -43,16 +43,28 @@ impl Step for TruncatedSvd {
         let problem = Problem { x, weights, centered: false, count };
         let (mut axes, columns) = problem.solve(self.svd_solver, context)?;
         fix_signs(&mut axes.vectors);
-        let map =
-            LinearPredictor::new(axes.vectors.transpose(), &columns.origin(), vec![0.0; count])?;
-        let scores = Columns::of((&map.apply(x)?).into(), weights)?;
+        let at_mean =
+            axes.vectors.as_slice().chunks_exact(x.ncols()).map(|v| dot(v, &columns.means));
+        let squares = axes.spreads.iter().zip(at_mean);
+        let mut variances: Vec<f64> =
+            squares.map(|(spread, mean)| spread * spread - mean * mean).collect();
+        // A mean square less a squared mean loses the digits of a small variance.
+        if !variances.iter().all(|&variance| variance > 1e-5 * axes.spreads[0].powi(2)) {
+            let map = LinearPredictor::new(
+                axes.vectors.transpose(),
+                &columns.origin(),
+                vec![0.0; count],
+            )?;
+            let scores = Columns::of((&map.apply(x)?).into(), weights)?;
+            variances = scores.deviations.iter().map(|deviation| deviation * deviation).collect();
+        }
         let root_weight = data.total_weight().sqrt();
         Projection {
             center: vec![0.0; x.ncols()],
             origin: vec![0.0; x.ncols()],
             components: axes.vectors.data.into(),
             singular_values: axes.spreads.iter().map(|spread| spread * root_weight).collect(),
-            variances: scores.deviations.iter().map(|deviation| deviation * deviation).collect(),
+            variances,
             total_variance: dot(&columns.deviations, &columns.deviations),
             whiten: false,
             convergence: axes.convergence,

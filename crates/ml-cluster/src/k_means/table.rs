@@ -114,6 +114,9 @@ impl<'a> Table<'a> {
         let rounded = self.round(centers);
         // Products with a centre that is so far out could overflow.
         let in_range = rounded.offsets.iter().all(|&offset| offset > -LARGEST);
+        // With fewer cells, a doubtful row is measured against all centres as quickly.
+        let is_large = rounded.cells.len() >= 4096 && centers.len() >= 16;
+        let packed = is_large.then(|| PackedRows::new(&rounded.cells, self.x.ncols()));
         let wide = self.x.is_sparse().then(|| self.widen(centers));
         let task = |(index, labels): (usize, &mut [u32])| {
             let (mut found, mut buffer, mut inertia) = (TwoNearest::default(), Vec::new(), 0.0);
@@ -126,6 +129,9 @@ impl<'a> Table<'a> {
                         #[inline(always)]
                         || self.screen(block, &found, distances),
                     );
+                    if let Some(packed) = &packed {
+                        self.settle_doubts((centers, packed), start, labels, distances);
+                    }
                 } else if let Some(wide) = &wide {
                     vectorised(
                         #[inline(always)]
@@ -145,6 +151,36 @@ impl<'a> Table<'a> {
             inertia
         };
         labels.par_chunks_mut(TASK).enumerate().map(task).collect::<Vec<f64>>().iter().sum()
+    }
+
+    /// Measures each row from `start` whose distance is NaN against the few centres that may be its nearest.
+    fn settle_doubts(
+        &self,
+        (centers, packed): (&Centers, &PackedRows<f32>),
+        start: usize,
+        labels: &mut [u32],
+        distances: &mut [f64],
+    ) {
+        let (width, offsets) = (self.x.ncols(), self.blocks[start / BLOCK].offsets());
+        let is_doubtful = |&i: &usize| distances[i].is_nan() && -2.0 * offsets[i] < LARGEST;
+        let places: Vec<usize> = (0..labels.len()).filter(is_doubtful).collect();
+        let mut cells = vec![0.0; places.len() * width];
+        for (&i, out) in places.iter().zip(cells.chunks_exact_mut(width)) {
+            self.x.copy_rows(start + i..start + i + 1, out);
+        }
+        let (mut limits, mut pairs) = (vec![f64::INFINITY; places.len()], Vec::new());
+        packed.screen(&self.narrow(&cells), &limits.clone(), |at, center, [low, high]| {
+            pairs.push((at, center, low));
+            limits[at] = limits[at].min(high);
+            limits[at]
+        });
+        for (at, center, _) in pairs.into_iter().filter(|pair| pair.2 <= limits[pair.0]) {
+            let gaps = cells[at * width..].iter().zip(centers.get(center)).map(|(a, b)| a - b);
+            let (distance, i) = (gaps.map(|gap| gap * gap).sum::<f64>(), places[at]);
+            if distances[i].is_nan() || distance < distances[i] {
+                (labels[i], distances[i]) = (center as u32, distance);
+            }
+        }
     }
 
     /// For each centre c, measured from the origin, −½ |c|² and then c. A row of the design scores them.

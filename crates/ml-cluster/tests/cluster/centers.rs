@@ -152,3 +152,26 @@ fn a_wide_cluster_leaves_narrow_ones_apart() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn wide_and_sparse_rows_with_ties_get_the_nearest_of_many_centres() -> Result<()> {
+    for gap in [0.0, 1e4] {
+        // Whole numbers put many rows equally near to two of the first centres.
+        let mut x = Problem::new(5, 700, 130, 4).x.map(|cell| cell.round().clamp(0.0, 1.0));
+        x.view_mut((0, 0), (15, 1)).add_scalar_mut(gap);
+        let start = x.rows(0, 40).into_owned();
+        let (mut sums, mut sizes) = (DMatrix::zeros(40, 130), [0.0; 40]);
+        for row in x.row_iter() {
+            let nearest =
+                ml_core::scores::argmax(start.row_iter().map(|own| -(own - row).norm_squared()));
+            sums.row_mut(nearest).zip_apply(&row, |sum: &mut f64, cell| *sum += cell);
+            sizes[nearest] += 1.0;
+        }
+        let expected = sums.map_with_location(|center, _, sum| sum / sizes[center]);
+        let learner = KMeans::new().n_clusters(40).init(start).max_iter(1);
+        for model in [learner.fit(&x)?, learner.fit(&to_sparse(&x))?] {
+            assert!((model.cluster_centers() - &expected).amax() < 1e-9);
+        }
+    }
+    Ok(())
+}

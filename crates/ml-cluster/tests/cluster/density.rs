@@ -25,7 +25,9 @@ fn plain_dbscan(x: &DMatrix<f64>, eps: f64, min_samples: usize) -> Vec<Option<us
 
 #[test]
 fn both_methods_of_dbscan_match_the_definition() -> Result<()> {
-    for (seed, eps, min_samples) in [(0, 0.15, 3), (1, 0.25, 8), (2, 0.5, 1), (3, 0.25, 2)] {
+    for (seed, eps, min_samples) in
+        [(0, 0.15, 3), (1, 0.25, 8), (2, 0.5, 1), (3, 0.25, 2), (1, 0.9, 100)]
+    {
         let mut x = Problem::new(seed, 600, 2, 3).x;
         if seed > 1 {
             // Duplicates, and distances of exactly eps.
