@@ -86,6 +86,12 @@ impl ColumnMoments {
         step
     }
 
+    /// Whether the features' spreads differ too little to slow a solver.
+    pub(crate) fn are_alike(&self) -> bool {
+        let varying = self.squares[self.ones..].iter().copied().filter(|&square| square > 0.0);
+        varying.clone().fold(0.0, f64::max) <= 10.0 * varying.fold(f64::INFINITY, f64::min)
+    }
+
     /// The same centring, with the largest sum of squares for every feature.
     pub(crate) fn without_scaling(mut self) -> Self {
         let largest = self.squares[self.ones..].iter().copied().fold(0.0, f64::max);

@@ -70,6 +70,24 @@ impl Distance {
         }
     }
 
+    /// The [`key`](Self::key) of `query` with each of up to four row-major `points`.
+    #[inline]
+    pub(crate) fn few_keys(self, query: &[f64], points: &[f64]) -> [f64; 4] {
+        let (width, mut keys) = (query.len(), [0.0; 4]);
+        if self == Self::Euclidean && points.len() == 4 * width {
+            // Side by side, the additions need not wait for each other.
+            let points = [0, 1, 2, 3].map(|k| &points[k * width..][..width]);
+            for (j, cell) in query.iter().enumerate() {
+                (0..4).for_each(|k| keys[k] = add_square(keys[k], cell - points[k][j]));
+            }
+        } else {
+            for (key, point) in keys.iter_mut().zip(points.chunks_exact(width)) {
+                *key = self.key(query.iter().copied().zip(point.iter().copied()));
+            }
+        }
+        keys
+    }
+
     /// The [`key`](Self::key) of `query` with each point of a `tile` that is stored column after column.
     #[inline(always)]
     pub(crate) fn keys(self, query: &[f64], tile: &[f64], keys: &mut [f64]) {

@@ -2,6 +2,7 @@
 
 mod cv;
 mod solver;
+mod subsets;
 
 use ml_core::{Abilities, Batch, Context, Learner, Numbers, Result, Samples, check};
 
@@ -139,12 +140,30 @@ impl ElasticNet {
         Ok(models.into_iter().map(|model| model.1).collect())
     }
 
-    /// Checks the data and all settings but `alpha`.
-    fn problem(&self, name: &str, data: &Samples<'_, Numbers>) -> Result<Problem> {
+    fn learn_as(
+        &self,
+        name: &str,
+        data: &Samples<'_, Numbers>,
+        context: &Context<'_>,
+    ) -> Result<LinearModel> {
+        self.check(name, data)?;
+        match subsets::solve(self, data, context)? {
+            Some(model) => Ok(model),
+            None => self.solve(&self.problem(name, data)?, context),
+        }
+    }
+
+    /// Checks the form of the data and all settings but `alpha`.
+    fn check(&self, name: &str, data: &Samples<'_, Numbers>) -> Result<()> {
         check::unit_interval("l1_ratio", self.l1_ratio)?;
         check::positive("tol", self.tol)?;
         check::at_least("max_iter", self.max_iter, 1)?;
-        data.check_form(name, &self.abilities())?;
+        data.check_form(name, &self.abilities())
+    }
+
+    /// Checks the data and all settings but `alpha`.
+    fn problem(&self, name: &str, data: &Samples<'_, Numbers>) -> Result<Problem> {
+        self.check(name, data)?;
         if data.weights().is_some() {
             data.x().check_finite()?;
         }
@@ -220,7 +239,7 @@ impl Learner for ElasticNet {
     type Model = LinearModel;
 
     fn learn(&self, data: &Samples<'_, Numbers>, context: &Context<'_>) -> Result<LinearModel> {
-        self.solve(&self.problem("ElasticNet", data)?, context)
+        self.learn_as("ElasticNet", data, context)
     }
 
     fn learn_batch(batch: Batch<'_, Self>) {
@@ -237,8 +256,7 @@ impl Learner for Lasso {
     type Model = LinearModel;
 
     fn learn(&self, data: &Samples<'_, Numbers>, context: &Context<'_>) -> Result<LinearModel> {
-        let net = self.as_elastic_net();
-        net.solve(&net.problem("Lasso", data)?, context)
+        self.as_elastic_net().learn_as("Lasso", data, context)
     }
 
     fn learn_batch(batch: Batch<'_, Self>) {

@@ -89,7 +89,14 @@ impl Curvature {
                 let moments = |k| {
                     let weights = rows.weights(|i| rows.variance(i, k));
                     let moments = ColumnMoments::new(&objective.design, Some(&weights));
-                    check::no_overflow(&moments.squares).map(|()| moments)
+                    check::no_overflow(&moments.squares)?;
+                    // Unscaled steps stay in the span of the rows, where wide data has far less to learn.
+                    let is_wide = objective.design.ncols() > weights.len();
+                    Ok(if is_wide && moments.are_alike() {
+                        moments.without_scaling()
+                    } else {
+                        moments
+                    })
                 };
                 Self::Diagonal(outputs.map(moments).collect::<Result<_>>()?, objective.penalty)
             }

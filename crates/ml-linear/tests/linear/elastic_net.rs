@@ -170,3 +170,22 @@ fn a_far_group_leaves_the_other_columns_their_coefficients() {
         }
     }
 }
+
+#[test]
+fn a_fit_to_some_of_many_columns_is_the_fit_to_all() -> Result<()> {
+    let mut x = noise(400, 3000, 0);
+    let y = x.columns(0, 200).column_sum() / 4.0 + x.column(2500) * 3.0;
+    x.column_mut(2500).add_scalar_mut(TIMESTAMP);
+    let data = Dataset::regression(&x, y.as_slice())?.weights(&uneven_weights(400))?;
+    for alpha in [10.0, 0.15, 0.05, 0.002] {
+        let learner = ElasticNet::new().l1_ratio(0.9).alpha(alpha).tol(1e-10);
+        let (found, whole) =
+            (learner.fit_dataset(&data)?, learner.path(&data, &[alpha])?.remove(0));
+        assert!((found.coefficients() - whole.coefficients()).amax() < 1e-4, "{alpha}");
+        assert_close(&found.predict(&x)?, &whole.predict(&x)?, 1e-4);
+    }
+    x[(7, 2999)] = f64::NAN;
+    let error = Lasso::new().fit(&x, y.as_slice()).unwrap_err();
+    assert_eq!(error, Error::MissingValue { row: 7, column: 2999 });
+    Ok(())
+}

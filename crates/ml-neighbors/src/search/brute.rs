@@ -133,14 +133,23 @@ impl Screen {
             limit if far[query] && limit >= 0.0 => f64::INFINITY,
             limit => limit * squares_per_key / self.unit / self.unit,
         };
-        let mut cells = vec![0.0; width];
-        let mut offer = |query: usize, row: usize, found: &mut Found| {
-            points.copy_rows(row..row + 1, &mut cells);
-            let pairs = queries[query * width..].iter().copied().zip(cells.iter().copied());
-            found.offer(search.distance.key(pairs), row);
+        let mut cells = vec![0.0; 4 * width];
+        let mut offer = |query: usize, list: &mut Shortlist, found: &mut Found| {
+            for rows in list.rows.chunks(4) {
+                for (&(row, _), out) in rows.iter().zip(cells.chunks_exact_mut(width)) {
+                    points.copy_rows(row..row + 1, out);
+                }
+                let keys = search
+                    .distance
+                    .few_keys(&queries[query * width..][..width], &cells[..rows.len() * width]);
+                rows.iter().zip(keys).for_each(|(&(row, _), key)| found.offer(key, row));
+            }
+            list.rows.clear();
         };
+        // Keeping the bounds in order must cost less than a key.
         let count = search.wanted.count;
-        let can_wait = search.distance == Distance::Euclidean && count <= Found::MOST_SORTED;
+        let can_wait =
+            search.distance == Distance::Euclidean && count <= width.max(Found::MOST_SORTED);
         let list =
             |(query, found)| Shortlist::new(count, limit(query, found), can_wait && !far[query]);
         let mut lists: Vec<_> = found.iter().enumerate().map(list).collect();
@@ -149,14 +158,15 @@ impl Screen {
             part.screen(&narrow, &limits, |query, point, bounds| {
                 let (list, found) = (&mut lists[query], &mut found[query]);
                 if list.add(start + point, bounds) {
-                    list.drain().for_each(|row| offer(query, row, found));
+                    offer(query, list, found);
                     list.limit = list.limit.min(limit(query, found));
                 }
                 list.limit
             });
         }
         for (query, (list, found)) in lists.iter_mut().zip(found).enumerate() {
-            list.drain().for_each(|row| offer(query, row, found));
+            list.prune();
+            offer(query, list, found);
         }
     }
 }
@@ -183,7 +193,6 @@ impl Shortlist {
     /// Says whether the keys are due, as they are where the bounds cannot tell many rows apart.
     #[inline(always)]
     fn add(&mut self, row: usize, [low, high]: [f64; 2]) -> bool {
-        const MOST_ROWS: usize = 256;
         self.rows.push((row, low));
         let mut before = f64::NEG_INFINITY;
         for own in &mut self.highs {
@@ -193,13 +202,15 @@ impl Shortlist {
         }
         let Some(&last) = self.highs.last() else { return true };
         self.limit = self.limit.min(last);
-        self.rows.len() >= MOST_ROWS
+        let room = 2 * self.highs.len() + 32;
+        if self.rows.len() < 2 * room {
+            return false;
+        }
+        self.prune();
+        self.rows.len() >= room
     }
 
-    fn drain(&mut self) -> impl Iterator<Item = usize> {
-        self.rows
-            .drain(..)
-            .filter(|own| own.1 <= self.limit || self.highs.is_empty())
-            .map(|own| own.0)
+    fn prune(&mut self) {
+        self.rows.retain(|&(_, low)| low <= self.limit);
     }
 }
