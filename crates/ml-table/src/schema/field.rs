@@ -291,17 +291,6 @@ impl Field {
         self.vocabulary().map_or(usize::from(self.kind().is_some()), Vocabulary::len)
     }
 
-    /// The name of each of those features: the column's own, or `column: term`.
-    #[doc(hidden)]
-    pub fn feature_names(&self) -> Vec<String> {
-        match self.vocabulary() {
-            Some(words) => {
-                words.terms().iter().map(|term| format!("{}: {term}", self.name)).collect()
-            }
-            None => vec![self.name.clone(); self.width()],
-        }
-    }
-
     /// The cells as numbers or codes of levels, with NaN for a missing cell or an unknown level. Text and
     /// ids are all NaN.
     #[doc(hidden)]
