@@ -1,5 +1,6 @@
 //! Output that has one row for each row of the input.
 
+use std::borrow::Cow;
 use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -12,6 +13,7 @@ use parquet::arrow::ArrowWriter;
 use parquet::basic::Compression;
 use parquet::errors::ParquetError;
 use parquet::file::properties::WriterProperties;
+use rayon::prelude::*;
 use serde_json::{Value, json};
 
 use crate::failure::Failure;
@@ -199,25 +201,39 @@ fn as_row_group(
 }
 
 fn as_csv(columns: &Columns, with_header: bool, for_terminal: bool) -> io::Result<Vec<u8>> {
-    let text = |cell: &str| if for_terminal { inert(&as_text(cell)) } else { as_text(cell) };
-    let mut writer = csv::Writer::from_writer(Vec::new());
-    if with_header {
-        writer.write_record(columns.iter().map(|column| text(&column.0)))?;
-    }
-    for row in 0..row_count(columns) {
-        writer.write_record(columns.iter().map(|column| match &column.1 {
-            Cells::Text(cells) => text(&cells[row]),
-            Cells::Integers(cells) => cells[row].to_string(),
-            // The shortest digits that read back as the same number.
-            Cells::Numbers(cells) => format!("{:?}", cells[row]).trim_end_matches(".0").to_owned(),
-        }))?;
-    }
-    writer.into_inner().map_err(csv::IntoInnerError::into_error)
+    const CELLS_PER_TASK: usize = 1 << 13;
+    let (rows, height) = (row_count(columns), CELLS_PER_TASK.div_ceil(columns.len()));
+    let write_part = |part: usize| {
+        let (mut writer, mut digits) = (csv::Writer::from_writer(Vec::new()), zmij::Buffer::new());
+        let write_text = |writer: &mut csv::Writer<_>, cell: &str| match for_terminal {
+            true => writer.write_field(inert(&as_text(cell))),
+            false => writer.write_field(&*as_text(cell)),
+        };
+        if with_header && part == 0 {
+            columns.iter().try_for_each(|column| write_text(&mut writer, &column.0))?;
+            writer.write_record(None::<&str>)?;
+        }
+        for row in part * height..rows.min((part + 1) * height) {
+            columns.iter().try_for_each(|column| match &column.1 {
+                Cells::Text(cells) => write_text(&mut writer, &cells[row]),
+                Cells::Integers(cells) => writer.write_field(cells[row].to_string()),
+                Cells::Numbers(cells) => {
+                    // The shortest digits that read back as the same number.
+                    let shortest = digits.format(cells[row]);
+                    writer.write_field(shortest.strip_suffix(".0").unwrap_or(shortest))
+                }
+            })?;
+            writer.write_record(None::<&str>)?;
+        }
+        writer.into_inner().map_err(csv::IntoInnerError::into_error)
+    };
+    let parts = (0..rows.div_ceil(height).max(1)).into_par_iter().map(write_part);
+    Ok(parts.collect::<io::Result<Vec<_>>>()?.concat())
 }
 
 /// Puts an apostrophe before text that a spreadsheet would run as a formula.
-fn as_text(cell: &str) -> String {
+fn as_text(cell: &str) -> Cow<'_, str> {
     let is_numeral = || cell.replace(',', ".").parse().is_ok_and(f64::is_finite);
     let is_formula = cell.starts_with(['=', '+', '-', '@']) && cell.len() > 1 && !is_numeral();
-    if is_formula { format!("'{cell}") } else { cell.to_owned() }
+    if is_formula { format!("'{cell}").into() } else { cell.into() }
 }

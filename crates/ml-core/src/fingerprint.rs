@@ -37,6 +37,19 @@ pub fn of_rows(x: Features<'_>) -> Vec<u128> {
 
 /// For each row, the first that has its fingerprint.
 pub fn firsts(rows: &[u128]) -> Vec<usize> {
-    let mut seen = HashMap::with_capacity(rows.len());
-    rows.iter().enumerate().map(|(row, sum)| *seen.entry(sum).or_insert(row)).collect()
+    // A row that is alone at its bit has no equal, which keeps most rows out of the map.
+    let bits = (16 * rows.len()).next_power_of_two().max(64);
+    let place = |sum: u128| ((sum as usize & (bits - 1)) / 64, 1_u64 << (sum % 64));
+    let mut marks = vec![[0_u64; 2]; bits / 64];
+    for (word, bit) in rows.iter().copied().map(place) {
+        let [once, again] = &mut marks[word];
+        *again |= *once & bit;
+        *once |= bit;
+    }
+    let mut seen = HashMap::new();
+    let first = |(row, sum): (usize, &u128)| match place(*sum) {
+        (word, bit) if marks[word][1] & bit == 0 => row,
+        _ => *seen.entry(*sum).or_insert(row),
+    };
+    rows.iter().enumerate().map(first).collect()
 }

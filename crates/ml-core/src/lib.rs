@@ -17,6 +17,8 @@ mod column_moments;
 mod context;
 mod data;
 mod error;
+#[doc(hidden)]
+pub mod exponential;
 mod features;
 #[doc(hidden)]
 pub mod fingerprint;

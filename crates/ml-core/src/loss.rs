@@ -2,6 +2,7 @@
 //!
 //! Regression losses take the true value as `target`. Margin losses take −1 or +1.
 
+use crate::exponential::exp;
 use crate::scores::{sigmoid, softmax, softplus};
 use crate::{Result, check};
 
@@ -172,11 +173,11 @@ impl Loss for Poisson {
 pub struct Logistic;
 
 impl Logistic {
-    /// The first and second derivative, for the price of one exponential.
-    #[inline]
+    /// The first and second derivative, for the price of one exponential. A loop over it vectorises.
+    #[inline(always)]
     pub fn gradient_and_hessian(&self, target: f64, score: f64) -> (f64, f64) {
         let margin = target * score;
-        let decay = (-margin.abs()).exp();
+        let decay = exp::<f64>(-margin.abs());
         let likelier = 1.0 / (1.0 + decay);
         let wrong = if margin >= 0.0 { decay * likelier } else { likelier };
         (-target * wrong, decay * likelier * likelier)
@@ -194,7 +195,8 @@ impl Loss for Logistic {
     }
     #[inline]
     fn hessian(&self, target: f64, score: f64) -> f64 {
-        self.gradient_and_hessian(target, score).1
+        let decay = (-(target * score).abs()).exp();
+        decay / ((1.0 + decay) * (1.0 + decay))
     }
 }
 

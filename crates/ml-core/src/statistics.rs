@@ -2,6 +2,7 @@
 
 use rayon::prelude::*;
 
+use crate::memory::on_huge_pages;
 use crate::{Features, Float, Matrix, with_matrix};
 
 /// The weighted mean and standard deviation (divisor: the total weight) of some values.
@@ -29,7 +30,8 @@ impl Moments {
         }
         // Measured from one of the values and in units of their range, squares cannot overflow.
         let unit = reach.max(f64::MIN_POSITIVE).log2().floor().exp2();
-        let scaled = pairs.map(|(value, own)| ((value - origin) / unit, own));
+        let scale = unit.recip();
+        let scaled = pairs.map(|(value, own)| ((value - origin) * scale, own));
         let center = scaled.clone().map(|(value, own)| own * value).sum::<f64>() / weight;
         let squares: f64 =
             scaled.map(|(value, own)| own * (value - center) * (value - center)).sum();
@@ -88,14 +90,18 @@ fn map_adjacent_columns<T: Send>(
     let rows = || (0..x.nrows()).filter(|&row| weight_of(weights, row) > 0.0);
     let columns =
         (0..x.ncols()).into_par_iter().with_min_len(CELLS_PER_TASK / x.nrows().max(1) + 1);
-    let dense = |column: usize| -> Vec<(f64, f64)> {
-        with_matrix!(x, matrix => match matrix {
-            Matrix::Dense(x) => rows().map(|i| (x.get(i, column).to_f64(), weight_of(weights, i))).collect(),
-            Matrix::Sparse(_) => Vec::new(),
-        })
+    let dense = |pairs: &mut Vec<(f64, f64)>, column: usize| {
+        pairs.clear();
+        with_matrix!(x, matrix => if let Matrix::Dense(x) = matrix {
+            match x.column_slice(column).filter(|_| weights.is_none()) {
+                Some(cells) => pairs.extend(cells.iter().map(|cell| (cell.to_f64(), 1.0))),
+                None => pairs.extend(rows().map(|i| (x.get(i, column).to_f64(), weight_of(weights, i)))),
+            }
+        });
+        summarise(column, pairs)
     };
     if !x.is_sparse() {
-        return columns.map(|column| summarise(column, &mut dense(column))).collect();
+        return columns.map_init(|| on_huge_pages(Vec::with_capacity(x.nrows())), dense).collect();
     }
     let mut stored = vec![Vec::new(); x.ncols()];
     for row in rows() {
@@ -120,17 +126,48 @@ fn map_adjacent_columns<T: Send>(
 /// It is the value at which the running weight passes `q` of the total, or the midpoint of two values
 /// where it meets that exactly. So weight k equals k copies, and `q` = 0.5 gives the usual median.
 pub fn quantile(pairs: &mut [(f64, f64)], q: f64) -> Option<f64> {
+    let between = |pairs: &mut [(f64, f64)], wanted: f64, rounding: f64| {
+        let low = first_reaching(pairs, wanted - rounding)?;
+        Some(low.midpoint(first_reaching(pairs, wanted + rounding)?))
+    };
+    if let Some((mut near, below, total)) = near_quantile(pairs, q) {
+        return between(&mut near, q * total - below, 1e-12 * total);
+    }
     let (mut n_present, mut total) = (0, 0.0);
     for at in 0..pairs.len() {
-        if pairs[at].1 > 0.0 && !pairs[at].0.is_nan() {
+        if is_present(&pairs[at]) {
             total += pairs[at].1;
             pairs.swap(n_present, at);
             n_present += 1;
         }
     }
-    let (present, rounding) = (&mut pairs[..n_present], 1e-12 * total);
-    let low = first_reaching(present, q * total - rounding)?;
-    Some(low.midpoint(first_reaching(present, q * total + rounding)?))
+    between(&mut pairs[..n_present], q * total, 1e-12 * total)
+}
+
+fn is_present(pair: &(f64, f64)) -> bool {
+    (pair.1 > 0.0) & !pair.0.is_nan()
+}
+
+/// Of very many pairs, the few among which a sample puts the quantile, the weight below those and the total, unless
+/// the sample misled (Floyd and Rivest, 1975).
+#[allow(clippy::type_complexity)]
+fn near_quantile(pairs: &[(f64, f64)], q: f64) -> Option<(Vec<(f64, f64)>, f64, f64)> {
+    const SAMPLE: usize = 1 << 12;
+    const MARGIN: f64 = 0.03;
+    let step = Some(pairs.len() / SAMPLE).filter(|&step| step >= 16)?;
+    let mut sample: Vec<_> = pairs.iter().step_by(step | 1).copied().collect();
+    let (low, high) = (quantile(&mut sample, q - MARGIN)?, quantile(&mut sample, q + MARGIN)?);
+    let (mut near, mut below, mut total) = (Vec::new(), 0.0, 0.0);
+    for pair in pairs.iter().filter(|pair| is_present(pair)) {
+        total += pair.1;
+        below += pair.1 * f64::from(pair.0 < low);
+        if (low <= pair.0) & (pair.0 <= high) {
+            near.push(*pair);
+        }
+    }
+    let (wanted, slack) = (q * total - below, 1e-9 * total);
+    let within: f64 = near.iter().map(|pair| pair.1).sum();
+    (slack < wanted && wanted < within - slack).then_some((near, below, total))
 }
 
 /// The least value at which the running weight reaches `wanted`, by selection in linear time.

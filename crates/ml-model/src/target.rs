@@ -46,7 +46,9 @@ fn task_of(column: &Column, several: bool) -> Result<Task> {
         ))
     })?;
     let present = || numbers.iter().filter(|number| !number.is_nan());
-    let distinct = present().map(|number| number.to_bits()).collect::<BTreeSet<_>>().len();
+    let mut seen = BTreeSet::new();
+    let firsts = present().filter(|number| seen.insert(number.to_bits()));
+    let distinct = firsts.take(MOST_NUMBERED_CLASSES + 1).count();
     let numbered_classes = !several
         && distinct
             <= if notation.is_lettered() { MOST_LETTERED_CLASSES } else { MOST_NUMBERED_CLASSES }

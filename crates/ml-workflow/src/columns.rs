@@ -128,7 +128,7 @@ impl ColumnOptions {
     }
 
     fn describer(&self, roles: &[(&str, ColumnRole)]) -> Describer {
-        let mut describer = Describer::new();
+        let mut describer = Describer::new().briefly();
         describer = self.orders.iter().fold(describer, |d, (name, levels)| d.order(name, levels));
         describer = self.types.iter().fold(describer, |d, (name, kind)| d.column_type(name, *kind));
         roles.iter().fold(describer, |describer, &(name, role)| match role {

@@ -98,9 +98,15 @@ impl<'a> Features<'a> {
     /// A dense `f64` copy.
     pub fn to_dense(&self) -> DMatrix<f64> {
         let mut dense = DMatrix::zeros(self.nrows(), self.ncols());
-        for row in 0..self.nrows() {
-            self.for_each_stored(row, |column, value| dense[(row, column)] = value);
-        }
+        with_matrix!(self, x => match x {
+            Matrix::Dense(x) if x.column_slice(0).is_some() => {
+                let columns = dense.as_mut_slice().chunks_mut(x.nrows().max(1)).enumerate();
+                columns.for_each(|(column, out)| x.copy_column(column, 0..x.nrows(), out));
+            }
+            _ => for row in 0..x.nrows() {
+                self.for_each_stored(row, |column, value| dense[(row, column)] = value);
+            },
+        });
         dense
     }
 

@@ -77,6 +77,20 @@ impl Step for SimpleImputer {
         Ok(ImputerModel { columns })
     }
 
+    fn learn_and_apply<'a, T: Target>(
+        &self,
+        data: &Samples<'a, T>,
+        context: &Context<'_>,
+    ) -> Result<(ImputerModel, Samples<'a, T>)> {
+        let model = self.learn(data, context)?;
+        // Complete rows need no copy.
+        let filled = match data.x().check_finite() {
+            Ok(()) => data.clone(),
+            Err(_) => data.with_features(model.apply(data.x())?, model.output_kinds())?,
+        };
+        Ok((model, filled))
+    }
+
     fn abilities(&self, mut next: Abilities) -> Abilities {
         next.shift_invariant &= self.strategy != ImputeStrategy::Constant;
         let unscaled_columns =

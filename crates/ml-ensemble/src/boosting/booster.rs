@@ -2,10 +2,11 @@
 
 use std::iter::{repeat_n, repeat_with};
 
+use ml_core::exponential::exp;
 use ml_core::parallel::reduce_chunks;
 use ml_core::random;
-use ml_core::scores::{sigmoid, softmax};
-use ml_tree::engine::{GradientGrower, GradientTree, Leaf};
+use ml_core::scores::sigmoid;
+use ml_tree::engine::{GradientGrower, GradientTree, Leaf, vectorised};
 use rand::Rng;
 use rayon::prelude::*;
 
@@ -14,6 +15,7 @@ use super::plan::Plan;
 use super::validation::Fold;
 
 const ROWS_PER_TASK: usize = 1 << 12;
+const BLOCK: usize = 256;
 /// Beyond this, one tree keeps the threads busy, and several at once would only take more memory.
 const MOST_ROWS_FOR_TREES_ABREAST: usize = 200_000;
 
@@ -34,8 +36,8 @@ pub(super) struct Booster<'a> {
     rows: Vec<(u32, Trained)>,
     /// For all rows, class after class.
     scores: Vec<f64>,
-    /// Their softmax at the start of the round, row after row, if there are several.
-    probabilities: Vec<f64>,
+    /// If there are several, each row's ln Σ exp(score) at the start of the round.
+    log_totals: Vec<f64>,
     pub trees: Vec<GradientTree>,
 }
 
@@ -60,8 +62,8 @@ impl<'a> Booster<'a> {
             rows.extend(fold.held_out.iter().map(|&row| (row, Trained::Never)));
             rows.sort();
         }
-        let (probabilities, trees) = (Vec::new(), Vec::new());
-        Self { plan, objective, growers, fold, rows, scores, probabilities, trees }
+        let (log_totals, trees) = (Vec::new(), Vec::new());
+        Self { plan, objective, growers, fold, rows, scores, log_totals, trees }
     }
 
     /// Adds a tree for each score.
@@ -76,17 +78,16 @@ impl<'a> Booster<'a> {
         let scale = objective.scale(training, &self.scores);
         let (nrows, random_strength) = (objective.targets.len(), self.random_strength());
         if objective.kind == Kind::Softmax {
-            self.probabilities.resize(self.scores.len(), 0.0);
-            let rows = self.probabilities.par_chunks_mut(width).enumerate();
-            rows.with_min_len(ROWS_PER_TASK / width + 1).for_each(|(row, shares)| {
-                copy_row(&self.scores, row, shares);
-                softmax(shares);
+            self.log_totals.resize(nrows, 0.0);
+            let blocks = self.log_totals.par_chunks_mut(BLOCK).enumerate();
+            blocks.with_min_len(ROWS_PER_TASK / BLOCK / width + 1).for_each(|(block, out)| {
+                log_totals(self.scores.chunks(nrows).map(|own| &own[block * BLOCK..]), out);
             });
         }
         let grow = |grower: &mut GradientGrower<'_>, class: usize, scores: &mut [f64]| {
-            let outputs = if width > 1 { &self.probabilities[class..] } else { &*scores };
-            let derivatives =
-                |row: usize| objective.derivatives(row, class, outputs[row * width], scale);
+            let derivatives = |first: usize, out: &mut [(f64, f64)]| {
+                objective.derivatives(first, class, [scores, &self.log_totals], scale, out);
+            };
             let settle =
                 |leaf: Leaf<'_>| self.plan.learning_rate * objective.step(leaf, scores, scale);
             let chance = (random::task_seed(seed, 1 + class as u64), random_strength);
@@ -151,6 +152,26 @@ impl<'a> Booster<'a> {
         };
         reduce_chunks(rows.len(), ROWS_PER_TASK, sum, |a, b| a + b)
     }
+}
+
+/// Sets `out` to ln Σ exp(score) for a block of rows, given each class's `scores` from its first row on.
+fn log_totals<'a>(scores: impl Iterator<Item = &'a [f64]> + Clone, out: &mut [f64]) {
+    let mut totals = [0.0; BLOCK];
+    out.fill(f64::NEG_INFINITY);
+    vectorised(
+        #[inline(always)]
+        || {
+            for own in scores.clone() {
+                out.iter_mut().zip(own).for_each(|(most, score)| *most = score.max(*most));
+            }
+            for own in scores {
+                for ((total, most), score) in totals.iter_mut().zip(&*out).zip(own) {
+                    *total += exp::<f64>(score - most);
+                }
+            }
+        },
+    );
+    out.iter_mut().zip(totals).for_each(|(most, total)| *most += total.ln());
 }
 
 /// Copies one row's scores out of those that are stored class after class.

@@ -1,9 +1,10 @@
 //! The loss on the training targets: where scores start, how they are judged, and what a leaf adds.
 
+use ml_core::exponential::exp;
 use ml_core::loss::{self, Loss};
 use ml_core::statistics::UsualWeight;
 use ml_core::{Classes, Error, PresentClasses, Result, Samples, check, statistics};
-use ml_tree::engine::{Leaf, RowWeights, unit_of};
+use ml_tree::engine::{Leaf, RowWeights, unit_of, vectorised};
 
 use super::{BoostingClassifierLoss, BoostingRegressorLoss, HistGradientBoostingRegressor};
 
@@ -165,37 +166,47 @@ impl<'a> Objective<'a> {
         factor * if size > 0.0 { size } else { mean(&sizes, f64::abs) }
     }
 
-    /// The weighted gradient and Hessian of `row` by its score for `class`, of which `output` is the
-    /// probability if there are several, and otherwise the score itself.
-    #[inline]
+    /// Sets `out` to the weighted gradients and Hessians of the rows from `first` on, by their `scores` for `class`.
+    /// If there are several classes, `log_totals` has each row's ln Σ exp(score).
     pub(super) fn derivatives(
         &self,
-        row: usize,
+        first: usize,
         class: usize,
-        output: f64,
+        [scores, log_totals]: [&[f64]; 2],
         scale: f64,
-    ) -> (f64, f64) {
-        let target = self.targets[row];
-        let both =
-            |loss: &dyn Loss, score| (loss.gradient(target, score), loss.hessian(target, score));
-        let (gradient, hessian) = match self.kind {
-            Kind::Squared => (loss::Squared.gradient(target, output), 1.0),
-            Kind::Quantile(quantile) => {
+        out: &mut [(f64, f64)],
+    ) {
+        let rows = first..first + out.len();
+        let (targets, scores) = (&self.targets[rows.clone()], &scores[rows.clone()]);
+        let (weights, log_totals) = (&self.weights[rows.clone()], log_totals.get(rows).unwrap_or(scores));
+        let rows = [targets, scores, weights, log_totals];
+        let both = |loss: &dyn Loss, target, score| (loss.gradient(target, score), loss.hessian(target, score));
+        match self.kind {
+            Kind::Squared => weighted(rows, out, |[target, score, ..]| (loss::Squared.gradient(target, score), 1.0)),
+            Kind::Quantile(quantile) => weighted(rows, out, |[target, score, weight, _]| {
                 // A heavy row sets its leaf's step. Once it is nearly fitted it must pull less than the
                 // rows beside it, or no split would free them from it.
-                let is_heavy = self.weights[row] > self.most_weight;
-                let size = if is_heavy { scale.min((target - output).abs()) } else { scale };
-                (size * loss::Quantile { quantile }.gradient(target, output), 1.0)
-            }
-            Kind::Huber { .. } => (loss::Huber { delta: scale }.gradient(target, output), 1.0),
-            Kind::Poisson => both(&loss::Poisson, output.min(GREATEST_EXPONENT)),
-            Kind::Logistic => loss::Logistic.gradient_and_hessian(target, output),
-            Kind::Exponential => {
-                both(&loss::Exponential, output.clamp(-GREATEST_EXPONENT, GREATEST_EXPONENT))
-            }
-            Kind::Softmax => (output - f64::from(target == class as f64), output * (1.0 - output)),
-        };
-        (self.weights[row] * gradient, self.weights[row] * hessian)
+                let is_heavy = weight > self.most_weight;
+                let size = if is_heavy { scale.min((target - score).abs()) } else { scale };
+                (size * loss::Quantile { quantile }.gradient(target, score), 1.0)
+            }),
+            Kind::Huber { .. } => weighted(rows, out, |[target, score, ..]| {
+                (loss::Huber { delta: scale }.gradient(target, score), 1.0)
+            }),
+            Kind::Poisson => weighted(rows, out, |[target, score, ..]| {
+                both(&loss::Poisson, target, score.min(GREATEST_EXPONENT))
+            }),
+            Kind::Exponential => weighted(rows, out, |[target, score, ..]| {
+                both(&loss::Exponential, target, score.clamp(-GREATEST_EXPONENT, GREATEST_EXPONENT))
+            }),
+            Kind::Logistic => weighted(rows, out, #[inline(always)] |[target, score, ..]| {
+                loss::Logistic.gradient_and_hessian(target, score)
+            }),
+            Kind::Softmax => weighted(rows, out, #[inline(always)] |[target, score, _, log_total]| {
+                let share = exp::<f64>(score - log_total).min(1.0);
+                (share - f64::from(target == class as f64), share * (1.0 - share))
+            }),
+        }
     }
 
     /// The full step for a leaf. The robust losses have no useful curvature, so they look at the
@@ -246,6 +257,20 @@ impl<'a> Objective<'a> {
             Kind::Softmax => loss::Softmax.value_and_gradient(target as usize, scores),
         }
     }
+}
+
+/// Sets each of `out` to the `derivatives` of its row's four numbers, times the third, which is the weight.
+#[inline(always)]
+fn weighted([a, b, c, d]: [&[f64]; 4], out: &mut [(f64, f64)], derivatives: impl Fn([f64; 4]) -> (f64, f64)) {
+    vectorised(
+        #[inline(always)]
+        move || {
+            for ((((out, &a), &b), &weight), &d) in out.iter_mut().zip(a).zip(b).zip(c).zip(d) {
+                let (gradient, hessian) = derivatives([a, b, weight, d]);
+                *out = (weight * gradient, weight * hessian);
+            }
+        },
+    );
 }
 
 /// The weighted mean of a function of the values in `(value, weight)` pairs.

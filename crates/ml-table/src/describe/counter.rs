@@ -19,12 +19,13 @@ pub(super) fn counts_rows(column: &Column, summary: &ColumnSummary, is_first: bo
     let are_years = YEARS.contains(&spread.min) && YEARS.contains(&spread.max);
     let may_count = summary.column_type == ColumnType::Number
         && rows >= FEWEST_ROWS
-        && 20 * summary.n_distinct >= 19 * rows
         && (spread.min <= 1.0 || is_first && !are_years)
         && !is_named_as_time(column.name());
     let Some(Ok(numbers)) = may_count.then(|| column.numbers()) else { return false };
     let rises = numbers.windows(2).filter(|pair| pair[0] < pair[1]).count();
-    10 * rises >= 9 * rows && numbers.iter().all(|number| number.fract() == 0.0)
+    10 * rises >= 9 * rows
+        && numbers.iter().all(|number| number.fract() == 0.0)
+        && 20 * summary.all_distinct(column) >= 19 * rows
 }
 
 /// A warning if the `target` rises or falls with the rows, since the `counter` may then be a quantity after all.

@@ -89,9 +89,10 @@ pub(super) fn find(
     };
     let is_usable =
         |&row: &usize| !truth[row].is_nan() && groups.is_none_or(|firsts| firsts[row] == row);
-    let mut rows: Vec<_> = (0..truth.len()).filter(is_usable).collect();
-    rows.shuffle(&mut random::stream(random::DEFAULT_SEED, 0));
-    rows.truncate(MOST_ROWS);
+    let mut usable: Vec<_> = (0..truth.len()).filter(is_usable).collect();
+    let rows = &*usable.partial_shuffle(&mut random::stream(random::DEFAULT_SEED, 0), MOST_ROWS).0;
+    let mut moves: Vec<_> = rows.iter().copied().zip(0..).collect();
+    moves.sort_unstable();
     let plain: Vec<Pair> = rows.iter().map(|&row| (0.0, truth[row])).collect();
     let constant = judge.guess(&plain);
     let baseline: f64 = plain.iter().map(|pair| judge.error(constant, pair.1)).sum();
@@ -109,10 +110,10 @@ pub(super) fn find(
         if field.stored(column).is_some_and(|cells| (cells.len() as f64) < fewest) {
             return Ok((None, None));
         }
-        let values = field.values(column)?;
+        let values = field.values(&column.select(rows, &moves))?;
         // Adding 0 makes the two zeros one value.
         let mut pairs: Vec<Pair> =
-            rows.iter().map(|&row| (values[row] + 0.0, truth[row])).collect();
+            values.iter().zip(rows).map(|(value, &row)| (value + 0.0, truth[row])).collect();
         let (first, second) = pairs.split_at_mut(rows.len() / 2);
         let is_ordered = summary.column_type != ColumnType::Category;
         let allowed = (1.0 - TELLING_SHARE) * baseline;
@@ -127,7 +128,7 @@ pub(super) fn find(
             )
         };
         let may_add = summary.column_type == ColumnType::Number;
-        let part = may_add.then(|| (index, few.iter().map(|&row| values[row]).collect()));
+        let part = may_add.then(|| (index, values[..few.len()].to_vec()));
         Ok((tells.then(|| Finding::about(column, FindingKind::Giveaway, &remark())), part))
     })?;
     let (alone, columns): (Vec<_>, Vec<_>) = judged.into_iter().unzip();

@@ -32,6 +32,7 @@ pub struct Describer {
     ignored: Vec<String>,
     types: Vec<(String, ColumnType)>,
     orders: Vec<(String, Vec<String>)>,
+    is_brief: bool,
 }
 
 /// What a table holds.
@@ -56,6 +57,7 @@ struct Declared<'a> {
     order: Option<&'a [String]>,
     is_target: bool,
     is_ignored: bool,
+    is_brief: bool,
 }
 
 impl Describer {
@@ -86,6 +88,13 @@ impl Describer {
     pub fn order(mut self, column: &str, levels: impl IntoIterator<Item = impl ToString>) -> Self {
         self.orders.push((column.to_owned(), levels.into_iter().map(|l| l.to_string()).collect()));
         self.column_type(column, ColumnType::Ordinal)
+    }
+
+    /// Spares the sorting of long columns of numbers. The findings stay, but of the spread only the ends are exact,
+    /// and there may be more distinct values.
+    #[doc(hidden)]
+    pub fn briefly(self) -> Self {
+        Self { is_brief: true, ..self }
     }
 
     /// Describes `table`. A cell that does not fit its column is a finding, and no error.
@@ -141,7 +150,7 @@ impl Describer {
 
     fn declared(&self, table: &Table) -> Result<Vec<Declared<'_>>> {
         let mut all: Vec<Declared<'_>> =
-            table.columns().iter().map(|_| Declared::default()).collect();
+            table.columns().iter().map(|_| Declared { is_brief: self.is_brief, ..Declared::default() }).collect();
         let place = |name: &str| table.position(name);
         for name in &self.targets {
             all[place(name)?].is_target = true;

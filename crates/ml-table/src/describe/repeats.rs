@@ -41,6 +41,21 @@ fn fingerprints(features: &[(&Column, &ColumnSummary)], rows: usize) -> Result<V
     Ok(sums)
 }
 
+/// A few features with so many values that they should tell all rows apart that differ at all.
+fn finest<'a>(
+    features: &[(&'a Column, &'a ColumnSummary)],
+    rows: usize,
+) -> Vec<(&'a Column, &'a ColumnSummary)> {
+    let (mut finest, mut pairs) = (features.to_vec(), 100.0 * (rows as f64).powi(2));
+    finest.sort_by_key(|feature| std::cmp::Reverse(feature.1.n_distinct));
+    finest.retain(|feature| {
+        let is_needed = pairs > 1.0;
+        pairs /= feature.1.n_distinct.max(1) as f64;
+        is_needed
+    });
+    finest
+}
+
 /// For each row that is the first of its kind, how many there are. The others have 0.
 fn sizes(firsts: &[usize]) -> Vec<usize> {
     let mut sizes = vec![0; firsts.len()];
@@ -61,11 +76,16 @@ impl Repeats {
         targets: &[(&Column, &ColumnSummary)],
         rows: usize,
     ) -> Result<Self> {
-        let firsts = fingerprint::firsts(&fingerprints(features, rows)?);
-        let distinct = firsts.iter().enumerate().filter(|&(row, &first)| row == first).count();
-        if distinct == firsts.len() {
-            return Ok(Self { count: 0, groups: firsts.clone(), firsts });
-        }
+        let firsts_by = |features: &[(&Column, &ColumnSummary)]| -> Result<_> {
+            let firsts = fingerprint::firsts(&fingerprints(features, rows)?);
+            let distinct = firsts.iter().enumerate().filter(|&(row, &first)| row == first).count();
+            Ok(Some((firsts, distinct)).filter(|own| distinct < own.0.len()))
+        };
+        let finest = finest(features, rows);
+        let may_repeat = 2 * finest.len() > features.len() || firsts_by(&finest)?.is_some();
+        let Some((firsts, distinct)) = may_repeat.then(|| firsts_by(features)).transpose()?.flatten() else {
+            return Ok(Self { count: 0, groups: Vec::new(), firsts: Vec::new() });
+        };
         // A copy repeats the target too.
         let keys =
             firsts.iter().zip(fingerprints(targets, rows)?.into_iter().chain(std::iter::repeat(0)));
@@ -78,8 +98,8 @@ impl Repeats {
         };
         let (texts, others): (Vec<_>, Vec<_>) =
             features.iter().partition(|feature| is_fine_text(feature.1));
-        let log_values = |(_, summary): &&(&Column, &ColumnSummary)| {
-            ((summary.n_distinct + usize::from(summary.n_missing > 0)) as f64).ln()
+        let log_values = |(column, summary): &&(&Column, &ColumnSummary)| {
+            ((summary.all_distinct(column) + usize::from(summary.n_missing > 0)) as f64).ln()
         };
         // With more combinations of values than pairs of rows, hardly any two rows are equal by chance.
         let (log_combinations, log_distinct) =

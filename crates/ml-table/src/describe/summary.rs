@@ -10,6 +10,7 @@ use crate::table::number::stands_for_no_number;
 use crate::{Column, ColumnType, Field};
 
 const MOST_LISTED: usize = 5;
+const SAMPLE: usize = 1 << 13;
 
 /// One column of a table.
 #[derive(Debug, Clone)]
@@ -33,6 +34,8 @@ pub struct ColumnSummary {
     pub field: Result<Field>,
     /// Whether it is neither a target nor ignored.
     is_free: bool,
+    /// Whether the distinct values, median, mean and deviation are those of a sample.
+    is_sampled: bool,
     /// The lowest two and the highest two of its different numbers, each with its count.
     pub(super) ends: Option<[(f64, f64); 4]>,
 }
@@ -53,22 +56,42 @@ pub struct Spread {
     pub deviation: f64,
 }
 
-/// Each different value with its count, in ascending order.
-fn counted(field: &Field, column: &Column) -> Result<Vec<(f64, f64)>> {
-    let stored = field.stored(column);
-    let mut values = match stored {
+/// The values that are not missing, and the number of further zeros that a sparse column leaves out.
+fn present(field: &Field, column: &Column) -> Result<(Vec<f64>, usize)> {
+    let mut values = match field.stored(column) {
         Some(cells) => cells.iter().map(|cell| cell.1).collect(),
         None => field.values(column)?,
     };
-    let zeros = column.len() - values.len() + values.iter().filter(|&&value| value == 0.0).count();
-    values.retain(|value| value.abs() > 0.0);
-    values.sort_unstable_by(f64::total_cmp);
-    let mut runs: Vec<_> =
-        values.chunk_by(|a, b| a == b).map(|run| (run[0], run.len() as f64)).collect();
-    if zeros > 0 {
-        runs.insert(runs.partition_point(|run| run.0 < 0.0), (0.0, zeros as f64));
+    let zeros = column.len() - values.len();
+    values.retain(|value| !value.is_nan());
+    Ok((values, zeros))
+}
+
+/// Each different value with its count, in ascending order.
+fn counted(values: Vec<f64>, zeros: usize) -> Vec<(f64, f64)> {
+    // Integers sort faster. This maps floats to integers of the same order, and back.
+    let flipped = |bits: i64| bits ^ ((bits >> 63) as u64 >> 1) as i64;
+    let mut keys: Vec<_> =
+        values.into_iter().map(|value| flipped((value + 0.0).to_bits() as i64)).collect();
+    keys.sort_unstable();
+    let run = |run: &[i64]| (f64::from_bits(flipped(run[0]) as u64), run.len() as f64);
+    let mut runs: Vec<_> = keys.chunk_by(|a, b| a == b).map(run).collect();
+    match runs.binary_search_by(|run| run.0.total_cmp(&0.0)) {
+        Ok(at) => runs[at].1 += zeros as f64,
+        Err(at) if zeros > 0 => runs.insert(at, (0.0, zeros as f64)),
+        Err(_) => {}
     }
-    Ok(runs)
+    runs
+}
+
+/// A sample of the `values`, with every one that is among the lowest two or the highest two different ones.
+fn sampled(values: &[f64]) -> Vec<f64> {
+    let mut sample: Vec<_> = values.iter().copied().step_by((values.len() / SAMPLE) | 1).collect();
+    let runs = counted(sample.clone(), 0);
+    let [_, (low, _), .., (high, _), _] = runs[..] else { return values.to_vec() };
+    sample.retain(|&value| low < value && value < high);
+    sample.extend(values.iter().filter(|&&value| (value <= low) | (value >= high)));
+    sample
 }
 
 impl ColumnSummary {
@@ -92,23 +115,28 @@ impl ColumnSummary {
             return Err(error);
         }
         let (mut spread, mut ends, mut commonest) = (None, None, Vec::new());
-        let (distinct, present) = match &field {
+        let mut is_sampled = false;
+        let (distinct, n_present) = match &field {
             Ok(field) if let Some(levels) = field.levels() => {
-                let runs = counted(field, column)?;
-                let named = runs
-                    .iter()
-                    .map(|&(code, count)| (&*levels.names()[code as usize], count as usize));
-                commonest = most_frequent(named.collect());
-                (runs.len(), runs.iter().map(|run| run.1 as usize).sum())
+                let (codes, mut counts) = (present(field, column)?.0, vec![0; levels.names().len()]);
+                codes.iter().for_each(|&code| counts[code as usize] += 1);
+                let named = levels.names().iter().map(String::as_str).zip(counts);
+                let named: Vec<_> = named.filter(|level| level.1 > 0).collect();
+                let distinct = named.len();
+                commonest = most_frequent(named);
+                (distinct, codes.len())
             }
             Ok(field) if field.kind().is_some() => {
-                let mut runs = counted(field, column)?;
+                let (values, zeros) = present(field, column)?;
+                let n_present = values.len() + zeros;
+                is_sampled = declared.is_brief && values.len() > 4 * SAMPLE;
+                let mut runs = counted(if is_sampled { sampled(&values) } else { values }, zeros);
                 ends = runs
                     .first_chunk()
                     .zip(runs.last_chunk())
                     .map(|(&[a, b], &[c, d])| [a, b, c, d]);
                 spread = Spread::of(&mut runs);
-                (runs.len(), runs.iter().map(|run| run.1 as usize).sum())
+                (runs.len(), n_present)
             }
             _ => {
                 let mut values = column.tally();
@@ -120,7 +148,7 @@ impl ColumnSummary {
                 (values.len(), values.iter().map(|value| value.count).sum::<usize>())
             }
         };
-        let missing = column.len() - present;
+        let missing = column.len() - n_present;
         let has_words = field.as_ref().is_ok_and(|field| field.words().is_some());
         let is_constant =
             !has_words && column.len() > 1 && distinct + usize::from(missing > 0) == 1;
@@ -135,8 +163,15 @@ impl ColumnSummary {
             commonest,
             field,
             is_free,
+            is_sampled,
             ends,
         })
+    }
+
+    /// The number of different values in all of its `column`.
+    pub(super) fn all_distinct(&self, column: &Column) -> usize {
+        let all = self.field.iter().filter(|_| self.is_sampled).flat_map(|own| present(own, column));
+        all.map(|(values, zeros)| counted(values, zeros).len()).next().unwrap_or(self.n_distinct)
     }
 
     /// Whether a model would learn from it.

@@ -1,5 +1,7 @@
 //! Tables from Arrow record batches. Each cell becomes what a CSV export of it would be read as.
 
+use std::fmt::{Display, Write};
+
 use arrow_array::cast::AsArray;
 use arrow_array::types::*;
 use arrow_array::{Array, RecordBatch, downcast_integer_array, downcast_temporal_array};
@@ -7,15 +9,22 @@ use arrow_schema::{DataType, TimeUnit};
 use jiff::Timestamp;
 use jiff::fmt::temporal::DateTimeParser;
 use jiff::tz::TimeZone;
+use ml_core::memory::on_huge_pages;
 use ml_core::parallel::try_map;
 use ml_core::{Error, Result};
 
+use super::cells::Builder;
+use super::column::Cells;
 use super::{Column, DecimalMark, Table, date};
 
 const NANOSECONDS_A_DAY: i128 = 86_400_000_000_000;
 
 /// Writes the cell of a row that is not null.
-type Speller<'a> = Box<dyn Fn(usize) -> String + 'a>;
+type Speller<'a> = Box<dyn Fn(usize, &mut String) + 'a>;
+
+fn shown<'a, T: Display>(value: impl Fn(usize) -> T + 'a) -> Speller<'a> {
+    Box::new(move |row, out| _ = write!(out, "{}", value(row)))
+}
 
 fn nanoseconds_in(unit: TimeUnit) -> i128 {
     match unit {
@@ -27,7 +36,7 @@ fn nanoseconds_in(unit: TimeUnit) -> i128 {
 }
 
 fn decimals<T: DecimalType>(array: &dyn Array) -> Speller<'_> {
-    Box::new(|row| array.as_primitive::<T>().value_as_string(row))
+    shown(|row| array.as_primitive::<T>().value_as_string(row))
 }
 
 fn times(
@@ -37,7 +46,7 @@ fn times(
 ) -> Option<Speller<'_>> {
     let text = move |count: i128| spell(count * unit).unwrap_or_else(|| count.to_string());
     downcast_temporal_array!(
-        array => Some(Box::new(move |row| text(array.value(row).into()))),
+        array => Some(shown(move |row| text(array.value(row).into()))),
         _ => None,
     )
 }
@@ -56,7 +65,7 @@ fn local_time(nanoseconds: i128, zone: Option<&TimeZone>) -> Option<String> {
 }
 
 fn seconds<T: ArrowPrimitiveType<Native = i64>>(array: &dyn Array, a_second: f64) -> Speller<'_> {
-    Box::new(move |row| (array.as_primitive::<T>().value(row) as f64 / a_second).to_string())
+    shown(move |row| array.as_primitive::<T>().value(row) as f64 / a_second)
 }
 
 fn uuid(bytes: &[u8]) -> String {
@@ -72,14 +81,14 @@ fn time_of_day(nanoseconds: i128) -> Option<String> {
 /// `None` for a type that has no place in a table, such as a list.
 fn speller(array: &dyn Array) -> Option<Speller<'_>> {
     Some(match array.data_type() {
-        DataType::Null => Box::new(|_| String::new()),
-        DataType::Boolean => Box::new(|row| array.as_boolean().value(row).to_string()),
-        DataType::Utf8 => Box::new(|row| array.as_string::<i32>().value(row).to_owned()),
-        DataType::LargeUtf8 => Box::new(|row| array.as_string::<i64>().value(row).to_owned()),
-        DataType::Utf8View => Box::new(|row| array.as_string_view().value(row).to_owned()),
-        DataType::Float16 => Box::new(|r| array.as_primitive::<Float16Type>().value(r).to_string()),
-        DataType::Float32 => Box::new(|r| array.as_primitive::<Float32Type>().value(r).to_string()),
-        DataType::Float64 => Box::new(|r| array.as_primitive::<Float64Type>().value(r).to_string()),
+        DataType::Null => shown(|_| ""),
+        DataType::Boolean => shown(|row| array.as_boolean().value(row)),
+        DataType::Utf8 => shown(|row| array.as_string::<i32>().value(row)),
+        DataType::LargeUtf8 => shown(|row| array.as_string::<i64>().value(row)),
+        DataType::Utf8View => shown(|row| array.as_string_view().value(row)),
+        DataType::Float16 => shown(|r| array.as_primitive::<Float16Type>().value(r)),
+        DataType::Float32 => shown(|r| array.as_primitive::<Float32Type>().value(r)),
+        DataType::Float64 => shown(|r| array.as_primitive::<Float64Type>().value(r)),
         DataType::Decimal32(..) => decimals::<Decimal32Type>(array),
         DataType::Decimal64(..) => decimals::<Decimal64Type>(array),
         DataType::Decimal128(..) => decimals::<Decimal128Type>(array),
@@ -96,49 +105,62 @@ fn speller(array: &dyn Array) -> Option<Speller<'_>> {
         DataType::Duration(TimeUnit::Microsecond) => seconds::<DurationMicrosecondType>(array, 1e6),
         DataType::Duration(TimeUnit::Nanosecond) => seconds::<DurationNanosecondType>(array, 1e9),
         DataType::FixedSizeBinary(16) => {
-            Box::new(|row| uuid(array.as_fixed_size_binary().value(row)))
+            shown(|row| uuid(array.as_fixed_size_binary().value(row)))
         }
-        DataType::Dictionary(_, values) if values.is_null() => Box::new(|_| String::new()),
+        DataType::Dictionary(_, values) if values.is_null() => shown(|_| ""),
         DataType::Time32(unit) | DataType::Time64(unit) => {
             times(array, nanoseconds_in(*unit), time_of_day)?
         }
         DataType::Dictionary(..) => {
             let dictionary = array.as_any_dictionary();
-            let values: Vec<_> = cells(dictionary.values())?.collect();
+            let mut values = Vec::new();
+            for_each_cell(dictionary.values(), |cell| values.push(cell.to_owned()))?;
             let keys = if values.is_empty() { Vec::new() } else { dictionary.normalized_keys() };
-            Box::new(move |row| keys.get(row).and_then(|&k| values[k].clone()).unwrap_or_default())
+            Box::new(move |row, out| out.push_str(keys.get(row).map_or("", |&key| &values[key])))
         }
         _ => downcast_integer_array!(
-            array => Box::new(move |row| array.value(row).to_string()),
+            array => shown(move |row| array.value(row)),
             _ => return None,
         ),
     })
 }
 
-fn cells(array: &dyn Array) -> Option<impl Iterator<Item = Option<String>>> {
-    let spell = speller(array)?;
-    Some((0..array.len()).map(move |row| array.is_valid(row).then(|| spell(row))))
+/// A null is a blank cell.
+fn for_each_cell(array: &dyn Array, mut visit: impl FnMut(&str)) -> Option<()> {
+    let (spell, nulls, mut cell) = (speller(array)?, array.nulls(), String::new());
+    for row in 0..array.len() {
+        cell.clear();
+        if nulls.is_none_or(|nulls| nulls.is_valid(row)) {
+            spell(row, &mut cell);
+        }
+        visit(&cell);
+    }
+    Some(())
 }
 
-/// The cells of an array of floats. An `f32` of 18.7 is the 18.7 of a file and not 18.700000763.
-fn floats(array: &dyn Array) -> Option<Vec<f64>> {
-    let widened =
-        |cell: Option<String>| cell.and_then(|text| text.parse().ok()).unwrap_or(f64::NAN);
-    match array.as_primitive_opt::<Float64Type>() {
-        Some(numbers) => Some(numbers.iter().map(|cell| cell.unwrap_or(f64::NAN)).collect()),
-        None => Some(cells(array)?.map(widened).collect()),
+/// Adds the cells of an array of floats. An `f32` of 18.7 is the 18.7 of a file and not 18.700000763.
+fn add_floats(array: &dyn Array, numbers: &mut Vec<f64>) {
+    let read = |cell: &str| cell.parse().unwrap_or(f64::NAN);
+    if let Some(doubles) = array.as_primitive_opt::<Float64Type>() {
+        numbers.extend(doubles.iter().map(|cell| cell.unwrap_or(f64::NAN)));
+    } else if let Some(singles) = array.as_primitive_opt::<Float32Type>() {
+        let mut digits = zmij::Buffer::new();
+        numbers.extend(singles.iter().map(|cell| read(digits.format(cell.unwrap_or(f32::NAN)))));
+    } else {
+        for_each_cell(array, |cell| numbers.push(read(cell)));
     }
 }
 
 fn column_of(name: &str, arrays: &[&dyn Array]) -> Option<Column> {
     if arrays.iter().all(|array| array.data_type().is_floating()) {
-        return Some(Column::from_numbers(
-            name,
-            arrays.iter().filter_map(|&array| floats(array)).flatten(),
-        ));
+        let rows = arrays.iter().map(|array| array.len()).sum();
+        let mut numbers = on_huge_pages(Vec::with_capacity(rows));
+        arrays.iter().for_each(|&array| add_floats(array, &mut numbers));
+        return Some(Column::of(name, Cells::Numbers(numbers)));
     }
-    let parts = arrays.iter().map(|&array| cells(array)).collect::<Option<Vec<_>>>()?;
-    let mut column = Column::from_optional_text(name, parts.into_iter().flatten());
+    let mut cells = Builder::default();
+    arrays.iter().try_for_each(|&array| for_each_cell(array, |cell| cells.push(cell)))?;
+    let mut column = Column::of(name, Cells::Written(cells.finish()));
     let is_typed = |array: &&dyn Array| {
         array.data_type().is_numeric() || matches!(array.data_type(), DataType::Duration(_))
     };

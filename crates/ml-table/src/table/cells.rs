@@ -210,8 +210,14 @@ pub(crate) struct Builder {
 impl Builder {
     #[inline(always)]
     pub(crate) fn push(&mut self, cell: &str) {
+        self.push_from(cell, cell.as_bytes());
+    }
+
+    /// `ending` is any text that ends with the `cell`.
+    #[inline(always)]
+    pub(crate) fn push_from(&mut self, cell: &str, ending: &[u8]) {
         // A text that is known is tidy already.
-        let word = match Word::of_decimal(cell) {
+        let word = match Word::of_decimal(cell, ending) {
             Some(word) => word,
             None if let Some(word) = self.known(cell) => word,
             None => self.tidy_word(cell),
@@ -222,7 +228,7 @@ impl Builder {
     #[inline(never)]
     fn tidy_word(&mut self, cell: &str) -> Word {
         let tidied = tidy(cell);
-        Word::of_decimal(&tidied).unwrap_or_else(|| self.share(&tidied))
+        Word::of_decimal(&tidied, tidied.as_bytes()).unwrap_or_else(|| self.share(&tidied))
     }
 
     #[inline(always)]

@@ -52,16 +52,24 @@ pub(crate) enum Cells {
 }
 
 impl Cells {
-    fn text(&self, row: usize) -> Cow<'_, str> {
-        let number = match self {
-            Self::Written(cells) => return cells.cell(row),
+    /// NaN if they are written.
+    pub(super) fn number(&self, row: usize) -> f64 {
+        match self {
+            Self::Written(_) => f64::NAN,
             Self::Numbers(numbers) => numbers[row],
             Self::Sparse { len, stored } => {
                 assert!(row < *len, "row {row} is outside the column");
                 stored.binary_search_by_key(&row, |cell| cell.0).map_or(0.0, |at| stored[at].1)
             }
-        };
-        if number.is_nan() { "".into() } else { number.to_string().into() }
+        }
+    }
+
+    fn text(&self, row: usize) -> Cow<'_, str> {
+        match (self, self.number(row)) {
+            (Self::Written(cells), _) => cells.cell(row),
+            (_, number) if number.is_nan() => "".into(),
+            (_, number) => number.to_string().into(),
+        }
     }
 
     fn select(&self, rows: &[usize], moves: &[(usize, usize)]) -> Self {
@@ -245,7 +253,7 @@ impl Column {
     }
 
     /// `moves` is each of the `rows` with its place among them, sorted.
-    pub(super) fn select(&self, rows: &[usize], moves: &[(usize, usize)]) -> Self {
+    pub(crate) fn select(&self, rows: &[usize], moves: &[(usize, usize)]) -> Self {
         let select = |cells: &Arc<Cells>| Arc::new(cells.select(rows, moves));
         Self {
             cells: select(&self.cells),

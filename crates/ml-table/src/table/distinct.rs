@@ -27,15 +27,25 @@ impl Column {
 
     /// As [`map`](Self::map), into a slice of the column's length.
     pub(crate) fn map_into<T: Copy>(&self, out: &mut [T], convert: impl Fn(&str) -> T) {
+        let mut of_numbers = HashMap::default();
         let Some(cells) = self.as_written() else {
-            return out.iter_mut().enumerate().for_each(|(row, o)| *o = convert(&self.cell(row)));
+            for (row, out) in out.iter_mut().enumerate() {
+                let key = self.number_key(row);
+                *out = *of_numbers.entry(key).or_insert_with(|| convert(&self.cell(row)));
+            }
+            return;
         };
         let of_texts: Vec<T> = cells.texts().map(&convert).collect();
-        let mut of_decimals = HashMap::default();
         cells.fill(out, |word| match word.text() {
             Some(index) => of_texts[index],
-            None => *of_decimals.entry(word).or_insert_with(|| convert(&word.written())),
+            None => *of_numbers.entry(word.0).or_insert_with(|| convert(&word.written())),
         });
+    }
+
+    /// What tells a cell that is no text from the others, without spelling it.
+    #[inline]
+    fn number_key(&self, row: usize) -> u64 {
+        self.as_written().map_or_else(|| self.cells.number(row).to_bits(), |cells| cells.word(row).0)
     }
 
     /// The distinct cells that are not missing, in order of first appearance.
@@ -46,9 +56,14 @@ impl Column {
         let (mut places, hasher) =
             (HashTable::<usize>::with_capacity(texts), RandomState::default());
         let mut place_of_text = vec![usize::MAX; texts];
+        let mut place_of_number = HashMap::default();
         for row in 0..self.len() {
             let index = written.and_then(|cells| cells.word(row).text());
-            if let Some(value) = index.and_then(|index| values.get_mut(place_of_text[index])) {
+            let known = match index {
+                Some(index) => &mut place_of_text[index],
+                None => place_of_number.entry(self.number_key(row)).or_insert(usize::MAX),
+            };
+            if let Some(value) = values.get_mut(*known) {
                 value.count += 1;
                 continue;
             }
@@ -63,7 +78,7 @@ impl Column {
                 values.push(Tallied { text, count: 0, first_row: row });
             }
             values[place].count += 1;
-            index.into_iter().for_each(|index| place_of_text[index] = place);
+            *known = place;
         }
         values.retain(|value| !is_missing(&value.text));
         values

@@ -3,31 +3,31 @@
 //! A plain decimal such as `-12.50` is packed into it: its digits, its sign, and the number of digits after
 //! the point. Any other cell is an index into its column's list of texts.
 
+use std::hint::select_unpredictable;
+
 /// The powers of ten that `f64` holds exactly.
 const POWERS: [f64; 23] = [
     1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16,
     1e17, 1e18, 1e19, 1e20, 1e21, 1e22,
 ];
 
-/// `value` with the digits at the start of `bytes` appended, and the bytes after those.
-#[inline]
-fn leading_digits(mut value: u64, mut bytes: &[u8]) -> (u64, &[u8]) {
-    // Eight digits at a time, joined in pairs, fours and an eight (Lemire, 2021).
-    while let Some((eight, rest)) = bytes.split_first_chunk() {
-        let word = u64::from_le_bytes(*eight);
-        let digits = word.wrapping_sub(0x3030_3030_3030_3030);
-        if (word.wrapping_add(0x4646_4646_4646_4646) | digits) & 0x8080_8080_8080_8080 != 0 {
-            break;
-        }
-        let pairs = (digits * 10 + (digits >> 8)) & 0x00ff_00ff_00ff_00ff;
-        let fours = (pairs * 100 + (pairs >> 16)) & 0x0000_ffff_0000_ffff;
-        let all = (fours & 0xffff) * 10_000 + (fours >> 32);
-        (value, bytes) = (value.wrapping_mul(100_000_000).wrapping_add(all), rest);
+const ONES: u64 = u64::from_le_bytes([1; 8]);
+
+/// The last eight `bytes`, the last one highest, with zeros before them if they are fewer.
+#[inline(always)]
+fn last_eight(bytes: &[u8]) -> u64 {
+    match bytes.last_chunk() {
+        Some(eight) => u64::from_le_bytes(*eight),
+        None => bytes.iter().fold(0, |word, &byte| word >> 8 | u64::from(byte) << 56),
     }
-    while let [digit @ b'0'..=b'9', rest @ ..] = bytes {
-        (value, bytes) = (value.wrapping_mul(10).wrapping_add(u64::from(digit - b'0')), rest);
-    }
-    (value, bytes)
+}
+
+/// The number whose eight `digits` are the bytes, joined in pairs, fours and an eight (Lemire, 2021).
+#[inline(always)]
+fn joined(digits: u64) -> u64 {
+    let pairs = (digits.wrapping_mul(10 << 8 | 1) >> 8) & 0x00ff_00ff_00ff_00ff;
+    let fours = (pairs.wrapping_mul(100 << 16 | 1) >> 16) & 0x0000_ffff_0000_ffff;
+    fours.wrapping_mul(10_000 << 32 | 1) >> 32
 }
 
 /// From the lowest bit: five bits of scale, the sign, and the digits or the index of a text.
@@ -43,29 +43,44 @@ impl Word {
         Self((index as u64) << Self::SHIFT | Self::TEXT)
     }
 
-    /// The word of a decimal that [`written`](Self::written) would spell the same.
+    /// The word of a decimal that [`written`](Self::written) would spell the same. `ending` is any text that ends
+    /// with the `cell`; a longer one is quicker to read.
+    ///
+    /// It takes eight bytes at a time and has no branch on a sign or a point, which could not be predicted.
     #[inline(always)]
-    pub(super) fn of_decimal(cell: &str) -> Option<Self> {
-        let (sign, body) = match cell.as_bytes() {
-            [b'-', body @ ..] => (Self::NEGATIVE, body),
-            body => (0, body),
-        };
-        if matches!(body, [] | [b'.', ..] | [.., b'.'] | [b'0', b'0'..=b'9', ..]) {
+    pub(super) fn of_decimal(cell: &str, ending: &[u8]) -> Option<Self> {
+        const POINT: u64 = (b'.' ^ b'0') as u64;
+        let is_negative = *cell.as_bytes().first()? == b'-';
+        let len = cell.len() - usize::from(is_negative);
+        let first = *cell.as_bytes().get(usize::from(is_negative))?;
+        if !first.is_ascii_digit() || len > POWERS.len() + 1 {
             return None;
         }
-        let (whole, rest) = leading_digits(0, body);
-        let (digits, scale) = match rest {
-            [] => (whole, 0),
-            [b'.', fraction @ ..] if let (digits, []) = leading_digits(whole, fraction) => {
-                (digits, fraction.len())
+        let (mut digits, mut scale, mut points, mut faults) = (0_u64, 0, 0, 0);
+        let mut later = (len - 1) / 8 * 8;
+        let mut kept = u64::MAX << (64 - 8 * (len - later));
+        loop {
+            let bytes = (last_eight(&ending[..ending.len() - later]) ^ (ONES * 0x30)) & kept;
+            let strays = ((bytes.wrapping_add(ONES * 0x76) | bytes) >> 7) & ONES;
+            faults |= (bytes & (strays * 0xff)) ^ (strays * POINT);
+            points += (strays.wrapping_mul(ONES) >> 56) as usize;
+            // The digits before the point move up into its place.
+            let before = strays.saturating_sub(1);
+            let own = joined(bytes & !(before | (strays * 0xff)) | (bytes & before) << 8);
+            let shift = select_unpredictable(strays == 0, 100_000_000, 10_000_000);
+            digits = digits.saturating_mul(shift).saturating_add(own);
+            let after = later + (strays | 1).leading_zeros() as usize / 8;
+            scale = select_unpredictable(strays == 0, scale, after);
+            if later == 0 {
+                break;
             }
-            _ => return None,
-        };
-        // Up to 19 digits cannot have wrapped round.
-        let is_whole =
-            body.len() <= 19 || body.iter().skip_while(|b| b"0.".contains(b)).count() <= 19;
-        (is_whole && digits >> 58 == 0 && scale < POWERS.len())
-            .then_some(Self(digits << Self::SHIFT | sign | scale as u64))
+            (later, kept) = (later - 8, u64::MAX);
+        }
+        let is_plain = (faults == 0)
+            & (points == usize::from(scale > 0))
+            & ((first != b'0') | (len == 1 + points + scale));
+        let sign = Self::NEGATIVE * u64::from(is_negative);
+        (is_plain & (digits >> 58 == 0)).then_some(Self(digits << Self::SHIFT | sign | scale as u64))
     }
 
     /// The index of its text, unless it is a decimal.
@@ -88,11 +103,11 @@ impl Word {
     pub(crate) fn number(self) -> f64 {
         // One division of two exact numbers is rounded correctly (Clinger, 1990).
         let size = if self.digits() >> 53 == 0 {
-            self.digits() as f64 / POWERS[self.scale()]
+            self.digits() as i64 as f64 / POWERS[self.scale()]
         } else {
             self.long_size()
         };
-        if self.0 & Self::NEGATIVE == 0 { size } else { -size }
+        f64::from_bits(size.to_bits() | (self.0 & Self::NEGATIVE) << 58)
     }
 
     /// Divides in integers to more bits than `f64` has, with a last bit that says whether any were lost.
@@ -111,5 +126,38 @@ impl Word {
             text.insert(0, '-');
         }
         text
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::RngExt;
+
+    use super::Word;
+
+    #[test]
+    fn a_word_is_exactly_a_cell_that_it_spells_the_same() {
+        let mut generator = ml_core::random::stream(0, 0);
+        let mut words = 0;
+        for _ in 0..200_000 {
+            let signs = ["0", "0", "1", "5", "9", "7", "3", "2", "8", "4", "6", "0", "9", ".", "-", "é"];
+            let (len, kinds) = (generator.random_range(0..26), generator.random_range(13..=16));
+            let cell: String = (0..len).map(|_| signs[generator.random_range(0..kinds)]).collect();
+            let word = Word::of_decimal(&cell, cell.as_bytes());
+            assert_eq!(word, Word::of_decimal(&cell, format!("1.2,-3456{cell}").as_bytes()));
+            let body = cell.strip_prefix('-').unwrap_or(&cell);
+            let (whole, fraction) = body.split_once('.').unwrap_or((body, "0"));
+            let are_digits = |part: &str| !part.is_empty() && part.bytes().all(|b| b.is_ascii_digit());
+            let is_plain = are_digits(whole)
+                && are_digits(fraction)
+                && (whole == "0" || !whole.starts_with('0'))
+                && fraction.len() <= 22
+                && body.replace('.', "").parse().is_ok_and(|digits: u64| digits < 1 << 58);
+            assert_eq!(word.is_some(), is_plain, "{cell}");
+            let Some(word) = word else { continue };
+            assert_eq!((word.written(), Ok(word.number())), (cell.clone(), cell.parse()));
+            words += 1;
+        }
+        assert!(words > 10_000);
     }
 }

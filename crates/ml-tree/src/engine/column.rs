@@ -17,6 +17,7 @@ pub(super) struct Column {
 #[derive(Debug)]
 pub(super) enum Codes {
     Bytes(Vec<u8>),
+    Halves(Vec<u16>),
     Words(Vec<u32>),
     /// The listed `rows`, which are in order, have `codes`. All others have the code `implied`.
     Sparse {
@@ -87,6 +88,9 @@ impl Column {
             Codes::Bytes(codes) => {
                 entries.extend(numbered.map(|(at, i)| entry(codes[i].into(), at)))
             }
+            Codes::Halves(codes) => {
+                entries.extend(numbered.map(|(at, i)| entry(codes[i].into(), at)))
+            }
             Codes::Words(codes) => entries.extend(numbered.map(|(at, i)| entry(codes[i], at))),
             Codes::Sparse { rows, codes, implied } => {
                 // A search costs about as much as eight looks.
@@ -145,6 +149,10 @@ impl Column {
     ) -> usize {
         match &self.codes {
             Codes::Bytes(codes) => {
+                let codes = codes.as_slice();
+                deal(items, spare, |item| goes_left(codes[row(item) as usize].into()))
+            }
+            Codes::Halves(codes) => {
                 let codes = codes.as_slice();
                 deal(items, spare, |item| goes_left(codes[row(item) as usize].into()))
             }

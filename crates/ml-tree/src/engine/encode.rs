@@ -131,6 +131,8 @@ impl Encoder<'_> {
             Codes::Sparse { rows: rows.clone(), codes: ranks.clone(), implied: zero }
         } else if lows.len() <= u8::MAX.into() {
             Codes::Bytes(spread(nrows, zero as u8, rows, ranks.iter().map(|&code| code as u8)))
+        } else if lows.len() <= u16::MAX.into() {
+            Codes::Halves(spread(nrows, zero as u16, rows, ranks.iter().map(|&code| code as u16)))
         } else {
             Codes::Words(spread(nrows, zero, rows, ranks.iter().copied()))
         };

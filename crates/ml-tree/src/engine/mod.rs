@@ -23,3 +23,10 @@ pub use serve::TreeSum;
 pub use tree::Tree;
 pub(crate) use tree::{Node, Question};
 pub use weights::{RowWeights, unit_of};
+
+/// Runs `work` with the widest vector instructions. Only code that is inlined into it gains, and only
+/// a closure that is known to be `FnOnce` is.
+#[inline(always)]
+pub fn vectorised<T>(work: impl FnOnce() -> T) -> T {
+    pulp::Arch::new().dispatch(work)
+}

@@ -78,11 +78,13 @@ impl Study<'_> {
     /// The winner fitted to as many folds as give `held_out_rows`, each with the rows that it did not see.
     fn refitted(&self, held_out_rows: usize) -> Result<Vec<(Vec<usize>, Node)>> {
         let Contest { data, folds, context, .. } = self.contest;
+        let sample = thinned(&Vec::from_iter(0..data.nrows()), PREDICTED_ROWS);
+        let data = &data.select(&sample)?;
         let splits = folds.plain().split(data)?;
         let count = (TRAINING_ROWS / data.nrows()).min(held_out_rows / splits[0].test.len()).max(1);
         let fit = |split: Split| {
             let rows = data.select(&thinned(&split.train, TRAINING_ROWS))?;
-            Ok((split.test, self.winner.learn(&rows, &context.quiet())?))
+            Ok((split.test.iter().map(|&row| sample[row]).collect(), self.winner.learn(&rows, &context.quiet())?))
         };
         // Forward in time, the last folds are the most like the final model.
         splits.into_iter().rev().take(count).map(fit).collect()

@@ -87,7 +87,7 @@ fn set_positive(target: &mut TargetColumn, class: &str) -> Result<()> {
 
 /// A warning for whole numbers, which may be classes or amounts.
 fn doubt_about_task(columns: &[&Column], target: &TargetColumn) -> Option<String> {
-    let mut values =
+    let values =
         columns[0].numbers().ok().filter(|_| ColumnType::of(columns[0]) == ColumnType::Number)?;
     let doubt = |count: usize, taken: &str, other: &str, task: Task| {
         format!(
@@ -100,12 +100,12 @@ fn doubt_about_task(columns: &[&Column], target: &TargetColumn) -> Option<String
         return (classes.len() > 2)
             .then(|| doubt(classes.len(), "classes", "amounts", Task::Regress));
     }
-    let rows = values.len();
-    values.retain(|value| !value.is_nan());
-    values.sort_unstable_by(f64::total_cmp);
-    values.dedup();
-    let count_up = [0.0, 1.0].contains(values.first()?)
-        && values.windows(2).all(|pair| pair[1] == pair[0] + 1.0);
-    (count_up && values.len() <= MOST_CLASSES && 5 * values.len() <= rows && columns.len() == 1)
-        .then(|| doubt(values.len(), "amounts", "classes", Task::Classify))
+    let (rows, mut counted) = (values.len(), std::collections::BTreeSet::new());
+    for value in values.into_iter().filter(|value| !value.is_nan()) {
+        let is_small = (0.0..=MOST_CLASSES as f64).contains(&value) && value.fract() == 0.0;
+        counted.insert(is_small.then_some(value as usize)?);
+    }
+    let (first, last, count) = (*counted.first()?, *counted.last()?, counted.len());
+    (first <= 1 && last - first + 1 == count && count <= MOST_CLASSES.min(rows / 5) && columns.len() == 1)
+        .then(|| doubt(count, "amounts", "classes", Task::Classify))
 }

@@ -6,6 +6,7 @@ mod records;
 mod separator;
 mod totals;
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
@@ -68,7 +69,8 @@ impl Rows {
     }
 
     fn parse(&mut self, chunk: &Chunk, layout: &Layout, skip_lines: &[usize]) -> Result<()> {
-        let mut records = Records::new(chunk.text()?, layout.separator, chunk.first_line);
+        let text = chunk.text()?;
+        let mut records = Records::new(text, layout.separator, chunk.first_line);
         while let Some(record) = records.next(MOST_COLUMNS)? {
             let (line, found) = (record.line, record.cells.len());
             if line < layout.data_line || skip_lines.contains(&line) {
@@ -95,7 +97,15 @@ impl Rows {
                     layout.width
                 )));
             }
-            self.columns.iter_mut().zip(&record.cells).for_each(|(column, cell)| column.push(cell));
+            for (column, cell) in self.columns.iter_mut().zip(&record.cells) {
+                let ending = match cell {
+                    Cow::Borrowed(cell) => {
+                        &text.as_bytes()[..cell.as_ptr().addr() - text.as_ptr().addr() + cell.len()]
+                    }
+                    Cow::Owned(cell) => cell.as_bytes(),
+                };
+                column.push_from(cell, ending);
+            }
             self.columns.iter_mut().skip(found).for_each(|column| column.push(""));
             self.lines.push(line);
         }

@@ -7,6 +7,7 @@ use std::borrow::Cow;
 
 use memchr::memchr;
 use ml_core::{Error, Result};
+use wide::u8x16;
 
 use crate::read::text::{last_line_end, line_ends};
 use crate::table::number::is_number;
@@ -63,24 +64,42 @@ fn closing_quote(text: &[u8], opening: usize) -> Option<usize> {
     }
 }
 
-/// The bytes before the first separator or line end. Cells are too short to be worth a call of `memchr`.
-#[inline(always)]
-fn bare_length(text: &[u8], separator: u8) -> usize {
-    const ONES: u64 = u64::from_le_bytes([1; 8]);
-    let (words, tail) = text.as_chunks::<8>();
-    for (index, word) in words.iter().enumerate() {
-        // Subtracting 1 first borrows at the lowest byte that is zero.
-        let equal = |byte: u8| {
-            let difference = u64::from_le_bytes(*word) ^ (ONES * u64::from(byte));
-            difference.wrapping_sub(ONES) & !difference
-        };
-        let found = (equal(separator) | equal(b'\n') | equal(b'\r')) & (ONES << 7);
-        if found != 0 {
-            return 8 * index + found.trailing_zeros() as usize / 8;
-        }
+/// The separators and line ends of a text, found a block at a time. Cells are too short to be worth a call of
+/// `memchr`.
+struct Marks {
+    /// Where the block starts.
+    start: usize,
+    /// A bit for each of its marks that has not been passed.
+    bits: u64,
+}
+
+impl Marks {
+    const BLOCK: usize = 64;
+
+    /// Those from `start` on. The text is followed by line ends.
+    #[inline(always)]
+    fn of(text: &[u8], start: usize, separator: u8) -> Self {
+        let (rest, mut padded) = (text.get(start..).unwrap_or_default(), [b'\n'; Self::BLOCK]);
+        let block = rest.first_chunk::<{ Self::BLOCK }>().unwrap_or_else(|| {
+            padded[..rest.len()].copy_from_slice(rest);
+            &padded
+        });
+        let bits = block.as_chunks().0.iter().rev().fold(0, |bits, &part| {
+            let equal = |byte| u8x16::from_array(part).simd_eq(u8x16::splat(byte));
+            bits << 16 | u64::from((equal(separator) | equal(b'\n') | equal(b'\r')).to_bitmask())
+        });
+        Self { start, bits }
     }
-    8 * words.len()
-        + tail.iter().take_while(|byte| ![separator, b'\n', b'\r'].contains(byte)).count()
+
+    #[inline(always)]
+    fn next(&mut self, text: &[u8], separator: u8) -> usize {
+        while self.bits == 0 {
+            *self = Self::of(text, self.start + Self::BLOCK, separator);
+        }
+        let at = self.start + self.bits.trailing_zeros() as usize;
+        self.bits &= self.bits - 1;
+        at
+    }
 }
 
 /// Where the last whole row ends. It visits only the quotes, so that one thread keeps many supplied.
@@ -103,13 +122,15 @@ pub(super) struct Records<'a> {
     text: &'a str,
     separator: u8,
     at: usize,
+    marks: Marks,
     line: usize,
     record: Record<'a>,
 }
 
 impl<'a> Records<'a> {
     pub(super) fn new(text: &'a str, separator: u8, first_line: usize) -> Self {
-        Self { text, separator, at: 0, line: first_line, record: Record::default() }
+        let marks = Marks::of(text.as_bytes(), 0, separator);
+        Self { text, separator, at: 0, marks, line: first_line, record: Record::default() }
     }
 
     /// The next row, blank or not. Cells beyond the first `most` are an error.
@@ -137,7 +158,9 @@ impl<'a> Records<'a> {
         }
         self.record.is_empty_cell = bytes.get(start..self.at - 1) == Some(b"\"\"");
         self.record.lines = (self.line > self.record.line).then(|| &self.text[start..self.at - 1]);
-        self.at += usize::from(bytes.get(self.at - 1..=self.at) == Some(b"\r\n"));
+        if bytes.get(self.at - 1..=self.at) == Some(b"\r\n") {
+            self.at = self.marks.next(bytes, self.separator) + 1;
+        }
         self.line += 1;
         Ok(Some(&self.record))
     }
@@ -149,8 +172,8 @@ impl<'a> Records<'a> {
     /// The text up to the next separator or line end, at which it stops.
     #[inline(always)]
     fn bare(&mut self) -> &'a str {
-        let (start, rest) = (self.at, &self.text.as_bytes()[self.at..]);
-        self.at += bare_length(rest, self.separator);
+        let start = self.at;
+        self.at = self.marks.next(self.text.as_bytes(), self.separator);
         &self.text[start..self.at]
     }
 
@@ -177,6 +200,7 @@ impl<'a> Records<'a> {
         let is_plain = !inner.bytes().any(|byte| matches!(byte, b'\n' | b'\r' | b'"'));
         let lines = if is_plain { 0 } else { line_ends(inner.as_bytes()) };
         self.at = closing + 1;
+        self.marks = Marks::of(self.text.as_bytes(), self.at, self.separator);
         if !self.bare().trim().is_empty() {
             // The quote that seemed to close it belongs to a later row, which must not be swallowed.
             return if lines > 0 {

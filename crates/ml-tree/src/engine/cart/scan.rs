@@ -171,6 +171,20 @@ impl Scanner {
         best
     }
 
+    /// The one cut after the code `last`, where every row has an entry and none is missing. Its sides are 0 and 1.
+    #[inline]
+    pub(super) fn cut_after<C: Criterion>(&mut self, problem: &Problem<'_, C>, last: u32) -> Option<Boundary> {
+        problem.sweep(&[entry(0, 0), entry(1, 0)], 2, &mut self.left, |left, _| {
+            for (&entry, row) in self.entries.iter().zip(problem.rows) {
+                // A row on the right weighs nothing, since a branch could not be predicted.
+                let kept = u64::from(key(entry) <= last).wrapping_neg();
+                let count = f32::from_bits(row.count.to_bits() & kept as u32);
+                let weight = f64::from_bits(row.weight.to_bits() & kept);
+                problem.criterion.add(problem.node, left, &Row { count, weight, ..*row });
+            }
+        })
+    }
+
     /// Sums the rows of each code in the table, and leaves one entry for each code that occurs.
     #[inline(always)]
     fn count<C: Criterion>(&mut self, problem: &Problem<'_, C>, n_codes: usize) {

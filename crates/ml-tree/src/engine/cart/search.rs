@@ -1,5 +1,7 @@
 //! The best split of a node on one feature. Categories and random cuts become new codes for a scan.
 
+use std::hint::select_unpredictable;
+
 use ml_core::random::{self, Generator};
 use rand::RngExt;
 use rand::seq::SliceRandom;
@@ -69,23 +71,31 @@ impl Searcher {
         mut generator: Generator,
     ) -> Option<(f64, Cut)> {
         let (entries, missing) = (&mut self.scanner.entries, column.missing());
-        let codes = entries.iter().map(|&entry| key(entry)).chain(implied);
-        let (least, most) = (codes.clone().filter(|&code| code != missing))
-            .fold((missing, 0), |(least, most), code| (code.min(least), code.max(most)));
+        let codes = || entries.iter().map(|&entry| key(entry));
+        let ends = |(least, most): (u32, u32), code: u32| (code.min(least), code.max(most));
+        let (mut least, mut most) = codes().fold((missing, 0), ends);
+        let is_plain = most < missing && implied.is_none();
+        if !is_plain {
+            (least, most) = codes().chain(implied).filter(|&code| code != missing).fold((missing, 0), ends);
+        }
         let (low, high) = (*column.lows.get(least as usize)?, column.lows[most as usize]);
         let share: f64 = generator.random();
         let threshold = part_way(low, high, share).min(high.next_down()).max(low);
         // In a small node, the cache misses of a search cost more than a look at every row.
-        let last = if entries.len() <= 128 {
-            let below = |code| if column.lows[code as usize] <= threshold { code } else { least };
-            codes.map(|code| below(code.min(most))).fold(least, u32::max)
+        let last = if is_plain && entries.len() <= 24 {
+            let below = |code| select_unpredictable(column.lows[code as usize] <= threshold, code, least);
+            codes().map(below).fold(least, u32::max)
         } else {
             let between = &column.lows[least as usize + 1..=most as usize];
             least + between.partition_point(|&value| value <= threshold) as u32
         };
-        let side = |code: u32| u32::from(code > last) + u32::from(code == missing);
-        entries.iter_mut().for_each(|old| *old = entry(side(key(*old)), position(*old)));
-        let best = self.scanner.scan(problem, 2, implied.map(side))?;
+        let best = if is_plain {
+            (last < most).then(|| self.scanner.cut_after(problem, last))??
+        } else {
+            let side = |code: u32| u32::from(code > last) + u32::from(code == missing);
+            entries.iter_mut().for_each(|old| *old = entry(side(key(*old)), position(*old)));
+            self.scanner.scan(problem, 2, implied.map(side))?
+        };
         let cut = match best.next {
             2 => column.cut_between(most, missing, false),
             _ => Cut::UpTo { last, threshold, missing_left: best.missing_left },

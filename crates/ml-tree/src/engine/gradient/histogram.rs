@@ -16,12 +16,14 @@ use crate::engine::column::{Codes, Column};
 use crate::engine::sort::lists_by_row;
 use crate::engine::{Encoded, RowWeights};
 
-/// The features that one pass adds up, whose sums then fit in the first-level cache.
+/// The bytes of codes that one pass adds up, whose sums then fit in the first-level cache.
 const PASS_WIDTH: usize = 8;
 /// The most passes over a panel. A row's codes for all of them arrive in one fetch from memory.
 const PASSES: usize = 4;
 /// The rows that are fetched together, and stay in the cache for all passes.
 const BLOCK: usize = 512;
+/// With more rows than this, fetching them costs more than merging the histograms of several threads.
+const MOST_CACHED_ROWS: usize = 1 << 17;
 const BYTE_CODES: usize = 256;
 const ROWS_AHEAD: usize = 32;
 
@@ -89,9 +91,9 @@ pub(super) struct Member {
 
 #[derive(Debug)]
 enum Cells {
-    /// For each row and pass, one byte a member.
-    Panel(Vec<[u8; PASS_WIDTH]>),
-    /// The slots of each row, for sparse features and those with too many codes for a byte.
+    /// The codes of each row and pass. A pass has a run of the members, whose codes all take one byte or all two.
+    Panel { cells: Vec<[u8; PASS_WIDTH]>, passes: Vec<(Range<usize>, Kernel)> },
+    /// The slots of each row, for sparse features and those with too many codes for two bytes.
     Lists { starts: Vec<usize>, slots: Vec<u32> },
 }
 
@@ -125,19 +127,32 @@ impl<'a> Binned<'a> {
     /// Lays out the given `features` alone.
     pub(super) fn groups(&self, features: impl Iterator<Item = usize>) -> Vec<Group> {
         let (columns, nrows) = (&self.encoded.columns, self.encoded.nrows);
-        let (bytes, others): (Vec<usize>, Vec<usize>) = features
-            .filter(|&feature| self.is_usable[feature])
-            .partition(|&feature| matches!(columns[feature].codes, Codes::Bytes(_)));
-        let passes = bytes.len().div_ceil(PASS_WIDTH).max(1);
+        let [mut bytes, mut halves, mut others] = [const { Vec::new() }; 3];
+        for feature in features.filter(|&feature| self.is_usable[feature]) {
+            match columns[feature].codes {
+                Codes::Bytes(_) => bytes.push(feature),
+                Codes::Halves(_) => halves.push(feature),
+                _ => others.push(feature),
+            }
+        }
+        let passes: Vec<_> = evenly(&bytes, PASS_WIDTH).chain(evenly(&halves, PASS_WIDTH / 2)).collect();
         // Threads that share out whole panels have nothing to merge, so there should be enough of those.
-        let most = (passes / (2 * rayon::current_num_threads())).clamp(1, PASSES);
-        // Equally wide, so that no thread waits for another.
-        let panels = bytes.chunks(bytes.len().div_ceil(passes.div_ceil(most)).max(1));
-        let mut groups: Vec<_> = panels.map(|panel| Group::panel(panel, columns, nrows)).collect();
+        let most = match nrows > MOST_CACHED_ROWS {
+            true => PASSES,
+            false => (passes.len() / (2 * rayon::current_num_threads())).clamp(1, PASSES),
+        };
+        let panels = evenly(&passes, most).map(|passes| Group::panel(passes, columns, nrows));
+        let mut groups: Vec<_> = panels.collect();
         let share = others.len().div_ceil(rayon::current_num_threads()).max(PASSES * PASS_WIDTH);
         groups.par_extend(others.par_chunks(share).map(|list| Group::lists(list, columns, nrows)));
         groups
     }
+}
+
+/// The fewest runs of at `most` so many `items`, of about equal length so that no thread waits for another.
+fn evenly<T>(items: &[T], most: usize) -> impl Iterator<Item = &[T]> {
+    let runs = items.len().div_ceil(most);
+    (0..runs).map(move |run| &items[run * items.len() / runs..(run + 1) * items.len() / runs])
 }
 
 /// The sums of one `code` in the slots of a feature.
@@ -149,6 +164,9 @@ pub(super) fn of_code(slots: &[Sums], code: usize) -> Sums {
 fn for_each_stored(column: &Column, mut visit: impl FnMut(usize, u32)) {
     match &column.codes {
         Codes::Bytes(codes) => {
+            codes.iter().enumerate().for_each(|(i, &code)| visit(i, code.into()))
+        }
+        Codes::Halves(codes) => {
             codes.iter().enumerate().for_each(|(i, &code)| visit(i, code.into()))
         }
         Codes::Words(codes) => codes.iter().enumerate().for_each(|(i, &code)| visit(i, code)),
@@ -174,20 +192,34 @@ fn members(features: &[usize], columns: &[Column]) -> (Vec<Member>, usize) {
 }
 
 impl Group {
-    fn panel(features: &[usize], columns: &[Column], nrows: usize) -> Self {
-        let passes = features.len().div_ceil(PASS_WIDTH);
-        let mut cells = on_huge_pages(vec![[0; PASS_WIDTH]; nrows * passes]);
-        let blocks = cells.par_chunks_mut(BLOCK * passes).enumerate().with_min_len(16);
+    fn panel(passes: &[&[usize]], columns: &[Column], nrows: usize) -> Self {
+        let stride = passes.len();
+        let mut cells = on_huge_pages(vec![[0; PASS_WIDTH]; nrows * stride]);
+        let blocks = cells.par_chunks_mut(BLOCK * stride).enumerate().with_min_len(16);
         blocks.for_each(|(block, cells)| {
-            for (at, &feature) in features.iter().enumerate() {
-                let Codes::Bytes(codes) = &columns[feature].codes else { continue };
-                for (row, &code) in cells.chunks_exact_mut(passes).zip(&codes[block * BLOCK..]) {
-                    row[at / PASS_WIDTH][at % PASS_WIDTH] = code;
+            for (pass, features) in passes.iter().enumerate() {
+                for (at, &feature) in features.iter().enumerate() {
+                    let rows = cells.chunks_exact_mut(stride).map(|row| &mut row[pass]);
+                    match &columns[feature].codes {
+                        Codes::Bytes(codes) => {
+                            rows.zip(&codes[block * BLOCK..]).for_each(|(row, &code)| row[at] = code)
+                        }
+                        Codes::Halves(codes) => rows
+                            .zip(&codes[block * BLOCK..])
+                            .for_each(|(row, code)| row.as_chunks_mut().0[at] = code.to_le_bytes()),
+                        _ => {}
+                    }
                 }
             }
         });
-        let (members, n_slots) = members(features, columns);
-        Self { members, n_slots, cells: Cells::Panel(cells) }
+        let (members, n_slots) = members(&passes.concat(), columns);
+        let pass = |end: &mut usize, features: &&[usize]| {
+            let is_wide = matches!(columns[features[0]].codes, Codes::Halves(_));
+            let kernels = if is_wide { &WIDE_KERNELS[..] } else { &KERNELS };
+            *end += features.len();
+            Some((*end - features.len()..*end, kernels[features.len() - 1]))
+        };
+        Self { members, n_slots, cells: Cells::Panel { cells, passes: passes.iter().scan(0, pass).collect() } }
     }
 
     fn lists(features: &[usize], columns: &[Column], nrows: usize) -> Self {
@@ -253,23 +285,26 @@ impl Group {
 
     fn add(&self, histogram: &mut [Sums], rows: &[u32], sums: &[Sums]) {
         match &self.cells {
-            Cells::Panel(cells) => {
+            Cells::Panel { cells, passes } => {
                 let histogram = Cell::from_mut(histogram).as_slice_of_cells();
-                let stride = self.members.len().div_ceil(PASS_WIDTH);
+                let stride = passes.len();
                 for start in (0..rows.len()).step_by(BLOCK) {
                     let (block, later) = rows[start..].split_at(BLOCK.min(rows.len() - start));
-                    for (pass, members) in self.members.chunks(PASS_WIDTH).enumerate() {
+                    for (pass, (members, kernel)) in passes.iter().enumerate() {
                         // Each pass fetches its share of the next block.
                         let ahead = later.get(pass * BLOCK / stride..).unwrap_or_default();
                         let ahead = &ahead[..ahead.len().min(BLOCK.div_ceil(stride))];
                         let pass = Pass { cells: &cells[pass..], stride, sums, block, ahead };
-                        KERNELS[members.len() - 1](pass, members, histogram);
+                        kernel(pass, &self.members[members.clone()], histogram);
                     }
                 }
             }
             Cells::Lists { starts, slots } => {
                 for (at, &row) in rows.iter().enumerate() {
-                    prefetch(sums, rows[(at + ROWS_AHEAD).min(rows.len() - 1)] as usize);
+                    let later = |by: usize| rows[(at + by).min(rows.len() - 1)] as usize;
+                    prefetch(sums, later(ROWS_AHEAD));
+                    prefetch(starts, later(ROWS_AHEAD));
+                    prefetch(slots, starts[later(ROWS_AHEAD / 4)]);
                     let list = &slots[starts[row as usize]..starts[row as usize + 1]];
                     let sums = sums[row as usize];
                     list.iter().for_each(|&slot| histogram[slot as usize] += sums);
@@ -291,33 +326,36 @@ struct Pass<'a> {
 type Kernel = fn(Pass<'_>, &[Member], &[Cell<Sums>]);
 
 const KERNELS: [Kernel; PASS_WIDTH] =
-    [add::<1>, add::<2>, add::<3>, add::<4>, add::<5>, add::<6>, add::<7>, add::<8>];
+    [add::<1, 8>, add::<2, 8>, add::<3, 8>, add::<4, 8>, add::<5, 8>, add::<6, 8>, add::<7, 8>, add::<8, 8>];
+const WIDE_KERNELS: [Kernel; PASS_WIDTH / 2] = [add::<1, 16>, add::<2, 16>, add::<3, 16>, add::<4, 16>];
 
-/// A byte cannot be out of the bounds of a window of 256 slots, so the inner loop has no checks.
-/// The windows overlap where members have fewer codes, which is why they are cells.
-fn add<const WIDTH: usize>(pass: Pass<'_>, members: &[Member], histogram: &[Cell<Sums>]) {
+/// For `WIDTH` codes of so many `BITS`. A byte cannot be out of the bounds of a window of 256 slots, so there the
+/// inner loop has no checks. The windows overlap where members have fewer codes, which is why they are cells.
+fn add<const WIDTH: usize, const BITS: usize>(pass: Pass<'_>, members: &[Member], histogram: &[Cell<Sums>]) {
     let Pass { cells, stride, sums, block, ahead } = pass;
-    let windows: [_; WIDTH] =
-        std::array::from_fn(|at| &histogram[members[at].slots.start..][..BYTE_CODES]);
+    let windows: [_; WIDTH] = std::array::from_fn(|at| {
+        let slots = &members[at].slots;
+        &histogram[slots.start..][..if BITS == 8 { BYTE_CODES } else { slots.len() }]
+    });
     for (&row, &later) in block.iter().zip(ahead) {
         prefetch(cells, later as usize * stride);
         prefetch(sums, later as usize);
-        add_row(&windows, cells[row as usize * stride], sums[row as usize]);
+        add_row::<WIDTH, BITS>(&windows, cells[row as usize * stride], sums[row as usize]);
     }
     for &row in block.iter().skip(ahead.len()) {
-        add_row(&windows, cells[row as usize * stride], sums[row as usize]);
+        add_row::<WIDTH, BITS>(&windows, cells[row as usize * stride], sums[row as usize]);
     }
 }
 
 #[inline(always)]
-fn add_row<const WIDTH: usize>(
+fn add_row<const WIDTH: usize, const BITS: usize>(
     windows: &[&[Cell<Sums>]; WIDTH],
     codes: [u8; PASS_WIDTH],
     sums: Sums,
 ) {
     let codes = u64::from_le_bytes(codes);
     for (at, window) in windows.iter().enumerate() {
-        let slot = &window[usize::from((codes >> (8 * at)) as u8)];
+        let slot = &window[(codes >> (BITS * at)) as usize & ((1 << BITS) - 1)];
         slot.set(slot.get() + sums);
     }
 }

@@ -19,7 +19,7 @@ use self::pick::{Noise, Pick};
 use self::rows::{CHUNK, Gradients, Partition, within};
 use self::split::{Candidate, Judge, Region};
 use super::tree::level_order;
-use super::{Node, RowWeights, Tree};
+use super::{Node, RowWeights, Tree, vectorised};
 
 /// Leaves that wait to be split keep their histograms until these take so many bytes.
 const HISTOGRAM_BUDGET: usize = 1 << 28;
@@ -146,13 +146,14 @@ impl<'a> GradientGrower<'a> {
     }
 
     /// Grows a tree on the `training` rows, whose weighted gradients and Hessians, all finite, come
-    /// from `derivatives`. The `others` only follow the splits. Both lists are in order.
+    /// from `derivatives`, for a run of rows from a given one on. The `others` only follow the splits.
+    /// Both lists are in order.
     /// `settle` gives each leaf its value. The score of a split, which is the root of twice the fall
     /// in loss, gets noise of `random_strength` times the deviation that it has by chance.
     pub fn grow(
         &mut self,
         [training, others]: [&[u32]; 2],
-        derivatives: impl Fn(usize) -> (f64, f64) + Sync,
+        derivatives: impl Fn(usize, &mut [(f64, f64)]) + Sync,
         settle: impl Fn(Leaf<'_>) -> f64 + Sync,
         (seed, random_strength): (u64, f64),
     ) -> GradientTree {
@@ -343,9 +344,3 @@ impl<'a> GradientGrower<'a> {
     }
 }
 
-/// Runs `work` with the widest vector instructions. Only code that is inlined into it gains, and only
-/// a closure that is known to be `FnOnce` is.
-#[inline(always)]
-fn vectorised<T>(work: impl FnOnce() -> T) -> T {
-    pulp::Arch::new().dispatch(work)
-}

@@ -13,6 +13,8 @@ use crate::engine::{RowWeights, unit_of};
 
 /// The rows that a thread takes at a time.
 pub(super) const CHUNK: usize = 1 << 13;
+/// The rows whose derivatives are asked for together.
+const BLOCK: usize = 256;
 
 /// Row indices, of which each leaf has a range. Within a range they are in order.
 #[derive(Debug, Default)]
@@ -75,7 +77,7 @@ impl Gradients {
         rows: &[u32],
         weights: &RowWeights,
         judge: &mut Judge,
-        derivatives: impl Fn(usize) -> (f64, f64) + Sync,
+        derivatives: impl Fn(usize, &mut [(f64, f64)]) + Sync,
     ) -> Sums {
         // No limit can tell a greater count from this one, and it leaves more bits for the Hessian.
         let (most, counts, once) = (judge.min_count, weights.counts(), weights.all_count_once());
@@ -87,14 +89,18 @@ impl Gradients {
         self.0.resize(counts.len(), Sums::default());
         // Until the scale is known, each place holds the bits of the two floats.
         let evaluate = |(chunk, places): (usize, &mut [Sums])| {
-            let mut sizes = (0.0, 0.0, 0);
-            for &row in rows_of(chunk) {
-                let (gradient, hessian) = derivatives(row as usize);
-                sizes = (sizes.0 + gradient.abs(), sizes.1 + hessian, sizes.2 + count(row));
-                places[row as usize % CHUNK] = Sums {
-                    gradient: gradient.to_bits() as i64,
-                    hessian_and_count: hessian.to_bits() as i64,
-                };
+            let (mut pairs, mut sizes) = ([(0.0, 0.0); BLOCK], (0.0, 0.0, 0));
+            let mut rows = rows_of(chunk).iter().peekable();
+            for (start, places) in (chunk * CHUNK..).step_by(BLOCK).zip(places.chunks_mut(BLOCK)) {
+                derivatives(start, &mut pairs[..places.len()]);
+                for (place, (gradient, hessian)) in places.iter_mut().zip(&pairs) {
+                    (place.gradient, place.hessian_and_count) =
+                        (gradient.to_bits() as i64, hessian.to_bits() as i64);
+                }
+                while let Some(&row) = rows.next_if(|&&row| (row as usize) < start + BLOCK) {
+                    let (gradient, hessian) = pairs[row as usize % BLOCK];
+                    sizes = (sizes.0 + gradient.abs(), sizes.1 + hessian, sizes.2 + count(row));
+                }
             }
             sizes
         };

@@ -186,8 +186,13 @@ impl Judge {
 
     /// For a category column, the categories with enough rows, in the order of their steps, each
     /// shrunk towards the node's.
+    #[inline(always)]
     pub(super) fn order(&self, column: &Column, slots: &[Sums]) -> Option<Vec<u32>> {
-        let (&total, present) = slots.split_last().filter(|_| column.is_category)?;
+        column.is_category.then(|| self.by_step(slots))
+    }
+
+    fn by_step(&self, slots: &[Sums]) -> Vec<u32> {
+        let (total, present) = (slots[slots.len() - 1], &slots[..slots.len() - 1]);
         let support = CATEGORY_SUPPORT.min(self.min_count);
         let mean = self.gradient(total) / self.curvature(total);
         let prior = self.l2.max(1.0) * support as f64;
@@ -202,7 +207,7 @@ impl Judge {
             }
         }
         order.sort_unstable();
-        Some(order.into_iter().map(|entry| position(entry) as u32).collect())
+        order.into_iter().map(|entry| position(entry) as u32).collect()
     }
 }
 

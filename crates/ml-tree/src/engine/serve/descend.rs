@@ -1,17 +1,12 @@
-//! The two kernels that take a block of rows to their leaves. Neither branches on a threshold.
+//! Walking each row down each tree, without a branch on a threshold. It suits large trees, and few rows.
 
 use std::ops::Range;
 
 use ml_core::cache::warm;
-use pulp::{Arch, Simd, WithSimd};
 
 use super::keys::{Key, Keys};
-use super::layout::{CATEGORY, CodeSet, Layout};
+use super::layout::{CATEGORY, Layout};
 
-/// The rows that a sweep holds in registers.
-const LANES: usize = 64;
-/// Sweeping beats walking up to this many nodes for each key that a vector holds.
-const SWEPT_NODES_PER_LANE: usize = 16;
 /// A short block walks several trees at once, to have this many independent walks under way.
 const WALKS: usize = 256;
 /// The steps between looks at which walks have ended.
@@ -19,7 +14,7 @@ const STRIDE: usize = 4;
 /// The walks that take those steps together, while their rows' keys are in the first-level cache.
 const ABREAST: usize = 64;
 
-/// Room for the kernels.
+/// Room for the walks.
 #[derive(Default)]
 pub(super) struct Descent {
     /// The place in `leaves` and the current step of each unfinished walk.
@@ -38,18 +33,13 @@ impl Descent {
     ) {
         let together = (WALKS / keys.height).max(1);
         self.leaves.resize(together * keys.height, 0);
-        let mut first = trees.start;
-        while first < trees.end {
-            let steps = layout.roots[first] as usize..layout.roots[first + 1] as usize;
-            let swept = keys.height >= LANES
-                && Arch::new().dispatch(Sweep { layout, steps, keys, leaves: &mut self.leaves });
-            let group = first..if swept { first + 1 } else { trees.end.min(first + together) };
-            if !swept && layout.sets.is_empty() {
+        for first in trees.clone().step_by(together) {
+            let group = first..trees.end.min(first + together);
+            if layout.sets.is_empty() {
                 self.walk::<K, false>(layout, group.clone(), keys);
-            } else if !swept {
+            } else {
                 self.walk::<K, true>(layout, group.clone(), keys);
             }
-            first = group.end;
             for (tree, leaves) in group.zip(self.leaves.chunks_exact(keys.height)) {
                 visit(tree, &leaves[..keys.nrows]);
             }
@@ -111,70 +101,3 @@ impl Descent {
     }
 }
 
-/// Puts every split of a small tree to every row, which vectorises without gathers. Returns false,
-/// having done nothing, if the tree is too large for that to pay.
-struct Sweep<'a, K> {
-    layout: &'a Layout<K>,
-    steps: Range<usize>,
-    keys: Keys<'a, K>,
-    leaves: &'a mut [u32],
-}
-
-impl<K: Key> WithSimd for Sweep<'_, K> {
-    type Output = bool;
-
-    #[inline(always)]
-    fn with_simd<S: Simd>(self, _: S) -> bool {
-        let Self { layout, steps, keys, leaves } = self;
-        if steps.len() > SWEPT_NODES_PER_LANE * size_of::<S::u64s>() / size_of::<K>() {
-            return false;
-        }
-        let blocks = leaves[..keys.height].as_chunks_mut::<LANES>().0;
-        for (start, leaves) in (0..keys.nrows).step_by(LANES).zip(blocks) {
-            let mut places = [K::from_index(steps.start as u32); LANES];
-            for (index, step) in (steps.start as u32..).zip(&layout.steps[steps.clone()]) {
-                if step.next == index {
-                    continue;
-                }
-                let slot = (step.slot & !CATEGORY) as usize;
-                let cells = &keys.cells[slot * keys.stride + start..][..LANES];
-                if step.slot < CATEGORY {
-                    advance(&mut places, cells, index, step.next, |key| key > step.operand);
-                    continue;
-                }
-                match &layout.sets[step.operand.index() as usize] {
-                    &CodeSet::Word(word) => advance(&mut places, cells, index, step.next, |key| {
-                        (key.index() < 64) & (word >> (key.index() % 64) & 1 == 1)
-                    }),
-                    set => {
-                        let mut passes = [K::from_index(0); LANES];
-                        for (passes, key) in passes.iter_mut().zip(cells) {
-                            *passes = K::from_index(set.contains(key.index()).into());
-                        }
-                        advance(&mut places, &passes, index, step.next, |key| key.index() == 1);
-                    }
-                }
-            }
-            for (leaf, place) in leaves.iter_mut().zip(places) {
-                *leaf = layout.steps[place.index() as usize].operand.index();
-            }
-        }
-        true
-    }
-}
-
-/// Moves the rows that are at step `index` on to its children.
-#[inline(always)]
-fn advance<K: Key>(
-    places: &mut [K; LANES],
-    cells: &[K],
-    index: u32,
-    next: u32,
-    passes: impl Fn(K) -> bool,
-) {
-    let [here, failed, passed] = [index, next, next + 1].map(K::from_index);
-    for lane in 0..LANES {
-        let child = if passes(cells[lane]) { passed } else { failed };
-        places[lane] = if places[lane] == here { child } else { places[lane] };
-    }
-}

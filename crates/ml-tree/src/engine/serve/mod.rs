@@ -3,6 +3,8 @@
 mod descend;
 mod keys;
 mod layout;
+mod ranks;
+mod sweep;
 
 use std::ops::Range;
 use std::sync::OnceLock;
@@ -16,6 +18,7 @@ use serde::{Deserialize, Serialize};
 use self::descend::Descent;
 use self::keys::{Block, Keyed};
 use self::layout::Layout;
+use self::sweep::Sweep;
 use super::{LeafTarget, Tree};
 
 /// Trees whose leaf values are added up.
@@ -32,6 +35,8 @@ pub struct TreeSum {
     single: OnceLock<Layout<i32>>,
     #[serde(skip)]
     double: OnceLock<Layout<i64>>,
+    #[serde(skip)]
+    sweep: OnceLock<Option<Sweep>>,
 }
 
 #[derive(Deserialize)]
@@ -72,7 +77,8 @@ impl TreeSum {
             bound += values.iter().fold(0.0, |most, value| value.abs().max(most));
         }
         check::no_overflow([&bound])?;
-        Ok(Self { n_features, baseline, trees, single: OnceLock::new(), double: OnceLock::new() })
+        let (single, double, sweep) = Default::default();
+        Ok(Self { n_features, baseline, trees, single, double, sweep })
     }
 
     /// The number of feature columns.
@@ -149,24 +155,48 @@ impl TreeSum {
         counts: impl Fn(usize, usize) -> bool + Sync,
         sums: &mut [f64],
     ) {
+        let add = |tree, leaves: &[u32], first: usize, sums: &mut [f64]| {
+            self.add_leaves(tree, leaves, |at| counts(tree, first + at), sums);
+        };
+        if Sweep::may_pay(trees.len(), x.nrows())
+            && let Some(sweep) = self.sweep.get_or_init(|| Sweep::new(&self.trees))
+        {
+            let height = sweep.height(x.nrows());
+            let room = || (ranks::Block::new(x, &sweep.features, sweep.n_slots, height), vec![0; height]);
+            return self.by_blocks(sums, height, room, |(block, leaves), rows, sums| {
+                let keys = (block.load(rows.clone()), rows.len());
+                sweep.run(trees.clone(), keys, leaves, &mut |tree, own| add(tree, own, rows.start, sums));
+            });
+        }
         let layout = layout.get_or_init(|| Layout::new::<F>(&self.trees));
-        let (n_outputs, height) = (self.n_outputs(), Block::<F>::height(&layout.slots, x.nrows()));
-        let workspace = || (Block::new(x, &layout.slots, height), Descent::default());
-        let add_block = |(block, descent): &mut (Block<'_, F>, Descent),
-                         (index, sums): (usize, &mut [f64])| {
-            let rows = index * height..index * height + sums.len() / n_outputs;
+        let height = Block::<F>::height(&layout.slots, x.nrows());
+        let room = || (Block::new(x, &layout.slots, height), Descent::default());
+        self.by_blocks(sums, height, room, |(block, descent), rows, sums| {
             let keys = block.load(rows.clone());
             descent.run(layout, trees.clone(), keys, &mut |tree, leaves| {
                 if keys.will_visit_most_of(self.trees[tree].values.len()) {
                     warm(&self.trees[tree].values, |value| value.to_bits());
                 }
-                self.add_leaves(tree, leaves, |at| counts(tree, rows.start + at), sums);
+                add(tree, leaves, rows.start, sums);
             });
+        });
+    }
+
+    /// Gives `work` its `room`, and the rows and sums of each block of this `height`.
+    fn by_blocks<R>(
+        &self,
+        sums: &mut [f64],
+        height: usize,
+        room: impl Fn() -> R + Sync + Send,
+        work: impl Fn(&mut R, Range<usize>, &mut [f64]) + Sync,
+    ) {
+        let block = |room: &mut R, (index, sums): (usize, &mut [f64])| {
+            work(room, index * height..index * height + sums.len() / self.n_outputs(), sums);
         };
-        if x.nrows() > height {
-            sums.par_chunks_mut(height * n_outputs).enumerate().for_each_init(workspace, add_block);
-        } else if x.nrows() > 0 {
-            add_block(&mut workspace(), (0, sums));
+        if sums.len() > height * self.n_outputs() {
+            sums.par_chunks_mut(height * self.n_outputs()).enumerate().for_each_init(room, block);
+        } else if !sums.is_empty() {
+            block(&mut room(), (0, sums));
         }
     }
 
