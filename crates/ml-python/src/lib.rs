@@ -26,6 +26,8 @@ mod _native {
     #[pymodule_export]
     use crate::save::save;
     #[pymodule_export]
+    use crate::tables::Records;
+    #[pymodule_export]
     use crate::workflow::{PyTableModel, train};
 
     #[pymodule_export]

@@ -6,6 +6,7 @@ use ml_core::Result;
 use ml_workflow::{Column, Table, TableReader};
 use numpy::PyReadonlyArray1;
 use pyo3::prelude::*;
+use pyo3::types::{PyFloat, PyInt, PyList, PyString};
 
 use crate::workflow::choice;
 
@@ -13,6 +14,7 @@ use crate::workflow::choice;
 pub(crate) enum Source {
     File(File),
     Columns(Vec<(String, Cells)>),
+    Table(Table),
 }
 
 /// Python's `File`.
@@ -55,9 +57,12 @@ impl FromPyObject<'_, '_> for Source {
     type Error = PyErr;
 
     fn extract(given: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
-        match given.hasattr("path")? {
-            true => given.extract().map(Self::File),
-            false => given.extract().map(Self::Columns),
+        if let Ok(records) = given.cast::<Records>() {
+            Ok(Self::Table(records.get().0.clone()))
+        } else if given.is_instance_of::<PyList>() {
+            given.extract().map(Self::Columns)
+        } else {
+            given.extract().map(Self::File)
         }
     }
 }
@@ -77,6 +82,40 @@ impl FromPyObject<'_, '_> for Cells {
     }
 }
 
+/// A few rows of plain Python values, which spare the reading of a frame column by column.
+#[pyclass(frozen, module = "ml_rs._native")]
+pub(crate) struct Records(Table);
+
+#[pymethods]
+impl Records {
+    /// `None` if a cell has a type whose text depends on its column.
+    #[staticmethod]
+    fn of(names: Vec<String>, rows: Vec<Vec<Bound<'_, PyAny>>>) -> Option<Self> {
+        let column = |(index, name): (usize, &String)| {
+            let cells = rows.iter().map(|row| row.get(index)).collect::<Option<Vec<_>>>()?;
+            let number = |cell: &Bound<'_, PyAny>| {
+                let value = cell.cast::<PyFloat>().ok()?.value();
+                // One that was an `f32` stands for its shortest digits, but only its column could tell.
+                let was_single = f64::from(value as f32) == value
+                    && (value as f32).to_string().parse() != Ok(value);
+                (!was_single).then_some(value)
+            };
+            let text = |cell: &&Bound<'_, PyAny>| match cell {
+                _ if cell.is_none() || number(cell).is_some_and(f64::is_nan) => Some(String::new()),
+                _ if cell.is_instance_of::<PyString>() || cell.is_instance_of::<PyInt>() => {
+                    cell.str().ok()?.extract().ok()
+                }
+                _ => None,
+            };
+            Some(match cells.iter().map(|cell| number(cell)).collect::<Option<Vec<_>>>() {
+                Some(numbers) => Column::from_numbers(name, numbers),
+                None => Column::from_text(name, cells.iter().map(text).collect::<Option<Vec<_>>>()?),
+            })
+        };
+        Table::new(names.iter().enumerate().map(column).collect::<Option<_>>()?).ok().map(Self)
+    }
+}
+
 impl Source {
     pub(crate) fn table(self) -> Result<Table> {
         let column = |(name, cells): (String, Cells)| match cells {
@@ -90,6 +129,7 @@ impl Source {
         };
         match self {
             Self::File(file) => file.read(),
+            Self::Table(table) => Ok(table),
             Self::Columns(columns) => {
                 Table::new(columns.into_iter().map(column).collect::<Result<_>>()?)
             }
@@ -102,7 +142,7 @@ impl Source {
             Self::File(file) => {
                 file.path.file_name().unwrap_or_default().to_string_lossy().into_owned()
             }
-            Self::Columns(_) => "A data frame".into(),
+            _ => "A data frame".into(),
         }
     }
 }

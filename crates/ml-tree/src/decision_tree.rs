@@ -85,7 +85,7 @@ struct Plan<'a> {
 impl Plan<'_> {
     fn encode<T: Target>(&self, data: &Samples<'_, T>, context: &Context<'_>) -> Result<Encoded> {
         data.check("a decision tree", &engine::abilities())?;
-        Encoded::new(data, &self.task.weights, None, context)
+        Encoded::new(data, &self.task.weights, engine::Coding::Exact, context)
     }
 
     /// Grows the tree on the `shared` encoding of the features, or else on one of its own.
@@ -166,7 +166,7 @@ macro_rules! tree {
                 Encoded::share(
                     batch,
                     $alike,
-                    |first| Ok((first.task(data)?.weights, None)),
+                    |first| Ok((first.task(data)?.weights, engine::Coding::Exact)),
                     |tree, shared| tree.plan(tree.task(data)?).fit(data, Some(shared), context),
                 );
             }

@@ -1,9 +1,12 @@
 //! How the workflow divides rows for validation.
 
 use ml_core::split::{ForwardSplit, KFold, LeaveOneOut, Split, Splitter};
-use ml_core::{Error, Result, Samples, Target, TargetView};
+use ml_core::{Error, Result, Samples, Target, TargetView, check};
 
 const DEFAULT_FOLDS: usize = 5;
+/// Every split lists all rows, so beyond a few of them there is a limit.
+const FEW_SPLITS: usize = 100;
+const MOST_LISTED_ROWS: usize = 100_000_000;
 
 /// Forward in time if the rows have times, and else shuffled and stratified.
 #[derive(Debug, Clone, Copy, PartialEq, Default)]
@@ -20,6 +23,11 @@ pub(crate) struct Folds {
 
 impl Splitter for Folds {
     fn split<T: Target>(&self, data: &Samples<'_, T>) -> Result<Vec<Split>> {
+        let splits = self.count.unwrap_or(DEFAULT_FOLDS).saturating_mul(self.repeats.unwrap_or(1));
+        if splits > FEW_SPLITS && self.count <= Some(data.nrows()) {
+            let listed = splits.saturating_mul(data.nrows());
+            check::limit("the number of folds times repeats times rows", listed, MOST_LISTED_ROWS)?;
+        }
         data.times().map_or_else(|| self.shuffled(data), |times| self.forward(data, times))
     }
 }

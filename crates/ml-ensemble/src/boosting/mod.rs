@@ -13,7 +13,7 @@ use ml_core::random::DEFAULT_SEED;
 use ml_core::settings::Settings;
 use ml_core::{Abilities, Batch, ClassWeight, Classes, Context, Learner, Numbers, Result, Samples};
 use ml_tree::MaxFeatures;
-use ml_tree::engine::{Encoded, RowWeights};
+use ml_tree::engine::{Coding, Encoded, RowWeights};
 
 pub use self::model::{BoostingClassifierModel, BoostingRegressorModel};
 use self::objective::Objective;
@@ -108,7 +108,8 @@ macro_rules! boosting {
                 /// `extra_trees` does. It takes more rounds, and suits smooth or noisy targets.
                 #[needs("grow_policy=leaf_wise", |s| s.grow_policy == GrowPolicy::LeafWise)]
                 random_thresholds: bool = false,
-                /// The most bins for a number column. Each category has a bin of its own.
+                /// The most bins for a number column. One that is over nine tenths zeros gets fewer, in
+                /// proportion. Each category has a bin of its own.
                 max_bins: usize = 255,
                 /// For each feature, 1 if the prediction may only rise with it, -1 if it may only fall,
                 /// or else 0. For two classes, the prediction is the probability of the second.
@@ -247,7 +248,7 @@ impl Learner for HistGradientBoostingClassifier {
             |first| {
                 Ok((
                     RowWeights::with_class_weight(data, &first.class_weight)?,
-                    Some(first.max_bins),
+                    Coding::BinsByShare(first.max_bins),
                 ))
             },
             |learner, shared| learner.boost(data, Some(shared), context),
@@ -287,7 +288,7 @@ impl Learner for HistGradientBoostingRegressor {
         Encoded::share(
             batch,
             |a, b| a.max_bins == b.max_bins,
-            |first| Ok((RowWeights::new(data), Some(first.max_bins))),
+            |first| Ok((RowWeights::new(data), Coding::BinsByShare(first.max_bins))),
             |learner, shared| learner.boost(data, Some(shared), context),
         );
     }

@@ -4,7 +4,7 @@ use ml_core::settings::Parameter;
 use ml_core::{Abilities, Context, Error, Result, Samples, Target, check};
 use ml_tree::MaxFeatures;
 use ml_tree::engine::{
-    self, Binned, Encoded, GradientGrower, GradientRules, GradientTree, RowWeights, TreeSum,
+    self, Binned, Coding, Encoded, GradientGrower, GradientRules, GradientTree, RowWeights, TreeSum,
 };
 use rayon::prelude::*;
 
@@ -65,7 +65,7 @@ impl Plan<'_> {
         rayon::scope(|_| {
             let encoded = match shared {
                 Some(shared) => shared,
-                None => &Encoded::new(data, weights, Some(self.max_bins), context)?,
+                None => &Encoded::new(data, weights, Coding::BinsByShare(self.max_bins), context)?,
             };
             let features = Binned::new(encoded, weights, rules.min_samples_leaf);
             let grower = || GradientGrower::new(&features, weights, &rules);

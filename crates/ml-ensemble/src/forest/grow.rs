@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use ml_core::{Context, Error, Result, Samples, Target, check, random};
-use ml_tree::engine::{self, Cart, CartRules, Encoded, RowWeights, Task, TreeSum};
+use ml_tree::engine::{self, Cart, CartRules, Coding, Encoded, RowWeights, Task, TreeSum};
 
 use super::{ForestModel, ForestPart};
 use crate::OutOfBag;
@@ -54,7 +54,7 @@ impl Plan {
         let bootstrap = Bootstrap::new(data, weights, self.max_samples)?;
         let features = match shared {
             Some(shared) => shared,
-            None => &Encoded::new(data, weights, self.max_bins, context)?,
+            None => &Encoded::new(data, weights, self.coding(), context)?,
         };
         let cart = Cart::new(features, goal, self.rules.clone())?;
         let grown = fit_each("trees", numbers.len(), context, |place, context| {
@@ -98,6 +98,10 @@ impl Plan {
             self.out_of_bag(data, &trees, &Bootstrap::new(data, weights, self.max_samples)?)
         });
         Ok(ForestModel::new(trees, importances, out_of_bag.transpose()?))
+    }
+
+    pub(super) fn coding(&self) -> Coding {
+        self.max_bins.map_or(Coding::Exact, Coding::Bins)
     }
 
     fn check(&self) -> Result<()> {

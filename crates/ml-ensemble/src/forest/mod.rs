@@ -32,11 +32,11 @@ trait Forest<T: Target>: Learner<Target = T, Model = ForestModel<T>> {
 /// Fits several forests. Those with the same bins that `weigh_alike` share one encoding of the features.
 fn fit_batch<T: Target, F: Forest<T>>(batch: Batch<'_, F>, weigh_alike: fn(&F, &F) -> bool) {
     let (data, context) = (batch.data(), batch.context());
-    let max_bins = |forest: &F| forest.plan(context).max_bins;
+    let coding = |forest: &F| forest.plan(context).coding();
     Encoded::share(
         batch,
-        |a, b| max_bins(a) == max_bins(b) && weigh_alike(a, b),
-        |first| Ok((first.task(data)?.weights, max_bins(first))),
+        |a, b| coding(a) == coding(b) && weigh_alike(a, b),
+        |first| Ok((first.task(data)?.weights, coding(first))),
         |one, shared| one.plan(context).fit(data, &one.task(data)?, Some(shared), context),
     );
 }

@@ -9,13 +9,13 @@ from typing import Any, TypeAlias
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from . import _frames
+from . import _frames, _native
 from ._data import Array
 from ._frames import Column, Frame
 
 Path: TypeAlias = str | os.PathLike[str]
 TableLike: TypeAlias = Any
-"""A pandas, polars or Arrow frame, what makes a pandas one, a path, or a `File`."""
+"""A pandas, polars or Arrow frame, what makes a pandas one, a dict for one row, a path, or a `File`."""
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,10 @@ class File:
     format: str | None = None
 
 
-Source: TypeAlias = File | list[tuple[str, Array | tuple[Array, list[str]]]]
+Source: TypeAlias = (
+    File | _native.Records | list[tuple[str, Array | tuple[Array, list[str]]]]
+)
+FEW_ROWS = 16
 
 
 def is_path(data: TableLike) -> bool:
@@ -50,6 +53,8 @@ def as_frame(data: TableLike) -> Frame:
         return frame
     import pandas as pd
 
+    if _is_record(data):
+        data = [data]
     return nw.from_native(
         pd.DataFrame(data.to_pandas() if hasattr(data, "to_pandas") else data)
     )
@@ -102,10 +107,28 @@ def _read(series: Any) -> Column:
     return column._replace(cells=np.array(texts, dtype=object))
 
 
+def _is_record(data: TableLike) -> bool:
+    return isinstance(data, dict) and all(
+        isinstance(cell, str) or not hasattr(cell, "__len__") for cell in data.values()
+    )
+
+
+def _few_rows(data: TableLike) -> _native.Records | None:
+    """A service asks about one row at a time, and reading each column would take far longer than the model."""
+    if _is_record(data):
+        return _native.Records.of(list(map(str, data)), [list(data.values())])
+    if not nw.dependencies.is_pandas_dataframe(data) or not 0 < len(data) <= FEW_ROWS:
+        return None
+    names = list(map(str, data.columns.tolist()))
+    return _native.Records.of(names, data.to_numpy(dtype=object).tolist())
+
+
 def source(data: TableLike, wanted: Collection[str] = ()) -> Source:
     """Without the other columns if all that are `wanted` are there."""
     if is_path(data):
         return data if isinstance(data, File) else File(data)
+    if (few := _few_rows(data)) is not None:
+        return few
     columns = list(as_frame(data).iter_columns())
     if wanted and set(wanted) <= {str(series.name) for series in columns}:
         columns = [series for series in columns if str(series.name) in wanted]

@@ -38,6 +38,7 @@ class Model:
         self.targets: list[str] = facts["targets"]
         self.n_jobs = n_jobs
         self._classes: list[list[str] | None] = facts["classes"]
+        self._labels = [_tables.labels(classes or []) for classes in self._classes]
         self._positive = dict(zip(self.targets, facts["positive"]))
         self._has_probabilities = bool(facts["has_probabilities"])
         self._native = native
@@ -50,7 +51,7 @@ class Model:
         """The classes in the order of `predict_proba`; a list for several targets."""
         if self.task != "classify":
             raise AttributeError(f"a model to {self.task} has no classes_")
-        each = [_tables.labels(classes or []) for classes in self._classes]
+        each = [labels.copy() for labels in self._labels]
         return each if len(each) > 1 else each[0]
 
     def save(self, path: Path) -> None:
@@ -127,9 +128,10 @@ class Model:
         several = len(self.targets) > 1
         predictions: dict[str, Array] = {}
         shares: dict[str, Array] = {}
-        for target, classes, (cells, p) in zip(self.targets, self._classes, answers):
+        each = zip(self.targets, self._classes, self._labels, answers)
+        for target, classes, labels, (cells, p) in each:
             name = f"prediction_{target}" if several else "prediction"
-            predictions[name] = _tables.labels(classes)[cells] if classes else cells
+            predictions[name] = labels[cells] if classes else cells
             if proba and classes:
                 own = dict(zip(classes, p.T))
                 own = {target: own[self._positive[target]]} if several else own

@@ -22,35 +22,62 @@ pub struct Encoded {
     pub(super) nrows: usize,
 }
 
+/// How the values of a number column become codes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Coding {
+    /// Each has its own.
+    Exact,
+    /// They are merged into at most so many bins.
+    Bins(usize),
+    /// The same, but a column that is mostly zeros gets bins in proportion to its other cells. That suits
+    /// histograms, whose every bin costs time at every split.
+    BinsByShare(usize),
+}
+
+impl Coding {
+    /// The most bins for a column that is not zero in a `count` of the `total` rows.
+    fn most_bins(self, count: u64, total: u64) -> usize {
+        match self {
+            Self::Exact => usize::MAX,
+            Self::Bins(most) => most,
+            Self::BinsByShare(most) => {
+                let by_share = (most * SPARSE_ONE_IN) as f64 * count as f64 / total as f64;
+                (by_share.max(2.0 + 0.5 * (count as f64).sqrt()) as usize).min(most)
+            }
+        }
+    }
+}
+
 impl Encoded {
-    /// Gives each distinct value a code of its own, or with `max_bins` merges the values of each
-    /// number column into at most that many bins. Rows without weight are ignored.
+    /// Rows without weight are ignored.
     pub fn new<T: Target>(
         data: &Samples<'_, T>,
         weights: &RowWeights,
-        max_bins: Option<usize>,
+        coding: Coding,
         context: &Context<'_>,
     ) -> Result<Self> {
-        max_bins.map_or(Ok(()), |bins| check::between("max_bins", bins, 2, u16::MAX.into()))?;
+        if let Coding::Bins(most) | Coding::BinsByShare(most) = coding {
+            check::between("max_bins", most, 2, u16::MAX.into())?;
+        }
         check::count("weights, one for each row", data.nrows(), weights.counts().len())?;
-        let encoder = Encoder { weights, kinds: data.kinds(), max_bins };
+        let encoder = Encoder { weights, kinds: data.kinds(), coding };
         let columns = with_matrix!(data.x(), x => encoder.columns(x, context))?;
         Ok(Self { columns, nrows: data.nrows() })
     }
 
     /// Fits a batch, encoding the features once for all learners that are `alike` in their `encoding`:
-    /// the weights and `max_bins`.
+    /// the weights and the coding.
     pub fn share<L: Learner>(
         batch: Batch<'_, L>,
         alike: impl Fn(&L, &L) -> bool,
-        encoding: impl Fn(&L) -> Result<(RowWeights, Option<usize>)> + Sync,
+        encoding: impl Fn(&L) -> Result<(RowWeights, Coding)> + Sync,
         fit: impl Fn(&L, &Self) -> Result<L::Model> + Sync,
     ) {
         let (data, context) = (batch.data(), batch.context());
         let encode = |first: &L, _: &Batch<'_, L>| {
             data.check("trees", &super::abilities())?;
-            let (weights, max_bins) = encoding(first)?;
-            Self::new(data, &weights, max_bins, context)
+            let (weights, coding) = encoding(first)?;
+            Self::new(data, &weights, coding, context)
         };
         batch.share(alike, encode, |group, shared| group.fit_each(|one| fit(one, &shared)));
     }
@@ -59,7 +86,7 @@ impl Encoded {
 struct Encoder<'a> {
     weights: &'a RowWeights,
     kinds: &'a ColumnKinds,
-    max_bins: Option<usize>,
+    coding: Coding,
 }
 
 /// The cells of one column that are not zero, and room to sort them.
@@ -112,8 +139,10 @@ impl Encoder<'_> {
         cells.sort();
         let mut zero = cells.rank(self.weights);
         let Cells { rows, distinct, counts, ranks, .. } = cells;
-        let (lows, highs) = match self.max_bins {
-            Some(max_bins) if !is_category && distinct.len() > max_bins => {
+        let total = self.weights.total_count();
+        let zeros = if distinct.get(zero as usize) == Some(&0.0) { counts[zero as usize] } else { 0 };
+        let (lows, highs) = match self.coding.most_bins(total - zeros, total) {
+            max_bins if !is_category && distinct.len() > max_bins => {
                 let mut bounds = bin_starts(distinct, counts, max_bins);
                 bounds.push(distinct.len());
                 let mut bin_of = vec![bounds.len() as u16 - 1; distinct.len() + 1];

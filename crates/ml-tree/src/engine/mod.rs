@@ -16,7 +16,7 @@ mod weights;
 
 pub(crate) use cart::NodeFacts;
 pub use cart::{Cart, CartRules, Goal, Grown, Splitting, Task};
-pub use encode::Encoded;
+pub use encode::{Coding, Encoded};
 pub use gradient::{Binned, GradientGrower, GradientRules, GradientTree, Leaf};
 pub use leaves::{LeafTarget, abilities, check_importances, importances};
 pub use serve::TreeSum;

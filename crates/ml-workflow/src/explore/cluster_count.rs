@@ -1,12 +1,12 @@
 //! Choosing the number of clusters.
 
-use ml_catalog::{Outcome, Task};
+use ml_catalog::{Algorithm, Form, Outcome, Task};
 use ml_core::settings::{Settings, Value};
-use ml_core::{Clusterer, Context, Error, Learner, Result, Samples, Step, Transformer, random};
+use ml_core::{Clusterer, Context, Error, Learner, OwnedFeatures, Result, Samples, Step, Transformer, random};
 use ml_eval::{Direction, silhouette_score};
 use rand::seq::SliceRandom;
 
-use super::{Explorer, last_stage};
+use super::Explorer;
 use crate::candidate::{Candidate, dense_components};
 
 /// The silhouette takes time quadratic in the rows.
@@ -44,11 +44,12 @@ impl Explorer {
         rows.shuffle(&mut random::stream(self.seed, 0));
         rows.truncate(SAMPLE_ROWS);
         rows.sort_unstable();
-        let sample = data.select(&rows)?;
         let (criterion, direction, first) = match count {
             "n_components" => ("lowest BIC", Direction::Loss, 1),
             _ => ("highest mean silhouette", Direction::Score, 2),
         };
+        candidate.algorithm.set(count, &Value::Integer(first as u64))?;
+        let sample = Sample::new(candidate, &data.select(&rows)?, &context.quiet())?;
         let mut scores: Vec<(usize, f64)> = Vec::new();
         let best_of = |scores: &[(usize, f64)]| {
             scores
@@ -64,7 +65,7 @@ impl Explorer {
             }
             context.report("cluster counts", clusters - first, ALWAYS_TRIED.max(clusters))?;
             candidate.algorithm.set(count, &Value::Integer(clusters as u64))?;
-            match score(candidate, &sample, &context.quiet()) {
+            match sample.score(&candidate.algorithm, &context.quiet()) {
                 Ok(score) => scores.push((clusters, score)),
                 Err(error) if scores.is_empty() || error == Error::Cancelled => return Err(error),
                 // The rows have run out.
@@ -88,32 +89,41 @@ impl Explorer {
     }
 }
 
-fn score(
-    candidate: &Candidate,
-    sample: &Samples<'_, Outcome>,
-    context: &Context<'_>,
-) -> Result<f64> {
-    let node = candidate.learn(sample, context)?;
-    let (model, mut rows) = (last_stage(&node), sample.without_target());
-    for step in node.leaves().into_iter().flat_map(|leaf| leaf.0) {
-        rows = rows.with_features(step.apply(rows.x())?, step.output_kinds())?;
-    }
-    if let Some(density) = model.as_density() {
-        return density.information_criterion(rows.x());
-    }
-    let clusters = match model.as_transductive().map(|own| own.training_structure()) {
-        Some(ml_core::Structure::Clusters(clusters)) => {
-            clusters.into_iter().map(Option::unwrap_or_default).collect()
+/// Rows that are prepared once for all counts.
+struct Sample {
+    /// As the learner gets them.
+    rows: Samples<'static, Outcome>,
+    /// As the silhouette takes them, if those are sparse.
+    components: Option<OwnedFeatures>,
+}
+
+impl Sample {
+    fn new(candidate: &Candidate, data: &Samples<'static, Outcome>, context: &Context<'_>) -> Result<Self> {
+        let (node, mut rows) = (candidate.learn(data, context)?, data.clone());
+        for step in node.leaves().into_iter().flat_map(|leaf| leaf.0) {
+            rows = rows.with_features(step.apply(rows.x())?, step.output_kinds())?;
         }
-        _ => model.clusters(rows.x())?,
-    };
-    let mut sizes = vec![0.0; clusters.len()];
-    clusters.iter().for_each(|&cluster| sizes[cluster] += 1.0 / clusters.len() as f64);
-    if sizes.iter().any(|&share| share > MOST_IN_ONE_CLUSTER) {
-        return Ok(0.0);
+        let dense = || dense_components(&rows).learn(&rows, context)?.apply(rows.x());
+        Ok(Self { components: rows.x().is_sparse().then(dense).transpose()?, rows })
     }
-    if rows.x().is_sparse() {
-        rows = dense_components(&rows).learn_and_apply(&rows, context)?.1;
+
+    fn score(&self, algorithm: &Algorithm, context: &Context<'_>) -> Result<f64> {
+        let learner = algorithm.learner(Form::None).ok_or(Error::Empty("learner"))?;
+        let (model, x) = (learner.learn(&self.rows, context)?, self.rows.x());
+        if let Some(density) = model.as_density() {
+            return density.information_criterion(x);
+        }
+        let clusters = match model.as_transductive().map(|own| own.training_structure()) {
+            Some(ml_core::Structure::Clusters(clusters)) => {
+                clusters.into_iter().map(Option::unwrap_or_default).collect()
+            }
+            _ => model.clusters(x)?,
+        };
+        let mut sizes = vec![0.0; clusters.len()];
+        clusters.iter().for_each(|&cluster| sizes[cluster] += 1.0 / clusters.len() as f64);
+        if sizes.iter().any(|&share| share > MOST_IN_ONE_CLUSTER) {
+            return Ok(0.0);
+        }
+        silhouette_score(self.components.as_ref().map_or(x, OwnedFeatures::view), &clusters)
     }
-    silhouette_score(rows.x(), &clusters)
 }
