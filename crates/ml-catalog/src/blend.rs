@@ -75,6 +75,17 @@ impl Pooling {
         &self.weights
     }
 
+    /// For a geometric pooling, each member's sharpness, and what is added to a probability of one of so many
+    /// `classes` before its logarithm is taken.
+    pub fn logarithms(&self, classes: usize) -> Option<(&[f64], f64)> {
+        self.logarithms.as_ref().map(|own| (&own.sharpness[..], own.floor / classes as f64))
+    }
+
+    /// The classes whose probability is 0 whatever the members say.
+    pub fn absent_classes(&self) -> &[usize] {
+        self.logarithms.as_ref().map_or(&[], |own| &own.absent)
+    }
+
     /// The combination of the members' `outputs`.
     pub fn pool<'a>(&self, outputs: impl IntoIterator<Item = &'a DMatrix<f64>>) -> DMatrix<f64> {
         let sum = self.sum(outputs);
@@ -178,6 +189,11 @@ impl BlendModel {
     /// The members' models, the heaviest first.
     pub fn members(&self) -> &[Node] {
         &self.members
+    }
+
+    /// How they are combined.
+    pub fn pooling(&self) -> &Pooling {
+        &self.pooling
     }
 
     pub(crate) fn made_of(&self) -> Parts<'_> {

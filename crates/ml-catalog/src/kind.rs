@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use crate::codec::{self, Reader};
 use crate::node::Parts;
 
-/// Calls a macro with every ability that a node may have. A new one is a trait in `ml-core` and a line here.
+/// Calls a macro with every ability that a node may have. A new one is a trait and a line here.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! with_abilities {
@@ -27,6 +27,7 @@ macro_rules! with_abilities {
             as_transformer: Transformer,
             as_transductive: Transductive,
             as_linear: LinearFunctions,
+            as_trees: Trees,
             as_boosted: Boosted,
             as_density: InformationCriterion,
         }
@@ -44,7 +45,7 @@ macro_rules! declare_views {
         #[derive(Clone, Copy, Default)]
         #[non_exhaustive]
         pub struct Views<'a> {
-            $(#[doc(hidden)] pub $view: Option<&'a dyn ml_core::$trait>,)+
+            $(#[doc(hidden)] pub $view: Option<&'a dyn crate::abilities::$trait>,)+
         }
 
         impl Views<'_> {
@@ -54,8 +55,8 @@ macro_rules! declare_views {
             }
         }
 
-        $(impl<'a, T: ml_core::$trait> Probe<'a, T> {
-            pub fn $view(self) -> Option<&'a dyn ml_core::$trait> {
+        $(impl<'a, T: crate::abilities::$trait> Probe<'a, T> {
+            pub fn $view(self) -> Option<&'a dyn crate::abilities::$trait> {
                 Some(self.0)
             }
         })+
@@ -63,7 +64,7 @@ macro_rules! declare_views {
         #[doc(hidden)]
         #[allow(clippy::wrong_self_convention)]
         pub trait Lacks<'a>: Sized {
-            $(fn $view(self) -> Option<&'a dyn ml_core::$trait> {
+            $(fn $view(self) -> Option<&'a dyn crate::abilities::$trait> {
                 None
             })+
         }

@@ -39,6 +39,12 @@ mod registry;
 pub mod text;
 mod wrappers;
 
+/// Where the traits of [`Views`] are.
+mod abilities {
+    pub(crate) use ml_core::*;
+    pub(crate) use ml_tree::engine::Trees;
+}
+
 pub use algorithm::{Algorithm, ModelInfo, models};
 pub use any_learner::{AnyLearner, Typed};
 pub use blend::{Blend, BlendModel, Pooling};

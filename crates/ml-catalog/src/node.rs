@@ -67,9 +67,8 @@ macro_rules! accessors {
     (() $($view:ident: $trait:ident,)+) => {
         impl Node {
             $(
-                #[doc = concat!("The model as a [`", stringify!($trait), "`](ml_core::", stringify!($trait), "), if it is one.")]
-                #[allow(rustdoc::redundant_explicit_links)]
-                pub fn $view(&self) -> Option<&dyn ml_core::$trait> {
+                #[doc = concat!("The model as a `", stringify!($trait), "`, if it is one.")]
+                pub fn $view(&self) -> Option<&dyn crate::abilities::$trait> {
                     self.views().$view
                 }
             )+

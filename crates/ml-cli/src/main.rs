@@ -13,7 +13,7 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 use ml_workflow::{Error, Explorer};
 
-use commands::{ab, describe, evaluate, explore, inspect, models, predict, train};
+use commands::{ab, describe, drift, evaluate, explain, explore, inspect, models, predict, train};
 use failure::Failure;
 
 /// Classical machine learning, from a raw table to a saved model.
@@ -36,6 +36,10 @@ enum Command {
     Train(Box<train::Train>),
     /// Write a CSV with one prediction for each row of a table
     Predict(predict::Predict),
+    /// Write a CSV with how much each column moved each row's result, or with the strongest reasons in words
+    Explain(explain::Explain),
+    /// Show which columns of new rows differ from those of training
+    Drift(drift::Drift),
     /// Measure a model on labelled rows
     Evaluate(evaluate::Evaluate),
     /// Show a model's columns, settings, classes, and coefficients or importances
@@ -85,6 +89,8 @@ fn run(Arguments { command, json, threads }: Arguments) -> Result<(), Failure> {
     match command {
         Command::Train(command) => command.run(json),
         Command::Predict(command) => command.run(json),
+        Command::Explain(command) => command.run(json),
+        Command::Drift(command) => command.run(json),
         Command::Evaluate(command) => command.run(json),
         Command::Inspect(command) => command.run(json),
         Command::Describe(command) => command.run(json),

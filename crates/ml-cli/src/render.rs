@@ -6,8 +6,9 @@ use ml_workflow::Value;
 use ml_workflow::nalgebra::DMatrix;
 pub(crate) use ml_workflow::report::words::{
     count, dropped_in_words, maybe_number, number, percent, ranked, role_in_words,
+    threshold_in_words,
 };
-use ml_workflow::{Expectation, Member, Trained};
+use ml_workflow::{Expectation, Member, Model, Trained};
 use serde_json::json;
 
 use crate::terminal::inert;
@@ -100,4 +101,13 @@ pub(crate) fn json_estimates(estimates: &[Expectation]) -> serde_json::Value {
         })
     };
     estimates.iter().map(estimate).collect()
+}
+
+pub(crate) fn json_trained(model: &Model) -> serde_json::Value {
+    json!(model.trained().map(|own| {
+        json!({
+            "release": own.release, "rows": own.rows, "metric": own.metric, "estimate": own.estimate,
+            "std_error": own.std_error, "interval": own.interval, "estimates": json_estimates(&own.estimates),
+        })
+    }))
 }

@@ -23,6 +23,8 @@ pub(crate) enum Cells {
     Text(Vec<String>),
     Numbers(Vec<f64>),
     Integers(Vec<i64>),
+    /// Lists in JSON, and elsewhere joined by `|`.
+    Lists(Vec<Vec<String>>),
 }
 
 impl Cells {
@@ -31,6 +33,7 @@ impl Cells {
             Self::Text(cells) => cells[row].as_str().into(),
             Self::Numbers(cells) => cells[row].into(),
             Self::Integers(cells) => cells[row].into(),
+            Self::Lists(cells) => cells[row].clone().into(),
         }
     }
 
@@ -39,11 +42,14 @@ impl Cells {
             Self::Text(cells) => Arc::new(StringArray::from(cells)),
             Self::Numbers(cells) => Arc::new(Float64Array::from(cells)),
             Self::Integers(cells) => Arc::new(Int64Array::from(cells)),
+            Self::Lists(cells) => {
+                Self::Text(cells.iter().map(|own| own.join("|")).collect()).into_array()
+            }
         }
     }
 }
 
-type Columns = Vec<(String, Cells)>;
+pub(crate) type Columns = Vec<(String, Cells)>;
 
 #[derive(Args)]
 pub(crate) struct RowOutput {
@@ -144,6 +150,11 @@ impl RowWriter {
         self.put(&bytes)
     }
 
+    /// The object that the rows will be added to, if they go into one.
+    pub(crate) fn object(&mut self) -> Option<&mut Value> {
+        if let Form::Json(object, _) = &mut self.form { Some(object) } else { None }
+    }
+
     pub(crate) fn finish(mut self) -> Result<(), Failure> {
         match std::mem::replace(&mut self.form, Form::JsonLines) {
             Form::Json(mut object, lists) => {
@@ -172,6 +183,7 @@ fn row_count(columns: &Columns) -> usize {
         Cells::Text(cells) => cells.len(),
         Cells::Numbers(cells) => cells.len(),
         Cells::Integers(cells) => cells.len(),
+        Cells::Lists(cells) => cells.len(),
     }
 }
 
@@ -216,6 +228,7 @@ fn as_csv(columns: &Columns, with_header: bool, for_terminal: bool) -> io::Resul
         for row in part * height..rows.min((part + 1) * height) {
             columns.iter().try_for_each(|column| match &column.1 {
                 Cells::Text(cells) => write_text(&mut writer, &cells[row]),
+                Cells::Lists(cells) => write_text(&mut writer, &cells[row].join("|")),
                 Cells::Integers(cells) => writer.write_field(cells[row].to_string()),
                 Cells::Numbers(cells) => {
                     // The shortest digits that read back as the same number.

@@ -29,6 +29,8 @@ pub enum Function {
 pub struct Source {
     /// It depends on no input column outside these, except that a term's weight depends on its whole text.
     pub columns: Range<usize>,
+    /// If it is made of a few of those, which they are.
+    pub few: Vec<usize>,
     /// What it is of them.
     pub function: Function,
     /// What is then subtracted.
@@ -48,12 +50,25 @@ impl Source {
     /// A `function` of one input `column`.
     pub fn of(column: usize, function: Function, treatment: &'static str) -> Self {
         let (columns, treatments) = (column..column + 1, vec![treatment]);
-        Self { columns, function, center: 0.0, scale: 1.0, treatments }
+        Self { columns, few: Vec::new(), function, center: 0.0, scale: 1.0, treatments }
     }
 
     /// A function of any of these input `columns`.
     pub fn mixed(columns: Range<usize>, treatment: &'static str) -> Self {
         Self { columns, ..Self::of(0, Function::Other("mix"), treatment) }
+    }
+
+    /// A function of just these `few` input columns.
+    pub fn of_few(mut few: Vec<usize>, treatment: &'static str) -> Self {
+        few.sort_unstable();
+        few.dedup();
+        let hull = few.first().zip(few.last()).map(|(&first, &last)| first..last + 1);
+        Self { few, ..Self::mixed(hull.unwrap_or_default(), treatment) }
+    }
+
+    /// The input columns that it may depend on.
+    pub fn inputs(&self) -> Vec<usize> {
+        if self.few.is_empty() { self.columns.clone().collect() } else { self.few.clone() }
     }
 
     /// The sources of a step that applies a `function` to each column of quantities, and passes categories on.
@@ -81,9 +96,17 @@ impl Source {
         use Function::{Level, Missing, Other, Random, Rising, Same};
         let inputs = outputs.get(self.columns.clone()).unwrap_or_default();
         let [input] = inputs else {
+            let named: Vec<_> = self.few.iter().filter_map(|&column| outputs.get(column)).collect();
+            if !named.is_empty()
+                && named.iter().all(|own| own.columns.len() == 1 || !own.few.is_empty())
+            {
+                let Self { columns, few, .. } =
+                    Self::of_few(named.iter().flat_map(|own| own.inputs()).collect(), "");
+                return Self { columns, few, ..self };
+            }
             let ranges = inputs.iter().map(|input| input.columns.clone());
             let hull = ranges.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end));
-            return Self { columns: hull.unwrap_or_default(), ..self };
+            return Self { columns: hull.unwrap_or_default(), few: Vec::new(), ..self };
         };
         let treatments = [&input.treatments[..], &self.treatments].concat();
         let function = match (input.function, self.function) {
@@ -96,6 +119,12 @@ impl Source {
             (_, Rising(name) | Other(name)) => Other(name),
             (_, Level(_)) => Other("level"),
         };
-        Self { columns: input.columns.clone(), function, treatments, ..self }
+        Self {
+            columns: input.columns.clone(),
+            few: input.few.clone(),
+            function,
+            treatments,
+            ..self
+        }
     }
 }

@@ -34,4 +34,3 @@ pub fn exp_in_place<F: Float>(values: &mut [F]) {
         },
     );
 }
-

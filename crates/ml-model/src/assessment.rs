@@ -9,11 +9,17 @@ use ml_eval::{
 
 use crate::metric::{MetricName, decide, no_and_yes};
 use crate::model::Model;
+use crate::words::open_cell;
 use ml_catalog::Outcome;
+use ml_table::{Field, Table};
 
 const CURVE_POINTS: usize = 200;
 const SCATTER_POINTS: usize = 1500;
 const SUSPECTS: usize = 10;
+const CELLS: usize = 6;
+
+/// Makes a suspect of a row, its truth, its prediction and its miss.
+type Place<'a> = &'a dyn Fn(usize, f64, f64, f64) -> Suspect;
 
 /// How a model's predictions of its first target compare with the truth.
 #[derive(Debug, Clone, PartialEq)]
@@ -71,6 +77,8 @@ pub struct Suspect {
     pub predicted: f64,
     /// Its residual or margin.
     pub miss: f64,
+    /// Its cells in the most important columns, by name. Rare categories and words are left out, as in a model file.
+    pub cells: Vec<(String, String)>,
 }
 
 impl Assessment {
@@ -82,8 +90,22 @@ impl Assessment {
         weights: &[f64],
         metric: MetricName,
         baseline: f64,
-        place: &dyn Fn(usize) -> String,
+        (table, origin): (&Table, &dyn Fn(usize) -> usize),
     ) -> Result<Self> {
+        let mut fields: Vec<_> = model.fields().iter().enumerate().collect();
+        if let Some(own) = model.importances() {
+            fields.sort_by(|a, b| own.values[b.0].total_cmp(&own.values[a.0]));
+        }
+        let place = &|row: usize, truth, predicted, miss| {
+            let cell = |&(_, field): &(usize, &Field)| {
+                Some((
+                    field.name().to_owned(),
+                    open_cell(field, table.column(field.name()).ok()?, origin(row)),
+                ))
+            };
+            let cells = fields.iter().take(CELLS).filter_map(cell).collect();
+            Suspect { place: table.columns()[0].place(origin(row)), truth, predicted, miss, cells }
+        };
         let blank =
             Self { metric, baseline, classes: None, residuals: Vec::new(), suspects: Vec::new() };
         match truth {
@@ -98,9 +120,13 @@ impl Assessment {
             Outcome::PartialClasses(y) => {
                 let (rows, y) = y.labelled();
                 let weights: Vec<_> = rows.iter().map(|&row| weights[row]).collect();
-                blank.of_classes(model, &y, outputs.select_rows(&rows), &weights, &|row| {
-                    place(rows[row])
-                })
+                blank.of_classes(
+                    model,
+                    &y,
+                    outputs.select_rows(&rows),
+                    &weights,
+                    &|row, truth, predicted, miss| place(rows[row], truth, predicted, miss),
+                )
             }
             Outcome::None(_) => Err(Error::Empty("target")),
         }
@@ -111,7 +137,7 @@ impl Assessment {
         y: &[f64],
         outputs: &DMatrix<f64>,
         weights: &[f64],
-        place: &dyn Fn(usize) -> String,
+        place: Place<'_>,
     ) -> Self {
         let residual = |row: usize| y[row] - outputs[(row, 0)];
         let mut rows: Vec<_> = (0..y.len()).filter(|&row| weights[row] > 0.0).collect();
@@ -120,12 +146,7 @@ impl Assessment {
             .map(|row| (outputs[(row, 0)], residual(row)))
             .collect();
         rows.sort_by(|&a, &b| residual(b).abs().total_cmp(&residual(a).abs()));
-        let suspect = |row: usize| Suspect {
-            place: place(row),
-            truth: y[row],
-            predicted: outputs[(row, 0)],
-            miss: residual(row),
-        };
+        let suspect = |row: usize| place(row, y[row], outputs[(row, 0)], residual(row));
         Self { residuals, suspects: first_few(rows.into_iter().map(suspect)), ..self }
     }
 
@@ -135,7 +156,7 @@ impl Assessment {
         y: &Classes,
         p: DMatrix<f64>,
         weights: &[f64],
-        place: &dyn Fn(usize) -> String,
+        place: Place<'_>,
     ) -> Result<Self> {
         let weights = Some(weights);
         let margins = Margins::new(y, &Scores(p.clone()), weights)?;
@@ -156,11 +177,8 @@ impl Assessment {
             .map(|(rank, row)| (rank as f64 / last, row.1))
             .collect();
         let likeliest = decide(&p, None)?.0;
-        let suspect = |&(row, miss): &(usize, f64)| Suspect {
-            place: place(row),
-            truth: y.indices()[row] as f64,
-            predicted: likeliest[row] as f64,
-            miss,
+        let suspect = |&(row, miss): &(usize, f64)| {
+            place(row, y.indices()[row] as f64, likeliest[row] as f64, miss)
         };
         let suspects =
             first_few(margins.sorted().iter().take_while(|row| row.1 < 0.0).map(suspect));

@@ -30,7 +30,7 @@ fn sources(schema: &Schema, steps: &[&Node]) -> Vec<Source> {
 }
 
 /// The name and the source of each of those columns.
-fn named_sources(schema: &Schema, steps: &[&Node]) -> Vec<(String, Source)> {
+pub(crate) fn named_sources(schema: &Schema, steps: &[&Node]) -> Vec<(String, Source)> {
     let names = steps.iter().fold(schema.feature_names(), |names, step| step.output_names(&names));
     let mut features = schema.feature_names();
     // Terms keep the names that the steps give them.
@@ -148,9 +148,16 @@ impl Model {
         let (leaves, ranges) = (self.node().leaves(), self.schema().ranges());
         let mut done: Vec<Option<Vec<&str>>> = vec![None; ranges.len()];
         for source in sources(self.schema(), leaves.first().map_or(&[], |leaf| &leaf.0)) {
-            let first = ranges.partition_point(|range| range.end <= source.columns.start);
-            let last = ranges.partition_point(|range| range.start < source.columns.end);
-            for words in done.iter_mut().take(last).skip(first).map(Option::get_or_insert_default) {
+            let field = |&feature: &usize| ranges.partition_point(|range| range.end <= feature);
+            let hull = field(&source.columns.start)
+                ..ranges.partition_point(|range| range.start < source.columns.end);
+            let fields: Vec<_> = if source.few.is_empty() {
+                hull.collect()
+            } else {
+                source.few.iter().map(field).collect()
+            };
+            for words in fields.into_iter().filter(|&own| own < ranges.len()) {
+                let words = done[words].get_or_insert_default();
                 for word in &source.treatments {
                     words.extend(Some(word).filter(|word| !words.contains(word)));
                 }

@@ -10,6 +10,7 @@ use ml_table::Table;
 use crate::assessment::Assessment;
 use crate::metric::{Measure, MetricName};
 use crate::model::Model;
+use crate::slices::{Coverage, Judged, Slice};
 use crate::target::{read_targets, read_weights, unlabelled_warning};
 
 /// How a model did on a labelled table.
@@ -25,6 +26,10 @@ pub struct Evaluation {
     /// The predictions against the truth. Its metric is the one that the model was trained by, and its
     /// baseline is the best constant for these very rows.
     pub assessment: Assessment,
+    /// How its intervals did, if it is a model [with one](Model::with_interval).
+    pub coverage: Option<Coverage>,
+    /// The rows of each value of a column, if that was [asked for](Model::evaluate_by).
+    pub slices: Vec<Slice>,
     /// The columns that had categories unseen at training, and in how many cells.
     pub unseen: Vec<(String, usize)>,
     /// What the user should know, one line each.
@@ -34,15 +39,21 @@ pub struct Evaluation {
 impl Model {
     /// Measures the model on the rows of `table` that have their targets.
     pub fn evaluate(&self, table: &Table) -> Result<Evaluation> {
-        self.measure(table, None)
+        self.measure(table, None, None)
     }
 
     /// Like [`evaluate`](Self::evaluate), with each row weighed by the column called `weight`.
     pub fn evaluate_weighted(&self, table: &Table, weight: &str) -> Result<Evaluation> {
-        self.measure(table, Some(weight))
+        self.measure(table, Some(weight), None)
     }
 
-    fn measure(&self, table: &Table, weight: Option<&str>) -> Result<Evaluation> {
+    /// The same for any `weight`, and also for the rows of each value of the column called `by`. Numbers and dates
+    /// with many values are cut into five ranges.
+    pub fn evaluate_by(&self, table: &Table, by: &str, weight: Option<&str>) -> Result<Evaluation> {
+        self.measure(table, weight, Some(by))
+    }
+
+    fn measure(&self, table: &Table, weight: Option<&str>, by: Option<&str>) -> Result<Evaluation> {
         if !self.task().has_target() {
             return Err(Error::Unsupported(
                 "the model has no target to be measured against".to_owned(),
@@ -53,28 +64,30 @@ impl Model {
         let labelled = table.select(&rows)?;
         let weights = weight.map(|name| read_weights(labelled.column(name)?)).transpose()?;
         let predictions = self.predict(&labelled)?;
-        let outputs = VectorValues(predictions.outputs.clone());
-        let (usual, mut metrics) = (self.usual_measure(&truth), Vec::new());
-        for &name in MetricName::ALL {
-            let measure = Measure { name, ..usual };
-            match measure
-                .applies_to(&truth)
-                .then(|| measure.measure(&truth, &outputs, weights.as_deref()))
-            {
-                None | Some(Err(Error::Degenerate(_))) => {}
-                Some(value) => metrics.push((name, value?)),
-            }
-        }
+        let (outputs, usual) =
+            (VectorValues(predictions.outputs.clone()), self.usual_measure(&truth));
         let weights = weights.unwrap_or_else(|| vec![1.0; rows.len()]);
+        let covers = self.level.map(|level| (level, &predictions.covers[..]));
+        let judged = Judged { usual, truth: &truth, outputs: &outputs, weights: &weights, covers };
+        let (metrics, coverage) =
+            (judged.metrics()?, judged.coverage(&Vec::from_iter(0..rows.len())));
+        let slices =
+            by.map(|name| judged.slices(labelled.column(name)?)).transpose()?.unwrap_or_default();
         let trained_by = self.trained().and_then(|trained| trained.metric.as_deref());
         let own =
             metrics.iter().map(|metric| metric.0).find(|name| Some(name.name()) == trained_by);
         let main = Measure { name: own.unwrap_or(usual.name), ..usual };
         let baseline =
             main.measure(&truth, &best_constants(main, &truth, &weights)?, Some(&weights))?;
-        let place = |row| labelled.columns()[0].place(row);
-        let assessment =
-            Assessment::new(self, &truth, &outputs.0, &weights, main.name, baseline, &place)?;
+        let assessment = Assessment::new(
+            self,
+            &truth,
+            &outputs.0,
+            &weights,
+            main.name,
+            baseline,
+            (&labelled, &|row| row),
+        )?;
         let (n_unlabelled, unseen) = (table.nrows() - rows.len(), predictions.unseen().to_vec());
         let mut warnings = [table.notes(), &predictions.warnings()].concat();
         warnings.extend(unlabelled_warning(n_unlabelled));
@@ -83,7 +96,16 @@ impl Model {
             let sentinel = ml_table::internal::refuse_sentinels(table.column(target.name())?);
             warnings.extend(sentinel.err().map(|error| error.to_string()));
         }
-        Ok(Evaluation { nrows: rows.len(), n_unlabelled, metrics, assessment, unseen, warnings })
+        Ok(Evaluation {
+            nrows: rows.len(),
+            n_unlabelled,
+            metrics,
+            assessment,
+            coverage,
+            slices,
+            unseen,
+            warnings,
+        })
     }
 
     fn usual_measure(&self, truth: &Outcome) -> Measure<'_> {

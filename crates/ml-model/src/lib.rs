@@ -26,8 +26,12 @@
 mod assessment;
 mod batches;
 mod by_hand;
+mod conformal;
+mod costs;
+mod drift;
 mod equations;
 mod evaluate;
+mod explain;
 mod file;
 mod metric;
 mod model;
@@ -37,12 +41,17 @@ mod oddities;
 pub mod output;
 mod predictions;
 mod record;
+mod rules;
+mod slices;
 mod target;
+mod words;
 
 pub use assessment::{Assessment, ClassFit, RocCurve, Suspect};
 pub use batches::Scored;
+pub use drift::{ColumnDrift, Drift};
 pub use equations::Equation;
 pub use evaluate::Evaluation;
+pub use explain::{Explainer, Explanations, Reason};
 pub use file::FORMAT_VERSION;
 pub use metric::MetricName;
 pub use ml_catalog::{self, IntoNode, Kind, Node, Task, node, register};
@@ -54,17 +63,22 @@ pub use predictions::{Predictions, TargetPredictions};
 pub use record::{
     ColumnImportances, ColumnProfile, Distribution, Expectation, Member, NewRows, Trained,
 };
+pub use slices::{Coverage, Slice};
 pub use target::TargetColumn;
 
 /// What other crates of ml-rs need. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
     pub use crate::assessment::thinned;
+    pub use crate::conformal::{Calibration, Errors, Noise};
+    pub use crate::costs::read_costs;
+    pub use crate::drift::stored_within;
     pub use crate::file::sealed;
-    pub use crate::metric::Measure;
+    pub use crate::metric::{Measure, no_and_yes};
     pub use crate::model::{BLEND, Contents};
     pub use crate::predictions::structure;
     pub use crate::target::{
         MOST_CLASSES, read_targets, read_weights, suggested_task, unlabelled_warning,
     };
+    pub use crate::words::{amount, cell_in_words, number, open_cell, percent};
 }

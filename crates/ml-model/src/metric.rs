@@ -130,7 +130,7 @@ pub(crate) fn decide(
 }
 
 /// The probabilities of no and yes for one of several yes-or-no targets.
-pub(crate) fn no_and_yes(outputs: &DMatrix<f64>, target: usize) -> DMatrix<f64> {
+pub fn no_and_yes(outputs: &DMatrix<f64>, target: usize) -> DMatrix<f64> {
     DMatrix::from_fn(outputs.nrows(), 2, |row, yes| {
         if yes == 1 { outputs[(row, target)] } else { 1.0 - outputs[(row, target)] }
     })

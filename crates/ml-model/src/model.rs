@@ -7,6 +7,7 @@ use ml_core::{Error, Features, Model as _, Result, VectorRegressor, check};
 use ml_eval::{CostMatrix, Probabilities, adjust_priors};
 use ml_table::{Field, Schema, Table};
 
+use crate::conformal::Calibration;
 use crate::oddities::Oddities;
 use crate::predictions::Predictions;
 use crate::record::{ColumnImportances, ColumnProfile, Member, Trained};
@@ -23,6 +24,8 @@ pub struct Model {
     pub(crate) contents: Contents,
     /// The most rows to predict at once, because preprocessing can make them far wider.
     block: usize,
+    /// The share of rows that intervals are to hold, if there are to be any.
+    pub(crate) level: Option<f64>,
 }
 
 /// What a model file holds.
@@ -42,6 +45,7 @@ pub struct Contents {
     pub importances: Option<ColumnImportances>,
     pub trained: Option<Trained>,
     pub profiles: Option<Vec<ColumnProfile>>,
+    pub calibrations: Vec<Calibration>,
     /// The version of the file that it was read from, if it was.
     pub format: Option<u32>,
 }
@@ -63,6 +67,7 @@ impl Contents {
             importances,
             trained,
             profiles,
+            calibrations: Vec::new(),
             format,
         }
     }
@@ -100,7 +105,8 @@ impl Contents {
             [first @ (None | Some(2)), ..] => counts == vec![first; outputs] && costs.is_none(),
             _ => false,
         };
-        check::saved(fits, "the targets do not fit the model")
+        check::saved(fits, "the targets do not fit the model")?;
+        self.check_calibrations()
     }
 }
 
@@ -113,7 +119,7 @@ impl Model {
         let widths = contents.node.leaves().into_iter().map(|(_, leaf)| leaf.n_features());
         let block =
             (CELLS_PER_BLOCK / widths.fold(contents.node.n_outputs(), usize::max)).max(FEWEST_ROWS);
-        Ok(Self { contents, block })
+        Ok(Self { contents, block, level: None })
     }
 
     /// The name of the learner, as on the command line, or `blend` if there are several.
@@ -212,12 +218,17 @@ impl Model {
         let Contents { task, targets, costs, class_shares, prior_shift, .. } = &self.contents;
         let encoded = self.schema().encode(table)?;
         let mut outputs = self.outputs(encoded.x.view())?;
+        let covers =
+            self.level.map(|level| self.covers(encoded.x.view(), &outputs, level)).transpose()?;
         if let Some((before, now)) = class_shares.as_ref().zip(prior_shift.as_ref()) {
             outputs = adjust_priors(Probabilities(outputs), before, now)?.0;
         }
         let has_probabilities = self.node().has_probabilities();
         let oddities = Oddities::of(self, table, &encoded);
-        Predictions::new(*task, targets, costs.as_ref(), has_probabilities, outputs, oddities)
+        let mut predictions =
+            Predictions::new(*task, targets, costs.as_ref(), has_probabilities, outputs, oddities)?;
+        predictions.covers = covers.unwrap_or_default();
+        Ok(predictions)
     }
 
     fn outputs(&self, x: Features<'_>) -> Result<DMatrix<f64>> {

@@ -7,6 +7,7 @@ use ml_core::nalgebra::DMatrix;
 use ml_core::{Error, Result, Structure};
 use ml_eval::CostMatrix;
 
+use crate::conformal::Cover;
 use crate::metric::{decide, no_and_yes};
 use crate::oddities::Oddities;
 use crate::target::TargetColumn;
@@ -25,6 +26,8 @@ pub struct Predictions<'m> {
     /// For each target that has classes, the class of each row.
     decisions: Vec<Vec<usize>>,
     pub(crate) oddities: Oddities,
+    /// For each target, if an interval was asked for.
+    pub(crate) covers: Vec<Cover>,
 }
 
 impl<'m> Predictions<'m> {
@@ -36,8 +39,15 @@ impl<'m> Predictions<'m> {
         outputs: DMatrix<f64>,
         oddities: Oddities,
     ) -> Result<Self> {
-        let undecided =
-            Self { task, targets, outputs, has_probabilities, decisions: Vec::new(), oddities };
+        let undecided = Self {
+            task,
+            targets,
+            outputs,
+            has_probabilities,
+            decisions: Vec::new(),
+            oddities,
+            covers: Vec::new(),
+        };
         let of_classes = undecided.targets().filter(|target| target.classes().is_ok());
         let decisions = of_classes.map(|own| Ok(decide(&own.shares(), costs)?.0));
         Ok(Self { decisions: decisions.collect::<Result<_>>()?, ..undecided })
@@ -61,6 +71,16 @@ impl<'m> Predictions<'m> {
     /// The predicted number for each row.
     pub fn numbers(&self) -> Result<Vec<f64>> {
         self.only()?.numbers()
+    }
+
+    /// The lower and upper end of each row's interval; see [`TargetPredictions::bounds`].
+    pub fn bounds(&self) -> Result<Vec<(f64, f64)>> {
+        self.only()?.bounds()
+    }
+
+    /// The classes that each row may have; see [`TargetPredictions::sets`].
+    pub fn sets(&self) -> Result<Vec<Vec<&'m str>>> {
+        self.only()?.sets()
     }
 
     /// The predictions for the target called `name`.
@@ -99,7 +119,7 @@ impl<'m> Predictions<'m> {
         self.oddities.warnings()
     }
 
-    fn only(&self) -> Result<TargetPredictions<'_, 'm>> {
+    pub(crate) fn only(&self) -> Result<TargetPredictions<'_, 'm>> {
         match self.targets.len() {
             0 => Err(lacks(self.task, "predictions of a target")),
             1 => Ok(TargetPredictions { all: self, index: 0 }),
@@ -169,6 +189,30 @@ impl<'m> TargetPredictions<'_, 'm> {
             Some(_) => Err(lacks(self.all.task, "numbers")),
             None => Ok(self.all.outputs.column(self.index).as_slice().to_vec()),
         }
+    }
+
+    /// The lower and upper end of each row's interval, from a model [with one](crate::Model::with_interval).
+    pub fn bounds(&self) -> Result<Vec<(f64, f64)>> {
+        match self.cover()? {
+            Cover::Bounds(bounds) => Ok(bounds.clone()),
+            Cover::Sets(_) => Err(lacks(self.all.task, "bounds, but sets")),
+        }
+    }
+
+    /// The classes that each row may have, the likeliest first, from a model [with an
+    /// interval](crate::Model::with_interval). No set is empty.
+    pub fn sets(&self) -> Result<Vec<Vec<&'m str>>> {
+        let Cover::Sets(sets) = self.cover()? else {
+            return Err(lacks(self.all.task, "sets, but bounds"));
+        };
+        let classes = self.classes()?;
+        Ok(sets.iter().map(|set| set.iter().map(|&class| &*classes[class]).collect()).collect())
+    }
+
+    fn cover(&self) -> Result<&Cover> {
+        let unasked =
+            || Error::Unsupported("no interval was asked for; see Model::with_interval".to_owned());
+        self.all.covers.get(self.index).ok_or_else(unasked)
     }
 
     fn shares(&self) -> Cow<'_, DMatrix<f64>> {

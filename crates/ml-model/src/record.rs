@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use ml_core::Error;
 use ml_core::settings::Value;
 use ml_eval::Estimate;
 use serde::{Deserialize, Serialize};
@@ -139,6 +140,9 @@ pub struct ColumnProfile {
     pub missing: f64,
     /// The number of rows that the distribution is from, which for a large table are a sample.
     pub rows: usize,
+    /// At most about this share of the cells of new rows should have nothing that the model knows: a new category, or
+    /// only new words.
+    pub unknown: f64,
     /// How the other cells were spread.
     pub distribution: Distribution,
 }
@@ -147,7 +151,7 @@ pub struct ColumnProfile {
 #[derive(Debug, Clone, PartialEq, Default, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Distribution {
-    /// It held text, or nothing.
+    /// It held nothing, or the model does not use it.
     #[default]
     Unknown,
     /// Numbers or dates in rising order, each with the share of cells at or below it. The first and the last are
@@ -155,4 +159,29 @@ pub enum Distribution {
     Quantities(Vec<(f64, f32)>),
     /// The codes of the commonest levels, each with its share of the cells.
     Levels(Vec<(u32, f32)>),
+    /// As for quantities, of the number of characters in each text.
+    Lengths(Vec<(f64, f32)>),
+}
+
+impl Distribution {
+    /// The first quantity with at least this `share` of the cells at or below it.
+    pub(crate) fn quantile(&self, share: f64) -> Option<f64> {
+        let (Self::Quantities(marks) | Self::Lengths(marks)) = self else { return None };
+        marks.iter().find(|mark| f64::from(mark.1) >= share - 1e-6).map(|mark| mark.0)
+    }
+
+    /// The median, or the code of the commonest level.
+    pub fn usual(&self) -> Option<f64> {
+        match self {
+            Self::Levels(levels) => levels.first().map(|level| level.0.into()),
+            _ => self.quantile(0.5),
+        }
+    }
+}
+
+/// The error for a model that has no record of `what`.
+pub(crate) fn lacks(what: &str) -> Error {
+    Error::Unsupported(format!(
+        "the model has no {what}, being from an earlier release or fitted by hand; train it again (ml train)"
+    ))
 }

@@ -12,6 +12,7 @@ mod learner;
 mod model;
 mod run;
 mod save;
+mod table_model;
 mod tables;
 mod workflow;
 
@@ -26,9 +27,11 @@ mod _native {
     #[pymodule_export]
     use crate::save::save;
     #[pymodule_export]
+    use crate::table_model::PyTableModel;
+    #[pymodule_export]
     use crate::tables::Records;
     #[pymodule_export]
-    use crate::workflow::{PyTableModel, train};
+    use crate::workflow::{describe_clusters, train};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -109,7 +109,9 @@ impl Records {
             };
             Some(match cells.iter().map(|cell| number(cell)).collect::<Option<Vec<_>>>() {
                 Some(numbers) => Column::from_numbers(name, numbers),
-                None => Column::from_text(name, cells.iter().map(text).collect::<Option<Vec<_>>>()?),
+                None => {
+                    Column::from_text(name, cells.iter().map(text).collect::<Option<Vec<_>>>()?)
+                }
             })
         };
         Table::new(names.iter().enumerate().map(column).collect::<Option<_>>()?).ok().map(Self)

@@ -1,18 +1,14 @@
-//! Training on a table, and the model file.
-
-use std::collections::BTreeMap;
-use std::path::PathBuf;
+//! Training on a table, and describing its clusters.
 
 use ml_core::settings::{Parameter, Value};
 use ml_core::{Error, Result};
-use ml_workflow::{
-    MetricName, Model, Predictions, Structure, TargetPredictions, Trainer, Training, report,
-};
+use ml_workflow::{MetricName, Trainer, Training, report};
 use pyo3::prelude::*;
 
 use crate::answer::Answer;
 use crate::arrays::stated_kind;
 use crate::run::{Threads, run};
+use crate::table_model::{Facts, PyTableModel, texts};
 use crate::tables::Source;
 
 /// The arguments of Python's `train`.
@@ -119,12 +115,6 @@ impl Options {
     }
 }
 
-fn texts(texts: impl IntoIterator<Item: ToString>) -> Answer {
-    Answer::list(texts.into_iter().map(|text| text.to_string()))
-}
-
-type Facts = BTreeMap<&'static str, Answer>;
-
 fn facts(training: &Training) -> Facts {
     let candidates = training.candidates.iter().map(|candidate| {
         Answer::List(vec![
@@ -174,77 +164,19 @@ pub(crate) fn train(
     })
 }
 
-/// What a model file holds.
-#[pyclass(frozen, name = "TableModel", module = "ml_rs._native")]
-pub(crate) struct PyTableModel(Model);
-
-#[pymethods]
-impl PyTableModel {
-    #[new]
-    fn new(py: Python<'_>, saved: &[u8]) -> PyResult<Self> {
-        run(py, Threads::MIN, |_| Model::from_bytes(saved).map(Self))
-    }
-
-    fn __getnewargs__(&self, py: Python<'_>) -> PyResult<(Vec<u8>,)> {
-        run(py, Threads::MIN, |_| Ok((self.0.to_bytes()?,)))
-    }
-
-    #[staticmethod]
-    fn load(py: Python<'_>, path: PathBuf) -> PyResult<Self> {
-        run(py, Threads::MIN, |_| Model::load(path).map(Self))
-    }
-
-    fn save(&self, py: Python<'_>, path: PathBuf) -> PyResult<()> {
-        run(py, Threads::MIN, |_| self.0.save(path))
-    }
-
-    fn facts(&self) -> Facts {
-        let targets = self.0.targets().iter();
-        Facts::from([
-            ("name", self.0.name().to_owned().into()),
-            ("task", self.0.task().name().to_owned().into()),
-            ("has_probabilities", usize::from(self.0.node().has_probabilities()).into()),
-            ("columns", texts(self.0.fields().iter().map(|field| field.name()))),
-            ("targets", texts(targets.clone().map(|target| target.name()))),
-            (
-                "positive",
-                Answer::list(targets.clone().map(|target| target.positive().map(str::to_owned))),
-            ),
-            ("classes", Answer::list(targets.map(|target| target.classes().map(texts)))),
-        ])
-    }
-
-    /// The answers and the warnings.
-    fn predict(
-        &self,
-        py: Python<'_>,
-        data: Source,
-        threads: Threads,
-    ) -> PyResult<(Answer, Vec<String>)> {
-        run(py, threads, |_| {
-            let table = data.table()?;
-            let predictions = self.0.predict(&table)?;
-            Ok((answers(&predictions), [table.notes(), &predictions.warnings()].concat()))
-        })
-    }
-}
-
-/// The structure, or for each target its numbers or class indices and any probabilities.
-fn answers(predictions: &Predictions<'_>) -> Answer {
-    let of_target = |target: TargetPredictions<'_, '_>| {
-        let answers = match target.class_indices() {
-            Ok(classes) => Answer::Indices(classes.into_iter().map(|class| class as i64).collect()),
-            Err(_) => target.numbers().ok().into(),
-        };
-        Answer::List(vec![answers, target.probabilities().ok().into()])
-    };
-    match predictions.structure() {
-        Ok(Structure::Clusters(clusters)) => clusters[..].into(),
-        Ok(Structure::Components(components)) => components.into(),
-        Ok(Structure::Outliers { scores, flags }) => {
-            let flags = Answer::Indices(flags.into_iter().map(i64::from).collect());
-            Answer::List(vec![scores.into(), flags])
-        }
-        _ => Answer::list(predictions.targets().map(of_target)),
-    }
+/// Each cluster's number, rows and traits. A negative number is noise.
+#[pyfunction]
+pub(crate) fn describe_clusters(
+    py: Python<'_>,
+    data: Source,
+    clusters: Vec<i64>,
+    threads: Threads,
+) -> PyResult<Answer> {
+    run(py, threads, |_| {
+        let clusters: Vec<_> = clusters.iter().map(|&own| own.try_into().ok()).collect();
+        let all = ml_workflow::describe_clusters(&data.table()?, &clusters)?.into_iter();
+        Ok(Answer::list(all.map(|own| {
+            Answer::List(vec![own.cluster.into(), own.nrows.into(), texts(own.traits)])
+        })))
+    })
 }

@@ -163,7 +163,10 @@ fn suspects(classes: &[String], assessment: &Assessment) -> Markup {
                     }
                     @for suspect in &assessment.suspects {
                         tr {
-                            td { (suspect.place) }
+                            td.wrap {
+                                (suspect.place)
+                                small { @for (name, cell) in &suspect.cells { span.cell { (name) " " b { (if cell.is_empty() { "–" } else { cell }) } } " " } }
+                            }
                             td.number[numeric] { (shown(suspect.truth)) }
                             td.number[numeric] { (shown(suspect.predicted)) }
                             td.number { (number(suspect.miss)) }

@@ -7,13 +7,16 @@
 mod assessment;
 #[doc(hidden)]
 pub mod chart;
+mod drift;
+mod evaluation;
 mod page;
 #[doc(hidden)]
 pub mod plot;
 #[doc(hidden)]
 pub mod words;
 
-pub use page::evaluation;
+pub use drift::drift;
+pub use evaluation::evaluation;
 
 /// What other crates of ml-rs need. It may change in any release.
 #[doc(hidden)]

@@ -1,11 +1,10 @@
-//! The frame of every page, the sentences that pages share, and the page of an evaluation.
+//! The frame of every page, and the sentences that pages share.
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use ml_eval::Direction;
-use ml_model::{Assessment, Evaluation, MetricName, Model};
+use ml_model::{Assessment, MetricName, Model};
 
-use crate::assessment;
-use crate::words::{number, spoken};
+use crate::words::number;
 
 /// A whole page about `rows` rows of the table called `name`.
 pub fn page(
@@ -71,30 +70,6 @@ pub fn against_baseline(metric: MetricName, value: f64, baseline: f64) -> String
         _ => "better than".to_owned(),
     };
     format!("{comparison} the {} of a baseline that ignores every column", number(baseline))
-}
-
-/// How well a model does on labelled rows. `name` is what the page calls their table.
-pub fn evaluation(model: &Model, result: &Evaluation, name: &str) -> String {
-    let (metric, baseline) = (result.assessment.metric, result.assessment.baseline);
-    let summary = html! {
-        @if let Some(&(_, value)) = result.metrics.iter().find(|(name, _)| *name == metric) {
-            p.verdict {
-                "On these rows, the " (spoken(metric.name())) " of " b { (model.name()) } " is " b { (number(value)) } ", "
-                (against_baseline(metric, value, baseline)) "."
-            }
-        }
-        (share_right(&result.assessment))
-        table { @for (name, value) in &result.metrics { tr { td { (spoken(name.name())) } td.number { (number(*value)) } } } }
-    };
-    let body = assessment::sections(model, &result.assessment, "On the rows of this table.");
-    page(
-        &format!("How well {} is predicted", target_names(model)),
-        name,
-        result.nrows,
-        &result.warnings,
-        summary,
-        body,
-    )
 }
 
 /// Says that a section is about one member only, if the model is a blend.

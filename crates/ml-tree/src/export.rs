@@ -200,7 +200,7 @@ impl<T: LeafTarget> DecisionTreeModel<T> {
 
     fn outcome(&self, node: usize, options: &ExportOptions) -> String {
         let (value, weight) = (&self.nodes[node].value, rounded(self.nodes[node].weight));
-        let more = if self.tree().nodes[node] == Node::Leaf { "" } else { " …" };
+        let more = if self.tree().nodes[node].is_leaf() { "" } else { " …" };
         let name = |index: usize| options.classes.as_ref().map(|names| names[index].clone());
         if T::IS_CLASS {
             let class = argmax(value.iter().copied());

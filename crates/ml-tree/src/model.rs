@@ -9,7 +9,8 @@ use ml_core::{
 };
 use serde::{Deserialize, Serialize};
 
-use crate::engine::{self, Grown, LeafTarget, Node, NodeFacts, Tree, TreeSum};
+use crate::ExportOptions;
+use crate::engine::{self, Grown, LeafTarget, Link, NodeFacts, Tree, TreeSum, Trees};
 
 /// A fitted decision tree for the target `T`: [`Classes`], [`Numbers`] or [`Vectors`].
 ///
@@ -75,8 +76,7 @@ impl<T> DecisionTreeModel<T> {
     pub fn depth(&self) -> usize {
         let (mut level, mut depth) = (0..1, 0);
         loop {
-            let splits =
-                self.tree().nodes[level.clone()].iter().filter(|&node| *node != Node::Leaf);
+            let splits = self.tree().nodes[level.clone()].iter().filter(|node| !node.is_leaf());
             level = level.end..level.end + 2 * splits.count();
             if level.is_empty() {
                 return depth;
@@ -99,6 +99,16 @@ impl<T> Model for DecisionTreeModel<T> {
 impl<T> ml_core::Importances for DecisionTreeModel<T> {
     fn importances(&self, _: &[f64]) -> Vec<f64> {
         self.feature_importances().to_vec()
+    }
+}
+
+impl<T: LeafTarget> Trees for DecisionTreeModel<T> {
+    fn tree_sum(&self) -> (&TreeSum, Link<'_>) {
+        (&self.tree, Link::Sum)
+    }
+
+    fn rules(&self, options: &ExportOptions) -> Option<String> {
+        self.export_text(options).ok()
     }
 }
 

@@ -173,7 +173,7 @@ impl ColumnOptions {
         let (columns, fields): (Vec<_>, Vec<_>) = read.collect::<Result<_>>()?;
         let schema = Schema::new(fields.into_iter().flatten().collect(), table)?;
         let mut data = schema.samples(table)?.with_target(outcome)?;
-        let profiles = profiles(&schema, data.x(), &description.columns);
+        let profiles = profiles(&schema, (table, data.x()), &description.columns)?;
         let mut is_tabulated = false;
         if let Some(name) = &self.weight {
             data = data.with_weights(read_weights(table.column(name)?)?)?;

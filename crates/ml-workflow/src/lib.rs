@@ -41,8 +41,8 @@ mod unused;
 pub use ab::{AbResult, AbTest};
 pub use candidate::{CandidateReport, Trend, preprocessing_parameters};
 pub use columns::{ColumnReport, ColumnRole};
-pub use diagnose::{Complexity, Diagnostics};
-pub use explore::{Exploration, Explorer};
+pub use diagnose::{Complexity, Diagnostics, Example};
+pub use explore::{ClusterSummary, Exploration, Explorer, describe_clusters};
 pub use ml_catalog::{self, ModelInfo, models};
 pub use ml_core::settings::{Setting, Value};
 pub use ml_core::{self, Context, Error, Progress, Result, WeightKind, nalgebra, prelude};
@@ -54,10 +54,11 @@ pub use ml_eval::{
 #[doc(hidden)]
 pub use ml_model::output;
 pub use ml_model::{
-    Assessment, ClassFit, Coefficient, ColumnImportances, ColumnProfile, Distribution, Equation,
-    Evaluation, Expectation, FORMAT_VERSION, IntoNode, Member, MetricName, Model, NewRows, Node,
-    Predictions, RocCurve, Scored, Significance, Structure, Suspect, TargetColumn,
-    TargetPredictions, Task, Trained, node, register,
+    Assessment, ClassFit, Coefficient, ColumnDrift, ColumnImportances, ColumnProfile, Coverage,
+    Distribution, Drift, Equation, Evaluation, Expectation, Explainer, Explanations,
+    FORMAT_VERSION, IntoNode, Member, MetricName, Model, NewRows, Node, Predictions, Reason,
+    RocCurve, Scored, Significance, Slice, Structure, Suspect, TargetColumn, TargetPredictions,
+    Task, Trained, node, register,
 };
 #[cfg(feature = "arrow")]
 pub use ml_table::arrow_array;

@@ -1,78 +1,108 @@
 //! A summary of each training column, for the model file.
 
+use ml_catalog::guard::column_of;
 use ml_core::statistics::map_columns;
-use ml_core::{ColumnKind, Features};
-use ml_model::internal::thinned;
+use ml_core::{ColumnKind, Features, Result, random};
+use ml_model::internal::stored_within;
 use ml_model::{ColumnProfile, Distribution};
-use ml_table::{ColumnSummary, Schema};
+use ml_table::{ColumnSummary, Schema, Table};
+use rand::seq::index::sample;
 
-/// The shares of the cells at which a column of quantities is marked, between its lowest and its highest.
-const MARKS: [f64; 11] = [0.01, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.99];
+/// A column of quantities is marked at its ends, near them, and in the middle of each of so many equal parts.
+const PARTS: usize = 20;
+const OTHER_MARKS: [f64; 3] = [0.01, 0.5, 0.99];
 const MOST_LEVELS: usize = 64;
 /// The cells that are sorted, and the fewest and most rows that they come from.
 const CELLS: usize = 1 << 19;
 const ROWS: (usize, usize) = (200, 10_000);
+/// A level or term is known from two rows on. So without its own row, one that occurs this often would be unknown.
+const BARELY_KNOWN: usize = 2;
 
-/// One for each field of `schema`, whose features are `x` and whose columns are among the `summaries`.
+/// One for each field of `schema`, whose features are `x` and whose columns are among the `summaries` of `table`.
 pub(crate) fn profiles(
     schema: &Schema,
-    x: Features<'_>,
+    (table, x): (&Table, Features<'_>),
     summaries: &[ColumnSummary],
-) -> Vec<ColumnProfile> {
+) -> Result<Vec<ColumnProfile>> {
     let by_name: std::collections::BTreeMap<_, _> =
         summaries.iter().map(|own| (own.name.as_str(), own)).collect();
-    let fields = schema.fields();
-    let rows = thinned(&Vec::from_iter(0..x.nrows()), (CELLS / fields.len()).clamp(ROWS.0, ROWS.1));
+    let (fields, ranges) = (schema.fields(), schema.ranges());
+    let count = (CELLS / fields.len()).clamp(ROWS.0, ROWS.1).min(x.nrows());
+    // Evenly spaced rows could keep in step with hours or weekdays.
+    let mut rows =
+        sample(&mut random::stream(random::DEFAULT_SEED, 0), x.nrows(), count).into_vec();
+    rows.sort_unstable();
+    let drawn = x.select_rows(&rows);
     // Fields of one feature come first.
-    let mut distributions = map_columns(x.select_rows(&rows).view(), None, |column, pairs| {
-        match fields.get(column).and_then(|field| Some((field, field.kind()?))) {
-            Some((_, ColumnKind::Category { .. })) => commonest(shares(pairs)),
-            Some((field, _)) => {
-                marked(&shares(pairs), by_name[field.name()].spread.map(|own| (own.min, own.max)))
-            }
-            None => Distribution::Unknown,
-        }
+    let marks = map_columns(drawn.view(), None, |column, pairs| {
+        let field = fields
+            .get(column)
+            .filter(|field| field.kind().is_some_and(|own| !own.is_category()))?;
+        Some(marked(pairs, by_name[field.name()].spread.map(|own| (own.min, own.max))))
     });
-    distributions.resize(fields.len(), Distribution::Unknown);
-    let profile = |(field, distribution): (&ml_table::Field, _)| {
-        let mut profile = ColumnProfile::default();
-        profile.missing = by_name[field.name()].n_missing as f64 / x.nrows() as f64;
-        (profile.rows, profile.distribution) = (rows.len(), distribution);
-        profile
+    let profile = |(index, marks): (usize, Option<Vec<(f64, f32)>>)| {
+        let (field, mut profile) = (&fields[index], ColumnProfile::default());
+        let present = (x.nrows() - by_name[field.name()].n_missing).max(1) as f64;
+        (profile.rows, profile.missing) =
+            (count, by_name[field.name()].n_missing as f64 / x.nrows() as f64);
+        (profile.distribution, profile.unknown) = match field.kind() {
+            Some(ColumnKind::Category { levels }) => {
+                commonest(&column_of(x, index), levels as usize, present)
+            }
+            Some(_) => (Distribution::Quantities(marks.unwrap_or_default()), 0.0),
+            None => {
+                let column = table.column(field.name())?;
+                let length = |(at, &row): (usize, &usize)| {
+                    Some((at, column.text(row)?.chars().count() as f64))
+                };
+                let (places, lengths): (Vec<_>, Vec<_>) =
+                    rows.iter().enumerate().filter_map(length).unzip();
+                let is_short =
+                    |at: &&usize| stored_within(drawn.view(), **at, &ranges[index]) <= BARELY_KNOWN;
+                let unknown =
+                    places.iter().filter(is_short).count() as f64 / places.len().max(1) as f64;
+                let pairs: Vec<_> = lengths.into_iter().map(|own| (own, 1.0)).collect();
+                (Distribution::Lengths(marked(&pairs, None)), unknown)
+            }
+        };
+        Ok(profile)
     };
-    fields.iter().zip(distributions).map(profile).collect()
+    marks.into_iter().take(fields.len()).enumerate().map(profile).collect()
 }
 
-/// Each value that is not missing, in rising order, with its share of those.
-fn shares(pairs: &[(f64, f64)]) -> Vec<(f64, f64)> {
-    let mut present: Vec<_> = pairs.iter().copied().filter(|pair| !pair.0.is_nan()).collect();
-    present.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+/// The commonest of the `codes`, and the share of the cells that are `present` whose level is barely known or not at all.
+fn commonest(codes: &[f64], levels: usize, present: f64) -> (Distribution, f64) {
+    let mut counts: Vec<_> = (0..levels as u32).map(|code| (code, 0)).collect();
+    codes.iter().filter(|code| !code.is_nan()).for_each(|&code| counts[code as usize].1 += 1);
+    counts.sort_by_key(|level| std::cmp::Reverse(level.1));
+    let known: usize =
+        counts.iter().map(|level| level.1).filter(|&count| count > BARELY_KNOWN).sum();
+    let shares = counts
+        .iter()
+        .take(MOST_LEVELS)
+        .map(|&(code, count)| (code, (count as f64 / present) as f32));
+    (Distribution::Levels(shares.collect()), 1.0 - known as f64 / present)
+}
+
+/// Some of the values of weighted `pairs`, with the shares at or below them. `ends` are the lowest and the highest
+/// of all rows, if they are known.
+fn marked(pairs: &[(f64, f64)], ends: Option<(f64, f64)>) -> Vec<(f64, f32)> {
+    let mut pairs: Vec<_> = pairs.iter().copied().filter(|pair| !pair.0.is_nan()).collect();
+    pairs.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
     let weight = |pairs: &[(f64, f64)]| pairs.iter().map(|pair| pair.1).sum::<f64>();
-    let total = weight(&present);
-    present.chunk_by(|a, b| a.0 == b.0).map(|run| (run[0].0, weight(run) / total)).collect()
-}
-
-fn commonest(mut shares: Vec<(f64, f64)>) -> Distribution {
-    shares.sort_by(|a, b| b.1.total_cmp(&a.1));
-    Distribution::Levels(
-        shares.iter().take(MOST_LEVELS).map(|&(code, share)| (code as u32, share as f32)).collect(),
-    )
-}
-
-/// `ends` are the lowest and the highest of all rows, if they are known.
-fn marked(shares: &[(f64, f64)], ends: Option<(f64, f64)>) -> Distribution {
-    let own_ends = shares.first().zip(shares.last()).map(|(low, high)| (low.0, high.0));
-    let Some((low, high)) = ends.or(own_ends) else { return Distribution::Unknown };
-    let (mut marks, mut total) = (vec![(low, 0.0)], 0.0);
-    for &(value, share) in shares {
-        let before = total;
-        total += share;
+    let own_ends = pairs.first().zip(pairs.last()).map(|(low, high)| (low.0, high.0));
+    let Some((low, high)) = own_ends.map(|own| ends.unwrap_or(own)) else { return Vec::new() };
+    let wanted = (0..PARTS).map(|part| (part as f64 + 0.5) / PARTS as f64).chain(OTHER_MARKS);
+    let (mut marks, mut total, all) = (vec![(low, 0.0)], 0.0, weight(&pairs));
+    for run in pairs.chunk_by(|a, b| a.0 == b.0) {
+        let (value, before) = (run[0].0, total / all);
+        total += weight(run);
         if value == low {
-            marks[0].1 = total as f32;
-        } else if value < high && MARKS.iter().any(|&mark| before < mark && mark <= total) {
-            marks.push((value, total as f32));
+            marks[0].1 = (total / all) as f32;
+        } else if value < high && wanted.clone().any(|mark| before < mark && mark <= total / all) {
+            marks.push((value, (total / all) as f32));
         }
     }
     marks.extend((high > low).then_some((high, 1.0)));
-    Distribution::Quantities(marks)
+    marks
 }

@@ -2,15 +2,15 @@
 
 use ml_core::Result;
 use ml_core::parallel::try_map;
+use ml_model::Distribution;
 use ml_model::internal::{Contents, thinned};
-use ml_model::{Distribution, Model};
 use ml_table::{Schema, Table};
 
 /// Nearly every column that is used shows it in so many rows.
 const ROWS_TO_TRY: usize = 32;
 
-/// The model of these `contents`, less the names that change none of its answers for the training `table`.
-pub(crate) fn without_unused_names(mut contents: Contents, table: &Table) -> Result<Model> {
+/// These `contents`, less the names that change none of their answers for the training `table`.
+pub(crate) fn without_unused_names(mut contents: Contents, table: &Table) -> Result<Contents> {
     let Contents { schema, node, .. } = &contents;
     let outputs = |schema: &Schema, table: &Table| node.outputs(schema.encode(table)?.x.view());
     let mut unused: Vec<_> =
@@ -28,7 +28,7 @@ pub(crate) fn without_unused_names(mut contents: Contents, table: &Table) -> Res
         unused.retain(|_| is_same.next() == Some(true));
         // Columns that matter only together all stay.
         if unused.is_empty() || all.is_some() && unused.len() == before {
-            return Model::new(contents);
+            return Ok(contents);
         }
         let expected = match all.take() {
             Some(known) => known,
@@ -45,5 +45,5 @@ pub(crate) fn without_unused_names(mut contents: Contents, table: &Table) -> Res
             .filter(|own| unused.contains(&own.0))
             .for_each(|own| own.1.distribution = Distribution::Unknown);
     }
-    Model::new(contents)
+    Ok(contents)
 }

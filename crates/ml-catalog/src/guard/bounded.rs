@@ -52,19 +52,23 @@ impl Limits {
     }
 }
 
-/// A model whose features are kept within limits, and some of whose outputs are never negative.
+/// A model whose features are kept within limits, whose numbers may be shifted, and some of whose outputs are never
+/// negative.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(try_from = "(Node, Vec<Limits>, Vec<usize>)")]
+#[serde(try_from = "(Node, Vec<Limits>, Vec<usize>, f64)")]
 pub struct BoundedModel {
     model: Node,
     limits: Vec<Limits>,
     non_negative: Vec<usize>,
+    shift: f64,
 }
 
-impl TryFrom<(Node, Vec<Limits>, Vec<usize>)> for BoundedModel {
+impl TryFrom<(Node, Vec<Limits>, Vec<usize>, f64)> for BoundedModel {
     type Error = Error;
-    fn try_from((model, limits, non_negative): (Node, Vec<Limits>, Vec<usize>)) -> Result<Self> {
-        Self::new(model, limits, non_negative)
+    fn try_from(
+        (model, limits, non_negative, shift): (Node, Vec<Limits>, Vec<usize>, f64),
+    ) -> Result<Self> {
+        Self::new(model, limits, non_negative)?.shifted(shift)
     }
 }
 
@@ -86,7 +90,19 @@ impl BoundedModel {
             are_sound && non_negative.iter().all(|&output| output < outputs),
             "the limits do not fit the model",
         )?;
-        Ok(Self { model, limits, non_negative })
+        Ok(Self { model, limits, non_negative, shift: 0.0 })
+    }
+
+    /// The same with `shift` added to the number that the model within predicts.
+    pub fn shifted(self, shift: f64) -> Result<Self> {
+        let fits = shift == 0.0 || shift.is_finite() && self.model.as_regressor().is_some();
+        check::saved(fits, "the shift does not fit the model").map(|()| Self { shift, ..self })
+    }
+
+    /// What an `answer` of the model within becomes, for this `output`.
+    pub fn bounded(&self, output: usize, answer: f64) -> f64 {
+        let answer = if self.shift == 0.0 { answer } else { answer + self.shift };
+        if self.non_negative.contains(&output) { answer.max(0.0) } else { answer }
     }
 
     /// The model within.
@@ -109,9 +125,9 @@ impl BoundedModel {
             Some(within) => ask(&self.model, within.view())?,
             None => ask(&self.model, x)?,
         };
-        self.non_negative
-            .iter()
-            .for_each(|&output| answers.column_mut(output).apply(|y| *y = y.max(0.0)));
+        for (output, mut own) in answers.column_iter_mut().enumerate() {
+            own.apply(|y| *y = self.bounded(output, *y));
+        }
         Ok(answers)
     }
 }

@@ -39,7 +39,8 @@ impl Novelty {
         Self::NoneOf(all.chunk_by(|a, b| a == b).filter_map(|run| run.get(1).copied()).collect())
     }
 
-    fn holds_for(&self, cell: f64) -> bool {
+    /// Whether the `cell` is new.
+    pub fn holds_for(&self, cell: f64) -> bool {
         match self {
             Self::Missing => cell.is_nan(),
             Self::NoneOf(known) => known.binary_search(&hash(cell)).is_err(),
@@ -84,15 +85,19 @@ impl RoutedModel {
         &self.novel
     }
 
+    /// The rows of `x` for each of the two, in that order.
+    pub fn divide(&self, x: Features<'_>) -> [Vec<usize>; 2] {
+        let cells = column_of(x, self.column);
+        (0..x.nrows()).partition(|&row| !self.novelty.holds_for(cells[row])).into()
+    }
+
     fn relay(
         &self,
         x: Features<'_>,
         ask: impl Fn(&Node, Features<'_>) -> Result<DMatrix<f64>>,
     ) -> Result<DMatrix<f64>> {
         x.check_width(self.n_features())?;
-        let cells = column_of(x, self.column);
-        let (new, known): (Vec<_>, Vec<_>) =
-            (0..x.nrows()).partition(|&row| self.novelty.holds_for(cells[row]));
+        let [known, new] = self.divide(x);
         if new.is_empty() || known.is_empty() {
             return ask(if new.is_empty() { &self.familiar } else { &self.novel }, x);
         }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use ml_workflow::output::{check_replaceable_by_model, write_atomically};
-use ml_workflow::{Exploration, Explorer, Structure, report};
+use ml_workflow::{ClusterSummary, Exploration, Explorer, Structure, report};
 use serde_json::json;
 
 use super::assignment;
@@ -31,6 +31,9 @@ pub(crate) struct Explore {
     /// The seed of a random learner
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
+    /// For each outlier, add so many of the cells that make it odd
+    #[arg(long, value_name = "K")]
+    top: Option<usize>,
     /// Save the model here, for `ml predict` on new rows
     #[arg(long, value_name = "FILE")]
     save: Option<PathBuf>,
@@ -69,12 +72,26 @@ impl Explore {
         terminal::note(notes);
         terminal::warn(warnings);
         terminal::note(&report::words::exploration_in_words(&exploration));
+        terminal::note(&report::words::findings_in_words(&exploration, &table)?);
+        let cluster = |own: &ClusterSummary| json!({ "cluster": own.cluster, "rows": own.nrows, "traits": own.traits });
         let about = json!({
             "model": learner.model, "params": json_params(&learner.params), "choices": choices, "warnings": warnings,
-            "notes": notes,
+            "notes": notes, "clusters": exploration.clusters.iter().map(cluster).collect::<Vec<_>>(),
         });
         let mut output = self.rows.open(json.then_some(about))?;
-        let rows = beside(kept, columns(structure))?;
+        let mut results = columns(structure);
+        if let Some(top) = self.top.map(|top| top.min(table.ncols())) {
+            if !matches!(structure, Structure::Outliers { .. }) {
+                return Err(Failure::WrongCall("--top is for ml outliers".to_owned()));
+            }
+            let mut reasons = vec![Vec::new(); table.nrows()];
+            exploration
+                .oddities(&table, usize::MAX, top)?
+                .into_iter()
+                .for_each(|(row, own)| reasons[row] = own);
+            results.extend(super::explain::in_words(&reasons, top));
+        }
+        let rows = beside(kept, results)?;
         if let Some(path) = &self.report {
             let (colour, name) = (self.rows.keep.first().map(String::as_str), self.data.name());
             let page = report::exploration(&explorer, &exploration, &table, colour, &name)?;

@@ -9,8 +9,8 @@ use serde_json::{Value, json};
 use crate::failure::Failure;
 use crate::files::load_model;
 use crate::render::{
-    class_table, expected, json_estimates, json_members, json_params, listed, number, percent,
-    table,
+    class_table, expected, json_members, json_params, json_trained, listed, number, percent, table,
+    threshold_in_words,
 };
 use crate::terminal::{self, inert};
 
@@ -18,6 +18,7 @@ use crate::terminal::{self, inert};
 const MOST_TERMS: usize = 30;
 /// The most rows of a printed table. JSON has them all.
 const MOST_ROWS: usize = 200;
+const SHOWN_DEPTH: usize = 5;
 
 #[derive(Args)]
 pub(crate) struct Inspect {
@@ -123,6 +124,16 @@ fn as_text(model: &Model) -> String {
     {
         text += &format!("\nCosts\n\n{}", class_table(classes, costs));
     }
+    text.extend(threshold_in_words(model).map(|own| format!("\nThreshold: {}\n", inert(&own))));
+    if let Some(rules) = model.rules(None) {
+        let is_long = rules.lines().count() > MOST_ROWS;
+        let top = is_long.then(|| model.rules(Some(SHOWN_DEPTH))).flatten();
+        text += &format!(
+            "\nRules{}\n\n",
+            if is_long { ", at the top of the tree; --json has all" } else { "" }
+        );
+        text.extend(top.unwrap_or(rules).lines().map(|line| format!("  {}\n", inert(line))));
+    }
     for equation in equations(model) {
         let output = inert(&equation.output);
         text += &format!(
@@ -190,10 +201,9 @@ fn as_json(model: &Model) -> Value {
             },
         });
     object["format"] = json!(model.format());
-    object["trained"] = json!(model.trained().map(|own| {
-        json!({ "release": own.release, "rows": own.rows, "metric": own.metric, "estimate": own.estimate, "std_error": own.std_error,
-            "interval": own.interval, "estimates": json_estimates(&own.estimates) })
-    }));
+    object["trained"] = json_trained(model);
+    object["threshold"] = json!(model.threshold());
+    object["rules"] = json!(model.rules(None));
     object["positive"] = match model.targets() {
         [only] => json!(only.positive()),
         several => several.iter().map(|target| (target.name(), target.positive())).collect(),

@@ -2,7 +2,9 @@
 
 pub(crate) mod ab;
 pub(crate) mod describe;
+pub(crate) mod drift;
 pub(crate) mod evaluate;
+pub(crate) mod explain;
 pub(crate) mod explore;
 pub(crate) mod inspect;
 pub(crate) mod models;

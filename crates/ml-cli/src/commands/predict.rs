@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use ml_workflow::{Error, Predictions, Task};
+use ml_workflow::{Error, Model, Predictions, Table, Task};
 
 use crate::failure::Failure;
 use crate::files::{Data, Priors, check_output, load_model};
-use crate::rows::{Cells, RowOutput, beside};
+use crate::rows::{Cells, Columns, RowOutput, RowWriter, beside};
 use crate::terminal;
 
 #[derive(Args)]
@@ -17,6 +17,9 @@ pub(crate) struct Predict {
     /// Add the probability of each class
     #[arg(long)]
     proba: bool,
+    /// Add bounds, or a set of classes, that hold the truth in this share of rows, such as 0.9
+    #[arg(long, value_name = "SHARE")]
+    interval: Option<f64>,
     #[command(flatten)]
     priors: Priors,
     #[command(flatten)]
@@ -29,6 +32,7 @@ impl Predict {
     pub(crate) fn run(self, json: bool) -> Result<(), Failure> {
         check_output(self.rows.output.as_deref(), [&self.model, &self.data.path])?;
         let model = self.priors.apply(load_model(&self.model)?)?;
+        let model = self.interval.into_iter().try_fold(model, Model::with_interval)?;
         if self.proba && model.task() != Task::Classify {
             let message = format!(
                 "--proba needs a classifier, but this model's task is {}",
@@ -36,24 +40,34 @@ impl Predict {
             );
             return Err(Failure::WrongCall(message));
         }
-        let (batches, path) = (self.data.batches()?, &self.data.path);
-        let mut output = self.rows.open(json.then(|| serde_json::json!({})))?;
-        let scored = model.predict_batches(batches, |table, predictions| {
-            let results = match predictions.structure() {
-                Ok(structure) => super::explore::columns(&structure),
-                Err(_) => columns(predictions, self.proba)?,
-            };
-            let rows = self.rows.kept(table).and_then(|kept| beside(kept, results));
-            rows.and_then(|rows| output.write(rows)).map_err(Stop::Output)
-        });
-        let scored = scored.map_err(|stop| match stop {
-            Stop::Input(error) => Failure::in_file(path)(error),
-            Stop::Output(failure) => failure,
-        })?;
-        self.data.check_rows(scored.nrows)?;
-        terminal::warn(&scored.warnings);
-        output.finish()
+        for_each_batch(&model, &self.data, &self.rows, json, |_, predictions, _| {
+            columns(predictions, self.proba)
+        })
     }
+}
+
+/// Writes the kept columns of each batch of the `data`, and beside them its `results`.
+pub(crate) fn for_each_batch(
+    model: &Model,
+    data: &Data,
+    rows: &RowOutput,
+    json: bool,
+    mut results: impl FnMut(&Table, &Predictions<'_>, &mut RowWriter) -> Result<Columns, Error>,
+) -> Result<(), Failure> {
+    let batches = data.batches()?;
+    let mut output = rows.open(json.then(|| serde_json::json!({})))?;
+    let scored = model.predict_batches(batches, |table, predictions| {
+        let results = results(table, predictions, &mut output)?;
+        let all = rows.kept(table).and_then(|kept| beside(kept, results));
+        all.and_then(|all| output.write(all)).map_err(Stop::Output)
+    });
+    let scored = scored.map_err(|stop| match stop {
+        Stop::Input(error) => Failure::in_file(&data.path)(error),
+        Stop::Output(failure) => failure,
+    })?;
+    data.check_rows(scored.nrows)?;
+    terminal::warn(&scored.warnings);
+    output.finish()
 }
 
 /// A fault of the input gets its file's name.
@@ -68,7 +82,10 @@ impl From<Error> for Stop {
     }
 }
 
-fn columns(predictions: &Predictions<'_>, proba: bool) -> Result<Vec<(String, Cells)>, Error> {
+pub(crate) fn columns(predictions: &Predictions<'_>, proba: bool) -> Result<Columns, Error> {
+    if let Ok(structure) = predictions.structure() {
+        return Ok(super::explore::columns(&structure));
+    }
     let several = predictions.targets().len() > 1;
     let (mut answers, mut probabilities) = (Vec::new(), Vec::new());
     for own in predictions.targets() {
@@ -77,8 +94,18 @@ fn columns(predictions: &Predictions<'_>, proba: bool) -> Result<Vec<(String, Ce
             Some(_) => Cells::Text(own.labels()?.into_iter().map(str::to_owned).collect()),
             None => Cells::Numbers(own.numbers()?),
         };
-        let name = if several { format!("prediction_{target}") } else { "prediction".into() };
-        answers.push((name, cells));
+        let name = |what: &str| if several { format!("{what}_{target}") } else { what.to_owned() };
+        answers.push((name("prediction"), cells));
+        if let Ok(bounds) = own.bounds() {
+            let (lower, upper) = bounds.into_iter().unzip();
+            answers.extend([
+                (name("lower"), Cells::Numbers(lower)),
+                (name("upper"), Cells::Numbers(upper)),
+            ]);
+        } else if let Ok(sets) = own.sets() {
+            let owned = |set: Vec<&str>| set.into_iter().map(str::to_owned).collect();
+            answers.push((name("set"), Cells::Lists(sets.into_iter().map(owned).collect())));
+        }
         let Some(classes) = classes.filter(|_| proba) else { continue };
         let all = own.probabilities()?;
         let is_shown = |class: &str| !several || own.column().positive() == Some(class);

@@ -1,5 +1,6 @@
 //! The `ml` command as a user runs it.
 
+mod afterwards;
 mod errors;
 #[cfg(unix)]
 mod interruptions;

@@ -104,3 +104,21 @@ fn relative_weights_have_no_unit() -> Result<()> {
     assert_eq!(weighted([0.1; 3])?.samples().weights(), None);
     Ok(())
 }
+
+#[test]
+fn a_quantile_of_very_many_values_is_that_of_their_sorted_copies() {
+    let draw = |row: u64| ml_core::random::task_seed(5, row);
+    for distinct in [3, 1000, u64::MAX] {
+        let pairs: Vec<_> = (0..100_000)
+            .map(|row| ((draw(row) % distinct) as f64, (draw(!row) % 3) as f64))
+            .collect();
+        let mut copies: Vec<_> = pairs.iter().flat_map(|own| vec![own.0; own.1 as usize]).collect();
+        copies.sort_by(f64::total_cmp);
+        for q in [0.0, 0.01, 0.25, 0.5, 1.0] {
+            let place = q * copies.len() as f64;
+            let at = |index: f64| copies[(index as usize).min(copies.len() - 1)];
+            let expected = at(place.ceil() - 1.0).midpoint(at(place.floor()));
+            assert_eq!(ml_core::statistics::quantile(&mut pairs.clone(), q), Some(expected));
+        }
+    }
+}

@@ -148,6 +148,11 @@ impl<M> TransformedTargetModel<M> {
         self.transform
     }
 
+    /// The prediction that an `answer` of the model within stands for.
+    pub fn restored(&self, answer: f64) -> f64 {
+        self.factor * self.transform.inverse(answer.min(self.ceiling))
+    }
+
     /// The model of the transformed target.
     pub fn model(&self) -> &M {
         &self.model
@@ -166,12 +171,7 @@ impl<M: Model> Model for TransformedTargetModel<M> {
 
 impl<M: Regressor> Regressor for TransformedTargetModel<M> {
     fn values(&self, x: Features<'_>) -> Result<Vec<f64>> {
-        let values: Vec<_> = self
-            .model
-            .values(x)?
-            .into_iter()
-            .map(|y| self.factor * self.transform.inverse(y.min(self.ceiling)))
-            .collect();
+        let values: Vec<_> = self.model.values(x)?.into_iter().map(|y| self.restored(y)).collect();
         check::no_overflow(&values)?;
         Ok(values)
     }

@@ -7,7 +7,7 @@ use ml_core::{
     Classifier, Error, Features, Model, PresentClasses, ProbabilisticClassifier, Regressor, Result,
     check,
 };
-use ml_tree::engine::{self, TreeSum};
+use ml_tree::engine::{self, Link, TreeSum, Trees};
 use serde::{Deserialize, Serialize};
 
 /// The trees of all rounds, one for each score in turn.
@@ -156,6 +156,12 @@ impl BoostingClassifierModel {
     }
 }
 
+impl Trees for BoostingClassifierModel {
+    fn tree_sum(&self) -> (&TreeSum, Link<'_>) {
+        (&self.rounds.trees, Link::Scores(&self.classes))
+    }
+}
+
 impl Classifier for BoostingClassifierModel {
     fn n_classes(&self) -> usize {
         self.classes.n_classes()
@@ -201,6 +207,12 @@ impl BoostingRegressorModel {
             sums.iter_mut().for_each(|sum| *sum = sum.exp().min(f64::MAX));
         }
         sums
+    }
+}
+
+impl Trees for BoostingRegressorModel {
+    fn tree_sum(&self) -> (&TreeSum, Link<'_>) {
+        (&self.rounds.trees, if self.logarithmic { Link::Exp } else { Link::Sum })
     }
 }
 

@@ -178,11 +178,16 @@ impl<'a> Objective<'a> {
     ) {
         let rows = first..first + out.len();
         let (targets, scores) = (&self.targets[rows.clone()], &scores[rows.clone()]);
-        let (weights, log_totals) = (&self.weights[rows.clone()], log_totals.get(rows).unwrap_or(scores));
+        let (weights, log_totals) =
+            (&self.weights[rows.clone()], log_totals.get(rows).unwrap_or(scores));
         let rows = [targets, scores, weights, log_totals];
-        let both = |loss: &dyn Loss, target, score| (loss.gradient(target, score), loss.hessian(target, score));
+        let both = |loss: &dyn Loss, target, score| {
+            (loss.gradient(target, score), loss.hessian(target, score))
+        };
         match self.kind {
-            Kind::Squared => weighted(rows, out, |[target, score, ..]| (loss::Squared.gradient(target, score), 1.0)),
+            Kind::Squared => weighted(rows, out, |[target, score, ..]| {
+                (loss::Squared.gradient(target, score), 1.0)
+            }),
             Kind::Quantile(quantile) => weighted(rows, out, |[target, score, weight, _]| {
                 // A heavy row sets its leaf's step. Once it is nearly fitted it must pull less than the
                 // rows beside it, or no split would free them from it.
@@ -199,13 +204,21 @@ impl<'a> Objective<'a> {
             Kind::Exponential => weighted(rows, out, |[target, score, ..]| {
                 both(&loss::Exponential, target, score.clamp(-GREATEST_EXPONENT, GREATEST_EXPONENT))
             }),
-            Kind::Logistic => weighted(rows, out, #[inline(always)] |[target, score, ..]| {
-                loss::Logistic.gradient_and_hessian(target, score)
-            }),
-            Kind::Softmax => weighted(rows, out, #[inline(always)] |[target, score, _, log_total]| {
-                let share = exp::<f64>(score - log_total).min(1.0);
-                (share - f64::from(target == class as f64), share * (1.0 - share))
-            }),
+            Kind::Logistic => weighted(
+                rows,
+                out,
+                #[inline(always)]
+                |[target, score, ..]| loss::Logistic.gradient_and_hessian(target, score),
+            ),
+            Kind::Softmax => weighted(
+                rows,
+                out,
+                #[inline(always)]
+                |[target, score, _, log_total]| {
+                    let share = exp::<f64>(score - log_total).min(1.0);
+                    (share - f64::from(target == class as f64), share * (1.0 - share))
+                },
+            ),
         }
     }
 
@@ -261,7 +274,11 @@ impl<'a> Objective<'a> {
 
 /// Sets each of `out` to the `derivatives` of its row's four numbers, times the third, which is the weight.
 #[inline(always)]
-fn weighted([a, b, c, d]: [&[f64]; 4], out: &mut [(f64, f64)], derivatives: impl Fn([f64; 4]) -> (f64, f64)) {
+fn weighted(
+    [a, b, c, d]: [&[f64]; 4],
+    out: &mut [(f64, f64)],
+    derivatives: impl Fn([f64; 4]) -> (f64, f64),
+) {
     vectorised(
         #[inline(always)]
         move || {

@@ -7,7 +7,7 @@ use ml_core::{
     Classes, Classifier, Error, Features, Model, Numbers, ProbabilisticClassifier, Regressor,
     Result, VectorRegressor, Vectors,
 };
-use ml_tree::engine::{self, LeafTarget, Tree, TreeSum};
+use ml_tree::engine::{self, LeafTarget, Link, Tree, TreeSum, Trees};
 use serde::{Deserialize, Serialize};
 
 use crate::OutOfBag;
@@ -84,6 +84,12 @@ impl<T> Model for ForestModel<T> {
 impl<T> ml_core::Importances for ForestModel<T> {
     fn importances(&self, _: &[f64]) -> Vec<f64> {
         self.feature_importances().to_vec()
+    }
+}
+
+impl<T> Trees for ForestModel<T> {
+    fn tree_sum(&self) -> (&TreeSum, Link<'_>) {
+        (&self.trees, Link::Mean)
     }
 }
 

@@ -332,3 +332,26 @@ fn a_model_that_stopped_early_is_saved_to_the_bit() -> Result<()> {
     assert_eq!(saved_and_loaded(&model).predict(&queries), model.predict(&queries));
     Ok(())
 }
+
+#[test]
+fn many_rows_at_once_reach_the_leaves_that_single_rows_do() -> Result<()> {
+    let mut x = noise(3000, 4, 1);
+    x.column_mut(0).apply(|cell| *cell = (700.0 * *cell * *cell).floor());
+    x.column_mut(1).apply(|cell| *cell = (5.0 * *cell).floor());
+    x.column_mut(3).apply(|cell| *cell = if *cell < 0.95 { 0.0 } else { *cell });
+    x.iter_mut().step_by(11).for_each(|cell| *cell = f64::NAN);
+    let y: Vec<_> = x
+        .row_iter()
+        .map(|row| row.iter().map(|cell| (9.0 * cell).sin().max(-2.0)).sum::<f64>())
+        .collect();
+    let learner = regressor().early_stopping(false).max_iter(40).min_samples_leaf(2);
+    let model = learner.fit_dataset(&Dataset::new(&x, &y)?.categories(&[0, 1])?)?;
+    let mut queries = x.rows(0, 300).into_owned();
+    // Codes that no category has.
+    queries.column_mut(0).rows_mut(0, 4).copy_from_slice(&[-1.0, 0.5, 1e12, -0.0]);
+    let alone = |row| Ok(model.predict(&queries.rows(row, 1))?[0]);
+    let expected = (0..300).map(alone).collect::<Result<Vec<_>>>()?;
+    assert_eq!(model.predict(&queries)?, expected);
+    assert_eq!(model.predict(&to_sparse(&queries))?, expected);
+    Ok(())
+}

@@ -26,6 +26,7 @@ pub(super) fn write(contents: &Contents) -> Result<Vec<u8>> {
         ("about.members", encoded(Some(&contents.members))?),
         ("about.importances", encoded(contents.importances.as_ref())?),
         ("about.columns", encoded(contents.profiles.as_ref())?),
+        ("about.errors", encoded(Some(&contents.calibrations).filter(|own| !own.is_empty()))?),
         ("model", encoded(Some(&contents.node))?),
     ];
     let present = sections.iter().filter_map(|(name, bytes)| {
@@ -61,7 +62,13 @@ fn unknown(Named { name, version, .. }: &Named<'_>) -> Error {
 pub(super) fn read(payload: &[u8]) -> Result<Contents> {
     let mut sections = Sections(codec::decode(payload)?);
     let (task, targets) = sections.required("targets")?;
+    // A build without trees can still predict.
+    let calibrations = match sections.optional("about.errors") {
+        Err(Error::Unsupported(_)) => Vec::new(),
+        other => other?.unwrap_or_default(),
+    };
     let contents = Contents {
+        calibrations,
         costs: sections.optional("costs")?,
         class_shares: sections.optional("class_shares")?,
         prior_shift: sections.optional("prior_shift")?,

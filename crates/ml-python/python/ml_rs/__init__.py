@@ -19,10 +19,11 @@ from . import (
     svm,
     tree,
 )
+from ._model import Model, load
 from ._native import VERSION
 from ._save import save
 from ._tables import File
-from ._workflow import Candidate, Model, Training, load, train
+from ._workflow import Candidate, Training, describe_clusters, train
 
 __all__ = [
     "Candidate",
@@ -31,6 +32,7 @@ __all__ = [
     "Training",
     "cluster",
     "decomposition",
+    "describe_clusters",
     "discriminant_analysis",
     "ensemble",
     "linear_model",

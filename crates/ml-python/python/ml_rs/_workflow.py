@@ -5,138 +5,10 @@ import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-import narwhals.stable.v2 as nw
-import numpy as np
-
 from . import _native, _tables
-from ._data import Array, Seed, native_value, seed, thread_count
-from ._tables import Path, TableLike
-
-
-class Model:
-    """A whole trained pipeline, which takes raw tables. It is what a model file holds.
-
-    Attributes
-    ----------
-    name
-        The learner, as `ml models` lists it, or "blend", or the class that was saved.
-    task
-        One of "classify", "regress", "cluster", "reduce" and "outliers".
-    columns
-        The columns that a table must have. Others are passed over.
-    targets
-        The columns that are predicted.
-    n_jobs
-        The number of threads for predictions, as for any estimator.
-    """
-
-    def __init__(self, native: _native.TableModel, n_jobs: int | None = None) -> None:
-        facts = native.facts()
-        self.name: str = facts["name"]
-        self.task: str = facts["task"]
-        self.columns: list[str] = facts["columns"]
-        self.targets: list[str] = facts["targets"]
-        self.n_jobs = n_jobs
-        self._classes: list[list[str] | None] = facts["classes"]
-        self._labels = [_tables.labels(classes or []) for classes in self._classes]
-        self._positive = dict(zip(self.targets, facts["positive"]))
-        self._has_probabilities = bool(facts["has_probabilities"])
-        self._native = native
-
-    def __repr__(self) -> str:
-        return f"<ml_rs model: {self.name}, to {' '.join([self.task, *self.targets])}>"
-
-    @property
-    def classes_(self) -> Any:
-        """The classes in the order of `predict_proba`; a list for several targets."""
-        if self.task != "classify":
-            raise AttributeError(f"a model to {self.task} has no classes_")
-        each = [labels.copy() for labels in self._labels]
-        return each if len(each) > 1 else each[0]
-
-    def save(self, path: Path) -> None:
-        """Writes the file that `ml predict`, Rust's `Model::load` and `load` read."""
-        self._native.save(path)
-
-    def predict(self, data: TableLike) -> Array:
-        """The prediction for each row, with a column for each target if there are several."""
-        columns = list(self._named(self._answers(data), proba=False).values())
-        return columns[0] if len(columns) == 1 else np.column_stack(columns)
-
-    def predict_proba(self, data: TableLike) -> Any:
-        """The probability of each of `classes_`; for several targets, a list of such."""
-        self._check_classifies()
-        each = [probabilities for _, probabilities in self._answers(data)]
-        return each if len(each) > 1 else each[0]
-
-    def predict_frame(self, data: TableLike, *, proba: bool = False) -> Any:
-        """The columns that `ml predict` writes, as a pandas frame with the index of `data`."""
-        frame, messages = self._predict_frame(data, proba)
-        for message in messages:
-            warnings.warn(message, stacklevel=2)
-        return frame
-
-    def _predict_frame(self, data: TableLike, proba: bool) -> tuple[Any, list[str]]:
-        import pandas as pd
-
-        if proba:
-            self._check_classifies()
-        index = None
-        if not _tables.is_path(data):
-            data = _tables.as_frame(self._with_names(data))
-            index = nw.maybe_get_index(data)
-        answers, messages = self._predict(data)
-        columns = self._named(answers, proba)
-        # pandas infers the type of text only where there are rows.
-        texts = {n: "str" for n, cells in columns.items() if cells.dtype == object}
-        return pd.DataFrame(columns, index=index).astype(texts), messages
-
-    def _check_classifies(self) -> None:
-        if self.task != "classify":
-            raise ValueError(f"a model to {self.task} has no probabilities")
-        if not self._has_probabilities:
-            raise ValueError("this model gives labels only, and has no probabilities")
-
-    def _with_names(self, data: TableLike) -> TableLike:
-        """The columns of an array are x0, x1 and so on, as `save` calls them."""
-        is_array = isinstance(data, np.ndarray | list) and np.ndim(data) == 2
-        if not is_array or "x0" not in self.columns:
-            return data
-        columns, width = np.transpose(data), len(self.columns)
-        if len(columns) != width:
-            raise ValueError(f"the array has {len(columns)} columns, not {width}")
-        return {f"x{j}": cells for j, cells in enumerate(columns)}
-
-    def _predict(self, data: TableLike) -> tuple[Any, list[str]]:
-        source = _tables.source(self._with_names(data), self.columns)
-        return self._native.predict(source, thread_count(self.n_jobs))
-
-    def _answers(self, data: TableLike) -> Any:
-        answers, messages = self._predict(data)
-        for message in messages:
-            warnings.warn(message, stacklevel=3)
-        return answers
-
-    def _named(self, answers: Any, proba: bool) -> dict[str, Array]:
-        match self.task:
-            case "cluster":
-                return {"cluster": answers}
-            case "reduce":
-                return {f"component_{j}": cells for j, cells in enumerate(answers.T, 1)}
-            case "outliers":
-                return dict(zip(("score", "outlier"), answers))
-        several = len(self.targets) > 1
-        predictions: dict[str, Array] = {}
-        shares: dict[str, Array] = {}
-        each = zip(self.targets, self._classes, self._labels, answers)
-        for target, classes, labels, (cells, p) in each:
-            name = f"prediction_{target}" if several else "prediction"
-            predictions[name] = labels[cells] if classes else cells
-            if proba and classes:
-                own = dict(zip(classes, p.T))
-                own = {target: own[self._positive[target]]} if several else own
-                shares |= {f"p_{name}": column for name, column in own.items()}
-        return predictions | shares
+from ._data import Seed, native_value, seed, thread_count
+from ._model import Model
+from ._tables import TableLike
 
 
 class Candidate(NamedTuple):
@@ -221,9 +93,24 @@ class Training(Model):
         )
 
 
-def load(path: Path, *, n_jobs: int | None = None) -> Model:
-    """Reads a model file from `train`, `save`, the `ml` command or Rust. It runs no code."""
-    return Model(_native.TableModel.load(path), n_jobs)
+class Cluster(NamedTuple):
+    """What sets one cluster apart."""
+
+    cluster: int
+    rows: int
+    traits: list[str]
+
+
+def describe_clusters(
+    data: TableLike, labels: Iterable[int], *, n_jobs: int | None = None
+) -> list[Cluster]:
+    """How the rows of each cluster differ from the others, in the columns' own units.
+
+    `labels` has each row's cluster, such as an estimator's `labels_`, with -1 for noise.
+    """
+    source, numbers = _tables.source(data), [int(label) for label in labels]
+    found = _native.describe_clusters(source, numbers, thread_count(n_jobs))
+    return [Cluster(*fields) for fields in found]
 
 
 def _names(given: str | Iterable[Any]) -> list[str]:
@@ -285,7 +172,7 @@ def train(
     blend, cv
         False is `--no-blend` and `--no-cv`.
     report
-        Whether to make the report, which takes about 40 more fits of the winner.
+        Whether to make the report, which takes up to 40 more fits of the winner.
     """
     targets, types, order = _names(target), dict(types or {}), dict(order or {})
     if not _tables.is_path(data):

@@ -13,7 +13,7 @@ from distributed import Client, Reschedule, get_client, get_worker, warn
 
 from ._base import make_learner
 from ._data import Data, MatrixLike, Numbers, thread_count
-from ._workflow import Model, load
+from ._model import Model, load
 from .ensemble._forests import Forest
 
 __all__ = ["fit_forest", "predict"]

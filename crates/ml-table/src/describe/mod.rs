@@ -149,8 +149,11 @@ impl Describer {
     }
 
     fn declared(&self, table: &Table) -> Result<Vec<Declared<'_>>> {
-        let mut all: Vec<Declared<'_>> =
-            table.columns().iter().map(|_| Declared { is_brief: self.is_brief, ..Declared::default() }).collect();
+        let mut all: Vec<Declared<'_>> = table
+            .columns()
+            .iter()
+            .map(|_| Declared { is_brief: self.is_brief, ..Declared::default() })
+            .collect();
         let place = |name: &str| table.position(name);
         for name in &self.targets {
             all[place(name)?].is_target = true;

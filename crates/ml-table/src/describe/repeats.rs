@@ -83,7 +83,9 @@ impl Repeats {
         };
         let finest = finest(features, rows);
         let may_repeat = 2 * finest.len() > features.len() || firsts_by(&finest)?.is_some();
-        let Some((firsts, distinct)) = may_repeat.then(|| firsts_by(features)).transpose()?.flatten() else {
+        let Some((firsts, distinct)) =
+            may_repeat.then(|| firsts_by(features)).transpose()?.flatten()
+        else {
             return Ok(Self { count: 0, groups: Vec::new(), firsts: Vec::new() });
         };
         // A copy repeats the target too.

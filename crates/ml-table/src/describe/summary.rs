@@ -118,7 +118,8 @@ impl ColumnSummary {
         let mut is_sampled = false;
         let (distinct, n_present) = match &field {
             Ok(field) if let Some(levels) = field.levels() => {
-                let (codes, mut counts) = (present(field, column)?.0, vec![0; levels.names().len()]);
+                let (codes, mut counts) =
+                    (present(field, column)?.0, vec![0; levels.names().len()]);
                 codes.iter().for_each(|&code| counts[code as usize] += 1);
                 let named = levels.names().iter().map(String::as_str).zip(counts);
                 let named: Vec<_> = named.filter(|level| level.1 > 0).collect();
@@ -170,7 +171,8 @@ impl ColumnSummary {
 
     /// The number of different values in all of its `column`.
     pub(super) fn all_distinct(&self, column: &Column) -> usize {
-        let all = self.field.iter().filter(|_| self.is_sampled).flat_map(|own| present(own, column));
+        let all =
+            self.field.iter().filter(|_| self.is_sampled).flat_map(|own| present(own, column));
         all.map(|(values, zeros)| counted(values, zeros).len()).next().unwrap_or(self.n_distinct)
     }
 

@@ -104,9 +104,7 @@ fn speller(array: &dyn Array) -> Option<Speller<'_>> {
         DataType::Duration(TimeUnit::Millisecond) => seconds::<DurationMillisecondType>(array, 1e3),
         DataType::Duration(TimeUnit::Microsecond) => seconds::<DurationMicrosecondType>(array, 1e6),
         DataType::Duration(TimeUnit::Nanosecond) => seconds::<DurationNanosecondType>(array, 1e9),
-        DataType::FixedSizeBinary(16) => {
-            shown(|row| uuid(array.as_fixed_size_binary().value(row)))
-        }
+        DataType::FixedSizeBinary(16) => shown(|row| uuid(array.as_fixed_size_binary().value(row))),
         DataType::Dictionary(_, values) if values.is_null() => shown(|_| ""),
         DataType::Time32(unit) | DataType::Time64(unit) => {
             times(array, nanoseconds_in(*unit), time_of_day)?

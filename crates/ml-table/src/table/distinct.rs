@@ -45,7 +45,8 @@ impl Column {
     /// What tells a cell that is no text from the others, without spelling it.
     #[inline]
     fn number_key(&self, row: usize) -> u64 {
-        self.as_written().map_or_else(|| self.cells.number(row).to_bits(), |cells| cells.word(row).0)
+        self.as_written()
+            .map_or_else(|| self.cells.number(row).to_bits(), |cells| cells.word(row).0)
     }
 
     /// The distinct cells that are not missing, in order of first appearance.

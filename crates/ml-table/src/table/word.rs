@@ -80,7 +80,8 @@ impl Word {
             & (points == usize::from(scale > 0))
             & ((first != b'0') | (len == 1 + points + scale));
         let sign = Self::NEGATIVE * u64::from(is_negative);
-        (is_plain & (digits >> 58 == 0)).then_some(Self(digits << Self::SHIFT | sign | scale as u64))
+        (is_plain & (digits >> 58 == 0))
+            .then_some(Self(digits << Self::SHIFT | sign | scale as u64))
     }
 
     /// The index of its text, unless it is a decimal.
@@ -140,14 +141,16 @@ mod tests {
         let mut generator = ml_core::random::stream(0, 0);
         let mut words = 0;
         for _ in 0..200_000 {
-            let signs = ["0", "0", "1", "5", "9", "7", "3", "2", "8", "4", "6", "0", "9", ".", "-", "é"];
+            let signs =
+                ["0", "0", "1", "5", "9", "7", "3", "2", "8", "4", "6", "0", "9", ".", "-", "é"];
             let (len, kinds) = (generator.random_range(0..26), generator.random_range(13..=16));
             let cell: String = (0..len).map(|_| signs[generator.random_range(0..kinds)]).collect();
             let word = Word::of_decimal(&cell, cell.as_bytes());
             assert_eq!(word, Word::of_decimal(&cell, format!("1.2,-3456{cell}").as_bytes()));
             let body = cell.strip_prefix('-').unwrap_or(&cell);
             let (whole, fraction) = body.split_once('.').unwrap_or((body, "0"));
-            let are_digits = |part: &str| !part.is_empty() && part.bytes().all(|b| b.is_ascii_digit());
+            let are_digits =
+                |part: &str| !part.is_empty() && part.bytes().all(|b| b.is_ascii_digit());
             let is_plain = are_digits(whole)
                 && are_digits(fraction)
                 && (whole == "0" || !whole.starts_with('0'))

@@ -168,3 +168,21 @@ fn a_sum_or_a_product_of_columns_gives_the_target_away() -> Result<()> {
     assert_eq!(findings(&|row| a[row] - b[row] + 0.01 * (row as f64).sin())?, []);
     Ok(())
 }
+
+#[test]
+fn a_brief_description_has_the_same_ends_and_findings() {
+    let draw = |row: u64| (ml_core::random::task_seed(2, row % 49_000) % 1_000_000) as f64;
+    let amounts = (0..50_000).map(|row| if row % 7000 == 6999 { -1.0 } else { draw(row) });
+    let columns = vec![
+        Column::from_numbers("a", amounts),
+        Column::from_numbers("b", (0..50_000).map(|row| draw(row) % 977.0)),
+    ];
+    let table = Table::new(columns).unwrap();
+    let [full, brief] =
+        [Describer::new(), Describer::new().briefly()].map(|own| own.describe(&table).unwrap());
+    assert!(brief.columns[0].n_distinct < full.columns[0].n_distinct && full.findings.len() >= 2);
+    assert_eq!((&brief.findings, &brief.repeat_groups), (&full.findings, &full.repeat_groups));
+    let ends =
+        |own: &ml_table::ColumnSummary| (own.n_missing, own.spread.map(|own| (own.min, own.max)));
+    assert!(brief.columns.iter().map(ends).eq(full.columns.iter().map(ends)));
+}

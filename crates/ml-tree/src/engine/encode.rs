@@ -140,7 +140,8 @@ impl Encoder<'_> {
         let mut zero = cells.rank(self.weights);
         let Cells { rows, distinct, counts, ranks, .. } = cells;
         let total = self.weights.total_count();
-        let zeros = if distinct.get(zero as usize) == Some(&0.0) { counts[zero as usize] } else { 0 };
+        let zeros =
+            if distinct.get(zero as usize) == Some(&0.0) { counts[zero as usize] } else { 0 };
         let (lows, highs) = match self.coding.most_bins(total - zeros, total) {
             max_bins if !is_category && distinct.len() > max_bins => {
                 let mut bounds = bin_starts(distinct, counts, max_bins);

@@ -18,8 +18,34 @@ pub(crate) enum Question {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Node {
-    Leaf,
-    Split { feature: u32, question: Question },
+    /// As release 0.1.0 saved a leaf.
+    LeafWithoutWeight,
+    Split {
+        feature: u32,
+        question: Question,
+    },
+    /// With its share of the weight of the training rows.
+    Leaf(f32),
+}
+
+impl Node {
+    pub(crate) fn is_leaf(&self) -> bool {
+        !matches!(self, Self::Split { .. })
+    }
+}
+
+impl Question {
+    /// Whether a row with this `value` goes left.
+    pub(super) fn holds_for(&self, value: f64) -> bool {
+        match *self {
+            Self::AtMost { threshold, missing_left } => {
+                (value <= threshold) | (value.is_nan() & missing_left)
+            }
+            Self::OneOf(ref codes) => {
+                f64::from(value as u32) == value && codes.binary_search(&(value as u32)).is_ok()
+            }
+        }
+    }
 }
 
 /// A binary tree with the same number of values in each leaf.
@@ -88,6 +114,17 @@ impl Tree {
         (0..self.n_leaves()).map(move |leaf| &self.values[span(leaf)])
     }
 
+    /// The place and the value of each that is stored for one `leaf`.
+    pub(super) fn leaf(&self, leaf: usize) -> impl Iterator<Item = (usize, f64)> {
+        let width = self.width();
+        let span =
+            self.sparse.as_ref().map_or(leaf * width..(leaf + 1) * width, |own| own.span(leaf));
+        let place = move |at: usize| {
+            self.sparse.as_ref().map_or(at - leaf * width, |own| own.places[at] as usize)
+        };
+        span.map(move |at| (place(at), self.values[at]))
+    }
+
     /// The number of values in each leaf.
     pub fn width(&self) -> usize {
         self.sparse
@@ -129,7 +166,7 @@ impl Tree {
     pub(crate) fn links(&self) -> Vec<usize> {
         let mut splits = 0;
         let link = |(index, node): (usize, &Node)| match node {
-            Node::Leaf => index - splits,
+            Node::Leaf(_) | Node::LeafWithoutWeight => index - splits,
             Node::Split { .. } => {
                 splits += 1;
                 2 * splits - 1
@@ -142,6 +179,9 @@ impl Tree {
         let mut reached = 1;
         for (index, node) in self.nodes.iter().enumerate() {
             check::saved(index < reached, "a tree has a node without a parent")?;
+            let is_sound =
+                !matches!(node, Node::Leaf(weight) if !(0.0..=f32::MAX).contains(weight));
+            check::saved(is_sound, "a leaf's weight is invalid")?;
             let Node::Split { feature, question } = node else { continue };
             reached += 2;
             let is_valid = match question {

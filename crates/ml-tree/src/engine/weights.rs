@@ -23,6 +23,7 @@ pub struct RowWeights {
     weights: Vec<f64>,
     total_count: u64,
     all_count_once: bool,
+    are_equal: bool,
     /// The sum of the weights as they were given, over their sum here.
     given_unit: f64,
 }
@@ -39,6 +40,7 @@ impl RowWeights {
         Self {
             total_count: counts.iter().map(|&count| u64::from(count)).sum(),
             all_count_once: counts.iter().all(|&count| count <= 1),
+            are_equal: data.weights().is_none(),
             given_unit: data.total_weight() / weights.iter().sum::<f64>(),
             counts,
             weights,
@@ -77,6 +79,11 @@ impl RowWeights {
     /// Whether no row stands for more than one.
     pub fn all_count_once(&self) -> bool {
         self.all_count_once
+    }
+
+    /// Whether no weights were given.
+    pub(super) fn are_equal(&self) -> bool {
+        self.are_equal
     }
 
     /// The rows that have weight, in order.

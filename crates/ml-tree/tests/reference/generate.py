@@ -1,10 +1,11 @@
-"""Writes trees.json: what scikit-learn's trees make of one small weighted table."""
+"""Writes trees.json: what scikit-learn's trees and shap make of one small weighted table."""
 
 import json
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import shap
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 rng = np.random.default_rng(0)
@@ -31,6 +32,12 @@ def values(rows: Any, targets: Any, **settings: Any) -> list[float | None]:
     return flat(tree.fit(rows, targets, weights).predict(rows))
 
 
+def shapley(rows: Any, **settings: Any) -> list[float | None]:
+    """Of trees whose splits never tie, so that ours asks the same questions."""
+    tree = DecisionTreeRegressor(min_samples_leaf=5, random_state=0, **settings)
+    return flat(shap.TreeExplainer(tree.fit(rows, y, weights)).shap_values(rows))
+
+
 regressor = DecisionTreeRegressor(min_samples_leaf=5, random_state=0)
 path = regressor.cost_complexity_pruning_path(x, y, weights)
 median_tree = DecisionTreeRegressor(criterion="absolute_error", max_depth=2)
@@ -46,6 +53,7 @@ reference = {
     "squared": values(x, y),
     "best_first": values(x, y, max_leaf_nodes=6, min_weight_fraction_leaf=0.1),
     "missing": values(holed, y, max_depth=3),
+    "shapley": shapley(x, max_depth=5, min_weight_fraction_leaf=0.08),
     "vectors": values(x, np.column_stack([y, classes])),
     "absolute": flat(median_tree.fit(x, y, weights).predict(x)),
     "importances": flat(regressor.fit(x, y, weights).feature_importances_),

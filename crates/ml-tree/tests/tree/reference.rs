@@ -67,3 +67,20 @@ fn importances_and_pruning_path_agree_with_scikit_learn() -> Result<()> {
     assert_close(&path.impurities, &list("impurities"), 1e-10);
     Ok(())
 }
+
+#[test]
+fn shapley_values_agree_with_shap() -> Result<()> {
+    use ml_tree::engine::Trees;
+    let (x, tree) = (table("x"), DecisionTreeRegressor::new().min_samples_leaf(5).max_depth(5));
+    let data = Dataset::new(&x, &list("y"))?.weights(&list("weights"))?;
+    let (model, mut values) =
+        (tree.min_weight_fraction_leaf(0.08).fit_dataset(&data)?, DMatrix::zeros(80, 3));
+    model
+        .tree_sum()
+        .0
+        .shapley()?
+        .values((&x).into(), |row, feature, _, value| values[(row, feature)] = value)?;
+    // The weights of leaves are saved in single precision.
+    assert_close(values.as_slice(), &list("shapley"), 1e-6);
+    Ok(())
+}

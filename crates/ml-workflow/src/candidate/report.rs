@@ -28,7 +28,8 @@ pub struct CandidateReport {
     pub dropped_after: Option<usize>,
     /// Why it has no score, if it failed.
     pub failure: Option<String>,
-    pub(crate) is_baseline: bool,
+    /// Whether it ignores the features.
+    pub is_baseline: bool,
     changes: String,
 }
 

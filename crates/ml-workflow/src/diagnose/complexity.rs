@@ -36,14 +36,14 @@ pub struct Complexity {
 
 impl Study<'_> {
     /// `None` for a model without such a parameter.
-    pub(super) fn complexity(&self, splits: &Vec<Split>) -> Result<Option<Complexity>> {
+    pub(super) fn complexity(
+        &self,
+        winner: &Candidate,
+        splits: &Vec<Split>,
+    ) -> Result<Option<Complexity>> {
         let turned = |&(parameter, least, factors): &(&'static str, u64, &[f64])| {
-            let own = self
-                .winner
-                .algorithm
-                .setting(parameter)
-                .filter(|own| own.unmet_need.is_none())?
-                .value;
+            let own =
+                winner.algorithm.setting(parameter).filter(|own| own.unmet_need.is_none())?.value;
             let times = |factor: &f64| match own {
                 Value::Integer(count) => {
                     Some(Value::Integer(((count as f64 * factor).round() as u64).max(least)))
@@ -61,7 +61,7 @@ impl Study<'_> {
         };
         let Some((parameter, own, values)) = DIALS.iter().find_map(turned) else { return Ok(None) };
         let with_value = |value: &Value| -> Result<Candidate> {
-            let mut candidate = self.winner.clone();
+            let mut candidate = winner.clone();
             candidate.algorithm.set(parameter, value).map(|()| candidate)
         };
         let candidates = values.iter().map(with_value).collect::<Result<Vec<_>>>()?;

@@ -84,7 +84,10 @@ impl Study<'_> {
         let count = (TRAINING_ROWS / data.nrows()).min(held_out_rows / splits[0].test.len()).max(1);
         let fit = |split: Split| {
             let rows = data.select(&thinned(&split.train, TRAINING_ROWS))?;
-            Ok((split.test.iter().map(|&row| sample[row]).collect(), self.winner.learn(&rows, &context.quiet())?))
+            Ok((
+                split.test.iter().map(|&row| sample[row]).collect(),
+                self.members[0].learn(&rows, &context.quiet())?,
+            ))
         };
         // Forward in time, the last folds are the most like the final model.
         splits.into_iter().rev().take(count).map(fit).collect()

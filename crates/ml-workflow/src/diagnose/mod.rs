@@ -2,9 +2,10 @@
 
 mod by_field;
 mod complexity;
+mod examples;
 mod importance;
 
-use ml_catalog::Node;
+use ml_catalog::{AnyLearner, Node};
 use ml_core::split::{Split, Splitter};
 use ml_core::{Result, Target};
 use ml_eval::internal::subsample;
@@ -14,7 +15,10 @@ use ml_eval::{
 };
 use ml_model::{Assessment, ColumnImportances, Model};
 
+use ml_table::Table;
+
 pub use complexity::Complexity;
+pub use examples::Example;
 
 use crate::candidate::Candidate;
 use crate::contest::{Contest, if_possible};
@@ -28,7 +32,7 @@ const DEPENDENCE_POINTS: usize = 12;
 
 /// A closer look at the winner of a training run. A part is `None` or empty where the rows are too few for it.
 ///
-/// For a blend, the two curves and the parts of the error are those of its heaviest member.
+/// A blend has no one parameter of complexity, so it has neither that curve nor the parts of the error.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Diagnostics {
@@ -48,25 +52,30 @@ pub struct Diagnostics {
     pub importances: Option<ColumnImportances>,
     /// For the most important of the model's [columns](Model::fields), by index, how its outputs move.
     pub dependence: Vec<(usize, PartialDependence)>,
+    /// The reasons of the saved model for a few training rows, from the lowest result to the highest.
+    pub examples: Vec<Example>,
+    /// The tenth, the median and the ninetieth percentile of the sizes of 90% intervals or sets on training rows.
+    pub interval_sizes: Option<[f64; 3]>,
 }
 
 /// The winner, with the rows and rules by which it won.
 pub(crate) struct Study<'a> {
-    /// Of a blend, the heaviest member.
-    pub(crate) winner: &'a Candidate,
+    /// Its members, the heaviest first, and what fits them all.
+    pub(crate) members: &'a [Candidate],
+    pub(crate) learner: &'a AnyLearner,
     pub(crate) contest: Contest<'a>,
     /// The whole winner as fitted to some folds, each with the rows that it did not see. May be empty.
     pub(crate) fold_models: &'a [(Vec<usize>, Node)],
 }
 
 impl Study<'_> {
-    /// `place` says where a row stands in its file.
+    /// `origin` gives the row of the `table` that a row of the contest is from.
     pub(crate) fn diagnose(
         &self,
         model: &Model,
         own: &CrossValidation<VectorValues>,
         runner_up: Option<(usize, &CrossValidation<VectorValues>)>,
-        place: &dyn Fn(usize) -> String,
+        (table, origin): (&Table, &dyn Fn(usize) -> usize),
     ) -> Result<Diagnostics> {
         let (data, context) = (self.contest.data, self.contest.context);
         let baseline = Candidate::new(self.contest.measure.baseline(data.target().form()));
@@ -80,7 +89,6 @@ impl Study<'_> {
         let weights: Vec<_> = once.iter().map(|&row| data.weight(row)).collect();
         let (truth, outputs) =
             (data.target().select(&once), own.predictions.0.rows(0, once.len()).into_owned());
-        let place = |row: usize| place(once[row]);
         let assessment = Assessment::new(
             model,
             &truth,
@@ -88,7 +96,7 @@ impl Study<'_> {
             &weights,
             self.contest.measure.name,
             baseline.score,
-            &place,
+            (table, &|row| origin(once[row])),
         )?;
 
         let mut splits = self.contest.folds.plain().split(data)?;
@@ -97,14 +105,20 @@ impl Study<'_> {
             .importances()
             .cloned()
             .map_or_else(|| self.importances(model.schema()), |known| Ok(Some(known)))?;
+        let only = self.members.first().filter(|_| self.members.len() == 1);
         Ok(Diagnostics {
             assessment,
             against_baseline: paired_test(&baseline, own).ok(),
             against_runner_up: runner_up
                 .and_then(|(index, other)| Some((index, paired_test(other, own).ok()?))),
             learning_curve: self.learning_curve(&splits)?,
-            complexity: self.complexity(&splits)?,
-            bias_variance: if_possible(self.bias_variance(&splits[splits.len() - 1]))?,
+            complexity: only.map(|own| self.complexity(own, &splits)).transpose()?.flatten(),
+            bias_variance: only
+                .map(|_| if_possible(self.bias_variance(&splits[splits.len() - 1])))
+                .transpose()?
+                .flatten(),
+            examples: if_possible(examples::of(model, table))?.unwrap_or_default(),
+            interval_sizes: if_possible(examples::interval_sizes(model, table))?,
             dependence: if_possible(self.dependence(model, importances.as_ref()))?
                 .unwrap_or_default(),
             importances,
@@ -117,7 +131,7 @@ impl Study<'_> {
         let enough = |share: &f64| share * splits[0].train.len() as f64 >= FEWEST_ROWS;
         for first in SHARES.iter().position(enough).unwrap_or(SHARES.len())..SHARES.len() - 1 {
             let curve = learning_curve_with(
-                self.winner,
+                self.learner,
                 self.contest.data,
                 splits,
                 self.contest.measure,
@@ -136,7 +150,7 @@ impl Study<'_> {
         let (train, test) =
             (self.contest.data.select(&split.train)?, self.contest.data.select(&split.test)?);
         bias_variance_with::<VectorValues, _>(
-            self.winner,
+            self.learner,
             &train,
             &test,
             BOOTSTRAP_FITS,

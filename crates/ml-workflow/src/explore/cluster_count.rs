@@ -2,7 +2,9 @@
 
 use ml_catalog::{Algorithm, Form, Outcome, Task};
 use ml_core::settings::{Settings, Value};
-use ml_core::{Clusterer, Context, Error, Learner, OwnedFeatures, Result, Samples, Step, Transformer, random};
+use ml_core::{
+    Clusterer, Context, Error, Learner, OwnedFeatures, Result, Samples, Step, Transformer, random,
+};
 use ml_eval::{Direction, silhouette_score};
 use rand::seq::SliceRandom;
 
@@ -98,7 +100,11 @@ struct Sample {
 }
 
 impl Sample {
-    fn new(candidate: &Candidate, data: &Samples<'static, Outcome>, context: &Context<'_>) -> Result<Self> {
+    fn new(
+        candidate: &Candidate,
+        data: &Samples<'static, Outcome>,
+        context: &Context<'_>,
+    ) -> Result<Self> {
         let (node, mut rows) = (candidate.learn(data, context)?, data.clone());
         for step in node.leaves().into_iter().flat_map(|leaf| leaf.0) {
             rows = rows.with_features(step.apply(rows.x())?, step.output_kinds())?;

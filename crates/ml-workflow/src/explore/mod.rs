@@ -1,14 +1,17 @@
 //! Learning from a table that has no target: clusters, components and outliers.
 
 mod cluster_count;
+mod traits;
 
 use ml_catalog::{Algorithm, Node, Outcome, TableDefault, Task};
 use ml_core::random::DEFAULT_SEED;
 use ml_core::settings::{Settings, Value};
 use ml_core::{Context, Error, Learner, Model as _, NoTarget, Result, Structure};
 use ml_model::internal::{Contents, structure};
-use ml_model::{Model, Trained};
+use ml_model::{Model, Reason, Trained};
 use ml_table::{ColumnType, Table};
+
+pub use traits::{ClusterSummary, describe_clusters};
 
 use crate::candidate::{Candidate, CandidateReport};
 use crate::columns::{ColumnOptions, ColumnReport};
@@ -40,6 +43,8 @@ pub struct Explorer {
 pub struct Exploration {
     /// The answer for each row of the table.
     pub structure: Structure,
+    /// What sets each cluster apart, if there are clusters.
+    pub clusters: Vec<ClusterSummary>,
     /// The model for new rows, unless the learner cannot place any.
     pub model: Option<Model>,
     /// The learner and its parameters.
@@ -52,6 +57,27 @@ pub struct Exploration {
     pub warnings: Vec<String>,
     /// What was done to columns and rows, one line each.
     pub notes: Vec<String>,
+}
+
+impl Exploration {
+    /// The `most` unusual of the outliers of `table`, which is what was explored, each with the `top` cells that make
+    /// it so. There are none after another task.
+    pub fn oddities(
+        &self,
+        table: &Table,
+        most: usize,
+        top: usize,
+    ) -> Result<Vec<(usize, Vec<Reason>)>> {
+        let (Structure::Outliers { scores, flags }, Some(model)) = (&self.structure, &self.model)
+        else {
+            return Ok(Vec::new());
+        };
+        let mut rows: Vec<_> = (0..flags.len()).filter(|&row| flags[row]).collect();
+        rows.sort_by(|&a, &b| scores[b].total_cmp(&scores[a]));
+        rows.truncate(most);
+        let (odd, explainer) = (table.select(&rows)?, model.explainer(None)?);
+        Ok(rows.into_iter().zip(explainer.reasons(&odd, &explainer.explain(&odd)?, top)?).collect())
+    }
 }
 
 impl Explorer {
@@ -145,6 +171,12 @@ impl Explorer {
             Some(model) => model.training_structure(),
             None => structure(self.task, node.outputs(input.data.x())?),
         };
+        let clusters = match &structure {
+            Structure::Clusters(clusters) => {
+                traits::summaries(&input.schema, input.data.x(), clusters)
+            }
+            _ => Vec::new(),
+        };
         choices.extend(leaf.summary());
         warnings.extend(node.warnings().iter().map(ToString::to_string));
         let (learner, mut trained) = (CandidateReport::new(&candidate), Trained::default());
@@ -163,6 +195,7 @@ impl Explorer {
             .transpose()?;
         Ok(Exploration {
             structure,
+            clusters,
             model,
             learner,
             columns: input.columns,

@@ -26,6 +26,35 @@ pub(super) fn section(model: &Model, diagnostics: &Diagnostics) -> Markup {
     }
 }
 
+pub(super) fn examples(model: &Model, diagnostics: &Diagnostics) -> Markup {
+    html! {
+        @if !diagnostics.examples.is_empty() {
+            section {
+                h2 { "Why, and how sure" }
+                p.soft { "The strongest reasons for three training rows. " code { "ml explain --top 3" } " gives them for any row." }
+                table.short {
+                    tr { th { "Where" } th { "Predicted" } th { "Reasons" } }
+                    @for own in &diagnostics.examples {
+                        tr { td { (own.place) } td { (own.prediction) } td.wrap { @for reason in &own.reasons { div { (reason) } } } }
+                    }
+                }
+                @if let Some([low, median, high]) = diagnostics.interval_sizes {
+                    p {
+                        @if model.targets()[0].classes().is_some() {
+                            "To hold the true class in 90% of new rows, a set needs " (median)
+                            (if median == 1.0 { " class" } else { " classes" }) " for the median row, and at most " (high) " for nine rows in ten. "
+                        } @else {
+                            "An interval that holds the truth in 90% of new rows is " (number(median)) " wide for the median row"
+                            @if low < high { ", and from " (number(low)) " to " (number(high)) " for four rows in five" } ". "
+                        }
+                        code { "ml predict --interval 0.9" } " gives it."
+                    }
+                }
+            }
+        }
+    }
+}
+
 fn ranking(model: &Model, importances: &ColumnImportances) -> Markup {
     const MOST_SHOWN: usize = 15;
     let mut ranked: Vec<_> =

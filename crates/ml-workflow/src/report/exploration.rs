@@ -8,7 +8,7 @@ use maud::html;
 use ml_report::chart::{COLOURS, Chart, Mark, Point, Series, figure};
 use ml_report::internal::page;
 
-use super::words::exploration_in_words;
+use super::words::{exploration_in_words, findings_in_words};
 
 const MOST_POINTS: usize = 5000;
 
@@ -65,7 +65,11 @@ pub fn exploration(
     let thinned =
         if rows > MOST_POINTS { " Up to 5,000 evenly spaced rows are drawn." } else { "" };
     let body = html! { section.wide { (figure("The table in two dimensions", &format!("{caption}{thinned}"), chart.render())) } };
-    let summary = html! { @for line in exploration_in_words(exploration) { p { (line) } } };
+    let findings = findings_in_words(exploration, table)?;
+    let summary = html! {
+        @for line in exploration_in_words(exploration) { p { (line) } }
+        @if !findings.is_empty() { ul { @for line in findings { li { (line) } } } }
+    };
     Ok(page(title, name, rows, &exploration.warnings, summary, body))
 }
 

@@ -2,21 +2,18 @@
 
 use crate::{
     Complexity, ComplexityReading, CurvePoint, DataReading, Diagnostics, FitCurve, MetricName,
-    Model,
 };
 use maud::{Markup, html};
 
 use ml_report::chart::{Axis, Chart, Mark, Series, figure};
-use ml_report::internal::heaviest_member;
 use ml_report::words::spoken;
 
-pub(super) fn section(model: &Model, metric: MetricName, diagnostics: &Diagnostics) -> Markup {
+pub(super) fn section(metric: MetricName, diagnostics: &Diagnostics) -> Markup {
     let Diagnostics { learning_curve, complexity, bias_variance, .. } = diagnostics;
     html! {
         @if learning_curve.is_some() || complexity.is_some() {
             section {
-                h2 { "Too simple, or too complex?" }
-                (heaviest_member(model))
+                h2 { (if complexity.is_some() { "Too simple, or too complex?" } else { "Would more rows help?" }) }
                 @if let Some(parts) = bias_variance.filter(|parts| parts.variance + parts.bias_and_noise > 0.0) {
                     @let share = 100.0 * parts.variance / (parts.variance + parts.bias_and_noise);
                     p.soft {

@@ -9,5 +9,5 @@ mod training;
 pub mod words;
 
 pub use exploration::exploration;
-pub use ml_report::evaluation;
+pub use ml_report::{drift, evaluation};
 pub use training::training;

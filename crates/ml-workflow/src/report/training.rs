@@ -13,6 +13,7 @@ use ml_report::internal::{
 
 use super::words::{
     dropped_in_words, maybe_number, number, percent, ranked, role_in_words, spoken,
+    threshold_in_words,
 };
 use super::{explanation, fit};
 
@@ -41,6 +42,7 @@ pub fn training(training: &Training, name: &str) -> Option<String> {
             p { "The 95% interval is " (range(training.interval())) "." }
         }
         (share_right(&diagnostics.assessment))
+        @if let Some(words) = threshold_in_words(model) { p { "It predicts " (words) "." } }
         @if let Some(test) = diagnostics.against_baseline.filter(|test| test.p_value >= 0.05) {
             p { "These rows cannot tell it from the baseline (" (p_value(test)) ")." }
         }
@@ -48,8 +50,9 @@ pub fn training(training: &Training, name: &str) -> Option<String> {
     let body = html! {
         (candidates(training, diagnostics))
         (assessment(model, &diagnostics.assessment, "Each row was predicted by a model that had not seen it."))
-        (fit::section(model, metric, diagnostics))
+        (fit::section(metric, diagnostics))
         (explanation::section(model, diagnostics))
+        (explanation::examples(model, diagnostics))
         (columns(training))
         @if !training.notes.is_empty() { ul.soft { @for note in &training.notes { li { (note) } } } }
     };
@@ -111,7 +114,10 @@ fn candidates(training: &Training, diagnostics: &Diagnostics) -> Markup {
                         td {
                             (candidate.model)
                             @if let Some(weight) = candidate.weight { ", " (percent(weight)) " of the blend" }
-                            small { (description[candidate.model.len()..]) } }
+                            @if description.len() > candidate.model.len() {
+                                details { summary { "settings" } small { (description[candidate.model.len()..]) } }
+                            }
+                        }
                         td.number { (maybe_number(candidate.score)) @if candidate.score.is_none() { "failed" } }
                         td.bar {
                             @if let Some(reach) = reach(candidate).filter(|_| on_scale(candidate)) {

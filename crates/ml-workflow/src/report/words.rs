@@ -4,7 +4,10 @@ use std::collections::BTreeMap;
 
 pub use ml_report::words::*;
 
-use crate::{CandidateReport, ColumnRole, Direction, Exploration, Structure, Training};
+use crate::{
+    CandidateReport, ClusterSummary, ColumnRole, Direction, Exploration, Reason, Result, Structure,
+    Table, Training,
+};
 
 /// What a column is used for, or why it is not.
 pub fn role_in_words(role: ColumnRole) -> &'static str {
@@ -62,4 +65,28 @@ pub fn exploration_in_words(exploration: &Exploration) -> Vec<String> {
         _ => {}
     }
     lines
+}
+
+/// What sets each cluster apart, or what makes the most unusual rows of `table` so, one line each.
+pub fn findings_in_words(exploration: &Exploration, table: &Table) -> Result<Vec<String>> {
+    const MOST_CLUSTERS: usize = 30;
+    /// Rows take time by the square of the columns.
+    const MOST_COLUMNS: usize = 1000;
+    let of_cluster = |own: &ClusterSummary| {
+        let traits = if own.traits.is_empty() {
+            "no column stands out".to_owned()
+        } else {
+            own.traits.join("; ")
+        };
+        format!("cluster {} ({} rows): {traits}", own.cluster, own.nrows)
+    };
+    let of_outlier = |(row, mut reasons): (usize, Vec<Reason>)| {
+        let strongest = reasons.first().map_or(0.0, |own| own.contribution);
+        reasons.retain(|own| own.contribution >= 0.2 * strongest);
+        let cells: Vec<_> = reasons.iter().map(Reason::cause).collect();
+        format!("{} is odd for {}", table.columns()[0].place(row), cells.join(" and "))
+    };
+    let odd = exploration.oddities(table, if table.ncols() <= MOST_COLUMNS { 5 } else { 0 }, 3)?;
+    let odd = odd.into_iter().filter(|own| !own.1.is_empty()).map(of_outlier);
+    Ok(exploration.clusters.iter().take(MOST_CLUSTERS).map(of_cluster).chain(odd).collect())
 }

@@ -90,7 +90,7 @@ pub(super) fn contents(
     first: &Solution<'_>,
     outlook: Outlook,
 ) -> Result<Contents> {
-    let (Outlook { mut node, expectations }, members) = (outlook, &first.members);
+    let (Outlook { mut node, expectations, .. }, members) = (outlook, &first.members);
     if !problem.limits.is_empty() {
         node = BoundedModel::new(node, problem.limits.clone(), Vec::new())?.into_node();
     }

@@ -5,7 +5,7 @@ mod blend_weights;
 mod budget;
 mod candidates;
 mod choice;
-mod costs;
+mod conformal;
 mod counts;
 mod fit;
 mod interval;
@@ -52,7 +52,8 @@ impl Trainer {
         let whole = problem.contest(&problem.input.data, context);
         let first = Solution::new(self, &problem, whole)?;
         let costs = first.threshold.map(threshold::as_costs).transpose()?;
-        let outlook = Outlook::new(self, &problem, &first, whole.deciding_by(costs.as_ref()))?;
+        let mut outlook = Outlook::new(self, &problem, &first, whole.deciding_by(costs.as_ref()))?;
+        let others = std::mem::take(&mut outlook.held_out);
         let contents = fit::contents(&problem, &first, outlook)?;
 
         let Solution {
@@ -62,7 +63,8 @@ impl Trainer {
             choice,
             members,
             node,
-            threshold,
+            learner,
+            held_out,
             mut estimate,
             ..
         } = first;
@@ -74,16 +76,26 @@ impl Trainer {
             [problem.input.warnings.clone(), standings.warnings(&choice.members(), &node)].concat();
         let contest = Contest { data: &searched, ..whole };
         let fold_models = choice.fold_models(&standings, contest)?;
-        let study = Study { winner: &members[0], contest, fold_models: &fold_models };
+        let study =
+            Study { members: &members, learner: &learner, contest, fold_models: &fold_models };
         let importances = match Model::new(contents.clone())?.equations().is_empty() {
             true => study.importances(&contents.schema)?,
             false => None,
         };
-        let contents = Contents { importances, ..contents };
-        let model = Model::new(contents.clone())?;
-        let place = |row: usize| problem.place(rows.as_ref().map_or(row, |rows| rows[row]));
-        let diagnose =
-            |own| study.diagnose(&model, own, choice.runner_up(&standings, contest), &place);
+        let contents = without_unused_names(Contents { importances, ..contents }, &problem.table)?;
+        let kinds = held_out.iter().chain(&others).filter(|_| contest.measure.has_probabilities);
+        let calibrations =
+            kinds.map(|own| own.calibration(&contents.schema, context)).collect::<Result<_>>()?;
+        let model = Model::new(Contents { calibrations, ..contents })?;
+        let origin = |row: usize| problem.origin(rows.as_ref().map_or(row, |rows| rows[row]));
+        let diagnose = |own| {
+            study.diagnose(
+                &model,
+                own,
+                choice.runner_up(&standings, contest),
+                (&problem.table, &origin),
+            )
+        };
         let diagnostics =
             choice.validation.as_ref().filter(|_| self.diagnoses).map(diagnose).transpose()?;
 
@@ -95,11 +107,12 @@ impl Trainer {
             columns: problem.input.columns.clone(),
             metric: contest.measure.name,
             n_folds: choice.validation.as_ref().map(|own| own.fold_rows.len()),
-            model: without_unused_names(contents, &problem.table)?,
+            threshold: model.threshold().filter(|_| self.costs.is_some() || self.tunes_threshold),
+            model,
             candidates,
+            is_automatic: self.is_automatic(),
             chosen,
             best_single,
-            threshold,
             estimate,
             diagnostics,
             warnings,

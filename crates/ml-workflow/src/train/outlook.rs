@@ -9,6 +9,7 @@ use ml_table::internal::is_named_as_time;
 use ml_table::{ColumnType, Field};
 
 use super::candidates::rows_to_search;
+use super::conformal::HeldOut;
 use super::interval::interval;
 use super::options::{Effort, Search, Trainer};
 use super::probe::{Suspect, probe};
@@ -22,6 +23,8 @@ pub(super) struct Outlook {
     pub(super) node: Node,
     /// Those that the folds were asked for come first.
     pub(super) expectations: Vec<Expectation>,
+    /// For each kind of row but the first.
+    pub(super) held_out: Vec<HeldOut>,
 }
 
 impl Outlook {
@@ -32,7 +35,8 @@ impl Outlook {
         first: &Solution<'_>,
         whole: Contest<'_>,
     ) -> Result<Self> {
-        let mut outlook = Self { node: first.node.clone(), expectations: Vec::new() };
+        let mut outlook =
+            Self { node: first.node.clone(), expectations: Vec::new(), held_out: Vec::new() };
         let Some(estimate) = first.estimate else { return Ok(outlook) };
         let (rows, column) = match (&trainer.columns.time, &trainer.columns.group) {
             (Some(time), _) => (NewRows::LaterDates, Some(problem.table.column(time)?.name())),
@@ -66,6 +70,12 @@ impl Outlook {
         let expectation = |estimate: Estimate, interval| {
             Expectation::new(rows, Some(&suspect.name), estimate, interval)
         };
+        let novelty = match suspect.kind {
+            ColumnKind::Date => Novelty::Above(last(cells.clone())),
+            ColumnKind::Category { .. } => Novelty::Missing,
+            _ => Novelty::none_of(&cells),
+        };
+        let only_for = suspect.feature.map(|column| (column, novelty.clone()));
         // Two models could break a trend where they meet.
         let is_free = |column: &usize| {
             trainer.is_automatic() && problem.trends.iter().all(|own| own.0 != *column)
@@ -83,17 +93,13 @@ impl Outlook {
             let mut estimate = own.estimate();
             let interval = interval(&mut estimate, &own, contest, data.nrows())?;
             self.expectations.push(expectation(estimate, interval));
+            self.held_out.push(HeldOut::new(&own, &searched)?.only_for(only_for));
             return Ok(());
         };
-        let novelty = match suspect.kind {
-            ColumnKind::Date => Novelty::Above(last(cells)),
-            ColumnKind::Category { .. } => {
-                let blank = with_columns(data.x(), &[(column, vec![f64::NAN; cells.len()])])?;
-                data = data.with_features(blank, data.kinds().clone())?;
-                Novelty::Missing
-            }
-            _ => Novelty::none_of(&cells),
-        };
+        if novelty == Novelty::Missing {
+            let blank = with_columns(data.x(), &[(column, vec![f64::NAN; cells.len()])])?;
+            data = data.with_features(blank, data.kinds().clone())?;
+        }
         let effort =
             if trainer.effort == Effort::Thorough { Effort::Normal } else { Effort::Quick };
         let lighter = Trainer {
@@ -107,6 +113,7 @@ impl Outlook {
         let mut own = second.estimate.map(|estimate| expectation(estimate, second.interval));
         own.iter_mut().for_each(|own| own.members.clone_from(&second.records));
         self.expectations.extend(own);
+        self.held_out.extend(second.held_out.map(|own| own.only_for(only_for)));
         Ok(())
     }
 }

@@ -5,13 +5,13 @@ use ml_catalog::{Algorithm, Form, Outcome};
 use ml_core::settings::{Parameter, Value};
 use ml_core::{Context, Error, Learner, Result, Samples, Target};
 use ml_eval::CostMatrix;
-use ml_model::internal::{Measure, read_targets, unlabelled_warning};
+use ml_model::internal::{Measure, read_costs, read_targets, unlabelled_warning};
 use ml_model::{MetricName, TargetColumn};
 use ml_table::{Schema, Table};
 
 use super::limits::{limits, ranges};
 use super::options::{Effort, Trainer};
-use super::{candidates, costs, counts, targets};
+use super::{candidates, counts, targets, threshold};
 use crate::candidate::Trend;
 use crate::columns::Input;
 use crate::contest::{Contest, differ_in_scale};
@@ -81,8 +81,8 @@ impl Problem {
             && trainer.is_automatic()
             && !trainer.tunes_threshold;
         let costs = match (&trainer.costs, &class_totals) {
-            (Some(costs), _) => Some(costs::read(costs, &targets)?),
-            (None, Some(totals)) if balances => Some(costs::balanced(totals)?),
+            (Some(costs), _) => Some(read_costs(costs, &targets)?),
+            (None, Some(totals)) if balances => Some(threshold::balanced(totals)?),
             _ => None,
         };
         let (measure, folds) = (
@@ -137,9 +137,9 @@ impl Problem {
         Contest { data, folds: self.folds, measure: self.measure(), context }
     }
 
-    /// Where a row of the data stands in its file.
-    pub(super) fn place(&self, row: usize) -> String {
-        self.table.columns()[0].place(self.origins.as_ref().map_or(row, |origins| origins[row]))
+    /// The row of the table that a row of the data is from.
+    pub(super) fn origin(&self, row: usize) -> usize {
+        self.origins.as_ref().map_or(row, |origins| origins[row])
     }
 }
 

@@ -27,11 +27,13 @@ pub struct Training {
     pub n_folds: Option<usize>,
     /// Every candidate, in the order in which ties are settled. If a blend was chosen, it comes last.
     pub candidates: Vec<CandidateReport>,
+    /// Whether they were the portfolio, and not models that the user named.
+    pub is_automatic: bool,
     /// The index of the winner among the candidates.
     pub chosen: usize,
     /// The index of the best candidate that is not a blend.
     pub best_single: usize,
-    /// The probability of the second class above which it is predicted, if that was tuned.
+    /// The probability of the second class above which it is predicted, if that was tuned or follows from costs.
     pub threshold: Option<f64>,
     /// The metric to expect on new data, corrected for the choice among candidates. Where it differs between
     /// [kinds of new row](Self::estimates), it is the worst.

@@ -1,18 +1,20 @@
 //! One search from start to end: candidates → standings → choice → estimate → fit.
 
-use ml_catalog::{AnyLearner, Node, Outcome};
-use ml_core::{Learner, Result, Samples};
-use ml_eval::Estimate;
-use ml_model::Member;
+use ml_catalog::guard::BoundedModel;
+use ml_catalog::{AnyLearner, IntoNode, Node, Outcome};
+use ml_core::{Learner, Result, Samples, Target};
+use ml_eval::{Estimate, Metric};
+use ml_model::{Member, MetricName};
 
 use super::choice::Choice;
+use super::conformal::HeldOut;
 use super::interval::interval;
 use super::options::Trainer;
 use super::problem::Problem;
 use super::standings::Standings;
 use super::{candidates, fit, threshold};
 use crate::candidate::Candidate;
-use crate::contest::Contest;
+use crate::contest::{Contest, Validation};
 
 pub(super) struct Solution<'a> {
     /// The rows on which candidates were compared, and their indices unless they are all.
@@ -27,6 +29,7 @@ pub(super) struct Solution<'a> {
     pub(super) node: Node,
     pub(super) estimate: Option<Estimate>,
     pub(super) interval: Option<(f64, f64)>,
+    pub(super) held_out: Option<HeldOut>,
     pub(super) threshold: Option<f64>,
 }
 
@@ -40,15 +43,22 @@ impl<'a> Solution<'a> {
         let choice = Choice::new(trainer, &standings, contest)?;
         let (mut estimate, threshold) = choice.estimate(trainer, &standings, contest)?;
         let costs = threshold.map(threshold::as_costs).transpose()?;
+        let members = fit::members(trainer, &standings, &choice, problem, searched.nrows())?;
+        let records = fit::records(trainer, &members, &choice);
+        let learner = fit::learner(trainer, &members, &choice, whole.folds);
+        let mut node = learner.learn(whole.data, whole.context)?;
+        let mut validation = choice.held_out().cloned();
+        if let Some((estimate, own)) = estimate.as_mut().zip(validation.as_mut()) {
+            let before = own.score;
+            node = calibrated(node, own, &members[0], contest)?;
+            estimate.value += own.score - before;
+        }
         let of_choice = |(estimate, own)| {
             interval(estimate, own, contest.deciding_by(costs.as_ref()), whole.data.nrows())
         };
         let interval =
-            estimate.as_mut().zip(choice.held_out()).map(of_choice).transpose()?.flatten();
-        let members = fit::members(trainer, &standings, &choice, problem, searched.nrows())?;
-        let records = fit::records(trainer, &members, &choice);
-        let learner = fit::learner(trainer, &members, &choice, whole.folds);
-        let node = learner.learn(whole.data, whole.context)?;
+            estimate.as_mut().zip(validation.as_ref()).map(of_choice).transpose()?.flatten();
+        let held_out = validation.map(|own| HeldOut::new(&own, &searched)).transpose()?;
         Ok(Self {
             searched,
             rows,
@@ -60,7 +70,37 @@ impl<'a> Solution<'a> {
             node,
             estimate,
             interval,
+            held_out,
             threshold,
         })
     }
+}
+
+/// A model of a quantile, moved until that share of held-out targets are at or below it. A flexible one fits its own
+/// rows too well, and so falls short on others. Its `validation` moves with it.
+fn calibrated(
+    node: Node,
+    validation: &mut Validation,
+    member: &Candidate,
+    contest: Contest<'_>,
+) -> Result<Node> {
+    let Contest { data, measure, .. } = contest;
+    let is_linear = matches!(node.leaves()[..], [(_, only)] if only.as_linear().is_some());
+    if measure.name != MetricName::Pinball
+        || measure.quantile == 0.5
+        || is_linear
+        || member.algorithm.entry().is_baseline
+    {
+        return Ok(node);
+    }
+    let Some(shift) = HeldOut::new(validation, data)?.shift(measure.quantile) else {
+        return Ok(node);
+    };
+    let model = BoundedModel::new(node, Vec::new(), member.non_negative.clone())?.shifted(shift)?;
+    let rows = validation.fold_rows.concat();
+    let weights: Vec<_> = rows.iter().map(|&row| data.weight(row)).collect();
+    validation.predictions.0.apply(|own| *own = model.bounded(0, *own));
+    validation.score =
+        measure.measure(&data.target().select(&rows), &validation.predictions, Some(&weights))?;
+    Ok(model.into_node())
 }

@@ -106,6 +106,9 @@ fn doubt_about_task(columns: &[&Column], target: &TargetColumn) -> Option<String
         counted.insert(is_small.then_some(value as usize)?);
     }
     let (first, last, count) = (*counted.first()?, *counted.last()?, counted.len());
-    (first <= 1 && last - first + 1 == count && count <= MOST_CLASSES.min(rows / 5) && columns.len() == 1)
+    (first <= 1
+        && last - first + 1 == count
+        && count <= MOST_CLASSES.min(rows / 5)
+        && columns.len() == 1)
         .then(|| doubt(count, "amounts", "classes", Task::Classify))
 }

@@ -1,4 +1,4 @@
-//! Choosing the winner's decision threshold from its out-of-fold probabilities.
+//! Costs that move the winner's decisions: a threshold from its out-of-fold probabilities, or balanced classes.
 
 use ml_core::nalgebra::{self, dmatrix};
 use ml_core::{Error, Result, Samples, Target};
@@ -53,4 +53,13 @@ pub(super) fn at_each_threshold(
         Ok(moved)
     };
     Ok(thresholds().into_iter().map(shifted).collect())
+}
+
+/// Costs under which each class weighs the same, given the weight that each has.
+pub(super) fn balanced(totals: &[f64]) -> Result<CostMatrix> {
+    let mean = totals.iter().sum::<f64>() / totals.len() as f64;
+    let cost = |truth: usize, predicted| {
+        if truth == predicted || totals[truth] == 0.0 { 0.0 } else { mean / totals[truth] }
+    };
+    CostMatrix::new(nalgebra::DMatrix::from_fn(totals.len(), totals.len(), cost))
 }

@@ -3,10 +3,13 @@
 mod blending;
 mod composition;
 mod diagnosis;
+mod drifting;
+mod explaining;
 mod exploring;
 mod far_values;
 mod files;
 mod honesty;
+mod intervals;
 mod new_rows;
 mod privacy;
 mod saved;

@@ -24,7 +24,7 @@ pub(crate) struct Train {
     /// Save the model here
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
-    /// Write an HTML report here; it takes about 40 more fits of the winner
+    /// Write an HTML report here; it takes up to 40 more fits of the winner
     #[arg(long, value_name = "FILE.html", conflicts_with = "no_cv")]
     report: Option<PathBuf>,
     /// Only this model, at its defaults; repeat it to compare several (see `ml models`)
@@ -108,6 +108,9 @@ pub(crate) struct Train {
     /// How much to search
     #[arg(long, default_value = "normal", value_parser = one_of(Effort::ALL, Effort::name))]
     effort: Effort,
+    /// List every candidate with its settings, and not only the leading ones
+    #[arg(short, long)]
+    verbose: bool,
     /// The seed of the folds and of every random learner
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
@@ -155,7 +158,11 @@ impl Train {
             Some(path) => format!("Saved to {}", inert(&path.to_string_lossy())),
             None => "Not saved; add -o FILE to keep the model".to_owned(),
         };
-        terminal::print(&format!("{}\n{}{saved}\n", columns(&training), verdict(&training)))
+        terminal::print(&format!(
+            "{}\n{}{saved}\n",
+            columns(&training),
+            verdict(&training, self.verbose)
+        ))
     }
 
     fn trainer(&self, target: &str) -> Result<Trainer, Failure> {

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use crate::render::{
     dropped_in_words, expected, json_estimates, json_params, maybe_number, number, percent, ranked,
-    role_in_words, table,
+    role_in_words, table, threshold_in_words,
 };
 use crate::terminal::inert;
 
@@ -39,7 +39,7 @@ pub(super) fn columns(training: &Training) -> String {
     text
 }
 
-pub(super) fn verdict(training: &Training) -> String {
+pub(super) fn verdict(training: &Training, is_verbose: bool) -> String {
     let describe = |target: &TargetColumn| match target.classes() {
         Some(_) if let Some(positive) = target.positive() => {
             format!("{} (2 classes; positive: {})", inert(target.name()), inert(positive))
@@ -50,19 +50,14 @@ pub(super) fn verdict(training: &Training) -> String {
     let targets: Vec<_> = training.model.targets().iter().map(describe).collect();
     let mut text = format!("Task: {} {}\n", training.model.task().name(), targets.join(", "));
     let (metric, winner) = (training.metric.name(), &training.candidates[training.chosen]);
+    let threshold = threshold_in_words(&training.model).filter(|_| training.threshold.is_some());
+    let threshold =
+        threshold.map(|own| format!("\nThreshold: {}\n", inert(&own))).unwrap_or_default();
     let Some(folds) = training.n_folds else {
-        return text + &format!("Fitted: {winner}\n");
+        return text + &format!("Fitted: {winner}\n{threshold}");
     };
-    text += &comparison(training, folds);
-    if let Some((threshold, classes)) =
-        training.threshold.zip(training.model.targets()[0].classes())
-    {
-        text += &format!(
-            "\nThreshold: {} where its probability is above {}\n",
-            inert(&classes[1]),
-            number(threshold)
-        );
-    }
+    text += &comparison(training, folds, is_verbose);
+    text += &threshold;
     text += &format!("\nChosen: {winner}\n");
     if training.best_single != training.chosen {
         let single = &training.candidates[training.best_single];
@@ -76,7 +71,8 @@ pub(super) fn verdict(training: &Training) -> String {
     text + &training.model.trained().map(expected).unwrap_or_default()
 }
 
-fn comparison(training: &Training, folds: usize) -> String {
+fn comparison(training: &Training, folds: usize, is_verbose: bool) -> String {
+    const LEADERS: usize = 5;
     let better = if training.metric.direction() == Direction::Loss { "lower" } else { "higher" };
     let sample = (training.n_compared < training.nrows)
         .then(|| format!(" of {} sampled rows", training.n_compared));
@@ -86,17 +82,36 @@ fn comparison(training: &Training, folds: usize) -> String {
     let (mut headings, is_blend) =
         (vec![&metric[..], ">std error", "model"], training.best_single != training.chosen);
     headings.splice(2..2, is_blend.then_some(">in blend"));
+    // The settings of an automatic search are not the user's own.
+    let is_searched = training.is_automatic;
     let row = |candidate: &CandidateReport| {
         let score = candidate.score.map_or("failed".to_owned(), number);
         let weight = is_blend.then(|| candidate.weight.map(percent).unwrap_or_default());
         [score, maybe_number(candidate.std_error)]
             .into_iter()
             .chain(weight)
-            .chain([candidate.to_string()])
+            .chain([if is_searched && !is_verbose {
+                candidate.model.to_owned()
+            } else {
+                candidate.to_string()
+            }])
             .collect()
     };
-    text += &table(&headings, ranked(training).into_iter().map(row));
-    text + &dropped_in_words(training).map(|words| format!("  {words}\n")).unwrap_or_default()
+    let is_shown = |&(rank, own): &(usize, &CandidateReport)| {
+        is_verbose || !is_searched || rank < LEADERS || own.weight.is_some() || own.is_baseline
+    };
+    text += &table(
+        &headings,
+        ranked(training).into_iter().enumerate().filter(is_shown).map(|own| row(own.1)),
+    );
+    let rest = match is_searched && !is_verbose {
+        true => Some(format!(
+            "--verbose lists all {} candidates, with their settings",
+            training.candidates.len()
+        )),
+        false => dropped_in_words(training),
+    };
+    text + &rest.map(|words| format!("  {words}\n")).unwrap_or_default()
 }
 
 pub(super) fn as_json(training: &Training) -> serde_json::Value {

@@ -217,7 +217,7 @@ impl<'a> Cart<'a> {
                 nodes.push(Node::Split { feature, question });
             } else {
                 values.extend(self.goal.prediction(&draft.values[node * width..][..width]));
-                nodes.push(Node::Leaf);
+                nodes.push(Node::Leaf((draft.nodes[node].weight / draft.nodes[0].weight) as f32));
             }
         }
         Grown { tree: Tree { nodes, values, sparse: None }, gains }

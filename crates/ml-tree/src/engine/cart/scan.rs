@@ -173,7 +173,11 @@ impl Scanner {
 
     /// The one cut after the code `last`, where every row has an entry and none is missing. Its sides are 0 and 1.
     #[inline]
-    pub(super) fn cut_after<C: Criterion>(&mut self, problem: &Problem<'_, C>, last: u32) -> Option<Boundary> {
+    pub(super) fn cut_after<C: Criterion>(
+        &mut self,
+        problem: &Problem<'_, C>,
+        last: u32,
+    ) -> Option<Boundary> {
         problem.sweep(&[entry(0, 0), entry(1, 0)], 2, &mut self.left, |left, _| {
             for (&entry, row) in self.entries.iter().zip(problem.rows) {
                 // A row on the right weighs nothing, since a branch could not be predicted.

@@ -76,14 +76,16 @@ impl Searcher {
         let (mut least, mut most) = codes().fold((missing, 0), ends);
         let is_plain = most < missing && implied.is_none();
         if !is_plain {
-            (least, most) = codes().chain(implied).filter(|&code| code != missing).fold((missing, 0), ends);
+            (least, most) =
+                codes().chain(implied).filter(|&code| code != missing).fold((missing, 0), ends);
         }
         let (low, high) = (*column.lows.get(least as usize)?, column.lows[most as usize]);
         let share: f64 = generator.random();
         let threshold = part_way(low, high, share).min(high.next_down()).max(low);
         // In a small node, the cache misses of a search cost more than a look at every row.
         let last = if is_plain && entries.len() <= 24 {
-            let below = |code| select_unpredictable(column.lows[code as usize] <= threshold, code, least);
+            let below =
+                |code| select_unpredictable(column.lows[code as usize] <= threshold, code, least);
             codes().map(below).fold(least, u32::max)
         } else {
             let between = &column.lows[least as usize + 1..=most as usize];

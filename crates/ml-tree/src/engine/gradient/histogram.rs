@@ -135,7 +135,8 @@ impl<'a> Binned<'a> {
                 _ => others.push(feature),
             }
         }
-        let passes: Vec<_> = evenly(&bytes, PASS_WIDTH).chain(evenly(&halves, PASS_WIDTH / 2)).collect();
+        let passes: Vec<_> =
+            evenly(&bytes, PASS_WIDTH).chain(evenly(&halves, PASS_WIDTH / 2)).collect();
         // Threads that share out whole panels have nothing to merge, so there should be enough of those.
         let most = match nrows > MOST_CACHED_ROWS {
             true => PASSES,
@@ -201,9 +202,9 @@ impl Group {
                 for (at, &feature) in features.iter().enumerate() {
                     let rows = cells.chunks_exact_mut(stride).map(|row| &mut row[pass]);
                     match &columns[feature].codes {
-                        Codes::Bytes(codes) => {
-                            rows.zip(&codes[block * BLOCK..]).for_each(|(row, &code)| row[at] = code)
-                        }
+                        Codes::Bytes(codes) => rows
+                            .zip(&codes[block * BLOCK..])
+                            .for_each(|(row, &code)| row[at] = code),
                         Codes::Halves(codes) => rows
                             .zip(&codes[block * BLOCK..])
                             .for_each(|(row, code)| row.as_chunks_mut().0[at] = code.to_le_bytes()),
@@ -219,7 +220,11 @@ impl Group {
             *end += features.len();
             Some((*end - features.len()..*end, kernels[features.len() - 1]))
         };
-        Self { members, n_slots, cells: Cells::Panel { cells, passes: passes.iter().scan(0, pass).collect() } }
+        Self {
+            members,
+            n_slots,
+            cells: Cells::Panel { cells, passes: passes.iter().scan(0, pass).collect() },
+        }
     }
 
     fn lists(features: &[usize], columns: &[Column], nrows: usize) -> Self {
@@ -325,13 +330,26 @@ struct Pass<'a> {
 
 type Kernel = fn(Pass<'_>, &[Member], &[Cell<Sums>]);
 
-const KERNELS: [Kernel; PASS_WIDTH] =
-    [add::<1, 8>, add::<2, 8>, add::<3, 8>, add::<4, 8>, add::<5, 8>, add::<6, 8>, add::<7, 8>, add::<8, 8>];
-const WIDE_KERNELS: [Kernel; PASS_WIDTH / 2] = [add::<1, 16>, add::<2, 16>, add::<3, 16>, add::<4, 16>];
+const KERNELS: [Kernel; PASS_WIDTH] = [
+    add::<1, 8>,
+    add::<2, 8>,
+    add::<3, 8>,
+    add::<4, 8>,
+    add::<5, 8>,
+    add::<6, 8>,
+    add::<7, 8>,
+    add::<8, 8>,
+];
+const WIDE_KERNELS: [Kernel; PASS_WIDTH / 2] =
+    [add::<1, 16>, add::<2, 16>, add::<3, 16>, add::<4, 16>];
 
 /// For `WIDTH` codes of so many `BITS`. A byte cannot be out of the bounds of a window of 256 slots, so there the
 /// inner loop has no checks. The windows overlap where members have fewer codes, which is why they are cells.
-fn add<const WIDTH: usize, const BITS: usize>(pass: Pass<'_>, members: &[Member], histogram: &[Cell<Sums>]) {
+fn add<const WIDTH: usize, const BITS: usize>(
+    pass: Pass<'_>,
+    members: &[Member],
+    histogram: &[Cell<Sums>],
+) {
     let Pass { cells, stride, sums, block, ahead } = pass;
     let windows: [_; WIDTH] = std::array::from_fn(|at| {
         let slots = &members[at].slots;

@@ -321,13 +321,18 @@ impl<'a> GradientGrower<'a> {
         let order = level_order(|branch| Some(self.branches[branch].split.as_ref()?.0));
         let (mut nodes, mut gains) = (Vec::with_capacity(order.len()), Vec::new());
         self.leaves.clear();
+        let weight = |rows: &[u32]| match self.weights.are_equal() {
+            true => rows.len() as f64,
+            false => rows.iter().map(|&row| self.weights.weights()[row as usize]).sum(),
+        };
+        let total = weight(self.rows(0));
         for branch in order {
             if let Some((_, Candidate { gain, feature, cut, .. })) = &self.branches[branch].split {
                 let question = self.features.encoded.columns[*feature].question(cut);
                 nodes.push(Node::Split { feature: *feature as u32, question });
                 gains.push((*feature, *gain));
             } else {
-                nodes.push(Node::Leaf);
+                nodes.push(Node::Leaf((weight(self.rows(branch)) / total) as f32));
                 self.leaves.push((branch, 0.0));
             }
         }
@@ -343,4 +348,3 @@ impl<'a> GradientGrower<'a> {
         GradientTree { tree: Tree { nodes, values, sparse: None }, gains }
     }
 }
-

@@ -11,7 +11,7 @@ use std::sync::OnceLock;
 
 use ml_core::cache::warm;
 use ml_core::nalgebra::DMatrix;
-use ml_core::{Error, Features, Matrix, Result, check};
+use ml_core::{Error, Features, Matrix, Model, PresentClasses, Result, check};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -20,6 +20,30 @@ use self::keys::{Block, Keyed};
 use self::layout::Layout;
 use self::sweep::Sweep;
 use super::{LeafTarget, Tree};
+
+/// A model that is a sum of trees.
+pub trait Trees: Model {
+    /// Those trees, and how their sums become its answers.
+    fn tree_sum(&self) -> (&TreeSum, Link<'_>);
+
+    /// Its rules as text, if it is one tree.
+    fn rules(&self, _: &crate::ExportOptions) -> Option<String> {
+        None
+    }
+}
+
+/// How the sums of a model's trees become its answers.
+#[derive(Debug, Clone, Copy)]
+pub enum Link<'a> {
+    /// They are the answers.
+    Sum,
+    /// They are divided by the number of trees.
+    Mean,
+    /// They are logarithms.
+    Exp,
+    /// They are scores of these classes, whose softmax is the probabilities. A single one is that of the second.
+    Scores(&'a PresentClasses),
+}
 
 /// Trees whose leaf values are added up.
 ///
@@ -162,10 +186,13 @@ impl TreeSum {
             && let Some(sweep) = self.sweep.get_or_init(|| Sweep::new(&self.trees))
         {
             let height = sweep.height(x.nrows());
-            let room = || (ranks::Block::new(x, &sweep.features, sweep.n_slots, height), vec![0; height]);
+            let room =
+                || (ranks::Block::new(x, &sweep.features, sweep.n_slots, height), vec![0; height]);
             return self.by_blocks(sums, height, room, |(block, leaves), rows, sums| {
                 let keys = (block.load(rows.clone()), rows.len());
-                sweep.run(trees.clone(), keys, leaves, &mut |tree, own| add(tree, own, rows.start, sums));
+                sweep.run(trees.clone(), keys, leaves, &mut |tree, own| {
+                    add(tree, own, rows.start, sums)
+                });
             });
         }
         let layout = layout.get_or_init(|| Layout::new::<F>(&self.trees));

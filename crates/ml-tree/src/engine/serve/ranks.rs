@@ -66,11 +66,18 @@ pub(super) struct Block<'a, F: Float> {
 
 impl<'a, F: Float> Block<'a, F> {
     /// `height` is a multiple of [`ABREAST`].
-    pub(super) fn new(x: Matrix<'a, F>, features: &'a [Ranked], n_slots: usize, height: usize) -> Self {
+    pub(super) fn new(
+        x: Matrix<'a, F>,
+        features: &'a [Ranked],
+        n_slots: usize,
+        height: usize,
+    ) -> Self {
         let mut keys = vec![0; n_slots * height];
         for own in features.iter().filter(|_| matches!(x, Matrix::Sparse(_))) {
             let zero = own.rank(0.0);
-            own.tables.iter().for_each(|(slot, table)| keys[slot * height..][..height].fill(table[zero]));
+            own.tables
+                .iter()
+                .for_each(|(slot, table)| keys[slot * height..][..height].fill(table[zero]));
         }
         Self { x, features, height, keys, values: vec![0.0; height], loaded: 0..0 }
     }
@@ -101,7 +108,8 @@ impl<'a, F: Float> Block<'a, F> {
         for (at, row) in rows.enumerate() {
             let (features, values) = sparse_row(x, row);
             for (feature, value) in features.iter().zip(values) {
-                let Ok(index) = self.features.binary_search_by_key(feature, |own| own.feature) else {
+                let Ok(index) = self.features.binary_search_by_key(feature, |own| own.feature)
+                else {
                     continue;
                 };
                 let rank = self.features[index].rank(written(value.to_f64()));

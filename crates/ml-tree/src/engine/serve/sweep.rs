@@ -67,7 +67,8 @@ impl Sweep {
     pub(super) fn new(trees: &[Tree]) -> Option<Self> {
         let most_leaves = SPLITS_PER_LANE * Arch::new().dispatch(KeysPerVector);
         let leaves = || trees.iter().map(Tree::n_leaves);
-        if leaves().sum::<usize>() > most_leaves * trees.len() || leaves().max()? > u16::MAX.into() {
+        if leaves().sum::<usize>() > most_leaves * trees.len() || leaves().max()? > u16::MAX.into()
+        {
             return None;
         }
         let mut marks = BTreeMap::<u32, Vec<f64>>::new();
@@ -76,14 +77,16 @@ impl Sweep {
             let own = marks.entry(*feature).or_default();
             match question {
                 Question::AtMost { threshold, .. } => own.push(*threshold),
-                Question::OneOf(codes) => own.extend(codes.iter().flat_map(|&code| {
-                    [f64::from(code).next_down(), code.into()]
-                })),
+                Question::OneOf(codes) => own.extend(
+                    codes.iter().flat_map(|&code| [f64::from(code).next_down(), code.into()]),
+                ),
             }
         }
-        let features = marks.into_iter().map(|(feature, marks)| Ranked::new(feature as usize, marks));
+        let features =
+            marks.into_iter().map(|(feature, marks)| Ranked::new(feature as usize, marks));
         let mut sweep = Self { features: features.collect(), n_slots: 0, trees: Vec::new() };
-        let (mut tables, mut room) = (vec![Tables::default(); sweep.features.len()], MOST_TABLE_KEYS);
+        let (mut tables, mut room) =
+            (vec![Tables::default(); sweep.features.len()], MOST_TABLE_KEYS);
         trees.iter().try_for_each(|tree| sweep.push(tree, &mut tables, &mut room))?;
         Some(sweep)
     }

@@ -1,14 +1,15 @@
-//! Reading a cost matrix from a table.
+//! Reading a cost matrix from a table, and deciding by it.
 
 use ml_core::nalgebra::DMatrix;
 use ml_core::{Error, Result};
 use ml_eval::CostMatrix;
 use ml_table::{Column, Levels, Table};
 
-use ml_model::TargetColumn;
+use crate::model::Model;
+use crate::target::TargetColumn;
 
 /// True classes stand down the first column and predicted classes across the header, in any order.
-pub(super) fn read(table: &Table, targets: &[TargetColumn]) -> Result<CostMatrix> {
+pub fn read_costs(table: &Table, targets: &[TargetColumn]) -> Result<CostMatrix> {
     let [TargetColumn { classes: Some(classes), .. }] = targets else {
         return Err(Error::parameter(
             "costs",
@@ -51,11 +52,26 @@ fn positions(classes: &Levels, labels: &Column, what: &str) -> Result<Vec<usize>
     classes.names().iter().enumerate().map(position).collect()
 }
 
-/// Costs under which each class weighs the same, given the weight that each has.
-pub(super) fn balanced(totals: &[f64]) -> Result<CostMatrix> {
-    let mean = totals.iter().sum::<f64>() / totals.len() as f64;
-    let cost = |truth: usize, predicted| {
-        if truth == predicted || totals[truth] == 0.0 { 0.0 } else { mean / totals[truth] }
-    };
-    CostMatrix::new(DMatrix::from_fn(totals.len(), totals.len(), cost))
+impl Model {
+    /// The model that decides by these `costs` in place of any that it was trained with. True classes stand down
+    /// their first column, and predicted classes across the header.
+    pub fn with_costs(mut self, costs: &Table) -> Result<Self> {
+        let costs = read_costs(costs, self.targets())?;
+        if !self.node().has_probabilities() {
+            return Err(Error::parameter(
+                "costs",
+                "given",
+                "left out, because the model has no probabilities",
+            ));
+        }
+        self.contents.costs = Some(costs);
+        Ok(self)
+    }
+
+    /// Of two classes, the probability of the second above which it is predicted, if costs or tuning have set that.
+    pub fn threshold(&self) -> Option<f64> {
+        let costs = self.costs().filter(|costs| costs.nrows() == 2)?;
+        let (false_alarm, miss) = (costs[(0, 1)] - costs[(0, 0)], costs[(1, 0)] - costs[(1, 1)]);
+        (false_alarm > 0.0 && miss > 0.0).then(|| false_alarm / (false_alarm + miss))
+    }
 }
