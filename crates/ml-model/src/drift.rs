@@ -60,18 +60,22 @@ impl Change {
         if self.now.1 > 0.0 { (self.now.0 - self.before.0).abs() } else { 0.0 }
     }
 
-    /// Whether half its G statistic is above the `bar`, which has a chance of at most 2 exp(−bar).
-    fn stands_out(self, bar: f64) -> bool {
+    /// Half its G statistic, which is above a bar with a chance of at most 2 exp(−bar).
+    fn surprise(self) -> f64 {
         let Self { before, now } = self;
         let pooled = (before.0 * before.1 + now.0 * now.1) / (before.1 + now.1);
         let term = |own: f64, all: f64| if own > 0.0 { own * (own / all).ln() } else { 0.0 };
-        let surprise = |(share, rows): (f64, f64)| {
+        let part = |(share, rows): (f64, f64)| {
             rows * (term(share, pooled) + term(1.0 - share, 1.0 - pooled))
         };
+        part(before) + part(now)
+    }
+
+    fn stands_out(self, bar: f64) -> bool {
         let angle = |share: f64| 2.0 * share.clamp(0.0, 1.0).sqrt().asin();
         self.size() >= LEAST_CHANGE
-            && (angle(now.0) - angle(before.0)).abs() >= LEAST_EFFECT
-            && surprise(before) + surprise(now) > bar
+            && (angle(self.now.0) - angle(self.before.0)).abs() >= LEAST_EFFECT
+            && self.surprise() > bar
     }
 
     fn in_words(self, what: &str) -> String {
@@ -198,12 +202,14 @@ fn compare(
         before: (profile.missing, rows),
         now: (1.0 - present / nrows as f64, nrows as f64),
     };
-    // Each kind of question with its largest change, and that in words.
+    // Each kind of question with its plainest change, and that in words.
     let mut found = vec![(missing, missing.in_words("are missing"))];
     let unknown =
         of_present(profile.unknown, (cells.unknown as f64 / present).max(profile.unknown));
-    let largest = |changes: Vec<(Change, f64)>| {
-        let rank = |own: &(Change, f64)| (own.0.stands_out(bar), own.0.size());
+    let mut distance = missing.size().max(unknown.size());
+    let mut plainest = |changes: Vec<(Change, f64)>| {
+        distance = changes.iter().map(|own| own.0.size()).fold(distance, f64::max);
+        let rank = |own: &(Change, f64)| (own.0.stands_out(bar), own.0.surprise());
         changes.into_iter().reduce(|best, own| if rank(&own) > rank(&best) { own } else { best })
     };
     match &profile.distribution {
@@ -225,7 +231,7 @@ fn compare(
             let words = |(own, code): (Change, f64)| {
                 (own, own.in_words(&format!("are {}", cell_in_words(field, code))))
             };
-            found.extend(largest(levels.iter().map(of_level).collect()).map(words));
+            found.extend(plainest(levels.iter().map(of_level).collect()).map(words));
         }
         Distribution::Quantities(marks) | Distribution::Lengths(marks)
             if let Some(&(lowest, _)) = marks.first() =>
@@ -240,13 +246,12 @@ fn compare(
             let changes = marks
                 .map(|(value, share)| (of_present(share.into(), cells.share_up_to(value)), value));
             found.extend(
-                largest(changes.collect())
+                plainest(changes.collect())
                     .map(|(own, value)| (own, shift(field, profile, cells, own, value))),
             );
         }
         _ => {}
     }
-    let distance = found.iter().map(|own| own.0.size()).fold(0.0, f64::max);
     found.retain(|own| own.0.stands_out(bar));
     let how = found.into_iter().map(|own| own.1).collect::<Vec<_>>().join("; ");
     ColumnDrift {
@@ -258,7 +263,7 @@ fn compare(
     }
 }
 
-/// How quantities have moved, whose largest `change` is that up to `value`.
+/// How quantities have moved, whose plainest `change` is that up to `value`.
 fn shift(
     field: &Field,
     profile: &ColumnProfile,

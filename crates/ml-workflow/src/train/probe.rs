@@ -216,11 +216,15 @@ impl Probe<'_> {
         let (sample, y) = self.sample(&rows)?;
         let mut x = sample.x().to_dense();
         let shaped = try_map(suspects.len(), |index| {
-            let Suspect { feature, cells, .. } = &suspects[index];
-            let cells: Vec<_> = feature.map_or_else(
+            let Suspect { feature, cells, kind, .. } = &suspects[index];
+            let mut cells: Vec<_> = feature.map_or_else(
                 || rows.iter().map(|&row| cells[row]).collect(),
                 |j| x.column(j).as_slice().to_vec(),
             );
+            // A model cannot place a new category between its neighbours, however alike those are.
+            for code in cells.iter_mut().filter(|code| kind.is_category() && !code.is_nan()) {
+                *code = (task_seed(self.seed, *code as u64) >> 16) as f64;
+            }
             let Some((pairs, count)) = Pairs::of(&cells, sample.groups(), self.seed) else {
                 return Ok(None);
             };

@@ -64,7 +64,7 @@ fn intervals_are_honest_for_new_groups() -> Result<()> {
     let (old, new) = halves(&Table::new([table.columns(), &[shop]].concat())?, 1500)?;
     for trainer in [
         Trainer::new("y").effort(Effort::Quick),
-        Trainer::new("y").model("boosting").set("max_iter", 40),
+        Trainer::new("y").model("boosting").set("max_iter", 40).set("min_samples_leaf", 4),
     ] {
         let model = trainer.train(&old)?.model.with_interval(0.9)?;
         let [known, unknown] =
