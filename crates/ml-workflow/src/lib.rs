@@ -20,6 +20,7 @@
 #[cfg(doctest)]
 #[doc = include_str!("../../../README.md")]
 #[doc = include_str!("../../../docs/adding-a-learner.md")]
+#[doc = include_str!("../../../docs/after-training.md")]
 #[doc = include_str!("../../../docs/library.md")]
 #[doc = include_str!("../../../docs/preprocessing.md")]
 #[doc = include_str!("../../../docs/guide.md")]
