@@ -54,8 +54,8 @@ impl Outlook {
         Ok(outlook)
     }
 
-    /// Automatic training chooses a second model for the rows that are new in the `suspect` column. Where the user
-    /// has chosen, or the model will not get that column, the first is validated again.
+    /// Trains a second model for the rows that are new in the `suspect` column. Where the user's own choice can serve
+    /// them, or the model will not get that column, the first is validated again.
     fn add(
         &mut self,
         trainer: &Trainer,
@@ -76,9 +76,14 @@ impl Outlook {
             _ => Novelty::none_of(&cells),
         };
         let only_for = suspect.feature.map(|column| (column, novelty.clone()));
+        // Trees send a new category down one side of each split, and which side differs from fit to fit.
+        let has_many_trees =
+            |leaf: &Node| leaf.as_trees().is_some_and(|own| own.tree_sum().0.trees().len() > 1);
+        let is_lost = novelty == Novelty::Missing
+            && first.node.leaves().iter().any(|own| has_many_trees(own.1));
         // Two models could break a trend where they meet.
         let is_free = |column: &usize| {
-            trainer.is_automatic() && problem.trends.iter().all(|own| own.0 != *column)
+            (trainer.is_automatic() || is_lost) && problem.trends.iter().all(|own| own.0 != *column)
         };
         let Some(column) = suspect.feature.filter(is_free) else {
             let (_, searched) = rows_to_search(trainer, &data)?;
@@ -105,7 +110,7 @@ impl Outlook {
         let lighter = Trainer {
             effort,
             tunes_threshold: false,
-            search: Search::Exhaustive,
+            search: if trainer.is_automatic() { Search::Exhaustive } else { trainer.search },
             ..trainer.clone()
         };
         let second = Solution::new(&lighter, problem, Contest { data: &data, ..whole })?;

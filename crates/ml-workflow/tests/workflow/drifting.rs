@@ -60,7 +60,7 @@ fn each_change_is_found_in_its_own_column_and_put_in_words() -> Result<()> {
         (
             "calls",
             |row, cell| if row % 2 == 0 { String::new() } else { cell },
-            "are missing, against 2",
+            "59% are missing, against 19%",
         ),
         ("plan", |_, cell| cell.replace("family", "plus"), "% are"),
         (

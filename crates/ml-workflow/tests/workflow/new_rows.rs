@@ -67,7 +67,7 @@ fn one_model_serves_known_and_new_people_and_says_how_well() -> Result<()> {
 fn a_named_model_or_a_dropped_column_is_validated_on_new_groups_too() -> Result<()> {
     let table = visits(0, 1, |person| format!("p{person}"));
     for trainer in [
-        Trainer::new("y").model("forest"),
+        Trainer::new("y").model("tree"),
         quick().drop("who"),
         quick().column_type("who", ml_workflow::ColumnType::Id),
     ] {

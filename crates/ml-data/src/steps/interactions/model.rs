@@ -116,9 +116,8 @@ impl Transformer for InteractionsModel {
     }
 
     fn sources(&self) -> Vec<Source> {
-        // A source is a range, which takes in the columns between these too, so it claims no treatment.
-        let source = |Added { columns, .. }: &Added| {
-            let mut source = Source::mixed(columns[0]..columns[columns.len() - 1] + 1, "");
+        let source = |added: &Added| {
+            let mut source = Source::of_few(added.columns.clone(), "");
             source.treatments.clear();
             source
         };
