@@ -5,6 +5,7 @@ use ml_core::{Abilities, Classes, Error, Result, Samples, Target, TargetView};
 
 use super::{information, target_columns};
 use crate::steps::columnwise::{any_input, map_cells};
+use crate::steps::summaries::fold_rows;
 
 const ROUNDING: f64 = 1e-13;
 
@@ -40,12 +41,12 @@ impl FeatureScore {
         data.check(&name, &self.input())?;
         let scores = match (self, data.target().view()) {
             (Self::MutualInformation, _) => information::of_columns(&name, data)?,
-            (Self::F, TargetView::Classes(y)) => by_class(data, y, variance_ratio),
+            (Self::F, TargetView::Classes(y)) => by_class(data, y, variance_ratio)?,
             (Self::ChiSquare, TargetView::Classes(y)) => {
                 data.x().check_cells("at least 0, as a count is", |cell| {
                     cell >= 0.0 || cell.is_nan()
                 })?;
-                by_class(data, y, chi_square)
+                by_class(data, y, chi_square)?
             }
             (Self::ChiSquare, _) => {
                 return Err(Error::Unsupported(format!("{name} needs a target of classes")));
@@ -53,7 +54,7 @@ impl FeatureScore {
             (Self::F, _) => {
                 by_correlation(&name, data, |r, rows| r * r / (1.0 - r * r) * (rows - 2.0))?
             }
-            (Self::Correlation, TargetView::Classes(y)) => by_class(data, y, best_correlation),
+            (Self::Correlation, TargetView::Classes(y)) => by_class(data, y, best_correlation)?,
             (Self::Correlation, _) => by_correlation(&name, data, |r, _| r)?,
         };
         // 0/0 is a column that says nothing.
@@ -84,6 +85,38 @@ struct Sums {
 }
 
 fn by_class<T: Target>(
+    data: &Samples<'_, T>,
+    y: &Classes,
+    score: fn(Moments, &[Sums]) -> f64,
+) -> Result<Vec<f64>> {
+    if data.x().is_sparse() {
+        return Ok(by_class_sparse(data, y, score));
+    }
+    let (moments, width) = (Moments::of_columns(data.x(), data.weights())?, data.ncols());
+    let (classes, weights) = (y.indices(), data.weights());
+    let frames: Vec<_> = moments.iter().map(|own| (own.mean, own.deviation)).collect();
+    let add = |sums: &mut [Sums], row: usize, cells: &[f64]| {
+        let weight = weights.map_or(1.0, |weights| weights[row]);
+        let columns = sums[classes[row] * width..].iter_mut().zip(cells).zip(&frames);
+        for ((sums, cell), (mean, deviation)) in columns {
+            let first = weight * ((cell - mean) / deviation);
+            sums.weight += if cell.is_nan() { 0.0 } else { weight };
+            sums.first += if cell.is_nan() { 0.0 } else { first };
+        }
+    };
+    let sums = fold_rows(data, y.n_classes(), add, |sums, later| {
+        sums.weight += later.weight;
+        sums.first += later.first;
+    });
+    let of_column = |(column, moments)| {
+        let classes = sums.iter().skip(column).step_by(width).filter(|class| class.weight > 0.0);
+        score(moments, &Vec::from_iter(classes.copied()))
+    };
+    Ok(moments.into_iter().enumerate().map(of_column).collect())
+}
+
+/// Column by column, since sums for every class and column could far outnumber the stored cells.
+fn by_class_sparse<T: Target>(
     data: &Samples<'_, T>,
     y: &Classes,
     score: fn(Moments, &[Sums]) -> f64,

@@ -52,9 +52,14 @@ pub(crate) fn quantile_edges(pairs: &mut [(f64, f64)], bins: usize) -> Vec<f64> 
         below += weight;
         (value, (((below - weight / 2.0) / total * bins as f64 + 1e-9) as usize).min(bins - 1))
     });
-    let placed: Vec<_> = placed.collect();
-    let steps = placed.windows(2).filter(|pair| pair[0].1 < pair[1].1);
-    steps.map(|pair| pair[0].0.midpoint(pair[1].0).max(pair[0].0.next_up())).collect()
+    let (mut edges, mut last) = (Vec::new(), (0.0_f64, usize::MAX));
+    for (value, bin) in placed {
+        if last.1 < bin {
+            edges.push(last.0.midpoint(value).max(last.0.next_up()));
+        }
+        last = (value, bin);
+    }
+    edges
 }
 
 fn uniform_edges(pairs: &[(f64, f64)], bins: usize) -> Vec<f64> {

@@ -1,9 +1,12 @@
 //! Transformations in which each output column is a function of one input column.
 
+use std::ops::Range;
+
 use ml_core::memory::on_huge_pages;
 use ml_core::nalgebra::DMatrix;
 use ml_core::nalgebra_sparse::CsrMatrix;
 use ml_core::rowwise::MOST_EXPANDED_CELLS;
+use ml_core::statistics::map_columns;
 use ml_core::{
     Abilities, ColumnKind, Dense, Error, Features, Float, Matrix, OwnedFeatures, Result, Samples,
     Target, check, sparse_row, with_matrix,
@@ -11,6 +14,8 @@ use ml_core::{
 use rayon::prelude::*;
 
 const CELLS_PER_TASK: usize = 1 << 15;
+/// So few rows that they stay in the cache while their columns are read in turn.
+const ROWS_PER_BLOCK: usize = 256;
 
 /// What a step takes if it passes on whatever it does not handle.
 pub(crate) fn any_input() -> Abilities {
@@ -25,32 +30,67 @@ pub(crate) fn apply(
     map: impl Fn(usize, f64) -> f64 + Sync,
 ) -> Result<OwnedFeatures> {
     x.check_width(width)?;
-    x.check_finite_or_missing()?;
     if sources.len() > width && !x.is_sparse() {
         let cells = x.nrows().saturating_mul(sources.len());
         check::limit("the number of cells after adding columns", cells, MOST_EXPANDED_CELLS)?;
     }
-    let output: OwnedFeatures = with_matrix!(x, matrix => match matrix {
-        Matrix::Dense(x) => dense(x, sources, &map).into(),
-        Matrix::Sparse(x) => sparse(x, sources, &map).into(),
+    let output = with_matrix!(x, matrix => match matrix {
+        Matrix::Dense(x) => dense(x, sources, &map).map(OwnedFeatures::from),
+        Matrix::Sparse(cells) => {
+            x.check_finite_or_missing()?;
+            let output = OwnedFeatures::from(sparse(cells, sources, &map));
+            output.view().check_finite_or_missing().is_ok().then_some(output)
+        }
     });
-    output.view().check_finite_or_missing().map_err(|_| Error::overflow())?;
-    Ok(output)
+    output.ok_or_else(|| x.check_finite_or_missing().err().unwrap_or_else(Error::overflow))
 }
 
+/// `None` if a cell of `x` or of the output is infinite.
 fn dense<F: Float>(
     x: Dense<'_, F>,
     sources: &[usize],
     map: &(impl Fn(usize, f64) -> f64 + Sync),
-) -> DMatrix<F> {
+) -> Option<DMatrix<F>> {
     let (mut cells, height) =
         (on_huge_pages(vec![F::ZERO; x.nrows() * sources.len()]), x.nrows().max(1));
-    let columns = cells.par_chunks_mut(height).with_min_len(CELLS_PER_TASK.div_ceil(height));
-    columns.enumerate().for_each(|(output, cells)| {
-        x.copy_column(sources[output], 0..x.nrows(), cells);
+    let is_bounded = |rows: Range<usize>| {
+        Features::from(&x.view().rows_range(rows)).check_finite_or_missing().is_ok()
+    };
+    let map_in_place = |output: usize, cells: &mut [F]| {
         cells.iter_mut().for_each(|cell| *cell = F::from_f64(map(output, cell.to_f64())));
-    });
-    DMatrix::from_vec(x.nrows(), sources.len(), cells)
+        cells.iter().fold(true, |bounded, cell| bounded & !cell.to_f64().is_infinite())
+    };
+    let bounded = match x.as_row_major().filter(|_| height > ROWS_PER_BLOCK && x.ncols() > 1) {
+        Some(input) => {
+            let blocks = input.par_chunks(ROWS_PER_BLOCK * x.ncols());
+            let mut parts: Vec<_> =
+                (0..blocks.len()).map(|_| Vec::with_capacity(sources.len())).collect();
+            for column in cells.chunks_mut(height) {
+                let pieces = parts.iter_mut().zip(column.chunks_mut(ROWS_PER_BLOCK));
+                pieces.for_each(|(parts, piece)| parts.push(piece));
+            }
+            blocks.zip(parts).enumerate().all(|(index, (block, parts))| {
+                is_bounded(index * ROWS_PER_BLOCK..height.min((index + 1) * ROWS_PER_BLOCK))
+                    && parts.into_iter().zip(sources).enumerate().all(
+                        |(output, (part, &source))| {
+                            let rows = part.iter_mut().zip(block.chunks_exact(x.ncols()));
+                            rows.for_each(|(cell, row)| *cell = row[source]);
+                            map_in_place(output, part)
+                        },
+                    )
+            })
+        }
+        None => {
+            let columns =
+                cells.par_chunks_mut(height).with_min_len(CELLS_PER_TASK.div_ceil(height));
+            Features::from(Matrix::Dense(x)).check_finite_or_missing().is_ok()
+                && columns.enumerate().all(|(output, cells)| {
+                    x.copy_column(sources[output], 0..x.nrows(), cells);
+                    map_in_place(output, cells)
+                })
+        }
+    };
+    bounded.then(|| DMatrix::from_vec(x.nrows(), sources.len(), cells))
 }
 
 fn sparse<F: Float>(
@@ -82,6 +122,19 @@ fn sparse<F: Float>(
 
 /// Each distinct value that is not NaN, in order, with its total weight.
 pub(crate) fn value_weights(pairs: &mut [(f64, f64)]) -> Vec<(f64, f64)> {
+    if pairs.iter().all(|pair| pair.1 == 1.0) {
+        // Integers in the order of the values sort several times as fast as pairs. `flip` undoes itself.
+        let flip = |bits: i64| bits ^ ((bits >> 63) & i64::MAX);
+        let mut keys = Vec::with_capacity(pairs.len());
+        let present = pairs.iter().filter(|pair| !pair.0.is_nan());
+        keys.extend(present.map(|pair| flip(pair.0.to_bits() as i64)));
+        keys.sort_unstable();
+        let value = |key: i64| f64::from_bits(flip(key) as u64);
+        let runs = keys.chunk_by(|&a, &b| value(a) == value(b));
+        let mut values = Vec::with_capacity(runs.clone().count());
+        values.extend(runs.map(|run| (value(run[0]), run.len() as f64)));
+        return values;
+    }
     pairs.sort_by(|a, b| a.0.total_cmp(&b.0));
     let runs = pairs.chunk_by(|a, b| a.0 == b.0).filter(|run| !run[0].0.is_nan());
     runs.map(|run| (run[0].0, run.iter().map(|pair| pair.1).sum())).collect()
@@ -121,19 +174,15 @@ pub(crate) fn map_cells<T: Send>(
     x: Features<'_>,
     summarise: impl Fn(usize, &[(usize, f64)]) -> T + Sync,
 ) -> Vec<T> {
-    let mut stored = vec![Vec::new(); x.ncols()];
-    if x.is_sparse() {
-        (0..x.nrows())
-            .for_each(|row| x.for_each_stored(row, |j, cell| stored[j].push((row, cell))));
-    }
-    let column = |(column, mut cells): (usize, Vec<(usize, f64)>)| {
-        with_matrix!(x, matrix => if let Matrix::Dense(x) = matrix {
-            cells.extend((0..x.nrows()).map(|row| (row, x.get(row, column).to_f64())));
+    if !x.is_sparse() {
+        return map_columns(x, None, |column, pairs| {
+            summarise(column, &Vec::from_iter(pairs.iter().map(|pair| pair.0).enumerate()))
         });
-        summarise(column, &cells)
-    };
+    }
+    let mut stored = vec![Vec::new(); x.ncols()];
+    (0..x.nrows()).for_each(|row| x.for_each_stored(row, |j, cell| stored[j].push((row, cell))));
     let columns = stored.into_par_iter().with_min_len(CELLS_PER_TASK.div_ceil(x.nrows().max(1)));
-    columns.enumerate().map(column).collect()
+    columns.enumerate().map(|(column, cells)| summarise(column, &cells)).collect()
 }
 
 /// Fails for sparse `x`, whose zeros the `step` would fill in.

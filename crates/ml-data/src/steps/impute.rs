@@ -8,6 +8,7 @@ use ml_core::{
 use serde::{Deserialize, Serialize};
 
 use super::columnwise::{self, value_weights};
+use super::summaries::Extent;
 
 ml_core::choice! {
     /// What fills the missing cells of a column of numbers.
@@ -48,18 +49,25 @@ ml_core::settings! {
 }
 
 impl SimpleImputer {
-    fn fill(&self, kind: ColumnKind, pairs: &mut [(f64, f64)]) -> f64 {
-        match if kind.is_category() { ImputeStrategy::MostFrequent } else { self.strategy } {
-            _ if !kind.is_category() && pairs.iter().all(|pair| pair.0.is_nan()) => self.fill_value,
-            ImputeStrategy::Mean => Moments::of(pairs.iter().copied()).mean,
-            ImputeStrategy::Median => quantile(pairs, 0.5).unwrap_or(0.0),
-            ImputeStrategy::MostFrequent => {
-                let values = value_weights(pairs);
-                values.get(scores::argmax(values.iter().map(|v| v.1))).map_or(0.0, |v| v.0)
+    /// What fills each column, if it holds numbers.
+    fn fills<T: Target>(&self, data: &Samples<'_, T>) -> Result<Vec<f64>> {
+        let (x, weights) = (data.x(), data.weights());
+        let fills = match self.strategy {
+            ImputeStrategy::Mean => {
+                let mean = |column: Moments| (column.weight > 0.0).then_some(column.mean);
+                Moments::of_columns(x, weights)?.into_iter().map(mean).collect()
             }
-            ImputeStrategy::Constant => self.fill_value,
-        }
+            ImputeStrategy::Median => map_columns(x, weights, |_, pairs| quantile(pairs, 0.5)),
+            ImputeStrategy::MostFrequent => map_columns(x, weights, |_, pairs| commonest(pairs)),
+            ImputeStrategy::Constant => vec![None; x.ncols()],
+        };
+        Ok(fills.into_iter().map(|fill| fill.unwrap_or(self.fill_value)).collect())
     }
+}
+
+fn commonest(pairs: &mut [(f64, f64)]) -> Option<f64> {
+    let values = value_weights(pairs);
+    values.get(scores::argmax(values.iter().map(|value| value.1))).map(|value| value.0)
 }
 
 impl Step for SimpleImputer {
@@ -68,11 +76,22 @@ impl Step for SimpleImputer {
     fn learn<T: Target>(&self, data: &Samples<'_, T>, _: &Context<'_>) -> Result<ImputerModel> {
         check::finite("fill_value", self.fill_value)?;
         data.check("SimpleImputer", &columnwise::any_input())?;
-        let columns = map_columns(data.x(), data.weights(), |column, pairs| {
-            let kind = data.kinds().get(column);
-            let indicated = self.add_indicator && pairs.iter().any(|pair| pair.0.is_nan());
-            Filling { kind, fill: self.fill(kind, pairs), indicated }
-        });
+        let filling = |(kind, fill)| Filling { kind, fill, indicated: false };
+        let mut columns: Vec<_> = data.kinds().iter().zip(self.fills(data)?).map(filling).collect();
+        let categories: Vec<_> =
+            (0..columns.len()).filter(|&column| columns[column].kind.is_category()).collect();
+        if !categories.is_empty() {
+            let codes = columnwise::pick(data.x(), data.ncols(), &categories)?;
+            let fills = map_columns(codes.view(), data.weights(), |_, pairs| commonest(pairs));
+            for (column, fill) in categories.into_iter().zip(fills) {
+                columns[column].fill = fill.unwrap_or(0.0);
+            }
+        }
+        if self.add_indicator {
+            for (column, extent) in columns.iter_mut().zip(Extent::of_columns(data)) {
+                column.indicated = extent.has_missing;
+            }
+        }
         check::no_overflow(columns.iter().map(|column| &column.fill))?;
         Ok(ImputerModel { columns })
     }

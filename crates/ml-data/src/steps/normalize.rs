@@ -6,8 +6,7 @@ use ml_core::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::columnwise;
-use ml_core::rowwise;
+use super::{columnwise, sparse_rows};
 
 ml_core::choice! {
     /// How the length of a row is measured.
@@ -25,18 +24,20 @@ ml_core::choice! {
 impl Norm {
     /// Divides the values by their length. NaN stays, and so do values that are all zero.
     pub(super) fn normalise(self, cells: &mut [(usize, f64)]) {
-        let largest = cells.iter().fold(0.0, |largest, cell| cell.1.abs().max(largest));
+        let sizes = cells.iter().map(|cell| cell.1.abs());
+        let largest = sizes.fold(0.0, |largest, size| if size > largest { size } else { largest });
         if largest == 0.0 || largest == f64::INFINITY {
             return;
         }
         // In units of the largest, squares cannot overflow.
-        let shares = cells.iter().map(|cell| cell.1.abs() / largest).filter(|x| !x.is_nan());
+        cells.iter_mut().for_each(|cell| cell.1 /= largest);
+        let shares = cells.iter().map(|cell| cell.1.abs()).filter(|x| !x.is_nan());
         let length = match self {
             Self::L1 => shares.sum(),
             Self::L2 => shares.map(|share| share * share).sum::<f64>().sqrt(),
             Self::Max => 1.0,
         };
-        cells.iter_mut().for_each(|cell| cell.1 = cell.1 / largest / length);
+        cells.iter_mut().for_each(|cell| cell.1 /= length);
     }
 }
 
@@ -99,7 +100,7 @@ impl Transformer for NormalizerModel {
     }
 
     fn apply(&self, x: Features<'_>) -> Result<OwnedFeatures> {
-        rowwise::apply(x, self.n_features(), self.n_features(), |row, output| {
+        sparse_rows::apply(x, self.n_features(), self.n_features(), |row, output| {
             output.extend_from_slice(row);
             self.norm.normalise(output);
         })

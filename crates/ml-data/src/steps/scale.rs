@@ -8,6 +8,7 @@ use ml_core::{
 use serde::{Deserialize, Serialize};
 
 use super::columnwise;
+use super::summaries::Extent;
 
 /// A deviation below this share of the mean is rounding, as between 0.3 and 0.1 + 0.2.
 const ROUNDING: f64 = 4.0 * f64::EPSILON;
@@ -71,16 +72,16 @@ ml_core::settings! {
     }
 }
 
-/// Fits a scaler whose `measure` gives the centre and the spread of a column.
+/// Fits a scaler whose `measure` gives the centre and the spread of each column.
 fn learn_scaler<T: Target>(
     name: &str,
     data: &Samples<'_, T>,
     (centers, scales): (bool, bool),
-    measure: impl Fn(&mut [(f64, f64)]) -> (f64, f64) + Sync,
+    measure: impl FnOnce() -> Result<Vec<(f64, f64)>>,
 ) -> Result<ScalerModel> {
     data.check(name, &columnwise::any_input())?;
     refuse_centering_sparse(data.x(), centers)?;
-    let measures = map_columns(data.x(), data.weights(), |_, pairs| measure(pairs));
+    let measures = measure()?;
     check::no_overflow(measures.iter().flat_map(|(center, spread)| [center, spread]))?;
     let column = |((center, spread), kind): ((f64, f64), ColumnKind)| {
         if kind.is_category() {
@@ -108,9 +109,9 @@ impl Step for StandardScaler {
     type Model = ScalerModel;
 
     fn learn<T: Target>(&self, data: &Samples<'_, T>, _: &Context<'_>) -> Result<ScalerModel> {
-        learn_scaler("StandardScaler", data, (self.with_mean, self.with_std), |pairs| {
-            let moments = Moments::of(pairs.iter().copied());
-            (moments.mean, moments.deviation)
+        learn_scaler("StandardScaler", data, (self.with_mean, self.with_std), || {
+            let columns = Moments::of_columns(data.x(), data.weights())?;
+            Ok(columns.iter().map(|column| (column.mean, column.deviation)).collect())
         })
     }
 
@@ -123,11 +124,11 @@ impl Step for MinMaxScaler {
     type Model = ScalerModel;
 
     fn learn<T: Target>(&self, data: &Samples<'_, T>, _: &Context<'_>) -> Result<ScalerModel> {
-        learn_scaler("MinMaxScaler", data, (!self.keep_zero, true), |pairs| {
-            let values = || pairs.iter().map(|pair| pair.0).filter(|value| !value.is_nan());
-            let (least, most) = (values().reduce(f64::min), values().reduce(f64::max));
-            let (least, most) = least.zip(most).unwrap_or_default();
+        let measure = |(least, most): (f64, f64)| {
             if self.keep_zero { (0.0, most.max(-least)) } else { (least, most - least) }
+        };
+        learn_scaler("MinMaxScaler", data, (!self.keep_zero, true), || {
+            Ok(Extent::of_columns(data).into_iter().map(Extent::ends).map(measure).collect())
         })
     }
 
@@ -141,10 +142,13 @@ impl Step for RobustScaler {
     type Model = ScalerModel;
 
     fn learn<T: Target>(&self, data: &Samples<'_, T>, _: &Context<'_>) -> Result<ScalerModel> {
-        learn_scaler("RobustScaler", data, (self.with_centering, self.with_scaling), |pairs| {
+        let measure = |_, pairs: &mut [(f64, f64)]| {
             let [low, median, high] = [0.25, 0.5, 0.75].map(|q| quantile(pairs, q).unwrap_or(0.0));
             let apart = high - low > ROUNDING * median.abs();
             (median, if apart { high - low } else { Moments::of(pairs.iter().copied()).deviation })
+        };
+        learn_scaler("RobustScaler", data, (self.with_centering, self.with_scaling), || {
+            Ok(map_columns(data.x(), data.weights(), measure))
         })
     }
 

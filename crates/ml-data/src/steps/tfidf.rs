@@ -6,8 +6,7 @@ use ml_core::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::{Norm, columnwise};
-use ml_core::rowwise;
+use super::{Norm, columnwise, sparse_rows};
 
 ml_core::settings! {
     /// Weighs each count by ln((1 + rows) / (1 + rows with the term)) + 1, and gives each text length 1.
@@ -76,7 +75,14 @@ impl Step for TfidfTransformer {
 /// A fitted [`TfidfTransformer`].
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "SavedTfidf", into = "SavedTfidf")]
-pub struct TfidfModel(SavedTfidf);
+pub struct TfidfModel {
+    saved: SavedTfidf,
+    /// For each run of 2^`shift` input columns, the first output that comes from it or a later one.
+    starts: Vec<usize>,
+    shift: u32,
+    /// Whether all outputs are terms of the same text.
+    one_text: bool,
+}
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 struct SavedTfidf {
@@ -94,9 +100,22 @@ struct Output {
 }
 
 impl TfidfModel {
+    /// The output that comes from an input column, if it is kept.
+    #[inline]
+    fn place(&self, column: usize) -> Option<usize> {
+        let run = column >> self.shift;
+        let (start, end) = (self.starts[run], self.starts[run + 1]);
+        if self.shift == 0 {
+            return (start < end).then_some(start);
+        }
+        let near = &self.saved.outputs[start..end];
+        near.binary_search_by_key(&column, |output| output.source).ok().map(|at| start + at)
+    }
+
+    #[inline]
     fn weigh(&self, output: &Output, count: f64) -> f64 {
         match output.kind {
-            ColumnKind::Term { .. } if self.0.sublinear_tf && count > 1.0 => {
+            ColumnKind::Term { .. } if self.saved.sublinear_tf && count > 1.0 => {
                 (1.0 + count.ln()) * output.idf
             }
             ColumnKind::Term { .. } => count * output.idf,
@@ -107,17 +126,17 @@ impl TfidfModel {
 
 impl Model for TfidfModel {
     fn n_features(&self) -> usize {
-        self.0.width
+        self.saved.width
     }
 }
 
 impl Transformer for TfidfModel {
     fn output_kinds(&self) -> ColumnKinds {
-        self.0.outputs.iter().map(|output| output.kind).collect()
+        self.saved.outputs.iter().map(|output| output.kind).collect()
     }
 
     fn output_names(&self, input: &[String]) -> Vec<String> {
-        self.0.outputs.iter().map(|output| input[output.source].clone()).collect()
+        self.saved.outputs.iter().map(|output| input[output.source].clone()).collect()
     }
 
     fn sources(&self) -> Vec<Source> {
@@ -125,18 +144,21 @@ impl Transformer for TfidfModel {
             true => Source::of(output.source, Function::Other("weight"), "TF-IDF of its terms"),
             false => Source::same(output.source),
         };
-        self.0.outputs.iter().map(source).collect()
+        self.saved.outputs.iter().map(source).collect()
     }
 
     fn apply(&self, x: Features<'_>) -> Result<OwnedFeatures> {
-        let outputs = &self.0.outputs;
-        rowwise::apply(x, self.0.width, outputs.len(), |row, cells| {
+        let outputs = &self.saved.outputs;
+        sparse_rows::apply(x, self.saved.width, outputs.len(), |row, cells| {
             for &(column, count) in row {
-                if let Ok(j) = outputs.binary_search_by_key(&column, |output| output.source) {
+                if let Some(j) = self.place(column) {
                     cells.push((j, self.weigh(&outputs[j], count)));
                 }
             }
-            let Some(norm) = self.0.norm else { return };
+            let Some(norm) = self.saved.norm else { return };
+            if self.one_text {
+                return norm.normalise(cells);
+            }
             let text = |cell: &(usize, f64)| match outputs[cell.0].kind {
                 ColumnKind::Term { text } => Some(text),
                 _ => None,
@@ -158,12 +180,20 @@ impl TryFrom<SavedTfidf> for TfidfModel {
             sorted && saved.outputs.iter().all(sound),
             "a term's column or weight is wrong",
         )?;
-        Ok(Self(saved))
+        // The index grows with the outputs, and not with the width, which hashing makes huge.
+        let shift =
+            (saved.width / (4 * saved.outputs.len() + 2)).checked_ilog2().map_or(0, |log| log + 1);
+        let mut starts = vec![0; (saved.width >> shift) + 2];
+        saved.outputs.iter().for_each(|output| starts[(output.source >> shift) + 1] += 1);
+        (1..starts.len()).for_each(|run| starts[run] += starts[run - 1]);
+        let one_text =
+            saved.outputs.iter().all(|own| own.kind.is_term() && own.kind == saved.outputs[0].kind);
+        Ok(Self { saved, starts, shift, one_text })
     }
 }
 
 impl From<TfidfModel> for SavedTfidf {
     fn from(model: TfidfModel) -> Self {
-        model.0
+        model.saved
     }
 }

@@ -1,5 +1,6 @@
 //! Tests of `ml-data`.
 
 mod features;
+mod layouts;
 mod scale;
 mod steps;
