@@ -147,7 +147,17 @@ impl Model {
             .flat_map(|own| &own.targets)
             .try_for_each(|own| own.bound(level).map(drop))?;
         self.level = Some(level);
-        Ok(self)
+        self.with_sound_sets()
+    }
+
+    /// Errors that were measured at training's class shares do not hold at others.
+    pub(crate) fn with_sound_sets(self) -> Result<Self> {
+        match self.level.is_some() && self.contents.prior_shift.is_some() {
+            true => Err(Error::Unsupported(
+                "sets of classes hold only at the class shares of training; leave out the interval or the priors".to_owned(),
+            )),
+            false => Ok(self),
+        }
     }
 
     /// For each target. A row of several kinds gets the widest.

@@ -11,7 +11,7 @@ use ml_table::{ColumnType, Field, Table};
 use crate::assessment::thinned;
 use crate::model::Model;
 use crate::record::{ColumnProfile, Distribution, lacks};
-use crate::words::{amount, cell_in_words, percent};
+use crate::words::{amount, cell_among, cell_in_words, percent};
 
 /// The most that the chance of any alarm on a fresh sample may be.
 const FALSE_ALARMS: f64 = 0.001;
@@ -160,16 +160,11 @@ impl Model {
             return Ok(stored.iter().map(|own| own.max(0.0)).collect());
         };
         let rows = x.select_rows(&thinned(&Vec::from_iter(0..x.nrows()), ROWS));
-        let as_before = |j: usize| {
-            (
-                j,
-                column_of(background.view(), j)
-                    .into_iter()
-                    .cycle()
-                    .take(ROWS.min(x.nrows()))
-                    .collect(),
-            )
-        };
+        let count = rows.view().nrows();
+        let before = background.view().select_rows(&Vec::from_iter(
+            (0..count).map(|row| row * background.view().nrows() / count),
+        ));
+        let as_before = |j: usize| (j, column_of(before.view(), j));
         let restored: Vec<_> =
             (0..self.schema().n_singles()).filter(|&j| columns[j].drifted).map(as_before).collect();
         let own = self
@@ -278,7 +273,7 @@ fn shift(
         return String::new();
     };
     let unit = if field.kind().is_none() { " characters" } else { "" };
-    let shown = |value: f64| cell_in_words(field, value) + unit;
+    let shown = |value: f64| cell_among(field, value, profile.spread()) + unit;
     let has_moved = (cells.share_up_to(before) - 0.5).abs() >= CLEAR
         && change.size() >= CLEAR
         && shown(now) != shown(before);

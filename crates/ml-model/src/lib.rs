@@ -80,5 +80,5 @@ pub mod internal {
     pub use crate::target::{
         MOST_CLASSES, read_targets, read_weights, suggested_task, unlabelled_warning,
     };
-    pub use crate::words::{amount, cell_in_words, number, open_cell, percent};
+    pub use crate::words::{amount, cell_among, cell_in_words, number, open_cell, percent};
 }

@@ -200,7 +200,7 @@ impl Model {
             ));
         }
         self.contents.prior_shift = Some(shares);
-        Ok(self)
+        self.with_sound_sets()
     }
 
     /// How the columns become features.

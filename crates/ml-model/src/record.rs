@@ -145,6 +145,24 @@ pub struct ColumnProfile {
     pub unknown: f64,
     /// How the other cells were spread.
     pub distribution: Distribution,
+    /// For numbers and dates, the means of some equal parts of the sorted cells.
+    pub part_means: Vec<f64>,
+    /// For a column that has terms, how often each is in a row, on average.
+    pub term_means: Vec<f32>,
+}
+
+impl ColumnProfile {
+    /// The mean of its numbers or dates.
+    pub fn mean(&self) -> Option<f64> {
+        let parts = &self.part_means;
+        (!parts.is_empty()).then(|| parts.iter().map(|own| own / parts.len() as f64).sum())
+    }
+
+    /// How far apart its quantities are, but for the farthest.
+    pub(crate) fn spread(&self) -> f64 {
+        let at = |share| self.distribution.quantile(share).unwrap_or(0.0);
+        at(0.9) - at(0.1)
+    }
 }
 
 /// How the cells of a column were spread.

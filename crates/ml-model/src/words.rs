@@ -10,7 +10,11 @@ pub fn number(value: f64) -> String {
 
 /// The same to three, without zeros at the end of its fraction.
 pub fn amount(value: f64) -> String {
-    match to_digits(value, 3) {
+    trimmed(value, 3)
+}
+
+fn trimmed(value: f64, digits: i32) -> String {
+    match to_digits(value, digits) {
         text if text.contains('.') && !text.contains('e') => {
             text.trim_end_matches('0').trim_end_matches('.').to_owned()
         }
@@ -35,11 +39,17 @@ pub fn percent(share: f64) -> String {
 
 /// What a `value` of the feature of a `field` stands for.
 pub fn cell_in_words(field: &Field, value: f64) -> String {
+    cell_among(field, value, f64::INFINITY)
+}
+
+/// The same, with the digits that tell it from values that are about a `spread` away.
+pub fn cell_among(field: &Field, value: f64, spread: f64) -> String {
+    let digits = if spread > 0.0 { (value / spread).abs().log10().floor() + 3.0 } else { 3.0 };
     match field.levels().and_then(|levels| levels.names().get(value as usize)) {
         Some(level) if is_hidden(level) => "(rare)".to_owned(),
         Some(level) => level.clone(),
         None if field.column_type() == ColumnType::Date => date_text(value.floor()),
-        None => amount(value),
+        None => trimmed(value, digits.clamp(3.0, 15.0) as i32),
     }
 }
 

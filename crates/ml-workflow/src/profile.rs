@@ -38,10 +38,14 @@ pub(crate) fn profiles(
         let field = fields
             .get(column)
             .filter(|field| field.kind().is_some_and(|own| !own.is_category()))?;
-        Some(marked(pairs, by_name[field.name()].spread.map(|own| (own.min, own.max))))
+        let (pairs, ends) =
+            (sorted(pairs), by_name[field.name()].spread.map(|own| (own.min, own.max)));
+        Some((marked(&pairs, ends), part_means(&pairs)))
     });
-    let profile = |(index, marks): (usize, Option<Vec<(f64, f32)>>)| {
+    let profile = |(index, quantities): (usize, Option<_>)| {
         let (field, mut profile) = (&fields[index], ColumnProfile::default());
+        let marks: Vec<(f64, f32)>;
+        (marks, profile.part_means) = quantities.unwrap_or_default();
         let present = (x.nrows() - by_name[field.name()].n_missing).max(1) as f64;
         (profile.rows, profile.missing) =
             (count, by_name[field.name()].n_missing as f64 / x.nrows() as f64);
@@ -49,7 +53,7 @@ pub(crate) fn profiles(
             Some(ColumnKind::Category { levels }) => {
                 commonest(&column_of(x, index), levels as usize, present)
             }
-            Some(_) => (Distribution::Quantities(marks.unwrap_or_default()), 0.0),
+            Some(_) => (Distribution::Quantities(marks), 0.0),
             None => {
                 let column = table.column(field.name())?;
                 let length = |(at, &row): (usize, &usize)| {
@@ -62,12 +66,51 @@ pub(crate) fn profiles(
                 let unknown =
                     places.iter().filter(is_short).count() as f64 / places.len().max(1) as f64;
                 let pairs: Vec<_> = lengths.into_iter().map(|own| (own, 1.0)).collect();
-                (Distribution::Lengths(marked(&pairs, None)), unknown)
+                (Distribution::Lengths(marked(&sorted(&pairs), None)), unknown)
             }
         };
         Ok(profile)
     };
-    marks.into_iter().take(fields.len()).enumerate().map(profile).collect()
+    let mut profiles = marks
+        .into_iter()
+        .take(fields.len())
+        .enumerate()
+        .map(profile)
+        .collect::<Result<Vec<_>>>()?;
+    if schema.vocabularies().next().is_some() {
+        let mut means = vec![0.0; x.ncols()];
+        for row in 0..count {
+            drawn.view().for_each_stored(row, |j, cell| means[j] += (cell / count as f64) as f32);
+        }
+        // Terms are the last features.
+        for (index, terms) in Vec::from_iter(schema.vocabularies()).into_iter().rev() {
+            profiles[index].term_means = means.split_off(means.len() - terms.len());
+        }
+    }
+    Ok(profiles)
+}
+
+fn sorted(pairs: &[(f64, f64)]) -> Vec<(f64, f64)> {
+    let mut pairs: Vec<_> = pairs.iter().copied().filter(|pair| !pair.0.is_nan()).collect();
+    pairs.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+    pairs
+}
+
+/// The means of equal parts of sorted, weighted `pairs`. A pair may be shared between parts.
+fn part_means(pairs: &[(f64, f64)]) -> Vec<f64> {
+    let size = pairs.iter().map(|pair| pair.1).sum::<f64>() / PARTS as f64;
+    let (mut means, mut end) = (Vec::new(), 0.0);
+    for &(value, weight) in pairs {
+        let start = end;
+        end += weight / size;
+        for part in start as usize..PARTS.min(end.ceil() as usize) {
+            // From the part's first value, so that equal values have just that mean.
+            means.resize(part + 1, (value, 0.0));
+            let share = end.min(part as f64 + 1.0) - start.max(part as f64);
+            means[part].1 += share * value - share * means[part].0;
+        }
+    }
+    means.into_iter().map(|(first, excess)| (first + excess).clamp(f64::MIN, f64::MAX)).collect()
 }
 
 /// The commonest of the `codes`, and the share of the cells that are `present` whose level is barely known or not at all.
@@ -84,16 +127,14 @@ fn commonest(codes: &[f64], levels: usize, present: f64) -> (Distribution, f64) 
     (Distribution::Levels(shares.collect()), 1.0 - known as f64 / present)
 }
 
-/// Some of the values of weighted `pairs`, with the shares at or below them. `ends` are the lowest and the highest
+/// Some of the values of sorted, weighted `pairs`, with the shares at or below them. `ends` are the lowest and the highest
 /// of all rows, if they are known.
 fn marked(pairs: &[(f64, f64)], ends: Option<(f64, f64)>) -> Vec<(f64, f32)> {
-    let mut pairs: Vec<_> = pairs.iter().copied().filter(|pair| !pair.0.is_nan()).collect();
-    pairs.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
     let weight = |pairs: &[(f64, f64)]| pairs.iter().map(|pair| pair.1).sum::<f64>();
     let own_ends = pairs.first().zip(pairs.last()).map(|(low, high)| (low.0, high.0));
     let Some((low, high)) = own_ends.map(|own| ends.unwrap_or(own)) else { return Vec::new() };
     let wanted = (0..PARTS).map(|part| (part as f64 + 0.5) / PARTS as f64).chain(OTHER_MARKS);
-    let (mut marks, mut total, all) = (vec![(low, 0.0)], 0.0, weight(&pairs));
+    let (mut marks, mut total, all) = (vec![(low, 0.0)], 0.0, weight(pairs));
     for run in pairs.chunk_by(|a, b| a.0 == b.0) {
         let (value, before) = (run[0].0, total / all);
         total += weight(run);

@@ -96,7 +96,7 @@ impl Model {
             .flat_map(|(field, terms)| std::iter::repeat_n(field, terms.len()));
         let owners = (0..schema.n_singles()).chain(schema.word_fields()).chain(terms);
         let input = Input {
-            owners: owners.map(|field| vec![field]).collect::<Vec<_>>().into(),
+            owners: owners.collect::<Vec<_>>().into(),
             n_columns: schema.fields().len(),
             background: self.background().map(Into::into),
         };

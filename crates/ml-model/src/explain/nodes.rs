@@ -5,6 +5,7 @@ use std::sync::Arc;
 use ml_catalog::guard::{BoundedModel, Limits, RoutedModel};
 use ml_catalog::{BlendModel, Node, Parts};
 use ml_core::nalgebra::{DMatrix, DVector};
+use ml_core::statistics::Moments;
 use ml_core::{
     Error, Features, LinearForm, OwnedFeatures, Result, Source, Transformer, VectorRegressor, check,
 };
@@ -21,8 +22,8 @@ pub(super) type Method<'m> = Box<dyn Fn(Features<'_>) -> Result<Vec<Shares>> + S
 /// What is known of the features that a node takes.
 #[derive(Clone)]
 pub(super) struct Input {
-    /// For each, the columns of the table that it was made from.
-    pub owners: Arc<Vec<Vec<usize>>>,
+    /// For each, the column of the table that it was made from.
+    pub owners: Arc<Vec<usize>>,
     pub n_columns: usize,
     /// Made-up rows that are spread as the training rows were, if that is known.
     pub background: Option<Arc<OwnedFeatures>>,
@@ -35,14 +36,11 @@ impl Input {
             .ok_or_else(|| crate::record::lacks("summary of its training columns"))
     }
 
-    /// What a `step` makes of it, unless that mixes many columns.
+    /// What a `step` makes of it, unless that mixes columns: there is no true way to divide a mixture's credit.
     fn after(&self, step: &Node) -> Result<Option<Self>> {
         let owners = |source: Source| {
-            let mut own: Vec<_> =
-                source.inputs().iter().flat_map(|&input| &self.owners[input]).copied().collect();
-            own.sort_unstable();
-            own.dedup();
-            (own.len() == 1 || source.columns.len() == 1 || !source.few.is_empty()).then_some(own)
+            let mut own = source.inputs().into_iter().map(|input| self.owners[input]);
+            own.next().filter(|&first| own.all(|other| other == first))
         };
         let Some(owners) = step.sources().into_iter().map(owners).collect::<Option<Vec<_>>>()
         else {
@@ -127,7 +125,7 @@ fn of_trees<'m>(sum: &'m TreeSum, link: Link<'m>, input: Input) -> Result<Method
         let blank = Shares::new(base.clone(), input.n_columns, matches!(link, Link::Scores(_)));
         let mut rows = vec![blank; x.nrows()];
         shapley.values(x, |row, feature, output, value| {
-            rows[row].credit(places[output], &input.owners[feature], factor * value);
+            rows[row].credit(places[output], input.owners[feature], factor * value);
         })?;
         Ok(rows)
     });
@@ -140,8 +138,9 @@ fn of_trees<'m>(sum: &'m TreeSum, link: Link<'m>, input: Input) -> Result<Method
 
 /// Each feature's share is its coefficient times its distance from its mean.
 fn of_linear(node: &Node, form: LinearForm, input: Input) -> Result<Method<'_>> {
-    let means = input.background()?.to_dense().row_mean();
-    let means = DMatrix::from_row_slice(1, means.len(), means.as_slice());
+    let background = input.background()?;
+    let means = Moments::of_columns(background.view(), None)?;
+    let means = DMatrix::from_iterator(1, means.len(), means.iter().map(|own| own.mean));
     let classifier = node.as_classifier();
     let base = classifier
         .map_or_else(|| node.outputs((&means).into()), |own| own.scores((&means).into()))?;
@@ -149,7 +148,7 @@ fn of_linear(node: &Node, form: LinearForm, input: Input) -> Result<Method<'_>> 
     let Input { owners, n_columns, .. } = input;
     let credit = move |shares: &mut Shares, feature: usize, cell: f64| {
         for (&output, own) in form.outputs.iter().zip(form.coefficients.column(feature)) {
-            shares.credit(output, &owners[feature], own.value * cell);
+            shares.credit(output, owners[feature], own.value * cell);
         }
     };
     let blank = Shares::new(base, n_columns, classifier.is_some());

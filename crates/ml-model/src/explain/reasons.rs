@@ -9,7 +9,7 @@ use ml_table::{Column, ColumnType, Table};
 
 use super::shares::LEAST_PROBABILITY;
 use super::{Explainer, Explanations};
-use crate::words::{amount, cell_in_words};
+use crate::words::{amount, cell_among};
 
 /// Of a text, the different words that are tried, those that are named, and the characters that are shown.
 const WORDS_TRIED: usize = 100;
@@ -17,7 +17,7 @@ const WORDS_NAMED: usize = 3;
 const MOST_CHARACTERS: usize = 60;
 
 /// One column's part in a row's result. It displays as a sentence, such as
-/// `tenure = 2 (usually 29) makes the odds of churn 2.4 times as high`.
+/// `tenure = 5 (average 32.4) raises the odds of Churn = Yes by 84%`.
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct Reason {
@@ -25,8 +25,9 @@ pub struct Reason {
     pub column: String,
     /// The cell as it was written, unless it is missing.
     pub value: Option<String>,
-    /// The median at training, if the column holds numbers or dates.
+    /// What a number or date is compared with: the mean at training, or for an outlier the median.
     pub usual: Option<String>,
+    is_median: bool,
     /// How much it moved the result.
     pub contribution: f64,
     /// For a text, the words that did most of that.
@@ -36,10 +37,12 @@ pub struct Reason {
 }
 
 impl Reason {
-    /// The cell without its effect, such as `tenure = 2 (usually 29)`.
+    /// The cell without its effect, such as `tenure = 5 (average 32.4)`.
     pub fn cause(&self) -> String {
         let Self { column, value, usual, words, .. } = self;
-        let usual = usual.as_ref().map(|own| format!(" (usually {own})")).unwrap_or_default();
+        let usual = usual.as_ref().filter(|_| usual != value);
+        let kind = if self.is_median { "usually" } else { "average" };
+        let usual = usual.map(|own| format!(" ({kind} {own})")).unwrap_or_default();
         match value {
             None => format!("a missing {column}"),
             Some(_) if !words.is_empty() => format!("{column} with \"{}\"", words.join("\", \"")),
@@ -86,9 +89,11 @@ impl Explainer<'_> {
                     table.column(field.name()).map_or(Some("0".into()), |own| own.text(row));
                 let usual =
                     model.profiles().filter(|_| field.levels().is_none() && field.kind().is_some());
-                let usual = usual
-                    .and_then(|own| own[j].distribution.usual())
-                    .map(|own| cell_in_words(field, own));
+                let is_median = model.task() == Task::Outliers;
+                let usual = usual.map(|own| &own[j]).and_then(|own| {
+                    let usual = if is_median { own.distribution.usual() } else { own.mean() };
+                    Some(cell_among(field, usual?, own.spread()))
+                });
                 let words = match &value {
                     Some(text) if field.column_type() == ColumnType::Text => self.strongest_words(
                         table,
@@ -104,6 +109,7 @@ impl Explainer<'_> {
                     column,
                     value: value.map(String::from),
                     usual,
+                    is_median,
                     contribution,
                     words,
                     effect,
@@ -122,6 +128,8 @@ impl Explainer<'_> {
                     if targets.len() > 1 { target.positive().unwrap_or(name) } else { name };
                 let event = format!("the odds of {} = {class}", target.name());
                 match contribution.exp() {
+                    factor if factor >= 1000.0 => format!("makes {event} over 1000 times as high"),
+                    factor if (factor - 1.0).abs() < 0.005 => format!("hardly changes {event}"),
                     factor if factor >= 2.0 => {
                         format!("makes {event} {} times as high", amount(factor))
                     }

@@ -41,18 +41,9 @@ fn ask(node: &Node, x: Features<'_>) -> Result<(DMatrix<f64>, bool)> {
 
 pub(super) fn sampled<'m>(node: &'m Node, input: &Input) -> Result<Method<'m>> {
     let (background, input) = (input.background()?, input.clone());
-    // Features of the same columns change together.
-    let mut players = BTreeMap::new();
-    let mut number = |owners: &Vec<usize>| {
-        let next = players.len();
-        *players.entry(owners.clone()).or_insert(next)
-    };
-    let player_of: Vec<_> = input.owners.iter().map(&mut number).collect();
-    let mut players: Vec<_> = players.into_iter().collect();
-    players.sort_by_key(|own| own.1);
-    let count = (PREDICTIONS / players.len()).clamp(ORDERS.0, ORDERS.1);
+    let count = (PREDICTIONS / input.n_columns).clamp(ORDERS.0, ORDERS.1);
     let order = |index: usize| {
-        let mut order = Vec::from_iter(0..players.len());
+        let mut order = Vec::from_iter(0..input.n_columns);
         order.shuffle(&mut random::stream(random::DEFAULT_SEED, index as u64 / 2));
         // An order and its reverse err in opposite ways.
         if index % 2 == 1 {
@@ -73,13 +64,9 @@ pub(super) fn sampled<'m>(node: &'m Node, input: &Input) -> Result<Method<'m>> {
             let mut mixed = Mixed::new(x);
             let mut settle = |mixed: &mut Mixed| -> Result<()> {
                 let (steps, answers) = mixed.take(node)?;
-                for ((walk, player), answer) in steps.into_iter().zip(answers.row_iter()) {
+                for ((walk, column), answer) in steps.into_iter().zip(answers.row_iter()) {
                     for (output, own) in answer.iter().enumerate() {
-                        shares.credit(
-                            output,
-                            &players[player].0,
-                            (own - last[(walk, output)]) / count as f64,
-                        );
+                        shares.credit(output, column, (own - last[(walk, output)]) / count as f64);
                     }
                     last.set_row(walk, &answer);
                 }
@@ -95,14 +82,14 @@ pub(super) fn sampled<'m>(node: &'m Node, input: &Input) -> Result<Method<'m>> {
                 for (at, (j, [from, to])) in cells.into_iter().enumerate() {
                     current.push((j, from));
                     if from.to_bits() != to.to_bits() {
-                        changes.entry(player_of[j]).or_default().push((at, to));
+                        changes.entry(input.owners[j]).or_default().push((at, to));
                     }
                 }
-                for (&player, own) in
-                    order.iter().filter_map(|player| changes.get_key_value(player))
+                for (&column, own) in
+                    order.iter().filter_map(|column| changes.get_key_value(column))
                 {
                     own.iter().for_each(|&(at, to)| current[at].1 = to);
-                    mixed.push((walk, player), &current);
+                    mixed.push((walk, column), &current);
                     if mixed.values.len() >= CELLS_AT_ONCE {
                         settle(&mut mixed)?;
                     }
@@ -114,7 +101,7 @@ pub(super) fn sampled<'m>(node: &'m Node, input: &Input) -> Result<Method<'m>> {
     }))
 }
 
-/// Rows on their way from the background, each with its walk and the player that has just changed.
+/// Rows on their way from the background, each with its walk and the column that has just changed.
 #[derive(Default)]
 struct Mixed {
     width: usize,

@@ -22,11 +22,8 @@ impl Shares {
         Self { parts: DMatrix::zeros(base.len(), columns), base, are_scores }
     }
 
-    /// Divides a `value` evenly among these `columns`.
-    pub(super) fn credit(&mut self, output: usize, columns: &[usize], value: f64) {
-        columns
-            .iter()
-            .for_each(|&column| self.parts[(output, column)] += value / columns.len() as f64);
+    pub(super) fn credit(&mut self, output: usize, column: usize, value: f64) {
+        self.parts[(output, column)] += value;
     }
 
     /// Scales the shares of one `output` to lead from `base` to `end`.

@@ -2,6 +2,7 @@
 
 #[cfg(feature = "hashing")]
 mod hashing;
+mod repeated;
 mod terms;
 mod vocabulary;
 
@@ -32,8 +33,10 @@ fn count_terms(
         texts.par_iter().with_min_len(TEXTS_PER_TASK).map(|text| row(text.as_ref())).collect();
     let mut offsets = vec![0];
     rows.iter().for_each(|row| offsets.push(offsets[offsets.len() - 1] + row.len()));
-    let cells = rows.into_iter().flatten();
-    let (columns, counts) = cells.map(|(j, count)| (j as usize, f64::from(count))).unzip();
+    let length = offsets[texts.len()];
+    let mut cells = (Vec::with_capacity(length), Vec::with_capacity(length));
+    cells.extend(rows.into_iter().flatten().map(|(j, count)| (j as usize, f64::from(count))));
+    let (columns, counts) = cells;
     CsrMatrix::try_from_csr_data(texts.len(), width, offsets, columns, counts)
         .expect("each row's columns are distinct and sorted")
 }

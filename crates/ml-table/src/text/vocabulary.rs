@@ -8,6 +8,7 @@ use ml_core::parallel::reduce_chunks;
 use ml_core::{Error, Result, check};
 use serde::{Deserialize, Serialize};
 
+use super::repeated::Repeated;
 use super::{Terms, count_terms};
 use crate::hidden;
 
@@ -83,12 +84,14 @@ impl CountVectorizer {
     }
 
     fn texts_by_term(&self, texts: &[impl AsRef<str> + Sync]) -> HashMap<String, Seen> {
+        let repeated = (self.min_df > 1).then(|| Repeated::among(texts, &self.terms));
         let tally = |rows: std::ops::Range<usize>| {
             let mut tally: HashMap<String, Seen> = HashMap::new();
             for row in rows {
                 self.terms.for_each(texts[row].as_ref(), |term| match tally.get_mut(term) {
                     Some(seen) if seen.last == row => {}
                     Some(seen) => *seen = Seen { texts: seen.texts + 1, last: row },
+                    None if repeated.as_ref().is_some_and(|own| !own.may_have(term)) => {}
                     None => _ = tally.insert(term.to_owned(), Seen { texts: 1, last: row }),
                 });
             }

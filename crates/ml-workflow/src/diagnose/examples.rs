@@ -37,7 +37,7 @@ pub(super) fn of(model: &Model, table: &Table) -> Result<Vec<Example>> {
             let of_row = |(row, label): (usize, &str)| {
                 let class = positive.unwrap_or(label);
                 let share = shares[(row, classes.iter().position(|own| own == class).unwrap_or(0))];
-                (share, format!("{} {class}", percent(share)), row)
+                (share, format!("{} for {class}", percent(share)), row)
             };
             first.labels()?.into_iter().enumerate().map(of_row).collect()
         }

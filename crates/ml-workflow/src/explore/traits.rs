@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use ml_catalog::Outcome;
 use ml_core::{Features, NoTarget, Result, check};
-use ml_model::internal::{cell_in_words, percent};
+use ml_model::internal::{cell_among, percent};
 use ml_table::{Schema, Table, is_hidden};
 
 use crate::columns::ColumnOptions;
@@ -122,7 +122,11 @@ pub(super) fn summaries(
         let in_words = |&(_, j, level, means): &(f64, usize, Option<&String>, [f64; 2])| {
             let [own, others] =
                 means.map(|mean| match origins.get(j).filter(|_| level.is_none()) {
-                    Some(origin) => cell_in_words(&fields[j], mean + origin.unwrap_or(0.0)),
+                    Some(origin) => cell_among(
+                        &fields[j],
+                        mean + origin.unwrap_or(0.0),
+                        10.0 * (means[0] - means[1]).abs(),
+                    ),
                     None => percent(mean),
                 });
             match level {

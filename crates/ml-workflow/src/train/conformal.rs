@@ -223,12 +223,13 @@ impl Shape {
 /// Evenly spaced quantiles of weighted `scores`. A few of equal weight are their own.
 fn quantiles(mut scores: Vec<(f64, f64)>) -> Vec<f32> {
     scores.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
-    let mut total = 0.0;
+    let (mut total, mut squares) = (0.0, 0.0);
     for pair in &mut scores {
-        total += pair.1;
+        (total, squares) = (total + pair.1, squares + pair.1 * pair.1);
         pair.1 = total;
     }
-    let count = scores.len().min(MOST_SCORES);
+    // Uneven weights tell as much as fewer rows would (Kish, 1965).
+    let count = ((total * total / squares).round() as usize).min(MOST_SCORES);
     let at = |index: usize| {
         scores.partition_point(|own| own.1 < total * (index as f64 + 0.5) / count as f64)
     };

@@ -106,6 +106,27 @@ fn a_sum_over_columns_is_shared_out_as_it_was_made() -> Result<()> {
 }
 
 #[test]
+fn a_linear_models_base_is_its_mean_also_with_rare_values() -> Result<()> {
+    let table = numbers(500, ["rare", "skewed", "y"], |row, [a, b, _]| {
+        let (rare, skewed) = (if row % 50.0 == 0.0 { 1.0 + a } else { 0.0 }, (6.0 * b).exp());
+        [rare, skewed, 100.0 * rare + 0.1 * skewed]
+    });
+    let own = Trainer::new("y").model("linear").train(&table)?.model.explain(&table)?;
+    assert!(own.contributions.row_mean().amax() < 1e-6, "{}", own.contributions.row_mean());
+    Ok(())
+}
+
+#[test]
+fn a_difference_of_two_columns_credits_each_with_its_own_sign() -> Result<()> {
+    let table = numbers(2000, ["a", "b", "y"], |_, [a, b, c]| [c + 0.3 * a, c + 0.3 * b, a - b]);
+    let model = Trainer::new("y").model("boosting").set("pairs", 3).set("max_iter", 50);
+    let table_of = |a, b| numbers(1, ["a", "b"], |_, _| [a, b]);
+    let own = model.without_cross_validation().train(&table)?.model.explain(&table_of(1.1, 1.0))?;
+    assert!(own.contributions[0] > 0.2 && own.contributions[1] < -0.1, "{own:?}");
+    Ok(())
+}
+
+#[test]
 fn reasons_name_the_cell_and_a_texts_strongest_words() -> Result<()> {
     let mood = |row: usize| ["dreadful", "lovely"][row % 2];
     let notes = (0..200).map(|row| {
@@ -129,10 +150,16 @@ fn reasons_name_the_cell_and_a_texts_strongest_words() -> Result<()> {
             ("note", mood(row), row % 2 == 0)
         );
         assert!(
-            own[1].to_string().starts_with(&format!("age = {} (usually 3", 20 + row)),
+            own[1].to_string().starts_with(&format!("age = {} (average 3", 20 + row)),
             "{}",
             own[1]
         );
+    }
+    // A text is compared with texts like those of training, and not with none.
+    let bayes = Trainer::new("left").model("naive-bayes").train(&table)?.model;
+    for own in [model.explain(&table)?, bayes.explain(&table)?] {
+        let note = own.contributions.column(1);
+        assert!(note.mean().abs() < 0.15 * note.abs().mean(), "{}", note.mean());
     }
     let other = model.explainer(Some("no"))?.explain(&table)?;
     assert!((other.contributions + explainer.explain(&table)?.contributions).amax() < 1e-9);
@@ -160,6 +187,9 @@ fn an_outlier_names_its_odd_cell_and_a_cluster_what_sets_it_apart() -> Result<()
         (150, &["b averages 1200 (others 1000)".to_owned()][..])
     );
     assert_eq!(describe_clusters(&table, clusters)?, found.clusters);
+    let close = numbers(300, ["latitude"], |row, _| [37.7712 + 0.004 * (row % 2.0)]);
+    let traits = &describe_clusters(&close, clusters)?[own.cluster].traits;
+    assert_eq!(traits, &["latitude averages 37.775 (others 37.771)"]);
     Ok(())
 }
 

@@ -102,6 +102,14 @@ fn what_the_rows_cannot_tell_is_refused() -> Result<()> {
     let refusal = |model: Model, level| model.with_interval(level).unwrap_err().to_string();
     assert!(refusal(trainer.train(&table)?.model, 0.99).contains("at most 0.967"));
     assert!(refusal(trainer.train(&table)?.model, 90.0).contains("the interval is 90"));
+    let heavy = numbers(300, ["x", "y", "w"], |row, [x, e, _]| {
+        [x, x + e, if row < 3.0 { 900.5 } else { 1.0 }]
+    });
+    assert!(refusal(trainer.clone().weight("w").train(&heavy)?.model, 0.9).contains("at most"));
+    let sexes = Trainer::new("sex").model("logistic").train(&crate::penguins())?.model;
+    let priors: Vec<_> = sexes.classes().unwrap().iter().cloned().zip([0.1, 0.9]).collect();
+    assert!(sexes.clone().with_interval(0.9)?.with_priors(&priors).is_err());
+    assert!(refusal(sexes.with_priors(&priors)?, 0.9).contains("class shares"));
     assert!(
         refusal(trainer.without_cross_validation().train(&table)?.model, 0.9).contains("--no-cv")
     );
