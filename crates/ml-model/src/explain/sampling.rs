@@ -101,12 +101,15 @@ pub(super) fn sampled<'m>(node: &'m Node, input: &Input) -> Result<Method<'m>> {
     }))
 }
 
-/// Rows on their way from the background, each with its walk and the column that has just changed.
+/// A walk, and the column that has just changed in it.
+type Step = (usize, usize);
+
+/// Rows on their way from the background.
 #[derive(Default)]
 struct Mixed {
     width: usize,
     is_sparse: bool,
-    steps: Vec<(usize, usize)>,
+    steps: Vec<Step>,
     ends: Vec<usize>,
     columns: Vec<usize>,
     values: Vec<f64>,
@@ -117,7 +120,7 @@ impl Mixed {
         Self { width: like.ncols(), is_sparse: like.is_sparse(), ..Self::default() }
     }
 
-    fn push(&mut self, step: (usize, usize), cells: &[(usize, f64)]) {
+    fn push(&mut self, step: Step, cells: &[(usize, f64)]) {
         if self.is_sparse {
             for &(column, value) in cells.iter().filter(|cell| cell.1 != 0.0) {
                 self.columns.push(column);
@@ -131,7 +134,7 @@ impl Mixed {
     }
 
     /// Empties it, and gives each step with the answers of `node`.
-    fn take(&mut self, node: &Node) -> Result<(Vec<(usize, usize)>, DMatrix<f64>)> {
+    fn take(&mut self, node: &Node) -> Result<(Vec<Step>, DMatrix<f64>)> {
         let blank = Self { width: self.width, is_sparse: self.is_sparse, ..Self::default() };
         let Self { width, is_sparse, steps, ends, columns, values } =
             std::mem::replace(self, blank);
