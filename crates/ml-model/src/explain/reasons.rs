@@ -7,7 +7,6 @@ use ml_core::parallel::try_map;
 use ml_core::{Result, check};
 use ml_table::{Column, ColumnType, Table};
 
-use super::shares::LEAST_PROBABILITY;
 use super::{Explainer, Explanations};
 use crate::words::{amount, cell_among};
 
@@ -181,9 +180,11 @@ impl Explainer<'_> {
         let result = |row: usize| match (self.model.task(), self.model.targets()) {
             (Task::Cluster, _) => f64::from(answers[(row, 0)] == output as f64),
             (Task::Classify, targets) => {
-                let yes = answers[(row, output)];
-                let log_odds =
-                    (yes.max(LEAST_PROBABILITY) / (1.0 - yes).max(LEAST_PROBABILITY)).ln();
+                // The other classes still tell how sure a model is whose `yes` has rounded to 1.
+                let (own, yes) = (answers.row(row), answers[(row, output)]);
+                let others = own.iter().enumerate().filter(|own| own.0 != output).map(|own| own.1);
+                let no: f64 = if targets.len() > 1 { 1.0 - yes } else { others.sum() };
+                let log_odds = yes.max(f64::MIN_POSITIVE).ln() - no.max(f64::MIN_POSITIVE).ln();
                 if targets.len() > 1 && targets[output].first_is_positive {
                     -log_odds
                 } else {

@@ -161,6 +161,20 @@ fn reasons_name_the_cell_and_a_texts_strongest_words() -> Result<()> {
         let note = own.contributions.column(1);
         assert!(note.mean().abs() < 0.15 * note.abs().mean(), "{}", note.mean());
     }
+    let sure = table
+        .select(&[0])?
+        .columns()
+        .iter()
+        .map(|own| match own.name() {
+            "note" => {
+                Column::from_text("note", ["the dreadful day ".repeat(2) + "dreadful, awful"])
+            }
+            _ => own.clone(),
+        })
+        .collect();
+    let (sure, of_bayes) = (Table::new(sure)?, bayes.explainer(None)?);
+    assert!(bayes.predict(&sure)?.probabilities()?.min() < 1e-16);
+    assert_eq!(of_bayes.reasons(&sure, &of_bayes.explain(&sure)?, 1)?[0][0].words[0], "dreadful");
     let other = model.explainer(Some("no"))?.explain(&table)?;
     assert!((other.contributions + explainer.explain(&table)?.contributions).amax() < 1e-9);
     assert!(model.explainer(Some("maybe")).is_err());
