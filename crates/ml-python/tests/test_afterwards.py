@@ -63,3 +63,11 @@ def test_one_record_is_predicted_as_its_row_of_a_frame() -> None:
     for row in (0, 3, 8):
         for one in (frame.iloc[[row]], records[row], pd.DataFrame([records[row]])):
             assert_array_equal(model.predict_proba(one)[0], expected[row])
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_clean_frame_gives_no_warning():
+    x, noise = np.random.default_rng(0).normal(size=(2, 100))
+    frame = pd.DataFrame({"x": x, "y": x + noise})
+    model = ml_rs.train(frame, "y", model="ridge", report=False).model
+    assert model.explain(frame[:3]).contributions.shape == (3, 1)

@@ -117,7 +117,10 @@ def _few_rows(data: TableLike) -> _native.Records | None:
     """A service asks about one row at a time, and reading each column would take far longer than the model."""
     if _is_record(data):
         return _native.Records.of(list(map(str, data)), [list(data.values())])
-    if not nw.dependencies.is_pandas_dataframe(data) or not 0 < len(data) <= FEW_ROWS:
+    pandas = nw.dependencies.get_pandas()
+    if not (
+        pandas and isinstance(data, pandas.DataFrame) and 0 < len(data) <= FEW_ROWS
+    ):
         return None
     names = list(map(str, data.columns.tolist()))
     return _native.Records.of(names, data.to_numpy(dtype=object).tolist())

@@ -166,9 +166,7 @@ fn reasons_name_the_cell_and_a_texts_strongest_words() -> Result<()> {
         .columns()
         .iter()
         .map(|own| match own.name() {
-            "note" => {
-                Column::from_text("note", ["the dreadful day ".repeat(2) + "dreadful, awful"])
-            }
+            "note" => Column::from_text("note", ["dreadful ".repeat(20) + "day"]),
             _ => own.clone(),
         })
         .collect();
