@@ -66,8 +66,8 @@ def test_one_record_is_predicted_as_its_row_of_a_frame() -> None:
 
 
 @pytest.mark.filterwarnings("error")
-def test_a_clean_frame_gives_no_warning():
+def test_a_clean_frame_gives_no_warning() -> None:
     x, noise = np.random.default_rng(0).normal(size=(2, 100))
     frame = pd.DataFrame({"x": x, "y": x + noise})
-    model = ml_rs.train(frame, "y", model="ridge", report=False).model
+    model = ml_rs.train(frame, "y", model="ridge", report=False)
     assert model.explain(frame[:3]).contributions.shape == (3, 1)
