@@ -4,15 +4,23 @@
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::io::{self, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 struct ExitWhenFull;
 
 #[global_allocator]
 static ALLOCATOR: ExitWhenFull = ExitWhenFull;
 
+/// The Python package links this crate too, and a program that only imports it must not be ended.
+static IS_COMMAND: AtomicBool = AtomicBool::new(false);
+
+pub(crate) fn exit_when_full() {
+    IS_COMMAND.store(true, Ordering::Relaxed);
+}
+
 /// It must not allocate, and standard error has no buffer.
 fn or_exit(memory: *mut u8, bytes: usize) -> *mut u8 {
-    if memory.is_null() {
+    if memory.is_null() && IS_COMMAND.load(Ordering::Relaxed) {
         let _ = writeln!(
             io::stderr(),
             "error: out of memory: {} MB more were needed; use fewer rows, columns or --threads",

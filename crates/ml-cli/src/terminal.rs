@@ -1,7 +1,6 @@
 //! Standard output for results, and standard error for progress, warnings and errors.
 
 use std::io::{self, Write};
-use std::process::ExitCode;
 use std::sync::Mutex;
 
 use indicatif::{ProgressBar, ProgressStyle};
@@ -41,9 +40,9 @@ pub(crate) fn note(notes: &[String]) {
     notes.iter().for_each(|note| tell("note", note));
 }
 
-pub(crate) fn fail(message: &str, status: u8) -> ExitCode {
+pub(crate) fn fail(message: &str, status: u8) -> u8 {
     tell("error", message);
-    status.into()
+    status
 }
 
 /// Runs `work` under a progress bar, which indicatif draws only on a terminal.

@@ -7,6 +7,7 @@
 mod answer;
 mod arrays;
 mod attributes;
+mod command;
 mod ensembles;
 mod learner;
 mod model;
@@ -20,6 +21,8 @@ mod workflow;
 mod _native {
     #[pymodule_export]
     use crate::arrays::{PySparse, as_counts, is_cross_tabulation};
+    #[pymodule_export]
+    use crate::command::command;
     #[pymodule_export]
     use crate::learner::PyLearner;
     #[pymodule_export]
