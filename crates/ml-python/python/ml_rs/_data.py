@@ -128,10 +128,14 @@ def flag(name: str, value: Any) -> bool:
     return bool(value)
 
 
+def plain(value: Any) -> Any:
+    """A numpy scalar as Python's own."""
+    return value.item() if isinstance(value, np.generic) else value
+
+
 def native_value(name: str, value: Any) -> bool | int | float | str | None:
     """Lists and matrices go as text, which keeps every bit of a float."""
-    if isinstance(value, np.generic):
-        value = value.item()
+    value = plain(value)
     if value is None or isinstance(value, bool | int | float | str):
         return value
     with suppress(ValueError):

@@ -14,10 +14,10 @@ from ._composed import (
 from ._forests import (
     ExtraTreesClassifier,
     ExtraTreesRegressor,
-    IsolationForest,
     RandomForestClassifier,
     RandomForestRegressor,
 )
+from ._isolation import IsolationForest
 
 __all__ = [
     "AdaBoostClassifier",

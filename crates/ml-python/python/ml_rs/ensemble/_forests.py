@@ -1,4 +1,4 @@
-"""Random forests, extremely randomised trees and isolation forests."""
+"""Random forests and extremely randomised trees."""
 
 from dataclasses import KW_ONLY
 from numbers import Integral
@@ -10,14 +10,12 @@ from .. import _native
 from .._base import (
     Classifier,
     CountsRows,
-    Detector,
     Regressor,
     Seeded,
-    Unsupervised,
     WithProbabilities,
     fitted,
 )
-from .._data import Array, ClassWeight, Data, is_share
+from .._data import Array, ClassWeight, Data
 from ..tree import _Growth
 
 
@@ -126,23 +124,3 @@ class ExtraTreesRegressor(_ForestRegressor, rust="ExtraTreesRegressor"):
 
     _: KW_ONLY
     bootstrap: bool = False
-
-
-class IsolationForest(
-    Detector, Seeded, CountsRows, Unsupervised, rust="IsolationForest"
-):
-    """Finds the rows that few random cuts set apart."""
-
-    _: KW_ONLY
-    n_estimators: int = 100
-    max_samples: int | float | str = "auto"
-    contamination: float | str = "auto"
-
-    def _settings(self, data: Data | None) -> dict[str, Any]:
-        settings = super()._settings(data)
-        size = settings["max_samples"]
-        if size == "auto":
-            del settings["max_samples"]
-        elif is_share(size) and 0 < size <= 1:
-            settings["max_samples"] = int(size * data.n_copies()) if data else 2
-        return settings

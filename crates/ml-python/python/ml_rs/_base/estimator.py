@@ -1,0 +1,238 @@
+"""A Rust learner behind scikit-learn's interface, with its seed and its weights."""
+
+import dataclasses
+import warnings
+from dataclasses import KW_ONLY
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.validation import (
+    check_array,
+    check_is_fitted,
+    check_non_negative,
+    validate_data,
+)
+
+from .. import _data, _encoding, _frames, _native
+from .._data import FEATURE_CHECKS, Array, Data, MatrixLike, Rows, Seed
+from .._encoding import Encoding
+from . import parameters
+from .declaration import Declared, document, fitted
+from .parameters import HINTS, REFUSALS, SYNONYMS, make_learner, peer_settings
+
+# These say how the data are read and the work is run, which no learner needs to know.
+_NOT_FOR_LEARNERS = ("n_jobs", "categorical_features", "weight_kind")
+
+
+class Estimator(Declared, BaseEstimator):
+    """A Rust learner behind scikit-learn's interface."""
+
+    _: KW_ONLY
+    n_jobs: int | None = None
+
+    n_features_in_: int = fitted()
+    feature_names_in_: Array = fitted()
+    _model: _native.Model = fitted()
+    _encoding: Encoding = fitted()
+
+    _rust_name: ClassVar[str]
+    _public_name: ClassVar[tuple[str, str]]
+    _feature_checks: ClassVar[dict[str, Any]] = FEATURE_CHECKS
+    # Help for parameters that this class handles itself. Subclasses add to it.
+    _notes: ClassVar[dict[str, str]] = {}
+
+    def __init_subclass__(cls, rust: str | None = None, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if rust is not None:
+            cls._rust_name = rust
+            cls._public_name = cls.__module__.split(".")[1], cls.__name__
+            members = [make_learner("Ridge", {})] if hasattr(cls, "_members") else []
+            document(cls, make_learner(rust, {}, *members).settings())
+
+    def _settings(self, data: Data | None) -> dict[str, Any]:
+        """The parameters as Rust settings. Without `data`, only what is needed for tags."""
+        settings = {
+            own.name: getattr(self, own.name)
+            for own in dataclasses.fields(self)
+            if own.init and own.name not in _NOT_FOR_LEARNERS
+        }
+        for name, value in settings.items():
+            if isinstance(value, str):
+                settings[name] = SYNONYMS.get(name, {}).get(value, value)
+        if "random_state" in settings:
+            random_state = settings.pop("random_state")
+            settings["seed"] = 0 if data is None else _data.seed(random_state)
+        return settings
+
+    def _learned_settings(
+        self, data: Data | None, known: dict[str, Any]
+    ) -> dict[str, Any]:
+        """Without the hints and refusals that are not `known` to the learner."""
+        settings = self._settings(data)
+        for name in (settings.keys() - known.keys()) & (HINTS.keys() | REFUSALS.keys()):
+            del settings[name]
+            if data is not None:
+                parameters.check_unlearned(self, name)
+        return settings
+
+    def _used_settings(self, data: Data | None) -> dict[str, Any]:
+        """Without the unused ones that scikit-learn's class accepts. A fit refuses others."""
+        defaults = make_learner(self._rust_name, {}).settings()
+        settings = self._learned_settings(data, defaults)
+        if data is None:
+            return settings
+        learner = make_learner(self._rust_name, settings)
+        own = learner.settings()
+        unused = {name for name in learner.unused() if own[name] != defaults[name]}
+        if unused:
+            unused &= peer_settings(*self._public_name)
+        return {name: v for name, v in settings.items() if name.lower() not in unused}
+
+    def _learner(self, data: Data | None) -> _native.Learner:
+        return make_learner(self._rust_name, self._used_settings(data))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        try:
+            takes = self._learner(None).abilities()
+        except (TypeError, ValueError):
+            # Faulty parameters are for `fit` to report.
+            return tags
+        tags.input_tags.sparse = takes["sparse"]
+        tags.input_tags.allow_nan = takes["missing_values"]
+        tags.input_tags.positive_only = takes["non_negative"]
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_model")
+
+    @property
+    def _threads(self) -> int:
+        return _data.thread_count(self.n_jobs)
+
+    def _forget(self) -> None:
+        for name in self._fitted_names:
+            self.__dict__.pop(name, None)
+
+    def _prepare(self, X: MatrixLike, y: Any, sample_weight: Any) -> Data:
+        """Forgets any earlier fit, and checks the training data."""
+        self._forget()
+        frame = _frames.as_frame(X)
+        named = X if frame is None else frame.to_native()
+        validate_data(self, named, y, skip_check_array=True, ensure_2d=False)
+        chosen = getattr(self, "categorical_features", None)
+        encoding, X = _encoding.learn(X if frame is None else frame, chosen)
+        names, targets = _frames.names(frame), _frames.names(y)
+        rows, y = self._check_training(X, y)
+        if rows.dtype == np.float32:
+            encoding = encoding._replace(narrow=range(rows.shape[1]))
+        self._encoding = encoding._replace(names=names, targets=targets)
+        self.n_features_in_ = rows.shape[1]
+        weights = _data.row_weights(sample_weight, rows.shape[0])
+        return Data(rows, y, weights, list(self._encoding.levels))
+
+    def _check_training(self, X: MatrixLike, y: Any) -> tuple[Any, Array | None]:
+        return self._check_rows(X), None
+
+    def _check_rows(self, X: MatrixLike) -> Any:
+        return check_array(X, input_name="X", estimator=self, **self._feature_checks)
+
+    def _fit(self, X: MatrixLike, y: Any = None, sample_weight: Any = None) -> Self:
+        data = self._prepare(X, y, sample_weight)
+        try:
+            model = self._learn(data.native(self._threads), data)
+        except ValueError as error:
+            # Code that is written for scikit-learn knows these two faults by their words.
+            if data.rows.shape[0] == 1:
+                raise ValueError(f"{error} (X has 1 sample)") from None
+            if self.__sklearn_tags__().input_tags.positive_only:
+                check_non_negative(data.rows, type(self).__name__)
+            raise
+        return self._finish(model, data)
+
+    def _learn(self, native: Data, data: Data) -> _native.Model:
+        return self._learner(data).fit(native, self._threads)[0]
+
+    def _finish(self, model: _native.Model, data: Data) -> Self:
+        self._adopt(model, data)
+        for message, is_convergence in model.warnings():
+            category = ConvergenceWarning if is_convergence else UserWarning
+            warnings.warn(message, category, stacklevel=4)
+        return self
+
+    def _adopt(self, model: _native.Model, data: Data) -> None:
+        found = model.attributes()
+        self._arrange(found, data)
+        for name in found.keys() & self._fitted_names:
+            if isinstance(found[name], np.ndarray):
+                # Predictions come from the Rust model, which an edit would not reach.
+                found[name].flags.writeable = False
+            setattr(self, name, found[name])
+        self._model = model
+
+    def _arrange(self, found: dict[str, Any], data: Data) -> None:
+        """Gives the model's attributes scikit-learn's shapes."""
+
+    def _rows(self, X: MatrixLike) -> Rows:
+        check_is_fitted(self)
+        frame = _frames.as_frame(X)
+        if frame is None:
+            X = self._encoding.apply(X)
+            X = validate_data(self, X, reset=False, **self._feature_checks)
+        else:
+            validate_data(self, frame.to_native(), reset=False, skip_check_array=True)
+            X = self._check_rows(self._encoding.apply(frame))
+        return _data.native_rows(X, self._threads)
+
+    def _ask(self, method: str, X: MatrixLike) -> Array:
+        rows = self._rows(X)
+        return self._model.ask(method, rows, self._threads)
+
+
+class Seeded(Estimator):
+    """An estimator that draws at random."""
+
+    _: KW_ONLY
+    random_state: Seed = 0
+
+
+class Deterministic(Seeded):
+    """Its solver draws nothing where scikit-learn's may, so every seed gives one result."""
+
+    def _settings(self, data: Data | None) -> dict[str, Any]:
+        settings = super()._settings(data)
+        del settings["seed"]
+        return settings
+
+
+class Weighted(Estimator):
+    """An estimator that takes row weights."""
+
+    _: KW_ONLY
+    weight_kind: str | None = "counts"
+
+    weight_kind_: str = fitted()
+
+    def _asked_weight_kind(self) -> str | None:
+        return self.weight_kind
+
+    def _prepare(self, X: MatrixLike, y: Any, sample_weight: Any) -> Data:
+        data, kind = super()._prepare(X, y, sample_weight), self._asked_weight_kind()
+        if kind not in ("counts", "relative", "auto"):
+            raise ValueError(
+                f"weight_kind is {kind!r}, but must be counts, relative or auto"
+            )
+        if data.weights is None or kind == "counts":
+            self.weight_kind_ = "counts" if kind == "auto" else kind
+            return data
+        self.weight_kind_, weights = _native.as_counts(data.native(self._threads), kind)
+        return data._replace(weights=weights)
+
+
+class CountsRows(Weighted):
+    """Large weights would switch off its leaf size, sample or number of neighbours."""
+
+    _: KW_ONLY
+    weight_kind: str | None = "auto"
