@@ -1,5 +1,6 @@
 //! Bayes' rule over any class-conditional density, written once.
 
+use ml_core::graph::{Answers, Tensor};
 use ml_core::nalgebra::DMatrix;
 use ml_core::random::{self, Generator};
 use ml_core::{Classes, Error, Features, PresentClasses, Result, Samples, check};
@@ -22,6 +23,8 @@ pub(crate) trait Density {
     fn discriminants(&self, x: Features<'_>) -> Result<DMatrix<f64>> {
         self.log_likelihoods(x)
     }
+    /// The [`discriminants`](Self::discriminants) in a graph.
+    fn export<'g>(&self, x: Tensor<'g>) -> Tensor<'g>;
     fn draw(&self, class: usize, generator: &mut Generator) -> Vec<f64>;
 }
 
@@ -85,6 +88,11 @@ impl<D: Density + Clone> Joint<D> {
             .zip(&self.priors)
             .for_each(|(mut column, p)| column.add_scalar_mut(p.ln()));
         Ok(self.classes.expand(scores, f64::NEG_INFINITY))
+    }
+
+    pub(crate) fn export<'g>(&self, x: Tensor<'g>) -> Answers<'g> {
+        let scores = self.density.export(x) + Vec::from_iter(self.priors.iter().map(|p| p.ln()));
+        Answers::of_classes(scores, self.priors.len(), &self.classes)
     }
 
     pub(crate) fn all_priors(&self) -> Vec<f64> {
@@ -162,6 +170,12 @@ macro_rules! generative_model {
         }
 
         impl ml_core::ProbabilisticClassifier for $model {}
+
+        impl ml_core::graph::Export for $model {
+            fn export<'g>(&self, x: ml_core::graph::Tensor<'g>) -> Result<ml_core::graph::Answers<'g>> {
+                Ok(self.0.export(x))
+            }
+        }
 
         impl ml_core::GenerativeClassifier for $model {
             fn priors(&self) -> Vec<f64> {

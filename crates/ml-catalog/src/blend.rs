@@ -2,6 +2,7 @@
 
 use std::sync::Mutex;
 
+use ml_core::graph::{Answers, Export, Tensor};
 use ml_core::nalgebra::DMatrix;
 use ml_core::parallel::try_map;
 use ml_core::scores::softmax_rows;
@@ -276,5 +277,26 @@ impl MultiLabelClassifier for BlendModel {
 impl ProbabilisticMultiLabel for BlendModel {
     fn label_probabilities(&self, x: Features<'_>) -> Result<DMatrix<f64>> {
         Ok(self.vectors(x)?.map(|mean| mean.min(1.0)))
+    }
+}
+
+impl Export for BlendModel {
+    fn export<'g>(&self, x: Tensor<'g>) -> Result<Answers<'g>> {
+        let (Pooling { weights, logarithms }, width) = (&self.pooling, self.n_outputs());
+        let floor = |class| {
+            if self.pooling.absent_classes().contains(&class) { f64::NEG_INFINITY } else { 0.0 }
+        };
+        let mut sum = x.each_row((0..width).map(floor).collect());
+        for (index, member) in self.members.iter().enumerate() {
+            let outputs = member.export(x)?.outputs;
+            sum = sum
+                + match self.pooling.logarithms(width) {
+                    Some((sharpness, floor)) => {
+                        (outputs + floor).ln() * (weights[index] * sharpness[index])
+                    }
+                    None => outputs * weights[index],
+                };
+        }
+        Ok(if logarithms.is_some() { Answers::of_logits(sum) } else { sum.into() })
     }
 }

@@ -1,5 +1,6 @@
 //! The fitted step that gives a model its columns in the width that it was trained on.
 
+use ml_core::graph::{Answers, Element, Export, Operand, Tensor};
 use ml_core::{ColumnKinds, Features, Model, OwnedFeatures, Result, Source, Transformer};
 use serde::{Deserialize, Serialize};
 
@@ -40,5 +41,13 @@ impl Transformer for Float32Model {
             column.apply(|cell| *cell = f64::from(*cell as f32));
         }
         Ok(cells.into())
+    }
+}
+
+impl Export for Float32Model {
+    fn export<'g>(&self, x: Tensor<'g>) -> Result<Answers<'g>> {
+        let is_narrow =
+            Vec::from_iter(self.0.iter().map(|&own| f64::from(own))).within(x.graph).above(0.0);
+        Ok(is_narrow.choose(x.cast(Element::Single).number(), x).into())
     }
 }

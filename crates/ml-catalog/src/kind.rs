@@ -30,6 +30,7 @@ macro_rules! with_abilities {
             as_trees: Trees,
             as_boosted: Boosted,
             as_density: InformationCriterion,
+            as_exportable: Export,
         }
     };
 }
@@ -51,7 +52,9 @@ macro_rules! declare_views {
         impl Views<'_> {
             /// Only those that `other` has too.
             pub(crate) fn and(self, other: Views<'_>) -> Self {
-                Self { $($view: self.$view.filter(|_| other.$view.is_some()),)+ }
+                let shared = Self { $($view: self.$view.filter(|_| other.$view.is_some()),)+ };
+                // An export goes on to the node that lacks one, whose refusal names it.
+                Self { as_exportable: self.as_exportable, ..shared }
             }
         }
 

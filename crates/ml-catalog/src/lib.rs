@@ -34,6 +34,8 @@ mod kind;
 mod list;
 mod node;
 mod outcome;
+#[doc(hidden)]
+pub mod recoded;
 mod registry;
 #[doc(hidden)]
 pub mod text;
@@ -41,6 +43,7 @@ mod wrappers;
 
 /// Where the traits of [`Views`] are.
 mod abilities {
+    pub(crate) use ml_core::graph::Export;
     pub(crate) use ml_core::*;
     pub(crate) use ml_tree::engine::Trees;
 }

@@ -4,6 +4,7 @@ use std::any::Any;
 use std::fmt;
 use std::sync::Arc;
 
+use ml_core::graph::{Answers, Export, Tensor};
 use ml_core::nalgebra::DMatrix;
 use ml_core::{
     Classifier, Clusterer, ColumnKinds, Error, Features, Model, MultiLabelClassifier,
@@ -289,5 +290,19 @@ impl Transformer for Node {
 
     fn apply(&self, x: Features<'_>) -> Result<OwnedFeatures> {
         self.needed(self.as_transformer(), "columns to give")?.apply(x)
+    }
+}
+
+impl Export for Node {
+    fn export<'g>(&self, x: Tensor<'g>) -> Result<Answers<'g>> {
+        let views = self.views();
+        let mut answers = match (views.as_exportable, views.as_trees) {
+            (None, Some(trees)) => ml_tree::engine::export(trees, x),
+            (own, _) => self.needed(own, "form in ONNX")?.export(x)?,
+        };
+        if let Some(model) = views.as_classifier.filter(|_| views.as_probabilistic.is_none()) {
+            answers.outputs = answers.scores.is_argmax(model.n_classes()).number();
+        }
+        Ok(answers)
     }
 }

@@ -13,6 +13,7 @@ use crate::guard::{BoundedModel, RoutedModel};
 use crate::kind::Kind;
 use crate::kind::Views;
 use crate::node::{IntoNode, Node, Parts};
+use crate::recoded::RecodedModel;
 use crate::registry::Loader;
 use crate::text::TextModel;
 
@@ -45,6 +46,7 @@ wrappers! {
     "ByColumn": ColumnTransformerModel<Vec<(Vec<usize>, Node)>>;
     "Text": TextModel;
     "Float32": Float32Model;
+    "Recoded": RecodedModel;
     "TransformedTarget": TransformedTargetModel<Node>, |m| Parts::Transformed(m.transform(), m.model());
     "Search": SearchModel<Node>, |m| Parts::Inner(m.model()), like m.model().views();
     "Calibrated": CalibratedModel<Node>, |m| Parts::Inner(m.model());

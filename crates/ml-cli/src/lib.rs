@@ -15,7 +15,10 @@ use std::ffi::OsString;
 use clap::{Parser, Subcommand};
 use ml_workflow::{Error, Explorer};
 
-use commands::{ab, describe, drift, evaluate, explain, explore, inspect, models, predict, train};
+use commands::{
+    ab, describe, drift, evaluate, explain, explore, export, import, inspect, models, predict,
+    train,
+};
 use failure::Failure;
 
 /// Classical machine learning, from a raw table to a saved model.
@@ -46,6 +49,13 @@ enum Command {
     Evaluate(evaluate::Evaluate),
     /// Show a model's columns, settings, classes, and coefficients or importances
     Inspect(inspect::Inspect),
+    /// Answer requests for predictions over HTTP
+    #[cfg(feature = "serve")]
+    Serve(commands::serve::Serve),
+    /// Write a model, with its preprocessing, as an ONNX file
+    Export(export::Export),
+    /// Make a model file from LightGBM's text model or XGBoost's JSON
+    Import(import::Import),
     /// Show each column's type, missing cells and summary, and what looks wrong
     Describe(describe::Describe),
     /// Write a CSV with each row's cluster; chooses the number of clusters unless it is set
@@ -100,6 +110,10 @@ fn run(Arguments { command, json, threads }: Arguments) -> Result<(), Failure> {
         Command::Drift(command) => command.run(json),
         Command::Evaluate(command) => command.run(json),
         Command::Inspect(command) => command.run(json),
+        #[cfg(feature = "serve")]
+        Command::Serve(command) => command.run(json),
+        Command::Export(command) => command.run(json),
+        Command::Import(command) => command.run(json),
         Command::Describe(command) => command.run(json),
         Command::Cluster(command) => command.run(Explorer::cluster(), json),
         Command::Reduce(command) => command.run(Explorer::reduce(), json),

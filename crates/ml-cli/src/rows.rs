@@ -7,6 +7,8 @@ use std::sync::Arc;
 
 use arrow_array::{ArrayRef, Float64Array, Int64Array, RecordBatch, StringArray};
 use clap::Args;
+use ml_model::internal::record;
+pub(crate) use ml_model::internal::{Cells, Columns, prediction_columns, structure_columns};
 use ml_workflow::output::AtomicFile;
 use ml_workflow::{Format, Table};
 use parquet::arrow::ArrowWriter;
@@ -19,37 +21,17 @@ use serde_json::{Value, json};
 use crate::failure::Failure;
 use crate::terminal::inert;
 
-pub(crate) enum Cells {
-    Text(Vec<String>),
-    Numbers(Vec<f64>),
-    Integers(Vec<i64>),
-    /// Lists in JSON, and elsewhere joined by `|`.
-    Lists(Vec<Vec<String>>),
-}
-
-impl Cells {
-    fn value(&self, row: usize) -> Value {
-        match self {
-            Self::Text(cells) => cells[row].as_str().into(),
-            Self::Numbers(cells) => cells[row].into(),
-            Self::Integers(cells) => cells[row].into(),
-            Self::Lists(cells) => cells[row].clone().into(),
-        }
-    }
-
-    fn into_array(self) -> ArrayRef {
-        match self {
-            Self::Text(cells) => Arc::new(StringArray::from(cells)),
-            Self::Numbers(cells) => Arc::new(Float64Array::from(cells)),
-            Self::Integers(cells) => Arc::new(Int64Array::from(cells)),
-            Self::Lists(cells) => {
-                Self::Text(cells.iter().map(|own| own.join("|")).collect()).into_array()
-            }
+/// Lists are joined by `|`, as in CSV.
+fn into_array(cells: Cells) -> ArrayRef {
+    match cells {
+        Cells::Text(cells) => Arc::new(StringArray::from(cells)),
+        Cells::Numbers(cells) => Arc::new(Float64Array::from(cells)),
+        Cells::Integers(cells) => Arc::new(Int64Array::from(cells)),
+        Cells::Lists(cells) => {
+            into_array(Cells::Text(cells.iter().map(|own| own.join("|")).collect()))
         }
     }
 }
-
-pub(crate) type Columns = Vec<(String, Cells)>;
 
 #[derive(Args)]
 pub(crate) struct RowOutput {
@@ -132,10 +114,7 @@ impl RowWriter {
                 as_csv(&columns, !std::mem::replace(has_header, true), for_terminal)?
             }
             Form::JsonLines => {
-                let record = |row| {
-                    Value::from_iter(columns.iter().map(|(name, cells)| (name, cells.value(row))))
-                };
-                rows.flat_map(|row| format!("{}\n", record(row)).into_bytes()).collect()
+                rows.flat_map(|row| format!("{}\n", record(&columns, row)).into_bytes()).collect()
             }
             Form::Json(_, lists) => {
                 lists.resize_with(columns.len(), Default::default);
@@ -193,7 +172,7 @@ fn as_row_group(
     columns: Columns,
 ) -> Result<Vec<u8>, ParquetError> {
     let batch = RecordBatch::try_from_iter(
-        columns.into_iter().map(|(name, cells)| (name, cells.into_array())),
+        columns.into_iter().map(|(name, cells)| (name, into_array(cells))),
     )?;
     let writer = match writer {
         Some(writer) => writer,

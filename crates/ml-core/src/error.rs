@@ -1,17 +1,16 @@
 //! The one error type of every ml-rs crate.
 
-use std::fmt::Display;
+use std::fmt::{self, Display};
 use std::path::{Path, PathBuf};
 
 /// The result of anything in ml-rs that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why a call failed. Each message is one line. Rows and columns of matrices count from 0.
-#[derive(Debug, Clone, PartialEq, thiserror::Error)]
+#[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub enum Error {
     /// A setting is outside its valid range.
-    #[error("{name} is {value}, but must be {expected}")]
     Parameter {
         /// The setting.
         name: String,
@@ -21,7 +20,6 @@ pub enum Error {
         expected: String,
     },
     /// A name matches none of those on offer.
-    #[error("there is no {what} named {name:?}; {hint}")]
     UnknownName {
         /// What kind of thing was looked for, such as "column".
         what: String,
@@ -31,7 +29,6 @@ pub enum Error {
         hint: String,
     },
     /// Two things that must have the same size do not.
-    #[error("expected {expected} {what}, but found {found}")]
     Shape {
         /// What was counted.
         what: &'static str,
@@ -41,13 +38,8 @@ pub enum Error {
         found: usize,
     },
     /// There is nothing to work on.
-    #[error("the data has no {0}")]
     Empty(&'static str),
     /// A feature is NaN where missing values are not supported.
-    #[error(
-        "row {row}, column {column} is NaN, but must be a number: impute missing values first, \
-         or use a learner that accepts them"
-    )]
     MissingValue {
         /// The row of the first such cell.
         row: usize,
@@ -55,7 +47,6 @@ pub enum Error {
         column: usize,
     },
     /// A feature has a value that cannot be used.
-    #[error("row {row}, column {column} is {value}, but must be {expected}")]
     Feature {
         /// The row of the first such cell.
         row: usize,
@@ -67,7 +58,6 @@ pub enum Error {
         expected: String,
     },
     /// A row's target, weight or time cannot be used.
-    #[error("the {what} of row {row} is {value}, but must be {expected}")]
     Row {
         /// Which property of the row.
         what: &'static str,
@@ -79,16 +69,12 @@ pub enum Error {
         expected: &'static str,
     },
     /// Classification needs two classes.
-    #[error("all rows have the same class, but classification needs at least two")]
     SingleClass,
     /// The data has a form that this learner or step does not take.
-    #[error("{0}")]
     Unsupported(String),
     /// The data is well formed, but does not determine a result.
-    #[error("{0}")]
     Degenerate(String),
     /// The work would pass a stated limit.
-    #[error("{what} would be {size}, above the limit of {limit}")]
     Limit {
         /// What is limited.
         what: String,
@@ -98,13 +84,10 @@ pub enum Error {
         limit: usize,
     },
     /// A table or its text cannot be read as it is.
-    #[error("{0}")]
     Input(String),
     /// A saved model is not one that a fit could have produced.
-    #[error("the saved model is damaged: {0}")]
     Damaged(String),
     /// The operating system refused to read or write a file.
-    #[error("{path:?}: {message}")]
     Io {
         /// The file.
         path: PathBuf,
@@ -114,9 +97,50 @@ pub enum Error {
         message: String,
     },
     /// The caller cancelled the work through its [`Context`](crate::Context).
-    #[error("cancelled")]
     Cancelled,
 }
+
+impl Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Parameter { name, value, expected } => {
+                write!(f, "{name} is {value}, but must be {expected}")
+            }
+            Self::UnknownName { what, name, hint } => {
+                write!(f, "there is no {what} named {name:?}; {hint}")
+            }
+            Self::Shape { what, expected, found } => {
+                write!(f, "expected {expected} {what}, but found {found}")
+            }
+            Self::Empty(what) => write!(f, "the data has no {what}"),
+            Self::MissingValue { row, column } => write!(
+                f,
+                "row {row}, column {column} is NaN, but must be a number: impute missing values first, \
+                 or use a learner that accepts them"
+            ),
+            Self::Feature { row, column, value, expected } => {
+                write!(f, "row {row}, column {column} is {value}, but must be {expected}")
+            }
+            Self::Row { what, row, value, expected } => {
+                write!(f, "the {what} of row {row} is {value}, but must be {expected}")
+            }
+            Self::SingleClass => {
+                f.write_str("all rows have the same class, but classification needs at least two")
+            }
+            Self::Unsupported(words) | Self::Degenerate(words) | Self::Input(words) => {
+                f.write_str(words)
+            }
+            Self::Limit { what, size, limit } => {
+                write!(f, "{what} would be {size}, above the limit of {limit}")
+            }
+            Self::Damaged(fault) => write!(f, "the saved model is damaged: {fault}"),
+            Self::Io { path, message, .. } => write!(f, "{path:?}: {message}"),
+            Self::Cancelled => f.write_str("cancelled"),
+        }
+    }
+}
+
+impl std::error::Error for Error {}
 
 impl Error {
     /// A setting is outside its valid range.

@@ -53,3 +53,10 @@ pub fn firsts(rows: &[u128]) -> Vec<usize> {
     };
     rows.iter().enumerate().map(first).collect()
 }
+
+/// The hash that a model file holds in place of a value that could name someone: 32 bits of MurmurHash3 with the seed
+/// 2 × `domain`, and 32 with the next. Unlike a fingerprint it never changes, and ONNX Runtime can compute it.
+pub fn saved(domain: u32, bytes: &[u8]) -> u64 {
+    let half = |seed| u64::from(mur3::murmurhash3_x86_32(bytes, 2 * domain + seed));
+    half(0) << 32 | half(1)
+}

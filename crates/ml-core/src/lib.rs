@@ -22,6 +22,8 @@ pub mod exponential;
 mod features;
 #[doc(hidden)]
 pub mod fingerprint;
+#[doc(hidden)]
+pub mod graph;
 mod learner;
 pub mod loss;
 #[doc(hidden)]

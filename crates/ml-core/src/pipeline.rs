@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize, Serializer};
 
+use crate::graph::{Answers, Export, Tensor};
 use crate::{
     Abilities, Batch, ColumnKinds, Context, Delegate, Error, Features, Learner, Model, NoTarget,
     OwnedFeatures, Result, Samples, Source, Target, Warning, check,
@@ -301,3 +302,9 @@ step_tuple!(A, B => B::Model);
 step_tuple!(A, B, C => <(B, C) as Step>::Model);
 step_tuple!(A, B, C, D => <(B, C, D) as Step>::Model);
 step_tuple!(A, B, C, D, E => <(B, C, D, E) as Step>::Model);
+
+impl<S: Export + Transformer, M: Export> Export for PipelineModel<S, M> {
+    fn export<'g>(&self, x: Tensor<'g>) -> Result<Answers<'g>> {
+        self.model.export(self.step.export(x)?.scores)
+    }
+}

@@ -19,10 +19,13 @@ pub fn stream(seed: u64, task: u64) -> Generator {
     Generator::seed_from_u64(task_seed(seed, task))
 }
 
+pub(crate) const SPLIT_MIX: [u64; 3] =
+    [0x9E37_79B9_7F4A_7C15, 0xBF58_476D_1CE4_E5B9, 0x94D0_49BB_1331_11EB];
+
 /// One step of SplitMix64 (Steele, Lea and Flood, 2014), a bijection.
 fn scramble(value: u64) -> u64 {
-    let mut z = value.wrapping_add(0x9E37_79B9_7F4A_7C15);
-    z = (z ^ (z >> 30)).wrapping_mul(0xBF58_476D_1CE4_E5B9);
-    z = (z ^ (z >> 27)).wrapping_mul(0x94D0_49BB_1331_11EB);
+    let mut z = value.wrapping_add(SPLIT_MIX[0]);
+    z = (z ^ (z >> 30)).wrapping_mul(SPLIT_MIX[1]);
+    z = (z ^ (z >> 27)).wrapping_mul(SPLIT_MIX[2]);
     z ^ (z >> 31)
 }

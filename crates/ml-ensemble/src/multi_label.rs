@@ -1,6 +1,7 @@
 //! Sets of classes by one classifier for each class: side by side, or in a chain in which each also
 //! sees the classes before it (Read, Pfahringer, Holmes and Frank, 2011).
 
+use ml_core::graph::{Answers, Export, Tensor};
 use ml_core::nalgebra::DMatrix;
 use ml_core::nalgebra_sparse::CsrMatrix;
 use ml_core::settings::Parameter;
@@ -282,5 +283,18 @@ impl<M: ProbabilisticClassifier> ProbabilisticMultiLabel for PerLabelModel<M> {
             let shares = member.probabilities(x)?;
             Ok(shares.column(0).iter().zip(&shares.column(1)).map(sided).collect())
         })
+    }
+}
+
+impl<M: Export> Export for PerLabelModel<M> {
+    fn export<'g>(&self, x: Tensor<'g>) -> Result<Answers<'g>> {
+        if self.chain.is_some() {
+            return Err(Error::Unsupported("a chain of classifiers cannot be exported".to_owned()));
+        }
+        let columns = self.links.iter().map(|link| match link {
+            Link::Constant(always) => Ok(x.each_row(vec![f64::from(*always)])),
+            Link::Fitted(member) => Ok(member.export(x)?.outputs.column(1)),
+        });
+        Ok(Tensor::beside(columns.collect::<Result<Vec<_>>>()?).into())
     }
 }

@@ -1,5 +1,6 @@
 //! Vector regression by one model for each output.
 
+use ml_core::graph::{Answers, Export, Tensor};
 use ml_core::nalgebra::DMatrix;
 use ml_core::{
     Abilities, Context, Error, Features, Learner, Model, Numbers, Regressor, Result, Samples,
@@ -97,5 +98,12 @@ impl<M: Regressor> VectorRegressor for PerOutputModel<M> {
     fn vectors(&self, x: Features<'_>) -> Result<DMatrix<f64>> {
         let columns: Vec<_> = self.members.iter().map(|m| m.values(x)).collect::<Result<_>>()?;
         Ok(DMatrix::from_vec(x.nrows(), columns.len(), columns.concat()))
+    }
+}
+
+impl<M: Export> Export for PerOutputModel<M> {
+    fn export<'g>(&self, x: Tensor<'g>) -> Result<Answers<'g>> {
+        let columns = self.members.iter().map(|own| Ok(own.export(x)?.outputs));
+        Ok(Tensor::beside(columns.collect::<Result<Vec<_>>>()?).into())
     }
 }

@@ -1,5 +1,6 @@
 //! Learners that ignore the features: what any real model has to beat.
 
+use ml_core::graph::{Answers, Export, Tensor};
 use ml_core::nalgebra::DMatrix;
 use ml_core::settings::Settings;
 use ml_core::statistics::{Moments, quantile};
@@ -189,5 +190,17 @@ impl TryFrom<Constants> for PriorModel {
         let total: f64 = saved.values.iter().map(|log_share| log_share.exp()).sum();
         check::saved((total - 1.0).abs() < 1e-6, "the class shares do not sum to 1")?;
         Ok(Self(saved))
+    }
+}
+
+impl Export for ConstantModel {
+    fn export<'g>(&self, x: Tensor<'g>) -> Result<Answers<'g>> {
+        Ok(x.each_row(self.0.values.clone()).into())
+    }
+}
+
+impl Export for PriorModel {
+    fn export<'g>(&self, x: Tensor<'g>) -> Result<Answers<'g>> {
+        Ok(Answers::of_logits(x.each_row(self.0.values.clone())))
     }
 }

@@ -1,5 +1,6 @@
 //! The models of cross-validation, kept as one.
 
+use ml_core::graph::{Answers, Export, Tensor};
 use ml_core::nalgebra::DMatrix;
 use ml_core::parallel::try_map;
 use ml_core::split::Splitter;
@@ -159,5 +160,16 @@ impl<M: ProbabilisticMultiLabel> MultiLabelClassifier for FoldEnsembleModel<M> {
 impl<M: ProbabilisticMultiLabel> ProbabilisticMultiLabel for FoldEnsembleModel<M> {
     fn label_probabilities(&self, x: Features<'_>) -> Result<DMatrix<f64>> {
         Ok(self.mean::<LabelProbabilities>(x)?.map(|mean| mean.min(1.0)))
+    }
+}
+
+impl<M: Export> Export for FoldEnsembleModel<M> {
+    fn export<'g>(&self, x: Tensor<'g>) -> Result<Answers<'g>> {
+        let share =
+            |member: &M| member.export(x).map(|own| own.outputs / self.members.len() as f64);
+        self.members[1..]
+            .iter()
+            .try_fold(share(&self.members[0])?, |sum, own| Ok(sum + share(own)?))
+            .map(Answers::from)
     }
 }

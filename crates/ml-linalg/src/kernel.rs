@@ -1,5 +1,7 @@
 //! The choice of kernel, which support vector machines and kernel PCA share.
 
+use ml_core::graph::Tensor;
+use ml_core::nalgebra::DMatrix;
 use serde::{Deserialize, Serialize};
 
 ml_core::choice! {
@@ -19,6 +21,25 @@ ml_core::choice! {
 }
 
 impl Kernel {
+    /// Its value for each row of `x` and each of the `points`, in a graph.
+    #[doc(hidden)]
+    pub fn export<'g>(
+        self,
+        gamma: f64,
+        degree: u32,
+        coef0: f64,
+        x: Tensor<'g>,
+        points: &DMatrix<f64>,
+    ) -> Tensor<'g> {
+        let products = || x.times(&points.transpose());
+        match self {
+            Self::Linear => products(),
+            Self::Polynomial => (products() * gamma + coef0).pow(f64::from(degree)),
+            Self::Sigmoid => (products() * gamma + coef0).tanh(),
+            Self::Rbf => (x.squared_distances(points) * -gamma).exp(),
+        }
+    }
+
     /// Turns dot products into values of the kernel.
     ///
     /// # Panics

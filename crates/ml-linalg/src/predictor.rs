@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use ml_core::graph::{Answers, Tensor};
 use ml_core::nalgebra::DMatrix;
 use ml_core::parallel::matrix_by_blocks;
 use ml_core::scores::from_margins;
@@ -86,6 +87,18 @@ impl LinearPredictor {
         let outputs = self.apply(x)?;
         let scores = if outputs.ncols() == 1 { from_margins(outputs.as_slice()) } else { outputs };
         Ok(classes.expand(scores, f64::NEG_INFINITY))
+    }
+
+    /// As [`apply`](Self::apply), in a graph.
+    #[doc(hidden)]
+    pub fn export<'g>(&self, x: Tensor<'g>) -> Tensor<'g> {
+        (x - &self.origin[..]).times(&self.coefficients.transpose()) + &self.levels[..]
+    }
+
+    /// As [`class_scores`](Self::class_scores), in a graph.
+    #[doc(hidden)]
+    pub fn export_scores<'g>(&self, x: Tensor<'g>, classes: &PresentClasses) -> Answers<'g> {
+        Answers::of_classes(self.export(x), self.levels.len(), classes)
     }
 
     fn apply_row(&self, design: &Design<'_>, row: usize, out: &mut [f64]) {

@@ -1,5 +1,6 @@
 //! The models of linear regressors.
 
+use ml_core::graph::{Answers, Export, Tensor};
 use ml_core::nalgebra::DMatrix;
 use ml_core::{
     Convergence, Error, Features, Model, Regressor, Result, VectorRegressor, Warning, check,
@@ -133,5 +134,17 @@ impl VectorRegressor for VectorLinearModel {
 
     fn vectors(&self, x: Features<'_>) -> Result<DMatrix<f64>> {
         self.0.predictor.apply(x)
+    }
+}
+
+impl Export for LinearModel {
+    fn export<'g>(&self, x: Tensor<'g>) -> Result<Answers<'g>> {
+        Ok(self.0.predictor.export(x).into())
+    }
+}
+
+impl Export for VectorLinearModel {
+    fn export<'g>(&self, x: Tensor<'g>) -> Result<Answers<'g>> {
+        Ok(self.0.predictor.export(x).into())
     }
 }

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use ml_core::graph::{Answers, Export, Tensor};
 use ml_core::nalgebra::DMatrix;
 use ml_core::parallel::reduce_chunks;
 use ml_core::statistics::Moments;
@@ -219,5 +220,11 @@ impl ml_core::Importances for PoissonModel {
 impl Regressor for PoissonModel {
     fn values(&self, x: Features<'_>) -> Result<Vec<f64>> {
         Ok(self.log_mean.apply(x)?.iter().map(|log| log.exp().min(f64::MAX)).collect())
+    }
+}
+
+impl Export for PoissonModel {
+    fn export<'g>(&self, x: Tensor<'g>) -> Result<Answers<'g>> {
+        Ok(self.log_mean.export(x).exp().min(f64::MAX).into())
     }
 }

@@ -2,6 +2,7 @@
 
 use std::ops::Deref;
 
+use ml_core::graph::{Answers, Export, Tensor};
 use ml_core::random::DEFAULT_SEED;
 use ml_core::scores::argmax;
 use ml_core::split::inner_splits;
@@ -212,5 +213,11 @@ impl TryFrom<Vec<(f64, f64)>> for Trials {
 impl<M: ml_core::LinearFunctions> ml_core::LinearFunctions for RidgeCvModel<M> {
     fn linear_form(&self) -> ml_core::LinearForm {
         self.inner().linear_form()
+    }
+}
+
+impl<M: Export> Export for RidgeCvModel<M> {
+    fn export<'g>(&self, x: Tensor<'g>) -> Result<Answers<'g>> {
+        self.inner().export(x)
     }
 }

@@ -26,12 +26,14 @@
 mod assessment;
 mod batches;
 mod by_hand;
+mod columns;
 mod conformal;
 mod costs;
 mod drift;
 mod equations;
 mod evaluate;
 mod explain;
+mod export;
 mod file;
 mod metric;
 mod model;
@@ -70,9 +72,11 @@ pub use target::TargetColumn;
 #[doc(hidden)]
 pub mod internal {
     pub use crate::assessment::thinned;
+    pub use crate::columns::{Cells, Columns, prediction_columns, record, structure_columns};
     pub use crate::conformal::{Calibration, Errors, Noise};
     pub use crate::costs::read_costs;
     pub use crate::drift::stored_within;
+    pub use crate::export::Port;
     pub use crate::file::sealed;
     pub use crate::metric::{Measure, no_and_yes};
     pub use crate::model::{BLEND, Contents};

@@ -1,5 +1,6 @@
 //! Classification by the nearest class centre.
 
+use ml_core::graph::{Answers, Export, Tensor};
 use ml_core::nalgebra::DMatrix;
 use ml_core::statistics::quantile;
 use ml_core::{
@@ -176,5 +177,11 @@ impl TryFrom<SavedCentroids> for NearestCentroidModel {
         let metric = DistanceMetric::ALL.iter().find(|known| known.name() == metric);
         let model = metric.and_then(|&metric| Self::new(centroids, metric, present).ok());
         model.ok_or_else(|| Error::Damaged("the centres or their metric are not valid".to_owned()))
+    }
+}
+
+impl Export for NearestCentroidModel {
+    fn export<'g>(&self, x: Tensor<'g>) -> Result<Answers<'g>> {
+        Ok(Answers::of_classes(-self.index.export(x), self.centroids.nrows(), &self.present))
     }
 }

@@ -1,5 +1,6 @@
 //! The exact neighbour index.
 
+use ml_core::graph::Tensor;
 use ml_core::settings::Settings;
 use ml_core::{
     Abilities, Context, Error, Features, Learner, Model, NoTarget, Result, Samples, check,
@@ -196,6 +197,28 @@ impl NeighborIndex {
         check::non_negative("radius", radius)?;
         let wanted = Wanted { count: usize::MAX, key: self.distance.key_within(radius) };
         self.check_and_search(x.into(), wanted, summarise)
+    }
+
+    /// The distance from each row of `x` to every row of the index, in a graph. Matrix products would be quicker,
+    /// but round ties apart.
+    pub(crate) fn export<'g>(&self, x: Tensor<'g>) -> Tensor<'g> {
+        let points = self.method.to_points().view().to_dense();
+        let gaps = || points.column_iter().enumerate().map(|(j, own)| x.column(j) - own.as_slice());
+        let sum = |term: &dyn Fn(Tensor<'g>) -> Tensor<'g>| {
+            gaps().fold(x.each_row(vec![0.0]), |sum, gap| sum + term(gap))
+        };
+        match self.distance {
+            Distance::Euclidean => sum(&Tensor::square).sqrt(),
+            Distance::Manhattan => sum(&Tensor::abs),
+            Distance::Chebyshev => {
+                gaps().fold(x.each_row(vec![0.0]), |most, gap| most.max(gap.abs()))
+            }
+            Distance::Minkowski(p) => sum(&|gap| gap.abs().pow(p)).pow(p.recip()),
+            Distance::Cosine => {
+                let directions = (x / x.square().sum().sqrt()).filled(0.0);
+                (-directions.times(&points.transpose()) + 1.0).max(0.0)
+            }
+        }
     }
 
     fn check_and_search<T: Send>(

@@ -6,6 +6,7 @@
 
 use std::collections::BTreeMap;
 
+use ml_core::graph::{Answers, Export, Tensor};
 use ml_core::settings::Settings;
 use ml_core::statistics::quantile;
 use ml_core::{
@@ -203,5 +204,14 @@ impl ml_core::Transductive for LocalOutlierModel {
         let scores = self.training_scores().to_vec();
         let flags = scores.iter().map(|&score| score > self.threshold()).collect();
         ml_core::Structure::Outliers { scores, flags }
+    }
+}
+
+impl Export for LocalOutlierModel {
+    fn export<'g>(&self, x: Tensor<'g>) -> Result<Answers<'g>> {
+        let Densities { index, n_neighbors, radii, sparsities, .. } = &self.0;
+        let [distances, rows] = index.export(x).least(*n_neighbors);
+        let own = distances.max(rows.pick(&radii[..])).sum() / *n_neighbors as f64;
+        Ok(((own / rows.pick(&sparsities[..])).sum() / *n_neighbors as f64).into())
     }
 }

@@ -1,5 +1,6 @@
 //! The models that predict by a vote of neighbours.
 
+use ml_core::graph::{Answers, Export, Tensor};
 use ml_core::nalgebra::DMatrix;
 use ml_core::{
     Classifier, Error, Features, Model, PresentClasses, ProbabilisticClassifier, Regressor, Result,
@@ -165,5 +166,30 @@ impl TryFrom<NeighborsVectorModel> for NeighborsRegressorModel {
     type Error = Error;
     fn try_from(model: NeighborsVectorModel) -> Result<Self> {
         check::saved(model.n_outputs() == 1, "too many outputs").map(|()| Self(model))
+    }
+}
+
+impl Export for NeighborsClassifierModel {
+    fn export<'g>(&self, x: Tensor<'g>) -> Result<Answers<'g>> {
+        let ClassVote { electorate, classes, present, smoothing } = &self.0;
+        let width = present.indices().len();
+        let indicators =
+            DMatrix::from_fn(classes.len(), width, |row, class| f64::from(classes[row] == class));
+        let [shares, places] = electorate.export(x, &indicators)?;
+        Ok(((shares * places + smoothing / width as f64) / (places + *smoothing))
+            .expand(present, 0.0)
+            .into())
+    }
+}
+
+impl Export for NeighborsVectorModel {
+    fn export<'g>(&self, x: Tensor<'g>) -> Result<Answers<'g>> {
+        Ok(self.0.electorate.export(x, &self.targets())?[0].into())
+    }
+}
+
+impl Export for NeighborsRegressorModel {
+    fn export<'g>(&self, x: Tensor<'g>) -> Result<Answers<'g>> {
+        self.0.export(x)
     }
 }

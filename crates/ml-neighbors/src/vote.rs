@@ -1,5 +1,6 @@
 //! Which training rows have a say in a prediction, and how much.
 
+use ml_core::graph::Tensor;
 use ml_core::nalgebra::DMatrix;
 use ml_core::{Error, Features, Result, Samples, Target, check};
 use serde::{Deserialize, Serialize};
@@ -119,6 +120,32 @@ impl Electorate {
             Reach::Radius(radius) => self.index.map_radius_neighbors(x, radius, summarise)?,
         };
         Ok(DMatrix::from_fn(rows.len(), columns, |row, column| rows[row][column]))
+    }
+
+    /// As [`poll`](Self::poll) in a graph, where each row adds its vote times its row of `answers`. Also gives the
+    /// places that were filled.
+    pub(crate) fn export<'g>(
+        &self,
+        x: Tensor<'g>,
+        answers: &DMatrix<f64>,
+    ) -> Result<[Tensor<'g>; 2]> {
+        let Reach::Count(places) = self.reach else {
+            return Err(Error::Unsupported(
+                "neighbours within a radius cannot be exported".to_owned(),
+            ));
+        };
+        let count = places.min(self.index.nrows());
+        let [distances, rows] = self.index.export(x).least(count);
+        let weights =
+            rows.pick(Vec::from_iter((0..self.index.nrows()).map(|row| self.weight(row))));
+        let taken = (-weights.max(1.0).sums_before() + places as f64).clamp(0.0, weights.max(1.0));
+        let (mut votes, nearest) = (taken * weights.min(1.0), distances.column(0));
+        if self.by_distance {
+            votes = votes * distances.above(nearest).choose(nearest / distances, 1.0);
+        }
+        let sums =
+            votes.reshape(&[0, 1, count]).times(rows.pick(answers)).reshape(&[0, answers.ncols()]);
+        Ok([sums / votes.sum(), taken.sum()])
     }
 
     /// Calls `visit` with each voter's row, its vote and the places that it takes.

@@ -5,7 +5,7 @@ use ml_core::{Error, Features, Result, Samples, Target, check};
 use serde::{Deserialize, Serialize};
 
 /// A scaled number comes smoothly to this limit, so that no far cell swamps the others.
-const REACH: f64 = 3.0;
+pub(crate) const REACH: f64 = 3.0;
 /// The length of a category's embedding. Up to so many levels start as indicators.
 pub(crate) const EMBEDDING: usize = 8;
 /// Beyond this, the rarest levels share the embedding of the unknown ones.
@@ -31,7 +31,7 @@ pub(crate) enum Input {
 }
 
 /// Missing cells are a level of their own.
-fn code(cell: f64) -> u32 {
+pub(crate) fn code(cell: f64) -> u32 {
     if cell.is_nan() { u32::MAX } else { cell as u32 }
 }
 
@@ -81,7 +81,7 @@ pub(crate) struct Table {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "Vec<Input>", into = "Vec<Input>")]
 pub(crate) struct Inputs {
-    columns: Vec<Input>,
+    pub columns: Vec<Input>,
     /// The numbers that a row becomes. The periodic ones come first.
     pub n_numbers: usize,
     pub n_periodic: usize,

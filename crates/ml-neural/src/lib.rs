@@ -13,6 +13,7 @@
 //! ```
 
 mod adam;
+mod export;
 mod inputs;
 mod mlp;
 mod model;

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use ml_core::graph::{Answers, Export, Tensor};
 use ml_core::nalgebra::DMatrix;
 use ml_core::parallel::matrix_by_blocks;
 use ml_core::{
@@ -106,6 +107,10 @@ impl Networks {
             }
         });
         check::no_overflow(&outputs).map(|()| outputs)
+    }
+
+    fn export<'g>(&self, x: Tensor<'g>) -> Tensor<'g> {
+        crate::export::outputs(&self.saved.inputs, &self.network, &self.saved.members, x)
     }
 
     fn outputs_of<'a>(&self, member: usize, rows: &Rows, room: &'a mut [Vec<f32>; 2]) -> &'a [f32] {
@@ -245,5 +250,21 @@ impl Regressor for MlpRegressorModel {
         let outputs = self.networks.outputs(x)?;
         let values: Vec<_> = outputs.iter().map(|own| self.center + self.unit * own).collect();
         check::no_overflow(&values).map(|()| values)
+    }
+}
+
+impl Export for MlpClassifierModel {
+    fn export<'g>(&self, x: Tensor<'g>) -> Result<Answers<'g>> {
+        Ok(Answers::of_classes(
+            self.networks.export(x),
+            self.classes.indices().len(),
+            &self.classes,
+        ))
+    }
+}
+
+impl Export for MlpRegressorModel {
+    fn export<'g>(&self, x: Tensor<'g>) -> Result<Answers<'g>> {
+        Ok((self.networks.export(x) * self.unit + self.center).into())
     }
 }

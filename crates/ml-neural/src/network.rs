@@ -28,7 +28,7 @@ pub(crate) struct Network {
     pub scales: Range<usize>,
     pub waves: Range<usize>,
     pub embeddings: Range<usize>,
-    tables: Vec<(usize, Table)>,
+    pub tables: Vec<(usize, Table)>,
     /// The inputs of the first layer that are a row's numbers. Periodic outputs come before, and categories after.
     numbers: Range<usize>,
 }

@@ -9,10 +9,10 @@ use ml_core::random::Generator;
 use ml_linalg::vectorised;
 use rand::RngExt;
 
-const WAVES: usize = 16;
+pub(crate) const WAVES: usize = 16;
 pub(crate) const OUTPUTS: usize = 3;
 /// A wave has a frequency, a phase, and an amplitude in each output.
-const PER_WAVE: usize = 2 + OUTPUTS;
+pub(crate) const PER_WAVE: usize = 2 + OUTPUTS;
 pub(crate) const PER_COLUMN: usize = WAVES * PER_WAVE;
 /// The columns that are worked on at once.
 const LANES: usize = 16;

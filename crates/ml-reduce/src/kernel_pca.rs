@@ -1,6 +1,7 @@
 //! Kernel PCA (Schölkopf, Smola and Müller, 1998): PCA of the rows' images in the space of a kernel, from
 //! the leading eigenvectors of the centred kernel matrix.
 
+use ml_core::graph::{Answers, Export, Tensor};
 use ml_core::memory::on_huge_pages;
 use ml_core::nalgebra::DMatrix;
 use ml_core::parallel::matrix_by_blocks;
@@ -270,5 +271,16 @@ impl TryFrom<Expansion> for KernelPcaModel {
         let finite = check::no_overflow(means.iter().chain(coefficients).chain(eigenvalues));
         check::saved(fits && finite.and(basis.check()).is_ok(), "the components are not valid")?;
         Ok(Self { packed: PackedRows::new(&basis.rows, basis.origin.len()), facts })
+    }
+}
+
+impl Export for KernelPcaModel {
+    fn export<'g>(&self, x: Tensor<'g>) -> Result<Answers<'g>> {
+        let Expansion { basis, means, coefficients, eigenvalues, .. } = &self.facts;
+        let Basis { kernel, gamma, degree, coef0, origin, rows } = basis;
+        let points = DMatrix::from_row_slice(means.len(), origin.len(), rows);
+        let values = kernel.export(*gamma, *degree, *coef0, x - &origin[..], &points) - &means[..];
+        let coefficients = DMatrix::from_column_slice(means.len(), eigenvalues.len(), coefficients);
+        Ok((values - values.sum() / means.len() as f64).times(&coefficients).into())
     }
 }

@@ -1,5 +1,6 @@
 //! The linear map that PCA and the truncated SVD both fit.
 
+use ml_core::graph::{Answers, Export, Tensor};
 use ml_core::nalgebra::{DMatrix, DVector};
 use ml_core::{
     Abilities, ColumnKinds, Convergence, Error, Features, Model, OwnedFeatures, Result,
@@ -169,4 +170,10 @@ pub(crate) fn mixing_abilities(mut next: Abilities, centers: bool, unitless: boo
         .non_negative(false)
         .sparse(true)
         .shift_invariant(centers)
+}
+
+impl Export for ProjectionModel {
+    fn export<'g>(&self, x: Tensor<'g>) -> Result<Answers<'g>> {
+        Ok(self.map.export(x).into())
+    }
 }

@@ -4,6 +4,7 @@
 //! exp(−γ‖a − b‖²). That cosine is the product of (cos w·a, sin w·a) with the same pair for b. The
 //! directions are drawn in orthogonal blocks, which lowers the error (Yu and others, 2016).
 
+use ml_core::graph::{Answers, Export, Tensor};
 use ml_core::memory::on_huge_pages;
 use ml_core::nalgebra::DMatrix;
 use ml_core::random::{self, DEFAULT_SEED};
@@ -147,5 +148,13 @@ impl Transformer for RbfSamplerModel {
             waves_of(phases, height, cosines, sines);
         });
         Ok(DMatrix::from_vec(x.nrows(), 2 * count, waves).into())
+    }
+}
+
+impl Export for RbfSamplerModel {
+    fn export<'g>(&self, x: Tensor<'g>) -> Result<Answers<'g>> {
+        let (phases, count) = (self.phases.export(x), self.phases.coefficients().nrows());
+        let waves = Tensor::beside([phases.cos(), phases.sin()]) / (count as f64).sqrt();
+        Ok(waves.columns((0..count).flat_map(|j| [j, count + j])).into())
     }
 }

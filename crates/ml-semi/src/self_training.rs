@@ -1,5 +1,6 @@
 //! Self-training: fit, adopt the confident predictions as labels, and fit again (Yarowsky, 1995).
 
+use ml_core::graph::{Answers, Export, Tensor};
 use ml_core::scores::argmax;
 use ml_core::settings::{Setting, Settings, Value};
 use ml_core::{
@@ -209,5 +210,11 @@ impl<M: Model> Delegate for SelfTrainingModel<M> {
 
     fn inner(&self) -> &M {
         &self.model
+    }
+}
+
+impl<M: Export> Export for SelfTrainingModel<M> {
+    fn export<'g>(&self, x: Tensor<'g>) -> Result<Answers<'g>> {
+        self.model.export(x)
     }
 }

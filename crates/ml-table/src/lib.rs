@@ -44,5 +44,6 @@ pub mod internal {
     pub use crate::schema::is_named_as_time;
     pub use crate::schema::sentinel::{refuse_sentinels, without_impossible};
     pub use crate::table::date::date_text;
+    pub use crate::table::folded_name;
     pub use crate::table::notation::Notation;
 }

@@ -1,5 +1,6 @@
 //! The normal density of each class.
 
+use ml_core::graph::Tensor;
 use ml_core::nalgebra::DMatrix;
 use ml_core::parallel::matrix_by_blocks;
 use ml_core::random::Generator;
@@ -145,6 +146,10 @@ impl Density for Normals {
             slopes.dot_products(cells, out);
             out.iter_mut().zip(offsets.iter().cycle()).for_each(|(score, offset)| *score += offset);
         }))
+    }
+
+    fn export<'g>(&self, x: Tensor<'g>) -> Tensor<'g> {
+        super::export::discriminants(self, self.units.export(x))
     }
 
     fn draw(&self, class: usize, generator: &mut Generator) -> Vec<f64> {

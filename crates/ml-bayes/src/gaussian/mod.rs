@@ -3,6 +3,7 @@
 
 mod density;
 mod estimate;
+mod export;
 mod projection;
 mod whitening;
 

@@ -1,6 +1,7 @@
 //! Fisher's discriminant axes: the directions in which class means differ most, relative to the spread
 //! within the classes.
 
+use ml_core::graph::{Answers, Export, Tensor};
 use ml_core::nalgebra::DMatrix;
 use ml_core::parallel::matrix_by_blocks;
 use ml_core::scores::argmax;
@@ -137,5 +138,15 @@ impl Transformer for LdaProjectionModel {
         });
         check::no_overflow(&output)?;
         Ok(output.into())
+    }
+}
+
+impl Export for LdaProjectionModel {
+    fn export<'g>(&self, x: Tensor<'g>) -> Result<Answers<'g>> {
+        let Axes { units, directions, shares } = &self.0;
+        Ok(units
+            .export(x)
+            .times(&DMatrix::from_column_slice(units.width(), shares.len(), directions))
+            .into())
     }
 }

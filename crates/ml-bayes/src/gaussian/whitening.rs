@@ -3,6 +3,7 @@
 use std::f64::consts::TAU;
 use std::ops::Range;
 
+use ml_core::graph::Tensor;
 use ml_core::memory::on_huge_pages;
 use ml_core::nalgebra::{DMatrix, DVector};
 use ml_core::statistics::Moments;
@@ -42,6 +43,12 @@ impl Units {
     /// The number of columns that vary.
     pub(super) fn width(&self) -> usize {
         self.varying().count()
+    }
+
+    /// The standardised rows in a graph.
+    pub(super) fn export<'g>(&self, x: Tensor<'g>) -> Tensor<'g> {
+        let (places, means, deviations): (Vec<_>, Vec<_>, Vec<_>) = self.varying().collect();
+        (x.columns(places) - means) / deviations
     }
 
     pub(super) fn is_sound(&self) -> bool {

@@ -3,6 +3,7 @@
 use std::f64::consts::TAU;
 use std::ops::Range;
 
+use ml_core::graph::Tensor;
 use ml_core::nalgebra::DMatrix;
 use ml_core::parallel::{matrix_by_blocks, try_map};
 use ml_core::random::Generator;
@@ -221,6 +222,31 @@ impl Density for Columns {
                 (0..classes).for_each(|class| out[class] = sums[class * height + i]);
             }
         }))
+    }
+
+    fn export<'g>(&self, x: Tensor<'g>) -> Tensor<'g> {
+        let (classes, zeros) = (self.n_classes, vec![0.0; self.n_classes]);
+        let add = |sum: Tensor<'g>, (j, column): (usize, &Distribution)| match column {
+            Distribution::Constant(_) => sum,
+            Distribution::Normal(normals) => {
+                let (means, deviations): (Vec<_>, Vec<_>) = normals.iter().copied().unzip();
+                let logs = Vec::from_iter(deviations.iter().map(|own| own.ln()));
+                sum - (((x.column(j) - means) / deviations).square() * 0.5 + logs).filled(0.0)
+            }
+            Distribution::Levels(table) => {
+                let of = |cell: f64| {
+                    if cell >= 0.0 {
+                        &table[cell as usize * classes..][..classes]
+                    } else {
+                        &zeros[..]
+                    }
+                };
+                sum + x
+                    .column(j)
+                    .by_code(0..(table.len() / classes) as u32, |cell| of(cell).to_vec())
+            }
+        };
+        self.columns.iter().enumerate().fold(x.each_row(zeros.clone()), add)
     }
 
     fn draw(&self, class: usize, generator: &mut Generator) -> Vec<f64> {

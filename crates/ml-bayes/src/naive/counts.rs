@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use ml_core::graph::Tensor;
 use ml_core::memory::on_huge_pages;
 use ml_core::nalgebra::DMatrix;
 use ml_core::parallel::{matrix_by_blocks, reduce_chunks};
@@ -216,6 +217,19 @@ impl Density for Counts {
         // An empty row of counts is equally likely in all classes; leaving it out keeps ties exact.
         let zeros = vec![0.0; self.n_classes()];
         self.sums(x, if self.threshold.is_some() { &self.log_empty } else { &zeros }, |_| 0.0)
+    }
+
+    fn export<'g>(&self, x: Tensor<'g>) -> Tensor<'g> {
+        let table = |part: fn(&Term) -> f64| {
+            DMatrix::from_row_iterator(
+                self.n_features(),
+                self.n_classes(),
+                self.terms.iter().map(part),
+            )
+        };
+        let counts = self.threshold.map_or(x.filled(0.0), |threshold| x.above(threshold).number());
+        let unknown = x.is_nan().number().times(&table(|own| own.log_zero));
+        counts.times(&table(|own| own.log_step)) - unknown + &self.log_empty[..]
     }
 
     fn draw(&self, class: usize, generator: &mut Generator) -> Vec<f64> {

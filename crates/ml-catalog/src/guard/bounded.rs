@@ -1,5 +1,6 @@
 //! Limits on what a model is asked, and on what it answers.
 
+use ml_core::graph::{Answers, Export, Tensor};
 use ml_core::nalgebra::DMatrix;
 use ml_core::{Error, Features, Model, OwnedFeatures, Result, VectorRegressor, Warning, check};
 use serde::{Deserialize, Serialize};
@@ -147,3 +148,24 @@ impl Model for BoundedModel {
 }
 
 relayed!(BoundedModel);
+
+impl Export for BoundedModel {
+    fn export<'g>(&self, x: Tensor<'g>) -> Result<Answers<'g>> {
+        let keep = |&Limits { column, low, high, period }: &Limits| {
+            let cells = x.column(column);
+            if period == 0.0 {
+                return (column, cells.clamp(low, high));
+            }
+            let raised = cells.below(low).choose((cells - low).modulo(period) + low, cells);
+            (column, cells.above(high).choose(-(-cells + high).modulo(period) + high, raised))
+        };
+        let answers =
+            self.model.export(x.replaced(self.n_features(), self.limits.iter().map(keep)))?;
+        if self.shift == 0.0 && self.non_negative.is_empty() {
+            return Ok(answers);
+        }
+        let floors =
+            (0..self.model.n_outputs()).map(|output| self.bounded(output, f64::NEG_INFINITY));
+        Ok((answers.outputs + self.shift).max(Vec::from_iter(floors)).into())
+    }
+}

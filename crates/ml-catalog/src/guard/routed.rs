@@ -1,7 +1,6 @@
 //! One model for rows like those of training, and another for new groups or later dates.
 
-use std::hash::Hasher;
-
+use ml_core::graph::{Answers, Export, Tensor};
 use ml_core::nalgebra::DMatrix;
 use ml_core::{Error, Features, Model, Result, VectorRegressor, Warning, check};
 use serde::{Deserialize, Serialize};
@@ -21,13 +20,9 @@ pub enum Novelty {
     Above(f64),
 }
 
-/// SipHash-2-4, whose successor in the standard library may change its algorithm.
 fn hash(number: f64) -> u64 {
-    #[allow(deprecated)]
-    let mut hasher = std::hash::SipHasher::new();
     // Adding 0 makes the two zeros one value.
-    hasher.write(&(number + 0.0).to_le_bytes());
-    hasher.finish()
+    ml_core::fingerprint::saved(0, &(number + 0.0).to_le_bytes())
 }
 
 impl Novelty {
@@ -127,3 +122,23 @@ impl Model for RoutedModel {
 }
 
 relayed!(RoutedModel);
+
+impl Export for RoutedModel {
+    fn export<'g>(&self, x: Tensor<'g>) -> Result<Answers<'g>> {
+        let cells = x.column(self.column);
+        let is_new = match &self.novelty {
+            Novelty::Missing => cells.is_nan(),
+            Novelty::Above(last) => cells.above(*last),
+            Novelty::NoneOf(known) => {
+                let hashes = known.iter().map(|hash| hash.cast_signed()).collect();
+                let cells = cells.equals(0.0).choose(0.0, cells);
+                cells.saved_hash(0).translate(hashes, vec![0; known.len()], 1).equals(1_i64)
+            }
+        };
+        let (familiar, novel) = (self.familiar.export(x)?, self.novel.export(x)?);
+        Ok(Answers {
+            outputs: is_new.choose(novel.outputs, familiar.outputs),
+            scores: is_new.choose(novel.scores, familiar.scores),
+        })
+    }
+}

@@ -7,10 +7,10 @@ use clap::Args;
 use ml_workflow::{Explanations, Model, Reason, Task};
 use serde_json::{Value, json};
 
-use super::predict::{columns, for_each_batch};
+use super::predict::for_each_batch;
 use crate::failure::Failure;
 use crate::files::{Data, Priors, check_output, load_model};
-use crate::rows::{Cells, Columns, RowOutput};
+use crate::rows::{Cells, Columns, RowOutput, prediction_columns};
 
 #[derive(Args)]
 pub(crate) struct Explain {
@@ -39,7 +39,8 @@ impl Explain {
         let has_two_classes = model.classes().is_some_and(|own| own.len() == 2);
         let proba = has_two_classes && model.node().has_probabilities();
         for_each_batch(&model, &self.data, &self.rows, json, |table, predictions, output| {
-            let (mut all, explanations) = (columns(predictions, proba)?, explainer.explain(table)?);
+            let (mut all, explanations) =
+                (prediction_columns(predictions, proba)?, explainer.explain(table)?);
             let reasons =
                 top.map(|top| explainer.reasons(table, &explanations, top)).transpose()?;
             match (output.object(), reasons.as_ref().zip(top)) {
@@ -94,16 +95,10 @@ fn add_to(
     for (field, own) in model.fields().iter().zip(explanations.contributions.column_iter()) {
         extend(&mut object["contributions"][field.name()], own.iter().copied());
     }
-    let reason = |own: &Reason| {
-        json!({
-            "column": own.column, "value": own.value, "usual": own.usual, "contribution": own.contribution,
-            "words": own.words, "text": own.to_string(),
-        })
-    };
     if let Some(reasons) = reasons {
         extend(
             &mut object["reasons"],
-            reasons.iter().map(|own| own.iter().map(reason).collect::<Value>()),
+            reasons.iter().map(|own| own.iter().map(Reason::to_json).collect::<Value>()),
         );
     }
 }

@@ -11,7 +11,7 @@ use super::assignment;
 use crate::failure::Failure;
 use crate::files::{Data, Types, check_output};
 use crate::render::json_params;
-use crate::rows::{Cells, RowOutput, beside};
+use crate::rows::{RowOutput, beside, structure_columns};
 use crate::terminal;
 
 #[derive(Args)]
@@ -79,7 +79,7 @@ impl Explore {
             "notes": notes, "clusters": exploration.clusters.iter().map(cluster).collect::<Vec<_>>(),
         });
         let mut output = self.rows.open(json.then_some(about))?;
-        let mut results = columns(structure);
+        let mut results = structure_columns(structure);
         if let Some(top) = self.top.map(|top| top.min(table.ncols())) {
             if !matches!(structure, Structure::Outliers { .. }) {
                 return Err(Failure::WrongCall("--top is for ml outliers".to_owned()));
@@ -108,26 +108,5 @@ impl Explore {
         explorer = self.drop.iter().fold(explorer.seed(self.seed), |e, name| e.drop(name));
         explorer = self.types.apply(explorer, Explorer::column_type, Explorer::order);
         if self.no_scale { explorer.without_scaling() } else { explorer }
-    }
-}
-
-pub(crate) fn columns(structure: &Structure) -> Vec<(String, Cells)> {
-    match structure {
-        Structure::Clusters(clusters) => {
-            let numbers =
-                clusters.iter().map(|cluster| cluster.map_or(-1, |cluster| cluster as i64));
-            vec![("cluster".into(), Cells::Integers(numbers.collect()))]
-        }
-        Structure::Components(x) => {
-            let component = |j| {
-                (format!("component_{}", j + 1), Cells::Numbers(x.column(j).as_slice().to_vec()))
-            };
-            (0..x.ncols()).map(component).collect()
-        }
-        Structure::Outliers { scores, flags } => vec![
-            ("score".into(), Cells::Numbers(scores.clone())),
-            ("outlier".into(), Cells::Integers(flags.iter().map(|&flag| flag.into()).collect())),
-        ],
-        other => unreachable!("ml-workflow is of the same version, so it gives no {other:?}"),
     }
 }

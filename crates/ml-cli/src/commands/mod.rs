@@ -6,9 +6,13 @@ pub(crate) mod drift;
 pub(crate) mod evaluate;
 pub(crate) mod explain;
 pub(crate) mod explore;
+pub(crate) mod export;
+pub(crate) mod import;
 pub(crate) mod inspect;
 pub(crate) mod models;
 pub(crate) mod predict;
+#[cfg(feature = "serve")]
+pub(crate) mod serve;
 pub(crate) mod train;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};

@@ -7,7 +7,7 @@ use ml_workflow::{Error, Model, Predictions, Table, Task};
 
 use crate::failure::Failure;
 use crate::files::{Data, Priors, check_output, load_model};
-use crate::rows::{Cells, Columns, RowOutput, RowWriter, beside};
+use crate::rows::{Columns, RowOutput, RowWriter, beside, prediction_columns};
 use crate::terminal;
 
 #[derive(Args)]
@@ -41,7 +41,7 @@ impl Predict {
             return Err(Failure::WrongCall(message));
         }
         for_each_batch(&model, &self.data, &self.rows, json, |_, predictions, _| {
-            columns(predictions, self.proba)
+            prediction_columns(predictions, self.proba)
         })
     }
 }
@@ -80,39 +80,4 @@ impl From<Error> for Stop {
     fn from(error: Error) -> Self {
         Self::Input(error)
     }
-}
-
-pub(crate) fn columns(predictions: &Predictions<'_>, proba: bool) -> Result<Columns, Error> {
-    if let Ok(structure) = predictions.structure() {
-        return Ok(super::explore::columns(&structure));
-    }
-    let several = predictions.targets().len() > 1;
-    let (mut answers, mut probabilities) = (Vec::new(), Vec::new());
-    for own in predictions.targets() {
-        let (target, classes) = (own.column().name(), own.column().classes());
-        let cells = match classes {
-            Some(_) => Cells::Text(own.labels()?.into_iter().map(str::to_owned).collect()),
-            None => Cells::Numbers(own.numbers()?),
-        };
-        let name = |what: &str| if several { format!("{what}_{target}") } else { what.to_owned() };
-        answers.push((name("prediction"), cells));
-        if let Ok(bounds) = own.bounds() {
-            let (lower, upper) = bounds.into_iter().unzip();
-            answers.extend([
-                (name("lower"), Cells::Numbers(lower)),
-                (name("upper"), Cells::Numbers(upper)),
-            ]);
-        } else if let Ok(sets) = own.sets() {
-            let owned = |set: Vec<&str>| set.into_iter().map(str::to_owned).collect();
-            answers.push((name("set"), Cells::Lists(sets.into_iter().map(owned).collect())));
-        }
-        let Some(classes) = classes.filter(|_| proba) else { continue };
-        let all = own.probabilities()?;
-        let is_shown = |class: &str| !several || own.column().positive() == Some(class);
-        for (class, p) in classes.iter().zip(all.column_iter()).filter(|pair| is_shown(pair.0)) {
-            let name = format!("p_{}", if several { target } else { class });
-            probabilities.push((name, Cells::Numbers(p.as_slice().to_vec())));
-        }
-    }
-    Ok(answers.into_iter().chain(probabilities).collect())
 }

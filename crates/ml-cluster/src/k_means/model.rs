@@ -1,5 +1,6 @@
 //! The centres that k-means found.
 
+use ml_core::graph::{Answers, Export, Tensor};
 use ml_core::nalgebra::DMatrix;
 use ml_core::parallel::matrix_by_blocks;
 use ml_core::{
@@ -114,5 +115,16 @@ impl TryFrom<SavedCenters> for KMeansModel {
         let finite = check::no_overflow(centers.iter().chain([&inertia])).is_ok();
         check::saved(whole && finite, "the centres are not valid")?;
         Ok(Self { centers: Centers::new(centers, n_features), inertia, convergence })
+    }
+}
+
+impl Export for KMeansModel {
+    fn export<'g>(&self, x: Tensor<'g>) -> Result<Answers<'g>> {
+        // Products keep their digits only near the origin.
+        let centers = self.cluster_centers();
+        let middle = centers.row_mean();
+        let near = centers.map_with_location(|_, j, cell| cell - middle[j]);
+        let distances = (x - middle.as_slice()).squared_distances(&near).sqrt();
+        Ok(Answers { outputs: (-distances).argmax().number(), scores: distances })
     }
 }

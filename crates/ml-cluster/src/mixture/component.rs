@@ -6,6 +6,7 @@ use std::f64::consts::TAU;
 use std::ops::Range;
 
 use ml_core::Features;
+use ml_core::graph::Tensor;
 use ml_core::nalgebra::DMatrix;
 use ml_linalg::{Cholesky, exp_in_place, vectorised};
 use serde::{Deserialize, Serialize};
@@ -59,6 +60,16 @@ impl Component {
         let peak = gaussian.weight.ln() + log_scale - 0.5 * width as f64 * TAU.ln();
         let finite = whitener.iter().chain(&gaussian.mean).chain([&peak]).all(|x| x.is_finite());
         finite.then_some(Self { gaussian, whitener, peak })
+    }
+
+    /// The logarithm of its weight times its density, in a graph.
+    pub(super) fn export<'g>(&self, x: Tensor<'g>) -> Tensor<'g> {
+        let (centred, width) = (x - &self.gaussian.mean[..], self.gaussian.mean.len());
+        let white = match self.whitener.len() == width {
+            true => centred * &self.whitener[..],
+            false => centred.times(&DMatrix::from_column_slice(width, width, &self.whitener)),
+        };
+        white.square().sum() * -0.5 + self.peak
     }
 
     /// Turns standard normal `noise` into a draw from this Gaussian.

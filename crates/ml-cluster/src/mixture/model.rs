@@ -1,5 +1,6 @@
 //! A fitted mixture: clusters, density and draws.
 
+use ml_core::graph::{Answers, Export, Tensor};
 use ml_core::nalgebra::{DMatrix, DVector};
 use ml_core::parallel::matrix_by_blocks;
 use ml_core::scores::argmax_rows;
@@ -193,5 +194,11 @@ impl TryFrom<SavedMixture> for MixtureModel {
 impl ml_core::InformationCriterion for MixtureModel {
     fn information_criterion(&self, x: Features<'_>) -> Result<f64> {
         self.bic(x)
+    }
+}
+
+impl Export for MixtureModel {
+    fn export<'g>(&self, x: Tensor<'g>) -> Result<Answers<'g>> {
+        Ok(Tensor::beside(self.components.iter().map(|own| own.export(x))).argmax().number().into())
     }
 }

@@ -4,6 +4,7 @@ use nalgebra::DMatrix;
 use serde::{Deserialize, Serialize};
 
 use super::{Model, MultiLabelClassifier, ProbabilisticMultiLabel, VectorRegressor, Warning};
+use crate::graph::{Answers, Export, Tensor};
 use crate::{Features, Result};
 
 /// A multi-label classifier made of a model that averages
@@ -57,5 +58,11 @@ impl<M: VectorRegressor> ProbabilisticMultiLabel for IndicatorModel<M> {
     fn label_probabilities(&self, x: Features<'_>) -> Result<DMatrix<f64>> {
         // Rounding can take an average of zeros and ones just outside their range.
         Ok(self.0.vectors(x)?.map(|mean| mean.clamp(0.0, 1.0)))
+    }
+}
+
+impl<M: Export> Export for IndicatorModel<M> {
+    fn export<'g>(&self, x: Tensor<'g>) -> Result<Answers<'g>> {
+        Ok(self.0.export(x)?.outputs.clamp(0.0, 1.0).into())
     }
 }

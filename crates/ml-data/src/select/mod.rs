@@ -8,6 +8,7 @@ mod sequential;
 
 use std::any::Any;
 
+use ml_core::graph::{Answers, Export, Tensor};
 use ml_core::nalgebra::DMatrix;
 use ml_core::{
     ColumnKind, ColumnKinds, Error, Features, Model, OwnedFeatures, Result, Samples, Source,
@@ -123,4 +124,10 @@ fn for_learner<'a, T: Target, U: Target>(
 pub(crate) fn target_columns(step: &str, target: &impl Target) -> Result<DMatrix<f64>> {
     let refusal = || Error::Unsupported(format!("{step} needs a target for every row"));
     target.view().to_columns().ok_or_else(refusal)
+}
+
+impl Export for SelectionModel {
+    fn export<'g>(&self, x: Tensor<'g>) -> Result<Answers<'g>> {
+        Ok(x.columns(self.0.kept.clone()).into())
+    }
 }

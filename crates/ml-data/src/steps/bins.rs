@@ -1,5 +1,6 @@
 //! Cutting numbers into intervals.
 
+use ml_core::graph::{Answers, Export, Tensor};
 use ml_core::statistics::map_columns;
 use ml_core::{
     Abilities, ColumnKind, ColumnKinds, Context, Error, Features, Function, Model, OwnedFeatures,
@@ -165,5 +166,16 @@ impl TryFrom<Vec<Bins>> for BinsModel {
 impl From<BinsModel> for Vec<Bins> {
     fn from(model: BinsModel) -> Self {
         model.columns
+    }
+}
+
+impl Export for BinsModel {
+    fn export<'g>(&self, x: Tensor<'g>) -> Result<Answers<'g>> {
+        let binned = |(j, own): (usize, &Bins)| {
+            let cells = x.column(j);
+            Some((j, cells.is_nan().choose(cells, cells.count_reached(own.edges.clone()?))))
+        };
+        Ok(x.replaced(self.columns.len(), self.columns.iter().enumerate().filter_map(binned))
+            .into())
     }
 }

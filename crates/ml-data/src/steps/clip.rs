@@ -1,5 +1,6 @@
 //! Pulling extreme values in.
 
+use ml_core::graph::{Answers, Export, Tensor};
 use ml_core::statistics::{map_columns, quantile};
 use ml_core::{
     Abilities, ColumnKind, ColumnKinds, Context, Error, Features, Function, Model, OwnedFeatures,
@@ -122,5 +123,12 @@ impl TryFrom<Vec<Limits>> for ClipperModel {
 impl From<ClipperModel> for Vec<Limits> {
     fn from(model: ClipperModel) -> Self {
         model.columns
+    }
+}
+
+impl Export for ClipperModel {
+    fn export<'g>(&self, x: Tensor<'g>) -> Result<Answers<'g>> {
+        let (lows, highs): (Vec<_>, Vec<_>) = self.limits().into_iter().unzip();
+        Ok(x.clamp(lows, highs).into())
     }
 }

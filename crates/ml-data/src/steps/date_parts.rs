@@ -4,6 +4,7 @@ use std::f64::consts::TAU;
 
 use jiff::Timestamp;
 use jiff::tz::Offset;
+use ml_core::graph::{Answers, Export, Tensor};
 use ml_core::statistics::map_columns;
 use ml_core::{
     Abilities, ColumnKind, ColumnKinds, Context, Error, Features, Function, Model, OwnedFeatures,
@@ -50,6 +51,32 @@ impl DatePart {
             Self::DayOfYear => time.day_of_year().into(),
             Self::Weekday => time.weekday().to_monday_zero_offset().into(),
             Self::Hour => time.hour().into(),
+        }
+    }
+
+    /// The same in a graph. Years that start in March end with their leap day, and repeat after 400.
+    fn export(self, days: Tensor<'_>) -> Tensor<'_> {
+        fn whole(count: Tensor<'_>, per_unit: f64) -> Tensor<'_> {
+            (count / per_unit).floor()
+        }
+        /// The days from 1 March of the year 0 to that of the `year`.
+        fn start_of(year: Tensor<'_>) -> Tensor<'_> {
+            year * 365.0 + whole(year, 4.0) - whole(year, 100.0) + whole(year, 400.0)
+        }
+        let second = (days * SECONDS_A_DAY).round();
+        let day = whole(second, SECONDS_A_DAY) + 719_468.0;
+        let guess = whole(day + 2.0, 365.2425);
+        let year = guess - start_of(guess).above(day).number();
+        let in_year = day - start_of(year);
+        let month = whole(in_year * 5.0 + 2.0, 153.0);
+        let calendar_year = year + month.at_least(10.0).number();
+        match self {
+            Self::Year => calendar_year,
+            Self::Month => (month + 2.0).modulo(12.0) + 1.0,
+            Self::Day => in_year - whole(month * 153.0 + 2.0, 5.0) + 1.0,
+            Self::DayOfYear => day - start_of(calendar_year - 1.0) - 305.0,
+            Self::Weekday => (day + 2.0).modulo(7.0),
+            Self::Hour => whole(second.modulo(SECONDS_A_DAY), 3600.0),
         }
     }
 
@@ -197,5 +224,16 @@ impl TryFrom<SavedParts> for DatePartsModel {
 impl From<DatePartsModel> for SavedParts {
     fn from(model: DatePartsModel) -> Self {
         model.0
+    }
+}
+
+impl Export for DatePartsModel {
+    fn export<'g>(&self, x: Tensor<'g>) -> Result<Answers<'g>> {
+        let added = self.0.added.iter().map(|&Added { source, part, wave }| {
+            let cells = part.export(x.column(source));
+            let angle = cells * TAU / part.period().unwrap_or(1.0);
+            [cells, angle.sin(), angle.cos()][wave as usize]
+        });
+        Ok(Tensor::beside([x].into_iter().chain(added)).into())
     }
 }

@@ -1,5 +1,6 @@
 //! Filling missing cells with one value for each column.
 
+use ml_core::graph::{Answers, Export, Tensor};
 use ml_core::statistics::{Moments, map_columns, quantile};
 use ml_core::{
     Abilities, ColumnKind, ColumnKinds, Context, Error, Features, Function, Model, OwnedFeatures,
@@ -192,5 +193,13 @@ impl TryFrom<Vec<Filling>> for ImputerModel {
 impl From<ImputerModel> for Vec<Filling> {
     fn from(model: ImputerModel) -> Self {
         model.columns
+    }
+}
+
+impl Export for ImputerModel {
+    fn export<'g>(&self, x: Tensor<'g>) -> Result<Answers<'g>> {
+        let indicated = Some(self.indicated()).filter(|own| !own.is_empty());
+        let indicators = indicated.map(|own| x.columns(own).is_nan().number());
+        Ok(Tensor::beside([x.filled(self.fills())].into_iter().chain(indicators)).into())
     }
 }

@@ -1,5 +1,6 @@
 //! One 0/1 column for each level of each category column.
 
+use ml_core::graph::{Answers, Export, Tensor};
 use ml_core::statistics::map_columns;
 use ml_core::{
     Abilities, ColumnKind, ColumnKinds, Context, Error, Features, Function, Model, OwnedFeatures,
@@ -182,6 +183,24 @@ impl OneHotModel {
         }
         Self { columns, outputs }
     }
+
+    /// The output `j`, given the `cell` of its column.
+    #[inline]
+    fn output(&self, j: usize, cell: f64) -> f64 {
+        let (column, indicator) = self.outputs[j];
+        let Some(encoding) = self.columns[column].encoding() else { return cell };
+        let is_unknown = || cell.is_nan() || !encoding.pools_rare && !encoding.is_common(cell);
+        if let Treatment::EncodeOrAverage(_, means) = &self.columns[column]
+            && is_unknown()
+        {
+            return means[j - self.outputs.partition_point(|own| own.0 < column)];
+        }
+        f64::from(match indicator {
+            Indicator::Level(code) => cell == f64::from(code),
+            Indicator::Rare => !cell.is_nan() && !encoding.is_common(cell),
+            _ => is_unknown(),
+        })
+    }
 }
 
 impl Model for OneHotModel {
@@ -222,21 +241,7 @@ impl Transformer for OneHotModel {
 
     fn apply(&self, x: Features<'_>) -> Result<OwnedFeatures> {
         let sources: Vec<_> = self.outputs.iter().map(|output| output.0).collect();
-        columnwise::apply(x, self.columns.len(), &sources, |j, cell| {
-            let (column, indicator) = self.outputs[j];
-            let Some(encoding) = self.columns[column].encoding() else { return cell };
-            let is_unknown = || cell.is_nan() || !encoding.pools_rare && !encoding.is_common(cell);
-            if let Treatment::EncodeOrAverage(_, means) = &self.columns[column]
-                && is_unknown()
-            {
-                return means[j - sources.partition_point(|&source| source < column)];
-            }
-            f64::from(match indicator {
-                Indicator::Level(code) => cell == f64::from(code),
-                Indicator::Rare => !cell.is_nan() && !encoding.is_common(cell),
-                _ => is_unknown(),
-            })
-        })
+        columnwise::apply(x, self.columns.len(), &sources, |j, cell| self.output(j, cell))
     }
 }
 
@@ -260,5 +265,26 @@ impl TryFrom<Vec<Treatment>> for OneHotModel {
 impl From<OneHotModel> for Vec<Treatment> {
     fn from(model: OneHotModel) -> Self {
         model.columns
+    }
+}
+
+impl Export for OneHotModel {
+    fn export<'g>(&self, x: Tensor<'g>) -> Result<Answers<'g>> {
+        let mut end = 0;
+        let of_column = |outputs: &[(usize, Indicator)]| {
+            end += outputs.len();
+            let cells = x.column(outputs[0].0);
+            let Some(encoding) = self.columns[outputs[0].0].encoding() else { return cells };
+            let at =
+                |cell| Vec::from_iter((end - outputs.len()..end).map(|j| self.output(j, cell)));
+            let code = |own: &(usize, Indicator)| {
+                if let Indicator::Level(code) = own.1 { code.into() } else { f64::NAN }
+            };
+            let of_common = cells.equals(Vec::from_iter(outputs.iter().map(code))).number();
+            let is_common = cells
+                .by_code(encoding.common.clone(), |cell| vec![encoding.is_common(cell).into()]);
+            is_common.above(0.0).choose(of_common, cells.is_nan().choose(at(f64::NAN), at(-1.0)))
+        };
+        Ok(Tensor::beside(self.outputs.chunk_by(|a, b| a.0 == b.0).map(of_column)).into())
     }
 }

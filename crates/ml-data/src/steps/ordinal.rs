@@ -1,5 +1,6 @@
 //! Categories as ranks.
 
+use ml_core::graph::{Answers, Export, Tensor};
 use ml_core::statistics::map_columns;
 use ml_core::{
     Abilities, ColumnKind, ColumnKinds, Context, Error, Features, Function, Model, OwnedFeatures,
@@ -120,14 +121,20 @@ impl Transformer for OrdinalModel {
     }
 
     fn apply(&self, x: Features<'_>) -> Result<OwnedFeatures> {
-        columnwise::apply_each(x, self.columns.len(), |j, cell| match &self.columns[j] {
-            Ranking::Ranks(ranks, unknown) if !cell.is_nan() => {
+        columnwise::apply_each(x, self.columns.len(), |j, cell| self.columns[j].of(cell))
+    }
+}
+
+impl Ranking {
+    fn of(&self, cell: f64) -> f64 {
+        match self {
+            Self::Ranks(ranks, unknown) if !cell.is_nan() => {
                 let found =
                     ranks.binary_search_by(|level| f64::from(level.0).total_cmp(&(cell + 0.0)));
                 found.map_or(unknown.unwrap_or(f64::NAN), |index| ranks[index].1.into())
             }
             _ => cell,
-        })
+        }
     }
 }
 
@@ -148,5 +155,19 @@ impl TryFrom<Vec<Ranking>> for OrdinalModel {
 impl From<OrdinalModel> for Vec<Ranking> {
     fn from(model: OrdinalModel) -> Self {
         model.columns
+    }
+}
+
+impl Export for OrdinalModel {
+    fn export<'g>(&self, x: Tensor<'g>) -> Result<Answers<'g>> {
+        let ranked = |(j, own): (usize, &Ranking)| {
+            let Ranking::Ranks(ranks, _) = own else { return None };
+            Some((
+                j,
+                x.column(j).by_code(ranks.iter().map(|level| level.0), |cell| vec![own.of(cell)]),
+            ))
+        };
+        Ok(x.replaced(self.columns.len(), self.columns.iter().enumerate().filter_map(ranked))
+            .into())
     }
 }

@@ -1,5 +1,6 @@
 //! Products of columns.
 
+use ml_core::graph::{Answers, Export, Tensor};
 use ml_core::{
     Abilities, ColumnKinds, Context, Error, Features, Model, OwnedFeatures, Result, Samples,
     ScaleInvariance, Source, Step, Target, Transformer, check,
@@ -166,5 +167,19 @@ impl TryFrom<SavedPolynomial> for PolynomialModel {
 impl From<PolynomialModel> for SavedPolynomial {
     fn from(model: PolynomialModel) -> Self {
         model.saved
+    }
+}
+
+impl Export for PolynomialModel {
+    fn export<'g>(&self, x: Tensor<'g>) -> Result<Answers<'g>> {
+        let mut products: Vec<Tensor<'g>> = Vec::new();
+        for &Product { earlier, column, .. } in &self.products {
+            let cells = x.column(column);
+            let times = |other: Tensor<'g>| {
+                cells.equals(0.0).or(other.equals(0.0)).choose(0.0, other * cells)
+            };
+            products.push(earlier.map_or(cells, |earlier| times(products[earlier])));
+        }
+        Ok(Tensor::beside(products).into())
     }
 }

@@ -1,5 +1,6 @@
 //! Replacing values by their ranks.
 
+use ml_core::graph::{Answers, Export, Tensor};
 use ml_core::statistics::map_columns;
 use ml_core::{
     Abilities, ColumnKind, ColumnKinds, Context, Error, Features, Function, Model, OwnedFeatures,
@@ -151,5 +152,13 @@ impl TryFrom<Vec<Ranks>> for QuantileTransformerModel {
 impl From<QuantileTransformerModel> for Vec<Ranks> {
     fn from(model: QuantileTransformerModel) -> Self {
         model.columns
+    }
+}
+
+impl Export for QuantileTransformerModel {
+    fn export<'g>(&self, x: Tensor<'g>) -> Result<Answers<'g>> {
+        let numbers = self.columns.iter().enumerate().filter(|own| !own.1.kind.is_category());
+        let ranks = numbers.map(|(j, own)| (j, x.column(j).interpolate(&own.knots)));
+        Ok(x.replaced(self.columns.len(), ranks).into())
     }
 }

@@ -1,5 +1,6 @@
 //! Scalers: (x − centre) / scale, column by column.
 
+use ml_core::graph::{Answers, Export, Tensor};
 use ml_core::statistics::{Moments, map_columns, quantile};
 use ml_core::{
     Abilities, ColumnKind, ColumnKinds, Context, Error, Features, Function, Model, OwnedFeatures,
@@ -235,5 +236,11 @@ impl TryFrom<Vec<Scaling>> for ScalerModel {
 impl From<ScalerModel> for Vec<Scaling> {
     fn from(model: ScalerModel) -> Self {
         model.columns
+    }
+}
+
+impl Export for ScalerModel {
+    fn export<'g>(&self, x: Tensor<'g>) -> Result<Answers<'g>> {
+        Ok(((x - self.centers()) / self.scales()).into())
     }
 }

@@ -1,5 +1,6 @@
 //! Leaving zeros out of storage.
 
+use ml_core::graph::{Answers, Export, Tensor};
 use ml_core::nalgebra_sparse::CsrMatrix;
 use ml_core::{
     Abilities, ColumnKind, ColumnKinds, Context, Features, Model, OwnedFeatures, Result, Samples,
@@ -63,5 +64,11 @@ impl Transformer for SparseModel {
         }
         let rows = CsrMatrix::try_from_csr_data(x.nrows(), x.ncols(), offsets, cells.0, cells.1);
         Ok(rows.expect("each row's columns ascend").into())
+    }
+}
+
+impl Export for SparseModel {
+    fn export<'g>(&self, x: Tensor<'g>) -> Result<Answers<'g>> {
+        Ok(x.into())
     }
 }

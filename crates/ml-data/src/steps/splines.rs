@@ -1,5 +1,6 @@
 //! Linear splines, by which a linear model can follow a curve in each column.
 
+use ml_core::graph::{Answers, Export, Tensor};
 use ml_core::statistics::map_columns;
 use ml_core::{
     Abilities, ColumnKinds, Context, Error, Features, Function, Model, OwnedFeatures, Result,
@@ -134,5 +135,17 @@ impl TryFrom<SavedKnots> for SplineModel {
 impl From<SplineModel> for SavedKnots {
     fn from(model: SplineModel) -> Self {
         Self(model.knots)
+    }
+}
+
+impl Export for SplineModel {
+    fn export<'g>(&self, x: Tensor<'g>) -> Result<Answers<'g>> {
+        let cells = x.columns(self.ramps.iter().map(|ramp| ramp.0));
+        let run = |&(_, from, to): &(usize, f64, f64)| {
+            if from == to { f64::INFINITY } else { to / 2.0 - from / 2.0 }
+        };
+        let (starts, runs): (Vec<_>, Vec<_>) =
+            self.ramps.iter().map(|ramp| (ramp.1 / 2.0, run(ramp))).unzip();
+        Ok(((cells / 2.0 - starts) / runs).clamp(0.0, 1.0).into())
     }
 }

@@ -1,5 +1,6 @@
 //! Regression on a transformed target.
 
+use ml_core::graph::{Answers, Export, Tensor};
 use ml_core::{
     Abilities, Context, Error, Features, Learner, Model, Numbers, Regressor, Result, Samples,
     Warning, check,
@@ -174,5 +175,18 @@ impl<M: Regressor> Regressor for TransformedTargetModel<M> {
         let values: Vec<_> = self.model.values(x)?.into_iter().map(|y| self.restored(y)).collect();
         check::no_overflow(&values)?;
         Ok(values)
+    }
+}
+
+impl<M: Export> Export for TransformedTargetModel<M> {
+    fn export<'g>(&self, x: Tensor<'g>) -> Result<Answers<'g>> {
+        let value = self.model.export(x)?.outputs.min(self.ceiling);
+        let restored = match self.transform {
+            TargetTransform::Log => value.exp(),
+            TargetTransform::Log1p => value.exp() - 1.0,
+            TargetTransform::Sqrt => value.max(0.0).square(),
+            TargetTransform::Asinh => (value.exp() - (-value).exp()) / 2.0,
+        };
+        Ok((restored * self.factor).into())
     }
 }

@@ -1,6 +1,7 @@
 //! SAMME, which minimises the multi-class exponential loss one member at a time (Zhu, Zou, Rosset and
 //! Hastie, 2009). For two classes it is the AdaBoost of Freund and Schapire (1997).
 
+use ml_core::graph::{Answers, Export, Tensor};
 use ml_core::nalgebra::DMatrix;
 use ml_core::{
     Abilities, Classes, Classifier, Context, Error, Features, Learner, Model, PresentClasses,
@@ -176,3 +177,15 @@ impl<M: Classifier> Classifier for AdaBoostClassifierModel<M> {
 }
 
 impl<M: Classifier> ProbabilisticClassifier for AdaBoostClassifierModel<M> {}
+
+impl<M: Export> Export for AdaBoostClassifierModel<M> {
+    fn export<'g>(&self, x: Tensor<'g>) -> Result<Answers<'g>> {
+        let none = x.each_row(vec![0.0; self.classes.indices().len()]);
+        let mut scores = none.expand(&self.classes, f64::NEG_INFINITY);
+        for (member, &say) in self.members.iter().zip(&self.says) {
+            scores = scores
+                + member.export(x)?.scores.is_argmax(self.classes.n_classes()).number() * say;
+        }
+        Ok(Answers::of_logits(scores))
+    }
+}

@@ -1,5 +1,6 @@
 //! AdaBoost.R2 (Drucker, 1997): errors are scaled by the largest, and members meet in a median.
 
+use ml_core::graph::{Answers, Export, Tensor};
 use ml_core::{
     Abilities, Context, Error, Features, Learner, Model, Numbers, Regressor, Result, Samples,
     Warning, check, statistics,
@@ -181,5 +182,18 @@ impl<M: Regressor> Regressor for AdaBoostRegressorModel<M> {
             statistics::quantile(pairs, 0.5).unwrap_or(0.0)
         };
         Ok((0..x.nrows()).into_par_iter().with_min_len(256).map_init(Vec::new, median).collect())
+    }
+}
+
+impl<M: Export> Export for AdaBoostRegressorModel<M> {
+    fn export<'g>(&self, x: Tensor<'g>) -> Result<Answers<'g>> {
+        let answers = self.members.iter().map(|own| Ok(own.export(x)?.outputs));
+        let [answers, order] =
+            Tensor::beside(answers.collect::<Result<Vec<_>>>()?).least(self.members.len());
+        let (before, total) =
+            (order.pick(&self.says[..]).sums_before(), self.says.iter().sum::<f64>());
+        let reaching =
+            |share: f64| before.below(share * total).choose(answers, f64::NEG_INFINITY).highest();
+        Ok(((reaching(0.5 - 1e-12) + reaching(0.5 + 1e-12)) / 2.0).into())
     }
 }

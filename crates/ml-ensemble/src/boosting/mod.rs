@@ -4,6 +4,7 @@
 //! each class, that takes a shortened Newton step on that sum.
 
 mod booster;
+mod imported;
 mod model;
 mod objective;
 mod plan;

@@ -7,6 +7,7 @@
 //! A few cells beside a constant cannot give their own unit. They are measured by the other side of the
 //! column, or else in steps of 1, which leaves a rare flag or small count within the fence.
 
+use ml_core::graph::Tensor;
 use ml_core::statistics::quantile;
 use serde::{Deserialize, Serialize};
 
@@ -93,6 +94,26 @@ impl Fence {
             tails[usize::from(value > self.median)].steps_to((value - self.median).abs())
         };
         self.tails.as_ref().map_or(0.0, |tails| (steps(tails) - STEPS_TO_FENCE).max(0.0))
+    }
+
+    /// The highest [`excess`](Self::excess) in each row of a graph, whose columns have these `fences`.
+    pub(super) fn export<'g>(fences: &[Self], x: Tensor<'g>) -> Tensor<'g> {
+        const ENDLESS: Tail = Tail { start: 0.0, step: f64::INFINITY, growth: 1.0 };
+        let distance = x - Vec::from_iter(fences.iter().map(|own| own.median));
+        let of_tail = |part: fn(Tail) -> f64| {
+            let side = |side: usize| {
+                Vec::from_iter(
+                    fences.iter().map(|own| part(own.tails.map_or(ENDLESS, |own| own[side]))),
+                )
+            };
+            distance.above(0.0).choose(side(1), side(0))
+        };
+        let even = (distance.abs() - of_tail(|own| own.start)) / of_tail(|own| own.step);
+        let growth = of_tail(|own| own.growth);
+        let growing = (even * (growth - 1.0) / growth + 1.0).ln() / growth.ln();
+        // Nearer to 1 than this, the logarithms would be all rounding.
+        let steps = even.below(STEPS_TO_FENCE).or(growth.below(1.0 + 1e-9)).choose(even, growing);
+        (steps - STEPS_TO_FENCE).filled(0.0).highest().max(0.0)
     }
 
     pub(super) fn is_sound(&self) -> bool {

@@ -3,6 +3,7 @@
 //! A forest alone knows only that a cell lies outside its sample and not how far, and among many columns
 //! few of its cuts look at that cell at all. Cuts along the axes also pass over a row that breaks a correlation.
 
+use ml_core::graph::{Answers, Export, Tensor};
 use ml_core::parallel::matrix_by_blocks;
 use ml_core::settings::{Setting, Settings, Value};
 use ml_core::statistics::map_columns;
@@ -150,5 +151,17 @@ impl OutlierDetector for FencedForestModel {
 
     fn threshold(&self) -> f64 {
         self.0.forest.threshold
+    }
+}
+
+impl Export for FencedForestModel {
+    fn export<'g>(&self, x: Tensor<'g>) -> Result<Answers<'g>> {
+        let SavedFences { forest, fences, relations } = &self.0;
+        let filled = x.filled(Vec::from_iter(fences.iter().map(|own| own.median)));
+        let excess = relations
+            .iter()
+            .fold(Fence::export(fences, filled), |most, own| most.max(own.export(x)));
+        let score = forest.export(filled)?.outputs;
+        Ok((score + (-score + 1.0) * excess / (excess + STEPS_TO_HALVE)).into())
     }
 }

@@ -8,6 +8,7 @@ mod fenced;
 mod relations;
 mod tree;
 
+use ml_core::graph::{Answers, Export, Tensor};
 use ml_core::parallel::{matrix_by_blocks, try_map};
 use ml_core::random::{self, DEFAULT_SEED, Generator};
 use ml_core::statistics::quantile;
@@ -200,5 +201,19 @@ impl TryFrom<SavedForest> for IsolationForestModel {
         check::saved(valid, "the forest's sizes are not valid")?;
         let trees = trees.into_iter().map(|nodes| Tree::new(nodes, n_features));
         Ok(Self { n_features, sample_size, threshold, trees: trees.collect::<Result<_>>()? })
+    }
+}
+
+impl Export for IsolationForestModel {
+    fn export<'g>(&self, x: Tensor<'g>) -> Result<Answers<'g>> {
+        let trees = self.trees.iter().map(|tree| tree.of_depths(self.n_features));
+        let depths = ml_tree::engine::TreeSum::new(
+            self.n_features,
+            vec![0.0],
+            trees.collect::<Result<_>>()?,
+        )?
+        .export(x);
+        let usual = usual_depth(self.sample_size) * self.trees.len() as f64;
+        Ok((depths * (-std::f64::consts::LN_2 / usual)).exp().into())
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! Those residuals are, up to their units, the inverse of the correlation matrix times the standardised row.
 
+use ml_core::graph::Tensor;
 use ml_core::nalgebra::{DMatrix, DVector};
 use ml_core::statistics::Moments;
 use serde::{Deserialize, Serialize};
@@ -87,6 +88,13 @@ impl Relations {
             fence.excess(factors.iter().zip(&*centred).map(|(factor, cell)| factor * cell).sum())
         };
         self.factors.chunks(centred.len()).zip(&self.fences).map(excess).fold(0.0, f64::max)
+    }
+
+    /// The same in a graph.
+    pub(super) fn export<'g>(&self, x: Tensor<'g>) -> Tensor<'g> {
+        let (columns, means): (Vec<_>, Vec<_>) = self.columns.iter().copied().unzip();
+        let factors = DMatrix::from_column_slice(means.len(), means.len(), &self.factors);
+        Fence::export(&self.fences, (x.columns(columns) - means).times(&factors))
     }
 
     pub(super) fn is_sound(&self, n_features: usize) -> bool {

@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use ml_core::nalgebra::DMatrix;
 use ml_core::random::Generator;
 use ml_core::{Result, check};
+use ml_tree::engine::{self, Described, Question};
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
@@ -97,6 +98,19 @@ impl Tree {
         }
         check::saved(depths.len() == nodes.len(), "a cut lacks its children")?;
         Ok(Self { nodes, steps, depths, height })
+    }
+
+    /// The same as a tree whose leaves hold the depths.
+    pub(super) fn of_depths(&self, n_features: usize) -> Result<engine::Tree> {
+        engine::Tree::described(0, n_features, |index| {
+            let Step { threshold, column, first_child } = self.steps[index as usize];
+            let (question, first) =
+                (Question::AtMost { threshold, missing_left: true }, i64::from(first_child));
+            Ok(match self.nodes[index as usize] {
+                Node::Cut { .. } => Described::Split(column as usize, question, [first, first + 1]),
+                Node::Leaf { rows } => Described::Leaf(self.depths[index as usize], rows.into()),
+            })
+        })
     }
 
     /// Adds to `sums` the depth of each of the row-major, finite rows.

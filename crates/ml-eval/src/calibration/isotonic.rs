@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 /// (score, probability) at both ends of each flat stretch. Between stretches it is a straight line.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(super) struct Staircase(Vec<(f64, f64)>);
+pub(super) struct Staircase(pub(super) Vec<(f64, f64)>);
 
 struct Stretch {
     ends: [f64; 2],

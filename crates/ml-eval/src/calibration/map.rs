@@ -2,6 +2,7 @@
 
 use std::cell::LazyCell;
 
+use ml_core::graph::Tensor;
 use ml_core::nalgebra::DMatrix;
 use ml_core::{Classes, Error, Result, check};
 use serde::{Deserialize, Serialize};
@@ -113,6 +114,20 @@ impl Calibration {
             (Map::Isotonic(staircase), _) => staircase.at(leads[(row, class)]).ln(),
         };
         Ok(Scores(DMatrix::from_fn(scores.nrows(), scores.ncols(), calibrated)))
+    }
+
+    /// As [`apply`](Self::apply), in a graph.
+    pub(super) fn export<'g>(&self, scores: Tensor<'g>) -> Tensor<'g> {
+        let is_best = scores.is_argmax(self.n_classes());
+        let second = is_best.choose(f64::NEG_INFINITY, scores).highest();
+        let leads = scores - is_best.choose(second, scores.highest());
+        let calibrated = |(class, map): (usize, &Map)| match map {
+            Map::Linear { slope, offset } => scores.column(class) * *slope + *offset,
+            Map::Isotonic(staircase) => leads.column(class).interpolate(&staircase.0).ln(),
+        };
+        scores
+            .equals(f64::NEG_INFINITY)
+            .choose(scores, Tensor::beside(self.0.iter().enumerate().map(calibrated)))
     }
 }
 

@@ -4,6 +4,7 @@ mod isotonic;
 mod map;
 mod platt;
 
+use ml_core::graph::{Answers, Export, Tensor};
 use ml_core::nalgebra::DMatrix;
 use ml_core::{
     Abilities, Classes, Classifier, Context, Error, Features, Learner, Model,
@@ -159,3 +160,9 @@ impl<M: Classifier> Classifier for CalibratedModel<M> {
 }
 
 impl<M: Classifier> ProbabilisticClassifier for CalibratedModel<M> {}
+
+impl<M: Export> Export for CalibratedModel<M> {
+    fn export<'g>(&self, x: Tensor<'g>) -> Result<Answers<'g>> {
+        Ok(Answers::of_logits(self.calibration.export(self.model.export(x)?.scores)))
+    }
+}

@@ -1,5 +1,6 @@
 //! The classifier of least expected cost (Elkan, 2001).
 
+use ml_core::graph::{Answers, Export, Tensor};
 use ml_core::nalgebra::DMatrix;
 use ml_core::{
     Abilities, Classes, Classifier, Context, Error, Features, Learner, Model,
@@ -126,5 +127,14 @@ impl<M: ProbabilisticClassifier> Classifier for MinimumCostModel<M> {
         Ok(costs.map_with_location(
             |_, class, cost| if self.present[class] { -cost } else { f64::NEG_INFINITY },
         ))
+    }
+}
+
+impl<M: Export> Export for MinimumCostModel<M> {
+    fn export<'g>(&self, x: Tensor<'g>) -> Result<Answers<'g>> {
+        let floors =
+            self.present.iter().map(|&is_present| if is_present { 0.0 } else { f64::NEG_INFINITY });
+        Ok((-self.model.export(x)?.outputs.times(self.costs.costs()) + Vec::from_iter(floors))
+            .into())
     }
 }

@@ -1,5 +1,6 @@
 //! Choosing where to cut a two-class score.
 
+use ml_core::graph::{Answers, Export, Tensor};
 use ml_core::nalgebra::DMatrix;
 use ml_core::parallel::try_map;
 use ml_core::{
@@ -182,5 +183,11 @@ impl<M: Classifier> Classifier for ThresholdModel<M> {
         check::count("score columns", 2, scores.ncols())?;
         scores.column_mut(1).add_scalar_mut(-self.threshold);
         Ok(scores)
+    }
+}
+
+impl<M: Export> Export for ThresholdModel<M> {
+    fn export<'g>(&self, x: Tensor<'g>) -> Result<Answers<'g>> {
+        Ok((self.model.export(x)?.scores - vec![0.0, self.threshold]).into())
     }
 }

@@ -7,6 +7,7 @@ mod tournament;
 
 use std::sync::Arc;
 
+use ml_core::graph::{Answers, Export, Tensor};
 use ml_core::{Abilities, Delegate, Error, Learner, Model, Result, Warning, check};
 use serde::{Deserialize, Serialize};
 
@@ -115,4 +116,10 @@ impl<M: Model> Delegate for SearchModel<M> {
 /// Folds are drawn at random, and copies of a row can fall into different ones.
 fn abilities_of_search(learner: &impl Learner) -> Abilities {
     learner.abilities().samples_rows(true)
+}
+
+impl<M: Export> Export for SearchModel<M> {
+    fn export<'g>(&self, x: Tensor<'g>) -> Result<Answers<'g>> {
+        self.model.export(x)
+    }
 }

@@ -3,6 +3,7 @@
 use std::ops::Deref;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use ml_core::graph::{Answers, Export, Tensor};
 use ml_core::nalgebra::DMatrix;
 use ml_core::parallel::try_map;
 use ml_core::random::DEFAULT_SEED;
@@ -336,5 +337,11 @@ impl TryFrom<SavedSearch> for ElasticNetCvModel {
 impl ml_core::LinearFunctions for ElasticNetCvModel {
     fn linear_form(&self) -> ml_core::LinearForm {
         self.inner().linear_form()
+    }
+}
+
+impl Export for ElasticNetCvModel {
+    fn export<'g>(&self, x: Tensor<'g>) -> Result<Answers<'g>> {
+        self.model.export(x)
     }
 }

@@ -1,5 +1,6 @@
 //! The fitted logistic model.
 
+use ml_core::graph::{Answers, Export, Tensor};
 use ml_core::nalgebra::DMatrix;
 use ml_core::{
     Classifier, Convergence, Error, Features, Model, PresentClasses, ProbabilisticClassifier,
@@ -111,5 +112,11 @@ impl TryFrom<LogisticFit> for LogisticModel {
         check::saved(fit.predictor.intercepts().len() == outputs, "outputs and classes differ")?;
         fit.uncertainty.check_saved(&fit.predictor)?;
         Ok(Self(fit))
+    }
+}
+
+impl Export for LogisticModel {
+    fn export<'g>(&self, x: Tensor<'g>) -> Result<Answers<'g>> {
+        Ok(self.0.predictor.export_scores(x, &self.0.classes))
     }
 }

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
+use ml_core::graph::{Answers, Export, Tensor};
 use ml_core::loss::{self, Loss};
 use ml_core::nalgebra::DMatrix;
 use ml_core::{
@@ -313,5 +314,11 @@ impl TryFrom<SavedMargins> for SgdClassifierModel {
         let outputs = outputs_for(classes.indices().len());
         check::saved(predictor.intercepts().len() == outputs, "outputs and classes differ")?;
         Ok(Self { predictor, classes, convergence })
+    }
+}
+
+impl Export for SgdClassifierModel {
+    fn export<'g>(&self, x: Tensor<'g>) -> Result<Answers<'g>> {
+        Ok(self.predictor.export_scores(x, &self.classes))
     }
 }

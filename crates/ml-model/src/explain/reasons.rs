@@ -199,3 +199,13 @@ impl Explainer<'_> {
         Ok(places.into_iter().take(WORDS_NAMED).map(|at| words[at].to_owned()).collect())
     }
 }
+
+impl Reason {
+    #[doc(hidden)]
+    pub fn to_json(&self) -> serde_json::Value {
+        serde_json::json!({
+            "column": self.column, "value": self.value, "usual": self.usual, "contribution": self.contribution,
+            "words": self.words, "text": self.to_string(),
+        })
+    }
+}

@@ -1,5 +1,6 @@
 //! The class shares of the training rows, and their extension to new rows.
 
+use ml_core::graph::{Answers, Export, Tensor};
 use ml_core::nalgebra::DMatrix;
 use ml_core::prelude::*;
 use ml_core::scores::argmax_rows;
@@ -102,5 +103,11 @@ impl Classifier for LabelGraphModel {
 impl ProbabilisticClassifier for LabelGraphModel {
     fn probabilities(&self, x: Features<'_>) -> Result<DMatrix<f64>> {
         self.scores(x)
+    }
+}
+
+impl Export for LabelGraphModel {
+    fn export<'g>(&self, x: Tensor<'g>) -> Result<Answers<'g>> {
+        self.0.neighbors.export(x)
     }
 }

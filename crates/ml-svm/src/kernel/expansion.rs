@@ -1,5 +1,6 @@
 //! What every kernel model predicts with: weighted sums of kernel values at shared support vectors.
 
+use ml_core::graph::Tensor;
 use ml_core::nalgebra::DMatrix;
 use ml_core::parallel::matrix_by_blocks;
 use ml_core::{Convergence, Error, Features, OwnedFeatures, Result, check};
@@ -67,6 +68,16 @@ impl Expansion {
 
     pub(super) fn machines(&self) -> &[Machine] {
         &self.saved.machines
+    }
+
+    /// The value of each machine, in a graph.
+    pub(super) fn export<'g>(&self, x: Tensor<'g>) -> Tensor<'g> {
+        let intercepts = Vec::from_iter(self.machines().iter().map(|own| own.intercept));
+        if self.n_vectors() == 0 {
+            return x.each_row(intercepts);
+        }
+        self.function().export(x, &self.shifted).times(&self.dual_coefficients().transpose())
+            + intercepts
     }
 
     fn n_vectors(&self) -> usize {

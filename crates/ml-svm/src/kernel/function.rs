@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use ml_core::graph::Tensor;
 use ml_core::settings::{IntoSetting, Parameter, Value};
 use ml_core::statistics::Moments;
 use ml_core::{Abilities, Features, Result, Rule, Samples, ScaleInvariance, Target, check, random};
@@ -114,6 +115,12 @@ impl Function {
         };
         let function = Self { kernel, gamma, degree, coef0, origin };
         function.check().map(|()| function)
+    }
+
+    /// Its value for each row of `x` and each of the `shifted` points, in a graph.
+    pub(super) fn export<'g>(&self, x: Tensor<'g>, shifted: &Points) -> Tensor<'g> {
+        let points = shifted.view().to_dense();
+        self.kernel.export(self.gamma, self.degree, self.coef0, x - &self.origin[..], &points)
     }
 
     pub(super) fn check(&self) -> Result<()> {

@@ -1,5 +1,6 @@
 //! The one-class support vector machine.
 
+use ml_core::graph::{Answers, Export, Tensor};
 use ml_core::{
     Abilities, Context, Error, Features, Learner, NoTarget, OutlierDetector, Result, Samples, check,
 };
@@ -106,5 +107,11 @@ impl OutlierDetector for OneClassSvmModel {
 
     fn threshold(&self) -> f64 {
         0.0
+    }
+}
+
+impl Export for OneClassSvmModel {
+    fn export<'g>(&self, x: Tensor<'g>) -> Result<Answers<'g>> {
+        Ok((-self.0.expansion.export(x)).into())
     }
 }

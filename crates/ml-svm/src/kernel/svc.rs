@@ -1,5 +1,6 @@
 //! Support vector classification with a kernel.
 
+use ml_core::graph::{Answers, Export, Tensor};
 use ml_core::nalgebra::DMatrix;
 use ml_core::parallel::try_map;
 use ml_core::{
@@ -136,5 +137,19 @@ impl TryFrom<SavedSvc> for SvcModel {
         let matching = present.checked_mul(present - 1) == Some(2 * expansion.machines().len());
         check::saved(matching, "machines and pairs of classes differ")?;
         Ok(Self { expansion, classes })
+    }
+}
+
+impl Export for SvcModel {
+    fn export<'g>(&self, x: Tensor<'g>) -> Result<Answers<'g>> {
+        let (margins, count) = (self.expansion.export(x), self.fitted_classes().len());
+        let score = |class: usize| {
+            let own =
+                pairs(count).enumerate().filter(|(_, pair)| pair.0 == class || pair.1 == class);
+            let (places, signs): (Vec<_>, Vec<_>) =
+                own.map(|(at, pair)| (at, if pair.0 == class { 0.5 } else { -0.5 })).unzip();
+            -(margins.columns(places) * signs).highest()
+        };
+        Ok(Answers::of_classes(Tensor::beside((0..count).map(score)), count, &self.classes))
     }
 }

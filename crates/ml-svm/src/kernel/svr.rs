@@ -1,5 +1,6 @@
 //! Support vector regression with a kernel.
 
+use ml_core::graph::{Answers, Export, Tensor};
 use ml_core::statistics::quantile;
 use ml_core::{Abilities, Context, Features, Learner, Numbers, Regressor, Result, Samples, check};
 use serde::{Deserialize, Serialize};
@@ -74,5 +75,11 @@ kernel_model!(SvrModel, "support vector regression", 0.expansion);
 impl Regressor for SvrModel {
     fn values(&self, x: Features<'_>) -> Result<Vec<f64>> {
         self.0.values(x)
+    }
+}
+
+impl Export for SvrModel {
+    fn export<'g>(&self, x: Tensor<'g>) -> Result<Answers<'g>> {
+        Ok(self.0.expansion.export(x).into())
     }
 }

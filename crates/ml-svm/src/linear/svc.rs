@@ -1,5 +1,6 @@
 //! Linear support vector classification.
 
+use ml_core::graph::{Answers, Export, Tensor};
 use ml_core::nalgebra::DMatrix;
 use ml_core::random::DEFAULT_SEED;
 use ml_core::{
@@ -138,5 +139,11 @@ impl ml_core::LinearFunctions for LinearSvcModel {
     fn linear_form(&self) -> ml_core::LinearForm {
         ml_core::LinearForm::new(self.coefficients(), self.intercepts())
             .of_classes(self.fitted_classes())
+    }
+}
+
+impl Export for LinearSvcModel {
+    fn export<'g>(&self, x: Tensor<'g>) -> Result<Answers<'g>> {
+        Ok(self.predictor.export_scores(x, &self.classes))
     }
 }

@@ -1,5 +1,6 @@
 //! Linear support vector regression.
 
+use ml_core::graph::{Answers, Export, Tensor};
 use ml_core::random::DEFAULT_SEED;
 use ml_core::{
     Abilities, Context, Convergence, Error, Features, Learner, Numbers, Regressor, Result, Samples,
@@ -115,5 +116,11 @@ impl TryFrom<SavedLinearSvr> for LinearSvrModel {
 impl ml_core::LinearFunctions for LinearSvrModel {
     fn linear_form(&self) -> ml_core::LinearForm {
         ml_core::LinearForm::new(self.coefficients(), self.intercepts())
+    }
+}
+
+impl Export for LinearSvrModel {
+    fn export<'g>(&self, x: Tensor<'g>) -> Result<Answers<'g>> {
+        Ok(self.predictor.export(x).into())
     }
 }

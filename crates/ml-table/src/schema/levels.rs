@@ -41,8 +41,8 @@ struct Indexed {
 }
 
 /// What a hidden level is the hash of.
-const OF_SPELLING: u64 = 0;
-const OF_MEANING: u64 = 1;
+pub(super) const OF_SPELLING: u32 = 0;
+const OF_MEANING: u32 = 1;
 
 type Index = HashMap<String, Option<usize>>;
 
@@ -194,7 +194,7 @@ impl Levels {
         let hidden = names
             .iter()
             .zip(0..)
-            .filter_map(|(name, code)| Some((hidden::hash_in(name)?, code)))
+            .flat_map(|(name, code)| hidden::hashes_in(name).map(move |hash| (hash, code)))
             .collect();
         Self(Arc::new(Indexed {
             hidden,
@@ -219,15 +219,16 @@ impl Levels {
             ..=1 => None,
             hidden::FEWEST_ROWS.. => Some(name.clone()),
             // Other spellings find it, unless they could mean another level.
-            _ => Some(hidden::name(match meaning(name, false) {
-                own if by_meaning[&own].is_some() => hidden::hash(OF_MEANING, &own),
-                _ => hidden::hash(OF_SPELLING, name),
-            })),
+            _ => {
+                let shared = Some(meaning(name, false)).filter(|own| by_meaning[own].is_some());
+                let shared = shared.map(|own| hidden::hash(OF_MEANING, &own));
+                Some(hidden::name([hidden::hash(OF_SPELLING, name)].into_iter().chain(shared)))
+            }
         };
         // Their former order would say which names the hashes lie between.
         let mut names: Vec<_> = self.names().iter().zip(counts).filter_map(stored).collect();
         let mut hashes: Vec<_> =
-            names.extract_if(.., |name| hidden::hash_in(name).is_some()).collect();
+            names.extract_if(.., |name| hidden::hashes_in(name).next().is_some()).collect();
         hashes.sort_unstable();
         hashes.dedup();
         Self::new([names, hashes].concat())

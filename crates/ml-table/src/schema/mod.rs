@@ -2,6 +2,7 @@
 
 mod dataset;
 mod encode;
+mod export;
 mod field;
 mod infer;
 mod levels;

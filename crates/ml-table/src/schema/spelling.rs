@@ -22,9 +22,15 @@ const MOST_VALUES: usize = 5000;
 
 impl Schema {
     /// The schema that also counts the words, or runs of three characters, of each category column in which they help to
-    /// predict the `target` of the rare values. `None` if there is no such column in the training `table`.
+    /// predict the `target` of the rare values. `None` if there is no such column in the training `table`, apart from the
+    /// `declared` ones.
     #[doc(hidden)]
-    pub fn with_spellings(&self, table: &Table, target: TargetView<'_>) -> Result<Option<Self>> {
+    pub fn with_spellings(
+        &self,
+        table: &Table,
+        target: TargetView<'_>,
+        declared: &[&str],
+    ) -> Result<Option<Self>> {
         if self.has_sparse_numbers()
             || matches!(target, TargetView::Classes(y) if y.n_classes() > MOST_CLASSES)
         {
@@ -33,6 +39,9 @@ impl Schema {
         let y = std::sync::LazyLock::new(|| target.to_columns());
         let fields = try_map(self.fields.len(), |index| {
             let field = &self.fields[index];
+            if declared.contains(&field.name()) {
+                return Ok(field.clone());
+            }
             field.spelled(|| spelling(table.column(field.name())?, || y.as_ref()))
         })?;
         let saved = SavedSchema { fields, ..self.clone().into() };

@@ -38,7 +38,7 @@ impl Named {
     }
 
     /// Those that apply to `column`.
-    fn of(&self, column: &Column) -> Self {
+    pub(crate) fn of(&self, column: &Column) -> Self {
         let own = |word: &'_ str| match word.contains('=') {
             true => value_for(word, column),
             false => Some(word.to_owned()),

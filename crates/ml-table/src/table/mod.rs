@@ -41,7 +41,7 @@ pub struct Table {
     columns: Vec<Column>,
     /// The indices of the columns, sorted by name.
     by_name: Vec<usize>,
-    /// The only column, if any, for each name in lower case.
+    /// The only column, if any, for each folded name.
     by_folded_name: OnceLock<HashMap<String, Option<usize>>>,
     pub(crate) notes: Vec<String>,
     pub(crate) missing: missing::Named,
@@ -86,7 +86,8 @@ impl Table {
         &self.columns
     }
 
-    /// The column called `name`, or else the only one whose name differs from it just by letter case.
+    /// The column called `name`, or else the only one whose name differs from it just by letter case, or by
+    /// underscores for spaces.
     pub fn column(&self, name: &str) -> Result<&Column> {
         Ok(&self.columns[self.position(name)?])
     }
@@ -110,15 +111,17 @@ impl Table {
         if let Ok(place) = self.by_name.binary_search_by_key(&name, |&i| self.columns[i].name()) {
             return Some(self.by_name[place]);
         }
-        let fold = |name: &str| cells::tidy(name).to_lowercase();
         let folded = self.by_folded_name.get_or_init(|| {
             let mut folded = HashMap::default();
             for (index, column) in self.columns.iter().enumerate() {
-                folded.entry(fold(column.name())).and_modify(|i| *i = None).or_insert(Some(index));
+                folded
+                    .entry(folded_name(column.name()))
+                    .and_modify(|i| *i = None)
+                    .or_insert(Some(index));
             }
             folded
         });
-        *folded.get(&fold(name))?
+        *folded.get(&folded_name(name))?
     }
 
     /// The column that the file's format sets apart as the target: `label`, for svmlight.
@@ -157,6 +160,11 @@ impl Table {
     pub(crate) fn columns_mut(&mut self) -> &mut [Column] {
         &mut self.columns
     }
+}
+
+/// What the names that find one column have in common. Many programs write underscores for spaces.
+pub fn folded_name(name: &str) -> String {
+    cells::tidy(name).to_lowercase().replace(' ', "_")
 }
 
 fn header_hint(columns: &[Column]) -> &'static str {

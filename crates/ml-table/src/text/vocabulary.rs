@@ -159,7 +159,7 @@ impl Vocabulary {
     /// The same with hashes for the terms that were in few texts.
     pub(crate) fn concealed(&self) -> Self {
         let stored = |(column, term): (usize, &String)| match self.0.n_texts.get(column) {
-            Some(..hidden::FEWEST_ROWS) => hidden::name(hidden::hash(0, term)),
+            Some(..hidden::FEWEST_ROWS) => hidden::name([hidden::hash(0, term)]),
             _ => term.clone(),
         };
         let mut list: Vec<_> = self.terms().iter().enumerate().map(stored).collect();
@@ -172,7 +172,7 @@ impl Vocabulary {
     pub(crate) fn emptied(&self) -> Self {
         let saved = SavedVocabulary {
             terms: self.0.saved.terms,
-            list: (0..self.len() as u64).map(hidden::name).collect(),
+            list: (0..self.len() as u64).map(|place| hidden::name([place])).collect(),
         };
         Self::indexed(saved, Vec::new())
     }
@@ -180,7 +180,7 @@ impl Vocabulary {
     fn indexed(saved: SavedVocabulary, n_texts: Vec<usize>) -> Self {
         let (mut columns, mut hashes) = (HashMap::new(), HashMap::new());
         for (column, term) in saved.list.iter().enumerate() {
-            match hidden::hash_in(term) {
+            match hidden::hashes_in(term).next() {
                 Some(hash) => hashes.insert(hash, column),
                 None => columns.insert(term.clone(), column),
             };

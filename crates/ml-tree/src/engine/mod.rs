@@ -4,9 +4,11 @@
 //! once. [`Cart`] or [`GradientGrower`] then grows each [`Tree`], and a [`TreeSum`] saves and serves them.
 
 mod bins;
+mod build;
 mod cart;
 mod column;
 mod encode;
+mod export;
 mod gradient;
 mod leaves;
 mod serve;
@@ -15,15 +17,17 @@ mod sort;
 mod tree;
 mod weights;
 
+pub use build::Described;
 pub(crate) use cart::NodeFacts;
 pub use cart::{Cart, CartRules, Goal, Grown, Splitting, Task};
 pub use encode::{Coding, Encoded};
+pub use export::export;
 pub use gradient::{Binned, GradientGrower, GradientRules, GradientTree, Leaf};
 pub use leaves::{LeafTarget, abilities, check_importances, importances};
 pub use serve::{Link, TreeSum, Trees};
 pub use shapley::Shapley;
-pub use tree::Tree;
-pub(crate) use tree::{Node, Question};
+pub(crate) use tree::Node;
+pub use tree::{Question, Tree};
 pub use weights::{RowWeights, unit_of};
 
 /// Runs `work` with the widest vector instructions. Only code that is inlined into it gains, and only

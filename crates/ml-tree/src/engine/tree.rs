@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 
 /// What a split asks of a row's feature. Rows for which the answer is yes go left.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(crate) enum Question {
+#[allow(missing_docs)]
+pub enum Question {
     AtMost {
         threshold: f64,
         missing_left: bool,

@@ -62,9 +62,12 @@ impl Problem {
         input
             .warnings
             .extend(blanked.iter().cloned().chain(doubt).chain(unlabelled_warning(n_unlabelled)));
+        let declared = trainer.columns.types.iter().map(|own| Ok(table.column(&own.0)?.name()));
+        let declared = declared.collect::<Result<Vec<_>>>()?;
         if trainer.is_automatic()
             && trainer.effort != Effort::Quick
-            && let Some(schema) = input.schema.with_spellings(&table, input.data.target().view())?
+            && let Some(schema) =
+                input.schema.with_spellings(&table, input.data.target().view(), &declared)?
         {
             input.data = input.data.with_features(schema.encode(&table)?.x, schema.kinds())?;
             input.schema = schema;

@@ -2,6 +2,7 @@
 
 mod branches;
 
+use ml_core::graph::{Answers, Export, Tensor};
 use ml_core::{
     Abilities, ColumnKind, ColumnKinds, Context, Error, Features, Model, OwnedFeatures, Result,
     Samples, ScaleInvariance, Source, Step, Target, Transformer, Warning, check,
@@ -260,5 +261,19 @@ impl<B: FittedBranches> Transformer for ColumnTransformerModel<B> {
             self.branches.list().into_iter().map(output).collect::<Result<Vec<_>>>()?;
         outputs.extend(self.remainder_of(x)?);
         side_by_side(&outputs.iter().map(OwnedFeatures::view).collect::<Vec<_>>())
+    }
+}
+
+impl<M: Export + Transformer> Export for ColumnTransformerModel<Vec<(Vec<usize>, M)>> {
+    fn export<'g>(&self, x: Tensor<'g>) -> Result<Answers<'g>> {
+        let branches = self
+            .branches
+            .iter()
+            .map(|(columns, step)| Ok(step.export(x.columns(columns.clone()))?.scores));
+        let mut parts = branches.collect::<Result<Vec<_>>>()?;
+        parts.extend(
+            (!self.remainder.is_empty()).then(|| x.columns(self.remainder.iter().map(|own| own.0))),
+        );
+        Ok(Tensor::beside(parts).into())
     }
 }

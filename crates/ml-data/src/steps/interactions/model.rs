@@ -1,5 +1,6 @@
 //! The combinations of columns that were chosen.
 
+use ml_core::graph::{Answers, Element, Export, Operand, Tensor};
 use ml_core::random::task_seed;
 use ml_core::rowwise;
 use ml_core::{
@@ -133,5 +134,29 @@ impl Transformer for InteractionsModel {
                 (width..).zip(self.added.iter().map(|own| own.value(|column| cells[column].1))),
             );
         })
+    }
+}
+
+impl Export for InteractionsModel {
+    fn export<'g>(&self, x: Tensor<'g>) -> Result<Answers<'g>> {
+        let value = |Added { columns, operation }: &Added| {
+            let (a, b) = (x.column(columns[0]), x.column(columns[1]));
+            let value = match operation {
+                Operation::Difference => a - b,
+                Operation::Sum => a + b,
+                Operation::Product => a * b,
+                Operation::Ratio => a / b,
+                Operation::Cross(keys) => {
+                    let cells =
+                        columns.iter().map(|&j| x.column(j).filled(-1.0).cast(Element::Integer));
+                    let key = cells.fold(0_i64.within(x.graph), Tensor::task_seed);
+                    let (keys, codes) = keys.iter().map(|key| key.cast_signed()).zip(0..).unzip();
+                    let code = key.translate(keys, codes, -1).number();
+                    code.below(0.0).choose(f64::NAN, code)
+                }
+            };
+            value.cast(Element::Single).number().abs().below(f64::INFINITY).choose(value, f64::NAN)
+        };
+        Ok(Tensor::beside([x].into_iter().chain(self.added.iter().map(value))).into())
     }
 }

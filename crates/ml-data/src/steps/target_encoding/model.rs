@@ -1,5 +1,6 @@
 //! The means that a target encoder has learned.
 
+use ml_core::graph::{Answers, Export, Tensor};
 use ml_core::{
     ColumnKind, ColumnKinds, Error, Features, Function, Model, OwnedFeatures, Result, Source,
     Transformer, check,
@@ -47,6 +48,16 @@ pub(super) struct Means {
     pub(super) levels: Vec<f64>,
 }
 
+fn means_of<'a>(
+    cell: f64,
+    codes: &[u32],
+    means: &'a [Means],
+) -> impl Iterator<Item = f64> + use<'a> {
+    let is_code = cell.is_nan() || f64::from(code(cell)) == cell;
+    let level = codes.binary_search(&code(cell)).ok().filter(|_| is_code);
+    means.iter().map(move |means| level.map_or(means.overall, |at| means.levels[at]))
+}
+
 impl TargetEncoderModel {
     pub(super) fn new(targets: Vec<usize>, columns: Vec<Encoding>) -> Result<Self> {
         SavedMeans { targets, columns }.try_into()
@@ -81,10 +92,7 @@ impl TargetEncoderModel {
             match &self.saved.columns[column] {
                 Encoding::Pass(_) => output.push((self.starts[column], cell)),
                 Encoding::Means { codes, means } => {
-                    let is_code = cell.is_nan() || f64::from(code(cell)) == cell;
-                    let level = codes.binary_search(&code(cell)).ok().filter(|_| is_code);
-                    let mean = |means: &Means| level.map_or(means.overall, |at| means.levels[at]);
-                    output.extend((self.starts[column]..).zip(means.iter().map(mean)));
+                    output.extend((self.starts[column]..).zip(means_of(cell, codes, means)));
                 }
             }
         }
@@ -163,5 +171,17 @@ impl TryFrom<SavedMeans> for TargetEncoderModel {
 impl From<TargetEncoderModel> for SavedMeans {
     fn from(model: TargetEncoderModel) -> Self {
         model.saved
+    }
+}
+
+impl Export for TargetEncoderModel {
+    fn export<'g>(&self, x: Tensor<'g>) -> Result<Answers<'g>> {
+        let of_column = |(j, encoding): (usize, &Encoding)| match encoding {
+            Encoding::Pass(_) => x.column(j),
+            Encoding::Means { codes, means } => {
+                x.column(j).by_code(codes.clone(), |cell| means_of(cell, codes, means).collect())
+            }
+        };
+        Ok(Tensor::beside(self.saved.columns.iter().enumerate().map(of_column)).into())
     }
 }
