@@ -13,6 +13,7 @@ mod learner;
 mod model;
 mod run;
 mod save;
+mod shipping;
 mod table_model;
 mod tables;
 mod workflow;
@@ -29,6 +30,8 @@ mod _native {
     use crate::model::PyModel;
     #[pymodule_export]
     use crate::save::save;
+    #[pymodule_export]
+    use crate::shipping::{export, import_model, serve};
     #[pymodule_export]
     use crate::table_model::PyTableModel;
     #[pymodule_export]

@@ -7,6 +7,8 @@ mod interruptions;
 mod job;
 mod real_data;
 mod reports;
+#[cfg(feature = "serve")]
+mod shipping;
 mod tables;
 
 use std::fs;

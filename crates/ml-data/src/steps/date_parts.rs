@@ -166,6 +166,18 @@ enum Wave {
     Cosine,
 }
 
+impl Added {
+    /// The output, given the value of its part.
+    fn of(&self, value: f64) -> f64 {
+        let angle = || TAU * value / self.part.period().unwrap_or(1.0);
+        match self.wave {
+            Wave::Plain => value,
+            Wave::Sine => angle().sin(),
+            Wave::Cosine => angle().cos(),
+        }
+    }
+}
+
 impl Model for DatePartsModel {
     fn n_features(&self) -> usize {
         self.0.kinds.len()
@@ -201,13 +213,7 @@ impl Transformer for DatePartsModel {
         let columns = (0..self.n_features()).chain(self.0.added.iter().map(|added| added.source));
         columnwise::apply(x, self.n_features(), &Vec::from_iter(columns), |j, cell| {
             let Some(index) = j.checked_sub(self.n_features()) else { return cell };
-            let Added { part, wave, .. } = self.0.added[index];
-            let angle = || TAU * part.of(cell) / part.period().unwrap_or(1.0);
-            match wave {
-                Wave::Plain => part.of(cell),
-                Wave::Sine => angle().sin(),
-                Wave::Cosine => angle().cos(),
-            }
+            self.0.added[index].of(self.0.added[index].part.of(cell))
         })
     }
 }
@@ -229,10 +235,14 @@ impl From<DatePartsModel> for SavedParts {
 
 impl Export for DatePartsModel {
     fn export<'g>(&self, x: Tensor<'g>) -> Result<Answers<'g>> {
-        let added = self.0.added.iter().map(|&Added { source, part, wave }| {
-            let cells = part.export(x.column(source));
-            let angle = cells * TAU / part.period().unwrap_or(1.0);
-            [cells, angle.sin(), angle.cos()][wave as usize]
+        let added = self.0.added.iter().map(|own| {
+            let values = own.part.export(x.column(own.source));
+            let wave = |value: f64| vec![if value < 0.0 { f64::NAN } else { own.of(value) }];
+            // A runtime's own sine may differ in the last bit, which is enough to cross a threshold.
+            match own.part.period().filter(|_| own.wave != Wave::Plain) {
+                Some(period) => values.by_code(0..=period.ceil() as u32, wave),
+                None => values,
+            }
         });
         Ok(Tensor::beside([x].into_iter().chain(added)).into())
     }

@@ -22,6 +22,7 @@ from . import (
 from ._model import Model, load
 from ._native import VERSION
 from ._save import save
+from ._shipping import import_model, serve
 from ._tables import File
 from ._workflow import Candidate, Training, describe_clusters, train
 
@@ -35,6 +36,7 @@ __all__ = [
     "describe_clusters",
     "discriminant_analysis",
     "ensemble",
+    "import_model",
     "linear_model",
     "load",
     "manifold",
@@ -43,6 +45,7 @@ __all__ = [
     "neighbors",
     "neural_network",
     "save",
+    "serve",
     "svm",
     "train",
     "tree",

@@ -112,6 +112,10 @@ class Model:
         """Writes the file that `ml predict`, Rust's `Model::load` and `load` read."""
         self._native.save(path)
 
+    def export(self, path: Path) -> None:
+        """Writes the model, with its preprocessing, as an ONNX file."""
+        _native.export(self._native, path)
+
     def predict(self, data: TableLike) -> Array:
         """The prediction for each row, with a column for each target if there are several."""
         columns = list(self._named(self._answers(data), proba=False).values())
@@ -223,14 +227,14 @@ class Model:
             raise ValueError("this model gives labels only, and has no probabilities")
 
     def _with_names(self, data: TableLike) -> TableLike:
-        """The columns of an array are x0, x1 and so on, as `save` calls them."""
+        """The columns of an array are in order, if the model's own were only numbered."""
         is_array = isinstance(data, np.ndarray | list) and np.ndim(data) == 2
-        if not is_array or "x0" not in self.columns:
+        if not is_array or self.columns[0] not in ("x0", "f0", "Column_0"):
             return data
         columns, width = np.transpose(data), len(self.columns)
         if len(columns) != width:
             raise ValueError(f"the array has {len(columns)} columns, not {width}")
-        return {f"x{j}": cells for j, cells in enumerate(columns)}
+        return dict(zip(self.columns, columns))
 
     def _source(self, data: TableLike) -> _tables.Source:
         return _tables.source(self._with_names(data), self.columns)

@@ -29,9 +29,19 @@ struct Lists {
     /// The tree, the node and the output.
     targets: Vec<[usize; 3]>,
     values: Vec<f64>,
+    /// The columns of categories, which follow the others again, negated. ONNX Runtime merges neighbouring tests of
+    /// small positive codes, and in doing so takes leaves of several values for equal that are not.
+    negated: Vec<usize>,
 }
 
 impl Lists {
+    fn place_of_negated(&mut self, feature: usize) -> usize {
+        self.negated.iter().position(|&own| own == feature).unwrap_or_else(|| {
+            self.negated.push(feature);
+            self.negated.len() - 1
+        })
+    }
+
     fn push(&mut self, node: [usize; 6], mode: &str, threshold: f64) {
         self.nodes.push(node);
         self.modes.push(mode.to_owned());
@@ -49,7 +59,7 @@ impl TreeSum {
         }
         let (unit, width) =
             ((bound.log2().ceil() - 23.0).exp2().max(f64::MIN_POSITIVE), self.n_outputs());
-        let Lists { nodes, modes, thresholds, targets, values } = self.lists(unit);
+        let Lists { nodes, modes, thresholds, targets, values, negated } = self.lists(unit);
         let numbers = |cells: Vec<f64>| Attribute::Tensor(vec![cells.len()], Cells::Numbers(cells));
         let mut attributes = vec![
             ("n_targets", Attribute::Integer(2 * width as i64)),
@@ -67,6 +77,7 @@ impl TreeSum {
         ];
         attributes.extend(transposed(names, &nodes));
         attributes.extend(transposed(["target_treeids", "target_nodeids", "target_ids"], &targets));
+        let x = if negated.is_empty() { x } else { Tensor::beside([x, -x.columns(negated)]) };
         let parts = x.apply("ai.onnx.ml.TreeEnsembleRegressor", attributes).number();
         (parts.columns(0..width) + parts.columns(width..2 * width)) * unit + self.baseline()
     }
@@ -88,9 +99,14 @@ impl TreeSum {
                     }
                     continue;
                 };
-                let split = |own, no, missing: bool| {
-                    [number, own, *feature as usize, link, no, missing.into()]
+                let column = match question {
+                    Question::AtMost { .. } => *feature as usize,
+                    Question::OneOf(_) => {
+                        self.n_features() + lists.place_of_negated(*feature as usize)
+                    }
                 };
+                let split =
+                    |own, no, missing: bool| [number, own, column, link, no, missing.into()];
                 match question {
                     Question::AtMost { threshold, missing_left } => {
                         lists.push(split(index, link + 1, *missing_left), "BRANCH_LEQ", *threshold);
@@ -99,10 +115,10 @@ impl TreeSum {
                     Question::OneOf(codes) => {
                         let mut own = index;
                         for &code in codes.iter().skip(1) {
-                            lists.push(split(own, spare, false), "BRANCH_EQ", code.into());
+                            lists.push(split(own, spare, false), "BRANCH_EQ", -f64::from(code));
                             (own, spare) = (spare, spare + 1);
                         }
-                        let first = codes.first().map_or(f64::INFINITY, |&code| code.into());
+                        let first = codes.first().map_or(f64::INFINITY, |&code| -f64::from(code));
                         lists.push(split(own, link + 1, false), "BRANCH_EQ", first);
                     }
                 }

@@ -1,6 +1,7 @@
 //! Users' own pipelines in the model file: fitted by hand, or given to the trainer.
 
 use ml_catalog::guard::{Novelty, RoutedModel};
+use ml_catalog::recoded::{RecodedModel, Recoding};
 use ml_catalog::{Algorithm, AnyLearner, Form, Node, Outcome, OutcomeKind};
 use ml_core::{ClassSets, Samples};
 use ml_data::*;
@@ -70,7 +71,9 @@ pub(super) fn models() -> Result<Vec<(String, Model)>> {
         Ok((format!("{name}-{number}"), Model::from_fitted(schema.clone(), pipeline)?))
     };
     let rounding = ml_catalog::Float32Model(vec![true, false]);
-    let rounded = Node::new(rounding).then(tree().fit_dataset(&classes)?.into_node())?;
+    let recoding = RecodedModel(vec![Recoding::ZeroIsMissing, Recoding::Same]);
+    let steps = Node::new(rounding).then(Node::new(recoding))?;
+    let rounded = steps.then(tree().fit_dataset(&classes)?.into_node())?;
     let rounded = Model::from_fitted(schema.clone(), rounded).map(|own| ("float32".into(), own));
     let [familiar, novel] = [1.0, 99.0].map(|alpha| {
         SimpleImputer::new().then(line().alpha(alpha)).fit_dataset(&numbers).unwrap().into_node()
