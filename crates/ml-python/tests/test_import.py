@@ -39,7 +39,12 @@ def table(rows: int, seed: int) -> tuple[Any, Any]:
 
 X, Y = table(1500, 0)
 NEW = table(1500, 1)[0]
-TARGETS = {"number": Y, "positive": np.exp(Y / 4), "two": Y > 2, "many": Y.astype(int) % 4}
+TARGETS = {
+    "number": Y,
+    "positive": np.exp(Y / 4),
+    "two": Y > 2,
+    "many": Y.astype(int) % 4,
+}
 
 
 def assert_agree(model: ml_rs.Model, origin: Any, rows: Any) -> None:

@@ -175,7 +175,9 @@ def test_new_groups_get_their_own_model(tmp_path: Path) -> None:
 
 
 def test_text_is_refused_by_name(tmp_path: Path) -> None:
-    notes = [f"a {kind} flat in lane {n % 17} of the town" for n, kind in TRAIN.kind.items()]
+    notes = [
+        f"a {kind} flat in lane {n % 17} of the town" for n, kind in TRAIN.kind.items()
+    ]
     data = TRAIN[["size", "price"]].assign(notes=notes)
     options: Any = {"types": {"notes": "text"}, "cv": False, "report": False}
     model = ml_rs.train(data, "price", model="ridge", **options)

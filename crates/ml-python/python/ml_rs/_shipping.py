@@ -22,7 +22,10 @@ def import_model(
     `columns` names the columns of a model that was trained on an array, and `classes` its
     classes in the order of their probabilities. `Model.evaluate` looks for the column `target`.
     """
-    names = [None if own is None else [str(name) for name in own] for own in (columns, classes)]
+    names = [
+        None if own is None else [str(name) for name in own]
+        for own in (columns, classes)
+    ]
     native, notes = _native.import_model(path, names[0], names[1], target)
     _warn(notes)
     return Model(native, n_jobs)

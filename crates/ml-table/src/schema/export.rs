@@ -13,6 +13,15 @@ impl Schema {
     /// An input for each field, of texts if it has levels and else of numbers, and the features that they make.
     #[doc(hidden)]
     pub fn export<'g>(&self, graph: &'g Graph) -> Result<(Vec<Tensor<'g>>, Tensor<'g>)> {
+        let refusals: Vec<_> = self.fields.iter().filter_map(refusal).collect();
+        if !refusals.is_empty() {
+            let (faults, remedies): (Vec<_>, Vec<_>) = refusals.into_iter().unzip();
+            return Err(Error::Unsupported(format!(
+                "ONNX cannot express {}; train again with {}, or use ml serve",
+                faults.join(", nor "),
+                remedies.join(" ")
+            )));
+        }
         let inputs: Vec<_> = self.fields.iter().map(|_| graph.input()).collect();
         let features =
             self.fields.iter().zip(&inputs).map(|(field, &cells)| self.feature(field, cells));
@@ -22,26 +31,6 @@ impl Schema {
 
     fn feature<'g>(&self, field: &Field, cells: Tensor<'g>) -> Result<Tensor<'g>> {
         let name = field.name();
-        let refuse = |what: &str, remedy: String| {
-            Err(Error::Unsupported(format!(
-                "ONNX cannot express column {name:?}, which {what}; train again with {remedy}, or use ml serve"
-            )))
-        };
-        if field.vocabulary().is_some() {
-            return refuse("holds text", format!("--drop {name:?}"));
-        }
-        if field.spelling().is_some() {
-            return refuse(
-                "is also read as text, word by word",
-                format!("--type {:?}", format!("{name}=category")),
-            );
-        }
-        if field.words().is_some() {
-            return refuse(
-                "has words among its numbers or dates",
-                "--missing for each word".to_owned(),
-            );
-        }
         if let Some(levels) = field.levels() {
             return self.codes(field, levels, cells);
         }
@@ -85,6 +74,23 @@ impl Schema {
         }
         Ok(codes.below(0_i64).choose(f64::NAN, codes.number()))
     }
+}
+
+/// What a graph cannot read, and the option that avoids it.
+fn refusal(field: &Field) -> Option<(String, String)> {
+    let name = field.name();
+    let (fault, remedy) = match () {
+        _ if field.vocabulary().is_some() => ("holds text", format!("--drop {name:?}")),
+        _ if field.spelling().is_some() => {
+            ("is also read word by word", format!("--type {:?}", format!("{name}=category")))
+        }
+        _ if field.words().is_some() => (
+            "has words among its numbers or dates",
+            format!("--missing {:?}", format!("{name}=WORD")),
+        ),
+        _ => return None,
+    };
+    Some((format!("column {name:?}, which {fault}"), remedy))
 }
 
 /// Without spaces around them. Splitting them no times does that, but gives no piece at all if every cell is blank.
