@@ -96,6 +96,8 @@ catalog! {
             like("HistGradientBoostingClassifier"), named("boosting", "Histogram gradient boosting.");
         HistGradientBoostingRegressor => { "BoostingRegressor": BoostingRegressorModel },
             like("HistGradientBoostingRegressor"), also("boosting");
+        HistGradientBoostingRanker,
+            named("ranking-boosting", "LambdaMART: boosting whose scores order the rows of each group.");
         FencedForest => { "FencedForest": FencedForestModel }, does(Outliers),
             named("fenced-forest", "An isolation forest that also finds one gross cell, or a broken relation between columns.");
         IsolationForest => { "IsolationForest": IsolationForestModel }, like("IsolationForest"), does(Outliers),

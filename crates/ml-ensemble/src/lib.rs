@@ -46,9 +46,13 @@ pub use ada_boost::{
     AdaBoostRegressorModel,
 };
 pub use bagging::{Bagging, BaggingClassifier, BaggingModel, BaggingRegressor};
+#[doc(hidden)]
+pub use boosting::parts;
 pub use boosting::{
-    BoostingClassifierLoss, BoostingClassifierModel, BoostingRegressorLoss, BoostingRegressorModel,
-    GrowPolicy, HistGradientBoostingClassifier, HistGradientBoostingRegressor, Monotonic,
+    BoostingClassifierLoss, BoostingClassifierModel, BoostingFit, BoostingOptions,
+    BoostingRegressorLoss, BoostingRegressorModel, Derivatives, GrowPolicy,
+    HistGradientBoostingClassifier, HistGradientBoostingRanker, HistGradientBoostingRegressor,
+    InteractionConstraints, Monotonic,
 };
 pub use forest::{
     ExtraTreesClassifier, ExtraTreesRegressor, ForestModel, ForestPart, GrowInParts,
@@ -58,7 +62,8 @@ pub use isolation::{FencedForest, FencedForestModel, IsolationForest, IsolationF
 pub use ml_core::{self, nalgebra, prelude};
 pub use ml_tree::{
     ClassifierCriterion, DecisionTreeClassifier, DecisionTreeModel, DecisionTreeRegressor,
-    ExportOptions, MaxFeatures, PruningPath, RegressorCriterion,
+    ExportOptions, MaxFeatures, PruningPath, RegressorCriterion, ShapValues, TreeModel, TreeNode,
+    TreeSplit, TreeSplitter,
 };
 pub use multi_label::{ClassifierChain, MultiOutputClassifier, PerLabelModel};
 pub use multi_output::{MultiOutputRegressor, PerOutputModel};

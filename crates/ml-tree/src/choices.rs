@@ -23,6 +23,16 @@ ml_core::choice! {
     }
 }
 
+ml_core::choice! {
+    /// Which cuts of a feature a split tries.
+    pub enum TreeSplitter {
+        /// All of them.
+        Best = "best",
+        /// One, drawn at random.
+        Random = "random",
+    }
+}
+
 /// How many features a split chooses from. They are drawn at random for each split, and more are
 /// drawn if none of them can be split.
 ///

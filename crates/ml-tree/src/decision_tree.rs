@@ -9,7 +9,9 @@ use ml_core::{
 };
 
 use crate::engine::{self, Cart, CartRules, Encoded, Splitting, Task};
-use crate::{ClassifierCriterion, DecisionTreeModel, MaxFeatures, RegressorCriterion};
+use crate::{
+    ClassifierCriterion, DecisionTreeModel, MaxFeatures, RegressorCriterion, TreeSplitter,
+};
 
 cart_settings! {
     /// An exact decision tree whose leaves hold the share of each class.
@@ -33,6 +35,8 @@ cart_settings! {
         /// The impurity that splits lower.
         criterion: ClassifierCriterion = ClassifierCriterion::Gini,
     } {
+        /// Whether a split tries every cut of a feature, or one at random.
+        splitter: TreeSplitter = TreeSplitter::Best,
         /// How many features each split chooses from.
         max_features: MaxFeatures = MaxFeatures::All,
         /// A factor on the weight of each class.
@@ -60,6 +64,8 @@ cart_settings! {
         /// The impurity that splits lower.
         criterion: RegressorCriterion = RegressorCriterion::SquaredError,
     } {
+        /// Whether a split tries every cut of a feature, or one at random.
+        splitter: TreeSplitter = TreeSplitter::Best,
         /// How many features each split chooses from.
         max_features: MaxFeatures = MaxFeatures::All,
     }
@@ -122,7 +128,11 @@ macro_rules! tree {
     ($name:ident, $target:ty, |$this:ident, $data:ident| $task:expr, alike: $alike:expr) => {
         impl $name {
             fn plan<'a>(&self, task: Task<'a>) -> Plan<'a> {
-                Plan { task, rules: self.rules(Splitting::Best), seed: self.seed }
+                let splitting = match self.splitter {
+                    TreeSplitter::Best => Splitting::Best,
+                    TreeSplitter::Random => Splitting::Random,
+                };
+                Plan { task, rules: self.rules(splitting), seed: self.seed }
             }
 
             fn task<'a>(&self, $data: &'a Samples<'_, $target>) -> Result<Task<'a>> {

@@ -21,10 +21,12 @@ mod decision_tree;
 #[doc(hidden)]
 pub mod engine;
 mod export;
+mod inspect;
 mod model;
 
-pub use choices::{ClassifierCriterion, MaxFeatures, RegressorCriterion};
+pub use choices::{ClassifierCriterion, MaxFeatures, RegressorCriterion, TreeSplitter};
 pub use decision_tree::{DecisionTreeClassifier, DecisionTreeRegressor, PruningPath};
 pub use export::ExportOptions;
+pub use inspect::{ShapValues, TreeModel, TreeNode, TreeSplit};
 pub use ml_core::{self, nalgebra, prelude};
 pub use model::DecisionTreeModel;

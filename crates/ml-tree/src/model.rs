@@ -9,8 +9,8 @@ use ml_core::{
 };
 use serde::{Deserialize, Serialize};
 
-use crate::ExportOptions;
 use crate::engine::{self, Grown, LeafTarget, Link, NodeFacts, Tree, TreeSum, Trees};
+use crate::{ClassifierCriterion, ExportOptions};
 
 /// A fitted decision tree for the target `T`: [`Classes`], [`Numbers`] or [`Vectors`].
 ///
@@ -54,6 +54,18 @@ impl<T> DecisionTreeModel<T> {
         let tree = TreeSum::new(n_features, vec![0.0; grown.tree.width()], vec![grown.tree])?;
         let importances = engine::importances(n_features, grown.gains);
         Ok(Self { tree, nodes, importances, target: PhantomData })
+    }
+
+    /// One tree of an ensemble, whose training rows had this `weight`. Leaves of classes have a `criterion`.
+    #[doc(hidden)]
+    pub fn of_member(
+        tree: &Tree,
+        n_features: usize,
+        weight: f64,
+        criterion: Option<ClassifierCriterion>,
+    ) -> Result<Self> {
+        let (grown, nodes) = tree.described(weight, criterion);
+        Self::new(n_features, grown, nodes)
     }
 
     pub(crate) fn tree(&self) -> &Tree {

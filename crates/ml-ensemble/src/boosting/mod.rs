@@ -2,23 +2,41 @@
 //!
 //! It minimises Σ wᵢ · loss(yᵢ, F(xᵢ)) over sums F of small trees. Each round adds a tree, or one for
 //! each class, that takes a shortened Newton step on that sum.
+//!
+//! A fit sees its rows as one [`Part`](part::Part) in memory, and any others behind a [`Link`](link::Link). It asks
+//! those only for exact sums, so the model is the same however the rows are divided.
 
 mod booster;
+mod custom;
 mod imported;
+mod in_memory;
+mod interactions;
+mod link;
 mod model;
 mod objective;
+mod options;
+mod part;
+pub mod parts;
 mod plan;
+mod ranking;
+mod run;
+mod setup;
 mod validation;
 
 use ml_core::random::DEFAULT_SEED;
 use ml_core::settings::Settings;
-use ml_core::{Abilities, Batch, ClassWeight, Classes, Context, Learner, Numbers, Result, Samples};
+use ml_core::{
+    Abilities, Batch, ClassWeight, Classes, Context, Learner, Numbers, Result, Rule, Samples, check,
+};
 use ml_tree::MaxFeatures;
 use ml_tree::engine::{Coding, Encoded, RowWeights};
 
+pub use self::custom::Derivatives;
+pub use self::interactions::InteractionConstraints;
 pub use self::model::{BoostingClassifierModel, BoostingRegressorModel};
-use self::objective::Objective;
+pub use self::options::{BoostingFit, BoostingOptions};
 use self::plan::Plan;
+use self::setup::{Aim, Job};
 
 ml_core::choice! {
     /// What a boosted classifier minimises.
@@ -43,6 +61,11 @@ ml_core::choice! {
         Quantile = "quantile",
         /// For the mean of a count or another target of at least 0, whose logarithm is boosted.
         Poisson = "poisson",
+        /// For the mean of a target above 0 whose spread grows in proportion to it, such as the size of a claim.
+        /// Its logarithm is boosted.
+        Gamma = "gamma",
+        /// For the mean of an amount that is often exactly 0, such as a year's claims. Its logarithm is boosted.
+        Tweedie = "tweedie",
     }
 }
 
@@ -71,9 +94,12 @@ ml_core::choice! {
     }
 }
 
-/// Declares a booster's settings: those given, and then the common ones.
+/// Declares a booster's settings: those given, and then the common ones, of which two take their defaults.
 macro_rules! boosting {
-    ($(#[$meta:meta])* pub struct $name:ident { $($own:tt)* }) => {
+    (
+        $(#[$meta:meta])* pub struct $name:ident { $($own:tt)* }
+        max_features_per_tree = $per_tree:expr, early_stopping = $stops:expr
+    ) => {
         ml_core::settings! {
             $(#[$meta])*
             pub struct $name {
@@ -90,13 +116,15 @@ macro_rules! boosting {
                 /// scikit-learn's fixed 20 cannot split fewer than 40 rows. A row counts as its weight,
                 /// rounded, but as at least 1.
                 min_samples_leaf: Option<usize> = None,
+                /// The fewest rows that a node needs to be split. They are counted as for `min_samples_leaf`.
+                min_samples_split: usize = 2,
                 /// The penalty on squared leaf values, in units of one row's weight, or for the Poisson
                 /// loss of one event. scikit-learn's 0 lets leaves with little curvature take wild steps.
                 l2_regularization: f64 = 1.0,
                 /// The share of the rows that each round draws, without replacement.
                 subsample: f64 = 1.0,
                 /// How many features each tree draws. The others cost that tree no time.
-                max_features_per_tree: MaxFeatures = MaxFeatures::All,
+                max_features_per_tree: MaxFeatures = $per_tree,
                 /// How many of its tree's features each split chooses from. A share is rounded up.
                 max_features: MaxFeatures = MaxFeatures::All,
                 /// Whether trees grow best leaf first, or symmetrically.
@@ -115,6 +143,9 @@ macro_rules! boosting {
                 /// For each feature, 1 if the prediction may only rise with it, -1 if it may only fall,
                 /// or else 0. For two classes, the prediction is the probability of the second.
                 monotonic_cst: Option<Vec<Monotonic>> = None,
+                /// Which features may meet on the way to one leaf: `pairwise` for any two, `no_interactions` for
+                /// none, or sets of columns such as `0 1; 2 3`. The columns in no set form one more.
+                interaction_cst: Option<InteractionConstraints> = None,
                 /// Whether validation rows choose the number of rounds; if none, they do from 50 rows on.
                 /// scikit-learn waits for 10,000 rows, and so overfits small tables.
                 ///
@@ -125,7 +156,7 @@ macro_rules! boosting {
                 ///
                 /// The copies that a weight stands for are held out together, except in a
                 /// cross-tabulation. A row that outweighs a tenth of the table is always trained on.
-                early_stopping: Option<bool> = None,
+                early_stopping: Option<bool> = $stops,
                 /// The share of the rows that is held out for early stopping.
                 #[needs("early stopping", |s| s.early_stopping != Some(false))]
                 validation_fraction: f64 = 0.1,
@@ -141,13 +172,14 @@ macro_rules! boosting {
         }
 
         impl $name {
-            fn plan(&self, context: &Context<'_>) -> Plan<'_> {
+            fn plan(&self, context: &Context<'_>) -> Plan {
                 Plan {
                     learning_rate: self.learning_rate,
                     max_iter: self.max_iter,
                     max_leaf_nodes: self.max_leaf_nodes,
                     max_depth: self.max_depth,
                     min_samples_leaf: self.min_samples_leaf,
+                    min_samples_split: self.min_samples_split,
                     l2_regularization: self.l2_regularization,
                     subsample: self.subsample,
                     max_features_per_tree: self.max_features_per_tree,
@@ -156,7 +188,8 @@ macro_rules! boosting {
                     random_strength: self.random_strength,
                     random_thresholds: self.random_thresholds,
                     max_bins: self.max_bins,
-                    monotonic_cst: self.monotonic_cst.as_deref(),
+                    monotonic_cst: self.monotonic_cst.clone(),
+                    interaction_cst: self.interaction_cst.clone(),
                     early_stopping: self.early_stopping,
                     validation_fraction: self.validation_fraction,
                     n_iter_no_change: self.n_iter_no_change,
@@ -189,6 +222,7 @@ boosting! {
         /// A factor on the weight of each class.
         class_weight: ClassWeight = ClassWeight::Uniform,
     }
+    max_features_per_tree = MaxFeatures::All, early_stopping = None
 }
 
 boosting! {
@@ -215,21 +249,57 @@ boosting! {
         /// For the Huber loss, the share of each round's residuals that count as squared.
         #[needs("loss=huber", |s| s.loss == BoostingRegressorLoss::Huber)]
         alpha: f64 = 0.9,
+        /// For the Tweedie loss, the power of the mean that the variance grows with: above 1, which is the Poisson
+        /// loss, and below 2, which is the gamma loss.
+        #[needs("loss=tweedie", |s| s.loss == BoostingRegressorLoss::Tweedie)]
+        power: f64 = 1.5,
     }
+    max_features_per_tree = MaxFeatures::All, early_stopping = None
+}
+
+boosting! {
+    /// LambdaMART (Burges, 2010): boosted trees whose scores order the rows of each group, such as the results of
+    /// a search.
+    ///
+    /// A target is a grade of relevance, at least 0, whose gain in NDCG is 2^grade − 1. Without groups, all rows
+    /// form one. Early stopping holds out whole groups, and its loss is 1 less their mean NDCG.
+    ///
+    /// ```
+    /// use ml_ensemble::{HistGradientBoostingRanker, prelude::*};
+    ///
+    /// let x = DMatrix::from_fn(200, 1, |row, _| (row % 5) as f64);
+    /// let queries: Vec<usize> = (0..200).map(|row| row / 5).collect();
+    /// let data = Dataset::regression(&x, x.as_slice())?.groups(&queries)?;
+    /// let scores = HistGradientBoostingRanker::new().fit_dataset(&data)?.predict(&dmatrix![1.0; 4.0])?;
+    /// assert!(scores[0] < scores[1]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub struct HistGradientBoostingRanker {
+        /// A pair of rows pulls only if one is among so many with the highest scores in their group.
+        truncation: usize = 30,
+        /// The number of top rows whose NDCG is the measure of each round.
+        ndcg_at: usize = 10,
+    }
+    max_features_per_tree = MaxFeatures::Share(0.3), early_stopping = Some(false)
 }
 
 impl HistGradientBoostingClassifier {
-    fn boost(
+    /// [`learn`](Learner::learn) with rows to stop on, an earlier model to continue, or a loss of your own.
+    pub fn learn_with(
         &self,
         data: &Samples<'_, Classes>,
-        shared: Option<&Encoded>,
+        options: &BoostingOptions<'_, Classes, BoostingClassifierModel>,
         context: &Context<'_>,
-    ) -> Result<BoostingClassifierModel> {
+    ) -> Result<BoostingFit<BoostingClassifierModel>> {
+        self.job(data.target().n_classes(), context)?.fit_in_memory(data, options, None, context)
+    }
+
+    #[doc(hidden)]
+    pub fn job(&self, n_classes: usize, context: &Context<'_>) -> Result<Job> {
         self.check_used()?;
-        let weights = RowWeights::with_class_weight(data, &self.class_weight)?;
-        let (objective, classes) = Objective::of_classes(data, &weights, self.loss)?;
-        let rounds = self.plan(context).fit(data, &weights, &objective, shared, context)?;
-        Ok(BoostingClassifierModel::new(rounds, classes))
+        let aim =
+            Aim::Classes { loss: self.loss, class_weight: self.class_weight.clone(), n_classes };
+        Job::new(self.plan(context), aim)
     }
 }
 
@@ -238,7 +308,7 @@ impl Learner for HistGradientBoostingClassifier {
     type Model = BoostingClassifierModel;
 
     fn learn(&self, data: &Samples<'_, Classes>, context: &Context<'_>) -> Result<Self::Model> {
-        self.boost(data, None, context)
+        self.job(data.target().n_classes(), context)?.learn(data, None, context)
     }
 
     fn learn_batch(batch: Batch<'_, Self>) {
@@ -252,7 +322,9 @@ impl Learner for HistGradientBoostingClassifier {
                     Coding::BinsByShare(first.max_bins),
                 ))
             },
-            |learner, shared| learner.boost(data, Some(shared), context),
+            |own, shared| {
+                own.job(data.target().n_classes(), context)?.learn(data, Some(shared), context)
+            },
         );
     }
 
@@ -262,17 +334,26 @@ impl Learner for HistGradientBoostingClassifier {
 }
 
 impl HistGradientBoostingRegressor {
-    fn boost(
+    /// [`learn`](Learner::learn) with rows to stop on, an earlier model to continue, offsets, or a loss of your own.
+    pub fn learn_with(
         &self,
         data: &Samples<'_, Numbers>,
-        shared: Option<&Encoded>,
+        options: &BoostingOptions<'_, Numbers, BoostingRegressorModel>,
         context: &Context<'_>,
-    ) -> Result<BoostingRegressorModel> {
+    ) -> Result<BoostingFit<BoostingRegressorModel>> {
+        self.job(context)?.fit_in_memory(data, options, None, context)
+    }
+
+    #[doc(hidden)]
+    pub fn job(&self, context: &Context<'_>) -> Result<Job> {
         self.check_used()?;
-        let weights = RowWeights::new(data);
-        let objective = Objective::of_numbers(data.target().values(), &weights, self)?;
-        let rounds = self.plan(context).fit(data, &weights, &objective, shared, context)?;
-        Ok(BoostingRegressorModel::new(rounds, self.loss == BoostingRegressorLoss::Poisson))
+        let Self { loss, quantile, alpha, power, .. } = *self;
+        check::proper_fraction("quantile", quantile)?;
+        check::proper_fraction("alpha", alpha)?;
+        if !(power > 1.0 && power < 2.0) {
+            return Err(ml_core::Error::parameter("power", power, "above 1 and below 2"));
+        }
+        Job::new(self.plan(context), Aim::Numbers { loss, quantile, alpha, power })
     }
 }
 
@@ -281,7 +362,7 @@ impl Learner for HistGradientBoostingRegressor {
     type Model = BoostingRegressorModel;
 
     fn learn(&self, data: &Samples<'_, Numbers>, context: &Context<'_>) -> Result<Self::Model> {
-        self.boost(data, None, context)
+        self.job(context)?.learn(data, None, context)
     }
 
     fn learn_batch(batch: Batch<'_, Self>) {
@@ -290,7 +371,7 @@ impl Learner for HistGradientBoostingRegressor {
             batch,
             |a, b| a.max_bins == b.max_bins,
             |first| Ok((RowWeights::new(data), Coding::BinsByShare(first.max_bins))),
-            |learner, shared| learner.boost(data, Some(shared), context),
+            |own, shared| own.job(context)?.learn(data, Some(shared), context),
         );
     }
 
@@ -300,5 +381,43 @@ impl Learner for HistGradientBoostingRegressor {
             BoostingRegressorLoss::Quantile => Some(self.quantile),
             _ => None,
         })
+    }
+}
+
+impl HistGradientBoostingRanker {
+    /// [`learn`](Learner::learn) with groups to stop on, or an earlier model to continue.
+    pub fn learn_with(
+        &self,
+        data: &Samples<'_, Numbers>,
+        options: &BoostingOptions<'_, Numbers, BoostingRegressorModel>,
+        context: &Context<'_>,
+    ) -> Result<BoostingFit<BoostingRegressorModel>> {
+        self.job(context)?.fit_in_memory(data, options, None, context)
+    }
+
+    #[doc(hidden)]
+    pub fn job(&self, context: &Context<'_>) -> Result<Job> {
+        self.check_used()?;
+        check::at_least("truncation", self.truncation, 1)?;
+        check::at_least("ndcg_at", self.ndcg_at, 1)?;
+        Job::new(
+            self.plan(context),
+            Aim::Ranks { truncation: self.truncation, ndcg_at: self.ndcg_at },
+        )
+    }
+}
+
+impl Learner for HistGradientBoostingRanker {
+    type Target = Numbers;
+    type Model = BoostingRegressorModel;
+
+    fn learn(&self, data: &Samples<'_, Numbers>, context: &Context<'_>) -> Result<Self::Model> {
+        self.job(context)?.learn(data, None, context)
+    }
+
+    fn abilities(&self) -> Abilities {
+        let reason =
+            "a weight scales a row's pull, where copies would also push other rows down the list";
+        self.plan(&Context::new()).abilities().exempt(Rule::Weights, reason)
     }
 }

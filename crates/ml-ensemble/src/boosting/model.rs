@@ -7,6 +7,7 @@ use ml_core::{
     Classifier, Error, Features, Model, PresentClasses, ProbabilisticClassifier, Regressor, Result,
     check,
 };
+use ml_tree::DecisionTreeModel;
 use ml_tree::engine::{self, Link, TreeSum, Trees};
 use serde::{Deserialize, Serialize};
 
@@ -30,7 +31,19 @@ impl Rounds {
         check::saved(are_finite, "a validation loss is not finite")
     }
 
-    fn n_iter(&self) -> usize {
+    /// These rounds, and then the `later` ones, whose start is dropped.
+    pub(super) fn followed_by(&self, later: Self) -> Result<Self> {
+        let (earlier, trees) = (&self.trees, [self.trees.trees(), later.trees.trees()].concat());
+        let shares = [&self.importances[..], &later.importances];
+        let losses = self.validation_losses.get(..self.n_iter()).unwrap_or_default();
+        Ok(Self {
+            importances: engine::joint_importances(&trees, earlier.trees().len(), shares),
+            trees: TreeSum::new(earlier.n_features(), earlier.baseline().to_vec(), trees)?,
+            validation_losses: [losses, &later.validation_losses].concat(),
+        })
+    }
+
+    pub(super) fn n_iter(&self) -> usize {
         self.trees.trees().len() / self.trees.n_outputs()
     }
 
@@ -90,6 +103,42 @@ impl TryFrom<SavedRegressor> for BoostingRegressorModel {
     }
 }
 
+/// A boosted model of either kind.
+pub(super) trait Assembled: Sync {
+    fn assemble(rounds: Rounds, classes: Option<PresentClasses>, logarithmic: bool) -> Self;
+    fn rounds(&self) -> &Rounds;
+    /// Whether the sums of their trees mean the same.
+    fn is_like(&self, other: &Self) -> bool;
+}
+
+impl Assembled for BoostingClassifierModel {
+    fn assemble(rounds: Rounds, classes: Option<PresentClasses>, _: bool) -> Self {
+        Self::new(rounds, classes.expect("a classifier's objective has classes"))
+    }
+
+    fn rounds(&self) -> &Rounds {
+        &self.rounds
+    }
+
+    fn is_like(&self, other: &Self) -> bool {
+        self.classes == other.classes
+    }
+}
+
+impl Assembled for BoostingRegressorModel {
+    fn assemble(rounds: Rounds, _: Option<PresentClasses>, logarithmic: bool) -> Self {
+        Self::new(rounds, logarithmic)
+    }
+
+    fn rounds(&self) -> &Rounds {
+        &self.rounds
+    }
+
+    fn is_like(&self, other: &Self) -> bool {
+        self.logarithmic == other.logarithmic
+    }
+}
+
 macro_rules! accessors {
     ($model:ident) => {
         impl ml_core::Importances for $model {
@@ -109,6 +158,14 @@ macro_rules! accessors {
             /// scikit-learn keeps those that followed it too.
             pub fn n_iter(&self) -> usize {
                 self.rounds.n_iter()
+            }
+
+            /// Each tree as a model of its own, round after round and within a round class after class. Nodes are
+            /// described as for a [forest](crate::ForestModel::members).
+            pub fn members(&self) -> Result<Vec<DecisionTreeModel<ml_core::Numbers>>> {
+                let member =
+                    |tree| DecisionTreeModel::of_member(tree, self.n_features(), 1.0, None);
+                self.rounds.trees.trees().iter().map(member).collect()
             }
 
             /// Each feature's share of the fall in training loss over all splits.

@@ -2,12 +2,14 @@
 
 use ml_core::exponential::exp;
 use ml_core::loss::{self, Loss};
-use ml_core::statistics::UsualWeight;
-use ml_core::{Classes, Error, PresentClasses, Result, Samples, check, statistics};
-use ml_tree::engine::{Leaf, RowWeights, unit_of, vectorised};
+use ml_core::statistics;
+use ml_tree::engine::{Leaf, vectorised};
+use serde::{Deserialize, Serialize};
 
-use super::{BoostingClassifierLoss, BoostingRegressorLoss, HistGradientBoostingRegressor};
+use super::part::Part;
 
+/// The most rows whose derivatives or losses are worked out together.
+pub(super) const BLOCK: usize = 256;
 /// The longest step of a score that is a logarithm. Newton's method overshoots on exponentials.
 const LONGEST_LOG_STEP: f64 = 5.0;
 /// Exponents stop here, so that sums of gradients stay finite.
@@ -15,7 +17,7 @@ const GREATEST_EXPONENT: f64 = 200.0;
 /// Poisson targets that add up to less than this are amounts in a large unit, and not counts of events.
 const FEWEST_EVENTS: f64 = 20.0;
 
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(super) enum Kind {
     Squared,
     Quantile(f64),
@@ -25,19 +27,59 @@ pub(super) enum Kind {
         first_delta: f64,
     },
     Poisson,
+    /// With its power, which is 2 for the gamma loss.
+    Tweedie(f64),
     Logistic,
     Exponential,
     Softmax,
+    /// A [`WholeLoss`](super::custom::WholeLoss), whose scores may be logarithms.
+    Given {
+        is_log: bool,
+    },
 }
 
-/// Targets are brought to a size of about 1, so that no setting depends on their units.
-pub(super) struct Objective<'a> {
+impl Kind {
+    /// If the score is the logarithm of the mean, the power of that mean that the variance grows with.
+    pub(super) fn power(self) -> Option<f64> {
+        match self {
+            Self::Poisson => Some(1.0),
+            Self::Tweedie(power) => Some(power),
+            _ => None,
+        }
+    }
+}
+
+/// What brings targets to a size of about 1, so that no setting depends on their units.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(super) enum Transform {
+    None,
+    /// The target of each class: for two ±1, and for more the index among those present.
+    Classes(Vec<f64>),
+    Numbers {
+        unit: f64,
+        center: f64,
+        divisor: f64,
+    },
+}
+
+impl Transform {
+    pub(super) fn apply(&self, target: f64, has_weight: bool) -> f64 {
+        match *self {
+            Self::None => target,
+            Self::Classes(ref targets) => targets[target as usize],
+            Self::Numbers { unit, center, divisor } if has_weight => {
+                (target / unit - center) / divisor
+            }
+            Self::Numbers { .. } => 0.0,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(super) struct Objective {
     pub kind: Kind,
-    /// For two classes ±1, and for more the index among the present classes.
-    pub targets: Vec<f64>,
-    pub weights: &'a [f64],
     /// The most that a row weighs in the scale of a robust loss.
-    most_weight: f64,
+    pub most_weight: f64,
     /// The number of rows that the training rows stand for.
     pub total_count: f64,
     /// The best constant scores.
@@ -47,95 +89,7 @@ pub(super) struct Objective<'a> {
     pub unit: f64,
 }
 
-impl<'a> Objective<'a> {
-    pub(super) fn of_classes(
-        data: &Samples<'_, Classes>,
-        weights: &'a RowWeights,
-        loss: BoostingClassifierLoss,
-    ) -> Result<(Self, PresentClasses)> {
-        let classes = data.target().indices();
-        let mut totals = vec![0.0; data.target().n_classes()];
-        weights.sample().for_each(|(row, _, weight)| totals[classes[row as usize]] += weight);
-        let flags: Vec<bool> = totals.iter().map(|&total| total > 0.0).collect();
-        let present = PresentClasses::try_from(flags).map_err(|_| Error::SingleClass)?;
-        let logs: Vec<f64> = present.indices().iter().map(|&class| totals[class].ln()).collect();
-        let (kind, start, unit) = match (loss, &logs[..]) {
-            (BoostingClassifierLoss::LogLoss, [no, yes]) => (Kind::Logistic, vec![yes - no], 1.0),
-            (BoostingClassifierLoss::LogLoss, _) => {
-                let all = totals.iter().sum::<f64>().ln();
-                (Kind::Softmax, logs.iter().map(|log| log - all).collect(), 1.0)
-            }
-            (_, [no, yes]) => (Kind::Exponential, vec![0.5 * (yes - no)], 2.0),
-            _ => {
-                return Err(Error::parameter("loss", loss.name(), "log_loss for over two classes"));
-            }
-        };
-        let target = |class: &usize| {
-            let index = present.indices().binary_search(class).unwrap_or(0) as f64;
-            if kind == Kind::Softmax { index } else { 2.0 * index - 1.0 }
-        };
-        let total_count = weights.total_count() as f64;
-        let (targets, weights) = (classes.iter().map(target).collect(), weights.weights());
-        let most_weight = f64::INFINITY;
-        Ok((
-            Self { kind, targets, weights, most_weight, total_count, start, offset: 0.0, unit },
-            present,
-        ))
-    }
-
-    pub(super) fn of_numbers(
-        y: &[f64],
-        row_weights: &'a RowWeights,
-        settings: &HistGradientBoostingRegressor,
-    ) -> Result<Self> {
-        check::proper_fraction("quantile", settings.quantile)?;
-        check::proper_fraction("alpha", settings.alpha)?;
-        let (weights, rows) = (row_weights.weights(), row_weights.present_rows());
-        let unit = unit_of(rows.iter().map(|&row| y[row as usize]));
-        let scaled = |(y, &weight): (&f64, &f64)| if weight > 0.0 { y / unit } else { 0.0 };
-        let targets = y.iter().zip(weights).map(scaled).collect();
-        let kind = match settings.loss {
-            BoostingRegressorLoss::SquaredError => Kind::Squared,
-            BoostingRegressorLoss::AbsoluteError => Kind::Quantile(0.5),
-            BoostingRegressorLoss::Quantile => Kind::Quantile(settings.quantile),
-            BoostingRegressorLoss::Huber => Kind::Huber { alpha: settings.alpha, first_delta: 0.0 },
-            BoostingRegressorLoss::Poisson => Kind::Poisson,
-        };
-        let (total_count, start) = (row_weights.total_count() as f64, vec![0.0]);
-        let most_weight = UsualWeight::of(weights.iter().copied()).most;
-        let mut objective =
-            Self { kind, targets, weights, most_weight, total_count, start, offset: 0.0, unit };
-        let zeros = vec![0.0; y.len()];
-        let mut pairs = objective.residuals(&rows, &zeros);
-        let center = match kind {
-            Kind::Quantile(quantile) => statistics::quantile(&mut pairs, quantile).unwrap_or(0.0),
-            Kind::Huber { .. } => statistics::quantile(&mut pairs, 0.5).unwrap_or(0.0),
-            _ => pairs[0].0 + mean(&pairs, |y| y - pairs[0].0),
-        };
-        if kind == Kind::Poisson {
-            return objective.relative_to(center, y);
-        }
-        objective.targets.iter_mut().for_each(|target| *target -= center);
-        objective.offset = center * unit;
-        if let Kind::Huber { alpha, .. } = kind {
-            objective.kind = Kind::Huber { alpha, first_delta: objective.scale(&rows, &zeros) };
-        }
-        Ok(objective)
-    }
-
-    /// Divides counts by their mean, whose logarithm becomes the offset.
-    fn relative_to(mut self, mean: f64, y: &[f64]) -> Result<Self> {
-        if let Some(row) = self.targets.iter().position(|&target| target < 0.0) {
-            let expected = "at least 0 for the Poisson loss";
-            return Err(Error::Row { what: "target", row, value: y[row], expected });
-        }
-        if mean <= 0.0 {
-            return Err(Error::Degenerate("the Poisson loss needs a target above 0".to_owned()));
-        }
-        self.targets.iter_mut().for_each(|target| *target /= mean);
-        Ok(Self { offset: mean.ln() + self.unit.ln(), unit: 1.0, ..self })
-    }
-
+impl Objective {
     /// The penalty on leaves that is `given` for the targets as they were given.
     pub(super) fn penalty(&self, given: f64) -> f64 {
         match self.kind {
@@ -146,41 +100,41 @@ impl<'a> Objective<'a> {
         }
     }
 
-    fn residuals(&self, rows: &[u32], scores: &[f64]) -> Vec<(f64, f64)> {
-        let residual = |row: usize| (self.targets[row] - scores[row], self.weights[row]);
-        rows.iter().map(|&row| residual(row as usize)).collect()
+    /// The start in the units of the model.
+    pub(super) fn baseline(&self) -> Vec<f64> {
+        self.start.iter().map(|start| self.offset + self.unit * start).collect()
+    }
+
+    /// Whether it needs quantiles of the residuals, and so all rows at hand.
+    pub(super) fn is_robust(&self) -> bool {
+        matches!(self.kind, Kind::Quantile(_) | Kind::Huber { .. })
     }
 
     /// For the robust losses, the size of this round's residuals: Huber's delta, or the factor that
     /// gives the gradient of a quantile the units of the target.
-    pub(super) fn scale(&self, rows: &[u32], scores: &[f64]) -> f64 {
+    pub(super) fn scale(&self, part: &Part<'_>, rows: &[u32], scores: &[f64]) -> f64 {
         let (share, factor) = match self.kind {
             Kind::Quantile(_) => (0.5, 2.0),
             Kind::Huber { alpha, .. } => (alpha, 1.0),
             _ => return 1.0,
         };
-        let mut sizes = self.residuals(rows, scores);
+        let mut sizes = residuals(part, rows, scores);
         // A heavy row is soon fitted, and would take the scale to 0.
         sizes.iter_mut().for_each(|pair| *pair = (pair.0.abs(), pair.1.min(self.most_weight)));
         let size = statistics::quantile(&mut sizes, share).unwrap_or(0.0);
         factor * if size > 0.0 { size } else { mean(&sizes, f64::abs) }
     }
 
-    /// Sets `out` to the weighted gradients and Hessians of the rows from `first` on, by their `scores` for `class`.
-    /// If there are several classes, `log_totals` has each row's ln Σ exp(score).
+    /// Sets `out` to the weighted gradients and Hessians for one `class`, given the targets, scores and weights of
+    /// some `rows`, and if there are several classes each one's ln Σ exp(score). For a given loss, the first two are
+    /// its derivatives.
     pub(super) fn derivatives(
         &self,
-        first: usize,
+        rows: [&[f64]; 4],
         class: usize,
-        [scores, log_totals]: [&[f64]; 2],
         scale: f64,
         out: &mut [(f64, f64)],
     ) {
-        let rows = first..first + out.len();
-        let (targets, scores) = (&self.targets[rows.clone()], &scores[rows.clone()]);
-        let (weights, log_totals) =
-            (&self.weights[rows.clone()], log_totals.get(rows).unwrap_or(scores));
-        let rows = [targets, scores, weights, log_totals];
         let both = |loss: &dyn Loss, target, score| {
             (loss.gradient(target, score), loss.hessian(target, score))
         };
@@ -198,11 +152,26 @@ impl<'a> Objective<'a> {
             Kind::Huber { .. } => weighted(rows, out, |[target, score, ..]| {
                 (loss::Huber { delta: scale }.gradient(target, score), 1.0)
             }),
-            Kind::Poisson => weighted(rows, out, |[target, score, ..]| {
-                both(&loss::Poisson, target, score.min(GREATEST_EXPONENT))
-            }),
+            Kind::Poisson => weighted(
+                rows,
+                out,
+                #[inline(always)]
+                |[target, score, ..]| {
+                    let mean = exp::<f64>(score.min(GREATEST_EXPONENT));
+                    (mean - target, mean)
+                },
+            ),
+            Kind::Tweedie(power) => weighted(
+                rows,
+                out,
+                #[inline(always)]
+                |[target, score, ..]| {
+                    let [rising, falling] = tweedie_terms(power, target, score);
+                    (rising - falling, (2.0 - power) * rising + (power - 1.0) * falling)
+                },
+            ),
             Kind::Exponential => weighted(rows, out, |[target, score, ..]| {
-                both(&loss::Exponential, target, score.clamp(-GREATEST_EXPONENT, GREATEST_EXPONENT))
+                both(&loss::Exponential, target, bounded(score))
             }),
             Kind::Logistic => weighted(
                 rows,
@@ -219,20 +188,28 @@ impl<'a> Objective<'a> {
                     (share - f64::from(target == class as f64), share * (1.0 - share))
                 },
             ),
+            Kind::Given { .. } => {
+                weighted(rows, out, |[gradient, hessian, ..]| (gradient, hessian))
+            }
         }
     }
 
-    /// The full step for a leaf. The robust losses have no useful curvature, so they look at the
+    /// The full step for a leaf with these `rows`. The robust losses have no useful curvature, so they look at the
     /// residuals themselves (Friedman, 2001, section 4).
-    pub(super) fn step(&self, leaf: Leaf<'_>, scores: &[f64], scale: f64) -> f64 {
+    pub(super) fn step(
+        &self,
+        leaf: &Leaf,
+        (part, rows): (&Part<'_>, &[u32]),
+        scores: &[f64],
+        scale: f64,
+    ) -> f64 {
         let step = match self.kind {
-            Kind::Squared => leaf.step,
+            Kind::Squared | Kind::Given { is_log: false } => leaf.step,
             Kind::Quantile(quantile) => {
-                statistics::quantile(&mut self.residuals(leaf.rows, scores), quantile)
-                    .unwrap_or(0.0)
+                statistics::quantile(&mut residuals(part, rows, scores), quantile).unwrap_or(0.0)
             }
             Kind::Huber { .. } => {
-                let mut residuals = self.residuals(leaf.rows, scores);
+                let mut residuals = residuals(part, rows, scores);
                 let median = statistics::quantile(&mut residuals, 0.5).unwrap_or(0.0);
                 median + mean(&residuals, |residual| (residual - median).clamp(-scale, scale))
             }
@@ -243,33 +220,95 @@ impl<'a> Objective<'a> {
 
     /// What `loss` would be on the targets as they were given, or the greatest `f64`.
     pub(super) fn in_given_units(&self, loss: f64) -> f64 {
-        let given = match self.kind {
-            Kind::Squared | Kind::Huber { .. } => loss * self.unit * self.unit,
-            Kind::Quantile(_) => loss * self.unit,
-            Kind::Poisson => loss * self.offset.exp(),
-            Kind::Logistic | Kind::Exponential | Kind::Softmax => loss,
+        let given = match (self.kind, self.kind.power()) {
+            (Kind::Squared | Kind::Huber { .. }, _) => loss * self.unit * self.unit,
+            (Kind::Quantile(_), _) => loss * self.unit,
+            (_, Some(power)) => loss * ((2.0 - power) * self.offset).exp(),
+            _ => loss,
         };
         given.min(f64::MAX)
     }
 
-    /// The unweighted loss of `row`, whose `scores` are overwritten.
-    pub(super) fn loss(&self, row: usize, scores: &mut [f64]) -> f64 {
-        let (target, score) = (self.targets[row], scores[0]);
+    /// Replaces `scores` by their unweighted losses. For several classes and for a given loss, they are those already.
+    pub(super) fn losses(&self, targets: &[f64], scores: &mut [f64]) {
+        #[inline(always)]
+        fn each(targets: &[f64], scores: &mut [f64], loss: impl Fn(f64, f64) -> f64) {
+            vectorised(
+                #[inline(always)]
+                move || {
+                    for (score, &target) in scores.iter_mut().zip(targets) {
+                        *score = loss(target, *score);
+                    }
+                },
+            );
+        }
         match self.kind {
-            Kind::Squared => loss::Squared.value(target, score),
-            Kind::Quantile(quantile) => loss::Quantile { quantile }.value(target, score),
+            Kind::Squared => each(targets, scores, |y, s| loss::Squared.value(y, s)),
+            Kind::Quantile(quantile) => {
+                each(targets, scores, |y, s| loss::Quantile { quantile }.value(y, s))
+            }
             // Rounds can be compared only at one delta.
-            Kind::Huber { first_delta, .. } => {
-                loss::Huber { delta: first_delta }.value(target, score)
+            Kind::Huber { first_delta: delta, .. } => {
+                each(targets, scores, |y, s| loss::Huber { delta }.value(y, s))
             }
-            Kind::Poisson => loss::Poisson.value(target, score.min(GREATEST_EXPONENT)),
-            Kind::Logistic => loss::Logistic.value(target, score),
+            Kind::Poisson => {
+                each(targets, scores, |y, s| loss::Poisson.value(y, s.min(GREATEST_EXPONENT)))
+            }
+            Kind::Tweedie(power) => {
+                each(targets, scores, |y, s| half_tweedie_deviance(power, y, s))
+            }
+            Kind::Logistic => each(
+                targets,
+                scores,
+                #[inline(always)]
+                |y, s| softplus(-y * s),
+            ),
             Kind::Exponential => {
-                loss::Exponential.value(target, score.clamp(-GREATEST_EXPONENT, GREATEST_EXPONENT))
+                each(targets, scores, |y, s| loss::Exponential.value(y, bounded(s)))
             }
-            Kind::Softmax => loss::Softmax.value_and_gradient(target as usize, scores),
+            Kind::Softmax | Kind::Given { .. } => {}
         }
     }
+}
+
+#[inline(always)]
+fn bounded(exponent: f64) -> f64 {
+    exponent.clamp(-GREATEST_EXPONENT, GREATEST_EXPONENT)
+}
+
+/// μ^(2 − p) and y μ^(1 − p), where μ is the exponential of the score.
+#[inline(always)]
+fn tweedie_terms(power: f64, target: f64, score: f64) -> [f64; 2] {
+    [
+        exp::<f64>((2.0 - power) * bounded(score)),
+        target * exp::<f64>((1.0 - power) * bounded(score)),
+    ]
+}
+
+fn half_tweedie_deviance(power: f64, target: f64, score: f64) -> f64 {
+    let [rising, falling] = tweedie_terms(power, target, score);
+    if power == 2.0 {
+        return falling - 1.0 + bounded(score) - target.max(f64::MIN_POSITIVE).ln();
+    }
+    rising / (2.0 - power) + (falling - target.powf(2.0 - power) / (2.0 - power)) / (power - 1.0)
+}
+
+/// ln(1 + exp(x)) in a form that vectorises: ln(1 + d) is twice the inverse hyperbolic tangent of d / (2 + d).
+#[inline(always)]
+fn softplus(x: f64) -> f64 {
+    let decay = exp::<f64>(-x.abs());
+    let (ratio, mut series) = (decay / (2.0 + decay), 0.0);
+    let mut term = 16;
+    while term > 0 {
+        series = series * (ratio * ratio) + 2.0 / f64::from(2 * term - 1);
+        term -= 1;
+    }
+    x.max(0.0) + ratio * series
+}
+
+fn residuals(part: &Part<'_>, rows: &[u32], scores: &[f64]) -> Vec<(f64, f64)> {
+    let residual = |row: usize| (part.targets[row] - scores[row], part.weights.weight(row));
+    rows.iter().map(|&row| residual(row as usize)).collect()
 }
 
 /// Sets each of `out` to the `derivatives` of its row's four numbers, times the third, which is the weight.
@@ -295,5 +334,5 @@ fn mean(pairs: &[(f64, f64)], of: impl Fn(f64) -> f64) -> f64 {
     let (sum, total) = (pairs.iter()).fold((0.0, 0.0), |(sum, total), &(value, weight)| {
         (sum + weight * of(value), total + weight)
     });
-    sum / total
+    if total > 0.0 { sum / total } else { 0.0 }
 }

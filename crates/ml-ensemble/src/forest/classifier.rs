@@ -110,6 +110,15 @@ impl GrowInParts for RandomForestClassifier {
     ) -> Result<Self::Model> {
         self.plan(&Context::new()).join(data, &self.task(data)?, parts)
     }
+
+    fn warm_start(
+        &self,
+        earlier: &Self::Model,
+        data: &Samples<'_, Classes>,
+        context: &Context<'_>,
+    ) -> Result<Self::Model> {
+        self.plan(context).extend(earlier, data, &self.task(data)?, context)
+    }
 }
 
 cart_settings! {
@@ -202,5 +211,14 @@ impl GrowInParts for ExtraTreesClassifier {
         parts: &[&ForestPart],
     ) -> Result<Self::Model> {
         self.plan(&Context::new()).join(data, &self.task(data)?, parts)
+    }
+
+    fn warm_start(
+        &self,
+        earlier: &Self::Model,
+        data: &Samples<'_, Classes>,
+        context: &Context<'_>,
+    ) -> Result<Self::Model> {
+        self.plan(context).extend(earlier, data, &self.task(data)?, context)
     }
 }

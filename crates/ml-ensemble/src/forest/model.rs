@@ -8,6 +8,7 @@ use ml_core::{
     Result, VectorRegressor, Vectors,
 };
 use ml_tree::engine::{self, LeafTarget, Link, Tree, TreeSum, Trees};
+use ml_tree::{ClassifierCriterion, DecisionTreeModel};
 use serde::{Deserialize, Serialize};
 
 use crate::OutOfBag;
@@ -66,6 +67,17 @@ impl<T> ForestModel<T> {
     /// The out-of-bag predictions and score, if `oob_score` was set.
     pub fn out_of_bag(&self) -> Option<&OutOfBag> {
         self.out_of_bag.as_ref()
+    }
+
+    /// Each tree as a model of its own. A forest keeps only its leaves, so a node's weight is its share of the
+    /// root's, and its impurity is Gini's for classes, and otherwise leaves out the spread within the leaves.
+    pub fn members(&self) -> Result<Vec<DecisionTreeModel<T>>>
+    where
+        T: LeafTarget,
+    {
+        let criterion = T::IS_CLASS.then_some(ClassifierCriterion::Gini);
+        let member = |tree| DecisionTreeModel::of_member(tree, self.n_features(), 1.0, criterion);
+        self.trees.trees().iter().map(member).collect()
     }
 
     fn means(&self, x: Features<'_>) -> Result<Vec<f64>> {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use ml_core::{Context, Error, Learner, Result, Samples, check};
-use ml_tree::engine::{LeafTarget, Task, TreeSum};
+use ml_tree::engine::{self, LeafTarget, Task, TreeSum, Trees};
 use serde::{Deserialize, Serialize};
 
 use super::ForestModel;
@@ -48,6 +48,15 @@ pub trait GrowInParts: Learner {
         data: &Samples<'_, Self::Target>,
         parts: &[&ForestPart],
     ) -> Result<Self::Model>;
+
+    /// Adds trees for `data` to an `earlier` forest until it has `n_estimators`. On the same rows and settings, that
+    /// gives the trees of one larger fit. An out-of-bag score needs the same rows.
+    fn warm_start(
+        &self,
+        earlier: &Self::Model,
+        data: &Samples<'_, Self::Target>,
+        context: &Context<'_>,
+    ) -> Result<Self::Model>;
 }
 
 /// Consecutive trees of a forest; see [`GrowInParts`].
@@ -62,6 +71,34 @@ pub struct ForestPart {
 }
 
 impl Plan {
+    pub(super) fn extend<T: LeafTarget>(
+        &self,
+        earlier: &ForestModel<T>,
+        data: &Samples<'_, T>,
+        task: &Task<'_>,
+        context: &Context<'_>,
+    ) -> Result<ForestModel<T>> {
+        let (sum, count) = (earlier.tree_sum().0, earlier.n_estimators());
+        data.x().check_width(sum.n_features())?;
+        check::count("outputs, as the earlier forest has", sum.n_outputs(), task.goal.n_outputs())?;
+        if self.n_estimators < count {
+            let expected = format!("at least the {count} trees of the forest that is continued");
+            return Err(Error::parameter("n_estimators", self.n_estimators, expected));
+        }
+        let (mut trees, mut gains) = (sum.trees().to_vec(), Vec::new());
+        if self.n_estimators > count {
+            let later = self.grow(data, task, None, count..self.n_estimators, context)?;
+            trees.extend_from_slice(later.trees.trees());
+            gains = later.gains;
+        }
+        let later = engine::importances(data.ncols(), gains.into_iter().flatten());
+        let shares =
+            engine::joint_importances(&trees, count, [earlier.feature_importances(), &later]);
+        let trees = TreeSum::new(data.ncols(), sum.baseline().to_vec(), trees)?;
+        let gains = vec![shares.into_iter().enumerate().collect()];
+        self.assemble(data, &task.weights, ForestPart { seed: self.seed, first: 0, trees, gains })
+    }
+
     pub(super) fn join<T: LeafTarget>(
         &self,
         data: &Samples<'_, T>,

@@ -105,6 +105,15 @@ impl GrowInParts for RandomForestRegressor {
     ) -> Result<Self::Model> {
         self.plan(&Context::new()).join(data, &self.task(data)?, parts)
     }
+
+    fn warm_start(
+        &self,
+        earlier: &Self::Model,
+        data: &Samples<'_, Numbers>,
+        context: &Context<'_>,
+    ) -> Result<Self::Model> {
+        self.plan(context).extend(earlier, data, &self.task(data)?, context)
+    }
 }
 
 cart_settings! {
@@ -193,5 +202,14 @@ impl GrowInParts for ExtraTreesRegressor {
         parts: &[&ForestPart],
     ) -> Result<Self::Model> {
         self.plan(&Context::new()).join(data, &self.task(data)?, parts)
+    }
+
+    fn warm_start(
+        &self,
+        earlier: &Self::Model,
+        data: &Samples<'_, Numbers>,
+        context: &Context<'_>,
+    ) -> Result<Self::Model> {
+        self.plan(context).extend(earlier, data, &self.task(data)?, context)
     }
 }

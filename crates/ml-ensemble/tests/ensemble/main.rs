@@ -1,10 +1,13 @@
 //! Ensembles against the conformance suite, their own mathematics and reference values.
 
 mod boosting;
+mod boosting_options;
+mod boosting_parts;
 mod composed;
 mod conformance;
 mod forests;
 mod isolation;
+mod ranking;
 mod real_data;
 mod reference;
 mod uneven;

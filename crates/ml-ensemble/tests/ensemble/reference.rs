@@ -6,12 +6,12 @@ use ml_testkit::assert_close;
 
 use crate::root_mean_square;
 
-fn list(name: &str) -> Vec<f64> {
+pub(crate) fn list(name: &str) -> Vec<f64> {
     let text = include_str!("../reference/ensembles.json");
     serde_json::from_str::<BTreeMap<String, Vec<f64>>>(text).unwrap().remove(name).unwrap()
 }
 
-fn table(name: &str) -> DMatrix<f64> {
+pub(crate) fn table(name: &str) -> DMatrix<f64> {
     DMatrix::from_vec(90, 3, list(name))
 }
 
@@ -35,6 +35,14 @@ fn boosted_regressors_agree_with_scikit_learn() -> Result<()> {
         let predictions = learner.fit(&table("x"), &list(y))?.predict(&table("x"))?;
         assert_close(&predictions, &list(name), BOOSTING_TOLERANCE);
     }
+    let amounts = Vec::from_iter(list("y").iter().map(|y| y.exp()));
+    let gamma = small().loss(BoostingRegressorLoss::Gamma).fit(&table("x"), &amounts)?;
+    assert_close(&gamma.predict(&table("x"))?, &list("gamma"), BOOSTING_TOLERANCE);
+    let tweedie = small()
+        .loss(BoostingRegressorLoss::Tweedie)
+        .power(1.3)
+        .fit(&table("x"), &list("classes"))?;
+    assert_close(&tweedie.predict(&table("x"))?, &list("tweedie"), BOOSTING_TOLERANCE);
     Ok(())
 }
 

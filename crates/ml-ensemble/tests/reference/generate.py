@@ -1,11 +1,13 @@
-"""Writes ensembles.json: what scikit-learn's ensembles make of one small table."""
+"""Writes ensembles.json: what scikit-learn and LightGBM make of one small table."""
 
 import json
 from pathlib import Path
 from typing import Any
 
+import lightgbm
 import numpy as np
 from sklearn import ensemble, multiclass, multioutput
+from sklearn._loss.loss import HalfTweedieLoss
 from sklearn.tree import DecisionTreeClassifier
 
 rng = np.random.default_rng(0)
@@ -41,6 +43,15 @@ def mean_over_seeds(forest: Any) -> list[float]:
     return flat(model.set_params(random_state=0).fit(x, y).oob_prediction_)
 
 
+ranker = lightgbm.LGBMRanker(
+    n_estimators=5,
+    num_leaves=3,
+    min_child_samples=0,
+    min_data_in_bin=1,
+    reg_lambda=1,
+    lambdarank_truncation_level=4,
+    verbose=-1,
+)
 ada = ensemble.AdaBoostClassifier(n_estimators=12, learning_rate=0.7, random_state=0)
 ada.fit(x, classes)
 voters = [("a", tree(1)), ("b", tree(2))]
@@ -57,6 +68,9 @@ reference = {
     # Below the root, scikit-learn takes a clipped leaf's gain as linear in its value.
     "monotone": boosted_values(y, monotonic_cst=[-1, 1, 0], max_leaf_nodes=2),
     "poisson": boosted_values(classes, loss="poisson"),
+    "gamma": boosted_values(np.exp(y), loss="gamma"),
+    "tweedie": boosted_values(classes, loss=HalfTweedieLoss(power=1.3)),
+    "ranks": flat(ranker.fit(x.round(), classes, group=[9] * 10).predict(x.round())),
     "binary": boosted_shares(classes == 1),
     "multiclass": boosted_shares(classes),
     "forest_out_of_bag": mean_over_seeds(ensemble.RandomForestRegressor),

@@ -4,6 +4,7 @@ mod adapters;
 mod classification;
 mod confusion;
 mod custom;
+mod grouped;
 mod multi_label;
 mod prediction;
 mod probability;
@@ -22,6 +23,7 @@ pub use classification::{
 };
 pub use confusion::ConfusionMatrix;
 pub use custom::CustomMetric;
+pub use grouped::{RankingMetric, mean_average_precision, mean_reciprocal_rank, ndcg};
 pub use multi_label::{HammingLoss, LabelLogLoss, SubsetAccuracy};
 pub use prediction::*;
 pub use probability::{BrierScore, LogLoss};

@@ -6,6 +6,7 @@ mod decisions;
 mod folds;
 mod learners;
 mod metrics;
+mod ranking;
 mod sharing;
 mod unsupervised;
 mod validation;

@@ -1,20 +1,52 @@
 //! One feature as integer codes, and splits in terms of those codes.
 
-use super::Question;
+use std::ops::Deref;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
 use super::sort::entry;
+use super::{Buffer, Question};
 
 /// A feature as codes that count up from 0 in the order of its values. One more code means missing.
-#[derive(Debug)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(super) struct Column {
     pub codes: Codes,
     /// The least value that has each code.
-    pub lows: Vec<f64>,
+    pub lows: Ends,
     /// The greatest value that has each code, unless each has only one.
-    pub highs: Option<Vec<f64>>,
+    pub highs: Option<Ends>,
     pub is_category: bool,
+    /// The count of the cells that are not zero, in the whole table.
+    pub n_stored: u64,
 }
 
-#[derive(Debug)]
+/// A value for each code. All parts of a table share them.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(from = "Vec<f64>", into = "Vec<f64>")]
+pub(super) struct Ends(Arc<[f64]>);
+
+impl Deref for Ends {
+    type Target = [f64];
+    #[inline(always)]
+    fn deref(&self) -> &[f64] {
+        &self.0
+    }
+}
+
+impl From<Vec<f64>> for Ends {
+    fn from(values: Vec<f64>) -> Self {
+        Self(values.into())
+    }
+}
+
+impl From<Ends> for Vec<f64> {
+    fn from(ends: Ends) -> Self {
+        ends.to_vec()
+    }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(super) enum Codes {
     Bytes(Vec<u8>),
     Halves(Vec<u16>),
@@ -28,7 +60,7 @@ pub(super) enum Codes {
 }
 
 /// Which codes go to the left child.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(super) enum Cut {
     /// Those up to `last`, which are the values up to `threshold`.
     UpTo { last: u32, threshold: f64, missing_left: bool },
@@ -37,6 +69,36 @@ pub(super) enum Cut {
 }
 
 impl Column {
+    /// A code for each of the `distinct` values, or for each run of them between two `bounds`.
+    pub(super) fn without_rows(
+        distinct: &[f64],
+        bounds: Option<&[usize]>,
+        is_category: bool,
+        n_stored: u64,
+    ) -> Self {
+        let ends =
+            |bounds: &[usize], back| Ends(bounds.iter().map(|at| distinct[at - back]).collect());
+        let (lows, highs) = match bounds {
+            Some(bounds) => (ends(&bounds[..bounds.len() - 1], 0), Some(ends(&bounds[1..], 1))),
+            None => (Ends(distinct.into()), None),
+        };
+        let codes = match lows.len() {
+            ..=0xff => Codes::Bytes(Vec::new()),
+            0x100..=0xffff => Codes::Halves(Vec::new()),
+            _ => Codes::Words(Vec::new()),
+        };
+        Self { codes, lows, highs, is_category, n_stored }
+    }
+
+    pub(super) fn buffers(&mut self) -> Vec<&mut dyn Buffer> {
+        match &mut self.codes {
+            Codes::Bytes(codes) => vec![codes],
+            Codes::Halves(codes) => vec![codes],
+            Codes::Words(codes) => vec![codes],
+            Codes::Sparse { rows, codes, .. } => vec![rows, codes],
+        }
+    }
+
     /// The code of a missing value, which is also the number of other codes.
     pub(super) fn missing(&self) -> u32 {
         self.lows.len() as u32
@@ -53,11 +115,17 @@ impl Column {
 
     /// The cut halfway from the code `last` to the code `next`, which may be the missing one.
     pub(super) fn cut_between(&self, last: u32, next: u32, missing_left: bool) -> Cut {
-        let Some(&above) = self.lows.get(next as usize) else {
+        if next >= self.missing() {
             return Cut::UpTo { last: next - 1, threshold: f64::MAX, missing_left };
-        };
-        let threshold = self.high(last).midpoint(above).min(above.next_down());
-        Cut::UpTo { last, threshold, missing_left }
+        }
+        Cut::UpTo { last, threshold: self.threshold(last, next), missing_left }
+    }
+
+    /// The value halfway between two codes.
+    #[inline]
+    pub(super) fn threshold(&self, last: u32, next: u32) -> f64 {
+        let above = self.lows[next as usize];
+        self.high(last).midpoint(above).min(above.next_down())
     }
 
     /// The same split in terms of values.

@@ -5,18 +5,19 @@ use ml_core::{
     sparse_row, with_matrix,
 };
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
-use super::RowWeights;
 use super::bins::bin_starts;
 use super::column::{Codes, Column};
 use super::sort::{entry, key, position, rough_key, rough_value, sort};
+use super::{RowWeights, Survey};
 
 /// A column is stored sparsely if at most one cell in so many is not zero.
-const SPARSE_ONE_IN: usize = 10;
+pub(super) const SPARSE_ONE_IN: usize = 10;
 const CELLS_PER_TASK: usize = 1 << 14;
 
 /// The features as integer codes. Dense and sparse forms of one matrix give the same codes.
-#[derive(Debug)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Encoded {
     pub(super) columns: Vec<Column>,
     pub(super) nrows: usize,
@@ -30,7 +31,7 @@ pub enum Coding {
     /// They are merged into at most so many bins.
     Bins(usize),
     /// The same, but a column that is mostly zeros gets bins in proportion to its other cells. That suits
-    /// histograms, whose every bin costs time at every split.
+    /// histograms, whose every bin costs time at every split. The bins of a long table come from a [`Survey`].
     BinsByShare(usize),
 }
 
@@ -46,6 +47,18 @@ impl Coding {
             }
         }
     }
+
+    /// Where each bin starts among the `distinct` values and where the last ends, unless each value has its own.
+    pub(super) fn bounds(
+        self,
+        distinct: &[f64],
+        counts: &[u64],
+        [n_stored, total]: [u64; 2],
+    ) -> Option<Vec<usize>> {
+        let max_bins = self.most_bins(n_stored, total);
+        (distinct.len() > max_bins)
+            .then(|| [bin_starts(distinct, counts, max_bins), vec![distinct.len()]].concat())
+    }
 }
 
 impl Encoded {
@@ -60,6 +73,16 @@ impl Encoded {
             check::between("max_bins", most, 2, u16::MAX.into())?;
         }
         check::count("weights, one for each row", data.nrows(), weights.counts().len())?;
+        if let Coding::BinsByShare(most) = coding
+            && data.nrows() > Survey::sample_size(data.ncols(), most)
+        {
+            let are_categories: Vec<_> =
+                data.kinds().iter().map(|kind| kind.is_category()).collect();
+            let mut survey = Survey::new(&are_categories, most)?;
+            survey.add(data.x(), weights.counts(), 0, context)?;
+            let mut encoded = survey.bins();
+            return encoded.append(data.x(), context).map(|()| encoded);
+        }
         let encoder = Encoder { weights, kinds: data.kinds(), coding };
         let columns = with_matrix!(data.x(), x => encoder.columns(x, context))?;
         Ok(Self { columns, nrows: data.nrows() })
@@ -142,31 +165,31 @@ impl Encoder<'_> {
         let total = self.weights.total_count();
         let zeros =
             if distinct.get(zero as usize) == Some(&0.0) { counts[zero as usize] } else { 0 };
-        let (lows, highs) = match self.coding.most_bins(total - zeros, total) {
-            max_bins if !is_category && distinct.len() > max_bins => {
-                let mut bounds = bin_starts(distinct, counts, max_bins);
-                bounds.push(distinct.len());
-                let mut bin_of = vec![bounds.len() as u16 - 1; distinct.len() + 1];
-                (0..).zip(bounds.windows(2)).for_each(|(bin, at)| bin_of[at[0]..at[1]].fill(bin));
-                let to_bin = |rank: &mut u32| *rank = bin_of[*rank as usize].into();
-                ranks.iter_mut().chain([&mut zero]).for_each(to_bin);
-                let ends = bounds.windows(2).map(|at| (distinct[at[0]], distinct[at[1] - 1]));
-                let (lows, highs) = ends.unzip();
-                (lows, Some(highs))
+        let stored = [total - zeros, total];
+        let bounds = if is_category { None } else { self.coding.bounds(distinct, counts, stored) };
+        if let Some(bounds) = &bounds {
+            let mut bin_of = vec![bounds.len() as u16 - 1; distinct.len() + 1];
+            (0..).zip(bounds.windows(2)).for_each(|(bin, at)| bin_of[at[0]..at[1]].fill(bin));
+            ranks
+                .iter_mut()
+                .chain([&mut zero])
+                .for_each(|rank| *rank = bin_of[*rank as usize].into());
+        }
+        let column = Column::without_rows(distinct, bounds.as_deref(), is_category, total - zeros);
+        let (nrows, codes) = (self.weights.counts().len(), ranks.iter().copied());
+        let codes = match column.codes {
+            _ if !is_category && rows.len() * SPARSE_ONE_IN <= nrows => {
+                Codes::Sparse { rows: rows.clone(), codes: ranks.clone(), implied: zero }
             }
-            _ => (distinct.clone(), None),
+            Codes::Bytes(_) => {
+                Codes::Bytes(spread(nrows, zero as u8, rows, codes.map(|code| code as u8)))
+            }
+            Codes::Halves(_) => {
+                Codes::Halves(spread(nrows, zero as u16, rows, codes.map(|code| code as u16)))
+            }
+            _ => Codes::Words(spread(nrows, zero, rows, codes)),
         };
-        let nrows = self.weights.counts().len();
-        let codes = if !is_category && rows.len() * SPARSE_ONE_IN <= nrows {
-            Codes::Sparse { rows: rows.clone(), codes: ranks.clone(), implied: zero }
-        } else if lows.len() <= u8::MAX.into() {
-            Codes::Bytes(spread(nrows, zero as u8, rows, ranks.iter().map(|&code| code as u8)))
-        } else if lows.len() <= u16::MAX.into() {
-            Codes::Halves(spread(nrows, zero as u16, rows, ranks.iter().map(|&code| code as u16)))
-        } else {
-            Codes::Words(spread(nrows, zero, rows, ranks.iter().copied()))
-        };
-        Column { codes, lows, highs, is_category }
+        Column { codes, ..column }
     }
 }
 

@@ -4,31 +4,44 @@
 //! once. [`Cart`] or [`GradientGrower`] then grows each [`Tree`], and a [`TreeSum`] saves and serves them.
 
 mod bins;
+mod buffer;
 mod build;
 mod cart;
 mod column;
 mod encode;
+mod exact;
 mod export;
 mod gradient;
 mod leaves;
+mod member;
 mod serve;
 mod shapley;
+mod sketch;
 mod sort;
+mod survey;
 mod tree;
 mod weights;
 
+pub use buffer::Buffer;
 pub use build::Described;
 pub(crate) use cart::NodeFacts;
 pub use cart::{Cart, CartRules, Goal, Grown, Splitting, Task};
 pub use encode::{Coding, Encoded};
+pub use exact::ExactSum;
 pub use export::export;
-pub use gradient::{Binned, GradientGrower, GradientRules, GradientTree, Leaf};
+pub use gradient::{
+    Binned, Elsewhere, GradientGrower, GradientRules, GradientTree, Histograms, Leaf, Sizes, Split,
+    Start, Totals, TreeRows, Weights,
+};
 pub use leaves::{LeafTarget, abilities, check_importances, importances};
+pub use member::joint_importances;
 pub use serve::{Link, TreeSum, Trees};
 pub use shapley::Shapley;
+pub use sketch::{Sketch, chance};
+pub use survey::Survey;
 pub(crate) use tree::Node;
 pub use tree::{Question, Tree};
-pub use weights::{RowWeights, unit_of};
+pub use weights::{RowWeights, WeightScale, unit_of};
 
 /// Runs `work` with the widest vector instructions. Only code that is inlined into it gains, and only
 /// a closure that is known to be `FnOnce` is.

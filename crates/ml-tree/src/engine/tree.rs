@@ -37,7 +37,7 @@ impl Node {
 
 impl Question {
     /// Whether a row with this `value` goes left.
-    pub(super) fn holds_for(&self, value: f64) -> bool {
+    pub(crate) fn holds_for(&self, value: f64) -> bool {
         match *self {
             Self::AtMost { threshold, missing_left } => {
                 (value <= threshold) | (value.is_nan() & missing_left)

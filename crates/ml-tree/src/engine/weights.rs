@@ -3,6 +3,7 @@
 use ml_core::settings::Parameter;
 use ml_core::statistics::UsualWeight;
 use ml_core::{ClassSets, ClassWeight, Classes, Error, Result, Samples, Target};
+use serde::{Deserialize, Serialize};
 
 /// Counts stop here, so that `f32` holds them exactly. Heavier rows keep their full weight.
 const MOST_COPIES: f64 = (1 << 24) as f64;
@@ -23,7 +24,6 @@ pub struct RowWeights {
     weights: Vec<f64>,
     total_count: u64,
     all_count_once: bool,
-    are_equal: bool,
     /// The sum of the weights as they were given, over their sum here.
     given_unit: f64,
 }
@@ -31,20 +31,33 @@ pub struct RowWeights {
 impl RowWeights {
     /// The weights of `data`.
     pub fn new<T: Target>(data: &Samples<'_, T>) -> Self {
-        let count = |row| match data.weight(row) {
-            0.0 => 0,
-            _ => (data.copies(row).clamp(1.0, MOST_COPIES) + 0.5) as u32,
-        };
+        let count = |row| Self::count(data.weight(row), data.copies(row));
         let counts: Vec<u32> = (0..data.nrows()).map(count).collect();
         let weights = data.weights().map_or_else(|| vec![1.0; data.nrows()], |w| rescaled(data, w));
         Self {
             total_count: counts.iter().map(|&count| u64::from(count)).sum(),
             all_count_once: counts.iter().all(|&count| count <= 1),
-            are_equal: data.weights().is_none(),
             given_unit: data.total_weight() / weights.iter().sum::<f64>(),
             counts,
             weights,
         }
+    }
+
+    /// Rows that weigh as much as their `counts`.
+    pub fn of_counts(counts: Vec<u32>) -> Self {
+        Self {
+            total_count: counts.iter().map(|&count| u64::from(count)).sum(),
+            all_count_once: counts.iter().all(|&count| count <= 1),
+            given_unit: 1.0,
+            weights: counts.iter().map(|&count| count.into()).collect(),
+            counts,
+        }
+    }
+
+    /// How many rows one of this `weight` and so many `copies` stands for.
+    #[inline]
+    pub fn count(weight: f64, copies: f64) -> u32 {
+        if weight == 0.0 { 0 } else { (copies.clamp(1.0, MOST_COPIES) + 0.5) as u32 }
     }
 
     /// The weights of `data` times the factors of their classes, which leave the counts alone.
@@ -81,11 +94,6 @@ impl RowWeights {
         self.all_count_once
     }
 
-    /// Whether no weights were given.
-    pub(super) fn are_equal(&self) -> bool {
-        self.are_equal
-    }
-
     /// The rows that have weight, in order.
     pub fn present_rows(&self) -> Vec<u32> {
         (0..self.counts.len() as u32).filter(|&row| self.counts[row as usize] > 0).collect()
@@ -103,18 +111,40 @@ impl RowWeights {
     }
 }
 
-/// The `weights` of `data` in units of one row, and within what sums and squares can hold.
 fn rescaled<T: Target>(data: &Samples<'_, T>, weights: &[f64]) -> Vec<f64> {
     let usual = UsualWeight::of(weights.iter().copied());
     let copies = UsualWeight::of((0..data.nrows()).map(|row| data.copies(row)));
-    let unit = copies.mean.min(1.0).clamp(usual.mean / MOST_COPIES, usual.mean * MOST_COPIES);
-    let heaviest = weights.iter().copied().fold(0.0, f64::max);
-    let lowering = (usual.most / heaviest * (MOST_MEDIANS / UsualWeight::MOST_MEDIANS)).min(1.0);
-    let rescale = |&weight: &f64| match weight {
-        0.0 => 0.0,
-        _ => ((weight * lowering).max(weight.min(usual.most)) / unit).max(LEAST_WEIGHT),
-    };
-    weights.iter().map(rescale).collect()
+    let scale = WeightScale::new(usual, copies.mean, weights.iter().copied().fold(0.0, f64::max));
+    weights.iter().map(|&weight| scale.apply(weight)).collect()
+}
+
+/// What brings weights to units of one row, and within what sums and squares can hold.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub struct WeightScale {
+    most_usual: f64,
+    lowering: f64,
+    unit: f64,
+}
+
+impl WeightScale {
+    /// For weights of a `usual` size up to the `heaviest`, where the usual row stands for so many `copies`.
+    pub fn new(usual: UsualWeight, copies: f64, heaviest: f64) -> Self {
+        Self {
+            most_usual: usual.most,
+            lowering: (usual.most / heaviest * (MOST_MEDIANS / UsualWeight::MOST_MEDIANS)).min(1.0),
+            unit: copies.min(1.0).clamp(usual.mean / MOST_COPIES, usual.mean * MOST_COPIES),
+        }
+    }
+
+    /// A weight in the new units.
+    #[inline]
+    pub fn apply(&self, weight: f64) -> f64 {
+        match weight {
+            0.0 => 0.0,
+            _ => ((weight * self.lowering).max(weight.min(self.most_usual)) / self.unit)
+                .max(LEAST_WEIGHT),
+        }
+    }
 }
 
 /// A power of two near the largest size among `values`. Dividing by it is exact, and keeps squares

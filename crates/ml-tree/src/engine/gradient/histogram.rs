@@ -4,17 +4,19 @@
 //! node's histogram less one child's is exactly the other's. Each slot holds the sum over its own
 //! code and all lower ones, which is the left side of a split there.
 
+use std::borrow::Cow;
 use std::cell::Cell;
 use std::ops::{Add, AddAssign, Range, Sub};
-use std::sync::OnceLock;
 
 use ml_core::cache::prefetch;
 use ml_core::memory::on_huge_pages;
+use ml_core::{Context, Features, Result};
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use crate::engine::column::{Codes, Column};
 use crate::engine::sort::lists_by_row;
-use crate::engine::{Encoded, RowWeights};
+use crate::engine::{Buffer, Encoded};
 
 /// The bytes of codes that one pass adds up, whose sums then fit in the first-level cache.
 const PASS_WIDTH: usize = 8;
@@ -28,11 +30,21 @@ const BYTE_CODES: usize = 256;
 const ROWS_AHEAD: usize = 32;
 
 /// A gradient in fixed point; and a Hessian in fixed point, shifted left to make room for a count.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[repr(C, align(16))]
 pub(super) struct Sums {
     pub gradient: i64,
     pub hessian_and_count: i64,
+}
+
+/// The two numbers of a row's [`Sums`], in a type that can be written as bytes.
+pub(super) type Pair = [i64; 2];
+
+impl From<Pair> for Sums {
+    #[inline(always)]
+    fn from([gradient, hessian_and_count]: Pair) -> Self {
+        Self { gradient, hessian_and_count }
+    }
 }
 
 impl Add for Sums {
@@ -67,10 +79,13 @@ impl AddAssign for Sums {
 /// Encoded features, stored by rows in groups whose histograms are built together.
 #[derive(Debug)]
 pub struct Binned<'a> {
-    pub(super) encoded: &'a Encoded,
-    /// False for a sparse feature with too few cells to fill a leaf.
-    is_usable: Vec<bool>,
-    all: OnceLock<Vec<Group>>,
+    pub(super) encoded: Cow<'a, Encoded>,
+    /// A feature with fewer cells that are not zero cannot fill a leaf.
+    least_stored: u64,
+    /// Whether these are all the rows. Otherwise all parts must have the same groups, whatever their threads.
+    is_whole: bool,
+    /// The groups of all features, if trees use them all.
+    pub(super) all: Vec<Group>,
 }
 
 #[derive(Debug)]
@@ -98,14 +113,27 @@ enum Cells {
 }
 
 impl<'a> Binned<'a> {
-    /// Prepares the features for trees whose leaves hold at least `min_samples_leaf` rows.
-    pub fn new(encoded: &'a Encoded, weights: &RowWeights, min_samples_leaf: usize) -> Self {
-        let fill_a_leaf = |rows: &[u32]| {
-            let counts = rows.iter().map(|&row| u64::from(weights.counts()[row as usize]));
-            counts.sum::<u64>() >= min_samples_leaf as u64
-        };
-        let is_usable = encoded.columns.iter().map(|c| c.sparse_rows().is_none_or(fill_a_leaf));
-        Self { is_usable: is_usable.collect(), encoded, all: OnceLock::new() }
+    /// Features that are yet to be [laid out](Self::lay_out).
+    pub fn new(encoded: Cow<'a, Encoded>, is_whole: bool) -> Self {
+        Self { encoded, least_stored: 0, is_whole, all: Vec::new() }
+    }
+
+    /// Adds rows, before the features are laid out.
+    pub fn append(&mut self, x: Features<'_>, context: &Context<'_>) -> Result<()> {
+        self.encoded.to_mut().append(x, context)
+    }
+
+    /// Prepares the features for trees that use so many of them, and have so many rows in a leaf.
+    pub fn lay_out(&mut self, features_per_tree: usize, min_samples_leaf: usize) {
+        self.least_stored = min_samples_leaf as u64;
+        if features_per_tree >= self.ncols() {
+            self.all = self.groups(0..self.ncols());
+        }
+    }
+
+    /// The number of rows.
+    pub fn nrows(&self) -> usize {
+        self.encoded.nrows
     }
 
     /// The number of feature columns.
@@ -113,22 +141,26 @@ impl<'a> Binned<'a> {
         self.encoded.columns.len()
     }
 
-    /// The groups of all features.
-    pub(super) fn all(&self) -> &[Group] {
-        if let Some(all) = self.all.get() {
-            return all;
-        }
-        // Not under the lock: a thread that waits for its share of this work may take up another
-        // task that needs the groups.
-        let all = self.groups(0..self.ncols());
-        self.all.get_or_init(|| all)
+    /// Whether a column holds categories.
+    pub fn is_category(&self, feature: usize) -> bool {
+        self.encoded.columns[feature].is_category
+    }
+
+    /// The codes of one feature, which a split reads.
+    pub fn column_buffers(&mut self, feature: usize) -> Vec<&mut dyn Buffer> {
+        self.encoded.to_mut().columns[feature].buffers()
+    }
+
+    /// The codes by rows, which histograms read.
+    pub fn group_buffers(&mut self) -> Vec<&mut dyn Buffer> {
+        self.all.iter_mut().flat_map(Group::buffers).collect()
     }
 
     /// Lays out the given `features` alone.
     pub(super) fn groups(&self, features: impl Iterator<Item = usize>) -> Vec<Group> {
         let (columns, nrows) = (&self.encoded.columns, self.encoded.nrows);
         let [mut bytes, mut halves, mut others] = [const { Vec::new() }; 3];
-        for feature in features.filter(|&feature| self.is_usable[feature]) {
+        for feature in features.filter(|&feature| columns[feature].n_stored >= self.least_stored) {
             match columns[feature].codes {
                 Codes::Bytes(_) => bytes.push(feature),
                 Codes::Halves(_) => halves.push(feature),
@@ -138,13 +170,14 @@ impl<'a> Binned<'a> {
         let passes: Vec<_> =
             evenly(&bytes, PASS_WIDTH).chain(evenly(&halves, PASS_WIDTH / 2)).collect();
         // Threads that share out whole panels have nothing to merge, so there should be enough of those.
-        let most = match nrows > MOST_CACHED_ROWS {
+        let threads = if self.is_whole { rayon::current_num_threads() } else { 1 };
+        let most = match nrows > MOST_CACHED_ROWS || !self.is_whole {
             true => PASSES,
-            false => (passes.len() / (2 * rayon::current_num_threads())).clamp(1, PASSES),
+            false => (passes.len() / (2 * threads)).clamp(1, PASSES),
         };
         let panels = evenly(&passes, most).map(|passes| Group::panel(passes, columns, nrows));
         let mut groups: Vec<_> = panels.collect();
-        let share = others.len().div_ceil(rayon::current_num_threads()).max(PASSES * PASS_WIDTH);
+        let share = others.len().div_ceil(threads).max(PASSES * PASS_WIDTH);
         groups.par_extend(others.par_chunks(share).map(|list| Group::lists(list, columns, nrows)));
         groups
     }
@@ -239,20 +272,31 @@ impl Group {
         Self { members, n_slots, cells: Cells::Lists { starts, slots } }
     }
 
-    /// Makes `histogram` that of `rows`, whose `sums` are listed by row index and add up to `total`.
-    /// The rows are cut into so many `pieces` for threads to take.
+    pub(super) fn buffers(&mut self) -> Vec<&mut dyn Buffer> {
+        match &mut self.cells {
+            Cells::Panel { cells, .. } => vec![cells],
+            Cells::Lists { starts, slots } => vec![starts, slots],
+        }
+    }
+
+    /// Adds `rows`, whose `sums` are listed by row index, to the sums of single codes in `histogram`, which
+    /// may be empty. The rows are cut into so many `pieces` for threads to take.
     #[inline(always)]
-    pub(super) fn build(
+    pub(super) fn add_rows(
         &self,
         histogram: &mut Vec<Sums>,
-        (rows, sums): (&[u32], &[Sums]),
-        total: Sums,
+        rows: &[u32],
+        sums: &[Pair],
         pieces: usize,
     ) {
         // The spare slots give the last member a window of `BYTE_CODES` too.
         histogram.resize(self.n_slots + BYTE_CODES, Sums::default());
-        histogram[..self.n_slots].fill(Sums::default());
         self.add_in_pieces(histogram, rows, sums, pieces);
+    }
+
+    /// Turns the sums of single codes, of rows that add up to `total`, into running sums.
+    #[inline(always)]
+    pub(super) fn accumulate(&self, histogram: &mut [Sums], total: Sums) {
         for member in &self.members {
             let (slots, mut running) = (&mut histogram[member.slots.clone()], Sums::default());
             for slot in slots.iter_mut() {
@@ -271,7 +315,7 @@ impl Group {
         pairs.for_each(|(sums, &part)| *sums = *sums - part);
     }
 
-    fn add_in_pieces(&self, histogram: &mut [Sums], rows: &[u32], sums: &[Sums], pieces: usize) {
+    fn add_in_pieces(&self, histogram: &mut [Sums], rows: &[u32], sums: &[Pair], pieces: usize) {
         if pieces <= 1 {
             return self.add(histogram, rows, sums);
         }
@@ -288,7 +332,7 @@ impl Group {
         histogram.iter_mut().zip(other).for_each(|(sums, other)| *sums += other);
     }
 
-    fn add(&self, histogram: &mut [Sums], rows: &[u32], sums: &[Sums]) {
+    fn add(&self, histogram: &mut [Sums], rows: &[u32], sums: &[Pair]) {
         match &self.cells {
             Cells::Panel { cells, passes } => {
                 let histogram = Cell::from_mut(histogram).as_slice_of_cells();
@@ -311,7 +355,7 @@ impl Group {
                     prefetch(starts, later(ROWS_AHEAD));
                     prefetch(slots, starts[later(ROWS_AHEAD / 4)]);
                     let list = &slots[starts[row as usize]..starts[row as usize + 1]];
-                    let sums = sums[row as usize];
+                    let sums = Sums::from(sums[row as usize]);
                     list.iter().for_each(|&slot| histogram[slot as usize] += sums);
                 }
             }
@@ -323,7 +367,7 @@ impl Group {
 struct Pass<'a> {
     cells: &'a [[u8; PASS_WIDTH]],
     stride: usize,
-    sums: &'a [Sums],
+    sums: &'a [Pair],
     block: &'a [u32],
     ahead: &'a [u32],
 }
@@ -358,10 +402,10 @@ fn add<const WIDTH: usize, const BITS: usize>(
     for (&row, &later) in block.iter().zip(ahead) {
         prefetch(cells, later as usize * stride);
         prefetch(sums, later as usize);
-        add_row::<WIDTH, BITS>(&windows, cells[row as usize * stride], sums[row as usize]);
+        add_row::<WIDTH, BITS>(&windows, cells[row as usize * stride], sums[row as usize].into());
     }
     for &row in block.iter().skip(ahead.len()) {
-        add_row::<WIDTH, BITS>(&windows, cells[row as usize * stride], sums[row as usize]);
+        add_row::<WIDTH, BITS>(&windows, cells[row as usize * stride], sums[row as usize].into());
     }
 }
 

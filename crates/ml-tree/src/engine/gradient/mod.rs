@@ -1,5 +1,6 @@
 //! Trees that take one Newton step on a loss, grown from histograms.
 
+mod exchange;
 mod histogram;
 mod leaf_wise;
 mod pick;
@@ -7,22 +8,27 @@ mod rows;
 mod split;
 mod symmetric;
 
-use std::ops::Range;
+use std::collections::VecDeque;
 
-use ml_core::random;
+use ml_core::{Result, check, random};
 use rand::seq::index::sample;
 use rayon::prelude::*;
 
+pub use self::exchange::{Elsewhere, Histograms, Sizes, Split, Start, Totals};
 pub use self::histogram::Binned;
 use self::histogram::{Group, Sums};
 use self::pick::{Noise, Pick};
-use self::rows::{CHUNK, Gradients, Partition, within};
+pub use self::rows::{TreeRows, Weights};
 use self::split::{Candidate, Judge, Region};
 use super::tree::level_order;
-use super::{Node, RowWeights, Tree, vectorised};
+use super::{Node, Tree, unit_of, vectorised};
 
 /// Leaves that wait to be split keep their histograms until these take so many bytes.
 const HISTOGRAM_BUDGET: usize = 1 << 28;
+/// The bytes of histograms that are fetched from elsewhere at once, and that wait where memory is that short.
+const EXCHANGE_BUDGET: usize = 1 << 23;
+/// The rows that a thread takes at a time.
+const CHUNK: usize = 1 << 13;
 /// The least number of additions for which threads share a histogram.
 const SHARED_WORK: usize = 1 << 15;
 /// The fewest rows for which a thread builds a histogram of its own, to be merged.
@@ -37,6 +43,8 @@ pub struct GradientRules {
     pub max_depth: usize,
     /// The least count in a leaf, at least 1.
     pub min_samples_leaf: usize,
+    /// The least count in a node that is split.
+    pub min_samples_split: usize,
     /// What is added to the Hessian of each leaf.
     pub l2_regularization: f64,
     /// How many features each tree uses, drawn at random.
@@ -49,6 +57,18 @@ pub struct GradientRules {
     pub has_random_thresholds: bool,
     /// For each feature, 1 if values may only rise with it, −1 if they may only fall, or else 0.
     pub trends: Vec<i8>,
+    /// The most different features on the way to a leaf.
+    pub features_per_leaf: usize,
+    /// Unless there are none, the features on the way to a leaf all belong to one of these sets, each in order.
+    pub feature_sets: Vec<Vec<usize>>,
+}
+
+impl GradientRules {
+    /// The greatest count of one row that the limits can tell from a greater one.
+    pub fn most_count(&self) -> u32 {
+        // One row cannot be split.
+        self.min_samples_leaf.max(self.min_samples_split - 1).min(u32::MAX as usize) as u32
+    }
 }
 
 /// A tree that [`GradientGrower`] grew.
@@ -61,10 +81,12 @@ pub struct GradientTree {
 }
 
 /// A leaf whose value is to be settled.
-#[derive(Debug, Clone, Copy)]
-pub struct Leaf<'a> {
-    /// The training rows in it.
-    pub rows: &'a [u32],
+#[derive(Debug, Clone)]
+pub struct Leaf {
+    /// The branches that hold its rows. There are several if splits were tried ahead, and not kept.
+    pub branches: Vec<usize>,
+    /// The count of its training rows.
+    pub count: u64,
     /// The Newton step.
     pub step: f64,
     /// The least and greatest value that keep the monotone constraints.
@@ -88,170 +110,216 @@ struct Notes {
 #[derive(Debug)]
 struct Branch {
     region: Region,
-    /// Its training rows, and its other rows.
-    ranges: [Range<usize>; 2],
     depth: usize,
+    parent: Option<usize>,
+    /// What its random choices follow from, so that they do not depend on the order of growth.
+    key: u64,
+    best: Option<Candidate>,
+    /// What it keeps for its children while it waits to be split.
+    histogram: Option<Histogram>,
     /// The index of the left child, which the right one follows.
-    split: Option<(usize, Candidate)>,
+    children: Option<usize>,
+    /// Whether those children belong to the tree.
+    is_split: bool,
 }
 
+impl Branch {
+    fn new(region: Region, depth: usize, parent: Option<usize>, key: u64) -> Self {
+        Self {
+            region,
+            depth,
+            parent,
+            key,
+            best: None,
+            histogram: None,
+            children: None,
+            is_split: false,
+        }
+    }
+}
+
+/// A branch whose histogram is to be built, and perhaps its sibling with their parent's histogram.
+type Job = (usize, Option<(usize, Histogram)>);
+
 /// Grows one tree after another on the same features, reusing its memory.
-#[derive(Debug)]
+///
+/// The rows are those of its `features`, and any that are `elsewhere`. For each tree, all parts
+/// [derive](TreeRows::derive) their gradients, and [start](TreeRows::start) as [`plan`](Self::plan) says. Then the
+/// tree [grows](Self::grow), and the caller settles its [leaves](Self::leaves).
 pub struct GradientGrower<'a> {
     features: &'a Binned<'a>,
-    weights: &'a RowWeights,
+    elsewhere: Option<&'a dyn Elsewhere>,
     rules: &'a GradientRules,
+    /// The rows that are here.
+    pub rows: TreeRows,
     judge: Judge,
     seed: u64,
     /// The standard deviation of the noise on split scores.
     deviation: f64,
-    /// This tree's features and their groups, unless it uses all.
-    drawn: Option<(Vec<usize>, Vec<Group>)>,
-    gradients: Gradients,
-    partitions: [Partition; 2],
+    /// This tree's features, unless it uses all.
+    drawn: Option<Vec<usize>>,
     branches: Vec<Branch>,
+    /// Histograms from elsewhere that are next in turn.
+    fetched: VecDeque<Histogram>,
     unused: Vec<Histogram>,
     notes: Vec<Notes>,
-    /// The branch and value of each leaf of the last tree.
-    leaves: Vec<(usize, f64)>,
 }
 
 impl<'a> GradientGrower<'a> {
-    /// A grower for `rules` that are in range.
+    /// A grower for `rules` that are in range, and that the features were laid out for.
     pub fn new(
         features: &'a Binned<'a>,
-        weights: &'a RowWeights,
+        elsewhere: Option<&'a dyn Elsewhere>,
         rules: &'a GradientRules,
     ) -> Self {
-        if rules.features_per_tree >= features.ncols() {
-            // Now, or growers that run side by side would each lay them out.
-            features.all();
-        }
         let min_count = rules.min_samples_leaf.min(u32::MAX as usize) as i64;
         Self {
             features,
-            weights,
+            elsewhere,
             rules,
+            rows: TreeRows::default(),
             judge: Judge { l2: rules.l2_regularization, min_count, ..Judge::default() },
             seed: 0,
             deviation: 0.0,
             drawn: None,
-            gradients: Gradients::default(),
-            partitions: Default::default(),
             branches: Vec::new(),
+            fetched: VecDeque::new(),
             notes: Vec::new(),
             unused: Vec::new(),
-            leaves: Vec::new(),
         }
     }
 
-    /// Grows a tree on the `training` rows, whose weighted gradients and Hessians, all finite, come
-    /// from `derivatives`, for a run of rows from a given one on. The `others` only follow the splits.
-    /// Both lists are in order.
-    /// `settle` gives each leaf its value. The score of a split, which is the root of twice the fall
-    /// in loss, gets noise of `random_strength` times the deviation that it has by chance.
-    pub fn grow(
-        &mut self,
-        [training, others]: [&[u32]; 2],
-        derivatives: impl Fn(usize, &mut [(f64, f64)]) + Sync,
-        settle: impl Fn(Leaf<'_>) -> f64 + Sync,
-        (seed, random_strength): (u64, f64),
-    ) -> GradientTree {
-        let total = self.gradients.load(training, self.weights, &mut self.judge, derivatives);
-        let ranges = [self.partitions[0].reset(training), self.partitions[1].reset(others)];
-        let region = Region { total, bounds: [f64::NEG_INFINITY, f64::INFINITY] };
-        self.branches = vec![Branch { region, ranges, depth: 0, split: None }];
+    /// Draws the features of a tree, and chooses units in which derivatives of these `sizes` fill the integers.
+    pub fn plan(&mut self, sizes: &Sizes, seed: u64, has_noise: bool) -> Start {
+        // There is room for twice the total, which a search for splits may pass through.
+        let count_bits = (sizes.count + 1).ilog2() + 2;
+        let unit = |size: f64, bits: i32| unit_of([size, 1e-100]) * 0.5_f64.powi(bits);
+        self.judge.count_bits = count_bits;
+        self.judge.gradient_unit = unit(sizes.gradients.value(), 60);
+        self.judge.hessian_unit = unit(sizes.hessians.value(), 60 - count_bits as i32);
         self.seed = seed;
-        self.deviation = if random_strength > 0.0 {
-            let squares = self.gradients.squares(training, self.weights, &self.judge);
-            random_strength * (squares / self.judge.curvature(total)).sqrt()
-        } else {
-            0.0
-        };
-        self.split_all();
-        self.finish(&settle)
-    }
-
-    /// Adds the last tree's values to the `scores` of the training rows and the others.
-    pub fn add_to(&self, scores: &mut [f64]) {
-        const SPAN: usize = 4 * CHUNK;
-        let is_whole = scores.len() <= SPAN;
-        scores.par_chunks_mut(SPAN).enumerate().for_each(|(span, scores)| {
-            for &(branch, value) in &self.leaves {
-                for (partition, range) in self.partitions.iter().zip(&self.branches[branch].ranges)
-                {
-                    let mut rows = &partition.rows[range.clone()];
-                    if !is_whole {
-                        rows = &rows[within(rows, span * SPAN..(span + 1) * SPAN)];
-                    }
-                    rows.iter().for_each(|&row| scores[row as usize % SPAN] += value);
-                }
-            }
-        });
-    }
-
-    fn split_all(&mut self) {
         let (all, wanted) = (self.features.ncols(), self.rules.features_per_tree);
         self.drawn = (wanted < all).then(|| {
-            let mut generator = random::stream(self.seed, u64::MAX);
-            let mut features = sample(&mut generator, all, wanted).into_vec();
+            let mut features = sample(&mut random::stream(seed, u64::MAX), all, wanted).into_vec();
             features.sort_unstable();
-            let groups = self.features.groups(features.iter().copied());
-            (features, groups)
+            features
         });
+        let (judge, most_count) = (self.judge, self.rules.most_count());
+        Start { judge, most_count, has_noise, features: self.drawn.clone() }
+    }
+
+    /// Makes all splits. The score of a split, which is the root of twice the fall in loss, gets noise of
+    /// `random_strength` times the deviation that it has by chance.
+    pub fn grow(&mut self, totals: &Totals, random_strength: f64) -> Result<()> {
+        let region = Region { total: totals.sums, bounds: [f64::NEG_INFINITY, f64::INFINITY] };
+        self.branches = vec![Branch::new(region, 0, None, 0)];
+        self.deviation =
+            random_strength * (totals.squares.value() / self.judge.curvature(totals.sums)).sqrt();
         let mut notes = std::mem::take(&mut self.notes);
         notes.resize_with(self.groups().len(), Notes::default);
         if self.rules.is_symmetric {
-            self.split_by_levels(&mut notes);
+            self.split_by_levels(&mut notes)?;
         } else {
-            self.split_best_first(&mut notes);
+            self.split_best_first(&mut notes)?;
         }
         self.notes = notes;
+        Ok(())
     }
 
     fn groups(&self) -> &[Group] {
-        self.drawn.as_ref().map_or_else(|| self.features.all(), |drawn| &drawn.1)
+        self.rows.groups(self.features)
     }
 
-    fn rows(&self, branch: usize) -> &[u32] {
-        &self.partitions[0].rows[self.branches[branch].ranges[0].clone()]
+    /// How many histograms take so many bytes.
+    fn fitting(&self, bytes: usize) -> usize {
+        let n_slots: usize = self.groups().iter().map(|group| group.n_slots).sum();
+        (bytes / size_of::<Sums>() / n_slots.max(1)).max(1)
     }
 
     /// Whether one more histogram may be kept beside `kept` others.
     fn has_room(&self, kept: usize) -> bool {
-        let n_slots: usize = self.groups().iter().map(|group| group.n_slots).sum();
-        kept * n_slots * size_of::<Sums>() <= HISTOGRAM_BUDGET
+        kept <= self.fitting(if self.elsewhere.is_some() {
+            2 * EXCHANGE_BUDGET
+        } else {
+            HISTOGRAM_BUDGET
+        })
+    }
+
+    fn count(&self, branch: usize) -> i64 {
+        self.judge.count(self.branches[branch].region.total)
     }
 
     fn may_split(&self, branch: usize) -> bool {
-        let Branch { region, depth, .. } = &self.branches[branch];
-        *depth < self.rules.max_depth && self.judge.count(region.total) >= 2 * self.judge.min_count
+        self.branches[branch].depth < self.rules.max_depth
+            && self.count(branch) >= 2 * self.judge.min_count
+            && self.count(branch) as usize >= self.rules.min_samples_split
     }
 
-    /// Gives the child with fewer training rows first.
-    fn split(&mut self, parent: usize, best: Candidate) -> [usize; 2] {
-        let (first, column) = (self.branches.len(), &self.features.encoded.columns[best.feature]);
-        let Branch { region, ranges, depth, .. } = &self.branches[parent];
-        let [training, others] =
-            [0, 1].map(|kind| self.partitions[kind].split(ranges[kind].clone(), column, &best.cut));
+    /// Divides the rows of `parent` by its best split. Gives the child with fewer training rows first.
+    fn divide(&mut self, parent: usize) -> [usize; 2] {
+        let first = self.branches.len();
+        let Branch { region, depth, key, best: Some(ref best), .. } = self.branches[parent] else {
+            unreachable!("only a branch with a split is divided")
+        };
+        let split = Split { parent, feature: best.feature, cut: best.cut.clone() };
         let mut regions =
-            [best.left, region.total - best.left].map(|total| Region { total, ..*region });
+            [best.left, region.total - best.left].map(|total| Region { total, ..region });
         let [left, right] = regions.map(|side| self.judge.step(side.total, side.bounds));
         if let trend @ (1 | -1) = self.rules.trends[best.feature] {
             let lower = usize::from(trend < 0);
             regions[lower].bounds[1] = left.midpoint(right);
             regions[1 - lower].bounds[0] = left.midpoint(right);
         }
-        let depth = depth + 1;
-        self.branches[parent].split = Some((first, best));
-        for ((region, training), others) in regions.into_iter().zip(training).zip(others) {
-            self.branches.push(Branch { region, ranges: [training, others], depth, split: None });
+        self.rows.split(&split, self.features);
+        if let Some(elsewhere) = self.elsewhere {
+            elsewhere.split(split);
         }
-        let is_right_smaller = self.rows(first + 1).len() < self.rows(first).len();
-        if is_right_smaller { [first + 1, first] } else { [first, first + 1] }
+        self.branches[parent].children = Some(first);
+        for (side, region) in (0..).zip(regions) {
+            self.branches.push(Branch::new(
+                region,
+                depth + 1,
+                Some(parent),
+                random::task_seed(key, side),
+            ));
+        }
+        if self.count(first + 1) < self.count(first) {
+            [first + 1, first]
+        } else {
+            [first, first + 1]
+        }
     }
 
-    /// Builds the histogram of `branch`, and turns that of its parent into that of its `sibling`.
+    /// The jobs that give the histograms of two children, the smaller first, as far as those may be split.
+    fn jobs(&mut self, [small, large]: [usize; 2], mut parent: Option<Histogram>) -> Vec<Job> {
+        if let Some(parent) = parent.take_if(|_| self.may_split(large)) {
+            return vec![(small, Some((large, parent)))];
+        }
+        self.unused.extend(parent);
+        [small, large]
+            .into_iter()
+            .filter(|&child| self.may_split(child))
+            .map(|child| (child, None))
+            .collect()
+    }
+
+    /// The sums of the rows elsewhere for the first of the `upcoming` branches, or empty lists if there are none.
+    fn blank(&mut self, upcoming: &[usize]) -> Result<Histogram> {
+        let Some(elsewhere) = self.elsewhere else {
+            let mut blank = self.unused.pop().unwrap_or_default();
+            blank.iter_mut().for_each(Vec::clear);
+            return Ok(blank);
+        };
+        self.unused.clear();
+        if self.fetched.is_empty() {
+            let wanted = &upcoming[..upcoming.len().min(self.fitting(EXCHANGE_BUDGET))];
+            self.fetched = elsewhere.histograms(wanted)?.0.into();
+            check::count("histograms from the parts", wanted.len(), self.fetched.len())?;
+        }
+        Ok(self.fetched.pop_front().unwrap_or_default())
+    }
+
+    /// Completes the histogram of `branch`, and turns that of its parent into that of its `sibling`.
     /// While each group's part is in the cache, `look` gets it with 0 for the branch or 1 for the
     /// sibling, if that may be split. Returns both histograms.
     fn survey(
@@ -261,7 +329,7 @@ impl<'a> GradientGrower<'a> {
         notes: &mut [Notes],
         look: impl Fn(usize, usize, &[Sums], &mut Notes) + Sync,
     ) -> [Histogram; 2] {
-        let (groups, rows) = (self.groups(), self.rows(branch));
+        let (groups, rows) = (self.groups(), self.rows.training_rows(branch));
         let (sibling, mut inherited) = sibling.map_or((None, Vec::new()), |(b, h)| (Some(b), h));
         own.resize(groups.len(), Vec::new());
         inherited.resize(groups.len(), Vec::new());
@@ -277,7 +345,8 @@ impl<'a> GradientGrower<'a> {
             vectorised(
                 #[inline(always)]
                 || {
-                    groups[at].build(own, (rows, &self.gradients.0), total, pieces);
+                    groups[at].add_rows(own, rows, &self.rows.gradients, pieces);
+                    groups[at].accumulate(own, total);
                     if sibling.is_some() {
                         groups[at].subtract(inherited, own);
                     }
@@ -301,50 +370,84 @@ impl<'a> GradientGrower<'a> {
         [own, inherited]
     }
 
-    /// Which features the search numbered `search` may split on, unless it may split on all.
-    fn draw_features(&self, search: usize) -> Option<Vec<bool>> {
-        let (all, wanted) = (self.rules.features_per_tree, self.rules.features_per_split);
-        (wanted < all).then(|| {
-            let mut tried = vec![false; self.features.ncols()];
-            for at in sample(&mut random::stream(self.seed, search as u64), all, wanted) {
-                tried[self.drawn.as_ref().map_or(at, |drawn| drawn.0[at])] = true;
+    /// The features of the splits above `branch`.
+    fn features_above(&self, branch: usize) -> impl Iterator<Item = usize> {
+        let above =
+            std::iter::successors(self.branches[branch].parent, |&own| self.branches[own].parent);
+        above.filter_map(|own| Some(self.branches[own].best.as_ref()?.feature))
+    }
+
+    /// Which features the search with this `key` may split on, below splits on those `above`; unless it may on all.
+    fn draw_features(&self, key: u64, above: impl Iterator<Item = usize>) -> Option<Vec<bool>> {
+        let GradientRules { features_per_tree: all, features_per_split: wanted, .. } = *self.rules;
+        let (sets, ncols) = (&self.rules.feature_sets, self.features.ncols());
+        if wanted == all && sets.is_empty() && self.rules.features_per_leaf >= all {
+            return None;
+        }
+        let mut above: Vec<usize> = above.collect();
+        above.sort_unstable();
+        above.dedup();
+        let mut is_allowed =
+            vec![sets.is_empty() && above.len() < self.rules.features_per_leaf; ncols];
+        let open = sets.iter().filter(|set| above.iter().all(|own| set.binary_search(own).is_ok()));
+        open.flatten().chain(&above).for_each(|&feature| is_allowed[feature] = true);
+        let mut allowed = self.drawn.clone().unwrap_or_else(|| (0..ncols).collect());
+        allowed.retain(|&feature| is_allowed[feature]);
+        let (mut tried, wanted) = (vec![false; ncols], (allowed.len() * wanted).div_ceil(all));
+        for at in sample(&mut random::stream(self.seed, key), allowed.len(), wanted) {
+            tried[allowed[at]] = true;
+        }
+        Some(tried)
+    }
+
+    fn noise(&self, key: u64) -> Noise {
+        Noise { deviation: self.deviation, seed: random::task_seed(!self.seed, key) }
+    }
+
+    /// The branches of the tree, level by level.
+    fn kept(&self) -> impl Iterator<Item = (usize, &Branch)> {
+        let children =
+            |own: usize| self.branches[own].children.filter(|_| self.branches[own].is_split);
+        level_order(children).into_iter().map(|own| (own, &self.branches[own]))
+    }
+
+    /// The leaves of the tree that grew.
+    pub fn leaves(&self) -> Vec<Leaf> {
+        let leaf = |(index, &Branch { region: Region { total, bounds }, .. }): (usize, &Branch)| {
+            let (mut branches, mut below) = (Vec::new(), vec![index]);
+            while let Some(branch) = below.pop() {
+                match self.branches[branch].children {
+                    Some(left) => below.extend([left, left + 1]),
+                    None => branches.push(branch),
+                }
             }
-            tried
-        })
-    }
-
-    fn noise(&self, search: usize) -> Noise {
-        Noise { deviation: self.deviation, seed: random::task_seed(!self.seed, search as u64) }
-    }
-
-    fn finish(&mut self, settle: &(dyn Fn(Leaf<'_>) -> f64 + Sync)) -> GradientTree {
-        let order = level_order(|branch| Some(self.branches[branch].split.as_ref()?.0));
-        let (mut nodes, mut gains) = (Vec::with_capacity(order.len()), Vec::new());
-        self.leaves.clear();
-        let weight = |rows: &[u32]| match self.weights.are_equal() {
-            true => rows.len() as f64,
-            false => rows.iter().map(|&row| self.weights.weights()[row as usize]).sum(),
+            Leaf {
+                branches,
+                count: self.count(index) as u64,
+                step: self.judge.step(total, bounds),
+                bounds,
+            }
         };
-        let total = weight(self.rows(0));
-        for branch in order {
-            if let Some((_, Candidate { gain, feature, cut, .. })) = &self.branches[branch].split {
+        self.kept().filter(|(_, own)| !own.is_split).map(leaf).collect()
+    }
+
+    /// That tree, given the value and the weight of each of its [leaves](Self::leaves).
+    pub fn tree(&self, values: Vec<f64>, weights: &[f64]) -> GradientTree {
+        let (mut nodes, mut gains, total) = (Vec::new(), Vec::new(), weights.iter().sum::<f64>());
+        for (_, branch) in self.kept() {
+            if let Some(Candidate { gain, feature, cut, .. }) =
+                branch.best.as_ref().filter(|_| branch.is_split)
+            {
                 let question = self.features.encoded.columns[*feature].question(cut);
                 nodes.push(Node::Split { feature: *feature as u32, question });
                 gains.push((*feature, *gain));
             } else {
-                nodes.push(Node::Leaf((weight(self.rows(branch)) / total) as f32));
-                self.leaves.push((branch, 0.0));
+                // A round may draw no row of a tiny table.
+                let share =
+                    if total > 0.0 { weights[nodes.len() - gains.len()] / total } else { 1.0 };
+                nodes.push(Node::Leaf(share as f32));
             }
         }
-        let training = &self.partitions[0].rows;
-        let least_shared = CHUNK * self.leaves.len() / training.len().max(1) + 1;
-        self.leaves.par_iter_mut().with_min_len(least_shared).for_each(|(branch, value)| {
-            let Branch { region: Region { total, bounds }, ref ranges, .. } =
-                self.branches[*branch];
-            let step = self.judge.step(total, bounds);
-            *value = settle(Leaf { rows: &training[ranges[0].clone()], step, bounds });
-        });
-        let values = self.leaves.iter().map(|leaf| leaf.1).collect();
         GradientTree { tree: Tree { nodes, values, sparse: None }, gains }
     }
 }

@@ -1,43 +1,59 @@
-//! The rows of a growing tree: their gradients in fixed point, and which leaf each is in.
+//! The rows of a growing tree in one part of a table: their gradients in fixed point, and which leaf each is in.
 
 use std::ops::Range;
 
 use ml_core::memory::on_huge_pages;
-use ml_core::parallel::reduce_chunks;
 use rayon::prelude::*;
 
-use super::histogram::Sums;
-use super::split::Judge;
+use super::exchange::{Histograms, Sizes, Split, Start, Totals};
+use super::histogram::{Binned, Group, Pair, Sums};
+use super::{CHUNK, ROWS_PER_PIECE};
 use crate::engine::column::{Column, Cut};
-use crate::engine::{RowWeights, unit_of};
+use crate::engine::{Buffer, ExactSum};
 
-/// The rows that a thread takes at a time.
-pub(super) const CHUNK: usize = 1 << 13;
 /// The rows whose derivatives are asked for together.
 const BLOCK: usize = 256;
 
+/// How much each row matters, and how many it stands for. An empty list means 1 for all.
+#[derive(Debug, Default)]
+pub struct Weights {
+    /// The weights.
+    pub weights: Vec<f64>,
+    /// The counts.
+    pub counts: Vec<u32>,
+}
+
+impl Weights {
+    /// The weight of a row.
+    #[inline(always)]
+    pub fn weight(&self, row: usize) -> f64 {
+        self.weights.get(row).copied().unwrap_or(1.0)
+    }
+
+    /// The count of a row.
+    #[inline(always)]
+    pub fn count(&self, row: usize) -> u32 {
+        self.counts.get(row).copied().unwrap_or(1)
+    }
+}
+
 /// Row indices, of which each leaf has a range. Within a range they are in order.
 #[derive(Debug, Default)]
-pub(super) struct Partition {
-    pub rows: Vec<u32>,
+struct Partition {
+    rows: Vec<u32>,
     spare: Vec<u32>,
 }
 
 impl Partition {
-    pub(super) fn reset(&mut self, rows: &[u32]) -> Range<usize> {
+    fn reset(&mut self, rows: &[u32]) -> Range<usize> {
         self.rows.clear();
         self.rows.extend_from_slice(rows);
-        self.spare.resize(rows.len(), 0);
         0..rows.len()
     }
 
-    pub(super) fn split(
-        &mut self,
-        range: Range<usize>,
-        column: &Column,
-        cut: &Cut,
-    ) -> [Range<usize>; 2] {
-        let (rows, spare) = (&mut self.rows[range.clone()], &mut self.spare[range.clone()]);
+    fn split(&mut self, range: Range<usize>, column: &Column, cut: &Cut) -> [Range<usize>; 2] {
+        self.spare.resize(self.spare.len().max(range.len()), 0);
+        let (rows, spare) = (&mut self.rows[range.clone()], &mut self.spare[..range.len()]);
         let separate =
             |(rows, spare): (&mut [u32], &mut [u32])| column.separate(cut, rows, spare, |&row| row);
         if rows.len() <= CHUNK {
@@ -65,81 +81,168 @@ impl Partition {
     }
 }
 
-/// The gradient, Hessian and count of each training row, by row index.
+/// What one part of a table keeps while a tree grows. It is used again for the next tree.
 #[derive(Debug, Default)]
-pub(super) struct Gradients(pub Vec<Sums>);
+pub struct TreeRows {
+    /// The gradient, Hessian and count of each training row, by row index.
+    pub(super) gradients: Vec<Pair>,
+    /// The training rows, and the others, which only follow the splits.
+    partitions: [Partition; 2],
+    /// Where each branch is in those two.
+    ranges: Vec<[Range<usize>; 2]>,
+    /// The groups of this tree's features, unless it uses all.
+    drawn: Option<Vec<Group>>,
+}
 
-impl Gradients {
-    /// Asks `derivatives` about `rows`, scales the answers to fill the integers, notes the scale in
-    /// `judge`, and returns the total.
-    pub(super) fn load(
+impl TreeRows {
+    /// Begins a tree on the `training` rows, among `nrows`. Their weighted gradients and Hessians, all finite, come
+    /// from `derivatives`, for a run of rows from a given one on. Both lists are in order. A row counts as at most
+    /// `most_count`, which no limit can tell from more, and which leaves more bits for the Hessian.
+    pub fn derive(
         &mut self,
-        rows: &[u32],
-        weights: &RowWeights,
-        judge: &mut Judge,
+        (nrows, [training, others]): (usize, [&[u32]; 2]),
+        (weights, most_count): (&Weights, u32),
         derivatives: impl Fn(usize, &mut [(f64, f64)]) + Sync,
-    ) -> Sums {
-        // No limit can tell a greater count from this one, and it leaves more bits for the Hessian.
-        let (most, counts, once) = (judge.min_count, weights.counts(), weights.all_count_once());
-        let count = |row: u32| if once { 1 } else { i64::from(counts[row as usize]).min(most) };
-        let rows_of = |chunk: usize| &rows[within(rows, chunk * CHUNK..(chunk + 1) * CHUNK)];
-        if self.0.is_empty() {
-            self.0 = on_huge_pages(Vec::with_capacity(counts.len()));
+    ) -> Sizes {
+        self.ranges = vec![[self.partitions[0].reset(training), self.partitions[1].reset(others)]];
+        if self.gradients.len() != nrows {
+            self.gradients = on_huge_pages(vec![[0; 2]; nrows]);
         }
-        self.0.resize(counts.len(), Sums::default());
         // Until the scale is known, each place holds the bits of the two floats.
-        let evaluate = |(chunk, places): (usize, &mut [Sums])| {
-            let (mut pairs, mut sizes) = ([(0.0, 0.0); BLOCK], (0.0, 0.0, 0));
-            let mut rows = rows_of(chunk).iter().peekable();
+        let evaluate = |(chunk, places): (usize, &mut [Pair])| {
+            let (mut pairs, mut sizes) = ([(0.0, 0.0); BLOCK], Sizes::default());
             for (start, places) in (chunk * CHUNK..).step_by(BLOCK).zip(places.chunks_mut(BLOCK)) {
                 derivatives(start, &mut pairs[..places.len()]);
                 for (place, (gradient, hessian)) in places.iter_mut().zip(&pairs) {
-                    (place.gradient, place.hessian_and_count) =
-                        (gradient.to_bits() as i64, hessian.to_bits() as i64);
+                    *place = [gradient.to_bits() as i64, hessian.to_bits() as i64];
                 }
-                while let Some(&row) = rows.next_if(|&&row| (row as usize) < start + BLOCK) {
-                    let (gradient, hessian) = pairs[row as usize % BLOCK];
-                    sizes = (sizes.0 + gradient.abs(), sizes.1 + hessian, sizes.2 + count(row));
-                }
+            }
+            for &row in in_chunk(training, chunk) {
+                let [gradient, hessian] =
+                    places[row as usize % CHUNK].map(|bits| f64::from_bits(bits as u64));
+                sizes.gradients.add(gradient.abs());
+                sizes.hessians.add(hessian.abs());
+                sizes.count += u64::from(weights.count(row as usize).min(most_count));
             }
             sizes
         };
-        let sizes: Vec<_> = self.0.par_chunks_mut(CHUNK).enumerate().map(evaluate).collect();
-        let sizes = sizes.iter().fold((0.0, 0.0, 1), |a, b| (a.0 + b.0, a.1 + b.1, a.2 + b.2));
-        // There is room for twice the total, which a search for splits may pass through.
-        let count_bits = sizes.2.ilog2() + 2;
-        let unit = |size: f64, bits: i32| unit_of([size, 1e-100]) * 0.5_f64.powi(bits);
-        judge.count_bits = count_bits;
-        judge.gradient_unit = unit(sizes.0, 60);
-        judge.hessian_unit = unit(sizes.1, 60 - count_bits as i32);
-        let scales = (judge.gradient_unit.recip(), judge.hessian_unit.recip());
-        let fix = |(chunk, places): (usize, &mut [Sums])| {
-            let mut total = Sums::default();
-            for &row in rows_of(chunk) {
-                let place = &mut places[row as usize % CHUNK];
-                let hessian = f64::from_bits(place.hessian_and_count as u64) * scales.1 + 0.5;
-                place.gradient = (f64::from_bits(place.gradient as u64) * scales.0) as i64;
-                // At least 1, because rows with a gradient and no curvature would take wild steps.
-                place.hessian_and_count = (hessian as i64).max(1) << count_bits | count(row);
-                total += *place;
-            }
-            total
-        };
-        self.0.par_chunks_mut(CHUNK).enumerate().map(fix).reduce(Sums::default, |a, b| a + b)
+        self.gradients
+            .par_chunks_mut(CHUNK)
+            .enumerate()
+            .map(evaluate)
+            .reduce(Sizes::default, Sizes::plus)
     }
 
-    /// The sum of the squared gradients of `rows`, each counted by its weight.
-    pub(super) fn squares(&self, rows: &[u32], weights: &RowWeights, judge: &Judge) -> f64 {
-        let square = |&row: &u32| {
-            judge.gradient(self.0[row as usize]).powi(2) / weights.weights()[row as usize]
+    /// Brings the derivatives to fixed point, and lays out the tree's features.
+    pub fn start(&mut self, start: &Start, features: &Binned<'_>, weights: &Weights) -> Totals {
+        self.drawn = None;
+        self.drawn = start.features.as_ref().map(|own| features.groups(own.iter().copied()));
+        let (judge, training) = (start.judge, &self.partitions[0].rows);
+        let scales = (judge.gradient_unit.recip(), judge.hessian_unit.recip());
+        let fix = |(chunk, places): (usize, &mut [Pair])| {
+            let mut sums = Sums::default();
+            for &row in in_chunk(training, chunk) {
+                let place = &mut places[row as usize % CHUNK];
+                let [gradient, hessian] = place.map(|bits| f64::from_bits(bits as u64));
+                // At least 1, because rows with a gradient and no curvature would take wild steps.
+                let hessian = ((hessian * scales.1 + 0.5) as i64).max(1);
+                let count = i64::from(weights.count(row as usize).min(start.most_count));
+                *place = [(gradient * scales.0) as i64, hessian << judge.count_bits | count];
+                sums += Sums::from(*place);
+            }
+            let square = |&row: &u32| {
+                judge.gradient(places[row as usize % CHUNK].into()).powi(2)
+                    / weights.weight(row as usize)
+            };
+            let noisy = if start.has_noise { in_chunk(training, chunk) } else { &[] };
+            Totals { sums, squares: noisy.iter().map(square).sum() }
         };
-        let sum = |range: Range<usize>| rows[range].iter().map(square).sum::<f64>();
-        reduce_chunks(rows.len(), 4 * CHUNK, sum, |a, b| a + b)
+        self.gradients
+            .par_chunks_mut(CHUNK)
+            .enumerate()
+            .map(fix)
+            .reduce(Totals::default, Totals::plus)
+    }
+
+    /// Sends the rows of a branch to two new ones.
+    pub fn split(&mut self, Split { parent, feature, cut }: &Split, features: &Binned<'_>) {
+        let (column, ranges) = (&features.encoded.columns[*feature], &self.ranges[*parent]);
+        let [training, others] =
+            [0, 1].map(|kind| self.partitions[kind].split(ranges[kind].clone(), column, cut));
+        self.ranges.extend(training.into_iter().zip(others).map(<[_; 2]>::from));
+    }
+
+    /// The training rows of a branch.
+    pub fn training_rows(&self, branch: usize) -> &[u32] {
+        &self.partitions[0].rows[self.ranges[branch][0].clone()]
+    }
+
+    pub(super) fn groups<'s>(&'s self, features: &'s Binned<'_>) -> &'s [Group] {
+        self.drawn.as_ref().unwrap_or(&features.all)
+    }
+
+    /// Adds the rows of each of the `branches` to its histogram in `sums`, which may be empty.
+    pub fn add_histograms(&self, branches: &[usize], features: &Binned<'_>, sums: &mut Histograms) {
+        let groups = self.groups(features);
+        sums.0.resize(branches.len(), vec![Vec::new(); groups.len()]);
+        for (histogram, &branch) in sums.0.iter_mut().zip(branches) {
+            let rows = self.training_rows(branch);
+            let pieces = (rows.len() / (16 * ROWS_PER_PIECE)).min(rayon::current_num_threads());
+            for (group, own) in groups.iter().zip(histogram) {
+                group.add_rows(own, rows, &self.gradients, pieces);
+            }
+        }
+    }
+
+    /// Adds a value to the `scores` of all rows of each branch that was not split.
+    pub fn add_to(&self, values: &[(usize, f64)], scores: &mut [f64]) {
+        const SPAN: usize = 4 * CHUNK;
+        let is_whole = scores.len() <= SPAN;
+        scores.par_chunks_mut(SPAN).enumerate().for_each(|(span, scores)| {
+            for &(branch, value) in values {
+                for (partition, range) in self.partitions.iter().zip(&self.ranges[branch]) {
+                    let mut rows = &partition.rows[range.clone()];
+                    if !is_whole {
+                        rows = &rows[within(rows, span * SPAN..(span + 1) * SPAN)];
+                    }
+                    rows.iter().for_each(|&row| scores[row as usize % SPAN] += value);
+                }
+            }
+        });
+    }
+
+    /// The weight of the training rows of a branch.
+    pub fn weight_of(&self, branch: usize, weights: &Weights) -> ExactSum {
+        self.training_rows(branch).iter().map(|&row| weights.weight(row as usize)).sum()
+    }
+
+    /// The gradients, which histograms read.
+    pub fn gradient_buffers(&mut self) -> Vec<&mut dyn Buffer> {
+        vec![&mut self.gradients]
+    }
+
+    /// The rows of each branch. The room for splitting them is freed.
+    pub fn branch_buffers(&mut self) -> Vec<&mut dyn Buffer> {
+        let mut buffers: Vec<&mut dyn Buffer> = Vec::new();
+        for Partition { rows, spare } in &mut self.partitions {
+            spare.release();
+            buffers.push(rows);
+        }
+        buffers
+    }
+
+    /// The codes of this tree's features by rows, if it does not use all.
+    pub fn group_buffers(&mut self) -> Vec<&mut dyn Buffer> {
+        self.drawn.iter_mut().flatten().flat_map(Group::buffers).collect()
     }
 }
 
+fn in_chunk(rows: &[u32], chunk: usize) -> &[u32] {
+    &rows[within(rows, chunk * CHUNK..(chunk + 1) * CHUNK)]
+}
+
 /// Where the `rows`, which are in order, lie within `wanted`.
-pub(super) fn within(rows: &[u32], wanted: Range<usize>) -> Range<usize> {
+fn within(rows: &[u32], wanted: Range<usize>) -> Range<usize> {
     let first_from = |bound: usize| rows.partition_point(|&row| (row as usize) < bound);
     first_from(wanted.start)..first_from(wanted.end)
 }

@@ -3,6 +3,8 @@
 //! A side with gradient sum G and Hessian sum H takes the Newton step v = −G / (H + λ), held within
 //! the node's bounds, and so lowers the loss by −(G·v + ½ (H + λ) v²) (Chen and Guestrin, 2016).
 
+use serde::{Deserialize, Serialize};
+
 use super::histogram::{Sums, of_code};
 use crate::engine::column::{Column, Cut};
 use crate::engine::sort::{entry, position, rough_key};
@@ -13,7 +15,7 @@ const CATEGORY_SUPPORT: i64 = 10;
 const LEAST_HESSIAN: f64 = 1e-3;
 
 /// The meaning of the fixed-point sums of one tree, and the limits on its leaves.
-#[derive(Debug, Clone, Copy, Default)]
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
 pub(super) struct Judge {
     pub gradient_unit: f64,
     pub hessian_unit: f64,

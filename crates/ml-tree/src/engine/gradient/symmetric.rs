@@ -3,66 +3,64 @@
 //! The question is the one whose gains over all leaves add up to the most. A leaf that it would
 //! split against the rules sits that level out. Categories keep the order that they have at the root.
 
+use ml_core::Result;
+
 use super::histogram::Sums;
 use super::pick::{Pick, better, pick};
 use super::split::{Candidate, left_of, line};
-use super::{GradientGrower, Histogram, Notes, vectorised};
+use super::{GradientGrower, Histogram, Job, Notes, vectorised};
 use crate::engine::column::Cut;
 
 /// Leaves with their histograms, as far as there was room to keep those.
 type Level = Vec<(usize, Option<Histogram>)>;
 
-/// A leaf whose histogram is to be built, and perhaps its sibling with their parent's histogram.
-type Job = (usize, Option<(usize, Histogram)>);
-
 impl GradientGrower<'_> {
-    pub(super) fn split_by_levels(&mut self, notes: &mut [Notes]) {
-        let (mut jobs, mut root): (Vec<Job>, _) = (vec![(0, None)], None);
+    pub(super) fn split_by_levels(&mut self, notes: &mut [Notes]) -> Result<()> {
+        let (mut jobs, mut root, mut asked): (Vec<Job>, _, _) = (vec![(0, None)], None, Vec::new());
         for depth in 0..self.rules.max_depth {
-            let tried = self.draw_features(depth);
-            let level = self.add_up_gains(jobs, tried.as_deref(), notes);
+            let tried = self.draw_features(depth as u64, asked.iter().copied());
+            let level = self.add_up_gains(jobs, tried.as_deref(), notes)?;
             let Some(best) = self.best_question(&level, depth, notes) else {
-                return self.unused.extend(level.into_iter().filter_map(|leaf| leaf.1));
+                self.unused.extend(level.into_iter().filter_map(|leaf| leaf.1));
+                break;
             };
+            asked.push(best.feature);
             let root = root.get_or_insert_with(|| level[0].1.clone().unwrap_or_default());
             let (group, member) = best.member;
             let slots = &root[group][self.groups()[group].members[member].slots.clone()];
             let column = &self.features.encoded.columns[best.feature];
             let cut = self.judge.cut(column, slots, best.place);
             jobs = Vec::with_capacity(level.len());
-            for (leaf, mut histogram) in level {
-                match self.candidate(leaf, histogram.as_ref(), best, &cut) {
-                    Some(candidate) => {
-                        let [small, large] = self.split(leaf, candidate);
-                        let goes_on = depth + 1 < self.rules.max_depth && self.may_split(large);
-                        match histogram.take_if(|_| goes_on) {
-                            Some(parent) => jobs.push((small, Some((large, parent)))),
-                            None => jobs.extend([(small, None), (large, None)]),
-                        }
-                    }
-                    None => jobs.push((leaf, None)),
+            for (leaf, histogram) in level {
+                self.branches[leaf].best = self.candidate(leaf, histogram.as_ref(), best, &cut)?;
+                if self.branches[leaf].best.is_some() {
+                    self.branches[leaf].is_split = true;
+                    let children = self.divide(leaf);
+                    jobs.extend(self.jobs(children, histogram));
+                } else {
+                    jobs.push((leaf, None));
+                    self.unused.extend(histogram);
                 }
-                self.unused.extend(histogram);
             }
         }
+        Ok(())
     }
 
     /// Leaves the gains of a level in `notes`, and gives those of its leaves that may be split.
     fn add_up_gains(
         &mut self,
-        jobs: Vec<Job>,
+        mut jobs: Vec<Job>,
         tried: Option<&[bool]>,
         notes: &mut [Notes],
-    ) -> Level {
+    ) -> Result<Level> {
         notes.iter_mut().for_each(|notes| notes.gains.fill(0.0));
         let mut level = Level::new();
-        for (leaf, sibling) in jobs {
-            if sibling.is_none() && !self.may_split(leaf) {
-                continue;
-            }
+        jobs.retain(|(leaf, sibling)| sibling.is_some() || self.may_split(*leaf));
+        let upcoming: Vec<_> = jobs.iter().map(|job| job.0).collect();
+        for (at, (leaf, sibling)) in jobs.into_iter().enumerate() {
             let leaves: Vec<usize> =
                 [leaf].into_iter().chain(sibling.iter().map(|s| s.0)).collect();
-            let blank = self.unused.pop().unwrap_or_default();
+            let blank = self.blank(&upcoming[at..])?;
             let histograms =
                 self.survey((leaf, blank), sibling, notes, |group, side, sums, notes| {
                     vectorised(
@@ -78,7 +76,7 @@ impl GradientGrower<'_> {
                 self.unused.extend(histogram);
             }
         }
-        level
+        Ok(level)
     }
 
     #[inline(always)]
@@ -118,7 +116,7 @@ impl GradientGrower<'_> {
         level.first()?;
         let unsplit = level.iter().map(|leaf| self.judge.unsplit(&self.branches[leaf.0].region));
         let unsplit = unsplit.sum();
-        let (bar, noise) = ((unsplit, self.judge.least_gain(unsplit)), self.noise(depth));
+        let (bar, noise) = ((unsplit, self.judge.least_gain(unsplit)), self.noise(depth as u64));
         vectorised(
             #[inline(always)]
             || {
@@ -136,21 +134,28 @@ impl GradientGrower<'_> {
 
     /// The split of `leaf` by the level's question, if the rules allow it.
     fn candidate(
-        &self,
+        &mut self,
         leaf: usize,
         histogram: Option<&Histogram>,
         Pick { feature, member: (index, member), .. }: Pick,
         cut: &Cut,
-    ) -> Option<Candidate> {
+    ) -> Result<Option<Candidate>> {
+        let mut rebuilt = if histogram.is_none() { self.blank(&[leaf])? } else { Vec::new() };
         let (group, region) = (&self.groups()[index], &self.branches[leaf].region);
-        let mut rebuilt = Vec::new();
         let sums = histogram.map(|histogram| &histogram[index]).unwrap_or_else(|| {
-            group.build(&mut rebuilt, (self.rows(leaf), &self.gradients.0), region.total, 1);
-            &rebuilt
+            rebuilt.resize(index + 1, Vec::new());
+            group.add_rows(
+                &mut rebuilt[index],
+                self.rows.training_rows(leaf),
+                &self.rows.gradients,
+                1,
+            );
+            group.accumulate(&mut rebuilt[index], region.total);
+            &rebuilt[index]
         });
         let left = left_of(cut, &sums[group.members[member].slots.clone()]);
         let gain = (self.judge.after_split(region, left) - self.judge.unsplit(region)).max(0.0);
         let is_allowed = self.judge.allows(region, left, self.rules.trends[feature]);
-        is_allowed.then(|| Candidate { gain, feature, cut: cut.clone(), left })
+        Ok(is_allowed.then(|| Candidate { gain, feature, cut: cut.clone(), left }))
     }
 }
