@@ -67,6 +67,10 @@ impl PyLearner {
         Ok(Self(make(settings), listed))
     }
 
+    pub(crate) fn algorithm(&self) -> &Algorithm {
+        &self.0
+    }
+
     fn simplest(&self) -> AnyLearner {
         self.0.learners().remove(0)
     }
@@ -170,6 +174,20 @@ impl PyLearner {
         })
     }
 
+    /// The `earlier` forest with more trees.
+    fn extend(
+        &self,
+        py: Python<'_>,
+        earlier: &PyModel,
+        data: Arrays<'_>,
+        n: Threads,
+    ) -> PyResult<PyModel> {
+        let (rows, y) = (data.rows()?, data.target(false)?);
+        run(py, n, |context| {
+            self.forest()?.extend(&earlier.0, &rows()?.with_target(y)?, context).map(PyModel)
+        })
+    }
+
     fn join(
         &self,
         py: Python<'_>,
@@ -191,9 +209,16 @@ type Data<'a> = Samples<'a, Outcome>;
 trait Forest {
     fn grow(&self, _: &Data<'_>, trees: Range<usize>, _: &Context<'_>) -> Result<ForestPart>;
     fn join(&self, _: &Data<'_>, parts: &[ForestPart]) -> Result<Node>;
+    fn extend(&self, earlier: &Node, _: &Data<'_>, _: &Context<'_>) -> Result<Node>;
 }
 
-impl<F: GrowInParts<Target: OutcomeKind, Model: IntoNode>> Forest for F {
+impl<F: GrowInParts<Target: OutcomeKind, Model: IntoNode + ml_catalog::Kind>> Forest for F {
+    fn extend(&self, earlier: &Node, data: &Data<'_>, on: &Context<'_>) -> Result<Node> {
+        let earlier =
+            earlier.downcast_ref().ok_or_else(|| lacks("warm start for several targets"))?;
+        Ok(self.warm_start(earlier, &F::Target::narrow(data)?, on)?.into_node())
+    }
+
     fn grow(&self, data: &Data<'_>, trees: Range<usize>, on: &Context<'_>) -> Result<ForestPart> {
         self.grow_part_with(&F::Target::narrow(data)?, trees, on)
     }

@@ -7,15 +7,18 @@
 mod answer;
 mod arrays;
 mod attributes;
+mod boosting;
 mod command;
 mod ensembles;
 mod learner;
 mod model;
+mod parts;
 mod run;
 mod save;
 mod shipping;
 mod table_model;
 mod tables;
+mod trees;
 mod workflow;
 
 #[pyo3::pymodule]
@@ -23,11 +26,15 @@ mod _native {
     #[pymodule_export]
     use crate::arrays::{PySparse, as_counts, is_cross_tabulation};
     #[pymodule_export]
+    use crate::boosting::{boost, next_stage, ranking_metric};
+    #[pymodule_export]
     use crate::command::command;
     #[pymodule_export]
     use crate::learner::PyLearner;
     #[pymodule_export]
     use crate::model::PyModel;
+    #[pymodule_export]
+    use crate::parts::{PyJob, PyStore, merge_surveys};
     #[pymodule_export]
     use crate::save::save;
     #[pymodule_export]
@@ -36,6 +43,8 @@ mod _native {
     use crate::table_model::PyTableModel;
     #[pymodule_export]
     use crate::tables::Records;
+    #[pymodule_export]
+    use crate::trees::{PyTrees, pruning_path};
     #[pymodule_export]
     use crate::workflow::{describe_clusters, train};
 

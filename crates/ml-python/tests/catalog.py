@@ -24,6 +24,8 @@ CLASSES: list[Any] = [
     getattr(module, name)
     for module in (importlib.import_module(f"ml_rs.{name}") for name in MODULES)
     for name in module.__all__
+    # It cannot be fitted without groups, and has tests of its own.
+    if name != "HistGradientBoostingRanker"
 ]
 
 

@@ -12,9 +12,11 @@ import dask.dataframe as dd
 import joblib
 import ml_rs.dask
 import numpy as np
+import pandas as pd
 import pytest
 from distributed import Client, LocalCluster, WorkerPlugin
 from ml_rs import ensemble, linear_model
+from ml_rs._workers import Workers
 from numpy.testing import assert_array_equal
 from pandas.testing import assert_frame_equal
 from sklearn.base import clone
@@ -152,3 +154,80 @@ def test_a_worker_dies_midway(
     spread = ml_rs.dask.fit_forest(clone(forest), X, numbers, n_parts=12)
     assert death.exists()
     assert_same_forest(spread, forest.fit(X, numbers))
+
+
+def mixed_frame(n_rows: int) -> Any:
+    """Its rows are in order of a category, so that each partition lacks some."""
+    generator = np.random.default_rng(0)
+    frame = pd.DataFrame(generator.normal(size=(n_rows, 3)), columns=list("abc"))
+    frame["kind"] = pd.Categorical(np.sort(generator.choice(list("pqrstu"), n_rows)))
+    frame["day"] = pd.Timestamp("2020") + pd.to_timedelta(np.arange(n_rows), "h")
+    frame["y"] = frame["a"] * frame["b"] + frame["kind"].cat.codes
+    frame.loc[::7, "a"] = np.nan
+    return frame
+
+
+@pytest.mark.parametrize("n_partitions", [1, 7])
+def test_a_booster_equals_the_local_one(client: Any, n_partitions: int) -> None:
+    frame = mixed_frame(2100).assign(w=np.arange(2100) % 4 / 2)
+    classes = frame.assign(y=np.array(["low", "mid", "top"])[np.digitize(frame["y"], [1, 4])])
+    regressor = ensemble.HistGradientBoostingRegressor(max_iter=3, subsample=0.8, weight_kind="counts")
+    classifier = ensemble.HistGradientBoostingClassifier(max_iter=2, validation_fraction=0.5, class_weight="balanced")
+    for estimator, rows, weight in [(regressor, frame, "w"), (classifier, classes, None)]:
+        parts = dd.from_pandas(rows, npartitions=n_partitions)
+        # This leaves a partition empty.
+        parts, rows = parts[parts["kind"] != "p"], rows[rows["kind"] != "p"]
+        spread = ml_rs.dask.fit_boosting(clone(estimator), parts, "y", weight=weight)
+        X = rows.drop(columns=["y", *filter(None, [weight])])
+        local = clone(estimator).fit(X, rows["y"], rows[weight] if weight else None)
+        assert_same_forest(spread, local)
+        assert_array_equal(spread.predict(X), local.predict(X))
+        assert_array_equal(spread.train_score_, local.train_score_)
+        assert spread._encoding == local._encoding
+
+
+def test_what_needs_more_than_sums_is_refused(client: Any) -> None:
+    frame = dd.from_pandas(mixed_frame(100), npartitions=2).persist()
+    for loss, message in [("quantile", "loss=quantile needs"), ("poisson", "at least 0"), (own_loss, "has a name")]:
+        with pytest.raises(ValueError, match=message):
+            ml_rs.dask.fit_boosting(ensemble.HistGradientBoostingRegressor(loss), frame, "y")
+    assert len(frame) == 100
+
+
+def own_loss(y: Any, scores: Any) -> tuple[Any, Any]:
+    return y, scores
+
+
+def after_requests(monkeypatch: Any, count: int, act: Any) -> None:
+    exchange = Workers.exchange
+
+    def watched(self: Any, request: bytes) -> list[bytes]:
+        if len(self._requests) == count:
+            act(self)
+        return exchange(self, request)
+
+    monkeypatch.setattr(Workers, "exchange", watched)
+
+
+def test_ctrl_c_stops_boosting_and_frees_the_workers(client: Any, monkeypatch: Any) -> None:
+    main = threading.get_ident()
+    after_requests(monkeypatch, 20, lambda _: signal.pthread_kill(main, signal.SIGINT))
+    endless = ensemble.HistGradientBoostingRegressor(max_iter=10**6, early_stopping=False)
+    with pytest.raises(KeyboardInterrupt) as _caught:
+        ml_rs.dask.fit_boosting(endless, dd.from_pandas(mixed_frame(500), npartitions=4), "y")
+    assert not any("Holder" in str(key) for key in client.who_has())
+
+
+def test_a_worker_dies_while_boosting(client: Any, monkeypatch: Any) -> None:
+    processes, frame, killed = client.run(os.getpid), mixed_frame(3000), []
+
+    def kill(workers: Any) -> None:
+        killed.append(processes[workers._held[0].worker])
+        os.kill(killed[0], signal.SIGKILL)
+
+    after_requests(monkeypatch, 25, kill)
+    booster = ensemble.HistGradientBoostingRegressor(max_iter=5, early_stopping=False, subsample=0.7)
+    spread = ml_rs.dask.fit_boosting(clone(booster), dd.from_pandas(frame, npartitions=6), "y")
+    assert killed
+    assert_same_forest(spread, booster.fit(frame.drop(columns="y"), frame["y"]))
+    client.wait_for_workers(2)

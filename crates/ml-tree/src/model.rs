@@ -64,7 +64,7 @@ impl<T> DecisionTreeModel<T> {
         weight: f64,
         criterion: Option<ClassifierCriterion>,
     ) -> Result<Self> {
-        let (grown, nodes) = tree.described(weight, criterion);
+        let (grown, nodes) = tree.with_facts(weight, criterion);
         Self::new(n_features, grown, nodes)
     }
 

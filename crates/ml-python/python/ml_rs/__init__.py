@@ -16,6 +16,7 @@ from . import (
     naive_bayes,
     neighbors,
     neural_network,
+    ranking,
     svm,
     tree,
 )
@@ -44,6 +45,7 @@ __all__ = [
     "naive_bayes",
     "neighbors",
     "neural_network",
+    "ranking",
     "save",
     "serve",
     "svm",

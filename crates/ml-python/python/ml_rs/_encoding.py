@@ -42,6 +42,13 @@ class Encoding(NamedTuple):
             return _unwrapped(X)
         return self._matrix(_columns(X))
 
+    def column(self, j: int, cells: Array) -> Array:
+        """Some values of one column, none missing, as numbers."""
+        column = Column(str(j), cells, np.ones(len(cells), dtype=bool))
+        if j in self.levels:
+            return _codes(column, self.levels[j])
+        return _numbers(column, self.times.get(j, "numbers"))
+
     def _matrix(self, columns: list[Column]) -> Array:
         last = max([0, *self.levels, *self.times])
         if last >= len(columns):

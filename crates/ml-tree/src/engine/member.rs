@@ -46,7 +46,7 @@ impl Tree {
     }
 
     /// The tree with its gains, and its nodes for training rows of this total `weight`.
-    pub(crate) fn described(
+    pub(crate) fn with_facts(
         &self,
         weight: f64,
         criterion: Option<ClassifierCriterion>,

@@ -177,14 +177,16 @@ class Estimator(Declared, BaseEstimator):
 
     def _rows(self, X: MatrixLike) -> Rows:
         check_is_fitted(self)
+        return _data.native_rows(self._encoded(X), self._threads)
+
+    def _encoded(self, X: MatrixLike) -> Any:
+        """Checked rows, with the columns read as they were in the fit."""
         frame = _frames.as_frame(X)
         if frame is None:
             X = self._encoding.apply(X)
-            X = validate_data(self, X, reset=False, **self._feature_checks)
-        else:
-            validate_data(self, frame.to_native(), reset=False, skip_check_array=True)
-            X = self._check_rows(self._encoding.apply(frame))
-        return _data.native_rows(X, self._threads)
+            return validate_data(self, X, reset=False, **self._feature_checks)
+        validate_data(self, frame.to_native(), reset=False, skip_check_array=True)
+        return self._check_rows(self._encoding.apply(frame))
 
     def _ask(self, method: str, X: MatrixLike) -> Array:
         rows = self._rows(X)

@@ -1,6 +1,6 @@
 """Forests, gradient boosting, and estimators made of other estimators."""
 
-from ._boosting import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+from ._classic import GradientBoostingClassifier, GradientBoostingRegressor
 from ._composed import (
     AdaBoostClassifier,
     AdaBoostRegressor,
@@ -17,6 +17,7 @@ from ._forests import (
     RandomForestClassifier,
     RandomForestRegressor,
 )
+from ._histogram import HistGradientBoostingClassifier, HistGradientBoostingRanker, HistGradientBoostingRegressor
 from ._isolation import IsolationForest
 
 __all__ = [
@@ -26,7 +27,10 @@ __all__ = [
     "BaggingRegressor",
     "ExtraTreesClassifier",
     "ExtraTreesRegressor",
+    "GradientBoostingClassifier",
+    "GradientBoostingRegressor",
     "HistGradientBoostingClassifier",
+    "HistGradientBoostingRanker",
     "HistGradientBoostingRegressor",
     "IsolationForest",
     "RandomForestClassifier",

@@ -2,9 +2,11 @@
 
 from dataclasses import KW_ONLY
 from numbers import Integral
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
+import scipy.sparse
+from sklearn.utils.validation import check_is_fitted
 
 from .. import _native
 from .._base import (
@@ -14,9 +16,10 @@ from .._base import (
     Seeded,
     WithProbabilities,
     fitted,
+    make_learner,
 )
-from .._data import Array, ClassWeight, Data
-from ..tree import _Growth
+from .._data import Array, ClassWeight, Data, MatrixLike
+from ..tree import DecisionTreeClassifier, DecisionTreeRegressor, _Growth
 
 
 class Bootstrapped(Seeded, CountsRows):
@@ -74,6 +77,15 @@ class Forest(Bootstrapped, _Growth):
     n_estimators: int = 100
     _: KW_ONLY
     bootstrap: bool = True
+    warm_start: bool = False
+    verbose: int = 0
+
+    _seed: int = fitted()
+
+    _notes: ClassVar = {
+        "warm_start": "Whether a later fit adds trees to those there are, up to "
+        "n_estimators. On the same rows, that gives the forest of one larger fit."
+    }
 
     def _settings(self, data: Data | None) -> dict[str, Any]:
         # scikit-learn refuses these too, so they are not passed over as unused.
@@ -83,7 +95,43 @@ class Forest(Bootstrapped, _Growth):
             and (self.oob_score or self.max_samples is not None)
         ):
             raise ValueError("max_samples and oob_score need bootstrap=True")
-        return super()._settings(data)
+        settings = super()._settings(data)
+        if data and str(settings.get("class_weight")) == "balanced_subsample":
+            # Rows are drawn in proportion to their classes' weights, which balances each sample.
+            settings["class_weight"] = "balanced"
+        return settings
+
+    def _learn(self, native: Data, data: Data) -> _native.Model:
+        earlier, settings = self._earlier(), self._used_settings(data)
+        # The rows that a tree left out are told from the seed.
+        self._seed = settings["seed"] = getattr(self, "_seed", settings["seed"])
+        learner = make_learner(self._rust_name, settings)
+        if earlier is None:
+            return learner.fit(native, self._threads)[0]
+        return learner.extend(earlier, native, self._threads)
+
+    @property
+    def estimators_(self) -> list[Any]:
+        """Each tree as a fitted decision tree."""
+        check_is_fitted(self)
+        if self._shown is None:
+            is_classifier, size = isinstance(self, Classifier), self.max_samples
+            tree = DecisionTreeClassifier if is_classifier else DecisionTreeRegressor
+            draws = size if isinstance(size, Integral) else self._n_rows * (size or 1)
+            self._shown = tree._members_of(self, float(draws))
+        members: list[Any] = self._shown
+        return members
+
+    def apply(self, X: MatrixLike) -> Array:
+        """The leaf that each row reaches in each tree, as its number in that `tree_`."""
+        return self._leaves(X)
+
+    def decision_path(self, X: MatrixLike) -> tuple[Any, Array]:
+        """A sparse matrix of rows by the nodes of all trees, and where each tree's start."""
+        leaves = zip(self.estimators_, self.apply(X).T)
+        paths = [member.tree_.paths(own) for member, own in leaves]
+        starts = np.cumsum([0, *(own.shape[1] for own in paths)])
+        return scipy.sparse.hstack(paths, format="csr"), starts
 
 
 class _ForestClassifier(Forest, WithProbabilities):
