@@ -120,11 +120,12 @@ pub(crate) fn with_losses(fit: BoostingFit<Node>) -> (PyModel, Answer, Answer) {
 #[pyfunction]
 pub(crate) fn boost(
     learner: Bound<'_, PyLearner>,
-    (training, validation): (Given<'_>, Option<Given<'_>>),
-    (is_warm, earlier): (bool, Option<Bound<'_, PyModel>>),
+    rows: (Given<'_>, Option<Given<'_>>),
+    warm: (bool, Option<Bound<'_, PyModel>>),
     loss: Option<Py<PyAny>>,
     threads: Threads,
 ) -> PyResult<(PyModel, Answer, Answer)> {
+    let ((training, validation), (is_warm, earlier)) = (rows, warm);
     let (py, learner, loss) =
         (learner.py(), learner.get().algorithm(), loss.map(|own| Callback(own, OnceLock::new())));
     let (training, validation) =
@@ -167,10 +168,10 @@ pub(crate) fn next_stage(
     py: Python<'_>,
     model: &PyModel,
     x: Rows<'_>,
-    (round, sums): (usize, Option<Column<'_>>),
+    earlier: (usize, Option<Column<'_>>),
     threads: Threads,
 ) -> PyResult<Answer> {
-    let (x, sums) = (x.features()?, sums.map(|own| own.as_array().to_vec()));
+    let (x, round, sums) = (x.features()?, earlier.0, earlier.1.map(|own| own.as_array().to_vec()));
     run(py, threads, |_| {
         let (trees, link) = trees_of(&model.0)?.tree_sum();
         let (mut sums, width) = (sums.map_or_else(|| trees.start(x), Ok)?, trees.n_outputs());
@@ -194,14 +195,14 @@ pub(crate) fn next_stage(
 #[pyfunction]
 pub(crate) fn ranking_metric(
     py: Python<'_>,
-    (name, k): (String, usize),
+    metric: (String, usize),
     truth: Column<'_>,
     scores: Column<'_>,
     groups: PyReadonlyArray1<'_, usize>,
 ) -> PyResult<f64> {
     let (truth, scores, groups) = (truth.as_slice()?, scores.as_slice()?, groups.as_slice()?);
-    let metric = match &name[..] {
-        "ndcg" => RankingMetric::Ndcg(k),
+    let metric = match &metric.0[..] {
+        "ndcg" => RankingMetric::Ndcg(metric.1),
         "average_precision" => RankingMetric::AveragePrecision,
         _ => RankingMetric::ReciprocalRank,
     };

@@ -83,10 +83,10 @@ impl PyJob {
         py: Python<'_>,
         store: &mut PyStore,
         bins: &[u8],
-        (piece, first): (Piece<'_>, u64),
+        piece: (Piece<'_>, u64),
         threads: Threads,
     ) -> PyResult<()> {
-        let rows = piece.rows(first)?;
+        let rows = piece.0.rows(piece.1)?;
         run(py, threads, |context| store.0.add(self.0.hold(&unpickle(bins)?, rows, context)?))
     }
 

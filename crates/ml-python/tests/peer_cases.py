@@ -125,6 +125,7 @@ BAGS: dict[str, list[Any]] = {
 }
 DRAWN = {"bootstrap": True, "n_estimators": 25}
 EXTRA_TREES = TREE.at(n_estimators=12).plus(
+    warm_start=[True],
     n_estimators=[20],
     bootstrap=[beside(True, n_estimators=25)],
     max_samples=[Beside(0.3, DRAWN), Beside(60, DRAWN)],
@@ -152,6 +153,8 @@ BOOSTING = Case(
         "max_bins": [4],
         "categorical_features": [beside([3], max_depth=1)],
         "monotonic_cst": [[-1, 1, 0, 0]],
+        "interaction_cst": [[[0, 2]], "no_interactions", "pairwise"],
+        "warm_start": [True],
         "early_stopping": [Beside(True, STOPPING)],
         "validation_fraction": [Beside(0.3, STOPPING), 0.3],
         "n_iter_no_change": [Beside(2, STOPPING), 2],
@@ -163,6 +166,25 @@ BOOSTING = Case(
         "l2_regularization": 0.0,
         "early_stopping": False,
     },
+    rows="grid",
+)
+CLASSIC = Case(
+    {
+        "learning_rate": [0.4],
+        "n_estimators": [3],
+        "subsample": [0.6],
+        "criterion": ["friedman_mse"],
+        "max_depth": [1],
+        "max_leaf_nodes": [3],
+        "min_samples_leaf": [40, 0.2],
+        "min_samples_split": [100, 0.6],
+        "max_features": [3],
+        "warm_start": [True],
+        "n_iter_no_change": [2],
+        "validation_fraction": [0.3],
+        "tol": [0.05],
+    },
+    {"n_estimators": 6, "min_samples_leaf": 20},
     rows="grid",
 )
 SHALLOW = {"max_depth": 2, "min_samples_leaf": 25}
@@ -240,8 +262,8 @@ CASES = {
     "DBSCAN": Case(
         METRICS | {"eps": [2.0], "min_samples": [12]}, {"eps": 1.3}, rows="blobs"
     ),
-    "DecisionTreeClassifier": TREE.plus(criterion=IMPURITIES),
-    "DecisionTreeRegressor": TREE.plus(criterion=ERRORS),
+    "DecisionTreeClassifier": TREE.plus(splitter=["random"], criterion=IMPURITIES),
+    "DecisionTreeRegressor": TREE.plus(splitter=["random"], criterion=ERRORS),
     "ElasticNet": Case({"alpha": [0.1], "l1_ratio": [0.1, 1.0]}, TIGHT),
     "ElasticNetCV": PATH.plus(l1_ratio=[0.2, 1.0]),
     "ExtraTreesClassifier": EXTRA_TREES.plus(criterion=IMPURITIES),
@@ -272,9 +294,18 @@ CASES = {
         theirs={"copy": True},
         rows="blobs",
     ),
+    "GradientBoostingClassifier": CLASSIC.plus(loss=["log_loss"]).at(n_estimators=1),
+    "GradientBoostingRegressor": CLASSIC.plus(
+        loss=["absolute_error", "huber"], alpha=[beside(0.8, loss="quantile"), 0.8]
+    ),
     "HistGradientBoostingClassifier": BOOSTING.plus(loss=["log_loss"]),
     "HistGradientBoostingRegressor": BOOSTING.plus(
-        loss=["absolute_error", "poisson", beside("poisson", l2_regularization=30.0)],
+        loss=[
+            "absolute_error",
+            "gamma",
+            "poisson",
+            beside("poisson", l2_regularization=30.0),
+        ],
         quantile=[beside(0.8, loss="quantile"), 0.8],
     ),
     "HuberRegressor": Case(

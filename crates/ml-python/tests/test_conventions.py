@@ -116,6 +116,10 @@ def test_each_rust_setting_is_a_parameter_with_its_default(cls: Any) -> None:
     renamed = {"seed": "random_state", "c": "C", "n_alphas": "alphas"}
     if "class_prior" in cls._get_param_names():
         renamed["priors"] = "class_prior"
+    if cls.__name__.startswith("GradientBoosting"):
+        pytest.skip(
+            "it has scikit-learn's names and defaults, and test_peer.py checks them"
+        )
     rust, ours = rust_defaults(cls), make(cls)._learner(None).settings()
     if cls._rust_name == "KMeans":
         # It is what tells the two Python classes apart.
@@ -150,8 +154,8 @@ def test_each_parameter_is_documented_and_checked(cls: Any, X: Any) -> None:
         assert f"\n{name}" in cls.__doc__
         with pytest.raises((TypeError, ValueError)):
             make(cls).set_params(**{name: "nonsense"}).fit(X, y)
-    with pytest.raises(TypeError, match="warm_start"):
-        make(cls, warm_start=True)
+    with pytest.raises(TypeError, match="nonsense"):
+        make(cls, nonsense=True)
 
 
 @each_class

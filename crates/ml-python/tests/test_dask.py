@@ -170,10 +170,19 @@ def mixed_frame(n_rows: int) -> Any:
 @pytest.mark.parametrize("n_partitions", [1, 7])
 def test_a_booster_equals_the_local_one(client: Any, n_partitions: int) -> None:
     frame = mixed_frame(2100).assign(w=np.arange(2100) % 4 / 2)
-    classes = frame.assign(y=np.array(["low", "mid", "top"])[np.digitize(frame["y"], [1, 4])])
-    regressor = ensemble.HistGradientBoostingRegressor(max_iter=3, subsample=0.8, weight_kind="counts")
-    classifier = ensemble.HistGradientBoostingClassifier(max_iter=2, validation_fraction=0.5, class_weight="balanced")
-    for estimator, rows, weight in [(regressor, frame, "w"), (classifier, classes, None)]:
+    classes = frame.assign(
+        y=np.array(["low", "mid", "top"])[np.digitize(frame["y"], [1, 4])]
+    )
+    regressor = ensemble.HistGradientBoostingRegressor(
+        max_iter=3, subsample=0.8, weight_kind="counts"
+    )
+    classifier = ensemble.HistGradientBoostingClassifier(
+        max_iter=2, validation_fraction=0.5, class_weight="balanced"
+    )
+    for estimator, rows, weight in [
+        (regressor, frame, "w"),
+        (classifier, classes, None),
+    ]:
         parts = dd.from_pandas(rows, npartitions=n_partitions)
         # This leaves a partition empty.
         parts, rows = parts[parts["kind"] != "p"], rows[rows["kind"] != "p"]
@@ -188,9 +197,15 @@ def test_a_booster_equals_the_local_one(client: Any, n_partitions: int) -> None:
 
 def test_what_needs_more_than_sums_is_refused(client: Any) -> None:
     frame = dd.from_pandas(mixed_frame(100), npartitions=2).persist()
-    for loss, message in [("quantile", "loss=quantile needs"), ("poisson", "at least 0"), (own_loss, "has a name")]:
+    for loss, message in [
+        ("quantile", "loss=quantile needs"),
+        ("poisson", "at least 0"),
+        (own_loss, "has a name"),
+    ]:
         with pytest.raises(ValueError, match=message):
-            ml_rs.dask.fit_boosting(ensemble.HistGradientBoostingRegressor(loss), frame, "y")
+            ml_rs.dask.fit_boosting(
+                ensemble.HistGradientBoostingRegressor(loss), frame, "y"
+            )
     assert len(frame) == 100
 
 
@@ -209,12 +224,18 @@ def after_requests(monkeypatch: Any, count: int, act: Any) -> None:
     monkeypatch.setattr(Workers, "exchange", watched)
 
 
-def test_ctrl_c_stops_boosting_and_frees_the_workers(client: Any, monkeypatch: Any) -> None:
+def test_ctrl_c_stops_boosting_and_frees_the_workers(
+    client: Any, monkeypatch: Any
+) -> None:
     main = threading.get_ident()
     after_requests(monkeypatch, 20, lambda _: signal.pthread_kill(main, signal.SIGINT))
-    endless = ensemble.HistGradientBoostingRegressor(max_iter=10**6, early_stopping=False)
+    endless = ensemble.HistGradientBoostingRegressor(
+        max_iter=10**6, early_stopping=False
+    )
     with pytest.raises(KeyboardInterrupt) as _caught:
-        ml_rs.dask.fit_boosting(endless, dd.from_pandas(mixed_frame(500), npartitions=4), "y")
+        ml_rs.dask.fit_boosting(
+            endless, dd.from_pandas(mixed_frame(500), npartitions=4), "y"
+        )
     assert not any("Holder" in str(key) for key in client.who_has())
 
 
@@ -226,8 +247,12 @@ def test_a_worker_dies_while_boosting(client: Any, monkeypatch: Any) -> None:
         os.kill(killed[0], signal.SIGKILL)
 
     after_requests(monkeypatch, 25, kill)
-    booster = ensemble.HistGradientBoostingRegressor(max_iter=5, early_stopping=False, subsample=0.7)
-    spread = ml_rs.dask.fit_boosting(clone(booster), dd.from_pandas(frame, npartitions=6), "y")
+    booster = ensemble.HistGradientBoostingRegressor(
+        max_iter=5, early_stopping=False, subsample=0.7
+    )
+    spread = ml_rs.dask.fit_boosting(
+        clone(booster), dd.from_pandas(frame, npartitions=6), "y"
+    )
     assert killed
     assert_same_forest(spread, booster.fit(frame.drop(columns="y"), frame["y"]))
     client.wait_for_workers(2)

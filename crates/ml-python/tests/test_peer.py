@@ -19,6 +19,7 @@ import pytest
 import scipy.sparse
 from catalog import CLASSES
 from ml_rs._base import Classifier
+from ml_rs._trees import MadeOfTrees
 from peer_cases import ANYWHERE, CASES, Beside, Member, Parameters
 from scipy.spatial.distance import pdist
 from sklearn.base import BaseEstimator, is_classifier
@@ -36,7 +37,7 @@ THEIRS = {
 # Where scikit-learn draws at random, ours may be this much further from it than its other seeds are.
 MOST_NOISE = 2.0
 OTHER_SEEDS = range(1, 9)
-SOFTMAX = re.compile("Logistic|.*Discriminant|HistGradientBoostingC|StackingC")
+SOFTMAX = re.compile("Logistic|.*Discriminant|.*GradientBoostingC|StackingC")
 # These are scikit-learn's own code on both sides, or give random draws.
 NOT_RESULTS = re.compile(r"_.*|fit|sample|set_.*|get_(params|metadata_routing)")
 
@@ -86,8 +87,21 @@ class Run(NamedTuple):
         }
 
 
+def results_of_trees(name: str) -> set[str]:
+    """What depends on the numbering or the draws of single trees. `test_trees.py` has those."""
+    inside = {
+        "apply",
+        "decision_path",
+        "tree_",
+        "estimators_",
+        "cost_complexity_pruning_path",
+    }
+    return inside if issubclass(OURS[name], MadeOfTrees) else set()
+
+
 def shared_parameters(name: str) -> set[str]:
-    return set(OURS[name]._get_param_names()) & set(THEIRS[name]._get_param_names())
+    shared = set(OURS[name]._get_param_names()) & set(THEIRS[name]._get_param_names())
+    return shared - {"verbose", *getattr(OURS[name], "_refused", ())}
 
 
 def changes(name: str) -> Iterator[tuple[str, Parameters]]:
@@ -145,6 +159,8 @@ def call(model: Any, method: str, X: Any, y: Any, weights: Any) -> Any:
     function = getattr(model, method)
     if method.startswith("get_"):
         return function()
+    if method.startswith("staged_"):
+        return list(function(X, y) if method == "staged_score" else function(X))[:3]
     if method == "inverse_transform":
         return function(model.transform(X))
     if method.startswith("fit_"):
@@ -163,7 +179,7 @@ def comparable(model: Any, name: str, value: Any, X: Any) -> Any:
     if isinstance(value, BaseEstimator):
         width = value.n_features_in_
         return value.predict(np.resize(np.asarray(X), (len(X), width)))
-    if name.endswith("estimators_"):
+    if name.endswith("estimators_") and name != "n_estimators_":
         members = value.values() if isinstance(value, dict) else value
         found = [m.predict(np.asarray(X)) for m in members if m != "drop"]
         return np.mean(found, axis=0) if kind.startswith("Bagging") else found
@@ -175,6 +191,8 @@ def comparable(model: Any, name: str, value: Any, X: Any) -> Any:
         "LinearDiscriminantAnalysis",
     ):
         return value * np.sign(value[0])
+    if name == "staged_decision_function" and SOFTMAX.match(kind):
+        return [comparable(model, "decision_function", own, X) for own in value]
     if name in ("decision_function", "intercept_", "coef_") and SOFTMAX.match(kind):
         axis = int(name == "decision_function")
         return (
@@ -255,6 +273,7 @@ def differences(run: Run) -> dict[str, str]:
             {*dir(ours), *ours.__dataclass_fields__} - set(ours.get_params())
         )
         if not NOT_RESULTS.fullmatch(own)
+        and own not in results_of_trees(name)
         and hasattr(theirs, own)
         and own not in THEIRS[name]._get_param_names()
     ]
@@ -282,7 +301,7 @@ def test_every_shared_parameter_leaves_its_default(name: str) -> None:
     moved = {
         p for p, change in changes(name) if repr(change[p]) != repr(defaults[p].default)
     }
-    has_one_value = {"loss"} if name == "HistGradientBoostingClassifier" else set()
+    has_one_value = {"loss"} if name.endswith("GradientBoostingClassifier") else set()
     assert moved == shared_parameters(name) - has_one_value
 
 

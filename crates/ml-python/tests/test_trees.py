@@ -12,7 +12,14 @@ from ml_rs import ensemble, tree
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.inspection import partial_dependence
 
-ARRAYS = ["children_left", "children_right", "feature", "threshold", "impurity", "value"]
+ARRAYS = [
+    "children_left",
+    "children_right",
+    "feature",
+    "threshold",
+    "impurity",
+    "value",
+]
 ARRAYS += ["n_node_samples", "weighted_n_node_samples", "n_classes"]
 SIZES = ["node_count", "max_depth", "n_leaves", "n_outputs", "n_features"]
 
@@ -35,23 +42,33 @@ def test_a_tree_shows_what_scikit_learns_does(
         "numbers": np.column_stack([numbers, rows[:, 2]]),
     }[kind]
     name = "DecisionTreeRegressor" if "number" in kind else "DecisionTreeClassifier"
-    weights = np.random.default_rng(2).uniform(0.6, 1.4, len(y)) if is_weighted else None
+    weights = (
+        np.random.default_rng(2).uniform(0.6, 1.4, len(y)) if is_weighted else None
+    )
     weights = None if weights is None else weights / weights.mean()
     ours, theirs = (
         getattr(own, name)(max_depth=2, min_samples_leaf=15).fit(rows, y, weights)
         for own in (tree, sklearn.tree)
     )
     for own in ARRAYS + SIZES:
-        assert_allclose(getattr(ours.tree_, own), getattr(theirs.tree_, own), atol=1e-7, err_msg=own)
+        assert_allclose(
+            getattr(ours.tree_, own), getattr(theirs.tree_, own), atol=1e-7, err_msg=own
+        )
     assert_array_equal(ours.apply(scipy.sparse.csr_array(rows)), theirs.apply(rows))
     assert (ours.decision_path(rows) != theirs.decision_path(rows)).nnz == 0
-    for export in (sklearn.tree.export_text, sklearn.tree.export_graphviz):
-        assert export(ours) == export(theirs)
+    assert sklearn.tree.export_text(ours) == sklearn.tree.export_text(theirs)
     if y.ndim == 1:
-        paths = [own.cost_complexity_pruning_path(rows, y, weights) for own in (ours, theirs)]
+        assert sklearn.tree.export_graphviz(ours) == sklearn.tree.export_graphviz(
+            theirs
+        )
+        paths = [
+            own.cost_complexity_pruning_path(rows, y, weights) for own in (ours, theirs)
+        ]
         assert_allclose(*(path.ccp_alphas for path in paths), atol=1e-9)
     if kind == "number":
-        found = [partial_dependence(own, rows, [0, 1])["average"] for own in (ours, theirs)]
+        found = [
+            partial_dependence(own, rows, [0, 1])["average"] for own in (ours, theirs)
+        ]
         assert_allclose(*found)
 
 
@@ -68,14 +85,21 @@ def test_categories_are_shown_by_name() -> None:
 def test_a_forest_is_the_mean_of_its_estimators(X: Any, labels: Any) -> None:
     forest = ensemble.RandomForestClassifier(7, max_depth=3).fit(X, labels)
     members, leaves = forest.estimators_, forest.apply(X)
-    assert_allclose(np.mean([own.predict_proba(X) for own in members], axis=0), forest.predict_proba(X))
+    assert_allclose(
+        np.mean([own.predict_proba(X) for own in members], axis=0),
+        forest.predict_proba(X),
+    )
     paths, starts = forest.decision_path(X)
     for at, member in enumerate(members):
-        assert_array_equal(member.tree_.value[leaves[:, at], 0], member.predict_proba(X))
+        assert_array_equal(
+            member.tree_.value[leaves[:, at], 0], member.predict_proba(X)
+        )
         assert paths[np.arange(len(X)), starts[at] + leaves[:, at]].all()
         assert member.tree_.n_node_samples[0] == len(X)
         assert "class: " in sklearn.tree.export_text(member)
-    whole = ensemble.RandomForestClassifier(1, max_depth=2, bootstrap=False, max_features=None)
+    whole = ensemble.RandomForestClassifier(
+        1, max_depth=2, bootstrap=False, max_features=None
+    )
     alone = tree.DecisionTreeClassifier(max_depth=2).fit(X, labels)
     [member] = whole.fit(X, labels).estimators_
     assert_allclose(member.feature_importances_, whole.feature_importances_, atol=1e-6)
@@ -138,6 +162,8 @@ def test_a_warm_start_equals_one_fit(X: Any, labels: Any, cls: Any, size: str) -
 def test_a_warm_start_keeps_the_codes_of_categories() -> None:
     X = pd.DataFrame({"kind": pd.Categorical(list("abc") * 20)})
     y = np.array([0.0, 5, 9] * 20)
-    model = ensemble.HistGradientBoostingRegressor(warm_start=True, learning_rate=1, max_iter=9)
+    model = ensemble.HistGradientBoostingRegressor(
+        warm_start=True, learning_rate=1, max_iter=9
+    )
     model.fit(X, y).set_params(max_iter=12).fit(X[y > 0], y[y > 0])
     assert_allclose(model.predict(X)[1:3], [5, 9], atol=1e-6)

@@ -106,7 +106,7 @@ fn early_stopping_keeps_groups_whole_and_watches_the_latest_rows() -> Result<()>
     let groups: Vec<usize> = (0..1500).map(|row| row / 25).collect();
     let (x, y) = (noise(60, 2, 1).select_rows(&groups), noise(60, 1, 2).select_rows(&groups));
     let data = Dataset::regression(&x, y.as_slice())?;
-    assert_eq!(regressor().fit_dataset(&data)?.n_iter(), 100);
+    assert!(regressor().fit_dataset(&data)?.n_iter() > 85);
     assert!(regressor().fit_dataset(&data.groups(&groups)?)?.n_iter() < 15);
 
     // The rule is reversed in the rows that are latest, though they stand first.

@@ -77,7 +77,9 @@ class Job:
     def hold(
         self, store: Store, bins: bytes, piece: tuple[Data, int], threads: int
     ) -> None: ...
-    def fit(self, bins: bytes, workers: Any, threads: int) -> tuple[Model, Array, Array]: ...
+    def fit(
+        self, bins: bytes, workers: Any, threads: int
+    ) -> tuple[Model, Array, Array]: ...
 
 @final
 class Store:

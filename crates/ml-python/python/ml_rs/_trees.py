@@ -64,7 +64,9 @@ class Tree:
         """A sparse row for each of the `leaves`, with 1 for each node on the way to it."""
         parents = np.full(self.node_count, -1)
         splits = np.flatnonzero(self.feature >= 0)
-        parents[self.children_left[splits]] = parents[self.children_right[splits]] = splits
+        parents[self.children_left[splits]] = parents[self.children_right[splits]] = (
+            splits
+        )
         rows, nodes = [np.arange(len(leaves))], [leaves]
         while len(nodes[-1]):
             has_parent = nodes[-1] > 0
@@ -91,7 +93,9 @@ class MadeOfTrees(Seeded, CountsRows):
 
     def __init_subclass__(cls, **options: Any) -> None:
         reasons = vars(cls).get("_refused", {}).items()
-        notes = {name: f"Only the default is supported: {why}." for name, why in reasons}
+        notes = {
+            name: f"Only the default is supported: {why}." for name, why in reasons
+        }
         cls._notes = vars(cls).get("_notes", {}) | notes
         super().__init_subclass__(**options)
 

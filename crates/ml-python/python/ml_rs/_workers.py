@@ -33,7 +33,12 @@ class Coder(Protocol):
     def survey(self, partition: Any, first: int, threads: int) -> bytes: ...
 
     def hold(
-        self, store: _native.Store, bins: bytes, partition: Any, first: int, threads: int
+        self,
+        store: _native.Store,
+        bins: bytes,
+        partition: Any,
+        first: int,
+        threads: int,
     ) -> None: ...
 
 
@@ -46,27 +51,31 @@ def worker_threads(n_jobs: int | None) -> int:
 
 
 class Tasks:
-    """The work of one call, all of which is cancelled when that ends."""
+    """The work of one call, all of which is given up when that ends."""
 
     def __init__(self, client: Client) -> None:
         self.client = client
         self._futures: list[Future] = []
+        self._actors: list[Future] = []
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         # A traceback, as a notebook keeps, would hold the futures and so their work.
-        self.client.cancel(self._futures)
+        self.client.cancel(self._actors)
+        # Cancelling these would also cancel a frame that the user has persisted.
+        for future in self._futures:
+            future.release()
 
-    def submit(self, function: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
+    def submit(
+        self, function: Callable[..., Any], *arguments: Any, **options: Any
+    ) -> Any:
         future = self.client.submit(function, *arguments, pure=False, **options)
-        self._futures.append(future)
+        (self._actors if options.get("actor") else self._futures).append(future)
         return future
 
-    def partitions(self, frame: Any) -> list[Future]:
-        """Under keys of their own, so that cancelling them spares a persisted frame."""
-        tasks = [delayed(same, pure=False)(own) for own in frame.to_delayed()]
+    def compute(self, tasks: list[Any]) -> list[Future]:
         futures: list[Future] = self.client.compute(tasks)
         self._futures += futures
         return futures
@@ -83,7 +92,9 @@ class _OutOfStep(Exception):
 class _Holder:
     """The actor."""
 
-    def __init__(self, coder: Coder, bins: bytes, partitions: list[Any], firsts: list[int]):
+    def __init__(
+        self, coder: Coder, bins: bytes, partitions: list[Any], firsts: list[int]
+    ):
         self._threads, self._done = worker_threads(coder.n_jobs), 0
         self._store = _native.Store(self._threads)
         for partition, first in zip(partitions, firsts):
@@ -111,7 +122,11 @@ class Workers:
     """What Rust sends its requests to."""
 
     def __init__(
-        self, tasks: Tasks, coder: Coder, partitions: Sequence[Future], sizes: Sequence[int]
+        self,
+        tasks: Tasks,
+        coder: Coder,
+        partitions: Sequence[Future],
+        sizes: Sequence[int],
     ) -> None:
         firsts = accumulate(sizes, initial=0)
         self._parts = [own[:2] for own in zip(partitions, firsts, sizes) if own[2]]
@@ -129,7 +144,7 @@ class Workers:
         merge = delayed(_native.merge_surveys, pure=False)
         while len(tasks) > 4:
             tasks = [merge(tasks[at : at + 4], False) for at in range(0, len(tasks), 4)]
-        return self._tasks.submit(same, self._tasks.client.compute(merge(tasks, True)))
+        return self._tasks.compute([merge(tasks, True)])[0]
 
     def stop(self) -> None:
         """Ends any wait, from another thread."""

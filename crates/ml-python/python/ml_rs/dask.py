@@ -140,16 +140,22 @@ class _Columns:
     def features(self, partition: pd.DataFrame) -> pd.DataFrame:
         return partition.drop(columns=[self.target, *filter(None, [self.weight])])
 
-    def inspect(self, partition: pd.DataFrame, estimator: Booster) -> tuple[int, Any, Any]:
+    def inspect(
+        self, partition: pd.DataFrame, estimator: Booster
+    ) -> tuple[int, Any, Any]:
         """Its number of rows, how its columns are read, and its classes."""
         if partition.empty:
             return 0, None, None
         y = partition[self.target]
         if y.isna().any():
             raise ValueError(f"the target {self.target!r} has missing values")
-        reader = HistGradientBoostingRegressor(categorical_features=estimator.categorical_features)
+        reader = HistGradientBoostingRegressor(
+            categorical_features=estimator.categorical_features
+        )
         reader._prepare(self.features(partition), np.zeros(len(y)), None)
-        classes = np.unique(column_or_1d(y)) if isinstance(estimator, Classifier) else None
+        classes = (
+            np.unique(column_or_1d(y)) if isinstance(estimator, Classifier) else None
+        )
         return len(y), reader._encoding, classes
 
 
@@ -168,16 +174,28 @@ class _Coder:
 
     def _data(self, partition: pd.DataFrame, threads: int) -> Data:
         columns, estimator = self.columns, self.estimator
-        rows, y = estimator._encoded(columns.features(partition)), partition[columns.target]
+        rows, y = (
+            estimator._encoded(columns.features(partition)),
+            partition[columns.target],
+        )
         if isinstance(estimator, Classifier):
             y = np.searchsorted(estimator.classes_, column_or_1d(y))
         weights = None if columns.weight is None else _floats(partition[columns.weight])
-        return Data(rows, _floats(y), weights, list(estimator._encoding.levels)).native(threads)
+        return Data(rows, _floats(y), weights, list(estimator._encoding.levels)).native(
+            threads
+        )
 
     def survey(self, partition: Any, first: int, threads: int) -> bytes:
         return self.job().survey(self._data(partition, threads), first, threads)
 
-    def hold(self, store: _native.Store, bins: bytes, partition: Any, first: int, threads: int) -> None:
+    def hold(
+        self,
+        store: _native.Store,
+        bins: bytes,
+        partition: Any,
+        first: int,
+        threads: int,
+    ) -> None:
         self.job().hold(store, bins, (self._data(partition, threads), first), threads)
 
 
@@ -188,7 +206,10 @@ def _floats(values: Any) -> _data.Array:
 def _merged(encodings: list[Encoding]) -> Encoding:
     """How the whole frame is read. A column without values in a partition tells nothing."""
     first = encodings[0]
-    levels = {j: sorted({level for own in encodings for level in own.levels[j]}) for j in first.levels}
+    levels = {
+        j: sorted({level for own in encodings for level in own.levels[j]})
+        for j in first.levels
+    }
     return first._replace(
         levels=levels,
         times={j: kind for own in encodings for j, kind in own.times.items()},
@@ -221,7 +242,9 @@ def fit_boosting(
     if not isinstance(estimator, Booster):
         raise TypeError(f"{estimator!r} is not a gradient booster of ml_rs")
     if callable(getattr(estimator, "loss", None)):
-        raise refusal(estimator, "loss", "on Dask, the loss must be one that has a name")
+        raise refusal(
+            estimator, "loss", "on Dask, the loss must be one that has a name"
+        )
     if estimator.warm_start:
         raise refusal(estimator, "warm_start", "every fit on Dask starts afresh")
     if weight is not None and estimator.weight_kind != "counts":
@@ -231,7 +254,7 @@ def fit_boosting(
         raise ValueError(f"the frame has no column {name!r}, but {list(frame.columns)}")
     columns, fitted = _Columns(target, weight), clone(estimator)
     with Tasks(client or get_client()) as tasks:
-        partitions = tasks.partitions(frame)
+        partitions = tasks.compute(frame.to_delayed())
         seen = [tasks.submit(columns.inspect, own, fitted) for own in partitions]
         sizes, encodings, classes = zip(*tasks.client.gather(seen))
         if not any(sizes):
@@ -249,5 +272,7 @@ def fit_boosting(
         job, workers = coder.job(), Workers(tasks, coder, partitions, sizes)
         fit = job.fit(workers.bins, workers, 1)
     estimator._forget()
-    vars(estimator).update({k: v for k, v in vars(fitted).items() if k in fitted._fitted_names})
+    vars(estimator).update(
+        {k: v for k, v in vars(fitted).items() if k in fitted._fitted_names}
+    )
     return estimator._finish_rounds(fit, data)

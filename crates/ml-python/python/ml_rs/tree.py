@@ -81,7 +81,11 @@ class _Tree(_Growth):
         names = set(cls._get_param_names())
         blank = cls(**{k: v for k, v in ensemble.get_params().items() if k in names})
         shared = ["n_features_in_", "feature_names_in_", "_encoding", "weight_kind_"]
-        shared += ["_n_rows", "n_outputs_", *(["classes_"] if is_classifier(blank) else [])]
+        shared += [
+            "_n_rows",
+            "n_outputs_",
+            *(["classes_"] if is_classifier(blank) else []),
+        ]
         blank.n_outputs_, blank._counts, blank._is_member = 1, None, True
         vars(blank).update({k: v for k, v in vars(ensemble).items() if k in shared})
         by_entropy = getattr(blank, "criterion", None) in ("entropy", "log_loss")
@@ -100,7 +104,9 @@ class _Tree(_Growth):
     def _finish(self, model: _native.Model, data: Data) -> Self:
         super()._finish(model, data)
         if data.weights is not None or getattr(self, "class_weight", None) is not None:
-            leaves = self._trees().leaves(data.native(self._threads).rows, self._threads)
+            leaves = self._trees().leaves(
+                data.native(self._threads).rows, self._threads
+            )
             leaves = leaves if data.weights is None else leaves[data.weights > 0]
             reached, counts = np.unique(leaves, return_counts=True)
             self._counts, self._shown = counts @ self.tree_.paths(reached), None
@@ -122,7 +128,9 @@ class _Tree(_Growth):
             value = np.concatenate([1 - value, value], axis=2)
         if self._is_member and not (is_classifier(self) and self.n_outputs_ == 1):
             nodes["impurity"][:] = np.nan
-        counts = weights.round().astype(np.intp) if self._counts is None else self._counts
+        counts = (
+            weights.round().astype(np.intp) if self._counts is None else self._counts
+        )
         changed = {
             "value": value,
             "n_node_samples": counts,
@@ -168,7 +176,9 @@ class _Tree(_Growth):
         tree = copy.copy(self)
         data = tree._prepare(X, y, sample_weight)
         learner, threads = tree._learner(data), tree._threads
-        alphas, impurities = _native.pruning_path(learner, data.native(threads), threads)
+        alphas, impurities = _native.pruning_path(
+            learner, data.native(threads), threads
+        )
         return Bunch(ccp_alphas=alphas, impurities=impurities)
 
 
@@ -186,7 +196,9 @@ class DecisionTreeRegressor(_Tree, Regressor, rust="DecisionTreeRegressor"):
     _: KW_ONLY
     criterion: str = "squared_error"
 
-    def _compute_partial_dependence_recursion(self, grid: Any, features: Array) -> Array:
+    def _compute_partial_dependence_recursion(
+        self, grid: Any, features: Array
+    ) -> Array:
         """scikit-learn's `partial_dependence` asks this of every tree for numbers."""
         check_is_fitted(self)
         columns = np.asarray(grid).T

@@ -17,7 +17,11 @@ from ._forests import (
     RandomForestClassifier,
     RandomForestRegressor,
 )
-from ._histogram import HistGradientBoostingClassifier, HistGradientBoostingRanker, HistGradientBoostingRegressor
+from ._histogram import (
+    HistGradientBoostingClassifier,
+    HistGradientBoostingRanker,
+    HistGradientBoostingRegressor,
+)
 from ._isolation import IsolationForest
 
 __all__ = [

@@ -97,14 +97,23 @@ class Booster(MadeOfTrees):
         given = None
         if validation is not None and any(own is not None for own in validation):
             given = self._given(self._validation(validation), validation)
-        rows, warm = (self._given(data, training), given), (bool(self.warm_start), earlier)
+        rows, warm = (
+            (self._given(data, training), given),
+            (bool(self.warm_start), earlier),
+        )
         fit = _native.boost(learner, rows, warm, self._own_loss(), self._threads)
         return self._finish_rounds(fit, data)
 
-    def _finish_rounds(self, fit: tuple[_native.Model, Array, Array], data: Data) -> Self:
+    def _finish_rounds(
+        self, fit: tuple[_native.Model, Array, Array], data: Data
+    ) -> Self:
         for name, losses in zip(("_training_losses", "_validation_losses"), fit[1:]):
             earlier = getattr(self, name, losses[:0])
-            setattr(self, name, np.concatenate([earlier[:-1], losses]) if len(losses) else losses)
+            setattr(
+                self,
+                name,
+                np.concatenate([earlier[:-1], losses]) if len(losses) else losses,
+            )
         return self._finish(fit[0], data)
 
     def _given(self, data: Data, rows: Rows) -> Given:
@@ -120,7 +129,9 @@ class Booster(MadeOfTrees):
         if is_classifier(self):
             classes = vars(self)["classes_"]
             if len(unknown := y[~np.isin(y, classes)]):
-                raise ValueError(f"y_val has the class {_data.plain(unknown[0])!r}, which y lacks")
+                raise ValueError(
+                    f"y_val has the class {_data.plain(unknown[0])!r}, which y lacks"
+                )
             y = np.searchsorted(classes, y)
         weights = _data.row_weights(rows.sample_weight, len(y))
         return Data(self._encoded(rows.X), y.astype(np.float64), weights, [])
@@ -153,7 +164,11 @@ class Booster(MadeOfTrees):
     def apply(self, X: MatrixLike) -> Array:
         """The leaf that each row reaches in each round; for classes, in each of its trees."""
         leaves = self._leaves(X)
-        return leaves.reshape(len(leaves), self.n_iter_, -1) if is_classifier(self) else leaves
+        return (
+            leaves.reshape(len(leaves), self.n_iter_, -1)
+            if is_classifier(self)
+            else leaves
+        )
 
 
 class BoostedClassifier(Booster, WithDecisions, WithLogOdds):

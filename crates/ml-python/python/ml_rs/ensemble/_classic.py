@@ -1,6 +1,7 @@
 """scikit-learn's classic gradient boosting, by its names and defaults, on the same booster."""
 
 from dataclasses import KW_ONLY
+from numbers import Real
 from typing import Any, ClassVar, Self
 
 from sklearn.utils.validation import check_is_fitted
@@ -72,7 +73,10 @@ class _Classic(Booster):
         """The mean loss on the training rows after each round, in scikit-learn's units."""
         check_is_fitted(self)
         is_halved = getattr(self, "loss", None) in ("squared_error", "absolute_error")
-        is_deviance = getattr(self, "loss", None) == "log_loss" and self.n_trees_per_iteration_ == 1
+        is_deviance = (
+            getattr(self, "loss", None) == "log_loss"
+            and self.n_trees_per_iteration_ == 1
+        )
         return self._training_losses[1:] * (2 if is_halved or is_deviance else 1)
 
 
@@ -83,6 +87,13 @@ class GradientBoostingClassifier(
 
     _: KW_ONLY
     loss: Loss = "log_loss"
+
+    def _settings(self, data: Data | None) -> dict[str, Any]:
+        settings = super()._settings(data)
+        if data and self.n_classes_ > 2 and isinstance(self.learning_rate, Real):
+            # Friedman (2001) shortens the steps of several classes so.
+            settings["learning_rate"] *= 1 - 1 / self.n_classes_
+        return settings
 
     @property
     def n_classes_(self) -> int:

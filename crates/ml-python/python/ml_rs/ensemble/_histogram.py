@@ -64,8 +64,13 @@ class _Histogram(Booster):
             settings["monotonic_cst"] = [self.monotonic_cst.get(n, 0) for n in names]
         if not isinstance(sets := self.interaction_cst, str | None):
             if any(isinstance(own, str | Integral) for own in sets):
-                raise ValueError(f"interaction_cst is {sets!r}, but must hold sets of columns")
-            check_known("interaction_cst", [c for own in sets for c in own if isinstance(c, str)])
+                raise ValueError(
+                    f"interaction_cst is {sets!r}, but must hold sets of columns"
+                )
+            check_known(
+                "interaction_cst",
+                [c for own in sets for c in own if isinstance(c, str)],
+            )
             places = {name: place for place, name in enumerate(names)}
             lists = (" ".join(str(places.get(c, c)) for c in own) for own in sets)
             settings["interaction_cst"] = ";".join(lists) if data else None
@@ -116,7 +121,9 @@ class HistGradientBoostingClassifier(
         With `X_val` and `y_val`, those rows choose the number of rounds, and all of `X` is
         trained on. With `early_stopping=False`, their loss is only recorded.
         """
-        return self._boost(Rows(X, y, sample_weight), Rows(X_val, y_val, sample_weight_val))
+        return self._boost(
+            Rows(X, y, sample_weight), Rows(X_val, y_val, sample_weight_val)
+        )
 
 
 class HistGradientBoostingRegressor(
@@ -192,7 +199,9 @@ def _groups(qid: Any, group: Any, suffix: str = "") -> Array:
             f"give either qid{suffix}, the group of each row, or group{suffix}, the sizes "
             "of groups of consecutive rows"
         )
-    return ranking._groups(np.repeat(np.arange(len(group)), group) if qid is None else qid)
+    return ranking._groups(
+        np.repeat(np.arange(len(group)), group) if qid is None else qid
+    )
 
 
 class HistGradientBoostingRanker(
@@ -228,8 +237,12 @@ class HistGradientBoostingRanker(
         """
         groups = None if X_val is None else _groups(qid_val, group_val, "_val")
         validation = Rows(X_val, y_val, sample_weight_val, groups=groups)
-        return self._boost(Rows(X, y, sample_weight, groups=_groups(qid, group)), validation)
+        return self._boost(
+            Rows(X, y, sample_weight, groups=_groups(qid, group)), validation
+        )
 
-    def score(self, X: MatrixLike, y: Any, *, qid: Any = None, group: Any = None) -> float:
+    def score(
+        self, X: MatrixLike, y: Any, *, qid: Any = None, group: Any = None
+    ) -> float:
         """The mean NDCG of the top `ndcg_at` rows of each group."""
         return ranking.ndcg(y, self.predict(X), _groups(qid, group), self.ndcg_at)
