@@ -64,7 +64,7 @@ def test_a_tree_shows_what_scikit_learns_does(
         paths = [
             own.cost_complexity_pruning_path(rows, y, weights) for own in (ours, theirs)
         ]
-        assert_allclose(*(path.ccp_alphas for path in paths), atol=1e-9)
+        assert_allclose(paths[0].ccp_alphas, paths[1].ccp_alphas, atol=1e-9)
     if kind == "number":
         found = [
             partial_dependence(own, rows, [0, 1])["average"] for own in (ours, theirs)
@@ -151,7 +151,9 @@ def test_a_warm_start_equals_one_fit(X: Any, labels: Any, cls: Any, size: str) -
     cold = cls(warm_start=True, **{size: 9}).fit(X, labels)
     assert_array_equal(warm.predict_proba(X), cold.predict_proba(X))
     assert len(warm.estimators_) == 9
-    assert_array_equal(*(getattr(own, "train_score_", 0) for own in (warm, cold)))
+    assert_array_equal(
+        getattr(warm, "train_score_", 0), getattr(cold, "train_score_", 0)
+    )
     with pytest.raises(ValueError, match="classes"):
         warm.fit(X, labels == labels[0])
     with pytest.raises(ValueError, match="at least the 9"):

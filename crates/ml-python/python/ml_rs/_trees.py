@@ -125,7 +125,7 @@ class MadeOfTrees(Seeded, CountsRows):
         fresh._forget()
         data = fresh._prepare(X, y, sample_weight)
         classes = [getattr(own, "classes_", []) for own in (self, fresh)]
-        if not np.array_equal(*classes):
+        if not np.array_equal(classes[0], classes[1]):
             raise ValueError(
                 f"a warm start needs the classes {classes[0]}, but y has {classes[1]}"
             )

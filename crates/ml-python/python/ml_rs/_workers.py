@@ -5,6 +5,8 @@ hold splits and leaf values but no rows. If a worker dies, Dask computes its par
 again, and a new actor catches up on the requests.
 """
 
+from __future__ import annotations
+
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError
@@ -55,8 +57,8 @@ class Tasks:
 
     def __init__(self, client: Client) -> None:
         self.client = client
-        self._futures: list[Future] = []
-        self._actors: list[Future] = []
+        self._futures: list[Future[Any]] = []
+        self._actors: list[Future[Any]] = []
 
     def __enter__(self) -> Self:
         return self
@@ -75,8 +77,8 @@ class Tasks:
         (self._actors if options.get("actor") else self._futures).append(future)
         return future
 
-    def compute(self, tasks: list[Any]) -> list[Future]:
-        futures: list[Future] = self.client.compute(tasks)
+    def compute(self, tasks: list[Any]) -> list[Future[Any]]:
+        futures: list[Future[Any]] = self.client.compute(tasks)
         self._futures += futures
         return futures
 
@@ -111,7 +113,7 @@ class _Holder:
 class _Held:
     """An actor, where it is, which partitions it has, and how many requests it has had."""
 
-    future: Future
+    future: Future[Any]
     worker: str
     indices: list[int]
     actor: Any = None
@@ -125,7 +127,7 @@ class Workers:
         self,
         tasks: Tasks,
         coder: Coder,
-        partitions: Sequence[Future],
+        partitions: Sequence[Future[Any]],
         sizes: Sequence[int],
     ) -> None:
         firsts = accumulate(sizes, initial=0)
@@ -169,7 +171,7 @@ class Workers:
             unasked = []
         raise RuntimeError("workers keep dying in one step; they may lack memory")
 
-    def _wait(self, futures: list[Future]) -> None:
+    def _wait(self, futures: list[Future[Any]]) -> None:
         while not self._is_stopped:
             with suppress(TimeoutError):
                 wait(futures, timeout=_PATIENCE)

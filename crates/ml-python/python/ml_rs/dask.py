@@ -272,7 +272,7 @@ def fit_boosting(
         job, workers = coder.job(), Workers(tasks, coder, partitions, sizes)
         fit = job.fit(workers.bins, workers, 1)
     estimator._forget()
-    vars(estimator).update(
+    estimator.__dict__.update(
         {k: v for k, v in vars(fitted).items() if k in fitted._fitted_names}
     )
     return estimator._finish_rounds(fit, data)

@@ -87,7 +87,7 @@ class _Tree(_Growth):
             *(["classes_"] if is_classifier(blank) else []),
         ]
         blank.n_outputs_, blank._counts, blank._is_member = 1, None, True
-        vars(blank).update({k: v for k, v in vars(ensemble).items() if k in shared})
+        blank.__dict__.update({k: v for k, v in vars(ensemble).items() if k in shared})
         by_entropy = getattr(blank, "criterion", None) in ("entropy", "log_loss")
         members = []
         for model in ensemble._trees().members(weight, by_entropy):
@@ -140,7 +140,10 @@ class _Tree(_Growth):
                 for node, codes in nodes["categories"]
             },
         }
-        sizes = {"n_features": self.n_features_in_, "max_depth": self.get_depth()}
+        sizes: dict[str, Any] = {
+            "n_features": self.n_features_in_,
+            "max_depth": self.get_depth(),
+        }
         return Tree(**nodes | changed | sizes)
 
     def get_depth(self) -> int:
