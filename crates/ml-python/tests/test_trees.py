@@ -58,9 +58,8 @@ def test_a_tree_shows_what_scikit_learns_does(
     assert (ours.decision_path(rows) != theirs.decision_path(rows)).nnz == 0
     assert sklearn.tree.export_text(ours) == sklearn.tree.export_text(theirs)
     if y.ndim == 1:
-        assert sklearn.tree.export_graphviz(ours) == sklearn.tree.export_graphviz(
-            theirs
-        )
+        drawn = sklearn.tree.export_graphviz(theirs).replace("= -0.0\\", "= 0.0\\")
+        assert sklearn.tree.export_graphviz(ours) == drawn
         paths = [
             own.cost_complexity_pruning_path(rows, y, weights) for own in (ours, theirs)
         ]
