@@ -29,5 +29,6 @@ pub use gaussian::{
 };
 pub use ml_core::{self, nalgebra, prelude};
 pub use naive::{
-    BernoulliNb, CategoricalNb, CountModel, GaussianNb, MixedNb, MultinomialNb, NaiveBayesModel,
+    BernoulliNb, CategoricalNb, CountModel, GaussianNb, MixedNb, MultinomialNb, NaiveBayes,
+    NaiveBayesModel, NaiveBayesStream, NaiveBayesSums,
 };

@@ -50,6 +50,27 @@ impl<D: Density + Clone> Joint<D> {
         Ok(Self { classes, priors, density })
     }
 
+    /// As [`fit`](Self::fit), from the weight of each class. `density` gets the classes that it is to have.
+    pub(crate) fn of_totals(
+        totals: &[f64],
+        priors: Option<&[f64]>,
+        density: impl FnOnce(&[usize]) -> Result<D>,
+    ) -> Result<Self> {
+        let mut priors = priors.unwrap_or(totals).to_vec();
+        check::count("priors, one for each class", totals.len(), priors.len())?;
+        let mut present = Vec::from_iter(totals.iter().map(|&total| total > 0.0));
+        // A model needs two classes, so a stream that has seen one gets another of probability 0.
+        if present.iter().filter(|&&is_present| is_present).count() == 1
+            && let Some(other) = present.iter().position(|is_present| !is_present)
+        {
+            (present[other], priors[other]) = (true, 0.0);
+        }
+        let classes = PresentClasses::try_from(present).map_err(|_| Error::SingleClass)?;
+        let (priors, density) = (shares(&classes, &priors)?, density(classes.indices())?);
+        density.check_saved().map_err(|_| Error::overflow())?;
+        Ok(Self { classes, priors, density })
+    }
+
     pub(crate) fn checked(self) -> Result<Self> {
         self.density.check_saved()?;
         let present = self.classes.indices().len();

@@ -47,6 +47,7 @@ wrappers! {
     "Text": TextModel;
     "Float32": Float32Model;
     "Recoded": RecodedModel;
+    "ColumnMap": ml_data::ColumnMapModel;
     "TransformedTarget": TransformedTargetModel<Node>, |m| Parts::Transformed(m.transform(), m.model());
     "Search": SearchModel<Node>, |m| Parts::Inner(m.model()), like m.model().views();
     "Calibrated": CalibratedModel<Node>, |m| Parts::Inner(m.model());

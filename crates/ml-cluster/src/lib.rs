@@ -28,11 +28,15 @@ mod mixture;
 mod partition;
 mod spanning_tree;
 
-pub use agglomerative::{AgglomerativeClustering, AgglomerativeModel, Linkage};
+pub use agglomerative::{
+    AgglomerativeClustering, AgglomerativeModel, ConnectedClustering, Linkage,
+};
 pub use dbscan::{Dbscan, DbscanModel};
 pub use hdbscan::{ClusterSelection, Hdbscan, HdbscanModel};
-pub use k_means::{KMeans, KMeansDistances, KMeansInit, KMeansModel};
+pub use k_means::{
+    KMeans, KMeansCheckpoint, KMeansDistances, KMeansInit, KMeansModel, KMeansStream,
+};
 pub use merges::Merge;
-pub use mixture::{CovarianceType, GaussianMixture, MixtureModel};
+pub use mixture::{CovarianceType, GaussianMixture, MixtureInit, MixtureModel};
 pub use ml_core::{self, nalgebra, prelude};
 pub use ml_neighbors::DistanceMetric;

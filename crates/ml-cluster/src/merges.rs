@@ -26,6 +26,10 @@ pub struct Merge {
 /// The merges that the edges of a spanning tree make, shortest first. Equal ones keep their order.
 pub(crate) fn merges(mut edges: Vec<Edge>) -> Vec<Merge> {
     edges.sort_by(|a, b| a.length.total_cmp(&b.length));
+    merges_in_order(&edges)
+}
+
+pub(crate) fn merges_in_order(edges: &[Edge]) -> Vec<Merge> {
     let (rows, sets) = (edges.len() + 1, Sets::new(edges.len() + 1));
     // The number and size of the cluster at each root.
     let mut clusters: Vec<(usize, usize)> = (0..rows).map(|row| (row, 1)).collect();

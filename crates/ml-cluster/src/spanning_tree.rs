@@ -3,12 +3,14 @@
 //!
 //! Each round joins every component to its nearest other. A search skips subtrees that lie wholly in its
 //! own component, and what a point learns in one round bounds its search in the next.
+//!
+//! Metrics that no tree can bound get Prim's algorithm, which compares all pairs.
 
 use std::collections::BTreeMap;
 
-use ml_core::{Context, Result};
+use ml_core::{Context, Features, Result};
 use ml_linalg::vectorised;
-use ml_neighbors::{PointTree, Subtree};
+use ml_neighbors::{NearestNeighbors, PointTree, Subtree};
 use rayon::prelude::*;
 
 use crate::merges::Edge;
@@ -36,10 +38,52 @@ struct Round<'a> {
 
 /// The edges between rows. With `min_samples` 1, the distance is the plain one.
 pub(crate) fn spanning_tree(
-    tree: &PointTree,
+    x: Features<'_>,
+    measure: &NearestNeighbors,
     min_samples: usize,
     context: &Context<'_>,
 ) -> Result<Vec<Edge>> {
+    match measure.metric.ignores_shifts() {
+        true => by_tree(&PointTree::new(x, measure.metric, measure.p)?, min_samples, context),
+        false => by_pairs(&measure.distance_between(x)?, x.nrows(), min_samples, context),
+    }
+}
+
+fn by_pairs(
+    between: &(impl Fn(usize, usize) -> f64 + Sync),
+    rows: usize,
+    min_samples: usize,
+    context: &Context<'_>,
+) -> Result<Vec<Edge>> {
+    let core = |row: usize| {
+        let distance = |other| if other == row { 0.0 } else { between(row, other) };
+        let mut all: Vec<f64> = (0..rows).map(distance).collect();
+        context.check().map(|()| *all.select_nth_unstable_by(min_samples - 1, f64::total_cmp).1)
+    };
+    let cores =
+        if min_samples > 1 { ml_core::parallel::try_map(rows, core)? } else { vec![0.0; rows] };
+    // For each row outside the tree, its shortest edge into it.
+    let mut leads =
+        Vec::from_iter((1..rows).map(|row| Edge { ends: [0, row], length: f64::INFINITY }));
+    let (mut newest, mut edges) = (0, Vec::new());
+    while !leads.is_empty() {
+        context.report("edges", edges.len(), rows - 1)?;
+        leads.par_iter_mut().with_min_len(TASK).for_each(|lead| {
+            let row = lead.ends[1];
+            let length = between(newest, row).max(cores[newest]).max(cores[row]);
+            if length < lead.length {
+                *lead = Edge { ends: [newest, row], length };
+            }
+        });
+        let edge =
+            leads.swap_remove(ml_core::scores::argmax(leads.iter().map(|lead| -lead.length)));
+        newest = edge.ends[1];
+        edges.push(edge);
+    }
+    Ok(edges)
+}
+
+fn by_tree(tree: &PointTree, min_samples: usize, context: &Context<'_>) -> Result<Vec<Edge>> {
     let (rows, core_keys) = (tree.rows(), core_keys(tree, min_samples));
     let least_core_keys = summarise(tree, &core_keys, f64::min);
     let mut leads: Vec<Lead> = core_keys.iter().map(|&key| Lead { key, place: None }).collect();

@@ -17,6 +17,8 @@ ml_core::choice! {
         /// tanh(γ u·v + coef0). It is not positive definite, so a support vector machine may end at a
         /// local optimum, and kernel PCA refuses it.
         Sigmoid = "sigmoid",
+        /// The features are the kernel's values, with a column for each training row.
+        Precomputed = "precomputed",
     }
 }
 
@@ -34,6 +36,7 @@ impl Kernel {
         let products = || x.times(&points.transpose());
         match self {
             Self::Linear => products(),
+            Self::Precomputed => x,
             Self::Polynomial => (products() * gamma + coef0).pow(f64::from(degree)),
             Self::Sigmoid => (products() * gamma + coef0).tanh(),
             Self::Rbf => (x.squared_distances(points) * -gamma).exp(),
@@ -49,7 +52,7 @@ impl Kernel {
     pub fn apply_to_products(self, gamma: f64, degree: u32, coef0: f64, products: &mut [f64]) {
         let cells = products.iter_mut();
         match self {
-            Self::Linear => {}
+            Self::Linear | Self::Precomputed => {}
             Self::Polynomial => {
                 cells.for_each(|cell| *cell = (gamma * *cell + coef0).powi(degree as i32))
             }

@@ -40,11 +40,18 @@ pub(crate) struct Penalty {
     pub(crate) l1: f64,
     pub(crate) l2: f64,
     pub(crate) free: usize,
+    /// Whether no coordinate may be negative.
+    pub(crate) positive: bool,
 }
 
 impl Penalty {
     pub(crate) fn new(strength: f64, l1_ratio: f64) -> Self {
-        Self { l1: strength * l1_ratio, l2: strength * (1.0 - l1_ratio), free: 0 }
+        Self { l1: strength * l1_ratio, l2: strength * (1.0 - l1_ratio), free: 0, positive: false }
+    }
+
+    /// The part of a pull on a coordinate at 0 that it may follow.
+    pub(crate) fn followed(&self, pull: f64) -> f64 {
+        if self.positive { pull.max(0.0) } else { pull.abs() }
     }
 
     fn on(&self, j: usize) -> (f64, f64) {
@@ -60,7 +67,7 @@ impl Penalty {
     /// The best value of one coordinate.
     pub(crate) fn minimiser(&self, j: usize, value: f64, slope: f64, curvature: f64) -> f64 {
         let ((l1, l2), pull) = (self.on(j), curvature * value - slope);
-        let excess = pull.abs() - l1;
+        let excess = self.followed(pull) - l1;
         if excess > 0.0 && curvature > 0.0 { excess.copysign(pull) / (curvature + l2) } else { 0.0 }
     }
 
@@ -76,7 +83,7 @@ impl Penalty {
         let usable = (0..values.len()).filter(|&j| squares(j) > 0.0);
         let (mut set, zeros): (Vec<_>, Vec<_>) =
             usable.partition(|&j| j < self.free || values[j] != 0.0);
-        let distance = |j: usize| ((self.l1 - slopes[j].abs()) / squares(j).sqrt(), j);
+        let distance = |j: usize| ((self.l1 - self.followed(-slopes[j])) / squares(j).sqrt(), j);
         let mut others: Vec<_> = zeros.into_iter().map(distance).collect();
         let (added, mut complete) = (set.len().max(LEAST_ADDED), true);
         if others.len() > added {
@@ -161,6 +168,8 @@ impl<Q: Quadratic> Descent<'_, Q> {
         if proposal.iter().any(|value| !value.is_finite()) {
             return;
         }
+        let least = if self.penalty.positive { 0.0 } else { f64::NEG_INFINITY };
+        let proposal = &Vec::from_iter(proposal.iter().map(|value| value.max(least)));
         let moves = || set.iter().zip(proposal).filter(|(j, to)| self.values[**j] != **to);
         let changes: Vec<_> = moves().map(|(&j, to)| (j, to - self.values[j])).collect();
         let charge: f64 = moves().map(|(&j, &to)| self.penalty.change(j, self.values[j], to)).sum();
@@ -220,8 +229,10 @@ impl<Q: Quadratic> Descent<'_, Q> {
             let columns = hessian.select_columns(&live);
             let Some(factor) = damped_cholesky(columns.select_rows(&live)) else { break };
             let step = factor.solve(descent.select_rows(&live));
+            let stops_at_zero =
+                |k: usize| self.penalty.positive || self.penalty.on(support[k]).0 > 0.0;
             let room = |k: usize, along: f64| match -point[k] / along {
-                room if room > 0.0 && self.penalty.on(support[k]).0 > 0.0 => room,
+                room if room > 0.0 && stops_at_zero(k) => room,
                 _ => f64::INFINITY,
             };
             let rooms: Vec<f64> =

@@ -1,7 +1,7 @@
 //! Robust regression with Huber's loss and a fitted scale.
 
 use ml_core::statistics::{Moments, quantile};
-use ml_core::{Abilities, Context, Error, Learner, Numbers, Result, Samples, check};
+use ml_core::{Abilities, Context, Error, Learner, Numbers, Regressor, Result, Samples, check};
 
 use crate::LinearModel;
 use crate::inference::Uncertainty;
@@ -34,6 +34,17 @@ ml_core::settings! {
         tol: f64 = 1e-12,
         /// The most iterations.
         max_iter: usize = 1000,
+    }
+}
+
+impl HuberRegressor {
+    /// The scale σ that suits the residuals of `model` on `data`. A row is an outlier if its residual is above
+    /// `epsilon` times that.
+    pub fn scale(&self, model: &LinearModel, data: &Samples<'_, Numbers>) -> Result<f64> {
+        let (targets, epsilon) = (data.target().values().to_vec(), self.epsilon);
+        let weights = (0..data.nrows()).map(|row| data.weight(row)).collect();
+        let profile = Profile { targets, weights, epsilon, spread: 0.0, floor: 0.0 };
+        Ok(profile.scale(&model.values(data.x())?))
     }
 }
 

@@ -45,6 +45,6 @@ pub use quantile::QuantileRegressor;
 pub use ridge::Ridge;
 pub use ridge_cv::{RidgeCv, RidgeCvModel};
 pub use sgd::{
-    SgdClassifier, SgdClassifierLoss, SgdClassifierModel, SgdClassifierStream, SgdRegressor,
-    SgdRegressorLoss, SgdRegressorStream, WithLoss,
+    SgdCheckpoint, SgdClassifier, SgdClassifierLoss, SgdClassifierModel, SgdClassifierStream,
+    SgdRegressor, SgdRegressorLoss, SgdRegressorStream, SgdSchedule, WithLoss,
 };

@@ -2,6 +2,7 @@
 
 use ml_core::{Abilities, Context, Learner, Numbers, Result, Samples, VectorLearner, Vectors};
 
+use crate::elastic_net::non_negative_least_squares;
 use crate::least_squares::LeastSquares;
 use crate::{LinearModel, VectorLinearModel};
 
@@ -29,6 +30,8 @@ ml_core::settings! {
     pub struct LinearRegression {
         /// Whether to fit an intercept.
         fit_intercept: bool = true,
+        /// Whether no coefficient may be negative. The solver then always iterates.
+        positive: bool = false,
         /// The share of the first gradient at which the solver for large sparse data stops.
         /// Other data is solved directly.
         tol: f64 = 1e-10,
@@ -63,8 +66,9 @@ impl VectorLearner for LinearRegression {
         context: &Context<'_>,
     ) -> Result<VectorLinearModel> {
         data.check_form("LinearRegression", &self.abilities())?;
-        let Self { fit_intercept, tol, max_iter } = *self;
+        let Self { fit_intercept, tol, max_iter, .. } = *self;
         let solver = LeastSquares { alpha: 0.0, fit_intercept, tol, max_iter };
-        solver.fit(data, context).map(VectorLinearModel)
+        let fit = if self.positive { non_negative_least_squares } else { LeastSquares::fit };
+        fit(&solver, data, context).map(VectorLinearModel)
     }
 }

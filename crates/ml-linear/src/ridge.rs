@@ -4,6 +4,7 @@ use ml_core::{
     Abilities, Batch, Context, Learner, Numbers, Result, Samples, VectorLearner, Vectors,
 };
 
+use crate::elastic_net::non_negative_least_squares;
 use crate::least_squares::{LeastSquares, SharedGram};
 use crate::{LinearModel, VectorLinearModel};
 
@@ -28,6 +29,8 @@ ml_core::settings! {
         alpha: f64 = 1.0,
         /// Whether to fit an intercept.
         fit_intercept: bool = true,
+        /// Whether no coefficient may be negative. The solver then always iterates.
+        positive: bool = false,
         /// The share of the first gradient at which the solver for large sparse data stops.
         /// Other data is solved directly.
         tol: f64 = 1e-10,
@@ -38,7 +41,7 @@ ml_core::settings! {
 
 impl Ridge {
     fn solver(&self) -> LeastSquares {
-        let Self { alpha, fit_intercept, tol, max_iter } = *self;
+        let Self { alpha, fit_intercept, tol, max_iter, .. } = *self;
         LeastSquares { alpha, fit_intercept, tol, max_iter }
     }
 }
@@ -62,7 +65,10 @@ impl Learner for Ridge {
             },
             |group, data| {
                 let gram = SharedGram::new();
-                let fit = |ridge: &Self| ridge.solver().fit_sharing(&data, &gram, context);
+                let fit = |ridge: &Self| match ridge.positive {
+                    true => non_negative_least_squares(&ridge.solver(), &data, context),
+                    false => ridge.solver().fit_sharing(&data, &gram, context),
+                };
                 group.fit_in_turn(|ridge| ridge.alpha, |ridge| fit(ridge).map(LinearModel));
             },
         );
@@ -85,6 +91,7 @@ impl VectorLearner for Ridge {
         context: &Context<'_>,
     ) -> Result<VectorLinearModel> {
         data.check_form("Ridge", &self.abilities())?;
-        self.solver().fit(data, context).map(VectorLinearModel)
+        let fit = if self.positive { non_negative_least_squares } else { LeastSquares::fit };
+        fit(&self.solver(), data, context).map(VectorLinearModel)
     }
 }

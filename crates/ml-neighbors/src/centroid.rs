@@ -2,7 +2,8 @@
 
 use ml_core::graph::{Answers, Export, Tensor};
 use ml_core::nalgebra::DMatrix;
-use ml_core::statistics::quantile;
+use ml_core::settings::Settings;
+use ml_core::statistics::{Moments, quantile};
 use ml_core::{
     Abilities, Classes, Classifier, Context, Error, Features, Learner, Model, PresentClasses,
     Result, Samples, check,
@@ -29,6 +30,10 @@ ml_core::settings! {
     pub struct NearestCentroid {
         /// How far apart two rows are: euclidean, manhattan or cosine.
         metric: DistanceMetric = DistanceMetric::Euclidean,
+        /// How many standard errors each cell of a centre moves towards that of all rows. A column in which no
+        /// class stands out by more then plays no part (Tibshirani, Hastie, Narasimhan and Chu, 2002).
+        #[needs("metric=euclidean or manhattan", |s| s.metric != DistanceMetric::Cosine)]
+        shrink_threshold: Option<f64> = None,
     }
 }
 
@@ -37,10 +42,11 @@ impl Learner for NearestCentroid {
     type Model = NearestCentroidModel;
 
     fn learn(&self, data: &Samples<'_, Classes>, context: &Context<'_>) -> Result<Self::Model> {
+        self.check_used()?;
         data.check("NearestCentroid", &self.abilities())?;
         context.check()?;
         let (data, present) = data.with_present_classes()?;
-        let centroids = match self.metric {
+        let mut centroids = match self.metric {
             DistanceMetric::Euclidean => means(data.x(), &data),
             DistanceMetric::Cosine => means(Points::directions(data.x()).view(), &data),
             DistanceMetric::Manhattan => medians(&data),
@@ -52,6 +58,10 @@ impl Learner for NearestCentroid {
                 ));
             }
         };
+        if let Some(threshold) = self.shrink_threshold {
+            check::non_negative("shrink_threshold", threshold)?;
+            shrink(&mut centroids, &data, threshold)?;
+        }
         NearestCentroidModel::new(centroids, self.metric, present)
     }
 
@@ -59,6 +69,32 @@ impl Learner for NearestCentroid {
         // Its classes ignore a common unit, but its scores are distances in that unit.
         Abilities::new().sparse(true).shift_invariant(self.metric != DistanceMetric::Cosine)
     }
+}
+
+fn shrink(centroids: &mut DMatrix<f64>, data: &Samples<'_, Classes>, threshold: f64) -> Result<()> {
+    let (y, totals, total) = (data.target().indices(), data.class_totals(), data.total_weight());
+    let (classes, width) = centroids.shape();
+    let moments = Moments::of_columns_in_groups(data.x(), data.weights(), Some(y), classes)?;
+    let of_column = |j: usize| moments[j..].iter().step_by(width).copied();
+    let spread = |j: usize| {
+        let squares = of_column(j).enumerate().map(|(class, own)| {
+            own.weight * own.deviation.hypot(own.mean - centroids[(class, j)]).powi(2)
+        });
+        (squares.sum::<f64>() / (total - classes as f64).max(1.0)).sqrt()
+    };
+    let spreads: Vec<f64> = (0..width).map(spread).collect();
+    // The usual spread keeps a column that barely varies from standing out by chance.
+    let usual =
+        quantile(&mut Vec::from_iter(spreads.iter().map(|&own| (own, 1.0))), 0.5).unwrap_or(0.0);
+    for (j, mut column) in centroids.column_iter_mut().enumerate() {
+        let overall = Moments::pooled(of_column(j)).mean;
+        for (cell, own) in column.iter_mut().zip(&totals) {
+            let error = (own.recip() - total.recip()).max(0.0).sqrt() * (spreads[j] + usual);
+            let gap = *cell - overall;
+            *cell = overall + (gap.abs() - threshold * error).max(0.0).copysign(gap);
+        }
+    }
+    Ok(())
 }
 
 /// Classes × columns, summed about a typical row so that large offsets lose nothing.
@@ -175,6 +211,7 @@ impl TryFrom<SavedCentroids> for NearestCentroidModel {
         )?;
         let centroids = DMatrix::from_row_slice(classes, cells / classes, &centroids);
         let metric = DistanceMetric::ALL.iter().find(|known| known.name() == metric);
+        let metric = metric.filter(|&&own| own != DistanceMetric::Precomputed);
         let model = metric.and_then(|&metric| Self::new(centroids, metric, present).ok());
         model.ok_or_else(|| Error::Damaged("the centres or their metric are not valid".to_owned()))
     }

@@ -55,19 +55,14 @@ impl NearestNeighbors {
         self.check_used()?;
         let distance = Distance::new(self.metric, self.p)?;
         let use_tree = match self.algorithm {
-            NeighborAlgorithm::KdTree if distance == Distance::Cosine => {
-                return Err(Error::parameter(
-                    "algorithm",
-                    "kd_tree",
-                    "auto or brute for the cosine",
-                ));
+            NeighborAlgorithm::KdTree if !distance.suits_tree() => {
+                let expected = format!("auto or brute for metric={}", self.metric.name());
+                return Err(Error::parameter("algorithm", "kd_tree", expected));
             }
             NeighborAlgorithm::Auto => tree_pays(x, distance),
             algorithm => algorithm == NeighborAlgorithm::KdTree,
         };
-        if distance == Distance::Euclidean {
-            check_squares_in_range(x)?;
-        }
+        check_rows(x, distance)?;
         let method = match distance {
             _ if use_tree => Method::KdTree(KdTree::new(x)),
             Distance::Cosine => Method::brute_force(Points::directions(x), distance),
@@ -82,7 +77,33 @@ impl NearestNeighbors {
 fn tree_pays(x: Features<'_>, distance: Distance) -> bool {
     let bits_per_column = if distance == Distance::Euclidean { 2.0 } else { 1.6 };
     let enough_rows = (x.nrows() as f64).log2() >= bits_per_column * x.ncols() as f64;
-    !x.is_sparse() && distance != Distance::Cosine && enough_rows
+    !x.is_sparse() && distance.suits_tree() && enough_rows
+}
+
+/// Fails unless the finite training rows `x` can be measured by `distance`.
+pub(crate) fn check_rows(x: Features<'_>, distance: Distance) -> Result<()> {
+    match distance {
+        Distance::Euclidean => check_squares_in_range(x),
+        Distance::Precomputed => {
+            let what = "columns of precomputed distances, one for each row that has weight";
+            check::count(what, x.nrows(), x.ncols()).and(check_distances(x, 0))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Fails unless the cells are distances, of which each row stores at least `least`.
+fn check_distances(x: Features<'_>, least: usize) -> Result<()> {
+    x.check_cells("a distance of at least 0", |cell| cell >= 0.0)?;
+    for row in (0..x.nrows()).filter(|_| x.is_sparse()) {
+        let mut stored = 0;
+        x.for_each_stored(row, |_, _| stored += 1);
+        if stored < least {
+            let fault = format!("row {row} stores {stored} distances, but {least} are needed");
+            return Err(Error::Input(fault));
+        }
+    }
+    Ok(())
 }
 
 /// Squares that underflow would make all rows seem equal.
@@ -115,7 +136,7 @@ impl Learner for NearestNeighbors {
         Abilities::new()
             .weights(false)
             .sparse(self.algorithm != NeighborAlgorithm::KdTree)
-            .shift_invariant(self.metric != DistanceMetric::Cosine)
+            .shift_invariant(self.metric.ignores_shifts())
     }
 }
 
@@ -167,6 +188,13 @@ impl NeighborIndex {
         )
     }
 
+    /// For each row of the index, the other rows at a distance of at most `radius`.
+    pub fn radius_neighbors_of_rows(&self, radius: f64) -> Result<Vec<Vec<Neighbor>>> {
+        self.map_radius_neighbors(self.method.to_points().view(), radius, |row, neighbors| {
+            neighbors.iter().filter(|neighbor| neighbor.index != row).copied().collect()
+        })
+    }
+
     /// The rows at a distance of at most `radius` from each row of `x`.
     pub fn radius_neighbors<'a>(
         &self,
@@ -209,6 +237,7 @@ impl NeighborIndex {
         };
         match self.distance {
             Distance::Euclidean => sum(&Tensor::square).sqrt(),
+            Distance::Precomputed => x,
             Distance::Manhattan => sum(&Tensor::abs),
             Distance::Chebyshev => {
                 gaps().fold(x.each_row(vec![0.0]), |most, gap| most.max(gap.abs()))
@@ -243,6 +272,9 @@ impl NeighborIndex {
         wanted: Wanted,
         summarise: impl Fn(usize, &[Neighbor]) -> T + Sync,
     ) -> Result<Vec<T>> {
+        if self.distance == Distance::Precomputed {
+            check_distances(queries, if wanted.key.is_finite() { 0 } else { wanted.count })?;
+        }
         Search { distance: self.distance, queries, wanted }.run(&self.method, summarise)
     }
 }
@@ -276,6 +308,7 @@ impl TryFrom<SavedIndex> for NeighborIndex {
             Distance::Cosine => {
                 !use_tree && points.view().check_cells("", |cell| cell.abs() <= 1.0).is_ok()
             }
+            Distance::Precomputed => !use_tree && check_rows(points.view(), distance).is_ok(),
             _ => true,
         };
         check::saved(

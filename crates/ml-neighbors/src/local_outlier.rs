@@ -71,7 +71,15 @@ impl LocalOutlierFactor {
         let distinct: Vec<usize> = (0..x.nrows()).filter(|&row| clump(row) == row).collect();
         let crowded: Vec<usize> =
             distinct.iter().copied().filter(|&row| radii[row] == 0.0).collect();
-        if distinct.len() > 1 {
+        if self.metric == DistanceMetric::Precomputed {
+            for (row, radius) in radii.iter_mut().enumerate().filter(|own| *own.1 == 0.0) {
+                x.for_each_stored(row, |_, gap| {
+                    if gap > 0.0 && (*radius == 0.0 || gap < *radius) {
+                        *radius = gap;
+                    }
+                });
+            }
+        } else if distinct.len() > 1 {
             let index = self.search().index(x.select_rows(&distinct).view())?;
             let gaps =
                 index.map_kneighbors(&x.select_rows(&crowded), 2, |_, near| near[1].distance)?;
@@ -158,6 +166,11 @@ impl LocalOutlierModel {
     /// The factor of each training row, which is left out of its own neighbourhood.
     pub fn training_scores(&self) -> &[f64] {
         &self.0.scores
+    }
+
+    /// The index of the training rows.
+    pub fn index(&self) -> &NeighborIndex {
+        &self.0.index
     }
 
     /// The number of neighbours that is used.

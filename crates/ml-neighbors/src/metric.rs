@@ -19,6 +19,16 @@ ml_core::choice! {
         Minkowski = "minkowski",
         /// 1 less the cosine of the angle between the rows. A row of zeros is at 1 from every row.
         Cosine = "cosine",
+        /// The features are the distances, with a column for each training row. In a sparse matrix, only the
+        /// stored cells can be neighbours.
+        Precomputed = "precomputed",
+    }
+}
+
+impl DistanceMetric {
+    /// Whether it depends only on the differences between the cells of two rows.
+    pub fn ignores_shifts(self) -> bool {
+        !matches!(self, Self::Cosine | Self::Precomputed)
     }
 }
 
@@ -31,6 +41,8 @@ pub(crate) enum Distance {
     Minkowski(f64),
     /// Of rows that have been scaled to length 1.
     Cosine,
+    /// Read from the cells, so it has no [`key`](Self::key) to compute.
+    Precomputed,
 }
 
 impl Distance {
@@ -44,7 +56,13 @@ impl Distance {
             }
             (DistanceMetric::Minkowski, _) => Self::Minkowski(p),
             (DistanceMetric::Cosine, _) => Self::Cosine,
+            (DistanceMetric::Precomputed, _) => Self::Precomputed,
         })
+    }
+
+    /// Whether boxes around rows bound it, as a tree needs.
+    pub(crate) fn suits_tree(self) -> bool {
+        !matches!(self, Self::Cosine | Self::Precomputed)
     }
 
     /// The key of two rows, given as pairs of cells. Pairs of zeros may be left out.
@@ -67,6 +85,7 @@ impl Distance {
                 0.5.. => 0.5 * gaps.fold(0.0, add_square),
                 cosine => 1.0 - cosine,
             },
+            Self::Precomputed => f64::NAN,
         }
     }
 
@@ -95,7 +114,7 @@ impl Distance {
             Self::Euclidean => fold_columns(query, tile, keys, add_square),
             Self::Manhattan => fold_columns(query, tile, keys, add),
             Self::Chebyshev => fold_columns(query, tile, keys, larger),
-            Self::Minkowski(_) | Self::Cosine => {
+            Self::Minkowski(_) | Self::Cosine | Self::Precomputed => {
                 let height = keys.len();
                 for (i, key) in keys.iter_mut().enumerate() {
                     *key = self

@@ -2,12 +2,12 @@
 
 use ml_core::memory::on_huge_pages;
 use ml_core::settings::Settings;
-use ml_core::{Context, Error, Features, Result, check, sparse_row};
+use ml_core::{Context, Error, Features, Float, Result, check, sparse_row};
 use ml_linalg::{aligned, vectorised};
 use rayon::prelude::*;
 
 use crate::NearestNeighbors;
-use crate::index::check_squares_in_range;
+use crate::index::check_rows;
 use crate::metric::Distance;
 use crate::points::Points;
 
@@ -24,17 +24,13 @@ impl NearestNeighbors {
         x: impl Into<Features<'a>>,
         context: &Context<'_>,
     ) -> Result<Vec<f64>> {
-        self.check_used()?;
-        let (x, distance) = (x.into(), Distance::new(self.metric, self.p)?);
-        if x.nrows() == 0 || x.ncols() == 0 {
-            return Err(Error::Empty("cells"));
+        let x = x.into();
+        let (distance, points) = self.measured(x)?;
+        if distance == Distance::Precomputed {
+            let between = between(distance, points);
+            let pairs = (0..x.nrows()).flat_map(|row| (0..row).map(move |other| (row, other)));
+            return Ok(pairs.map(|(row, other)| between(row, other)).collect());
         }
-        x.check_finite()?;
-        if distance == Distance::Euclidean {
-            check_squares_in_range(x)?;
-        }
-        let points =
-            if distance == Distance::Cosine { Points::directions(x) } else { Points::new(x) };
         let (mut distances, count) =
             (Vec::<f64>::new(), x.nrows().saturating_mul(x.nrows() - 1) / 2);
         distances.try_reserve_exact(count).map_err(|_| {
@@ -68,6 +64,48 @@ impl NearestNeighbors {
             check::no_overflow(&*out).and(context.check())
         })?;
         Ok(distances)
+    }
+
+    /// A function that gives the distance between any two rows of `x`, by their numbers.
+    #[doc(hidden)]
+    pub fn distance_between(
+        &self,
+        x: Features<'_>,
+    ) -> Result<impl Fn(usize, usize) -> f64 + use<>> {
+        self.measured(x).map(|(distance, points)| between(distance, points))
+    }
+
+    /// Checks the settings and rows, and gives them in the form that keys are computed from.
+    fn measured(&self, x: Features<'_>) -> Result<(Distance, Points)> {
+        self.check_used()?;
+        let distance = Distance::new(self.metric, self.p)?;
+        if x.nrows() == 0 || x.ncols() == 0 {
+            return Err(Error::Empty("cells"));
+        } else if x.is_sparse() && distance == Distance::Precomputed {
+            let fault = "every distance is needed, so precomputed ones must be dense";
+            return Err(Error::Unsupported(fault.to_owned()));
+        }
+        x.check_finite()?;
+        check_rows(x, distance)?;
+        let is_cosine = distance == Distance::Cosine;
+        Ok((distance, if is_cosine { Points::directions(x) } else { Points::new(x) }))
+    }
+}
+
+fn between(distance: Distance, points: Points) -> impl Fn(usize, usize) -> f64 {
+    fn key<F: Float>(distance: Distance, cells: &[F], width: usize, rows: [usize; 2]) -> f64 {
+        let [a, b] = rows.map(|row| &cells[row * width..][..width]);
+        match distance {
+            Distance::Precomputed => a[rows[1]].to_f64() + 0.0,
+            _ => distance.key(a.iter().zip(b).map(|(a, b)| (a.to_f64(), b.to_f64()))),
+        }
+    }
+    move |a, b| {
+        distance.of_key(match &points {
+            Points::Single(cells, width) => key(distance, cells, *width, [a, b]),
+            Points::Double(cells, width) => key(distance, cells, *width, [a, b]),
+            Points::Sparse(x) => distance.key(aligned(sparse_row(x, a), sparse_row(x, b))),
+        })
     }
 }
 

@@ -2,6 +2,7 @@
 
 use ml_catalog::Node;
 use ml_core::nalgebra::DMatrix;
+use ml_core::settings::Value;
 use ml_core::{Convergence, OwnedFeatures, OwnedMatrix};
 use ml_ensemble::OutOfBag;
 use numpy::IntoPyArray;
@@ -10,6 +11,7 @@ use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 
+use crate::learner::object;
 use crate::model::PyModel;
 
 /// A result that was computed off the GIL. Its vectors become numpy arrays without a copy.
@@ -22,6 +24,7 @@ pub(crate) enum Answer {
     Indices(Vec<i64>),
     Matrix(DMatrix<f64>),
     Model(Node),
+    Setting(Value),
     List(Vec<Answer>),
 }
 
@@ -99,6 +102,7 @@ impl<'py> IntoPyObject<'py> for Answer {
                 .map(|array: Array2<f64>| array.into_pyarray(py).into_any())
                 .map_err(|error| PyRuntimeError::new_err(error.to_string())),
             Self::Model(model) => PyModel(model).into_bound_py_any(py),
+            Self::Setting(value) => Ok(object(py, &value)?.into_bound(py)),
             Self::List(items) => items.into_bound_py_any(py),
         }
     }

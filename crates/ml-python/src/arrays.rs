@@ -117,6 +117,8 @@ pub(crate) struct Arrays<'py> {
     y: Option<Labels<'py>>,
     weights: Option<PyReadonlyArray1<'py, f64>>,
     categories: Vec<usize>,
+    /// The fewest classes that there are, since a batch may lack the last.
+    n_classes: usize,
 }
 
 impl Arrays<'_> {
@@ -130,6 +132,7 @@ impl Arrays<'_> {
             Some(Labels::Classes(y)) => {
                 let y = y.as_array();
                 let count = y.iter().max().map_or(0, |&last| last.max(0) as usize + 1);
+                let count = count.max(self.n_classes);
                 if partial {
                     let known = y.iter().map(|&class| class.try_into().ok());
                     PartialClasses::new(known.collect(), count).map(Outcome::PartialClasses)

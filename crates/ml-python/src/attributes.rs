@@ -67,10 +67,12 @@ pub(crate) fn attributes(node: &Node) -> BTreeMap<&'static str, Answer> {
             alpha_: m.alpha(), best_score_: -m.mean_errors().into_iter().fold(f64::INFINITY, f64::min),
         }
         ElasticNetCvModel => { alpha_: m.alpha(), alphas_: m.alphas(), mse_path_: m.mse_path() }
+        ElasticNetCvModel => { mean_errors: m.mean_errors() }
         LogisticModel, SgdClassifierModel, LinearSvcModel, SvcModel, NearestCentroidModel => {
             present: m.fitted_classes(),
         }
         SvcModel, SvrModel, OneClassSvmModel => {
+            fit_status_: usize::from(!m.convergence().converged()),
             support_: m.support(), support_vectors_: m.support_vectors(), gamma_: m.gamma(),
             dual_coef_: m.dual_coefficients(), intercept_: m.intercepts(), n_iter_: m.convergence(),
         }
@@ -94,6 +96,7 @@ pub(crate) fn attributes(node: &Node) -> BTreeMap<&'static str, Answer> {
             feature_importances_: m.feature_importances(), validation_loss_: m.validation_losses(),
         }
         MlpClassifierModel, MlpRegressorModel => { validation_loss_: m.validation_losses() }
+        ml_ensemble::PerOutputModel<Node> => { members: Answer::list(m.members()) }
         AdaBoostClassifierModel<Node>, AdaBoostRegressorModel<Node> => {
             members: Answer::list(m.members()), estimator_weights_: m.member_weights(),
         }
@@ -119,14 +122,17 @@ pub(crate) fn attributes(node: &Node) -> BTreeMap<&'static str, Answer> {
         }
         MixtureModel => {
             weights_: m.weights(), means_: m.means(), covariances_: Answer::list(m.covariances()),
+            precisions_cholesky_: Answer::list(m.precision_factors()),
             converged_: usize::from(m.convergence().converged()), n_iter_: m.convergence(),
         }
         ProjectionModel => {
             components_: m.components(), n_components_: m.n_components(), mean_: m.mean(),
             explained_variance_: m.explained_variance(), singular_values_: m.singular_values(),
+            noise_variance_: m.noise_variance(),
         }
         ProjectionModel, LdaProjectionModel => { explained_variance_ratio_: m.explained_variance_ratio() }
-        KernelPcaModel => { eigenvalues_: m.eigenvalues(), gamma_: m.gamma() }
+        LdaProjectionModel => { scalings_: m.axes(), xbar_: m.center() }
+        KernelPcaModel => { eigenvalues_: m.eigenvalues(), eigenvectors_: m.eigenvectors(), gamma_: m.gamma() }
         TsneModel => { kl_divergence_: m.kl_divergence() }
     }
     found

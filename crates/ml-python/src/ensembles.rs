@@ -72,6 +72,12 @@ pub(crate) fn ensemble(name: &str, given: Given, members: &[AnyLearner]) -> Resu
         "StackingRegressor" => {
             stack(StackingRegressor::new(typed::<Numbers>(others), numbers), given)
         }
+        "PerOutput" => {
+            Ok(PyLearner::plain(custom(ml_ensemble::MultiOutputRegressor::new(numbers))))
+        }
+        "Calibrated" => PyLearner::of(Stack::new(), given, |own| {
+            custom(ml_eval::Calibrated::new(classes).cv(own.cv).seed(own.seed))
+        }),
         _ => Err(Error::Unsupported(format!("{name} takes no members"))),
     }
 }

@@ -6,12 +6,12 @@ use std::ops::Range;
 use ml_catalog::{Algorithm, AnyLearner, Form, IntoNode, Node, Outcome, OutcomeKind};
 use ml_core::settings::{Setting, Settings, Value};
 use ml_core::split::Split;
-use ml_core::{Context, Error, Learner, Result, Samples};
+use ml_core::{Classes, Context, Error, Learner, Result, Samples};
 use ml_ensemble::{
     ExtraTreesClassifier, ExtraTreesRegressor, ForestPart, GrowInParts, RandomForestClassifier,
     RandomForestRegressor,
 };
-use ml_linear::{ElasticNetCv, LassoCv};
+use ml_linear::{ElasticNetCv, HuberRegressor, LassoCv, LogisticRegression};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
@@ -21,6 +21,7 @@ use crate::arrays::Arrays;
 use crate::ensembles::ensemble;
 use crate::model::{PyModel, lacks, pickle, unpickle};
 use crate::run::{Threads, exception, run, run_checked};
+use crate::streams::{Batch, Checkpoint};
 
 /// The value of a setting. `bool` comes first because Python's is a kind of `int`.
 #[derive(FromPyObject)]
@@ -33,7 +34,7 @@ pub(crate) enum Scalar {
 
 pub(crate) type Given = BTreeMap<String, Option<Scalar>>;
 
-fn object(py: Python<'_>, value: &Value) -> PyResult<Py<PyAny>> {
+pub(crate) fn object(py: Python<'_>, value: &Value) -> PyResult<Py<PyAny>> {
     match value {
         Value::None => Ok(py.None()),
         Value::Flag(flag) => flag.into_py_any(py),
@@ -69,6 +70,11 @@ impl PyLearner {
 
     pub(crate) fn algorithm(&self) -> &Algorithm {
         &self.0
+    }
+
+    /// One that has no settings of its own.
+    pub(crate) fn plain(algorithm: Algorithm) -> Self {
+        Self(algorithm, Vec::new())
     }
 
     fn simplest(&self) -> AnyLearner {
@@ -132,10 +138,46 @@ impl PyLearner {
             (_, Some(own)) => AnyLearner::new(ElasticNetCv::clone(own).splitter(splits)),
             _ => return Err(exception(lacks("splits"))),
         };
-        Ok(Self(Algorithm::custom(learner), Vec::new()))
+        Ok(Self::plain(Algorithm::custom(learner)))
     }
 
-    /// The model, and the clusters of the training rows if the fit finds them but does not keep them.
+    /// The same clustering, along these links between rows.
+    fn with_links(&self, links: Vec<[usize; 2]>) -> PyResult<Self> {
+        let own = self.0.downcast_ref::<ml_cluster::AgglomerativeClustering>();
+        let own = own.ok_or_else(|| exception(lacks("links")))?.clone();
+        Ok(Self::plain(Algorithm::custom(AnyLearner::new(own.connectivity(links)))))
+    }
+
+    /// A logistic model for each of `cs`.
+    fn path(&self, py: Python<'_>, data: Arrays<'_>, cs: Vec<f64>, n: Threads) -> PyResult<Answer> {
+        let (rows, y) = (data.rows()?, data.target(false)?);
+        run(py, n, |context| {
+            let own = self.0.downcast_ref::<LogisticRegression>().ok_or_else(|| lacks("path"))?;
+            let models =
+                own.path_with(&Classes::narrow(&rows()?.with_target(y)?)?, &cs, context)?;
+            Ok(Answer::list(models.into_iter().map(|own| Answer::Model(own.into_node()))))
+        })
+    }
+
+    /// The model after this batch, its checkpoint, and the batch's clusters if it has any.
+    fn learn_more(
+        &self,
+        py: Python<'_>,
+        data: Arrays<'_>,
+        earlier: Option<&Checkpoint>,
+        is_whole: bool,
+        n: Threads,
+    ) -> PyResult<(PyModel, Checkpoint, Answer)> {
+        let (rows, y) = (data.rows()?, data.target(false)?);
+        run(py, n, |context| {
+            let batch = Batch { data: &rows()?.with_target(y)?, earlier, is_whole, context };
+            batch
+                .learn(&self.0)
+                .map(|(model, checkpoint, labels)| (PyModel(model), checkpoint, labels))
+        })
+    }
+
+    /// The model, and what the fit finds but does not keep: the clusters of the training rows, or Huber's scale.
     fn fit(&self, py: Python<'_>, data: Arrays<'_>, n: Threads) -> PyResult<(PyModel, Answer)> {
         let (rows, y) =
             (data.rows()?, data.target(self.simplest().form() == Form::PartialClasses)?);
@@ -145,6 +187,14 @@ impl PyLearner {
             if let Some(k_means) = self.0.downcast_ref::<ml_cluster::KMeans>() {
                 let (model, labels) = k_means.fit_predict_with(&rows, context)?;
                 return Ok((PyModel(model.into_node()), labels.into()));
+            }
+            if let (Some(huber), Outcome::Numbers(y)) =
+                (self.0.downcast_ref::<HuberRegressor>(), &y)
+            {
+                let data = rows.with_target(y.clone())?;
+                let model = huber.learn(&data, context)?;
+                let scale = huber.scale(&model, &data)?;
+                return Ok((PyModel(model.into_node()), scale.into()));
             }
             // A typed learner takes the target without a copy.
             let model = match y {

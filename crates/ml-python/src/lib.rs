@@ -13,9 +13,12 @@ mod ensembles;
 mod learner;
 mod model;
 mod parts;
+mod queries;
 mod run;
 mod save;
 mod shipping;
+mod steps;
+mod streams;
 mod table_model;
 mod tables;
 mod trees;
@@ -39,6 +42,10 @@ mod _native {
     use crate::save::save;
     #[pymodule_export]
     use crate::shipping::{export, import_model, serve};
+    #[pymodule_export]
+    use crate::steps::{chain, column_map, imputer, scaler, side_by_side};
+    #[pymodule_export]
+    use crate::streams::Checkpoint;
     #[pymodule_export]
     use crate::table_model::PyTableModel;
     #[pymodule_export]

@@ -9,10 +9,13 @@ use ml_core::{
     Classifier, Error, Features, Model, MultiLabelClassifier, OutlierDetector, Result, Transformer,
     Warning, check,
 };
+use ml_linear::SgdClassifierModel;
 use ml_neighbors::{
-    Neighbor, NeighborIndex, NeighborsClassifierModel, NeighborsRegressorModel,
+    LocalOutlierModel, Neighbor, NeighborIndex, NeighborsClassifierModel, NeighborsRegressorModel,
     NeighborsVectorModel,
 };
+use ml_reduce::ProjectionModel;
+use ml_svm::SvcModel;
 use pyo3::prelude::*;
 use serde::{Serialize, de::DeserializeOwned};
 
@@ -20,6 +23,7 @@ use crate::answer::Answer;
 use crate::arrays::Rows;
 use crate::attributes::{attributes, unwrapped};
 use crate::run::{Threads, run};
+use crate::workflow::choice;
 
 pub(crate) fn lacks(what: &str) -> Error {
     Error::Unsupported(format!("this model has no {what}"))
@@ -75,6 +79,18 @@ impl PyModel {
         run(py, threads, |_| self.answer(method, x))
     }
 
+    fn tell(
+        &self,
+        py: Python<'_>,
+        what: &str,
+        numbers: Vec<f64>,
+        matrices: Vec<Rows<'_>>,
+        threads: Threads,
+    ) -> PyResult<Answer> {
+        let matrices: Vec<_> = matrices.iter().map(Rows::features).collect::<PyResult<_>>()?;
+        run(py, threads, |_| self.work_out(what, &numbers, &matrices))
+    }
+
     /// Draws rows, with the component that made each.
     fn sample(&self, py: Python<'_>, rows: usize, seed: u64, threads: Threads) -> PyResult<Answer> {
         run(py, threads, |_| Ok(self.of::<MixtureModel>("sample")?.sample(rows, seed)?.into()))
@@ -109,10 +125,19 @@ impl PyModel {
     }
 
     /// The distances and indices of the rows within `radius`, and how many each query has.
-    fn within(&self, py: Python<'_>, x: Rows<'_>, radius: f64, n: Threads) -> PyResult<Answer> {
-        let x = x.features()?;
+    fn within(
+        &self,
+        py: Python<'_>,
+        x: Option<Rows<'_>>,
+        radius: f64,
+        n: Threads,
+    ) -> PyResult<Answer> {
+        let x = x.as_ref().map(Rows::features).transpose()?;
         run(py, n, |_| {
-            let found = self.index()?.radius_neighbors(x, radius)?;
+            let found = match x {
+                Some(x) => self.index()?.radius_neighbors(x, radius)?,
+                None => self.index()?.radius_neighbors_of_rows(radius)?,
+            };
             Ok((flattened(&found), Vec::from_iter(found.iter().map(Vec::len))).into())
         })
     }
@@ -132,8 +157,15 @@ impl PyModel {
             "scores" => node.scores(x)?.into(),
             "unusualness" => node.unusualness(x)?.into(),
             "transform" => node.apply(x)?.into(),
-            "inverse_transform" => {
-                self.of::<ml_reduce::ProjectionModel>(method)?.inverse_transform(x)?.into()
+            "inverse_transform" => self.of::<ProjectionModel>(method)?.inverse_transform(x)?.into(),
+            "pairwise_margins" => self.of::<SvcModel>(method)?.pairwise_margins(x)?.into(),
+            "most_voted" => self.of::<SvcModel>(method)?.most_voted(x)?.into(),
+            "log_loss" | "modified_huber" => {
+                let loss = choice("loss", method)?;
+                self.of::<SgdClassifierModel>(method)?.probabilities_under(loss, x)?.into()
+            }
+            "score_samples" if let Ok(own) = self.of::<ProjectionModel>(method) => {
+                own.log_density(x)?.into()
             }
             "score_samples" => mixture?.log_density(x)?.into(),
             "aic" => mixture?.aic(x)?.into(),
@@ -143,7 +175,7 @@ impl PyModel {
     }
 
     /// The model as the one type that has this `method`.
-    fn of<K: Kind>(&self, method: &str) -> Result<&K> {
+    pub(crate) fn of<K: Kind>(&self, method: &str) -> Result<&K> {
         self.0.downcast_ref().ok_or_else(|| lacks(method))
     }
 
@@ -152,6 +184,7 @@ impl PyModel {
         (node.downcast_ref().map(NeighborsClassifierModel::index))
             .or(node.downcast_ref().map(NeighborsRegressorModel::index))
             .or(node.downcast_ref().map(NeighborsVectorModel::index))
+            .or(node.downcast_ref().map(LocalOutlierModel::index))
             .map_or_else(|| self.of("neighbours"), Ok)
     }
 }

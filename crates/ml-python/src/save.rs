@@ -35,6 +35,10 @@ fn field((name, kind, levels): &Described) -> Result<(Field, Column)> {
     let column = Column::from_text(name, [example]);
     let field = match kind.as_str() {
         "categories" => Field::categories(column.name(), readable(name, levels)?),
+        "exact categories" => Field::exact_categories(column.name(), readable(name, levels)?),
+        "numbers or flags" => {
+            Field::declare(&Column::from_text(name, ["0", "1"]), ColumnType::Number)?
+        }
         "flags" => Field::ordinal(&column, &["False", "True"])?,
         "dates" => Field::declare(&column, ColumnType::Date)?.in_utc(),
         _ => Field::declare(&column, ColumnType::Number)?,

@@ -1,13 +1,15 @@
 //! Training on a table, and describing its clusters.
 
+use std::sync::Mutex;
+
 use ml_core::settings::{Parameter, Value};
-use ml_core::{Error, Result};
+use ml_core::{Error, Progress, Result};
 use ml_workflow::{MetricName, Trainer, Training, report};
 use pyo3::prelude::*;
 
 use crate::answer::Answer;
 use crate::arrays::stated_kind;
-use crate::run::{Threads, run};
+use crate::run::{Threads, run, run_checked};
 use crate::table_model::{Facts, PyTableModel, texts};
 use crate::tables::Source;
 
@@ -58,7 +60,8 @@ impl Options {
         let mut trainer = Trainer::new(first)
             .effort(choice("effort", &self.effort)?)
             .search(choice("search", &self.search)?)
-            .seed(self.seed);
+            .seed(self.seed)
+            .keep_details();
         for (names, add) in [
             (others, Trainer::target as fn(Trainer, &str) -> Trainer),
             (&self.model, Trainer::model),
@@ -115,6 +118,10 @@ impl Options {
     }
 }
 
+fn settings(params: &[(String, Value)]) -> Answer {
+    Answer::list(params.iter().map(|(name, value)| (name.clone(), Answer::Setting(value.clone()))))
+}
+
 fn facts(training: &Training) -> Facts {
     let candidates = training.candidates.iter().map(|candidate| {
         Answer::List(vec![
@@ -124,6 +131,8 @@ fn facts(training: &Training) -> Facts {
             candidate.weight.into(),
             candidate.dropped_after.into(),
             candidate.failure.clone().into(),
+            candidate.model.to_owned().into(),
+            settings(&candidate.params),
         ])
     });
     let estimate = |own: &ml_workflow::Expectation| {
@@ -135,7 +144,19 @@ fn facts(training: &Training) -> Facts {
             own.interval.into(),
         ])
     };
+    let member = |own: &ml_workflow::Member| {
+        Answer::List(vec![own.model.clone().into(), settings(&own.params), own.weight.into()])
+    };
+    let out_of_fold = training.out_of_fold.as_ref().map(|own| {
+        Answer::List(vec![own.rows[..].into(), own.folds[..].into(), (&own.outputs).into()])
+    });
     Facts::from([
+        ("members", Answer::list(training.model.members().iter().map(member))),
+        (
+            "importances",
+            training.importances.as_ref().map(|own| (own.metric.clone(), &own.values[..])).into(),
+        ),
+        ("out_of_fold", out_of_fold.into()),
         ("metric", training.metric.name().to_owned().into()),
         ("estimate", training.estimate.map(|estimate| estimate.value).into()),
         ("std_error", training.estimate.and_then(|estimate| estimate.std_error).into()),
@@ -147,16 +168,31 @@ fn facts(training: &Training) -> Facts {
     ])
 }
 
-/// The model, and what was found on the way to it.
+/// The model, and what was found on the way to it. `show` is called now and then with the stage, the units done and
+/// their total.
 #[pyfunction]
 pub(crate) fn train(
     py: Python<'_>,
     data: Source,
     options: Options,
+    show: Option<Py<PyAny>>,
     threads: Threads,
 ) -> PyResult<(PyTableModel, Facts)> {
-    run(py, threads, |context| {
-        let name = data.name();
+    // Workers only note their progress, so that none waits for the GIL.
+    let latest = Mutex::new(None::<(String, usize, usize)>);
+    let note = |Progress { stage, done, total, .. }: Progress<'_>| {
+        let Ok(mut latest) = latest.lock() else { return };
+        let furthest =
+            latest.as_ref().filter(|own| own.0 == stage && own.2 == total).map_or(0, |own| own.1);
+        *latest = Some((stage.to_owned(), done.max(furthest), total));
+    };
+    let check = |py: Python<'_>| {
+        py.check_signals()?;
+        let progress = latest.lock().ok().and_then(|own| own.clone());
+        show.as_ref().zip(progress).map_or(Ok(()), |(show, own)| show.call1(py, own).map(drop))
+    };
+    run_checked(py, threads, &check, |context| {
+        let (name, context) = (data.name(), &context.on_progress(&note));
         let training = options.trainer()?.train_with(&data.table()?, context)?;
         let mut facts = facts(&training);
         facts.insert("report", report::training(&training, &name).into());

@@ -1,6 +1,7 @@
 """Every estimator of the package."""
 
 import importlib
+import re
 from typing import Any
 
 from ml_rs import linear_model, tree
@@ -40,3 +41,10 @@ def make(cls: Any, **parameters: Any) -> Any:
             tree.DecisionTreeClassifier(max_depth=3),
         ]
     return cls(list(zip(["linear", "tree"], members)), **parameters)
+
+
+def unlearned(cls: Any, treatment: str = "Accepted for|Only the default") -> set[str]:
+    """The parameters whose help starts so: by default, the hints and the refusals."""
+    return set(
+        re.findall(rf"^(\w+) : .*\n    (?:{treatment})", cls.__doc__, re.MULTILINE)
+    )

@@ -2,10 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
+from sklearn.covariance import OAS
 from sklearn.model_selection import KFold, StratifiedKFold
+from sklearn.neighbors import kneighbors_graph
 
 Parameters = dict[str, Any]
 
@@ -60,15 +63,18 @@ ANYWHERE: dict[str, list[Any]] = {
     "fit_intercept": [False],
     "max_iter": [20_000],
     "n_jobs": [2],
+    "positive": [True],
     "priors": [[0.6, 0.3, 0.1]],
     "random_state": [7],
     "tol": [1e-9],
+    "warm_start": [True],
 }
 """The values for any estimator that does not list its own."""
 
 TIGHT = {"tol": 1e-9, "max_iter": 10_000}
 METRICS: dict[str, list[Any]] = {
-    "metric": ["manhattan", "chebyshev", "cosine"],
+    "metric": ["manhattan", "chebyshev", "cosine", "canberra"],
+    "metric_params": [beside({"V": np.arange(1.0, 5)}, metric="seuclidean")],
     "p": [beside(3, metric="minkowski"), beside(3, metric="manhattan")],
 }
 SEARCH = METRICS | {"algorithm": ["brute", "kd_tree"]}
@@ -90,6 +96,14 @@ DESCENT = Case(
     {
         "alpha": [0.3],
         "l1_ratio": [beside(0.6, alpha=0.1)],
+        "penalty": [beside("l1", alpha=0.02), "l2", None],
+        "learning_rate": [
+            beside("constant", eta0=0.01),
+            beside("invscaling", eta0=0.1),
+        ],
+        "power_t": [beside(0.3, learning_rate="invscaling", eta0=0.1)],
+        "average": [False, beside(True, eta0=0.02)],
+        "shuffle": [False],
         "eta0": [0.1],
         "n_iter_no_change": [20],
         "tol": [1e-6],
@@ -100,7 +114,12 @@ DESCENT = Case(
     tolerance=0.1,
 )
 DISCRETE = Case(
-    {"alpha": [9.0], "fit_prior": [False], "class_prior": [[0.6, 0.3, 0.1]]},
+    {
+        "alpha": [9.0],
+        "fit_prior": [False],
+        "class_prior": [[0.6, 0.3, 0.1]],
+        "force_alpha": [False],
+    },
     rows="counts",
 )
 
@@ -122,6 +141,9 @@ BAGS: dict[str, list[Any]] = {
     "n_estimators": [30],
     "max_samples": [0.3, 60],
     "oob_score": [beside(True, n_estimators=30)],
+    "bootstrap": [beside(False, max_samples=0.5)],
+    "max_features": [0.5, 1],
+    "bootstrap_features": [True],
 }
 DRAWN = {"bootstrap": True, "n_estimators": 25}
 EXTRA_TREES = TREE.at(n_estimators=12).plus(
@@ -198,6 +220,7 @@ REGRESSORS = [
     ("tree", member("DecisionTreeRegressor", **SHALLOW)),
     ("lasso", member("Lasso", alpha=0.2, **TIGHT)),
 ]
+BLOBS = np.array([[5.0, 0, 0, 0], [0, 5, 0, 0], [0, 0, 19, 0]])
 CENTRES = Case(
     {
         "n_clusters": [2],
@@ -217,7 +240,7 @@ def panel(members: list[Any], **away: list[Any]) -> Case:
 def stack(members: list[Any], folds: Any, final: Member) -> Case:
     """scikit-learn is given shuffled folds, as ours are."""
     return replace(
-        panel(members, cv=[3], final_estimator=[final]).at(cv=5),
+        panel(members, cv=[3], final_estimator=[final], passthrough=[True]).at(cv=5),
         adapt=lambda given, seed: {
             "cv": folds(given["cv"], shuffle=True, random_state=seed)
         },
@@ -247,6 +270,11 @@ CASES = {
             "n_clusters": [5],
             "linkage": ["single", "complete", "average"],
             "metric": [beside(name, linkage="average") for name in METRICS["metric"]],
+            "connectivity": [
+                beside(links, linkage=linkage)
+                for linkage in ("ward", "complete", "average")
+                for links in [partial(kneighbors_graph, n_neighbors=5)]
+            ],
             "distance_threshold": [beside(5.0, n_clusters=None)],
         },
         theirs={"compute_distances": True},
@@ -258,14 +286,14 @@ CASES = {
         BAGS | {"estimator": [member("Ridge", alpha=100.0)]}, {"n_estimators": 20}
     ),
     "BernoulliNB": DISCRETE.plus(binarize=[1.5]),
-    "CategoricalNB": DISCRETE,
+    "CategoricalNB": DISCRETE.plus(min_categories=[6]),
     "DBSCAN": Case(
         METRICS | {"eps": [2.0], "min_samples": [12]}, {"eps": 1.3}, rows="blobs"
     ),
     "DecisionTreeClassifier": TREE.plus(splitter=["random"], criterion=IMPURITIES),
     "DecisionTreeRegressor": TREE.plus(splitter=["random"], criterion=ERRORS),
     "ElasticNet": Case({"alpha": [0.1], "l1_ratio": [0.1, 1.0]}, TIGHT),
-    "ElasticNetCV": PATH.plus(l1_ratio=[0.2, 1.0]),
+    "ElasticNetCV": PATH.plus(l1_ratio=[0.2, 1.0, [0.1, 0.9]]),
     "ExtraTreesClassifier": EXTRA_TREES.plus(criterion=IMPURITIES),
     "ExtraTreesRegressor": EXTRA_TREES.plus(criterion=ERRORS),
     "GaussianMixture": Case(
@@ -274,6 +302,12 @@ CASES = {
             "covariance_type": ["tied", "diag", "spherical"],
             "reg_covar": [0.1],
             "n_init": [3],
+            "init_params": [
+                beside(name, n_init=9) for name in ("k-means++", "random_from_data")
+            ],
+            "weights_init": [[0.3, 0.3, 0.4]],
+            "means_init": [BLOBS],
+            "precisions_init": [beside(np.array([np.eye(4)] * 3), means_init=BLOBS)],
         },
         {"n_components": 3, "tol": 1e-8},
         rows="blobs",
@@ -283,8 +317,13 @@ CASES = {
         {
             "min_cluster_size": [40],
             "min_samples": [2],
-            "metric": ["manhattan"],
+            "metric": ["manhattan", "cosine"],
+            "metric_params": METRICS["metric_params"],
             "cluster_selection_method": ["leaf"],
+            # scikit-learn fails where epsilon merges clusters; `test_parameters.py` tries that.
+            "cluster_selection_epsilon": [0.01],
+            "max_cluster_size": [100],
+            "store_centers": ["both"],
             "allow_single_cluster": [
                 True,
                 beside(True, min_cluster_size=90, min_samples=5),
@@ -312,26 +351,55 @@ CASES = {
         {"epsilon": [2.0], "alpha": [30.0]}, TIGHT | {"alpha": 0.01}
     ),
     "IsolationForest": Case(
-        {"n_estimators": [40], "max_samples": [20, 0.3], "contamination": [0.2]},
+        {
+            "n_estimators": [40],
+            "max_samples": [20, 0.3],
+            "contamination": [0.2],
+            "max_features": [0.5, 3],
+            "bootstrap": [True],
+        },
         {"n_estimators": 25, "contamination": 0.1},
     ),
     "KMeans": CENTRES,
     "KNeighborsClassifier": Case(VOTES | {"n_neighbors": [9]}, ours={"smoothing": 0}),
     "KNeighborsRegressor": Case(VOTES | {"n_neighbors": [9]}),
     "KernelPCA": Case(
-        KERNELS | {"n_components": [3], "gamma": [0.6, None]},
+        KERNELS
+        | {
+            "n_components": [3],
+            "gamma": [0.6, None],
+            "kernel": ["linear", "poly", "cosine"],
+            "kernel_params": [
+                beside({"power": 2}, kernel=lambda a, b, power: (a @ b) ** power)
+            ],
+            "remove_zero_eig": [beside(True, kernel="poly", degree=1, n_components=4)],
+            "fit_inverse_transform": [True],
+            "alpha": [beside(0.1, fit_inverse_transform=True)],
+        },
         {"n_components": 2, "kernel": "rbf", "gamma": 0.1},
     ),
     "Lasso": Case({"alpha": [0.1]}, TIGHT),
     "LassoCV": PATH,
     "LinearDiscriminantAnalysis": Case(
-        {"shrinkage": [None, 0.4, "auto"], "n_components": [1]},
-        adapt=lambda given, _: {"solver": "eigen" if given.get("shrinkage") else "svd"},
+        {
+            "shrinkage": [None, 0.4, "auto"],
+            "n_components": [1],
+            "covariance_estimator": [OAS()],
+        },
+        adapt=lambda given, _: {
+            "solver": "eigen"
+            if any(map(given.get, ("shrinkage", "covariance_estimator")))
+            else "svd"
+        },
     ),
     "LinearRegression": Case({}),
     # A large intercept_scaling all but lifts the penalty from scikit-learn's intercept.
     "LinearSVC": Case(
-        {"C": [0.02], "loss": [beside("hinge", fit_intercept=False)]},
+        {
+            "C": [0.02],
+            "loss": [beside("hinge", fit_intercept=False)],
+            "penalty": [beside("l1", C=0.05, fit_intercept=False)],
+        },
         {"tol": 1e-8, "max_iter": 100_000},
         theirs={"intercept_scaling": 30},
     ),
@@ -346,32 +414,59 @@ CASES = {
     "LogisticRegression": Case(
         {
             "C": [0.05, np.inf],
+            "penalty": [beside("l1", C=0.1), None],
             "l1_ratio": [beside(share, C=0.1) for share in (0.5, 1.0)],
         },
         TIGHT,
         theirs={"solver": "saga"},
     ),
+    "LogisticRegressionCV": Case(
+        {
+            "Cs": [3, [0.5, 0.05]],
+            "l1_ratios": [[0.0, 0.5]],
+            "penalty": ["l2"],
+            "cv": [3, KFold(4)],
+            "scoring": ["accuracy"],
+            "use_legacy_attributes": [False],
+        },
+        TIGHT | {"Cs": [0.03, 0.3, 3.0], "scoring": "neg_log_loss"},
+        theirs={"solver": "saga"},
+    ),
     "MiniBatchKMeans": replace(
-        CENTRES.plus(batch_size=[50], max_iter=[200]), tolerance=0.05
+        CENTRES.plus(
+            batch_size=[50],
+            max_iter=[200],
+            init_size=[60],
+            reassignment_ratio=[0.1],
+            max_no_improvement=[None, 5],
+        ),
+        tolerance=0.05,
     ),
     "MultinomialNB": DISCRETE,
-    "NearestCentroid": Case({"metric": ["manhattan"]}),
+    "NearestCentroid": Case({"metric": ["manhattan"], "shrink_threshold": [0.7]}),
     "NearestNeighbors": Case(SEARCH | {"n_neighbors": [9], "radius": [1.5]}),
     "OneClassSVM": replace(MACHINE.plus(nu=[0.1]), rows="positive"),
     "PCA": Case(
         {
-            "n_components": [2, 0.8],
+            "n_components": [2, 0.8, "mle"],
             "whiten": [True],
             "svd_solver": ["full", beside("arpack", n_components=2)],
         }
     ),
     "PoissonRegressor": Case({"alpha": [0.0, 9.0]}, TIGHT),
     "QuadraticDiscriminantAnalysis": Case(
-        {"shrinkage": [None, 0.4, "auto"]}, theirs={"solver": "eigen"}
+        {
+            "shrinkage": [None, 0.4, "auto"],
+            "covariance_estimator": [OAS()],
+            "reg_param": [0.3],
+        },
+        adapt=lambda given, _: {"solver": "svd" if "reg_param" in given else "eigen"},
     ),
     "QuantileRegressor": Case({"quantile": [0.83], "alpha": [0.1]}, {"alpha": 0.01}),
     "RadiusNeighborsClassifier": Case(
-        VOTES | {"radius": [4.0]}, {"radius": 3.0}, ours={"smoothing": 0}
+        VOTES | {"radius": [4.0], "outlier_label": [beside(1, radius=0.01)]},
+        {"radius": 3.0},
+        ours={"smoothing": 0},
     ),
     "RadiusNeighborsRegressor": Case(VOTES | {"radius": [4.0]}, {"radius": 3.0}),
     "RandomForestClassifier": FOREST.plus(
@@ -379,17 +474,32 @@ CASES = {
     ),
     "RandomForestRegressor": FOREST.plus(criterion=ERRORS),
     "Ridge": Case({"alpha": [90.0]}),
-    "RidgeCV": Case({"alphas": [[30.0, 300.0]]}, {"alphas": [0.1, 3.0, 90.0]}),
-    "SGDClassifier": DESCENT.at(loss="log_loss").plus(loss=["hinge", "log_loss"]),
+    "RidgeCV": Case(
+        {
+            "alphas": [[30.0, 300.0]],
+            "cv": [3],
+            "scoring": [beside("neg_mean_absolute_error", cv=3)],
+        },
+        {"alphas": [0.1, 3.0, 90.0]},
+    ),
+    "SGDClassifier": DESCENT.at(loss="log_loss").plus(
+        loss=["hinge", "log_loss", "modified_huber"]
+    ),
     "SGDRegressor": DESCENT.plus(
         loss=[beside(name, epsilon=1.0) for name in ("huber", "epsilon_insensitive")],
         epsilon=[beside(2.0, loss="huber"), 2.0],
     ),
     "SVC": MACHINE.plus(
-        C=[0.1], kernel=["linear", "poly", beside("sigmoid", gamma=0.01)]
+        C=[0.1],
+        kernel=["linear", "poly", beside("sigmoid", gamma=0.01), lambda a, b: a @ b.T],
+        probability=[True],
+        break_ties=[True, False],
+        decision_function_shape=["ovo"],
     ),
     "SVR": MACHINE.plus(C=[0.1], epsilon=[1.0]).at(C=1.0, epsilon=0.1),
-    "StackingClassifier": stack(CLASSIFIERS, StratifiedKFold, member("GaussianNB")),
+    "StackingClassifier": stack(
+        CLASSIFIERS, StratifiedKFold, member("GaussianNB")
+    ).plus(stack_method=["predict"]),
     "StackingRegressor": stack(REGRESSORS, KFold, member("Ridge", alpha=90.0)),
     "TSNE": Case(
         {
@@ -401,6 +511,8 @@ CASES = {
             "angle": [0.2],
             "init": ["random"],
             "metric": ["manhattan"],
+            "metric_params": METRICS["metric_params"],
+            "method": ["exact"],
         },
         {"perplexity": 10.0, "max_iter": 500},
         rows="few",
@@ -410,6 +522,7 @@ CASES = {
     "VotingClassifier": panel(
         CLASSIFIERS,
         voting=["soft"],
+        flatten_transform=[beside(False, voting="soft")],
         weights=[[1, 5, 2], beside([1, 5, 2], voting="soft")],
     ),
     "VotingRegressor": panel(REGRESSORS, weights=[[1, 5, 2]]),

@@ -2,6 +2,7 @@
 
 import inspect
 import pickle
+import re
 from contextlib import suppress
 from typing import Any
 
@@ -29,7 +30,6 @@ CENTRES = DRAWN | dict.fromkeys(
     ["check_sample_weights_not_overwritten", "check_sample_weights_shape"],
     "the check asks for 8 clusters of 4 distinct points, which is an error here",
 )
-FOLDS = dict.fromkeys([DENSE, SPARSE], "the check needs cv to take given splits")
 
 EXPECTED_FAILURES: dict[str, dict[str, str]] = {
     "BaggingClassifier": DRAWN,
@@ -53,8 +53,6 @@ EXPECTED_FAILURES: dict[str, dict[str, str]] = {
     "SGDRegressor": DRAWN,
     "SVC": TOLERANCE,
     "SVR": TOLERANCE,
-    "StackingClassifier": FOLDS,
-    "StackingRegressor": FOLDS,
 }
 
 each_class = pytest.mark.parametrize("cls", CLASSES, ids=lambda cls: cls.__name__)
@@ -123,7 +121,15 @@ def test_each_rust_setting_is_a_parameter_with_its_default(cls: Any) -> None:
     rust, ours = rust_defaults(cls), make(cls)._learner(None).settings()
     if cls._rust_name == "KMeans":
         # It is what tells the two Python classes apart.
-        del rust["batch_size"], ours["batch_size"]
+        for name in (
+            "batch_size",
+            "init_size",
+            "max_no_improvement",
+            "reassignment_ratio",
+        ):
+            del rust[name], ours[name]
+    if cls.__name__ == "LogisticRegressionCV":
+        renamed.update(c="Cs", l1_ratio="l1_ratios")
     assert {renamed.get(name, name) for name in rust} <= set(cls._get_param_names())
     assert ours == rust
 
@@ -152,19 +158,33 @@ def test_each_parameter_is_documented_and_checked(cls: Any, X: Any) -> None:
     X, y = np.abs(X).round(), np.arange(len(X)) % 2
     for name in inspect.signature(cls).parameters:
         assert f"\n{name}" in cls.__doc__
+        # Any text is the name of a folder for a cache.
         with pytest.raises((TypeError, ValueError)):
-            make(cls).set_params(**{name: "nonsense"}).fit(X, y)
+            make(cls).set_params(**{name: 0.5 if name == "memory" else "nonsense"}).fit(
+                X, y
+            )
     with pytest.raises(TypeError, match="nonsense"):
         make(cls, nonsense=True)
+
+
+@each_class
+def test_signatures_and_help_show_nothing_private(cls: Any) -> None:
+    shown = f"{inspect.signature(cls)} {cls.__doc__}"
+    assert not re.search(r"\b_\w|numpy\.\w|collections\.", shown)
+    assert set(cls.__dataclass_fields__) >= set(cls._get_param_names())
 
 
 @each_class
 @pytest.mark.filterwarnings("ignore")
 def test_each_declared_attribute_is_set(cls: Any, X: Any) -> None:
     model = make(cls).fit(np.abs(3 * X).round(), (X[:, 0] > 0).astype(int))
-    declared = {name for name in cls.__dataclass_fields__ if name.endswith("_")}
+    declared = {name for name in cls._fitted_names if name.endswith("_")}
     unset = {name for name in declared if getattr(model, name, None) is None}
-    assert {name for name in unset if not name.startswith("oob_")} == {
+    on_request: tuple[str, ...] = ("oob_", "medoids_", "outlier_label_")
+    on_request += {"HDBSCAN": ("centroids_",), "KernelPCA": ("dual_coef_",)}.get(
+        cls.__name__, ()
+    )
+    assert {name for name in unset if not name.startswith(on_request)} == {
         "feature_names_in_"
     }
 

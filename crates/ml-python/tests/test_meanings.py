@@ -204,8 +204,8 @@ def test_ensembles_expose_their_members(X: Any, labels: Any) -> None:
     assert_allclose(vote.predict_proba(X), np.average(each, axis=0, weights=[1, 3]))
 
     assert ensemble.BaggingClassifier(svm.SVC()).fit(X, labels).score(X, labels) > 0.7
-    with pytest.raises(ValueError, match="scikit-learn's ensembles"):
-        ensemble.BaggingClassifier(sklearn.svm.SVC()).fit(X, labels)
+    bagged = ensemble.BaggingClassifier(sklearn.svm.SVC()).fit(X, labels)
+    assert bagged.score(X, labels) > 0.7
 
 
 def test_an_ensemble_passes_categories_to_its_members() -> None:

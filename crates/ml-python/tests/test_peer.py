@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from functools import cache
+from itertools import repeat
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,7 +18,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse
-from catalog import CLASSES
+from catalog import CLASSES, unlearned
 from ml_rs._base import Classifier
 from ml_rs._trees import MadeOfTrees
 from peer_cases import ANYWHERE, CASES, Beside, Member, Parameters
@@ -39,7 +40,9 @@ MOST_NOISE = 2.0
 OTHER_SEEDS = range(1, 9)
 SOFTMAX = re.compile("Logistic|.*Discriminant|.*GradientBoostingC|StackingC")
 # These are scikit-learn's own code on both sides, or give random draws.
-NOT_RESULTS = re.compile(r"_.*|fit|sample|set_.*|get_(params|metadata_routing)")
+NOT_RESULTS = re.compile(
+    r"_.*|(partial_)?fit|sample|set_.*|get_(params|metadata_routing)|(dens|spars)ify|estimator_|named_estimators|estimators_(samples|features)_|effective_metric_params_"
+)
 
 
 class Difference(NamedTuple):
@@ -100,8 +103,13 @@ def results_of_trees(name: str) -> set[str]:
 
 
 def shared_parameters(name: str) -> set[str]:
+    """Without the hints and refusals, which `test_parameters.py` tries."""
     shared = set(OURS[name]._get_param_names()) & set(THEIRS[name]._get_param_names())
-    return shared - {"verbose", *getattr(OURS[name], "_refused", ())}
+    return (
+        shared
+        - unlearned(OURS[name])
+        - {"verbose", *getattr(OURS[name], "_refused", ())}
+    )
 
 
 def changes(name: str) -> Iterator[tuple[str, Parameters]]:
@@ -159,6 +167,8 @@ def call(model: Any, method: str, X: Any, y: Any, weights: Any) -> Any:
     function = getattr(model, method)
     if method.startswith("get_"):
         return function()
+    if method == "dbscan_clustering":
+        return function(1.5)
     if method.startswith("staged_"):
         return list(function(X, y) if method == "staged_score" else function(X))[:3]
     if method == "inverse_transform":
@@ -181,8 +191,16 @@ def comparable(model: Any, name: str, value: Any, X: Any) -> Any:
         return value.predict(np.resize(np.asarray(X), (len(X), width)))
     if name.endswith("estimators_") and name != "n_estimators_":
         members = value.values() if isinstance(value, dict) else value
-        found = [m.predict(np.asarray(X)) for m in members if m != "drop"]
+        columns = getattr(model, "estimators_features_", repeat(slice(None)))
+        present = (m for m in members if m != "drop")
+        found = [m.predict(np.asarray(X)[:, own]) for m, own in zip(present, columns)]
         return np.mean(found, axis=0) if kind.startswith("Bagging") else found
+    if isinstance(value, dict):
+        value = [np.ravel(own) for own in value.values()]
+        if name == "coefs_paths_" and len(value) > 2:
+            value -= np.mean(value, axis=0)
+    if name == "category_count_":
+        value = np.hstack(value)
     value = value.toarray() if scipy.sparse.issparse(value) else np.asarray(value)
     if kind == "TSNE" and value.ndim == 2:
         return pdist(value).argsort().argsort() < len(value) ** 2 / 7
@@ -203,6 +221,10 @@ def comparable(model: Any, name: str, value: Any, X: Any) -> Any:
     if kind == "OneClassSVM" and name.endswith("predict"):
         # Rows on the margin fall to either side by rounding.
         return value * (abs(model.decision_function(X)) > 1e-3)
+    if name in ("eigenvectors_", "scalings_", "rotations_") and "Quadratic" not in kind:
+        return value * np.sign(value[0])
+    if name == "rotations_":
+        return value * np.sign(value[:, :1])
     if name == "children_":
         return np.sort(value)
     if name == "predict_log_proba":
@@ -211,12 +233,16 @@ def comparable(model: Any, name: str, value: Any, X: Any) -> Any:
         return value
     labels = model.labels_ if hasattr(model, "labels_") else model.predict(X)
     order = pd.unique(labels[labels >= 0])
+    if name == "dbscan_clustering":
+        return (value[:, None] == value) & (value >= 0)
     if name in ("labels_", "predict", "fit_predict"):
         return np.append(order.argsort(), -1)[value]
     if name in ("transform", "fit_transform", "predict_proba"):
         return value[:, order]
-    is_tied = name == "covariances_" and model.covariance_type == "tied"
-    by_cluster = name in ("cluster_centers_", "means_", "weights_", "covariances_")
+    is_spread = name.startswith(("covariances_", "precisions_"))
+    is_tied = is_spread and model.covariance_type == "tied"
+    centres = ("cluster_centers_", "centroids_", "medoids_", "means_", "weights_")
+    by_cluster = is_spread or name in centres
     return value[order] if by_cluster and not is_tied else value
 
 
@@ -228,7 +254,12 @@ def results(
     for name in sorted(names, key=lambda name: name.startswith("fit_")):
         value = getattr(model, name)
         if inspect.ismethod(value):
-            value = call(model, name, X, y, weights)
+            try:
+                value = call(model, name, X, y, weights)
+            except (NotImplementedError, ValueError):
+                # Both sides must refuse alike.
+                found[name] = np.array("refused")
+                continue
         found[name] = comparable(model, name, value, X)
     return found
 
@@ -269,9 +300,7 @@ def differences(run: Run) -> dict[str, str]:
     ours, theirs = ours.fit(X, y, **fit), peer(0)
     names = [
         own
-        for own in sorted(
-            {*dir(ours), *ours.__dataclass_fields__} - set(ours.get_params())
-        )
+        for own in sorted({*dir(ours), *ours._fitted_names} - set(ours.get_params()))
         if not NOT_RESULTS.fullmatch(own)
         and own not in results_of_trees(name)
         and hasattr(theirs, own)

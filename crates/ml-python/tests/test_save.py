@@ -257,7 +257,7 @@ def test_refusals_say_what_to_do(X: Any, numbers: Any, path: Path) -> None:
         (ours(), NotFittedError, "Call 'fit'"),
         (GridSearchCV(ours(), grid), ValueError, "refit=True"),
         (GridSearchCV(theirs(), grid).fit(X, numbers), TypeError, "not an ml_rs"),
-        (make_pipeline(ours()).fit(X, numbers), TypeError, "ml_rs.train"),
+        (make_pipeline(theirs()).fit(X, numbers), TypeError, "not an ml_rs"),
         (neighbors.LocalOutlierFactor().fit(X), ValueError, "novelty=True"),
     ]:
         with pytest.raises(error, match=words):

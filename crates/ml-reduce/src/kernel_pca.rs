@@ -10,7 +10,7 @@ use ml_core::{
     Abilities, ColumnKinds, Context, Convergence, Error, Features, Model, OwnedFeatures, Result,
     Rule, Samples, ScaleInvariance, Step, Target, Transformer, Warning, check,
 };
-use ml_linalg::{Kernel, PackedRows, View, add_scaled, dot, exp_in_place, multiply};
+use ml_linalg::{Cholesky, Kernel, PackedRows, View, add_scaled, dot, exp_in_place, multiply};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -41,7 +41,7 @@ ml_core::settings! {
         kernel: Kernel = Kernel::Rbf,
         /// The factor γ of the kernel, or none for 1 over the summed variance of the columns. On
         /// standardised columns that is scikit-learn's 1 / columns, which ignores their units.
-        #[needs("kernel=rbf or poly", |s| s.kernel != Kernel::Linear)]
+        #[needs("kernel=rbf or poly", |s| !matches!(s.kernel, Kernel::Linear | Kernel::Precomputed))]
         gamma: Option<f64> = None,
         /// The degree of the polynomial kernel.
         #[needs("kernel=poly", |s| s.kernel == Kernel::Polynomial)]
@@ -49,6 +49,8 @@ ml_core::settings! {
         /// The constant of the polynomial kernel, at least 0.
         #[needs("kernel=poly", |s| s.kernel == Kernel::Polynomial)]
         coef0: f64 = 1.0,
+        /// Whether to leave out the components that have no variance.
+        remove_zero_eig: bool = false,
         /// The most rows to accept.
         max_rows: usize = 10_000,
     }
@@ -69,7 +71,12 @@ struct Basis {
 impl Basis {
     fn check(&self) -> Result<()> {
         if self.kernel == Kernel::Sigmoid {
-            return Err(Error::parameter("kernel", "sigmoid", "linear, poly or rbf"));
+            return Err(Error::parameter("kernel", "sigmoid", "linear, poly, rbf or precomputed"));
+        }
+        if self.kernel == Kernel::Precomputed {
+            let (what, width) =
+                ("columns of a precomputed kernel, one for each row", self.origin.len());
+            check::count(what, self.rows.len() / width, width)?;
         }
         check::positive("gamma", self.gamma)?;
         check::between("degree", self.degree as usize, 1, 1000)?;
@@ -87,7 +94,9 @@ impl Basis {
     /// Fills `out`, queries × training rows, with the kernel.
     fn evaluate(&self, packed: &PackedRows<f64>, queries: &[f64], out: &mut [f64]) {
         let width = self.origin.len();
-        if self.kernel != Kernel::Rbf {
+        if self.kernel == Kernel::Precomputed {
+            return out.copy_from_slice(queries);
+        } else if self.kernel != Kernel::Rbf {
             packed.dot_products(queries, out);
             return self.kernel.apply_to_products(self.gamma, self.degree, self.coef0, out);
         }
@@ -118,6 +127,10 @@ fn center(values: &mut [f64], means: &[f64]) {
 }
 
 impl KernelPca {
+    fn ignores_shifts(&self) -> bool {
+        matches!(self.kernel, Kernel::Linear | Kernel::Rbf)
+    }
+
     fn basis(&self, x: Features<'_>) -> Result<Basis> {
         let Self { kernel, degree, coef0, .. } = *self;
         let Columns { means, deviations } = Columns::of(x, None)?;
@@ -128,7 +141,7 @@ impl KernelPca {
             return Err(Error::Degenerate(fault.to_owned()));
         }
         let gamma = self.gamma.unwrap_or(if variance > 0.0 { variance.recip() } else { 1.0 });
-        let origin = if kernel == Kernel::Polynomial { vec![0.0; x.ncols()] } else { means };
+        let origin = if self.ignores_shifts() { means } else { vec![0.0; x.ncols()] };
         let mut basis = Basis { kernel, gamma, degree, coef0, origin, rows: Vec::new() };
         basis.rows = basis.shifted(x, 0..x.nrows());
         basis.check().map(|()| basis)
@@ -168,7 +181,12 @@ impl Step for KernelPca {
             *value = if *value > rounding { *value } else { 0.0 };
             vector *= if *value > 0.0 { value.sqrt().recip() } else { 0.0 };
         }
-        let (coefficients, eigenvalues) = (pairs.vectors.data.into(), pairs.values);
+        let (mut coefficients, mut eigenvalues): (Vec<_>, _) =
+            (pairs.vectors.data.into(), pairs.values);
+        if self.remove_zero_eig {
+            eigenvalues.truncate(eigenvalues.partition_point(|&value| value > 0.0).max(1));
+            coefficients.truncate(eigenvalues.len() * len);
+        }
         let facts =
             Expansion { basis, means, coefficients, eigenvalues, convergence: pairs.convergence };
         Ok(KernelPcaModel { facts, packed })
@@ -178,14 +196,12 @@ impl Step for KernelPca {
         if self.gamma.is_some() && self.kernel != Kernel::Linear {
             next.scale_invariance = ScaleInvariance::None;
         }
-        let unitless = self.gamma.is_none() && self.kernel != Kernel::Linear;
-        mixing_abilities(next, self.kernel != Kernel::Polynomial, unitless)
-            .sparse(false)
-            .weights(false)
-            .exempt(
-                Rule::Memory,
-                "the components are eigenvectors of a rows × rows matrix, up to max_rows",
-            )
+        let unitless =
+            self.gamma.is_none() && matches!(self.kernel, Kernel::Rbf | Kernel::Polynomial);
+        mixing_abilities(next, self.ignores_shifts(), unitless).sparse(false).weights(false).exempt(
+            Rule::Memory,
+            "the components are eigenvectors of a rows × rows matrix, up to max_rows",
+        )
     }
 }
 
@@ -212,6 +228,61 @@ impl KernelPcaModel {
     /// The eigenvalue of the centred kernel matrix for each component, largest first.
     pub fn eigenvalues(&self) -> &[f64] {
         &self.facts.eigenvalues
+    }
+
+    /// The eigenvectors, training rows × components. That of a component without variance is 0.
+    pub fn eigenvectors(&self) -> DMatrix<f64> {
+        self.scaled_coefficients(f64::sqrt)
+    }
+
+    fn scaled_coefficients(&self, factor: fn(f64) -> f64) -> DMatrix<f64> {
+        let Expansion { means, coefficients, eigenvalues, .. } = &self.facts;
+        let cell =
+            |row: usize, k: usize| coefficients[k * means.len() + row] * factor(eigenvalues[k]);
+        DMatrix::from_fn(means.len(), eigenvalues.len(), cell)
+    }
+
+    /// The kernel between `coordinates` and those of the training rows.
+    fn kernel_of_coordinates(&self, coordinates: Features<'_>) -> Result<DMatrix<f64>> {
+        let Basis { kernel, gamma, degree, coef0, .. } = self.facts.basis;
+        if kernel == Kernel::Precomputed {
+            return Err(Error::Unsupported("a precomputed kernel has no inverse".to_owned()));
+        }
+        let (known, width) =
+            (self.scaled_coefficients(|value| value), self.facts.eigenvalues.len());
+        coordinates.check_width(width)?;
+        coordinates.check_finite()?;
+        let (origin, rows) = (vec![0.0; width], known.transpose().data.into());
+        let basis = Basis { kernel, gamma, degree, coef0, origin, rows };
+        let packed = PackedRows::new(&basis.rows, width);
+        Ok(matrix_by_blocks(coordinates.nrows(), known.nrows(), BLOCK, |rows, out| {
+            basis.evaluate(&packed, &basis.shifted(coordinates, rows), out);
+        }))
+    }
+
+    /// The coefficients, training rows × features, of a kernel ridge regression from the components back to the
+    /// rows, whose penalty is `alpha` (Bakır, Weston and Schölkopf, 2004).
+    pub fn inverse_coefficients(&self, alpha: f64) -> Result<DMatrix<f64>> {
+        check::non_negative("alpha", alpha)?;
+        let mut matrix =
+            self.kernel_of_coordinates((&self.scaled_coefficients(|value| value)).into())?;
+        matrix.set_diagonal(&matrix.diagonal().add_scalar(alpha));
+        let factor =
+            Cholesky::new(matrix).ok_or_else(|| Error::parameter("alpha", alpha, "larger"))?;
+        let Basis { origin, rows, .. } = &self.facts.basis;
+        let cell = |row: usize, j: usize| rows[row * origin.len() + j] + origin[j];
+        Ok(factor.solve(DMatrix::from_fn(self.facts.means.len(), origin.len(), cell)))
+    }
+
+    /// Rows that have about these `coordinates`, by the [`inverse_coefficients`](Self::inverse_coefficients).
+    pub fn inverse_transform<'a>(
+        &self,
+        coefficients: &DMatrix<f64>,
+        coordinates: impl Into<Features<'a>>,
+    ) -> Result<DMatrix<f64>> {
+        check::count("rows of coefficients", self.facts.means.len(), coefficients.nrows())?;
+        let rows = multiply(&self.kernel_of_coordinates(coordinates.into())?, coefficients);
+        check::no_overflow(&rows).map(|()| rows)
     }
 
     /// The factor γ that the kernel used.

@@ -23,6 +23,7 @@ mod axes;
 mod kernel_pca;
 mod lanczos;
 mod pca;
+mod probabilistic;
 mod projection;
 mod rbf_sampler;
 mod truncated_svd;

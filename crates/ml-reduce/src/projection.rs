@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(try_from = "Projection", into = "Projection")]
 pub struct ProjectionModel {
-    facts: Projection,
+    pub(crate) facts: Projection,
     map: LinearPredictor,
 }
 

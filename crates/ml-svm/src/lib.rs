@@ -20,6 +20,7 @@ mod weights;
 
 pub use kernel::{Gamma, Kernel, OneClassSvm, OneClassSvmModel, Svc, SvcModel, Svr, SvrModel};
 pub use linear::{
-    LinearSvc, LinearSvcLoss, LinearSvcModel, LinearSvr, LinearSvrLoss, LinearSvrModel,
+    LinearSvc, LinearSvcLoss, LinearSvcModel, LinearSvcPenalty, LinearSvr, LinearSvrLoss,
+    LinearSvrModel,
 };
 pub use ml_core::{self, nalgebra, prelude};

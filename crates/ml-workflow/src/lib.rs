@@ -74,4 +74,4 @@ pub use ml_table::{
 pub use ml_table::{Levels, Schema};
 #[doc(hidden)]
 pub use train::Record;
-pub use train::{Effort, Search, Trainer, Training};
+pub use train::{Effort, OutOfFoldPredictions, Search, Trainer, Training};

@@ -4,7 +4,7 @@ use ml_core::graph::Tensor;
 use ml_core::nalgebra::DMatrix;
 use ml_core::parallel::matrix_by_blocks;
 use ml_core::random::Generator;
-use ml_core::{Features, Result, check};
+use ml_core::{Error, Features, Result, check};
 use ml_linalg::{PackedRows, add_scaled};
 use rand::RngExt;
 use rand_distr::StandardNormal;
@@ -29,6 +29,30 @@ impl DiscriminantModel {
             .classes
             .expand(DMatrix::from_iterator(units.n_features(), means.len(), cells), f64::NAN)
             .transpose()
+    }
+
+    /// The covariance that all classes share, or that of each class that had rows.
+    pub fn covariances(&self) -> Vec<DMatrix<f64>> {
+        let Normals { units, whitenings, .. } = &self.0.density;
+        let covariance = |whitening: &Whitening| {
+            let root = whitening.colour(DMatrix::identity(units.width(), units.width()));
+            units.restore_covariance(&ml_linalg::multiply(&root, &root.transpose()))
+        };
+        whitenings.iter().map(covariance).collect()
+    }
+
+    /// The same model with other [`covariances`](Self::covariances), such as those of a robust estimator.
+    pub fn with_covariances(&self, covariances: &[DMatrix<f64>]) -> Result<Self> {
+        let mut model = self.clone();
+        let Normals { units, whitenings, .. } = &mut model.0.density;
+        check::count("covariances", whitenings.len(), covariances.len())?;
+        for (whitening, covariance) in whitenings.iter_mut().zip(covariances) {
+            check::count("rows of a covariance", units.n_features(), covariance.nrows())?;
+            check::count("columns of a covariance", units.n_features(), covariance.ncols())?;
+            *whitening = Whitening::new(units.standard_covariance(covariance))
+                .map_err(|_| Error::Input("a covariance is not positive definite".to_owned()))?;
+        }
+        model.0.checked().map(Self)
     }
 
     /// The coefficients, classes × features, and the intercepts that give the scores of complete rows,

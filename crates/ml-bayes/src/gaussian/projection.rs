@@ -110,6 +110,18 @@ impl TryFrom<Axes> for LdaProjectionModel {
 }
 
 impl LdaProjectionModel {
+    /// The axes, features × components. A row's coordinates are its products with them, less the centre's.
+    pub fn axes(&self) -> DMatrix<f64> {
+        let Axes { units, directions, shares } = &self.0;
+        let cells = directions.chunks(units.width()).flat_map(|axis| units.restore_slopes(axis).0);
+        DMatrix::from_iterator(units.n_features(), shares.len(), cells)
+    }
+
+    /// The row whose coordinates are 0, which is the mean of the training rows.
+    pub fn center(&self) -> Vec<f64> {
+        self.0.units.restore(&[])
+    }
+
     /// Each axis's share of the variance between the class means.
     pub fn explained_variance_ratio(&self) -> &[f64] {
         &self.0.shares

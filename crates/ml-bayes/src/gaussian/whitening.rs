@@ -116,6 +116,26 @@ impl Units {
         (slopes, offset)
     }
 
+    /// A covariance in standard units, back in the columns' own.
+    pub(super) fn restore_covariance(&self, standard: &DMatrix<f64>) -> DMatrix<f64> {
+        let (varying, width) = (Vec::from_iter(self.varying()), self.n_features());
+        let mut whole = DMatrix::zeros(width, width);
+        for (a, first) in varying.iter().enumerate() {
+            for (b, second) in varying.iter().enumerate() {
+                whole[(first.0, second.0)] = standard[(a, b)] * first.2 * second.2;
+            }
+        }
+        whole
+    }
+
+    /// The inverse of [`restore_covariance`](Self::restore_covariance).
+    pub(super) fn standard_covariance(&self, whole: &DMatrix<f64>) -> DMatrix<f64> {
+        let varying = Vec::from_iter(self.varying());
+        let cell =
+            |a: usize, b: usize| whole[(varying[a].0, varying[b].0)] / varying[a].2 / varying[b].2;
+        DMatrix::from_fn(varying.len(), varying.len(), cell)
+    }
+
     /// One row back in the columns' own units.
     pub(super) fn restore(&self, standard: &[f64]) -> Vec<f64> {
         let mut row: Vec<f64> = self.columns.iter().map(|column| column.0).collect();

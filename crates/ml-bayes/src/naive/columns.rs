@@ -16,6 +16,7 @@ use rand::RngExt;
 use rand_distr::StandardNormal;
 use serde::{Deserialize, Serialize};
 
+use super::stream::{Cells, NaiveBayesSums};
 use crate::model::{Density, MOST_CELLS, generative_model};
 
 generative_model! {
@@ -84,19 +85,9 @@ impl Distribution {
         Self::Normal(classes.map(of_class).collect())
     }
 
-    fn levels(data: &Samples<'_, Classes>, column: usize, alpha: f64) -> Result<Self> {
-        let (y, classes) = (data.target().indices(), data.target().n_classes());
-        let codes = dense_column(data.x(), column, 0..y.len());
-        let levels = match data.kinds().get(column) {
-            ColumnKind::Category { levels } => levels as usize,
-            _ => codes.iter().copied().fold(0.0, f64::max) as usize + 1,
-        };
-        let what = "the number of levels times classes in a column";
-        check::limit(what, levels * classes, MOST_CELLS / data.ncols())?;
-        let mut table = vec![alpha; levels.max(1) * classes];
-        for (row, &code) in codes.iter().enumerate().filter(|(_, code)| !code.is_nan()) {
-            table[code as u32 as usize * classes + y[row]] += data.weight(row);
-        }
+    /// From the weight of each level in each class.
+    fn levels(mut table: Vec<f64>, classes: usize, alpha: f64) -> Self {
+        table.iter_mut().for_each(|cell| *cell += alpha);
         for class in 0..classes {
             let total: f64 = table[class..].iter().step_by(classes).sum();
             table[class..]
@@ -104,33 +95,114 @@ impl Distribution {
                 .step_by(classes)
                 .for_each(|cell| *cell = cell.ln() - total.ln());
         }
-        Ok(Self::Levels(table))
+        Self::Levels(table)
     }
 }
 
+/// What the rows say of one column.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(super) enum ColumnSums {
+    /// The weight, mean and deviation in each class.
+    Normal(Vec<[f64; 3]>),
+    /// The weight of each level: all classes of one level, then of the next.
+    Levels(Vec<f64>),
+}
+
+fn packed(own: Moments) -> [f64; 3] {
+    [own.weight, own.mean, own.deviation]
+}
+
+fn unpacked(own: [f64; 3]) -> Moments {
+    let mut moments = Moments::default();
+    [moments.weight, moments.mean, moments.deviation] = own;
+    moments
+}
+
+impl ColumnSums {
+    fn levels(data: &Samples<'_, Classes>, column: usize, least: usize) -> Result<Self> {
+        let (y, classes) = (data.target().indices(), data.target().n_classes());
+        let codes = dense_column(data.x(), column, 0..y.len());
+        let levels = match data.kinds().get(column) {
+            ColumnKind::Category { levels } => levels as usize,
+            _ => codes.iter().copied().fold(0.0, f64::max) as usize + 1,
+        };
+        let cells = levels.max(least).max(1).saturating_mul(classes);
+        check::limit(
+            "the number of levels times classes in a column",
+            cells,
+            MOST_CELLS / data.ncols(),
+        )?;
+        let mut table = vec![0.0; cells];
+        for (row, &code) in codes.iter().enumerate().filter(|(_, code)| !code.is_nan()) {
+            table[code as u32 as usize * classes + y[row]] += data.weight(row);
+        }
+        Ok(Self::Levels(table))
+    }
+
+    pub(super) fn fits(&self, classes: usize) -> bool {
+        match self {
+            Self::Normal(own) => own.len() == classes,
+            Self::Levels(table) => !table.is_empty() && table.len().is_multiple_of(classes),
+        }
+    }
+
+    pub(super) fn plus(&self, other: &Self) -> Result<Self> {
+        match (self, other) {
+            (Self::Normal(a), Self::Normal(b)) => {
+                let pool = |(&a, &b)| packed(Moments::pooled([a, b].into_iter().map(unpacked)));
+                Ok(Self::Normal(a.iter().zip(b).map(pool).collect()))
+            }
+            (Self::Levels(a), Self::Levels(b)) => {
+                let sum = |at: usize| a.get(at).unwrap_or(&0.0) + b.get(at).unwrap_or(&0.0);
+                Ok(Self::Levels((0..a.len().max(b.len())).map(sum).collect()))
+            }
+            _ => Err(NaiveBayesSums::mismatch()),
+        }
+    }
+}
+
+/// A column of categories has at least `least_levels`.
+pub(super) fn sums(
+    data: &Samples<'_, Classes>,
+    least_levels: usize,
+    is_category: impl Fn(usize) -> bool + Sync,
+) -> Result<Vec<ColumnSums>> {
+    let data = &data.without_weightless_rows()?;
+    let (y, n_classes, width) = (data.target().indices(), data.target().n_classes(), data.ncols());
+    let moments = match (0..width).all(&is_category) {
+        true => Vec::new(),
+        false => Moments::of_columns_in_groups(data.x(), data.weights(), Some(y), n_classes)?,
+    };
+    try_map(width, |column| match is_category(column) {
+        true => ColumnSums::levels(data, column, least_levels),
+        false => Ok(ColumnSums::Normal(
+            moments[column..].iter().step_by(width).copied().map(packed).collect(),
+        )),
+    })
+}
+
 impl Columns {
-    pub(super) fn fit(
-        data: &Samples<'_, Classes>,
+    pub(super) fn new(
+        sums: &NaiveBayesSums,
+        classes: &[usize],
         var_smoothing: f64,
         alpha: f64,
-        is_category: impl Fn(usize) -> bool + Sync,
     ) -> Result<Self> {
         check::positive("var_smoothing", var_smoothing)?;
         check::positive("alpha", alpha)?;
-        let (y, n_classes, width) =
-            (data.target().indices(), data.target().n_classes(), data.ncols());
-        let moments = match (0..width).all(&is_category) {
-            true => Vec::new(),
-            false => Moments::of_columns_in_groups(data.x(), data.weights(), Some(y), n_classes)?,
-        };
-        let columns = try_map(width, |column| match is_category(column) {
-            true => Distribution::levels(data, column, alpha),
-            false => Ok(Distribution::normal(
-                moments[column..].iter().step_by(width).copied(),
+        let Cells::Columns(columns) = &sums.cells else { return Err(NaiveBayesSums::mismatch()) };
+        let distribution = |column: &ColumnSums| match column {
+            ColumnSums::Normal(own) => Distribution::normal(
+                classes.iter().map(|&class| unpacked(own[class])),
                 var_smoothing,
-            )),
-        })?;
-        Ok(Self { n_classes, columns })
+            ),
+            ColumnSums::Levels(table) => {
+                let levels = table.chunks(sums.totals.len());
+                let table = levels.flat_map(|level| classes.iter().map(|&class| level[class]));
+                Distribution::levels(table.collect(), classes.len(), alpha)
+            }
+        };
+        Ok(Self { n_classes: classes.len(), columns: columns.iter().map(distribution).collect() })
     }
 }
 

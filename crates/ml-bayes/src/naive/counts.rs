@@ -1,5 +1,6 @@
 //! Independent columns that are mostly zero, whose likelihood costs only the cells that are not.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use ml_core::graph::Tensor;
@@ -14,6 +15,7 @@ use rand_distr::Poisson;
 use serde::{Deserialize, Serialize};
 use statrs::function::gamma::ln_gamma;
 
+use super::stream::{Cells, NaiveBayesSums};
 use crate::model::{Density, MOST_CELLS, generative_model};
 
 generative_model! {
@@ -54,10 +56,20 @@ struct Term {
 }
 
 /// For one column and class: the weighted sum of the counts, and the weight of the rows that have a cell.
-#[derive(Clone, Copy)]
-struct Tally {
-    sum: f64,
-    observed: f64,
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub(super) struct Tally {
+    pub(super) sum: f64,
+    pub(super) observed: f64,
+}
+
+/// The tallies of just these `classes`.
+fn of_classes<'a>(sums: &'a NaiveBayesSums, classes: &[usize]) -> Result<Cow<'a, [Tally]>> {
+    let Cells::Counts(all) = &sums.cells else { return Err(NaiveBayesSums::mismatch()) };
+    if classes.len() == sums.totals.len() {
+        return Ok(all.into());
+    }
+    let columns = all.chunks(sums.totals.len());
+    Ok(columns.flat_map(|column| classes.iter().map(|&class| column[class])).collect())
 }
 
 fn count_of(cell: f64, threshold: Option<f64>) -> f64 {
@@ -68,8 +80,9 @@ fn check_counts(x: Features<'_>) -> Result<()> {
     x.check_cells("a count of at least 0, or NaN", |cell| cell >= 0.0 || cell.is_nan())
 }
 
-fn tallies(data: &Samples<'_, Classes>, alpha: f64, threshold: Option<f64>) -> Result<Vec<Tally>> {
-    check::positive("alpha", alpha)?;
+/// All classes of one column, then of the next.
+pub(super) fn tallies(data: &Samples<'_, Classes>, threshold: Option<f64>) -> Result<Vec<Tally>> {
+    let data = data.without_weightless_rows()?;
     let totals = data.class_totals();
     check::limit("the number of columns times classes", data.ncols() * totals.len(), MOST_CELLS)?;
     let (x, y, classes) = (data.x(), data.target().indices(), totals.len());
@@ -118,20 +131,28 @@ fn tallies(data: &Samples<'_, Classes>, alpha: f64, threshold: Option<f64>) -> R
 
 impl Counts {
     pub(super) fn bernoulli(
-        data: &Samples<'_, Classes>,
+        sums: &NaiveBayesSums,
+        classes: &[usize],
         alpha: f64,
         threshold: f64,
     ) -> Result<Self> {
-        let term = |Tally { sum, observed }| {
+        check::positive("alpha", alpha)?;
+        let term = |&Tally { sum, observed }| {
             let (on, off) = (sum + alpha, (observed - sum).max(0.0) + alpha);
             Term { log_zero: off.ln() - (on + off).ln(), log_step: on.ln() - off.ln() }
         };
-        let terms = tallies(data, alpha, Some(threshold))?.into_iter().map(term).collect();
-        Ok(Self::new(Some(threshold), terms, data.target().n_classes()))
+        let terms = of_classes(sums, classes)?.iter().map(term).collect();
+        Ok(Self::new(Some(threshold), terms, classes.len()))
     }
 
-    pub(super) fn multinomial(data: &Samples<'_, Classes>, alpha: f64) -> Result<Self> {
-        let (tallies, totals) = (tallies(data, alpha, None)?, data.class_totals());
+    pub(super) fn multinomial(
+        sums: &NaiveBayesSums,
+        classes: &[usize],
+        alpha: f64,
+    ) -> Result<Self> {
+        check::positive("alpha", alpha)?;
+        let tallies = of_classes(sums, classes)?;
+        let totals = Vec::from_iter(classes.iter().map(|&class| sums.totals[class]));
         // Rows that lack a cell are taken to be like those that have it.
         let whole = |(tally, total): (&Tally, &f64)| {
             if tally.observed > 0.0 { tally.sum * (total / tally.observed) + alpha } else { alpha }
@@ -139,8 +160,8 @@ impl Counts {
         let counts: Vec<f64> = tallies.iter().zip(totals.iter().cycle()).map(whole).collect();
         let sum_of = |class: usize| counts[class..].iter().step_by(totals.len()).sum::<f64>();
         let sums: Vec<f64> = (0..totals.len()).map(sum_of).collect();
-        let length =
-            (tallies.iter().map(|tally| tally.sum).sum::<f64>() + alpha) / data.total_weight();
+        let length = (tallies.iter().map(|tally| tally.sum).sum::<f64>() + alpha)
+            / totals.iter().sum::<f64>();
         let term = |(count, sum): (&f64, &f64)| {
             let rate = count / sum * length;
             Term { log_zero: -rate, log_step: rate.ln() }

@@ -3,22 +3,29 @@
 
 mod columns;
 mod counts;
+mod stream;
 
-use ml_core::{Abilities, Classes, Context, Learner, Result, Samples, ScaleInvariance, check};
+use ml_core::{
+    Abilities, Classes, Context, Error, Learner, Result, Samples, ScaleInvariance, check,
+};
 
 pub use columns::NaiveBayesModel;
 pub use counts::CountModel;
+pub use stream::{NaiveBayes, NaiveBayesStream, NaiveBayesSums};
 
 use crate::model::Joint;
 use columns::Columns;
 use counts::Counts;
+use stream::Cells;
 
-/// Declares a learner from its own settings, its abilities and the fit of its density.
+/// Declares a learner from its own settings, its abilities, the sums that it takes of rows, and the density that
+/// it makes of those sums for some classes.
 macro_rules! naive_bayes {
     (
         $(#[$meta:meta])* $learner:ident { $($settings:tt)* }
         abilities: $abilities:expr,
-        fit: |$this:ident, $data:ident| -> $model:ident $density:block
+        sums: |$own:pat_param, $data:ident| $cells:block
+        model: |$this:ident, $sums:ident, $classes:ident| -> $model:ident $density:block
     ) => {
         ml_core::settings! {
             $(#[$meta])*
@@ -29,14 +36,37 @@ macro_rules! naive_bayes {
             }
         }
 
+        impl $learner {
+            /// Starts to learn batch by batch. `classes` lists every label that may come, in any order.
+            pub fn stream<L: Ord + Clone>(&self, classes: &[L]) -> Result<NaiveBayesStream<Self, L>> {
+                NaiveBayesStream::new(self.clone(), classes)
+            }
+        }
+
+        impl NaiveBayes for $learner {
+            fn sums(&self, $data: &Samples<'_, Classes>) -> Result<NaiveBayesSums> {
+                $data.check(stringify!($learner), &self.abilities())?;
+                let $own = self;
+                Ok(NaiveBayesSums { totals: $data.class_totals(), cells: $cells })
+            }
+
+            fn model(&self, $sums: &NaiveBayesSums) -> Result<$model> {
+                let $this = self;
+                $sums.check()?;
+                Joint::of_totals(&$sums.totals, self.priors.as_deref(), |$classes| $density).map($model)
+            }
+        }
+
         impl Learner for $learner {
             type Target = Classes;
             type Model = $model;
 
             fn learn(&self, data: &Samples<'_, Classes>, _: &Context<'_>) -> Result<$model> {
-                data.check(stringify!($learner), &self.abilities())?;
-                let $this = self;
-                Joint::fit(data, self.priors.as_deref(), |$data| $density).map($model)
+                let sums = self.sums(data)?;
+                match sums.totals.iter().filter(|&&total| total > 0.0).count() {
+                    ..2 => Err(Error::SingleClass),
+                    _ => self.model(&sums),
+                }
             }
 
             fn abilities(&self) -> Abilities {
@@ -63,8 +93,9 @@ naive_bayes! {
         var_smoothing: f64 = 1e-9,
     }
     abilities: Abilities::new().scale_invariance(ScaleInvariance::PerColumn),
-    fit: |settings, data| -> NaiveBayesModel {
-        Columns::fit(data, settings.var_smoothing, 1.0, |_| false)
+    sums: |_, data| { Cells::Columns(columns::sums(data, 0, |_| false)?) }
+    model: |settings, sums, classes| -> NaiveBayesModel {
+        Columns::new(sums, classes, settings.var_smoothing, 1.0)
     }
 }
 
@@ -82,13 +113,16 @@ naive_bayes! {
     CategoricalNb {
         /// The weight that is added to every level in every class.
         alpha: f64 = 1.0,
+        /// The fewest levels that a column has, also if the training rows lack the last.
+        min_categories: Option<usize> = None,
     }
     abilities: Abilities::new().categories(true).non_negative(true).shift_invariant(false),
-    fit: |settings, data| -> NaiveBayesModel {
+    sums: |settings, data| {
         let is_code = |cell: f64| cell.is_nan() || f64::from(cell as u32) == cell;
         data.x().check_cells("a category code: a whole number from 0, or NaN", is_code)?;
-        Columns::fit(data, 1.0, settings.alpha, |_| true)
+        Cells::Columns(columns::sums(data, settings.min_categories.unwrap_or(0), |_| true)?)
     }
+    model: |settings, sums, classes| -> NaiveBayesModel { Columns::new(sums, classes, 1.0, settings.alpha) }
 }
 
 naive_bayes! {
@@ -110,9 +144,9 @@ naive_bayes! {
         alpha: f64 = 1.0,
     }
     abilities: Abilities::new().categories(true).scale_invariance(ScaleInvariance::PerColumn),
-    fit: |settings, data| -> NaiveBayesModel {
-        let is_category = |column| data.kinds().get(column).is_category();
-        Columns::fit(data, settings.var_smoothing, settings.alpha, is_category)
+    sums: |_, data| { Cells::Columns(columns::sums(data, 0, |j| data.kinds().get(j).is_category())?) }
+    model: |settings, sums, classes| -> NaiveBayesModel {
+        Columns::new(sums, classes, settings.var_smoothing, settings.alpha)
     }
 }
 
@@ -134,7 +168,8 @@ naive_bayes! {
         alpha: f64 = 1.0,
     }
     abilities: Abilities::new().sparse(true).non_negative(true).shift_invariant(false),
-    fit: |settings, data| -> CountModel { Counts::multinomial(data, settings.alpha) }
+    sums: |_, data| { Cells::Counts(counts::tallies(data, None)?) }
+    model: |settings, sums, classes| -> CountModel { Counts::multinomial(sums, classes, settings.alpha) }
 }
 
 naive_bayes! {
@@ -154,8 +189,11 @@ naive_bayes! {
         binarize: f64 = 0.0,
     }
     abilities: Abilities::new().sparse(true).shift_invariant(false),
-    fit: |settings, data| -> CountModel {
+    sums: |settings, data| {
         check::non_negative("binarize", settings.binarize)?;
-        Counts::bernoulli(data, settings.alpha, settings.binarize)
+        Cells::Counts(counts::tallies(data, Some(settings.binarize))?)
+    }
+    model: |settings, sums, classes| -> CountModel {
+        Counts::bernoulli(sums, classes, settings.alpha, settings.binarize)
     }
 }

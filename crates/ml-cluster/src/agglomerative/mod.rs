@@ -4,18 +4,20 @@
 //! (Murtagh, 1983).
 
 mod chain;
+mod connected;
 mod model;
 
 use ml_core::settings::Settings;
 use ml_core::{
     Abilities, Context, Error, Learner, NoTarget, Result, Rule, Samples, ScaleInvariance, check,
 };
-use ml_neighbors::{DistanceMetric, NearestNeighbors, PointTree};
+use ml_neighbors::{DistanceMetric, NearestNeighbors};
 
-use crate::merges::{Edge, merges};
+use crate::merges::{Edge, Merge, merges};
 use crate::partition::check_distinct_rows;
 use crate::spanning_tree::spanning_tree;
 use chain::{Centroids, Pairs};
+pub use connected::ConnectedClustering;
 pub use model::AgglomerativeModel;
 
 ml_core::choice! {
@@ -58,8 +60,7 @@ ml_core::settings! {
         distance_threshold: Option<f64> = None,
         /// How far apart two clusters are.
         linkage: Linkage = Linkage::Ward,
-        /// How far apart two rows are. Ward linkage needs the Euclidean distance, and single linkage
-        /// takes any but the cosine.
+        /// How far apart two rows are. Ward linkage needs the Euclidean distance.
         metric: DistanceMetric = DistanceMetric::Minkowski,
         /// The power of the Minkowski metric: 2 is Euclidean and 1 is Manhattan.
         #[needs("metric=minkowski", |s| s.metric == DistanceMetric::Minkowski)]
@@ -70,13 +71,25 @@ ml_core::settings! {
 }
 
 impl AgglomerativeClustering {
-    fn check(&self, data: &Samples<'_, NoTarget>) -> Result<()> {
+    /// The same, but two clusters merge only if one of the `links`, which are pairs of rows, joins them.
+    pub fn connectivity(self, links: Vec<[usize; 2]>) -> ConnectedClustering {
+        ConnectedClustering { learner: self, links }
+    }
+
+    fn measure(&self) -> NearestNeighbors {
+        NearestNeighbors::new().metric(self.metric).p(self.p)
+    }
+
+    fn model(&self, n_features: usize, merges: Vec<Merge>) -> Result<AgglomerativeModel> {
+        check::no_overflow(merges.iter().map(|merge| &merge.height))?;
+        let at_height = |height| model::count_at(&merges, height);
+        let n_clusters = self.distance_threshold.map_or(self.n_clusters, at_height);
+        Ok(AgglomerativeModel::new(n_features, merges, n_clusters))
+    }
+
+    fn check(&self, data: &Samples<'_, NoTarget>, usual_limit: usize) -> Result<()> {
         self.check_used()?;
-        let limit = self.max_rows.unwrap_or(match self.linkage {
-            Linkage::Single => usize::MAX,
-            Linkage::Ward => 100_000,
-            Linkage::Complete | Linkage::Average => 20_000,
-        });
+        let limit = self.max_rows.unwrap_or(usual_limit);
         let what = format!("the number of rows for {} linkage (max_rows)", self.linkage.name());
         check::limit(&what, data.nrows(), limit)?;
         let euclidean = matches!(
@@ -98,14 +111,11 @@ impl AgglomerativeClustering {
     }
 
     fn edges(&self, data: &Samples<'_, NoTarget>, context: &Context<'_>) -> Result<Vec<Edge>> {
-        let (x, metric, p) = (data.x(), self.metric, self.p);
+        let (x, measure) = (data.x(), self.measure());
         match self.linkage {
-            Linkage::Single => spanning_tree(&PointTree::new(x, metric, p)?, 1, context),
+            Linkage::Single => spanning_tree(x, &measure, 1, context),
             Linkage::Ward => chain::edges(Centroids::new(x)?, x.nrows(), context),
-            linkage => {
-                let index = NearestNeighbors::new().metric(metric).p(p);
-                chain::edges(Pairs::new(&index, x, linkage, context)?, x.nrows(), context)
-            }
+            linkage => chain::edges(Pairs::new(&measure, x, linkage, context)?, x.nrows(), context),
         }
     }
 }
@@ -115,21 +125,20 @@ impl Learner for AgglomerativeClustering {
     type Model = AgglomerativeModel;
 
     fn learn(&self, data: &Samples<'_, NoTarget>, context: &Context<'_>) -> Result<Self::Model> {
-        self.check(data)?;
-        let merges = merges(self.edges(data, context)?);
-        check::no_overflow(merges.iter().map(|merge| &merge.height))?;
-        let n_clusters = match self.distance_threshold {
-            Some(height) => model::count_at(&merges, height),
-            None => self.n_clusters,
+        let usual_limit = match self.linkage {
+            Linkage::Single => usize::MAX,
+            Linkage::Ward => 100_000,
+            Linkage::Complete | Linkage::Average => 20_000,
         };
-        Ok(AgglomerativeModel::new(data.ncols(), merges, n_clusters))
+        self.check(data, usual_limit)?;
+        self.model(data.ncols(), merges(self.edges(data, context)?))
     }
 
     fn abilities(&self) -> Abilities {
         let unitless = self.distance_threshold.is_none();
         let abilities = Abilities::new()
             .weights(false)
-            .shift_invariant(self.metric != DistanceMetric::Cosine)
+            .shift_invariant(self.metric.ignores_shifts())
             .scale_invariance(if unitless {
                 ScaleInvariance::Uniform
             } else {

@@ -18,7 +18,7 @@ pub struct AgglomerativeModel {
 
 /// The number of clusters after all merges below `height`.
 pub(super) fn count_at(merges: &[Merge], height: f64) -> usize {
-    merges.len() + 1 - merges.partition_point(|merge| merge.height < height)
+    1 + merges.iter().filter(|merge| merge.height >= height).count()
 }
 
 fn labels(merges: &[Merge], n_clusters: usize) -> Vec<usize> {
@@ -45,7 +45,7 @@ impl AgglomerativeModel {
         self.labels.iter().max().map_or(0, |last| last + 1)
     }
 
-    /// The whole tree, lowest merge first.
+    /// The whole tree, in the order of its merges. Their heights rise, unless links held some back.
     pub fn merges(&self) -> &[Merge] {
         &self.merges
     }
@@ -95,14 +95,13 @@ impl TryFrom<SavedTree> for AgglomerativeModel {
         let rows = saved.merges.len() + 1;
         check::saved((1..=rows).contains(&saved.n_clusters), "the cut is outside the tree")?;
         // A size is taken when its cluster merges, so that none can merge twice.
-        let (mut sizes, mut merges, mut floor) = (vec![1; rows], Vec::new(), 0.0);
+        let (mut sizes, mut merges) = (vec![1; rows], Vec::new());
         for (children, height) in saved.merges {
             let [a, b] = children.map(|child| sizes.get_mut(child).map_or(0, std::mem::take));
-            let rising = (floor..f64::INFINITY).contains(&height);
-            check::saved(a > 0 && b > 0 && rising, "the merges form no tree")?;
+            let is_height = (0.0..f64::INFINITY).contains(&height);
+            check::saved(a > 0 && b > 0 && is_height, "the merges form no tree")?;
             sizes.push(a + b);
             merges.push(Merge { children, height, size: a + b });
-            floor = height;
         }
         Ok(Self::new(saved.n_features, merges, saved.n_clusters))
     }

@@ -22,7 +22,9 @@ pub(super) fn groups(
     let sets = Sets::new(data.nrows());
     let core: Vec<_> = (0..data.nrows()).map(|_| AtomicBool::new(false)).collect();
     let kept = index.map_radius_neighbors(data.x(), eps, |row, near| {
-        let weight: f64 = near.iter().map(|other| data.weight(other.index)).sum();
+        // A sparse matrix of distances need not store a row's own.
+        let others = near.iter().filter(|other| other.index != row);
+        let weight = data.weight(row) + others.map(|other| data.weight(other.index)).sum::<f64>();
         if !(data.weight(row) > 0.0 && weight >= needed) {
             return (near.len() <= MOST_KEPT).then(|| near.to_vec());
         }

@@ -75,7 +75,7 @@ impl Dbscan {
         const MOST_TREE_COLUMNS: usize = 16;
         // The index lists every neighbour, at about this many times what a pair costs the tree.
         const LISTING_COST: usize = 20;
-        let tree_can = !x.is_sparse() && self.metric != DistanceMetric::Cosine;
+        let tree_can = !x.is_sparse() && self.metric.ignores_shifts();
         if tree_can && x.ncols() <= MOST_TREE_COLUMNS {
             return Ok(None);
         }
@@ -135,7 +135,7 @@ impl Dbscan {
         // Of equal rows, the earliest is the nearest to all.
         let nearest = index.map_kneighbors(x, 1, |_, near| near[0].index)?;
         let distinct: Vec<usize> = (0..x.nrows()).filter(|&row| nearest[row] == row).collect();
-        if distinct.len() / 2 < self.min_samples {
+        if distinct.len() / 2 < self.min_samples || self.metric == DistanceMetric::Precomputed {
             return Ok(0.0);
         }
         let x = x.select_rows(&distinct);
@@ -170,7 +170,10 @@ impl Learner for Dbscan {
         let cosine = self.metric == DistanceMetric::Cosine;
         let unitless = cosine || self.eps.is_none();
         let scale = if unitless { ScaleInvariance::Uniform } else { ScaleInvariance::None };
-        Abilities::new().sparse(true).shift_invariant(!cosine).scale_invariance(scale)
+        Abilities::new()
+            .sparse(true)
+            .shift_invariant(self.metric.ignores_shifts())
+            .scale_invariance(scale)
     }
 }
 

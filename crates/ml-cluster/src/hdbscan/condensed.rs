@@ -1,12 +1,13 @@
 //! The tree of merges read from the top, as clusters that shed rows until they split or vanish.
 
-use super::ClusterSelection;
+use super::{ClusterSelection, Hdbscan};
 use crate::merges::Merge;
 
 /// Densities are inverse distances.
 #[derive(Default)]
 struct Cluster {
     parent: usize,
+    size: usize,
     birth: f64,
     death: f64,
     /// The sum over its rows of the range of densities in which they belong to it.
@@ -18,6 +19,8 @@ pub(super) struct Condensed {
     clusters: Vec<Cluster>,
     /// For each row, the last cluster that it is in and the density at which it leaves.
     exits: Vec<(usize, f64)>,
+    /// The distance whose density is 1.
+    unit: f64,
 }
 
 impl Condensed {
@@ -28,7 +31,8 @@ impl Condensed {
         // Duplicates count as no denser than the nearest distinct rows, since an infinite density would
         // make each clump of them outlast any true cluster.
         let least = merges.iter().map(|merge| merge.height).find(|&h| h > 0.0).unwrap_or(1.0);
-        let mut tree = Self { clusters: vec![Cluster::default()], exits: vec![(0, 0.0); rows] };
+        let clusters = vec![Cluster { size: rows, ..Cluster::default() }];
+        let mut tree = Self { clusters, exits: vec![(0, 0.0); rows], unit: least };
         let (mut pending, mut parts, mut below) = (vec![(2 * rows - 2, 0)], Vec::new(), Vec::new());
         while let Some((node, cluster)) = pending.pop() {
             let height = merges[node - rows].height;
@@ -54,6 +58,7 @@ impl Condensed {
                     pending.push((part, tree.clusters.len()));
                     tree.clusters.push(Cluster {
                         parent: cluster,
+                        size: size(part),
                         birth: density,
                         ..Cluster::default()
                     });
@@ -72,27 +77,38 @@ impl Condensed {
     }
 
     /// For each row, the kept cluster that it is in and how firmly.
-    pub(super) fn select(
-        &self,
-        method: ClusterSelection,
-        allow_root: bool,
-    ) -> (Vec<Option<usize>>, Vec<f64>) {
-        let count = self.clusters.len();
+    pub(super) fn select(&self, settings: &Hdbscan) -> (Vec<Option<usize>>, Vec<f64>) {
+        let (method, allow_root) =
+            (settings.cluster_selection_method, settings.allow_single_cluster);
+        let (count, densest) =
+            (self.clusters.len(), self.unit / settings.cluster_selection_epsilon);
         // The greatest stability that the descendants of each cluster offer, if it has any.
         let (mut offers, mut kept) = (vec![None::<f64>; count], vec![None; count]);
         for (index, cluster) in self.clusters.iter().enumerate().rev() {
             let better = offers[index]
                 .filter(|&offer| method == ClusterSelection::Leaf || offer > cluster.stability);
+            let is_large = settings.max_cluster_size.is_some_and(|most| cluster.size > most);
+            let better = if is_large { Some(offers[index].unwrap_or(0.0)) } else { better };
             kept[index] = (better.is_none() && (index > 0 || allow_root)).then_some(index);
             *offers[cluster.parent].get_or_insert(0.0) += better.unwrap_or(cluster.stability);
         }
+        // A cluster that is born at less than epsilon gives way to its parent.
+        for (index, cluster) in self.clusters.iter().enumerate().rev() {
+            if kept[index].is_some()
+                && cluster.birth > densest
+                && (cluster.parent > 0 || allow_root)
+            {
+                kept[cluster.parent] = Some(cluster.parent);
+            }
+        }
+        let end = if densest.is_finite() { densest } else { self.clusters[0].death };
         for (index, cluster) in self.clusters.iter().enumerate() {
             kept[index] = kept[cluster.parent].or(kept[index]);
         }
         let membership = |&(last, density): &(usize, f64)| {
             let share = |cluster: usize| (density / self.clusters[cluster].death).min(1.0);
             // Every row starts in the root, however far out, so only those that stay to its end count.
-            let cluster = kept[last].filter(|&own| own > 0 || density >= self.clusters[0].death);
+            let cluster = kept[last].filter(|&own| own > 0 || density >= end);
             (cluster, cluster.map_or(0.0, share))
         };
         self.exits.iter().map(membership).unzip()

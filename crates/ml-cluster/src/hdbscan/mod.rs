@@ -7,11 +7,11 @@ use ml_core::settings::Settings;
 use ml_core::{
     Abilities, Context, Error, Learner, Model, NoTarget, Result, Samples, ScaleInvariance, check,
 };
-use ml_neighbors::{DistanceMetric, PointTree};
+use ml_neighbors::{DistanceMetric, NearestNeighbors};
 use serde::{Deserialize, Serialize};
 
 use crate::merges::merges;
-use crate::partition::{check_saved_labels, count_clusters, number_by_first_row};
+use crate::partition::{Sets, check_saved_labels, count_clusters, number_by_first_row};
 use crate::spanning_tree::spanning_tree;
 use condensed::Condensed;
 
@@ -51,7 +51,12 @@ ml_core::settings! {
         /// Whether there may be just one cluster. It holds the rows that stay together until it splits
         /// or vanishes, and the others are noise.
         allow_single_cluster: bool = false,
-        /// How far apart two rows are; any metric but the cosine.
+        /// Clusters that part at less than this distance stay together.
+        cluster_selection_epsilon: f64 = 0.0,
+        /// The most rows in a cluster that is kept in place of its parts.
+        #[needs("cluster_selection_method=eom", |s| s.cluster_selection_method == ClusterSelection::ExcessOfMass)]
+        max_cluster_size: Option<usize> = None,
+        /// How far apart two rows are. With the cosine, time is always quadratic.
         metric: DistanceMetric = DistanceMetric::Minkowski,
         /// The power of the Minkowski metric: 2 is Euclidean and 1 is Manhattan.
         #[needs("metric=minkowski", |s| s.metric == DistanceMetric::Minkowski)]
@@ -70,17 +75,23 @@ impl Learner for Hdbscan {
         check::at_least("the number of rows", data.nrows(), 2)?;
         check::between("min_cluster_size", self.min_cluster_size, 2, data.nrows())?;
         check::between("min_samples", min_samples, 1, data.nrows())?;
-        let points = PointTree::new(data.x(), self.metric, self.p)?;
-        let merges = merges(spanning_tree(&points, min_samples, context)?);
-        let tree = Condensed::new(&merges, self.min_cluster_size);
+        check::non_negative("cluster_selection_epsilon", self.cluster_selection_epsilon)?;
+        let measure = NearestNeighbors::new().metric(self.metric).p(self.p);
+        let tree = spanning_tree(data.x(), &measure, min_samples, context)?;
+        let edges = tree.iter().map(|edge| (edge.ends, edge.length)).collect();
         let (groups, probabilities) =
-            tree.select(self.cluster_selection_method, self.allow_single_cluster);
+            Condensed::new(&merges(tree), self.min_cluster_size).select(self);
         let labels = number_by_first_row(&groups);
-        Ok(HdbscanModel(Memberships { n_features: data.ncols(), labels, probabilities }))
+        Ok(HdbscanModel(Memberships { n_features: data.ncols(), labels, probabilities, edges }))
     }
 
     fn abilities(&self) -> Abilities {
-        Abilities::new().weights(false).scale_invariance(ScaleInvariance::Uniform)
+        let has_units = self.cluster_selection_epsilon > 0.0;
+        let scale = if has_units { ScaleInvariance::None } else { ScaleInvariance::Uniform };
+        Abilities::new()
+            .weights(false)
+            .shift_invariant(self.metric.ignores_shifts())
+            .scale_invariance(scale)
     }
 }
 
@@ -94,6 +105,8 @@ struct Memberships {
     n_features: usize,
     labels: Vec<Option<usize>>,
     probabilities: Vec<f64>,
+    /// The two rows and the length of each edge of the spanning tree.
+    edges: Vec<([usize; 2], f64)>,
 }
 
 impl HdbscanModel {
@@ -105,6 +118,18 @@ impl HdbscanModel {
     /// The number of clusters, without the noise.
     pub fn n_clusters(&self) -> usize {
         count_clusters(&self.0.labels)
+    }
+
+    /// The clusters of at least `min_size` rows that DBSCAN has at `eps`, without their border rows.
+    pub fn cut_at(&self, eps: f64, min_size: usize) -> Result<Vec<Option<usize>>> {
+        check::non_negative("eps", eps)?;
+        let rows = self.0.labels.len();
+        let (sets, mut sizes) = (Sets::new(rows), vec![0; rows]);
+        let short = self.0.edges.iter().filter(|edge| edge.1 < eps);
+        short.for_each(|&([a, b], _)| _ = sets.unite(a, b));
+        (0..rows).for_each(|row| sizes[sets.root(row)] += 1);
+        let group = |row| Some(sets.root(row)).filter(|&root| sizes[root] >= min_size);
+        Ok(number_by_first_row(&Vec::from_iter((0..rows).map(group))))
     }
 
     /// How firmly each training row belongs, from 0 for noise to 1: the density at which it leaves its
@@ -124,6 +149,8 @@ impl TryFrom<Memberships> for HdbscanModel {
     type Error = Error;
     fn try_from(saved: Memberships) -> Result<Self> {
         check_saved_labels(&saved.labels)?;
+        let last = saved.edges.iter().flat_map(|edge| edge.0).max();
+        check::saved(last < Some(saved.labels.len()), "an edge has no row")?;
         let valid = saved.probabilities.len() == saved.labels.len()
             && saved.probabilities.iter().all(|share| (0.0..=1.0).contains(share));
         check::saved(valid, "the probabilities are not valid").map(|()| Self(saved))

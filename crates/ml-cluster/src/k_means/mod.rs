@@ -7,6 +7,7 @@ mod centers;
 mod model;
 mod seeding;
 mod solver;
+mod stream;
 mod table;
 
 use ml_core::nalgebra::DMatrix;
@@ -20,6 +21,7 @@ use ml_core::{
 use crate::partition::check_distinct_rows;
 use centers::Centers;
 pub use model::KMeansModel;
+pub use stream::{KMeansCheckpoint, KMeansStream};
 use table::Table;
 
 ml_core::settings! {
@@ -54,6 +56,17 @@ ml_core::settings! {
         /// Learn from random batches of this many rows, which is quicker on large data and a little
         /// less exact.
         batch_size: Option<usize> = None,
+        /// The number of random rows among which the centres start; by default three batches, or 30 for each
+        /// cluster if that is more.
+        #[needs("a batch_size", |s| s.batch_size.is_some())]
+        init_size: Option<usize> = None,
+        /// Stop after this many batches, rounded up to whole rounds, that do not lower the inertia. With none, all
+        /// rounds are run.
+        #[needs("a batch_size", |s| s.batch_size.is_some())]
+        max_no_improvement: Option<usize> = Some(30),
+        /// A centre whose rows so far weigh less than this share of the heaviest centre's moves to a random row.
+        #[needs("a batch_size", |s| s.batch_size.is_some())]
+        reassignment_ratio: f64 = 0.0,
         /// The seed of the starts and batches.
         seed: u64 = DEFAULT_SEED,
     }
@@ -131,6 +144,25 @@ impl KMeans {
         Ok((model, labels))
     }
 
+    /// The centres that are to move for their light `weights`, and the weight that each then counts as having, which
+    /// is that of the lightest other.
+    fn light_centers(&self, weights: &[f64]) -> (Vec<usize>, f64) {
+        let least = self.reassignment_ratio * weights.iter().copied().fold(0.0, f64::max);
+        let lightest = weights.iter().copied().filter(|&own| own >= least).fold(f64::MAX, f64::min);
+        ((0..weights.len()).filter(|&center| weights[center] < least).collect(), lightest)
+    }
+
+    /// Where the centres would start, as clusters × features.
+    pub(crate) fn starting_centers(
+        &self,
+        data: &Samples<'_, NoTarget>,
+        context: &Context<'_>,
+    ) -> Result<DMatrix<f64>> {
+        let table = Table::new(data.x(), data.weights());
+        let centers = seeding::start(self, &table, &mut random::stream(self.seed, 0), context)?;
+        Ok(DMatrix::from_row_slice(centers.len(), centers.width(), centers.cells()))
+    }
+
     /// The best model, and its clusters for the rows that have weight.
     fn best_start(
         &self,
@@ -166,6 +198,8 @@ impl KMeans {
         check::at_least("max_iter", self.max_iter, 1)?;
         check::non_negative("tol", self.tol)?;
         check::between("batch_size", self.batch_size.unwrap_or(1), 1, 1 << 24)?;
+        check::unit_interval("reassignment_ratio", self.reassignment_ratio)?;
+        check::between("init_size", self.init_size.unwrap_or(1), 1, 1 << 28)?;
         if let KMeansInit::Centers(centers) = &self.init {
             check::count(
                 "initial centres, one for each cluster",

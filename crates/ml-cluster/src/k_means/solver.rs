@@ -160,14 +160,15 @@ pub(super) fn mini_batches(
     context: &Context<'_>,
 ) -> Result<(Centers, Convergence)> {
     const BATCHES_PER_ROUND: usize = 10;
-    const PATIENCE: usize = 3;
+    let patience = settings.max_no_improvement.map(|own| own.div_ceil(BATCHES_PER_ROUND));
     let totals = running_totals((0..table.x.nrows()).map(|row| table.weight(row)));
     let batch = |size: usize, generator: &mut Generator| {
         let rows: Vec<usize> = (0..size).map(|_| draw(&totals, generator.random())).collect();
         (table.x.select_rows(&rows), rows)
     };
     // A sample can have too few distinct rows where the whole has enough.
-    let sample = batch((3 * size).max(30 * settings.n_clusters), generator).0;
+    let sample =
+        batch(settings.init_size.unwrap_or((3 * size).max(30 * settings.n_clusters)), generator).0;
     let mut centers =
         seeding::start(settings, &Table::new(sample.view(), None), generator, context)
             .or_else(|_| seeding::start(settings, table, generator, context))?;
@@ -175,6 +176,14 @@ pub(super) fn mini_batches(
     let (mut least, mut last_gain) = (f64::INFINITY, 0);
     for iterations in 1..=settings.max_iter {
         context.report("rounds", iterations - 1, settings.max_iter)?;
+        let each = table.design.ncols();
+        let (light, weight) =
+            settings.light_centers(&Vec::from_iter(sums.cells.iter().step_by(each).copied()));
+        for center in light {
+            sums.cells[center * each..][..each].fill(0.0);
+            sums.transfer(draw(&totals, generator.random()), None, center as u32, weight);
+            centers = sums.means(&centers);
+        }
         let mut inertia = 0.0;
         for _ in 0..BATCHES_PER_ROUND {
             let (x, rows) = batch(size, generator);
@@ -189,9 +198,11 @@ pub(super) fn mini_batches(
         }
         if inertia < (1.0 - settings.tol) * least {
             (least, last_gain) = (inertia, iterations);
-        } else if iterations >= last_gain + PATIENCE {
+        } else if patience.is_some_and(|patience| iterations - last_gain >= patience) {
             return Ok((centers, Convergence { reason: StopReason::Converged, iterations }));
         }
     }
-    Ok((centers, Convergence { reason: StopReason::IterationLimit, iterations: settings.max_iter }))
+    let reason =
+        if patience.is_some() { StopReason::IterationLimit } else { StopReason::Converged };
+    Ok((centers, Convergence { reason, iterations: settings.max_iter }))
 }

@@ -41,7 +41,7 @@ pub(super) struct Gaussian {
 pub(super) struct Component {
     pub(super) gaussian: Gaussian,
     /// The inverse of the Cholesky factor row after row, or only its diagonal.
-    whitener: Vec<f64>,
+    pub(super) whitener: Vec<f64>,
     /// The logarithm of the weight times the density at the mean.
     peak: f64,
 }

@@ -17,12 +17,12 @@ use super::{CovarianceType, GaussianMixture, MixtureModel};
 use crate::KMeans;
 
 pub(super) struct Problem<'a> {
-    settings: &'a GaussianMixture,
+    pub(super) settings: &'a GaussianMixture,
     /// Each with the share of the total weight that its rows have.
     pub(super) blocks: Vec<(Vec<Lanes>, Lanes)>,
-    columns: Vec<Moments>,
+    pub(super) columns: Vec<Moments>,
     /// The deviation that each column is measured by, which is above 0.
-    units: Vec<f64>,
+    pub(super) units: Vec<f64>,
     pub(super) data: &'a Samples<'a, NoTarget>,
 }
 
@@ -56,7 +56,11 @@ impl<'a> Problem<'a> {
         context: &Context<'_>,
     ) -> Result<(f64, MixtureModel)> {
         let GaussianMixture { max_iter, tol, covariance_type, .. } = *self.settings;
-        let first_round = |start| self.round(&self.constrain(start, floors)?, floors);
+        let first_round = |start| {
+            let start = self.constrain(start, floors)?;
+            let (likelihood, better) = self.round(&start, floors)?;
+            Ok((likelihood, if max_iter == 0 { start } else { better }))
+        };
         let likelier = |a: Result<(f64, _)>, b: Result<(f64, _)>| match (&a, &b) {
             (Ok(first), Ok(second)) if second.0 > first.0 + 1e-6 => b,
             _ => a,
@@ -66,7 +70,8 @@ impl<'a> Problem<'a> {
             .map(first_round)
             .reduce(likelier)
             .ok_or(Error::Empty("starts"))??;
-        let mut convergence = Convergence { reason: StopReason::IterationLimit, iterations: 1 };
+        let reason = if max_iter == 0 { StopReason::Converged } else { StopReason::IterationLimit };
+        let mut convergence = Convergence { reason, iterations: max_iter.min(1) };
         while convergence.iterations < max_iter && !convergence.converged() {
             context.report("rounds", convergence.iterations, max_iter)?;
             let previous = likelihood;
@@ -74,8 +79,9 @@ impl<'a> Problem<'a> {
             convergence.iterations += 1;
             if (likelihood - previous).abs() < tol {
                 // A move whose components collapse is only a move that failed.
-                let moved =
-                    self.split_and_merge(&components).and_then(|start| first_round(start).ok());
+                let moved = (!self.settings.has_given_start())
+                    .then(|| first_round(self.split_and_merge(&components)?).ok())
+                    .flatten();
                 match moved.filter(|moved| moved.0 > likelihood + tol.max(1e-6)) {
                     Some(moved) => (likelihood, components) = moved,
                     None => convergence.reason = StopReason::Converged,
@@ -119,8 +125,8 @@ impl<'a> Problem<'a> {
         }
     }
 
-    /// The Gaussians of the clusters that k-means finds when the columns are measured in `units`.
-    fn k_means(&self, units: &[f64], seed: u64, context: &Context<'_>) -> Result<Vec<Gaussian>> {
+    /// The rows, measured in `units` from their means.
+    pub(super) fn standard_rows(&self, units: &[f64]) -> Result<Samples<'static, NoTarget>> {
         let standard = |i: usize, j: usize| {
             (self.blocks[i / BLOCK].0[j][i % BLOCK] - self.columns[j].mean) / units[j]
         };
@@ -130,13 +136,22 @@ impl<'a> Problem<'a> {
             column.iter_mut().enumerate().for_each(|(i, cell)| *cell = standard(i, j));
         });
         let x = DMatrix::from_vec(height, units.len(), cells).into();
-        let rows = self.data.with_features(x, ColumnKinds::numbers(units.len()))?;
+        self.data.with_features(x, ColumnKinds::numbers(units.len()))
+    }
+
+    /// The rows of `standard`, which are measured in `units`, in the units of the data.
+    pub(super) fn restored(&self, standard: &DMatrix<f64>, units: &[f64]) -> Vec<Vec<f64>> {
+        let cell = |c: usize, j: usize| self.columns[j].mean + units[j] * standard[(c, j)];
+        (0..standard.nrows()).map(|c| (0..units.len()).map(|j| cell(c, j)).collect()).collect()
+    }
+
+    /// The Gaussians of the clusters that k-means finds when the columns are measured in `units`.
+    fn k_means(&self, units: &[f64], seed: u64, context: &Context<'_>) -> Result<Vec<Gaussian>> {
+        let rows = self.standard_rows(units)?;
         let k_means = KMeans::new().n_clusters(self.settings.n_components).tol(1e-2).seed(seed);
         let clusters = k_means.learn(&rows, &context.quiet())?;
         let (labels, centers) = (clusters.predict(rows.x())?, clusters.cluster_centers());
-        let cell = |c: usize, j: usize| self.columns[j].mean + units[j] * centers[(c, j)];
-        let mean = |c| (0..centers.ncols()).map(|j| cell(c, j)).collect();
-        let means: Vec<Vec<f64>> = (0..centers.nrows()).map(mean).collect();
+        let means = self.restored(&centers, units);
         let (sums, _) = self.accumulate(&means, |block, _, shares| {
             shares.fill([0.0; BLOCK]);
             let lanes = labels[block * BLOCK..].iter().zip(0..BLOCK);
@@ -147,7 +162,7 @@ impl<'a> Problem<'a> {
     }
 
     /// Each column's deviation in a typical one of `clusters`, which is above 0.
-    fn spreads(&self, clusters: &[Gaussian]) -> Vec<f64> {
+    pub(super) fn spreads(&self, clusters: &[Gaussian]) -> Vec<f64> {
         let of_column = |j: usize| {
             let moments = |own: &Gaussian| {
                 (own.mean[j], own.covariance[j * self.diagonal_step()].max(0.0).sqrt())

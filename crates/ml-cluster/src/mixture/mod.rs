@@ -5,6 +5,7 @@ mod component;
 mod em;
 mod model;
 mod split_merge;
+mod start;
 
 use ml_core::random::{DEFAULT_SEED, task_seed};
 use ml_core::{
@@ -15,6 +16,7 @@ use serde::{Deserialize, Serialize};
 use crate::partition::check_distinct_rows;
 use em::Problem;
 pub use model::MixtureModel;
+pub use start::MixtureInit;
 
 ml_core::choice! {
     /// The shapes that the components of a mixture may have.
@@ -69,10 +71,18 @@ ml_core::settings! {
         /// Stop when a round raises the mean log likelihood by less than this. scikit-learn's 1e-3 often
         /// stops on a plateau.
         tol: f64 = 1e-4,
-        /// The most rounds from each start.
+        /// The most rounds from each start. With 0, the model is the start.
         max_iter: usize = 1000,
         /// The number of starts, of which the likeliest result is kept.
         n_init: usize = 1,
+        /// Where the components start: kmeans, k-means++, random or random_from_data.
+        init_params: MixtureInit = MixtureInit::KMeans,
+        /// The share of each component at the start. Components of which anything is given are never split or merged.
+        weights_init: Option<Vec<f64>> = None,
+        /// The means at the start, component after component.
+        means_init: Option<Vec<f64>> = None,
+        /// The inverse covariances at the start, one after another, with only the numbers that their type has.
+        precisions_init: Option<Vec<f64>> = None,
         /// The seed of the starts.
         seed: u64 = DEFAULT_SEED,
     }
@@ -83,7 +93,6 @@ impl GaussianMixture {
         const MOST_CELLS: usize = 1 << 27;
         check::non_negative("reg_covar", self.reg_covar)?;
         check::non_negative("tol", self.tol)?;
-        check::at_least("max_iter", self.max_iter, 1)?;
         check::at_least("n_init", self.n_init, 1)?;
         let cells = self.covariance_type.cells(width).saturating_mul(self.n_components);
         check::limit("the number of covariances, which diag makes fewer,", cells, MOST_CELLS)
@@ -103,10 +112,11 @@ impl Learner for GaussianMixture {
         let mut best: Option<(f64, MixtureModel)> = None;
         let mut floors = None;
         for start in 0..self.n_init {
-            let starts = problem.starts(task_seed(self.seed, start as u64), context)?;
+            let seed = task_seed(self.seed, start as u64);
+            let starts = problem.starts(seed, context)?;
             // Likelihoods compare only under the same floors.
             let floors = floors.get_or_insert_with(|| problem.floors(&starts[starts.len() - 1]));
-            let found = problem.solve(starts, floors, context)?;
+            let found = problem.solve(problem.as_asked(starts, seed, context)?, floors, context)?;
             // Rounding must not choose between starts that found the same mixture.
             if best.as_ref().is_none_or(|best| found.0 > best.0 + 1e-6) {
                 best = Some(found);
@@ -116,9 +126,13 @@ impl Learner for GaussianMixture {
     }
 
     fn abilities(&self) -> Abilities {
-        Abilities::new().scale_invariance(match self.covariance_type {
-            CovarianceType::Spherical => ScaleInvariance::Uniform,
-            _ => ScaleInvariance::PerColumn,
-        })
+        let is_free = self.means_init.is_none() && self.precisions_init.is_none();
+        Abilities::new().shift_invariant(self.means_init.is_none()).scale_invariance(
+            match self.covariance_type {
+                _ if !is_free => ScaleInvariance::None,
+                CovarianceType::Spherical => ScaleInvariance::Uniform,
+                _ => ScaleInvariance::PerColumn,
+            },
+        )
     }
 }

@@ -37,12 +37,19 @@ impl MixtureModel {
 
     /// The covariance of each component, as a whole matrix whatever its type.
     pub fn covariances(&self) -> Vec<DMatrix<f64>> {
-        let width = self.n_features();
-        let matrix = |cells: &[f64]| match self.covariance_type.has_correlations() {
-            true => DMatrix::from_row_slice(width, width, cells),
+        self.components.iter().map(|own| self.matrix(&own.gaussian.covariance)).collect()
+    }
+
+    /// For each component, the upper triangular U for which U Uᵀ is the inverse of its covariance.
+    pub fn precision_factors(&self) -> Vec<DMatrix<f64>> {
+        self.components.iter().map(|own| self.matrix(&own.whitener).transpose()).collect()
+    }
+
+    fn matrix(&self, cells: &[f64]) -> DMatrix<f64> {
+        match self.covariance_type.has_correlations() {
+            true => DMatrix::from_row_slice(self.n_features(), self.n_features(), cells),
             false => DMatrix::from_diagonal(&DVector::from_column_slice(cells)),
-        };
-        self.components.iter().map(|component| matrix(&component.gaussian.covariance)).collect()
+        }
     }
 
     /// The components that are no wider than `reg_covar` makes them. Their densities, and so the

@@ -26,6 +26,14 @@ fn mixtures() {
 }
 
 #[test]
+fn mixtures_from_random_rows() {
+    for init in [MixtureInit::PlusPlus, MixtureInit::RandomRows] {
+        let learner = GaussianMixture::new().n_components(2).init_params(init);
+        Conformance::unsupervised(&learner, |model, x| model.predict_proba(x)).assert();
+    }
+}
+
+#[test]
 fn dbscan() {
     for learner in
         [Dbscan::new(), Dbscan::new().eps(0.7).p(1.0), Dbscan::new().metric(DistanceMetric::Cosine)]

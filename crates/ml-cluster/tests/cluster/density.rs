@@ -166,3 +166,21 @@ fn the_chosen_eps_joins_rows_that_rounding_has_put_on_a_grid() -> Result<()> {
     assert_eq!(Dbscan::new().fit(&three_values)?.n_clusters(), 3);
     Ok(())
 }
+
+#[test]
+fn links_between_all_rows_change_no_merge() -> Result<()> {
+    let x = DMatrix::from_fn(40, 3, |row, j| ((row * row + 1) as f64 * (j + 1) as f64).sin());
+    let links = Vec::from_iter((0..40).flat_map(|a| (0..a).map(move |b| [a, b])));
+    for &linkage in Linkage::ALL {
+        let learner = AgglomerativeClustering::new().n_clusters(5).linkage(linkage);
+        let (free, linked) =
+            (learner.fit(&x)?, learner.clone().connectivity(links.clone()).fit(&x)?);
+        let heights = |model: &AgglomerativeModel| {
+            Vec::from_iter(model.merges().iter().map(|own| own.height))
+        };
+        assert_close(&heights(&linked), &heights(&free), 1e-12);
+        assert_eq!(linked.labels(), free.labels());
+        assert!(learner.connectivity(vec![[0, 40]]).fit(&x).is_err());
+    }
+    Ok(())
+}

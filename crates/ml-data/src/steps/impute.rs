@@ -137,6 +137,12 @@ struct Filling {
 }
 
 impl ImputerModel {
+    /// The imputer that has, for each column of numbers, this fill and an indicator or none.
+    pub fn new(columns: impl IntoIterator<Item = (f64, bool)>) -> Result<Self> {
+        let column = |(fill, indicated)| Filling { kind: ColumnKind::Number, fill, indicated };
+        Vec::from_iter(columns.into_iter().map(column)).try_into()
+    }
+
     /// The value that fills each column.
     pub fn fills(&self) -> Vec<f64> {
         self.columns.iter().map(|column| column.fill).collect()

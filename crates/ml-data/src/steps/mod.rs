@@ -3,6 +3,7 @@
 pub(crate) mod bins;
 mod by_column;
 mod clip;
+mod column_map;
 pub(crate) mod columnwise;
 #[cfg(feature = "dates")]
 mod date_parts;
@@ -28,6 +29,7 @@ mod transformed_target;
 pub use bins::{BinStrategy, BinsModel, KBinsDiscretizer};
 pub use by_column::{Branch, ColumnTransformer, ColumnTransformerModel, Columns};
 pub use clip::{ClipperModel, OutlierClipper};
+pub use column_map::{CellMap, ColumnMapModel};
 #[cfg(feature = "dates")]
 pub use date_parts::{DatePart, DateParts, DatePartsModel};
 pub use duplicates::{DropDuplicates, first_occurrences};

@@ -1,7 +1,8 @@
 //! Scaling each row to length 1.
 
+use ml_core::parallel::matrix_by_blocks;
 use ml_core::{
-    Abilities, ColumnKinds, Context, Features, Model, OwnedFeatures, Result, Samples,
+    Abilities, ColumnKinds, Context, Features, Matrix, Model, OwnedFeatures, Result, Samples,
     ScaleInvariance, Source, Step, Target, Transformer,
 };
 use serde::{Deserialize, Serialize};
@@ -22,22 +23,33 @@ ml_core::choice! {
 }
 
 impl Norm {
+    fn length(self, values: impl Iterator<Item = f64>) -> f64 {
+        match self {
+            Self::L1 => values.map(f64::abs).sum(),
+            Self::L2 => values.map(|value| value * value).sum::<f64>().sqrt(),
+            Self::Max => values.fold(0.0, |largest, value| value.abs().max(largest)),
+        }
+    }
+
     /// Divides the values by their length. NaN stays, and so do values that are all zero.
     pub(super) fn normalise(self, cells: &mut [(usize, f64)]) {
-        let sizes = cells.iter().map(|cell| cell.1.abs());
-        let largest = sizes.fold(0.0, |largest, size| if size > largest { size } else { largest });
-        if largest == 0.0 || largest == f64::INFINITY {
-            return;
+        self.normalise_by(cells, |cell| &mut cell.1);
+    }
+
+    #[inline]
+    fn normalise_by<T>(self, cells: &mut [T], value: impl Fn(&mut T) -> &mut f64) {
+        let mut length = self.length(cells.iter_mut().map(|cell| *value(cell)));
+        if !(1e-140..1e140).contains(&length) {
+            let largest = Self::Max.length(cells.iter_mut().map(|cell| *value(cell)));
+            if largest == 0.0 || largest == f64::INFINITY {
+                return;
+            }
+            // In units of the largest, squares cannot overflow.
+            cells.iter_mut().for_each(|cell| *value(cell) /= largest);
+            length =
+                self.length(cells.iter_mut().map(|cell| *value(cell)).filter(|own| !own.is_nan()));
         }
-        // In units of the largest, squares cannot overflow.
-        cells.iter_mut().for_each(|cell| cell.1 /= largest);
-        let shares = cells.iter().map(|cell| cell.1.abs()).filter(|x| !x.is_nan());
-        let length = match self {
-            Self::L1 => shares.sum(),
-            Self::L2 => shares.map(|share| share * share).sum::<f64>().sqrt(),
-            Self::Max => 1.0,
-        };
-        cells.iter_mut().for_each(|cell| cell.1 /= length);
+        cells.iter_mut().for_each(|cell| *value(cell) /= length);
     }
 }
 
@@ -100,6 +112,15 @@ impl Transformer for NormalizerModel {
     }
 
     fn apply(&self, x: Features<'_>) -> Result<OwnedFeatures> {
+        if let Features::F64(Matrix::Dense(_)) = x {
+            x.check_width(self.n_features())?;
+            x.check_finite_or_missing()?;
+            let fill = |rows, out: &mut [f64]| {
+                x.copy_rows(rows, out);
+                out.chunks_mut(x.ncols()).for_each(|row| self.norm.normalise_by(row, |cell| cell));
+            };
+            return Ok(matrix_by_blocks(x.nrows(), x.ncols(), 256, fill).into());
+        }
         sparse_rows::apply(x, self.n_features(), self.n_features(), |row, output| {
             output.extend_from_slice(row);
             self.norm.normalise(output);

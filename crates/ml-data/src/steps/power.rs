@@ -12,7 +12,9 @@ use super::columnwise::{self, value_weights};
 
 /// How far λ may be from 1. Steeper powers would throw new values far out.
 const REACH: f64 = 6.0;
-const GOLDEN_SECTIONS: usize = 45;
+/// Nearer powers differ in their likelihood by about its rounding.
+const RESOLUTION: f64 = 1e-7;
+const MOST_TRIALS: usize = 100;
 
 ml_core::settings! {
     /// Makes each column of numbers less skewed by the Yeo-Johnson power that fits it best, from −5 to 7,
@@ -37,49 +39,99 @@ fn bend(lambda: f64, u: f64) -> f64 {
     if (lambda * u).abs() < 1e-12 { u } else { (lambda * u).exp_m1() / lambda }
 }
 
-/// (ψ(x) − ψ(origin)) / ψ′(origin), which keeps its digits however far from 0 the column lies.
-fn relative_power(lambda: f64, origin: f64, x: f64) -> f64 {
-    if origin < 0.0 {
-        return -relative_power(2.0 - lambda, -origin, -x);
-    }
-    let unit = 1.0 + origin;
-    let down_to_zero =
-        unit * bend(lambda, ((x.max(0.0) - origin) / unit).max(-1.0 + 1e-16).ln_1p());
-    if x >= 0.0 {
-        down_to_zero
-    } else {
-        down_to_zero - bend(2.0 - lambda, (-x).ln_1p()) * unit.powf(1.0 - lambda)
+/// (ψ(x) − ψ(origin)) / ψ′(origin) for one λ, which keeps its digits however far from 0 the column lies.
+///
+/// A negative origin is the mirror image of a positive one, with 2 − λ.
+struct RelativePower {
+    sign: f64,
+    lambda: f64,
+    /// 1 + the size of the origin.
+    unit: f64,
+    /// The value at 0, and the factor on what lies beyond.
+    at_zero: f64,
+    beyond: f64,
+}
+
+/// All that a power needs of a cell: its logarithm, and whether 0 lies between it and the origin.
+type Place = (f64, bool);
+
+fn place(origin: f64, x: f64) -> Place {
+    let (origin, x) = if origin < 0.0 { (-origin, -x) } else { (origin, x) };
+    match x >= 0.0 {
+        true => (((x - origin) / (1.0 + origin)).max(-1.0 + 1e-16).ln_1p(), false),
+        false => ((-x).ln_1p(), true),
     }
 }
 
-fn transformed_moments(values: &[(f64, f64)], lambda: f64, origin: f64) -> Moments {
-    let bent: Vec<_> =
-        values.iter().map(|&(x, w)| (relative_power(lambda, origin, x), w)).collect();
-    Moments::of(bent.iter().copied())
+impl RelativePower {
+    fn new(lambda: f64, origin: f64) -> Self {
+        let (sign, lambda) = if origin < 0.0 { (-1.0, 2.0 - lambda) } else { (1.0, lambda) };
+        let unit = 1.0 + origin.abs();
+        let at_zero = unit * bend(lambda, place(origin, 0.0).0);
+        Self { sign, lambda, unit, at_zero, beyond: unit.powf(1.0 - lambda) }
+    }
+
+    fn of(&self, (logarithm, is_beyond): Place) -> f64 {
+        self.sign
+            * match is_beyond {
+                false => self.unit * bend(self.lambda, logarithm),
+                true => self.at_zero - bend(2.0 - self.lambda, logarithm) * self.beyond,
+            }
+    }
+
+    /// Each of `places` has its weight.
+    fn moments(&self, places: &[(Place, f64)]) -> Moments {
+        let bent = Vec::from_iter(places.iter().map(|&(place, weight)| (self.of(place), weight)));
+        Moments::of(bent.iter().copied())
+    }
 }
 
-fn best_lambda(values: &[(f64, f64)], origin: f64) -> f64 {
-    let signed_log = |x: f64| x.abs().ln_1p().copysign(x);
-    let logs = values.iter().map(|&(x, weight)| (signed_log(x) - signed_log(origin), weight));
-    let slope = Moments::of(logs).mean;
-    let loss = |lambda: f64| {
-        let loss =
-            transformed_moments(values, lambda, origin).deviation.ln() - (lambda - 1.0) * slope;
-        if loss.is_finite() { loss } else { f64::INFINITY }
-    };
-    let ratio = (5.0_f64.sqrt() - 1.0) / 2.0;
-    let (mut far, mut near) = (1.0 - REACH, 1.0 + REACH);
-    let mut best = far + ratio * (near - far);
-    let mut least = loss(best);
-    for _ in 0..GOLDEN_SECTIONS {
-        let trial = best + (1.0 - ratio) * (far - best);
-        let value = loss(trial);
-        if value < least {
-            (near, best, least) = (best, trial, value);
-        } else {
-            (far, near) = (near, trial);
+/// The least `loss` within `REACH` of 1 and where it is, by parabolas and golden sections (Brent, 1973).
+fn minimise(loss: impl Fn(f64) -> f64) -> (f64, f64) {
+    const GOLDEN: f64 = 0.381_966_011_250_105;
+    let (mut low, mut high) = (1.0 - REACH, 1.0 + REACH);
+    // The best three (loss, λ) so far, and the last two steps.
+    let (mut best, mut steps) = ([(loss(1.0), 1.0); 3], [0.0_f64; 2]);
+    for _ in 0..MOST_TRIALS {
+        let [(least, x), (second, w), (third, v)] = best;
+        if (x - low).max(high - x) <= 2.0 * RESOLUTION {
+            break;
+        }
+        let (r, q) = ((x - w) * (least - third), (x - v) * (least - second));
+        let vertex = ((x - v) * q - (x - w) * r) / (2.0 * (r - q));
+        let farther = if x - low > high - x { low - x } else { high - x };
+        steps = match vertex.abs() < 0.5 * steps[1].abs() && low < x + vertex && x + vertex < high {
+            true if vertex.abs() < RESOLUTION => [RESOLUTION.copysign(farther), steps[0]],
+            true => [vertex, steps[0]],
+            false => [GOLDEN * farther, farther],
+        };
+        let trial = (loss(x + steps[0]), x + steps[0]);
+        let is_better = trial.0 < least;
+        *(if (trial.1 < x) == is_better { &mut high } else { &mut low }) =
+            if is_better { x } else { trial.1 };
+        if is_better {
+            best = [trial, best[0], best[1]];
+        } else if trial.0 <= second || w == x {
+            best = [best[0], trial, best[1]];
+        } else if trial.0 <= third || v == x || v == w {
+            best[2] = trial;
         }
     }
+    best[0]
+}
+
+fn best_lambda(values: &[(f64, f64)], places: &[(Place, f64)], origin: f64) -> f64 {
+    let signed_log = |x: f64| x.abs().ln_1p().copysign(x);
+    let at_origin = signed_log(origin);
+    let logs =
+        Vec::from_iter(values.iter().map(|&(x, weight)| (signed_log(x) - at_origin, weight)));
+    let slope = Moments::of(logs.iter().copied()).mean;
+    let loss = |lambda: f64| {
+        let loss = RelativePower::new(lambda, origin).moments(places).deviation.ln()
+            - (lambda - 1.0) * slope;
+        if loss.is_finite() { loss } else { f64::INFINITY }
+    };
+    let (least, best) = minimise(loss);
     // Where the likelihood is flat, as for a column of tiny range, rounding must not pick the power.
     if least < loss(1.0) - 1e-12 { best } else { 1.0 }
 }
@@ -88,11 +140,12 @@ impl PowerTransformer {
     fn column(&self, kind: ColumnKind, pairs: &mut [(f64, f64)]) -> Power {
         let origin = quantile(pairs, 0.5).unwrap_or(0.0);
         let values = if kind.is_category() { Vec::new() } else { value_weights(pairs) };
+        let places = Vec::from_iter(values.iter().map(|&(x, weight)| (place(origin, x), weight)));
         // Any power fits two values equally well, after standardising.
-        let lambda = self
-            .lambda
-            .unwrap_or_else(|| if values.len() > 2 { best_lambda(&values, origin) } else { 1.0 });
-        let Moments { mean, deviation, .. } = transformed_moments(&values, lambda, origin);
+        let lambda = self.lambda.unwrap_or_else(|| {
+            if values.len() > 2 { best_lambda(&values, &places, origin) } else { 1.0 }
+        });
+        let Moments { mean, deviation, .. } = RelativePower::new(lambda, origin).moments(&places);
         Power {
             kind,
             lambda,
@@ -164,12 +217,15 @@ impl Transformer for PowerModel {
 
     fn apply(&self, x: Features<'_>) -> Result<OwnedFeatures> {
         columnwise::refuse_sparse("PowerTransformer", x)?;
+        let powers = Vec::from_iter(
+            self.columns.iter().map(|own| RelativePower::new(own.lambda, own.origin)),
+        );
         columnwise::apply_each(x, self.columns.len(), |j, cell| {
-            let Power { kind, lambda, origin, mean, deviation } = self.columns[j];
+            let Power { kind, origin, mean, deviation, .. } = self.columns[j];
             if cell.is_nan() || kind.is_category() {
                 return cell;
             }
-            let output = (relative_power(lambda, origin, cell) - mean) / deviation;
+            let output = (powers[j].of(place(origin, cell)) - mean) / deviation;
             // NaN here is an overflow, and must not pass for a missing cell.
             if output.is_nan() { f64::INFINITY } else { output }
         })

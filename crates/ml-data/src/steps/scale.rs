@@ -181,6 +181,12 @@ struct Scaling {
 }
 
 impl ScalerModel {
+    /// The scaler that has this (centre, scale) for each column of numbers.
+    pub fn new(columns: impl IntoIterator<Item = (f64, f64)>) -> Result<Self> {
+        let column = |(center, scale)| Scaling { kind: ColumnKind::Number, center, scale };
+        Vec::from_iter(columns.into_iter().map(column)).try_into()
+    }
+
     /// What is subtracted from each column.
     pub fn centers(&self) -> Vec<f64> {
         self.columns.iter().map(|column| column.center).collect()

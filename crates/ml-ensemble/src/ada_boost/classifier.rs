@@ -145,6 +145,19 @@ impl<M> AdaBoostClassifierModel<M> {
         &self.members
     }
 
+    /// The model as it was after so many `rounds`, but at least one.
+    pub fn after(&self, rounds: usize) -> Self
+    where
+        M: Clone,
+    {
+        let kept = ..rounds.clamp(1, self.says.len());
+        Self {
+            members: self.members[kept].to_vec(),
+            says: self.says[kept].to_vec(),
+            classes: self.classes.clone(),
+        }
+    }
+
     /// The weight of each member's vote.
     pub fn member_weights(&self) -> &[f64] {
         &self.says

@@ -156,6 +156,15 @@ impl<M> AdaBoostRegressorModel<M> {
         &self.members
     }
 
+    /// The model as it was after so many `rounds`, but at least one.
+    pub fn after(&self, rounds: usize) -> Self
+    where
+        M: Clone,
+    {
+        let kept = ..rounds.clamp(1, self.says.len());
+        Self { members: self.members[kept].to_vec(), says: self.says[kept].to_vec() }
+    }
+
     /// The weight of each member in the median.
     pub fn member_weights(&self) -> &[f64] {
         &self.says

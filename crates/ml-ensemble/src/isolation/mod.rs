@@ -41,6 +41,10 @@ ml_core::settings! {
         n_estimators: usize = 100,
         /// The number of rows drawn for each tree, or all if they are fewer.
         max_samples: usize = 256,
+        /// The share of the columns, drawn at random, that each tree may cut.
+        max_features: f64 = 1.0,
+        /// Whether rows are drawn with replacement.
+        bootstrap: bool = false,
         /// The share of the training rows that count as outliers, or none for a threshold of 0.6. At
         /// scikit-learn's 0.5, a sixth of plain Gaussian rows in a few columns are outliers.
         contamination: Option<f64> = None,
@@ -49,7 +53,7 @@ ml_core::settings! {
     }
 }
 
-/// Draws rows without replacement from the copies that their weights stand for.
+/// Draws rows from the copies that their weights stand for.
 struct Urn {
     /// The running total of the weights.
     totals: Vec<f64>,
@@ -65,9 +69,12 @@ impl Urn {
         Self { totals, slices }
     }
 
-    fn draw(&self, count: usize, generator: &mut Generator) -> Vec<usize> {
+    fn draw(&self, count: usize, replaces: bool, generator: &mut Generator) -> Vec<usize> {
         let last = self.totals.len() - 1;
-        let slices = rand::seq::index::sample(generator, self.slices, count);
+        let slices = match replaces {
+            true => (0..count).map(|_| generator.random_range(0..self.slices)).collect(),
+            false => rand::seq::index::sample(generator, self.slices, count).into_vec(),
+        };
         let row = |slice: usize| {
             let share = (slice as f64 + generator.random::<f64>()) / self.slices as f64;
             self.totals.partition_point(|&total| total <= share * self.totals[last]).min(last)
@@ -86,16 +93,19 @@ impl IsolationForest {
     ) -> Result<IsolationForestModel> {
         check::between("n_estimators", self.n_estimators, 1, 1 << 20)?;
         check::between("max_samples", self.max_samples, 2, 1 << 26)?;
+        check::share("max_features", self.max_features)?;
+        let width = ((self.max_features * data.ncols() as f64 + 1e-9) as usize).max(1);
         let urn = Urn::new(data);
         check::at_least("the number of rows", urn.slices, 2)?;
         let sample_size = self.max_samples.min(urn.slices);
         let trees = try_map(self.n_estimators, |index| {
             context.report("trees", index, self.n_estimators)?;
             let generator = &mut random::stream(self.seed, index as u64);
-            let sample = data.x().select_rows(&urn.draw(sample_size, generator)).to_dense();
+            let sample =
+                data.x().select_rows(&urn.draw(sample_size, self.bootstrap, generator)).to_dense();
             let sample =
                 sample.map_with_location(|_, j, cell| if cell.is_nan() { fill(j) } else { cell });
-            Tree::new(tree::grow(&sample, generator)?, data.ncols())
+            Tree::new(tree::grow(&sample, width, generator)?, data.ncols())
         })?;
         let (n_features, threshold) = (data.ncols(), USUAL_THRESHOLD);
         Ok(IsolationForestModel { n_features, sample_size, threshold, trees })

@@ -30,9 +30,17 @@ pub(super) fn usual_depth(rows: usize) -> f64 {
 }
 
 /// Cuts `sample` until rows are alone or deeper than is usual, beyond which only usual rows are left.
-pub(super) fn grow(sample: &DMatrix<f64>, generator: &mut Generator) -> Result<Vec<Node>> {
+/// It cuts only `width` of the columns.
+pub(super) fn grow(
+    sample: &DMatrix<f64>,
+    width: usize,
+    generator: &mut Generator,
+) -> Result<Vec<Node>> {
     let most_depth = sample.nrows().next_power_of_two().ilog2();
     let mut columns: Vec<usize> = (0..sample.ncols()).collect();
+    if width < columns.len() {
+        columns = rand::seq::index::sample(generator, columns.len(), width).into_vec();
+    }
     let mut pending = VecDeque::from([((0..sample.nrows()).collect::<Vec<_>>(), 0)]);
     let mut nodes = Vec::new();
     while let Some((rows, depth)) = pending.pop_front() {

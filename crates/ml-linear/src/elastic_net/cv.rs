@@ -20,7 +20,6 @@ use serde::{Deserialize, Serialize};
 use super::solver::{Path, Problem};
 use super::{ElasticNet, elastic_net_settings};
 use crate::LinearModel;
-use crate::coordinate::Penalty;
 
 /// Declares a learner that searches along the path of the given `l1_ratio`.
 macro_rules! path_search {
@@ -54,8 +53,8 @@ macro_rules! path_search {
             }
 
             fn search(&self) -> Search<'_> {
-                let $this @ &Self { fit_intercept, tol, max_iter, n_alphas, eps, .. } = self;
-                let net = ElasticNet { alpha: 0.0, l1_ratio: $l1_ratio, fit_intercept, tol, max_iter };
+                let $this @ &Self { fit_intercept, positive, tol, max_iter, n_alphas, eps, .. } = self;
+                let net = ElasticNet { alpha: 0.0, l1_ratio: $l1_ratio, fit_intercept, positive, tol, max_iter };
                 Search { name: stringify!($name), net, alphas: self.alphas.as_deref(), n_alphas, eps }
             }
         }
@@ -210,7 +209,7 @@ impl Search<'_> {
         let mut path = Path::new(&problem, self.net.tol, self.net.max_iter);
         let mut fold = Fold { weight: test.total_weight(), errors: Vec::new(), failure: None };
         for &alpha in alphas {
-            let end = path.solve(Penalty::new(alpha, self.net.l1_ratio), context)?;
+            let end = path.solve(self.net.penalty(alpha), context)?;
             fold.failure = fold.failure.or((!end.converged()).then_some(end));
             let (level, sums) =
                 (problem.level(&path.coefficients), columns.combination(&path.coefficients));

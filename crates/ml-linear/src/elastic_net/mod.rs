@@ -1,12 +1,14 @@
 //! The lasso and the elastic net.
 
 mod cv;
+mod non_negative;
 mod solver;
 mod subsets;
 
 use ml_core::{Abilities, Batch, Context, Learner, Numbers, Result, Samples, check};
 
 pub use cv::{ElasticNetCv, ElasticNetCvModel, LassoCv, WithSplitter};
+pub(crate) use non_negative::non_negative_least_squares;
 use solver::{Path, Problem};
 
 use crate::LinearModel;
@@ -21,6 +23,8 @@ macro_rules! elastic_net_settings {
                 $($own)*
                 /// Whether to fit an intercept.
                 fit_intercept: bool = true,
+                /// Whether no coefficient may be negative.
+                positive: bool = false,
                 /// The largest duality gap, as a share of the objective without any features, or of a
                 /// thousand times the objective that is reached if that is less.
                 tol: f64 = 1e-7,
@@ -81,8 +85,8 @@ elastic_net_settings! {
 
 impl Lasso {
     fn as_elastic_net(&self) -> ElasticNet {
-        let Self { alpha, fit_intercept, tol, max_iter } = *self;
-        ElasticNet { alpha, l1_ratio: 1.0, fit_intercept, tol, max_iter }
+        let Self { alpha, fit_intercept, positive, tol, max_iter } = *self;
+        ElasticNet { alpha, l1_ratio: 1.0, fit_intercept, positive, tol, max_iter }
     }
 
     /// As [`ElasticNet::alpha_grid`].
@@ -133,11 +137,15 @@ impl ElasticNet {
         let (mut path, mut models) = (Path::new(&problem, self.tol, self.max_iter), Vec::new());
         for place in order {
             context.report("penalties", models.len(), alphas.len())?;
-            let end = path.solve(Penalty::new(alphas[place], self.l1_ratio), &context.quiet())?;
+            let end = path.solve(self.penalty(alphas[place]), &context.quiet())?;
             models.push((place, problem.model(&path.coefficients, end)?));
         }
         models.sort_by_key(|model| model.0);
         Ok(models.into_iter().map(|model| model.1).collect())
+    }
+
+    fn penalty(&self, alpha: f64) -> Penalty {
+        Penalty { positive: self.positive, ..Penalty::new(alpha, self.l1_ratio) }
     }
 
     fn learn_as(
@@ -178,7 +186,7 @@ impl ElasticNet {
         eps.map_or(Ok(()), |eps| check::share("eps", eps))?;
         // Without an L1 part, no penalty makes the coefficients 0.
         check::share("l1_ratio", self.l1_ratio)?;
-        let (highest, weak) = problem.penalty_range();
+        let (highest, weak) = problem.penalty_range(self.penalty(1.0));
         let highest = if highest > 0.0 { highest / self.l1_ratio } else { 1.0 };
         let lowest = (weak.l1 / self.l1_ratio).min(weak.l2 / (1.0 - self.l1_ratio));
         let depth = eps.unwrap_or((lowest / highest).max(1e-15));
@@ -201,7 +209,7 @@ impl ElasticNet {
         const STEP: f64 = 0.2;
         const MOST_STEPS: usize = 6;
         check::non_negative("alpha", self.alpha)?;
-        let penalty = Penalty::new(self.alpha, self.l1_ratio);
+        let penalty = self.penalty(self.alpha);
         let stops = std::iter::successors(Some(STEP * path.l1()), |l1| Some(STEP * l1));
         for l1 in stops.take(MOST_STEPS).take_while(|&l1| penalty.l1 > 0.0 && l1 > 2.0 * penalty.l1)
         {

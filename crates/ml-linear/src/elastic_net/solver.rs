@@ -66,11 +66,11 @@ impl Problem {
 
     /// The least L1 penalty at which all coefficients are 0, and for each part of the penalty a strength
     /// that holds back no column, whatever its units.
-    pub(super) fn penalty_range(&self) -> (f64, Penalty) {
+    pub(super) fn penalty_range(&self, penalty: Penalty) -> (f64, Penalty) {
         const DEPTH: f64 = 1e-3;
         let pulls = self.columns.products(&self.target);
         let varying = || pulls.iter().zip(&self.squares).filter(|pair| *pair.1 > 0.0);
-        let highest = varying().map(|pair| pair.0.abs()).fold(0.0, f64::max);
+        let highest = varying().map(|pair| penalty.followed(*pair.0)).fold(0.0, f64::max);
         let variances = varying().map(|pair| *pair.1);
         // Wide data is interpolated long before its narrowest column matters.
         let (l1, l2) = if pulls.len() < self.nrows {
@@ -85,7 +85,7 @@ impl Problem {
         } else {
             (highest, variances.fold(0.0, f64::max))
         };
-        (highest, Penalty { l1: DEPTH * l1, l2: 10.0 * DEPTH * l2, free: 0 })
+        (highest, Penalty { l1: DEPTH * l1, l2: 10.0 * DEPTH * l2, ..penalty })
     }
 
     /// The prediction at the origin.
@@ -154,7 +154,7 @@ impl Residual<'_> {
         // A slope is known only to rounding, which matters where the penalty is as small.
         let noise = 1e-12 * whole.max(dot(&self.problem.target, &self.problem.target)).sqrt();
         let pull = |j: usize, value: f64, slope: f64| {
-            (slope + l2 * value).abs() - noise * self.problem.squares[j].sqrt()
+            penalty.followed(-slope - l2 * value) - noise * self.problem.squares[j].sqrt()
         };
         let strongest =
             terms.clone().map(|(j, value, slope)| pull(j, value, slope)).fold(0.0, f64::max);
@@ -167,7 +167,7 @@ impl Residual<'_> {
             as_rows += l1 * value.abs()
                 + shrink * (slope * value + ridge)
                 + 0.5 * (1.0 - shrink).powi(2) * ridge;
-            let excess = (slope.abs() - l1).max(0.0);
+            let excess = (penalty.followed(-slope) - l1).max(0.0);
             conjugate += l1 * value.abs() + slope * value + 0.5 * (ridge + excess * excess / l2);
         }
         // The second shrinks as the square of the error, so it is held to a tighter standard.

@@ -69,6 +69,33 @@ const MOST_SHORTENED_COLUMNS: usize = 1000;
 type Latest = Option<DMatrix<f64>>;
 
 impl LogisticRegression {
+    /// The model for each of `cs`, in their order; the setting `c` plays no part. Each fit starts from that
+    /// of the next stronger penalty, which is quicker than fitting them apart.
+    pub fn path(&self, data: &Samples<'_, Classes>, cs: &[f64]) -> Result<Vec<LogisticModel>> {
+        self.path_with(data, cs, &Context::new())
+    }
+
+    /// [`path`](Self::path) with progress reports and cancellation.
+    pub fn path_with(
+        &self,
+        data: &Samples<'_, Classes>,
+        cs: &[f64],
+        context: &Context<'_>,
+    ) -> Result<Vec<LogisticModel>> {
+        let mut order: Vec<usize> = (0..cs.len()).collect();
+        order.sort_by(|&a, &b| cs[a].total_cmp(&cs[b]));
+        let (mut latest, mut models) = (None, Vec::new());
+        for place in order {
+            context.report("penalties", models.len(), cs.len())?;
+            // Without a penalty there may be no optimum, and the start would decide the end.
+            latest.take_if(|_| cs[place].is_infinite());
+            let learner = self.clone().c(cs[place]);
+            models.push((place, learner.learn_from(data, &mut latest, &context.quiet())?));
+        }
+        models.sort_by_key(|model| model.0);
+        Ok(models.into_iter().map(|model| model.1).collect())
+    }
+
     fn check(&self) -> Result<()> {
         if self.c.is_nan() || self.c < f64::MIN_POSITIVE {
             return Err(Error::parameter("c", self.c, "above 0, or infinity for no penalty"));

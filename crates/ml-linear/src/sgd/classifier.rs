@@ -6,6 +6,7 @@ use std::sync::Arc;
 use ml_core::graph::{Answers, Export, Tensor};
 use ml_core::loss::{self, Loss};
 use ml_core::nalgebra::DMatrix;
+use ml_core::settings::Settings;
 use ml_core::{
     Abilities, ClassList, ClassWeight, Classes, Classifier, Context, Convergence, Error, Features,
     Float, IntoTarget, Labelled, Labels, Learner, Model, PresentClasses, Result, Samples,
@@ -16,7 +17,7 @@ use serde::{Deserialize, Serialize};
 
 use super::descent::{Effort, Plan, State};
 use super::units::{Scale, with_capped_weights};
-use super::{WithLoss, sgd_learner};
+use super::{SgdCheckpoint, WithLoss, sgd_learner};
 use crate::logistic::outputs_for;
 
 ml_core::choice! {
@@ -30,6 +31,23 @@ ml_core::choice! {
         LogLoss = "log_loss",
         /// max(0, −m): the averaged perceptron.
         Perceptron = "perceptron",
+        /// max(0, 1 − m)² down to m = −1, and linear below (Zhang, 2004).
+        ModifiedHuber = "modified_huber",
+    }
+}
+
+struct ModifiedHuber;
+
+impl Loss for ModifiedHuber {
+    fn value(&self, target: f64, score: f64) -> f64 {
+        match target * score {
+            margin if margin < -1.0 => -4.0 * margin,
+            margin => (1.0 - margin).max(0.0).powi(2),
+        }
+    }
+
+    fn gradient(&self, target: f64, score: f64) -> f64 {
+        -2.0 * target * (1.0 - target * score).clamp(0.0, 2.0)
     }
 }
 
@@ -61,11 +79,34 @@ sgd_learner! {
 impl SgdClassifier {
     /// Starts to learn batch by batch. `classes` lists every label that may come, in any order.
     pub fn stream<L: Ord + Clone>(&self, classes: &[L]) -> Result<SgdClassifierStream<L>> {
+        self.check_class_weight()?;
+        self.open(classes)
+    }
+
+    /// Fits `data` as [`learn`](Learner::learn) does, after any `earlier` progress, and gives a stream that goes on
+    /// from there.
+    pub fn settled_stream(
+        &self,
+        earlier: Option<SgdCheckpoint>,
+        data: &Samples<'_, Classes>,
+        context: &Context<'_>,
+    ) -> Result<SgdClassifierStream<usize>> {
+        let stream = self.open(&Vec::from_iter(0..data.target().n_classes()))?;
+        let mut stream = earlier.into_iter().try_fold(stream, SgdClassifierStream::resume)?;
+        stream.learn(data, Effort::UntilSettled, context).map(|()| stream)
+    }
+
+    fn check_class_weight(&self) -> Result<()> {
         if self.class_weight == ClassWeight::Balanced {
             let expected =
                 "none or one number for each class, since a stream's totals are not known";
             return Err(Error::parameter("class_weight", "balanced", expected));
         }
+        Ok(())
+    }
+
+    fn open<L: Ord + Clone>(&self, classes: &[L]) -> Result<SgdClassifierStream<L>> {
+        self.check_used()?;
         let mut sorted = classes.to_vec();
         sorted.sort();
         sorted.dedup();
@@ -78,6 +119,7 @@ impl SgdClassifier {
             labels,
             seen,
             state: None,
+            convergence: None,
         })
     }
 
@@ -87,6 +129,7 @@ impl SgdClassifier {
             SgdClassifierLoss::SquaredHinge => Arc::new(loss::SquaredHinge),
             SgdClassifierLoss::LogLoss => Arc::new(loss::Logistic),
             SgdClassifierLoss::Perceptron => Arc::new(loss::Hinge { margin: 0.0 }),
+            SgdClassifierLoss::ModifiedHuber => Arc::new(ModifiedHuber),
         }
     }
 
@@ -100,6 +143,7 @@ impl SgdClassifier {
         data: &Samples<'_, Classes>,
         context: &Context<'_>,
     ) -> Result<SgdClassifierModel> {
+        self.check_used()?;
         if own_loss.is_some() {
             self.check_no_named_loss()?;
         }
@@ -159,6 +203,7 @@ pub struct SgdClassifierStream<L> {
     /// Whether each class has had weight.
     seen: Vec<bool>,
     state: Option<State>,
+    convergence: Option<Convergence>,
 }
 
 impl<L> fmt::Debug for SgdClassifierStream<L> {
@@ -172,7 +217,7 @@ impl<L> fmt::Debug for SgdClassifierStream<L> {
 impl<L: Ord + Clone> SgdClassifierStream<L> {
     /// Learns from the rows of `x` and their labels `y`.
     pub fn update<'a>(&mut self, x: impl Into<Features<'a>>, y: &[L]) -> Result<()> {
-        self.learn(&Samples::new(x, self.target(y)?)?)
+        self.update_with(&Samples::new(x, self.target(y)?)?, &Context::new())
     }
 
     /// Learns from a batch with one weight for each row.
@@ -183,22 +228,59 @@ impl<L: Ord + Clone> SgdClassifierStream<L> {
         weights: &[F],
     ) -> Result<()> {
         let weights = weights.iter().map(|weight| weight.to_f64()).collect();
-        self.learn(&Samples::new(x, self.target(y)?)?.with_weights(weights)?)
+        self.update_with(&Samples::new(x, self.target(y)?)?.with_weights(weights)?, &Context::new())
+    }
+
+    /// Learns from rows whose labels are places among the sorted classes, with cancellation.
+    pub fn update_with(
+        &mut self,
+        data: &Samples<'_, Classes>,
+        context: &Context<'_>,
+    ) -> Result<()> {
+        self.learner.check_class_weight()?;
+        self.learn(data, Effort::OnePass, context)
+    }
+
+    /// What it has learned, unless it has had no batch.
+    pub fn checkpoint(&self) -> Option<SgdCheckpoint> {
+        let descent = self.state.as_ref()?.progress.clone();
+        Some(SgdCheckpoint { descent, seen: self.seen.clone(), baseline: None })
+    }
+
+    /// The same stream, as if it had had the batches of `checkpoint` and no others.
+    pub fn resume(self, checkpoint: SgdCheckpoint) -> Result<Self> {
+        let SgdCheckpoint { descent, seen, .. } = checkpoint;
+        check::count("classes in the checkpoint", self.seen.len(), seen.len())?;
+        let state = State::resume(
+            self.learner.plan(),
+            self.loss.clone(),
+            descent,
+            outputs_for(seen.len()),
+        )?;
+        Ok(Self { seen, state: Some(state), convergence: None, ..self })
+    }
+
+    /// As [`model`](Self::model), but with an output for each class, also those that have had no rows.
+    pub fn model_of_all_classes(&self) -> Result<Labelled<SgdClassifierModel, L>> {
+        self.model_of(vec![true; self.seen.len()])
     }
 
     /// The model of the batches so far. Fails until two classes have had rows.
     pub fn model(&self) -> Result<Labelled<SgdClassifierModel, L>> {
+        self.model_of(self.seen.clone())
+    }
+
+    fn model_of(&self, present: Vec<bool>) -> Result<Labelled<SgdClassifierModel, L>> {
         let state = self.state.as_ref().ok_or(Error::Empty("rows"))?;
-        let classes =
-            PresentClasses::try_from(self.seen.clone()).map_err(|_| Error::SingleClass)?;
+        let classes = PresentClasses::try_from(present).map_err(|_| Error::SingleClass)?;
         // Two classes share the output of the second, which has been set against just the first.
         let outputs = match classes.indices() {
             _ if self.seen.len() == 2 => &[0],
             [_, second] => std::slice::from_ref(second),
             all => all,
         };
-        let predictor = state.predictor(outputs)?;
-        Ok(self.labels.attach(SgdClassifierModel { predictor, classes, convergence: None }))
+        let (predictor, convergence) = (state.predictor(outputs)?, self.convergence);
+        Ok(self.labels.attach(SgdClassifierModel { predictor, classes, convergence }))
     }
 
     fn target(&self, y: &[L]) -> Result<Classes> {
@@ -212,25 +294,25 @@ impl<L: Ord + Clone> SgdClassifierStream<L> {
         Classes::new(y.iter().enumerate().map(index).collect::<Result<_>>()?, self.sorted.len())
     }
 
-    fn learn(&mut self, data: &Samples<'_, Classes>) -> Result<()> {
+    fn learn(
+        &mut self,
+        data: &Samples<'_, Classes>,
+        effort: Effort,
+        context: &Context<'_>,
+    ) -> Result<()> {
+        check::count("classes", self.seen.len(), data.target().n_classes())?;
         data.check("SgdClassifier", &self.learner.abilities())?;
         let data = with_capped_weights(data)?
             .class_weighted(&self.learner.class_weight)?
             .without_weightless_rows()?;
         let pass = |state: &State| {
-            state.after(
-                &data,
-                signs(&data),
-                Scale::of_margins(&*state.loss),
-                Effort::OnePass,
-                &Context::new(),
-            )
+            state.after(&data, signs(&data), Scale::of_margins(&*state.loss), effort, context)
         };
-        let (state, _) = match &self.state {
+        let (state, convergence) = match &self.state {
             Some(state) => pass(state)?,
             None => pass(&self.learner.start(self.loss.clone(), &data)?)?,
         };
-        self.state = Some(state);
+        (self.state, self.convergence) = (Some(state), convergence);
         data.target().indices().iter().for_each(|&class| self.seen[class] = true);
         Ok(())
     }
@@ -282,7 +364,33 @@ impl SgdClassifierModel {
         self.classes.indices()
     }
 
-    /// How the slowest output's descent ended, unless the model came from a stream.
+    /// The probability of each class, if the model was fitted with this `loss`: the log loss or the modified Huber
+    /// loss. Each class is estimated against the rest, and the estimates are scaled to sum to 1.
+    pub fn probabilities_under<'a>(
+        &self,
+        loss: SgdClassifierLoss,
+        x: impl Into<Features<'a>>,
+    ) -> Result<DMatrix<f64>> {
+        let share: fn(f64) -> f64 = match loss {
+            SgdClassifierLoss::LogLoss => |margin| (1.0 + (-margin).exp()).recip(),
+            SgdClassifierLoss::ModifiedHuber => |margin| margin.clamp(-1.0, 1.0).midpoint(1.0),
+            _ => return Err(Error::parameter("loss", loss.name(), "log_loss or modified_huber")),
+        };
+        let mut margins = self.predictor.apply(x.into())?;
+        if margins.ncols() == 1 {
+            margins = DMatrix::from_fn(margins.nrows(), 2, |row, j| [-1.0, 1.0][j] * margins[row]);
+        }
+        let mut shares = margins.map(share);
+        for mut row in shares.row_iter_mut() {
+            match row.sum() {
+                0.0 => row.fill((row.len() as f64).recip()),
+                total => row /= total,
+            }
+        }
+        Ok(self.classes.expand(shares, 0.0))
+    }
+
+    /// How the slowest output's descent ended, unless its last batch had just one pass.
     pub fn convergence(&self) -> Option<Convergence> {
         self.convergence
     }

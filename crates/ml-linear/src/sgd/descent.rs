@@ -14,7 +14,9 @@ use ml_core::{Context, Convergence, Result, Samples, StopReason, Target, check, 
 use ml_linalg::{LinearPredictor, Rows, vectorised};
 use rand::RngExt;
 use rand::seq::SliceRandom;
+use serde::{Deserialize, Serialize};
 
+use super::SgdSchedule;
 use super::units::{Columns, Scale};
 use crate::coordinate::Penalty;
 
@@ -25,10 +27,26 @@ pub(super) struct Plan {
     pub(super) l1_ratio: f64,
     pub(super) fit_intercept: bool,
     pub(super) eta0: f64,
+    pub(super) schedule: SgdSchedule,
+    pub(super) power_t: f64,
+    pub(super) average: bool,
+    pub(super) shuffle: bool,
     pub(super) tol: f64,
     pub(super) patience: usize,
     pub(super) max_iter: usize,
     pub(super) seed: u64,
+}
+
+impl Plan {
+    fn check(&self) -> Result<()> {
+        check::non_negative("alpha", self.alpha)?;
+        check::unit_interval("l1_ratio", self.l1_ratio)?;
+        check::positive("eta0", self.eta0)?;
+        check::non_negative("power_t", self.power_t)?;
+        check::non_negative("tol", self.tol)?;
+        check::at_least("n_iter_no_change", self.patience, 1)?;
+        check::at_least("max_iter", self.max_iter, 1)
+    }
 }
 
 /// How long a batch is learned from.
@@ -43,6 +61,12 @@ pub(super) enum Effort {
 pub(super) struct State {
     plan: Plan,
     pub(super) loss: Arc<dyn Loss>,
+    pub(super) progress: Progress,
+}
+
+/// The part of a [`State`] that comes from the data.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(super) struct Progress {
     columns: Columns,
     outputs: Vec<Output>,
     /// The score from which the intercepts are measured.
@@ -50,7 +74,7 @@ pub(super) struct State {
 }
 
 /// One linear function of standardised features. Each vector ends with the intercept.
-#[derive(Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 struct Output {
     current: Vec<f64>,
     average: Vec<f64>,
@@ -70,13 +94,6 @@ impl State {
         outputs: usize,
         start: f64,
     ) -> Result<Self> {
-        check::non_negative("alpha", plan.alpha)?;
-        check::unit_interval("l1_ratio", plan.l1_ratio)?;
-        check::positive("eta0", plan.eta0)?;
-        check::non_negative("tol", plan.tol)?;
-        check::at_least("n_iter_no_change", plan.patience, 1)?;
-        check::at_least("max_iter", plan.max_iter, 1)?;
-        loss.check()?;
         let zeros = || vec![0.0; first.ncols() + 1];
         let output = Output {
             current: zeros(),
@@ -87,7 +104,26 @@ impl State {
             passes: 0,
         };
         let columns = Columns::new(first, plan.fit_intercept)?;
-        Ok(Self { plan, loss, columns, outputs: vec![output; outputs], start })
+        let progress = Progress { columns, outputs: vec![output; outputs], start };
+        Self::resume(plan, loss, progress, outputs)
+    }
+
+    /// Fails unless `progress` has so many `outputs`.
+    pub(super) fn resume(
+        plan: Plan,
+        loss: Arc<dyn Loss>,
+        progress: Progress,
+        outputs: usize,
+    ) -> Result<Self> {
+        plan.check()?;
+        loss.check()?;
+        let fits = |own: &Output| {
+            let length = progress.columns.width().map(|width| width + 1);
+            [&own.current, &own.average, &own.paid].iter().all(|list| Some(list.len()) == length)
+        };
+        let is_sound = progress.outputs.len() == outputs && progress.outputs.iter().all(fits);
+        check::saved(is_sound, "the checkpoint does not suit the stream")?;
+        Ok(Self { plan, loss, progress })
     }
 
     /// The state after learning from `data`, whose rows all have weight, and how the slowest output ended.
@@ -100,13 +136,13 @@ impl State {
         effort: Effort,
         context: &Context<'_>,
     ) -> Result<(Self, Option<Convergence>)> {
-        let mut columns = self.columns.clone();
+        let mut columns = self.progress.columns.clone();
         let rows = columns.absorb(data)?;
         let (norms, typical) = (rows.squared_norms(), columns.mean_norm() + 1.0);
         let weights: Vec<f64> =
             (0..data.nrows()).map(|row| data.weight(row) / columns.mean_weight()).collect();
         let strengths = columns.strengths();
-        let learned = try_map(self.outputs.len(), |k| {
+        let learned = try_map(self.progress.outputs.len(), |k| {
             let targets = (0..data.nrows()).map(|row| target(k, row)).collect();
             let batch = Batch {
                 state: self,
@@ -118,7 +154,7 @@ impl State {
                 scale,
                 typical,
             };
-            let mut output = self.outputs[k].clone();
+            let mut output = self.progress.outputs[k].clone();
             let end = match effort {
                 Effort::OnePass => {
                     batch.pass(&mut output, |decay| decay, context).map(|()| None)?
@@ -132,26 +168,29 @@ impl State {
             .filter_map(|one| one.1)
             .max_by_key(|end| (!end.converged(), end.iterations));
         let outputs = learned.into_iter().map(|one| one.0).collect();
-        Ok((
-            Self { plan: self.plan, loss: self.loss.clone(), columns, outputs, start: self.start },
-            end,
-        ))
+        let progress = Progress { columns, outputs, start: self.progress.start };
+        Ok((Self { plan: self.plan, loss: self.loss.clone(), progress }, end))
     }
 
     /// The given outputs, in the units of the data.
     pub(super) fn predictor(&self, outputs: &[usize]) -> Result<LinearPredictor> {
-        let factors = self.columns.factors();
-        let chosen: Vec<_> = outputs.iter().map(|&k| self.outputs[k].result()).collect();
+        let factors = self.progress.columns.factors();
+        let chosen: Vec<_> =
+            outputs.iter().map(|&k| self.progress.outputs[k].result(&self.plan)).collect();
         let coefficients =
             DMatrix::from_fn(chosen.len(), factors.len(), |k, j| chosen[k][j] * factors[j]);
-        let levels = chosen.iter().map(|values| self.start + values[factors.len()]).collect();
-        LinearPredictor::new(coefficients, &self.columns.origin, levels)
+        let levels =
+            chosen.iter().map(|values| self.progress.start + values[factors.len()]).collect();
+        LinearPredictor::new(coefficients, &self.progress.columns.origin, levels)
     }
 }
 
 impl Output {
-    /// The average, but 0 where the L1 penalty holds a coefficient there.
-    fn result(&self) -> Vec<f64> {
+    /// The last step, or the average but 0 where the L1 penalty holds a coefficient there.
+    fn result(&self, plan: &Plan) -> Vec<f64> {
+        if !plan.average {
+            return self.current.clone();
+        }
         let pairs = self.average.iter().zip(&self.current);
         pairs.map(|(&mean, &now)| if now == 0.0 && self.due > 0.0 { 0.0 } else { mean }).collect()
     }
@@ -202,7 +241,7 @@ struct Batch<'a> {
 impl Batch<'_> {
     fn score(&self, row: usize, parameters: &[f64]) -> f64 {
         let width = self.rows.ncols();
-        self.state.start + parameters[width] + self.rows.dot(row, &parameters[..width])
+        self.state.progress.start + parameters[width] + self.rows.dot(row, &parameters[..width])
     }
 
     /// A shuffle in which each row comes as often as its weight says, rounded up or down at random. Steps
@@ -214,7 +253,9 @@ impl Batch<'_> {
                 if weight == 1.0 { 1 } else { (weight + generator.random::<f64>()) as usize };
             order.extend(std::iter::repeat_n(row as u32, copies));
         }
-        order.shuffle(&mut generator);
+        if self.state.plan.shuffle {
+            order.shuffle(&mut generator);
+        }
         order
     }
 
@@ -232,9 +273,14 @@ impl Batch<'_> {
             ((4.0 * self.rows.ncols() as f64 / self.typical) as usize).next_power_of_two().max(16);
         for (start, rows) in (0..).step_by(run).zip(order.chunks(run)) {
             context.check()?;
-            let decay = (1.0 + output.steps as f64 / (10.0 * self.typical)).sqrt().recip();
-            let rate =
-                pace * plan.eta0 / self.typical * if anneals { schedule(decay) } else { 1.0 };
+            let (first, steps) = (pace * plan.eta0 / self.typical, output.steps as f64);
+            let age = 1.0 + steps / (10.0 * self.typical);
+            let rate = match plan.schedule {
+                SgdSchedule::Adaptive if anneals => first * schedule(age.sqrt().recip()),
+                SgdSchedule::Adaptive | SgdSchedule::Constant => first,
+                SgdSchedule::InverseScaling => first * age.powf(-plan.power_t),
+                SgdSchedule::Optimal => first / (1.0 + plan.alpha * first * steps),
+            };
             for (at, &row) in (start..).zip(rows) {
                 let later = self.rows.prefetch(&order, at);
                 prefetch(&self.targets, later);
@@ -298,7 +344,7 @@ impl Batch<'_> {
                 self.pass(output, |decay| boldness * decay.max(LEAST_DECAY), context)?;
             }
             context.report("epochs", iterations, plan.max_iter)?;
-            let value = self.objective(&output.result());
+            let value = self.objective(&output.result(&plan));
             check::no_overflow([&value])?;
             (idle, boldness) =
                 if value < best - plan.tol { (0, boldness) } else { (idle + 1, 0.5 * boldness) };

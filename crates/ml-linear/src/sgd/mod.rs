@@ -9,9 +9,34 @@ use std::fmt;
 use std::sync::Arc;
 
 use ml_core::loss::Loss;
+use serde::{Deserialize, Serialize};
 
 pub use classifier::{SgdClassifier, SgdClassifierLoss, SgdClassifierModel, SgdClassifierStream};
 pub use regressor::{SgdRegressor, SgdRegressorLoss, SgdRegressorStream};
+
+ml_core::choice! {
+    /// How the steps of a descent shrink.
+    pub enum SgdSchedule {
+        /// With the root of their number at first, and by half after each epoch without progress.
+        Adaptive = "adaptive",
+        /// Not at all.
+        Constant = "constant",
+        /// With their number to the power `power_t`.
+        InverseScaling = "invscaling",
+        /// With their number times the penalty, which suits the curvature that the penalty gives.
+        Optimal = "optimal",
+    }
+}
+
+/// All that a stream has learned, without its settings. It can be saved, and a stream can resume from it.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct SgdCheckpoint {
+    descent: descent::Progress,
+    /// For classes, whether each has had weight.
+    seen: Vec<bool>,
+    /// For numbers, the units of the scores, and the loss's epsilon.
+    baseline: Option<(units::Baseline, f64)>,
+}
 
 /// [`SgdClassifier`] or [`SgdRegressor`] with a [`Loss`] of your own.
 #[derive(Clone)]
@@ -46,9 +71,18 @@ macro_rules! sgd_learner {
                 fit_intercept: bool = true,
                 /// About the share of a typical row's error that the first steps remove.
                 eta0: f64 = 0.5,
+                /// How the steps shrink: adaptive, constant, invscaling or optimal.
+                learning_rate: super::SgdSchedule = super::SgdSchedule::Adaptive,
+                /// The power of the number of steps by which they shrink.
+                #[needs("learning_rate=invscaling", |s| s.learning_rate == super::SgdSchedule::InverseScaling)]
+                power_t: f64 = 0.5,
+                /// Whether the model is an average of the late steps, or else where the last one ends.
+                average: bool = true,
+                /// Whether each pass takes the rows in a new random order.
+                shuffle: bool = true,
                 /// An epoch makes progress if it lowers the standardised objective by more than this.
                 tol: f64 = 1e-4,
-                /// Each epoch without progress halves the steps, and this many in a row end the fit.
+                /// This many epochs in a row without progress end the fit.
                 n_iter_no_change: usize = 5,
                 /// The most epochs. An epoch passes over small data several times.
                 max_iter: usize = 1000,
@@ -75,7 +109,11 @@ macro_rules! sgd_learner {
             fn plan(&self) -> Plan {
                 let Self { alpha, l1_ratio, fit_intercept, eta0, tol, max_iter, seed, .. } = *self;
                 let patience = self.n_iter_no_change;
-                Plan { alpha, l1_ratio, fit_intercept, eta0, tol, patience, max_iter, seed }
+                let Self { learning_rate: schedule, power_t, average, shuffle, .. } = *self;
+                Plan {
+                    alpha, l1_ratio, fit_intercept, eta0, schedule, power_t, average, shuffle, tol, patience,
+                    max_iter, seed,
+                }
             }
         }
 

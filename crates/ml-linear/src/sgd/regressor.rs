@@ -13,7 +13,7 @@ use ml_core::{
 
 use super::descent::{Effort, Plan, State};
 use super::units::{Baseline, sample, with_capped_weights};
-use super::{WithLoss, sgd_learner};
+use super::{SgdCheckpoint, WithLoss, sgd_learner};
 use crate::LinearModel;
 use crate::inference::Uncertainty;
 use crate::model::LinearFit;
@@ -65,12 +65,28 @@ sgd_learner! {
 impl SgdRegressor {
     /// Starts to learn batch by batch.
     pub fn stream(&self) -> SgdRegressorStream {
-        SgdRegressorStream { learner: self.clone(), own_loss: None, progress: None }
+        SgdRegressorStream {
+            learner: self.clone(),
+            own_loss: None,
+            progress: None,
+            convergence: None,
+        }
     }
 
-    fn named_loss(&self, data: &Samples<'_, Numbers>) -> Arc<dyn Loss> {
-        let deviation = Moments::of_slice(data.target().values(), data.weights()).deviation;
-        let epsilon = self.epsilon.unwrap_or(0.1 * if deviation > 0.0 { deviation } else { 1.0 });
+    /// Fits `data` as [`learn`](Learner::learn) does, after any `earlier` progress, and gives a stream that goes on
+    /// from there.
+    pub fn settled_stream(
+        &self,
+        earlier: Option<SgdCheckpoint>,
+        data: &Samples<'_, Numbers>,
+        context: &Context<'_>,
+    ) -> Result<SgdRegressorStream> {
+        let mut stream = earlier.into_iter().try_fold(self.stream(), SgdRegressorStream::resume)?;
+        stream.learn(data, Effort::UntilSettled, context).map(|()| stream)
+    }
+
+    fn named_loss(&self, usual_epsilon: f64) -> Arc<dyn Loss> {
+        let epsilon = self.epsilon.unwrap_or(usual_epsilon);
         match self.loss {
             SgdRegressorLoss::SquaredError => Arc::new(loss::Squared),
             SgdRegressorLoss::AbsoluteError => Arc::new(loss::Absolute),
@@ -86,8 +102,8 @@ impl SgdRegressor {
         context: &Context<'_>,
     ) -> Result<LinearModel> {
         let mut stream = SgdRegressorStream { own_loss, ..self.stream() };
-        let convergence = stream.learn(data, Effort::UntilSettled, context)?;
-        Ok(LinearModel(LinearFit { convergence, ..stream.model()?.0 }))
+        stream.learn(data, Effort::UntilSettled, context)?;
+        stream.model()
     }
 }
 
@@ -117,7 +133,9 @@ impl WithLoss<SgdRegressor> {
 pub struct SgdRegressorStream {
     learner: SgdRegressor,
     own_loss: Option<Arc<dyn Loss>>,
-    progress: Option<(State, Baseline)>,
+    /// With the default epsilon, which the first batch sets.
+    progress: Option<(State, Baseline, f64)>,
+    convergence: Option<Convergence>,
 }
 
 impl fmt::Debug for SgdRegressorStream {
@@ -133,7 +151,7 @@ impl SgdRegressorStream {
         x: impl Into<Features<'a>>,
         y: impl IntoTarget<Numbers>,
     ) -> Result<()> {
-        self.learn(Dataset::regression(x, y)?.samples(), Effort::OnePass, &Context::new()).map(drop)
+        self.update_with(Dataset::regression(x, y)?.samples(), &Context::new())
     }
 
     /// Learns from a batch with one weight for each row.
@@ -144,14 +162,47 @@ impl SgdRegressorStream {
         weights: &[F],
     ) -> Result<()> {
         let batch = Dataset::regression(x, y)?.weights(weights)?;
-        self.learn(&batch, Effort::OnePass, &Context::new()).map(drop)
+        self.update_with(&batch, &Context::new())
+    }
+
+    /// Learns from a batch, with cancellation.
+    pub fn update_with(
+        &mut self,
+        data: &Samples<'_, Numbers>,
+        context: &Context<'_>,
+    ) -> Result<()> {
+        self.learn(data, Effort::OnePass, context)
+    }
+
+    /// What it has learned, unless it has had no batch.
+    pub fn checkpoint(&self) -> Option<SgdCheckpoint> {
+        let (state, baseline, epsilon) = self.progress.as_ref()?;
+        let baseline = Some((*baseline, *epsilon));
+        Some(SgdCheckpoint { descent: state.progress.clone(), seen: Vec::new(), baseline })
+    }
+
+    /// The same stream, as if it had had the batches of `checkpoint` and no others.
+    pub fn resume(self, checkpoint: SgdCheckpoint) -> Result<Self> {
+        let of_classes = || Error::Input("the checkpoint is that of a classifier".to_owned());
+        let (baseline, epsilon) = checkpoint.baseline.ok_or_else(of_classes)?;
+        let state = State::resume(self.learner.plan(), self.loss(epsilon), checkpoint.descent, 1)?;
+        Ok(Self { progress: Some((state, baseline, epsilon)), convergence: None, ..self })
+    }
+
+    fn loss(&self, usual_epsilon: f64) -> Arc<dyn Loss> {
+        self.own_loss.clone().unwrap_or_else(|| self.learner.named_loss(usual_epsilon))
     }
 
     /// The model of the batches so far. Fails if there has been none.
     pub fn model(&self) -> Result<LinearModel> {
-        let (state, _) = self.progress.as_ref().ok_or(Error::Empty("rows"))?;
+        let (state, ..) = self.progress.as_ref().ok_or(Error::Empty("rows"))?;
         let (predictor, uncertainty) = (state.predictor(&[0])?, Uncertainty::NotDerived);
-        Ok(LinearModel(LinearFit { predictor, rank: None, convergence: None, uncertainty }))
+        Ok(LinearModel(LinearFit {
+            predictor,
+            rank: None,
+            convergence: self.convergence,
+            uncertainty,
+        }))
     }
 
     fn learn(
@@ -159,7 +210,7 @@ impl SgdRegressorStream {
         data: &Samples<'_, Numbers>,
         effort: Effort,
         context: &Context<'_>,
-    ) -> Result<Option<Convergence>> {
+    ) -> Result<()> {
         self.learner.check_used()?;
         if self.own_loss.is_some() {
             self.learner.check_no_named_loss()?;
@@ -169,10 +220,12 @@ impl SgdRegressorStream {
         let y = data.target().values();
         let pairs = y.iter().enumerate().map(|(row, &y)| (y, data.weight(row)));
         let first;
-        let (state, baseline) = match &self.progress {
+        let (state, baseline, epsilon) = match &self.progress {
             Some(progress) => progress,
             None => {
-                let loss = self.own_loss.clone().unwrap_or_else(|| self.learner.named_loss(&data));
+                let deviation = Moments::of_slice(y, data.weights()).deviation;
+                let epsilon = 0.1 * if deviation > 0.0 { deviation } else { 1.0 };
+                let loss = self.loss(epsilon);
                 loss.check()?;
                 let baseline = match self.learner.fit_intercept {
                     true => Baseline::best(
@@ -181,8 +234,8 @@ impl SgdRegressorStream {
                     ),
                     false => Baseline::at(0.0),
                 };
-                first =
-                    (State::new(self.learner.plan(), loss, &data, 1, baseline.score)?, baseline);
+                let state = State::new(self.learner.plan(), loss, &data, 1, baseline.score)?;
+                first = (state, baseline, epsilon);
                 &first
             }
         };
@@ -190,7 +243,7 @@ impl SgdRegressorStream {
         baseline.absorb(&*state.loss, pairs)?;
         let (state, end) =
             state.after(&data, |_, row| y[row], baseline.scale(), effort, context)?;
-        self.progress = Some((state, baseline));
-        Ok(end)
+        (self.progress, self.convergence) = (Some((state, baseline, *epsilon)), end);
+        Ok(())
     }
 }

@@ -8,6 +8,7 @@ use ml_core::statistics::{UsualWeight, map_columns, quantile};
 use ml_core::{Result, Samples, Target, WeightKind, check, random};
 use ml_linalg::{Design, Rows, add_scaled};
 use rand::seq::index;
+use serde::{Deserialize, Serialize};
 
 /// `data` with no row weighing over ten times as much as all usual rows together. Such a row has its way
 /// already, and a heavier one would take every step. A cross-tabulation keeps its counts.
@@ -29,7 +30,7 @@ pub(super) fn sample(rows: usize) -> Vec<usize> {
 
 /// Each column is measured from its median in the first batch, in units of the root mean square of the
 /// cells that differ from it. That standardises a full column, and leaves a mostly zero one sparse.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(super) struct Columns {
     pub(super) origin: Vec<f64>,
     /// For each column, the weight of the cells off the origin and their weighted sum of squares.
@@ -48,6 +49,11 @@ impl Columns {
             });
         }
         Ok(Self { sums: vec![[0.0; 2]; origin.len()], origin, weight: 0.0, rows: 0.0 })
+    }
+
+    /// The number of columns, unless a loaded one disagrees with itself.
+    pub(super) fn width(&self) -> Option<usize> {
+        (self.sums.len() == self.origin.len()).then_some(self.sums.len())
     }
 
     /// Takes account of `data`, and returns its rows in the new units.
@@ -125,7 +131,7 @@ impl Scale {
 
 /// How a constant score fares under the loss. That gives units for a loss of any form: for the squared
 /// one, both are the target's standard deviation.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub(super) struct Baseline {
     pub(super) score: f64,
     /// Weighted sums of 1, the loss and the squared slope.

@@ -49,6 +49,13 @@ fn lasso_and_elastic_net() {
 }
 
 #[test]
+fn without_negative_coefficients() {
+    Conformance::vector_regressor(&Ridge::new().positive(true).multi_output()).assert();
+    Conformance::regressor(&ElasticNet::new().alpha(0.05).positive(true)).assert();
+    Conformance::regressor(&Lasso::new().alpha(0.02).positive(true)).assert();
+}
+
+#[test]
 fn huber_regressor() {
     Conformance::regressor(&HuberRegressor::new()).assert();
     Conformance::regressor(&HuberRegressor::new().fit_intercept(false)).assert();

@@ -128,6 +128,15 @@ impl Search<'_> {
     fn search_block(&self, method: &Method, start: usize, queries: &[u32], deliver: Deliver<'_>) {
         let rows: Range<usize> = start..start + queries.len();
         match method {
+            _ if self.distance == Distance::Precomputed => {
+                let mut found = Found::new(self.wanted);
+                for query in rows {
+                    found.clear();
+                    // Adding 0 makes −0 positive, as ranks need.
+                    self.queries.for_each_stored(query, |row, key| found.offer(key + 0.0, row));
+                    deliver(query, &mut found);
+                }
+            }
             Method::KdTree(tree) => tree.search(self, queries, deliver),
             Method::Dense(points, screen) => {
                 brute::search(self, points.view(), screen.as_ref(), rows, deliver)

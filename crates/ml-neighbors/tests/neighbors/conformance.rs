@@ -51,4 +51,5 @@ fn nearest_centroid() {
     for metric in [DistanceMetric::Euclidean, DistanceMetric::Manhattan, DistanceMetric::Cosine] {
         Conformance::classifier(&NearestCentroid::new().metric(metric)).assert();
     }
+    Conformance::classifier(&NearestCentroid::new().shrink_threshold(0.2)).assert();
 }

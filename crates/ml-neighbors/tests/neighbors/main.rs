@@ -28,3 +28,8 @@ fn a_power_is_refused_by_a_metric_that_has_none() {
         assert!(error.unwrap().to_string().contains("needs metric=minkowski"));
     }
 }
+
+/// Those that are computed from the rows.
+fn metrics() -> Vec<DistanceMetric> {
+    DistanceMetric::ALL.iter().copied().filter(|&own| own != DistanceMetric::Precomputed).collect()
+}

@@ -19,7 +19,7 @@ fn problem() -> (DMatrix<f64>, DMatrix<f64>, Vec<u8>) {
 #[test]
 fn distances_match_scikit_learn() {
     let (x, queries, _) = problem();
-    for &metric in DistanceMetric::ALL {
+    for metric in metrics() {
         let found = search_by(metric).fit(&x).unwrap().kneighbors(&queries, 4);
         let distances: Vec<f64> =
             found.unwrap().concat().iter().map(|found| found.distance).collect();

@@ -42,7 +42,7 @@ proptest! {
         len in 1..400_usize,
         width in 1..12_usize,
         k in prop_oneof![1..12_usize, 40..120_usize],
-        metric in prop::sample::select(DistanceMetric::ALL),
+        metric in prop::sample::select(metrics()),
         form in 0..6,
     ) {
         let problem = Problem::new(seed, len.max(4), width, 2).map_numbers(|j, cell| match form {
@@ -87,7 +87,7 @@ fn methods_agree_on_many_rows() {
 #[test]
 fn equally_near_rows_come_in_their_order() {
     let corners = dmatrix![1.0, 1.0; -1.0, 1.0; 1.0, -1.0; -1.0, -1.0];
-    for index in DistanceMetric::ALL.iter().flat_map(|&metric| indexes(&corners, metric)) {
+    for index in metrics().into_iter().flat_map(|metric| indexes(&corners, metric)) {
         for k in 1..=4 {
             assert_eq!(
                 rows(&index.kneighbors(&dmatrix![0.0, 0.0], k).unwrap()[0]),

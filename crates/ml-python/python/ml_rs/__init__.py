@@ -2,7 +2,7 @@
 
 Its modules hold estimators under scikit-learn's names. `train` goes from a raw table to a
 tuned model, whose file the `ml` command and Rust programs read. `save` writes such a file
-for a fitted estimator.
+for a fitted estimator or pipeline.
 """
 
 from . import (
@@ -20,6 +20,7 @@ from . import (
     svm,
     tree,
 )
+from ._auto import AutoClassifier, AutoRegressor
 from ._model import Model, load
 from ._native import VERSION
 from ._save import save
@@ -28,6 +29,8 @@ from ._tables import File
 from ._workflow import Candidate, Training, describe_clusters, train
 
 __all__ = [
+    "AutoClassifier",
+    "AutoRegressor",
     "Candidate",
     "File",
     "Model",

@@ -2,7 +2,7 @@
 
 import os
 import reprlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 from numbers import Integral, Real
@@ -12,6 +12,7 @@ import joblib
 import numpy as np
 import numpy.typing as npt
 import scipy.sparse
+from sklearn.model_selection import BaseCrossValidator
 from sklearn.utils import check_array, check_random_state
 
 from . import _native
@@ -22,6 +23,8 @@ MatrixLike: TypeAlias = Any
 Numbers: TypeAlias = Sequence[float] | Array
 Seed: TypeAlias = int | np.random.RandomState | None
 ClassWeight: TypeAlias = Mapping[Any, float] | str | None
+Folds: TypeAlias = int | BaseCrossValidator | Iterable[tuple[Any, Any]] | None
+Scoring: TypeAlias = str | Callable[..., float] | None
 Rows: TypeAlias = Array | _native.Sparse
 
 # The learners look for NaN and infinity themselves, mostly in a pass that they make anyway.
@@ -39,6 +42,8 @@ class Data(NamedTuple):
     y: Array | None
     weights: Array | None
     categories: list[int]
+    n_classes: int = 0
+    """The fewest classes that there are, since a batch may lack the last."""
 
     def native(self, threads: int) -> "Data":
         return self._replace(rows=native_rows(self.rows, threads))

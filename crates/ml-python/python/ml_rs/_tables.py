@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -41,6 +41,14 @@ Source: TypeAlias = (
     File | _native.Records | list[tuple[str, Array | tuple[Array, list[str]]]]
 )
 FEW_ROWS = 16
+
+
+class Columns(NamedTuple):
+    """A table that has been read, with what its category columns state and their cells would not show."""
+
+    columns: list[Column]
+    types: dict[str, str]
+    orders: dict[str, list[str]]
 
 
 def is_path(data: TableLike) -> bool:
@@ -130,6 +138,8 @@ def source(data: TableLike, wanted: Collection[str] = ()) -> Source:
     """Without the other columns if all that are `wanted` are there."""
     if is_path(data):
         return data if isinstance(data, File) else File(data)
+    if isinstance(data, Columns):
+        return [(column.name, _cells(column)) for column in data.columns]
     if (few := _few_rows(data)) is not None:
         return few
     columns = list(as_frame(data).iter_columns())
@@ -146,9 +156,10 @@ def _are_numbers(cells: Array) -> bool:
     return cells.dtype.kind not in "mM"
 
 
-def declarations(frame: Frame) -> tuple[dict[str, str], dict[str, list[str]]]:
-    """The types and orders that category columns state and their cells would not show."""
-    types, orders = {}, {}
+def as_columns(data: TableLike) -> Columns:
+    if isinstance(data, Columns):
+        return data
+    frame, types, orders = as_frame(data), {}, {}
     for series in frame.iter_columns():
         if (levels := _frames.order(series)) is not None:
             orders[str(series.name)] = as_texts(levels.cells)
@@ -156,7 +167,7 @@ def declarations(frame: Frame) -> tuple[dict[str, str], dict[str, list[str]]]:
             _frames.read(series).cells
         ):
             types[str(series.name)] = "category"
-    return types, orders
+    return Columns(list(map(_read, frame.iter_columns())), types, orders)
 
 
 def labels(classes: list[str]) -> Array:

@@ -9,7 +9,7 @@ import scipy.sparse
 from sklearn.utils.validation import check_is_fitted
 
 from . import _data, _native
-from ._base import CountsRows, Seeded, fitted
+from ._base import CountsRows, Fitted, Seeded
 from ._base.parameters import is_default, refusal
 from ._data import Array, Data, MatrixLike
 from ._encoding import CategoricalFeatures
@@ -83,10 +83,10 @@ class MadeOfTrees(Seeded, CountsRows):
     _: KW_ONLY
     categorical_features: CategoricalFeatures = "from_dtype"
 
-    feature_importances_: Array = fitted()
-    _n_rows: int = fitted()
+    feature_importances_ = Fitted[Array]()
+    _n_rows = Fitted[int]()
     # The trees for users to look at, which are made when they are first asked for.
-    _shown: Any = fitted()
+    _shown = Fitted[Any]()
 
     # The reason why each of these parameters must keep its default.
     _refused: ClassVar[dict[str, str]] = {}
@@ -121,7 +121,7 @@ class MadeOfTrees(Seeded, CountsRows):
         if self._earlier() is None:
             return super()._prepare(X, y, sample_weight)
         # The earlier trees need their own codes for classes and categories.
-        fresh, rows = copy.copy(self), self._encoded(X)
+        fresh, rows = copy.copy(self), self._checked(X)
         fresh._forget()
         data = fresh._prepare(X, y, sample_weight)
         classes = [getattr(own, "classes_", []) for own in (self, fresh)]
@@ -138,7 +138,7 @@ class MadeOfTrees(Seeded, CountsRows):
 
     def _leaves(self, X: MatrixLike) -> Array:
         """The leaf of each row in each tree."""
-        trees, rows = self._trees(), self._encoded(X)
+        trees, rows = self._trees(), self._checked(X)
         found = trees.leaves(_data.native_rows(rows, self._threads), self._threads)
         return found.reshape(-1, rows.shape[0]).T
 
@@ -167,7 +167,7 @@ class MadeOfTrees(Seeded, CountsRows):
         """`shap_values` as a `shap.Explanation`, for the plots of `shap.plots`."""
         import shap
 
-        values, rows = self.shap_values(X), self._encoded(X)
+        values, rows = self.shap_values(X), self._checked(X)
         return shap.Explanation(
             values,
             base_values=np.repeat([self.expected_value_], len(values), axis=0),

@@ -5,8 +5,8 @@ import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from . import _native, _tables
-from ._data import Seed, native_value, seed, thread_count
+from . import _native, _progress, _tables
+from ._data import Array, Seed, native_value, seed, thread_count
 from ._model import Model
 from ._tables import TableLike
 
@@ -22,6 +22,28 @@ class Candidate(NamedTuple):
     dropped_after: int | None
     """The number of folds after which it was dropped as a loser, if it was."""
     failure: str | None
+    model: str
+    """Its name for `train(model=...)`."""
+    params: dict[str, Any]
+
+
+class Member(NamedTuple):
+    """The chosen model, or one of those in a blend."""
+
+    model: str
+    params: dict[str, Any]
+    """All its settings, as `train(model=..., params=...)` takes them."""
+    weight: float
+
+
+class OutOfFold(NamedTuple):
+    """Each row's prediction by the chosen model, as it was fitted without that row."""
+
+    rows: Array
+    """The places in the table. Rows that no fold held out are not among them."""
+    folds: Array
+    predictions: Array
+    """The numbers, or for classes the probabilities in the order of `classes_`."""
 
 
 class Estimate(NamedTuple):
@@ -55,6 +77,13 @@ class Training(Model):
         The same for each kind of new row.
     candidates
         Each with its cross-validation score; `pandas.DataFrame` takes the list.
+    members
+        The chosen model with its settings, or those of a blend.
+    importances
+        For each column, most important first: how much `importance_metric` worsens on
+        held-out rows when it is shuffled. None if the table is too wide or too short to tell.
+    out_of_fold
+        The predictions for held-out rows, unless there was no cross-validation.
     warnings
         What to look into, in the data and the fit.
     notes
@@ -75,7 +104,25 @@ class Training(Model):
             Estimate(rows, column, value, _pair(ends))
             for rows, column, value, ends in facts["estimates"]
         ]
-        self.candidates = [Candidate(*fields) for fields in facts["candidates"]]
+        self.candidates = [
+            Candidate._make([*fields, dict(params)])
+            for *fields, params in facts["candidates"]
+        ]
+        self.members = [
+            Member(name, dict(own), share) for name, own, share in facts["members"]
+        ]
+        self.importance_metric: str | None = None
+        self.importances: dict[str, float] | None = None
+        if facts["importances"]:
+            self.importance_metric, rises = facts["importances"]
+            pairs = zip(self.columns, rises.tolist())
+            self.importances = dict(sorted(pairs, key=lambda pair: -pair[1]))
+        self.out_of_fold: OutOfFold | None = None
+        if facts["out_of_fold"]:
+            rows, folds, found = facts["out_of_fold"]
+            self.out_of_fold = OutOfFold(
+                rows, folds, found[:, 0] if found.shape[1] == 1 else found
+            )
         self.warnings: list[str] = facts["warnings"]
         self.notes: list[str] = facts["notes"]
         self.report: str | None = facts["report"]
@@ -151,6 +198,7 @@ def train(
     tune_threshold: bool = False,
     average_folds: bool = False,
     report: bool = True,
+    progress: bool | _progress.Listener | None = None,
     random_state: Seed = 0,
     n_jobs: int | None = None,
 ) -> Training:
@@ -173,11 +221,14 @@ def train(
         False is `--no-blend` and `--no-cv`.
     report
         Whether to make the report, which takes up to 40 more fits of the winner.
+    progress
+        Whether to draw a line of progress; by default, in a terminal or a notebook. A function
+        is called instead, with the stage, the units that are done and their total.
     """
     targets, types, order = _names(target), dict(types or {}), dict(order or {})
     if not _tables.is_path(data):
-        data = _tables.as_frame(data)
-        kinds, orders = _tables.declarations(data)
+        data = _tables.as_columns(data)
+        kinds, orders = data.types, data.orders
         if task is None and (kinds.keys() | orders.keys()) & set(targets):
             task = "classify"
         settled = {*targets, *types, *order, *_names(drop), group, time, weight}
@@ -222,7 +273,10 @@ def train(
         "average_folds": average_folds,
         "report": report and cv,
     }
-    native, facts = _native.train(_tables.source(data), options, thread_count(n_jobs))
+    with _progress.shown(progress) as show:
+        native, facts = _native.train(
+            _tables.source(data), options, show, thread_count(n_jobs)
+        )
     for message in facts["warnings"]:
         warnings.warn(message, stacklevel=2)
     return Training(native, facts, n_jobs)

@@ -175,7 +175,7 @@ class _Coder:
     def _data(self, partition: pd.DataFrame, threads: int) -> Data:
         columns, estimator = self.columns, self.estimator
         rows, y = (
-            estimator._encoded(columns.features(partition)),
+            estimator._checked(columns.features(partition)),
             partition[columns.target],
         )
         if isinstance(estimator, Classifier):

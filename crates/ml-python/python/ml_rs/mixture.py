@@ -1,14 +1,15 @@
 """Gaussian mixtures."""
 
 from dataclasses import KW_ONLY
-from typing import Any
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import DensityMixin
 from sklearn.utils.validation import check_is_fitted
 
-from ._base import Seeded, Unsupervised, fitted
-from ._data import Array, Data, MatrixLike, Numbers, seed
+from . import _native
+from ._base import Fitted, Seeded, Unsupervised, make_learner
+from ._data import Array, Data, MatrixLike, Numbers, flag, seed
 
 __all__ = ["GaussianMixture"]
 
@@ -23,18 +24,61 @@ class GaussianMixture(DensityMixin, Seeded, Unsupervised, rust="GaussianMixture"
     tol: float = 1e-4
     max_iter: int = 1000
     n_init: int = 1
+    init_params: str = "kmeans"
+    weights_init: Numbers | None = None
+    means_init: MatrixLike = None
+    precisions_init: MatrixLike = None
+    warm_start: bool = False
+    verbose: int = 0
+    verbose_interval: int = 10
 
-    weights_: Array = fitted()
-    means_: Array = fitted()
-    covariances_: Array = fitted()
-    converged_: bool = fitted()
-    n_iter_: int = fitted()
+    weights_ = Fitted[Array]()
+    means_ = Fitted[Array]()
+    covariances_ = Fitted[Array]()
+    precisions_ = Fitted[Array]()
+    precisions_cholesky_ = Fitted[Array]()
+    lower_bound_ = Fitted[float]()
+    converged_ = Fitted[bool]()
+    n_iter_ = Fitted[int]()
+
+    _notes: ClassVar = {"warm_start": "Whether a fit starts where the last one ended."}
+
+    def _settings(self, data: Data | None) -> dict[str, Any]:
+        settings = super()._settings(data)
+        flag("warm_start", settings.pop("warm_start"))
+        for name in ("means_init", "precisions_init"):
+            if settings[name] is not None:
+                settings[name] = np.ravel(settings[name])
+        return settings
+
+    def _fit(self, X: MatrixLike, y: Any = None, sample_weight: Any = None) -> Self:
+        if self.warm_start is not True or not hasattr(self, "_model"):
+            return super()._fit(X, y, sample_weight)
+        names = ("weights", "means", "precisions")
+        start = {f"{name}_init": np.ravel(getattr(self, f"{name}_")) for name in names}
+        self._checked(X)
+        data = self._prepare(X, y, sample_weight)
+        learner = make_learner(
+            self._rust_name, self._used_settings(data) | start | {"n_init": 1}
+        )
+        return self._finish(self._scored(learner, data.native(self._threads)), data)
+
+    def _learn(self, native: Data, data: Data) -> _native.Model:
+        return self._scored(self._learner(data), native)
+
+    def _scored(self, learner: _native.Learner, native: Data) -> _native.Model:
+        model = learner.fit(native, self._threads)[0]
+        densities = model.ask("score_samples", native.rows, self._threads)
+        self.lower_bound_ = float(np.average(densities, weights=native.weights))
+        return model
 
     def _arrange(self, found: dict[str, Any], data: Data) -> None:
-        full = np.array(found["covariances_"])
-        diagonals = np.einsum("kii->ki", full).copy()
-        shapes = {"tied": full[0], "diag": diagonals, "spherical": diagonals[:, 0]}
-        found["covariances_"] = shapes.get(self.covariance_type.lower(), full)
+        found["precisions_"] = [own @ own.T for own in found["precisions_cholesky_"]]
+        for name in ("covariances_", "precisions_", "precisions_cholesky_"):
+            full = np.array(found[name])
+            diagonals = np.einsum("kii->ki", full).copy()
+            shapes = {"tied": full[0], "diag": diagonals, "spherical": diagonals[:, 0]}
+            found[name] = shapes.get(self.covariance_type.lower(), full)
         found["converged_"] = bool(found["converged_"])
 
     def predict(self, X: MatrixLike) -> Array:

@@ -2,7 +2,7 @@
 
 from dataclasses import KW_ONLY
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import scipy.sparse
@@ -14,12 +14,13 @@ from ._base import (
     Classifier,
     CountsRows,
     Detector,
-    Estimator,
+    Fitted,
     Regressor,
     Unweighted,
+    WithMetric,
     WithProbabilities,
-    fitted,
     for_all_classes,
+    refusal,
 )
 from ._data import Array, Data, MatrixLike, flag
 
@@ -34,23 +35,30 @@ __all__ = [
 ]
 
 
-class _Search(Estimator):
+class _Search(WithMetric):
     _: KW_ONLY
     algorithm: str = "auto"
-    metric: str = "minkowski"
     p: float = 2.0
+    metric_params: dict[str, Any] | None = None
+    leaf_size: int = 30
 
-    n_samples_fit_: int = fitted()
-
-
-class _Indexed(_Search):
-    _indexed_rows: Array | None = fitted()
+    n_samples_fit_ = Fitted[int]()
+    effective_metric_ = Fitted[Any]()
+    effective_metric_params_ = Fitted[dict[str, Any]]()
+    _indexed_rows = Fitted[Array | None]()
 
     def _arrange(self, found: dict[str, Any], data: Data) -> None:
         # Rows without weight are not in the index, but keep their numbers.
         weights = data.weights
         found["_indexed_rows"] = None if weights is None else np.flatnonzero(weights)
         found["n_samples_fit_"] = data.rows.shape[0]
+        metric, arguments = self.metric, dict(self.metric_params or {})
+        if metric == "minkowski":
+            names = {1: "manhattan", 2: "euclidean", np.inf: "chebyshev"}
+            p, weights = arguments.get("p", self.p), arguments.get("w")
+            metric = names.get(p, metric) if weights is None else metric
+            arguments = {"p": p, "w": weights} if metric == "minkowski" else {}
+        found.update(effective_metric_=metric, effective_metric_params_=arguments)
 
     def _renumbered(self, indices: Array) -> Array:
         return indices if self._indexed_rows is None else self._indexed_rows[indices]
@@ -63,7 +71,7 @@ class _Indexed(_Search):
         return scipy.sparse.csr_matrix((values, indices, starts), shape=shape)
 
 
-class _Nearest(_Indexed):
+class _Nearest(_Search):
     n_neighbors: int = 5
 
     def kneighbors(
@@ -77,7 +85,8 @@ class _Nearest(_Indexed):
         Without `X`, each training row gets its nearest others.
         """
         check_is_fitted(self)
-        k = self.n_neighbors if n_neighbors is None else n_neighbors
+        usual = getattr(self, "n_neighbors_", self.n_neighbors)
+        k = usual if n_neighbors is None else n_neighbors
         check_scalar(k, "n_neighbors", Integral, min_val=1)
         rows = None if X is None else self._rows(X)
         distances, indices = self._model.nearest(rows, k, self._threads)
@@ -96,20 +105,29 @@ class _Nearest(_Indexed):
         return self._graph(distances.ravel(), indices.ravel(), starts, mode)
 
 
-class _Within(_Indexed):
+class _Within(_Search):
     radius: float = 1.0
 
     def _within(
         self, X: MatrixLike, radius: float | None
     ) -> tuple[Array, Array, Array]:
-        rows, radius = self._rows(X), self.radius if radius is None else radius
+        check_is_fitted(self)
+        rows = None if X is None else self._rows(X)
+        radius = self.radius if radius is None else radius
         (distances, indices), counts = self._model.within(rows, radius, self._threads)
         return distances, self._renumbered(indices), np.append(0, counts.cumsum())
 
     def radius_neighbors(
-        self, X: MatrixLike, radius: float | None = None, return_distance: bool = True
+        self,
+        X: MatrixLike = None,
+        radius: float | None = None,
+        return_distance: bool = True,
+        sort_results: bool = True,
     ) -> Any:
-        """For each row, arrays of the distances and indices within reach, nearest first."""
+        """For each row, arrays of the distances and indices within reach, always nearest first.
+
+        Without `X`, each training row gets the others.
+        """
         distances, indices, starts = self._within(X, radius)
         distances, indices = (
             np.fromiter(np.split(cells, starts[1:-1]), dtype=object)
@@ -118,7 +136,11 @@ class _Within(_Indexed):
         return (distances, indices) if return_distance else indices
 
     def radius_neighbors_graph(
-        self, X: MatrixLike, radius: float | None = None, mode: str = "connectivity"
+        self,
+        X: MatrixLike = None,
+        radius: float | None = None,
+        mode: str = "connectivity",
+        sort_results: bool = True,
     ) -> Any:
         """`radius_neighbors` as a sparse matrix of ones or distances."""
         return self._graph(*self._within(X, radius), mode)
@@ -136,9 +158,19 @@ class NearestNeighbors(_Within, _Nearest, Unweighted, rust="NearestNeighbors"):
 
 class _Vote(_Search, CountsRows):
     _: KW_ONLY
-    weights: str = "uniform"
+    weights: str | None = "uniform"
 
     _several_targets = True
+
+    def _settings(self, data: Data | None) -> dict[str, Any]:
+        settings = super()._settings(data)
+        if callable(self.weights):
+            raise refusal(
+                self,
+                "weights",
+                "votes are counted in Rust; use 'distance', or kneighbors",
+            )
+        return settings | {"weights": "uniform"} if self.weights is None else settings
 
 
 class KNeighborsClassifier(
@@ -161,6 +193,63 @@ class RadiusNeighborsClassifier(
 
     _: KW_ONLY
     smoothing: float = 1.0
+    outlier_label: Any = "most_frequent"
+
+    outlier_label_ = Fitted[list[Any] | None]()
+
+    _notes: ClassVar = {
+        "outlier_label": "The label of a row that has no neighbour; 'most_frequent' or None "
+        "gives it the shares of the classes in all rows."
+    }
+
+    def _settings(self, data: Data | None) -> dict[str, Any]:
+        settings = super()._settings(data)
+        label = settings.pop("outlier_label")
+        if data and self._has_own_label():
+            is_text = isinstance(self.classes_[0], str)
+            if (
+                self._is_multi_label
+                or np.ndim(label)
+                or isinstance(label, str) != is_text
+            ):
+                raise ValueError(
+                    f"outlier_label is {label!r}, but must be one label like those of y"
+                )
+        return settings
+
+    def _has_own_label(self) -> bool:
+        return self.outlier_label not in (None, "most_frequent")
+
+    def _is_one_learner(self) -> bool:
+        return not self._has_own_label() and super()._is_one_learner()
+
+    def _unsavable(self) -> str | None:
+        return (
+            "it has an outlier_label" if self.outlier_label_ else super()._unsavable()
+        )
+
+    def _arrange(self, found: dict[str, Any], data: Data) -> None:
+        super()._arrange(found, data)
+        found["outlier_label_"] = (
+            [self.outlier_label] if self._has_own_label() else None
+        )
+
+    def _are_alone(self, X: MatrixLike) -> Array:
+        return np.asarray(np.diff(self._within(X, None)[2]) == 0)
+
+    def predict(self, X: MatrixLike) -> Array:
+        """The class of each row, or `outlier_label` if it has no neighbour."""
+        found = super().predict(X)
+        if self.outlier_label_:
+            return np.where(self._are_alone(X), self.outlier_label_[0], found)
+        return found
+
+    def predict_proba(self, X: MatrixLike) -> Any:
+        """The probability of each of `classes_`; for several targets, a list of such."""
+        found = super().predict_proba(X)
+        if self.outlier_label_:
+            found[self._are_alone(X)] = self.classes_ == self.outlier_label_[0]
+        return found
 
 
 class RadiusNeighborsRegressor(
@@ -173,8 +262,11 @@ class NearestCentroid(Classifier, rust="NearestCentroid"):
     """Predicts the class whose centre is nearest."""
 
     metric: str = "euclidean"
+    _: KW_ONLY
+    shrink_threshold: float | None = None
+    priors: str = "uniform"
 
-    centroids_: Array = fitted()
+    centroids_ = Fitted[Array]()
 
     def _arrange(self, found: dict[str, Any], data: Data) -> None:
         centroids, n_classes = found["centroids_"], len(self.classes_)
@@ -187,7 +279,7 @@ def _judges_new_rows(detector: "LocalOutlierFactor") -> bool:
     return True
 
 
-class LocalOutlierFactor(Detector, _Search, Unweighted, rust="LocalOutlierFactor"):
+class LocalOutlierFactor(Detector, _Nearest, Unweighted, rust="LocalOutlierFactor"):
     """Finds the rows whose surroundings are sparser than those of their neighbours."""
 
     n_neighbors: int = 20
@@ -195,8 +287,8 @@ class LocalOutlierFactor(Detector, _Search, Unweighted, rust="LocalOutlierFactor
     contamination: float | str = "auto"
     novelty: bool = False
 
-    n_neighbors_: int = fitted()
-    negative_outlier_factor_: Array = fitted()
+    n_neighbors_ = Fitted[int]()
+    negative_outlier_factor_ = Fitted[Array]()
 
     def _settings(self, data: Data | None) -> dict[str, Any]:
         settings = super()._settings(data)
@@ -204,6 +296,7 @@ class LocalOutlierFactor(Detector, _Search, Unweighted, rust="LocalOutlierFactor
         return settings
 
     def _arrange(self, found: dict[str, Any], data: Data) -> None:
+        super()._arrange(found, data)
         found["negative_outlier_factor_"] = -found["unusualness"]
 
     @available_if(lambda self: not self.novelty)

@@ -6,7 +6,7 @@ than those of scikit-learn's `MLPClassifier` and `MLPRegressor`, and so their na
 
 from dataclasses import KW_ONLY
 
-from ._base import Regressor, Seeded, Weighted, WithDecisions, WithProbabilities, fitted
+from ._base import Fitted, Regressor, Seeded, Weighted, WithDecisions, WithProbabilities
 from ._data import Array, ClassWeight
 from ._encoding import CategoricalFeatures
 
@@ -29,8 +29,8 @@ class _Mlp(Seeded, Weighted):
     validation_fraction: float = 0.2
     n_iter_no_change: int = 6
 
-    n_iter_: int = fitted()
-    validation_loss_: Array = fitted()
+    n_iter_ = Fitted[int]()
+    validation_loss_ = Fitted[Array]()
 
 
 class MlpClassifier(_Mlp, WithDecisions, WithProbabilities, rust="MlpClassifier"):

@@ -11,7 +11,7 @@ from sklearn.utils import Bunch
 from sklearn.utils.validation import check_is_fitted
 
 from . import _native
-from ._base import Regressor, WithProbabilities, fitted
+from ._base import Fitted, Regressor, WithProbabilities
 from ._base.parameters import peer, refusal
 from ._data import Array, ClassWeight, Data, MatrixLike, Numbers, is_share
 from ._trees import MadeOfTrees, Tree
@@ -40,7 +40,7 @@ class _Growth(MadeOfTrees):
     ccp_alpha: float = 0.0
     monotonic_cst: None = None
 
-    n_outputs_: int = fitted()
+    n_outputs_ = Fitted[int]()
 
     _several_targets = True
     _refused: ClassVar = {
@@ -72,8 +72,8 @@ class _Tree(_Growth):
     splitter: str = "best"
 
     # The rows in each node, where its weight does not tell them.
-    _counts: Array | None = fitted()
-    _is_member: bool = fitted()
+    _counts = Fitted[Array | None]()
+    _is_member = Fitted[bool]()
 
     @classmethod
     def _members_of(cls, ensemble: MadeOfTrees, weight: float) -> list[Self]:

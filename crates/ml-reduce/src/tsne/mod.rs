@@ -135,7 +135,7 @@ impl Learner for Tsne {
         Abilities::new()
             .weights(false)
             .sparse(true)
-            .shift_invariant(self.metric != DistanceMetric::Cosine)
+            .shift_invariant(self.metric.ignores_shifts())
             .scale_invariance(ScaleInvariance::Uniform)
     }
 }

@@ -115,7 +115,10 @@ fn tsne_keeps_blobs_apart_in_each_dimension_even_with_duplicates() -> Result<()>
 #[test]
 fn the_indefinite_kernel_is_refused() {
     let error = KernelPca::new().kernel(Kernel::Sigmoid).fit(&dmatrix![0.0; 1.0; 3.0]).unwrap_err();
-    assert_eq!(error.to_string(), "kernel is sigmoid, but must be linear, poly or rbf");
+    assert_eq!(
+        error.to_string(),
+        "kernel is sigmoid, but must be linear, poly, rbf or precomputed"
+    );
 }
 
 #[test]

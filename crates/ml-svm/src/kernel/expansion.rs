@@ -52,7 +52,7 @@ impl Expansion {
         for (index, _) in machines.iter_mut().flat_map(|machine| &mut machine.terms) {
             *index = rows.partition_point(|row| row < index);
         }
-        let support_vectors = Points::gather(x, &rows);
+        let (function, support_vectors) = (function.for_new_rows(), Points::gather(x, &rows));
         let saved =
             SavedExpansion { function, support_vectors, support: rows, machines, convergence };
         saved.try_into().map_err(|_| Error::overflow())

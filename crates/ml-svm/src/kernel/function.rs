@@ -1,11 +1,16 @@
 //! Kernel functions, evaluated a tile at a time.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use ml_core::graph::Tensor;
+use ml_core::nalgebra::DMatrix;
+use ml_core::nalgebra_sparse::CsrMatrix;
 use ml_core::settings::{IntoSetting, Parameter, Value};
 use ml_core::statistics::Moments;
-use ml_core::{Abilities, Features, Result, Rule, Samples, ScaleInvariance, Target, check, random};
+use ml_core::{
+    Abilities, ColumnKinds, Features, Result, Rule, Samples, ScaleInvariance, Target, check, random,
+};
 use ml_linalg::{Kernel, vectorised};
 use rand::seq::index;
 use rayon::prelude::*;
@@ -17,7 +22,7 @@ use crate::weights::with_capped_weights;
 
 /// What a machine with this kernel takes and ignores.
 pub(super) fn abilities(kernel: Kernel, gamma: Gamma) -> Abilities {
-    let unitless = kernel != Kernel::Linear && gamma == Gamma::Scale;
+    let unitless = !matches!(kernel, Kernel::Linear | Kernel::Precomputed) && gamma == Gamma::Scale;
     let scale = if unitless { ScaleInvariance::Uniform } else { ScaleInvariance::None };
     let abilities = Abilities::new()
         .sparse(true)
@@ -85,9 +90,31 @@ pub(super) struct Function {
     degree: u32,
     coef0: f64,
     pub(super) origin: Vec<f64>,
+    /// During a fit to a precomputed kernel, its values.
+    #[serde(skip)]
+    given: Option<Arc<DMatrix<f64>>>,
 }
 
 impl Function {
+    /// The kernel whose values are the features of `data`, and rows that stand for those of `data`.
+    ///
+    /// Row i becomes the i-th unit vector. Its dot product with a new row's values picks their i-th, so the
+    /// fitted model is an ordinary linear one.
+    pub(super) fn precomputed<T: Target>(
+        data: &Samples<'_, T>,
+    ) -> Result<(Self, Samples<'static, T>)> {
+        let (rows, given) = (data.nrows(), data.x().to_dense());
+        check::count("columns of a precomputed kernel, one for each row", rows, data.ncols())?;
+        let (kernel, origin, given) = (Kernel::Linear, vec![0.0; rows], Some(Arc::new(given)));
+        let units = CsrMatrix::<f64>::identity(rows).into();
+        let data = data.with_features(units, ColumnKinds::numbers(rows))?;
+        Ok((Self { kernel, gamma: 1.0, degree: 1, coef0: 0.0, origin, given }, data))
+    }
+
+    pub(super) fn for_new_rows(self) -> Self {
+        Self { given: None, ..self }
+    }
+
     pub(super) fn new<T: Target>(
         kernel: Kernel,
         gamma: Gamma,
@@ -113,7 +140,7 @@ impl Function {
             Gamma::Scale | Gamma::Auto => width.recip(),
             Gamma::Value(gamma) => gamma,
         };
-        let function = Self { kernel, gamma, degree, coef0, origin };
+        let function = Self { kernel, gamma, degree, coef0, origin, given: None };
         function.check().map(|()| function)
     }
 
@@ -151,6 +178,14 @@ impl Function {
         out: &mut [f64],
     ) {
         if out.is_empty() {
+            return;
+        }
+        if let Some(given) = &self.given {
+            for (query, out) in rows.zip(out.chunks_exact_mut(packed.rows.len())) {
+                let values = given.column(queries.row(query).0[0]);
+                let cells = out.iter_mut().zip(packed.rows.clone());
+                cells.for_each(|(cell, point)| *cell = values[points.row(point).0[0]]);
+            }
             return;
         }
         packed.dot_products(queries, rows.clone(), out);

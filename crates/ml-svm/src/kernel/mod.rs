@@ -29,7 +29,7 @@ macro_rules! kernel_settings {
                 /// The measure of likeness between two rows.
                 kernel: Kernel = Kernel::Rbf,
                 /// The factor on distances or dot products in the kernel.
-                #[needs("kernel=rbf, poly or sigmoid", |s| s.kernel != Kernel::Linear)]
+                #[needs("kernel=rbf, poly or sigmoid", |s| !matches!(s.kernel, Kernel::Linear | Kernel::Precomputed))]
                 gamma: Gamma = Gamma::Scale,
                 /// The power of the polynomial kernel.
                 #[needs("kernel=poly", |s| s.kernel == Kernel::Polynomial)]
@@ -48,11 +48,12 @@ macro_rules! kernel_settings {
         }
 
         impl $name {
-            /// Checks the shared settings and `data`, and settles gamma on the rows that have weight.
-            fn prepare<T: ml_core::Target>(
+            /// Checks the shared settings and `data`, and settles gamma on the rows that have weight. It also
+            /// gives the rows that the solver is to compare.
+            fn prepare<'a, T: ml_core::Target>(
                 &self,
-                data: &Samples<'_, T>,
-            ) -> Result<(super::function::Function, super::solver::Solver)> {
+                data: &Samples<'a, T>,
+            ) -> Result<(super::function::Function, super::solver::Solver, Samples<'a, T>)> {
                 ml_core::settings::Settings::check_used(self)?;
                 check::positive("tol", self.tol)?;
                 check::at_least("max_iter", self.max_iter, 1)?;
@@ -60,8 +61,11 @@ macro_rules! kernel_settings {
                 data.check(stringify!($name), &self.abilities())?;
                 let Self { kernel, gamma, degree, coef0, tol, max_iter, .. } = *self;
                 let cache_bytes = (self.cache_size * f64::from(1 << 20)) as usize;
-                let function = super::function::Function::new(kernel, gamma, degree, coef0, data)?;
-                Ok((function, super::solver::Solver { tol, max_iter, cache_bytes }))
+                let (function, data) = match kernel {
+                    Kernel::Precomputed => super::function::Function::precomputed(data)?,
+                    _ => (super::function::Function::new(kernel, gamma, degree, coef0, data)?, data.clone()),
+                };
+                Ok((function, super::solver::Solver { tol, max_iter, cache_bytes }, data))
             }
         }
     };

@@ -41,7 +41,7 @@ impl Learner for OneClassSvm {
 
     fn learn(&self, data: &Samples<'_, NoTarget>, context: &Context<'_>) -> Result<Self::Model> {
         check::share("nu", self.nu)?;
-        let (mut function, solver) = self.prepare(data)?;
+        let (mut function, solver, data) = self.prepare(data)?;
         if self.kernel == Kernel::Linear {
             // The rows are separated from the origin, which therefore cannot move.
             function.origin.fill(0.0);

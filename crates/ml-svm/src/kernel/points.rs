@@ -115,7 +115,7 @@ impl Points {
     }
 
     /// The columns, which a dense row leaves out, and the stored cells of one row.
-    fn row(&self, row: usize) -> (&[usize], &[f64]) {
+    pub(super) fn row(&self, row: usize) -> (&[usize], &[f64]) {
         match self {
             Self::Dense { width, cells } => (&[], &cells[row * width..][..*width]),
             Self::Sparse(matrix) => sparse_row(matrix, row),

@@ -49,7 +49,7 @@ impl Learner for Svc {
     fn learn(&self, data: &Samples<'_, Classes>, context: &Context<'_>) -> Result<SvcModel> {
         const MOST_CLASSES: usize = 2000;
         check::positive("c", self.c)?;
-        let (function, mut solver) = self.prepare(data)?;
+        let (function, mut solver, data) = self.prepare(data)?;
         let (data, classes) = data.class_weighted(&self.class_weight)?.with_present_classes()?;
         let (y, n_classes) = (data.target().indices(), data.target().n_classes());
         check::limit("the number of classes to compare in pairs", n_classes, MOST_CLASSES)?;
@@ -104,6 +104,19 @@ impl SvcModel {
     /// The indices of the classes that had weight at training. The others are never predicted.
     pub fn fitted_classes(&self) -> &[usize] {
         self.classes.indices()
+    }
+
+    /// The class that wins the most pairs, for each row; of several, the first. The [scores](Classifier::scores)
+    /// choose by the margins where no class wins all its pairs.
+    pub fn most_voted<'a>(&self, x: impl Into<Features<'a>>) -> Result<Vec<usize>> {
+        let votes =
+            self.expansion.apply(x.into(), self.fitted_classes().len(), |margins, votes| {
+                votes.fill(0.0);
+                for ((first, second), &margin) in pairs(votes.len()).zip(margins) {
+                    votes[if margin > 0.0 { second } else { first }] += 1.0;
+                }
+            })?;
+        Ok(ml_core::scores::argmax_rows(&self.classes.expand(votes, -1.0)))
     }
 
     /// The value of each machine, rows × pairs of classes.

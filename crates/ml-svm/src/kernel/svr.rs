@@ -38,7 +38,7 @@ impl Learner for Svr {
     type Model = SvrModel;
 
     fn learn(&self, data: &Samples<'_, Numbers>, context: &Context<'_>) -> Result<SvrModel> {
-        let (function, solver) = self.prepare(data)?;
+        let (function, solver, data) = self.prepare(data)?;
         let data = data.without_weightless_rows()?;
         let mut dual = Dual::regression(&data, self.c, self.epsilon, true)?;
         // A far group of targets must not loosen the tolerance for the others.

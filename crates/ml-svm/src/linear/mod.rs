@@ -1,8 +1,9 @@
-//! Linear machines: two learners that state a [`Dual`], and the choice between two solvers.
+//! Linear machines: two learners that state a [`Dual`], and the choice of their solver.
 
 mod coordinate;
 mod newton;
 mod problem;
+mod sparse_weights;
 mod svc;
 mod svr;
 
@@ -12,7 +13,7 @@ use ml_core::{Context, Convergence, Result, Samples, StopReason, Target, check};
 use ml_linalg::{Design, LinearPredictor, Rows};
 
 use problem::{Point, Problem};
-pub use svc::{LinearSvc, LinearSvcLoss, LinearSvcModel};
+pub use svc::{LinearSvc, LinearSvcLoss, LinearSvcModel, LinearSvcPenalty};
 pub use svr::{LinearSvr, LinearSvrLoss, LinearSvrModel};
 
 use crate::dual::{Dual, worst};
@@ -23,6 +24,8 @@ const NARROW: usize = 200;
 /// The settings that both learners have.
 struct Solver {
     squared: bool,
+    /// Whether the penalty is on absolute weights, which only squared hinges may have.
+    is_l1: bool,
     fit_intercept: bool,
     tol: f64,
     max_iter: usize,
@@ -64,6 +67,9 @@ impl Solver {
     }
 
     fn solve(&self, problem: &Problem<'_>, context: &Context<'_>) -> Result<(Point, Convergence)> {
+        if self.is_l1 {
+            return sparse_weights::minimise(problem, context);
+        }
         let (mut point, mut spent) = (problem.start(), 0);
         if problem.rows.ncols() > NARROW {
             let end = coordinate::descend(problem, &mut point, context)?;

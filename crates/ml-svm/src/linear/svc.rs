@@ -23,6 +23,16 @@ ml_core::choice! {
     }
 }
 
+ml_core::choice! {
+    /// The cost of the coefficients β.
+    pub enum LinearSvcPenalty {
+        /// ½ ‖β‖².
+        L2 = "l2",
+        /// ‖β‖₁, which makes some exactly 0.
+        L1 = "l1",
+    }
+}
+
 ml_core::settings! {
     /// A linear support vector classifier: minimises C Σ wᵢ loss(yᵢ (b + xᵢ·β)) + ½ ‖β‖².
     ///
@@ -43,6 +53,8 @@ ml_core::settings! {
         c: f64 = 1.0,
         /// The cost of a margin below 1.
         loss: LinearSvcLoss = LinearSvcLoss::SquaredHinge,
+        /// The cost of the coefficients: l2, or l1, which makes some 0 and needs the squared hinge.
+        penalty: LinearSvcPenalty = LinearSvcPenalty::L2,
         /// Whether to fit intercepts.
         fit_intercept: bool = true,
         /// A factor on the weight of the rows of each class.
@@ -78,7 +90,11 @@ impl Learner for LinearSvc {
             Ok(Dual::classification(rows.map(side)))
         };
         let squared = self.loss == LinearSvcLoss::SquaredHinge;
-        let solver = Solver { squared, fit_intercept, tol, max_iter, seed };
+        let is_l1 = self.penalty == LinearSvcPenalty::L1;
+        if is_l1 && !squared {
+            return Err(Error::parameter("loss", "hinge", "squared_hinge beside penalty=l1"));
+        }
+        let solver = Solver { squared, is_l1, fit_intercept, tol, max_iter, seed };
         let (predictor, convergence) = solver.fit(&data, positive.len(), dual, context)?;
         Ok(LinearSvcModel { predictor, classes, convergence })
     }

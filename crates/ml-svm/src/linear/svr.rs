@@ -66,7 +66,7 @@ impl Learner for LinearSvr {
         let squared = self.loss == LinearSvrLoss::SquaredEpsilonInsensitive;
         let c = self.c.or(squared.then_some(1.0));
         let dual = |_| Dual::regression(&data, c, Some(epsilon), fit_intercept);
-        let solver = Solver { squared, fit_intercept, tol, max_iter, seed };
+        let solver = Solver { squared, is_l1: false, fit_intercept, tol, max_iter, seed };
         let (predictor, convergence) = solver.fit(&data, 1, dual, context)?;
         Ok(LinearSvrModel { predictor, convergence })
     }

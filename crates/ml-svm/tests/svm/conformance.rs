@@ -1,3 +1,4 @@
+use ml_svm::LinearSvcPenalty;
 use ml_testkit::Conformance;
 
 use super::*;
@@ -17,7 +18,7 @@ fn svc_with_other_kernels() {
 
 #[test]
 fn svr() {
-    for &kernel in Kernel::ALL {
+    for kernel in KERNELS {
         Conformance::regressor(&Svr::new().kernel(kernel)).assert();
     }
 }
@@ -40,6 +41,13 @@ fn linear_svc() {
     {
         Conformance::classifier(&learner).assert();
     }
+}
+
+#[test]
+fn linear_svc_with_l1_penalty() {
+    // The gap is of the second order in the coefficients, so their comparison needs a small one.
+    let learner = LinearSvc::new().penalty(LinearSvcPenalty::L1).tol(1e-9);
+    Conformance::classifier(&learner).assert();
 }
 
 #[test]

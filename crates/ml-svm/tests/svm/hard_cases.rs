@@ -46,7 +46,7 @@ fn the_cache_keeps_its_bound_and_changes_no_bit() {
 #[test]
 fn every_kernel_is_saved_to_the_bit() {
     let Problem { x, queries, classes, numbers, .. } = Problem::new(1, 60, 3, 3);
-    for &kernel in Kernel::ALL {
+    for kernel in KERNELS {
         let svc = Svc::new().kernel(kernel);
         let svc = if kernel == Kernel::Polynomial { svc.degree(2).coef0(0.3) } else { svc };
         let svc = svc.fit(&x, &classes).unwrap();
@@ -153,4 +153,19 @@ fn one_heavy_row_spoils_no_kernel_regression() {
             assert!(r2 > 0.98, "{learner:?}, {heavy}: {r2}");
         }
     }
+}
+
+#[test]
+fn a_precomputed_kernel_equals_the_named_one_beyond_one_working_set() -> Result<()> {
+    let x = Problem::new(0, 1200, 3, 2).x;
+    let y = Vec::from_iter(
+        x.row_iter().enumerate().map(|(at, row)| (row[0] > row[1]) != (at % 9 == 0)),
+    );
+    let kernel =
+        DMatrix::from_fn(1200, 1200, |a, b| (-0.3 * (x.row(a) - x.row(b)).norm_squared()).exp());
+    let named = Svc::new().gamma(0.3).tol(1e-9).fit(&x, &y)?;
+    let given = Svc::new().kernel(Kernel::Precomputed).tol(1e-9).fit(&kernel, &y)?;
+    let gaps = named.pairwise_margins(&x)? - given.pairwise_margins(&kernel)?;
+    assert!(gaps.amax() < 1e-6);
+    Ok(())
 }

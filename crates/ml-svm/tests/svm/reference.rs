@@ -30,7 +30,7 @@ fn problem(all: &Value) -> Problem {
 fn kernel_machines_match_scikit_learn() {
     let (all, context) = (reference(), Context::new());
     let problem = problem(&all);
-    for &kernel in Kernel::ALL {
+    for kernel in KERNELS {
         let expected = &all[kernel.name()];
         let gamma = match kernel {
             Kernel::Linear => ml_svm::Gamma::Scale,

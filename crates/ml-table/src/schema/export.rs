@@ -64,7 +64,8 @@ impl Schema {
         let known = known.map(|(text, code)| (text, code as i64)).chain([(String::new(), -1)]);
         let (texts, codes) = BTreeMap::from_iter(known).into_iter().unzip();
         let cells = trimmed(cells);
-        let mut codes = cells.encode(("keys_strings", Attribute::Texts(texts)), codes, -1);
+        let unknown = field.unknown_code().map_or(-1, |code| code as i64);
+        let mut codes = cells.encode(("keys_strings", Attribute::Texts(texts)), codes, unknown);
         let hashes = levels.names().iter().zip(0..);
         let hashes = hashes
             .filter_map(|(name, code)| Some((hidden::hashes_in(name).next()?.cast_signed(), code)));

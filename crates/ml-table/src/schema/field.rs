@@ -45,6 +45,8 @@ enum Reading {
     NumberAndWord(Notation, Words),
     /// A category whose terms are counted too.
     Spelled(Levels, Vocabulary),
+    /// A category that has no other spellings, and in which unknown cells share the code after the last.
+    ExactCategory(Levels),
 }
 
 /// The cells of a column of text, with nothing for a missing one.
@@ -136,6 +138,21 @@ impl Field {
         Self { name: name.to_owned(), reading: Reading::Category(levels) }
     }
 
+    /// As [`categories`](Self::categories), but a cell matches only the level that is spelled the same. All other
+    /// cells that are not missing have the code after the last level's.
+    pub fn exact_categories(name: &str, levels: Levels) -> Self {
+        Self { name: name.to_owned(), reading: Reading::ExactCategory(levels) }
+    }
+
+    /// The code of a cell that matches no level, if such a cell does not count as missing.
+    pub fn unknown_code(&self) -> Option<usize> {
+        if let Reading::ExactCategory(levels) = &self.reading {
+            Some(levels.names().len())
+        } else {
+            None
+        }
+    }
+
     /// The same field, but a time that has an offset is moved to UTC.
     #[must_use]
     pub fn in_utc(mut self) -> Self {
@@ -158,9 +175,10 @@ impl Field {
     pub fn column_type(&self) -> ColumnType {
         match self.reading {
             Reading::Number { .. } | Reading::NumberAndWord(..) => ColumnType::Number,
-            Reading::Category(_) | Reading::Category1(_) | Reading::Spelled(..) => {
-                ColumnType::Category
-            }
+            Reading::Category(_)
+            | Reading::Category1(_)
+            | Reading::Spelled(..)
+            | Reading::ExactCategory(_) => ColumnType::Category,
             Reading::Ordinal(_) | Reading::Ordinal1(_) => ColumnType::Ordinal,
             Reading::Date(..) | Reading::Date1(..) => ColumnType::Date,
             Reading::Text(_) => ColumnType::Text,
@@ -229,6 +247,7 @@ impl Field {
             | Reading::Ordinal(levels)
             | Reading::Category1(levels)
             | Reading::Ordinal1(levels)
+            | Reading::ExactCategory(levels)
             | Reading::Spelled(levels, _) => Some(levels),
             _ => None,
         }
@@ -281,6 +300,9 @@ impl Field {
         match self.column_type() {
             ColumnType::Number | ColumnType::Ordinal => Some(ColumnKind::Number),
             ColumnType::Date => Some(ColumnKind::Date),
+            _ if let Some(code) = self.unknown_code() => {
+                Some(ColumnKind::Category { levels: code as u32 + 1 })
+            }
             _ => self.levels().map(Levels::kind),
         }
     }
@@ -322,6 +344,15 @@ impl Field {
             }
             Reading::Category1(levels) | Reading::Ordinal1(levels) => {
                 return Ok(read_codes(column, levels.coder(false, f64::NAN, code_or_unseen), out));
+            }
+            Reading::ExactCategory(levels) => {
+                let unknown = levels.names().len() as f64;
+                column.map_into(out, |cell| match levels.spelled_as(cell) {
+                    Some(code) => code as f64,
+                    None if missing::is_missing(cell) => f64::NAN,
+                    None => unknown,
+                });
+                return Ok(out.iter().filter(|&&code| code == unknown).count());
             }
             Reading::Date(notation, words, sentinels) => {
                 date::read(column, *notation, words.is_some(), out)?;

@@ -288,6 +288,10 @@ impl Levels {
         column.map(self.coder(true, None, |code| code))
     }
 
+    pub(super) fn spelled_as(&self, cell: &str) -> Option<usize> {
+        self.0.exact.get(cell).copied()
+    }
+
     /// A function that gives `convert` of a cell's code, or `missing`. Only `by_meaning` does `1` match `yes` or
     /// `01`.
     pub(super) fn coder<T: Copy>(

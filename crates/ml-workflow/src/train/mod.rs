@@ -31,7 +31,7 @@ use ml_table::Table;
 
 pub use options::{Effort, Search, Trainer};
 pub use record::Record;
-pub use report::Training;
+pub use report::{OutOfFoldPredictions, Training};
 
 use crate::contest::Contest;
 use crate::diagnose::Study;
@@ -99,6 +99,16 @@ impl Trainer {
         let diagnostics =
             choice.validation.as_ref().filter(|_| self.diagnoses).map(diagnose).transpose()?;
 
+        let known =
+            model.importances().or(diagnostics.as_ref().and_then(|own| own.importances.as_ref()));
+        let validation = choice.validation.as_ref().filter(|_| self.keeps_details);
+        let importances = match known {
+            None if validation.is_some() => study.importances(model.schema())?,
+            known => known.cloned(),
+        };
+        let out_of_fold =
+            validation.map(|own| OutOfFoldPredictions::new(own, |row| problem.rows[origin(row)]));
+
         let (candidates, chosen, best_single) = choice.reports(&standings);
         Ok(Training {
             nrows: problem.table.nrows(),
@@ -115,6 +125,8 @@ impl Trainer {
             best_single,
             estimate,
             diagnostics,
+            importances,
+            out_of_fold,
             warnings,
             notes: problem.input.notes.clone(),
         })

@@ -69,6 +69,7 @@ pub struct Trainer {
     pub(super) averages_folds: bool,
     pub(super) calibration: Option<CalibrationMethod>,
     pub(super) diagnoses: bool,
+    pub(super) keeps_details: bool,
     pub(super) cross_validate: bool,
     pub(super) costs: Option<Table>,
     pub(super) effort: Effort,
@@ -96,6 +97,7 @@ impl Trainer {
             averages_folds: false,
             calibration: None,
             diagnoses: false,
+            keeps_details: false,
             cross_validate: true,
             costs: None,
             effort: Effort::Normal,
@@ -239,6 +241,12 @@ impl Trainer {
     /// Also computes the winner's [`Diagnostics`](crate::Diagnostics), which takes about 40 more fits.
     pub fn diagnose(self) -> Self {
         Self { diagnoses: true, ..self }
+    }
+
+    /// Also gives the [out-of-fold predictions](crate::Training::out_of_fold), and
+    /// [importances](crate::Training::importances) for a linear model too.
+    pub fn keep_details(self) -> Self {
+        Self { keeps_details: true, ..self }
     }
 
     /// Just fits the one named model, and so gives no estimate.

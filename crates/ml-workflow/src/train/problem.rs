@@ -20,6 +20,8 @@ use crate::folds::Folds;
 pub(super) struct Problem {
     /// The rows that are used.
     pub(super) table: Table,
+    /// Their places in the table that was given.
+    pub(super) rows: Vec<usize>,
     pub(super) input: Input,
     pub(super) targets: Vec<TargetColumn>,
     /// The learners of each model that the user named or gave.
@@ -95,6 +97,7 @@ impl Problem {
         let (trends, limits) = Default::default();
         let mut problem = Self {
             table,
+            rows,
             input,
             targets,
             named,

@@ -1,10 +1,12 @@
 //! What a training run found.
 
+use ml_core::nalgebra::DMatrix;
 use ml_eval::Estimate;
-use ml_model::{Expectation, MetricName, Model};
+use ml_model::{ColumnImportances, Expectation, MetricName, Model};
 
 use crate::candidate::CandidateReport;
 use crate::columns::ColumnReport;
+use crate::contest::Validation;
 use crate::diagnose::Diagnostics;
 
 /// The trained model, and how it was chosen.
@@ -40,10 +42,40 @@ pub struct Training {
     pub estimate: Option<Estimate>,
     /// A closer look at the winner, if it was [asked for](crate::Trainer::diagnose).
     pub diagnostics: Option<Diagnostics>,
+    /// How much the winner's error grows when each of its [columns](Model::fields) is shuffled.
+    pub importances: Option<ColumnImportances>,
+    /// What the winner said of rows that it had not seen, if that was [asked for](crate::Trainer::keep_details).
+    pub out_of_fold: Option<OutOfFoldPredictions>,
     /// What the user should look into, one line each.
     pub warnings: Vec<String>,
     /// What was done to columns and rows, one line each.
     pub notes: Vec<String>,
+}
+
+/// Each row's prediction by the winner as it was fitted to other rows. Of repeated folds, it is the first.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct OutOfFoldPredictions {
+    /// The rows of the table that were held out, in order.
+    pub rows: Vec<usize>,
+    /// The fold of each.
+    pub folds: Vec<usize>,
+    /// For each, the probabilities of the classes or the predicted numbers, as [`Node::outputs`](crate::Node::outputs).
+    pub outputs: DMatrix<f64>,
+}
+
+impl OutOfFoldPredictions {
+    /// `origin` gives the row of the table that a row of the `validation` is from.
+    pub(super) fn new(validation: &Validation, origin: impl Fn(usize) -> usize) -> Self {
+        let folds = validation.fold_rows.iter().enumerate();
+        let all = folds.flat_map(|(fold, rows)| rows.iter().map(move |&row| (row, fold)));
+        let mut all =
+            Vec::from_iter(all.enumerate().map(|(at, (row, fold))| (origin(row), fold, at)));
+        all.sort_unstable();
+        all.dedup_by_key(|own| own.0);
+        let (rows, folds, places): (_, _, Vec<_>) = all.into_iter().collect();
+        Self { rows, folds, outputs: validation.predictions.0.select_rows(&places) }
+    }
 }
 
 impl Training {

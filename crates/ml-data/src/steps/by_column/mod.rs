@@ -198,6 +198,14 @@ impl<B: FittedBranches> TryFrom<SavedBranches<B>> for ColumnTransformerModel<B> 
     }
 }
 
+impl<M: Transformer> ColumnTransformerModel<Vec<(Vec<usize>, M)>> {
+    /// Puts fitted steps side by side, each with its columns of an input of this `width`. Others are dropped.
+    pub fn new(width: usize, branches: Vec<(Vec<usize>, M)>) -> Result<Self> {
+        check::at_least("the number of steps", branches.len(), 1)?;
+        SavedBranches { width, branches, remainder: Vec::new() }.try_into()
+    }
+}
+
 impl<B> ColumnTransformerModel<B> {
     /// The same with its branches in another type, such as a list of (columns, step).
     pub fn map<C>(self, change: impl FnOnce(B) -> C) -> ColumnTransformerModel<C> {

@@ -53,13 +53,12 @@ impl Subtree {
 }
 
 impl PointTree {
-    /// Builds the tree over finite, dense rows, for any metric but the cosine. `p` is the power of the
+    /// Builds the tree over finite, dense rows, for a metric of coordinates. `p` is the power of the
     /// Minkowski metric.
     pub fn new(x: Features<'_>, metric: DistanceMetric, p: f64) -> Result<Self> {
         let (distance, width) = (Distance::new(metric, p)?, x.ncols());
-        if distance == Distance::Cosine {
-            let expected = "another: on rows scaled to length 1, euclidean ranks pairs alike";
-            return Err(Error::parameter("metric", "cosine", expected));
+        if !distance.suits_tree() {
+            return Err(Error::parameter("metric", metric.name(), "one that a tree can search by"));
         }
         if x.nrows() == 0 || width == 0 {
             return Err(Error::Empty("cells"));

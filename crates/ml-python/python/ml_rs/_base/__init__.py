@@ -5,14 +5,17 @@ learner, which checks them and supplies their documentation. `parameters.py` say
 becomes of those that the learner does not have.
 """
 
-from .declaration import fitted
-from .estimator import CountsRows, Deterministic, Estimator, Seeded, Weighted
-from .parameters import make_learner
+from .declaration import Fitted
+from .estimator import Convex, CountsRows, Deterministic, Estimator, Seeded, Weighted
+from .incremental import Incremental, IncrementalClassifier
+from .pairwise import Pairwise, WithKernel, WithMetric
+from .parameters import is_default, make_learner, refusal
 from .supervised import (
     Classifier,
     LinearClassifier,
     LinearRegressor,
     Regressor,
+    Sparsifiable,
     Supervised,
     WithDecisions,
     WithLogOdds,
@@ -23,23 +26,32 @@ from .unsupervised import Detector, Transformer, Unsupervised, Unweighted
 
 __all__ = [
     "Classifier",
+    "Convex",
     "CountsRows",
     "Detector",
     "Deterministic",
     "Estimator",
+    "Fitted",
+    "Incremental",
+    "IncrementalClassifier",
     "LinearClassifier",
     "LinearRegressor",
+    "Pairwise",
     "Regressor",
     "Seeded",
+    "Sparsifiable",
     "Supervised",
     "Transformer",
     "Unsupervised",
     "Unweighted",
     "Weighted",
     "WithDecisions",
+    "WithKernel",
     "WithLogOdds",
+    "WithMetric",
     "WithProbabilities",
-    "fitted",
     "for_all_classes",
+    "is_default",
     "make_learner",
+    "refusal",
 ]

@@ -2,9 +2,11 @@
 
 import dataclasses
 import inspect
+import itertools
 import re
 import textwrap
-from typing import Any, ClassVar, Literal, dataclass_transform
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar, dataclass_transform
 
 from .parameters import meaning, treatment
 
@@ -12,12 +14,23 @@ from .parameters import meaning, treatment
 _COMMON = ("random_state", "weight_kind", "n_jobs")
 
 
-def fitted(*, init: Literal[False] = False) -> Any:
-    """Declares an attribute that a fit sets."""
-    return dataclasses.field(init=init)
+_T = TypeVar("_T")
 
 
-@dataclass_transform(eq_default=False, field_specifiers=(fitted,))
+class Fitted(Generic[_T]):
+    """Declares an attribute that a fit sets.
+
+    It is assigned and not annotated, as editors take an annotation for a parameter.
+    """
+
+    if TYPE_CHECKING:
+
+        def __get__(self, instance: object, owner: type | None = None) -> _T: ...
+
+        def __set__(self, instance: object, value: _T) -> None: ...
+
+
+@dataclass_transform(eq_default=False)
 class Declared:
     """Makes each subclass a dataclass."""
 
@@ -25,9 +38,12 @@ class Declared:
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
-        made: Any = dataclasses.dataclass(eq=False, repr=False, match_args=False)(cls)
-        fields = dataclasses.fields(made)
-        cls._fitted_names = tuple(own.name for own in fields if not own.init)
+        own = [name for name, value in vars(cls).items() if isinstance(value, Fitted)]
+        for name in own:
+            delattr(cls, name)
+        bases = (getattr(base, "_fitted_names", ()) for base in cls.__bases__)
+        cls._fitted_names = tuple(dict.fromkeys(itertools.chain(*bases, own)))
+        dataclasses.dataclass(eq=False, repr=False, match_args=False)(cls)
 
 
 class _Spelled(str):
@@ -40,6 +56,17 @@ class _Spelled(str):
 def _short(annotation: Any) -> _Spelled:
     text = re.sub(r"\b(\w+\.)+(?=\w)", "", inspect.formatannotation(annotation))
     return _Spelled(re.sub(r"ndarray\[.*?dtype\[\w+\]\]", "ndarray", text))
+
+
+def tidy_signature(
+    cls: Any, rank: Callable[[inspect.Parameter], int] = lambda _: 0
+) -> list[inspect.Parameter]:
+    """Gives the class its parameters in this order, with short annotations."""
+    this, *parameters = inspect.signature(cls.__init__).parameters.values()
+    parameters = [own.replace(annotation=_short(own.annotation)) for own in parameters]
+    parameters.sort(key=rank)
+    cls.__init__.__signature__ = inspect.Signature([this, *parameters])
+    return parameters
 
 
 def document(cls: Any, settings: dict[str, Any]) -> None:
@@ -55,11 +82,7 @@ def document(cls: Any, settings: dict[str, Any]) -> None:
             return 2 + _COMMON.index(own.name)
         return 1 if meaning(own.name, settings, notes) else 2 + len(_COMMON)
 
-    this, *parameters = inspect.signature(cls.__init__).parameters.values()
-    parameters = [own.replace(annotation=_short(own.annotation)) for own in parameters]
-    parameters.sort(key=rank)
-    cls.__init__.__signature__ = inspect.Signature([this, *parameters])
-
+    parameters = tidy_signature(cls, rank)
     lines = [inspect.cleandoc(cls.__doc__ or ""), "", "Parameters", "----------"]
     for own in parameters:
         text = meaning(own.name, settings, notes) or treatment(own.name)

@@ -1,8 +1,11 @@
 """A Rust learner behind scikit-learn's interface, with its seed and its weights."""
 
 import dataclasses
+import inspect
+import traceback
 import warnings
 from dataclasses import KW_ONLY
+from itertools import takewhile
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -19,11 +22,25 @@ from .. import _data, _encoding, _frames, _native
 from .._data import FEATURE_CHECKS, Array, Data, MatrixLike, Rows, Seed
 from .._encoding import Encoding
 from . import parameters
-from .declaration import Declared, document, fitted
+from .declaration import Declared, Fitted, document
 from .parameters import HINTS, REFUSALS, SYNONYMS, make_learner, peer_settings
 
 # These say how the data are read and the work is run, which no learner needs to know.
 _NOT_FOR_LEARNERS = ("n_jobs", "categorical_features", "weight_kind")
+
+
+def _levels_to_caller() -> int:
+    """The `stacklevel` of the first frame outside this package and scikit-learn's wrappers."""
+    frames = (frame for frame, _ in traceback.walk_stack(inspect.currentframe()))
+    return sum(
+        1
+        for _ in takewhile(
+            lambda f: f.f_globals.get("__name__", "").startswith(
+                ("ml_rs.", "sklearn.")
+            ),
+            frames,
+        )
+    )
 
 
 class Estimator(Declared, BaseEstimator):
@@ -32,10 +49,10 @@ class Estimator(Declared, BaseEstimator):
     _: KW_ONLY
     n_jobs: int | None = None
 
-    n_features_in_: int = fitted()
-    feature_names_in_: Array = fitted()
-    _model: _native.Model = fitted()
-    _encoding: Encoding = fitted()
+    n_features_in_ = Fitted[int]()
+    feature_names_in_ = Fitted[Array]()
+    _model = Fitted[_native.Model]()
+    _encoding = Fitted[Encoding]()
 
     _rust_name: ClassVar[str]
     _public_name: ClassVar[tuple[str, str]]
@@ -118,6 +135,13 @@ class Estimator(Declared, BaseEstimator):
 
     def _prepare(self, X: MatrixLike, y: Any, sample_weight: Any) -> Data:
         """Forgets any earlier fit, and checks the training data."""
+        rows, y = self._check_training(self._learn_columns(X, y), y)
+        self._learn_width(rows)
+        weights = _data.row_weights(sample_weight, rows.shape[0])
+        return Data(rows, y, weights, list(self._encoding.levels))
+
+    def _learn_columns(self, X: MatrixLike, y: Any) -> MatrixLike:
+        """Forgets any earlier fit, notes the columns' names and kinds, and encodes them."""
         self._forget()
         frame = _frames.as_frame(X)
         named = X if frame is None else frame.to_native()
@@ -125,13 +149,13 @@ class Estimator(Declared, BaseEstimator):
         chosen = getattr(self, "categorical_features", None)
         encoding, X = _encoding.learn(X if frame is None else frame, chosen)
         names, targets = _frames.names(frame), _frames.names(y)
-        rows, y = self._check_training(X, y)
-        if rows.dtype == np.float32:
-            encoding = encoding._replace(narrow=range(rows.shape[1]))
         self._encoding = encoding._replace(names=names, targets=targets)
+        return X
+
+    def _learn_width(self, rows: Any) -> None:
         self.n_features_in_ = rows.shape[1]
-        weights = _data.row_weights(sample_weight, rows.shape[0])
-        return Data(rows, y, weights, list(self._encoding.levels))
+        if rows.dtype == np.float32:
+            self._encoding = self._encoding._replace(narrow=range(rows.shape[1]))
 
     def _check_training(self, X: MatrixLike, y: Any) -> tuple[Any, Array | None]:
         return self._check_rows(X), None
@@ -159,7 +183,7 @@ class Estimator(Declared, BaseEstimator):
         self._adopt(model, data)
         for message, is_convergence in model.warnings():
             category = ConvergenceWarning if is_convergence else UserWarning
-            warnings.warn(message, category, stacklevel=4)
+            warnings.warn(message, category, stacklevel=_levels_to_caller())
         return self
 
     def _adopt(self, model: _native.Model, data: Data) -> None:
@@ -175,18 +199,30 @@ class Estimator(Declared, BaseEstimator):
     def _arrange(self, found: dict[str, Any], data: Data) -> None:
         """Gives the model's attributes scikit-learn's shapes."""
 
-    def _rows(self, X: MatrixLike) -> Rows:
-        check_is_fitted(self)
-        return _data.native_rows(self._encoded(X), self._threads)
-
-    def _encoded(self, X: MatrixLike) -> Any:
-        """Checked rows, with the columns read as they were in the fit."""
+    def _checked(self, X: MatrixLike) -> Any:
+        """New rows as numbers, if they have the columns of the fit."""
         frame = _frames.as_frame(X)
         if frame is None:
             X = self._encoding.apply(X)
             return validate_data(self, X, reset=False, **self._feature_checks)
         validate_data(self, frame.to_native(), reset=False, skip_check_array=True)
         return self._check_rows(self._encoding.apply(frame))
+
+    def _rows(self, X: MatrixLike) -> Rows:
+        check_is_fitted(self)
+        return _data.native_rows(self._checked(X), self._threads)
+
+    def _tell(self, what: str, *numbers: float) -> Any:
+        check_is_fitted(self)
+        return self._model.tell(what, numbers, (), self._threads)
+
+    def _is_one_learner(self) -> bool:
+        """Whether `_learner` alone does all that the parameters ask, as within Rust ensembles."""
+        return True
+
+    def _unsavable(self) -> str | None:
+        """What the fit does that a model file cannot, if anything."""
+        return None
 
     def _ask(self, method: str, X: MatrixLike) -> Array:
         rows = self._rows(X)
@@ -198,6 +234,22 @@ class Seeded(Estimator):
 
     _: KW_ONLY
     random_state: Seed = 0
+
+
+class Convex(Estimator):
+    """Its problem has one optimum, which the start does not change."""
+
+    _: KW_ONLY
+    warm_start: bool = False
+
+    _notes: ClassVar = {
+        "warm_start": "Changes nothing: every start ends at the optimum."
+    }
+
+    def _settings(self, data: Data | None) -> dict[str, Any]:
+        settings = super()._settings(data)
+        _data.flag("warm_start", settings.pop("warm_start"))
+        return settings
 
 
 class Deterministic(Seeded):
@@ -215,7 +267,7 @@ class Weighted(Estimator):
     _: KW_ONLY
     weight_kind: str | None = "counts"
 
-    weight_kind_: str = fitted()
+    weight_kind_ = Fitted[str]()
 
     def _asked_weight_kind(self) -> str | None:
         return self.weight_kind

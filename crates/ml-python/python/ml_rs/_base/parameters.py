@@ -32,9 +32,12 @@ HINTS = {name: reason for reason, names in _HINTS.items() for name in names.spli
 
 REFUSALS = {
     "alpha_per_target": "all targets share one penalty; fit each target apart",
+    "alpha": "distances are taken as they are",
     "early_stopping": "the fit stops by its training objective, and holds no rows out",
+    "epsilon": "it belongs to the losses of regression",
     "multi_class": "each class is set against the rest; LogisticRegression fits them jointly",
-    "reassignment_ratio": "only a centre that has no rows is moved",
+    "priors": "the nearest centre decides; LinearDiscriminantAnalysis takes priors",
+    "refit": "the best penalty is always fitted again to all rows",
     "store_cv_results": "only the mean error of each penalty is kept",
     "validation_fraction": "no rows are held out",
     "warm_start": "every fit starts afresh",
@@ -46,11 +49,11 @@ OWN_PARAMETERS = {
     "categorical_features": "The columns that hold categories: their indices, names or "
     "mask, or 'from_dtype' for a frame's category columns.",
     "class_prior": "The share of each class; if None, as fit_prior says.",
-    "cv": "A number of folds, which are shuffled and stratified. LassoCV and "
-    "ElasticNetCV also take a splitter, or pairs of row indices.",
-    "estimator": "The ml_rs estimator of each member; if None, a decision tree.",
-    "estimators": "The members, as pairs of a name and an ml_rs estimator or 'drop'.",
-    "final_estimator": "The ml_rs estimator that combines the members; if None, a linear one.",
+    "cv": "A number of folds, which are shuffled and stratified; a splitter; or pairs of "
+    "row indices.",
+    "estimator": "The estimator or pipeline of each member; if None, a decision tree.",
+    "estimators": "The members, as pairs of a name and an estimator, a pipeline or 'drop'.",
+    "final_estimator": "The estimator that combines the members; if None, a linear one.",
     "fit_prior": "Whether classes have their shares of the rows, or else equal ones.",
     "n_components": "The most components to keep.",
     "n_jobs": "The number of threads, which changes no result. -1 is every core, and so "
@@ -68,12 +71,13 @@ OWN_PARAMETERS = {
 # The Rust setting of this name takes less than the parameter does.
 _REWORDED = {"alphas", "cv"}
 
-SYNONYMS: dict[str, dict[str, str | None]] = {
+SYNONYMS: dict[str, dict[str, Any]] = {
     "algorithm": {"ball_tree": "auto"},
     "contamination": {"auto": None},
     "criterion": {"log_loss": "entropy"},
     "early_stopping": {"auto": None},
     "metric": {"l1": "manhattan", "cityblock": "manhattan", "l2": "euclidean"},
+    "probability": {"deprecated": False},
     "svd_solver": {"arpack": "lanczos", "randomized": "auto"},
 }
 
@@ -109,7 +113,11 @@ def is_default(estimator: Any, name: str) -> bool:
     value = getattr(estimator, name)
     default = estimator.__dataclass_fields__[name].default
     is_plain = isinstance(_data.plain(value), bool | int | float | str | None)
-    return value is default or (is_plain and bool(value == default))
+    # A count of 1 is not a share of 1.0.
+    is_count = name.startswith("max_") and _data.is_share(default) != _data.is_share(
+        value
+    )
+    return value is default or (is_plain and not is_count and bool(value == default))
 
 
 def refusal(estimator: Any, name: str, reason: str) -> ValueError:

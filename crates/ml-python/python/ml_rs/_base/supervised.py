@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any, ClassVar, Self
 
 import numpy as np
+import scipy.sparse
 from scipy.special import log_softmax
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils.multiclass import type_of_target
@@ -11,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted, check_X_y, column_or_1d
 
 from .. import _data
 from .._data import Array, Data, MatrixLike, Numbers
-from .declaration import fitted
+from .declaration import Fitted
 from .estimator import Weighted
 
 
@@ -49,7 +50,7 @@ class Regressor(RegressorMixin, Supervised):
 class Classifier(ClassifierMixin, Supervised):
     """An estimator of classes. With several targets, each is 0 or 1."""
 
-    classes_: Any = fitted()
+    classes_ = Fitted[Any]()
 
     def _target(self, y: Array) -> Array:
         if y.ndim == 2 and y.shape[1] > 1:
@@ -144,12 +145,30 @@ def for_all_classes(
     return whole
 
 
-class LinearClassifier(WithDecisions):
+class Sparsifiable(Weighted):
+    """A model whose coefficients may be mostly 0."""
+
+    coef_ = Fitted[Any]()
+
+    def sparsify(self) -> Self:
+        """Makes `coef_` a sparse matrix. Predictions do not change."""
+        check_is_fitted(self)
+        self.coef_ = scipy.sparse.csr_matrix(self.coef_)
+        return self
+
+    def densify(self) -> Self:
+        """Makes `coef_` an array again."""
+        check_is_fitted(self)
+        if scipy.sparse.issparse(self.coef_):
+            self.coef_ = self.coef_.toarray()
+        return self
+
+
+class LinearClassifier(Sparsifiable, WithDecisions):
     """A classifier whose scores are linear."""
 
-    coef_: Array = fitted()
-    intercept_: Array = fitted()
-    n_iter_: Any = fitted()
+    intercept_ = Fitted[Array]()
+    n_iter_ = Fitted[Any]()
 
     def _arrange(self, found: dict[str, Any], data: Data) -> None:
         for name, absent in (("coef_", 0.0), ("intercept_", -np.inf)):
@@ -161,9 +180,9 @@ class LinearClassifier(WithDecisions):
 class LinearRegressor(Regressor):
     """A regressor that has coefficients."""
 
-    coef_: Array = fitted()
-    intercept_: Any = fitted()
-    n_iter_: int = fitted()
+    coef_ = Fitted[Any]()
+    intercept_ = Fitted[Any]()
+    n_iter_ = Fitted[int]()
 
     def _arrange(self, found: dict[str, Any], data: Data) -> None:
         if data.y is not None and data.y.ndim == 1:

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, OutlierMixin, TransformerMixin
 
 from .._data import Array, MatrixLike, Numbers
-from .declaration import fitted
+from .declaration import Fitted
 from .estimator import Estimator, Weighted
 
 
@@ -31,7 +31,7 @@ class Unweighted(Estimator):
 class Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     """An estimator that gives rows new columns."""
 
-    _n_features_out: int = fitted()
+    _n_features_out = Fitted[int]()
 
     def transform(self, X: MatrixLike) -> Array:
         """The new columns for each row, as float64."""
@@ -41,7 +41,7 @@ class Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
 class Detector(OutlierMixin, Estimator):
     """An estimator that finds unusual rows."""
 
-    offset_: float = fitted()
+    offset_ = Fitted[float]()
 
     def score_samples(self, X: MatrixLike) -> Array:
         """How usual each row is."""

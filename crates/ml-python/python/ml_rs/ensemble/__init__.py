@@ -1,16 +1,6 @@
 """Forests, gradient boosting, and estimators made of other estimators."""
 
 from ._classic import GradientBoostingClassifier, GradientBoostingRegressor
-from ._composed import (
-    AdaBoostClassifier,
-    AdaBoostRegressor,
-    BaggingClassifier,
-    BaggingRegressor,
-    StackingClassifier,
-    StackingRegressor,
-    VotingClassifier,
-    VotingRegressor,
-)
 from ._forests import (
     ExtraTreesClassifier,
     ExtraTreesRegressor,
@@ -23,6 +13,18 @@ from ._histogram import (
     HistGradientBoostingRegressor,
 )
 from ._isolation import IsolationForest
+from ._panels import (
+    StackingClassifier,
+    StackingRegressor,
+    VotingClassifier,
+    VotingRegressor,
+)
+from ._repeated import (
+    AdaBoostClassifier,
+    AdaBoostRegressor,
+    BaggingClassifier,
+    BaggingRegressor,
+)
 
 __all__ = [
     "AdaBoostClassifier",

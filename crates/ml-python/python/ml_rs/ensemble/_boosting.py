@@ -10,7 +10,7 @@ from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from .. import _data, _native
-from .._base import Regressor, WithDecisions, WithLogOdds, fitted, make_learner
+from .._base import Fitted, Regressor, WithDecisions, WithLogOdds, make_learner
 from .._base.parameters import refusal
 from .._data import Array, Data, MatrixLike, Numbers
 from .._trees import MadeOfTrees
@@ -50,10 +50,10 @@ class Booster(MadeOfTrees):
     warm_start: bool = False
     verbose: int = 0
 
-    n_iter_: int = fitted()
+    n_iter_ = Fitted[int]()
     # Before the first round, and after each.
-    _training_losses: Array = fitted()
-    _validation_losses: Array = fitted()
+    _training_losses = Fitted[Array]()
+    _validation_losses = Fitted[Array]()
 
     _notes: ClassVar = {
         "warm_start": "Whether a later fit adds rounds to those there are. On the same "
@@ -71,6 +71,9 @@ class Booster(MadeOfTrees):
         if data is not None and self._own_loss():
             raise refusal(self, "loss", "a function is called only in a fit of its own")
         return super()._learner(data)
+
+    def _is_one_learner(self) -> bool:
+        return self._own_loss() is None
 
     def _own_loss(self) -> Callable[[Array, Array], list[Array]] | None:
         loss, has_signs = getattr(self, "loss", None), is_classifier(self)
@@ -134,7 +137,7 @@ class Booster(MadeOfTrees):
                 )
             y = np.searchsorted(classes, y)
         weights = _data.row_weights(rows.sample_weight, len(y))
-        return Data(self._encoded(rows.X), y.astype(np.float64), weights, [])
+        return Data(self._checked(rows.X), y.astype(np.float64), weights, [])
 
     def _stages(self, X: MatrixLike) -> Iterator[Array]:
         """The scores or predictions after each round."""

@@ -50,7 +50,11 @@ class _Classic(Booster):
 
     def _settings(self, data: Data | None) -> dict[str, Any]:
         settings = counted_limits(super()._settings(data), data)
-        if settings.pop("criterion") not in ("squared_error", "friedman_mse"):
+        if settings.pop("criterion") not in (
+            "squared_error",
+            "friedman_mse",
+            "deprecated",
+        ):
             raise refusal(self, "criterion", "splits lower the loss itself")
         if self.n_iter_no_change is None:
             del settings["n_iter_no_change"]

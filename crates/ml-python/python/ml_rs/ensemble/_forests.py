@@ -12,10 +12,10 @@ from .. import _native
 from .._base import (
     Classifier,
     CountsRows,
+    Fitted,
     Regressor,
     Seeded,
     WithProbabilities,
-    fitted,
     make_learner,
 )
 from .._data import Array, ClassWeight, Data, MatrixLike
@@ -29,9 +29,9 @@ class Bootstrapped(Seeded, CountsRows):
     max_samples: int | float | None = None
     oob_score: bool = False
 
-    oob_score_: float = fitted()
-    oob_prediction_: Array = fitted()
-    oob_decision_function_: Array = fitted()
+    oob_score_ = Fitted[float]()
+    oob_prediction_ = Fitted[Array]()
+    oob_decision_function_ = Fitted[Array]()
 
     def _settings(self, data: Data | None) -> dict[str, Any]:
         settings = super()._settings(data)
@@ -80,7 +80,7 @@ class Forest(Bootstrapped, _Growth):
     warm_start: bool = False
     verbose: int = 0
 
-    _seed: int = fitted()
+    _seed = Fitted[int]()
 
     _notes: ClassVar = {
         "warm_start": "Whether a later fit adds trees to those there are, up to "

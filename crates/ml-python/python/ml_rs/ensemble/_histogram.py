@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from .. import ranking
-from .._base import fitted
+from .._base import Fitted
 from .._data import Array, ClassWeight, Data, MatrixLike, Numbers
 from ._boosting import BoostedClassifier, BoostedRegressor, Booster, Loss, Rows
 
@@ -40,7 +40,7 @@ class _Histogram(Booster):
     n_iter_no_change: int = 10
     tol: float = 1e-7
 
-    validation_loss_: Array = fitted()
+    validation_loss_ = Fitted[Array]()
 
     _notes: ClassVar = {
         "interaction_cst": "Which features may meet on the way to one leaf: 'pairwise' for "
@@ -137,7 +137,7 @@ class HistGradientBoostingRegressor(
     alpha: float = 0.9
     power: float = 1.5
 
-    _is_logarithmic: bool = fitted()
+    _is_logarithmic = Fitted[bool]()
 
     def _settings(self, data: Data | None) -> dict[str, Any]:
         settings = super()._settings(data)

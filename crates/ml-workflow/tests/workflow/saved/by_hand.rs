@@ -80,8 +80,12 @@ pub(super) fn models() -> Result<Vec<(String, Model)>> {
     });
     let routed = RoutedModel::new(familiar, novel, 0, Novelty::Above(0.0))?;
     let routed = Model::from_fitted(schema.clone(), routed).map(|own| ("routed".into(), own));
+    let lookup = CellMap::Table { values: vec![(1.0, 2.0)], missing: 0.0, other: None };
+    let maps = ColumnMapModel::new(2, vec![(1, CellMap::Bin(vec![0.0, 1.0])), (0, lookup)])?;
+    let mapped = Node::new(maps).then(tree().fit_dataset(&classes)?.into_node())?;
+    let mapped = Model::from_fitted(schema.clone(), mapped).map(|own| ("column-map".into(), own));
     let all = unnamed.chain(wrappers.map(|learner| ("wrapper", learner)));
-    all.enumerate().map(fitted).chain([rounded, routed]).collect()
+    all.enumerate().map(fitted).chain([rounded, routed, mapped]).collect()
 }
 
 #[test]
