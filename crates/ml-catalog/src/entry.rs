@@ -27,13 +27,17 @@ ml_core::choice! {
         Reduce = "reduce",
         /// It says how unusual each row is.
         Outliers = "outliers",
+        /// It scores rows, so that the best of each group come first.
+        Rank = "rank",
+        /// It predicts the next steps of time series.
+        Forecast = "forecast",
     }
 }
 
 impl Task {
     /// Whether the model predicts a column.
     pub fn has_target(self) -> bool {
-        matches!(self, Self::Classify | Self::Regress)
+        matches!(self, Self::Classify | Self::Regress | Self::Rank | Self::Forecast)
     }
 }
 

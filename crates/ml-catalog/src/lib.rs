@@ -59,5 +59,5 @@ pub use kind::{Fitted, Lacks, Probe};
 pub use kind::{Kind, Views};
 pub use ml_core::{self, nalgebra, prelude};
 pub use node::{IntoNode, Node, Parts};
-pub use outcome::{Form, Outcome, OutcomeKind};
+pub use outcome::{Form, Grades, Outcome, OutcomeKind};
 pub use registry::{kinds, register};

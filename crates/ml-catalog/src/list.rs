@@ -96,7 +96,7 @@ catalog! {
             like("HistGradientBoostingClassifier"), named("boosting", "Histogram gradient boosting.");
         HistGradientBoostingRegressor => { "BoostingRegressor": BoostingRegressorModel },
             like("HistGradientBoostingRegressor"), also("boosting");
-        HistGradientBoostingRanker,
+        HistGradientBoostingRanker, does(Rank),
             named("ranking-boosting", "LambdaMART: boosting whose scores order the rows of each group.");
         FencedForest => { "FencedForest": FencedForestModel }, does(Outliers),
             named("fenced-forest", "An isolation forest that also finds one gross cell, or a broken relation between columns.");

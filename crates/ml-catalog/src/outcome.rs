@@ -15,12 +15,24 @@ pub trait OutcomeKind: Target + 'static {
     fn widen<'a>(data: &Samples<'a, Self>) -> Result<Samples<'a, Outcome>>;
 }
 
+/// Numbers by which the rows of each group are to be ordered. Learners take them as [`Numbers`], and metrics need the
+/// groups beside them.
+#[derive(Debug, Clone)]
+pub struct Grades {
+    /// How relevant each row is, from 0 up.
+    pub grades: Numbers,
+    /// The group of each row.
+    pub groups: Vec<usize>,
+}
+
 macro_rules! outcomes {
     ($($variant:ident($kind:ident)),+) => {
         /// A target of any form.
         #[derive(Debug, Clone)]
         pub enum Outcome {
             $(#[doc = concat!("See [`", stringify!($kind), "`].")] $variant($kind),)+
+            /// Its form is that of numbers.
+            Grades(Grades),
         }
 
         /// The kinds of [`Outcome`].
@@ -32,21 +44,26 @@ macro_rules! outcomes {
         impl Outcome {
             /// Its kind.
             pub fn form(&self) -> Form {
-                match self { $(Self::$variant(_) => Form::$variant,)+ }
+                match self { $(Self::$variant(_) => Form::$variant,)+ Self::Grades(_) => Form::Numbers }
             }
         }
 
         impl Target for Outcome {
             fn nrows(&self) -> Option<usize> {
-                match self { $(Self::$variant(target) => target.nrows(),)+ }
+                match self { $(Self::$variant(target) => target.nrows(),)+ Self::Grades(own) => own.grades.nrows() }
             }
 
             fn select(&self, rows: &[usize]) -> Self {
-                match self { $(Self::$variant(target) => Self::$variant(target.select(rows)),)+ }
+                match self {
+                    $(Self::$variant(target) => Self::$variant(target.select(rows)),)+
+                    Self::Grades(Grades { grades, groups }) => {
+                        Self::Grades(Grades { grades: grades.select(rows), groups: rows.iter().map(|&row| groups[row]).collect() })
+                    }
+                }
             }
 
             fn view(&self) -> TargetView<'_> {
-                match self { $(Self::$variant(target) => target.view(),)+ }
+                match self { $(Self::$variant(target) => target.view(),)+ Self::Grades(own) => own.grades.view() }
             }
         }
 
@@ -56,6 +73,7 @@ macro_rules! outcomes {
             fn narrow<'a>(data: &Samples<'a, Outcome>) -> Result<Samples<'a, Self>> {
                 match data.target() {
                     Outcome::$variant(target) => data.with_target(Self::clone(target)),
+                    Outcome::Grades(own) => Self::narrow(&data.with_target(Outcome::Numbers(own.grades.clone()))?),
                     _ => Err(Error::Unsupported("the model does not fit this kind of target".to_owned())),
                 }
             }

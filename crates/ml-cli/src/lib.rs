@@ -16,8 +16,8 @@ use clap::{Parser, Subcommand};
 use ml_workflow::{Error, Explorer};
 
 use commands::{
-    ab, describe, drift, evaluate, explain, explore, export, import, inspect, models, predict,
-    train,
+    ab, describe, drift, evaluate, explain, explore, export, forecast, import, inspect, models,
+    predict, train,
 };
 use failure::Failure;
 
@@ -39,6 +39,8 @@ struct Arguments {
 enum Command {
     /// Compare models on a table, estimate the error on new data, and save the best
     Train(Box<train::Train>),
+    /// Write a CSV with the next steps of each time series, and their bounds
+    Forecast(forecast::Forecast),
     /// Write a CSV with one prediction for each row of a table
     Predict(predict::Predict),
     /// Write a CSV with how much each column moved each row's result, or with the strongest reasons in words
@@ -105,6 +107,7 @@ fn run(Arguments { command, json, threads }: Arguments) -> Result<(), Failure> {
     pool.build_global().map_err(|error| Error::Unsupported(error.to_string()))?;
     match command {
         Command::Train(command) => command.run(json),
+        Command::Forecast(command) => command.run(json),
         Command::Predict(command) => command.run(json),
         Command::Explain(command) => command.run(json),
         Command::Drift(command) => command.run(json),

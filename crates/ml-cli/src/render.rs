@@ -6,9 +6,9 @@ use ml_workflow::Value;
 use ml_workflow::nalgebra::DMatrix;
 pub(crate) use ml_workflow::report::words::{
     count, dropped_in_words, maybe_number, number, percent, ranked, role_in_words,
-    threshold_in_words,
+    threshold_in_words, unit_costs_in_words,
 };
-use ml_workflow::{Expectation, Member, Model, Trained};
+use ml_workflow::{CandidateReport, Expectation, Member, Model, Trained};
 use serde_json::json;
 
 use crate::terminal::inert;
@@ -86,6 +86,14 @@ pub(crate) fn expected(trained: &Trained) -> String {
     let rows =
         table(&[&format!(">{metric}"), ">95% interval", "for"], trained.estimates.iter().map(row));
     format!("{text}That is the worst of these:\n\n{rows}")
+}
+
+pub(crate) fn json_candidate(own: &CandidateReport) -> serde_json::Value {
+    json!({
+        "model": own.model, "params": json_params(&own.params),
+        "score": own.score, "std_error": own.std_error, "error": own.failure,
+        "weight": own.weight, "dropped_after": own.dropped_after,
+    })
 }
 
 pub(crate) fn json_members(members: &[Member]) -> serde_json::Value {

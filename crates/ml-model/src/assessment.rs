@@ -7,7 +7,8 @@ use ml_eval::{
     reliability_curve,
 };
 
-use crate::metric::{MetricName, decide, no_and_yes};
+use crate::metric::{decide, no_and_yes};
+use crate::metric_name::MetricName;
 use crate::model::Model;
 use crate::words::open_cell;
 use ml_catalog::Outcome;
@@ -128,6 +129,8 @@ impl Assessment {
                     &|row, truth, predicted, miss| place(rows[row], truth, predicted, miss),
                 )
             }
+            // Scores only order rows, so they have no residuals.
+            Outcome::Grades(_) => Ok(blank),
             Outcome::None(_) => Err(Error::Empty("target")),
         }
     }

@@ -127,6 +127,11 @@ impl Model {
     /// [sets of classes](crate::TargetPredictions::sets) that hold the truth in this share of new rows, such as 0.9.
     pub fn with_interval(mut self, level: f64) -> Result<Self> {
         check::proper_fraction("the interval", level)?;
+        if self.task() == ml_catalog::Task::Rank {
+            return Err(Error::Unsupported(
+                "the model's scores only order rows, so it gives no intervals".to_owned(),
+            ));
+        }
         if !self.task().has_target() {
             return Err(Error::Unsupported(
                 "the model has no target, so it gives no intervals".to_owned(),

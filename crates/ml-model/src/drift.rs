@@ -101,6 +101,7 @@ impl Cells {
 impl Model {
     /// Compares the rows of `table`, which need no target, with those that the model was trained on.
     pub fn drift(&self, table: &Table) -> Result<Drift> {
+        self.check_by_rows()?;
         let profiles = self.profiles().ok_or_else(|| lacks("summary of its training columns"))?;
         let table = &table.clone().with_missing_of(self.schema())?;
         let (fields, encoded) = (self.fields(), self.schema().encode(table)?);

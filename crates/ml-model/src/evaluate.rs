@@ -1,6 +1,6 @@
 //! Measuring a trained model on a labelled table.
 
-use ml_catalog::Outcome;
+use ml_catalog::{Outcome, Task};
 use ml_core::nalgebra::DMatrix;
 use ml_core::settings::Parameter;
 use ml_core::{Context, Error, Learner, Result, Samples};
@@ -8,10 +8,11 @@ use ml_eval::{Metric, VectorValues};
 use ml_table::Table;
 
 use crate::assessment::Assessment;
-use crate::metric::{Measure, MetricName};
+use crate::metric::Measure;
+use crate::metric_name::MetricName;
 use crate::model::Model;
 use crate::slices::{Coverage, Judged, Slice};
-use crate::target::{read_targets, read_weights, unlabelled_warning};
+use crate::target::{graded, read_targets, read_weights, unlabelled_warning};
 
 /// How a model did on a labelled table.
 #[derive(Debug, Clone, PartialEq)]
@@ -54,6 +55,7 @@ impl Model {
     }
 
     fn measure(&self, table: &Table, weight: Option<&str>, by: Option<&str>) -> Result<Evaluation> {
+        self.check_by_rows()?;
         if !self.task().has_target() {
             return Err(Error::Unsupported(
                 "the model has no target to be measured against".to_owned(),
@@ -62,6 +64,10 @@ impl Model {
         let table = &table.clone().with_missing_of(self.schema())?;
         let (rows, truth) = read_targets(self.targets(), table, false)?;
         let labelled = table.select(&rows)?;
+        let truth = match &self.contents.group {
+            Some(group) => graded(truth, &self.targets()[0], &labelled, group)?,
+            None => truth,
+        };
         let weights = weight.map(|name| read_weights(labelled.column(name)?)).transpose()?;
         let predictions = self.predict(&labelled)?;
         let (outputs, usual) =
@@ -118,9 +124,17 @@ impl Model {
             costs: self.contents.costs.as_ref(),
             targets: self.targets(),
             quantile: quantile.unwrap_or(0.5),
+            unit_cost: None,
             has_probabilities: self.node().has_probabilities(),
         };
-        measure.usual(truth)
+        let trained_by =
+            self.trained().and_then(|own| MetricName::parse(own.metric.as_ref()?).ok());
+        match trained_by {
+            Some(name @ MetricName::Ndcg(_)) if self.task() == Task::Rank => {
+                Measure { name, ..measure }
+            }
+            _ => measure.with_unit_costs(self.unit_costs()).usual(truth),
+        }
     }
 }
 

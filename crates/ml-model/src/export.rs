@@ -46,6 +46,7 @@ impl Model {
     /// Adds the model to a `graph`, and gives its inputs and outputs.
     #[doc(hidden)]
     pub fn export<'g>(&self, graph: &'g Graph) -> Result<[Vec<Port<'g>>; 2]> {
+        self.check_by_rows()?;
         let (inputs, features) = self.schema().export(graph)?;
         let (outputs, width) = (self.node().export(features)?.outputs, self.node().n_outputs());
         let prediction = |tensor, element, width, meaning| {

@@ -35,7 +35,9 @@ mod evaluate;
 mod explain;
 mod export;
 mod file;
+mod forecast;
 mod metric;
+mod metric_name;
 mod model;
 mod oddities;
 #[cfg(feature = "save")]
@@ -55,7 +57,9 @@ pub use equations::Equation;
 pub use evaluate::Evaluation;
 pub use explain::{Explainer, Explanations, Reason};
 pub use file::FORMAT_VERSION;
-pub use metric::MetricName;
+pub use forecast::history::Repeats;
+pub use forecast::{Forecast, SeriesForecast};
+pub use metric_name::MetricName;
 pub use ml_catalog::{self, IntoNode, Kind, Node, Task, node, register};
 pub use ml_core::settings::Value;
 pub use ml_core::{self, Coefficient, Error, Result, Significance, Structure, nalgebra, prelude};
@@ -78,11 +82,16 @@ pub mod internal {
     pub use crate::drift::stored_within;
     pub use crate::export::Port;
     pub use crate::file::sealed;
-    pub use crate::metric::{Measure, no_and_yes};
+    pub use crate::forecast::calendar::{Calendar, SECONDS_A_DAY, Unit, civil};
+    pub use crate::forecast::features::{Examples, Question, SIMPLE_FORECASTS, STEPS_AHEAD, TELL_OF_NOISE};
+    pub use crate::forecast::history::{History, MOST_BETWEEN, Roles, Rows, Series, Sorted};
+    pub use crate::forecast::{MOST_STEPS, Plan, floor};
+    pub use crate::metric::{Measure, no_and_yes, std_error};
     pub use crate::model::{BLEND, Contents};
     pub use crate::predictions::structure;
     pub use crate::target::{
-        MOST_CLASSES, read_targets, read_weights, suggested_task, unlabelled_warning,
+        MOST_CLASSES, graded, read_groups, read_targets, read_weights, suggested_task,
+        unlabelled_warning,
     };
     pub use crate::words::{amount, cell_among, cell_in_words, number, open_cell, percent};
 }

@@ -1,107 +1,17 @@
-//! Metrics by name.
+//! Measuring a model's outputs by a named metric.
+
+use std::collections::BTreeMap;
 
 use ml_core::nalgebra::DMatrix;
 use ml_core::scores::argmax_rows;
-use ml_core::settings::{Parameter, Value};
+use ml_core::statistics::Moments;
 use ml_core::{ClassSets, Classes, Error, Result, Vectors};
 use ml_eval::*;
 
-use ml_catalog::{Algorithm, Task};
-use ml_catalog::{Form, Outcome};
+use ml_catalog::{Algorithm, Form, Grades, Outcome, Task};
 
+use crate::metric_name::MetricName;
 use crate::target::TargetColumn;
-
-ml_core::choice! {
-    /// A metric that can be asked for by name. Of two classes, one is the [positive](crate::TargetColumn::positive)
-    /// one; over more classes or several targets, a metric is the plain mean.
-    pub enum MetricName {
-        /// The mean of −ln(probability of the truth).
-        LogLoss = "log_loss",
-        /// The share of rows that are wholly right.
-        Accuracy = "accuracy",
-        /// The mean recall of the classes.
-        BalancedAccuracy = "balanced_accuracy",
-        /// The share of positive predictions that are right.
-        Precision = "precision",
-        /// The share of positive rows that are found.
-        Recall = "recall",
-        /// The harmonic mean of precision and recall.
-        F1 = "f1",
-        /// The correlation of true and predicted classes.
-        Matthews = "matthews",
-        /// Cohen's kappa.
-        Kappa = "kappa",
-        /// The area under the ROC curve.
-        RocAuc = "roc_auc",
-        /// The area under the precision-recall curve, for two classes.
-        AveragePrecision = "average_precision",
-        /// The mean squared error of the probabilities.
-        Brier = "brier",
-        /// The mean gap between stated and observed frequencies.
-        CalibrationError = "calibration_error",
-        /// The mean cost, by the cost matrix.
-        Cost = "cost",
-        /// The share of wrong decisions, for several yes-or-no targets.
-        HammingLoss = "hamming_loss",
-        /// The root of the mean squared error.
-        Rmse = "rmse",
-        /// The mean squared error.
-        Mse = "mse",
-        /// The mean absolute error.
-        Mae = "mae",
-        /// The median absolute error.
-        MedianError = "median_error",
-        /// The mean absolute error as a share of the true value.
-        Mape = "mape",
-        /// The loss of the quantile that the parameter `quantile` is set to, or else of the median.
-        Pinball = "pinball",
-        /// The share of the variance that is explained.
-        R2 = "r2",
-    }
-}
-
-impl MetricName {
-    /// The metric called `name`.
-    pub fn parse(name: &str) -> Result<Self> {
-        let names: Vec<_> = Self::ALL.iter().map(|metric| metric.name()).collect();
-        Self::from_value(&Value::parse(name))
-            .ok_or_else(|| Error::unknown_name("metric", name, &names))
-    }
-
-    /// Which way the metric improves.
-    pub fn direction(self) -> Direction {
-        use MetricName::*;
-        match self {
-            LogLoss | Brier | Cost | HammingLoss | Rmse | Mse | Mae | MedianError | Mape
-            | Pinball | CalibrationError => Direction::Loss,
-            _ => Direction::Score,
-        }
-    }
-
-    /// Whether it reads probabilities, and not just decisions.
-    fn needs_probabilities(self) -> bool {
-        use MetricName::*;
-        matches!(self, LogLoss | RocAuc | AveragePrecision | Brier | CalibrationError)
-    }
-
-    /// The task that it measures.
-    pub fn task(self) -> Task {
-        if matches!(
-            self,
-            Self::Rmse
-                | Self::Mse
-                | Self::Mae
-                | Self::MedianError
-                | Self::Mape
-                | Self::Pinball
-                | Self::R2
-        ) {
-            Task::Regress
-        } else {
-            Task::Classify
-        }
-    }
-}
 
 /// A named metric of a predictor's outputs.
 #[derive(Clone, Copy)]
@@ -114,6 +24,8 @@ pub struct Measure<'a> {
     pub targets: &'a [TargetColumn],
     /// That of the pinball loss.
     pub quantile: f64,
+    /// What a unit too few and a unit too many cost together, if numbers have costs. The quantile is the first's share.
+    pub unit_cost: Option<f64>,
     /// If not, a classifier's outputs only name a class.
     pub has_probabilities: bool,
 }
@@ -137,12 +49,12 @@ pub fn no_and_yes(outputs: &DMatrix<f64>, target: usize) -> DMatrix<f64> {
 }
 
 impl<'a> Measure<'a> {
-    /// The same by the first of cost, log loss, accuracy and RMSE that applies.
+    /// The same by the first of cost, log loss, accuracy, NDCG and RMSE that applies.
     #[must_use]
     pub fn usual(self, truth: &Outcome) -> Self {
         let of = |name| Self { name, ..self };
-        let for_classes = [MetricName::Cost, MetricName::LogLoss, MetricName::Accuracy].map(of);
-        for_classes
+        [MetricName::Cost, MetricName::LogLoss, MetricName::Accuracy, MetricName::Ndcg(10)]
+            .map(of)
             .into_iter()
             .find(|measure| measure.applies_to(truth))
             .unwrap_or(of(MetricName::Rmse))
@@ -150,7 +62,69 @@ impl<'a> Measure<'a> {
 
     /// A metric to which neither costs nor the positive class matter.
     pub fn plain(name: MetricName) -> Self {
-        Self { name, costs: None, targets: &[], quantile: 0.5, has_probabilities: true }
+        Self {
+            name,
+            costs: None,
+            targets: &[],
+            quantile: 0.5,
+            unit_cost: None,
+            has_probabilities: true,
+        }
+    }
+
+    /// The loss to aim at: its own, but the cost of numbers is a multiple of a quantile's.
+    pub fn loss(&self) -> MetricName {
+        if self.name == MetricName::Cost && self.unit_cost.is_some() {
+            MetricName::Pinball
+        } else {
+            self.name
+        }
+    }
+
+    /// The same where a unit too few and a unit too many have these `costs`, if any.
+    #[must_use]
+    pub fn with_unit_costs(self, costs: Option<[f64; 2]>) -> Self {
+        costs.map_or(self, |[shortage, surplus]| Self {
+            quantile: shortage / (shortage + surplus),
+            unit_cost: Some(shortage + surplus),
+            ..self
+        })
+    }
+
+    /// The value for each group that has one, and that group's mean weight.
+    pub fn of_groups(
+        &self,
+        truth: &Grades,
+        scores: &VectorValues,
+        weights: Option<&[f64]>,
+    ) -> Result<Vec<(f64, f64)>> {
+        let metric = match self.name {
+            MetricName::Ndcg(k) => RankingMetric::Ndcg(k.into()),
+            MetricName::MeanAveragePrecision => RankingMetric::AveragePrecision,
+            MetricName::ReciprocalRank => RankingMetric::ReciprocalRank,
+            _ => return Err(self.inapplicable()),
+        };
+        let (weight, mut sums) =
+            (|row: usize| weights.map_or(1.0, |own| own[row]), BTreeMap::<_, (f64, f64)>::new());
+        let rows: Vec<_> = (0..truth.groups.len()).filter(|&row| weight(row) > 0.0).collect();
+        for &row in &rows {
+            let own = sums.entry(truth.groups[row]).or_default();
+            *own = (own.0 + weight(row), own.1 + 1.0);
+        }
+        let [grades, scores] = [truth.grades.values(), scores.0.as_slice()]
+            .map(|all| Vec::from_iter(rows.iter().map(|&row| all[row])));
+        let values = metric.by_group(
+            &grades,
+            &scores,
+            &Vec::from_iter(rows.iter().map(|&row| truth.groups[row])),
+        )?;
+        if values.is_empty() {
+            return Err(Error::Degenerate("no group has a row with a grade above 0".to_owned()));
+        }
+        Ok(values
+            .into_iter()
+            .map(|(group, value)| (value, sums[&group].0 / sums[&group].1))
+            .collect())
     }
 
     /// Whether it is defined for this kind of target.
@@ -159,7 +133,8 @@ impl<'a> Measure<'a> {
             Outcome::Classes(y) => y.n_classes(),
             Outcome::PartialClasses(y) => y.n_classes(),
             Outcome::ClassSets(_) => 2,
-            _ => return self.name.task() == Task::Regress,
+            Outcome::Grades(_) => return self.name.task() == Task::Rank,
+            _ => return self.loss().task() == Task::Regress,
         };
         match self.name {
             name if name.needs_probabilities() && !self.has_probabilities => false,
@@ -174,7 +149,7 @@ impl<'a> Measure<'a> {
     pub fn baseline(&self, form: Form) -> Algorithm {
         use MetricName::*;
         let of = |strategy| Algorithm::of(DummyRegressor::new().strategy(strategy));
-        match (self.name, self.common_positive()) {
+        match (self.loss(), self.common_positive()) {
             (Precision | Recall | F1, Some(class)) => {
                 Algorithm::of(DummyClassifier::new().constant(class))
             }
@@ -219,6 +194,10 @@ impl<'a> Measure<'a> {
             }
             MetricName::Pinball => {
                 MeanOverOutputs(PinballLoss(self.quantile)).measure(y, outputs, weights)
+            }
+            MetricName::Cost if let Some(cost) = self.unit_cost => {
+                Ok(cost
+                    * MeanOverOutputs(PinballLoss(self.quantile)).measure(y, outputs, weights)?)
             }
             MetricName::R2 => MeanOverOutputs(R2).measure(y, outputs, weights),
             _ => Err(self.inapplicable()),
@@ -314,6 +293,9 @@ impl Metric for Measure<'_> {
                 OnLabelled(OfClasses(*self)).measure(y, &probabilities(), weights)
             }
             Outcome::ClassSets(y) => self.of_class_sets(y, &outputs.0, weights),
+            Outcome::Grades(y) => {
+                Ok(Moments::of(self.of_groups(y, outputs, weights)?.into_iter()).mean)
+            }
             Outcome::None(_) => Err(self.inapplicable()),
         }
     }
@@ -321,4 +303,11 @@ impl Metric for Measure<'_> {
     fn ranks_rows(&self) -> bool {
         matches!(self.name, MetricName::RocAuc | MetricName::AveragePrecision)
     }
+}
+
+/// The standard error of the mean of some weighted `values`, and how many equal ones they are worth, if that is over 1.
+pub fn std_error(values: &[(f64, f64)]) -> Option<(f64, f64)> {
+    let Moments { weight, deviation, .. } = Moments::of(values.iter().copied());
+    let worth = values.iter().map(|own| (own.1 / weight).powi(2)).sum::<f64>().recip();
+    (worth > 1.0).then(|| (deviation / (worth - 1.0).sqrt(), worth))
 }

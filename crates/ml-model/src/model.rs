@@ -8,6 +8,7 @@ use ml_eval::{CostMatrix, Probabilities, adjust_priors};
 use ml_table::{Field, Schema, Table};
 
 use crate::conformal::Calibration;
+use crate::forecast::Plan;
 use crate::oddities::Oddities;
 use crate::predictions::Predictions;
 use crate::record::{ColumnImportances, ColumnProfile, Member, Trained};
@@ -46,6 +47,12 @@ pub struct Contents {
     pub trained: Option<Trained>,
     pub profiles: Option<Vec<ColumnProfile>>,
     pub calibrations: Vec<Calibration>,
+    /// What a unit too few and a unit too many cost, if the model aims at the least such cost.
+    pub unit_costs: Option<[f64; 2]>,
+    /// The column of the groups, if it ranks.
+    pub group: Option<String>,
+    /// If it forecasts, how a history becomes the columns of the schema.
+    pub plan: Option<Plan>,
     /// The version of the file that it was read from, if it was.
     pub format: Option<u32>,
 }
@@ -68,6 +75,9 @@ impl Contents {
             trained,
             profiles,
             calibrations: Vec::new(),
+            unit_costs: None,
+            group: None,
+            plan: None,
             format,
         }
     }
@@ -98,6 +108,10 @@ impl Contents {
                 (task, outputs),
                 (Task::Cluster, 1) | (Task::Outliers, 2) | (Task::Reduce, _)
             ),
+            [None] if *task == Task::Rank => {
+                outputs == 1 && self.group.is_some() && costs.is_none()
+            }
+            [None] if *task == Task::Forecast => outputs == 1 && costs.is_none(),
             _ if *task != if counts[0].is_some() { Task::Classify } else { Task::Regress } => false,
             [Some(classes)] => {
                 classes == outputs && costs.iter().all(|c| c.costs().nrows() == classes)
@@ -105,7 +119,15 @@ impl Contents {
             [first @ (None | Some(2)), ..] => counts == vec![first; outputs] && costs.is_none(),
             _ => false,
         };
-        check::saved(fits, "the targets do not fit the model")?;
+        check::saved(
+            fits && self.plan.is_some() == (*task == Task::Forecast),
+            "the targets do not fit the model",
+        )?;
+        check::saved(
+            self.unit_costs.iter().flatten().all(|cost| cost.is_normal() && *cost > 0.0),
+            "a cost is out of range",
+        )?;
+        self.plan.iter().try_for_each(Plan::check)?;
         self.check_calibrations()
     }
 }
@@ -120,6 +142,11 @@ impl Model {
         let block =
             (CELLS_PER_BLOCK / widths.fold(contents.node.n_outputs(), usize::max)).max(FEWEST_ROWS);
         Ok(Self { contents, block, level: None })
+    }
+
+    #[doc(hidden)]
+    pub fn into_contents(self) -> Contents {
+        self.contents
     }
 
     /// The name of the learner, as on the command line, or `blend` if there are several.
@@ -161,6 +188,11 @@ impl Model {
     /// The costs that its decisions minimise, true classes down and predicted across, if it has any.
     pub fn costs(&self) -> Option<&DMatrix<f64>> {
         self.contents.costs.as_ref().map(CostMatrix::costs)
+    }
+
+    /// What a unit too few and a unit too many cost, if its predictions aim at the least such cost.
+    pub fn unit_costs(&self) -> Option<[f64; 2]> {
+        self.contents.unit_costs
     }
 
     /// The importance of each column, as measured at training. Linear models have
@@ -215,6 +247,11 @@ impl Model {
 
     /// One prediction for each row of `table`, whose columns are found by name.
     pub fn predict(&self, table: &Table) -> Result<Predictions<'_>> {
+        self.check_by_rows()?;
+        self.predict_rows(table)
+    }
+
+    pub(crate) fn predict_rows(&self, table: &Table) -> Result<Predictions<'_>> {
         let Contents { task, targets, costs, class_shares, prior_shift, .. } = &self.contents;
         let encoded = self.schema().encode(table)?;
         let mut outputs = self.outputs(encoded.x.view())?;

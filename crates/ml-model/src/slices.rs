@@ -1,6 +1,6 @@
 //! A model's metrics on parts of the rows, and how sure those are.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use ml_catalog::Outcome;
 use ml_core::parallel::try_map;
@@ -13,7 +13,8 @@ use rand::RngExt;
 
 use crate::assessment::thinned;
 use crate::conformal::Cover;
-use crate::metric::{Measure, MetricName};
+use crate::metric::{Measure, std_error};
+use crate::metric_name::MetricName;
 
 /// Numbers and dates with more values are cut into ranges.
 const MOST_VALUES: usize = 12;
@@ -63,7 +64,8 @@ pub(crate) struct Judged<'a> {
 
 impl Judged<'_> {
     pub(crate) fn metrics(&self) -> Result<Vec<(MetricName, f64)>> {
-        let measures = MetricName::ALL.iter().map(|&name| Measure { name, ..self.usual });
+        let names = BTreeSet::from_iter(MetricName::ALL.iter().copied().chain([self.usual.name]));
+        let measures = names.into_iter().map(|name| Measure { name, ..self.usual });
         let value =
             |own: Measure<'_>| match own.measure(self.truth, self.outputs, Some(self.weights)) {
                 Err(Error::Degenerate(_)) => None,
@@ -126,18 +128,37 @@ impl Judged<'_> {
 
     /// Fewer rows are drawn than a large slice has, and the spread is scaled to all.
     fn std_errors(&self, rows: &[usize]) -> Result<Vec<(MetricName, f64)>> {
+        // Drawing rows would tear their groups apart.
+        if let Outcome::Grades(truth) = self.truth.select(rows) {
+            let (scores, weights) = (
+                VectorValues(self.outputs.0.select_rows(rows)),
+                Vec::from_iter(rows.iter().map(|&row| self.weights[row])),
+            );
+            let of = |(name, _)| {
+                Some((
+                    name,
+                    std_error(
+                        &Measure { name, ..self.usual }
+                            .of_groups(&truth, &scores, Some(&weights))
+                            .ok()?,
+                    )?
+                    .0,
+                ))
+            };
+            return Ok(self.metrics_of(rows)?.into_iter().filter_map(of).collect());
+        }
         let (mut generator, drawn) =
             (random::stream(random::DEFAULT_SEED, 0), rows.len().min(MOST_RESAMPLED_ROWS));
-        let mut values = BTreeMap::<usize, (MetricName, Vec<f64>)>::new();
+        let mut values = BTreeMap::<MetricName, Vec<f64>>::new();
         for _ in (0..RESAMPLES).filter(|_| rows.len() > 1) {
             let sample: Vec<_> =
                 (0..drawn).map(|_| rows[generator.random_range(0..rows.len())]).collect();
             for (name, value) in self.metrics_of(&sample)? {
-                values.entry(name as usize).or_insert((name, Vec::new())).1.push(value);
+                values.entry(name).or_default().push(value);
             }
         }
         let scale = (drawn as f64 / (rows.len() - 1) as f64).sqrt();
-        let told = values.into_values().filter(|own| 2 * own.1.len() >= RESAMPLES);
+        let told = values.into_iter().filter(|own| 2 * own.1.len() >= RESAMPLES);
         Ok(told
             .map(|(name, own)| (name, scale * Moments::of_slice(&own, None).deviation))
             .collect())

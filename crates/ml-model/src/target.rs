@@ -8,8 +8,7 @@ use ml_table::internal::Notation;
 use ml_table::{Column, ColumnType, Levels, Table};
 use serde::{Deserialize, Serialize};
 
-use ml_catalog::Outcome;
-use ml_catalog::Task;
+use ml_catalog::{Grades, Outcome, Task};
 
 /// The most classes in one target.
 pub const MOST_CLASSES: usize = 1000;
@@ -104,7 +103,7 @@ impl TargetColumn {
         if column.present().next().is_none() {
             return Err(Error::Input(format!("the target {name:?} is empty in every row")));
         }
-        if task == Task::Regress {
+        if task != Task::Classify {
             let notation = Some(Notation::of(column));
             return Ok(Self { notation, ..Self::of_numbers(&name) });
         }
@@ -141,7 +140,7 @@ impl TargetColumn {
     }
 
     /// The number or class index in each row, or NaN.
-    fn values(&self, table: &Table) -> Result<Vec<f64>> {
+    pub(crate) fn values(&self, table: &Table) -> Result<Vec<f64>> {
         let column = table.column(&self.name)?;
         let Some(classes) = &self.classes else {
             return self.notation.clone().unwrap_or_else(|| Notation::of(column)).numbers(column);
@@ -213,4 +212,32 @@ pub fn read_weights(column: &Column) -> Result<Vec<f64>> {
         Some(row) => Err(column.fault(row, "is not a weight, which is a number of at least 0")),
         None => Ok(weights),
     }
+}
+
+/// The number of each row's group.
+pub fn read_groups(column: &Column) -> Result<Vec<usize>> {
+    // Taking two spellings of one group for two groups would leak.
+    let levels = Levels::of(column)?;
+    let group = |(row, code): (usize, Option<usize>)| {
+        code.ok_or_else(|| column.fault(row, "is missing, but every row needs its group"))
+    };
+    levels.codes(column).into_iter().enumerate().map(group).collect()
+}
+
+/// The `outcome` of each row of `table` as a grade, by which to order the rows of each `group`.
+pub fn graded(
+    outcome: Outcome,
+    target: &TargetColumn,
+    table: &Table,
+    group: &str,
+) -> Result<Outcome> {
+    let Outcome::Numbers(grades) = outcome else {
+        return Err(Error::parameter("the number of targets", "above 1", "1, to rank by"));
+    };
+    if let Some(row) = grades.values().iter().position(|&grade| grade < 0.0) {
+        return Err(table
+            .column(target.name())?
+            .fault(row, "is no grade to rank by, which is at least 0"));
+    }
+    Ok(Outcome::Grades(Grades { grades, groups: read_groups(table.column(group)?)? }))
 }

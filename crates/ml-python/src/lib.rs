@@ -10,6 +10,7 @@ mod attributes;
 mod boosting;
 mod command;
 mod ensembles;
+mod forecast;
 mod learner;
 mod model;
 mod parts;
@@ -32,6 +33,8 @@ mod _native {
     use crate::boosting::{boost, next_stage, ranking_metric};
     #[pymodule_export]
     use crate::command::command;
+    #[pymodule_export]
+    use crate::forecast::forecast;
     #[pymodule_export]
     use crate::learner::PyLearner;
     #[pymodule_export]

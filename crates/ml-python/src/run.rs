@@ -3,12 +3,12 @@
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
-use ml_core::{Context, Error, Result};
+use ml_core::{Context, Error, Progress, Result};
 use pyo3::exceptions::{PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
@@ -69,6 +69,29 @@ pub(crate) fn run<T: Send>(
     work: impl FnOnce(&Context<'_>) -> Result<T> + Send,
 ) -> PyResult<T> {
     run_checked(py, threads, &|py| py.check_signals(), work)
+}
+
+/// As [`run`]. `show` is called now and then with the stage, the units done and their total.
+pub(crate) fn run_showing<T: Send>(
+    py: Python<'_>,
+    threads: Threads,
+    show: Option<Py<PyAny>>,
+    work: impl FnOnce(&Context<'_>) -> Result<T> + Send,
+) -> PyResult<T> {
+    // Workers only note their progress, so that none waits for the GIL.
+    let latest = Mutex::new(None::<(String, usize, usize)>);
+    let note = |Progress { stage, done, total, .. }: Progress<'_>| {
+        let Ok(mut latest) = latest.lock() else { return };
+        let furthest =
+            latest.as_ref().filter(|own| own.0 == stage && own.2 == total).map_or(0, |own| own.1);
+        *latest = Some((stage.to_owned(), done.max(furthest), total));
+    };
+    let check = |py: Python<'_>| {
+        py.check_signals()?;
+        let progress = latest.lock().ok().and_then(|own| own.clone());
+        show.as_ref().zip(progress).map_or(Ok(()), |(show, own)| show.call1(py, own).map(drop))
+    };
+    run_checked(py, threads, &check, |context| work(&context.on_progress(&note)))
 }
 
 /// What is asked now and then while work runs. An error cancels the work.

@@ -154,6 +154,10 @@ impl PyTableModel {
         })
     }
 
+    fn forecast(&self, py: Python<'_>, data: Source, threads: Threads) -> PyResult<Facts> {
+        run(py, threads, |_| Ok(crate::forecast::rows(&self.0.forecast(&data.table()?)?)))
+    }
+
     /// The answers and the warnings.
     fn predict(
         &self,

@@ -1,15 +1,14 @@
 //! Training on a table, and describing its clusters.
 
-use std::sync::Mutex;
 
 use ml_core::settings::{Parameter, Value};
-use ml_core::{Error, Progress, Result};
-use ml_workflow::{MetricName, Trainer, Training, report};
+use ml_core::{Error, Result};
+use ml_workflow::{CandidateReport, MetricName, Trainer, Training, report};
 use pyo3::prelude::*;
 
 use crate::answer::Answer;
 use crate::arrays::stated_kind;
-use crate::run::{Threads, run, run_checked};
+use crate::run::{Threads, run, run_showing};
 use crate::table_model::{Facts, PyTableModel, texts};
 use crate::tables::Source;
 
@@ -39,6 +38,7 @@ pub(crate) struct Options {
     repeats: Option<usize>,
     gap: Option<f64>,
     costs: Option<Source>,
+    unit_costs: Option<[f64; 2]>,
     seed: u64,
     blend: bool,
     allow_stored_rows: bool,
@@ -101,6 +101,9 @@ impl Options {
         if let Some(costs) = self.costs {
             trainer = trainer.costs(costs.table()?);
         }
+        if let Some([shortage, surplus]) = self.unit_costs {
+            trainer = trainer.unit_costs(shortage, surplus);
+        }
         trainer = self.folds.into_iter().fold(trainer, Trainer::folds);
         trainer = self.repeats.into_iter().fold(trainer, Trainer::repeats);
         trainer = self.gap.into_iter().fold(trainer, Trainer::gap);
@@ -122,8 +125,7 @@ fn settings(params: &[(String, Value)]) -> Answer {
     Answer::list(params.iter().map(|(name, value)| (name.clone(), Answer::Setting(value.clone()))))
 }
 
-fn facts(training: &Training) -> Facts {
-    let candidates = training.candidates.iter().map(|candidate| {
+pub(crate) fn candidate(candidate: &CandidateReport) -> Answer {
         Answer::List(vec![
             candidate.to_string().into(),
             candidate.score.into(),
@@ -134,7 +136,9 @@ fn facts(training: &Training) -> Facts {
             candidate.model.to_owned().into(),
             settings(&candidate.params),
         ])
-    });
+}
+
+fn facts(training: &Training) -> Facts {
     let estimate = |own: &ml_workflow::Expectation| {
         let rows = own.rows.name().to_owned();
         Answer::List(vec![
@@ -162,14 +166,13 @@ fn facts(training: &Training) -> Facts {
         ("std_error", training.estimate.and_then(|estimate| estimate.std_error).into()),
         ("interval", training.interval().into()),
         ("estimates", Answer::list(training.estimates().iter().map(estimate))),
-        ("candidates", Answer::list(candidates)),
+        ("candidates", Answer::list(training.candidates.iter().map(candidate))),
         ("warnings", texts(&training.warnings)),
         ("notes", texts(&training.notes)),
     ])
 }
 
-/// The model, and what was found on the way to it. `show` is called now and then with the stage, the units done and
-/// their total.
+/// The model, and what was found on the way to it.
 #[pyfunction]
 pub(crate) fn train(
     py: Python<'_>,
@@ -178,21 +181,8 @@ pub(crate) fn train(
     show: Option<Py<PyAny>>,
     threads: Threads,
 ) -> PyResult<(PyTableModel, Facts)> {
-    // Workers only note their progress, so that none waits for the GIL.
-    let latest = Mutex::new(None::<(String, usize, usize)>);
-    let note = |Progress { stage, done, total, .. }: Progress<'_>| {
-        let Ok(mut latest) = latest.lock() else { return };
-        let furthest =
-            latest.as_ref().filter(|own| own.0 == stage && own.2 == total).map_or(0, |own| own.1);
-        *latest = Some((stage.to_owned(), done.max(furthest), total));
-    };
-    let check = |py: Python<'_>| {
-        py.check_signals()?;
-        let progress = latest.lock().ok().and_then(|own| own.clone());
-        show.as_ref().zip(progress).map_or(Ok(()), |(show, own)| show.call1(py, own).map(drop))
-    };
-    run_checked(py, threads, &check, |context| {
-        let (name, context) = (data.name(), &context.on_progress(&note));
+    run_showing(py, threads, show, |context| {
+        let name = data.name();
         let training = options.trainer()?.train_with(&data.table()?, context)?;
         let mut facts = facts(&training);
         facts.insert("report", report::training(&training, &name).into());

@@ -2,7 +2,7 @@
 
 use maud::{Markup, html};
 use ml_core::nalgebra::DMatrix;
-use ml_model::{Assessment, ClassFit, Model, RocCurve};
+use ml_model::{Assessment, ClassFit, Model, RocCurve, Task};
 
 use crate::chart::{COLOURS, Chart, Mark, Point, Series, figure};
 use crate::words::{count, number};
@@ -11,6 +11,9 @@ use crate::words::{count, number};
 pub fn sections(model: &Model, assessment: &Assessment, origin: &str) -> Markup {
     let target = &model.targets()[0];
     let classes = target.classes().unwrap_or_default();
+    if model.task() == Task::Rank {
+        return html! {};
+    }
     html! {
         section {
             h2 { "How the predictions turn out" }

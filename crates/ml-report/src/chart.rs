@@ -17,6 +17,8 @@ pub enum Mark {
     Line,
     LineWithDots,
     Dots,
+    /// The area within the points.
+    Band,
 }
 
 pub struct Series {
@@ -82,6 +84,7 @@ impl Chart {
             let (colour, points) = (colour(series.colour), || series.points.iter().copied());
             match series.mark {
                 Mark::Dots => plot.dots(&colour, 4.4, 0.55, points()),
+                Mark::Band => plot.area(&colour, points()),
                 _ => plot.line(&colour, points()),
             }
             if series.mark == Mark::LineWithDots {

@@ -133,6 +133,13 @@ impl Plot {
         self.add(html! { polyline points=(line) fill="none" stroke=(colour) stroke-width="2" stroke-linejoin="round" {} });
     }
 
+    /// Shades the area within the `points`.
+    pub fn area(&mut self, colour: &str, points: impl IntoIterator<Item = Point>) {
+        let outline: String =
+            points.into_iter().map(|at| self.pixel(at)).map(|(x, y)| format!("{x},{y} ")).collect();
+        self.add(html! { polygon points=(outline) fill=(colour) opacity=".22" {} });
+    }
+
     /// A dashed line to compare with.
     pub fn guide(&mut self, ends: [Point; 2]) {
         let [from, to] = ends.map(|end| self.pixel(end));

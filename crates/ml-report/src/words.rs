@@ -25,9 +25,10 @@ pub fn listed(names: &[String]) -> String {
 /// A metric's name as it stands in a sentence.
 pub fn spoken(metric: &str) -> String {
     match metric {
-        "rmse" | "mse" | "mae" | "mape" | "f1" | "roc_auc" => {
+        "rmse" | "mse" | "mae" | "mape" | "f1" | "roc_auc" | "map" | "mrr" => {
             metric.to_uppercase().replace('_', " ")
         }
+        _ if metric.starts_with("ndcg") => metric.to_uppercase(),
         "brier" => "Brier score".to_owned(),
         "r2" => "R²".to_owned(),
         _ => metric.replace('_', " "),
@@ -106,4 +107,13 @@ pub fn drift_in_words(Drift { columns, nrows, .. }: &Drift) -> String {
             columns.len()
         ),
     }
+}
+
+/// What a model of numbers aims at, if its errors have costs.
+pub fn unit_costs_in_words(model: &Model) -> Option<String> {
+    let [shortage, surplus] = model.unit_costs()?;
+    let share = percent(shortage / (shortage + surplus));
+    Some(format!(
+        "a unit too few costs {shortage} and a unit too many {surplus}, so it predicts enough in {share} of cases"
+    ))
 }

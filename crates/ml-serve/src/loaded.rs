@@ -56,6 +56,7 @@ impl Watched {
         // Taken first, so that a write during the reading counts as a further change.
         self.stamp = self.look();
         let model = Model::load(&self.path)?;
+        model.check_by_rows()?;
         // The first prediction lays out the trees, which no request should wait for. Its answer does not matter.
         let blanks = model.fields().iter().map(|field| Column::from_text(field.name(), [""]));
         let _ = Table::new(blanks.collect()).and_then(|row| model.predict(&row).map(drop));

@@ -8,7 +8,7 @@ use ml_table::{Column, ColumnType, Levels, Table};
 
 use ml_model::internal::read_weights;
 
-use crate::columns::read_groups;
+use ml_model::internal::read_groups;
 
 /// Compares an outcome between the two groups of a table: the library form of `ml ab`.
 ///

@@ -2,13 +2,13 @@
 
 use ml_core::{Error, Result, Samples, WeightKind};
 use ml_table::{
-    Column, ColumnSummary, ColumnType, Describer, Description, Field, Finding, FindingKind, Levels,
-    Schema, Table,
+    Column, ColumnSummary, ColumnType, Describer, Description, Field, Finding, FindingKind, Schema,
+    Table,
 };
 
 use ml_catalog::Outcome;
 use ml_model::ColumnProfile;
-use ml_model::internal::read_weights;
+use ml_model::internal::{read_groups, read_weights};
 
 use crate::profile::profiles;
 
@@ -268,15 +268,6 @@ fn read_column(
         .is_some();
     let role = if is_emptied { ColumnRole::Unused } else { role };
     Ok((ColumnReport { name, column_type, role, n_missing, n_levels }, field))
-}
-
-pub(crate) fn read_groups(column: &Column) -> Result<Vec<usize>> {
-    // Taking two spellings of one group for two groups would leak.
-    let levels = Levels::of(column)?;
-    let group = |(row, code): (usize, Option<usize>)| {
-        code.ok_or_else(|| column.fault(row, "is missing, but every row needs its group"))
-    };
-    levels.codes(column).into_iter().enumerate().map(group).collect()
 }
 
 fn read_times(column: &Column) -> Result<Vec<f64>> {

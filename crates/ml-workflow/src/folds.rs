@@ -1,5 +1,6 @@
 //! How the workflow divides rows for validation.
 
+use ml_catalog::guard::column_of;
 use ml_core::split::{ForwardSplit, KFold, LeaveOneOut, Split, Splitter};
 use ml_core::{Error, Result, Samples, Target, TargetView, check};
 
@@ -18,6 +19,8 @@ pub(crate) struct Folds {
     pub(crate) gap: Option<f64>,
     /// The feature to stratify by, in place of the target.
     pub(crate) column: Option<usize>,
+    /// If the rows are forecasts, the feature of how far ahead each looks, unless all look one step.
+    pub(crate) ahead: Option<Option<usize>>,
     pub(crate) seed: u64,
 }
 
@@ -28,7 +31,14 @@ impl Splitter for Folds {
             let listed = splits.saturating_mul(data.nrows());
             check::limit("the number of folds times repeats times rows", listed, MOST_LISTED_ROWS)?;
         }
-        data.times().map_or_else(|| self.shuffled(data), |times| self.forward(data, times))
+        match (data.times(), self.ahead) {
+            (Some(times), Some(ahead)) => rolling(
+                times,
+                &ahead.map_or_else(|| vec![1.0; times.len()], |own| column_of(data.x(), own)),
+            ),
+            (Some(times), None) => self.forward(data, times),
+            (None, _) => self.shuffled(data),
+        }
     }
 }
 
@@ -75,4 +85,33 @@ impl Folds {
             .map_or(KFold::stratified(count), |column| KFold::stratified_by_column(count, column));
         folds.repeats(self.repeats.unwrap_or(1)).seed(self.seed).split(data)
     }
+}
+
+/// Rolling origins, for forecasts of these `times` from so many steps `ahead`. Each fold validates on those that start in
+/// one stretch of the latest origins, and trains on those whose targets were known when that stretch began.
+fn rolling(times: &[f64], ahead: &[f64]) -> Result<Vec<Split>> {
+    const FOLDS: usize = 3;
+    const VALIDATED_SHARE: f64 = 0.36;
+    let origins: Vec<_> = times.iter().zip(ahead).map(|(time, ahead)| time - ahead).collect();
+    let mut sorted = origins.clone();
+    sorted.sort_unstable_by(f64::total_cmp);
+    let start = |fold: usize| {
+        sorted[((1.0 - VALIDATED_SHARE * (FOLDS - fold) as f64 / FOLDS as f64)
+            * sorted.len() as f64) as usize]
+    };
+    let starts: Vec<_> = (0..FOLDS).map(start).chain([f64::INFINITY]).collect();
+    let rows =
+        |is_in: &dyn Fn(usize) -> bool| Vec::from_iter((0..times.len()).filter(|&row| is_in(row)));
+    let split = |ends: &[f64]| Split {
+        train: rows(&|row| times[row] <= ends[0]),
+        test: rows(&|row| (ends[0]..ends[1]).contains(&origins[row])),
+    };
+    let splits: Vec<_> = starts
+        .windows(2)
+        .map(split)
+        .filter(|own| !own.train.is_empty() && !own.test.is_empty())
+        .collect();
+    Some(splits)
+        .filter(|own| !own.is_empty())
+        .ok_or(Error::Empty("origin with a known target before it"))
 }

@@ -21,6 +21,7 @@
 #[doc = include_str!("../../../README.md")]
 #[doc = include_str!("../../../docs/adding-a-learner.md")]
 #[doc = include_str!("../../../docs/after-training.md")]
+#[doc = include_str!("../../../docs/forecasting.md")]
 #[doc = include_str!("../../../docs/library.md")]
 #[doc = include_str!("../../../docs/preprocessing.md")]
 #[doc = include_str!("../../../docs/guide.md")]
@@ -33,6 +34,7 @@ mod contest;
 mod diagnose;
 mod explore;
 mod folds;
+mod forecast;
 mod profile;
 #[cfg(feature = "report")]
 pub mod report;
@@ -44,6 +46,7 @@ pub use candidate::{CandidateReport, Trend, preprocessing_parameters};
 pub use columns::{ColumnReport, ColumnRole};
 pub use diagnose::{Complexity, Diagnostics, Example};
 pub use explore::{ClusterSummary, Exploration, Explorer, describe_clusters};
+pub use forecast::{Forecaster, Forecasting, HorizonError};
 pub use ml_catalog::{self, ModelInfo, models};
 pub use ml_core::settings::{Setting, Value};
 pub use ml_core::{self, Context, Error, Progress, Result, WeightKind, nalgebra, prelude};
@@ -61,6 +64,7 @@ pub use ml_model::{
     RocCurve, Scored, Significance, Slice, Structure, Suspect, TargetColumn, TargetPredictions,
     Task, Trained, node, register,
 };
+pub use ml_model::{Forecast, Repeats, SeriesForecast};
 #[cfg(feature = "arrow")]
 pub use ml_table::arrow_array;
 #[doc(hidden)]

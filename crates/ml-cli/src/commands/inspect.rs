@@ -10,7 +10,7 @@ use crate::failure::Failure;
 use crate::files::load_model;
 use crate::render::{
     class_table, expected, json_members, json_params, json_trained, listed, number, percent, table,
-    threshold_in_words,
+    threshold_in_words, unit_costs_in_words,
 };
 use crate::terminal::{self, inert};
 
@@ -125,6 +125,7 @@ fn as_text(model: &Model) -> String {
         text += &format!("\nCosts\n\n{}", class_table(classes, costs));
     }
     text.extend(threshold_in_words(model).map(|own| format!("\nThreshold: {}\n", inert(&own))));
+    text.extend(unit_costs_in_words(model).map(|own| format!("\nCosts: {own}\n")));
     if let Some(rules) = model.rules(None) {
         let is_long = rules.lines().count() > MOST_ROWS;
         let top = is_long.then(|| model.rules(Some(SHOWN_DEPTH))).flatten();

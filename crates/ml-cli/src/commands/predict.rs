@@ -12,7 +12,7 @@ use crate::terminal;
 
 #[derive(Args)]
 pub(crate) struct Predict {
-    /// A file saved by `ml train`
+    /// A file saved by `ml train`, or by `ml forecast`, whose DATA is then a history
     model: PathBuf,
     /// Add the probability of each class
     #[arg(long)]
@@ -39,6 +39,20 @@ impl Predict {
                 model.task().name()
             );
             return Err(Failure::WrongCall(message));
+        }
+        if model.task() == Task::Forecast {
+            if !self.rows.keep.is_empty() {
+                return Err(Failure::WrongCall(
+                    "a forecast has rows of its own, so no column can be kept".to_owned(),
+                ));
+            }
+            let forecast =
+                model.forecast(&self.data.read()?).map_err(Failure::in_file(&self.data.path))?;
+            return super::forecast::write(
+                &forecast,
+                &self.rows,
+                json.then(|| serde_json::json!({})),
+            );
         }
         for_each_batch(&model, &self.data, &self.rows, json, |_, predictions, _| {
             prediction_columns(predictions, self.proba)

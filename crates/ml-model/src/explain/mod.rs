@@ -77,6 +77,7 @@ impl Model {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn explainer(&self, output: Option<&str>) -> Result<Explainer<'_>> {
+        self.check_by_rows()?;
         let (schema, names) = (self.schema(), self.output_names());
         let output = match (output, self.targets()) {
             (Some(name), [only]) if let Some(classes) = &only.classes => {
@@ -108,7 +109,7 @@ impl Model {
         let node = self.node();
         match self.task() {
             _ if let Some(classes) = self.classes() => classes.to_vec(),
-            Task::Classify | Task::Regress => {
+            task if task.has_target() => {
                 self.targets().iter().map(|own| own.name().to_owned()).collect()
             }
             Task::Cluster => {

@@ -21,6 +21,7 @@ from . import (
     tree,
 )
 from ._auto import AutoClassifier, AutoRegressor
+from ._forecast import Forecasting, forecast
 from ._model import Model, load
 from ._native import VERSION
 from ._save import save
@@ -33,6 +34,7 @@ __all__ = [
     "AutoRegressor",
     "Candidate",
     "File",
+    "Forecasting",
     "Model",
     "Training",
     "cluster",
@@ -40,6 +42,7 @@ __all__ = [
     "describe_clusters",
     "discriminant_analysis",
     "ensemble",
+    "forecast",
     "import_model",
     "linear_model",
     "load",

@@ -64,6 +64,27 @@ def _warn(messages: list[str], stacklevel: int = 3) -> None:
         warnings.warn(message, stacklevel=stacklevel)
 
 
+def forecast_frame(facts: dict[str, Any], history: TableLike) -> Any:
+    """Its series and times have the types that they have in the `history`."""
+    import pandas as pd
+
+    _warn(facts["warnings"], stacklevel=4)
+    frame = pd.DataFrame(dict(facts["columns"]))
+    columns = () if _tables.is_path(history) else _tables.as_frame(history).iter_columns()
+    types = {str(own.name): own.dtype for own in columns}
+    for name in facts["series"]:
+        if name not in types or types[name].is_numeric() or types[name] == nw.Boolean:
+            codes, keys = frame[name].factorize()
+            frame[name] = _tables.labels(list(keys))[codes]
+    if time := facts["dates"]:
+        frame[time] = pd.to_datetime(frame[time], format="ISO8601")
+        if zone := getattr(types.get(time), "time_zone", None):
+            # Steps are those of the clock, which may skip an hour.
+            clock, first = frame[time].dt.tz_localize(None), np.ones(len(frame), bool)
+            frame[time] = clock.dt.tz_localize(zone, ambiguous=first, nonexistent="NaT")
+    return frame[frame[time].notna()].reset_index(drop=True) if time else frame
+
+
 class Model:
     """A whole trained pipeline, which takes raw tables. It is what a model file holds.
 
@@ -72,7 +93,7 @@ class Model:
     name
         The learner, as `ml models` lists it, or "blend", or the class that was saved.
     task
-        One of "classify", "regress", "cluster", "reduce" and "outliers".
+        One of "classify", "regress", "rank", "forecast", "cluster", "reduce" and "outliers".
     columns
         The columns that a table must have. Others are passed over.
     targets
@@ -138,6 +159,12 @@ class Model:
         frame, messages = self._with_interval(interval)._predict_frame(data, proba)
         _warn(messages)
         return frame
+
+    def forecast(self, history: TableLike, *, interval: float | None = None) -> Any:
+        """For a model from `forecast`: a pandas frame of the steps that follow `history`."""
+        native = self._with_interval(interval)._native
+        facts = native.forecast(_tables.source(history), self._threads)
+        return forecast_frame(facts, history)
 
     def explain(
         self, data: TableLike, *, top: int = 0, output: object = None

@@ -61,6 +61,26 @@ def _pair(ends: list[float] | None) -> tuple[float, float] | None:
     return (ends[0], ends[1]) if ends else None
 
 
+def candidates(facts: dict[str, Any]) -> list[Candidate]:
+    return [Candidate._make([*own, dict(params)]) for *own, params in facts["candidates"]]
+
+
+def framed(report: str) -> str:
+    """A frame keeps the page's styles from those of the notebook."""
+    return (
+        f'<iframe sandbox title="Report" srcdoc="{html.escape(report)}" '
+        'style="width: 100%; height: 48em; border: 0"></iframe>'
+    )
+
+
+def unit_costs(shortage: float | None, surplus: float | None) -> list[float] | None:
+    if shortage is None and surplus is None:
+        return None
+    if shortage is None or surplus is None:
+        raise ValueError("shortage_cost and surplus_cost must be given together")
+    return [shortage, surplus]
+
+
 class Training(Model):
     """The model that `train` chose, and how. A notebook shows it as its report.
 
@@ -104,10 +124,7 @@ class Training(Model):
             Estimate(rows, column, value, _pair(ends))
             for rows, column, value, ends in facts["estimates"]
         ]
-        self.candidates = [
-            Candidate._make([*fields, dict(params)])
-            for *fields, params in facts["candidates"]
-        ]
+        self.candidates = candidates(facts)
         self.members = [
             Member(name, dict(own), share) for name, own, share in facts["members"]
         ]
@@ -133,11 +150,7 @@ class Training(Model):
         return f"{super().__repr__()[:-1]}; expected {self.metric} {self.estimate:.4g}>"
 
     def _repr_html_(self) -> str | None:
-        # A frame keeps the page's styles from those of the notebook.
-        return self.report and (
-            f'<iframe sandbox title="Report" srcdoc="{html.escape(self.report)}" '
-            'style="width: 100%; height: 48em; border: 0"></iframe>'
-        )
+        return self.report and framed(self.report)
 
 
 class Cluster(NamedTuple):
@@ -160,7 +173,7 @@ def describe_clusters(
     return [Cluster(*fields) for fields in found]
 
 
-def _names(given: str | Iterable[Any]) -> list[str]:
+def as_names(given: str | Iterable[Any]) -> list[str]:
     return [str(name) for name in ([given] if isinstance(given, str | int) else given)]
 
 
@@ -194,6 +207,8 @@ def train(
     order: Mapping[str, Sequence[Any]] | None = None,
     monotone: Mapping[str, str] | None = None,
     costs: TableLike = None,
+    shortage_cost: float | None = None,
+    surplus_cost: float | None = None,
     calibrate: str | None = None,
     tune_threshold: bool = False,
     average_folds: bool = False,
@@ -225,13 +240,13 @@ def train(
         Whether to draw a line of progress; by default, in a terminal or a notebook. A function
         is called instead, with the stage, the units that are done and their total.
     """
-    targets, types, order = _names(target), dict(types or {}), dict(order or {})
+    targets, types, order = as_names(target), dict(types or {}), dict(order or {})
     if not _tables.is_path(data):
         data = _tables.as_columns(data)
         kinds, orders = data.types, data.orders
         if task is None and (kinds.keys() | orders.keys()) & set(targets):
             task = "classify"
-        settled = {*targets, *types, *order, *_names(drop), group, time, weight}
+        settled = {*targets, *types, *order, *as_names(drop), group, time, weight}
         types |= {name: kind for name, kind in kinds.items() if name not in settled}
         order |= {
             name: levels for name, levels in orders.items() if name not in settled
@@ -242,11 +257,11 @@ def train(
     ]
     options = {
         "target": targets,
-        "model": _names(model),
-        "drop": _names(drop),
+        "model": as_names(model),
+        "drop": as_names(drop),
         "grid": [(n, [str(native_value(n, v)) for v in values]) for n, values in axes],
         "types": list(types.items()),
-        "order": [(name, _names(levels)) for name, levels in order.items()],
+        "order": [(name, as_names(levels)) for name, levels in order.items()],
         "monotone": [(str(name), trend) for name, trend in (monotone or {}).items()],
         "group": group,
         "time": time,
@@ -263,6 +278,7 @@ def train(
         "repeats": repeats,
         "gap": gap,
         "costs": None if costs is None else _tables.source(costs),
+        "unit_costs": unit_costs(shortage_cost, surplus_cost),
         "seed": seed(random_state),
         "blend": blend,
         "allow_stored_rows": allow_stored_rows,

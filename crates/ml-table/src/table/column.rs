@@ -252,6 +252,19 @@ impl Column {
         self.as_written().is_some_and(|cells| cells.contains(character))
     }
 
+    /// The cells in these `rows`, which messages still name by their lines.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn of_rows(&self, rows: &[usize]) -> Self {
+        let mut moves =
+            Vec::from_iter(rows.iter().copied().zip(0..).filter(|_| self.as_sparse().is_some()));
+        moves.sort_unstable();
+        Self {
+            lines: self.lines.as_ref().map(|lines| Arc::new(lines.select(rows))),
+            ..self.select(rows, &moves)
+        }
+    }
+
     /// `moves` is each of the `rows` with its place among them, sorted.
     pub(crate) fn select(&self, rows: &[usize], moves: &[(usize, usize)]) -> Self {
         let select = |cells: &Arc<Cells>| Arc::new(cells.select(rows, moves));

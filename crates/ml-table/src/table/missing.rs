@@ -133,7 +133,19 @@ impl Table {
     /// The table with the missing values that `schema` remembers, in those columns that it has.
     #[doc(hidden)]
     pub fn with_missing_of(self, schema: &crate::Schema) -> Result<Self> {
-        self.blanked(&Named::new(schema.missing()))
+        self.with_missing_words(schema.missing())
+    }
+
+    /// The same for any remembered `words`.
+    #[doc(hidden)]
+    pub fn with_missing_words(self, words: &[String]) -> Result<Self> {
+        self.blanked(&Named::new(words))
+    }
+
+    /// The further values that it has been told are missing.
+    #[doc(hidden)]
+    pub fn missing_words(&self) -> &[String] {
+        &self.missing.words
     }
 
     fn blanked(mut self, named: &Named) -> Result<Self> {

@@ -129,6 +129,11 @@ impl Table {
         self.omits_zeros.then_some(SPARSE_LABEL)
     }
 
+    /// The column that the file's format sets apart as the groups to rank within: `qid`, for svmlight.
+    pub fn default_group(&self) -> Option<&str> {
+        self.find("qid").filter(|_| self.omits_zeros).map(Column::name)
+    }
+
     /// A copy of the given rows, in that order. Messages still name the lines that they came from.
     pub fn select(&self, rows: &[usize]) -> Result<Self> {
         if let Some(&row) = rows.iter().find(|&&row| row >= self.nrows()) {

@@ -2,6 +2,7 @@
 
 #[cfg(test)]
 mod conformance;
+mod copy;
 mod monotone;
 mod recipe;
 mod report;
@@ -26,6 +27,8 @@ pub use report::CandidateReport;
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Candidate {
     pub(crate) algorithm: Algorithm,
+    /// What reports call it, unless that is its learner's name.
+    pub(crate) name: Option<&'static str>,
     pub(crate) preprocessing: Preprocessing,
     /// Whether it is the user's own, and so gets the features as they are if it takes them.
     pub(crate) is_custom: bool,
@@ -47,6 +50,7 @@ impl Candidate {
     pub(crate) fn new(algorithm: Algorithm) -> Self {
         Self {
             algorithm,
+            name: None,
             preprocessing: Preprocessing::new(),
             is_custom: false,
             scales: true,

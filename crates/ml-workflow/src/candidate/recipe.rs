@@ -4,7 +4,7 @@ use ml_catalog::{Algorithm, IntoNode, Node};
 use ml_core::settings::{Setting, Settings, Value};
 use ml_core::{
     Abilities, ColumnKind, ColumnKinds, Context, Error, Result, Samples, ScaleInvariance, Step,
-    Target, check,
+    Target, check, random,
 };
 use ml_data::{
     DatePart, DateParts, DropLevel, ImputeStrategy, Interactions, LinearSplines, MinMaxScaler,
@@ -201,6 +201,23 @@ impl Recipe {
         chain.add(&self.takes_sparse.then(ToSparse::new))?;
         chain.add(&Some(if self.takes_sparse { encoder } else { encoder.max_categories(most) }))
     }
+
+    /// Where no cell is missing, the medians serve only later rows, and those of a sample will do.
+    fn impute<T: Target>(&self, chain: &mut Chain<'_, '_, T>) -> Result<()> {
+        const ENOUGH_ROWS: usize = 20_000;
+        let data = &chain.data;
+        let is_large_and_complete = || {
+            data.nrows() > 2 * ENOUGH_ROWS && data.weights().is_none() && data.x().check_finite().is_ok()
+        };
+        let Some(imputer) = self.imputer.as_ref().filter(|_| is_large_and_complete()) else {
+            return chain.add(&self.imputer);
+        };
+        let rows = rand::seq::index::sample(&mut random::stream(0, 0), data.nrows(), ENOUGH_ROWS);
+        let mut rows = rows.into_vec();
+        rows.sort_unstable();
+        chain.steps.push(imputer.learn(&data.select(&rows)?, chain.context)?.into_node());
+        Ok(())
+    }
 }
 
 impl Step for Recipe {
@@ -235,7 +252,7 @@ impl Step for Recipe {
         chain.add(&self.scaler)?;
         chain.add(&self.sparse_scaler)?;
         self.encode(&mut chain)?;
-        chain.add(&self.imputer)?;
+        self.impute(&mut chain)?;
         chain.add(&self.densifies.then(|| dense_components(&chain.data)))?;
         chain.add(&self.splines)?;
         let fewer = self

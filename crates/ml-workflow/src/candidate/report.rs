@@ -59,7 +59,7 @@ impl CandidateReport {
             changes: changed.map(|p| format!(" {}={}", p.name, p.value)).collect(),
             params: parameters.into_iter().map(|p| (p.name.to_owned(), p.value)).collect(),
             is_baseline: algorithm.entry().is_baseline,
-            ..Self::named(algorithm.name())
+            ..Self::named(candidate.name.unwrap_or(algorithm.name()))
         }
     }
 

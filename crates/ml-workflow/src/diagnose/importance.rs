@@ -10,6 +10,7 @@ use ml_table::Schema;
 
 use super::by_field::ByField;
 use super::{Study, if_possible};
+use crate::Task;
 use crate::contest::{Contest, differ_in_scale};
 
 /// The most rows to fit on, over all folds.
@@ -37,6 +38,8 @@ impl Study<'_> {
         let brier = Measure::plain(MetricName::Brier);
         let measure = if brier.applies_to(data.target()) {
             brier
+        } else if self.contest.measure.name.task() == Task::Rank {
+            self.contest.measure
         } else if differ_in_scale(data) {
             Measure { name: MetricName::R2, ..brier }
         } else {

@@ -4,10 +4,12 @@
 mod explanation;
 mod exploration;
 mod fit;
+mod forecasting;
 mod training;
 #[doc(hidden)]
 pub mod words;
 
 pub use exploration::exploration;
+pub use forecasting::forecasting;
 pub use ml_report::{drift, evaluation};
 pub use training::training;

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 pub use ml_report::words::*;
 
 use crate::{
-    CandidateReport, ClusterSummary, ColumnRole, Direction, Exploration, Reason, Result, Structure,
-    Table, Training,
+    CandidateReport, ClusterSummary, ColumnRole, Direction, Exploration, Forecasting, Reason,
+    Result, Structure, Table, Training,
 };
 
 /// What a column is used for, or why it is not.
@@ -89,4 +89,41 @@ pub fn findings_in_words(exploration: &Exploration, table: &Table) -> Result<Vec
     let odd = exploration.oddities(table, if table.ncols() <= MOST_COLUMNS { 5 } else { 0 }, 3)?;
     let odd = odd.into_iter().filter(|own| !own.1.is_empty()).map(of_outlier);
     Ok(exploration.clusters.iter().take(MOST_CLUSTERS).map(of_cluster).chain(odd).collect())
+}
+
+/// What a forecast found in the table, and how it did.
+pub fn forecasting_in_words(found: &Forecasting) -> [String; 2] {
+    let Forecasting { step, seasons, known, naive_error, estimate, .. } = found;
+    let seasons = match &seasons[..] {
+        [] => "no season".to_owned(),
+        own => format!(
+            "seasons of {} steps",
+            listed(&Vec::from_iter(own.iter().map(usize::to_string)))
+        ),
+    };
+    let known = if known.is_empty() {
+        "no column is known ahead".to_owned()
+    } else {
+        format!("known ahead: {}", listed(known))
+    };
+    let naive = match found.naive_season {
+        1 => "the last value".to_owned(),
+        season => format!("the last {season} steps"),
+    };
+    let gain = (estimate.value < *naive_error)
+        .then(|| format!("{} below", percent(1.0 - estimate.value / naive_error)));
+    let verdict = format!(
+        "expected {} is {}, {} the {} of repeating {naive}",
+        spoken(found.metric.name()),
+        number(estimate.value),
+        gain.as_deref().unwrap_or("no better than"),
+        number(*naive_error)
+    );
+    [
+        format!(
+            "{} series in steps of {step}, with {seasons}; {known}",
+            found.forecast.series.len()
+        ),
+        verdict,
+    ]
 }

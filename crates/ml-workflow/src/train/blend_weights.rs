@@ -3,7 +3,9 @@
 //! They minimise the negative log likelihood of those rows plus τ Σ wₘ ln wₘ. On few rows the second
 //! term spreads the weight over the candidates that are about equally good, and on many it vanishes.
 
-use ml_catalog::{Outcome, Pooling};
+use std::collections::HashMap;
+
+use ml_catalog::{Grades, Outcome, Pooling};
 use ml_core::nalgebra::DMatrix;
 use ml_core::optimize::{Lbfgs, Optimizer};
 use ml_core::scores::softmax;
@@ -45,14 +47,16 @@ impl Evidence<'_> {
         let width = self.outputs.first().ok_or(Error::Empty("candidates"))?.1.ncols();
         let rows: Vec<_> = (0..self.weights.len()).filter(|&row| self.weights[row] > 0.0).collect();
         let stride = (rows.len() * width).div_ceil(MOST_CELLS).clamp(1, rows.len() / 2000 + 1);
+        let stride = if let Outcome::Grades(_) = self.truth { 1 } else { stride };
         let rows: Vec<_> = rows.into_iter().step_by(stride).collect();
         let weights: Vec<_> = rows.iter().map(|&row| self.weights[row]).collect();
         let outputs: Vec<_> = self.outputs.iter().map(|own| own.1.select_rows(&rows)).collect();
         let mut blend = match self.truth.select(&rows) {
             Outcome::Classes(y) => of_probabilities(&y, &outputs, &weights)?,
+            Outcome::Grades(y) => of_orders(&y, &outputs, &weights)?,
             other => {
                 let y = other.view().to_columns().ok_or(Error::Empty("target"))?;
-                let (members, shares) = match measure.name {
+                let (members, shares) = match measure.loss() {
                     MetricName::Mae
                     | MetricName::MedianError
                     | MetricName::Mape
@@ -138,6 +142,45 @@ fn of_numbers(
     best_weights(outputs.len(), &loss)
 }
 
+/// Only the differences within a group count, and each member's scores have a unit of their own. So they are blended as
+/// numbers once they are centred in each group, and scaled to fit the grades.
+fn of_orders(
+    Grades { grades, groups }: &Grades,
+    outputs: &[DMatrix<f64>],
+    weights: &[f64],
+) -> Result<Weights> {
+    let centred = |values: &[f64]| {
+        let mut sums = HashMap::<usize, (f64, f64)>::new();
+        for (&group, value) in groups.iter().zip(values) {
+            let own = sums.entry(group).or_default();
+            *own = (own.0 + value, own.1 + 1.0);
+        }
+        DMatrix::from_fn(values.len(), 1, |row, _| {
+            values[row] - sums[&groups[row]].0 / sums[&groups[row]].1
+        })
+    };
+    let (y, weighed) =
+        (centred(grades.values()), DMatrix::from_column_slice(weights.len(), 1, weights));
+    let (slopes, scaled): (Vec<_>, Vec<_>) = (outputs.iter().map(|own| centred(own.as_slice())))
+        .map(|own| {
+            let weighed = own.component_mul(&weighed);
+            // A constant's rounding errors must not be blown up.
+            let slope = (weighed.dot(&y) / (weighed.dot(&own) + 1e-12 * y.norm_squared()))
+                .max(f64::MIN_POSITIVE);
+            (slope, own * slope)
+        })
+        .unzip();
+    let (members, shares): (Vec<_>, Vec<_>) = of_numbers(&y, &scaled, weights)?
+        .into_iter()
+        .map(|(member, share)| (member, share * slopes[member]))
+        .unzip();
+    let total: f64 = shares.iter().sum();
+    Ok(Weights {
+        members,
+        pooling: Pooling::arithmetic(shares.iter().map(|own| own / total).collect()),
+    })
+}
+
 /// The errors are taken as asymmetric Laplace, with the scale that they show.
 fn of_quantiles(
     y: &DMatrix<f64>,
@@ -147,7 +190,7 @@ fn of_quantiles(
 ) -> Result<Vec<(usize, f64)>> {
     /// The corner of the loss is rounded off over this share of the least mean error.
     const ROUNDING: f64 = 0.02;
-    let quantile = if measure.name == MetricName::Pinball { measure.quantile } else { 0.5 };
+    let quantile = if measure.loss() == MetricName::Pinball { measure.quantile } else { 0.5 };
     let errors = DMatrix::from_fn(y.len(), outputs.len(), |cell, member| {
         let unit = if measure.name == MetricName::Mape { y[cell].abs() } else { 1.0 };
         ((y[cell] - outputs[member][cell]) / unit).clamp(-1e150, 1e150)

@@ -1,12 +1,12 @@
 //! Which candidates are compared, and on which rows.
 
-use ml_catalog::{Algorithm, Form, Outcome, Probabilities};
+use ml_catalog::{Algorithm, Form, Outcome, Probabilities, Task};
 use ml_core::settings::Value;
 use ml_core::split::HoldOut;
 use ml_core::{ColumnKind, Error, Result, Samples, Target, check};
 use ml_eval::CalibrationMethod;
 use ml_model::MetricName;
-use ml_model::internal::Measure;
+use ml_model::internal::{Measure, SIMPLE_FORECASTS};
 
 use super::options::Trainer;
 use super::portfolio::{Place, portfolio};
@@ -34,6 +34,13 @@ pub(super) fn listed(
         if trainer.tunes_threshold { Measure { targets: &[], ..measure } } else { measure };
     let named = |(index, learners): (usize, &Vec<Algorithm>)| {
         let algorithm = Algorithm::among(learners, form)?;
+        if algorithm.task() == Task::Rank && problem.task != Task::Rank {
+            return Err(Error::parameter(
+                "the task",
+                problem.task.name(),
+                format!("rank for {}", algorithm.name()),
+            ));
+        }
         let algorithm =
             if algorithm.entry().is_baseline { measure.baseline(form) } else { algorithm };
         Ok(Candidate { is_custom: index >= trainer.models.len(), ..Candidate::new(algorithm) })
@@ -41,13 +48,28 @@ pub(super) fn listed(
     let mut candidates: Vec<_> = match trainer.is_automatic() {
         true => {
             let places = portfolio(trainer, &Shape::of(data), form, measure).into_iter();
-            places.filter(is_wanted).map(|place| place.candidate).collect()
+            let simple = SIMPLE_FORECASTS.iter().filter(|_| trainer.forecasts).filter_map(
+                |(name, column)| {
+                    Some(Candidate::copy_of(
+                        problem
+                            .input
+                            .schema
+                            .fields()
+                            .iter()
+                            .position(|own| own.name() == *column)?,
+                        name,
+                    ))
+                },
+            );
+            simple.chain(places.filter(is_wanted).map(|place| place.candidate)).collect()
         }
         false => problem.named.iter().enumerate().map(named).collect::<Result<_>>()?,
     };
     // One tree for several targets would split for the one with the largest unit.
     let per_target = differ_in_scale(data);
-    let non_negative: Vec<_> = (trainer.is_automatic() && form.simpler() == Form::Numbers)
+    let non_negative: Vec<_> = (trainer.is_automatic()
+        && problem.task == Task::Regress
+        && !trainer.forecasts)
         .then(|| data.target().view().to_columns())
         .flatten()
         .map_or_else(Vec::new, |y| (0..y.ncols()).filter(|&j| y.column(j).min() >= 0.0).collect());

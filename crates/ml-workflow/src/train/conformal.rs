@@ -8,7 +8,7 @@ use ml_core::split::inner_splits;
 use ml_core::statistics::{Moments, quantile};
 use ml_core::{ColumnKind, Context, Learner, Numbers, Regressor, Result, Samples, Target};
 use ml_ensemble::{BoostingRegressorLoss, HistGradientBoostingRegressor};
-use ml_model::internal::{Calibration, Errors, Noise, no_and_yes, thinned};
+use ml_model::internal::{Calibration, Errors, Noise, TELL_OF_NOISE, no_and_yes, thinned};
 use ml_table::Schema;
 
 use crate::contest::{Validation, if_possible};
@@ -31,6 +31,7 @@ const SHARE_AT_A_LIMIT: f64 = 0.02;
 /// Some rows of one kind, with what was said of them while they were held out.
 pub(super) struct HeldOut {
     only_for: Option<(usize, Novelty)>,
+    are_forecasts: bool,
     rows: Samples<'static, Outcome>,
     outputs: DMatrix<f64>,
 }
@@ -48,12 +49,16 @@ impl HeldOut {
         };
         let places = thinned(&Vec::from_iter((0..all.len()).filter(is_new)), MOST_ROWS);
         let rows = data.select(&Vec::from_iter(places.iter().map(|&at| all[at])))?;
-        Ok(Self { only_for: None, rows, outputs: validation.predictions.0.select_rows(&places) })
+        Ok(Self { only_for: None, are_forecasts: false, rows, outputs: validation.predictions.0.select_rows(&places) })
     }
 
     /// The same for rows that are new in a feature, if there is one that shows it.
     pub(super) fn only_for(self, only_for: Option<(usize, Novelty)>) -> Self {
         Self { only_for, ..self }
+    }
+
+    pub(super) fn of_forecasts(self, are_forecasts: bool) -> Self {
+        Self { are_forecasts, ..self }
     }
 
     /// What to add to the predictions of one number for this `share` of the targets to be at or below them.
@@ -149,6 +154,9 @@ impl HeldOut {
         // Earlier folds had fewer rows to learn from, which a date would take for a trend.
         let tells = |&column: &usize| match schema.fields()[column].kind() {
             Some(ColumnKind::Category { levels }) => (1..=MOST_LEVELS_OF_NOISE).contains(&levels),
+            _ if self.are_forecasts => {
+                TELL_OF_NOISE.iter().any(|start| schema.fields()[column].name().starts_with(start))
+            }
             kind => kind == Some(ColumnKind::Number) && schema.n_singles() <= MOST_COLUMNS_OF_NOISE,
         };
         let columns: Vec<_> =

@@ -1,7 +1,7 @@
 //! Fitting what was chosen to all rows, and what goes into its file.
 
 use ml_catalog::guard::BoundedModel;
-use ml_catalog::{AnyLearner, Blend, IntoNode};
+use ml_catalog::{AnyLearner, Blend, IntoNode, Task};
 use ml_core::Result;
 use ml_core::settings::{Settings, Value};
 use ml_eval::{Direction, FoldEnsemble};
@@ -86,6 +86,7 @@ pub(super) fn records(trainer: &Trainer, members: &[Candidate], choice: &Choice)
 
 /// All that the model's file holds, but for the importances.
 pub(super) fn contents(
+    trainer: &Trainer,
     problem: &Problem,
     first: &Solution<'_>,
     outlook: Outlook,
@@ -121,6 +122,8 @@ pub(super) fn contents(
         members: first.records.clone(),
         trained: Some(trained),
         profiles: Some(problem.input.profiles.clone()),
-        ..Contents::new(members[0].algorithm.task(), schema, targets, node)
+        unit_costs: trainer.unit_costs,
+        group: problem.group.clone().filter(|_| problem.task == Task::Rank),
+        ..Contents::new(problem.task, schema, targets, node)
     })
 }

@@ -10,6 +10,7 @@ use ml_core::statistics::{Moments, quantile};
 use ml_core::{Numbers, Result, Target, TargetView, Vectors, random};
 use ml_eval::{Direction, Estimate, Metric, VectorValues};
 use ml_model::MetricName;
+use ml_model::internal::std_error;
 use rand_distr::{Distribution, Gamma};
 
 use crate::contest::{Contest, Validation};
@@ -49,6 +50,15 @@ pub(super) fn interval(
     all_rows: usize,
 ) -> Result<Option<(f64, f64)>> {
     let (measure, seed) = (contest.measure, contest.folds.seed);
+    let rows = validation.fold_rows.concat();
+    if let Outcome::Grades(truth) = contest.data.target().select(&rows) {
+        let weights: Vec<_> = rows.iter().map(|&row| contest.data.weight(row)).collect();
+        return Ok(of_groups(
+            estimate,
+            &measure.of_groups(&truth, &validation.predictions, Some(&weights))?,
+            contest,
+        ));
+    }
     // Every score is at most 1.
     let as_loss =
         |value: f64| if measure.name.direction() == Direction::Loss { value } else { 1.0 - value };
@@ -110,6 +120,21 @@ pub(super) fn interval(
         MetricName::Kappa | MetricName::Matthews => ((1.0 - high).max(-1.0), 1.0 - low),
         _ => ((1.0 - high).max(0.0), 1.0 - low),
     }))
+}
+
+/// For a metric from 0 to 1 that is the mean of the groups' weighted `values`.
+fn of_groups(
+    estimate: &mut Estimate,
+    values: &[(f64, f64)],
+    contest: Contest<'_>,
+) -> Option<(f64, f64)> {
+    let (error, worth) = std_error(values)?;
+    // Repeated folds show each group several times.
+    let repeats = contest.folds.repeats.unwrap_or(1) as f64;
+    let (error, worth) = (error * repeats.sqrt(), worth / repeats);
+    estimate.std_error = Some(error);
+    let reach = 1.96 * WIDENING * for_few(worth) * error;
+    Some(((estimate.value - reach).max(0.0), (estimate.value + reach).min(1.0)))
 }
 
 /// How much wider an interval from so many `units` must be than their bootstrap's. That has too little variance, by

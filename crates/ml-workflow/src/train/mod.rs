@@ -25,8 +25,8 @@ mod targets;
 mod threshold;
 
 use ml_core::{Context, Result};
-use ml_model::Model;
 use ml_model::internal::Contents;
+use ml_model::{Model, Task};
 use ml_table::Table;
 
 pub use options::{Effort, Search, Trainer};
@@ -54,7 +54,7 @@ impl Trainer {
         let costs = first.threshold.map(threshold::as_costs).transpose()?;
         let mut outlook = Outlook::new(self, &problem, &first, whole.deciding_by(costs.as_ref()))?;
         let others = std::mem::take(&mut outlook.held_out);
-        let contents = fit::contents(&problem, &first, outlook)?;
+        let contents = fit::contents(self, &problem, &first, outlook)?;
 
         let Solution {
             searched,
@@ -64,6 +64,7 @@ impl Trainer {
             members,
             node,
             learner,
+            validation,
             held_out,
             mut estimate,
             ..
@@ -83,7 +84,10 @@ impl Trainer {
             false => None,
         };
         let contents = without_unused_names(Contents { importances, ..contents }, &problem.table)?;
-        let kinds = held_out.iter().chain(&others).filter(|_| contest.measure.has_probabilities);
+        let kinds = held_out
+            .iter()
+            .chain(&others)
+            .filter(|_| contest.measure.has_probabilities && problem.task != Task::Rank);
         let calibrations =
             kinds.map(|own| own.calibration(&contents.schema, context)).collect::<Result<_>>()?;
         let model = Model::new(Contents { calibrations, ..contents })?;
@@ -101,7 +105,7 @@ impl Trainer {
 
         let known =
             model.importances().or(diagnostics.as_ref().and_then(|own| own.importances.as_ref()));
-        let validation = choice.validation.as_ref().filter(|_| self.keeps_details);
+        let validation = validation.as_ref().filter(|_| self.keeps_details);
         let importances = match known {
             None if validation.is_some() => study.importances(model.schema())?,
             known => known.cloned(),

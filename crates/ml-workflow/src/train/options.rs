@@ -3,7 +3,7 @@
 use ml_catalog::{AnyLearner, IntoNode, OutcomeKind, Task};
 use ml_core::random::DEFAULT_SEED;
 use ml_core::settings::Value;
-use ml_core::{Error, Learner, Result, WeightKind};
+use ml_core::{Error, Learner, Result, WeightKind, check};
 use ml_eval::CalibrationMethod;
 use ml_model::MetricName;
 use ml_table::{ColumnType, Table};
@@ -72,6 +72,9 @@ pub struct Trainer {
     pub(super) keeps_details: bool,
     pub(super) cross_validate: bool,
     pub(super) costs: Option<Table>,
+    pub(super) unit_costs: Option<[f64; 2]>,
+    /// Whether the table is that of a forecast's features.
+    pub(super) forecasts: bool,
     pub(super) effort: Effort,
 }
 
@@ -100,6 +103,8 @@ impl Trainer {
             keeps_details: false,
             cross_validate: true,
             costs: None,
+            unit_costs: None,
+            forecasts: false,
             effort: Effort::Normal,
         }
     }
@@ -254,7 +259,8 @@ impl Trainer {
         Self { cross_validate: false, ..self }
     }
 
-    /// Keeps rows that have the same value in this column on one side of every split.
+    /// Keeps rows that have the same value in this column on one side of every split. For [`Task::Rank`], those are the
+    /// rows to order.
     pub fn group(mut self, column: &str) -> Self {
         self.columns.group = Some(column.to_owned());
         self
@@ -303,6 +309,19 @@ impl Trainer {
         Self { costs: Some(costs), ..self }
     }
 
+    /// Makes a model of numbers minimise the cost of its errors, where each unit that it predicts too few costs
+    /// `shortage` and each too many `surplus`. It then predicts the quantile shortage / (shortage + surplus).
+    pub fn unit_costs(self, shortage: f64, surplus: f64) -> Self {
+        Self {
+            unit_costs: Some([shortage, surplus]),
+            ..self.set("quantile", shortage / (shortage + surplus))
+        }
+    }
+
+    pub(crate) fn for_forecasts(self) -> Self {
+        Self { forecasts: true, ..self }
+    }
+
     /// Sets how much is searched where no model is named.
     pub fn effort(self, effort: Effort) -> Self {
         Self { effort, ..self }
@@ -341,6 +360,27 @@ impl Trainer {
     /// Refuses the combinations in which an option would have no effect.
     pub(super) fn check_options(&self) -> Result<()> {
         let Self { columns, folds, .. } = self;
+        if let Some([shortage, surplus]) = self.unit_costs {
+            check::positive("the cost of a shortage", shortage)?;
+            check::positive("the cost of a surplus", surplus)?;
+            let quantiles =
+                self.axes.iter().filter(|axis| Value::parse(&axis.0).is_word("quantile")).count();
+            let has_other_aim = quantiles > 1
+                || self.quantiles().is_none()
+                || self.metric.is_some_and(|own| own != MetricName::Cost);
+            if has_other_aim
+                || self.costs.is_some()
+                || self.task.is_some_and(|own| own != Task::Regress)
+            {
+                let expected =
+                    "left out with the costs of a shortage and a surplus, which settle them";
+                return Err(Error::parameter(
+                    "another task, metric, loss, quantile or table of costs",
+                    "given",
+                    expected,
+                ));
+            }
+        }
         // The blend's calibration would undo them.
         if self.is_blended()
             && self

@@ -98,7 +98,7 @@ impl<'a> OutOfFold<'a> {
         use MetricName::*;
         // These are at their best with the true probabilities or means, which a proper loss finds with
         // less noise than they do.
-        let name = match self.measure.name {
+        let name = match self.measure.loss() {
             Accuracy | BalancedAccuracy | RocAuc | AveragePrecision | Cost | HammingLoss => LogLoss,
             R2 if self.outputs[&single].0.ncols() == 1 => Rmse,
             other => other,

@@ -38,9 +38,9 @@ impl Outlook {
         let mut outlook =
             Self { node: first.node.clone(), expectations: Vec::new(), held_out: Vec::new() };
         let Some(estimate) = first.estimate else { return Ok(outlook) };
-        let (rows, column) = match (&trainer.columns.time, &trainer.columns.group) {
+        let (rows, column) = match (&trainer.columns.time, &problem.group) {
             (Some(time), _) => (NewRows::LaterDates, Some(problem.table.column(time)?.name())),
-            (_, Some(group)) => (NewRows::NewGroups, Some(problem.table.column(group)?.name())),
+            (_, Some(group)) => (NewRows::NewGroups, Some(group.as_str())),
             _ => (NewRows::Similar, None),
         };
         outlook.expectations.push(Expectation::new(rows, column, estimate, first.interval));

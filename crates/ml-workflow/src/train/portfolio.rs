@@ -4,7 +4,7 @@
 //! `cargo xtask portfolio` measures what each gains and costs.
 
 use ml_bayes::{LinearDiscriminantAnalysis, MixedNb, QuadraticDiscriminantAnalysis};
-use ml_catalog::{Algorithm, Form};
+use ml_catalog::{Algorithm, Form, Task};
 use ml_ensemble::*;
 use ml_linear::{Lasso, LogisticRegression, QuantileRegressor, Ridge};
 use ml_model::MetricName;
@@ -58,7 +58,7 @@ pub(super) fn portfolio(
     form: Form,
     measure: Measure<'_>,
 ) -> Vec<Place> {
-    let quantile = match measure.name {
+    let quantile = match measure.loss() {
         MetricName::Mae | MetricName::MedianError | MetricName::Mape => Some(0.5),
         MetricName::Pinball => Some(measure.quantile),
         _ => None,
@@ -69,7 +69,7 @@ pub(super) fn portfolio(
         candidate: Candidate::new(measure.baseline(form)),
     }];
     let mut list =
-        List { shape, effort: trainer.effort, form, metric: measure.name, quantile, candidates };
+        List { shape, effort: trainer.effort, form, metric: measure.loss(), quantile, candidates };
     if shape.has_classes && shape.outputs > MANY_CLASSES && !shape.is_sparse {
         list.for_many_classes();
         return list.candidates;
@@ -93,6 +93,9 @@ pub(super) fn portfolio(
         || list.is_off_centre()
     {
         list.boosters(!trainer.trends.is_empty());
+    }
+    if measure.name.task() == Task::Rank {
+        list.rankers();
     }
     if !shape.is_sparse && trainer.trends.is_empty() {
         list.networks();
@@ -406,6 +409,34 @@ impl List<'_> {
         );
         add(("network", unless_costly), (3, 64), 0.06, &plain);
         add(("network-wide", Normal), (2, 96), 0.1, &plain);
+    }
+
+    fn rankers(&mut self) {
+        let top = if let MetricName::Ndcg(k) = self.metric { k.into() } else { 10 };
+        for (place, leaves, features, style) in
+            [(("ranker", Quick), 31, 0.5, PLAIN), (("ranker-random", Normal), 31, 0.7, RANDOM)]
+        {
+            let steps = Booster { leaves, features }.steps(self.shape, self.effort);
+            let own = HistGradientBoostingRanker::new()
+                .ndcg_at(top)
+                .learning_rate(steps.rate)
+                .subsample(0.8);
+            let own = own
+                .max_leaf_nodes(steps.leaves)
+                .max_bins(steps.bins)
+                .min_samples_leaf(style.leaf)
+                .random_thresholds(style.is_random);
+            let own = own
+                .max_features_per_tree(steps.per_tree)
+                .max_features(steps.per_split)
+                .max_iter(steps.rounds);
+            // The metric of a few groups is rough, so it is slow to show that it has stopped rising.
+            let own = own
+                .early_stopping(true)
+                .validation_fraction(0.2)
+                .n_iter_no_change(3 * steps.patience);
+            self.add(place, [Algorithm::of(own)], &Preprocessing::new());
+        }
     }
 
     fn boosters(&mut self, has_trends: bool) {

@@ -1,11 +1,13 @@
 //! A table as something to learn: its rows, its targets, and the rules that a model is judged by.
 
 use ml_catalog::guard::Limits;
-use ml_catalog::{Algorithm, Form, Outcome};
+use ml_catalog::{Algorithm, Form, Outcome, Task};
 use ml_core::settings::{Parameter, Value};
 use ml_core::{Context, Error, Learner, Result, Samples, Target};
 use ml_eval::CostMatrix;
-use ml_model::internal::{Measure, read_costs, read_targets, unlabelled_warning};
+use ml_model::internal::{
+    Measure, STEPS_AHEAD, graded, read_costs, read_targets, unlabelled_warning,
+};
 use ml_model::{MetricName, TargetColumn};
 use ml_table::{Schema, Table};
 
@@ -13,7 +15,7 @@ use super::limits::{limits, ranges};
 use super::options::{Effort, Trainer};
 use super::{candidates, counts, targets, threshold};
 use crate::candidate::Trend;
-use crate::columns::Input;
+use crate::columns::{ColumnOptions, Input};
 use crate::contest::{Contest, differ_in_scale};
 use crate::folds::Folds;
 
@@ -23,7 +25,10 @@ pub(super) struct Problem {
     /// Their places in the table that was given.
     pub(super) rows: Vec<usize>,
     pub(super) input: Input,
+    pub(super) task: Task,
     pub(super) targets: Vec<TargetColumn>,
+    /// The column of the groups, as the table spells it.
+    pub(super) group: Option<String>,
     /// The learners of each model that the user named or gave.
     pub(super) named: Vec<Vec<Algorithm>>,
     /// The weight of each class, if there is one target of classes.
@@ -55,12 +60,31 @@ impl Problem {
             .chain(custom)
             .collect::<Result<Vec<_>>>()?;
         let (table, blanked) = &targets::without_codes(trainer, table)?;
-        let (targets, doubt) = targets::targets(trainer, table, &named)?;
+        let (task, targets, doubt) = targets::targets(trainer, table, &named)?;
         let uses_unlabelled =
             named.iter().flatten().any(|own| own.learner(Form::PartialClasses).is_some());
         let (rows, outcome) = read_targets(&targets, table, uses_unlabelled)?;
         let (n_unlabelled, table) = (table.nrows() - rows.len(), table.select(&rows)?);
-        let mut input = trainer.columns.read(&table, outcome)?;
+        let group = trainer
+            .columns
+            .group
+            .as_deref()
+            .or(table.default_group().filter(|_| task == Task::Rank));
+        let group =
+            group.map(|name| Ok::<_, Error>(table.column(name)?.name().to_owned())).transpose()?;
+        let outcome = match (task, &group) {
+            (Task::Rank, Some(group)) => graded(outcome, &targets[0], &table, group)?,
+            (Task::Rank, None) => {
+                return Err(Error::parameter(
+                    "the column of the groups",
+                    "missing",
+                    "given, to rank the rows of each (--group)",
+                ));
+            }
+            _ => outcome,
+        };
+        let mut input = ColumnOptions { group: group.clone(), ..trainer.columns.clone() }
+            .read(&table, outcome)?;
         input
             .warnings
             .extend(blanked.iter().cloned().chain(doubt).chain(unlabelled_warning(n_unlabelled)));
@@ -99,7 +123,9 @@ impl Problem {
             table,
             rows,
             input,
+            task,
             targets,
+            group,
             named,
             class_totals,
             costs,
@@ -184,7 +210,8 @@ fn measure(
         quantile: quantile.unwrap_or(0.5),
         has_probabilities,
         ..Measure::plain(MetricName::Rmse)
-    };
+    }
+    .with_unit_costs(trainer.unit_costs);
     let of = |name| Measure { name, costs, ..plain };
     let name = match of(plain.name).usual(truth).name {
         _ if let Some(name) = trainer.metric => name,
@@ -203,9 +230,9 @@ fn measure(
         ));
     }
     // The search would pass over every model that keeps to the quantile.
-    if let Some(given) = given
-        .filter(|given| trainer.is_automatic() && (name != MetricName::Pinball || given.len() > 1))
-    {
+    if let Some(given) = given.filter(|given| {
+        trainer.is_automatic() && (of(name).loss() != MetricName::Pinball || given.len() > 1)
+    }) {
         let given: Vec<_> = given.iter().map(Value::to_string).collect();
         return Err(Error::parameter(
             "quantile",
@@ -217,7 +244,9 @@ fn measure(
 }
 
 fn folds(trainer: &Trainer, table: &Table, schema: &Schema) -> Result<Folds> {
-    let Some(name) = &trainer.stratify else { return Ok(trainer.folds) };
+    let ahead =
+        trainer.forecasts.then(|| schema.fields().iter().position(|own| own.name() == STEPS_AHEAD));
+    let Some(name) = &trainer.stratify else { return Ok(Folds { ahead, ..trainer.folds }) };
     let name = table.column(name)?.name();
     match schema.fields().iter().position(|field| field.name() == name && field.kind().is_some()) {
         None => {

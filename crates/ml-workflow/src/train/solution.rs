@@ -29,6 +29,8 @@ pub(super) struct Solution<'a> {
     pub(super) node: Node,
     pub(super) estimate: Option<Estimate>,
     pub(super) interval: Option<(f64, f64)>,
+    /// What the estimate rests on.
+    pub(super) validation: Option<Validation>,
     pub(super) held_out: Option<HeldOut>,
     pub(super) threshold: Option<f64>,
 }
@@ -58,7 +60,8 @@ impl<'a> Solution<'a> {
         };
         let interval =
             estimate.as_mut().zip(validation.as_ref()).map(of_choice).transpose()?.flatten();
-        let held_out = validation.map(|own| HeldOut::new(&own, &searched)).transpose()?;
+        let held_out = validation.as_ref().map(|own| HeldOut::new(own, &searched)).transpose()?;
+        let held_out = held_out.map(|own| own.of_forecasts(trainer.forecasts));
         Ok(Self {
             searched,
             rows,
@@ -70,6 +73,7 @@ impl<'a> Solution<'a> {
             node,
             estimate,
             interval,
+            validation,
             held_out,
             threshold,
         })
@@ -86,9 +90,9 @@ fn calibrated(
 ) -> Result<Node> {
     let Contest { data, measure, .. } = contest;
     let is_linear = matches!(node.leaves()[..], [(_, only)] if only.as_linear().is_some());
-    if measure.name != MetricName::Pinball
+    if measure.loss() != MetricName::Pinball
         || measure.quantile == 0.5
-        || is_linear
+        || is_linear && member.algorithm.abilities().quantile.is_some()
         || member.algorithm.entry().is_baseline
     {
         return Ok(node);

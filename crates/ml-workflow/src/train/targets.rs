@@ -21,12 +21,12 @@ pub(super) fn without_codes(trainer: &Trainer, table: &Table) -> Result<(Table, 
     Ok((table, warnings))
 }
 
-/// The targets, and a warning if their task was a close call. `named` has the learners of each named model.
+/// The task, the targets, and a warning if their task was a close call. `named` has the learners of each named model.
 pub(super) fn targets(
     trainer: &Trainer,
     table: &Table,
     named: &[Vec<Algorithm>],
-) -> Result<(Vec<TargetColumn>, Option<String>)> {
+) -> Result<(Task, Vec<TargetColumn>, Option<String>)> {
     let columns = trainer
         .columns
         .targets
@@ -41,16 +41,20 @@ pub(super) fn targets(
         ColumnType::Category | ColumnType::Ordinal => Task::Classify,
         _ => Task::Regress,
     });
-    let stated = (trainer.task.or(by_type).or(named.iter().find_map(only_task)))
+    let stated = (trainer.task.or(trainer.unit_costs.map(|_| Task::Regress)))
+        .or(trainer.metric.map(MetricName::task).filter(|&own| own == Task::Rank))
+        .or(by_type.or(named.iter().find_map(only_task)))
         .or(trainer.costs.as_ref().map(|_| Task::Classify))
         .or(trainer.metric.map(MetricName::task));
     let task = match stated {
         Some(task) => task,
         None => suggested_task(&columns)?,
     };
-    if !task.has_target() {
-        let expected =
-            format!("classify or regress, because there is a target (see ml {})", task.name());
+    if !task.has_target() || task == Task::Forecast {
+        let expected = format!(
+            "classify, regress or rank, because there is a target (see ml {})",
+            task.name()
+        );
         return Err(Error::parameter("the task", task.name(), expected));
     }
     for column in columns.iter().filter(|column| declared(column).is_none()) {
@@ -70,7 +74,7 @@ pub(super) fn targets(
         targets.iter_mut().try_for_each(|target| set_positive(target, class))?;
     }
     let doubt = stated.is_none().then(|| doubt_about_task(&columns, &targets[0])).flatten();
-    Ok((targets, doubt))
+    Ok((task, targets, doubt))
 }
 
 fn set_positive(target: &mut TargetColumn, class: &str) -> Result<()> {

@@ -10,7 +10,7 @@ use ml_workflow::{
     CalibrationMethod, Effort, MetricName, Search, Task, Trainer, Trend, WeightKind, report,
 };
 
-use super::{assignment, one_of};
+use super::{UnitCosts, assignment, one_of};
 use crate::failure::Failure;
 use crate::files::{Data, Types, check_output};
 use crate::terminal::{self, inert};
@@ -40,9 +40,9 @@ pub(crate) struct Train {
     #[arg(long, value_name = "COLUMN=up|down", value_parser = trend)]
     monotone: Vec<(String, Trend)>,
     /// Otherwise inferred from the model and the target
-    #[arg(long, value_parser = one_of(&[Task::Classify, Task::Regress], Task::name))]
+    #[arg(long, value_parser = one_of(&[Task::Classify, Task::Regress, Task::Rank], Task::name))]
     task: Option<Task>,
-    /// What to choose by [default: log_loss for classes, rmse for numbers, cost with --costs]
+    /// What to choose by [default: log_loss for classes, rmse for numbers, cost with costs, ndcg@10 to rank]
     #[arg(long, value_name = "NAME")]
     metric: Option<String>,
     /// Of two classes, the one that precision and recall are about [default: 1, yes or true, or else the rarer]
@@ -84,7 +84,7 @@ pub(crate) struct Train {
     /// Just fit the one named model
     #[arg(long, requires = "model", conflicts_with_all = ["folds", "repeats", "one_se"])]
     no_cv: bool,
-    /// Keep rows with the same value in this column on one side of every split
+    /// Keep rows with the same value in this column on one side of every split; with --task rank, order them [default for svmlight: qid]
     #[arg(long, value_name = "COLUMN")]
     group: Option<String>,
     /// Validate on later rows, by this column of numbers or dates
@@ -105,6 +105,8 @@ pub(crate) struct Train {
     /// Minimise the costs in this CSV: true classes down the first column, predicted across the header
     #[arg(long, value_name = "FILE")]
     costs: Option<PathBuf>,
+    #[command(flatten)]
+    unit_costs: UnitCosts,
     /// How much to search
     #[arg(long, default_value = "normal", value_parser = one_of(Effort::ALL, Effort::name))]
     effort: Effort,
@@ -186,6 +188,7 @@ impl Train {
         trainer = self.types.apply(trainer, Trainer::column_type, Trainer::order);
         trainer =
             self.monotone.iter().fold(trainer, |t, (column, trend)| t.monotone(column, *trend));
+        trainer = self.unit_costs.apply(trainer, Trainer::unit_costs);
         trainer = self.task.into_iter().fold(trainer, Trainer::task);
         trainer = self.folds.into_iter().fold(trainer, Trainer::folds);
         trainer = self.repeats.into_iter().fold(trainer, Trainer::repeats);

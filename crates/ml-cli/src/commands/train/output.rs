@@ -4,8 +4,8 @@ use ml_workflow::{CandidateReport, ColumnReport, ColumnRole, Direction, TargetCo
 use serde_json::json;
 
 use crate::render::{
-    dropped_in_words, expected, json_estimates, json_params, maybe_number, number, percent, ranked,
-    role_in_words, table, threshold_in_words,
+    dropped_in_words, expected, json_candidate, json_estimates, json_params, maybe_number, number,
+    percent, ranked, role_in_words, table, threshold_in_words, unit_costs_in_words,
 };
 use crate::terminal::inert;
 
@@ -58,6 +58,7 @@ pub(super) fn verdict(training: &Training, is_verbose: bool) -> String {
     };
     text += &comparison(training, folds, is_verbose);
     text += &threshold;
+    text.extend(unit_costs_in_words(&training.model).map(|own| format!("\nCosts: {own}\n")));
     text += &format!("\nChosen: {winner}\n");
     if training.best_single != training.chosen {
         let single = &training.candidates[training.best_single];
@@ -115,13 +116,6 @@ fn comparison(training: &Training, folds: usize, is_verbose: bool) -> String {
 }
 
 pub(super) fn as_json(training: &Training) -> serde_json::Value {
-    let candidate = |c: &CandidateReport| {
-        json!({
-            "model": c.model, "params": json_params(&c.params),
-            "score": c.score, "std_error": c.std_error, "error": c.failure,
-            "weight": c.weight, "dropped_after": c.dropped_after,
-        })
-    };
     let column = |c: &ColumnReport| json!({ "name": c.name, "type": c.column_type.name(), "missing": c.n_missing, "use": c.role.name() });
     json!({
         "task": training.model.task().name(),
@@ -136,9 +130,9 @@ pub(super) fn as_json(training: &Training) -> serde_json::Value {
         "threshold": training.threshold,
         "compared_rows": training.n_compared,
         "chosen": training.model.name(),
-        "best_single": candidate(&training.candidates[training.best_single]),
+        "best_single": json_candidate(&training.candidates[training.best_single]),
         "params": json_params(training.model.params()),
-        "candidates": training.candidates.iter().map(candidate).collect::<Vec<_>>(),
+        "candidates": training.candidates.iter().map(json_candidate).collect::<Vec<_>>(),
         "columns": training.columns.iter().map(column).collect::<Vec<_>>(),
         "warnings": training.warnings,
         "notes": training.notes,

@@ -8,7 +8,7 @@ use ml_model::internal::sealed;
 use ml_workflow::{FORMAT_VERSION, Model, Table};
 
 use super::HEADER_BYTES;
-use super::samples::{FRESH, queries, saved};
+use super::samples::{FRESH, history, queries, saved};
 
 const MOST_MEMORY: u64 = 64 << 20;
 
@@ -38,6 +38,7 @@ fn damage(payload: &mut Vec<u8>, generator: &mut Generator) {
 fn exercise(file: &[u8], queries: &Table) -> bool {
     let Ok(model) = Model::from_bytes(file) else { return false };
     drop((model.equations(), model.treatments(), model.to_bytes()));
+    drop(model.plan().map(|_| model.forecast(&history())));
     if let Ok(predictions) = model.predict(queries) {
         assert!(
             predictions.outputs.iter().all(|output| output.is_finite()),

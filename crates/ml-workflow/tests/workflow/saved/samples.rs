@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 use ml_catalog::{Algorithm, Form};
 use ml_testkit::assert_close;
 use ml_workflow::{
-    CalibrationMethod, Column, Effort, Explorer, FORMAT_VERSION, MetricName, Model, Result, Table,
+    CalibrationMethod, Column, Effort, Explorer, FORMAT_VERSION, Forecaster, MetricName, Model, Result, Table,
     Task, Trainer,
 };
 
@@ -55,6 +55,19 @@ pub(super) fn queries() -> Table {
     Table::new([own.columns(), &sparse_columns(own.nrows())].concat()).unwrap()
 }
 
+/// Three years of two shops, with a price that is known ahead.
+pub(super) fn history() -> Table {
+    let months = (0..78).map(|row| format!("{}-{:02}", 2020 + row / 24, 1 + row / 2 % 12));
+    let sold = |row: i32| if row < 72 { f64::from(20 + row / 2 % 12 - row % 5) } else { f64::NAN };
+    let columns = vec![
+        Column::from_text("month", months),
+        Column::from_text("shop", (0..78).map(|row| ["north", "south"][row % 2])),
+        Column::from_numbers("price", (0..78).map(|row| f64::from(row % 5))),
+        Column::from_numbers("sold", (0..78).map(sold)),
+    ];
+    Table::new(columns).unwrap()
+}
+
 /// Enough columns, with few enough cells, that the features stay sparse.
 fn sparse_columns(rows: usize) -> Vec<Column> {
     let column = |j: usize| {
@@ -77,9 +90,10 @@ fn named(targets: &[&str], name: &str, settings: &[&str]) -> Result<Model> {
     let small =
         [("n_estimators", "3"), ("n_clusters", "3"), ("n_components", "2"), ("layer_size", "4")];
     let small = small.into_iter().filter(|pair| algorithm.has(pair.0));
-    let rounds = (name == "boosting").then_some(("max_iter", "5"));
+    let rounds = name.ends_with("boosting").then_some(("max_iter", "5"));
     let pairs = small.chain(rounds).chain(settings.iter().filter_map(|pair| pair.split_once('=')));
-    let table = columns(targets, &[])?;
+    let ranks = algorithm.task() == Task::Rank;
+    let table = columns(targets, if ranks { &["kind"] } else { &[] })?;
     let Some((first, others)) = targets.split_first() else {
         let explorer = match algorithm.task() {
             Task::Cluster => Explorer::cluster(),
@@ -90,6 +104,7 @@ fn named(targets: &[&str], name: &str, settings: &[&str]) -> Result<Model> {
         return Ok(explorer.explore(&table)?.model.unwrap());
     };
     let trainer = others.iter().fold(Trainer::new(first), |trainer, target| trainer.target(target));
+    let trainer = if ranks { trainer.task(Task::Rank).group("kind") } else { trainer };
     let trainer =
         pairs.fold(trainer.model(name), |trainer, (name, value)| trainer.set(name, value));
     Ok(trainer.without_cross_validation().train(&table)?.model)
@@ -133,6 +148,7 @@ fn whole_pipelines() -> Result<Vec<(&'static str, Model)>> {
     ])?;
     let few =
         |trainer: Trainer| trainer.set("n_estimators", 3).set("max_iter", 3).set("layer_size", 4);
+    let forecaster = Forecaster::new("month", "sold", 3).series("shop").effort(Effort::Quick);
     let combined = of("amount", "tree").set("max_depth", 3).set("pairs", 1).set("crosses", 1);
     Ok(vec![
         ("interactions", combined.train(&tangled)?.model),
@@ -153,6 +169,8 @@ fn whole_pipelines() -> Result<Vec<(&'static str, Model)>> {
         ("blend-of-classes", plain(blend("kind"), "kind")?),
         ("blend-of-numbers", plain(blend("amount"), "amount")?),
         ("fold-models", plain(of("amount", "ridge").folds(2).average_folds(), "amount")?),
+        ("unit-costs", plain(of("amount", "quantile").unit_costs(3.0, 1.0), "amount")?),
+        ("forecast", forecaster.forecast(&history())?.model),
         ("costs", plain(of("good", "tree").costs(costs), "good")?),
         ("threshold", plain(of("good", "lda").metric(MetricName::F1).tune_threshold(), "good")?),
         ("isotonic", plain(of("kind", "lda").calibrate(isotonic), "kind")?),
@@ -180,6 +198,7 @@ fn fresh() -> Result<Vec<(String, Model)>> {
     };
     for (name, form) in named_ones.flat_map(with_forms) {
         let targets: &[&str] = match form {
+            Form::Numbers if name == "ranking-boosting" => &["high"],
             Form::Numbers => &["amount"],
             Form::Vectors => &["amount", "level"],
             Form::Classes => &["kind"],
@@ -202,6 +221,9 @@ fn fresh() -> Result<Vec<(String, Model)>> {
 
 /// The outputs for the queries, column after column, and then the index of each class decided on.
 pub(super) fn answers(model: &Model) -> Result<Vec<f64>> {
+    if model.task() == Task::Forecast {
+        return Ok(model.forecast(&history())?.series.into_iter().flat_map(|own| own.predictions).collect());
+    }
     let predictions = model.predict(&queries())?;
     let decisions = predictions.targets().flat_map(|own| own.class_indices().unwrap_or_default());
     Ok(predictions.outputs.iter().copied().chain(decisions.map(|class| class as f64)).collect())
