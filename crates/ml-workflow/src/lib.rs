@@ -25,6 +25,7 @@
 #[doc = include_str!("../../../docs/library.md")]
 #[doc = include_str!("../../../docs/preprocessing.md")]
 #[doc = include_str!("../../../docs/guide.md")]
+#[doc = include_str!("../../../docs/recipes.md")]
 mod manual {}
 
 mod ab;

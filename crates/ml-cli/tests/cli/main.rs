@@ -6,6 +6,7 @@ mod errors;
 mod interruptions;
 mod job;
 mod real_data;
+mod recipes;
 mod reports;
 #[cfg(feature = "serve")]
 mod shipping;
