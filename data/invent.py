@@ -12,16 +12,23 @@ Row = Sequence[object]
 
 def customers(dice: Random, count: int) -> Iterator[Row]:
     for _ in range(count):
-        plan, months = dice.choice(["monthly", "monthly", "yearly"]), dice.randint(1, 60)
+        plan, months = (
+            dice.choice(["monthly", "monthly", "yearly"]),
+            dice.randint(1, 60),
+        )
         fee, calls = round(dice.gauss(45, 12)), int(dice.expovariate(0.7))
-        odds = -1.5 + 1.5 * (plan == "monthly") - months / 20 + (fee - 45) / 20 + calls / 2
+        odds = (
+            -1.5 + 1.5 * (plan == "monthly") - months / 20 + (fee - 45) / 20 + calls / 2
+        )
         left = dice.random() < 1 / (1 + math.exp(-odds))
         yield plan, months, fee, calls, "yes" if left else "no"
 
 
 def houses(dice: Random, count: int) -> Iterator[Row]:
     for _ in range(count):
-        district, rate = dice.choice([("centre", 5.2), ("harbour", 4.1), ("hills", 3.0)])
+        district, rate = dice.choice(
+            [("centre", 5.2), ("harbour", 4.1), ("hills", 3.0)]
+        )
         area, built = round(dice.lognormvariate(4.4, 0.35)), dice.randint(1930, 2024)
         price = rate * area * (1 + (built - 1980) / 400) * dice.lognormvariate(0, 0.1)
         yield district, area, built, 1000 * round(price)
@@ -37,7 +44,11 @@ def sales(dice: Random) -> Iterator[Row]:
 
 def visits(dice: Random) -> Iterator[Row]:
     for patient in range(120):
-        age, height, own = dice.randint(25, 85), dice.randint(150, 195), dice.gauss(0, 9)
+        age, height, own = (
+            dice.randint(25, 85),
+            dice.randint(150, 195),
+            dice.gauss(0, 9),
+        )
         for _ in range(6):
             dose = dice.choice([0, 10, 20, 40])
             pressure = 110 + age / 2 - dose / 3 + own + dice.gauss(0, 3)
@@ -60,7 +71,9 @@ def write(name: str, header: str, rows: Iterable[Row]) -> None:
 if __name__ == "__main__":
     dice = Random(0)
     write("customers", "plan months fee calls left", customers(dice, 1200))
-    write("new_customers", "plan months fee calls", (r[:-1] for r in customers(dice, 3)))
+    write(
+        "new_customers", "plan months fee calls", (r[:-1] for r in customers(dice, 3))
+    )
     write("churn_costs", "truth no yes", [("no", 0, 10), ("yes", 60, 10)])
     write("houses", "district area built price", houses(dice, 600))
     write("new_houses", "district area built", (r[:-1] for r in houses(dice, 3)))

@@ -101,7 +101,10 @@ def boosted(objective: str) -> Callable[[pd.DataFrame, Case], Forecaster]:
         model = MLForecast(
             {
                 "prediction": lightgbm.LGBMRegressor(
-                    objective=objective, n_estimators=500, learning_rate=0.05, verbose=-1
+                    objective=objective,
+                    n_estimators=500,
+                    learning_rate=0.05,
+                    verbose=-1,
                 )
             },
             freq=case.step,

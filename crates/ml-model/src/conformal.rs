@@ -31,6 +31,25 @@ pub struct Errors {
     pub range: [f64; 2],
     /// Unless it is the same in all rows.
     pub noise: Option<Noise>,
+    /// For forecasts, a further factor on the noise.
+    pub growth: Option<Growth>,
+}
+
+/// How errors grow with the number of steps ahead.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Growth {
+    /// The feature that has that number.
+    pub column: usize,
+    /// Their size at 1 step, 2 steps and so on.
+    pub sizes: Vec<f64>,
+}
+
+impl Growth {
+    /// The size for each row.
+    pub fn of(&self, x: Features<'_>) -> Vec<f64> {
+        let size = |ahead: f64| self.sizes[(ahead as usize).clamp(1, self.sizes.len()) - 1];
+        column_of(x, self.column).into_iter().map(size).collect()
+    }
 }
 
 /// A model of the size of a row's error.
@@ -98,7 +117,7 @@ pub(crate) enum Cover {
 impl Contents {
     pub(crate) fn check_calibrations(&self) -> Result<()> {
         let features = self.schema.n_features();
-        let is_sound = |Errors { scores, sides, range, noise }: &Errors| {
+        let is_sound = |Errors { scores, sides, range, noise, growth }: &Errors| {
             let fits = |own: &Noise| {
                 own.columns.iter().all(|&column| column < features)
                     && own.model.n_features() == own.columns.len() + 1
@@ -112,6 +131,11 @@ impl Contents {
                     .all(|own| own >= 0.0 && own.is_finite())
                 && range[0] <= range[1]
                 && noise.iter().all(fits)
+                && growth.iter().all(|Growth { column, sizes }| {
+                    *column < features
+                        && !sizes.is_empty()
+                        && sizes.iter().all(|own| own.is_normal() && *own > 0.0)
+                })
         };
         let fits = |Calibration { only_for, targets }: &Calibration| {
             only_for.iter().all(|own| own.0 < features)
@@ -208,13 +232,15 @@ fn bounds<'a>(
 ) -> Result<Cover> {
     let mut bounds: Vec<_> = predictions.iter().map(|&own| (own, own)).collect();
     for (errors, rows) in kinds {
-        let noise = match &errors.noise {
+        let mut noise = match &errors.noise {
             Some(Noise { columns, model, power }) => {
                 let sizes = model.values((&Noise::features(columns, x, predictions)).into())?;
                 sizes.into_iter().map(|size| Noise::of(size, *power)).collect()
             }
             None => vec![1.0; x.nrows()],
         };
+        let growth = errors.growth.iter().flat_map(|own| own.of(x));
+        noise.iter_mut().zip(growth).for_each(|(noise, growth)| *noise *= growth);
         let (reach, [least, most]) = (f64::from(errors.bound(level)?), errors.range);
         for &row in rows {
             let ([below, above], (low, high)) =

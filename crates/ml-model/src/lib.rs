@@ -77,13 +77,15 @@ pub use target::TargetColumn;
 pub mod internal {
     pub use crate::assessment::thinned;
     pub use crate::columns::{Cells, Columns, prediction_columns, record, structure_columns};
-    pub use crate::conformal::{Calibration, Errors, Noise};
+    pub use crate::conformal::{Calibration, Errors, Growth, Noise};
     pub use crate::costs::read_costs;
     pub use crate::drift::stored_within;
     pub use crate::export::Port;
     pub use crate::file::sealed;
     pub use crate::forecast::calendar::{Calendar, SECONDS_A_DAY, Unit, civil};
-    pub use crate::forecast::features::{Examples, Question, SIMPLE_FORECASTS, STEPS_AHEAD, TELL_OF_NOISE};
+    pub use crate::forecast::features::{
+        Examples, Question, SIMPLE_FORECASTS, STEPS_AHEAD, TELL_OF_NOISE,
+    };
     pub use crate::forecast::history::{History, MOST_BETWEEN, Roles, Rows, Series, Sorted};
     pub use crate::forecast::{MOST_STEPS, Plan, floor};
     pub use crate::metric::{Measure, no_and_yes, std_error};

@@ -79,7 +79,12 @@ pub(crate) fn forecast(
     threads: Threads,
 ) -> PyResult<(PyTableModel, Facts)> {
     let ahead = |own: &HorizonError| {
-        Answer::List(vec![own.ahead.into(), own.count.into(), own.error.into(), own.naive_error.into()])
+        Answer::List(vec![
+            own.ahead.into(),
+            own.count.into(),
+            own.error.into(),
+            own.naive_error.into(),
+        ])
     };
     run_showing(py, threads, show, |context| {
         let name = data.name();

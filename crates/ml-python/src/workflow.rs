@@ -1,6 +1,5 @@
 //! Training on a table, and describing its clusters.
 
-
 use ml_core::settings::{Parameter, Value};
 use ml_core::{Error, Result};
 use ml_workflow::{CandidateReport, MetricName, Trainer, Training, report};
@@ -126,16 +125,16 @@ fn settings(params: &[(String, Value)]) -> Answer {
 }
 
 pub(crate) fn candidate(candidate: &CandidateReport) -> Answer {
-        Answer::List(vec![
-            candidate.to_string().into(),
-            candidate.score.into(),
-            candidate.std_error.into(),
-            candidate.weight.into(),
-            candidate.dropped_after.into(),
-            candidate.failure.clone().into(),
-            candidate.model.to_owned().into(),
-            settings(&candidate.params),
-        ])
+    Answer::List(vec![
+        candidate.to_string().into(),
+        candidate.score.into(),
+        candidate.std_error.into(),
+        candidate.weight.into(),
+        candidate.dropped_after.into(),
+        candidate.failure.clone().into(),
+        candidate.model.to_owned().into(),
+        settings(&candidate.params),
+    ])
 }
 
 fn facts(training: &Training) -> Facts {

@@ -8,7 +8,11 @@ const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
 
 /// Processors differ in the last bits of sums, which a search can turn into a few percent.
 fn is_alike(shown: &str, found: &str) -> bool {
-    let words = |line| Vec::from_iter(str::split(line, [' ', ',', '%', '(', ')', ';']).filter(|own| !own.is_empty()));
+    let words = |line| {
+        Vec::from_iter(
+            str::split(line, [' ', ',', '%', '(', ')', ';']).filter(|own| !own.is_empty()),
+        )
+    };
     let (shown, found) = (words(shown), words(found));
     let agree = |(a, b): (&&str, &&str)| match (a.parse::<f64>(), b.parse::<f64>()) {
         (Ok(a), Ok(b)) => (a - b).abs() <= 0.05 * a.abs(),

@@ -8,7 +8,7 @@ use ml_core::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::columnwise::{self, value_weights};
+use super::columnwise;
 
 /// How far λ may be from 1. Steeper powers would throw new values far out.
 const REACH: f64 = 6.0;
@@ -120,12 +120,45 @@ fn minimise(loss: impl Fn(f64) -> f64) -> (f64, f64) {
     best[0]
 }
 
-fn best_lambda(values: &[(f64, f64)], places: &[(Place, f64)], origin: f64) -> f64 {
-    let signed_log = |x: f64| x.abs().ln_1p().copysign(x);
-    let at_origin = signed_log(origin);
-    let logs =
-        Vec::from_iter(values.iter().map(|&(x, weight)| (signed_log(x) - at_origin, weight)));
-    let slope = Moments::of(logs.iter().copied()).mean;
+/// Far fewer places that give any power nearly the same moments: for each narrow bin of logarithms, two with its mean and
+/// variance.
+fn condensed(places: Vec<(Place, f64)>) -> Vec<(Place, f64)> {
+    const FEWEST_BINS: usize = 1024;
+    const WIDEST_BIN: f64 = 1.0 / 256.0;
+    if places.len() <= 4 * FEWEST_BINS {
+        return places;
+    }
+    let mut few = Vec::new();
+    for side in [false, true] {
+        let logs = || places.iter().filter(|own| own.0.1 == side).map(|own| (own.0.0, own.1));
+        let (low, high) =
+            logs().fold((f64::MAX, f64::MIN), |(low, high), own| (own.0.min(low), own.0.max(high)));
+        let width = ((high - low) / FEWEST_BINS as f64).clamp(f64::MIN_POSITIVE, WIDEST_BIN);
+        let mut bins = vec![[0.0; 3]; ((high - low) / width) as usize + 1];
+        for (log, weight) in logs() {
+            let at = (log - low) / width;
+            let (bin, within) = (&mut bins[at as usize], at - (at as usize) as f64);
+            *bin = [bin[0] + weight, bin[1] + weight * within, bin[2] + weight * within * within];
+        }
+        for (index, [weight, sum, squares]) in
+            bins.into_iter().enumerate().filter(|own| own.1[0] > 0.0)
+        {
+            let mean = sum / weight;
+            let spread = (squares / weight - mean * mean).max(0.0).sqrt();
+            few.extend(
+                [mean - spread, mean + spread]
+                    .map(|own| ((low + (index as f64 + own) * width, side), weight / 2.0)),
+            );
+        }
+    }
+    few
+}
+
+fn best_lambda(places: &[(Place, f64)], origin: f64) -> f64 {
+    // The logarithm of 1 + a cell's size, with its sign, less that of the origin.
+    let (sign, of_origin) = (if origin < 0.0 { -1.0 } else { 1.0 }, origin.abs().ln_1p());
+    let signed = |(log, is_beyond): Place| sign * if is_beyond { -log - of_origin } else { log };
+    let slope = Moments::of(places.iter().map(|own| (signed(own.0), own.1))).mean;
     let loss = |lambda: f64| {
         let loss = RelativePower::new(lambda, origin).moments(places).deviation.ln()
             - (lambda - 1.0) * slope;
@@ -139,12 +172,15 @@ fn best_lambda(values: &[(f64, f64)], places: &[(Place, f64)], origin: f64) -> f
 impl PowerTransformer {
     fn column(&self, kind: ColumnKind, pairs: &mut [(f64, f64)]) -> Power {
         let origin = quantile(pairs, 0.5).unwrap_or(0.0);
-        let values = if kind.is_category() { Vec::new() } else { value_weights(pairs) };
-        let places = Vec::from_iter(values.iter().map(|&(x, weight)| (place(origin, x), weight)));
+        let cells = || pairs.iter().filter(|own| !own.0.is_nan() && !kind.is_category());
+        let places = condensed(cells().map(|&(x, weight)| (place(origin, x), weight)).collect());
         // Any power fits two values equally well, after standardising.
-        let lambda = self.lambda.unwrap_or_else(|| {
-            if values.len() > 2 { best_lambda(&values, &places, origin) } else { 1.0 }
-        });
+        let (low, high) = cells()
+            .fold((f64::MAX, f64::MIN), |(low, high), own| (own.0.min(low), own.0.max(high)));
+        let has_three = cells().any(|own| low < own.0 && own.0 < high);
+        let lambda = self
+            .lambda
+            .unwrap_or_else(|| if has_three { best_lambda(&places, origin) } else { 1.0 });
         let Moments { mean, deviation, .. } = RelativePower::new(lambda, origin).moments(&places);
         Power {
             kind,

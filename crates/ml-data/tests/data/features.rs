@@ -366,3 +366,17 @@ fn splines_fit_a_bend_exactly_and_spend_few_knots_on_a_common_value() -> Result<
     assert!(LinearSplines::new().fit(&mostly_zero)?.sources().len() >= 7);
     Ok(())
 }
+
+#[test]
+fn a_long_column_gets_the_power_of_its_distinct_values() -> Result<()> {
+    let cell = |row: usize, column: usize| {
+        let even = (row % 3000) as f64 / 500.0;
+        [even.exp() - 9.0, 1.7e9 + even.powi(3), -1e30 * (row % 3000 == 7) as u8 as f64 - even, 5.0]
+            [column]
+    };
+    let [short, long] = [3000, 9000].map(|rows| DMatrix::from_fn(rows, 4, cell));
+    let [exact, binned] = [&short, &long].map(|x| PowerTransformer::new().fit(x).unwrap());
+    let difference = exact.transform(&short)?.to_dense() - binned.transform(&short)?.to_dense();
+    assert!(difference.amax() < 1e-5, "{}", difference.amax());
+    Ok(())
+}

@@ -168,8 +168,9 @@ impl Plan {
         (0..3).for_each(|back| {
             row.value(format_args!("value {back} before the last"), past.lag(back))
         });
-        for width in distinct([3, self.shortest_season().max(6), 2 * window, 4 * window, 16 * window])
-            .filter(|&own| own != window)
+        for width in
+            distinct([3, self.shortest_season().max(6), 2 * window, 4 * window, 16 * window])
+                .filter(|&own| own != window)
         {
             row.value(format_args!("mean of the last {width}"), past.mean(0, width));
         }

@@ -14,7 +14,8 @@ impl Filled {
     pub(super) fn new(values: &[f64], season: usize) -> Self {
         let mut own = Self { values: Vec::with_capacity(values.len()), sums: vec![[0.0; 4]] };
         for (step, &given) in values.iter().enumerate() {
-            let before = step.checked_sub(season).or(step.checked_sub(1)).map_or(given, |at| own.values[at]);
+            let before =
+                step.checked_sub(season).or(step.checked_sub(1)).map_or(given, |at| own.values[at]);
             let value = if given.is_nan() { before } else { given };
             let [sum, size, gaps, changes] = own.sums[step];
             own.sums.push([

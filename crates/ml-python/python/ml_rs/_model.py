@@ -70,7 +70,9 @@ def forecast_frame(facts: dict[str, Any], history: TableLike) -> Any:
 
     _warn(facts["warnings"], stacklevel=4)
     frame = pd.DataFrame(dict(facts["columns"]))
-    columns = () if _tables.is_path(history) else _tables.as_frame(history).iter_columns()
+    columns = (
+        () if _tables.is_path(history) else _tables.as_frame(history).iter_columns()
+    )
     types = {str(own.name): own.dtype for own in columns}
     for name in facts["series"]:
         if name not in types or types[name].is_numeric() or types[name] == nw.Boolean:

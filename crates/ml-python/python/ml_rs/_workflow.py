@@ -62,7 +62,9 @@ def _pair(ends: list[float] | None) -> tuple[float, float] | None:
 
 
 def candidates(facts: dict[str, Any]) -> list[Candidate]:
-    return [Candidate._make([*own, dict(params)]) for *own, params in facts["candidates"]]
+    return [
+        Candidate._make([*own, dict(params)]) for *own, params in facts["candidates"]
+    ]
 
 
 def framed(report: str) -> str:

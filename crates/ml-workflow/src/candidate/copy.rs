@@ -16,7 +16,8 @@ impl Learner for Copy {
 
     fn learn(&self, data: &Samples<'_, Numbers>, _: &Context<'_>) -> Result<Node> {
         let ends = [-1.0, 1.0];
-        let identity = LinearRegression::new().fit(&DMatrix::from_column_slice(2, 1, &ends), &ends)?;
+        let identity =
+            LinearRegression::new().fit(&DMatrix::from_column_slice(2, 1, &ends), &ends)?;
         SelectionModel::new(data.kinds(), vec![self.0])?.into_node().then(identity.into_node())
     }
 

@@ -207,7 +207,9 @@ impl Recipe {
         const ENOUGH_ROWS: usize = 20_000;
         let data = &chain.data;
         let is_large_and_complete = || {
-            data.nrows() > 2 * ENOUGH_ROWS && data.weights().is_none() && data.x().check_finite().is_ok()
+            data.nrows() > 2 * ENOUGH_ROWS
+                && data.weights().is_none()
+                && data.x().check_finite().is_ok()
         };
         let Some(imputer) = self.imputer.as_ref().filter(|_| is_large_and_complete()) else {
             return chain.add(&self.imputer);

@@ -1,6 +1,6 @@
 //! Calibrating intervals, sets of classes and quantiles on held-out predictions.
 
-use ml_catalog::guard::Novelty;
+use ml_catalog::guard::{Novelty, column_of};
 use ml_catalog::{IntoNode, Outcome};
 use ml_core::nalgebra::DMatrix;
 use ml_core::parallel::try_map;
@@ -8,7 +8,9 @@ use ml_core::split::inner_splits;
 use ml_core::statistics::{Moments, quantile};
 use ml_core::{ColumnKind, Context, Learner, Numbers, Regressor, Result, Samples, Target};
 use ml_ensemble::{BoostingRegressorLoss, HistGradientBoostingRegressor};
-use ml_model::internal::{Calibration, Errors, Noise, TELL_OF_NOISE, no_and_yes, thinned};
+use ml_model::internal::{
+    Calibration, Errors, Growth, Noise, STEPS_AHEAD, TELL_OF_NOISE, no_and_yes, thinned,
+};
 use ml_table::Schema;
 
 use crate::contest::{Validation, if_possible};
@@ -49,7 +51,12 @@ impl HeldOut {
         };
         let places = thinned(&Vec::from_iter((0..all.len()).filter(is_new)), MOST_ROWS);
         let rows = data.select(&Vec::from_iter(places.iter().map(|&at| all[at])))?;
-        Ok(Self { only_for: None, are_forecasts: false, rows, outputs: validation.predictions.0.select_rows(&places) })
+        Ok(Self {
+            only_for: None,
+            are_forecasts: false,
+            rows,
+            outputs: validation.predictions.0.select_rows(&places),
+        })
     }
 
     /// The same for rows that are new in a feature, if there is one that shows it.
@@ -80,7 +87,13 @@ impl HeldOut {
                 (Errors::class_score(class, &own).into(), self.rows.weight(row))
             };
             let scores = quantiles(classes.into_iter().enumerate().map(score).collect());
-            Ok(Errors { scores, sides: [1.0; 2], range: [f64::MIN, f64::MAX], noise: None })
+            Ok(Errors {
+                scores,
+                sides: [1.0; 2],
+                range: [f64::MIN, f64::MAX],
+                noise: None,
+                growth: None,
+            })
         };
         let targets = match self.rows.target() {
             Outcome::Classes(y) => vec![of_classes(y.indices().to_vec(), &self.outputs)?],
@@ -108,7 +121,12 @@ impl HeldOut {
         context: &Context<'_>,
     ) -> Result<Errors> {
         let predictions = self.outputs.column(target);
-        let residuals: Vec<_> = y.iter().zip(&predictions).map(|(y, own)| y - own).collect();
+        let mut residuals: Vec<_> = y.iter().zip(&predictions).map(|(y, own)| y - own).collect();
+        let ahead =
+            schema.fields().iter().position(|own| self.are_forecasts && own.name() == STEPS_AHEAD);
+        let growth = ahead.and_then(|column| self.growth(column, &residuals));
+        let sizes = growth.iter().flat_map(|own| own.of(self.rows.x()));
+        residuals.iter_mut().zip(sizes).for_each(|(residual, size)| *residual /= size);
         let shape = |noise: &[(usize, f64)]| Shape::of(noise, &residuals, &self.rows);
         let (mut best, mut noise) =
             (shape(&Vec::from_iter((0..y.len()).map(|row| (row, 1.0)))), None);
@@ -139,8 +157,33 @@ impl HeldOut {
         let (least, most) =
             (y.iter().copied().reduce(f64::min), y.iter().copied().reduce(f64::max));
         let least = limit(least).or(least.filter(|&own| own >= 0.0).map(|_| 0.0));
-        let range = [least.unwrap_or(f64::MIN), limit(most).unwrap_or(f64::MAX)];
-        Ok(Errors { scores: best.scores, sides: best.sides, range, noise })
+        // A forecast's target is relative to its series, whose own limit is applied later.
+        let [least, most] = [least, limit(most)].map(|end| end.filter(|_| !self.are_forecasts));
+        let range = [least.unwrap_or(f64::MIN), most.unwrap_or(f64::MAX)];
+        Ok(Errors { scores: best.scores, sides: best.sides, range, noise, growth })
+    }
+
+    /// The mean size of the `residuals` within a fifth of each number of steps ahead, made to rise.
+    fn growth(&self, column: usize, residuals: &[f64]) -> Option<Growth> {
+        let ahead =
+            Vec::from_iter(column_of(self.rows.x(), column).into_iter().map(|own| own as usize));
+        let mut sums = vec![[0.0; 2]; ahead.iter().max()? + 1];
+        for (row, (&ahead, residual)) in ahead.iter().zip(residuals).enumerate() {
+            let ([sizes, weights], weight) = (sums[ahead], self.rows.weight(row));
+            sums[ahead] = [sizes + weight * residual.abs(), weights + weight];
+        }
+        let mean = |ahead: usize| {
+            let near = &sums[ahead - ahead / 5..sums.len().min(ahead + ahead / 5 + 1)];
+            let [sizes, weights] = [0, 1].map(|part| near.iter().map(|own| own[part]).sum::<f64>());
+            sizes / weights
+        };
+        let means: Vec<_> = (1..sums.len()).map(mean).collect();
+        let mut most = *means.iter().find(|own| own.is_normal())?;
+        let rising = means.into_iter().map(|own| {
+            most = most.max(own);
+            most
+        });
+        Some(Growth { column, sizes: rising.collect() })
     }
 
     /// A model of the size of the `residuals`, and what such a model says of each row that it has not seen.

@@ -25,7 +25,9 @@ fn first(found: &Forecasting) -> &[f64] {
 /// The days of 2024, which began on a Monday.
 fn days() -> impl Iterator<Item = String> {
     let lengths = [31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31];
-    (1..).zip(lengths).flat_map(|(month, days)| (1..=days).map(move |day| format!("2024-{month:02}-{day:02}")))
+    (1..)
+        .zip(lengths)
+        .flat_map(|(month, days)| (1..=days).map(move |day| format!("2024-{month:02}-{day:02}")))
 }
 
 fn logistic(uniform: f64) -> f64 {
@@ -35,7 +37,8 @@ fn logistic(uniform: f64) -> f64 {
 #[test]
 fn a_trend_and_a_growing_season_go_on() -> Result<()> {
     let truth = |t: f64| (100.0 + 2.5 * t) * (1.0 + 0.3 * (t * std::f64::consts::PI / 6.0).sin());
-    let found = quick(12).forecast(&numbers(120, ["t", "y"], |t, [e, ..]| [t, truth(t) + 4.0 * (e - 0.5)]))?;
+    let found = quick(12)
+        .forecast(&numbers(120, ["t", "y"], |t, [e, ..]| [t, truth(t) + 4.0 * (e - 0.5)]))?;
     assert_eq!(found.seasons, [12]);
     let errors = (120..).zip(first(&found)).map(|(t, own)| (own / truth(t.into()) - 1.0).abs());
     assert!(errors.fold(0.0, f64::max) < 0.02, "{:?}", first(&found));
@@ -49,10 +52,22 @@ fn nothing_after_the_origin_changes_a_forecast_but_the_columns_known_ahead() -> 
     const ORIGIN: f64 = 90.0;
     let table = |rows: usize, later: f64, promoted: f64| {
         numbers(rows, ["t", "promotion", "visitors", "y"], |t, [on, e, _]| {
-            let promotion = if t < ORIGIN { f64::from(on < 0.3) } else if t < ORIGIN + 3.0 { promoted } else { later };
+            let promotion = if t < ORIGIN {
+                f64::from(on < 0.3)
+            } else if t < ORIGIN + 3.0 {
+                promoted
+            } else {
+                later
+            };
             let y = 50.0 + 20.0 * promotion + t % 7.0 + e;
             // The visitors give the target away, and are known only beyond the horizon.
-            let visitors = if t < ORIGIN { 2.0 * y } else if t < ORIGIN + 3.0 { f64::NAN } else { later };
+            let visitors = if t < ORIGIN {
+                2.0 * y
+            } else if t < ORIGIN + 3.0 {
+                f64::NAN
+            } else {
+                later
+            };
             [t, promotion, visitors, if t < ORIGIN { y } else { f64::NAN }]
         })
     };
@@ -104,10 +119,16 @@ fn the_order_of_rows_and_exact_repeats_change_nothing() -> Result<()> {
     });
     let mut rows: Vec<_> = (0..240).chain(0..100).collect();
     rows.shuffle(&mut ml_core::random::stream(0, 0));
-    let [found, shuffled] = [table.select(&rows)?, table].map(|own| quick(4).series("shop").forecast(&own).unwrap());
+    let [found, shuffled] =
+        [table.select(&rows)?, table].map(|own| quick(4).series("shop").forecast(&own).unwrap());
     assert_eq!(found.forecast.series, shuffled.forecast.series);
     for (own, size) in found.forecast.series.iter().zip([1.0, 10.0, 100.0]) {
-        assert!((0..).zip(&own.predictions).all(|(t, own)| (own / size - 5.1 - f64::from(t)).abs() < 0.15), "{own:?}");
+        assert!(
+            (0..)
+                .zip(&own.predictions)
+                .all(|(t, own)| (own / size - 5.1 - f64::from(t)).abs() < 0.15),
+            "{own:?}"
+        );
     }
     Ok(())
 }
@@ -115,33 +136,67 @@ fn the_order_of_rows_and_exact_repeats_change_nothing() -> Result<()> {
 #[test]
 fn the_next_times_follow_the_calendar_of_the_rows() -> Result<()> {
     let months = || (0..48).map(|own| (2020 + own / 12, 1 + own % 12));
-    let hours = || days().skip(85).take(9).flat_map(|day| (0..24).map(move |hour| format!("{day} {hour:02}:00")));
-    let changed = hours().filter(|own| own != "2024-03-31 02:00").chain(["2024-04-01 02:00".to_owned()]);
+    let hours = || {
+        days()
+            .skip(85)
+            .take(9)
+            .flat_map(|day| (0..24).map(move |hour| format!("{day} {hour:02}:00")))
+    };
+    let changed =
+        hours().filter(|own| own != "2024-03-31 02:00").chain(["2024-04-01 02:00".to_owned()]);
     let ends = days().zip(days().skip(1)).filter(|pair| pair.1.ends_with("01")).map(|pair| pair.0);
     let cases: [(Vec<String>, _, _); 8] = [
         (days().step_by(7).collect(), "1 week", ["2025-01-06", "2025-01-13"]),
-        ((0..).zip(days().take(61)).filter(|own| own.0 % 7 < 5).map(|own| own.1).collect(), "1 day", ["2024-03-04", "2024-03-05"]),
+        (
+            (0..).zip(days().take(61)).filter(|own| own.0 % 7 < 5).map(|own| own.1).collect(),
+            "1 day",
+            ["2024-03-04", "2024-03-05"],
+        ),
         (changed.collect(), "1 hour", ["2024-04-04 00:00:00", "2024-04-04 01:00:00"]),
-        (months().map(|(year, month)| format!("{year}-{month:02}")).collect(), "1 month", ["2024-01-01", "2024-02-01"]),
-        (months().step_by(3).map(|(year, month)| format!("{year}-{month:02}-15")).collect(), "3 months", ["2024-01-15", "2024-04-15"]),
+        (
+            months().map(|(year, month)| format!("{year}-{month:02}")).collect(),
+            "1 month",
+            ["2024-01-01", "2024-02-01"],
+        ),
+        (
+            months().step_by(3).map(|(year, month)| format!("{year}-{month:02}-15")).collect(),
+            "3 months",
+            ["2024-01-15", "2024-04-15"],
+        ),
         (ends.collect(), "1 month", ["2024-12-31", "2025-01-31"]),
-        (months().map(|(year, month)| format!("{year}{month:02}")).collect(), "1", ["202401", "202402"]),
+        (
+            months().map(|(year, month)| format!("{year}{month:02}")).collect(),
+            "1",
+            ["202401", "202402"],
+        ),
         ((0..30).map(|own| format!("{:.1}", 0.1 * f64::from(own))).collect(), "0.1", ["3", "3.1"]),
     ];
     for (times, step, next) in cases {
         let found = quick(2).forecast(&series(times, |row| 10.0 + (row as f64).sin()))?;
-        assert_eq!((&*found.step, &found.forecast.series[0].times[..]), (step, &next.map(str::to_owned)[..]));
+        assert_eq!(
+            (&*found.step, &found.forecast.series[0].times[..]),
+            (step, &next.map(str::to_owned)[..])
+        );
     }
     Ok(())
 }
 
 #[test]
 fn a_list_of_sales_needs_to_be_called_one() -> Result<()> {
-    let sales = (0..).zip(days().take(140)).flat_map(|(day, date)| vec![date; [3, 1, 0, 2, 2, 4, 5][day % 7]]);
-    let sales = series(sales.chain(["2024-01-03".to_owned(), "2024-02-07".to_owned()]), |row| 1.0 + (row % 2) as f64 * 1e-3);
+    let sales = (0..)
+        .zip(days().take(140))
+        .flat_map(|(day, date)| vec![date; [3, 1, 0, 2, 2, 4, 5][day % 7]]);
+    let sales = series(sales.chain(["2024-01-03".to_owned(), "2024-02-07".to_owned()]), |row| {
+        1.0 + (row % 2) as f64 * 1e-3
+    });
     assert!(quick(7).forecast(&sales).unwrap_err().to_string().contains("--repeats sum"));
     let found = quick(7).repeats(Repeats::Sum).zero_gaps().forecast(&sales)?;
-    assert!(first(&found).iter().zip([3.0, 1.0, 0.0, 2.0, 2.0, 4.0, 5.0]).all(|(own, count)| (own - count).abs() < 0.1));
+    assert!(
+        first(&found)
+            .iter()
+            .zip([3.0, 1.0, 0.0, 2.0, 2.0, 4.0, 5.0])
+            .all(|(own, count)| (own - count).abs() < 0.1)
+    );
     Ok(())
 }
 
@@ -150,7 +205,10 @@ fn a_history_that_cannot_be_forecast_says_why() {
     let refusal = |horizon, table: Table| quick(horizon).forecast(&table).unwrap_err().to_string();
     assert!(refusal(2, series(days().take(5), |_| 1.0)).contains("5 steps of 1 day"));
     assert!(refusal(25, series(days().take(30), |_| 1.0)).contains("at most 20"));
-    assert!(refusal(2, series(days().take(30).chain(["2204-01-31".to_owned()]), |_| 1.0)).contains("2204-01-31"));
+    assert!(
+        refusal(2, series(days().take(30).chain(["2204-01-31".to_owned()]), |_| 1.0))
+            .contains("2204-01-31")
+    );
     assert!(refusal(2, series(days().take(30), |_| f64::NAN)).contains("\"y\""));
 }
 
@@ -176,7 +234,8 @@ fn costs_choose_the_quantile_and_state_the_result() -> Result<()> {
     let model = Model::from_bytes(&training.model.to_bytes()?)?;
     let middle = model.predict(&Table::new(vec![Column::from_numbers("x", [0.5])])?)?.numbers()?[0];
     assert!((middle - 18.0).abs() < 0.5, "{middle}");
-    let cost = model.evaluate(&table)?.metrics.iter().find(|own| own.0 == training.metric).unwrap().1;
+    let cost =
+        model.evaluate(&table)?.metrics.iter().find(|own| own.0 == training.metric).unwrap().1;
     assert!((cost - 4.0).abs() < 0.25, "{cost}");
     Ok(())
 }

@@ -8,8 +8,8 @@ use std::sync::LazyLock;
 use ml_catalog::{Algorithm, Form};
 use ml_testkit::assert_close;
 use ml_workflow::{
-    CalibrationMethod, Column, Effort, Explorer, FORMAT_VERSION, Forecaster, MetricName, Model, Result, Table,
-    Task, Trainer,
+    CalibrationMethod, Column, Effort, Explorer, FORMAT_VERSION, Forecaster, MetricName, Model,
+    Result, Table, Task, Trainer,
 };
 
 /// Settings that change what is saved, as a target, a model and its parameters.
@@ -222,7 +222,12 @@ fn fresh() -> Result<Vec<(String, Model)>> {
 /// The outputs for the queries, column after column, and then the index of each class decided on.
 pub(super) fn answers(model: &Model) -> Result<Vec<f64>> {
     if model.task() == Task::Forecast {
-        return Ok(model.forecast(&history())?.series.into_iter().flat_map(|own| own.predictions).collect());
+        return Ok(model
+            .forecast(&history())?
+            .series
+            .into_iter()
+            .flat_map(|own| own.predictions)
+            .collect());
     }
     let predictions = model.predict(&queries())?;
     let decisions = predictions.targets().flat_map(|own| own.class_indices().unwrap_or_default());
