@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use ml_workflow::output::check_writable;
-use ml_workflow::{Batches, ColumnType, DateOrder, DecimalMark, Format, Model, Table, TableReader};
+use ml_workflow::{
+    Batches, ColumnType, DateOrder, DecimalMark, Format, Model, Table, TableFile, TableReader,
+};
 use same_file::Handle;
 
 use crate::commands::{assignment, one_of};
@@ -103,6 +105,44 @@ impl Data {
     pub(crate) fn read_alike(&self, path: &Path) -> Result<Table, Failure> {
         self.plain_reader().header(true).read(path).map_err(Failure::in_file(path))
     }
+}
+
+/// The memory to keep within.
+#[derive(Args)]
+pub(crate) struct Memory {
+    /// Keep within this much memory, such as 2G, by reading a larger file in parts [default: that of the machine or container]
+    #[arg(long, value_name = "SIZE", help_heading = "Reading", value_parser = size)]
+    memory: Option<u64>,
+}
+
+impl Memory {
+    /// The file of the `data`, unless it is to be read whole.
+    pub(crate) fn large(&self, data: &Data) -> Result<Option<TableFile>, Failure> {
+        let file = self
+            .memory
+            .into_iter()
+            .fold(TableFile::new(&data.path).reader(data.reader()), TableFile::memory);
+        if data.is_standard_input()
+            || data.path.exists() && !data.path.is_file() && !data.path.is_dir()
+        {
+            let fault = "--memory needs a file, because a stream cannot be read twice";
+            return self.memory.map_or(Ok(None), |_| Err(Failure::WrongCall(fault.to_owned())));
+        }
+        Ok(file.may_be_too_large().then_some(file))
+    }
+}
+
+/// Such as `512M`, `1.5G` or `2GiB`, in powers of 1,024.
+fn size(text: &str) -> Result<u64, &'static str> {
+    let upper = text.trim().to_ascii_uppercase();
+    let text = upper.strip_suffix("IB").or(upper.strip_suffix('B')).unwrap_or(&upper);
+    let of_unit =
+        |(unit, bits)| Some(text.strip_suffix(unit)?.trim().parse::<f64>().ok()? * 2f64.powi(bits));
+    let bytes = [('M', 20), ('G', 30), ('T', 40)].into_iter().find_map(of_unit);
+    bytes
+        .filter(|&bytes| bytes >= 1048576.0)
+        .map(|bytes| bytes as u64)
+        .ok_or("write a size of at least 1M, such as 500M or 2G")
 }
 
 /// Declared column types.

@@ -114,7 +114,7 @@ impl Model {
         })
     }
 
-    fn usual_measure(&self, truth: &Outcome) -> Measure<'_> {
+    pub(crate) fn usual_measure(&self, truth: &Outcome) -> Measure<'_> {
         let params = self.members().iter().flat_map(|member| &member.params);
         let quantile = params
             .filter(|param| param.0 == "quantile")

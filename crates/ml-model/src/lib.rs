@@ -45,6 +45,7 @@ mod oddities;
 pub mod output;
 mod predictions;
 mod record;
+mod remeasure;
 mod rules;
 mod slices;
 mod target;

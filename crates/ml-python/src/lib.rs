@@ -18,6 +18,7 @@ mod queries;
 mod run;
 mod save;
 mod shipping;
+mod spread;
 mod steps;
 mod streams;
 mod table_model;
@@ -45,6 +46,8 @@ mod _native {
     use crate::save::save;
     #[pymodule_export]
     use crate::shipping::{export, import_model, serve};
+    #[pymodule_export]
+    use crate::spread::{PyCoder, sample_rows, sampler, train_on_all};
     #[pymodule_export]
     use crate::steps::{chain, column_map, imputer, scaler, side_by_side};
     #[pymodule_export]

@@ -154,7 +154,7 @@ impl PyStore {
 
 /// A Python object whose `exchange` takes a request and gives the answers of all stores, and whose `stop` makes
 /// that raise.
-pub(crate) struct Remote(Callback);
+pub(crate) struct Remote(pub(crate) Callback);
 
 impl Remote {
     pub(crate) fn run<T: Send>(

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use ml_core::Result;
-use ml_workflow::{Column, Table, TableReader};
+use ml_workflow::{Column, Table, TableFile, TableReader};
 use numpy::PyReadonlyArray1;
 use pyo3::prelude::*;
 use pyo3::types::{PyFloat, PyInt, PyList, PyString};
@@ -33,7 +33,16 @@ pub(crate) struct File {
 
 impl File {
     fn read(self) -> Result<Table> {
-        TableReader::new()
+        let path = self.path.clone();
+        self.reader()?.read(path)
+    }
+
+    pub(crate) fn large(self) -> Result<TableFile> {
+        Ok(TableFile::new(&self.path).reader(self.reader()?))
+    }
+
+    fn reader(self) -> Result<TableReader> {
+        Ok(TableReader::new()
             .sheet(self.sheet)
             .encoding(self.encoding)
             .decimal(self.decimal.map(|word| choice("decimal", &word)).transpose()?)
@@ -41,8 +50,7 @@ impl File {
             .missing(self.missing)
             .header(self.header)
             .skip_lines(self.skip_lines)
-            .format(self.format.map(|word| choice("format", &word)).transpose()?)
-            .read(self.path)
+            .format(self.format.map(|word| choice("format", &word)).transpose()?))
     }
 }
 

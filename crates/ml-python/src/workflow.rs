@@ -2,7 +2,7 @@
 
 use ml_core::settings::{Parameter, Value};
 use ml_core::{Error, Result};
-use ml_workflow::{CandidateReport, MetricName, Trainer, Training, report};
+use ml_workflow::{CandidateReport, MetricName, TableFile, Trainer, Training, report};
 use pyo3::prelude::*;
 
 use crate::answer::Answer;
@@ -39,6 +39,7 @@ pub(crate) struct Options {
     costs: Option<Source>,
     unit_costs: Option<[f64; 2]>,
     seed: u64,
+    pub(crate) memory: Option<u64>,
     blend: bool,
     allow_stored_rows: bool,
     cv: bool,
@@ -54,7 +55,7 @@ pub(crate) fn choice<T: Parameter>(name: &str, word: &str) -> Result<T> {
 }
 
 impl Options {
-    fn trainer(self) -> Result<Trainer> {
+    pub(crate) fn trainer(self) -> Result<Trainer> {
         let (first, others) = self.target.split_first().ok_or(Error::Empty("target"))?;
         let mut trainer = Trainer::new(first)
             .effort(choice("effort", &self.effort)?)
@@ -182,11 +183,22 @@ pub(crate) fn train(
 ) -> PyResult<(PyTableModel, Facts)> {
     run_showing(py, threads, show, |context| {
         let name = data.name();
-        let training = options.trainer()?.train_with(&data.table()?, context)?;
-        let mut facts = facts(&training);
-        facts.insert("report", report::training(&training, &name).into());
-        Ok((PyTableModel(training.model), facts))
+        let (memory, trainer) = (options.memory, options.trainer()?);
+        let training = match data {
+            Source::File(file) => {
+                memory.into_iter().fold(file.large()?, TableFile::memory).train(&trainer, context)
+            }
+            data => trainer.train_with(&data.table()?, context),
+        };
+        Ok(trained(training?, &name))
     })
+}
+
+/// `name` is what the report calls the table.
+pub(crate) fn trained(training: Training, name: &str) -> (PyTableModel, Facts) {
+    let mut facts = facts(&training);
+    facts.insert("report", report::training(&training, name).into());
+    (PyTableModel(training.model), facts)
 }
 
 /// Each cluster's number, rows and traits. A negative number is noise.

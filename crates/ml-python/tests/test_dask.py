@@ -256,3 +256,32 @@ def test_a_worker_dies_while_boosting(client: Any, monkeypatch: Any) -> None:
     assert killed
     assert_same_forest(spread, booster.fit(frame.drop(columns="y"), frame["y"]))
     client.wait_for_workers(2)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"model": "boosting", "cv": False, "params": {"max_iter": 4}},
+        {"effort": "quick", "report": False, "params": {"max_iter": 4}, "blend": False},
+    ],
+)
+def test_a_partitioned_frame_trains_as_its_file_does(
+    client: Any, tmp_path: Path, options: dict[str, Any]
+) -> None:
+    generator = np.random.default_rng(0)
+    rows = pd.DataFrame(generator.random((20_000, 3)).round(4), columns=["a", "b", "c"])
+    rows["town"] = generator.choice(["Oslo", "Lima", "Pune"], len(rows))
+    rows["y"] = np.where((rows.a > 0.5) ^ (rows.town == "Lima"), "yes", "no")
+    rows.loc[4000:8999, "y"] = None
+    rows.to_csv(tmp_path / "rows.csv", index=False)
+    frame = dd.from_pandas(rows, npartitions=5)
+    spread = ml_rs.dask.train(frame, "y", memory=1 << 20, **options)
+    from_disk = ml_rs.train(tmp_path / "rows.csv", "y", memory=1 << 20, **options)
+    assert spread.notes[:2] == from_disk.notes[:2]
+    assert "20000 rows are too many" in spread.notes[0]
+    assert_array_equal(spread.predict_proba(rows), from_disk.predict_proba(rows))
+    if "model" in options:
+        assert spread.notes[1] == "fitted to all rows: boosting"
+        local = ml_rs.train(rows, "y", **options)
+        assert_array_equal(spread.predict_proba(rows), local.predict_proba(rows))

@@ -36,6 +36,7 @@ mod diagnose;
 mod explore;
 mod folds;
 mod forecast;
+mod large;
 mod profile;
 #[cfg(feature = "report")]
 pub mod report;
@@ -48,6 +49,10 @@ pub use columns::{ColumnReport, ColumnRole};
 pub use diagnose::{Complexity, Diagnostics, Example};
 pub use explore::{ClusterSummary, Exploration, Explorer, describe_clusters};
 pub use forecast::{Forecaster, Forecasting, HorizonError};
+#[cfg(any(feature = "csv", feature = "parquet", feature = "svmlight"))]
+pub use large::TableFile;
+#[doc(hidden)]
+pub use large::{AllRows, Coder, Sampler};
 pub use ml_catalog::{self, ModelInfo, models};
 pub use ml_core::settings::{Setting, Value};
 pub use ml_core::{self, Context, Error, Progress, Result, WeightKind, nalgebra, prelude};

@@ -5,7 +5,7 @@ use ml_workflow::{ColumnSummary, ColumnType, Describer, Description, Finding, da
 use serde_json::{Value, json};
 
 use crate::failure::Failure;
-use crate::files::{Data, Types};
+use crate::files::{Data, Memory, Types};
 use crate::render::{number, table};
 use crate::terminal::{self, inert};
 
@@ -23,28 +23,29 @@ pub(crate) struct Describe {
     #[command(flatten)]
     data: Data,
     #[command(flatten)]
+    memory: Memory,
+    #[command(flatten)]
     types: Types,
 }
 
 impl Describe {
     pub(crate) fn run(self, json: bool) -> Result<(), Failure> {
-        let data = self.data.read()?;
-        let targets = self
-            .target
-            .iter()
-            .map(String::as_str)
-            .chain(data.default_target().filter(|_| self.target.is_empty()));
-        let describer = self
-            .drop
-            .iter()
-            .fold(targets.fold(Describer::new(), Describer::target), |d, name| d.ignore(name));
-        let description = self
-            .types
-            .apply(describer, Describer::column_type, Describer::order)
-            .describe(&data)?;
-        terminal::warn(data.notes());
+        let describer = self.target.iter().fold(Describer::new(), |d, name| d.target(name));
+        let describer = self.drop.iter().fold(describer, |d, name| d.ignore(name));
+        let describer = self.types.apply(describer, Describer::column_type, Describer::order);
+        let (description, notes) = if let Some(file) = self.memory.large(&self.data)? {
+            file.describe(&describer)?
+        } else {
+            let data = self.data.read()?;
+            let target = data.default_target().filter(|_| self.target.is_empty());
+            (
+                target.into_iter().fold(describer, Describer::target).describe(&data)?,
+                data.notes().to_vec(),
+            )
+        };
+        terminal::warn(&notes);
         if json {
-            terminal::print_json(&as_json(&description, data.notes()))
+            terminal::print_json(&as_json(&description, &notes))
         } else {
             terminal::print(&as_text(&description))
         }

@@ -9,7 +9,7 @@ use ml_workflow::{Coverage, Evaluation, MetricName, Slice};
 use serde_json::json;
 
 use crate::failure::Failure;
-use crate::files::{Data, Priors, check_output, load_model};
+use crate::files::{Data, Memory, Priors, check_output, load_model};
 use crate::render::{class_table, json_trained, number, percent, table};
 use crate::terminal;
 
@@ -36,6 +36,8 @@ pub(crate) struct Evaluate {
     priors: Priors,
     #[command(flatten)]
     data: Data,
+    #[command(flatten)]
+    memory: Memory,
 }
 
 impl Evaluate {
@@ -45,17 +47,18 @@ impl Evaluate {
             self.report.as_deref(),
             self.costs.iter().chain([&self.model, &self.data.path]),
         )?;
-        let (model, data) = (self.priors.apply(load_model(&self.model)?)?, self.data.read()?);
+        let model = self.priors.apply(load_model(&self.model)?)?;
         let costs = self.costs.as_ref().map(|path| self.data.read_alike(path)).transpose()?;
         let model = costs.iter().try_fold(model, |model, costs| model.with_costs(costs))?;
         let model = match self.interval {
             Some(level) => model.with_interval(level)?,
             None => model.clone().with_interval(0.9).unwrap_or(model),
         };
-        let result = match (&self.by, &self.weight) {
-            (Some(by), weight) => model.evaluate_by(&data, by, weight.as_deref()),
-            (None, Some(weight)) => model.evaluate_weighted(&data, weight),
-            (None, None) => model.evaluate(&data),
+        let result = match (self.memory.large(&self.data)?, &self.by, self.weight.as_deref()) {
+            (Some(file), by, weight) => file.evaluate(&model, by.as_deref(), weight),
+            (None, Some(by), weight) => model.evaluate_by(&self.data.read()?, by, weight),
+            (None, None, Some(weight)) => model.evaluate_weighted(&self.data.read()?, weight),
+            (None, None, None) => model.evaluate(&self.data.read()?),
         };
         let result = result.map_err(Failure::in_file(&self.data.path))?;
         terminal::warn(&result.warnings);

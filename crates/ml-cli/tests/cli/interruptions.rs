@@ -19,7 +19,7 @@ impl Folder {
     }
 
     /// Runs the command after a line of shell.
-    fn run_after(&self, line: &str, arguments: &str) -> Output {
+    pub(crate) fn run_after(&self, line: &str, arguments: &str) -> Output {
         let mut shell = Command::new("sh");
         shell.args(["-c", &format!("{line}; exec \"$0\" {arguments}"), env!("CARGO_BIN_EXE_ml")]);
         shell.current_dir(self.path("")).output().unwrap()

@@ -5,6 +5,7 @@ mod errors;
 #[cfg(unix)]
 mod interruptions;
 mod job;
+mod large;
 mod real_data;
 mod recipes;
 mod reports;

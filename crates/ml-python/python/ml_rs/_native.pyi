@@ -107,6 +107,19 @@ class Store:
     def answer(self, requests: Sequence[bytes], threads: int) -> bytes: ...
 
 @final
+class Coder:
+    def __new__(cls, saved: bytes) -> Coder: ...
+    def count(self, part: Source) -> int: ...
+    def survey(self, part: Source, before: tuple[int, int], threads: int) -> bytes: ...
+    def hold(
+        self,
+        store: Store,
+        bins: bytes,
+        part: tuple[Source, tuple[int, int]],
+        threads: int,
+    ) -> None: ...
+
+@final
 class Records:
     @staticmethod
     def of(names: list[str], rows: list[list[Any]]) -> Records | None: ...
@@ -178,6 +191,15 @@ def forecast(
     data: Source,
     options: dict[str, Any],
     show: Callable[[str, int, int], object] | None,
+    threads: int,
+) -> tuple[TableModel, dict[str, Any]]: ...
+def sampler(start: Source, options: dict[str, Any]) -> bytes: ...
+def sample_rows(sampler: bytes, part: Source, first: int, nrows: int) -> list[int]: ...
+def train_on_all(
+    sampler: bytes,
+    sample: tuple[Source, Sequence[int], int],
+    options: dict[str, Any],
+    workers: Any,
     threads: int,
 ) -> tuple[TableModel, dict[str, Any]]: ...
 def train(

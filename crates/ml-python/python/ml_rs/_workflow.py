@@ -2,6 +2,7 @@
 
 import html
 import warnings
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -175,6 +176,18 @@ def describe_clusters(
     return [Cluster(*fields) for fields in found]
 
 
+class Elsewhere(ABC):
+    """A table whose rows are on other machines."""
+
+    start: TableLike
+    """Its first rows."""
+
+    @abstractmethod
+    def train(
+        self, options: dict[str, Any], threads: int
+    ) -> tuple[_native.TableModel, dict[str, Any]]: ...
+
+
 def as_names(given: str | Iterable[Any]) -> list[str]:
     return [str(name) for name in ([given] if isinstance(given, str | int) else given)]
 
@@ -215,6 +228,7 @@ def train(
     tune_threshold: bool = False,
     average_folds: bool = False,
     report: bool = True,
+    memory: int | None = None,
     progress: bool | _progress.Listener | None = None,
     random_state: Seed = 0,
     n_jobs: int | None = None,
@@ -238,13 +252,21 @@ def train(
         False is `--no-blend` and `--no-cv`.
     report
         Whether to make the report, which takes up to 40 more fits of the winner.
+    memory
+        The bytes to keep within, by reading a larger file in parts. By default, those of the
+        machine or its container.
     progress
         Whether to draw a line of progress; by default, in a terminal or a notebook. A function
         is called instead, with the stage, the units that are done and their total.
     """
     targets, types, order = as_names(target), dict(types or {}), dict(order or {})
+    elsewhere = data if isinstance(data, Elsewhere) else None
+    if memory is not None and not (elsewhere or _tables.is_path(data)):
+        raise ValueError("memory is given, but the table is in memory; give its path")
+    if memory is not None and memory < 1 << 20:
+        raise ValueError(f"memory is {memory}, but must be at least 2**20 bytes")
     if not _tables.is_path(data):
-        data = _tables.as_columns(data)
+        data = _tables.as_columns(elsewhere.start if elsewhere else data)
         kinds, orders = data.types, data.orders
         if task is None and (kinds.keys() | orders.keys()) & set(targets):
             task = "classify"
@@ -290,10 +312,14 @@ def train(
         "tune_threshold": tune_threshold,
         "average_folds": average_folds,
         "report": report and cv,
+        "memory": memory,
     }
     with _progress.shown(progress) as show:
-        native, facts = _native.train(
-            _tables.source(data), options, show, thread_count(n_jobs)
+        threads = thread_count(n_jobs)
+        native, facts = (
+            elsewhere.train(options, threads)
+            if elsewhere
+            else _native.train(_tables.source(data), options, show, threads)
         )
     for message in facts["warnings"]:
         warnings.warn(message, stacklevel=2)

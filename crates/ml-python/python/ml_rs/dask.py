@@ -5,6 +5,8 @@ Boosting leaves each partition on its worker. A forest needs all rows on each.
 
 import os
 import warnings
+from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, TypeVar
@@ -17,18 +19,19 @@ from distributed import Client, Reschedule, get_client, get_worker, warn
 from sklearn.base import clone
 from sklearn.utils.validation import column_or_1d, validate_data
 
-from . import _data, _frames, _native
+from . import _data, _frames, _native, _workflow
 from ._base import Classifier, make_learner
 from ._base.parameters import refusal
 from ._data import Data, MatrixLike, Numbers, thread_count
 from ._encoding import Encoding
 from ._model import Model, load
+from ._spread import Partitioned
 from ._workers import Tasks, Workers, same
 from .ensemble import HistGradientBoostingRegressor
 from .ensemble._boosting import Booster
 from .ensemble._forests import Forest
 
-__all__ = ["fit_boosting", "fit_forest", "predict"]
+__all__ = ["fit_boosting", "fit_forest", "predict", "train"]
 
 B = TypeVar("B", bound=Booster)
 F = TypeVar("F", bound=Forest)
@@ -276,3 +279,21 @@ def fit_boosting(
         {k: v for k, v in vars(fitted).items() if k in fitted._fitted_names}
     )
     return estimator._finish_rounds(fit, data)
+
+
+def train(
+    frame: Any,
+    target: str | Sequence[str],
+    *,
+    client: Client | None = None,
+    **options: Any,
+) -> _workflow.Training:
+    """`ml_rs.train` for a partitioned frame, with the same `options`.
+
+    The client settles the types and searches on a sample, which takes it about 256 MiB, or
+    a quarter of `memory` if that is less. The chosen boosters then learn from all rows, as
+    in `fit_boosting`. Other members learn from the sample, and the `notes` say which.
+    """
+    with Tasks(client or get_client()) as tasks, ExitStack() as fits:
+        rows = Partitioned(tasks, frame, fits, options.get("n_jobs"))
+        return _workflow.train(rows, target, **options)

@@ -14,12 +14,15 @@ const YEARS: std::ops::RangeInclusive<f64> = 1000.0..=2200.0;
 /// or 1, or else they are the first column and no years. A few rows may have been entered twice.
 pub(super) fn counts_rows(column: &Column, summary: &ColumnSummary, is_first: bool) -> bool {
     let rows = column.len();
-    let is_dense = |own: &Spread| own.min >= 0.0 && own.max - own.min < 2.0 * rows as f64;
+    let all = column.hints.sampled_from.unwrap_or(rows) as f64;
+    // A sample lacks the first rows.
+    let start = if all > rows as f64 { 20.0 * all / rows as f64 } else { 1.0 };
+    let is_dense = |own: &Spread| own.min >= 0.0 && own.max - own.min < 2.0 * all;
     let Some(spread) = summary.spread.filter(is_dense) else { return false };
     let are_years = YEARS.contains(&spread.min) && YEARS.contains(&spread.max);
     let may_count = summary.column_type == ColumnType::Number
         && rows >= FEWEST_ROWS
-        && (spread.min <= 1.0 || is_first && !are_years)
+        && (spread.min <= start || is_first && !are_years)
         && !is_named_as_time(column.name());
     let Some(Ok(numbers)) = may_count.then(|| column.numbers()) else { return false };
     let rises = numbers.windows(2).filter(|pair| pair[0] < pair[1]).count();

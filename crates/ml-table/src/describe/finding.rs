@@ -86,7 +86,7 @@ impl Finding {
         Self { kind, column: Some(name.to_owned()), message: format!("column {name:?} {remark}") }
     }
 
-    fn of_error(column: &Column, kind: FindingKind, error: &Error) -> Self {
+    pub(super) fn of_error(column: &Column, kind: FindingKind, error: &Error) -> Self {
         Self { kind, column: Some(column.name().to_owned()), message: error.to_string() }
     }
 }

@@ -4,6 +4,7 @@ mod counter;
 mod finding;
 mod formula;
 mod giveaway;
+mod recount;
 mod repeats;
 mod summary;
 

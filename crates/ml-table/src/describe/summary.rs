@@ -184,7 +184,7 @@ impl ColumnSummary {
     }
 }
 
-fn most_frequent(mut values: Vec<(&str, usize)>) -> Vec<(String, usize)> {
+pub(super) fn most_frequent(mut values: Vec<(&str, usize)>) -> Vec<(String, usize)> {
     values.sort_by_key(|value| Reverse(value.1));
     values.iter().take(MOST_LISTED).map(|&(text, count)| (text.to_owned(), count)).collect()
 }

@@ -279,6 +279,14 @@ impl Builder {
         }
     }
 
+    /// Adds all the `cells`.
+    pub(crate) fn append(&mut self, cells: &Written) {
+        let shared = Vec::from_iter(cells.texts().map(|text| self.share(text)));
+        cells.words().for_each(|word| {
+            self.cells.words.push(word.text().map_or(word, |index| shared[index]))
+        });
+    }
+
     pub(crate) fn finish(self) -> Written {
         self.cells
     }

@@ -38,6 +38,8 @@ pub(crate) struct Hints {
     pub(crate) missing_numbers: Vec<f64>,
     /// The first and the last line, if it has words where its neighbour has numbers, as a row of units has.
     pub(crate) wordy_lines: [Option<usize>; 2],
+    /// The rows of the table that it is a sample of.
+    pub(crate) sampled_from: Option<usize>,
 }
 
 #[derive(Debug, Clone)]
@@ -64,7 +66,7 @@ impl Cells {
         }
     }
 
-    fn text(&self, row: usize) -> Cow<'_, str> {
+    pub(super) fn text(&self, row: usize) -> Cow<'_, str> {
         match (self, self.number(row)) {
             (Self::Written(cells), _) => cells.cell(row),
             (_, number) if number.is_nan() => "".into(),

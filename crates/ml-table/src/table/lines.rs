@@ -24,7 +24,13 @@ impl Lines {
         self.rows += 1;
     }
 
-    #[cfg(feature = "csv")]
+    pub(crate) fn concat(all: &[&Self]) -> Self {
+        let mut lines =
+            Self { counts_rows: all.iter().any(|own| own.counts_rows), ..Self::default() };
+        all.iter().for_each(|own| lines.append(own));
+        lines
+    }
+
     pub(crate) fn append(&mut self, other: &Self) {
         self.jumps.extend(other.jumps.iter().map(|&(row, line)| (self.rows + row, line)));
         self.rows += other.rows;

@@ -5,6 +5,7 @@ mod arrow;
 pub(crate) mod cells;
 pub(crate) mod century;
 pub(crate) mod column;
+mod concat;
 pub(crate) mod date;
 pub(crate) mod distinct;
 pub(crate) mod duration;

@@ -6,6 +6,7 @@ mod copy;
 mod monotone;
 mod recipe;
 mod report;
+mod stand_in;
 mod text;
 mod tree;
 mod wrappers;
@@ -23,6 +24,7 @@ pub(crate) use recipe::{
     levels_of,
 };
 pub use report::CandidateReport;
+pub(crate) use stand_in::StandIn;
 
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Candidate {
@@ -44,6 +46,8 @@ pub(crate) struct Candidate {
     pub(crate) trends: Vec<(usize, Trend)>,
     /// The targets that are never predicted below 0.
     pub(crate) non_negative: Vec<usize>,
+    /// What takes the place of its learner, if that is fitted elsewhere.
+    pub(crate) stand_in: Option<StandIn>,
 }
 
 impl Candidate {
@@ -59,6 +63,7 @@ impl Candidate {
             calibration: None,
             trends: Vec::new(),
             non_negative: Vec::new(),
+            stand_in: None,
         }
     }
 

@@ -145,6 +145,8 @@ impl Candidate {
     fn learner(&self, form: Form) -> Result<AnyLearner> {
         let unfit = || Error::Unsupported("the model does not fit this kind of target".to_owned());
         let learner = self.algorithm.learner(form).ok_or_else(unfit)?;
+        let learner =
+            self.stand_in.as_ref().map_or(learner, |own| own.in_place_of(&self.algorithm));
         let Preprocessing { relative_errors, log_target, .. } = self.preprocessing;
         match form {
             Form::Numbers if relative_errors => {

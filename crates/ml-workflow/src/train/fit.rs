@@ -8,6 +8,7 @@ use ml_eval::{Direction, FoldEnsemble};
 use ml_model::internal::Contents;
 use ml_model::{Expectation, Member, Trained};
 
+use super::all_rows::Refit;
 use super::budget::counts_epochs;
 use super::choice::Choice;
 use super::options::Trainer;
@@ -27,11 +28,16 @@ pub(super) fn members(
     choice: &Choice,
     problem: &Problem,
     n_searched: usize,
+    refit: Option<Refit<'_>>,
 ) -> Result<Vec<Candidate>> {
     const MOST_GROWTH: f64 = 2.0;
-    let root = (problem.input.data.nrows() as f64 / n_searched as f64).sqrt();
+    // A named model is fitted as it would be in memory.
+    let refit = refit.filter(|_| trainer.is_automatic());
     let suited = |index: usize| {
         let mut candidate = standings.entrants[index].candidate.clone();
+        let nrows =
+            refit.and_then(|own| own.rows_for(&candidate)).unwrap_or(problem.input.data.nrows());
+        let root = (nrows as f64 / n_searched as f64).sqrt();
         if let (None, Some(Value::Flag(false)), Some(Value::Integer(rounds))) = (
             trainer.axis("max_iter"),
             candidate.algorithm.get("early_stopping"),
@@ -56,14 +62,18 @@ pub(super) fn learner(
     choice: &Choice,
     folds: Folds,
 ) -> AnyLearner {
-    let learner = |candidate: &Candidate| match trainer.averages_folds {
-        true => AnyLearner::new(FoldEnsemble::new(candidate.clone(), folds)),
-        false => AnyLearner::new(candidate.clone()),
-    };
-    let mut learners: Vec<_> = members.iter().map(learner).collect();
+    let mut learners: Vec<_> = members.iter().map(|own| of_member(trainer, own, folds)).collect();
     match &choice.blend {
         Some(blend) => AnyLearner::new(Blend::new(learners, blend.pooling.clone())),
         None => learners.remove(0),
+    }
+}
+
+/// The same for one `member`.
+pub(super) fn of_member(trainer: &Trainer, member: &Candidate, folds: Folds) -> AnyLearner {
+    match trainer.averages_folds {
+        true => AnyLearner::new(FoldEnsemble::new(member.clone(), folds)),
+        false => AnyLearner::new(member.clone()),
     }
 }
 
@@ -101,7 +111,8 @@ pub(super) fn contents(
     };
     let reflects_shares = !is_set("class_weight") && !is_set("priors") && node.has_probabilities();
     let (mut trained, metric) = (Trained::default(), problem.measure().name);
-    (trained.rows, trained.metric) = (Some(problem.table.nrows()), Some(metric.name().to_owned()));
+    let nrows = first.refit.and_then(|own| own.whole.n_labelled()).unwrap_or(problem.table.nrows());
+    (trained.rows, trained.metric) = (Some(nrows), Some(metric.name().to_owned()));
     let worse = |a: &'_ &Expectation, b: &'_ &Expectation| match metric.direction() {
         Direction::Loss => a.estimate.total_cmp(&b.estimate),
         Direction::Score => b.estimate.total_cmp(&a.estimate),

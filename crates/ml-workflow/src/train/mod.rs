@@ -1,6 +1,7 @@
 //! The main job, as a chain of values: table → problem → solution → outlook → model.
 
 mod adaptive;
+mod all_rows;
 mod blend_weights;
 mod budget;
 mod candidates;
@@ -36,6 +37,7 @@ pub use report::{OutOfFoldPredictions, Training};
 use crate::contest::Contest;
 use crate::diagnose::Study;
 use crate::unused::without_unused_names;
+use all_rows::{Refit, Whole};
 use outlook::Outlook;
 use problem::Problem;
 use solution::Solution;
@@ -48,9 +50,20 @@ impl Trainer {
 
     /// Trains on `table`, with progress reports and cancellation.
     pub fn train_with(&self, table: &Table, context: &Context<'_>) -> Result<Training> {
+        self.train_within(table, None, context)
+    }
+
+    /// `all` has the rows that the `table` is a sample of.
+    fn train_within(
+        &self,
+        table: &Table,
+        all: Option<&Whole<'_>>,
+        context: &Context<'_>,
+    ) -> Result<Training> {
         let problem = Problem::new(self, table, context)?;
         let whole = problem.contest(&problem.input.data, context);
-        let first = Solution::new(self, &problem, whole)?;
+        let first =
+            Solution::new(self, &problem, whole, all.map(|whole| Refit { whole, blank: None }))?;
         let costs = first.threshold.map(threshold::as_costs).transpose()?;
         let mut outlook = Outlook::new(self, &problem, &first, whole.deciding_by(costs.as_ref()))?;
         let others = std::mem::take(&mut outlook.held_out);

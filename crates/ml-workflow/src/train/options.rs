@@ -1,6 +1,6 @@
 //! What the user can say about a training run.
 
-use ml_catalog::{AnyLearner, IntoNode, OutcomeKind, Task};
+use ml_catalog::{Algorithm, AnyLearner, IntoNode, OutcomeKind, Task};
 use ml_core::random::DEFAULT_SEED;
 use ml_core::settings::Value;
 use ml_core::{Error, Learner, Result, WeightKind, check};
@@ -335,6 +335,13 @@ impl Trainer {
     /// Whether the models are left to the search.
     pub(super) fn is_automatic(&self) -> bool {
         self.models.is_empty() && self.learners.is_empty()
+    }
+
+    /// The learners of each model that the user named or gave.
+    pub(super) fn named(&self) -> Result<Vec<Vec<Algorithm>>> {
+        let custom =
+            self.learners.iter().map(|learner| Ok(vec![Algorithm::custom(learner.clone())]));
+        self.models.iter().map(|name| Algorithm::named(name)).chain(custom).collect()
     }
 
     /// Whether the best candidates are blended.

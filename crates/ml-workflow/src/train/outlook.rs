@@ -8,6 +8,7 @@ use ml_model::{Expectation, NewRows};
 use ml_table::internal::is_named_as_time;
 use ml_table::{ColumnType, Field};
 
+use super::all_rows::Refit;
 use super::candidates::rows_to_search;
 use super::conformal::HeldOut;
 use super::interval::interval;
@@ -101,7 +102,9 @@ impl Outlook {
             self.held_out.push(HeldOut::new(&own, &searched)?.only_for(only_for));
             return Ok(());
         };
-        if novelty == Novelty::Missing {
+        let blank = (novelty == Novelty::Missing).then_some(column);
+        let refit = first.refit.map(|own| Refit { blank, ..own });
+        if blank.is_some() {
             let blank = with_columns(data.x(), &[(column, vec![f64::NAN; cells.len()])])?;
             data = data.with_features(blank, data.kinds().clone())?;
         }
@@ -113,7 +116,7 @@ impl Outlook {
             search: if trainer.is_automatic() { Search::Exhaustive } else { trainer.search },
             ..trainer.clone()
         };
-        let second = Solution::new(&lighter, problem, Contest { data: &data, ..whole })?;
+        let second = Solution::new(&lighter, problem, Contest { data: &data, ..whole }, refit)?;
         self.node = RoutedModel::new(self.node.clone(), second.node, column, novelty)?.into_node();
         let mut own = second.estimate.map(|estimate| expectation(estimate, second.interval));
         own.iter_mut().for_each(|own| own.members.clone_from(&second.records));

@@ -51,14 +51,7 @@ impl Problem {
         if table.nrows() == 0 {
             return Err(Error::Input("the table has a header but no rows".to_owned()));
         }
-        let custom =
-            trainer.learners.iter().map(|learner| Ok(vec![Algorithm::custom(learner.clone())]));
-        let named = trainer
-            .models
-            .iter()
-            .map(|name| Algorithm::named(name))
-            .chain(custom)
-            .collect::<Result<Vec<_>>>()?;
+        let named = trainer.named()?;
         let (table, blanked) = &targets::without_codes(trainer, table)?;
         let (task, targets, doubt) = targets::targets(trainer, table, &named)?;
         let uses_unlabelled =

@@ -6,6 +6,7 @@ use ml_core::{Learner, Result, Samples, Target};
 use ml_eval::{Estimate, Metric};
 use ml_model::{Member, MetricName};
 
+use super::all_rows::Refit;
 use super::choice::Choice;
 use super::conformal::HeldOut;
 use super::interval::interval;
@@ -33,11 +34,17 @@ pub(super) struct Solution<'a> {
     pub(super) validation: Option<Validation>,
     pub(super) held_out: Option<HeldOut>,
     pub(super) threshold: Option<f64>,
+    pub(super) refit: Option<Refit<'a>>,
 }
 
 impl<'a> Solution<'a> {
-    /// `whole` has all the rows.
-    pub(super) fn new(trainer: &Trainer, problem: &Problem, whole: Contest<'a>) -> Result<Self> {
+    /// `whole` has all the rows, but for those that only a `refit` has.
+    pub(super) fn new(
+        trainer: &Trainer,
+        problem: &Problem,
+        whole: Contest<'a>,
+        refit: Option<Refit<'a>>,
+    ) -> Result<Self> {
         let candidates = candidates::list(trainer, problem)?;
         let (rows, searched) = candidates::rows_to_search(trainer, whole.data)?;
         let contest = Contest { data: &searched, ..whole };
@@ -45,10 +52,18 @@ impl<'a> Solution<'a> {
         let choice = Choice::new(trainer, &standings, contest)?;
         let (mut estimate, threshold) = choice.estimate(trainer, &standings, contest)?;
         let costs = threshold.map(threshold::as_costs).transpose()?;
-        let members = fit::members(trainer, &standings, &choice, problem, searched.nrows())?;
+        let members = fit::members(trainer, &standings, &choice, problem, searched.nrows(), refit)?;
         let records = fit::records(trainer, &members, &choice);
         let learner = fit::learner(trainer, &members, &choice, whole.folds);
-        let mut node = learner.learn(whole.data, whole.context)?;
+        let mut node = match refit {
+            Some(refit) => refit.learn(
+                (trainer, problem),
+                &members,
+                choice.blend.as_ref().map(|own| &own.pooling),
+                whole,
+            )?,
+            None => learner.learn(whole.data, whole.context)?,
+        };
         let mut validation = choice.held_out().cloned();
         if let Some((estimate, own)) = estimate.as_mut().zip(validation.as_mut()) {
             let before = own.score;
@@ -76,6 +91,7 @@ impl<'a> Solution<'a> {
             validation,
             held_out,
             threshold,
+            refit,
         })
     }
 }

@@ -12,7 +12,7 @@ use ml_workflow::{
 
 use super::{UnitCosts, assignment, one_of};
 use crate::failure::Failure;
-use crate::files::{Data, Types, check_output};
+use crate::files::{Data, Memory, Types, check_output};
 use crate::terminal::{self, inert};
 use output::{as_json, columns, verdict};
 
@@ -119,6 +119,8 @@ pub(crate) struct Train {
     #[command(flatten)]
     data: Data,
     #[command(flatten)]
+    memory: Memory,
+    #[command(flatten)]
     types: Types,
 }
 
@@ -137,12 +139,17 @@ impl Train {
         check_output(self.output.as_deref(), inputs())?;
         self.output.as_deref().map_or(Ok(()), check_replaceable_by_model)?;
         check_output(self.report.as_deref(), inputs().chain(&self.output))?;
-        let table = self.data.read()?;
         let unnamed =
             || Failure::WrongCall("name the column to predict (--target COLUMN)".to_owned());
-        let target = self.target.first().map(String::as_str).or(table.default_target());
-        let trainer = self.trainer(target.ok_or_else(unnamed)?)?;
-        let training = terminal::with_progress(|context| trainer.train_with(&table, context))?;
+        let target = self.target.first().map(String::as_str);
+        let training = if let Some(file) = self.memory.large(&self.data)? {
+            let trainer = self.trainer(target.ok_or_else(unnamed)?)?;
+            terminal::with_progress(|context| file.train(&trainer, context))?
+        } else {
+            let table = self.data.read()?;
+            let trainer = self.trainer(target.or(table.default_target()).ok_or_else(unnamed)?)?;
+            terminal::with_progress(|context| trainer.train_with(&table, context))?
+        };
         if let Some(path) = &self.output {
             training.model.save(path)?;
         }

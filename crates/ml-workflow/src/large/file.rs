@@ -1,0 +1,256 @@
+//! A table in a file, which is read as often as memory requires.
+
+use std::path::{Path, PathBuf};
+
+use ml_core::{Context, Error, Result};
+use ml_ensemble::parts::{BoostingModel, Disk, Store};
+use ml_model::{Evaluation, Model};
+use ml_table::{Describer, Description, Table, TableReader};
+
+use super::sampler::bytes_per_row;
+use super::{AllRows, Coder, Sampler, memory};
+use crate::train::{Trainer, Training};
+
+/// Training takes at most so many times the bytes of most files, compressed ones too.
+const MOST_GROWTH: u64 = 64;
+/// A part has about so many cells.
+const CELLS_IN_A_PART: usize = 1 << 20;
+/// What the program and the sample's fits take, and what each thread does for the part that it has in hand.
+const OWN_BYTES: u64 = 96 << 20;
+const BYTES_PER_THREAD: u64 = 16 << 20;
+
+/// A file, or a folder of Parquet files, that may be too large for memory. One that fits is read whole.
+///
+/// ```
+/// use ml_workflow::{Context, TableFile, Trainer};
+///
+/// let file = TableFile::new("../../data/penguins.csv").memory(1 << 30);
+/// let training = file.train(&Trainer::new("species").model("boosting"), &Context::new())?;
+/// assert_eq!(file.evaluate(&training.model, None, None)?.nrows, 344);
+/// # Ok::<(), ml_workflow::Error>(())
+/// ```
+#[derive(Debug, Clone)]
+#[must_use]
+pub struct TableFile {
+    path: PathBuf,
+    reader: TableReader,
+    memory: u64,
+}
+
+enum Loaded {
+    Whole(Table),
+    /// The [candidates](Sampler::candidates) and their numbers, among `nrows`.
+    Sampled {
+        sampler: Sampler,
+        candidates: Table,
+        numbers: Vec<u64>,
+        nrows: u64,
+    },
+}
+
+impl TableFile {
+    /// With the default reader, and the memory of the machine, its container or the process, whichever is least.
+    /// Only Linux tells those.
+    pub fn new(path: impl AsRef<Path>) -> Self {
+        let memory = memory::limit().unwrap_or(u64::MAX);
+        Self { path: path.as_ref().to_owned(), reader: TableReader::new(), memory }
+    }
+
+    /// Sets how it is read.
+    pub fn reader(self, reader: TableReader) -> Self {
+        Self { reader, ..self }
+    }
+
+    /// Sets the bytes of memory to keep within.
+    pub fn memory(self, bytes: u64) -> Self {
+        Self { memory: bytes, ..self }
+    }
+
+    /// Whether its size leaves it open that it fits, and it can be read in parts, as a pipe or svmlight cannot.
+    pub fn may_be_too_large(&self) -> bool {
+        let is_sparse = || {
+            let start = self.reader.batches(&self.path).ok().and_then(|mut own| own.next()?.ok());
+            start.is_none_or(|own| own.default_target().is_some())
+        };
+        bytes_in(&self.path).saturating_mul(MOST_GROWTH) > self.memory && !is_sparse()
+    }
+
+    /// As [`Trainer::train_with`]. If the table is too large, the types and the search come from a sample, and the
+    /// chosen boosters learn from all rows, in bins in the folder for temporary files. The
+    /// [notes](Training::notes) tell which members learned from what.
+    pub fn train(&self, trainer: &Trainer, context: &Context<'_>) -> Result<Training> {
+        match self.load(|start| trainer.sampler(start, self.memory), context)? {
+            Loaded::Whole(table) => trainer.train_with(&table, context),
+            Loaded::Sampled { sampler, candidates, numbers, nrows } => trainer.train_on_all(
+                &sampler,
+                (candidates, &numbers),
+                nrows,
+                &OnDisk(self, nrows as usize),
+                context,
+            ),
+        }
+    }
+
+    /// As [`Describer::describe`], with the reader's notes. If the table is too large, one more says what comes from
+    /// a sample.
+    pub fn describe(&self, describer: &Describer) -> Result<(Description, Vec<String>)> {
+        let (table, is_whole) = self.whole_or_sample(None)?;
+        let (description, mut notes) = (describer.describe(&table)?, table.notes().to_vec());
+        if is_whole {
+            return Ok((description, notes));
+        }
+        notes.push(format!(
+            "the table is too large for the memory, so the types, distinct values, medians and findings are those of a sample of {} rows",
+            table.nrows()
+        ));
+        Ok((description.recounted(self.reader.batches(&self.path)?)?, notes))
+    }
+
+    /// As [`Model::evaluate_by`]. If the table is too large, a warning names the figures that come from a sample.
+    pub fn evaluate(
+        &self,
+        model: &Model,
+        by: Option<&str>,
+        weight: Option<&str>,
+    ) -> Result<Evaluation> {
+        let (table, is_whole) = self.whole_or_sample(model.group())?;
+        let evaluation = match (by, weight) {
+            (Some(by), _) => model.evaluate_by(&table, by, weight),
+            (None, Some(weight)) => model.evaluate_weighted(&table, weight),
+            (None, None) => model.evaluate(&table),
+        };
+        if is_whole { evaluation } else { model.remeasure(evaluation?, self.parts()?, weight) }
+    }
+
+    fn whole_or_sample(&self, group: Option<&str>) -> Result<(Table, bool)> {
+        Ok(
+            match self
+                .load(|start| Sampler::new(start, self.memory, 0, &[], group), &Context::new())?
+            {
+                Loaded::Whole(table) => (table, true),
+                Loaded::Sampled { candidates, nrows, .. } => {
+                    (candidates.sampled_from(nrows as usize), false)
+                }
+            },
+        )
+    }
+
+    fn load(
+        &self,
+        sampler: impl FnOnce(&Table) -> Sampler,
+        context: &Context<'_>,
+    ) -> Result<Loaded> {
+        if !self.may_be_too_large() {
+            return self.reader.read(&self.path).map(Loaded::Whole);
+        }
+        let mut batches = self.reader.batches(&self.path)?;
+        let start = batches.next().ok_or(Error::Empty("rows"))??;
+        let sampler = sampler(&start);
+        let most_rows = (self.memory / bytes_per_row(&start)).max(2 * sampler.size);
+        let thinned = |(table, numbers): &(Table, Vec<u64>), nrows| {
+            let rows = sampler.candidates(table, numbers, nrows, true)?;
+            Ok((table.select(&rows)?, Vec::from_iter(rows.iter().map(|&row| numbers[row]))))
+        };
+        let joined = |kept: Vec<(Table, Vec<u64>)>, nrows| {
+            let kept = kept.into_iter().map(|own| thinned(&own, nrows));
+            let (tables, numbers): (Vec<_>, Vec<_>) = kept.collect::<Result<_>>()?;
+            thinned(&(Table::concat(&tables)?, numbers.concat()), nrows)
+        };
+        let (mut kept, mut n_kept, mut nrows) = (Vec::new(), 0, 0);
+        for batch in std::iter::once(Ok(start)).chain(batches) {
+            context.check()?;
+            let (batch, first) = (batch?, nrows);
+            nrows += batch.nrows() as u64;
+            let own = (batch, Vec::from_iter(first..nrows));
+            let own = if nrows > most_rows { thinned(&own, nrows)? } else { own };
+            n_kept += own.1.len() as u64;
+            kept.push(own);
+            if nrows > most_rows && n_kept > sampler.size {
+                (kept, n_kept) = (vec![joined(kept, nrows)?], 0);
+            }
+        }
+        if nrows <= most_rows {
+            return Table::concat(&Vec::from_iter(kept.into_iter().map(|own| own.0)))
+                .map(Loaded::Whole);
+        }
+        let (candidates, numbers) = joined(kept, nrows)?;
+        Ok(Loaded::Sampled { sampler, candidates, numbers, nrows })
+    }
+
+    /// Its rows, in tables large enough for the work on each to outweigh its upkeep.
+    fn parts(&self) -> Result<impl Iterator<Item = Result<Table>>> {
+        let mut batches = self.reader.batches(&self.path)?;
+        let most = CELLS_IN_A_PART.min((self.memory >> 8).try_into().unwrap_or(usize::MAX)).max(1);
+        Ok(std::iter::from_fn(move || {
+            let (mut tables, mut cells) = (Vec::new(), 0);
+            while cells < most
+                && let Some(batch) = batches.next()
+            {
+                let Ok(batch) = batch else { return Some(batch) };
+                cells += batch.nrows() * batch.ncols();
+                tables.push(batch);
+            }
+            (!tables.is_empty()).then(|| Table::concat(&tables))
+        }))
+    }
+}
+
+/// The size of a file, or of all in a folder. That of a pipe is 0.
+fn bytes_in(path: &Path) -> u64 {
+    let Ok(entries) = path.read_dir() else {
+        return path.metadata().ok().filter(|own| own.is_file()).map_or(0, |own| own.len());
+    };
+    // A link to a folder could lead in a circle.
+    let paths =
+        entries.flatten().map(|own| own.path()).filter(|own| !(own.is_symlink() && own.is_dir()));
+    paths.map(|own| bytes_in(&own)).sum()
+}
+
+/// A file and its number of rows.
+struct OnDisk<'a>(&'a TableFile, usize);
+
+impl OnDisk<'_> {
+    /// Gives `visit` each part and the rows [before](Coder::survey) it, and adds up the counts that it returns.
+    fn pass(
+        &self,
+        stage: &str,
+        context: &Context<'_>,
+        mut visit: impl FnMut(&Table, [u64; 2]) -> Result<usize>,
+    ) -> Result<usize> {
+        let mut before = [0, 0];
+        for part in self.0.parts()? {
+            let part = part?;
+            before = [before[0] + part.nrows() as u64, before[1] + visit(&part, before)? as u64];
+            context.report(stage, self.1.min(before[0] as usize), self.1)?;
+        }
+        if before[0] != self.1 as u64 {
+            return Err(Error::Input(format!("{:?} changed while it was read", self.0.path)));
+        }
+        Ok(before[1] as usize)
+    }
+}
+
+impl AllRows for OnDisk<'_> {
+    fn boost(&self, coder: &Coder, context: &Context<'_>) -> Result<(BoostingModel, usize)> {
+        let (folder, threads) = (std::env::temp_dir(), rayon::current_num_threads());
+        // They have no names, so they go with the process, however it ends.
+        let files =
+            (0..threads).map(|_| tempfile::tempfile().map_err(|error| Error::io(&folder, &error)));
+        let files = files.collect::<Result<_>>()?;
+        let (mut survey, quiet) = (coder.new_survey()?, &context.quiet());
+        let nrows = self.pass("rows surveyed", context, |part, before| {
+            coder.survey(&mut survey, part, before, quiet)
+        })?;
+        let bins = survey.bins();
+        let memory =
+            (self.0.memory / 4 * 3).saturating_sub(OWN_BYTES + BYTES_PER_THREAD * threads as u64);
+        let memory = memory.try_into().unwrap_or(usize::MAX);
+        let mut store =
+            Store::new(Some(Disk { files, folder, memory, nrows, n_scores: coder.n_scores() }));
+        self.pass("rows binned", context, |part, before| {
+            let Some((held, count)) = coder.hold(&bins, part, before, quiet)? else { return Ok(0) };
+            store.add(held).map(|()| count)
+        })?;
+        Ok((coder.job()?.fit(&bins, &store, false, context)?.model, nrows))
+    }
+}

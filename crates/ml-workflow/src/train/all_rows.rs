@@ -1,0 +1,261 @@
+//! Training on a sample, with the chosen boosters fitted to all rows of its table.
+
+use std::collections::BTreeSet;
+use std::sync::{Arc, Mutex, OnceLock};
+
+use ml_catalog::guard::column_of;
+use ml_catalog::{Algorithm, BlendModel, Form, IntoNode, Node, Pooling, Task};
+use ml_core::settings::{Parameter, Settings, Value};
+use ml_core::statistics::quantile;
+use ml_core::{Context, Error, Learner, Result};
+use ml_ensemble::parts::BoostingModel;
+use ml_ensemble::{HistGradientBoostingClassifier, HistGradientBoostingRegressor};
+use ml_model::MetricName;
+use ml_model::internal::{read_weights, unlabelled_warning};
+use ml_table::Table;
+
+use super::problem::Problem;
+use super::{Trainer, Training, targets};
+use crate::candidate::{Candidate, CandidateReport, CategoryCoding, StandIn};
+use crate::contest::Contest;
+use crate::large::{AllRows, Coder, HeldOut, Reading, Sampler};
+
+/// The table that a sample is from.
+pub(super) struct Whole<'a> {
+    rows: &'a dyn AllRows,
+    sampler: &'a Sampler,
+    nrows: u64,
+    fits: Mutex<Fits>,
+}
+
+/// Which members have learned from which rows.
+#[derive(Default)]
+struct Fits {
+    /// The rows that have their target, once a member has learned from them.
+    n_labelled: Option<usize>,
+    of_all: BTreeSet<String>,
+    of_sample: BTreeSet<String>,
+}
+
+impl Trainer {
+    /// What draws the sample of the table with this `start`.
+    #[doc(hidden)]
+    pub fn sampler(&self, start: &Table, memory: u64) -> Sampler {
+        let named = self.named().unwrap_or_default();
+        let mut tasks = named
+            .iter()
+            .flatten()
+            .map(Algorithm::task)
+            .chain(self.task)
+            .chain(self.metric.map(MetricName::task));
+        let group = self.columns.group.as_deref().filter(|_| tasks.any(|task| task == Task::Rank));
+        Sampler::new(start, memory, self.folds.seed, &self.columns.targets, group)
+    }
+
+    /// Trains on the `rows` of a table, of which the `sampler` has given these candidates, with their numbers.
+    #[doc(hidden)]
+    pub fn train_on_all(
+        &self,
+        sampler: &Sampler,
+        (candidates, numbers): (Table, &[u64]),
+        nrows: u64,
+        rows: &dyn AllRows,
+        context: &Context<'_>,
+    ) -> Result<Training> {
+        let task = targets::targets(self, &candidates, &self.named()?).map(|own| own.0);
+        let drawn = sampler.candidates(
+            &candidates,
+            numbers,
+            nrows,
+            task.is_ok_and(|own| own == Task::Classify),
+        )?;
+        let sample = candidates.select(&drawn)?.sampled_from(nrows as usize);
+        drop(candidates);
+        if drawn.len() as u64 == nrows {
+            return self.train_with(&sample, context);
+        }
+        let whole = Whole { rows, sampler, nrows, fits: Mutex::default() };
+        let mut training = self.train_within(&sample, Some(&whole), context)?;
+        let Fits { n_labelled, of_all, of_sample } = whole.fits.into_inner().unwrap_or_default();
+        let mut notes = vec![format!(
+            "the table's {nrows} rows are too many to hold, so the types, the search, the estimates and the counts of cells are from a sample of {}",
+            drawn.len()
+        )];
+        for (names, rows) in [(of_all, "all rows"), (of_sample, "the sample only")] {
+            let names = Vec::from_iter(names).join("; ");
+            notes.extend((!names.is_empty()).then(|| format!("fitted to {rows}: {names}")));
+        }
+        training.notes.splice(..0, notes);
+        if let Some(n_labelled) = n_labelled {
+            training
+                .warnings
+                .retain(|own| Some(own) != unlabelled_warning(training.n_unlabelled).as_ref());
+            (training.nrows, training.n_unlabelled) = (n_labelled, nrows as usize - n_labelled);
+            training.warnings.extend(unlabelled_warning(training.n_unlabelled));
+        }
+        Ok(training)
+    }
+}
+
+/// A [`Whole`] as one solution sees it.
+#[derive(Clone, Copy)]
+pub(super) struct Refit<'a> {
+    pub(super) whole: &'a Whole<'a>,
+    /// A feature that is taken as missing.
+    pub(super) blank: Option<usize>,
+}
+
+impl Whole<'_> {
+    /// The rows that have their target, if a member has learned from them.
+    pub(super) fn n_labelled(&self) -> Option<usize> {
+        self.fits.lock().ok()?.n_labelled
+    }
+
+    fn note(&self, member: &Candidate, fit: &Result<usize, String>) {
+        let (Ok(mut fits), name) = (self.fits.lock(), CandidateReport::new(member).model) else {
+            return;
+        };
+        match fit {
+            Ok(count) => {
+                fits.n_labelled = Some(*count);
+                fits.of_all.insert(name.to_owned());
+            }
+            Err(reason) if reason.is_empty() => drop(fits.of_sample.insert(name.to_owned())),
+            Err(reason) => drop(fits.of_sample.insert(format!("{name} ({reason})"))),
+        }
+    }
+}
+
+fn is_booster(member: &Candidate) -> bool {
+    member.algorithm.downcast_ref::<HistGradientBoostingClassifier>().is_some()
+        || member.algorithm.downcast_ref::<HistGradientBoostingRegressor>().is_some()
+}
+
+impl Refit<'_> {
+    /// The rows that a `member` will learn from, if it may take them all.
+    pub(super) fn rows_for(self, member: &Candidate) -> Option<usize> {
+        is_booster(member).then_some(self.whole.nrows as usize)
+    }
+
+    /// The model of the `members`, each fitted to all rows if it can be, and else to the `sample`.
+    pub(super) fn learn(
+        self,
+        (trainer, problem): (&Trainer, &Problem),
+        members: &[Candidate],
+        pooling: Option<&Pooling>,
+        sample: Contest<'_>,
+    ) -> Result<Node> {
+        let mut nodes = Vec::new();
+        for member in members {
+            let mut member = member.clone();
+            let count = match self.coder(trainer, problem, &member, sample)? {
+                Ok(coder) => {
+                    let (model, count) = self.whole.rows.boost(&coder, sample.context)?;
+                    member.stand_in = Some(StandIn::Fitted(match model {
+                        BoostingModel::Classifier(own) => own.into_node(),
+                        BoostingModel::Regressor(own) => own.into_node(),
+                    }));
+                    Ok(count)
+                }
+                Err(reason) => Err(reason),
+            };
+            self.whole.note(&member, &count);
+            let learner = super::fit::of_member(trainer, &member, sample.folds);
+            nodes.push(learner.learn(sample.data, sample.context)?);
+        }
+        match pooling {
+            Some(pooling) => {
+                Ok(BlendModel::new(nodes, pooling.clone().fitted_to(sample.data))?.into_node())
+            }
+            None => nodes.pop().ok_or(Error::Empty("candidate")),
+        }
+    }
+
+    /// How a `member` learns from all rows; or, if it is a booster that cannot, why.
+    fn coder(
+        self,
+        trainer: &Trainer,
+        problem: &Problem,
+        member: &Candidate,
+        sample: Contest<'_>,
+    ) -> Result<Result<Coder, String>> {
+        let (share, settings) = (self.whole.sampler.share(self.whole.nrows), &member.preprocessing);
+        let has_means = settings.categories == CategoryCoding::Target;
+        let obstacles = [
+            (!is_booster(member), ""),
+            (problem.targets.len() > 1, "several targets"),
+            (
+                !matches!(sample.data.target().form(), Form::Classes | Form::Numbers),
+                "this kind of target",
+            ),
+            (problem.input.is_tabulated, "a table of counts"),
+            (trainer.averages_folds, "averaged folds"),
+            (member.calibration.is_some(), "calibration"),
+            (settings.relative_errors, "relative errors"),
+            (has_means && share >= 0.5, "means of the target"),
+        ];
+        if let Some((_, reason)) = obstacles.iter().find(|own| own.0) {
+            return Ok(Err((*reason).to_owned()));
+        }
+        let given = Arc::new(OnceLock::new());
+        let witness =
+            Candidate { stand_in: Some(StandIn::Witness(given.clone())), ..member.clone() };
+        let node = witness.learn(sample.data, &sample.context.quiet())?;
+        let (Some(given), [(steps, _)]) =
+            (given.get().filter(|own| !own.is_sparse), &node.leaves()[..])
+        else {
+            return Ok(Err("sparse features".to_owned()));
+        };
+        let coder = Coder {
+            reading: Reading {
+                schema: problem.input.schema.clone(),
+                target: problem.targets[0].clone(),
+                weight: weight(trainer, problem)?,
+                limits: problem.limits.clone(),
+                blank: self.blank,
+            },
+            steps: steps.iter().copied().cloned().collect(),
+            are_categories: given.kinds.iter().map(|kind| kind.is_category()).collect(),
+            settings: given
+                .algorithm
+                .settings()
+                .into_iter()
+                .map(|own| (own.name.to_owned(), own.value))
+                .collect(),
+            log_target: settings.log_target,
+            spared: has_means.then(|| (self.whole.sampler.clone(), share)),
+            held_out: held_out(trainer, problem, member)?,
+        };
+        Ok(match coder.job()?.check_in_parts() {
+            Ok(()) => Ok(coder),
+            Err(_) => Err(format!("loss={}", member.algorithm.get("loss").unwrap_or(Value::None))),
+        })
+    }
+}
+
+/// The column of the weights, and what the sample's were multiplied by.
+fn weight(trainer: &Trainer, problem: &Problem) -> Result<Option<(String, f64)>> {
+    let Some(name) = &trainer.columns.weight else { return Ok(None) };
+    let written = read_weights(problem.table.column(name)?)?;
+    let row = written.iter().position(|&own| own > 0.0);
+    Ok(Some((name.clone(), row.map_or(1.0, |row| problem.input.data.weight(row) / written[row]))))
+}
+
+/// The rows that the `member` stops by, if the user's times or groups settle that.
+fn held_out(trainer: &Trainer, problem: &Problem, member: &Candidate) -> Result<Option<HeldOut>> {
+    let share = member.algorithm.get("validation_fraction").as_ref().and_then(f64::from_value);
+    let stops = member.algorithm.get("early_stopping") != Some(Value::Flag(false));
+    let Some(share) = share.filter(|_| stops) else { return Ok(None) };
+    let time = trainer.columns.time.as_ref().map(|name| problem.table.column(name)).transpose()?;
+    let feature = time.and_then(|time| {
+        problem.input.schema.fields().iter().position(|own| own.name() == time.name())
+    });
+    let latest = feature.and_then(|feature| {
+        let mut times = Vec::from_iter(
+            column_of(problem.input.data.x(), feature).into_iter().map(|own| (own, 1.0)),
+        );
+        Some(HeldOut::From { feature, time: quantile(&mut times, 1.0 - share)? })
+    });
+    let groups = |column| HeldOut::Groups { column, share, seed: trainer.folds.seed };
+    Ok(latest.or(trainer.columns.group.clone().map(groups)))
+}
