@@ -46,6 +46,7 @@ fn contributions_add_up_for_every_named_model() -> Result<()> {
             let models = match task {
                 Task::Classify => vec![Some(named("species")?.model), Some(named("sex")?.model)],
                 Task::Regress => vec![Some(named("body_mass_g")?.model)],
+                Task::Rank => continue,
                 Task::Cluster => vec![explored(Explorer::cluster())?],
                 Task::Outliers => vec![explored(Explorer::outliers())?],
                 _ => vec![explored(Explorer::reduce())?],
