@@ -1,7 +1,7 @@
 //! One feature as integer codes, and splits in terms of those codes.
 
-use std::ops::Deref;
-use std::sync::Arc;
+use std::ops::{Deref, Range};
+use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
 
@@ -19,7 +19,12 @@ pub(super) struct Column {
     pub is_category: bool,
     /// The count of the cells that are not zero, in the whole table.
     pub n_stored: u64,
+    /// Every [`STRIDE`]th of the `lows`. They stay in the cache where all would not.
+    #[serde(skip)]
+    pub signposts: OnceLock<Vec<f64>>,
 }
+
+const STRIDE: u32 = 32;
 
 /// A value for each code. All parts of a table share them.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -87,7 +92,7 @@ impl Column {
             0x100..=0xffff => Codes::Halves(Vec::new()),
             _ => Codes::Words(Vec::new()),
         };
-        Self { codes, lows, highs, is_category, n_stored }
+        Self { codes, lows, highs, is_category, n_stored, signposts: OnceLock::new() }
     }
 
     pub(super) fn buffers(&mut self) -> Vec<&mut dyn Buffer> {
@@ -107,6 +112,17 @@ impl Column {
     /// The rows that are stored, if the column is sparse.
     pub(super) fn sparse_rows(&self) -> Option<&[u32]> {
         if let Codes::Sparse { rows, .. } = &self.codes { Some(rows) } else { None }
+    }
+
+    /// The codes that hold the last one whose least value is at most the `threshold`, if there is such a one.
+    #[inline]
+    pub(super) fn codes_around(&self, threshold: f64) -> Range<u32> {
+        let signposts = self
+            .signposts
+            .get_or_init(|| self.lows.iter().copied().step_by(STRIDE as usize).collect());
+        let first =
+            STRIDE * signposts.partition_point(|&low| low <= threshold).saturating_sub(1) as u32;
+        first..self.missing().min(first + STRIDE)
     }
 
     pub(super) fn high(&self, code: u32) -> f64 {

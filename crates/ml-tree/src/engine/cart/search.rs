@@ -1,7 +1,5 @@
 //! The best split of a node on one feature. Categories and random cuts become new codes for a scan.
 
-use std::hint::select_unpredictable;
-
 use ml_core::random::{self, Generator};
 use rand::RngExt;
 use rand::seq::SliceRandom;
@@ -13,6 +11,8 @@ use crate::engine::sort::{entry, key, position};
 
 /// Choosing among subsets of so many categories gains about as much from noise as choosing a threshold.
 const HARMLESS_CATEGORIES: usize = 8;
+/// A look at so many rows costs less than the cache misses of a search among the values.
+const MOST_ROWS_TO_LOOK_AT: usize = 128;
 
 #[derive(Debug, Clone)]
 pub(super) struct Candidate {
@@ -82,14 +82,16 @@ impl Searcher {
         let (low, high) = (*column.lows.get(least as usize)?, column.lows[most as usize]);
         let share: f64 = generator.random();
         let threshold = part_way(low, high, share).min(high.next_down()).max(low);
-        // In a small node, the cache misses of a search cost more than a look at every row.
-        let last = if is_plain && entries.len() <= 24 {
-            let below =
-                |code| select_unpredictable(column.lows[code as usize] <= threshold, code, least);
-            codes().map(below).fold(least, u32::max)
+        let near = column.codes_around(threshold);
+        // Any of those codes divides the rows alike unless one has it, which in a small node is rare.
+        let is_apart = is_plain
+            && entries.len() <= MOST_ROWS_TO_LOOK_AT
+            && !codes().fold(false, |any, code| any | near.contains(&code));
+        let last = if is_apart {
+            near.start
         } else {
-            let between = &column.lows[least as usize + 1..=most as usize];
-            least + between.partition_point(|&value| value <= threshold) as u32
+            let lows = &column.lows[near.start as usize + 1..near.end as usize];
+            near.start + lows.partition_point(|&value| value <= threshold) as u32
         };
         let best = if is_plain {
             (last < most).then(|| self.scanner.cut_after(problem, last))??
