@@ -1,9 +1,11 @@
 """Measures `ml_rs.forecast` beside mlforecast with LightGBM, statsforecast's ETS and the seasonal naive forecast.
 
-    python forecasting.py SERIES_FOLDER
+    python forecasting.py SERIES_FOLDER [METHOD]...
+
+It needs `ml_rs`, lightgbm, mlforecast 1.1 and statsforecast 2.1, in an environment of their own: the last two take pandas 2.
 
 Each model learns once from the rows before the first origin, and then forecasts from every origin with the history up to
-it. The peers get series without gaps, which they need, and are told the step and the seasons.
+it. ETS is fitted anew at each origin. The peers get series without gaps, which they need, and are told the step and the seasons.
 """
 
 import sys
@@ -14,14 +16,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 import lightgbm
+import ml_rs
 import numpy as np
 import pandas as pd
 from mlforecast import MLForecast
 from mlforecast.lag_transforms import RollingMean, SeasonalRollingMean
 from mlforecast.target_transforms import LocalStandardScaler
 from statsforecast.models import AutoETS
-
-import ml_rs
 
 Forecaster = Callable[[pd.DataFrame], pd.DataFrame]
 KEYS = ["unique_id", "ds"]
@@ -52,9 +53,7 @@ def filled(history: pd.DataFrame, case: Case) -> pd.DataFrame:
     return wide.melt(ignore_index=False, value_name="y").dropna().reset_index()
 
 
-def by_series(
-    case: Case, predict: Callable[[str, np.ndarray], np.ndarray]
-) -> Forecaster:
+def by_series(case: Case, predict: Callable[[np.ndarray], np.ndarray]) -> Forecaster:
     def forecast(history: pd.DataFrame) -> pd.DataFrame:
         times = pd.date_range(
             history.ds.max(), periods=case.horizon + 1, freq=case.step
@@ -64,7 +63,7 @@ def by_series(
                 {
                     "unique_id": key,
                     "ds": times,
-                    "prediction": predict(key, own.y.to_numpy()),
+                    "prediction": predict(own.y.to_numpy()),
                 }
             )
             for key, own in filled(history, case).groupby("unique_id")
@@ -75,22 +74,18 @@ def by_series(
 
 def naive(season: int) -> Callable[[pd.DataFrame, Case], Forecaster]:
     return lambda _, case: by_series(
-        case, lambda _, y: np.resize(y[-case.seasons[season] :], case.horizon)
+        case, lambda y: np.resize(y[-case.seasons[season] :], case.horizon)
     )
 
 
-def ets(first: pd.DataFrame, case: Case) -> Forecaster:
-    recent, shortest = 8 * max(168, case.seasons[-1]), 12
-    fitted = {
-        key: AutoETS(season_length=case.seasons[0]).fit(own.y.to_numpy()[-recent:])
-        for key, own in filled(first, case).groupby("unique_id")
-        if len(own) >= shortest
-    }
+def ets(_: pd.DataFrame, case: Case) -> Forecaster:
+    recent, shortest = 8 * 168, 12
 
-    def predict(key: str, y: np.ndarray) -> np.ndarray:
-        if key not in fitted:
+    def predict(y: np.ndarray) -> np.ndarray:
+        if len(y) < shortest:
             return np.full(case.horizon, y[-1])
-        return fitted[key].forward(y[-recent:], case.horizon)["mean"]
+        model = AutoETS(season_length=case.seasons[0])
+        return model.forecast(y[-recent:], case.horizon)["mean"]
 
     return by_series(case, predict)
 
@@ -126,7 +121,7 @@ def ours(first: pd.DataFrame, case: Case) -> Forecaster:
     ).forecast
 
 
-def measure(folder: Path, case: Case) -> None:
+def measure(folder: Path, case: Case, only: list[str]) -> None:
     raw = pd.read_csv(folder / f"{case.file}.csv.gz")
     rows = pd.DataFrame(
         {
@@ -151,8 +146,8 @@ def measure(folder: Path, case: Case) -> None:
         "mlforecast, l1": boosted("l1"),
         "ml-rs": ours,
     }
-    for name, fit in methods.items():
-        start = time.perf_counter()
+    for name in only or methods:
+        fit, start = methods[name], time.perf_counter()
         forecast = fit(rows[rows.ds <= origins[0]], case)
         seconds = time.perf_counter() - start
         both = pd.concat(forecast(own).merge(truth, on=KEYS) for own in histories)
@@ -166,5 +161,4 @@ def measure(folder: Path, case: Case) -> None:
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     for own in CASES:
-        if own.file in sys.argv[2:] or not sys.argv[2:]:
-            measure(Path(sys.argv[1]), own)
+        measure(Path(sys.argv[1]), own, sys.argv[2:])

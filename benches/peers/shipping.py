@@ -36,7 +36,6 @@ def peer_app() -> Any:
     levels = json.loads(Path("levels.json").read_text())
     app = FastAPI()
 
-    @app.post("/predict")
     async def predict(request: Request) -> JSONResponse:
         row = await request.json()
         cells = [
@@ -45,6 +44,7 @@ def peer_app() -> Any:
         share = booster.predict(np.array([cells], float), num_threads=1)[0]
         return JSONResponse({"predictions": [{"p": share}]})
 
+    app.post("/predict")(predict)
     return app
 
 
