@@ -52,7 +52,7 @@ pub(super) fn damaged(fault: impl ToString) -> Error {
 
 pub(super) fn unsupported(what: &str, name: &str) -> Error {
     Error::Unsupported(format!(
-        "the {what} {name:?} cannot be imported; only trees for one number, two classes or many classes can"
+        "the {what} {name:?} cannot be imported; train with another, or with ml train"
     ))
 }
 

@@ -171,7 +171,7 @@ fn sum_of(objective: &str) -> Result<Sum> {
         )
         | ("rank", "ndcg" | "map" | "pairwise") => Sum::Number,
         ("count", "poisson") | ("reg", "gamma" | "tweedie") => Sum::Logarithm,
-        ("binary", "logistic") => Sum::LogOdds,
+        ("binary" | "reg", "logistic") => Sum::LogOdds,
         ("multi", "softprob" | "softmax") => Sum::Scores,
         _ => return Err(unsupported("objective", objective)),
     })

@@ -197,6 +197,13 @@ impl Plan {
             let is_usual = series.iter().any(|own| {
                 own.values.iter().zip(&own.known[j]).any(|(y, x)| !y.is_nan() && x.is_nan())
             });
+            let mut ahead = series.iter().flat_map(|own| &own.known[j][own.values.len()..]);
+            if !is_usual && ahead.all(|cell| cell.is_nan()) {
+                return Err(Error::Input(format!(
+                    "the model needs {:?} at the steps to forecast; add a row for each, with the target empty",
+                    field.name()
+                )));
+            }
             let what = format!(
                 "series in which {:?} is missing or new at a step to forecast",
                 field.name()

@@ -1,15 +1,17 @@
 //! Forecasting: table → plan → history → past forecasts to learn from → the usual training → forecast.
 
+mod known;
 mod questions;
 mod result;
 mod seasons;
 mod step;
 
 use ml_catalog::Task;
+use ml_core::statistics::quantile;
 use ml_core::{Context, Error, Result, WeightKind, check};
 use ml_eval::Estimate;
 use ml_model::internal::{
-    Contents, Examples, MOST_STEPS, Measure, Plan, Question, Roles, Series, Sorted, floor,
+    Contents, Examples, MOST_STEPS, Measure, Plan, Question, Roles, Series, floor,
 };
 use ml_model::{MetricName, Model, Repeats, TargetColumn};
 use ml_table::{Column, ColumnType, Field, Table};
@@ -135,14 +137,14 @@ impl Forecaster {
     pub fn forecast_with(&self, table: &Table, context: &Context<'_>) -> Result<Forecasting> {
         check::between("the horizon", self.horizon, 1, MOST_STEPS)?;
         check::proper_fraction("the interval", self.level.unwrap_or(USUAL_LEVEL))?;
-        let (plan, series) = self.plan(table)?;
+        let (plan, series, unused) = self.plan(table)?;
         let wanted = [15_000, 45_000, 150_000][self.effort as usize];
         let questions = questions::questions(&plan, &series, wanted, self.seed)?;
         let (examples, measure) = (plan.examples(&series, &questions)?, self.measure(&series)?);
         let mut training =
             self.train(&plan, (&series, &questions), &examples, measure.name, context)?;
 
-        let mut tried = held_out(&training, (&series, &questions), &examples)?;
+        let mut tried = held_out(&training, (&series, &questions), &examples, measure)?;
         let overall = HorizonError::of(&tried, measure)?;
         tried.sort_by_key(|own| own.ahead);
         let by_horizon =
@@ -168,7 +170,9 @@ impl Forecaster {
         // The other findings are about columns that the user never made.
         let is_about_known =
             |warning: &String| known.iter().any(|name| warning.contains(&format!("{name:?}")));
-        forecast.warnings.extend(training.warnings.into_iter().filter(is_about_known).chain(doubt));
+        forecast.warnings.extend(
+            training.warnings.into_iter().filter(is_about_known).chain(unused).chain(doubt),
+        );
         Ok(Forecasting {
             forecast,
             model,
@@ -217,7 +221,7 @@ impl Forecaster {
     }
 
     /// Nothing here looks at a row beyond the horizon.
-    fn plan(&self, table: &Table) -> Result<(Plan, Vec<Series>)> {
+    fn plan(&self, table: &Table) -> Result<(Plan, Vec<Series>, Vec<String>)> {
         let roles = self.roles(table)?;
         let sorted = roles.sort(table)?;
         let calendar =
@@ -237,39 +241,12 @@ impl Forecaster {
         let unlikeness = Unlikeness::new(&series);
         plan.seasons = unlikeness.seasons(&plan.calendar);
         plan.naive_season = unlikeness.best_to_repeat(&plan.seasons, horizon);
-        plan.known = self.known(&plan, &sorted, &series)?;
-        let series = if plan.known.is_empty() { series } else { plan.history(&sorted)?.series };
-        Ok((plan, series))
-    }
-
-    /// The columns of numbers and categories that are filled in at any step to forecast, and vary before.
-    fn known(
-        &self,
-        plan: &Plan,
-        Sorted { table, series: rows, .. }: &Sorted,
-        series: &[Series],
-    ) -> Result<Vec<Field>> {
-        let (mut past, mut future) = (Vec::new(), Vec::new());
-        for (rows, series) in rows.iter().zip(series) {
-            for (step, row) in plan.places(rows, series) {
-                if step < series.values.len() { &mut past } else { &mut future }.push(row);
-            }
-        }
         let taken = [&self.time, &self.target].into_iter().chain(&self.series).chain(&self.dropped);
         let taken = taken.map(|name| Ok(table.column(name)?.name())).collect::<Result<Vec<_>>>()?;
-        let is_given = |own: &&Column| {
-            !taken.contains(&own.name()) && future.iter().any(|&row| own.text(row).is_some())
-        };
-        let mut known = Vec::new();
-        for column in table.columns().iter().filter(is_given).map(|own| own.of_rows(&past)) {
-            let varies = (1..column.len()).any(|row| column.text(row) != column.text(0));
-            if varies
-                && matches!(ColumnType::of(&column), ColumnType::Number | ColumnType::Category)
-            {
-                known.push(Field::infer(&column)?.concealed(&column));
-            }
-        }
-        Ok(known)
+        let warnings;
+        (plan.known, warnings) = known::known(&plan, &sorted, &series, &taken)?;
+        let series = if plan.known.is_empty() { series } else { plan.history(&sorted)?.series };
+        Ok((plan, series, warnings))
     }
 
     fn measure(&self, series: &[Series]) -> Result<Measure<'static>> {
@@ -345,15 +322,31 @@ fn held_out(
     training: &Training,
     (series, questions): (&[Series], &[Question]),
     examples: &Examples,
+    measure: Measure<'_>,
 ) -> Result<Vec<Tried>> {
     let held_out = training.out_of_fold.as_ref().ok_or(Error::Empty("origin to validate from"))?;
     let floors: Vec<_> = series.iter().map(|own| floor(&own.values)).collect();
+    // With costs, the naive forecast gets the safety stock that would have suited it best.
+    let shortage = |&row: &usize| {
+        let (Question { series: index, origin, ahead }, size) =
+            (questions[row], examples.scales[row].1);
+        (size > 0.0)
+            .then(|| ((series[index].values[origin + ahead] - examples.naive[row]) / size, size))
+    };
+    let mut shortages: Vec<_> = held_out.rows.iter().filter_map(shortage).collect();
+    let stock =
+        quantile(&mut shortages, measure.quantile).filter(|_| measure.name == MetricName::Cost);
     let tried = held_out.rows.iter().zip(&held_out.outputs).map(|(&row, answer)| {
         let (Question { series: index, origin, ahead }, (level, size)) =
             (questions[row], examples.scales[row]);
         let (truth, forecast) =
             (series[index].values[origin + ahead], (level + size * answer).max(floors[index]));
-        Tried { ahead, truth, forecast, naive: examples.naive[row] }
+        Tried {
+            ahead,
+            truth,
+            forecast,
+            naive: (examples.naive[row] + size * stock.unwrap_or(0.0)).max(floors[index]),
+        }
     });
     Ok(tried.collect())
 }

@@ -14,6 +14,9 @@ pub(super) fn calendar(series: &[Rows], has_dates: bool) -> Result<Calendar> {
     let mut times: Vec<_> = series.iter().flat_map(|own| &own.seen).map(|row| row.0).collect();
     times.sort_unstable_by(f64::total_cmp);
     times.dedup();
+    if let Some(calendar) = numbered_periods(&times).filter(|_| !has_dates) {
+        return Ok(calendar);
+    }
     let plain = if has_dates { Unit::Seconds } else { Unit::Numbers };
     let (mut unit, mut gaps) = (plain, gaps(series, plain));
     let (step, share) = commonest(&gaps).ok_or(Error::Empty("series with two different times"))?;
@@ -34,7 +37,12 @@ pub(super) fn calendar(series: &[Rows], has_dates: bool) -> Result<Calendar> {
     let mean =
         gaps.iter().sum::<f64>() / gaps.iter().map(|gap| (gap / median).round()).sum::<f64>();
     let day = (unit == Unit::Seconds && usual > SECONDS_A_DAY).then_some(SECONDS_A_DAY);
-    let steps = [usual].into_iter().chain(day).chain(gaps.first().copied()).chain([mean]);
+    let are_days = unit == Unit::Seconds && gaps.iter().all(|gap| gap % SECONDS_A_DAY == 0.0);
+    let steps = [usual]
+        .into_iter()
+        .chain(day)
+        .chain(gaps.first().copied())
+        .chain((!are_days).then_some(mean));
     let origins = [times[times.len() - 1], times[times.len() / 2]].map(|time| unit.position(time));
     let sample = thinned(&times, 5000);
     let fits = |own: &Calendar| {
@@ -46,6 +54,24 @@ pub(super) fn calendar(series: &[Rows], has_dates: bool) -> Result<Calendar> {
     let found =
         steps.flat_map(|step| origins.map(|origin| Calendar::new(unit, origin, step))).find(fits);
     Ok(with_closed_steps(found.unwrap_or(Calendar::new(unit, origins[0], usual)), &times))
+}
+
+/// Quarters that are written as 20244, and months or weeks as 202412.
+fn numbered_periods(times: &[f64]) -> Option<Calendar> {
+    [(10, 4), (100, 12), (100, 52), (100, 53)].into_iter().find_map(|(cycle, last): (u32, u32)| {
+        let period = |&time: &f64| {
+            let (year, period) = (time as u32 / cycle, time as u32 % cycle);
+            (time.fract() == 0.0 && (1900..2200).contains(&year) && (1..=last).contains(&period))
+                .then_some(period)
+        };
+        let periods: Vec<_> = times.iter().map(period).collect::<Option<_>>()?;
+        let first = *periods.first()?;
+        let is_step =
+            |step: &u32| last % step == 0 && periods.iter().all(|own| own % step == first % step);
+        let step = (1..=last).rfind(is_step)?;
+        let open = (1..=last).filter(|own| own % step == first % step).collect();
+        Some(Calendar { cycle, open, ..Calendar::new(Unit::Numbers, 0.0, 1.0) })
+    })
 }
 
 /// The distances between neighbouring times of each series, in order of size.
@@ -87,8 +113,6 @@ fn with_closed_steps(calendar: Calendar, times: &[f64]) -> Calendar {
     let lengths: &[f64] = match calendar.unit {
         Unit::Seconds => &[WEEK, SECONDS_A_DAY],
         Unit::Months { .. } => &[12.0],
-        // Months or weeks that are written as 202412.
-        Unit::Numbers if (1e5..1e6).contains(&calendar.origin) => &[100.0],
         Unit::Numbers => &[],
     };
     let mut steps: Vec<_> = times.iter().map(|&time| calendar.nearest(time).0).collect();

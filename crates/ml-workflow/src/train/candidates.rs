@@ -48,15 +48,13 @@ pub(super) fn listed(
     let mut candidates: Vec<_> = match trainer.is_automatic() {
         true => {
             let places = portfolio(trainer, &Shape::of(data), form, measure).into_iter();
+            let (fields, share) =
+                (problem.input.schema.fields(), measure.unit_cost.map(|_| measure.quantile));
             let simple = SIMPLE_FORECASTS.iter().filter(|_| trainer.forecasts).filter_map(
                 |(name, column)| {
                     Some(Candidate::copy_of(
-                        problem
-                            .input
-                            .schema
-                            .fields()
-                            .iter()
-                            .position(|own| own.name() == *column)?,
+                        fields.iter().position(|own| own.name() == *column)?,
+                        share,
                         name,
                     ))
                 },

@@ -257,8 +257,10 @@ impl Shape {
         let shortest = ends.into_iter().reduce(|best, own| {
             if own[0] + own[1] < 0.98 * (best[0] + best[1]) { own } else { best }
         });
-        let sides =
-            shortest.filter(|_| scaled.len() >= FEWEST_ROWS_FOR_A_SHAPE).unwrap_or([size; 2]);
+        // Even a few rows show that a model of a high or low quantile errs to one side.
+        let is_lopsided = at(0.2) > 0.0 || at(0.8) < 0.0;
+        let plain = if is_lopsided { ends[0] } else { [size; 2] };
+        let sides = shortest.filter(|_| scaled.len() >= FEWEST_ROWS_FOR_A_SHAPE).unwrap_or(plain);
         let sides = sides.map(|side| side.max(0.05 * size));
         let mut scores: Vec<_> =
             scaled.iter().map(|own| (Errors::score(own.0, sides), own.1)).collect();

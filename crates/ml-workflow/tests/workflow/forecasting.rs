@@ -77,6 +77,9 @@ fn nothing_after_the_origin_changes_a_forecast_but_the_columns_known_ahead() -> 
         let other = quick(3).forecast(&table(rows, later, 0.0))?;
         assert_eq!((first(&other), other.estimate.value), (first(&found), found.estimate.value));
     }
+    assert!(
+        found.model.forecast(&table(90, 0.0, 0.0)).unwrap_err().to_string().contains("promotion")
+    );
     let promoted = found.model.forecast(&table(93, 0.0, 1.0))?;
     for (with, without) in promoted.series[0].predictions.iter().zip(first(&found)) {
         assert!((with - without - 20.0).abs() < 2.0, "{with} and {without}");
@@ -145,7 +148,18 @@ fn the_next_times_follow_the_calendar_of_the_rows() -> Result<()> {
     let changed =
         hours().filter(|own| own != "2024-03-31 02:00").chain(["2024-04-01 02:00".to_owned()]);
     let ends = days().zip(days().skip(1)).filter(|pair| pair.1.ends_with("01")).map(|pair| pair.0);
-    let cases: [(Vec<String>, _, _); 8] = [
+    let cases: [(Vec<String>, _, _); 11] = [
+        (
+            months().skip(31).map(|(year, month)| format!("{year}{month:02}")).collect(),
+            "1",
+            ["202401", "202402"],
+        ),
+        (
+            months().skip(2).step_by(3).map(|(year, month)| format!("{year}{month:02}")).collect(),
+            "1",
+            ["202403", "202406"],
+        ),
+        ((1..=51).map(|week| format!("2023{week:02}")).collect(), "1", ["202352", "202401"]),
         (days().step_by(7).collect(), "1 week", ["2025-01-06", "2025-01-13"]),
         (
             (0..).zip(days().take(61)).filter(|own| own.0 % 7 < 5).map(|own| own.1).collect(),
@@ -209,6 +223,8 @@ fn a_history_that_cannot_be_forecast_says_why() {
         refusal(2, series(days().take(30).chain(["2204-01-31".to_owned()]), |_| 1.0))
             .contains("2204-01-31")
     );
+    let halves = days().filter(|own| own.ends_with("01") || own.ends_with("15"));
+    assert!(refusal(2, series(halves, |_| 1.0)).contains("between the steps"));
     assert!(refusal(2, series(days().take(30), |_| f64::NAN)).contains("\"y\""));
 }
 
@@ -226,6 +242,7 @@ fn costs_choose_the_quantile_and_state_the_result() -> Result<()> {
     let table = numbers(1500, ["t", "y"], |t, [e, ..]| [t, 100.0 + 10.0 * e]);
     let found = quick(2).unit_costs(4.0, 1.0).forecast(&table)?;
     assert!(first(&found).iter().all(|own| (own - 108.0).abs() < 0.7), "{:?}", first(&found));
+    assert!((found.naive_error - 5.8).abs() < 0.5, "{}", found.naive_error);
     assert!((found.estimate.value - 4.0).abs() < 0.35, "{}", found.estimate.value);
 
     let table = numbers(1500, ["x", "y"], |_, [x, e, _]| [x, 20.0 * x + 10.0 * e]);
@@ -237,5 +254,26 @@ fn costs_choose_the_quantile_and_state_the_result() -> Result<()> {
     let cost =
         model.evaluate(&table)?.metrics.iter().find(|own| own.0 == training.metric).unwrap().1;
     assert!((cost - 4.0).abs() < 0.25, "{cost}");
+    Ok(())
+}
+
+#[test]
+fn a_column_whose_presence_or_value_would_give_the_target_away_is_not_used() -> Result<()> {
+    let unfinished = numbers(400, ["shop", "t", "visitors", "y"], |row, [e, ..]| {
+        [row % 4.0, (row / 4.0).floor(), e, if row == 399.0 { f64::NAN } else { 10.0 * e }]
+    });
+    let sales = numbers(202, ["t", "price", "y"], |t, [price, ..]| {
+        [t, price, if t < 200.0 { 5.0 } else { f64::NAN }]
+    });
+    let sales =
+        sales.select(&Vec::from_iter((0..202).filter(|row| row * row % 11 < 4 || *row > 198)))?;
+    for found in
+        [quick(2).series("shop").forecast(&unfinished)?, quick(2).zero_gaps().forecast(&sales)?]
+    {
+        assert!(
+            found.known.is_empty()
+                && found.forecast.warnings.iter().any(|own| own.contains("is not used"))
+        );
+    }
     Ok(())
 }

@@ -115,3 +115,16 @@ fn what_the_rows_cannot_tell_is_refused() -> Result<()> {
     );
     Ok(())
 }
+
+#[test]
+fn the_bounds_of_a_high_quantile_lie_around_the_targets() -> Result<()> {
+    let table = numbers(150, ["x", "y"], |_, [x, e, _]| [x, 50.0 + 10.0 * e]);
+    let model = Trainer::new("y").model("quantile").unit_costs(19.0, 1.0).train(&table)?.model;
+    let bounds = model.with_interval(0.9)?.predict(&table)?.bounds()?;
+    assert!(
+        bounds.iter().all(|own| (49.0..52.0).contains(&own.0) && own.1 < 61.5),
+        "{:?}",
+        bounds[0]
+    );
+    Ok(())
+}
