@@ -47,7 +47,7 @@ mod _native {
     #[pymodule_export]
     use crate::shipping::{export, import_model, serve};
     #[pymodule_export]
-    use crate::spread::{PyCoder, sample_rows, sampler, train_on_all};
+    use crate::spread::{PyCoder, count_eligible, sample_rows, sampler, train_on_all};
     #[pymodule_export]
     use crate::steps::{chain, column_map, imputer, scaler, side_by_side};
     #[pymodule_export]

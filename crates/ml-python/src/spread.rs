@@ -20,7 +20,13 @@ pub(crate) fn sampler(py: Python<'_>, start: Source, options: Options) -> PyResu
     run(py, Threads::MIN, |_| pickle(&options.trainer()?.sampler(&start.table()?, memory)))
 }
 
-/// The rows of a `part` that the sample may have. Its `first` has that number among `nrows`.
+/// How many rows of a `part` can be drawn.
+#[pyfunction]
+pub(crate) fn count_eligible(py: Python<'_>, sampler: &[u8], part: Source) -> PyResult<usize> {
+    run(py, Threads::MIN, |_| Ok(unpickle::<Sampler>(sampler)?.eligible(&part.table()?)?.len()))
+}
+
+/// The rows of a `part` that the sample may have. Its `first` has that number, and `nrows` are eligible in all.
 #[pyfunction]
 pub(crate) fn sample_rows(
     py: Python<'_>,
@@ -32,17 +38,17 @@ pub(crate) fn sample_rows(
     run(py, Threads::MIN, |_| {
         let part = part.table()?;
         let numbers = Vec::from_iter(first..first + part.nrows() as u64);
-        unpickle::<Sampler>(sampler)?.candidates(&part, &numbers, nrows, true)
+        unpickle::<Sampler>(sampler)?.candidates(&part, &numbers, nrows)
     })
 }
 
-/// As `train`. The `sample` is the rows that the `sampler` gave, their numbers, and the number of all. The `workers`
+/// As `train`. The `sample` is the rows that the `sampler` gave, their numbers, and the counts of all and of the eligible. The `workers`
 /// are a [`Remote`] whose `begin` takes a coder, and gives the bins and the rows that count.
 #[pyfunction]
 pub(crate) fn train_on_all(
     py: Python<'_>,
     sampler: &[u8],
-    sample: (Source, Vec<u64>, u64),
+    sample: (Source, Vec<u64>, [u64; 2]),
     options: Options,
     workers: Py<PyAny>,
     threads: Threads,

@@ -165,3 +165,46 @@ fn a_size_needs_its_unit_and_a_file() {
         folder.text("describe penguins.csv")
     );
 }
+
+#[test]
+fn what_is_too_rare_for_the_sample_is_still_read_rightly() {
+    let (folder, mut text) = (Folder::new(), "a,flag,shop,coded,few,claim,rare\n".to_owned());
+    for row in 0..100_000_usize {
+        let (a, is_rare) = ((row as f64 * 0.618_034).fract(), (5000..5060).contains(&row));
+        let coded =
+            if (7000..7003).contains(&row) { -9999.0 } else { a + 50.0 * f64::from(is_rare) };
+        let few = if row % 500 == 0 { format!("{a:.3}") } else { String::new() };
+        let claim = if is_rare { 500.5 + row as f64 } else { 100.0 * f64::from(row % 50 == 0) };
+        let (flag, shop) = (u8::from(is_rare), row * row % 10_007);
+        writeln!(
+            text,
+            "{a:.3},{flag},s{shop}x,{coded:.3},{few},{claim},{}",
+            u8::from(row % 10_000 == 1)
+        )
+        .unwrap();
+    }
+    folder.write("rare.csv", text);
+    let train = |target: &str, model: &str| {
+        let others = ["coded", "few", "claim", "rare"].into_iter().filter(|own| *own != target);
+        let dropped: String = others.map(|own| format!(" --drop {own}")).collect();
+        folder.json(&format!(
+            "train rare.csv --target {target} --model {model} --no-cv{dropped} -o model {SMALL}"
+        ))
+    };
+    let answers = |options: &str, name: &str| {
+        let all = folder.json(&format!("predict model rare.csv {options}"))["columns"][name].take();
+        serde_json::from_value::<Vec<f64>>(all).unwrap()
+    };
+    let coded = train("coded", "boosting");
+    assert!(
+        coded["warnings"].to_string().contains("-9999")
+            && coded["columns"][2]["type"] == "category"
+    );
+    let own = answers("", "prediction");
+    assert!(own[5010] > 25.0 && own[7001] > -1.0, "{} {}", own[5010], own[7001]);
+    assert_eq!(train("few", "ridge")["rows"], 200);
+    assert_eq!(train("claim", "boosting")["task"], "regress");
+    train("rare", "logistic");
+    let expected: f64 = answers("--proba", "p_1").iter().sum();
+    assert!(expected < 40.0, "{expected}");
+}

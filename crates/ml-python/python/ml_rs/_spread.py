@@ -46,10 +46,14 @@ def _count(saved: bytes, partition: pd.DataFrame, needed: list[str]) -> int:
     return _native.Coder(saved).count(_tables.source(partition, needed))
 
 
+def _eligible(sampler: bytes, partition: pd.DataFrame, needed: list[str]) -> int:
+    return _native.count_eligible(sampler, _tables.source(partition, needed))
+
+
 def _candidates(
-    sampler: bytes, partition: pd.DataFrame, first: int, nrows: int, needed: list[str]
+    sampler: bytes, partition: pd.DataFrame, first: int, nrows: int
 ) -> tuple[pd.DataFrame, list[int]]:
-    rows = _native.sample_rows(sampler, _tables.source(partition, needed), first, nrows)
+    rows = _native.sample_rows(sampler, _tables.source(partition), first, nrows)
     return partition.iloc[rows], [first + row for row in rows]
 
 
@@ -74,14 +78,23 @@ class Partitioned(Elsewhere):
     ) -> tuple[_native.TableModel, dict[str, Any]]:
         tasks, self._targets = self._tasks, options["target"]
         sampler = _native.sampler(_tables.source(self.start), options)
-        needed = [*self._targets, *filter(None, [options["group"]])]
-        drawn = [
-            tasks.submit(_candidates, sampler, *own, self._nrows, needed)
+        counts = [
+            tasks.submit(_eligible, sampler, own[0], self._targets)
             for own in self._parts
         ]
+        eligible = sum(tasks.client.gather(counts))
+        drawn = [
+            tasks.submit(_candidates, sampler, *own, eligible) for own in self._parts
+        ]
         frames, numbers = zip(*tasks.client.gather(drawn))
-        rows = _tables.source(pd.concat([own for own in frames if len(own)]))
-        sample = rows, [number for own in numbers for number in own], self._nrows
+        rows = _tables.source(
+            pd.concat([own for own in frames if len(own)] or frames[:1])
+        )
+        sample = (
+            rows,
+            [number for own in numbers for number in own],
+            [self._nrows, eligible],
+        )
         return _native.train_on_all(sampler, sample, options, self, threads)
 
     def begin(self, saved: bytes) -> tuple[bytes, int]:

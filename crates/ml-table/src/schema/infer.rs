@@ -40,7 +40,7 @@ impl ColumnType {
     pub fn of(column: &Column) -> Self {
         if number::holds_only_numbers(column) {
             return if holds_digit_codes(column) {
-                if repeats(&column.tally(), column.len()) { Self::Category } else { Self::Id }
+                if repeats(&column.tally(), column) { Self::Category } else { Self::Id }
             } else if numbers_rows(column) {
                 Self::Id
             } else if date::holds_compact_dates(column) {
@@ -79,13 +79,13 @@ impl ColumnType {
             Self::Number
         } else if are_dates {
             Self::Date
-        } else if !may_be_id && are_quantities(&values, repeats(&values, column.len())) {
+        } else if !may_be_id && are_quantities(&values, repeats(&values, column)) {
             Self::Number
         } else if words >= SENTENCE_WORDS * sampled
             && (distinct > FEW_VALUES || 2 * distinct > cells)
         {
             Self::Text
-        } else if repeats(&values, column.len()) {
+        } else if repeats(&values, column) {
             Self::Category
         } else if 2 * words >= 3 * sampled {
             Self::Text
@@ -110,12 +110,21 @@ impl ColumnType {
 }
 
 /// Whether values are few, or recur so often that new rows will have them too.
-fn repeats(values: &[Tallied<'_>], rows: usize) -> bool {
+fn repeats(values: &[Tallied<'_>], column: &Column) -> bool {
+    let rows = column.len();
     let cells: usize = values.iter().map(|value| value.count).sum();
     let single = values.iter().filter(|value| value.count == 1).count();
+    // A sample shows only its share of the other cells that have a cell's value.
+    let twins: usize = values.iter().map(|value| value.count * (value.count - 1)).sum();
+    let recur_beyond = column.hints.sampled_from.is_some_and(|all| {
+        twins > FEW_VALUES && twins as f64 * all as f64 >= 2.0 * cells as f64 * rows as f64
+    });
     // The share of cells that stand alone estimates the share of new values (Good, 1953). In a mostly
     // blank column, having any value may be what matters.
-    values.len() <= FEW_VALUES || 2 * single <= cells || 2 * values.len() <= rows && single < cells
+    values.len() <= FEW_VALUES
+        || 2 * single <= cells
+        || 2 * values.len() <= rows && single < cells
+        || recur_beyond
 }
 
 /// How many values were looked at, and the words in them. A run with a digit is a code and no word.

@@ -50,6 +50,13 @@ impl Table {
         Ok(table)
     }
 
+    /// The same table, with one more `column` of as many rows.
+    #[doc(hidden)]
+    pub fn with_column(mut self, column: Column) -> Result<Self> {
+        self.columns = Self::new([&self.columns[..], &[column]].concat())?.columns;
+        Ok(self)
+    }
+
     /// The same table, known to be a sample of one with `nrows`.
     #[doc(hidden)]
     #[must_use]

@@ -8,11 +8,11 @@ use ml_model::{Evaluation, Model};
 use ml_table::{Describer, Description, Table, TableReader};
 
 use super::sampler::bytes_per_row;
-use super::{AllRows, Coder, Sampler, memory};
+use super::{AllRows, Coder, Draw, Sampler, memory};
 use crate::train::{Trainer, Training};
 
-/// Training takes at most so many times the bytes of most files, compressed ones too.
-const MOST_GROWTH: u64 = 64;
+/// Training takes at most so many times the bytes of most files: of plain CSV, and of any that may be compressed.
+const MOST_GROWTH: [u64; 2] = [64, 1024];
 /// A part has about so many cells.
 const CELLS_IN_A_PART: usize = 1 << 20;
 /// What the program and the sample's fits take, and what each thread does for the part that it has in hand.
@@ -39,12 +39,12 @@ pub struct TableFile {
 
 enum Loaded {
     Whole(Table),
-    /// The [candidates](Sampler::candidates) and their numbers, among `nrows`.
+    /// The [candidates](Sampler::candidates) and their numbers, among so many rows: all, and the eligible.
     Sampled {
         sampler: Sampler,
         candidates: Table,
         numbers: Vec<u64>,
-        nrows: u64,
+        nrows: [u64; 2],
     },
 }
 
@@ -72,7 +72,9 @@ impl TableFile {
             let start = self.reader.batches(&self.path).ok().and_then(|mut own| own.next()?.ok());
             start.is_none_or(|own| own.default_target().is_some())
         };
-        bytes_in(&self.path).saturating_mul(MOST_GROWTH) > self.memory && !is_sparse()
+        let is_plain = self.path.extension().is_some_and(|own| own == "csv");
+        bytes_in(&self.path).saturating_mul(MOST_GROWTH[usize::from(!is_plain)]) > self.memory
+            && !is_sparse()
     }
 
     /// As [`Trainer::train_with`]. If the table is too large, the types and the search come from a sample, and the
@@ -85,7 +87,7 @@ impl TableFile {
                 &sampler,
                 (candidates, &numbers),
                 nrows,
-                &OnDisk(self, nrows as usize),
+                &OnDisk(self, nrows[0] as usize),
                 context,
             ),
         }
@@ -94,7 +96,7 @@ impl TableFile {
     /// As [`Describer::describe`], with the reader's notes. If the table is too large, one more says what comes from
     /// a sample.
     pub fn describe(&self, describer: &Describer) -> Result<(Description, Vec<String>)> {
-        let (table, is_whole) = self.whole_or_sample(None)?;
+        let (table, is_whole) = self.whole_or_sample(&[], None)?;
         let (description, mut notes) = (describer.describe(&table)?, table.notes().to_vec());
         if is_whole {
             return Ok((description, notes));
@@ -113,7 +115,8 @@ impl TableFile {
         by: Option<&str>,
         weight: Option<&str>,
     ) -> Result<Evaluation> {
-        let (table, is_whole) = self.whole_or_sample(model.group())?;
+        let targets = Vec::from_iter(model.targets().iter().map(|own| own.name().to_owned()));
+        let (table, is_whole) = self.whole_or_sample(&targets, model.group())?;
         let evaluation = match (by, weight) {
             (Some(by), _) => model.evaluate_by(&table, by, weight),
             (None, Some(weight)) => model.evaluate_weighted(&table, weight),
@@ -122,14 +125,23 @@ impl TableFile {
         if is_whole { evaluation } else { model.remeasure(evaluation?, self.parts()?, weight) }
     }
 
-    fn whole_or_sample(&self, group: Option<&str>) -> Result<(Table, bool)> {
+    fn whole_or_sample(&self, targets: &[String], group: Option<&str>) -> Result<(Table, bool)> {
         Ok(
-            match self
-                .load(|start| Sampler::new(start, self.memory, 0, &[], group), &Context::new())?
-            {
+            match self.load(
+                |start| Sampler::new(start, self.memory, 0, targets, group),
+                &Context::new(),
+            )? {
                 Loaded::Whole(table) => (table, true),
-                Loaded::Sampled { candidates, nrows, .. } => {
-                    (candidates.sampled_from(nrows as usize), false)
+                Loaded::Sampled { sampler, candidates, numbers, nrows } => {
+                    // A description needs the ends of its columns, and a measure an even sample.
+                    let Draw { even, of_features, .. } =
+                        sampler.draw(&candidates, &numbers, nrows[1])?;
+                    let rows = if targets.is_empty() {
+                        Draw::joined(&[&even, &of_features])
+                    } else {
+                        even
+                    };
+                    (candidates.select(&rows)?.sampled_from(nrows[1] as usize), false)
                 }
             },
         )
@@ -148,7 +160,7 @@ impl TableFile {
         let sampler = sampler(&start);
         let most_rows = (self.memory / bytes_per_row(&start)).max(2 * sampler.size);
         let thinned = |(table, numbers): &(Table, Vec<u64>), nrows| {
-            let rows = sampler.candidates(table, numbers, nrows, true)?;
+            let rows = sampler.candidates(table, numbers, nrows)?;
             Ok((table.select(&rows)?, Vec::from_iter(rows.iter().map(|&row| numbers[row]))))
         };
         let joined = |kept: Vec<(Table, Vec<u64>)>, nrows| {
@@ -156,25 +168,26 @@ impl TableFile {
             let (tables, numbers): (Vec<_>, Vec<_>) = kept.collect::<Result<_>>()?;
             thinned(&(Table::concat(&tables)?, numbers.concat()), nrows)
         };
-        let (mut kept, mut n_kept, mut nrows) = (Vec::new(), 0, 0);
+        let (mut kept, mut n_kept, mut nrows, mut eligible) = (Vec::new(), 0, 0, 0);
         for batch in std::iter::once(Ok(start)).chain(batches) {
             context.check()?;
             let (batch, first) = (batch?, nrows);
             nrows += batch.nrows() as u64;
+            eligible += sampler.eligible(&batch)?.len() as u64;
             let own = (batch, Vec::from_iter(first..nrows));
-            let own = if nrows > most_rows { thinned(&own, nrows)? } else { own };
+            let own = if nrows > most_rows { thinned(&own, eligible)? } else { own };
             n_kept += own.1.len() as u64;
             kept.push(own);
             if nrows > most_rows && n_kept > sampler.size {
-                (kept, n_kept) = (vec![joined(kept, nrows)?], 0);
+                (kept, n_kept) = (vec![joined(kept, eligible)?], 0);
             }
         }
         if nrows <= most_rows {
             return Table::concat(&Vec::from_iter(kept.into_iter().map(|own| own.0)))
                 .map(Loaded::Whole);
         }
-        let (candidates, numbers) = joined(kept, nrows)?;
-        Ok(Loaded::Sampled { sampler, candidates, numbers, nrows })
+        let (candidates, numbers) = joined(kept, eligible)?;
+        Ok(Loaded::Sampled { sampler, candidates, numbers, nrows: [nrows, eligible] })
     }
 
     /// Its rows, in tables large enough for the work on each to outweigh its upkeep.

@@ -15,6 +15,7 @@ pub use coder::Coder;
 pub(crate) use coder::{HeldOut, Reading};
 #[cfg(any(feature = "csv", feature = "parquet", feature = "svmlight"))]
 pub use file::TableFile;
+pub(crate) use sampler::Draw;
 pub use sampler::Sampler;
 
 /// All rows of a table, wherever they are.

@@ -5,13 +5,16 @@ use std::collections::BTreeMap;
 use ml_core::random::task_seed;
 use ml_core::{Result, fingerprint};
 use ml_model::internal::MOST_CLASSES;
-use ml_table::Table;
+use ml_table::{Column, Table};
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 /// What training on a sample may take. From four times this on, the model does not depend on the memory.
 const MOST_BYTES: u64 = 256 << 20;
 const FEWEST_ROWS: u64 = 1000;
 const FEWEST_OF_A_CLASS: usize = 5;
+/// Enough to show that a far value recurs, as a code for "unknown" does.
+const AT_EACH_END: usize = 3;
 /// What training takes for a cell and a row, with all copies.
 const BYTES_PER_CELL: usize = 32;
 const BYTES_PER_ROW: usize = 64;
@@ -33,8 +36,9 @@ pub struct Sampler {
     /// About how many rows.
     pub(super) size: u64,
     seed: u64,
-    /// The columns of which the sample needs every class.
     targets: Vec<String>,
+    /// Whether rows without any target are drawn too.
+    pub(crate) takes_unlabelled: bool,
     /// The column whose groups are drawn whole.
     group: Option<String>,
 }
@@ -51,10 +55,16 @@ impl Sampler {
         let size = (MOST_BYTES.min(memory / 4) / bytes_per_row(start)).max(FEWEST_ROWS);
         // Boosters draw by the same numbers of rows.
         let seed = task_seed(seed, u64::MAX);
-        Self { size, seed, targets: targets.to_vec(), group: group.map(str::to_owned) }
+        Self {
+            size,
+            seed,
+            targets: targets.to_vec(),
+            takes_unlabelled: targets.is_empty(),
+            group: group.map(str::to_owned),
+        }
     }
 
-    /// The share of a table's `nrows` that are drawn.
+    /// The share of a table's `nrows` [eligible](Self::eligible) rows that are drawn.
     pub(crate) fn share(&self, nrows: u64) -> f64 {
         self.size as f64 / nrows as f64
     }
@@ -64,36 +74,89 @@ impl Sampler {
         task_seed(self.seed, number) as f64 / u64::MAX as f64
     }
 
-    /// The rows of `part` that the sample may have, if the table has `nrows` or more. `numbers` has their places
-    /// there. With `rare_classes`, they include a few of each value of a target.
-    pub fn candidates(
-        &self,
-        part: &Table,
-        numbers: &[u64],
-        nrows: u64,
-        rare_classes: bool,
-    ) -> Result<Vec<usize>> {
+    /// The rows of `part` that can be drawn.
+    pub fn eligible(&self, part: &Table) -> Result<Vec<usize>> {
+        let mut is_in = vec![self.takes_unlabelled; part.nrows()];
+        for name in &self.targets {
+            part.column(name)?.present().for_each(|own| is_in[own.0] = true);
+        }
+        Ok((0..part.nrows()).filter(|&row| is_in[row]).collect())
+    }
+
+    /// All rows of `part` that a [`Draw`] of the whole table may have, in order.
+    pub fn candidates(&self, part: &Table, numbers: &[u64], nrows: u64) -> Result<Vec<usize>> {
+        let Draw { even, of_classes, of_targets, of_features } = self.draw(part, numbers, nrows)?;
+        Ok(Draw::joined(&[&even, &of_classes, &of_targets, &of_features]))
+    }
+
+    /// From a `part` of a table that has `nrows` eligible rows or more. `numbers` has the places of its rows there.
+    pub(crate) fn draw(&self, part: &Table, numbers: &[u64], nrows: u64) -> Result<Draw> {
         let group = self.group.as_ref().map(|name| part.column(name)).transpose()?;
         let number = |row| {
             group.map_or(numbers[row], |own| fingerprint::of_cell(0, own.written(row)) as u64)
         };
         let chances = Vec::from_iter((0..part.nrows()).map(|row| self.chance(number(row))));
-        let mut rows =
-            Vec::from_iter((0..part.nrows()).filter(|&row| chances[row] < self.share(nrows)));
-        'targets: for name in self.targets.iter().filter(|_| rare_classes) {
-            let mut classes = BTreeMap::<_, Vec<usize>>::new();
-            for (row, class) in part.column(name)?.present() {
-                let own = classes.entry(class).or_default();
-                own.insert(own.partition_point(|&other| chances[other] <= chances[row]), row);
-                own.truncate(FEWEST_OF_A_CLASS);
-                if classes.len() > MOST_CLASSES {
-                    continue 'targets;
-                }
-            }
-            rows.extend(classes.into_values().flatten());
-        }
+        let rows = self.eligible(part)?;
+        let targets =
+            self.targets.iter().map(|name| part.column(name)).collect::<Result<Vec<_>>>()?;
+        let has_room = group.is_none() && 8 * AT_EACH_END * part.ncols() <= self.size as usize;
+        let features = part
+            .columns()
+            .par_iter()
+            .filter(|own| has_room && targets.iter().all(|target| target.name() != own.name()));
+        Ok(Draw {
+            even: rows.iter().copied().filter(|&row| chances[row] < self.share(nrows)).collect(),
+            of_classes: targets.iter().flat_map(|own| of_each_class(own, &chances)).collect(),
+            of_targets: targets.iter().flat_map(|own| ends(own, &rows, &chances)).collect(),
+            of_features: features.flat_map_iter(|own| ends(own, &rows, &chances)).collect(),
+        })
+    }
+}
+
+/// An even sample, and rows that show what it may miss.
+pub(crate) struct Draw {
+    pub(crate) even: Vec<usize>,
+    /// A few for each value of a target.
+    pub(crate) of_classes: Vec<usize>,
+    /// Those with the least and the greatest numbers.
+    pub(crate) of_targets: Vec<usize>,
+    pub(crate) of_features: Vec<usize>,
+}
+
+impl Draw {
+    pub(crate) fn joined(lists: &[&[usize]]) -> Vec<usize> {
+        let mut rows = lists.concat();
         rows.sort_unstable();
         rows.dedup();
-        Ok(rows)
+        rows
     }
+}
+
+fn of_each_class(target: &Column, chances: &[f64]) -> Vec<usize> {
+    let mut classes = BTreeMap::<_, Vec<usize>>::new();
+    for (row, class) in target.present() {
+        let own = classes.entry(class).or_default();
+        own.insert(own.partition_point(|&other| chances[other] <= chances[row]), row);
+        own.truncate(FEWEST_OF_A_CLASS);
+        if classes.len() > MOST_CLASSES {
+            return Vec::new();
+        }
+    }
+    classes.into_values().flatten().collect()
+}
+
+/// Among some `rows`, if the `column` holds numbers.
+fn ends(column: &Column, rows: &[usize], chances: &[f64]) -> Vec<usize> {
+    let Ok(numbers) = column.numbers() else { return Vec::new() };
+    let end = |sign: f64| {
+        let (key, mut least) = (|row: usize| (sign * numbers[row], chances[row]), Vec::new());
+        for &row in rows.iter().filter(|&&row| !numbers[row].is_nan()) {
+            if least.get(AT_EACH_END - 1).is_none_or(|&last| key(row) < key(last)) {
+                least.insert(least.partition_point(|&other| key(other) <= key(row)), row);
+                least.truncate(AT_EACH_END);
+            }
+        }
+        least
+    };
+    [end(1.0), end(-1.0)].concat()
 }

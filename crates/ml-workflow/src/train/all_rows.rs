@@ -7,23 +7,27 @@ use ml_catalog::guard::column_of;
 use ml_catalog::{Algorithm, BlendModel, Form, IntoNode, Node, Pooling, Task};
 use ml_core::settings::{Parameter, Settings, Value};
 use ml_core::statistics::quantile;
-use ml_core::{Context, Error, Learner, Result};
+use ml_core::{Context, Error, Learner, Result, WeightKind};
 use ml_ensemble::parts::BoostingModel;
 use ml_ensemble::{HistGradientBoostingClassifier, HistGradientBoostingRegressor};
 use ml_model::MetricName;
 use ml_model::internal::{read_weights, unlabelled_warning};
-use ml_table::Table;
+use ml_table::{Column, Table};
 
 use super::problem::Problem;
 use super::{Trainer, Training, targets};
 use crate::candidate::{Candidate, CandidateReport, CategoryCoding, StandIn};
 use crate::contest::Contest;
-use crate::large::{AllRows, Coder, HeldOut, Reading, Sampler};
+use crate::large::{AllRows, Coder, Draw, HeldOut, Reading, Sampler};
+
+/// The column that keeps added rows from counting for more than themselves.
+const WEIGHT: &str = "weight in the sample";
 
 /// The table that a sample is from.
 pub(super) struct Whole<'a> {
     rows: &'a dyn AllRows,
     sampler: &'a Sampler,
+    /// The eligible ones.
     nrows: u64,
     fits: Mutex<Fits>,
 }
@@ -49,33 +53,50 @@ impl Trainer {
             .chain(self.task)
             .chain(self.metric.map(MetricName::task));
         let group = self.columns.group.as_deref().filter(|_| tasks.any(|task| task == Task::Rank));
-        Sampler::new(start, memory, self.folds.seed, &self.columns.targets, group)
+        let mut sampler =
+            Sampler::new(start, memory, self.folds.seed, &self.columns.targets, group);
+        sampler.takes_unlabelled =
+            named.iter().flatten().any(|own| own.learner(Form::PartialClasses).is_some());
+        sampler
     }
 
-    /// Trains on the `rows` of a table, of which the `sampler` has given these candidates, with their numbers.
+    /// Trains on the `rows` of a table, of which the `sampler` has given these candidates, with their numbers. It has
+    /// `nrows`, of which some are `eligible`.
     #[doc(hidden)]
     pub fn train_on_all(
         &self,
         sampler: &Sampler,
         (candidates, numbers): (Table, &[u64]),
-        nrows: u64,
+        [nrows, eligible]: [u64; 2],
         rows: &dyn AllRows,
         context: &Context<'_>,
     ) -> Result<Training> {
-        let task = targets::targets(self, &candidates, &self.named()?).map(|own| own.0);
-        let drawn = sampler.candidates(
-            &candidates,
-            numbers,
-            nrows,
-            task.is_ok_and(|own| own == Task::Classify),
-        )?;
-        let sample = candidates.select(&drawn)?.sampled_from(nrows as usize);
-        drop(candidates);
-        if drawn.len() as u64 == nrows {
-            return self.train_with(&sample, context);
+        if eligible == 0 {
+            return Err(Error::Empty("row in which the target is filled in"));
         }
-        let whole = Whole { rows, sampler, nrows, fits: Mutex::default() };
-        let mut training = self.train_within(&sample, Some(&whole), context)?;
+        let Draw { even, of_classes, of_features, .. } =
+            sampler.draw(&candidates, numbers, eligible)?;
+        // The candidates have the ends and the rare values of the targets, which settle how those are read.
+        let (candidates, blanked) = targets::without_codes(self, &candidates)?;
+        let (task, _, doubt) = targets::targets(self, &candidates, &self.named()?)?;
+        let of_classes = if task == Task::Classify { &of_classes[..] } else { &[] };
+        let drawn = Draw::joined(&[&even, of_classes, &of_features]);
+        let (mut sample, mut trainer) = (candidates.select(&drawn)?, self.clone().task(task));
+        drop(candidates);
+        let is_even = |row: &usize| even.binary_search(row).is_ok();
+        if self.columns.weight.is_none() && !of_classes.iter().all(is_even) {
+            let weights =
+                drawn.iter().map(|row| if is_even(row) { 1.0 } else { sampler.share(eligible) });
+            sample = sample.with_column(Column::from_numbers(WEIGHT, weights))?;
+            trainer = trainer.weight(WEIGHT).weight_kind(WeightKind::Relative);
+        }
+        let whole = Whole { rows, sampler, nrows: eligible, fits: Mutex::default() };
+        let is_part = (drawn.len() as u64) < eligible;
+        let sample = sample.sampled_from(eligible as usize);
+        let mut training = trainer.train_within(&sample, is_part.then_some(&whole), context)?;
+        training.columns.retain(|own| own.name != WEIGHT);
+        training.warnings.retain(|own| !own.contains(WEIGHT));
+        training.warnings.extend(blanked.into_iter().chain(doubt));
         let Fits { n_labelled, of_all, of_sample } = whole.fits.into_inner().unwrap_or_default();
         let mut notes = vec![format!(
             "the table's {nrows} rows are too many to hold, so the types, the search, the estimates and the counts of cells are from a sample of {}",
@@ -85,14 +106,16 @@ impl Trainer {
             let names = Vec::from_iter(names).join("; ");
             notes.extend((!names.is_empty()).then(|| format!("fitted to {rows}: {names}")));
         }
-        training.notes.splice(..0, notes);
-        if let Some(n_labelled) = n_labelled {
-            training
-                .warnings
-                .retain(|own| Some(own) != unlabelled_warning(training.n_unlabelled).as_ref());
-            (training.nrows, training.n_unlabelled) = (n_labelled, nrows as usize - n_labelled);
-            training.warnings.extend(unlabelled_warning(training.n_unlabelled));
-        }
+        training.notes.splice(..0, notes.into_iter().filter(|_| is_part));
+        training
+            .warnings
+            .retain(|own| Some(own) != unlabelled_warning(training.n_unlabelled).as_ref());
+        training.nrows = n_labelled.unwrap_or(training.nrows);
+        training.n_unlabelled = match n_labelled {
+            Some(count) => nrows as usize - count,
+            None => training.n_unlabelled + (nrows - eligible) as usize,
+        };
+        training.warnings.extend(unlabelled_warning(training.n_unlabelled));
         Ok(training)
     }
 }
@@ -235,10 +258,15 @@ impl Refit<'_> {
 
 /// The column of the weights, and what the sample's were multiplied by.
 fn weight(trainer: &Trainer, problem: &Problem) -> Result<Option<(String, f64)>> {
-    let Some(name) = &trainer.columns.weight else { return Ok(None) };
+    let Some(name) = trainer.columns.weight.as_ref().filter(|own| *own != WEIGHT) else {
+        return Ok(None);
+    };
     let written = read_weights(problem.table.column(name)?)?;
     let row = written.iter().position(|&own| own > 0.0);
-    Ok(Some((name.clone(), row.map_or(1.0, |row| problem.input.data.weight(row) / written[row]))))
+    Ok(Some((
+        String::clone(name),
+        row.map_or(1.0, |row| problem.input.data.weight(row) / written[row]),
+    )))
 }
 
 /// The rows that the `member` stops by, if the user's times or groups settle that.

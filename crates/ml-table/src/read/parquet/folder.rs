@@ -102,5 +102,20 @@ pub(in crate::read) fn open_folder(path: &Path) -> Result<Batched<'static>> {
     if parts.is_empty() {
         return Err(Error::Input("it is a folder, and has no Parquet files".to_owned()));
     }
-    Ok(Batched::new(KIND, Box::new(parts.into_iter().flat_map(Part::batches))))
+    let mut first = None;
+    let in_first_order = move |batch: Result<RecordBatch>| {
+        let batch = batch?;
+        let (own, names) =
+            (batch.schema(), first.get_or_insert_with(|| batch.schema()).fields().iter());
+        match names.map(|field| own.index_of(field.name())).collect::<Result<Vec<_>, _>>() {
+            Ok(order)
+                if order.len() == batch.num_columns()
+                    && (0..order.len()).all(|own| order.contains(&own)) =>
+            {
+                batch.project(&order).map_err(fault)
+            }
+            _ => Ok(batch),
+        }
+    };
+    Ok(Batched::new(KIND, Box::new(parts.into_iter().flat_map(Part::batches).map(in_first_order))))
 }
