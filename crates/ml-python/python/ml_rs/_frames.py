@@ -61,6 +61,17 @@ def read(series: Series[Any]) -> Column:
     return Column(str(series.name), np.asarray(cells), is_present)
 
 
+def factorized(series: Series[Any]) -> tuple[Array, Array] | None:
+    """Each row's place among the distinct texts, or -1, and those, if pandas holds typed text."""
+    native = series.to_native()
+    is_text = is_category(series.dtype) or series.dtype == nw.String
+    if not (is_text and series.implementation.is_pandas() and native.dtype != object):
+        return None
+    places, distinct = native.factorize()
+    texts = np.asarray(distinct, dtype=object)
+    return (places, texts) if all(isinstance(own, str) for own in texts) else None
+
+
 def order(series: Series[Any]) -> Column | None:
     """The categories from lowest to highest, if they are ordered."""
     is_ordered = is_category(series.dtype) and nw.is_ordered_categorical(series)

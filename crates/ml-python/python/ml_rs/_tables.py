@@ -87,6 +87,8 @@ def _cells(column: Column) -> Array | tuple[Array, list[str]]:
     cells = column.cells
     if cells.dtype.kind == "m":
         return column.filled(_frames.seconds(cells), np.nan)
+    if cells.dtype == np.float64 and column.is_present.all():
+        return np.require(cells, None, "A")
     if cells.dtype.kind == "f":
         return column.filled(_frames.widened(cells), np.nan)
     if cells.dtype == np.int64 and column.is_present.all():
@@ -113,6 +115,12 @@ def _read(series: Any) -> Column:
         for time, s in zip(local.astype(str).tolist(), offsets)
     ]
     return column._replace(cells=np.array(texts, dtype=object))
+
+
+def _cells_of(series: Any) -> Array | tuple[Array, list[str]]:
+    if coded := _frames.factorized(series):
+        return coded[0].astype(np.int64, copy=False), as_texts(coded[1])
+    return _cells(_read(series))
 
 
 def _is_record(data: TableLike) -> bool:
@@ -145,7 +153,7 @@ def source(data: TableLike, wanted: Collection[str] = ()) -> Source:
     columns = list(as_frame(data).iter_columns())
     if wanted and set(wanted) <= {str(series.name) for series in columns}:
         columns = [series for series in columns if str(series.name) in wanted]
-    return [(column.name, _cells(column)) for column in map(_read, columns)]
+    return [(str(series.name), _cells_of(series)) for series in columns]
 
 
 def _are_numbers(cells: Array) -> bool:
