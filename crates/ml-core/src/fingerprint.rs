@@ -57,6 +57,31 @@ pub fn firsts(rows: &[u128]) -> Vec<usize> {
 /// The hash that a model file holds in place of a value that could name someone: 32 bits of MurmurHash3 with the seed
 /// 2 × `domain`, and 32 with the next. Unlike a fingerprint it never changes, and ONNX Runtime can compute it.
 pub fn saved(domain: u32, bytes: &[u8]) -> u64 {
-    let half = |seed| u64::from(mur3::murmurhash3_x86_32(bytes, 2 * domain + seed));
+    let half = |seed| u64::from(murmur3(bytes, 2 * domain + seed));
     half(0) << 32 | half(1)
+}
+
+/// Appleby's hash of 32 bits. It is part of the model file's format.
+pub fn murmur3(bytes: &[u8], seed: u32) -> u32 {
+    let scrambled = |bytes: &[u8]| {
+        let word = bytes.iter().rfold(0_u32, |word, &byte| word << 8 | u32::from(byte));
+        word.wrapping_mul(0xcc9e_2d51).rotate_left(15).wrapping_mul(0x1b87_3593)
+    };
+    let (words, rest) = bytes.split_at(bytes.len() / 4 * 4);
+    let hash = words.chunks(4).fold(seed, |hash, word| {
+        (hash ^ scrambled(word)).rotate_left(13).wrapping_mul(5).wrapping_add(0xe654_6b64)
+    });
+    let hash = hash ^ scrambled(rest) ^ bytes.len() as u32;
+    let hash = (hash ^ hash >> 16).wrapping_mul(0x85eb_ca6b);
+    let hash = (hash ^ hash >> 13).wrapping_mul(0xc2b2_ae35);
+    hash ^ hash >> 16
+}
+
+#[test]
+fn saved_hashes_are_those_of_scikit_learns_murmurhash3_32() {
+    let found = ["", "a", "Oslo", "Tromsø!"].map(|text| saved(0, text.as_bytes()));
+    assert_eq!(
+        found,
+        [0x00000000514e28b7, 0x3c2569b2588adce8, 0xc8123f6d79652fae, 0x2ca2e6dfed4ebc25]
+    );
 }

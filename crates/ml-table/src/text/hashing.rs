@@ -55,7 +55,7 @@ impl HashingVectorizer {
         self.terms.check()?;
         check::between("n_features", self.n_features, 1, i32::MAX as usize)?;
         Ok(count_terms(texts, &self.terms, self.n_features, |term| {
-            let hash = mur3::murmurhash3_x86_32(term.as_bytes(), 0).cast_signed();
+            let hash = ml_core::fingerprint::murmur3(term.as_bytes(), 0).cast_signed();
             Some(hash.unsigned_abs() as usize % self.n_features)
         }))
     }
