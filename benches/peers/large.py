@@ -12,6 +12,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -86,7 +87,7 @@ def on_dask(rows: str, count: str) -> None:
         sent.append((len(request), len(answers[0]), time.perf_counter()))
         return answers
 
-    Workers.exchange = counted
+    patch.object(Workers, "exchange", counted).start()
     local = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
     with Client(
         n_workers=2,
@@ -119,6 +120,5 @@ def on_dask(rows: str, count: str) -> None:
 
 
 if __name__ == "__main__":
-    {"write": write, "xgboost": external_memory, "dask": on_dask}[sys.argv[1]](
-        *sys.argv[2:]
-    )
+    jobs: dict[str, Any] = {"write": write, "xgboost": external_memory, "dask": on_dask}
+    jobs[sys.argv[1]](*sys.argv[2:])

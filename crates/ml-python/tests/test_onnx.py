@@ -102,6 +102,14 @@ def test_every_named_model(name: str, task: str, tmp_path: Path) -> None:
         TRAIN[FEATURES].to_csv(tmp_path / "rows.csv", index=False)
         ml(task, tmp_path / "rows.csv", "--model", name, "--save", tmp_path / "m.model")
         return assert_same(ml_rs.load(tmp_path / "m.model"), tmp_path, queries())
+    if task == "rank":
+        data = TRAIN[FEATURES].assign(
+            grade=TRAIN["price"].rank(pct=True) * 3, query=np.arange(len(TRAIN)) // 10
+        )
+        model = ml_rs.train(
+            data, "grade", model=name, task=task, group="query", cv=False
+        )
+        return assert_same(model, tmp_path, queries())
     for target in ["kind", "dear"] if task == "classify" else ["price"]:
         data = TRAIN[[*FEATURES, target]]
         model = ml_rs.train(data, target, model=name, cv=False, report=False)
