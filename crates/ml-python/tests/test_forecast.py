@@ -15,7 +15,9 @@ WEEK = np.array([5.0, 6, 7, 9, 12, 20, 3])
 def sales(days: int) -> Any:
     dates = pd.date_range("2024-01-01", periods=days)
     shops = [
-        pd.DataFrame({"shop": shop, "day": dates, "sold": shop * WEEK[dates.weekday]})
+        pd.DataFrame(
+            {"shop": shop, "day": dates, "sold": shop * WEEK[dates.day_of_week]}
+        )
         for shop in (2, 10)
     ]
     return pd.concat(shops, ignore_index=True)
