@@ -167,8 +167,7 @@ impl TryFrom<(Vec<Node>, Pooling)> for BlendModel {
 impl BlendModel {
     /// The blend of fitted `members`. Fails if they or the `pooling` do not fit together.
     pub fn new(members: Vec<Node>, pooling: Pooling) -> Result<Self> {
-        let shape = |node: &Node| (node.n_features(), node.n_outputs(), node.has_probabilities());
-        let are_alike = !members.is_empty() && members.is_sorted_by(|a, b| shape(a) == shape(b));
+        let are_alike = !members.is_empty() && members.is_sorted_by(|a, b| a.shape() == b.shape());
         check::saved(are_alike, "a member of the blend does not fit the others")?;
         let are_below = |values: &[f64], most| {
             values.len() == members.len() && values.iter().all(|value| (0.0..=most).contains(value))

@@ -21,16 +21,14 @@
 //! ```
 //!
 //! Each family of learners is a Cargo feature that is named after its crate: `bayes`, `cluster`, `ensemble`
-//! (with trees), `linear`, `neighbors`, `reduce`, `semi` and `svm`. All are on by default.
+//! (with trees), `linear`, `neighbors`, `neural`, `reduce`, `semi` and `svm`. All are on by default.
 
 mod algorithm;
 mod any_learner;
 mod blend;
 pub mod codec;
 mod entry;
-mod float32;
 pub mod guard;
-mod kind;
 mod list;
 mod node;
 mod outcome;
@@ -52,12 +50,9 @@ pub use algorithm::{Algorithm, ModelInfo, models};
 pub use any_learner::{AnyLearner, Typed};
 pub use blend::{Blend, BlendModel, Pooling};
 pub use entry::{Entry, Probabilities, TableDefault, Task};
-#[doc(hidden)]
-pub use float32::Float32Model;
-#[doc(hidden)]
-pub use kind::{Fitted, Lacks, Probe};
-pub use kind::{Kind, Views};
 pub use ml_core::{self, nalgebra, prelude};
-pub use node::{IntoNode, Node, Parts};
+#[doc(hidden)]
+pub use node::{Fitted, Lacks, Probe};
+pub use node::{IntoNode, Kind, Node, Parts, Views};
 pub use outcome::{Form, Grades, Outcome, OutcomeKind};
 pub use registry::{kinds, register};

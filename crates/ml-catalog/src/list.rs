@@ -5,7 +5,7 @@
 //! Model files hold the name before each type of model, so never change one.
 
 use crate::entry::Entry;
-use crate::registry::Loader;
+use crate::node::Loader;
 
 macro_rules! catalog {
     ($($(#[$cfg:meta])? mod $family:ident {$(
@@ -19,7 +19,7 @@ macro_rules! catalog {
             use ::ml_core::{Classes, Numbers, Vectors};
 
             use crate::entry::{Entry, Forms, NoForm as _, Task::*};
-            use crate::registry::Loader;
+            use crate::node::Loader;
 
             $($($(crate::node!($model as $kind);)+)?)+
 

@@ -9,36 +9,13 @@ use ml_core::{Error, Result, check};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 
 use crate::codec::{self, Named, Reader};
-use crate::kind::Kind;
-use crate::node::Node;
+use crate::node::{Kind, Loader, Node};
 
 /// No pipeline nests deeper, and a damaged file must not overflow the stack.
 const MOST_DEPTH: usize = 100;
 
-/// How to read one kind.
-#[derive(Clone, Copy)]
-pub(crate) struct Loader {
-    name: &'static str,
-    type_id: TypeId,
-    read: fn(u32, &mut Reader<'_>) -> Result<Node>,
-}
-
-impl Loader {
-    pub(crate) fn of<K: Kind>() -> Self {
-        let read = |version, saved: &mut Reader<'_>| match version {
-            own if own == K::VERSION => saved.read::<K>().map(Node::new),
-            own if own < K::VERSION => K::upgrade(own, saved).map(Node::new),
-            _ => Err(codec::needs(format_args!(
-                "a newer release, for version {version} of {}",
-                K::NAME
-            ))),
-        };
-        Self { name: K::NAME, type_id: TypeId::of::<K>(), read }
-    }
-}
-
 static LOADERS: LazyLock<RwLock<BTreeMap<&str, Loader>>> = LazyLock::new(|| {
-    let all = crate::list::loaders().into_iter().chain(crate::wrappers::loaders());
+    let all = crate::list::loaders().into_iter().chain(crate::wrappers::all_loaders());
     RwLock::new(all.map(|loader| (loader.name, loader)).collect())
 });
 

@@ -7,7 +7,7 @@ use ml_eval::{
     reliability_curve,
 };
 
-use crate::metric::{decide, no_and_yes};
+use crate::metric::{Predicted, decide, no_and_yes};
 use crate::metric_name::MetricName;
 use crate::model::Model;
 use crate::words::open_cell;
@@ -86,9 +86,7 @@ impl Assessment {
     #[doc(hidden)]
     pub fn new(
         model: &Model,
-        truth: &Outcome,
-        outputs: &DMatrix<f64>,
-        weights: &[f64],
+        predicted: &Predicted,
         metric: MetricName,
         baseline: f64,
         (table, origin): (&Table, &dyn Fn(usize) -> usize),
@@ -109,39 +107,28 @@ impl Assessment {
         };
         let blank =
             Self { metric, baseline, classes: None, residuals: Vec::new(), suspects: Vec::new() };
-        match truth {
-            Outcome::Numbers(y) => Ok(blank.of_numbers(y.values(), outputs, weights, place)),
+        let outputs = &predicted.outputs.0;
+        let (y, p) = match &predicted.truth {
+            Outcome::Numbers(y) => return Ok(blank.of_numbers(y.values(), predicted, place)),
             Outcome::Vectors(y) => {
-                Ok(blank.of_numbers(y.output(0).values(), outputs, weights, place))
+                return Ok(blank.of_numbers(y.output(0).values(), predicted, place));
             }
-            Outcome::Classes(y) => blank.of_classes(model, y, outputs.clone(), weights, place),
-            Outcome::ClassSets(y) => {
-                blank.of_classes(model, &y.binary(0), no_and_yes(outputs, 0), weights, place)
-            }
+            Outcome::Classes(y) => (y.clone(), outputs.clone()),
+            Outcome::ClassSets(y) => (y.binary(0), no_and_yes(outputs, 0)),
             Outcome::PartialClasses(y) => {
                 let (rows, y) = y.labelled();
-                let weights: Vec<_> = rows.iter().map(|&row| weights[row]).collect();
-                blank.of_classes(
-                    model,
-                    &y,
-                    outputs.select_rows(&rows),
-                    &weights,
-                    &|row, truth, predicted, miss| place(rows[row], truth, predicted, miss),
-                )
+                let own = Predicted { truth: Outcome::Classes(y), ..predicted.select(&rows) };
+                return Self::new(model, &own, metric, baseline, (table, &|row| origin(rows[row])));
             }
             // Scores only order rows, so they have no residuals.
-            Outcome::Grades(_) => Ok(blank),
-            Outcome::None(_) => Err(Error::Empty("target")),
-        }
+            Outcome::Grades(_) => return Ok(blank),
+            Outcome::None(_) => return Err(Error::Empty("target")),
+        };
+        blank.of_classes(model, &y, p, &predicted.weights, place)
     }
 
-    fn of_numbers(
-        self,
-        y: &[f64],
-        outputs: &DMatrix<f64>,
-        weights: &[f64],
-        place: Place<'_>,
-    ) -> Self {
+    fn of_numbers(self, y: &[f64], predicted: &Predicted, place: Place<'_>) -> Self {
+        let (outputs, weights) = (&predicted.outputs.0, &predicted.weights);
         let residual = |row: usize| y[row] - outputs[(row, 0)];
         let mut rows: Vec<_> = (0..y.len()).filter(|&row| weights[row] > 0.0).collect();
         let residuals = thinned(&rows, SCATTER_POINTS)

@@ -33,6 +33,11 @@ pub fn record(columns: &Columns, row: usize) -> Value {
     columns.iter().map(|(name, cells)| (name, cells.value(row))).collect()
 }
 
+pub(crate) fn bound_columns(bounds: Vec<(f64, f64)>, name: impl Fn(&str) -> String) -> Columns {
+    let (lower, upper) = bounds.into_iter().unzip();
+    vec![(name("lower"), Cells::Numbers(lower)), (name("upper"), Cells::Numbers(upper))]
+}
+
 /// With `proba`, the probabilities follow the answers.
 pub fn prediction_columns(predictions: &Predictions<'_>, proba: bool) -> Result<Columns> {
     if let Ok(structure) = predictions.structure() {
@@ -49,11 +54,7 @@ pub fn prediction_columns(predictions: &Predictions<'_>, proba: bool) -> Result<
         let name = |what: &str| if several { format!("{what}_{target}") } else { what.to_owned() };
         answers.push((name("prediction"), cells));
         if let Ok(bounds) = own.bounds() {
-            let (lower, upper) = bounds.into_iter().unzip();
-            answers.extend([
-                (name("lower"), Cells::Numbers(lower)),
-                (name("upper"), Cells::Numbers(upper)),
-            ]);
+            answers.extend(bound_columns(bounds, name));
         } else if let Ok(sets) = own.sets() {
             let owned = |set: Vec<&str>| set.into_iter().map(str::to_owned).collect();
             answers.push((name("set"), Cells::Lists(sets.into_iter().map(owned).collect())));

@@ -7,15 +7,12 @@ use ml_table::{Column, Levels, Table};
 
 use crate::model::Model;
 use crate::target::TargetColumn;
+use crate::words::leave_out;
 
 /// True classes stand down the first column and predicted classes across the header, in any order.
 pub fn read_costs(table: &Table, targets: &[TargetColumn]) -> Result<CostMatrix> {
     let [TargetColumn { classes: Some(classes), .. }] = targets else {
-        return Err(Error::parameter(
-            "costs",
-            "given",
-            "left out unless there is one target of classes",
-        ));
+        return leave_out("costs", "unless there is one target of classes");
     };
     let (labels, columns) = (&table.columns()[0], &table.columns()[1..]);
     let rows = positions(classes, labels, "row")?;
@@ -37,17 +34,12 @@ pub fn read_costs(table: &Table, targets: &[TargetColumn]) -> Result<CostMatrix>
 /// Where each class stands among `labels`.
 fn positions(classes: &Levels, labels: &Column, what: &str) -> Result<Vec<usize>> {
     let codes = classes.codes(labels);
-    let position = |(class, name): (usize, &String)| match (0..codes.len())
-        .filter(|&at| codes[at] == Some(class))
-        .collect::<Vec<_>>()[..]
-    {
-        [only] => Ok(only),
-        ref found => {
-            let count = found.len();
-            Err(Error::Input(format!(
-                "the costs need one {what} for the class {name:?}, but have {count}"
-            )))
-        }
+    let position = |(class, name): (usize, &String)| {
+        let found = Vec::from_iter((0..codes.len()).filter(|&at| codes[at] == Some(class)));
+        let count = found.len();
+        let fault =
+            || format!("the costs need one {what} for the class {name:?}, but have {count}");
+        if let [only] = found[..] { Ok(only) } else { Err(Error::Input(fault())) }
     };
     classes.names().iter().enumerate().map(position).collect()
 }

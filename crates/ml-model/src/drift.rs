@@ -143,9 +143,9 @@ impl Model {
                 bar,
             ))
         })?;
-        let leans = self.leans(x, &columns)?;
-        let total = leans.iter().sum::<f64>().max(f64::MIN_POSITIVE);
-        columns.iter_mut().zip(leans).for_each(|(column, lean)| column.importance = lean / total);
+        let reliance = self.reliance(x, &columns)?;
+        let total = reliance.iter().sum::<f64>().max(f64::MIN_POSITIVE);
+        columns.iter_mut().zip(reliance).for_each(|(column, own)| column.importance = own / total);
         columns
             .sort_by(|a, b| b.drifted.cmp(&a.drifted).then(b.importance.total_cmp(&a.importance)));
         Ok(Drift { nrows: table.nrows(), columns })
@@ -153,7 +153,7 @@ impl Model {
 
     /// The stored importances, or else the mean size of each column's contributions to a few rows of `x`, in which
     /// the `columns` that drifted are as they were.
-    fn leans(&self, x: Features<'_>, columns: &[ColumnDrift]) -> Result<Vec<f64>> {
+    fn reliance(&self, x: Features<'_>, columns: &[ColumnDrift]) -> Result<Vec<f64>> {
         const ROWS: usize = 60;
         let (None, Some(background), true) = (self.importances(), self.background(), x.nrows() > 0)
         else {

@@ -8,10 +8,10 @@ use ml_eval::{Metric, VectorValues};
 use ml_table::Table;
 
 use crate::assessment::Assessment;
-use crate::metric::Measure;
+use crate::metric::{Measure, Predicted};
 use crate::metric_name::MetricName;
 use crate::model::Model;
-use crate::slices::{Coverage, Judged, Slice};
+use crate::slices::{Comparison, Coverage, Slice};
 use crate::target::{graded, read_targets, read_weights, unlabelled_warning};
 
 /// How a model did on a labelled table.
@@ -54,7 +54,14 @@ impl Model {
         self.measure(table, weight, Some(by))
     }
 
-    fn measure(&self, table: &Table, weight: Option<&str>, by: Option<&str>) -> Result<Evaluation> {
+    /// Any of the three.
+    #[doc(hidden)]
+    pub fn measure(
+        &self,
+        table: &Table,
+        weight: Option<&str>,
+        by: Option<&str>,
+    ) -> Result<Evaluation> {
         self.check_by_rows()?;
         if !self.task().has_target() {
             return Err(Error::Unsupported(
@@ -62,39 +69,22 @@ impl Model {
             ));
         }
         let table = &table.clone().with_missing_of(self.schema())?;
-        let (rows, truth) = read_targets(self.targets(), table, false)?;
-        let labelled = table.select(&rows)?;
-        let truth = match &self.contents.group {
-            Some(group) => graded(truth, &self.targets()[0], &labelled, group)?,
-            None => truth,
-        };
-        let weights = weight.map(|name| read_weights(labelled.column(name)?)).transpose()?;
-        let predictions = self.predict(&labelled)?;
-        let (outputs, usual) =
-            (VectorValues(predictions.outputs.clone()), self.usual_measure(&truth));
-        let weights = weights.unwrap_or_else(|| vec![1.0; rows.len()]);
-        let covers = self.level.map(|level| (level, &predictions.covers[..]));
-        let judged = Judged { usual, truth: &truth, outputs: &outputs, weights: &weights, covers };
-        let (metrics, coverage) =
-            (judged.metrics()?, judged.coverage(&Vec::from_iter(0..rows.len())));
+        let compared = self.compare(table, weight)?;
+        let Comparison { labelled, predictions, predicted, usual, .. } = &compared;
+        let (nrows, metrics) = (labelled.nrows(), compared.metrics(predicted)?);
+        let coverage = compared.coverage(&Vec::from_iter(0..nrows));
         let slices =
-            by.map(|name| judged.slices(labelled.column(name)?)).transpose()?.unwrap_or_default();
+            by.map(|name| compared.slices(labelled.column(name)?)).transpose()?.unwrap_or_default();
         let trained_by = self.trained().and_then(|trained| trained.metric.as_deref());
         let own =
             metrics.iter().map(|metric| metric.0).find(|name| Some(name.name()) == trained_by);
-        let main = Measure { name: own.unwrap_or(usual.name), ..usual };
+        let main = Measure { name: own.unwrap_or(usual.name), ..*usual };
+        let Predicted { truth, weights, .. } = predicted;
         let baseline =
-            main.measure(&truth, &best_constants(main, &truth, &weights)?, Some(&weights))?;
-        let assessment = Assessment::new(
-            self,
-            &truth,
-            &outputs.0,
-            &weights,
-            main.name,
-            baseline,
-            (&labelled, &|row| row),
-        )?;
-        let (n_unlabelled, unseen) = (table.nrows() - rows.len(), predictions.unseen().to_vec());
+            main.measure(truth, &best_constants(main, truth, weights)?, Some(weights))?;
+        let assessment =
+            Assessment::new(self, predicted, main.name, baseline, (labelled, &|row| row))?;
+        let (n_unlabelled, unseen) = (table.nrows() - nrows, predictions.unseen().to_vec());
         let mut warnings = [table.notes(), &predictions.warnings()].concat();
         warnings.extend(unlabelled_warning(n_unlabelled));
         // Training may have been told that it is a real number, so this is no error.
@@ -103,7 +93,7 @@ impl Model {
             warnings.extend(sentinel.err().map(|error| error.to_string()));
         }
         Ok(Evaluation {
-            nrows: rows.len(),
+            nrows,
             n_unlabelled,
             metrics,
             assessment,
@@ -112,6 +102,22 @@ impl Model {
             unseen,
             warnings,
         })
+    }
+
+    /// Predicts for the rows of `table` that have their targets.
+    pub(crate) fn compare(&self, table: &Table, weight: Option<&str>) -> Result<Comparison<'_>> {
+        let (rows, truth) = read_targets(self.targets(), table, false)?;
+        let labelled = table.select(&rows)?;
+        let truth = match &self.contents.group {
+            Some(group) => graded(truth, &self.targets()[0], &labelled, group)?,
+            None => truth,
+        };
+        let weights = weight.map(|name| read_weights(labelled.column(name)?)).transpose()?;
+        let weights = weights.unwrap_or_else(|| vec![1.0; rows.len()]);
+        let (predictions, usual) = (self.predict(&labelled)?, self.usual_measure(&truth));
+        let predicted =
+            Predicted { truth, outputs: VectorValues(predictions.outputs.clone()), weights };
+        Ok(Comparison { labelled, predictions, predicted, usual, level: self.level })
     }
 
     pub(crate) fn usual_measure(&self, truth: &Outcome) -> Measure<'_> {

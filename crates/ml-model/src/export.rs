@@ -48,39 +48,30 @@ impl Model {
     pub fn export<'g>(&self, graph: &'g Graph) -> Result<[Vec<Port<'g>>; 2]> {
         self.check_by_rows()?;
         let (inputs, features) = self.schema().export(graph)?;
+        let inputs = self.fields().iter().zip(inputs).map(Port::input).collect();
         let (outputs, width) = (self.node().export(features)?.outputs, self.node().n_outputs());
-        let prediction = |tensor, element, width, meaning| {
-            Port::new("prediction", tensor, element, width, meaning)
-        };
-        let outputs = match self.task() {
-            Task::Classify => self.export_classes(outputs),
-            Task::Cluster => vec![prediction(
-                outputs.cast(Element::Integer),
-                Element::Integer,
-                None,
-                "the cluster",
-            )],
-            Task::Outliers => {
-                let flags = outputs.above(self.node().threshold()).cast(Element::Integer);
-                vec![
-                    prediction(outputs, Element::Number, None, "the outlier score"),
-                    Port::new("outlier", flags, Element::Integer, None, "1 for an outlier"),
-                ]
+        let names = self.target_names();
+        let (tensor, element, width, meaning) = match self.task() {
+            Task::Classify => return Ok([inputs, self.export_classes(outputs)]),
+            Task::Cluster => {
+                (outputs.cast(Element::Integer), Element::Integer, None, "the cluster")
             }
-            Task::Reduce => {
-                vec![prediction(outputs, Element::Number, Some(width), "the components")]
-            }
-            _ => vec![prediction(
-                outputs,
-                Element::Number,
-                (width > 1).then_some(width),
-                &self.target_names(),
-            )],
+            Task::Outliers => (outputs, Element::Number, None, "the outlier score"),
+            Task::Reduce => (outputs, Element::Number, Some(width), "the components"),
+            _ => (outputs, Element::Number, (width > 1).then_some(width), names.as_str()),
         };
-        Ok([self.fields().iter().zip(inputs).map(Port::input).collect(), outputs])
+        let flags = (self.task() == Task::Outliers)
+            .then(|| outputs.above(self.node().threshold()).cast(Element::Integer));
+        let mut ports = vec![Port::new("prediction", tensor, element, width, meaning)];
+        ports.extend(
+            flags.map(|own| Port::new("outlier", own, Element::Integer, None, "1 for an outlier")),
+        );
+        Ok([inputs, ports])
     }
 
-    fn target_names(&self) -> String {
+    /// The names of the targets, between commas.
+    #[doc(hidden)]
+    pub fn target_names(&self) -> String {
         self.targets().iter().map(|own| own.name()).collect::<Vec<_>>().join(", ")
     }
 

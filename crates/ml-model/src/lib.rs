@@ -36,6 +36,7 @@ mod explain;
 mod export;
 mod file;
 mod forecast;
+mod intervals;
 mod metric;
 mod metric_name;
 mod model;
@@ -43,6 +44,7 @@ mod oddities;
 #[cfg(feature = "save")]
 #[doc(hidden)]
 pub mod output;
+mod plan;
 mod predictions;
 mod record;
 mod remeasure;
@@ -58,7 +60,6 @@ pub use equations::Equation;
 pub use evaluate::Evaluation;
 pub use explain::{Explainer, Explanations, Reason};
 pub use file::FORMAT_VERSION;
-pub use forecast::history::Repeats;
 pub use forecast::{Forecast, SeriesForecast};
 pub use metric_name::MetricName;
 pub use ml_catalog::{self, IntoNode, Kind, Node, Task, node, register};
@@ -66,6 +67,7 @@ pub use ml_core::settings::Value;
 pub use ml_core::{self, Coefficient, Error, Result, Significance, Structure, nalgebra, prelude};
 pub use ml_table::{self, Column, ColumnType, Field, Levels, Schema, Table};
 pub use model::Model;
+pub use plan::history::Repeats;
 pub use predictions::{Predictions, TargetPredictions};
 pub use record::{
     ColumnImportances, ColumnProfile, Distribution, Expectation, Member, NewRows, Trained,
@@ -83,18 +85,21 @@ pub mod internal {
     pub use crate::drift::stored_within;
     pub use crate::export::Port;
     pub use crate::file::sealed;
-    pub use crate::forecast::calendar::{Calendar, SECONDS_A_DAY, Unit, civil};
-    pub use crate::forecast::features::{
+    pub use crate::forecast::floor;
+    pub use crate::metric::{Measure, Predicted, group_means, no_and_yes, std_error};
+    pub use crate::model::{BLEND, Contents};
+    pub use crate::plan::calendar::{Calendar, SECONDS_A_DAY, Unit, civil};
+    pub use crate::plan::features::{
         Examples, Question, SIMPLE_FORECASTS, STEPS_AHEAD, TELL_OF_NOISE,
     };
-    pub use crate::forecast::history::{History, MOST_BETWEEN, Roles, Rows, Series, Sorted};
-    pub use crate::forecast::{MOST_STEPS, Plan, floor};
-    pub use crate::metric::{Measure, no_and_yes, std_error};
-    pub use crate::model::{BLEND, Contents};
+    pub use crate::plan::history::{History, MOST_BETWEEN, Roles, Rows, Series, Sorted};
+    pub use crate::plan::{MOST_STEPS, Plan};
     pub use crate::predictions::structure;
     pub use crate::target::{
         MOST_CLASSES, graded, read_groups, read_targets, read_weights, suggested_task,
         unlabelled_warning,
     };
-    pub use crate::words::{amount, cell_among, cell_in_words, number, open_cell, percent};
+    pub use crate::words::{
+        amount, cell_among, cell_in_words, leave_out, number, open_cell, percent,
+    };
 }

@@ -1,11 +1,11 @@
 //! Measuring a model's outputs by a named metric.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 
 use ml_core::nalgebra::DMatrix;
 use ml_core::scores::argmax_rows;
 use ml_core::statistics::Moments;
-use ml_core::{ClassSets, Classes, Error, Result, Vectors};
+use ml_core::{ClassSets, Classes, Error, Result, Samples, Target, Vectors};
 use ml_eval::*;
 
 use ml_catalog::{Algorithm, Form, Grades, Outcome, Task};
@@ -28,6 +28,36 @@ pub struct Measure<'a> {
     pub unit_cost: Option<f64>,
     /// If not, a classifier's outputs only name a class.
     pub has_probabilities: bool,
+}
+
+/// What was predicted for some rows, beside their truth.
+#[derive(Debug, Clone)]
+#[allow(missing_docs)]
+pub struct Predicted {
+    pub truth: Outcome,
+    pub outputs: VectorValues,
+    pub weights: Vec<f64>,
+}
+
+impl Predicted {
+    /// The `outputs` are for these `rows` of `data`.
+    pub fn new(data: &Samples<'_, Outcome>, rows: &[usize], outputs: VectorValues) -> Self {
+        let weights = rows.iter().map(|&row| data.weight(row)).collect();
+        Self { truth: data.target().select(rows), outputs, weights }
+    }
+
+    /// Those of some `rows`.
+    #[must_use]
+    pub fn select(&self, rows: &[usize]) -> Self {
+        let weights = rows.iter().map(|&row| self.weights[row]).collect();
+        let outputs = VectorValues(self.outputs.0.select_rows(rows));
+        Self { truth: self.truth.select(rows), outputs, weights }
+    }
+
+    /// How good they are.
+    pub fn by(&self, measure: Measure<'_>) -> Result<f64> {
+        measure.measure(&self.truth, &self.outputs, Some(&self.weights))
+    }
 }
 
 /// The class to predict from each row of probabilities.
@@ -104,27 +134,17 @@ impl<'a> Measure<'a> {
             MetricName::ReciprocalRank => RankingMetric::ReciprocalRank,
             _ => return Err(self.inapplicable()),
         };
-        let (weight, mut sums) =
-            (|row: usize| weights.map_or(1.0, |own| own[row]), BTreeMap::<_, (f64, f64)>::new());
+        let weight = |row: usize| weights.map_or(1.0, |own| own[row]);
         let rows: Vec<_> = (0..truth.groups.len()).filter(|&row| weight(row) > 0.0).collect();
-        for &row in &rows {
-            let own = sums.entry(truth.groups[row]).or_default();
-            *own = (own.0 + weight(row), own.1 + 1.0);
-        }
+        let groups = Vec::from_iter(rows.iter().map(|&row| truth.groups[row]));
+        let means = group_means(&groups, rows.iter().map(|&row| weight(row)));
         let [grades, scores] = [truth.grades.values(), scores.0.as_slice()]
             .map(|all| Vec::from_iter(rows.iter().map(|&row| all[row])));
-        let values = metric.by_group(
-            &grades,
-            &scores,
-            &Vec::from_iter(rows.iter().map(|&row| truth.groups[row])),
-        )?;
+        let values = metric.by_group(&grades, &scores, &groups)?;
         if values.is_empty() {
             return Err(Error::Degenerate("no group has a row with a grade above 0".to_owned()));
         }
-        Ok(values
-            .into_iter()
-            .map(|(group, value)| (value, sums[&group].0 / sums[&group].1))
-            .collect())
+        Ok(values.into_iter().map(|(group, value)| (value, means[&group])).collect())
     }
 
     /// Whether it is defined for this kind of target.
@@ -182,23 +202,16 @@ impl<'a> Measure<'a> {
         outputs: &VectorValues,
         weights: Option<&[f64]>,
     ) -> Result<f64> {
+        use MetricName::{Cost, Mae, Mape, MedianError, Mse, Pinball, Rmse};
+        let pinball = || MeanOverOutputs(PinballLoss(self.quantile)).measure(y, outputs, weights);
         match self.name {
-            MetricName::Rmse => MeanOverOutputs(RootMeanSquaredError).measure(y, outputs, weights),
-            MetricName::Mse => MeanOverOutputs(MeanSquaredError).measure(y, outputs, weights),
-            MetricName::Mae => MeanOverOutputs(MeanAbsoluteError).measure(y, outputs, weights),
-            MetricName::MedianError => {
-                MeanOverOutputs(MedianAbsoluteError).measure(y, outputs, weights)
-            }
-            MetricName::Mape => {
-                MeanOverOutputs(MeanAbsolutePercentageError).measure(y, outputs, weights)
-            }
-            MetricName::Pinball => {
-                MeanOverOutputs(PinballLoss(self.quantile)).measure(y, outputs, weights)
-            }
-            MetricName::Cost if let Some(cost) = self.unit_cost => {
-                Ok(cost
-                    * MeanOverOutputs(PinballLoss(self.quantile)).measure(y, outputs, weights)?)
-            }
+            Rmse => MeanOverOutputs(RootMeanSquaredError).measure(y, outputs, weights),
+            Mse => MeanOverOutputs(MeanSquaredError).measure(y, outputs, weights),
+            Mae => MeanOverOutputs(MeanAbsoluteError).measure(y, outputs, weights),
+            MedianError => MeanOverOutputs(MedianAbsoluteError).measure(y, outputs, weights),
+            Mape => MeanOverOutputs(MeanAbsolutePercentageError).measure(y, outputs, weights),
+            Pinball => pinball(),
+            Cost if let Some(cost) = self.unit_cost => Ok(cost * pinball()?),
             MetricName::R2 => MeanOverOutputs(R2).measure(y, outputs, weights),
             _ => Err(self.inapplicable()),
         }
@@ -310,4 +323,14 @@ pub fn std_error(values: &[(f64, f64)]) -> Option<(f64, f64)> {
     let Moments { weight, deviation, .. } = Moments::of(values.iter().copied());
     let worth = values.iter().map(|own| (own.1 / weight).powi(2)).sum::<f64>().recip();
     (worth > 1.0).then(|| (deviation / (worth - 1.0).sqrt(), worth))
+}
+
+/// The mean of the `values` of each of their `groups`.
+pub fn group_means(groups: &[usize], values: impl Iterator<Item = f64>) -> HashMap<usize, f64> {
+    let mut sums = HashMap::<usize, (f64, f64)>::new();
+    for (&group, value) in groups.iter().zip(values) {
+        let own = sums.entry(group).or_default();
+        *own = (own.0 + value, own.1 + 1.0);
+    }
+    sums.into_iter().map(|(group, (sum, count))| (group, sum / count)).collect()
 }

@@ -8,8 +8,8 @@ use ml_eval::{CostMatrix, Probabilities, adjust_priors};
 use ml_table::{Field, Schema, Table};
 
 use crate::conformal::Calibration;
-use crate::forecast::Plan;
 use crate::oddities::Oddities;
+use crate::plan::Plan;
 use crate::predictions::Predictions;
 use crate::record::{ColumnImportances, ColumnProfile, Member, Trained};
 use crate::target::TargetColumn;
@@ -261,7 +261,7 @@ impl Model {
             outputs = adjust_priors(Probabilities(outputs), before, now)?.0;
         }
         let has_probabilities = self.node().has_probabilities();
-        let oddities = Oddities::of(self, table, &encoded);
+        let oddities = Oddities::of(self.schema(), self.profiles(), table, &encoded);
         let mut predictions =
             Predictions::new(*task, targets, costs.as_ref(), has_probabilities, outputs, oddities)?;
         predictions.covers = covers.unwrap_or_default();

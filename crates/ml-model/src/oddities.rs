@@ -1,10 +1,9 @@
 //! What is unlike the training table in one that is predicted for.
 
 use ml_catalog::guard::column_of;
-use ml_table::{ColumnType, Encoded, Table};
+use ml_table::{ColumnType, Encoded, Schema, Table};
 
-use crate::model::Model;
-use crate::record::Distribution;
+use crate::record::{ColumnProfile, Distribution};
 
 /// A cell is far where it lies so many times the training range beyond it. Dates are expected to go on.
 const RANGES: f64 = 1.25;
@@ -24,12 +23,16 @@ pub(crate) struct Oddities {
 
 impl Oddities {
     /// `encoded` are the features of `table`.
-    pub(crate) fn of(model: &Model, table: &Table, encoded: &Encoded) -> Self {
+    pub(crate) fn of(
+        schema: &Schema,
+        profiles: Option<&[ColumnProfile]>,
+        table: &Table,
+        encoded: &Encoded,
+    ) -> Self {
         let mut found =
             Self { rows: table.nrows(), unseen: encoded.unseen.clone(), ..Self::default() };
-        let profiles =
-            model.profiles().filter(|_| !model.schema().has_sparse_numbers()).unwrap_or_default();
-        for (index, (field, profile)) in model.fields().iter().zip(profiles).enumerate() {
+        let profiles = profiles.filter(|_| !schema.has_sparse_numbers()).unwrap_or_default();
+        for (index, (field, profile)) in schema.fields().iter().zip(profiles).enumerate() {
             let name = || field.name().to_owned();
             let is_blank =
                 |column: &ml_table::Column| (0..column.len()).all(|row| column.text(row).is_none());

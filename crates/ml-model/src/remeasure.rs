@@ -11,10 +11,10 @@ use ml_table::Table;
 
 use crate::MetricName::{self, *};
 use crate::evaluate::Evaluation;
-use crate::metric::{Measure, decide};
+use crate::metric::{Measure, Predicted, decide};
 use crate::model::Model;
-use crate::slices::Judged;
-use crate::target::{read_targets, read_weights, unlabelled_warning};
+use crate::slices::Comparison;
+use crate::target::unlabelled_warning;
 
 /// The metrics that are means over the rows, and those that follow from the confusion matrix.
 const MEANS: &[MetricName] =
@@ -41,19 +41,18 @@ struct Totals {
 impl Totals {
     fn add(&mut self, model: &Model, batch: Table, weight: Option<&str>) -> Result<()> {
         let batch = batch.with_missing_of(model.schema())?;
-        let (rows, truth) = match read_targets(model.targets(), &batch, false) {
+        let compared = match model.compare(&batch, weight) {
             Err(Error::Empty(_)) => {
                 self.n_unlabelled += batch.nrows();
                 return Ok(());
             }
-            read => read?,
+            compared => compared?,
         };
-        self.nrows += rows.len();
-        self.n_unlabelled += batch.nrows() - rows.len();
-        let labelled = batch.select(&rows)?;
-        let weights = weight.map(|name| read_weights(labelled.column(name)?)).transpose()?;
-        let weights = weights.unwrap_or_else(|| vec![1.0; rows.len()]);
-        let (predictions, total) = (model.predict(&labelled)?, weights.iter().sum::<f64>());
+        let Comparison { predictions, predicted, usual, .. } = &compared;
+        let Predicted { truth, outputs, weights } = predicted;
+        let total: f64 = weights.iter().sum();
+        self.nrows += weights.len();
+        self.n_unlabelled += batch.nrows() - weights.len();
         for (column, count) in predictions.unseen() {
             *self.unseen.entry(column.clone()).or_default() += count;
         }
@@ -61,22 +60,17 @@ impl Totals {
             return Ok(());
         }
         self.weight += total;
-        let (outputs, usual) =
-            (&VectorValues(predictions.outputs.clone()), model.usual_measure(&truth));
-        for own in
-            MEANS.iter().map(|&name| Measure { name, ..usual }).filter(|own| own.applies_to(&truth))
-        {
-            let mean = own.measure(&truth, outputs, Some(&weights));
-            *self.sums.entry(own.name).or_default() += total * mean.unwrap_or(f64::NAN);
+        let means = MEANS.iter().map(|&name| Measure { name, ..*usual });
+        for own in means.filter(|own| own.applies_to(truth)) {
+            *self.sums.entry(own.name).or_default() +=
+                total * predicted.by(own).unwrap_or(f64::NAN);
         }
-        let covers = model.level.map(|level| (level, &predictions.covers[..]));
-        let judged = Judged { usual, truth: &truth, outputs, weights: &weights, covers };
-        if let Some(own) = judged.coverage(&Vec::from_iter(0..rows.len())) {
+        if let Some(own) = compared.coverage(&Vec::from_iter(0..weights.len())) {
             self.covered[0] += total * own.covered;
             self.covered[1] += total * own.mean_size;
         }
-        match &truth {
-            Outcome::Numbers(y) => self.moments.push(Moments::of_slice(y.values(), Some(&weights))),
+        match truth {
+            Outcome::Numbers(y) => self.moments.push(Moments::of_slice(y.values(), Some(weights))),
             Outcome::Classes(y) => {
                 for (row, predicted) in decide(&outputs.0, usual.costs)?.0.into_iter().enumerate() {
                     let cell = self.cells.entry((y.indices()[row], predicted));

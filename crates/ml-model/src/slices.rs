@@ -5,16 +5,16 @@ use std::collections::{BTreeMap, BTreeSet};
 use ml_catalog::Outcome;
 use ml_core::parallel::try_map;
 use ml_core::statistics::Moments;
-use ml_core::{Error, Result, Target, random};
-use ml_eval::{Metric, VectorValues};
+use ml_core::{Error, Result, random};
 use ml_table::internal::date_text;
-use ml_table::{Column, ColumnType, Levels};
+use ml_table::{Column, ColumnType, Levels, Table};
 use rand::RngExt;
 
 use crate::assessment::thinned;
 use crate::conformal::Cover;
-use crate::metric::{Measure, std_error};
+use crate::metric::{Measure, Predicted, std_error};
 use crate::metric_name::MetricName;
+use crate::predictions::Predictions;
 
 /// Numbers and dates with more values are cut into ranges.
 const MOST_VALUES: usize = 12;
@@ -52,38 +52,31 @@ pub struct Coverage {
     pub mean_size: f64,
 }
 
-/// Predictions beside their truth.
-#[derive(Clone, Copy)]
-pub(crate) struct Judged<'a> {
+/// A model's predictions for the rows that have their targets, beside those.
+pub(crate) struct Comparison<'a> {
+    pub labelled: Table,
+    pub predictions: Predictions<'a>,
+    pub predicted: Predicted,
     pub usual: Measure<'a>,
-    pub truth: &'a Outcome,
-    pub outputs: &'a VectorValues,
-    pub weights: &'a [f64],
-    pub covers: Option<(f64, &'a [Cover])>,
+    /// That of the model's intervals.
+    pub level: Option<f64>,
 }
 
-impl Judged<'_> {
-    pub(crate) fn metrics(&self) -> Result<Vec<(MetricName, f64)>> {
+impl Comparison<'_> {
+    /// Of all that was `predicted`, or of a part.
+    pub(crate) fn metrics(&self, predicted: &Predicted) -> Result<Vec<(MetricName, f64)>> {
         let names = BTreeSet::from_iter(MetricName::ALL.iter().copied().chain([self.usual.name]));
         let measures = names.into_iter().map(|name| Measure { name, ..self.usual });
-        let value =
-            |own: Measure<'_>| match own.measure(self.truth, self.outputs, Some(self.weights)) {
-                Err(Error::Degenerate(_)) => None,
-                value => Some(value.map(|value| (own.name, value))),
-            };
-        measures.filter(|own| own.applies_to(self.truth)).filter_map(value).collect()
-    }
-
-    fn metrics_of(&self, rows: &[usize]) -> Result<Vec<(MetricName, f64)>> {
-        let (truth, outputs) =
-            (&self.truth.select(rows), &VectorValues(self.outputs.0.select_rows(rows)));
-        let weights = &rows.iter().map(|&row| self.weights[row]).collect::<Vec<_>>();
-        Judged { truth, outputs, weights, ..*self }.metrics()
+        let value = |own: Measure<'_>| match predicted.by(own) {
+            Err(Error::Degenerate(_)) => None,
+            value => Some(value.map(|value| (own.name, value))),
+        };
+        measures.filter(|own| own.applies_to(&predicted.truth)).filter_map(value).collect()
     }
 
     pub(crate) fn coverage(&self, rows: &[usize]) -> Option<Coverage> {
-        let (level, covers) = self.covers?;
-        let value = |row: usize, target: usize| match self.truth {
+        let (level, covers) = (self.level?, &self.predictions.covers);
+        let value = |row: usize, target: usize| match &self.predicted.truth {
             Outcome::Numbers(y) => y.values()[row],
             Outcome::Vectors(y) => y.values()[(row, target)],
             Outcome::Classes(y) => y.indices()[row] as f64,
@@ -93,7 +86,7 @@ impl Judged<'_> {
         let (mut covered, mut size, mut total) = (0.0, 0.0, 0.0);
         for (target, cover) in covers.iter().enumerate() {
             for &row in rows {
-                let (truth, weight) = (value(row, target), self.weights[row]);
+                let (truth, weight) = (value(row, target), self.predicted.weights[row]);
                 let (holds, own) = match cover {
                     Cover::Bounds(all) => {
                         ((all[row].0..=all[row].1).contains(&truth), all[row].1 - all[row].0)
@@ -111,53 +104,37 @@ impl Judged<'_> {
 
     pub(crate) fn slices(&self, by: &Column) -> Result<Vec<Slice>> {
         let mut parts = parts(by)?;
-        parts.iter_mut().for_each(|own| own.1.retain(|&row| self.weights[row] > 0.0));
+        parts.iter_mut().for_each(|own| own.1.retain(|&row| self.predicted.weights[row] > 0.0));
         parts.retain(|own| !own.1.is_empty());
         try_map(parts.len(), |index| {
             let (value, rows) = &parts[index];
-            let (metrics, std_errors) = (self.metrics_of(rows)?, self.std_errors(rows)?);
-            Ok(Slice {
-                value: value.clone(),
-                nrows: rows.len(),
-                metrics,
-                std_errors,
-                coverage: self.coverage(rows),
-            })
+            let (own, coverage) = (self.predicted.select(rows), self.coverage(rows));
+            let (metrics, std_errors) = (self.metrics(&own)?, self.std_errors(&own)?);
+            Ok(Slice { value: value.clone(), nrows: rows.len(), metrics, std_errors, coverage })
         })
     }
 
-    /// Fewer rows are drawn than a large slice has, and the spread is scaled to all.
-    fn std_errors(&self, rows: &[usize]) -> Result<Vec<(MetricName, f64)>> {
+    /// Fewer rows are drawn than a large `slice` has, and the spread is scaled to all.
+    fn std_errors(&self, slice: &Predicted) -> Result<Vec<(MetricName, f64)>> {
         // Drawing rows would tear their groups apart.
-        if let Outcome::Grades(truth) = self.truth.select(rows) {
-            let (scores, weights) = (
-                VectorValues(self.outputs.0.select_rows(rows)),
-                Vec::from_iter(rows.iter().map(|&row| self.weights[row])),
-            );
+        if let Predicted { truth: Outcome::Grades(truth), outputs, weights } = slice {
             let of = |(name, _)| {
-                Some((
-                    name,
-                    std_error(
-                        &Measure { name, ..self.usual }
-                            .of_groups(&truth, &scores, Some(&weights))
-                            .ok()?,
-                    )?
-                    .0,
-                ))
+                let values =
+                    Measure { name, ..self.usual }.of_groups(truth, outputs, Some(weights));
+                Some((name, std_error(&values.ok()?)?.0))
             };
-            return Ok(self.metrics_of(rows)?.into_iter().filter_map(of).collect());
+            return Ok(self.metrics(slice)?.into_iter().filter_map(of).collect());
         }
-        let (mut generator, drawn) =
-            (random::stream(random::DEFAULT_SEED, 0), rows.len().min(MOST_RESAMPLED_ROWS));
+        let (mut generator, rows) = (random::stream(random::DEFAULT_SEED, 0), slice.weights.len());
+        let drawn = rows.min(MOST_RESAMPLED_ROWS);
         let mut values = BTreeMap::<MetricName, Vec<f64>>::new();
-        for _ in (0..RESAMPLES).filter(|_| rows.len() > 1) {
-            let sample: Vec<_> =
-                (0..drawn).map(|_| rows[generator.random_range(0..rows.len())]).collect();
-            for (name, value) in self.metrics_of(&sample)? {
+        for _ in (0..RESAMPLES).filter(|_| rows > 1) {
+            let sample: Vec<_> = (0..drawn).map(|_| generator.random_range(0..rows)).collect();
+            for (name, value) in self.metrics(&slice.select(&sample))? {
                 values.entry(name).or_default().push(value);
             }
         }
-        let scale = (drawn as f64 / (rows.len() - 1) as f64).sqrt();
+        let scale = (drawn as f64 / (rows - 1) as f64).sqrt();
         let told = values.into_iter().filter(|own| 2 * own.1.len() >= RESAMPLES);
         Ok(told
             .map(|(name, own)| (name, scale * Moments::of_slice(&own, None).deviation))

@@ -1,5 +1,6 @@
-//! Numbers and cells as they stand in a sentence.
+//! Numbers, cells and refusals as they stand in a sentence.
 
+use ml_core::{Error, Result};
 use ml_table::internal::date_text;
 use ml_table::{ColumnType, Field, is_hidden};
 
@@ -76,4 +77,9 @@ pub fn open_cell(field: &Field, column: &ml_table::Column, row: usize) -> String
         .collect();
     words.dedup_by(|a, b| *a == "…" && *b == "…");
     words.join(" ")
+}
+
+/// The refusal of an `option` that must be left out, and `when`.
+pub fn leave_out<T>(option: &str, when: &str) -> Result<T> {
+    Err(Error::parameter(option, "given", format!("left out {when}")))
 }

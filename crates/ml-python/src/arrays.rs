@@ -4,8 +4,8 @@ use ml_catalog::Outcome;
 use ml_core::nalgebra::{DMatrix, DMatrixView};
 use ml_core::nalgebra_sparse::CsrMatrix;
 use ml_core::{
-    ClassSets, Classes, Dataset, Error, Features, Float, Matrix, NoTarget, Numbers, OwnedFeatures,
-    PartialClasses, Result, Samples, Vectors, WeightKind,
+    ClassSets, Classes, Context, Dataset, Error, Features, Float, Matrix, NoTarget, Numbers,
+    OwnedFeatures, PartialClasses, Result, Samples, Vectors, WeightKind,
 };
 use numpy::prelude::*;
 use numpy::{Element, PyReadonlyArray1, PyReadonlyArray2};
@@ -67,6 +67,20 @@ fn copy<A: Copy + Sync, B: Send>(
     run(py, threads, |_| Ok(cells.par_iter().with_min_len(1 << 16).map(|&a| convert(a)).collect()))
 }
 
+fn sparse<F: Float + Element>(
+    (nrows, ncols): (usize, usize),
+    [starts, columns]: [Vec<usize>; 2],
+    values: &PyReadonlyArray1<'_, F>,
+    threads: Threads,
+) -> PyResult<PySparse> {
+    let copied = copy(values.py(), threads, values.as_slice()?, |value| value)?;
+    run(values.py(), threads, |_| {
+        CsrMatrix::try_from_csr_data(nrows, ncols, starts, columns, copied)
+            .map(|matrix| PySparse(matrix.into()))
+            .map_err(|error| Error::Input(format!("the sparse matrix is not valid: {error}")))
+    })
+}
+
 #[pymethods]
 impl PySparse {
     #[new]
@@ -78,25 +92,10 @@ impl PySparse {
         values: Either<'_, f32, f64>,
         threads: Threads,
     ) -> PyResult<Self> {
-        fn matrix<F: Float>(
-            (nrows, ncols): (usize, usize),
-            (starts, columns): (Vec<usize>, Vec<usize>),
-            values: Vec<F>,
-        ) -> Result<PySparse> {
-            CsrMatrix::try_from_csr_data(nrows, ncols, starts, columns, values)
-                .map(|matrix| PySparse(matrix.into()))
-                .map_err(|error| Error::Input(format!("the sparse matrix is not valid: {error}")))
-        }
-        let pattern = (widen(&starts, py, threads)?, widen(&columns, py, threads)?);
+        let (starts, columns) = (widen(&starts, py, threads)?, widen(&columns, py, threads)?);
         match values {
-            Either::Narrow(values) => {
-                let values = copy(py, threads, values.as_slice()?, |value| value)?;
-                run(py, threads, |_| matrix(shape, pattern, values))
-            }
-            Either::Wide(values) => {
-                let values = copy(py, threads, values.as_slice()?, |value| value)?;
-                run(py, threads, |_| matrix(shape, pattern, values))
-            }
+            Either::Narrow(values) => sparse(shape, [starts, columns], &values, threads),
+            Either::Wide(values) => sparse(shape, [starts, columns], &values, threads),
         }
     }
 }
@@ -162,6 +161,17 @@ impl Arrays<'_> {
             Ok(rows.samples().clone())
         })
     }
+
+    /// Does `work` on the rows with their target, off the GIL.
+    pub(crate) fn run<T: Send>(
+        &self,
+        py: Python<'_>,
+        threads: Threads,
+        work: impl FnOnce(&Samples<'_, Outcome>, &Context<'_>) -> Result<T> + Send,
+    ) -> PyResult<T> {
+        let (rows, y) = (self.rows()?, self.target(false)?);
+        run(py, threads, |context| work(&rows()?.with_target(y)?, context))
+    }
 }
 
 /// The kind of weight that `word` states, or none for `auto`.
@@ -180,19 +190,16 @@ pub(crate) fn as_counts(
     data: Arrays<'_>,
     kind: &str,
 ) -> PyResult<(&'static str, Answer)> {
-    let (rows, y) = (data.rows()?, data.target(false)?);
-    run(py, Threads::MIN, |_| {
-        let data = rows()?.with_target(y)?;
-        let kind = stated_kind(kind)?.unwrap_or_else(|| WeightKind::of(&data));
-        Ok((kind.name(), kind.apply(data)?.weights().into()))
+    data.run(py, Threads::MIN, |data, _| {
+        let kind = stated_kind(kind)?.unwrap_or_else(|| WeightKind::of(data));
+        Ok((kind.name(), kind.apply(data.clone())?.weights().into()))
     })
 }
 
 /// Whether the rows are a table of counts, whose cases a bootstrap draws singly.
 #[pyfunction]
 pub(crate) fn is_cross_tabulation(py: Python<'_>, data: Arrays<'_>) -> PyResult<bool> {
-    let (rows, y) = (data.rows()?, data.target(false)?);
-    run(py, Threads::MIN, |_| Ok(WeightKind::is_cross_tabulation(&rows()?.with_target(y)?)))
+    data.run(py, Threads::MIN, |data, _| Ok(WeightKind::is_cross_tabulation(data)))
 }
 
 fn matrix<T: Element + ml_core::nalgebra::Scalar + Copy>(

@@ -1,7 +1,5 @@
 //! scikit-learn's fitted attributes. A model needs no line here to fit, predict or pickle.
 
-use std::collections::BTreeMap;
-
 use ml_bayes::{CountModel, DiscriminantModel, LdaProjectionModel, NaiveBayesModel};
 use ml_catalog::Node;
 use ml_cluster::{AgglomerativeModel, DbscanModel, HdbscanModel, KMeansModel, MixtureModel};
@@ -22,7 +20,7 @@ use ml_neural::{MlpClassifierModel, MlpRegressorModel};
 use ml_reduce::{KernelPcaModel, ProjectionModel, TsneModel};
 use ml_svm::{LinearSvcModel, LinearSvrModel, OneClassSvmModel, SvcModel, SvrModel};
 
-use crate::answer::Answer;
+use crate::answer::{Answer, Facts};
 
 /// Adds the attributes of each row that lists the type of `$node`. The types share method names, but no trait.
 macro_rules! by_type {
@@ -43,11 +41,11 @@ pub(crate) fn unwrapped(node: &Node) -> &Node {
 
 /// A direct solver counts as one iteration.
 fn iterations(end: impl Into<Option<Convergence>>) -> Answer {
-    end.into().map_or(Answer::Count(1), Answer::from)
+    end.into().map_or(Answer::of(1), Answer::from)
 }
 
-pub(crate) fn attributes(node: &Node) -> BTreeMap<&'static str, Answer> {
-    let (node, mut found) = (unwrapped(node), BTreeMap::<_, Answer>::new());
+pub(crate) fn attributes(node: &Node) -> Facts {
+    let (node, mut found) = (unwrapped(node), Facts::new());
     found.extend(node.as_detector().map(|own| ("offset_", (-own.threshold()).into())));
     found.extend(node.as_boosted().map(|own| ("n_iter_", own.n_rounds().into())));
     found.extend(node.as_transductive().and_then(|own| match own.training_structure() {
@@ -96,18 +94,18 @@ pub(crate) fn attributes(node: &Node) -> BTreeMap<&'static str, Answer> {
             feature_importances_: m.feature_importances(), validation_loss_: m.validation_losses(),
         }
         MlpClassifierModel, MlpRegressorModel => { validation_loss_: m.validation_losses() }
-        ml_ensemble::PerOutputModel<Node> => { members: Answer::list(m.members()) }
+        ml_ensemble::PerOutputModel<Node> => { members: Answer::list(m.members().to_vec()) }
         AdaBoostClassifierModel<Node>, AdaBoostRegressorModel<Node> => {
-            members: Answer::list(m.members()), estimator_weights_: m.member_weights(),
+            members: Answer::list(m.members().to_vec()), estimator_weights_: m.member_weights(),
         }
         BaggingModel<Node, ByProbabilities>, BaggingModel<Node, ByVotes>, BaggingModel<Node, ByValues> => {
-            members: Answer::list(m.members()), out_of_bag: m.out_of_bag(),
+            members: Answer::list(m.members().to_vec()), out_of_bag: m.out_of_bag(),
         }
         VotingModel<Vec<Node>, ByProbabilities>, VotingModel<Vec<Node>, ByVotes>,
-        VotingModel<Vec<Node>, ByValues> => { members: Answer::list(m.members()) }
+        VotingModel<Vec<Node>, ByValues> => { members: Answer::list(m.members().to_vec()) }
         StackingModel<Vec<Node>, Node, ByProbabilities>, StackingModel<Vec<Node>, Node, ByScores>,
         StackingModel<Vec<Node>, Node, ByValues> => {
-            members: Answer::list(m.members()), combiner: m.final_model(),
+            members: Answer::list(m.members().to_vec()), combiner: m.final_model().clone(),
         }
 
         KMeansModel => { cluster_centers_: m.cluster_centers(), inertia_: m.inertia(), n_iter_: m.convergence() }

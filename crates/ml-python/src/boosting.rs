@@ -148,15 +148,12 @@ pub(crate) fn boost(
         } else if let Some(exposure) = training.exposure {
             options = options.exposure(exposure, validation.as_ref().and_then(|own| own.exposure));
         }
-        let fit =
-            match (learner.downcast_ref::<HistGradientBoostingRegressor>(), learner.downcast_ref())
-            {
-                (Some(own), _) => own.learn_with(&data, &options, context),
-                (_, Some(own)) => {
-                    HistGradientBoostingRanker::learn_with(own, &data, &options, context)
-                }
-                _ => Err(lacks("rounds")),
-            };
+        let fit = if let Some(own) = learner.downcast_ref::<HistGradientBoostingRanker>() {
+            own.learn_with(&data, &options, context)
+        } else {
+            let own = learner.downcast_ref::<HistGradientBoostingRegressor>();
+            own.ok_or_else(|| lacks("rounds"))?.learn_with(&data, &options, context)
+        };
         Ok(fit?.map(IntoNode::into_node))
     });
     loss.and_then(|own| own.1.into_inner()).map_or(fit, Err).map(with_losses)
@@ -178,11 +175,9 @@ pub(crate) fn next_stage(
         check::limit("the number of trees", (round + 1) * width, trees.trees().len())?;
         trees.add(x, round * width..(round + 1) * width, |_, _| true, &mut sums);
         let answers: Answer = match link {
-            Link::Scores(classes) if width == 1 => {
-                classes.expand(from_margins(&sums), f64::NEG_INFINITY).into()
-            }
             Link::Scores(classes) => {
-                classes.expand(trees.to_matrix(&sums), f64::NEG_INFINITY).into()
+                let scores = if width == 1 { from_margins(&sums) } else { trees.to_matrix(&sums) };
+                classes.expand(scores, f64::NEG_INFINITY).into()
             }
             Link::Exp => Vec::from_iter(sums.iter().map(|sum| sum.exp().min(f64::MAX))).into(),
             _ => sums.clone().into(),

@@ -1,15 +1,15 @@
 //! Forecasts of time series.
 
 use ml_core::Result;
-use ml_model::internal::Cells;
-use ml_workflow::{Forecast, Forecaster, HorizonError, MetricName, report};
+use ml_workflow::{Forecaster, HorizonError, MetricName, report};
 use pyo3::prelude::*;
 
-use crate::answer::Answer;
+use crate::answer::{Answer, Facts, texts};
 use crate::run::{Threads, run_showing};
-use crate::table_model::{Facts, PyTableModel, texts};
+use crate::table_model::{PyTableModel, forecast_rows};
 use crate::tables::Source;
-use crate::workflow::{candidate, choice};
+use crate::words::{any_choice, choice};
+use crate::workflow::candidate;
 
 /// The arguments of Python's `forecast`.
 #[derive(FromPyObject)]
@@ -37,36 +37,12 @@ impl Options {
         own = self.series.iter().map(String::as_str).fold(own, Forecaster::series);
         own = self.drop.iter().map(String::as_str).fold(own, Forecaster::drop);
         own = self.interval.into_iter().fold(own, Forecaster::interval);
-        if let Some(word) = self.metric {
-            own = own.metric(MetricName::parse(&word)?);
-        }
-        if let Some([shortage, surplus]) = self.unit_costs {
-            own = own.unit_costs(shortage, surplus);
-        }
-        if let Some(word) = self.repeats {
-            own = own.repeats(choice("repeats", &word)?);
-        }
+        let metric = self.metric.as_deref().map(MetricName::parse).transpose()?;
+        own = metric.into_iter().fold(own, Forecaster::metric);
+        own = self.unit_costs.iter().fold(own, |all, costs| all.unit_costs(costs[0], costs[1]));
+        own = any_choice("repeats", &self.repeats)?.into_iter().fold(own, Forecaster::repeats);
         Ok(if self.zero_gaps { own.zero_gaps() } else { own })
     }
-}
-
-pub(crate) fn rows(forecast: &Forecast) -> Facts {
-    let column = |(name, cells)| {
-        let cells = match cells {
-            Cells::Text(cells) => texts(cells),
-            Cells::Numbers(cells) => cells.into(),
-            Cells::Integers(cells) => Answer::Indices(cells),
-            Cells::Lists(cells) => Answer::list(cells.into_iter().map(texts)),
-        };
-        (name, cells)
-    };
-    Facts::from([
-        ("columns", Answer::list(forecast.columns().into_iter().map(column))),
-        ("series", texts(&forecast.series_columns)),
-        ("dates", forecast.has_dates.then(|| forecast.time_column.clone()).into()),
-        ("notes", texts(&forecast.notes)),
-        ("warnings", texts(&forecast.warnings)),
-    ])
 }
 
 /// The model, its forecast, and what was found on the way.
@@ -78,23 +54,16 @@ pub(crate) fn forecast(
     show: Option<Py<PyAny>>,
     threads: Threads,
 ) -> PyResult<(PyTableModel, Facts)> {
-    let ahead = |own: &HorizonError| {
-        Answer::List(vec![
-            own.ahead.into(),
-            own.count.into(),
-            own.error.into(),
-            own.naive_error.into(),
-        ])
-    };
+    let ahead = |own: &HorizonError| Answer::of((own.ahead, own.count, own.error, own.naive_error));
     run_showing(py, threads, show, |context| {
         let name = data.name();
         let found = options.forecaster()?.forecast_with(&data.table()?, context)?;
-        let mut facts = rows(&found.forecast);
+        let mut facts = forecast_rows(&found.forecast);
         facts.extend([
             ("step", found.step.clone().into()),
             ("seasons", Answer::list(found.seasons.iter().copied())),
             ("known", texts(&found.known)),
-            ("metric", found.metric.name().to_owned().into()),
+            ("metric", found.metric.name().into()),
             ("estimate", found.estimate.value.into()),
             ("naive_error", found.naive_error.into()),
             ("by_horizon", Answer::list(found.by_horizon.iter().map(ahead))),

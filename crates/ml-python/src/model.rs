@@ -1,6 +1,5 @@
 //! Any node, as a Python class that answers by scikit-learn's names.
 
-use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicI64, AtomicU64, Ordering};
 
 use ml_catalog::{Kind, Node, codec};
@@ -19,11 +18,11 @@ use ml_svm::SvcModel;
 use pyo3::prelude::*;
 use serde::{Serialize, de::DeserializeOwned};
 
-use crate::answer::Answer;
+use crate::answer::{Answer, Facts};
 use crate::arrays::Rows;
 use crate::attributes::{attributes, unwrapped};
 use crate::run::{Threads, run};
-use crate::workflow::choice;
+use crate::words::choice;
 
 pub(crate) fn lacks(what: &str) -> Error {
     Error::Unsupported(format!("this model has no {what}"))
@@ -43,6 +42,12 @@ pub(crate) fn unpickle<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
 /// The result of a fit.
 #[pyclass(frozen, name = "Model", module = "ml_rs._native")]
 pub(crate) struct PyModel(pub(crate) Node);
+
+impl From<Node> for Answer {
+    fn from(model: Node) -> Self {
+        Self::of(PyModel(model))
+    }
+}
 
 #[pymethods]
 impl PyModel {
@@ -70,7 +75,7 @@ impl PyModel {
         warnings.map(|w| (w.to_string(), matches!(w, Warning::NotConverged { .. }))).collect()
     }
 
-    fn attributes(&self, py: Python<'_>) -> PyResult<BTreeMap<&str, Answer>> {
+    fn attributes(&self, py: Python<'_>) -> PyResult<Facts> {
         run(py, Threads::MIN, |_| Ok(attributes(&self.0)))
     }
 
@@ -120,7 +125,7 @@ impl PyModel {
             })?;
             let distances = distances.into_iter().map(|own| f64::from_bits(own.into_inner()));
             let indices = indices.into_iter().map(AtomicI64::into_inner);
-            Ok((Answer::Numbers(distances.collect()), Answer::Indices(indices.collect())).into())
+            Ok((Answer::array(distances), Answer::array(indices)).into())
         })
     }
 

@@ -2,9 +2,9 @@
 
 use std::sync::OnceLock;
 
-use ml_catalog::{IntoNode, Node};
+use ml_catalog::IntoNode;
 use ml_core::{Context, Result};
-use ml_ensemble::parts::{self, Bins, BoostingModel, Job, Parts, Request, Store, Survey};
+use ml_ensemble::parts::{self, Bins, Job, Parts, Request, Store, Survey};
 use ml_ensemble::{
     HistGradientBoostingClassifier, HistGradientBoostingRanker, HistGradientBoostingRegressor,
 };
@@ -100,15 +100,8 @@ impl PyJob {
     ) -> PyResult<(PyModel, Answer, Answer)> {
         Remote::run(py, workers, threads, |parts, context| {
             let bins: Bins = unpickle(bins)?;
-            Ok(with_losses(self.0.fit(&bins, parts, true, context)?.map(as_node)))
+            Ok(with_losses(self.0.fit(&bins, parts, true, context)?.map(IntoNode::into_node)))
         })
-    }
-}
-
-fn as_node(model: BoostingModel) -> Node {
-    match model {
-        BoostingModel::Classifier(own) => own.into_node(),
-        BoostingModel::Regressor(own) => own.into_node(),
     }
 }
 

@@ -20,8 +20,9 @@ impl PyModel {
     ) -> Result<Answer> {
         let (pca, kernel_pca) = (self.of::<ProjectionModel>(what), self.of::<KernelPcaModel>(what));
         let normals = self.of::<DiscriminantModel>(what);
+        let regressor = self.of::<AdaBoostRegressorModel<Node>>(what);
         Ok(match (what, numbers, matrices) {
-            ("inner", [], []) if let Parts::Inner(inner) = self.0.parts() => inner.into(),
+            ("inner", [], []) if let Parts::Inner(inner) = self.0.parts() => inner.clone().into(),
             ("covariance", [], []) => pca?.covariance().into(),
             ("precision", [], []) => pca?.precision()?.into(),
             ("likeliest_n_components", [], []) => pca?.likeliest_n_components()?.into(),
@@ -34,20 +35,15 @@ impl PyModel {
             ("covariances", [], []) => Answer::list(normals?.covariances()),
             ("with_covariances", [], given) => {
                 let given: Vec<DMatrix<f64>> = given.iter().map(|own| own.to_dense()).collect();
-                Answer::Model(normals?.with_covariances(&given)?.into_node())
+                normals?.with_covariances(&given)?.into_node().into()
             }
             ("cut_at", &[eps, min_size], []) => {
                 self.of::<HdbscanModel>(what)?.cut_at(eps, min_size as usize)?[..].into()
             }
-            ("after", &[rounds], []) => {
-                Answer::Model(match self.of::<AdaBoostClassifierModel<Node>>(what) {
-                    Ok(own) => own.after(rounds as usize).into_node(),
-                    Err(_) => self
-                        .of::<AdaBoostRegressorModel<Node>>(what)?
-                        .after(rounds as usize)
-                        .into_node(),
-                })
-            }
+            ("after", &[rounds], []) => match self.of::<AdaBoostClassifierModel<Node>>(what) {
+                Ok(own) => own.after(rounds as usize).into_node().into(),
+                Err(_) => regressor?.after(rounds as usize).into_node().into(),
+            },
             _ => return Err(lacks(what)),
         })
     }

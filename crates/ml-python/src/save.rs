@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use ml_catalog::{Float32Model, Node};
+use ml_catalog::Node;
+use ml_catalog::recoded::{Float32, RecodedModel};
 use ml_core::{Error, Result};
 use ml_workflow::{Column, ColumnType, Field, Levels, Model, Schema, Table, TargetColumn};
 use pyo3::prelude::*;
@@ -59,9 +60,9 @@ pub(crate) fn save(
     run(py, Threads::MIN, |_| {
         let (fields, examples) = columns.iter().map(field).collect::<Result<_>>()?;
         let schema = Schema::new(fields, &Table::new(examples)?)?;
-        let narrow: Vec<_> = columns.iter().map(|column| column.1 == "float32").collect();
-        let node = match narrow.contains(&true) {
-            true => Node::new(Float32Model(narrow)).then(model.0.clone())?,
+        let narrow: Vec<_> = columns.iter().map(|column| Float32(column.1 == "float32")).collect();
+        let node = match narrow.iter().any(|own| own.0) {
+            true => Node::new(RecodedModel(narrow)).then(model.0.clone())?,
             false => model.0.clone(),
         };
         let targets = targets.into_iter().map(|(name, classes)| match classes {

@@ -1,7 +1,7 @@
 //! Learning that goes on from an earlier fit.
 
 use ml_bayes::{BernoulliNb, CategoricalNb, GaussianNb, MultinomialNb, NaiveBayes, NaiveBayesSums};
-use ml_catalog::{Algorithm, IntoNode, Node, Outcome, OutcomeKind};
+use ml_catalog::{Algorithm, IntoNode, Outcome, OutcomeKind};
 use ml_cluster::{KMeans, KMeansCheckpoint, KMeansStream};
 use ml_core::{Classes, Clusterer, Context, Numbers, Result, Samples};
 use ml_linear::{
@@ -11,16 +11,13 @@ use pyo3::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::answer::Answer;
-use crate::model::{lacks, pickle, unpickle};
+use crate::model::{PyModel, lacks, pickle, unpickle};
 use crate::run::{Threads, run};
 
 /// What a learner needs of its earlier batches.
 #[pyclass(frozen, module = "ml_rs._native")]
-#[derive(Serialize, Deserialize)]
-pub(crate) struct Checkpoint(Progress);
-
 #[derive(Default, Serialize, Deserialize)]
-struct Progress {
+pub(crate) struct Checkpoint {
     descent: Option<SgdCheckpoint>,
     sums: Option<NaiveBayesSums>,
     centers: Option<KMeansCheckpoint>,
@@ -38,15 +35,15 @@ impl Checkpoint {
     }
 
     fn class_totals(&self) -> Answer {
-        self.0.sums.as_ref().map(NaiveBayesSums::class_totals).into()
+        self.sums.as_ref().map(NaiveBayesSums::class_totals).into()
     }
 
     fn feature_totals(&self) -> Answer {
-        self.0.sums.as_ref().and_then(NaiveBayesSums::feature_totals).into()
+        self.sums.as_ref().and_then(NaiveBayesSums::feature_totals).into()
     }
 
     fn level_totals(&self, column: usize) -> Answer {
-        self.0.sums.as_ref().and_then(|sums| sums.level_totals(column)).into()
+        self.sums.as_ref().and_then(|sums| sums.level_totals(column)).into()
     }
 }
 
@@ -60,7 +57,14 @@ pub(crate) struct Batch<'a> {
 }
 
 /// The model, its checkpoint, and the batch's clusters if it has any.
-type Learned = (Node, Checkpoint, Answer);
+pub(crate) type Learned = (PyModel, Checkpoint, Answer);
+
+impl Checkpoint {
+    /// With a `model` that has no clusters.
+    fn with(self, model: impl IntoNode) -> Learned {
+        (PyModel(model.into_node()), self, Answer::nothing())
+    }
+}
 
 impl Batch<'_> {
     pub(crate) fn learn(&self, algorithm: &Algorithm) -> Result<Learned> {
@@ -76,7 +80,7 @@ impl Batch<'_> {
 
     fn classify(&self, learner: &SgdClassifier) -> Result<Learned> {
         let data = Classes::narrow(self.data)?;
-        let earlier = self.earlier.and_then(|own| own.0.descent.clone());
+        let earlier = self.earlier.and_then(|own| own.descent.clone());
         let (model, descent) = if self.is_whole {
             let stream = learner.settled_stream(earlier, &data, self.context)?;
             (stream.model()?, stream.checkpoint())
@@ -86,16 +90,12 @@ impl Batch<'_> {
             stream.update_with(&data, self.context)?;
             (stream.model_of_all_classes()?, stream.checkpoint())
         };
-        Ok((
-            model.into_node(),
-            Checkpoint(Progress { descent, ..Progress::default() }),
-            Answer::Nothing,
-        ))
+        Ok(Checkpoint { descent, ..Checkpoint::default() }.with(model))
     }
 
     fn regress(&self, learner: &SgdRegressor) -> Result<Learned> {
         let data = Numbers::narrow(self.data)?;
-        let earlier = self.earlier.and_then(|own| own.0.descent.clone());
+        let earlier = self.earlier.and_then(|own| own.descent.clone());
         let stream = if self.is_whole {
             learner.settled_stream(earlier, &data, self.context)?
         } else {
@@ -103,21 +103,17 @@ impl Batch<'_> {
                 earlier.into_iter().try_fold(learner.stream(), SgdRegressorStream::resume)?;
             stream.update_with(&data, self.context).map(|()| stream)?
         };
-        let progress = Progress { descent: stream.checkpoint(), ..Progress::default() };
-        Ok((stream.model()?.into_node(), Checkpoint(progress), Answer::Nothing))
+        Ok(Checkpoint { descent: stream.checkpoint(), ..Checkpoint::default() }
+            .with(stream.model()?))
     }
 
     fn count<N: NaiveBayes<Model: IntoNode>>(&self, learner: &N) -> Result<Learned> {
         let mut sums = learner.sums(&Classes::narrow(self.data)?)?;
-        if let Some(earlier) = self.earlier.and_then(|own| own.0.sums.as_ref()) {
+        if let Some(earlier) = self.earlier.and_then(|own| own.sums.as_ref()) {
             sums = earlier.plus(&sums)?;
         }
-        let model = learner.model(&sums)?.into_node();
-        Ok((
-            model,
-            Checkpoint(Progress { sums: Some(sums), ..Progress::default() }),
-            Answer::Nothing,
-        ))
+        let model = learner.model(&sums)?;
+        Ok(Checkpoint { sums: Some(sums), ..Checkpoint::default() }.with(model))
     }
 
     fn cluster(&self, learner: &KMeans) -> Result<Learned> {
@@ -127,7 +123,7 @@ impl Batch<'_> {
             let centers = KMeansCheckpoint::new(model.clone(), &labels, &data)?;
             (model, labels, Some(centers))
         } else {
-            let earlier = self.earlier.and_then(|own| own.0.centers.clone());
+            let earlier = self.earlier.and_then(|own| own.centers.clone());
             let mut stream =
                 earlier.into_iter().try_fold(learner.stream(), KMeansStream::resume)?;
             stream.update_with(&data, self.context)?;
@@ -135,10 +131,7 @@ impl Batch<'_> {
             let labels = model.clusters(data.x())?;
             (model, labels, stream.checkpoint())
         };
-        Ok((
-            model.into_node(),
-            Checkpoint(Progress { centers, ..Progress::default() }),
-            labels.into(),
-        ))
+        let checkpoint = Checkpoint { centers, ..Checkpoint::default() };
+        Ok((PyModel(model.into_node()), checkpoint, labels.into()))
     }
 }

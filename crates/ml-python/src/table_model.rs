@@ -1,22 +1,16 @@
 //! A model file, and what can be asked of it.
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use ml_model::internal::Cells;
 use ml_workflow::{
-    Coverage, MetricName, Model, Predictions, Reason, Slice, Structure, TargetPredictions,
+    ColumnDrift, Forecast, MetricName, Model, Predictions, Slice, Structure, TargetPredictions,
 };
 use pyo3::prelude::*;
 
-use crate::answer::Answer;
+use crate::answer::{Answer, Facts, texts};
 use crate::run::{Threads, exception, run};
 use crate::tables::Source;
-
-pub(crate) type Facts = BTreeMap<&'static str, Answer>;
-
-pub(crate) fn texts(texts: impl IntoIterator<Item: ToString>) -> Answer {
-    Answer::list(texts.into_iter().map(|text| text.to_string()))
-}
 
 /// What a model file holds.
 #[pyclass(frozen, name = "TableModel", module = "ml_rs._native")]
@@ -45,17 +39,14 @@ impl PyTableModel {
     fn facts(&self) -> Facts {
         let targets = self.0.targets().iter();
         Facts::from([
-            ("name", self.0.name().to_owned().into()),
+            ("name", self.0.name().into()),
             ("threshold", self.0.threshold().into()),
             ("estimate", self.0.trained().and_then(|own| own.estimate).into()),
-            ("task", self.0.task().name().to_owned().into()),
-            ("has_probabilities", usize::from(self.0.node().has_probabilities()).into()),
+            ("task", self.0.task().name().into()),
+            ("has_probabilities", Answer::of(self.0.node().has_probabilities())),
             ("columns", texts(self.0.fields().iter().map(|field| field.name()))),
             ("targets", texts(targets.clone().map(|target| target.name()))),
-            (
-                "positive",
-                Answer::list(targets.clone().map(|target| target.positive().map(str::to_owned))),
-            ),
+            ("positive", Answer::list(targets.clone().map(|target| target.positive()))),
             ("classes", Answer::list(targets.map(|target| target.classes().map(texts)))),
         ])
     }
@@ -90,28 +81,21 @@ impl PyTableModel {
                 context.check()?;
                 let part = table.select(rows)?;
                 let own = explainer.explain(&part)?;
-                let in_words = |own: Vec<Reason>| texts(own);
-                reasons.extend(explainer.reasons(&part, &own, top)?.into_iter().map(in_words));
+                reasons.extend(explainer.reasons(&part, &own, top)?.into_iter().map(texts));
                 cells.extend(own.contributions.transpose().iter());
                 outputs.extend(own.outputs.iter().map(|&own| &names[own]));
                 base.extend(own.base);
             }
-            let all = [base.into(), cells.into(), texts(outputs), Answer::List(reasons)];
+            let all = [base.into(), cells.into(), texts(outputs), Answer::list(reasons)];
             Ok(["base", "contributions", "outputs", "reasons"].into_iter().zip(all).collect())
         })
     }
 
     fn drift(&self, py: Python<'_>, data: Source, threads: Threads) -> PyResult<Answer> {
+        let column =
+            |own: ColumnDrift| Answer::of((own.name, own.how, own.distance, own.importance));
         run(py, threads, |_| {
-            let columns = self.0.drift(&data.table()?)?.columns.into_iter();
-            Ok(Answer::list(columns.map(|own| {
-                Answer::List(vec![
-                    own.name.into(),
-                    own.how.into(),
-                    own.distance.into(),
-                    own.importance.into(),
-                ])
-            })))
+            Ok(Answer::list(self.0.drift(&data.table()?)?.columns.into_iter().map(column)))
         })
     }
 
@@ -123,39 +107,27 @@ impl PyTableModel {
         weight: Option<String>,
         threads: Threads,
     ) -> PyResult<Facts> {
-        let named = |all: &[(MetricName, f64)]| {
-            Answer::list(all.iter().map(|own| (own.0.name().to_owned(), own.1)))
+        let named = |all: Vec<(MetricName, f64)>| {
+            Answer::list(all.into_iter().map(|own| (own.0.name(), own.1)))
         };
-        let covered = |own: Option<Coverage>| Answer::from(own.map(|own| own.covered));
-        let slice = |own: &Slice| {
-            let (metrics, errors) = (named(&own.metrics), named(&own.std_errors));
-            Answer::List(vec![
-                own.value.clone().into(),
-                own.nrows.into(),
-                metrics,
-                errors,
-                covered(own.coverage),
-            ])
+        let slice = |own: Slice| {
+            let covered = own.coverage.map(|own| own.covered);
+            Answer::of((own.value, own.nrows, named(own.metrics), named(own.std_errors), covered))
         };
         run(py, threads, |_| {
-            let table = &data.table()?;
-            let result = match (&by, &weight) {
-                (Some(by), weight) => self.0.evaluate_by(table, by, weight.as_deref()),
-                (None, Some(weight)) => self.0.evaluate_weighted(table, weight),
-                (None, None) => self.0.evaluate(table),
-            }?;
+            let result = self.0.measure(&data.table()?, weight.as_deref(), by.as_deref())?;
             Ok(Facts::from([
                 ("rows", result.nrows.into()),
-                ("metrics", named(&result.metrics)),
-                ("coverage", covered(result.coverage)),
-                ("slices", Answer::list(result.slices.iter().map(slice))),
+                ("metrics", named(result.metrics)),
+                ("coverage", result.coverage.map(|own| own.covered).into()),
+                ("slices", Answer::list(result.slices.into_iter().map(slice))),
                 ("warnings", texts(&result.warnings)),
             ]))
         })
     }
 
     fn forecast(&self, py: Python<'_>, data: Source, threads: Threads) -> PyResult<Facts> {
-        run(py, threads, |_| Ok(crate::forecast::rows(&self.0.forecast(&data.table()?)?)))
+        run(py, threads, |_| Ok(forecast_rows(&self.0.forecast(&data.table()?)?)))
     }
 
     /// The answers and the warnings.
@@ -173,25 +145,41 @@ impl PyTableModel {
     }
 }
 
+pub(crate) fn forecast_rows(forecast: &Forecast) -> Facts {
+    let column = |(name, cells)| {
+        let cells = match cells {
+            Cells::Text(cells) => Answer::of(cells),
+            Cells::Numbers(cells) => cells.into(),
+            Cells::Integers(cells) => Answer::array(cells),
+            Cells::Lists(cells) => Answer::of(cells),
+        };
+        (name, cells)
+    };
+    Facts::from([
+        ("columns", Answer::list(forecast.columns().into_iter().map(column))),
+        ("series", texts(&forecast.series_columns)),
+        ("dates", forecast.has_dates.then(|| forecast.time_column.clone()).into()),
+        ("notes", texts(&forecast.notes)),
+        ("warnings", texts(&forecast.warnings)),
+    ])
+}
+
 /// The structure, or for each target its numbers or class indices, any probabilities, and any bounds or sets.
 fn answers(predictions: &Predictions<'_>) -> Answer {
     let of_target = |target: TargetPredictions<'_, '_>| {
-        let answers = match target.class_indices() {
-            Ok(classes) => Answer::Indices(classes.into_iter().map(|class| class as i64).collect()),
-            Err(_) => target.numbers().ok().into(),
-        };
+        let answers =
+            target.class_indices().map_or_else(|_| target.numbers().ok().into(), Answer::from);
         let bounds =
             target.bounds().map(|own| own.into_iter().unzip::<_, _, Vec<_>, Vec<_>>().into());
         let cover =
             bounds.or_else(|_| target.sets().map(|own| Answer::list(own.into_iter().map(texts))));
-        Answer::List(vec![answers, target.probabilities().ok().into(), cover.ok().into()])
+        Answer::list([answers, target.probabilities().ok().into(), cover.ok().into()])
     };
     match predictions.structure() {
         Ok(Structure::Clusters(clusters)) => clusters[..].into(),
         Ok(Structure::Components(components)) => components.into(),
         Ok(Structure::Outliers { scores, flags }) => {
-            let flags = Answer::Indices(flags.into_iter().map(i64::from).collect());
-            Answer::List(vec![scores.into(), flags])
+            (scores, Answer::array(flags.into_iter().map(i64::from))).into()
         }
         _ => Answer::list(predictions.targets().map(of_target)),
     }

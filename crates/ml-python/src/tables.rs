@@ -8,7 +8,7 @@ use numpy::PyReadonlyArray1;
 use pyo3::prelude::*;
 use pyo3::types::{PyFloat, PyInt, PyList, PyString};
 
-use crate::workflow::choice;
+use crate::words::any_choice;
 
 /// A table, or where to read one.
 pub(crate) enum Source {
@@ -32,25 +32,20 @@ pub(crate) struct File {
 }
 
 impl File {
-    fn read(self) -> Result<Table> {
-        let path = self.path.clone();
-        self.reader()?.read(path)
-    }
-
     pub(crate) fn large(self) -> Result<TableFile> {
         Ok(TableFile::new(&self.path).reader(self.reader()?))
     }
 
-    fn reader(self) -> Result<TableReader> {
+    fn reader(&self) -> Result<TableReader> {
         Ok(TableReader::new()
-            .sheet(self.sheet)
-            .encoding(self.encoding)
-            .decimal(self.decimal.map(|word| choice("decimal", &word)).transpose()?)
-            .date_order(self.date_order.map(|word| choice("date_order", &word)).transpose()?)
-            .missing(self.missing)
+            .sheet(self.sheet.clone())
+            .encoding(self.encoding.clone())
+            .decimal(any_choice("decimal", &self.decimal)?)
+            .date_order(any_choice("date_order", &self.date_order)?)
+            .missing(self.missing.clone())
             .header(self.header)
-            .skip_lines(self.skip_lines)
-            .format(self.format.map(|word| choice("format", &word)).transpose()?))
+            .skip_lines(self.skip_lines.clone())
+            .format(any_choice("format", &self.format)?))
     }
 }
 
@@ -138,7 +133,7 @@ impl Source {
             ),
         };
         match self {
-            Self::File(file) => file.read(),
+            Self::File(file) => file.reader()?.read(file.path),
             Self::Table(table) => Ok(table),
             Self::Columns(columns) => {
                 Table::new(columns.into_iter().map(column).collect::<Result<_>>()?)

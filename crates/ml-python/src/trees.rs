@@ -2,16 +2,17 @@
 
 use std::collections::BTreeMap;
 
-use ml_catalog::{IntoNode, Node, Outcome};
+use ml_catalog::{Form, IntoNode, Node, OutcomeKind};
 use ml_core::{Classes, IndicatorModel, Numbers, Result, Vectors};
+use ml_ensemble::ClassifierCriterion::{Entropy, Gini};
 use ml_ensemble::{
-    ClassifierCriterion, DecisionTreeClassifier, DecisionTreeModel, DecisionTreeRegressor,
-    ExportOptions, ForestModel, TreeModel, TreeNode,
+    DecisionTreeClassifier, DecisionTreeModel, DecisionTreeRegressor, ExportOptions, ForestModel,
+    TreeModel,
 };
 use ml_tree::engine::Trees;
 use pyo3::prelude::*;
 
-use crate::answer::Answer;
+use crate::answer::{Answer, Facts};
 use crate::arrays::{Arrays, Rows};
 use crate::attributes::unwrapped;
 use crate::learner::PyLearner;
@@ -49,16 +50,14 @@ impl PyTrees {
 
     /// Each tree of an ensemble as a model, for training rows of this `weight`.
     fn members(&self, py: Python<'_>, weight: f64, by_entropy: bool) -> PyResult<Answer> {
-        let (node, gini) = (unwrapped(&self.0), ClassifierCriterion::Gini);
+        let node = unwrapped(&self.0);
+        let criterion = Some(if by_entropy { Entropy } else { Gini });
         run(py, Threads::MIN, |_| {
-            let (sum, criterion) = (
-                trees_of(node)?.tree_sum().0,
-                if by_entropy { ClassifierCriterion::Entropy } else { gini },
-            );
+            let sum = trees_of(node)?.tree_sum().0;
             let member = |tree| {
                 let width = sum.n_features();
-                Ok(Answer::Model(if node.downcast_ref::<ForestModel<Classes>>().is_some() {
-                    DecisionTreeModel::<Classes>::of_member(tree, width, weight, Some(criterion))?
+                Ok(if node.downcast_ref::<ForestModel<Classes>>().is_some() {
+                    DecisionTreeModel::<Classes>::of_member(tree, width, weight, criterion)?
                         .into_node()
                 } else if node.downcast_ref::<ForestModel<Vectors>>().is_some() {
                     let own = DecisionTreeModel::<Vectors>::of_member(tree, width, weight, None)?;
@@ -69,56 +68,41 @@ impl PyTrees {
                     }
                 } else {
                     DecisionTreeModel::<Numbers>::of_member(tree, width, weight, None)?.into_node()
-                }))
+                })
             };
-            sum.trees().iter().map(member).collect::<Result<_>>().map(Answer::List)
+            sum.trees().iter().map(member).collect::<Result<Vec<_>>>().map(Answer::list)
         })
     }
 
     /// The nodes of a single tree, as scikit-learn's arrays.
-    fn nodes(&self, py: Python<'_>) -> PyResult<BTreeMap<&str, Answer>> {
+    fn nodes(&self, py: Python<'_>) -> PyResult<Facts> {
         let node = unwrapped(&self.0);
         run(py, Threads::MIN, |_| {
             let nodes = (node.downcast_ref().map(DecisionTreeModel::<Classes>::nodes))
                 .or_else(|| node.downcast_ref().map(DecisionTreeModel::<Numbers>::nodes))
                 .or_else(|| node.downcast_ref().map(DecisionTreeModel::<Vectors>::nodes))
                 .ok_or_else(|| lacks("single tree"))?;
-            let numbers =
-                |of: fn(&TreeNode) -> f64| Answer::Numbers(nodes.iter().map(of).collect());
             let splits = || nodes.iter().map(|node| node.split.as_ref());
             let child = |side: usize| {
-                Answer::Indices(
-                    splits().map(|own| own.map_or(-1, |own| own.children[side] as i64)).collect(),
-                )
+                splits().map(move |own| own.map_or(-1, |own| own.children[side] as i64))
             };
+            let features = splits().map(|own| own.map_or(-2, |own| own.feature as i64));
+            let thresholds = splits().map(|own| own.map_or(-2.0, |own| own.threshold));
+            let go_left = splits().map(|own| f64::from(own.is_some_and(|own| own.missing_left)));
             let listed = splits().enumerate().filter_map(|(at, own)| {
                 let codes = own?.categories.iter().map(|&code| code as usize);
                 own?.threshold.is_nan().then(|| (at, Vec::from_iter(codes)))
             });
-            Ok(BTreeMap::from([
-                ("children_left", child(0)),
-                ("children_right", child(1)),
-                (
-                    "feature",
-                    Answer::Indices(
-                        splits().map(|own| own.map_or(-2, |own| own.feature as i64)).collect(),
-                    ),
-                ),
-                (
-                    "threshold",
-                    numbers(|node| node.split.as_ref().map_or(-2.0, |own| own.threshold)),
-                ),
-                (
-                    "missing_go_to_left",
-                    numbers(|node| node.split.as_ref().is_some_and(|own| own.missing_left).into()),
-                ),
+            Ok(Facts::from([
+                ("children_left", Answer::array(child(0))),
+                ("children_right", Answer::array(child(1))),
+                ("feature", Answer::array(features)),
+                ("threshold", Answer::array(thresholds)),
+                ("missing_go_to_left", Answer::array(go_left)),
                 ("categories", Answer::list(listed)),
-                ("impurity", numbers(|node| node.impurity)),
-                ("weighted_n_node_samples", numbers(|node| node.weight)),
-                (
-                    "value",
-                    Answer::Numbers(nodes.iter().flat_map(|node| node.value.clone()).collect()),
-                ),
+                ("impurity", Answer::array(nodes.iter().map(|node| node.impurity))),
+                ("weighted_n_node_samples", Answer::array(nodes.iter().map(|node| node.weight))),
+                ("value", Answer::array(nodes.iter().flat_map(|node| node.value.clone()))),
             ]))
         })
     }
@@ -161,18 +145,14 @@ pub(crate) fn pruning_path(
     data: Arrays<'_>,
     n: Threads,
 ) -> PyResult<Answer> {
-    let (rows, y, learner) = (data.rows()?, data.target(false)?, learner.algorithm());
-    run(py, n, |context| {
-        let path = match y {
-            Outcome::Classes(y)
-                if let Some(own) = learner.downcast_ref::<DecisionTreeClassifier>() =>
-            {
-                own.cost_complexity_pruning_path_with(&rows()?.with_target(y)?, context)?
+    let learner = learner.algorithm();
+    data.run(py, n, |data, context| {
+        let path = match data.target().form() {
+            Form::Classes if let Some(own) = learner.downcast_ref::<DecisionTreeClassifier>() => {
+                own.cost_complexity_pruning_path_with(&Classes::narrow(data)?, context)?
             }
-            Outcome::Numbers(y)
-                if let Some(own) = learner.downcast_ref::<DecisionTreeRegressor>() =>
-            {
-                own.cost_complexity_pruning_path_with(&rows()?.with_target(y)?, context)?
+            Form::Numbers if let Some(own) = learner.downcast_ref::<DecisionTreeRegressor>() => {
+                own.cost_complexity_pruning_path_with(&Numbers::narrow(data)?, context)?
             }
             _ => return Err(lacks("pruning path for several targets")),
         };

@@ -1,15 +1,18 @@
 //! Training on a table, and describing its clusters.
 
-use ml_core::settings::{Parameter, Value};
-use ml_core::{Error, Result};
-use ml_workflow::{CandidateReport, MetricName, TableFile, Trainer, Training, report};
+use ml_core::Result;
+use ml_core::settings::Value;
+use ml_workflow::{
+    CandidateReport, Expectation, Member, MetricName, TableFile, Trainer, Training, report,
+};
 use pyo3::prelude::*;
 
-use crate::answer::Answer;
+use crate::answer::{Answer, Facts, texts};
 use crate::arrays::stated_kind;
 use crate::run::{Threads, run, run_showing};
-use crate::table_model::{Facts, PyTableModel, texts};
+use crate::table_model::PyTableModel;
 use crate::tables::Source;
+use crate::words::{any_choice, choice};
 
 /// The arguments of Python's `train`.
 #[derive(FromPyObject)]
@@ -50,20 +53,15 @@ pub(crate) struct Options {
     report: bool,
 }
 
-pub(crate) fn choice<T: Parameter>(name: &str, word: &str) -> Result<T> {
-    T::from_value(&Value::parse(word)).ok_or_else(|| Error::parameter(name, word, T::expected()))
-}
-
 impl Options {
     pub(crate) fn trainer(self) -> Result<Trainer> {
-        let (first, others) = self.target.split_first().ok_or(Error::Empty("target"))?;
-        let mut trainer = Trainer::new(first)
+        let mut trainer = Trainer::default()
             .effort(choice("effort", &self.effort)?)
             .search(choice("search", &self.search)?)
             .seed(self.seed)
             .keep_details();
         for (names, add) in [
-            (others, Trainer::target as fn(Trainer, &str) -> Trainer),
+            (&self.target[..], Trainer::target as fn(Trainer, &str) -> Trainer),
             (&self.model, Trainer::model),
             (&self.drop, Trainer::drop),
             (self.group.as_slice(), Trainer::group),
@@ -86,24 +84,16 @@ impl Options {
         for (column, word) in self.monotone {
             trainer = trainer.monotone(&column, choice("a column's trend", &word)?);
         }
-        if let Some(word) = self.task {
-            trainer = trainer.task(choice("task", &word)?);
-        }
-        if let Some(kind) = stated_kind(self.weight_kind.as_deref().unwrap_or("auto"))? {
-            trainer = trainer.weight_kind(kind);
-        }
-        if let Some(word) = self.calibrate {
-            trainer = trainer.calibrate(choice("calibrate", &word)?);
-        }
-        if let Some(word) = self.metric {
-            trainer = trainer.metric(MetricName::parse(&word)?);
-        }
-        if let Some(costs) = self.costs {
-            trainer = trainer.costs(costs.table()?);
-        }
-        if let Some([shortage, surplus]) = self.unit_costs {
-            trainer = trainer.unit_costs(shortage, surplus);
-        }
+        trainer = any_choice("task", &self.task)?.into_iter().fold(trainer, Trainer::task);
+        let kind = stated_kind(self.weight_kind.as_deref().unwrap_or("auto"))?;
+        trainer = kind.into_iter().fold(trainer, Trainer::weight_kind);
+        let method = any_choice("calibrate", &self.calibrate)?;
+        trainer = method.into_iter().fold(trainer, Trainer::calibrate);
+        let metric = self.metric.as_deref().map(MetricName::parse).transpose()?;
+        trainer = metric.into_iter().fold(trainer, Trainer::metric);
+        trainer =
+            self.costs.map(Source::table).transpose()?.into_iter().fold(trainer, Trainer::costs);
+        trainer = self.unit_costs.iter().fold(trainer, |all, own| all.unit_costs(own[0], own[1]));
         trainer = self.folds.into_iter().fold(trainer, Trainer::folds);
         trainer = self.repeats.into_iter().fold(trainer, Trainer::repeats);
         trainer = self.gap.into_iter().fold(trainer, Trainer::gap);
@@ -122,54 +112,40 @@ impl Options {
 }
 
 fn settings(params: &[(String, Value)]) -> Answer {
-    Answer::list(params.iter().map(|(name, value)| (name.clone(), Answer::Setting(value.clone()))))
+    Answer::list(params.iter().map(|(name, value)| (name.clone(), value)))
 }
 
-pub(crate) fn candidate(candidate: &CandidateReport) -> Answer {
-    Answer::List(vec![
-        candidate.to_string().into(),
-        candidate.score.into(),
-        candidate.std_error.into(),
-        candidate.weight.into(),
-        candidate.dropped_after.into(),
-        candidate.failure.clone().into(),
-        candidate.model.to_owned().into(),
-        settings(&candidate.params),
-    ])
+pub(crate) fn candidate(own: &CandidateReport) -> Answer {
+    let &CandidateReport { score, std_error, weight, dropped_after, model, .. } = own;
+    let (name, failure, params) = (own.to_string(), own.failure.clone(), settings(&own.params));
+    Answer::of((name, score, std_error, weight, dropped_after, failure, model, params))
 }
 
-fn facts(training: &Training) -> Facts {
-    let estimate = |own: &ml_workflow::Expectation| {
-        let rows = own.rows.name().to_owned();
-        Answer::List(vec![
-            rows.into(),
-            own.column.clone().into(),
-            own.estimate.into(),
-            own.interval.into(),
-        ])
+/// `name` is what the report calls the table.
+pub(crate) fn trained(training: Training, name: &str) -> (PyTableModel, Facts) {
+    let estimate = |own: &Expectation| {
+        Answer::of((own.rows.name(), own.column.clone(), own.estimate, own.interval))
     };
-    let member = |own: &ml_workflow::Member| {
-        Answer::List(vec![own.model.clone().into(), settings(&own.params), own.weight.into()])
-    };
+    let member = |own: &Member| Answer::of((own.model.clone(), settings(&own.params), own.weight));
+    let importances = training.importances.as_ref().map(|own| (&*own.metric, &own.values[..]));
     let out_of_fold = training.out_of_fold.as_ref().map(|own| {
-        Answer::List(vec![own.rows[..].into(), own.folds[..].into(), (&own.outputs).into()])
+        Answer::list([Answer::from(&own.rows[..]), own.folds[..].into(), (&own.outputs).into()])
     });
-    Facts::from([
+    let facts = Facts::from([
         ("members", Answer::list(training.model.members().iter().map(member))),
-        (
-            "importances",
-            training.importances.as_ref().map(|own| (own.metric.clone(), &own.values[..])).into(),
-        ),
+        ("importances", importances.into()),
         ("out_of_fold", out_of_fold.into()),
-        ("metric", training.metric.name().to_owned().into()),
+        ("metric", training.metric.name().into()),
         ("estimate", training.estimate.map(|estimate| estimate.value).into()),
         ("std_error", training.estimate.and_then(|estimate| estimate.std_error).into()),
-        ("interval", training.interval().into()),
+        ("interval", Answer::of(training.interval())),
         ("estimates", Answer::list(training.estimates().iter().map(estimate))),
         ("candidates", Answer::list(training.candidates.iter().map(candidate))),
         ("warnings", texts(&training.warnings)),
         ("notes", texts(&training.notes)),
-    ])
+        ("report", report::training(&training, name).into()),
+    ]);
+    (PyTableModel(training.model), facts)
 }
 
 /// The model, and what was found on the way to it.
@@ -194,13 +170,6 @@ pub(crate) fn train(
     })
 }
 
-/// `name` is what the report calls the table.
-pub(crate) fn trained(training: Training, name: &str) -> (PyTableModel, Facts) {
-    let mut facts = facts(&training);
-    facts.insert("report", report::training(&training, name).into());
-    (PyTableModel(training.model), facts)
-}
-
 /// Each cluster's number, rows and traits. A negative number is noise.
 #[pyfunction]
 pub(crate) fn describe_clusters(
@@ -212,8 +181,6 @@ pub(crate) fn describe_clusters(
     run(py, threads, |_| {
         let clusters: Vec<_> = clusters.iter().map(|&own| own.try_into().ok()).collect();
         let all = ml_workflow::describe_clusters(&data.table()?, &clusters)?.into_iter();
-        Ok(Answer::list(all.map(|own| {
-            Answer::List(vec![own.cluster.into(), own.nrows.into(), texts(own.traits)])
-        })))
+        Ok(Answer::list(all.map(|own| Answer::of((own.cluster, own.nrows, own.traits)))))
     })
 }

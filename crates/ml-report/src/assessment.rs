@@ -4,7 +4,7 @@ use maud::{Markup, html};
 use ml_core::nalgebra::DMatrix;
 use ml_model::{Assessment, ClassFit, Model, RocCurve, Task};
 
-use crate::chart::{COLOURS, Chart, Mark, Point, Series, figure};
+use crate::chart::{COLOURS, Chart, Mark, Point, figure};
 use crate::words::{count, number};
 
 /// `origin` says where the predictions came from.
@@ -27,10 +27,6 @@ pub fn sections(model: &Model, assessment: &Assessment, origin: &str) -> Markup 
         }
         (suspects(classes, assessment))
     }
-}
-
-fn only(mark: Mark, points: Vec<Point>) -> Vec<Series> {
-    vec![Series { name: String::new(), colour: 0, mark, points }]
 }
 
 fn confusion(classes: &[String], counts: &DMatrix<f64>) -> Markup {
@@ -66,31 +62,20 @@ fn roc(classes: &[String], curves: &[RocCurve]) -> Markup {
     shown.sort_by(|a, b| a.area.total_cmp(&b.area));
     shown.truncate(COLOURS);
     shown.sort_by_key(|curve| curve.class);
-    let series = |(colour, curve): (usize, &&RocCurve)| Series {
-        name: format!("{} ({:.3})", classes[curve.class], curve.area),
-        colour,
-        mark: Mark::Line,
-        points: curve.points.clone(),
+    let series = |(colour, curve): (usize, &RocCurve)| {
+        let name = format!("{} ({:.3})", classes[curve.class], curve.area);
+        Mark::Line.of(&name, colour, curve.points.clone())
     };
-    let chart = Chart::new(
-        "false positive rate",
-        "true positive rate",
-        shown.iter().enumerate().map(series).collect(),
-    );
-    let which = if curves.len() > COLOURS {
-        "The ten hardest classes"
-    } else if curves.len() > 1 {
-        "Each class"
-    } else {
-        "One class"
+    let which = match curves.len() {
+        0 | 1 => "One class",
+        2..=COLOURS => "Each class",
+        _ => "The ten hardest classes",
     };
-    figure(
-        "ROC curve",
-        &format!(
-            "{which} against the rest, with the area under the curve. The diagonal is chance."
-        ),
-        chart.unit_square().render(),
-    )
+    let caption =
+        format!("{which} against the rest, with the area under the curve. The diagonal is chance.");
+    let series = shown.into_iter().enumerate().map(series);
+    let chart = Chart::new("false positive rate", "true positive rate", series);
+    chart.unit_square().figure("ROC curve", &caption)
 }
 
 fn reliability(classes: &[String], fit: &ClassFit) -> Markup {
@@ -98,24 +83,20 @@ fn reliability(classes: &[String], fit: &ClassFit) -> Markup {
     const FEWEST_ROWS: f64 = 5.0;
     let total: f64 = fit.reliability.iter().map(|bin| bin.weight).sum();
     let rows: usize = fit.kinds.iter().map(|kind| kind.1).sum();
-    let series = |mark, is_large: bool| {
+    let series = |mark: Mark, is_large: bool| {
         let bins = fit
             .reliability
             .iter()
             .filter(|bin| (bin.weight / total * rows as f64 >= FEWEST_ROWS) == is_large);
-        only(mark, bins.map(|bin| (bin.stated, bin.observed)).collect())
+        mark.of("", 0, bins.map(|bin| (bin.stated, bin.observed)))
     };
-    let both =
-        series(Mark::Dots, false).into_iter().chain(series(Mark::LineWithDots, true)).collect();
+    let both = [series(Mark::Dots, false), series(Mark::LineWithDots, true)];
     let event = if let [_, second] = classes { second } else { "the predicted class" };
     let caption = format!(
         "The probability of {event} against how often it was true. Honest probabilities lie on the diagonal; faint dots rest on fewer than five rows."
     );
-    figure(
-        "Reliability",
-        &caption,
-        Chart::new("stated probability", "observed share", both).unit_square().render(),
-    )
+    let chart = Chart::new("stated probability", "observed share", both);
+    chart.unit_square().figure("Reliability", &caption)
 }
 
 fn margins(fit: &ClassFit) -> Markup {
@@ -123,29 +104,18 @@ fn margins(fit: &ClassFit) -> Markup {
         fit.kinds.iter().map(|(kind, rows)| format!("{rows} {}", kind.name())).collect();
     let caption =
         format!("The true class's probability less the best other. Rows: {}.", kinds.join(", "));
-    figure(
-        "Margins",
-        &caption,
-        Chart::new("share of rows", "margin", only(Mark::Line, fit.margins.clone()))
-            .with_zero_line()
-            .render(),
-    )
+    let chart = Chart::new("share of rows", "margin", [Mark::Line.of("", 0, fit.margins.clone())]);
+    chart.with_zero_line().figure("Margins", &caption)
 }
 
 fn residuals(points: &[Point]) -> Markup {
-    let truths =
-        points.iter().map(|&(predicted, residual)| (predicted, predicted + residual)).collect();
+    let chart = |y, points: Vec<Point>| Chart::new("predicted", y, [Mark::Dots.of("", 0, points)]);
+    let truths = points.iter().map(|&(predicted, residual)| (predicted, predicted + residual));
+    let truths = chart("true", truths.collect()).with_diagonal();
+    let residuals = chart("true − predicted", points.to_vec()).with_zero_line();
     html! {
-        (figure(
-            "Truth against prediction",
-            "The closer the rows are to the dashed line, the better.",
-            Chart::new("predicted", "true", only(Mark::Dots, truths)).with_diagonal().render(),
-        ))
-        (figure(
-            "Residuals",
-            "A bend or a funnel means that something is left to learn.",
-            Chart::new("predicted", "true − predicted", only(Mark::Dots, points.to_vec())).with_zero_line().render(),
-        ))
+        (truths.figure("Truth against prediction", "The closer the rows are to the dashed line, the better."))
+        (residuals.figure("Residuals", "A bend or a funnel means that something is left to learn."))
     }
 }
 

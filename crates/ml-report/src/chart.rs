@@ -22,11 +22,17 @@ pub enum Mark {
 }
 
 pub struct Series {
-    /// Empty to stay out of the legend.
-    pub name: String,
+    name: String,
     pub colour: usize,
-    pub mark: Mark,
-    pub points: Vec<Point>,
+    mark: Mark,
+    points: Vec<Point>,
+}
+
+impl Mark {
+    /// The `points`, drawn so. With an empty `name`, they stay out of the legend.
+    pub fn of(self, name: &str, colour: usize, points: impl IntoIterator<Item = Point>) -> Series {
+        Series { name: name.to_owned(), colour, mark: self, points: points.into_iter().collect() }
+    }
 }
 
 pub struct Chart {
@@ -39,7 +45,8 @@ pub struct Chart {
 
 impl Chart {
     /// A chart whose axes cover the series.
-    pub fn new(x_title: &str, y_title: &str, series: Vec<Series>) -> Self {
+    pub fn new(x_title: &str, y_title: &str, series: impl IntoIterator<Item = Series>) -> Self {
+        let series = Vec::from_iter(series);
         let points = || series.iter().flat_map(|series| &series.points);
         let (x, y) = (
             Axis::covering(x_title, points().map(|p| p.0)),
@@ -76,9 +83,8 @@ impl Chart {
         self
     }
 
-    pub fn render(&self) -> Markup {
-        let mut plot =
-            Plot::new([420.0, 290.0], [62.0, 22.0, 10.0], self.x.clone(), self.y.clone());
+    pub fn figure(self, title: &str, caption: &str) -> Markup {
+        let mut plot = Plot::new([420.0, 290.0], [62.0, 22.0, 10.0], self.x, self.y);
         self.guides.iter().for_each(|&ends| plot.guide(ends));
         for series in &self.series {
             let (colour, points) = (colour(series.colour), || series.points.iter().copied());
@@ -91,14 +97,15 @@ impl Chart {
                 plot.dots(&colour, 6.4, 1.0, points());
             }
         }
-        html! {
+        let content = html! {
             (svg(&[plot], None))
             div.legend {
                 @for series in self.series.iter().filter(|series| !series.name.is_empty()) {
                     span { i style={ "background:" (colour(series.colour)) } {} (series.name) }
                 }
             }
-        }
+        };
+        figure(title, caption, content)
     }
 }
 

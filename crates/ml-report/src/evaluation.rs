@@ -4,7 +4,7 @@ use maud::{Markup, html};
 use ml_model::{Evaluation, Model};
 
 use crate::assessment;
-use crate::page::{against_baseline, page, share_right, target_names};
+use crate::page::{against_baseline, page, share_right};
 use crate::words::*;
 
 /// How well a model does on labelled rows. `name` is what the page calls their table.
@@ -28,7 +28,7 @@ pub fn evaluation(model: &Model, result: &Evaluation, name: &str) -> String {
         (assessment::sections(model, &result.assessment, "On the rows of this table."))
     };
     page(
-        &format!("How well {} is predicted", target_names(model)),
+        &format!("How well {} is predicted", model.target_names()),
         name,
         result.nrows,
         &result.warnings,

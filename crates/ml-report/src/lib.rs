@@ -22,5 +22,5 @@ pub use evaluation::evaluation;
 #[doc(hidden)]
 pub mod internal {
     pub use crate::assessment::sections as assessment;
-    pub use crate::page::{against_baseline, heaviest_member, page, share_right, target_names};
+    pub use crate::page::{against_baseline, heaviest_member, notes, page, share_right};
 }

@@ -33,7 +33,7 @@ pub fn page(
                         (summary)
                         @if !warnings.is_empty() {
                             h3 { "Warnings" }
-                            ul.soft { @for warning in warnings { li { (warning) } } }
+                            (notes(warnings))
                         }
                     }
                     (body)
@@ -42,6 +42,11 @@ pub fn page(
         }
     };
     page.into_string()
+}
+
+/// A list, unless there are no `lines`.
+pub fn notes(lines: &[String]) -> Markup {
+    html! { @if !lines.is_empty() { ul.soft { @for line in lines { li { (line) } } } } }
 }
 
 /// For classes, the sentence that anyone can read.
@@ -53,11 +58,6 @@ pub fn share_right(assessment: &Assessment) -> Markup {
             p { (format!("It gets {own:.1}% of the rows right. Always naming the commonest class gets {plain:.1}%.")) }
         }
     }
-}
-
-/// The targets, for a title.
-pub fn target_names(model: &Model) -> String {
-    model.targets().iter().map(|target| target.name()).collect::<Vec<_>>().join(", ")
 }
 
 /// Finishes a sentence that has just given `value`.

@@ -124,20 +124,20 @@ impl Plot {
         )
     }
 
+    fn outline(&self, points: impl IntoIterator<Item = Point>) -> String {
+        points.into_iter().map(|at| self.pixel(at)).map(|(x, y)| format!("{x},{y} ")).collect()
+    }
+
     /// Joins those of the `points` that lie within the axes.
     pub fn line(&mut self, colour: &str, points: impl IntoIterator<Item = Point>) {
         let holds = |axis: usize, value| (0.0..=1.0).contains(&self.axes[axis].share(value));
-        let pixels = points.into_iter().filter(|&(x, y)| holds(0, x) && holds(1, y));
-        let line: String =
-            pixels.map(|at| self.pixel(at)).map(|(x, y)| format!("{x},{y} ")).collect();
+        let line = self.outline(points.into_iter().filter(|&(x, y)| holds(0, x) && holds(1, y)));
         self.add(html! { polyline points=(line) fill="none" stroke=(colour) stroke-width="2" stroke-linejoin="round" {} });
     }
 
     /// Shades the area within the `points`.
     pub fn area(&mut self, colour: &str, points: impl IntoIterator<Item = Point>) {
-        let outline: String =
-            points.into_iter().map(|at| self.pixel(at)).map(|(x, y)| format!("{x},{y} ")).collect();
-        self.add(html! { polygon points=(outline) fill=(colour) opacity=".22" {} });
+        self.add(html! { polygon points=(self.outline(points)) fill=(colour) opacity=".22" {} });
     }
 
     /// A dashed line to compare with.

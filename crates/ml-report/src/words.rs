@@ -96,17 +96,13 @@ pub fn slice_metrics(result: &Evaluation) -> Vec<MetricName> {
 pub fn drift_in_words(Drift { columns, nrows, .. }: &Drift) -> String {
     let drifted = || columns.iter().filter(|own| own.drifted);
     let share = percent(drifted().map(|own| own.importance).sum());
-    match drifted().count() {
-        0 => format!("In these {nrows} rows, no column differs clearly from training."),
-        1 => format!(
-            "1 of {} columns differs from training. It has {share} of the model's importance.",
-            columns.len()
-        ),
-        count => format!(
-            "{count} of {} columns differ from training. They have {share} of the model's importance.",
-            columns.len()
-        ),
-    }
+    let (count, all) = (drifted().count(), columns.len());
+    let verbs = match count {
+        0 => return format!("In these {nrows} rows, no column differs clearly from training."),
+        1 => "differs from training. It has",
+        _ => "differ from training. They have",
+    };
+    format!("{count} of {all} columns {verbs} {share} of the model's importance.")
 }
 
 /// What a model of numbers aims at, if its errors have costs.

@@ -4,11 +4,8 @@ use ml_core::statistics::Moments;
 use ml_core::{Error, Result};
 use ml_eval::Difference;
 use ml_eval::ab::{Arm, compare_means, compare_rates, rows_to_detect_mean, rows_to_detect_rate};
+use ml_model::internal::{read_groups, read_weights};
 use ml_table::{Column, ColumnType, Levels, Table};
-
-use ml_model::internal::read_weights;
-
-use ml_model::internal::read_groups;
 
 /// Compares an outcome between the two groups of a table: the library form of `ml ab`.
 ///
@@ -19,7 +16,7 @@ use ml_model::internal::read_groups;
 /// assert!(result.arms[1].0 == "male" && result.effect.interval.0 > 500.0);
 /// # Ok::<(), ml_workflow::Error>(())
 /// ```
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 #[must_use]
 pub struct AbTest {
     group: String,
@@ -61,14 +58,7 @@ impl AbResult {
 impl AbTest {
     /// A test of the column `outcome`, of numbers or of two values, between the two values of `group`.
     pub fn new(group: &str, outcome: &str) -> Self {
-        Self {
-            group: group.to_owned(),
-            outcome: outcome.to_owned(),
-            control: None,
-            success: None,
-            unit: None,
-            weight: None,
-        }
+        Self { group: group.to_owned(), outcome: outcome.to_owned(), ..Self::default() }
     }
 
     /// Names the control group. It is otherwise the one called `control`, `baseline`, `old`, `before` or

@@ -2,9 +2,10 @@
 
 use ml_catalog::Outcome;
 use ml_core::statistics::Moments;
-use ml_core::{Context, Error, Result, Samples};
-use ml_eval::{CostMatrix, CrossValidation, VectorValues};
-use ml_model::internal::Measure;
+use ml_core::{Context, Error, Learner, Result, Samples};
+use ml_eval::{CostMatrix, CrossValidation, Predicts, VectorValues, cross_validate_with};
+use ml_model::internal::{Measure, Predicted};
+use ml_table::Schema;
 
 use crate::folds::Folds;
 
@@ -24,6 +25,18 @@ impl<'a> Contest<'a> {
     pub(crate) fn deciding_by(self, costs: Option<&'a CostMatrix>) -> Self {
         Self { measure: Measure { costs: costs.or(self.measure.costs), ..self.measure }, ..self }
     }
+
+    pub(crate) fn validate(
+        self,
+        learner: &impl Learner<Target = Outcome, Model: Predicts<VectorValues>>,
+    ) -> Result<Validation> {
+        cross_validate_with(learner, self.data, self.folds, self.measure, self.context)
+    }
+
+    /// The predictions of a `validation` on its rows, beside their truth.
+    pub(crate) fn predicted(self, validation: &Validation) -> Predicted {
+        Predicted::new(self.data, &validation.fold_rows.concat(), validation.predictions.clone())
+    }
 }
 
 /// A model is sound even where a part of its rows cannot be fitted, so only cancelling is an error.
@@ -42,4 +55,9 @@ pub(crate) fn differ_in_scale(data: &Samples<'_, Outcome>) -> bool {
     let (least, most) =
         spreads.fold((f64::MAX, 0.0), |(least, most), own| (own.min(least), own.max(most)));
     least > 0.0 && most > 10.0 * least
+}
+
+/// The index of the field that has just this `name`.
+pub(crate) fn feature_named(schema: &Schema, name: &str) -> Option<usize> {
+    schema.fields().iter().position(|own| own.name() == name)
 }

@@ -1,8 +1,10 @@
 //! How the workflow divides rows for validation.
 
 use ml_catalog::guard::column_of;
+use ml_core::nalgebra::DMatrix;
+use ml_core::parallel::try_map;
 use ml_core::split::{ForwardSplit, KFold, LeaveOneOut, Split, Splitter};
-use ml_core::{Error, Result, Samples, Target, TargetView, check};
+use ml_core::{Error, Features, Result, Samples, Target, TargetView, check};
 
 const DEFAULT_FOLDS: usize = 5;
 /// Every split lists all rows, so beyond a few of them there is a limit.
@@ -85,6 +87,25 @@ impl Folds {
             .map_or(KFold::stratified(count), |column| KFold::stratified_by_column(count, column));
         folds.repeats(self.repeats.unwrap_or(1)).seed(self.seed).split(data)
     }
+}
+
+/// For each row of `data`, what is predicted for it after training on the others of its split, or NaN if it is in
+/// none of the `splits`.
+pub(crate) fn cross_predict<T: Target>(
+    data: &Samples<'_, T>,
+    splits: &[Split],
+    width: usize,
+    predict: impl Fn(&Samples<'_, T>, Features<'_>) -> Result<DMatrix<f64>> + Sync,
+) -> Result<DMatrix<f64>> {
+    let by_fold = try_map(splits.len(), |fold| {
+        let Split { train, test } = &splits[fold];
+        predict(&data.select(train)?, data.x().select_rows(test).view())
+    })?;
+    let mut all = DMatrix::from_element(data.nrows(), width, f64::NAN);
+    for (split, fold) in splits.iter().zip(by_fold) {
+        split.test.iter().zip(fold.row_iter()).for_each(|(&row, own)| all.set_row(row, &own));
+    }
+    Ok(all)
 }
 
 /// Rolling origins, for forecasts of these `times` from so many steps `ahead`. Each fold validates on those that start in

@@ -40,6 +40,8 @@ mod large;
 mod profile;
 #[cfg(feature = "report")]
 pub mod report;
+#[cfg(any(feature = "csv", feature = "parquet", feature = "svmlight"))]
+mod table_file;
 mod train;
 mod unused;
 
@@ -49,10 +51,8 @@ pub use columns::{ColumnReport, ColumnRole};
 pub use diagnose::{Complexity, Diagnostics, Example};
 pub use explore::{ClusterSummary, Exploration, Explorer, describe_clusters};
 pub use forecast::{Forecaster, Forecasting, HorizonError};
-#[cfg(any(feature = "csv", feature = "parquet", feature = "svmlight"))]
-pub use large::TableFile;
 #[doc(hidden)]
-pub use large::{AllRows, Coder, Sampler};
+pub use large::{AllRows, Coder, Sample, Sampler};
 pub use ml_catalog::{self, ModelInfo, models};
 pub use ml_core::settings::{Setting, Value};
 pub use ml_core::{self, Context, Error, Progress, Result, WeightKind, nalgebra, prelude};
@@ -82,6 +82,8 @@ pub use ml_table::{
     Finding, FindingKind, Spread, Table,
 };
 pub use ml_table::{Levels, Schema};
+#[cfg(any(feature = "csv", feature = "parquet", feature = "svmlight"))]
+pub use table_file::TableFile;
 #[doc(hidden)]
 pub use train::Record;
 pub use train::{Effort, OutOfFoldPredictions, Search, Trainer, Training};

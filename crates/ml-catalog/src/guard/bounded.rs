@@ -82,13 +82,9 @@ impl BoundedModel {
         };
         let are_sound =
             limits.iter().all(is_sound) && limits.is_sorted_by(|a, b| a.column < b.column);
-        let outputs = if model.as_classifier().is_some() || model.as_multi_label().is_some() {
-            0
-        } else {
-            model.n_outputs()
-        };
+        let has_classes = model.as_classifier().is_some() || model.as_multi_label().is_some();
         check::saved(
-            are_sound && non_negative.iter().all(|&output| output < outputs),
+            are_sound && non_negative.iter().all(|&own| !has_classes && own < model.n_outputs()),
             "the limits do not fit the model",
         )?;
         Ok(Self { model, limits, non_negative, shift: 0.0 })
@@ -122,10 +118,8 @@ impl BoundedModel {
         ask: impl Fn(&Node, Features<'_>) -> Result<DMatrix<f64>>,
     ) -> Result<DMatrix<f64>> {
         x.check_width(self.n_features())?;
-        let mut answers = match Limits::apply(&self.limits, x)? {
-            Some(within) => ask(&self.model, within.view())?,
-            None => ask(&self.model, x)?,
-        };
+        let within = Limits::apply(&self.limits, x)?;
+        let mut answers = ask(&self.model, within.as_ref().map_or(x, OwnedFeatures::view))?;
         for (output, mut own) in answers.column_iter_mut().enumerate() {
             own.apply(|y| *y = self.bounded(output, *y));
         }

@@ -2,7 +2,7 @@
 
 use ml_core::graph::{Answers, Export, Tensor};
 use ml_core::nalgebra::DMatrix;
-use ml_core::{Error, Features, Model, Result, VectorRegressor, Warning, check};
+use ml_core::{Error, Features, Model, Result, Warning, check};
 use serde::{Deserialize, Serialize};
 
 use super::{column_of, relayed};
@@ -64,8 +64,7 @@ impl TryFrom<(Node, Node, usize, Novelty)> for RoutedModel {
 impl RoutedModel {
     /// Rows whose cell in `column` has the `novelty` go to the `novel` model, and all others to the `familiar` one.
     pub fn new(familiar: Node, novel: Node, column: usize, novelty: Novelty) -> Result<Self> {
-        let shape = |node: &Node| (node.n_features(), node.n_outputs(), node.has_probabilities());
-        let fits = shape(&familiar) == shape(&novel) && column < familiar.n_features();
+        let fits = familiar.shape() == novel.shape() && column < familiar.n_features();
         check::saved(fits, "the model for new rows does not fit the other")?;
         Ok(Self { familiar, novel, column, novelty })
     }

@@ -61,9 +61,9 @@ pub(super) fn sampled<'m>(node: &'m Node, input: &Input) -> Result<Method<'m>> {
         let of_row = |row: usize| {
             let (mut shares, mut last) =
                 (Shares::new(base.clone(), input.n_columns, are_scores), at_starts.clone());
-            let mut mixed = Mixed::new(x);
-            let mut settle = |mixed: &mut Mixed| -> Result<()> {
-                let (steps, answers) = mixed.take(node)?;
+            let mut hybrids = Hybrids { is_sparse: x.is_sparse(), ..Hybrids::default() };
+            let mut settle = |hybrids: &mut Hybrids| -> Result<()> {
+                let (steps, answers) = hybrids.take(node, x.ncols())?;
                 for ((walk, column), answer) in steps.into_iter().zip(answers.row_iter()) {
                     for (output, own) in answer.iter().enumerate() {
                         shares.credit(output, column, (own - last[(walk, output)]) / count as f64);
@@ -89,13 +89,13 @@ pub(super) fn sampled<'m>(node: &'m Node, input: &Input) -> Result<Method<'m>> {
                     order.iter().filter_map(|column| changes.get_key_value(column))
                 {
                     own.iter().for_each(|&(at, to)| current[at].1 = to);
-                    mixed.push((walk, column), &current);
-                    if mixed.values.len() >= CELLS_AT_ONCE {
-                        settle(&mut mixed)?;
+                    hybrids.push((walk, column), &current);
+                    if hybrids.values.len() >= CELLS_AT_ONCE {
+                        settle(&mut hybrids)?;
                     }
                 }
             }
-            settle(&mut mixed).map(|()| shares)
+            settle(&mut hybrids).map(|()| shares)
         };
         (0..x.nrows()).map(of_row).collect()
     }))
@@ -106,8 +106,7 @@ type Step = (usize, usize);
 
 /// Rows on their way from the background.
 #[derive(Default)]
-struct Mixed {
-    width: usize,
+struct Hybrids {
     is_sparse: bool,
     steps: Vec<Step>,
     ends: Vec<usize>,
@@ -115,11 +114,7 @@ struct Mixed {
     values: Vec<f64>,
 }
 
-impl Mixed {
-    fn new(like: Features<'_>) -> Self {
-        Self { width: like.ncols(), is_sparse: like.is_sparse(), ..Self::default() }
-    }
-
+impl Hybrids {
     fn push(&mut self, step: Step, cells: &[(usize, f64)]) {
         if self.is_sparse {
             for &(column, value) in cells.iter().filter(|cell| cell.1 != 0.0) {
@@ -134,10 +129,9 @@ impl Mixed {
     }
 
     /// Empties it, and gives each step with the answers of `node`.
-    fn take(&mut self, node: &Node) -> Result<(Vec<Step>, DMatrix<f64>)> {
-        let blank = Self { width: self.width, is_sparse: self.is_sparse, ..Self::default() };
-        let Self { width, is_sparse, steps, ends, columns, values } =
-            std::mem::replace(self, blank);
+    fn take(&mut self, node: &Node, width: usize) -> Result<(Vec<Step>, DMatrix<f64>)> {
+        let blank = Self { is_sparse: self.is_sparse, ..Self::default() };
+        let Self { is_sparse, steps, ends, columns, values } = std::mem::replace(self, blank);
         let answers = if steps.is_empty() {
             DMatrix::zeros(0, 0)
         } else if is_sparse {

@@ -117,7 +117,7 @@ class Model:
         self._classes: list[list[str] | None] = facts["classes"]
         self._labels = [_tables.labels(classes or []) for classes in self._classes]
         self._positive = dict(zip(self.targets, facts["positive"]))
-        self._has_probabilities = bool(facts["has_probabilities"])
+        self._has_probabilities: bool = facts["has_probabilities"]
         self._native = native
 
     def __repr__(self) -> str:

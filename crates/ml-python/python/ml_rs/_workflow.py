@@ -58,10 +58,6 @@ class Estimate(NamedTuple):
     interval: tuple[float, float] | None
 
 
-def _pair(ends: list[float] | None) -> tuple[float, float] | None:
-    return (ends[0], ends[1]) if ends else None
-
-
 def candidates(facts: dict[str, Any]) -> list[Candidate]:
     return [
         Candidate._make([*own, dict(params)]) for *own, params in facts["candidates"]
@@ -122,11 +118,8 @@ class Training(Model):
         self.metric: str = facts["metric"]
         self.estimate: float | None = facts["estimate"]
         self.std_error: float | None = facts["std_error"]
-        self.interval = _pair(facts["interval"])
-        self.estimates = [
-            Estimate(rows, column, value, _pair(ends))
-            for rows, column, value, ends in facts["estimates"]
-        ]
+        self.interval: tuple[float, float] | None = facts["interval"]
+        self.estimates = [Estimate(*own) for own in facts["estimates"]]
         self.candidates = candidates(facts)
         self.members = [
             Member(name, dict(own), share) for name, own, share in facts["members"]

@@ -1,8 +1,11 @@
 //! Binding a whole pipeline to move one way with some of its columns.
 
 use ml_catalog::{Algorithm, AnyLearner, IntoNode, Node, Outcome};
+use ml_core::nalgebra::DMatrix;
 use ml_core::settings::{Settings, Value};
-use ml_core::{Context, Error, Function, Learner, Result, Samples, Source, Step, Transformer};
+use ml_core::{
+    ColumnKinds, Context, Error, Function, Learner, Result, Samples, Source, Step, Transformer,
+};
 use ml_data::SelectionModel;
 
 use super::recipe::Recipe;
@@ -114,17 +117,13 @@ impl Learner for Monotone {
                 signs.iter().enumerate().filter_map(|(j, sign)| Some((j, (*sign)?))).unzip();
             if kept.is_empty() {
                 // Columns of zeros leave a linear model its intercept.
-                let zeros = ml_core::nalgebra::DMatrix::<f64>::zeros(data.nrows(), data.ncols());
-                let blank =
-                    data.with_features(zeros.into(), ml_core::ColumnKinds::numbers(data.ncols()))?;
-                match self.fit(&blank, &vec![1; data.ncols()], context)? {
-                    (model, wrong) if wrong.is_empty() => break model,
-                    _ => {
-                        return Err(Error::Degenerate(
-                            "every column goes against its trend".to_owned(),
-                        ));
-                    }
+                let zeros = DMatrix::<f64>::zeros(data.nrows(), data.ncols());
+                let blank = data.with_features(zeros.into(), ColumnKinds::numbers(data.ncols()))?;
+                let (model, wrong) = self.fit(&blank, &vec![1; data.ncols()], context)?;
+                if wrong.is_empty() {
+                    break model;
                 }
+                return Err(Error::Degenerate("every column goes against its trend".to_owned()));
             }
             let selection = SelectionModel::new(data.kinds(), kept.clone())?;
             let selected =

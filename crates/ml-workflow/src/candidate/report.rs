@@ -11,7 +11,7 @@ use super::Candidate;
 use crate::contest::Validation;
 
 /// One candidate and how it did. It displays as its name and the parameters that are not at their defaults.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Default)]
 #[non_exhaustive]
 pub struct CandidateReport {
     /// The name of the model.
@@ -34,21 +34,6 @@ pub struct CandidateReport {
 }
 
 impl CandidateReport {
-    fn named(model: &'static str) -> Self {
-        let (params, changes) = Default::default();
-        Self {
-            model,
-            params,
-            changes,
-            is_baseline: false,
-            score: None,
-            std_error: None,
-            weight: None,
-            dropped_after: None,
-            failure: None,
-        }
-    }
-
     pub(crate) fn new(candidate: &Candidate) -> Self {
         let (algorithm, parameters) = (&candidate.algorithm, candidate.parameters());
         let is_changed = |own: &&ml_core::settings::Setting| {
@@ -59,7 +44,8 @@ impl CandidateReport {
             changes: changed.map(|p| format!(" {}={}", p.name, p.value)).collect(),
             params: parameters.into_iter().map(|p| (p.name.to_owned(), p.value)).collect(),
             is_baseline: algorithm.entry().is_baseline,
-            ..Self::named(candidate.name.unwrap_or(algorithm.name()))
+            model: candidate.name.unwrap_or(algorithm.name()),
+            ..Self::default()
         }
     }
 
@@ -73,7 +59,7 @@ impl CandidateReport {
     }
 
     pub(crate) fn of_blend(own: &Validation) -> Self {
-        Self { score: Some(own.score), std_error: own.std_error, ..Self::named(BLEND) }
+        Self { model: BLEND, score: Some(own.score), std_error: own.std_error, ..Self::default() }
     }
 
     pub(crate) fn calibrate(&mut self, own: &Validation) {

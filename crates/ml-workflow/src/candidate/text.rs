@@ -3,7 +3,6 @@
 use ml_catalog::text::{Output, Text, TextModel, beside, split, summarised};
 use ml_catalog::{Algorithm, IntoNode, Node};
 use ml_core::nalgebra::DMatrix;
-use ml_core::parallel::try_map;
 use ml_core::random::task_seed;
 use ml_core::split::inner_splits;
 use ml_core::{
@@ -15,6 +14,7 @@ use ml_linear::{Ridge, VectorLinearModel};
 use ml_reduce::TruncatedSvd;
 
 use super::recipe::{Preprocessing, Recipe, TextCoding};
+use crate::folds::cross_predict;
 
 /// The Euclidean norm of each text. One of 1 would feel a penalty far more than standardised columns do.
 const NORM: f64 = 4.0;
@@ -121,20 +121,10 @@ impl TextFeatures {
         let data = terms.with_target(Vectors::new(y)?)?;
         let ridge = Ridge::new().alpha(NORM * NORM).tol(1e-3);
         let model = ridge.learn_vectors(&data, &context.quiet())?;
-        let by_fold = try_map(splits.len(), |fold| {
-            let model =
-                ridge.learn_vectors(&data.select(&splits[fold].train)?, &context.quiet())?;
-            model.vectors(data.x().select_rows(&splits[fold].test).view())
-        })?;
         // The earliest rows in time are in no fold, and have no score.
-        let mut scores = DMatrix::from_element(data.nrows(), model.n_outputs(), f64::NAN);
-        for (split, fold) in splits.iter().zip(by_fold) {
-            split
-                .test
-                .iter()
-                .zip(fold.row_iter())
-                .for_each(|(&row, own)| scores.set_row(row, &own));
-        }
+        let scores = cross_predict(&data, &splits, model.n_outputs(), |train, x| {
+            ridge.learn_vectors(train, &context.quiet())?.vectors(x)
+        })?;
         Ok(Some((model, scores)))
     }
 }

@@ -53,15 +53,9 @@ impl<'a> ByField<'a> {
     /// The rows of the source, as this model takes them.
     pub(super) fn rows(&self) -> Result<Samples<'a, Outcome>> {
         let (source, width) = (self.source, self.singles + self.texts.len());
-        let number = |row: usize, column| if column < self.singles { 0.0 } else { row as f64 };
-        let mut x = DMatrix::from_fn(source.nrows(), width, number);
-        for row in 0..source.nrows() {
-            source.x().for_each_stored(row, |column, value| {
-                if column < self.singles {
-                    x[(row, column)] = value;
-                }
-            });
-        }
+        let singles = (0..self.singles).flat_map(|column| column_of(source.x(), column));
+        let numbers = self.texts.iter().flat_map(|_| (0..source.nrows()).map(|row| row as f64));
+        let x = DMatrix::from_iterator(source.nrows(), width, singles.chain(numbers));
         let kinds = source
             .kinds()
             .iter()

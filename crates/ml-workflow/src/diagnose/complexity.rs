@@ -7,10 +7,11 @@ use ml_eval::{ComplexityReading, FitCurve, complexity_curve_with};
 
 use super::{Study, if_possible};
 use crate::candidate::Candidate;
+use crate::contest::Contest;
 
 /// Parameters, each with its least valid whole value and with factors on its value from the simplest to the
 /// most complex. The first that a model has a number for is used.
-const DIALS: [(&str, u64, &[f64]); 5] = [
+const PARAMETERS: [(&str, u64, &[f64]); 5] = [
     ("n_neighbors", 1, &[4.0, 2.0, 1.0, 0.5, 0.2]),
     ("C", 0, &[0.01, 0.1, 1.0, 10.0, 100.0]),
     ("max_leaf_nodes", 2, &[0.1, 0.3, 1.0, 3.0]),
@@ -59,27 +60,18 @@ impl Study<'_> {
             values.dedup();
             Some((parameter, values.iter().position(|value| *value == own)?, values))
         };
-        let Some((parameter, own, values)) = DIALS.iter().find_map(turned) else { return Ok(None) };
+        let Some((parameter, own, values)) = PARAMETERS.iter().find_map(turned) else {
+            return Ok(None);
+        };
         let with_value = |value: &Value| -> Result<Candidate> {
             let mut candidate = winner.clone();
             candidate.algorithm.set(parameter, value).map(|()| candidate)
         };
         let candidates = values.iter().map(with_value).collect::<Result<Vec<_>>>()?;
-        let curve = if_possible(complexity_curve_with(
-            &candidates,
-            self.contest.data,
-            splits,
-            self.contest.measure,
-            self.contest.context,
-        ))?;
-        Ok(curve.and_then(|curve| {
-            Some(Complexity {
-                parameter,
-                values,
-                own,
-                reading: curve.complexity_reading(own)?,
-                curve,
-            })
-        }))
+        let Contest { data, measure, context, .. } = self.contest;
+        let curve =
+            if_possible(complexity_curve_with(&candidates, data, splits, measure, context))?;
+        let read = curve.and_then(|curve| Some((curve.complexity_reading(own)?, curve)));
+        Ok(read.map(|(reading, curve)| Complexity { parameter, values, own, reading, curve }))
     }
 }

@@ -25,7 +25,7 @@ const MOST_REPEATS: usize = 5;
 impl Study<'_> {
     /// `None` for a table too wide or too short to tell.
     pub(crate) fn importances(&self, schema: &Schema) -> Result<Option<ColumnImportances>> {
-        let Contest { data, context, .. } = self.contest;
+        let (Contest { data, context, .. }, seed) = (self.contest, self.contest.folds.seed);
         let held_out_rows = PREDICTED_ROWS / schema.fields().len();
         if held_out_rows < FEWEST_HELD_OUT_ROWS {
             return Ok(None);
@@ -60,13 +60,7 @@ impl Study<'_> {
                 let held_out = data.select(&thinned(unseen, held_out_rows / folds))?;
                 let repeats = (held_out_rows / folds / held_out.nrows()).min(MOST_REPEATS);
                 let model = ByField::new(model, schema, &held_out);
-                let rises = permutation_importance(
-                    &model,
-                    &model.rows()?,
-                    measure,
-                    repeats,
-                    self.contest.folds.seed,
-                )?;
+                let rises = permutation_importance(&model, &model.rows()?, measure, repeats, seed)?;
                 let texts = schema.vocabularies().map(|own| own.0);
                 let owners = (0..schema.n_singles()).chain(schema.word_fields()).chain(texts);
                 owners.zip(rises).for_each(|(field, rise)| values[field] += rise / folds as f64);

@@ -6,22 +6,23 @@ mod examples;
 mod importance;
 
 use ml_catalog::{AnyLearner, Node};
+use ml_core::Result;
 use ml_core::split::{Split, Splitter};
-use ml_core::{Result, Target};
 use ml_eval::internal::subsample;
 use ml_eval::{
-    BiasVariance, CrossValidation, Difference, FitCurve, PartialDependence, VectorValues,
-    bias_variance_with, cross_validate_with, learning_curve_with, paired_test, partial_dependence,
+    BiasVariance, Difference, FitCurve, PartialDependence, VectorValues, bias_variance_with,
+    learning_curve_with, paired_test, partial_dependence,
 };
+use ml_model::internal::Predicted;
 use ml_model::{Assessment, ColumnImportances, Model};
-
 use ml_table::Table;
 
 pub use complexity::Complexity;
 pub use examples::Example;
 
 use crate::candidate::Candidate;
-use crate::contest::{Contest, if_possible};
+use crate::contest::{Contest, Validation, if_possible};
+use crate::folds::Folds;
 
 /// Each point of a curve costs this many fits.
 const CURVE_FOLDS: usize = 3;
@@ -73,33 +74,22 @@ impl Study<'_> {
     pub(crate) fn diagnose(
         &self,
         model: &Model,
-        own: &CrossValidation<VectorValues>,
-        runner_up: Option<(usize, &CrossValidation<VectorValues>)>,
+        own: &Validation,
+        runner_up: Option<(usize, &Validation)>,
         (table, origin): (&Table, &dyn Fn(usize) -> usize),
     ) -> Result<Diagnostics> {
-        let (data, context) = (self.contest.data, self.contest.context);
-        let baseline = Candidate::new(self.contest.measure.baseline(data.target().form()));
-        let splits = self.contest.folds.split(data)?;
-        let baseline =
-            cross_validate_with(&baseline, data, &splits, self.contest.measure, context)?;
+        let Contest { data, folds, measure, .. } = self.contest;
+        let baseline = Candidate::new(measure.baseline(data.target().form()));
+        let baseline = self.contest.validate(&baseline)?;
         // Further repeats would show each row again.
-        let repeats =
-            self.contest.folds.repeats.filter(|_| !self.contest.folds.leave_one_out).unwrap_or(1);
+        let repeats = folds.repeats.filter(|_| !folds.leave_one_out).unwrap_or(1);
         let once = own.fold_rows[..own.fold_rows.len() / repeats].concat();
-        let weights: Vec<_> = once.iter().map(|&row| data.weight(row)).collect();
-        let (truth, outputs) =
-            (data.target().select(&once), own.predictions.0.rows(0, once.len()).into_owned());
-        let assessment = Assessment::new(
-            model,
-            &truth,
-            &outputs,
-            &weights,
-            self.contest.measure.name,
-            baseline.score,
-            (table, &|row| origin(once[row])),
-        )?;
+        let outputs = VectorValues(own.predictions.0.rows(0, once.len()).into_owned());
+        let (predicted, origin) = (Predicted::new(data, &once, outputs), |row| origin(once[row]));
+        let assessment =
+            Assessment::new(model, &predicted, measure.name, baseline.score, (table, &origin))?;
 
-        let mut splits = self.contest.folds.plain().split(data)?;
+        let mut splits = folds.plain().split(data)?;
         splits.drain(..splits.len().saturating_sub(CURVE_FOLDS));
         let importances = model
             .importances()
@@ -128,16 +118,11 @@ impl Study<'_> {
     fn learning_curve(&self, splits: &Vec<Split>) -> Result<Option<FitCurve>> {
         const SHARES: [f64; 5] = [0.0625, 0.125, 0.25, 0.5, 1.0];
         const FEWEST_ROWS: f64 = 15.0;
+        let Contest { data, measure, context, .. } = self.contest;
         let enough = |share: &f64| share * splits[0].train.len() as f64 >= FEWEST_ROWS;
         for first in SHARES.iter().position(enough).unwrap_or(SHARES.len())..SHARES.len() - 1 {
-            let curve = learning_curve_with(
-                self.learner,
-                self.contest.data,
-                splits,
-                self.contest.measure,
-                &SHARES[first..],
-                self.contest.context,
-            );
+            let curve =
+                learning_curve_with(self.learner, data, splits, measure, &SHARES[first..], context);
             if let Some(curve) = if_possible(curve)? {
                 return Ok(Some(curve));
             }
@@ -146,16 +131,16 @@ impl Study<'_> {
     }
 
     fn bias_variance(&self, split: &Split) -> Result<BiasVariance> {
-        self.contest.context.report("bias and variance", 0, 1)?;
-        let (train, test) =
-            (self.contest.data.select(&split.train)?, self.contest.data.select(&split.test)?);
+        let Contest { data, folds: Folds { seed, .. }, context, .. } = self.contest;
+        context.report("bias and variance", 0, 1)?;
+        let (train, test) = (&data.select(&split.train)?, &data.select(&split.test)?);
         bias_variance_with::<VectorValues, _>(
             self.learner,
-            &train,
-            &test,
+            train,
+            test,
             BOOTSTRAP_FITS,
-            self.contest.folds.seed,
-            self.contest.context,
+            seed,
+            context,
         )
     }
 
@@ -169,11 +154,8 @@ impl Study<'_> {
             .filter(|&column| values[column] > 0.0 && model.fields()[column].kind().is_some())
             .collect();
         columns.sort_by(|&a, &b| values[b].total_cmp(&values[a]));
-        let rows = subsample(
-            self.contest.data,
-            (DEPENDENCE_ROWS / self.contest.data.nrows() as f64).min(1.0),
-            self.contest.folds.seed,
-        )?;
+        let Contest { data, folds, .. } = self.contest;
+        let rows = subsample(data, (DEPENDENCE_ROWS / data.nrows() as f64).min(1.0), folds.seed)?;
         let predictor = by_field::ByField::new(model.node(), model.schema(), &rows);
         let rows = predictor.rows()?;
         let of_column = |column| {

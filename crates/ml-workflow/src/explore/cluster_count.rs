@@ -22,19 +22,15 @@ const WEAK_SILHOUETTE: f64 = 0.5;
 /// A clustering that leaves more than this share in one cluster has only cut off outliers.
 const MOST_IN_ONE_CLUSTER: f64 = 0.97;
 
-pub(super) struct Choice {
-    pub(super) explanation: String,
-    pub(super) warning: Option<String>,
-}
-
 impl Explorer {
-    /// Sets the number of clusters, if the learner needs one and the user gave none.
+    /// Sets the number of clusters, if the learner needs one and the user gave none. Gives the reason for that number,
+    /// and a warning if the clusters are weak.
     pub(super) fn choose_cluster_count(
         &self,
         candidate: &mut Candidate,
         data: &Samples<'_, Outcome>,
         context: &Context<'_>,
-    ) -> Result<Option<Choice>> {
+    ) -> Result<Option<(String, Option<String>)>> {
         let count =
             ["n_clusters", "n_components"].into_iter().find(|name| candidate.algorithm.has(name));
         let Some(count) = count.filter(|&count| {
@@ -51,7 +47,7 @@ impl Explorer {
             _ => ("highest mean silhouette", Direction::Score, 2),
         };
         candidate.algorithm.set(count, &Value::Integer(first as u64))?;
-        let sample = Sample::new(candidate, &data.select(&rows)?, &context.quiet())?;
+        let sample = PreparedRows::new(candidate, &data.select(&rows)?, &context.quiet())?;
         let mut scores: Vec<(usize, f64)> = Vec::new();
         let best_of = |scores: &[(usize, f64)]| {
             scores
@@ -83,23 +79,27 @@ impl Explorer {
         } else {
             String::new()
         };
-        Ok(Some(Choice {
-            explanation: format!("{count}={clusters} has the {criterion}{sampled} ({})", tried.join(", ")),
-            warning: (direction == Direction::Score && best < WEAK_SILHOUETTE)
-                .then(|| format!("the best silhouette is below {WEAK_SILHOUETTE}, so the clusters overlap and may be artificial")),
-        }))
+        let reason =
+            format!("{count}={clusters} has the {criterion}{sampled} ({})", tried.join(", "));
+        let doubt = format!(
+            "the best silhouette is below {WEAK_SILHOUETTE}, so the clusters overlap and may be artificial"
+        );
+        Ok(Some((
+            reason,
+            (direction == Direction::Score && best < WEAK_SILHOUETTE).then_some(doubt),
+        )))
     }
 }
 
 /// Rows that are prepared once for all counts.
-struct Sample {
+struct PreparedRows {
     /// As the learner gets them.
     rows: Samples<'static, Outcome>,
     /// As the silhouette takes them, if those are sparse.
     components: Option<OwnedFeatures>,
 }
 
-impl Sample {
+impl PreparedRows {
     fn new(
         candidate: &Candidate,
         data: &Samples<'static, Outcome>,

@@ -1,9 +1,9 @@
 //! Learning from a table that has no target: clusters, components and outliers.
 
 mod cluster_count;
-mod traits;
+mod summaries;
 
-use ml_catalog::{Algorithm, Node, Outcome, TableDefault, Task};
+use ml_catalog::{Algorithm, Outcome, TableDefault, Task};
 use ml_core::random::DEFAULT_SEED;
 use ml_core::settings::{Settings, Value};
 use ml_core::{Context, Error, Learner, Model as _, NoTarget, Result, Structure};
@@ -11,7 +11,7 @@ use ml_model::internal::{Contents, structure};
 use ml_model::{Model, Reason, Trained};
 use ml_table::{ColumnType, Table};
 
-pub use traits::{ClusterSummary, describe_clusters};
+pub use summaries::{ClusterSummary, describe_clusters};
 
 use crate::candidate::{Candidate, CandidateReport};
 use crate::columns::{ColumnOptions, ColumnReport};
@@ -157,23 +157,21 @@ impl Explorer {
         let mut candidate = Candidate { scales: self.scales, ..Candidate::new(self.algorithm()?) };
         let input = self.columns.read(table, Outcome::None(NoTarget))?;
         candidate.for_sparse = input.schema.is_sparse();
-        let (mut choices, mut warnings) = (
-            Vec::from_iter(self.suit_to_table(&mut candidate.algorithm, table.nrows())?),
-            input.warnings,
-        );
-        if let Some(choice) = self.choose_cluster_count(&mut candidate, &input.data, context)? {
-            choices.push(choice.explanation);
-            warnings.extend(choice.warning);
-        }
+        let mut choices =
+            Vec::from_iter(self.suit_to_table(&mut candidate.algorithm, table.nrows())?);
+        let count = self.choose_cluster_count(&mut candidate, &input.data, context)?;
+        let (explanation, doubt) = count.unzip();
+        choices.extend(explanation);
+        let mut warnings = [input.warnings, Vec::from_iter(doubt.flatten())].concat();
         let node = candidate.learn(&input.data, context)?;
-        let leaf = last_stage(&node);
+        let leaf = node.leaves().first().map_or(&node, |leaf| leaf.1);
         let structure = match leaf.as_transductive() {
             Some(model) => model.training_structure(),
             None => structure(self.task, node.outputs(input.data.x())?),
         };
         let clusters = match &structure {
             Structure::Clusters(clusters) => {
-                traits::summaries(&input.schema, input.data.x(), clusters)
+                summaries::summaries(&input.schema, input.data.x(), clusters)
             }
             _ => Vec::new(),
         };
@@ -256,9 +254,4 @@ impl Explorer {
         self.settings.iter().try_for_each(|(name, value)| algorithm.set(name, value))?;
         Ok(algorithm)
     }
-}
-
-/// The model at the end of a pipeline.
-fn last_stage(node: &Node) -> &Node {
-    node.leaves().first().map_or(node, |leaf| leaf.1)
 }

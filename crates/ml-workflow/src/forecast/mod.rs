@@ -1,33 +1,27 @@
 //! Forecasting: table → plan → history → past forecasts to learn from → the usual training → forecast.
 
+mod backtest;
 mod known;
+mod plan;
 mod questions;
 mod result;
 mod seasons;
 mod step;
 
 use ml_catalog::Task;
-use ml_core::statistics::quantile;
-use ml_core::{Context, Error, Result, WeightKind, check};
-use ml_eval::Estimate;
-use ml_model::internal::{
-    Contents, Examples, MOST_STEPS, Measure, Plan, Question, Roles, Series, floor,
-};
-use ml_model::{MetricName, Model, Repeats, TargetColumn};
-use ml_table::{Column, ColumnType, Field, Table};
+use ml_core::{Context, Error, Result, check};
+use ml_model::internal::{Contents, MOST_STEPS, Measure, Series};
+use ml_model::{MetricName, Model, Repeats};
+use ml_table::Table;
 
 pub use result::{Forecasting, HorizonError};
 
-use crate::train::{Effort, Trainer, Training};
-use result::Tried;
-use seasons::Unlikeness;
+use crate::train::{Effort, Trainer};
+use backtest::Backtest;
 
 const USUAL_LEVEL: f64 = 0.9;
 /// Where more of the values than this are 0, the median is too, and tells nothing of the demand.
 const MOST_ZEROS_FOR_MEDIANS: f64 = 0.4;
-/// Columns of the table that is learned from, which are no features.
-const STEP: &str = "step of the forecast";
-const WEIGHT: &str = "weight of the forecast";
 
 /// The settings of a forecast: the library form of `ml forecast`.
 ///
@@ -42,7 +36,7 @@ const WEIGHT: &str = "weight of the forecast";
 /// assert!((found.forecast.series[0].predictions[1] - 212.0).abs() < 1.0);
 /// # Ok::<(), ml_workflow::Error>(())
 /// ```
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 #[must_use]
 pub struct Forecaster {
     time: String,
@@ -62,23 +56,7 @@ pub struct Forecaster {
 impl Forecaster {
     /// For the next `horizon` steps of the column `target`, by the column `time` of dates or numbers.
     pub fn new(time: &str, target: &str, horizon: usize) -> Self {
-        let (series, dropped, level, metric, unit_costs, repeats, zero_gaps, seed) =
-            Default::default();
-        let (time, target, effort) = (time.to_owned(), target.to_owned(), Effort::Normal);
-        Self {
-            time,
-            target,
-            horizon,
-            series,
-            dropped,
-            level,
-            metric,
-            unit_costs,
-            repeats,
-            zero_gaps,
-            effort,
-            seed,
-        }
+        Self { time: time.to_owned(), target: target.to_owned(), horizon, ..Self::default() }
     }
 
     /// Adds a column that tells several series apart, such as the shop or the product.
@@ -141,23 +119,32 @@ impl Forecaster {
         let wanted = [15_000, 45_000, 150_000][self.effort as usize];
         let questions = questions::questions(&plan, &series, wanted, self.seed)?;
         let (examples, measure) = (plan.examples(&series, &questions)?, self.measure(&series)?);
-        let mut training =
-            self.train(&plan, (&series, &questions), &examples, measure.name, context)?;
+        let backtest = Backtest { series: &series, questions: &questions, examples, measure };
+        let mut trainer = Trainer::default().effort(self.effort).seed(self.seed);
+        trainer = self.unit_costs.iter().fold(trainer, |all, own| all.unit_costs(own[0], own[1]));
+        let mut training = backtest.train(plan.roles.target.name(), trainer, context)?;
 
-        let mut tried = held_out(&training, (&series, &questions), &examples, measure)?;
-        let overall = HorizonError::of(&tried, measure)?;
-        tried.sort_by_key(|own| own.ahead);
-        let by_horizon =
-            tried.chunk_by(|a, b| a.ahead == b.ahead).map(|own| HorizonError::of(own, measure));
-        let estimate = in_own_units(&mut training, overall.error)?;
+        // Training's errors were shares of each series' size, and are restated in the target's own units.
+        let (HorizonError { error, naive_error, .. }, by_horizon) = backtest.errors(&training)?;
+        let mut estimate = training.estimate.ok_or(Error::Empty("origin to validate from"))?;
+        let unit = if estimate.value > 0.0 { error / estimate.value } else { 1.0 };
+        (estimate.value, estimate.std_error) = (error, estimate.std_error.map(|own| own * unit));
+        let figures =
+            training.candidates.iter_mut().flat_map(|own| [&mut own.score, &mut own.std_error]);
+        figures.flatten().for_each(|figure| *figure *= unit);
         let (step, seasons, naive_season) = (plan.step(), plan.seasons.clone(), plan.naive_season);
         let known: Vec<_> = plan.known.iter().map(|own| own.name().to_owned()).collect();
         let nrows = series.iter().flat_map(|own| &own.values).filter(|own| !own.is_nan()).count();
         let mut contents =
             Contents { task: Task::Forecast, plan: Some(plan), ..training.model.into_contents() };
         for trained in contents.trained.iter_mut() {
-            trained.rows = Some(nrows);
-            trained.estimates.iter_mut().for_each(|own| own.column = Some(self.time.clone()));
+            let interval = trained.interval.map(|(low, high)| (low * unit, high * unit));
+            (trained.rows, trained.estimate) = (Some(nrows), Some(error));
+            (trained.std_error, trained.interval) = (estimate.std_error, interval);
+            for own in &mut trained.estimates {
+                (own.estimate, own.std_error, own.interval) = (error, estimate.std_error, interval);
+                own.column = Some(self.time.clone());
+            }
         }
         let model = Model::new(contents)?;
         let (banded, doubt) = match model.clone().with_interval(self.level.unwrap_or(USUAL_LEVEL)) {
@@ -183,70 +170,10 @@ impl Forecaster {
             known,
             metric: measure.name,
             estimate,
-            naive_error: overall.naive_error,
-            by_horizon: by_horizon.collect::<Result<_>>()?,
+            naive_error,
+            by_horizon,
             candidates: training.candidates,
         })
-    }
-
-    fn roles(&self, table: &Table) -> Result<Roles> {
-        let names = [&self.time, &self.target].into_iter().chain(&self.series);
-        let columns = names.map(|name| table.column(name)).collect::<Result<Vec<_>>>()?;
-        for (index, own) in columns.iter().enumerate() {
-            if columns[..index].iter().any(|other| other.name() == own.name()) {
-                return Err(Error::parameter(
-                    "a column",
-                    format!("{:?}", own.name()),
-                    "just one of the time, the target and the series",
-                ));
-            }
-            if index != 1 && ["prediction", "lower", "upper"].contains(&own.name()) {
-                return Err(Error::Input(format!(
-                    "the forecast has a column {:?} of its own; rename that of the table",
-                    own.name()
-                )));
-            }
-        }
-        let has_numbers =
-            ColumnType::of(columns[0]) != ColumnType::Date && columns[0].numbers().is_ok();
-        Ok(Roles {
-            time: Field::declare(
-                columns[0],
-                if has_numbers { ColumnType::Number } else { ColumnType::Date },
-            )?,
-            target: TargetColumn::new(columns[1], Task::Regress, false, None)?,
-            series: columns[2..].iter().map(|own| own.name().to_owned()).collect(),
-            missing: table.missing_words().to_vec(),
-        })
-    }
-
-    /// Nothing here looks at a row beyond the horizon.
-    fn plan(&self, table: &Table) -> Result<(Plan, Vec<Series>, Vec<String>)> {
-        let roles = self.roles(table)?;
-        let sorted = roles.sort(table)?;
-        let calendar =
-            step::calendar(&sorted.series, roles.time.column_type() == ColumnType::Date)?;
-        let (horizon, repeats, zero_gaps) = (self.horizon, self.repeats, self.zero_gaps);
-        let mut plan = Plan {
-            roles,
-            known: Vec::new(),
-            calendar,
-            seasons: Vec::new(),
-            naive_season: 1,
-            horizon,
-            repeats,
-            zero_gaps,
-        };
-        let series = plan.history(&sorted)?.series;
-        let unlikeness = Unlikeness::new(&series);
-        plan.seasons = unlikeness.seasons(&plan.calendar);
-        plan.naive_season = unlikeness.best_to_repeat(&plan.seasons, horizon);
-        let taken = [&self.time, &self.target].into_iter().chain(&self.series).chain(&self.dropped);
-        let taken = taken.map(|name| Ok(table.column(name)?.name())).collect::<Result<Vec<_>>>()?;
-        let warnings;
-        (plan.known, warnings) = known::known(&plan, &sorted, &series, &taken)?;
-        let series = if plan.known.is_empty() { series } else { plan.history(&sorted)?.series };
-        Ok((plan, series, warnings))
     }
 
     fn measure(&self, series: &[Series]) -> Result<Measure<'static>> {
@@ -267,110 +194,4 @@ impl Forecaster {
         };
         Ok(Measure::plain(name).with_unit_costs(self.unit_costs))
     }
-
-    /// Each row weighs so much that its error counts as it does in the target's own units.
-    fn train(
-        &self,
-        plan: &Plan,
-        (series, questions): (&[Series], &[Question]),
-        examples: &Examples,
-        metric: MetricName,
-        context: &Context<'_>,
-    ) -> Result<Training> {
-        let (target, largest) = (
-            plan.roles.target.name(),
-            examples.scales.iter().fold(f64::MIN_POSITIVE, |most, own| own.1.max(most)),
-        );
-        let scaled = |(own, &(level, size)): (&Question, &(f64, f64))| {
-            if size > 0.0 {
-                (series[own.series].values[own.origin + own.ahead] - level) / size
-            } else {
-                0.0
-            }
-        };
-        let weight = |own: &(f64, f64)| {
-            (own.1 / largest).max(1e-9).powi(if metric == MetricName::Rmse { 2 } else { 1 })
-        };
-        let step =
-            |own: &Question| (series[own.series].first + (own.origin + own.ahead) as i64) as f64;
-        let table = examples.table([
-            Column::from_numbers(target, questions.iter().zip(&examples.scales).map(scaled)),
-            Column::from_numbers(WEIGHT, examples.scales.iter().map(weight)),
-            Column::from_numbers(STEP, questions.iter().map(step)),
-        ])?;
-        let mut trainer =
-            Trainer::new(target).column_type(target, ColumnType::Number).time(STEP).drop(STEP);
-        trainer = trainer
-            .weight(WEIGHT)
-            .weight_kind(WeightKind::Relative)
-            .metric(metric)
-            .effort(self.effort)
-            .seed(self.seed);
-        trainer = self
-            .unit_costs
-            .into_iter()
-            .fold(trainer, |own, [shortage, surplus]| own.unit_costs(shortage, surplus));
-        trainer = examples
-            .columns
-            .iter()
-            .fold(trainer, |own, (column, kind)| own.column_type(column.name(), *kind));
-        trainer.for_forecasts().keep_details().train_with(&table, context)
-    }
-}
-
-fn held_out(
-    training: &Training,
-    (series, questions): (&[Series], &[Question]),
-    examples: &Examples,
-    measure: Measure<'_>,
-) -> Result<Vec<Tried>> {
-    let held_out = training.out_of_fold.as_ref().ok_or(Error::Empty("origin to validate from"))?;
-    let floors: Vec<_> = series.iter().map(|own| floor(&own.values)).collect();
-    // With costs, the naive forecast gets the safety stock that would have suited it best.
-    let shortage = |&row: &usize| {
-        let (Question { series: index, origin, ahead }, size) =
-            (questions[row], examples.scales[row].1);
-        (size > 0.0)
-            .then(|| ((series[index].values[origin + ahead] - examples.naive[row]) / size, size))
-    };
-    let mut shortages: Vec<_> = held_out.rows.iter().filter_map(shortage).collect();
-    let stock =
-        quantile(&mut shortages, measure.quantile).filter(|_| measure.name == MetricName::Cost);
-    let tried = held_out.rows.iter().zip(&held_out.outputs).map(|(&row, answer)| {
-        let (Question { series: index, origin, ahead }, (level, size)) =
-            (questions[row], examples.scales[row]);
-        let (truth, forecast) =
-            (series[index].values[origin + ahead], (level + size * answer).max(floors[index]));
-        Tried {
-            ahead,
-            truth,
-            forecast,
-            naive: (examples.naive[row] + size * stock.unwrap_or(0.0)).max(floors[index]),
-        }
-    });
-    Ok(tried.collect())
-}
-
-/// Restates the figures of a `training`, whose errors were shares of each series' size, so that its own is this `error`.
-fn in_own_units(training: &mut Training, error: f64) -> Result<Estimate> {
-    let mut estimate = training.estimate.ok_or(Error::Empty("origin to validate from"))?;
-    let unit = if estimate.value > 0.0 { error / estimate.value } else { 1.0 };
-    (estimate.value, estimate.std_error) = (error, estimate.std_error.map(|own| own * unit));
-    for own in &mut training.candidates {
-        [&mut own.score, &mut own.std_error]
-            .into_iter()
-            .flatten()
-            .for_each(|figure| *figure *= unit);
-    }
-    let mut contents = training.model.clone().into_contents();
-    for trained in contents.trained.iter_mut() {
-        let interval = trained.interval.map(|(low, high)| (low * unit, high * unit));
-        (trained.estimate, trained.std_error, trained.interval) =
-            (Some(error), estimate.std_error, interval);
-        trained.estimates.iter_mut().for_each(|own| {
-            (own.estimate, own.std_error, own.interval) = (error, estimate.std_error, interval)
-        });
-    }
-    training.model = Model::new(contents)?;
-    Ok(estimate)
 }

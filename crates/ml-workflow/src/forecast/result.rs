@@ -1,9 +1,6 @@
 //! What a forecasting run found.
 
-use ml_core::Result;
-use ml_core::nalgebra::DMatrix;
-use ml_eval::{Estimate, Metric, VectorValues};
-use ml_model::internal::Measure;
+use ml_eval::Estimate;
 use ml_model::{Forecast, MetricName, Model};
 
 use crate::candidate::CandidateReport;
@@ -50,35 +47,4 @@ pub struct HorizonError {
     pub error: f64,
     /// That of the seasonal naive forecast.
     pub naive_error: f64,
-}
-
-/// A held-out forecast, in the target's own units.
-#[derive(Clone, Copy)]
-pub(super) struct Tried {
-    pub ahead: usize,
-    pub truth: f64,
-    pub forecast: f64,
-    pub naive: f64,
-}
-
-impl HorizonError {
-    /// Of some forecasts, which are at least one.
-    pub(super) fn of(tried: &[Tried], measure: Measure<'_>) -> Result<Self> {
-        let truth = ml_catalog::Outcome::Numbers(ml_core::Numbers::new(
-            tried.iter().map(|own| own.truth).collect(),
-        )?);
-        let error = |said: fn(&Tried) -> f64| {
-            measure.measure(
-                &truth,
-                &VectorValues(DMatrix::from_iterator(tried.len(), 1, tried.iter().map(said))),
-                None,
-            )
-        };
-        Ok(Self {
-            ahead: tried[0].ahead,
-            count: tried.len(),
-            error: error(|own| own.forecast)?,
-            naive_error: error(|own| own.naive)?,
-        })
-    }
 }

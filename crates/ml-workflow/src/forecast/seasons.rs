@@ -19,8 +19,8 @@ const UNUSUAL_BAR: (f64, f64) = (0.05, 4.0);
 const MARGIN: f64 = 1.1;
 const FEWEST_PAIRS: usize = 4;
 
-/// How unlike the steps are that lie some distance apart (a madogram).
-pub(super) struct Unlikeness<'a> {
+/// How unlike the steps are that lie some distance apart (a variogram of absolute differences).
+pub(super) struct Variogram<'a> {
     series: Vec<&'a [f64]>,
     known: RefCell<HashMap<usize, Option<(f64, usize)>>>,
 }
@@ -29,7 +29,7 @@ fn changes(values: &[f64], lag: usize) -> impl Iterator<Item = f64> + Clone {
     values.iter().skip(lag).zip(values).map(|(now, then)| now - then).filter(|own| !own.is_nan())
 }
 
-impl<'a> Unlikeness<'a> {
+impl<'a> Variogram<'a> {
     /// The longest series tell the most.
     pub(super) fn new(series: &'a [Series]) -> Self {
         let mut series: Vec<_> = series

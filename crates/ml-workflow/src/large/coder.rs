@@ -16,21 +16,9 @@ use serde::{Deserialize, Serialize};
 
 use super::Sampler;
 
-/// How the rows of a table become the features, the target and the weights of any candidate.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct Reading {
-    pub(crate) schema: Schema,
-    pub(crate) target: TargetColumn,
-    /// The column of the weights, and what they are multiplied by.
-    pub(crate) weight: Option<(String, f64)>,
-    pub(crate) limits: Vec<Limits>,
-    /// A feature that is taken as missing.
-    pub(crate) blank: Option<usize>,
-}
-
 /// The rows that early stopping holds out.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) enum HeldOut {
+pub(crate) enum StoppingRows {
     /// This share of the values of a column.
     Groups { column: String, share: f64, seed: u64 },
     /// Those in which a feature has at least this value.
@@ -40,7 +28,13 @@ pub(crate) enum HeldOut {
 /// One booster, and how it reads the parts of a table. It travels to where those are.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Coder {
-    pub(crate) reading: Reading,
+    pub(crate) schema: Schema,
+    pub(crate) target: TargetColumn,
+    /// The column of the weights, and what they are multiplied by.
+    pub(crate) weight: Option<(String, f64)>,
+    pub(crate) limits: Vec<Limits>,
+    /// A feature that is taken as missing.
+    pub(crate) blank: Option<usize>,
     /// The preprocessing, as it was fitted to the sample.
     pub(crate) steps: Vec<Node>,
     pub(crate) are_categories: Vec<bool>,
@@ -49,7 +43,7 @@ pub struct Coder {
     pub(crate) log_target: bool,
     /// What drew the sample, and its share, if the steps have learned the targets of those rows by heart.
     pub(crate) spared: Option<(Sampler, f64)>,
-    pub(crate) held_out: Option<HeldOut>,
+    pub(crate) held_out: Option<StoppingRows>,
 }
 
 /// The rows of a part that have their target.
@@ -75,7 +69,7 @@ impl Coder {
             Ok(learner)
         }
         let (settings, context) = (&self.settings, &Context::new());
-        match self.reading.target.classes() {
+        match self.target.classes() {
             Some(classes) => {
                 set(HistGradientBoostingClassifier::new(), settings)?.job(classes.len(), context)
             }
@@ -85,7 +79,7 @@ impl Coder {
 
     /// The scores that it keeps for each row.
     pub fn n_scores(&self) -> usize {
-        self.reading.target.classes().map(<[_]>::len).filter(|&count| count > 2).unwrap_or(1)
+        self.target.classes().map(<[_]>::len).filter(|&count| count > 2).unwrap_or(1)
     }
 
     /// The survey of no rows.
@@ -125,20 +119,20 @@ impl Coder {
     }
 
     fn labelled(&self, part: &Table) -> Result<Option<(Vec<usize>, Outcome, Table)>> {
-        let part = part.clone().with_missing_of(&self.reading.schema)?;
-        match read_targets(std::slice::from_ref(&self.reading.target), &part, false) {
+        let part = part.clone().with_missing_of(&self.schema)?;
+        match read_targets(std::slice::from_ref(&self.target), &part, false) {
             Err(Error::Empty(_)) => Ok(None),
             read => read.map(|(rows, outcome)| Some((rows, outcome, part))),
         }
     }
 
     fn code(&self, part: &Table, first: u64) -> Result<Option<Coded>> {
-        let Reading { schema, weight, limits, blank, .. } = &self.reading;
+        let Self { schema, weight, limits, blank, .. } = self;
         let Some((rows, outcome, part)) = self.labelled(part)? else { return Ok(None) };
         let part = part.select(&rows)?;
         let mut x = schema.encode(&part)?.x;
         let held_out = match &self.held_out {
-            Some(HeldOut::Groups { column, share, seed }) => {
+            Some(StoppingRows::Groups { column, share, seed }) => {
                 let column = part.column(column)?;
                 let number =
                     |group: Cow<'_, str>| fingerprint::of_cell(0, group.to_lowercase()) as u64;
@@ -146,7 +140,7 @@ impl Coder {
                     |row| task_seed(*seed, number(column.written(row))) as f64 / u64::MAX as f64;
                 Some(Vec::from_iter((0..rows.len()).map(|row| chance(row) < *share)))
             }
-            Some(HeldOut::From { feature, time }) => {
+            Some(StoppingRows::From { feature, time }) => {
                 Some(column_of(x.view(), *feature).iter().map(|own| own >= time).collect())
             }
             None => None,

@@ -2,21 +2,15 @@
 //! rows, in bins on disk or on other machines.
 
 mod coder;
-#[cfg(any(feature = "csv", feature = "parquet", feature = "svmlight"))]
-mod file;
-#[cfg(any(feature = "csv", feature = "parquet", feature = "svmlight"))]
-mod memory;
-mod sampler;
+pub(crate) mod sampler;
 
 use ml_core::{Context, Result};
 use ml_ensemble::parts::BoostingModel;
 
 pub use coder::Coder;
-pub(crate) use coder::{HeldOut, Reading};
-#[cfg(any(feature = "csv", feature = "parquet", feature = "svmlight"))]
-pub use file::TableFile;
+pub(crate) use coder::StoppingRows;
 pub(crate) use sampler::Draw;
-pub use sampler::Sampler;
+pub use sampler::{Sample, Sampler};
 
 /// All rows of a table, wherever they are.
 pub trait AllRows: Sync {

@@ -22,7 +22,7 @@ const BYTES_PER_ROW: usize = 64;
 const TELLING_ROWS: usize = 200;
 
 /// About how much memory it takes to train on a row of the table that starts with these.
-pub(super) fn bytes_per_row(start: &Table) -> u64 {
+pub(crate) fn bytes_per_row(start: &Table) -> u64 {
     let rows = start.nrows().min(TELLING_ROWS);
     let lengths =
         start.columns().iter().flat_map(|own| (0..rows).map(|row| own.written(row).len()));
@@ -34,7 +34,7 @@ pub(super) fn bytes_per_row(start: &Table) -> u64 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Sampler {
     /// About how many rows.
-    pub(super) size: u64,
+    pub(crate) size: u64,
     seed: u64,
     targets: Vec<String>,
     /// Whether rows without any target are drawn too.
@@ -110,6 +110,27 @@ impl Sampler {
             of_targets: targets.iter().flat_map(|own| ends(own, &rows, &chances)).collect(),
             of_features: features.flat_map_iter(|own| ends(own, &rows, &chances)).collect(),
         })
+    }
+}
+
+/// The [candidates](Sampler::candidates) of a whole table.
+#[derive(Debug)]
+pub struct Sample {
+    /// What found them.
+    pub sampler: Sampler,
+    /// Their cells.
+    pub candidates: Table,
+    /// Their places in the table.
+    pub numbers: Vec<u64>,
+    /// All rows of the table.
+    pub nrows: u64,
+    /// Those of them that are [eligible](Sampler::eligible).
+    pub eligible: u64,
+}
+
+impl Sample {
+    pub(crate) fn draw(&self) -> Result<Draw> {
+        self.sampler.draw(&self.candidates, &self.numbers, self.eligible)
     }
 }
 

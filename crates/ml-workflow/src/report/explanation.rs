@@ -5,7 +5,7 @@ use crate::{
 };
 use maud::{Markup, html};
 
-use ml_report::chart::{Axis, COLOURS, Chart, Mark, Series, bar, figure};
+use ml_report::chart::{Axis, COLOURS, Chart, Mark, bar, figure};
 use ml_report::words::{number, spoken};
 
 pub(super) fn section(model: &Model, diagnostics: &Diagnostics) -> Markup {
@@ -125,17 +125,12 @@ fn dependence(
         };
         return figure(field.name(), &caption, table);
     }
-    let series = |(colour, &(output, name)): (usize, &(usize, &str))| Series {
-        name: if outputs.len() > 1 { name.to_owned() } else { String::new() },
-        colour,
-        mark: Mark::LineWithDots,
-        points: values.iter().copied().zip(means.column(output).iter().copied()).collect(),
+    let series = |(colour, &(output, name)): (usize, &(usize, &str))| {
+        let points = values.iter().copied().zip(means.column(output).into_iter().copied());
+        Mark::LineWithDots.of(if outputs.len() > 1 { name } else { "" }, colour, points)
     };
-    let chart = Chart::new(field.name(), what, outputs.iter().enumerate().map(series).collect());
+    let chart = Chart::new(field.name(), what, outputs.iter().enumerate().map(series));
     let is_date = field.column_type() == ColumnType::Date;
-    figure(
-        field.name(),
-        &caption,
-        chart.x_axis(|axis| if is_date { axis.labelled(date_text) } else { axis }).render(),
-    )
+    let chart = chart.x_axis(|axis| if is_date { axis.labelled(date_text) } else { axis });
+    chart.figure(field.name(), &caption)
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use crate::{Column, Exploration, Explorer, Result, Structure, Table};
 use maud::html;
 
-use ml_report::chart::{COLOURS, Chart, Mark, Point, Series, figure};
+use ml_report::chart::{COLOURS, Chart, Mark, Point};
 use ml_report::internal::page;
 
 use super::words::{exploration_in_words, findings_in_words};
@@ -51,20 +51,15 @@ pub fn exploration(
             .or_default()
             .push((places[(row, 0)], places.get((row, 1)).copied().unwrap_or(row as f64)));
     }
-    let to_series = |((colour, name), points): (&(usize, String), _)| Series {
-        name: name.clone(),
-        colour: *colour,
-        mark: Mark::Dots,
-        points,
-    };
-    let mut series: Vec<_> = points.into_iter().map(to_series).collect();
+    let series = points.into_iter().map(|((colour, name), own)| Mark::Dots.of(name, *colour, own));
+    let mut series: Vec<_> = series.collect();
     // Grey goes underneath.
     series.sort_by_key(|series| series.colour != COLOURS);
     let chart =
         Chart::new("component 1", if places.ncols() > 1 { "component 2" } else { "row" }, series);
     let thinned =
         if rows > MOST_POINTS { " Up to 5,000 evenly spaced rows are drawn." } else { "" };
-    let body = html! { section.wide { (figure("The table in two dimensions", &format!("{caption}{thinned}"), chart.render())) } };
+    let body = html! { section.wide { (chart.figure("The table in two dimensions", &format!("{caption}{thinned}"))) } };
     let findings = findings_in_words(exploration, table)?;
     let summary = html! {
         @for line in exploration_in_words(exploration) { p { (line) } }

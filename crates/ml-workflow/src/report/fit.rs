@@ -5,7 +5,7 @@ use crate::{
 };
 use maud::{Markup, html};
 
-use ml_report::chart::{Axis, Chart, Mark, Series, figure};
+use ml_report::chart::{Axis, Chart, Mark};
 use ml_report::words::spoken;
 
 pub(super) fn section(metric: MetricName, diagnostics: &Diagnostics) -> Markup {
@@ -32,11 +32,10 @@ pub(super) fn section(metric: MetricName, diagnostics: &Diagnostics) -> Markup {
 
 fn chart(metric: MetricName, curve: &FitCurve, x: Axis) -> Chart {
     let series = |name: &str, colour, value: fn(&CurvePoint) -> f64| {
-        let points =
-            curve.points.iter().enumerate().map(|(at, point)| (at as f64, value(point))).collect();
-        Series { name: name.to_owned(), colour, mark: Mark::LineWithDots, points }
+        let points = curve.points.iter().enumerate().map(|(at, point)| (at as f64, value(point)));
+        Mark::LineWithDots.of(name, colour, points)
     };
-    let both = vec![
+    let both = [
         series("rows trained on", 1, |point| point.training),
         series("held-out rows", 0, |point| point.validation),
     ];
@@ -56,7 +55,7 @@ fn by_rows(metric: MetricName, curve: &FitCurve) -> Markup {
         "training rows",
         curve.points.iter().map(|point| format!("{:.0}", point.nrows)),
     );
-    figure("Learning curve", caption, chart(metric, curve, x).render())
+    chart(metric, curve, x).figure("Learning curve", caption)
 }
 
 fn by_complexity(metric: MetricName, complexity: &Complexity) -> Markup {
@@ -73,9 +72,8 @@ fn by_complexity(metric: MetricName, complexity: &Complexity) -> Markup {
         complexity.values.iter().map(|value| value.to_string().trim_end_matches(".0").to_owned());
     let x = Axis::of_labels(&format!("{} (simpler to more complex)", complexity.parameter), labels);
     let chart = chart(metric, &complexity.curve, x).with_line_at(complexity.own as f64);
-    figure(
+    chart.figure(
         "Complexity curve",
         &format!("{reading} The chosen {} is dashed.", complexity.parameter),
-        chart.render(),
     )
 }

@@ -2,10 +2,10 @@
 
 use maud::{Markup, html};
 use ml_model::internal::thinned;
-use ml_report::chart::{COLOURS, Chart, Mark, Series, figure};
-use ml_report::internal::{page, target_names};
+use ml_report::chart::{COLOURS, Chart, Mark};
+use ml_report::internal::{notes, page};
 
-use super::words::{forecasting_in_words, maybe_number, percent, spoken};
+use super::words::{best_first, forecasting_in_words, maybe_number, percent, spoken};
 use crate::{Forecasting, HorizonError, SeriesForecast};
 
 const MOST_SERIES: usize = 12;
@@ -13,7 +13,7 @@ const MOST_POINTS: usize = 1000;
 
 /// What is forecast, and how far it can be trusted.
 pub fn forecasting(found: &Forecasting, name: &str) -> String {
-    let ([setting, verdict], target) = (forecasting_in_words(found), target_names(&found.model));
+    let ([setting, verdict], target) = (forecasting_in_words(found), found.model.target_names());
     let size = |own: &SeriesForecast| own.predictions.iter().map(|own| own.abs()).sum::<f64>();
     let mut shown: Vec<_> = found.forecast.series.iter().collect();
     shown.sort_by(|a, b| size(b).total_cmp(&size(a)));
@@ -25,7 +25,7 @@ pub fn forecasting(found: &Forecasting, name: &str) -> String {
             div.figures { @for own in shown.iter().take(MOST_SERIES) { (series(own, &target, &found.step)) } (by_horizon(found)) }
         }
         (candidates(found))
-        @if !found.forecast.notes.is_empty() { ul.soft { @for note in &found.forecast.notes { li { (note) } } } }
+        (notes(&found.forecast.notes))
     };
     page(
         &format!("Forecasting {target}"),
@@ -38,12 +38,6 @@ pub fn forecasting(found: &Forecasting, name: &str) -> String {
 }
 
 fn series(own: &SeriesForecast, target: &str, step: &str) -> Markup {
-    let of = |name: &str, colour, mark, points: Vec<_>| Series {
-        name: name.to_owned(),
-        colour,
-        mark,
-        points,
-    };
     let from = |first: i64, values: &[f64]| {
         let points = (first..)
             .zip(values)
@@ -52,14 +46,12 @@ fn series(own: &SeriesForecast, target: &str, step: &str) -> Markup {
         thinned(&Vec::from_iter(points), MOST_POINTS)
     };
     let (lower, upper): (Vec<_>, Vec<_>) = own.bounds.iter().flatten().copied().unzip();
-    let band = from(1, &lower).into_iter().chain(from(1, &upper).into_iter().rev()).collect();
+    let band = from(1, &lower).into_iter().chain(from(1, &upper).into_iter().rev());
     let mark = if own.predictions.len() <= 12 { Mark::LineWithDots } else { Mark::Line };
-    let history =
-        of("history", COLOURS, Mark::Line, from(1 - own.recent.len() as i64, &own.recent));
-    let all = vec![
-        of("", 0, Mark::Band, band),
-        history,
-        of("forecast", 0, mark, from(1, &own.predictions)),
+    let all = [
+        Mark::Band.of("", 0, band),
+        Mark::Line.of("history", COLOURS, from(1 - own.recent.len() as i64, &own.recent)),
+        mark.of("forecast", 0, from(1, &own.predictions)),
     ];
     let chart =
         Chart::new(&format!("steps of {step} after the last value"), target, all).with_line_at(0.0);
@@ -69,40 +61,29 @@ fn series(own: &SeriesForecast, target: &str, step: &str) -> Markup {
         own.times[0],
         own.times[own.times.len() - 1]
     );
-    figure(&title, &caption, chart.render())
+    chart.figure(&title, &caption)
 }
 
 fn by_horizon(found: &Forecasting) -> Markup {
     let mark = if found.by_horizon.len() <= 30 { Mark::LineWithDots } else { Mark::Line };
     let of = |name: &str, colour, error: fn(&HorizonError) -> f64| {
         let points = found.by_horizon.iter().map(|own| (own.ahead as f64, error(own)));
-        Series {
-            name: name.to_owned(),
-            colour,
-            mark,
-            points: thinned(&Vec::from_iter(points), MOST_POINTS),
-        }
+        mark.of(name, colour, thinned(&Vec::from_iter(points), MOST_POINTS))
     };
     let both =
-        vec![of("seasonal naive", COLOURS, |own| own.naive_error), of("model", 0, |own| own.error)];
+        [of("seasonal naive", COLOURS, |own| own.naive_error), of("model", 0, |own| own.error)];
     let chart = Chart::new("steps ahead", &spoken(found.metric.name()), both).with_zero_line();
-    figure(
-        "Error by horizon",
-        "Of forecasts from past origins, each by a model that had seen nothing later.",
-        chart.render(),
-    )
+    let caption = "Of forecasts from past origins, each by a model that had seen nothing later.";
+    chart.figure("Error by horizon", caption)
 }
 
 fn candidates(found: &Forecasting) -> Markup {
-    let mut shown: Vec<_> =
-        found.candidates.iter().filter(|own| own.dropped_after.is_none()).collect();
-    shown.sort_by(|a, b| a.score.unwrap_or(f64::MAX).total_cmp(&b.score.unwrap_or(f64::MAX)));
     html! {
         section {
             h2 { "Models compared" }
             table {
                 tr { th { "Model" } th.number { (spoken(found.metric.name())) } th.number { "In the blend" } }
-                @for own in shown {
+                @for own in best_first(&found.candidates, found.metric) {
                     tr { td { (own.model) } td.number { (maybe_number(own.score)) } td.number { (own.weight.map(percent).unwrap_or_default()) } }
                 }
             }

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 
 use ml_report::chart::{Axis, COLOURS, bar};
 use ml_report::internal::{
-    against_baseline, assessment, heaviest_member, page, share_right, target_names,
+    against_baseline, assessment, heaviest_member, notes, page, share_right,
 };
 
 use super::words::{
@@ -54,10 +54,10 @@ pub fn training(training: &Training, name: &str) -> Option<String> {
         (explanation::section(model, diagnostics))
         (explanation::examples(model, diagnostics))
         (columns(training))
-        @if !training.notes.is_empty() { ul.soft { @for note in &training.notes { li { (note) } } } }
+        (notes(&training.notes))
     };
     Some(page(
-        &format!("Predicting {}", target_names(model)),
+        &format!("Predicting {}", model.target_names()),
         name,
         training.nrows,
         &training.warnings,

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 pub use ml_report::words::*;
 
 use crate::{
-    CandidateReport, ClusterSummary, ColumnRole, Direction, Exploration, Forecasting, Reason,
-    Result, Structure, Table, Training,
+    CandidateReport, ClusterSummary, ColumnRole, Direction, Exploration, Forecasting, MetricName,
+    Reason, Result, Structure, Table, Training,
 };
 
 /// What a column is used for, or why it is not.
@@ -20,11 +20,14 @@ pub fn role_in_words(role: ColumnRole) -> &'static str {
 
 /// The candidates, best first and failures last.
 pub fn ranked(training: &Training) -> Vec<&CandidateReport> {
-    let sign = if training.metric.direction() == Direction::Loss { 1.0 } else { -1.0 };
+    best_first(&training.candidates, training.metric)
+}
+
+pub(super) fn best_first(all: &[CandidateReport], metric: MetricName) -> Vec<&CandidateReport> {
+    let sign = if metric.direction() == Direction::Loss { 1.0 } else { -1.0 };
     let rank =
         |candidate: &CandidateReport| candidate.score.map_or(f64::INFINITY, |score| sign * score);
-    let mut ranked: Vec<_> =
-        training.candidates.iter().filter(|c| c.dropped_after.is_none()).collect();
+    let mut ranked: Vec<_> = all.iter().filter(|c| c.dropped_after.is_none()).collect();
     ranked.sort_by(|a, b| rank(a).total_cmp(&rank(b)));
     ranked
 }

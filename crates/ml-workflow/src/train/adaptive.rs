@@ -4,9 +4,9 @@
 use ml_catalog::{Node, Outcome};
 use ml_core::settings::Value;
 use ml_core::{Error, Learner, Result};
-use ml_eval::{GridSearch, RandomSearch, SearchModel, Trial, cross_validate_with};
+use ml_eval::{GridSearch, RandomSearch, SearchModel, Trial};
 
-use super::options::{Effort, Search, Trainer};
+use super::options::{Search, Trainer};
 use crate::candidate::{Candidate, CandidateReport};
 use crate::contest::{Contest, Validation};
 
@@ -20,7 +20,7 @@ pub(super) fn search(
     candidates: &[Candidate],
     contest: Contest<'_>,
 ) -> Result<Found> {
-    if trainer.one_standard_error || trainer.tunes_threshold || !trainer.cross_validate {
+    if trainer.one_standard_error || trainer.tunes_threshold || trainer.skips_folds {
         let expected =
             "exhaustive with the one-standard-error rule, a tuned threshold or no cross-validation";
         return Err(Error::parameter("the search", trainer.search.name(), expected));
@@ -48,42 +48,34 @@ fn tree_parzen(trainer: &Trainer, candidates: &[Candidate], contest: Contest<'_>
     if trainer.models.len() + trainer.learners.len() != 1 || candidates.len() < 2 {
         return Err(Error::parameter("the search", "tpe", "used on one named model and a grid"));
     }
-    let draws = match trainer.effort {
-        Effort::Quick => 16,
-        Effort::Normal => 30,
-        Effort::Thorough => 60,
-    };
-    // Each value was set once already, when the candidates were listed.
-    let set = |candidate: &mut Candidate,
-               (name, values): &(String, Vec<Value>),
-               index: usize,
-               is_last: bool| {
-        candidate.set(name, &values[index]).ok();
-        is_last.then(|| candidate.algorithm.reset_unused());
-    };
-    let (first, axes) = (&candidates[0], trainer.axes.iter().zip((0..trainer.axes.len()).rev()));
+    let draws = [16, 30, 60][trainer.effort as usize].min(candidates.len());
+    let (first, axes) = (&candidates[0], &trainer.axes);
     let mut search = RandomSearch::new(first.clone(), contest.folds, contest.measure).tree_parzen();
-    for (axis, left) in axes.clone() {
-        let axis = axis.clone();
-        search = search
-            .over(0..axis.1.len(), move |candidate, index| set(candidate, &axis, index, left == 0));
+    for (axis, (_, values)) in axes.iter().enumerate() {
+        let axes = axes.clone();
+        search = search.over(0..values.len(), move |own, index| set(own, &axes[axis..], index));
     }
-    run(&search.n_iter(draws.min(candidates.len())).seed(contest.folds.seed), contest, |indices| {
-        let mut candidate = first.clone();
-        axes.clone()
-            .zip(indices)
-            .for_each(|((axis, left), &index)| set(&mut candidate, axis, index, left == 0));
-        candidate
+    run(&search.n_iter(draws).seed(contest.folds.seed), contest, |indices| {
+        let mut own = first.clone();
+        indices.iter().enumerate().for_each(|(axis, &index)| set(&mut own, &axes[axis..], index));
+        own
     })
+}
+
+/// Sets the first of the `axes` that are left to its value with this `index`.
+fn set(candidate: &mut Candidate, axes: &[(String, Vec<Value>)], index: usize) {
+    // Each value was set once already, when the candidates were listed.
+    candidate.set(&axes[0].0, &axes[0].1[index]).ok();
+    (axes.len() == 1).then(|| candidate.algorithm.reset_unused());
 }
 
 /// Every axis of the `search` runs over indices, from which `recall` finds the candidate.
 fn run(
     search: &impl Learner<Target = Outcome, Model = SearchModel<Node>>,
-    Contest { data, folds, measure, context }: Contest<'_>,
+    contest: Contest<'_>,
     recall: impl Fn(&[usize]) -> Candidate,
 ) -> Result<Found> {
-    let tuned = search.learn(data, context)?;
+    let tuned = search.learn(contest.data, contest.context)?;
     // Scores on fewer rows are not comparable with the winner's.
     let finalists = || tuned.trials().iter().filter(|trial| trial.nrows == tuned.best().nrows);
     let reported = |trial: &Trial| {
@@ -94,9 +86,5 @@ fn run(
         (candidate, report)
     };
     let winner = finalists().position(|trial| trial == tuned.best()).unwrap_or(0);
-    Ok((
-        finalists().map(reported).collect(),
-        winner,
-        cross_validate_with(search, data, folds, measure, context)?,
-    ))
+    Ok((finalists().map(reported).collect(), winner, contest.validate(search)?))
 }

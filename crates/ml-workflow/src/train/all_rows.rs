@@ -4,21 +4,21 @@ use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use ml_catalog::guard::column_of;
-use ml_catalog::{Algorithm, BlendModel, Form, IntoNode, Node, Pooling, Task};
+use ml_catalog::{Algorithm, Form, IntoNode, Node, Task};
 use ml_core::settings::{Parameter, Settings, Value};
 use ml_core::statistics::quantile;
 use ml_core::{Context, Error, Learner, Result, WeightKind};
-use ml_ensemble::parts::BoostingModel;
 use ml_ensemble::{HistGradientBoostingClassifier, HistGradientBoostingRegressor};
 use ml_model::MetricName;
 use ml_model::internal::{read_weights, unlabelled_warning};
 use ml_table::{Column, Table};
 
+use super::choice::Choice;
 use super::problem::Problem;
 use super::{Trainer, Training, targets};
 use crate::candidate::{Candidate, CandidateReport, CategoryCoding, StandIn};
-use crate::contest::Contest;
-use crate::large::{AllRows, Coder, Draw, HeldOut, Reading, Sampler};
+use crate::contest::{Contest, feature_named};
+use crate::large::{AllRows, Coder, Draw, Sample, Sampler, StoppingRows};
 
 /// The column that keeps added rows from counting for more than themselves.
 const WEIGHT: &str = "weight in the sample";
@@ -60,24 +60,21 @@ impl Trainer {
         sampler
     }
 
-    /// Trains on the `rows` of a table, of which the `sampler` has given these candidates, with their numbers. It has
-    /// `nrows`, of which some are `eligible`.
+    /// Trains on all `rows` of the table that the `sample` is from.
     #[doc(hidden)]
     pub fn train_on_all(
         &self,
-        sampler: &Sampler,
-        (candidates, numbers): (Table, &[u64]),
-        [nrows, eligible]: [u64; 2],
+        sample: Sample,
         rows: &dyn AllRows,
         context: &Context<'_>,
     ) -> Result<Training> {
+        let Sample { ref sampler, nrows, eligible, .. } = sample;
         if eligible == 0 {
             return Err(Error::Empty("row in which the target is filled in"));
         }
-        let Draw { even, of_classes, of_features, .. } =
-            sampler.draw(&candidates, numbers, eligible)?;
+        let Draw { even, of_classes, of_features, .. } = sample.draw()?;
         // The candidates have the ends and the rare values of the targets, which settle how those are read.
-        let (candidates, blanked) = targets::without_codes(self, &candidates)?;
+        let (candidates, blanked) = targets::without_codes(self, &sample.candidates)?;
         let (task, _, doubt) = targets::targets(self, &candidates, &self.named()?)?;
         let of_classes = if task == Task::Classify { &of_classes[..] } else { &[] };
         let drawn = Draw::joined(&[&even, of_classes, &of_features]);
@@ -138,14 +135,12 @@ impl Whole<'_> {
         let (Ok(mut fits), name) = (self.fits.lock(), CandidateReport::new(member).model) else {
             return;
         };
+        fits.n_labelled = fit.as_ref().ok().copied().or(fits.n_labelled);
         match fit {
-            Ok(count) => {
-                fits.n_labelled = Some(*count);
-                fits.of_all.insert(name.to_owned());
-            }
-            Err(reason) if reason.is_empty() => drop(fits.of_sample.insert(name.to_owned())),
-            Err(reason) => drop(fits.of_sample.insert(format!("{name} ({reason})"))),
-        }
+            Ok(_) => fits.of_all.insert(name.to_owned()),
+            Err(reason) if reason.is_empty() => fits.of_sample.insert(name.to_owned()),
+            Err(reason) => fits.of_sample.insert(format!("{name} ({reason})")),
+        };
     }
 }
 
@@ -165,7 +160,7 @@ impl Refit<'_> {
         self,
         (trainer, problem): (&Trainer, &Problem),
         members: &[Candidate],
-        pooling: Option<&Pooling>,
+        choice: &Choice,
         sample: Contest<'_>,
     ) -> Result<Node> {
         let mut nodes = Vec::new();
@@ -174,10 +169,7 @@ impl Refit<'_> {
             let count = match self.coder(trainer, problem, &member, sample)? {
                 Ok(coder) => {
                     let (model, count) = self.whole.rows.boost(&coder, sample.context)?;
-                    member.stand_in = Some(StandIn::Fitted(match model {
-                        BoostingModel::Classifier(own) => own.into_node(),
-                        BoostingModel::Regressor(own) => own.into_node(),
-                    }));
+                    member.stand_in = Some(StandIn::Fitted(model.into_node()));
                     Ok(count)
                 }
                 Err(reason) => Err(reason),
@@ -186,12 +178,7 @@ impl Refit<'_> {
             let learner = super::fit::of_member(trainer, &member, sample.folds);
             nodes.push(learner.learn(sample.data, sample.context)?);
         }
-        match pooling {
-            Some(pooling) => {
-                Ok(BlendModel::new(nodes, pooling.clone().fitted_to(sample.data))?.into_node())
-            }
-            None => nodes.pop().ok_or(Error::Empty("candidate")),
-        }
+        choice.joined(nodes, sample)
     }
 
     /// How a `member` learns from all rows; or, if it is a booster that cannot, why.
@@ -230,13 +217,11 @@ impl Refit<'_> {
             return Ok(Err("sparse features".to_owned()));
         };
         let coder = Coder {
-            reading: Reading {
-                schema: problem.input.schema.clone(),
-                target: problem.targets[0].clone(),
-                weight: weight(trainer, problem)?,
-                limits: problem.limits.clone(),
-                blank: self.blank,
-            },
+            schema: problem.input.schema.clone(),
+            target: problem.targets[0].clone(),
+            weight: weight(trainer, problem)?,
+            limits: problem.limits.clone(),
+            blank: self.blank,
             steps: steps.iter().copied().cloned().collect(),
             are_categories: given.kinds.iter().map(|kind| kind.is_category()).collect(),
             settings: given
@@ -270,20 +255,22 @@ fn weight(trainer: &Trainer, problem: &Problem) -> Result<Option<(String, f64)>>
 }
 
 /// The rows that the `member` stops by, if the user's times or groups settle that.
-fn held_out(trainer: &Trainer, problem: &Problem, member: &Candidate) -> Result<Option<HeldOut>> {
+fn held_out(
+    trainer: &Trainer,
+    problem: &Problem,
+    member: &Candidate,
+) -> Result<Option<StoppingRows>> {
     let share = member.algorithm.get("validation_fraction").as_ref().and_then(f64::from_value);
     let stops = member.algorithm.get("early_stopping") != Some(Value::Flag(false));
     let Some(share) = share.filter(|_| stops) else { return Ok(None) };
     let time = trainer.columns.time.as_ref().map(|name| problem.table.column(name)).transpose()?;
-    let feature = time.and_then(|time| {
-        problem.input.schema.fields().iter().position(|own| own.name() == time.name())
-    });
+    let feature = time.and_then(|time| feature_named(&problem.input.schema, time.name()));
     let latest = feature.and_then(|feature| {
         let mut times = Vec::from_iter(
             column_of(problem.input.data.x(), feature).into_iter().map(|own| (own, 1.0)),
         );
-        Some(HeldOut::From { feature, time: quantile(&mut times, 1.0 - share)? })
+        Some(StoppingRows::From { feature, time: quantile(&mut times, 1.0 - share)? })
     });
-    let groups = |column| HeldOut::Groups { column, share, seed: trainer.folds.seed };
+    let groups = |column| StoppingRows::Groups { column, share, seed: trainer.folds.seed };
     Ok(latest.or(trainer.columns.group.clone().map(groups)))
 }

@@ -3,8 +3,6 @@
 //! They minimise the negative log likelihood of those rows plus τ Σ wₘ ln wₘ. On few rows the second
 //! term spreads the weight over the candidates that are about equally good, and on many it vanishes.
 
-use std::collections::HashMap;
-
 use ml_catalog::{Grades, Outcome, Pooling};
 use ml_core::nalgebra::DMatrix;
 use ml_core::optimize::{Lbfgs, Optimizer};
@@ -13,7 +11,7 @@ use ml_core::statistics::Moments;
 use ml_core::{Classes, Error, Result, Target};
 use ml_linalg::self_product;
 use ml_model::MetricName;
-use ml_model::internal::Measure;
+use ml_model::internal::{Measure, group_means};
 
 /// τ, in nats.
 const SPREADING: f64 = 3.0;
@@ -150,14 +148,8 @@ fn of_orders(
     weights: &[f64],
 ) -> Result<Weights> {
     let centred = |values: &[f64]| {
-        let mut sums = HashMap::<usize, (f64, f64)>::new();
-        for (&group, value) in groups.iter().zip(values) {
-            let own = sums.entry(group).or_default();
-            *own = (own.0 + value, own.1 + 1.0);
-        }
-        DMatrix::from_fn(values.len(), 1, |row, _| {
-            values[row] - sums[&groups[row]].0 / sums[&groups[row]].1
-        })
+        let means = group_means(groups, values.iter().copied());
+        DMatrix::from_fn(values.len(), 1, |row, _| values[row] - means[&groups[row]])
     };
     let (y, weighed) =
         (centred(grades.values()), DMatrix::from_column_slice(weights.len(), 1, weights));
@@ -214,13 +206,13 @@ fn of_quantiles(
     best_weights(outputs.len(), &loss)
 }
 
-/// Scores, row after row, and the true classes.
-struct Scored<'a> {
+/// The true classes and the weights of rows whose scores come row after row.
+struct ClassRows<'a> {
     y: &'a Classes,
     weights: &'a [f64],
 }
 
-impl Scored<'_> {
+impl ClassRows<'_> {
     /// The log loss of `scores`, which become its gradient.
     fn loss(&self, scores: &mut [f64]) -> f64 {
         let of_row = |((scores, &class), &weight): ((&mut [f64], &usize), &f64)| {
@@ -257,7 +249,7 @@ fn dot(a: &[f64], b: &[f64]) -> f64 {
 
 /// Calibrates each candidate, weighs their log probabilities, and calibrates the sum.
 fn of_probabilities(y: &Classes, outputs: &[DMatrix<f64>], weights: &[f64]) -> Result<Weights> {
-    let scored = Scored { y, weights };
+    let scored = ClassRows { y, weights };
     let calibrated = |p: &DMatrix<f64>| {
         let logs: Vec<_> =
             p.transpose().iter().map(|&own| Pooling::log_probability(own, p.ncols())).collect();

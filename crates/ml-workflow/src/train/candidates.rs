@@ -13,7 +13,7 @@ use super::portfolio::{Place, portfolio};
 use super::problem::Problem;
 use super::shape::Shape;
 use crate::candidate::{CONSTRAINTS, Candidate, Trend, preprocessing_parameters};
-use crate::contest::differ_in_scale;
+use crate::contest::{differ_in_scale, feature_named};
 
 const MOST_CANDIDATES: usize = 10_000;
 
@@ -48,17 +48,11 @@ pub(super) fn listed(
     let mut candidates: Vec<_> = match trainer.is_automatic() {
         true => {
             let places = portfolio(trainer, &Shape::of(data), form, measure).into_iter();
-            let (fields, share) =
-                (problem.input.schema.fields(), measure.unit_cost.map(|_| measure.quantile));
-            let simple = SIMPLE_FORECASTS.iter().filter(|_| trainer.forecasts).filter_map(
-                |(name, column)| {
-                    Some(Candidate::copy_of(
-                        fields.iter().position(|own| own.name() == *column)?,
-                        share,
-                        name,
-                    ))
-                },
-            );
+            let share = measure.unit_cost.map(|_| measure.quantile);
+            let copy = |&(name, column): &(&'static str, &str)| {
+                Some(Candidate::copy_of(feature_named(&problem.input.schema, column)?, share, name))
+            };
+            let simple = SIMPLE_FORECASTS.iter().filter(|_| trainer.forecasts).filter_map(copy);
             simple.chain(places.filter(is_wanted).map(|place| place.candidate)).collect()
         }
         false => problem.named.iter().enumerate().map(named).collect::<Result<_>>()?,

@@ -1,6 +1,6 @@
 //! What is chosen among the candidates, one or a blend, and what to expect of that whole choice.
 
-use ml_catalog::{BlendModel, IntoNode, Node};
+use ml_catalog::{BlendModel, Node};
 use ml_core::Result;
 use ml_core::split::Split;
 use ml_eval::{
@@ -75,31 +75,36 @@ impl Choice {
         &self,
         trainer: &Trainer,
         standings: &Standings,
-        Contest { data, folds, measure, .. }: Contest<'_>,
+        contest: Contest<'_>,
     ) -> Result<(Option<Estimate>, Option<f64>)> {
         let Some(own) = &self.validation else { return Ok((None, None)) };
+        let Contest { data, folds, measure, .. } = contest;
+        let of_best = |options: &[_]| estimate_after_selection(options, data, measure, folds.seed);
         let direction = measure.name.direction();
         if trainer.tunes_threshold {
-            let moved = at_each_threshold(own, data, measure)?;
+            let moved = at_each_threshold(own, contest)?;
             let threshold = thresholds()[best_of(&moved, direction)?];
             let options = match &self.nested {
-                Some(nested) => at_each_threshold(nested, data, measure)?,
+                Some(nested) => at_each_threshold(nested, contest)?,
                 None => [&standings.results[..], &moved].concat(),
             };
-            return Ok((
-                Some(estimate_after_selection(&options, data, measure, folds.seed)?),
-                Some(threshold),
-            ));
+            return Ok((Some(of_best(&options)?), Some(threshold)));
         }
         let mut estimate = match &self.nested {
             Some(nested) => nested.estimate(),
-            None => estimate_after_selection(&standings.results, data, measure, folds.seed)?,
+            None => of_best(&standings.results)?,
         };
         // What was chosen is never credited with a better score than its own.
         if direction.prefers(estimate.value, own.score) {
             estimate.value = own.score;
         }
         Ok((Some(estimate), None))
+    }
+
+    /// The chosen one, from the `models` of its members.
+    pub(super) fn joined(&self, mut models: Vec<Node>, contest: Contest<'_>) -> Result<Node> {
+        let Some(blend) = &self.blend else { return Ok(models.remove(0)) };
+        BlendModel::new(models, blend.pooling.clone().fitted_to(contest.data)).map(Node::new)
     }
 
     /// The chosen one as it was fitted to each of the last folds, with the rows that it did not see.
@@ -111,15 +116,8 @@ impl Choice {
         let members: Vec<_> =
             self.members().iter().map(|&index| &standings.entrants[index].models).collect();
         let of_fold = |(fold, split): (usize, &Split)| {
-            let mut models: Vec<_> = members.iter().map(|models| models[fold].clone()).collect();
-            let model = match &self.blend {
-                Some(blend) => {
-                    BlendModel::new(models, blend.pooling.clone().fitted_to(contest.data))?
-                        .into_node()
-                }
-                None => models.remove(0),
-            };
-            Ok((split.test.clone(), model))
+            let models = members.iter().map(|models| models[fold].clone()).collect();
+            Ok((split.test.clone(), self.joined(models, contest)?))
         };
         standings.splits.iter().rev().take(members[0].len()).enumerate().map(of_fold).collect()
     }
@@ -130,18 +128,12 @@ impl Choice {
         standings: &'a Standings,
         contest: Contest<'_>,
     ) -> Option<(usize, &'a Validation)> {
-        let chosen = if let [only] = self.members()[..] {
-            standings.entrants[only].report.model
-        } else {
-            ""
-        };
-        let others = standings
-            .entrants
-            .iter()
-            .enumerate()
-            .filter(|(_, own)| own.report.model != chosen && !own.report.is_baseline);
-        let scored = others
-            .filter_map(|(index, _)| Some((index, standings.results.get(index)?.as_ref().ok()?)));
+        let members = self.members();
+        let chosen = (members.len() == 1).then(|| standings.entrants[members[0]].report.model);
+        let is_other = |own: &CandidateReport| Some(own.model) != chosen && !own.is_baseline;
+        let others =
+            (0..standings.results.len()).filter(|&at| is_other(&standings.entrants[at].report));
+        let scored = others.filter_map(|at| Some((at, standings.results[at].as_ref().ok()?)));
         let direction = contest.measure.name.direction();
         scored.reduce(
             |best, next| if direction.prefers(next.1.score, best.1.score) { next } else { best },

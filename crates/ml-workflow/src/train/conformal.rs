@@ -13,7 +13,7 @@ use ml_model::internal::{
 };
 use ml_table::Schema;
 
-use crate::contest::{Validation, if_possible};
+use crate::contest::{Validation, feature_named, if_possible};
 
 const MOST_ROWS: usize = 10_000;
 const MOST_SCORES: usize = 999;
@@ -32,10 +32,11 @@ const SHARE_AT_A_LIMIT: f64 = 0.02;
 
 /// Some rows of one kind, with what was said of them while they were held out.
 pub(super) struct HeldOut {
-    only_for: Option<(usize, Novelty)>,
-    are_forecasts: bool,
-    rows: Samples<'static, Outcome>,
-    outputs: DMatrix<f64>,
+    /// The feature in which they are new, if there is one that shows it.
+    pub only_for: Option<(usize, Novelty)>,
+    pub are_forecasts: bool,
+    pub rows: Samples<'static, Outcome>,
+    pub outputs: DMatrix<f64>,
 }
 
 impl HeldOut {
@@ -59,15 +60,6 @@ impl HeldOut {
         })
     }
 
-    /// The same for rows that are new in a feature, if there is one that shows it.
-    pub(super) fn only_for(self, only_for: Option<(usize, Novelty)>) -> Self {
-        Self { only_for, ..self }
-    }
-
-    pub(super) fn of_forecasts(self, are_forecasts: bool) -> Self {
-        Self { are_forecasts, ..self }
-    }
-
     /// What to add to the predictions of one number for this `share` of the targets to be at or below them.
     pub(super) fn shift(&self, share: f64) -> Option<f64> {
         let Outcome::Numbers(y) = self.rows.target() else { return None };
@@ -86,14 +78,7 @@ impl HeldOut {
                 let own: Vec<_> = probabilities.row(row).iter().copied().collect();
                 (Errors::class_score(class, &own).into(), self.rows.weight(row))
             };
-            let scores = quantiles(classes.into_iter().enumerate().map(score).collect());
-            Ok(Errors {
-                scores,
-                sides: [1.0; 2],
-                range: [f64::MIN, f64::MAX],
-                noise: None,
-                growth: None,
-            })
+            Ok(Errors::new(quantiles(classes.into_iter().enumerate().map(score).collect())))
         };
         let targets = match self.rows.target() {
             Outcome::Classes(y) => vec![of_classes(y.indices().to_vec(), &self.outputs)?],
@@ -122,12 +107,11 @@ impl HeldOut {
     ) -> Result<Errors> {
         let predictions = self.outputs.column(target);
         let mut residuals: Vec<_> = y.iter().zip(&predictions).map(|(y, own)| y - own).collect();
-        let ahead =
-            schema.fields().iter().position(|own| self.are_forecasts && own.name() == STEPS_AHEAD);
+        let ahead = feature_named(schema, STEPS_AHEAD).filter(|_| self.are_forecasts);
         let growth = ahead.and_then(|column| self.growth(column, &residuals));
         let sizes = growth.iter().flat_map(|own| own.of(self.rows.x()));
         residuals.iter_mut().zip(sizes).for_each(|(residual, size)| *residual /= size);
-        let shape = |noise: &[(usize, f64)]| Shape::of(noise, &residuals, &self.rows);
+        let shape = |noise: &[(usize, f64)]| IntervalShape::of(noise, &residuals, &self.rows);
         let (mut best, mut noise) =
             (shape(&Vec::from_iter((0..y.len()).map(|row| (row, 1.0)))), None);
         let may_vary =
@@ -235,14 +219,14 @@ impl HeldOut {
 }
 
 /// Intervals for one choice of the noise.
-struct Shape {
+struct IntervalShape {
     sides: [f64; 2],
     scores: Vec<f32>,
     /// Their width, with a penalty for each miss that makes the true quantiles best (Gneiting and Raftery, 2007).
     loss: f64,
 }
 
-impl Shape {
+impl IntervalShape {
     /// `noise` has a row and its noise.
     fn of(noise: &[(usize, f64)], residuals: &[f64], rows: &Samples<'_, Outcome>) -> Self {
         let scaled: Vec<_> =

@@ -10,7 +10,7 @@ use ml_core::statistics::{Moments, quantile};
 use ml_core::{Numbers, Result, Target, TargetView, Vectors, random};
 use ml_eval::{Direction, Estimate, Metric, VectorValues};
 use ml_model::MetricName;
-use ml_model::internal::std_error;
+use ml_model::internal::{Predicted, std_error};
 use rand_distr::{Distribution, Gamma};
 
 use crate::contest::{Contest, Validation};
@@ -28,13 +28,6 @@ const UNSEEN_ROWS: f64 = 6.0;
 /// The part of the loss that learning has removed goes on falling at about this power of the rows.
 const LEARNING_RATE: f64 = 0.4;
 
-/// Validated rows, with what was said of them.
-struct Rows {
-    truth: Outcome,
-    outputs: VectorValues,
-    weights: Vec<f64>,
-}
-
 /// Rows that are drawn together, and the number of such units that they stand for.
 struct Unit {
     places: Vec<usize>,
@@ -50,20 +43,18 @@ pub(super) fn interval(
     all_rows: usize,
 ) -> Result<Option<(f64, f64)>> {
     let (measure, seed) = (contest.measure, contest.folds.seed);
-    let rows = validation.fold_rows.concat();
-    if let Outcome::Grades(truth) = contest.data.target().select(&rows) {
-        let weights: Vec<_> = rows.iter().map(|&row| contest.data.weight(row)).collect();
-        return Ok(of_groups(
-            estimate,
-            &measure.of_groups(&truth, &validation.predictions, Some(&weights))?,
-            contest,
-        ));
+    if let Outcome::Grades(_) = contest.data.target()
+        && let Predicted { truth: Outcome::Grades(truth), outputs, weights } =
+            contest.predicted(validation)
+    {
+        let values = measure.of_groups(&truth, &outputs, Some(&weights))?;
+        return Ok(of_groups(estimate, &values, contest));
     }
     // Every score is at most 1.
     let as_loss =
         |value: f64| if measure.name.direction() == Direction::Loss { value } else { 1.0 - value };
     let (rows, units) = sample(validation, contest);
-    let loss = |rows: &Rows, weights: &[f64]| {
+    let loss = |rows: &Predicted, weights: &[f64]| {
         measure.measure(&rows.truth, &rows.outputs, Some(weights)).ok().map(as_loss)
     };
     let Some(own) = loss(&rows, &rows.weights) else { return Ok(None) };
@@ -103,8 +94,7 @@ pub(super) fn interval(
         let means = rows.outputs.0.row_mean();
         let outputs =
             VectorValues(DMatrix::from_fn(rows.weights.len(), means.len(), |_, j| means[j]));
-        let constant =
-            loss(&Rows { outputs, truth: rows.truth.clone(), weights: Vec::new() }, &rows.weights);
+        let constant = loss(&Predicted { outputs, ..rows.clone() }, &rows.weights);
         let learned = constant.map_or(1.0, |constant| 1.0 - centre / constant).max(0.0);
         let (searched, folds) = (contest.data.nrows() as f64, validation.fold_rows.len() as f64);
         let per_fold = validation.predictions.0.nrows() as f64 / folds;
@@ -166,7 +156,7 @@ fn classes(truth: &Outcome) -> Option<Vec<Option<usize>>> {
 }
 
 /// A few hundred units that stand for all. Those that matter most are the likeliest to be kept.
-fn sample(validation: &Validation, Contest { data, .. }: Contest<'_>) -> (Rows, Vec<Unit>) {
+fn sample(validation: &Validation, Contest { data, .. }: Contest<'_>) -> (Predicted, Vec<Unit>) {
     let rows = validation.fold_rows.concat();
     let (truth, outputs) = (data.target().select(&rows), &validation.predictions.0);
     let (errors, classes) = (errors(&truth, outputs), classes(&truth));
@@ -214,14 +204,8 @@ fn sample(validation: &Validation, Contest { data, .. }: Contest<'_>) -> (Rows, 
         }
         units.push(Unit { places: (first..kept.len()).collect(), stands_for: 1.0 / chance });
     }
-    (
-        Rows {
-            truth: truth.select(&kept),
-            outputs: VectorValues(outputs.select_rows(&kept)),
-            weights,
-        },
-        units,
-    )
+    let outputs = VectorValues(outputs.select_rows(&kept));
+    (Predicted { truth: truth.select(&kept), outputs, weights }, units)
 }
 
 /// For each validated row, its stretch of time.
@@ -238,10 +222,10 @@ fn stretches(validation: &Validation, times: &[f64]) -> Vec<usize> {
 
 /// The `rows`, then so many that go wrong in a way that may not have been seen, and then as many that go right.
 fn with_unseen(
-    rows: &Rows,
+    rows: &Predicted,
     validation: &Validation,
     contest: Contest<'_>,
-) -> Result<(Rows, usize)> {
+) -> Result<(Predicted, usize)> {
     let (seen, outputs) = (rows.weights.len(), &rows.outputs.0);
     let extended = |matrix: &DMatrix<f64>, more: &[Vec<f64>]| {
         let cell = |row: usize, j| {
@@ -295,7 +279,7 @@ fn with_unseen(
         }
     };
     let outputs = VectorValues(extended(outputs, &said));
-    Ok((Rows { truth, outputs, weights: vec![0.0; seen + said.len()] }, said.len() / 2))
+    Ok((Predicted { truth, outputs, weights: vec![0.0; seen + said.len()] }, said.len() / 2))
 }
 
 /// How many times the largest of these squared `errors`' roots the largest among [more](UNSEEN_ROWS) `rows` would be, if the

@@ -5,6 +5,7 @@ mod all_rows;
 mod blend_weights;
 mod budget;
 mod candidates;
+mod checks;
 mod choice;
 mod conformal;
 mod counts;
@@ -69,56 +70,40 @@ impl Trainer {
         let others = std::mem::take(&mut outlook.held_out);
         let contents = fit::contents(self, &problem, &first, outlook)?;
 
-        let Solution {
-            searched,
-            rows,
-            standings,
-            choice,
-            members,
-            node,
-            learner,
-            validation,
-            held_out,
-            mut estimate,
-            ..
-        } = first;
+        let (Solution { searched, standings, choice, members, learner, .. }, mut estimate) =
+            (&first, first.estimate);
         if let (Some(estimate), Some(worst)) = (&mut estimate, &contents.trained) {
             (estimate.value, estimate.std_error) =
                 (worst.estimate.unwrap_or(estimate.value), worst.std_error);
         }
         let warnings =
-            [problem.input.warnings.clone(), standings.warnings(&choice.members(), &node)].concat();
-        let contest = Contest { data: &searched, ..whole };
-        let fold_models = choice.fold_models(&standings, contest)?;
-        let study =
-            Study { members: &members, learner: &learner, contest, fold_models: &fold_models };
+            [problem.input.warnings.clone(), standings.warnings(&choice.members(), &first.node)]
+                .concat();
+        let contest = Contest { data: searched, ..whole };
+        let fold_models = choice.fold_models(standings, contest)?;
+        let study = Study { members, learner, contest, fold_models: &fold_models };
         let importances = match Model::new(contents.clone())?.equations().is_empty() {
             true => study.importances(&contents.schema)?,
             false => None,
         };
         let contents = without_unused_names(Contents { importances, ..contents }, &problem.table)?;
-        let kinds = held_out
+        let kinds = first
+            .held_out
             .iter()
             .chain(&others)
             .filter(|_| contest.measure.has_probabilities && problem.task != Task::Rank);
         let calibrations =
             kinds.map(|own| own.calibration(&contents.schema, context)).collect::<Result<_>>()?;
         let model = Model::new(Contents { calibrations, ..contents })?;
-        let origin = |row: usize| problem.origin(rows.as_ref().map_or(row, |rows| rows[row]));
-        let diagnose = |own| {
-            study.diagnose(
-                &model,
-                own,
-                choice.runner_up(&standings, contest),
-                (&problem.table, &origin),
-            )
-        };
+        let origin = |row: usize| problem.origin(first.rows.as_ref().map_or(row, |rows| rows[row]));
+        let runner_up = choice.runner_up(standings, contest);
+        let diagnose = |own| study.diagnose(&model, own, runner_up, (&problem.table, &origin));
         let diagnostics =
             choice.validation.as_ref().filter(|_| self.diagnoses).map(diagnose).transpose()?;
 
         let known =
             model.importances().or(diagnostics.as_ref().and_then(|own| own.importances.as_ref()));
-        let validation = validation.as_ref().filter(|_| self.keeps_details);
+        let validation = first.validation.as_ref().filter(|_| self.keeps_details);
         let importances = match known {
             None if validation.is_some() => study.importances(model.schema())?,
             known => known.cloned(),
@@ -126,7 +111,7 @@ impl Trainer {
         let out_of_fold =
             validation.map(|own| OutOfFoldPredictions::new(own, |row| problem.rows[origin(row)]));
 
-        let (candidates, chosen, best_single) = choice.reports(&standings);
+        let (candidates, chosen, best_single) = choice.reports(standings);
         Ok(Training {
             nrows: problem.table.nrows(),
             n_compared: searched.nrows().min(problem.table.nrows()),

@@ -1,9 +1,8 @@
 //! What the user can say about a training run.
 
 use ml_catalog::{Algorithm, AnyLearner, IntoNode, OutcomeKind, Task};
-use ml_core::random::DEFAULT_SEED;
 use ml_core::settings::Value;
-use ml_core::{Error, Learner, Result, WeightKind, check};
+use ml_core::{Learner, Result, WeightKind};
 use ml_eval::CalibrationMethod;
 use ml_model::MetricName;
 use ml_table::{ColumnType, Table};
@@ -14,10 +13,12 @@ use crate::folds::Folds;
 
 ml_core::choice! {
     /// How much to search. It is counted in work and not in seconds, so that runs repeat.
+    #[derive(Default)]
     pub enum Effort {
         /// A few candidates, and about a quarter of the work.
         Quick = "quick",
         /// A few from each family.
+        #[default]
         Normal = "normal",
         /// More candidates with smaller steps, and about four times the work.
         Thorough = "thorough",
@@ -26,8 +27,10 @@ ml_core::choice! {
 
 ml_core::choice! {
     /// How candidates are searched.
+    #[derive(Default)]
     pub enum Search {
         /// Each on all folds.
+        #[default]
         Exhaustive = "exhaustive",
         /// By successive halving, with an estimate from nested cross-validation.
         Halving = "halving",
@@ -37,7 +40,7 @@ ml_core::choice! {
     }
 }
 
-/// The settings of a training run: the library form of `ml train`.
+/// The settings of a training run: the library form of `ml train`. The default has no [target](Self::target) yet.
 ///
 /// ```
 /// use ml_workflow::{Table, Trainer};
@@ -47,7 +50,7 @@ ml_core::choice! {
 /// assert_eq!(trainer.train(&table)?.candidates.len(), 2);
 /// # Ok::<(), ml_workflow::Error>(())
 /// ```
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 #[must_use]
 pub struct Trainer {
     pub(super) columns: ColumnOptions,
@@ -62,7 +65,7 @@ pub struct Trainer {
     pub(super) stratify: Option<String>,
     pub(super) positive: Option<String>,
     pub(super) search: Search,
-    pub(super) blends: bool,
+    pub(super) keeps_one: bool,
     pub(super) may_store_rows: bool,
     pub(super) one_standard_error: bool,
     pub(super) tunes_threshold: bool,
@@ -70,7 +73,7 @@ pub struct Trainer {
     pub(super) calibration: Option<CalibrationMethod>,
     pub(super) diagnoses: bool,
     pub(super) keeps_details: bool,
-    pub(super) cross_validate: bool,
+    pub(super) skips_folds: bool,
     pub(super) costs: Option<Table>,
     pub(super) unit_costs: Option<[f64; 2]>,
     /// Whether the table is that of a forecast's features.
@@ -81,32 +84,7 @@ pub struct Trainer {
 impl Trainer {
     /// A run that predicts the column called `target` from all others.
     pub fn new(target: &str) -> Self {
-        Self {
-            columns: ColumnOptions { targets: vec![target.to_owned()], ..ColumnOptions::default() },
-            models: Vec::new(),
-            learners: Vec::new(),
-            trends: Vec::new(),
-            axes: Vec::new(),
-            task: None,
-            metric: None,
-            folds: Folds { seed: DEFAULT_SEED, ..Folds::default() },
-            stratify: None,
-            positive: None,
-            search: Search::Exhaustive,
-            blends: true,
-            may_store_rows: false,
-            one_standard_error: false,
-            tunes_threshold: false,
-            averages_folds: false,
-            calibration: None,
-            diagnoses: false,
-            keeps_details: false,
-            cross_validate: true,
-            costs: None,
-            unit_costs: None,
-            forecasts: false,
-            effort: Effort::Normal,
-        }
+        Self::default().target(target)
     }
 
     /// Adds a target. Several must all be numbers, or all have two classes.
@@ -203,7 +181,7 @@ impl Trainer {
 
     /// Keeps the best single candidate, where no model is named and several would otherwise be blended.
     pub fn without_blending(self) -> Self {
-        Self { blends: false, ..self }
+        Self { keeps_one: true, ..self }
     }
 
     /// Where no model is named, tries neighbours and kernel SVMs in place of random Fourier features. They are otherwise left out,
@@ -256,7 +234,7 @@ impl Trainer {
 
     /// Just fits the one named model, and so gives no estimate.
     pub fn without_cross_validation(self) -> Self {
-        Self { cross_validate: false, ..self }
+        Self { skips_folds: true, ..self }
     }
 
     /// Keeps rows that have the same value in this column on one side of every split. For [`Task::Rank`], those are the
@@ -347,7 +325,7 @@ impl Trainer {
     /// Whether the best candidates are blended.
     pub(super) fn is_blended(&self) -> bool {
         self.is_automatic()
-            && self.blends
+            && !self.keeps_one
             && self.search == Search::Exhaustive
             && !self.one_standard_error
     }
@@ -362,72 +340,5 @@ impl Trainer {
         let mut losses = ["loss", "strategy"].into_iter().filter_map(|name| self.axis(name));
         self.axis("quantile")
             .filter(|_| losses.all(|values| values.iter().any(|own| own.is_word("quantile"))))
-    }
-
-    /// Refuses the combinations in which an option would have no effect.
-    pub(super) fn check_options(&self) -> Result<()> {
-        let Self { columns, folds, .. } = self;
-        if let Some([shortage, surplus]) = self.unit_costs {
-            check::positive("the cost of a shortage", shortage)?;
-            check::positive("the cost of a surplus", surplus)?;
-            let quantiles =
-                self.axes.iter().filter(|axis| Value::parse(&axis.0).is_word("quantile")).count();
-            let has_other_aim = quantiles > 1
-                || self.quantiles().is_none()
-                || self.metric.is_some_and(|own| own != MetricName::Cost);
-            if has_other_aim
-                || self.costs.is_some()
-                || self.task.is_some_and(|own| own != Task::Regress)
-            {
-                let expected =
-                    "left out with the costs of a shortage and a surplus, which settle them";
-                return Err(Error::parameter(
-                    "another task, metric, loss, quantile or table of costs",
-                    "given",
-                    expected,
-                ));
-            }
-        }
-        // The blend's calibration would undo them.
-        if self.is_blended()
-            && self
-                .axis("class_weight")
-                .is_some_and(|own| own.iter().any(|value| *value != Value::None))
-        {
-            let expected = "left out unless a model is named; for the search, use --metric balanced_accuracy or --costs";
-            return Err(Error::parameter("class_weight", "given", expected));
-        }
-        let time = ("a time column", columns.time.is_some());
-        let count = ("a number of folds", folds.count.is_some());
-        let repeats = ("a number of repeats", folds.repeats.is_some());
-        let stratify = ("a column to stratify by", self.stratify.is_some());
-        let leave_one_out = ("leave-one-out", folds.leave_one_out);
-        let threshold = ("tuning the threshold", self.tunes_threshold);
-        let one_error = ("the one-standard-error rule", self.one_standard_error);
-        let no_folds = ("a fit without cross-validation", !self.cross_validate);
-        let weight_kind = ("a kind of weight", columns.weight_kind.is_some());
-        let needs = [
-            (("a gap", folds.gap.is_some()), time),
-            (threshold, ("a metric", self.metric.is_some())),
-            (weight_kind, ("a weight column", columns.weight.is_some())),
-        ];
-        if let Some(((option, _), (needed, _))) = needs.iter().find(|(a, b)| a.1 && !b.1) {
-            return Err(Error::parameter(option, "given", format!("left out without {needed}")));
-        }
-        let clashes = [
-            (leave_one_out, &[count, repeats, stratify, time][..]),
-            (time, &[repeats, stratify]),
-            (
-                ("a named model", !self.is_automatic()),
-                &[("allowing stored rows", self.may_store_rows)],
-            ),
-            (no_folds, &[count, repeats, leave_one_out, one_error, threshold]),
-        ];
-        for ((option, _), others) in clashes.iter().filter(|clash| clash.0.1) {
-            if let Some((other, _)) = others.iter().find(|other| other.1) {
-                return Err(Error::parameter(other, "given", format!("left out with {option}")));
-            }
-        }
-        Ok(())
     }
 }

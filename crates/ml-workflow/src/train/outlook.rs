@@ -3,7 +3,7 @@
 use ml_catalog::guard::{Novelty, RoutedModel, with_columns};
 use ml_catalog::{IntoNode, Node};
 use ml_core::{ColumnKind, Result, fingerprint};
-use ml_eval::{Estimate, cross_validate_with};
+use ml_eval::Estimate;
 use ml_model::{Expectation, NewRows};
 use ml_table::internal::is_named_as_time;
 use ml_table::{ColumnType, Field};
@@ -13,7 +13,7 @@ use super::candidates::rows_to_search;
 use super::conformal::HeldOut;
 use super::interval::interval;
 use super::options::{Effort, Search, Trainer};
-use super::probe::{Suspect, probe};
+use super::probe::{SuspectColumn, probe};
 use super::problem::Problem;
 use super::solution::Solution;
 use crate::columns::{ColumnReport, ColumnRole, Input};
@@ -63,7 +63,7 @@ impl Outlook {
         problem: &Problem,
         first: &Solution<'_>,
         whole: Contest<'_>,
-        suspect: &Suspect,
+        suspect: &SuspectColumn,
     ) -> Result<()> {
         let cells = suspect.cells(whole.data);
         let mut data = suspect.arrange(whole.data.clone(), &cells)?;
@@ -89,17 +89,11 @@ impl Outlook {
         let Some(column) = suspect.feature.filter(is_free) else {
             let (_, searched) = rows_to_search(trainer, &data)?;
             let contest = Contest { data: &searched, ..whole };
-            let own = cross_validate_with(
-                &first.learner,
-                &searched,
-                whole.folds,
-                whole.measure,
-                whole.context,
-            )?;
+            let own = contest.validate(&first.learner)?;
             let mut estimate = own.estimate();
             let interval = interval(&mut estimate, &own, contest, data.nrows())?;
             self.expectations.push(expectation(estimate, interval));
-            self.held_out.push(HeldOut::new(&own, &searched)?.only_for(only_for));
+            self.held_out.push(HeldOut { only_for, ..HeldOut::new(&own, &searched)? });
             return Ok(());
         };
         let blank = (novelty == Novelty::Missing).then_some(column);
@@ -121,7 +115,7 @@ impl Outlook {
         let mut own = second.estimate.map(|estimate| expectation(estimate, second.interval));
         own.iter_mut().for_each(|own| own.members.clone_from(&second.records));
         self.expectations.extend(own);
-        self.held_out.extend(second.held_out.map(|own| own.only_for(only_for)));
+        self.held_out.extend(second.held_out.map(|own| HeldOut { only_for, ..own }));
         Ok(())
     }
 }
@@ -138,10 +132,10 @@ fn last(mut dates: Vec<f64>) -> f64 {
 }
 
 /// The columns that may hold groups or dates. Leaving one out does not make its rows independent.
-fn suspects(problem: &Problem) -> Vec<Suspect> {
+fn suspects(problem: &Problem) -> Vec<SuspectColumn> {
     let Input { schema, data, columns, .. } = &problem.input;
     let of_feature = |(index, field): (usize, &Field)| {
-        let own = Suspect {
+        let own = SuspectColumn {
             name: field.name().to_owned(),
             kind: field.kind()?,
             feature: Some(index),
@@ -152,7 +146,7 @@ fn suspects(problem: &Problem) -> Vec<Suspect> {
         let is_time = own.kind == ColumnKind::Number
             && is_named_as_time(&own.name)
             && is_ordered(own.cells(data));
-        Some(if is_time { Suspect { kind: ColumnKind::Date, ..own } } else { own })
+        Some(if is_time { SuspectColumn { kind: ColumnKind::Date, ..own } } else { own })
     };
     let of_other = |own: &ColumnReport| {
         let column = problem.table.column(&own.name).ok()?;
@@ -165,7 +159,7 @@ fn suspects(problem: &Problem) -> Vec<Suspect> {
             ColumnType::Number => (ColumnKind::Number, column.numbers().ok()?),
             _ => (ColumnKind::Number, (0..column.len()).map(code).collect()),
         };
-        Some(Suspect { name: own.name.clone(), kind, feature: None, cells })
+        Some(SuspectColumn { name: own.name.clone(), kind, feature: None, cells })
     };
     let is_other = |own: &&ColumnReport| match own.role {
         ColumnRole::Feature => own.column_type == ColumnType::Text,

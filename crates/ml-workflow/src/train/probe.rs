@@ -19,6 +19,7 @@ use ml_model::internal::thinned;
 
 use crate::candidate::{Candidate, CategoryCoding, Preprocessing};
 use crate::contest::if_possible;
+use crate::folds::cross_predict;
 
 const FEWEST_ROWS: usize = 60;
 const FEWEST_GROUPS: usize = 10;
@@ -37,7 +38,7 @@ const LEAST_GAP: f64 = 0.03;
 const MOST_OUTPUTS: usize = 8;
 
 /// A column by which new rows may differ from those of training.
-pub(super) struct Suspect {
+pub(super) struct SuspectColumn {
     pub(super) name: String,
     pub(super) kind: ColumnKind,
     /// Its index among the features, unless the user left it out.
@@ -46,7 +47,7 @@ pub(super) struct Suspect {
     pub(super) cells: Vec<f64>,
 }
 
-impl Suspect {
+impl SuspectColumn {
     pub(super) fn is_date(&self) -> bool {
         self.kind == ColumnKind::Date
     }
@@ -78,17 +79,17 @@ impl Suspect {
 /// Those of the `suspects` that matter: at most one of groups, and then one of dates.
 pub(super) fn probe(
     data: &Samples<'_, Outcome>,
-    suspects: Vec<Suspect>,
+    suspects: Vec<SuspectColumn>,
     seed: u64,
     context: &Context<'_>,
-) -> Result<Vec<Suspect>> {
+) -> Result<Vec<SuspectColumn>> {
     const MOST_TRIED: usize = 2;
     if data.independent_rows() < FEWEST_ROWS || matches!(data.target(), Outcome::PartialClasses(_))
     {
         return Ok(Vec::new());
     }
     let probe = Probe { data, seed, context: context.quiet() };
-    let (dates, others): (Vec<_>, Vec<_>) = suspects.into_iter().partition(Suspect::is_date);
+    let (dates, others): (Vec<_>, Vec<_>) = suspects.into_iter().partition(SuspectColumn::is_date);
     let mut found = Vec::new();
     for suspects in [probe.screen(others)?, dates] {
         for suspect in suspects.into_iter().take(MOST_TRIED) {
@@ -201,7 +202,7 @@ impl Probe<'_> {
     }
 
     /// The suspects whose groups share their errors, the plainest case first.
-    fn screen(&self, suspects: Vec<Suspect>) -> Result<Vec<Suspect>> {
+    fn screen(&self, suspects: Vec<SuspectColumn>) -> Result<Vec<SuspectColumn>> {
         const RUN: usize = 200;
         let (all, most) = (
             self.data.nrows(),
@@ -216,11 +217,10 @@ impl Probe<'_> {
         let (sample, y) = self.sample(&rows)?;
         let mut x = sample.x().to_dense();
         let shaped = try_map(suspects.len(), |index| {
-            let Suspect { feature, cells, kind, .. } = &suspects[index];
-            let mut cells: Vec<_> = feature.map_or_else(
-                || rows.iter().map(|&row| cells[row]).collect(),
-                |j| x.column(j).as_slice().to_vec(),
-            );
+            let SuspectColumn { feature, cells, kind, .. } = &suspects[index];
+            let cell =
+                |(at, &row): (usize, &usize)| feature.map_or_else(|| cells[row], |j| x[(at, j)]);
+            let mut cells: Vec<_> = rows.iter().enumerate().map(cell).collect();
             // A model cannot place a new category between its neighbours, however alike those are.
             for code in cells.iter_mut().filter(|code| kind.is_category() && !code.is_nan()) {
                 *code = (task_seed(self.seed, *code as u64) >> 16) as f64;
@@ -270,7 +270,7 @@ impl Probe<'_> {
     }
 
     /// Whether the same rows are predicted worse without their group or period than with it.
-    fn confirms(&self, suspect: &Suspect) -> Result<bool> {
+    fn confirms(&self, suspect: &SuspectColumn) -> Result<bool> {
         let (cells, most) = (suspect.cells(self.data), self.rows_to_fit());
         let mut rows: Vec<_> = (0..cells.len())
             .filter(|&row| !cells[row].is_nan() && self.data.weight(row) > 0.0)
@@ -317,20 +317,10 @@ impl Probe<'_> {
         let forest = Algorithm::of(forest.max_features(MaxFeatures::Share(0.5)).seed(self.seed));
         let preprocessing = Preprocessing::new().categories(CategoryCoding::Target);
         let forest = Candidate { preprocessing, ..Candidate::new(forest) };
-        let by_fold = try_map(splits.len(), |fold| {
-            let Split { train, test } = &splits[fold];
-            let model = forest.learn(&data.select(train)?, &self.context)?;
-            Ok(model.outputs(data.x().select_rows(test).view())? - y.select_rows(test))
+        let outputs = cross_predict(data, splits, y.ncols(), |train, x| {
+            forest.learn(train, &self.context)?.outputs(x)
         })?;
-        let mut errors = vec![f64::NAN; data.nrows()];
-        for (split, own) in splits.iter().zip(by_fold) {
-            split
-                .test
-                .iter()
-                .zip(own.row_iter())
-                .for_each(|(&row, own)| errors[row] = own.norm_squared());
-        }
-        Ok(errors)
+        Ok((outputs - y).row_iter().map(|row| row.norm_squared()).collect())
     }
 }
 

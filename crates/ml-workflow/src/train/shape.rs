@@ -5,8 +5,10 @@ use ml_core::statistics::{Moments, map_columns};
 
 use ml_catalog::Outcome;
 
-use crate::candidate::{MOST_INDICATORS, levels_of};
+use crate::candidate::{CategoryCoding, MOST_INDICATORS, Preprocessing, levels_of};
 
+/// A candidate may spread any table over so many cells (256 MiB), and a larger one over thrice its own.
+pub(super) const AFFORDABLE_CELLS: usize = 1 << 25;
 const ROWS_TO_COUNT_VALUES_IN: usize = 1000;
 
 #[derive(Debug, Clone, Copy)]
@@ -60,6 +62,31 @@ impl Shape {
                 _ => 0.0,
             },
         }
+    }
+
+    /// Means of the target for the categories of at least so many `levels`. Each takes a column for each
+    /// output, which is too many with many classes.
+    pub(super) fn means(&self, levels: usize) -> Preprocessing {
+        let has_means = self.most_levels >= levels && self.outputs <= 10;
+        Preprocessing::new().categories(if has_means {
+            CategoryCoding::Target
+        } else {
+            CategoryCoding::Auto
+        })
+    }
+
+    /// Whether the fit to all rows has room for so many prepared columns.
+    pub(super) fn affords(&self, width: usize) -> bool {
+        width <= (AFFORDABLE_CELLS / self.rows).max(3 * self.columns)
+    }
+
+    /// Whether rows are too few for a network to be relied on, and one more simple model costs next to nothing.
+    pub(super) fn is_small(&self) -> bool {
+        self.rows < 1000
+    }
+
+    pub(super) fn is_wide(&self) -> bool {
+        self.columns > 150
     }
 }
 

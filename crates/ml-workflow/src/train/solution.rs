@@ -2,8 +2,8 @@
 
 use ml_catalog::guard::BoundedModel;
 use ml_catalog::{AnyLearner, IntoNode, Node, Outcome};
-use ml_core::{Learner, Result, Samples, Target};
-use ml_eval::{Estimate, Metric};
+use ml_core::{Learner, Result, Samples};
+use ml_eval::Estimate;
 use ml_model::{Member, MetricName};
 
 use super::all_rows::Refit;
@@ -56,12 +56,7 @@ impl<'a> Solution<'a> {
         let records = fit::records(trainer, &members, &choice);
         let learner = fit::learner(trainer, &members, &choice, whole.folds);
         let mut node = match refit {
-            Some(refit) => refit.learn(
-                (trainer, problem),
-                &members,
-                choice.blend.as_ref().map(|own| &own.pooling),
-                whole,
-            )?,
+            Some(refit) => refit.learn((trainer, problem), &members, &choice, whole)?,
             None => learner.learn(whole.data, whole.context)?,
         };
         let mut validation = choice.held_out().cloned();
@@ -76,7 +71,7 @@ impl<'a> Solution<'a> {
         let interval =
             estimate.as_mut().zip(validation.as_ref()).map(of_choice).transpose()?.flatten();
         let held_out = validation.as_ref().map(|own| HeldOut::new(own, &searched)).transpose()?;
-        let held_out = held_out.map(|own| own.of_forecasts(trainer.forecasts));
+        let held_out = held_out.map(|own| HeldOut { are_forecasts: trainer.forecasts, ..own });
         Ok(Self {
             searched,
             rows,
@@ -117,10 +112,7 @@ fn calibrated(
         return Ok(node);
     };
     let model = BoundedModel::new(node, Vec::new(), member.non_negative.clone())?.shifted(shift)?;
-    let rows = validation.fold_rows.concat();
-    let weights: Vec<_> = rows.iter().map(|&row| data.weight(row)).collect();
     validation.predictions.0.apply(|own| *own = model.bounded(0, *own));
-    validation.score =
-        measure.measure(&data.target().select(&rows), &validation.predictions, Some(&weights))?;
+    validation.score = contest.predicted(validation).by(measure)?;
     Ok(model.into_node())
 }

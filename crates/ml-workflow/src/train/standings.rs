@@ -54,7 +54,7 @@ impl Standings {
         contest: Contest<'_>,
     ) -> Result<Self> {
         match trainer.search {
-            Search::Exhaustive if trainer.cross_validate => {
+            Search::Exhaustive if !trainer.skips_folds => {
                 Self::of_race(trainer, candidates, contest)
             }
             Search::Exhaustive if candidates.len() > 1 => {

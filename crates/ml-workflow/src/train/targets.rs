@@ -2,7 +2,7 @@
 
 use ml_catalog::{Algorithm, Task};
 use ml_core::{Error, Result};
-use ml_model::internal::{MOST_CLASSES, suggested_task};
+use ml_model::internal::{MOST_CLASSES, leave_out, suggested_task};
 use ml_model::{MetricName, TargetColumn};
 use ml_table::{Column, ColumnType, Table};
 
@@ -37,10 +37,13 @@ pub(super) fn targets(
         Some(forms[0].task()).filter(|&task| forms.iter().all(|form| form.task() == task))
     };
     let declared = |column: &Column| trainer.columns.declared_type(table, column);
-    let by_type = declared(columns[0]).map(|column_type| match column_type {
-        ColumnType::Category | ColumnType::Ordinal => Task::Classify,
-        _ => Task::Regress,
-    });
+    let by_type =
+        declared(columns.first().ok_or(Error::Empty("target"))?).map(
+            |column_type| match column_type {
+                ColumnType::Category | ColumnType::Ordinal => Task::Classify,
+                _ => Task::Regress,
+            },
+        );
     let stated = (trainer.task.or(trainer.unit_costs.map(|_| Task::Regress)))
         .or(trainer.metric.map(MetricName::task).filter(|&own| own == Task::Rank))
         .or(by_type.or(named.iter().find_map(only_task)))
@@ -79,11 +82,7 @@ pub(super) fn targets(
 
 fn set_positive(target: &mut TargetColumn, class: &str) -> Result<()> {
     let Some(classes) = target.classes.as_ref().filter(|classes| classes.names().len() == 2) else {
-        return Err(Error::parameter(
-            "the positive class",
-            "given",
-            "left out unless there are two classes",
-        ));
+        return leave_out("the positive class", "unless there are two classes");
     };
     target.first_is_positive = classes.code_of(class, "class")? == 0;
     Ok(())

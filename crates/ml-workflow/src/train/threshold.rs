@@ -1,12 +1,13 @@
 //! Costs that move the winner's decisions: a threshold from its out-of-fold probabilities, or balanced classes.
 
 use ml_core::nalgebra::{self, dmatrix};
-use ml_core::{Error, Result, Samples, Target};
-use ml_eval::{CostMatrix, CrossValidation, Metric, Probabilities, VectorValues, adjust_priors};
+use ml_core::{Error, Result};
+use ml_eval::{CostMatrix, Probabilities, adjust_priors};
 
 use ml_catalog::Outcome;
 use ml_model::MetricName;
-use ml_model::internal::Measure;
+
+use crate::contest::{Contest, Validation};
 
 /// One half, which wins ties, and then even steps in the log odds out to 0.7% and 99.3%.
 pub(super) fn thresholds() -> Vec<f64> {
@@ -25,11 +26,11 @@ pub(super) fn as_costs(threshold: f64) -> Result<CostMatrix> {
 /// The validation at each of the [`thresholds`]. Each is one more candidate, so that the estimate allows for
 /// this choice too.
 pub(super) fn at_each_threshold(
-    own: &CrossValidation<VectorValues>,
-    data: &Samples<'_, Outcome>,
-    measure: Measure<'_>,
-) -> Result<Vec<Result<CrossValidation<VectorValues>>>> {
+    own: &Validation,
+    contest: Contest<'_>,
+) -> Result<Vec<Result<Validation>>> {
     use MetricName::*;
+    let Contest { data, measure, .. } = contest;
     let judges_decisions = matches!(
         measure.name,
         Accuracy | BalancedAccuracy | Precision | Recall | F1 | Matthews | Kappa
@@ -42,14 +43,11 @@ pub(super) fn at_each_threshold(
             "used on two classes, without costs, and with a metric of decisions such as f1";
         return Err(Error::parameter("tuning the threshold", "asked for", expected));
     }
-    let rows = own.fold_rows.concat();
-    let (truth, weights): (_, Vec<_>) =
-        (data.target().select(&rows), rows.iter().map(|&row| data.weight(row)).collect());
     let shifted = |threshold: f64| {
         let mut moved = own.clone();
         let original = Probabilities(own.predictions.0.clone());
         moved.predictions.0 = adjust_priors(original, &[1.0; 2], &[threshold, 1.0 - threshold])?.0;
-        moved.score = measure.measure(&truth, &moved.predictions, Some(&weights))?;
+        moved.score = contest.predicted(&moved).by(measure)?;
         Ok(moved)
     };
     Ok(thresholds().into_iter().map(shifted).collect())

@@ -177,3 +177,11 @@ fn calibration_keeps_class_weights() -> Result<()> {
     assert!(quick("y").set("class_weight", "balanced").train(&table).is_err());
     Ok(())
 }
+
+#[test]
+fn the_default_trainer_needs_only_a_target() -> Result<()> {
+    assert_eq!(refusal(Trainer::default()), "the data has no target");
+    let file = |trainer: Trainer| trainer.model("ridge").train(&skewed(100))?.model.to_bytes();
+    assert_eq!(file(Trainer::default().target("y"))?, file(Trainer::new("y"))?);
+    Ok(())
+}

@@ -1,7 +1,7 @@
 //! Users' own pipelines in the model file: fitted by hand, or given to the trainer.
 
 use ml_catalog::guard::{Novelty, RoutedModel};
-use ml_catalog::recoded::{RecodedModel, Recoding};
+use ml_catalog::recoded::{Float32, RecodedModel, Recoding};
 use ml_catalog::{Algorithm, AnyLearner, Form, Node, Outcome, OutcomeKind};
 use ml_core::{ClassSets, Samples};
 use ml_data::*;
@@ -70,7 +70,7 @@ pub(super) fn models() -> Result<Vec<(String, Model)>> {
         let pipeline = pipeline.unwrap_or_else(|error| panic!("{name} {number}: {error}"));
         Ok((format!("{name}-{number}"), Model::from_fitted(schema.clone(), pipeline)?))
     };
-    let rounding = ml_catalog::Float32Model(vec![true, false]);
+    let rounding = RecodedModel(vec![Float32(true), Float32(false)]);
     let recoding = RecodedModel(vec![Recoding::ZeroIsMissing, Recoding::Same]);
     let steps = Node::new(rounding).then(Node::new(recoding))?;
     let rounded = steps.then(tree().fit_dataset(&classes)?.into_node())?;

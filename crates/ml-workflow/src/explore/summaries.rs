@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use ml_catalog::Outcome;
+use ml_core::nalgebra::Vector3;
 use ml_core::{Features, NoTarget, Result, check};
 use ml_model::internal::{cell_among, percent};
 use ml_table::{Schema, Table, is_hidden};
@@ -35,12 +36,7 @@ pub fn describe_clusters(table: &Table, clusters: &[Option<usize>]) -> Result<Ve
 }
 
 /// Over some rows: those where a number is missing, and the sums of a quantity and of its square.
-#[derive(Clone, Copy, Default)]
-struct Sums {
-    missing: f64,
-    plain: f64,
-    squares: f64,
-}
+type Sums = Vector3<f64>;
 
 /// A feature, and for a category one of its codes.
 type Quantity = (usize, Option<usize>);
@@ -59,12 +55,8 @@ pub(super) fn summaries(
         let (rows, own) = sums.entry(*cluster).or_default();
         *rows += 1.0;
         let mut add = |quantity: Quantity, value: f64| {
-            let Sums { missing, plain, squares } = own.entry(quantity).or_default();
-            if value.is_nan() {
-                *missing += 1.0
-            } else {
-                (*plain, *squares) = (*plain + value, *squares + value * value)
-            }
+            let one = if value.is_nan() { [1.0, 0.0, 0.0] } else { [0.0, value, value * value] };
+            *own.entry(quantity).or_default() += Sums::from(one);
         };
         cells.fill(0.0);
         x.for_each_stored(row, |j, cell| match j {
@@ -87,21 +79,16 @@ pub(super) fn summaries(
     }
     let mut totals = BTreeMap::<Quantity, Sums>::new();
     for (quantity, own) in sums.values().flat_map(|own| &own.1) {
-        let all = totals.entry(*quantity).or_default();
-        *all = Sums {
-            missing: all.missing + own.missing,
-            plain: all.plain + own.plain,
-            squares: all.squares + own.squares,
-        };
+        *totals.entry(*quantity).or_default() += own;
     }
     let summary = |(cluster, (rows, own)): (&Option<usize>, &(f64, BTreeMap<Quantity, Sums>))| {
         let judge = |(&(j, code), all): (&Quantity, &Sums)| {
-            let own = own.get(&(j, code)).copied().unwrap_or_default();
-            let (inside, everywhere) = (rows - own.missing, clusters.len() as f64 - all.missing);
-            let (mean, others) =
-                (own.plain / inside, (all.plain - own.plain) / (everywhere - inside));
-            let difference = (mean - others)
-                / (all.squares / everywhere - (all.plain / everywhere).powi(2)).sqrt();
+            let [missing, sum, _] = own.get(&(j, code)).copied().unwrap_or_default().into();
+            let [all_missing, total, squares] = (*all).into();
+            let (inside, everywhere) = (rows - missing, clusters.len() as f64 - all_missing);
+            let (mean, others) = (sum / inside, (total - sum) / (everywhere - inside));
+            let difference =
+                (mean - others) / (squares / everywhere - (total / everywhere).powi(2)).sqrt();
             let is_number = j < singles && code.is_none();
             let level =
                 code.map(|code| &fields[j].levels().map_or(&[][..], |own| own.names())[code]);

@@ -97,7 +97,7 @@ impl Calendar {
     }
 
     /// That time as a number or in ISO 8601, with a `separator` before any time of day, and then the `zone`.
-    pub(super) fn text(&self, index: i64, separator: char, zone: &str) -> String {
+    pub(crate) fn text(&self, index: i64, separator: char, zone: &str) -> String {
         let Some(time) = self.date(index) else {
             // Fifteen digits hide the rounding of steps such as 0.1.
             return format!("{:.14e}", self.position(index))

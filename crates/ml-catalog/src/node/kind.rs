@@ -1,13 +1,13 @@
 //! What makes a type of model a kind of node: a name, a saved form, and the traits that it has.
 
-use std::any::Any;
+use std::any::{Any, TypeId};
 
 use ml_core::{Model, Result};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::{Node, Parts};
 use crate::codec::{self, Reader};
-use crate::node::Parts;
 
 /// Calls a macro with every ability that a node may have. A new one is a trait and a line here.
 #[doc(hidden)]
@@ -88,7 +88,7 @@ macro_rules! probe_views {
     }};
 }
 
-/// A type of model or fitted step that can be a [`Node`](crate::Node). [`node!`](crate::node!) implements it.
+/// A type of model or fitted step that can be a [`Node`]. [`node!`](crate::node!) implements it.
 pub trait Kind: Model + Any + Serialize + DeserializeOwned {
     /// What model files call it, which must never change.
     const NAME: &'static str;
@@ -143,6 +143,28 @@ impl<K: Kind> Fitted for K {
 
     fn inner_parts(&self) -> Parts<'_> {
         self.parts()
+    }
+}
+
+/// How to read one kind.
+#[derive(Clone, Copy)]
+pub(crate) struct Loader {
+    pub(crate) name: &'static str,
+    pub(crate) type_id: TypeId,
+    pub(crate) read: fn(u32, &mut Reader<'_>) -> Result<Node>,
+}
+
+impl Loader {
+    pub(crate) fn of<K: Kind>() -> Self {
+        let read = |version, saved: &mut Reader<'_>| match version {
+            own if own == K::VERSION => saved.read::<K>().map(Node::new),
+            own if own < K::VERSION => K::upgrade(own, saved).map(Node::new),
+            _ => Err(codec::needs(format_args!(
+                "a newer release, for version {version} of {}",
+                K::NAME
+            ))),
+        };
+        Self { name: K::NAME, type_id: TypeId::of::<K>(), read }
     }
 }
 

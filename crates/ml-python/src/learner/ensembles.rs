@@ -8,7 +8,7 @@ use ml_ensemble::{
     StackingClassifier, StackingRegressor, Voting, VotingRegressor,
 };
 
-use crate::learner::{Given, PyLearner};
+use super::{Given, PyLearner};
 
 ml_core::settings! {
     /// The settings of any vote.

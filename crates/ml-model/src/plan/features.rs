@@ -260,7 +260,6 @@ impl Plan {
     }
 
     fn add_calendar(&self, row: &mut Row, index: i64) {
-        let date = self.calendar.date(index);
         for &season in &self.seasons {
             row.plain(
                 format_args!("place in the season of {season}"),
@@ -273,20 +272,12 @@ impl Plan {
             .last()
             .is_some_and(|&own| own as f64 * self.calendar.step > 200.0 * SECONDS_A_DAY);
         if self.calendar.unit == Unit::Seconds {
-            row.plain(
-                format_args!("day of the month"),
-                date.map_or(f64::NAN, |own| own.day().into()),
-            );
-            row.plain(
-                format_args!("day of the week"),
-                date.map_or(f64::NAN, |own| own.weekday().to_monday_zero_offset().into()),
-            );
-            if is_yearly {
-                row.plain(
-                    format_args!("day of the year"),
-                    date.map_or(f64::NAN, |own| own.day_of_year().into()),
-                );
-            }
+            let days = self.calendar.date(index).map_or([f64::NAN; 3], |own| {
+                let weekday = own.weekday().to_monday_zero_offset();
+                [own.day().into(), weekday.into(), own.day_of_year().into()]
+            });
+            let periods = ["month", "week"].into_iter().chain(is_yearly.then_some("year"));
+            periods.zip(days).for_each(|(of, day)| row.plain(format_args!("day of the {of}"), day));
         }
     }
 

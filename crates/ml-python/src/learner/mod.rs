@@ -1,27 +1,25 @@
 //! Any learner of the catalog, as a Python class.
 
-use std::collections::BTreeMap;
-use std::ops::Range;
+mod ensembles;
+mod forests;
 
-use ml_catalog::{Algorithm, AnyLearner, Form, IntoNode, Node, Outcome, OutcomeKind};
+use std::collections::BTreeMap;
+
+use ml_catalog::{Algorithm, AnyLearner, Form, IntoNode, Outcome, OutcomeKind};
 use ml_core::settings::{Setting, Settings, Value};
 use ml_core::split::Split;
-use ml_core::{Classes, Context, Error, Learner, Result, Samples};
-use ml_ensemble::{
-    ExtraTreesClassifier, ExtraTreesRegressor, ForestPart, GrowInParts, RandomForestClassifier,
-    RandomForestRegressor,
-};
+use ml_core::{Classes, Error, Learner, Result};
 use ml_linear::{ElasticNetCv, HuberRegressor, LassoCv, LogisticRegression};
-use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 
 use crate::answer::Answer;
 use crate::arrays::Arrays;
-use crate::ensembles::ensemble;
 use crate::model::{PyModel, lacks, pickle, unpickle};
 use crate::run::{Threads, exception, run, run_checked};
-use crate::streams::{Batch, Checkpoint};
+use crate::streams::{Batch, Checkpoint, Learned};
+use ensembles::ensemble;
+use forests::forest;
 
 /// The value of a setting. `bool` comes first because Python's is a kind of `int`.
 #[derive(FromPyObject)]
@@ -33,16 +31,6 @@ pub(crate) enum Scalar {
 }
 
 pub(crate) type Given = BTreeMap<String, Option<Scalar>>;
-
-pub(crate) fn object(py: Python<'_>, value: &Value) -> PyResult<Py<PyAny>> {
-    match value {
-        Value::None => Ok(py.None()),
-        Value::Flag(flag) => flag.into_py_any(py),
-        Value::Integer(integer) => integer.into_py_any(py),
-        Value::Number(number) => number.into_py_any(py),
-        other => other.to_string().into_py_any(py),
-    }
-}
 
 /// A learner with its settings made.
 #[pyclass(frozen, name = "Learner", module = "ml_rs._native")]
@@ -80,14 +68,6 @@ impl PyLearner {
     fn simplest(&self) -> AnyLearner {
         self.0.learners().remove(0)
     }
-
-    fn forest(&self) -> Result<&dyn Forest> {
-        (self.0.downcast_ref::<RandomForestClassifier>().map(|own| own as &dyn Forest))
-            .or(self.0.downcast_ref::<RandomForestRegressor>().map(|own| own as _))
-            .or(self.0.downcast_ref::<ExtraTreesClassifier>().map(|own| own as _))
-            .or(self.0.downcast_ref::<ExtraTreesRegressor>().map(|own| own as _))
-            .ok_or_else(|| lacks("trees to grow apart"))
-    }
 }
 
 #[pymethods]
@@ -110,8 +90,8 @@ impl PyLearner {
     }
 
     /// The value and doc comment of each setting.
-    fn settings(&self, py: Python<'_>) -> PyResult<BTreeMap<&str, (Py<PyAny>, &str)>> {
-        self.1.iter().map(|own| Ok((own.name, (object(py, &own.value)?, own.doc)))).collect()
+    fn settings(&self) -> BTreeMap<&str, (Answer, &str)> {
+        self.1.iter().map(|own| (own.name, ((&own.value).into(), own.doc))).collect()
     }
 
     /// The settings that the others leave without an effect.
@@ -150,16 +130,13 @@ impl PyLearner {
 
     /// A logistic model for each of `cs`.
     fn path(&self, py: Python<'_>, data: Arrays<'_>, cs: Vec<f64>, n: Threads) -> PyResult<Answer> {
-        let (rows, y) = (data.rows()?, data.target(false)?);
-        run(py, n, |context| {
+        data.run(py, n, |data, context| {
             let own = self.0.downcast_ref::<LogisticRegression>().ok_or_else(|| lacks("path"))?;
-            let models =
-                own.path_with(&Classes::narrow(&rows()?.with_target(y)?)?, &cs, context)?;
-            Ok(Answer::list(models.into_iter().map(|own| Answer::Model(own.into_node()))))
+            let models = own.path_with(&Classes::narrow(data)?, &cs, context)?;
+            Ok(Answer::list(models.into_iter().map(IntoNode::into_node)))
         })
     }
 
-    /// The model after this batch, its checkpoint, and the batch's clusters if it has any.
     fn learn_more(
         &self,
         py: Python<'_>,
@@ -167,14 +144,8 @@ impl PyLearner {
         earlier: Option<&Checkpoint>,
         is_whole: bool,
         n: Threads,
-    ) -> PyResult<(PyModel, Checkpoint, Answer)> {
-        let (rows, y) = (data.rows()?, data.target(false)?);
-        run(py, n, |context| {
-            let batch = Batch { data: &rows()?.with_target(y)?, earlier, is_whole, context };
-            batch
-                .learn(&self.0)
-                .map(|(model, checkpoint, labels)| (PyModel(model), checkpoint, labels))
-        })
+    ) -> PyResult<Learned> {
+        data.run(py, n, |data, context| Batch { data, earlier, is_whole, context }.learn(&self.0))
     }
 
     /// The model, and what the fit finds but does not keep: the clusters of the training rows, or Huber's scale.
@@ -205,7 +176,7 @@ impl PyLearner {
                 Outcome::ClassSets(y) => learner.typed().learn(&rows.with_target(y)?, context),
                 y => learner.learn(&rows.with_target(y)?, context),
             };
-            Ok((PyModel(model?), Answer::Nothing))
+            Ok((PyModel(model?), Answer::nothing()))
         })
     }
 
@@ -220,7 +191,7 @@ impl PyLearner {
     ) -> PyResult<Vec<u8>> {
         let (rows, y) = (data.rows()?, data.target(false)?);
         run_checked(py, threads, &|py| check.call0(py).map(drop), |context| {
-            pickle(&self.forest()?.grow(&rows()?.with_target(y)?, trees.0..trees.1, context)?)
+            pickle(&forest(&self.0)?.grow(&rows()?.with_target(y)?, trees.0..trees.1, context)?)
         })
     }
 
@@ -232,10 +203,7 @@ impl PyLearner {
         data: Arrays<'_>,
         n: Threads,
     ) -> PyResult<PyModel> {
-        let (rows, y) = (data.rows()?, data.target(false)?);
-        run(py, n, |context| {
-            self.forest()?.extend(&earlier.0, &rows()?.with_target(y)?, context).map(PyModel)
-        })
+        data.run(py, n, |data, on| forest(&self.0)?.extend(&earlier.0, data, on).map(PyModel))
     }
 
     fn join(
@@ -245,35 +213,9 @@ impl PyLearner {
         parts: Vec<PyBackedBytes>,
         n: Threads,
     ) -> PyResult<PyModel> {
-        let (rows, y) = (data.rows()?, data.target(false)?);
-        run(py, n, |_| {
+        data.run(py, n, |data, _| {
             let parts: Vec<_> = parts.iter().map(|part| unpickle(part)).collect::<Result<_>>()?;
-            self.forest()?.join(&rows()?.with_target(y)?, &parts).map(PyModel)
+            forest(&self.0)?.join(data, &parts).map(PyModel)
         })
-    }
-}
-
-type Data<'a> = Samples<'a, Outcome>;
-
-/// [`GrowInParts`] for any target.
-trait Forest {
-    fn grow(&self, _: &Data<'_>, trees: Range<usize>, _: &Context<'_>) -> Result<ForestPart>;
-    fn join(&self, _: &Data<'_>, parts: &[ForestPart]) -> Result<Node>;
-    fn extend(&self, earlier: &Node, _: &Data<'_>, _: &Context<'_>) -> Result<Node>;
-}
-
-impl<F: GrowInParts<Target: OutcomeKind, Model: IntoNode + ml_catalog::Kind>> Forest for F {
-    fn extend(&self, earlier: &Node, data: &Data<'_>, on: &Context<'_>) -> Result<Node> {
-        let earlier =
-            earlier.downcast_ref().ok_or_else(|| lacks("warm start for several targets"))?;
-        Ok(self.warm_start(earlier, &F::Target::narrow(data)?, on)?.into_node())
-    }
-
-    fn grow(&self, data: &Data<'_>, trees: Range<usize>, on: &Context<'_>) -> Result<ForestPart> {
-        self.grow_part_with(&F::Target::narrow(data)?, trees, on)
-    }
-
-    fn join(&self, data: &Data<'_>, parts: &[ForestPart]) -> Result<Node> {
-        Ok(self.join_parts(&F::Target::narrow(data)?, &Vec::from_iter(parts))?.into_node())
     }
 }

@@ -2,14 +2,15 @@
 
 use ml_core::{Context, Result};
 use ml_ensemble::parts::{Bins, BoostingModel};
-use ml_workflow::{AllRows, Coder, Sampler};
+use ml_workflow::{AllRows, Coder, Sample, Sampler};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 
+use crate::answer::Facts;
 use crate::model::{pickle, unpickle};
 use crate::parts::{PyStore, Remote};
 use crate::run::{Threads, exception, run};
-use crate::table_model::{Facts, PyTableModel};
+use crate::table_model::PyTableModel;
 use crate::tables::Source;
 use crate::workflow::{Options, trained};
 
@@ -53,16 +54,11 @@ pub(crate) fn train_on_all(
     workers: Py<PyAny>,
     threads: Threads,
 ) -> PyResult<(PyTableModel, Facts)> {
-    let (rows, numbers, nrows) = sample;
+    let (rows, numbers, [nrows, eligible]) = sample;
     Remote::run(py, workers, threads, |remote, context| {
-        let (name, candidates) = (rows.name(), (rows.table()?, &numbers[..]));
-        let training = options.trainer()?.train_on_all(
-            &unpickle(sampler)?,
-            candidates,
-            nrows,
-            remote,
-            context,
-        )?;
+        let (name, candidates) = (rows.name(), rows.table()?);
+        let sample = Sample { sampler: unpickle(sampler)?, candidates, numbers, nrows, eligible };
+        let training = options.trainer()?.train_on_all(sample, remote, context)?;
         Ok(trained(training, &name))
     })
 }

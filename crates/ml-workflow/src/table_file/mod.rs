@@ -1,5 +1,7 @@
 //! A table in a file, which is read as often as memory requires.
 
+mod memory;
+
 use std::path::{Path, PathBuf};
 
 use ml_core::{Context, Error, Result};
@@ -7,8 +9,7 @@ use ml_ensemble::parts::{BoostingModel, Disk, Store};
 use ml_model::{Evaluation, Model};
 use ml_table::{Describer, Description, Table, TableReader};
 
-use super::sampler::bytes_per_row;
-use super::{AllRows, Coder, Draw, Sampler, memory};
+use crate::large::{AllRows, Coder, Draw, Sample, Sampler, sampler::bytes_per_row};
 use crate::train::{Trainer, Training};
 
 /// Training takes at most so many times the bytes of most files: of plain CSV, and of any that may be compressed.
@@ -39,13 +40,7 @@ pub struct TableFile {
 
 enum Loaded {
     Whole(Table),
-    /// The [candidates](Sampler::candidates) and their numbers, among so many rows: all, and the eligible.
-    Sampled {
-        sampler: Sampler,
-        candidates: Table,
-        numbers: Vec<u64>,
-        nrows: [u64; 2],
-    },
+    Sampled(Sample),
 }
 
 impl TableFile {
@@ -83,13 +78,10 @@ impl TableFile {
     pub fn train(&self, trainer: &Trainer, context: &Context<'_>) -> Result<Training> {
         match self.load(|start| trainer.sampler(start, self.memory), context)? {
             Loaded::Whole(table) => trainer.train_with(&table, context),
-            Loaded::Sampled { sampler, candidates, numbers, nrows } => trainer.train_on_all(
-                &sampler,
-                (candidates, &numbers),
-                nrows,
-                &OnDisk(self, nrows[0] as usize),
-                context,
-            ),
+            Loaded::Sampled(sample) => {
+                let rows = OnDisk(self, sample.nrows as usize);
+                trainer.train_on_all(sample, &rows, context)
+            }
         }
     }
 
@@ -117,34 +109,20 @@ impl TableFile {
     ) -> Result<Evaluation> {
         let targets = Vec::from_iter(model.targets().iter().map(|own| own.name().to_owned()));
         let (table, is_whole) = self.whole_or_sample(&targets, model.group())?;
-        let evaluation = match (by, weight) {
-            (Some(by), _) => model.evaluate_by(&table, by, weight),
-            (None, Some(weight)) => model.evaluate_weighted(&table, weight),
-            (None, None) => model.evaluate(&table),
-        };
+        let evaluation = model.measure(&table, weight, by);
         if is_whole { evaluation } else { model.remeasure(evaluation?, self.parts()?, weight) }
     }
 
     fn whole_or_sample(&self, targets: &[String], group: Option<&str>) -> Result<(Table, bool)> {
-        Ok(
-            match self.load(
-                |start| Sampler::new(start, self.memory, 0, targets, group),
-                &Context::new(),
-            )? {
-                Loaded::Whole(table) => (table, true),
-                Loaded::Sampled { sampler, candidates, numbers, nrows } => {
-                    // A description needs the ends of its columns, and a measure an even sample.
-                    let Draw { even, of_features, .. } =
-                        sampler.draw(&candidates, &numbers, nrows[1])?;
-                    let rows = if targets.is_empty() {
-                        Draw::joined(&[&even, &of_features])
-                    } else {
-                        even
-                    };
-                    (candidates.select(&rows)?.sampled_from(nrows[1] as usize), false)
-                }
-            },
-        )
+        let sampler = |start: &Table| Sampler::new(start, self.memory, 0, targets, group);
+        let sample = match self.load(sampler, &Context::new())? {
+            Loaded::Whole(table) => return Ok((table, true)),
+            Loaded::Sampled(sample) => sample,
+        };
+        // A description needs the ends of its columns, and a measure an even sample.
+        let Draw { even, of_features, .. } = sample.draw()?;
+        let rows = if targets.is_empty() { Draw::joined(&[&even, &of_features]) } else { even };
+        Ok((sample.candidates.select(&rows)?.sampled_from(sample.eligible as usize), false))
     }
 
     fn load(
@@ -187,7 +165,7 @@ impl TableFile {
                 .map(Loaded::Whole);
         }
         let (candidates, numbers) = joined(kept, eligible)?;
-        Ok(Loaded::Sampled { sampler, candidates, numbers, nrows: [nrows, eligible] })
+        Ok(Loaded::Sampled(Sample { sampler, candidates, numbers, nrows, eligible }))
     }
 
     /// Its rows, in tables large enough for the work on each to outweigh its upkeep.

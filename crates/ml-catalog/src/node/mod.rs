@@ -1,5 +1,7 @@
 //! A fitted model or step of any kind.
 
+mod kind;
+
 use std::any::Any;
 use std::fmt;
 use std::sync::Arc;
@@ -13,7 +15,8 @@ use ml_core::{
 };
 use ml_data::TargetTransform;
 
-use crate::kind::{Fitted, Kind, Views};
+pub(crate) use kind::Loader;
+pub use kind::{Fitted, Kind, Lacks, Probe, Views};
 
 /// A fitted model or step of any [`Kind`]. Clones share it.
 ///
@@ -124,6 +127,11 @@ impl Node {
     /// Whether its [`outputs`](Self::outputs) are probabilities.
     pub fn has_probabilities(&self) -> bool {
         self.as_probabilistic().is_some() || self.as_probabilistic_multi_label().is_some()
+    }
+
+    /// What nodes must share to stand in for each other.
+    pub(crate) fn shape(&self) -> (usize, usize, bool) {
+        (self.n_features(), self.n_outputs(), self.has_probabilities())
     }
 
     /// The answers for `x` in the one shape that every model has: a row of numbers for each row.

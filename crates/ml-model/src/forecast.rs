@@ -1,65 +1,17 @@
 //! Forecasts of the next steps of time series, by a model of what their past says.
 #![allow(missing_docs)]
 
-pub(crate) mod calendar;
-pub(crate) mod features;
-pub(crate) mod history;
-mod past;
-
 use ml_core::{Error, Result, check};
-use ml_table::{Field, Table};
-use serde::{Deserialize, Serialize};
+use ml_table::Table;
 
-use crate::columns::{Cells, Columns};
+use crate::columns::{Cells, Columns, bound_columns};
 use crate::model::Model;
-use calendar::{Calendar, Unit};
-use features::Question;
-use history::{Repeats, Roles};
+use crate::plan::{Plan, calendar::Unit, features::Question};
 
-/// The most steps ahead, and the most rows of a forecast.
-pub const MOST_STEPS: usize = 10_000;
+/// The most rows of a forecast.
 const MOST_ROWS: usize = 50_000_000;
-const LONGEST_SEASON: usize = 1 << 24;
 /// The rows whose features are made at once.
 const ROWS_PER_BATCH: usize = 1 << 16;
-
-/// How a table becomes a model's features, as decided at training.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Plan {
-    pub roles: Roles,
-    /// The columns that are known ahead.
-    pub known: Vec<Field>,
-    pub calendar: Calendar,
-    /// In steps, the shortest first.
-    pub seasons: Vec<usize>,
-    /// The season that the naive forecast repeats, or 1.
-    pub naive_season: usize,
-    pub horizon: usize,
-    /// Unless they must be few.
-    pub repeats: Option<Repeats>,
-    pub zero_gaps: bool,
-}
-
-impl Plan {
-    pub(crate) fn check(&self) -> Result<()> {
-        let are_seasons = self
-            .seasons
-            .iter()
-            .chain([&self.naive_season])
-            .all(|own| (1..=LONGEST_SEASON).contains(own));
-        let is_sound =
-            are_seasons && self.seasons.len() <= 8 && self.seasons.is_sorted_by(|a, b| a < b);
-        check::saved(
-            is_sound && self.calendar.is_sound() && (1..=MOST_STEPS).contains(&self.horizon),
-            "the steps of the forecast are out of range",
-        )
-    }
-
-    /// The length of a step, such as `1 hour`.
-    pub fn step(&self) -> String {
-        self.calendar.in_words()
-    }
-}
 
 /// The next steps of each series.
 #[derive(Debug, Clone, PartialEq)]
@@ -116,13 +68,10 @@ impl Forecast {
             Cells::Numbers(self.series.iter().flat_map(|own| own.predictions.clone()).collect());
         let mut columns: Columns = self.series_columns.iter().enumerate().map(key).collect();
         columns.extend([(self.time_column.clone(), times), ("prediction".to_owned(), predictions)]);
-        let (lower, upper): (Vec<_>, _) =
-            self.series.iter().filter_map(|own| own.bounds.clone()).flatten().unzip();
-        if !lower.is_empty() {
-            columns.extend([
-                ("lower".to_owned(), Cells::Numbers(lower)),
-                ("upper".to_owned(), Cells::Numbers(upper)),
-            ]);
+        let bounds: Vec<_> =
+            self.series.iter().filter_map(|own| own.bounds.clone()).flatten().collect();
+        if !bounds.is_empty() {
+            columns.extend(bound_columns(bounds, str::to_owned));
         }
         columns
     }
