@@ -5,13 +5,11 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use ml_workflow::output::check_writable;
-use ml_workflow::{
-    Batches, ColumnType, DateOrder, DecimalMark, Format, Model, Table, TableFile, TableReader,
-};
+use ml_workflow::{Batches, DateOrder, DecimalMark, Format, Model, Table, TableFile, TableReader};
 use same_file::Handle;
 
-use crate::commands::{assignment, one_of};
 use crate::failure::Failure;
+use crate::options::one_of;
 
 /// A table and how to read it.
 #[derive(Args)]
@@ -143,66 +141,6 @@ fn size(text: &str) -> Result<u64, &'static str> {
         .filter(|&bytes| bytes >= 1048576.0)
         .map(|bytes| bytes as u64)
         .ok_or("write a size of at least 1M, such as 500M or 2G")
-}
-
-/// Declared column types.
-#[derive(Args)]
-pub(crate) struct Types {
-    /// Declare a column's type: number, category, ordinal, date, text or id (repeatable)
-    #[arg(long = "type", value_name = "COLUMN=TYPE", help_heading = "Reading", value_parser = declaration)]
-    declared: Vec<(String, ColumnType)>,
-    /// Declare an ordinal column's levels, from lowest to highest; quote one that has a comma (repeatable)
-    #[arg(long, value_name = "COLUMN=A,B,C", help_heading = "Reading", value_parser = ordering)]
-    order: Vec<(String, Vec<String>)>,
-}
-
-impl Types {
-    /// Passes the declarations to the two methods of a builder.
-    pub(crate) fn apply<B>(
-        &self,
-        builder: B,
-        column_type: fn(B, &str, ColumnType) -> B,
-        order: fn(B, &str, Vec<String>) -> B,
-    ) -> B {
-        let builder =
-            self.declared.iter().fold(builder, |b, (name, kind)| column_type(b, name, *kind));
-        self.order.iter().fold(builder, |b, (name, levels)| order(b, name, levels.clone()))
-    }
-}
-
-/// Splits at the first `=`, because levels such as `<=50K` hold one.
-fn ordering(text: &str) -> Result<(String, Vec<String>), &'static str> {
-    const FORM: &str = "it needs a column, then =, then its levels between commas";
-    let (column, levels) = text.split_once('=').ok_or(FORM)?;
-    let mut rows = csv::ReaderBuilder::new().has_headers(false).from_reader(levels.as_bytes());
-    let levels = rows.records().next().and_then(Result::ok).ok_or(FORM)?;
-    Ok((column.trim().to_owned(), levels.iter().map(str::to_owned).collect()))
-}
-
-fn declaration(text: &str) -> Result<(String, ColumnType), &'static str> {
-    let (column, name) = assignment(text)?;
-    let found =
-        ColumnType::ALL.iter().find(|column_type| column_type.name().eq_ignore_ascii_case(&name));
-    Ok((column, *found.ok_or("the type must be number, category, ordinal, date, text or id")?))
-}
-
-/// Class shares that differ from those at training.
-#[derive(Args)]
-pub(crate) struct Priors {
-    /// The share of a class where the model is used, if it differs from training; give one for each class
-    #[arg(long, value_name = "CLASS=SHARE", value_parser = class_share)]
-    prior: Vec<(String, f64)>,
-}
-
-fn class_share(text: &str) -> Result<(String, f64), &'static str> {
-    let (class, share) = assignment(text)?;
-    Ok((class, share.parse().map_err(|_| "the share must be a number")?))
-}
-
-impl Priors {
-    pub(crate) fn apply(&self, model: Model) -> Result<Model, Failure> {
-        Ok(if self.prior.is_empty() { model } else { model.with_priors(&self.prior)? })
-    }
 }
 
 pub(crate) fn load_model(path: &Path) -> Result<Model, Failure> {

@@ -6,6 +6,7 @@ mod commands;
 mod failure;
 mod files;
 mod memory;
+mod options;
 mod render;
 mod rows;
 mod terminal;

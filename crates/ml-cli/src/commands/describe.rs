@@ -5,7 +5,8 @@ use ml_workflow::{ColumnSummary, ColumnType, Describer, Description, Finding, da
 use serde_json::{Value, json};
 
 use crate::failure::Failure;
-use crate::files::{Data, Memory, Types};
+use crate::files::{Data, Memory};
+use crate::options::Types;
 use crate::render::{number, table};
 use crate::terminal::{self, inert};
 

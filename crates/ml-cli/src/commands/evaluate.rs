@@ -9,7 +9,8 @@ use ml_workflow::{Coverage, Evaluation, MetricName, Slice};
 use serde_json::json;
 
 use crate::failure::Failure;
-use crate::files::{Data, Memory, Priors, check_output, load_model};
+use crate::files::{Data, Memory, check_output, load_model};
+use crate::options::Priors;
 use crate::render::{class_table, json_trained, number, percent, table};
 use crate::terminal;
 
@@ -54,11 +55,10 @@ impl Evaluate {
             Some(level) => model.with_interval(level)?,
             None => model.clone().with_interval(0.9).unwrap_or(model),
         };
-        let result = match (self.memory.large(&self.data)?, &self.by, self.weight.as_deref()) {
-            (Some(file), by, weight) => file.evaluate(&model, by.as_deref(), weight),
-            (None, Some(by), weight) => model.evaluate_by(&self.data.read()?, by, weight),
-            (None, None, Some(weight)) => model.evaluate_weighted(&self.data.read()?, weight),
-            (None, None, None) => model.evaluate(&self.data.read()?),
+        let (by, weight) = (self.by.as_deref(), self.weight.as_deref());
+        let result = match self.memory.large(&self.data)? {
+            Some(file) => file.evaluate(&model, by, weight),
+            None => model.measure(&self.data.read()?, weight, by),
         };
         let result = result.map_err(Failure::in_file(&self.data.path))?;
         terminal::warn(&result.warnings);

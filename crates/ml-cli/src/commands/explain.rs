@@ -9,7 +9,8 @@ use serde_json::{Value, json};
 
 use super::predict::for_each_batch;
 use crate::failure::Failure;
-use crate::files::{Data, Priors, check_output, load_model};
+use crate::files::{Data, check_output, load_model};
+use crate::options::Priors;
 use crate::rows::{Cells, Columns, RowOutput, prediction_columns};
 
 #[derive(Args)]

@@ -7,9 +7,9 @@ use ml_workflow::output::{check_replaceable_by_model, write_atomically};
 use ml_workflow::{ClusterSummary, Exploration, Explorer, Structure, report};
 use serde_json::json;
 
-use super::assignment;
 use crate::failure::Failure;
-use crate::files::{Data, Types, check_output};
+use crate::files::{Data, check_output};
+use crate::options::{Types, assignment};
 use crate::render::json_params;
 use crate::rows::{RowOutput, beside, structure_columns};
 use crate::terminal;

@@ -7,7 +7,8 @@ use ml_convert::{Onnx, Port};
 use serde_json::{Value, json};
 
 use crate::failure::Failure;
-use crate::files::{Priors, check_output, load_model};
+use crate::files::{check_output, load_model};
+use crate::options::Priors;
 use crate::terminal::{self, inert};
 
 #[derive(Args)]

@@ -9,9 +9,9 @@ use ml_workflow::report::{self, words};
 use ml_workflow::{Effort, Forecaster, Forecasting, HorizonError, MetricName, Repeats};
 use serde_json::{Value, json};
 
-use super::{UnitCosts, one_of};
 use crate::failure::Failure;
 use crate::files::{Data, check_output};
+use crate::options::{UnitCosts, one_of};
 use crate::render::{json_candidate, json_members, number};
 use crate::rows::RowOutput;
 use crate::terminal;

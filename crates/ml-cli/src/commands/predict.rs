@@ -6,7 +6,8 @@ use clap::Args;
 use ml_workflow::{Error, Model, Predictions, Table, Task};
 
 use crate::failure::Failure;
-use crate::files::{Data, Priors, check_output, load_model};
+use crate::files::{Data, check_output, load_model};
+use crate::options::Priors;
 use crate::rows::{Columns, RowOutput, RowWriter, beside, prediction_columns};
 use crate::terminal;
 

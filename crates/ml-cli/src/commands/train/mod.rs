@@ -10,9 +10,9 @@ use ml_workflow::{
     CalibrationMethod, Effort, MetricName, Search, Task, Trainer, Trend, WeightKind, report,
 };
 
-use super::{UnitCosts, assignment, one_of};
 use crate::failure::Failure;
-use crate::files::{Data, Memory, Types, check_output};
+use crate::files::{Data, Memory, check_output};
+use crate::options::{Types, UnitCosts, assignment, one_of};
 use crate::terminal::{self, inert};
 use output::{as_json, columns, verdict};
 
