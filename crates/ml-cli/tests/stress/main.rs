@@ -3,6 +3,10 @@
 #![cfg(target_os = "linux")]
 #![allow(clippy::print_stderr)]
 
+mod forecasting;
+#[cfg(feature = "serve")]
+mod shipping;
+
 use std::fmt::Write as _;
 use std::fs::File;
 use std::io::{BufWriter, Write};
@@ -38,11 +42,16 @@ impl Tables {
         Self(folder)
     }
 
-    fn run(&self, arguments: &str) -> Output {
+    fn command(&self, arguments: &str) -> Command {
         let script = format!("ulimit -v {CAP_IN_KIB}; exec \"$0\" --threads 2 {arguments}");
-        let (mut shell, start) = (Command::new("sh"), Instant::now());
+        let mut shell = Command::new("sh");
         shell.args(["-c", &script, env!("CARGO_BIN_EXE_ml")]).current_dir(&self.0);
-        let output = shell.output().unwrap();
+        shell
+    }
+
+    fn run(&self, arguments: &str) -> Output {
+        let start = Instant::now();
+        let output = self.command(arguments).output().unwrap();
         eprint!("\n  {:6.1} s  ml {arguments} ", start.elapsed().as_secs_f64());
         output
     }
@@ -59,13 +68,17 @@ impl Tables {
         String::from_utf8(output.stdout).unwrap()
     }
 
+    #[track_caller]
+    fn json(&self, arguments: &str) -> Value {
+        self.text(&format!("{arguments} --json")).parse().unwrap()
+    }
+
     /// Trains on the first file, and gives a metric on the second.
     #[track_caller]
     fn score(&self, options: &str, metric: &str) -> f64 {
         self.text(&format!("train train.csv --target y -o model {options}"));
         self.text("inspect model");
-        let result: Value = self.text("evaluate model test.csv --json").parse().unwrap();
-        let score = result["metrics"][metric].as_f64().unwrap();
+        let score = self.json("evaluate model test.csv")["metrics"][metric].as_f64().unwrap();
         eprint!("{metric} {score:.3} ");
         score
     }
@@ -78,6 +91,26 @@ impl Tables {
             matches!(output.status.code(), Some(1 | 2)) && message.contains(words),
             "{message}"
         );
+    }
+
+    /// The model explains further rows by the columns that `matter`, finds no drift in those, and can be exported.
+    #[track_caller]
+    fn assert_follows_up(&self, matter: &[&str]) {
+        let text = std::fs::read_to_string(self.0.path().join("test.csv")).unwrap();
+        let few = Vec::from_iter(text.lines().take(101)).join("\n");
+        std::fs::write(self.0.path().join("few.csv"), few).unwrap();
+        let explained = self.json("explain model few.csv --top 1");
+        let strongest =
+            explained["reasons"].as_array().unwrap().iter().map(|own| &own[0]["column"]);
+        assert!(strongest.filter(|&own| matter.iter().any(|name| own == name)).count() >= 80);
+        let drift = self.json("drift model test.csv");
+        let mut columns = drift["columns"].as_array().unwrap().iter();
+        assert!(
+            columns
+                .all(|own| own["drifted"] == false
+                    || !matter.iter().any(|name| own["name"] == *name))
+        );
+        assert_eq!(self.json("export model -o model.onnx")["outputs"][0]["name"], "prediction");
     }
 
     /// The commands without a target each give a row for each row.
@@ -110,6 +143,10 @@ fn a_million_rows() {
     });
     assert!(tables.score("", "accuracy") > 0.87);
     assert_eq!(tables.text("predict model train.csv --proba").lines().count(), 1_000_001);
+    tables.assert_follows_up(&["a", "b", "c", "town"]);
+    assert_eq!(tables.json("drift model train.csv")["rows"], 1_000_000);
+    let sliced = tables.json("evaluate model train.csv --by town --memory 256M");
+    assert!(sliced["rows"] == 1_000_000 && sliced["coverage"].as_f64() > Some(0.88));
     tables.assert_explores(1_000_000);
     tables.assert_refuses("cluster train.csv --model agglomerative --set n_clusters=2", "limit");
     tables.assert_refuses("reduce train.csv --model kernel-pca", "limit");
@@ -124,6 +161,7 @@ fn twenty_thousand_columns() {
         format!("{}{}", cells(&x), x[7] + x[19_999] > 1.0)
     });
     assert!(tables.score("", "accuracy") > 0.85);
+    tables.assert_follows_up(&["x7", "x19999"]);
     tables.assert_explores(500);
 }
 
@@ -136,6 +174,7 @@ fn a_thousand_classes() {
     });
     assert!(tables.score("", "accuracy") > 0.9);
     assert_eq!(tables.text("predict model train.csv --proba -o out"), "");
+    tables.assert_follows_up(&["a", "b", "c"]);
     tables.text("describe train.csv --target y");
     assert!(tables.score("--model forest --no-cv", "accuracy") > 0.9);
 }
@@ -156,5 +195,6 @@ fn a_category_with_a_million_levels() {
     for options in ["", "--model logistic", "--model boosting --no-cv"] {
         assert!(tables.score(&format!("--type user=category {options}"), "accuracy") > 0.97);
     }
+    tables.assert_follows_up(&["a", "b"]);
     tables.assert_explores(1_200_000);
 }
