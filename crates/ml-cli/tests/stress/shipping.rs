@@ -27,7 +27,7 @@ fn stumps() -> String {
         )
         .unwrap();
     }
-    text + "\nend of trees\n"
+    text + "\nend of trees\n\nparameters:\n[objective: regression]\n\nend of parameters\n\npandas_categorical:null\n"
 }
 
 struct Server(Child);
