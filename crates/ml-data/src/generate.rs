@@ -29,15 +29,15 @@ fn normal(rows: usize, columns: usize, generator: &mut Generator) -> Result<DMat
 ml_core::settings! {
     /// Round normal clusters, whose centres are drawn evenly from −10 to 10 in each column.
     pub struct Blobs {
-        /// The number of rows.
+        /// The number of rows. Raise it to see how a learner does with more data.
         n_samples: usize = 100,
-        /// The number of columns.
+        /// The number of columns. Keep 2 to draw the clusters; more set them further apart.
         n_features: usize = 2,
-        /// The number of clusters.
+        /// The number of clusters. Raise it for a more crowded problem.
         centers: usize = 3,
-        /// The standard deviation within a cluster.
+        /// The standard deviation within a cluster. Raise it to make the clusters overlap.
         cluster_std: f64 = 1.0,
-        /// The seed.
+        /// The seed of the rows. Change it for another problem of the same kind.
         seed: u64 = DEFAULT_SEED,
     }
 }
@@ -61,11 +61,12 @@ impl Blobs {
 ml_core::settings! {
     /// Two interlocking half circles of radius 1, which no straight line separates.
     pub struct Moons {
-        /// The number of rows.
+        /// The number of rows. Raise it to see how a learner does with more data.
         n_samples: usize = 100,
-        /// The standard deviation of the normal noise on each cell.
+        /// The standard deviation of the normal noise on each cell. Raise it to make the half
+        /// circles overlap.
         noise: f64 = 0.0,
-        /// The seed.
+        /// The seed of the rows. Change it for another problem of the same kind.
         seed: u64 = DEFAULT_SEED,
     }
 }
@@ -90,21 +91,25 @@ ml_core::settings! {
     /// Normal classes of variance 1 on distinct corners of a cube. The informative columns come first,
     /// then mixtures of them, then noise.
     pub struct Classification {
-        /// The number of rows.
+        /// The number of rows. Raise it to see how a learner does with more data.
         n_samples: usize = 100,
-        /// The number of columns.
+        /// The number of columns. Raise it to add columns of noise.
         n_features: usize = 20,
-        /// The columns in which the classes differ: at least log₂ of the number of classes.
+        /// The columns in which the classes differ: at least log₂ of the number of classes. Raise
+        /// it when you add classes.
         n_informative: usize = 2,
-        /// The columns that are linear mixtures of those.
+        /// The columns that are linear mixtures of the informative ones. Raise it to test a learner
+        /// on collinear columns.
         n_redundant: usize = 0,
-        /// The number of classes.
+        /// The number of classes. Raise it, along with `n_informative`, for a multi-class problem.
         n_classes: usize = 2,
-        /// Half the side of the cube.
+        /// Half the side of the cube on whose corners the classes lie. Lower it to make them
+        /// overlap more.
         class_sep: f64 = 1.0,
-        /// The share of rows whose class is then drawn at random.
+        /// The share of rows whose class is then drawn at random. Raise it to test a learner on
+        /// wrong labels.
         flip_y: f64 = 0.0,
-        /// The seed.
+        /// The seed of the rows. Change it for another problem of the same kind.
         seed: u64 = DEFAULT_SEED,
     }
 }
@@ -143,15 +148,16 @@ impl Classification {
 ml_core::settings! {
     /// Standard normal columns, and a target that is linear in the first of them.
     pub struct Regression {
-        /// The number of rows.
+        /// The number of rows. Raise it to see how a learner does with more data.
         n_samples: usize = 100,
-        /// The number of columns.
+        /// The number of columns. Raise it to add columns of noise.
         n_features: usize = 10,
-        /// The most columns that the target depends on.
+        /// The most columns that the target depends on. Lower it to test feature selection.
         n_informative: usize = 5,
-        /// The standard deviation of the normal noise on the target.
+        /// The standard deviation of the normal noise on the target. Raise it so that no model can
+        /// fit exactly.
         noise: f64 = 0.0,
-        /// The seed.
+        /// The seed of the rows. Change it for another problem of the same kind.
         seed: u64 = DEFAULT_SEED,
     }
 }

@@ -20,14 +20,18 @@ wrapper_settings! {
     /// A learner that takes weights gets each sample as weights, and any other as repeated rows.
     /// A random learner draws differently for each member.
     pub struct Bagging<L; O> {
-        /// The number of members.
+        /// The number of members. Raise it for steadier predictions, at the cost of time and size.
         n_estimators: usize = 10,
-        /// The size of each sample, as a share of the rows, or of the cases in a cross-tabulation. A
-        /// row's chance is in proportion to its weight.
+        /// The size of each sample, as a share of the rows, or of the cases in a cross-tabulation.
+        /// Lower it for quicker and more varied members.
+        ///
+        /// A row's chance is in proportion to its weight.
         max_samples: f64 = 1.0,
-        /// Whether to predict each training row by the members that did not draw it.
+        /// Whether to predict each training row by the members that did not draw it. Turn it on for
+        /// a score on unseen rows without cross-validation.
         oob_score: bool = false,
-        /// The seed of the samples, and of what the members draw.
+        /// The seed of the samples, and of what the members draw. Change it to see how much the
+        /// result depends on chance.
         seed: u64 = random::DEFAULT_SEED,
     }
 }

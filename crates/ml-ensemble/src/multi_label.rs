@@ -42,7 +42,8 @@ wrapper_settings! {
     /// # Ok::<(), Error>(())
     /// ```
     pub struct ClassifierChain<L> {
-        /// The class indices in the order of the chain, or none for their own order.
+        /// The class indices in the order of the chain, or none for their own order. Put first the
+        /// classes that are easy to predict and tell about the others.
         order: Option<Vec<usize>> = None,
     }
 }

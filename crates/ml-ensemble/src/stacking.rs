@@ -26,9 +26,10 @@ pub struct Stacking<L, F, O> {
     /// The settings of the learner that combines them.
     pub final_learner: F,
     /// The number of folds, 5 by default. They are stratified and keep groups whole, or go forward
-    /// if the data has times. There are fewer if there are too few rows, groups or times.
+    /// if the data has times. There are fewer if there are too few rows, groups or times. Lower it
+    /// for speed, or raise it on a small table.
     pub cv: usize,
-    /// The seed of the folds.
+    /// The seed of the folds. Change it to see how much the result depends on chance.
     pub seed: u64,
     opinion: PhantomData<O>,
 }

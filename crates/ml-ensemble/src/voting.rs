@@ -18,7 +18,8 @@ use crate::panel::{ByProbabilities, ByValues, ByVotes, Learners, Panel, common_a
 pub struct Voting<L, O> {
     /// The settings of the members: a tuple or a `Vec`.
     pub learners: L,
-    /// The weight of each member, unless all are equal.
+    /// The weight of each member, unless all are equal. Set them if some members are clearly
+    /// better.
     pub weights: Option<Vec<f64>>,
     opinion: PhantomData<O>,
 }

@@ -29,9 +29,11 @@ ml_core::choice! {
 ml_core::settings! {
     /// Predicts one number for every row, by default the weighted mean of the target.
     pub struct DummyRegressor {
-        /// Which number: mean, median, quantile, relative_median or shortest_half.
+        /// Which number is predicted: mean, median, quantile, relative_median or shortest_half.
+        /// Match it to the metric, such as the median for absolute errors.
         strategy: DummyStrategy = DummyStrategy::Mean,
-        /// The share of targets that should lie below the prediction.
+        /// The share of targets that should lie below the prediction. Use 0.9 for a value that nine
+        /// in ten stay under, or 0.5 for the median.
         #[needs("strategy=quantile", |s| s.strategy == DummyStrategy::Quantile)]
         quantile: f64 = 0.5,
     }
@@ -40,7 +42,8 @@ ml_core::settings! {
 ml_core::settings! {
     /// Predicts the commonest class, with each class's share of the weight as its probability.
     pub struct DummyClassifier {
-        /// Always predict the class with this index, with probability 1.
+        /// The index of a class that is always predicted, with probability 1. Set it to the
+        /// positive class for a baseline of recall or F1.
         constant: Option<usize> = None,
     }
 }

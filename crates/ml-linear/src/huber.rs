@@ -22,17 +22,22 @@ ml_core::settings! {
     /// # Ok::<(), Error>(())
     /// ```
     pub struct HuberRegressor {
-        /// The residual, in units of the scale, beyond which a row counts as an outlier; at least 1.
+        /// The residual, in units of the fitted scale, beyond which a row counts as an outlier; at
+        /// least 1. Lower it if outliers are many, and raise it to come closer to least squares.
         epsilon: f64 = 1.35,
-        /// The strength of the penalty on squared coefficients. By default 0.0001 over the target's
-        /// standard deviation; scikit-learn's plain 0.0001 shrinks a target in large units.
+        /// The strength of the penalty on squared coefficients. Raise it if columns are many or
+        /// alike.
+        ///
+        /// By default it is 0.0001 over the target's standard deviation; scikit-learn's plain
+        /// 0.0001 shrinks a target in large units.
         alpha: Option<f64> = None,
-        /// Whether to fit an intercept.
+        /// Whether to fit a constant term. Turn it off only if a row of zeros must give 0, or the
+        /// columns already include a constant.
         fit_intercept: bool = true,
-        /// The solver stops when the mean squared step in the predictions, in units of the scale, is
-        /// below this.
+        /// The solver stops when the mean squared step in the predictions, in units of the scale,
+        /// is below this. Raise it for a quicker, rougher fit.
         tol: f64 = 1e-12,
-        /// The most iterations.
+        /// The most iterations of the solver. Raise it if the fit warns that it did not converge.
         max_iter: usize = 1000,
     }
 }

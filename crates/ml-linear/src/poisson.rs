@@ -32,13 +32,16 @@ ml_core::settings! {
     /// # Ok::<(), Error>(())
     /// ```
     pub struct PoissonRegressor {
-        /// The strength of the penalty on squared coefficients.
+        /// The strength of the penalty on squared coefficients. Lower it if predictions stay too
+        /// close to the mean, as they do for rare events.
         alpha: f64 = 1.0,
-        /// Whether to fit an intercept.
+        /// Whether to fit a constant term. Turn it off only if the columns already include a
+        /// constant.
         fit_intercept: bool = true,
         /// The solver stops when it expects to gain less than about this share of the deviance.
+        /// Raise it for a quicker, rougher fit.
         tol: f64 = 1e-10,
-        /// The most iterations.
+        /// The most iterations of the solver. Raise it if the fit warns that it did not converge.
         max_iter: usize = 100,
     }
 }

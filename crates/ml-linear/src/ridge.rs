@@ -25,16 +25,20 @@ ml_core::settings! {
     /// # Ok::<(), Error>(())
     /// ```
     pub struct Ridge {
-        /// The strength of the penalty on squared coefficients.
+        /// The strength of the penalty on squared coefficients. Raise it if the model overfits, or
+        /// if columns are many or alike.
         alpha: f64 = 1.0,
-        /// Whether to fit an intercept.
+        /// Whether to fit a constant term. Turn it off only if a row of zeros must give 0, or the
+        /// columns already include a constant.
         fit_intercept: bool = true,
-        /// Whether no coefficient may be negative. The solver then always iterates.
+        /// Whether every coefficient must be 0 or more. Turn it on where no column can lower the
+        /// target; the solver then always iterates.
         positive: bool = false,
-        /// The share of the first gradient at which the solver for large sparse data stops.
-        /// Other data is solved directly.
+        /// The iterative solver stops when the gradient has fallen to this share of its first size.
+        /// Raise it for a quicker fit to large sparse data; most other data is solved directly.
         tol: f64 = 1e-10,
-        /// The most iterations of the solver for large sparse data.
+        /// The most iterations of the solver for large sparse data. Raise it if the fit warns that
+        /// it did not converge.
         max_iter: usize = 10_000,
     }
 }

@@ -37,10 +37,13 @@ ml_core::settings! {
     /// # Ok::<(), Error>(())
     /// ```
     pub struct RidgeCv {
-        /// The penalties to compare. By default two to a decade from 0.0001 to a million, and further where
-        /// the columns' units call for it, because the best is often outside scikit-learn's 0.1 to 10.
+        /// The penalties to compare. Give a list only to narrow the search or to make it finer.
+        ///
+        /// By default there are two to a decade from 0.0001 to a million, and further where the
+        /// columns' units call for it, because the best is often outside scikit-learn's 0.1 to 10.
         alphas: Option<Vec<f64>> = None,
-        /// Whether to fit an intercept.
+        /// Whether to fit a constant term. Turn it off only if a row of zeros must give 0, or the
+        /// columns already include a constant.
         fit_intercept: bool = true,
     }
 }

@@ -28,10 +28,12 @@ ml_core::settings! {
     /// # Ok::<(), Error>(())
     /// ```
     pub struct NearestCentroid {
-        /// How far apart two rows are: euclidean, manhattan or cosine.
+        /// How far apart two rows are: euclidean, manhattan or cosine. Use manhattan if there are
+        /// outliers, and cosine for text.
         metric: DistanceMetric = DistanceMetric::Euclidean,
-        /// How many standard errors each cell of a centre moves towards that of all rows. A column in which no
-        /// class stands out by more then plays no part (Tibshirani, Hastie, Narasimhan and Chu, 2002).
+        /// How many standard errors each cell of a centre moves towards that of all rows. Set it
+        /// where most columns are noise: one in which no class stands out by more then plays no
+        /// part (Tibshirani, Hastie, Narasimhan and Chu, 2002).
         #[needs("metric=euclidean or manhattan", |s| s.metric != DistanceMetric::Cosine)]
         shrink_threshold: Option<f64> = None,
     }

@@ -39,12 +39,15 @@ ml_core::settings! {
     /// # Ok::<(), Error>(())
     /// ```
     pub struct NearestNeighbors {
-        /// How far apart two rows are.
+        /// How far apart two rows are. Try cosine for text or embeddings, and manhattan if one
+        /// large difference should count for less.
         metric: DistanceMetric = DistanceMetric::Minkowski,
-        /// The power of the Minkowski metric: 2 is Euclidean and 1 is Manhattan.
+        /// The power of the Minkowski metric: 2 is Euclidean and 1 is Manhattan. Lower it so that
+        /// one large difference counts for less.
         #[needs("metric=minkowski", |s| s.metric == DistanceMetric::Minkowski)]
         p: f64 = 2.0,
-        /// How neighbours are searched for.
+        /// How neighbours are searched for, which changes only the speed. Set kd_tree or brute only
+        /// if you have timed it to be faster than auto.
         algorithm: NeighborAlgorithm = NeighborAlgorithm::Auto,
     }
 }

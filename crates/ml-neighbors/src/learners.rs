@@ -20,14 +20,18 @@ macro_rules! voting_learner {
             $(#[$doc])*
             pub struct $name {
                 $($settings)*
-                /// How a neighbour's distance affects its vote.
+                /// Whether all neighbours count alike (uniform), or nearer ones more (distance).
+                /// Try distance with many neighbours, or where rows are spread unevenly.
                 weights: NeighborWeights = NeighborWeights::Uniform,
-                /// How far apart two rows are.
+                /// How far apart two rows are. Try cosine for text or embeddings, and manhattan if
+                /// one large difference should count for less.
                 metric: DistanceMetric = DistanceMetric::Minkowski,
-                /// The power of the Minkowski metric: 2 is Euclidean and 1 is Manhattan.
+                /// The power of the Minkowski metric: 2 is Euclidean and 1 is Manhattan. Lower it
+                /// so that one large difference counts for less.
                 #[needs("metric=minkowski", |s| s.metric == DistanceMetric::Minkowski)]
                 p: f64 = 2.0,
-                /// How neighbours are searched for, which changes only the speed.
+                /// How neighbours are searched for, which changes only the speed. Set kd_tree or
+                /// brute only if you have timed it to be faster than auto.
                 algorithm: NeighborAlgorithm = NeighborAlgorithm::Auto,
             }
         }
@@ -58,11 +62,13 @@ voting_learner! {
     /// # Ok::<(), Error>(())
     /// ```
     KNeighborsClassifier {
-        /// How many of the nearest rows vote.
+        /// How many of the nearest rows vote. Raise it for noisy classes, and lower it to follow
+        /// finer detail.
         n_neighbors: usize = 5,
-        /// Imaginary neighbours that are shared evenly among the classes, so that no probability is 0.
-        /// They change no predicted class, and play no part in multi-label fits. scikit-learn has none,
-        /// and so claims certainty from a handful of votes.
+        /// Imaginary neighbours that are shared evenly among the classes, so that no probability
+        /// is 0. Set it to 0 for plain shares of the votes, as in scikit-learn.
+        ///
+        /// They change no predicted class, and play no part in multi-label fits.
         smoothing: f64 = 1.0,
     }
     Reach::Count, n_neighbors
@@ -81,7 +87,8 @@ voting_learner! {
     /// # Ok::<(), Error>(())
     /// ```
     KNeighborsRegressor {
-        /// How many of the nearest rows are averaged.
+        /// How many of the nearest rows are averaged. Raise it for a noisy target, and lower it to
+        /// follow finer detail.
         n_neighbors: usize = 5,
     }
     Reach::Count, n_neighbors
@@ -100,9 +107,12 @@ voting_learner! {
     /// # Ok::<(), Error>(())
     /// ```
     RadiusNeighborsClassifier {
-        /// The largest distance at which a row votes.
+        /// The largest distance at which a row votes. It is in the columns' units, so set it such
+        /// that most rows have several neighbours.
         radius: f64 = 1.0,
-        /// Imaginary neighbours that are shared evenly among the classes, so that no probability is 0.
+        /// Imaginary neighbours that are shared evenly among the classes, so that no probability
+        /// is 0. Set it to 0 for plain shares of the votes, as in scikit-learn.
+        ///
         /// They change no predicted class, and play no part in multi-label fits.
         smoothing: f64 = 1.0,
     }
@@ -122,7 +132,8 @@ voting_learner! {
     /// # Ok::<(), Error>(())
     /// ```
     RadiusNeighborsRegressor {
-        /// The largest distance at which a row is averaged.
+        /// The largest distance at which a row is averaged. It is in the columns' units, so set it
+        /// such that most rows have several neighbours.
         radius: f64 = 1.0,
     }
     Reach::Radius, radius

@@ -36,17 +36,24 @@ ml_core::settings! {
     /// # Ok::<(), Error>(())
     /// ```
     pub struct LocalOutlierFactor {
-        /// The number of neighbours, or half the rows if it would take in all of them. scikit-learn then
-        /// takes all, which gives every row a factor near 1 however far out it is.
+        /// How many neighbours a row's density is compared with. Raise it above the size of any
+        /// clump of outliers that should be found.
+        ///
+        /// If it would take in all rows, half of them are used. scikit-learn then takes all, which
+        /// gives every row a factor near 1 however far out it is.
         n_neighbors: usize = 20,
         /// The share of the training rows that count as outliers, or none for a threshold of 1.5.
+        /// Set it if you know that share, or can check only so many rows.
         contamination: Option<f64> = None,
-        /// How far apart two rows are.
+        /// How far apart two rows are. Try cosine for text or embeddings, and manhattan if one
+        /// large difference should count for less.
         metric: DistanceMetric = DistanceMetric::Minkowski,
-        /// The power of the Minkowski metric: 2 is Euclidean and 1 is Manhattan.
+        /// The power of the Minkowski metric: 2 is Euclidean and 1 is Manhattan. Lower it so that
+        /// one large difference counts for less.
         #[needs("metric=minkowski", |s| s.metric == DistanceMetric::Minkowski)]
         p: f64 = 2.0,
-        /// How neighbours are searched for.
+        /// How neighbours are searched for, which changes only the speed. Set kd_tree or brute only
+        /// if you have timed it to be faster than auto.
         algorithm: NeighborAlgorithm = NeighborAlgorithm::Auto,
     }
 }

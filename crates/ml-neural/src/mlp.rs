@@ -32,37 +32,50 @@ macro_rules! mlp {
             $(#[$meta])*
             pub struct $name {
                 $($own)*
-                /// The number of hidden layers.
+                /// The number of hidden layers. Use fewer for a small table, or for speed.
                 n_layers: usize = 3,
-                /// The units in each hidden layer. Multiples of 16 run fastest.
+                /// The units in each hidden layer. Raise it for a large table with a complex
+                /// pattern; multiples of 16 run fastest.
                 layer_size: usize = 128,
-                /// How many networks are averaged. Each trains on one thread, and is validated on other rows.
+                /// How many networks are averaged. Raise it for steadier predictions, and to use
+                /// more cores: each trains on one thread, and is validated on other rows.
                 n_networks: usize = 1,
-                /// Whether numbers get periodic embeddings, which let the network bend sharply along one
-                /// column. None does if there are over 128 columns of numbers.
+                /// Whether numbers get periodic embeddings, which let the network bend sharply
+                /// along one column. Turn it off for speed or a smoother fit; with over 128 columns
+                /// of numbers it is off anyway.
                 periodic: bool = true,
-                /// The full step of Adam. A layer's weights take it divided by the root of its inputs.
+                /// The step size of the Adam optimizer. Lower it if the validation loss jumps
+                /// about.
+                ///
+                /// For a layer's weights it is divided by the root of the number of inputs.
                 learning_rate: f64 = 0.06,
                 /// Each step shrinks the weights by this times the learning rate. Raise it for noisy targets.
                 weight_decay: f64 = 0.02,
                 /// The chance that a hidden unit is left out for a training row. Raise it for noisy targets.
                 dropout: f64 = 0.1,
                 /// The rows in each step; if none, from 16 on small tables to 256 on large ones.
+                /// Raise it for quicker epochs, each of which then learns less.
                 batch_size: Option<usize> = None,
-                /// The most epochs. The learning rate falls to 0 over the last quarter of those that are run.
+                /// The most epochs. Raise it if the validation loss is still falling at the end.
+                ///
+                /// The learning rate falls to 0 over the last quarter of those that are run.
                 max_iter: usize = 100,
-                /// Whether validation rows choose the number of epochs; if none, they do from 50 rows on.
+                /// Whether validation rows choose the number of epochs; if none, they do from 50
+                /// rows on. Turn it off to run exactly `max_iter` epochs.
                 ///
                 /// The rows are held out at random, in whole groups, or are the latest if the data has times.
                 /// From the best epoch on, while the learning rate falls, they are trained on too.
                 early_stopping: Option<bool> = None,
-                /// The share of the rows that is held out for early stopping, rounded to one in a whole number.
+                /// The share of the rows that is held out for early stopping, rounded to a half, a
+                /// third, a quarter and so on. Lower it on a large table.
                 #[needs("early stopping", |s| s.early_stopping != Some(false))]
                 validation_fraction: f64 = 0.2,
-                /// The search ends after so many epochs, and half as many as led to the best, without a better one.
+                /// How many epochs without a better validation loss end the search, beyond half as
+                /// many as led to the best. Raise it if training stops too soon.
                 #[needs("early stopping", |s| s.early_stopping != Some(false))]
                 n_iter_no_change: usize = 6,
-                /// The seed of the first weights, the batches and the dropout.
+                /// The seed of the first weights, the batches and the dropout. Change it to see how
+                /// much the result depends on chance.
                 seed: u64 = DEFAULT_SEED,
             }
         }
@@ -105,7 +118,8 @@ mlp! {
     /// # Ok::<(), Error>(())
     /// ```
     pub struct MlpClassifier {
-        /// A factor on the weight of each class.
+        /// A factor on the weight of each class's rows. Use balanced if a rare class matters as
+        /// much as a common one; the scores then no longer follow the true shares.
         class_weight: ClassWeight = ClassWeight::Uniform,
     }
 }
@@ -115,9 +129,11 @@ mlp! {
     ///
     /// Its predictions level off beyond the range of the training rows.
     pub struct MlpRegressor {
-        /// What is minimised.
+        /// What is minimised. Use absolute_error if the target has outliers, or quantile for an
+        /// upper or lower bound.
         loss: MlpLoss = MlpLoss::SquaredError,
-        /// For the quantile loss, the share of targets that should lie below the prediction.
+        /// The share of targets that should lie below the prediction. Use 0.9 for a value that nine
+        /// in ten stay under, or 0.5 for the median.
         #[needs("loss=quantile", |s| s.loss == MlpLoss::Quantile)]
         quantile: f64 = 0.5,
     }

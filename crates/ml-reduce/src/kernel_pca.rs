@@ -35,23 +35,30 @@ ml_core::settings! {
     /// # Ok::<(), Error>(())
     /// ```
     pub struct KernelPca {
-        /// The number of components. Any that have no variance are 0.
+        /// The number of components; any that have no variance are 0. Raise it if they feed a model
+        /// and not a picture.
         n_components: usize = 2,
-        /// Any kernel but the sigmoid. scikit-learn's default is the linear one, which is only a slow PCA.
+        /// The measure of likeness between two rows: any kernel but the sigmoid. Try poly for
+        /// products of columns; linear, which is scikit-learn's default, is only a slow PCA.
         kernel: Kernel = Kernel::Rbf,
-        /// The factor γ of the kernel, or none for 1 over the summed variance of the columns. On
-        /// standardised columns that is scikit-learn's 1 / columns, which ignores their units.
+        /// The factor γ of the kernel, or none for 1 over the summed variance of the columns. Raise
+        /// it to bring out finer, more local structure.
+        ///
+        /// On standardised columns the default is scikit-learn's 1 / columns, which ignores their
+        /// units.
         #[needs("kernel=rbf or poly", |s| !matches!(s.kernel, Kernel::Linear | Kernel::Precomputed))]
         gamma: Option<f64> = None,
-        /// The degree of the polynomial kernel.
+        /// The power of the polynomial kernel. Raise it to let more columns act together.
         #[needs("kernel=poly", |s| s.kernel == Kernel::Polynomial)]
         degree: u32 = 3,
-        /// The constant of the polynomial kernel, at least 0.
+        /// The constant of the polynomial kernel, at least 0. Raise it to give the lower powers
+        /// more weight.
         #[needs("kernel=poly", |s| s.kernel == Kernel::Polynomial)]
         coef0: f64 = 1.0,
-        /// Whether to leave out the components that have no variance.
+        /// Whether to leave out the components that have no variance. Turn it on if columns of
+        /// zeros would trouble the next step.
         remove_zero_eig: bool = false,
-        /// The most rows to accept.
+        /// The most rows to accept. Raise it if you have 8 × rows² bytes of memory to spare.
         max_rows: usize = 10_000,
     }
 }

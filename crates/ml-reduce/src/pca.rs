@@ -23,11 +23,14 @@ ml_core::settings! {
     /// # Ok::<(), Error>(())
     /// ```
     pub struct Pca {
-        /// The number of components, or the share of the variance that they must reach.
+        /// The number of components, or the share of the variance that they must reach. Use 2 for a
+        /// picture, or a share such as 0.95 to shrink the table with little loss.
         n_components: Components = Components::All,
-        /// Whether to scale each coordinate to variance 1. One that has no variance becomes 0.
+        /// Whether to scale each coordinate to variance 1; one that has no variance becomes 0. Turn
+        /// it on if the next step should weigh all components alike.
         whiten: bool = false,
-        /// How the components are computed.
+        /// How the components are computed: auto, full, covariance_eigh or lanczos. Use full if you
+        /// need the most digits of the smallest components.
         svd_solver: SvdSolver = SvdSolver::Auto,
     }
 }

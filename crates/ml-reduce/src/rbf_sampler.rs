@@ -41,11 +41,13 @@ ml_core::settings! {
     /// # Ok::<(), Error>(())
     /// ```
     pub struct RbfSampler {
-        /// The number of output columns, which must be even.
+        /// The number of output columns, which must be even. Raise it to come closer to the exact
+        /// kernel, at the cost of time and memory.
         n_components: usize = 100,
-        /// The kernel's γ, or none for 1 over the sum of the columns' variances.
+        /// The kernel's γ, or none for 1 over the sum of the columns' variances. Raise it for a fit
+        /// that bends more sharply, and lower it if the model overfits.
         gamma: Option<f64> = None,
-        /// The seed of the directions.
+        /// The seed of the directions. Change it to see how much the result depends on chance.
         seed: u64 = DEFAULT_SEED,
     }
 }

@@ -21,9 +21,11 @@ ml_core::settings! {
     /// # Ok::<(), Error>(())
     /// ```
     pub struct TruncatedSvd {
-        /// The number of components.
+        /// The number of components. Raise it to a hundred or so if they stand for a text in a
+        /// model.
         n_components: usize = 2,
-        /// How the components are computed.
+        /// How the components are computed: auto, full, covariance_eigh or lanczos. Use full if you
+        /// need the most digits of the smallest components.
         svd_solver: SvdSolver = SvdSolver::Auto,
     }
 }

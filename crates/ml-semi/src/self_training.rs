@@ -12,9 +12,11 @@ use serde::{Deserialize, Serialize};
 ml_core::settings! {
     /// The settings of self-training itself.
     struct Rounds {
-        /// A row adopts a class whose probability is above this.
+        /// An unlabelled row adopts a class whose probability is above this. Raise it if wrong
+        /// labels spread, and lower it if few rows get one.
         threshold: f64 = 0.75,
-        /// The most rounds of adopting labels.
+        /// The most rounds of adopting labels. Raise it if rows were still being labelled in the
+        /// last round.
         max_iter: usize = 10,
     }
 }

@@ -128,23 +128,32 @@ macro_rules! cart_settings {
             $(#[$meta])*
             pub struct $name {
                 $($first)*
-                /// The most splits from the root to a leaf.
+                /// The most splits from the root to a leaf. Set it if the model overfits, or for a
+                /// tree that is small enough to read.
                 max_depth: Option<usize> = None,
-                /// The fewest rows that a node needs to be split. A row counts as its weight, rounded,
-                /// but as at least 1; scikit-learn counts every row as 1.
+                /// The fewest rows that a node needs to be split. Raise it if the model overfits.
+                ///
+                /// A row counts as its weight, rounded, but as at least 1; scikit-learn counts
+                /// every row as 1.
                 min_samples_split: usize = 2,
-                /// The fewest rows in a leaf. They are counted as for `min_samples_split`.
+                /// The fewest rows in a leaf, counted as for `min_samples_split`. Raise it for a
+                /// noisy target, for smoother probabilities, or for a smaller model.
                 min_samples_leaf: usize = 1,
-                /// The least share of the total weight in a leaf.
+                /// The least share of the total weight in a leaf. Use it in place of
+                /// `min_samples_leaf` where the weights are very uneven.
                 min_weight_fraction_leaf: f64 = 0.0,
-                /// The most leaves in a tree, which then makes its best splits first.
+                /// The most leaves in a tree, which then makes its best splits first. Set it to cap
+                /// the size of the model.
                 max_leaf_nodes: Option<usize> = None,
-                /// The least that a split must lower the impurity, times its node's share of the weight.
+                /// The least that a split must lower the impurity, times its node's share of the
+                /// weight. Raise it to leave out splits that gain little.
                 min_impurity_decrease: f64 = 0.0,
-                /// The price of a leaf in cost-complexity pruning, or 0 for no pruning.
+                /// The price of a leaf in cost-complexity pruning, or 0 for no pruning. Raise it,
+                /// by cross-validation, to cut back a tree that overfits.
                 ccp_alpha: f64 = 0.0,
                 $($last)*
-                /// The seed of the random choices.
+                /// The seed of the random choices. Change it to see how much the result depends on
+                /// chance.
                 seed: u64 = ::ml_core::random::DEFAULT_SEED,
             }
         }

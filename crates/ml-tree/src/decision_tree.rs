@@ -32,14 +32,18 @@ cart_settings! {
     /// # Ok::<(), Error>(())
     /// ```
     pub struct DecisionTreeClassifier {
-        /// The impurity that splits lower.
+        /// How the mix of classes in a node is measured: gini or entropy. The two seldom differ
+        /// much, so try entropy only as part of a search.
         criterion: ClassifierCriterion = ClassifierCriterion::Gini,
     } {
-        /// Whether a split tries every cut of a feature, or one at random.
+        /// Whether a split tries every cut of a feature (best), or one (random). Use random for
+        /// more varied trees in an ensemble.
         splitter: TreeSplitter = TreeSplitter::Best,
-        /// How many features each split chooses from.
+        /// How many features, drawn at random, each split chooses from. Lower it for speed, or for
+        /// more varied trees in an ensemble.
         max_features: MaxFeatures = MaxFeatures::All,
-        /// A factor on the weight of each class.
+        /// A factor on the weight of each class's rows. Use balanced if a rare class matters as
+        /// much as a common one; the scores then no longer follow the true shares.
         class_weight: ClassWeight = ClassWeight::Uniform,
     }
 }
@@ -61,12 +65,15 @@ cart_settings! {
     /// # Ok::<(), Error>(())
     /// ```
     pub struct DecisionTreeRegressor {
-        /// The impurity that splits lower.
+        /// The error that splits lower: squared_error or absolute_error. Use absolute_error, which
+        /// is slower, if the target has outliers.
         criterion: RegressorCriterion = RegressorCriterion::SquaredError,
     } {
-        /// Whether a split tries every cut of a feature, or one at random.
+        /// Whether a split tries every cut of a feature (best), or one (random). Use random for
+        /// more varied trees in an ensemble.
         splitter: TreeSplitter = TreeSplitter::Best,
-        /// How many features each split chooses from.
+        /// How many features, drawn at random, each split chooses from. Lower it for speed, or for
+        /// more varied trees in an ensemble.
         max_features: MaxFeatures = MaxFeatures::All,
     }
 }

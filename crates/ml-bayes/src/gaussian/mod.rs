@@ -73,9 +73,11 @@ macro_rules! discriminant_analysis {
             /// Constant columns are ignored, and collinear ones do no harm. Missing cells at training are
             /// filled by ten rounds of expectation-maximisation.
             pub struct $learner {
-                /// How far a covariance is pulled towards a diagonal one: if_needed, auto, or 0 to 1.
+                /// How far a covariance is pulled towards a diagonal one: if_needed, auto, or 0
+                /// to 1. Use auto if there are only a few rows for each column.
                 shrinkage: Shrinkage = Shrinkage::IfNeeded,
-                /// The share of each class; if none, its share of the training rows.
+                /// The share of each class; if none, its share of the training rows. Set it if the
+                /// classes will have other shares where the model is used.
                 priors: Option<Vec<f64>> = None,
             }
         }

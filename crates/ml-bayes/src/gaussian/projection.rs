@@ -32,9 +32,11 @@ ml_core::settings! {
     /// # Ok::<(), Error>(())
     /// ```
     pub struct LdaProjection {
-        /// The most axes to keep. There are at most one fewer than classes, and no more than columns.
+        /// The most axes to keep, of which there are fewer than classes and no more than columns.
+        /// Use 2 to draw the classes.
         n_components: Option<usize> = None,
-        /// How far the covariance is pulled towards a diagonal one: if_needed, auto, or 0 to 1.
+        /// How far a covariance is pulled towards a diagonal one: if_needed, auto, or 0 to 1. Use
+        /// auto if there are only a few rows for each column.
         shrinkage: Shrinkage = Shrinkage::IfNeeded,
     }
 }

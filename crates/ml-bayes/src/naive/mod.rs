@@ -31,7 +31,8 @@ macro_rules! naive_bayes {
             $(#[$meta])*
             pub struct $learner {
                 $($settings)*
-                /// The share of each class; if none, its share of the training rows.
+                /// The share of each class; if none, its share of the training rows. Set it if the
+                /// classes will have other shares where the model is used.
                 priors: Option<Vec<f64>> = None,
             }
         }
@@ -87,9 +88,11 @@ naive_bayes! {
     /// # Ok::<(), Error>(())
     /// ```
     GaussianNb {
-        /// The share of a typical class's variance in a column that is added to each class's.
-        /// scikit-learn takes a share of the largest column's over all rows, which drowns columns in
-        /// small units, and near classes beside a far one.
+        /// The share of a typical class's variance in a column that is added to each class's. Raise
+        /// it if a column is nearly constant within one class.
+        ///
+        /// scikit-learn takes a share of the largest column's over all rows, which drowns columns
+        /// in small units, and near classes beside a far one.
         var_smoothing: f64 = 1e-9,
     }
     abilities: Abilities::new().scale_invariance(ScaleInvariance::PerColumn),
@@ -111,9 +114,11 @@ naive_bayes! {
     /// # Ok::<(), Error>(())
     /// ```
     CategoricalNb {
-        /// The weight that is added to every level in every class.
+        /// The weight that is added to every level in every class, so that none is impossible.
+        /// Raise it if rare levels sway the predictions.
         alpha: f64 = 1.0,
-        /// The fewest levels that a column has, also if the training rows lack the last.
+        /// The fewest levels that a column has. Set it if later rows may have codes above those of
+        /// the training rows.
         min_categories: Option<usize> = None,
     }
     abilities: Abilities::new().categories(true).non_negative(true).shift_invariant(false),
@@ -138,9 +143,11 @@ naive_bayes! {
     /// # Ok::<(), Error>(())
     /// ```
     MixedNb {
-        /// The share of a typical class's variance in a number column that is added to each class's.
+        /// The share of a typical class's variance in a number column that is added to each
+        /// class's. Raise it if a column is nearly constant within one class.
         var_smoothing: f64 = 1e-9,
-        /// The weight that is added to every level of a category column in every class.
+        /// The weight that is added to every level of a category column in every class. Raise it if
+        /// rare levels sway the predictions.
         alpha: f64 = 1.0,
     }
     abilities: Abilities::new().categories(true).scale_invariance(ScaleInvariance::PerColumn),
@@ -164,7 +171,8 @@ naive_bayes! {
     /// # Ok::<(), Error>(())
     /// ```
     MultinomialNb {
-        /// The count that is added to every column in every class.
+        /// The count that is added to every column in every class, so that none is impossible.
+        /// Lower it for a large vocabulary or for TF-IDF, whose cells are small.
         alpha: f64 = 1.0,
     }
     abilities: Abilities::new().sparse(true).non_negative(true).shift_invariant(false),
@@ -183,9 +191,11 @@ naive_bayes! {
     /// # Ok::<(), Error>(())
     /// ```
     BernoulliNb {
-        /// The weight that is added to on and to off, in every column and class.
+        /// The weight that is added to on and to off, in every column and class. Raise it if rare
+        /// columns sway the predictions.
         alpha: f64 = 1.0,
-        /// A cell is on if it is above this, which is at least 0.
+        /// A cell is on if it is above this, which is at least 0. Raise it if small values should
+        /// count as absent.
         binarize: f64 = 0.0,
     }
     abilities: Abilities::new().sparse(true).shift_invariant(false),

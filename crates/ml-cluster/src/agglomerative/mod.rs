@@ -53,19 +53,25 @@ ml_core::settings! {
     /// # Ok::<(), Error>(())
     /// ```
     pub struct AgglomerativeClustering {
-        /// The number of clusters.
+        /// The number of clusters. Raise it for finer groups, or set `distance_threshold` if you
+        /// know a distance and not a number.
         #[needs("distance_threshold=none", |s| s.distance_threshold.is_none())]
         n_clusters: usize = 2,
-        /// Leave clusters apart that are at least this far from each other, whatever their number.
+        /// Clusters that are at least this far from each other stay apart, whatever their number.
+        /// Set it if you know how close the rows of a cluster should be.
         distance_threshold: Option<f64> = None,
-        /// How far apart two clusters are.
+        /// How far apart two clusters are: ward, complete, average or single. Keep ward for compact
+        /// clusters, or use single for long, winding ones.
         linkage: Linkage = Linkage::Ward,
-        /// How far apart two rows are. Ward linkage needs the Euclidean distance.
+        /// How far apart two rows are. Try cosine for embeddings, with another linkage than Ward,
+        /// which needs the Euclidean distance.
         metric: DistanceMetric = DistanceMetric::Minkowski,
-        /// The power of the Minkowski metric: 2 is Euclidean and 1 is Manhattan.
+        /// The power of the Minkowski metric: 2 is Euclidean and 1 is Manhattan. Lower it so that
+        /// one large difference counts for less.
         #[needs("metric=minkowski", |s| s.metric == DistanceMetric::Minkowski)]
         p: f64 = 2.0,
-        /// The most rows to accept, or none for the limit that suits the linkage.
+        /// The most rows to accept, or none for the limit that suits the linkage. Raise it if you
+        /// can spare the time and memory, which may grow with the square of the rows.
         max_rows: Option<usize> = None,
     }
 }

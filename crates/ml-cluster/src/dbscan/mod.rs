@@ -32,7 +32,8 @@ ml_core::settings! {
     /// # Ok::<(), Error>(())
     /// ```
     pub struct Dbscan {
-        /// The distance within which rows are neighbours, or none to choose it from the data.
+        /// The distance within which rows are neighbours, or none to choose it from the data. Lower
+        /// it if clusters run together, and raise it if too many rows are noise.
         ///
         /// Each row has a distance at which it would become a core row. The choice is the upper quartile
         /// of those plus three times their interquartile range, so that only rows which are far out by
@@ -41,11 +42,14 @@ ml_core::settings! {
         /// among the distinct rows, if there are twice `min_samples` of them.
         /// In many rows, the fringes of clusters break into small ones unless `min_samples` is raised.
         eps: Option<f64> = None,
-        /// The number or weight of neighbours, the row included, that makes a core row.
+        /// The number or weight of neighbours, the row included, that makes a core row. Raise it
+        /// for large or noisy tables, to get fewer small clusters.
         min_samples: usize = 5,
-        /// How far apart two rows are.
+        /// How far apart two rows are. Try cosine for text or embeddings, and manhattan if one
+        /// large difference should count for less.
         metric: DistanceMetric = DistanceMetric::Minkowski,
-        /// The power of the Minkowski metric: 2 is Euclidean and 1 is Manhattan.
+        /// The power of the Minkowski metric: 2 is Euclidean and 1 is Manhattan. Lower it so that
+        /// one large difference counts for less.
         #[needs("metric=minkowski", |s| s.metric == DistanceMetric::Minkowski)]
         p: f64 = 2.0,
     }

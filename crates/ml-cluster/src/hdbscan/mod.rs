@@ -41,24 +41,32 @@ ml_core::settings! {
     /// # Ok::<(), Error>(())
     /// ```
     pub struct Hdbscan {
-        /// The fewest rows that make a cluster.
+        /// The fewest rows that make a cluster. Set it to the smallest group that you care about.
         min_cluster_size: usize = 5,
         /// The number of neighbours, the row included, by which density is measured, or none for
-        /// min_cluster_size.
+        /// `min_cluster_size`. Lower it if too many rows are noise.
         min_samples: Option<usize> = None,
-        /// Which of the nested clusters are kept.
+        /// Which of the nested clusters are kept: the most lasting (eom), or the smallest (leaf).
+        /// Use leaf if you get a few huge clusters.
         cluster_selection_method: ClusterSelection = ClusterSelection::ExcessOfMass,
-        /// Whether there may be just one cluster. It holds the rows that stay together until it splits
-        /// or vanishes, and the others are noise.
+        /// Whether there may be just one cluster. Turn it on if the rows may be one group with
+        /// outliers.
+        ///
+        /// That cluster holds the rows that stay together until it splits or vanishes, and the
+        /// others are noise.
         allow_single_cluster: bool = false,
-        /// Clusters that part at less than this distance stay together.
+        /// Clusters that part at less than this distance stay together. Raise it if dense regions
+        /// break into many tiny clusters.
         cluster_selection_epsilon: f64 = 0.0,
-        /// The most rows in a cluster that is kept in place of its parts.
+        /// The most rows in a cluster that is kept in place of its parts. Set it if one cluster
+        /// swallows most rows.
         #[needs("cluster_selection_method=eom", |s| s.cluster_selection_method == ClusterSelection::ExcessOfMass)]
         max_cluster_size: Option<usize> = None,
-        /// How far apart two rows are. With the cosine, time is always quadratic.
+        /// How far apart two rows are. Try cosine for embeddings, although time then always grows
+        /// with the square of the rows.
         metric: DistanceMetric = DistanceMetric::Minkowski,
-        /// The power of the Minkowski metric: 2 is Euclidean and 1 is Manhattan.
+        /// The power of the Minkowski metric: 2 is Euclidean and 1 is Manhattan. Lower it so that
+        /// one large difference counts for less.
         #[needs("metric=minkowski", |s| s.metric == DistanceMetric::Minkowski)]
         p: f64 = 2.0,
     }

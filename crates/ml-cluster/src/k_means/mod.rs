@@ -40,34 +40,42 @@ ml_core::settings! {
     /// # Ok::<(), Error>(())
     /// ```
     pub struct KMeans {
-        /// The number of clusters.
+        /// The number of clusters. Always choose it, for example by comparing the silhouettes of
+        /// several counts.
         n_clusters: usize = 8,
-        /// Where the centres start.
+        /// Where the centres start: k-means++, random, or given centres. Give centres to go on from
+        /// an earlier clustering.
         init: KMeansInit = KMeansInit::PlusPlus,
-        /// The number of random starts, of which the best result is kept. scikit-learn makes one, which
-        /// often splits one plain cluster and joins two others.
+        /// The number of random starts, of which the best result is kept. Raise it if seeds give
+        /// different clusters; scikit-learn's single start often splits one plain cluster and joins
+        /// two others.
         #[needs("init=k-means++ or random", |s| !matches!(s.init, KMeansInit::Centers(_)))]
         n_init: usize = 3,
-        /// The most rounds from each start. With mini-batches, a round is ten of them.
+        /// The most rounds from each start; with mini-batches, a round is ten of them. Raise it if
+        /// the fit warns that it did not converge.
         max_iter: usize = 300,
-        /// Stop when the squared moves of the centres sum to this share of a column's variance within
-        /// clusters. scikit-learn takes the variance of all rows, so one far cluster stops it early.
+        /// The fit stops when the squared moves of the centres sum to this share of a column's
+        /// variance within clusters. Raise it for a quicker, rougher fit.
+        ///
+        /// scikit-learn takes the variance of all rows, so one far cluster stops it early.
         tol: f64 = 1e-4,
-        /// Learn from random batches of this many rows, which is quicker on large data and a little
-        /// less exact.
+        /// The rows in each random batch, or none to use all rows in each round. Set it on large
+        /// data for a quicker and slightly less exact fit.
         batch_size: Option<usize> = None,
-        /// The number of random rows among which the centres start; by default three batches, or 30 for each
-        /// cluster if that is more.
+        /// The number of random rows among which the centres start; by default three batches, or 30
+        /// for each cluster if that is more. Raise it if small clusters are missed.
         #[needs("a batch_size", |s| s.batch_size.is_some())]
         init_size: Option<usize> = None,
-        /// Stop after this many batches, rounded up to whole rounds, that do not lower the inertia. With none, all
-        /// rounds are run.
+        /// The fit stops after this many batches, rounded up to whole rounds, that do not lower the
+        /// inertia. Raise it for a closer fit, or give none to run all rounds.
         #[needs("a batch_size", |s| s.batch_size.is_some())]
         max_no_improvement: Option<usize> = Some(30),
-        /// A centre whose rows so far weigh less than this share of the heaviest centre's moves to a random row.
+        /// A centre whose rows so far weigh less than this share of the heaviest centre's moves to
+        /// a random row. Raise it a little if centres get stuck on outliers.
         #[needs("a batch_size", |s| s.batch_size.is_some())]
         reassignment_ratio: f64 = 0.0,
-        /// The seed of the starts and batches.
+        /// The seed of the starts and batches. Change it to see how much the result depends on
+        /// chance.
         seed: u64 = DEFAULT_SEED,
     }
 }

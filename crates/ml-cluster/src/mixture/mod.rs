@@ -60,30 +60,40 @@ ml_core::settings! {
     /// # Ok::<(), Error>(())
     /// ```
     pub struct GaussianMixture {
-        /// The number of Gaussians.
+        /// The number of Gaussians. Always choose it, for example by fitting several counts and
+        /// taking the lowest BIC.
         n_components: usize = 1,
-        /// The shapes that they may have.
+        /// The shapes that the Gaussians may have: full, tied, diag or spherical. Use diag where
+        /// there are many columns or few rows.
         covariance_type: CovarianceType = CovarianceType::Full,
         /// The share of a typical starting cluster's variance in each column that is added to every
-        /// component's, so that none can shrink to a point. scikit-learn adds the number itself, which
-        /// swamps columns in small units. A constant column counts as having variance 1.
+        /// component's. Raise it if a component shrinks to a point, as on rounded values.
+        ///
+        /// scikit-learn adds the number itself, which swamps columns in small units. A constant
+        /// column counts as having variance 1.
         reg_covar: f64 = 1e-6,
-        /// Stop when a round raises the mean log likelihood by less than this. scikit-learn's 1e-3 often
-        /// stops on a plateau.
+        /// The fit stops when a round raises the mean log likelihood by less than this. Raise it
+        /// for speed, although scikit-learn's 1e-3 often stops on a plateau.
         tol: f64 = 1e-4,
-        /// The most rounds from each start. With 0, the model is the start.
+        /// The most rounds from each start; with 0, the model is the start. Raise it if the fit
+        /// warns that it did not converge.
         max_iter: usize = 1000,
-        /// The number of starts, of which the likeliest result is kept.
+        /// The number of starts, of which the likeliest result is kept. Raise it if seeds give
+        /// different clusters.
         n_init: usize = 1,
-        /// Where the components start: kmeans, k-means++, random or random_from_data.
+        /// Where the components start: kmeans, k-means++, random or random_from_data. Try another,
+        /// with several starts, if the clusters are far from round.
         init_params: MixtureInit = MixtureInit::KMeans,
-        /// The share of each component at the start. Components of which anything is given are never split or merged.
+        /// The share of each component at the start. Give it to go on from an earlier fit;
+        /// components of which anything is given are never split or merged.
         weights_init: Option<Vec<f64>> = None,
-        /// The means at the start, component after component.
+        /// The means at the start, component after component. Give them if you know roughly where
+        /// the clusters are.
         means_init: Option<Vec<f64>> = None,
-        /// The inverse covariances at the start, one after another, with only the numbers that their type has.
+        /// The inverse covariances at the start, one after another, with only the numbers that
+        /// their type has. Give them to go on from an earlier fit.
         precisions_init: Option<Vec<f64>> = None,
-        /// The seed of the starts.
+        /// The seed of the starts. Change it to see how much the result depends on chance.
         seed: u64 = DEFAULT_SEED,
     }
 }

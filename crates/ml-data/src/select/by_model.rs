@@ -36,10 +36,11 @@ fn importances<L: Learner<Model: Importances>>(
 pub struct SelectFromModel<L> {
     /// The learner whose model is consulted.
     pub learner: L,
-    /// The least importance, as a multiple of the mean; 1 by default. With 0, every column that the model
-    /// uses at all is kept, which suits a lasso. The most important column is always kept.
+    /// The least importance, as a multiple of the mean; 1 by default. With 0, every column that the
+    /// model uses at all is kept, which suits a lasso. The most important column is always kept.
+    /// Raise it to keep fewer.
     pub threshold: f64,
-    /// The most columns to keep.
+    /// The most columns to keep. Set it if you can afford only so many.
     pub max_features: Option<usize>,
 }
 
@@ -102,9 +103,9 @@ impl<L: Learner<Model: Importances>> Step for SelectFromModel<L> {
 pub struct Rfe<L> {
     /// The learner whose models are consulted.
     pub learner: L,
-    /// The most columns to keep.
+    /// The most columns to keep. Choose it by a search over the whole pipeline.
     pub n_features_to_select: usize,
-    /// How many columns go in each round; 1 by default.
+    /// How many columns go in each round; 1 by default. Raise it for speed on a wide table.
     pub step: usize,
 }
 

@@ -19,7 +19,8 @@ ml_core::settings! {
     /// # Ok::<(), Error>(())
     /// ```
     pub struct VarianceThreshold {
-        /// The variance that a column must pass, in its own units.
+        /// The variance that a column must pass, in its own units. Raise it to drop nearly constant
+        /// columns too, such as very rare flags.
         threshold: f64 = 0.0,
     }
 }
@@ -56,7 +57,8 @@ ml_core::settings! {
     /// # Ok::<(), Error>(())
     /// ```
     pub struct CorrelationThreshold {
-        /// The magnitude of Pearson's correlation above which the later column goes.
+        /// The magnitude of Pearson's correlation above which the later column goes. Lower it to
+        /// drop looser copies too.
         threshold: f64 = 0.95,
     }
 }
@@ -108,9 +110,10 @@ ml_core::settings! {
     /// # Ok::<(), Error>(())
     /// ```
     pub struct SelectKBest {
-        /// The most columns to keep.
+        /// The most columns to keep. Choose it by a search over the whole pipeline.
         k: usize = 10,
-        /// What they are judged by.
+        /// What the columns are judged by: correlation, f, chi2 or mutual_info. Use chi2 for
+        /// counts, and mutual_info for categories or curved relations.
         score_func: FeatureScore = FeatureScore::F,
     }
 }

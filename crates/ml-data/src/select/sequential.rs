@@ -39,13 +39,15 @@ pub struct SequentialFeatureSelector<L, M> {
     pub learner: L,
     /// What it is judged by.
     pub metric: M,
-    /// Whether columns are added or dropped; added by default.
+    /// Whether columns are added or dropped; added by default. Drop them if most will be kept, or
+    /// if some help only together.
     pub direction: SearchDirection,
-    /// The most columns to keep. By default it stops when adding no longer helps, or dropping hurts.
+    /// The most columns to keep. By default it stops when adding no longer helps, or dropping
+    /// hurts. Set it if you can afford only so many.
     pub n_features_to_select: Option<usize>,
-    /// The number of folds; 5 by default.
+    /// The number of folds; 5 by default. Lower it for speed, or raise it on a small table.
     pub cv: usize,
-    /// The seed of the folds.
+    /// The seed of the folds. Change it to see how much the result depends on chance.
     pub seed: u64,
 }
 

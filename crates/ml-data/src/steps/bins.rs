@@ -34,11 +34,15 @@ ml_core::settings! {
     /// # Ok::<(), Error>(())
     /// ```
     pub struct KBinsDiscretizer {
-        /// The most bins for a column.
+        /// The most bins for a column. Raise it to keep more detail, if there are rows enough for
+        /// each bin.
         n_bins: usize = 5,
-        /// Where their edges go.
+        /// Whether bins hold equal shares of the rows (quantile), or are equally wide (uniform).
+        /// Use uniform if the edges should be evenly spaced, as in a histogram.
         strategy: BinStrategy = BinStrategy::Quantile,
-        /// Make the bins categories, for a [`OneHotEncoder`](crate::OneHotEncoder), and not numbers.
+        /// Whether the bins are categories, and not numbers. Turn it on before a
+        /// [`OneHotEncoder`](crate::OneHotEncoder), so that a linear model gets a coefficient for
+        /// each bin.
         as_categories: bool = false,
     }
 }

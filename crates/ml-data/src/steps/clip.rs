@@ -25,9 +25,10 @@ ml_core::settings! {
     /// # Ok::<(), Error>(())
     /// ```
     pub struct OutlierClipper {
-        /// The share of the rows beyond each quantile.
+        /// The share of the rows beyond each quantile. Raise it to pull in more rows.
         tail: f64 = 0.01,
         /// How far beyond the quantiles values may lie, in units of the distance between them.
+        /// Raise it to pull in only gross outliers.
         margin: f64 = 0.0,
     }
 }

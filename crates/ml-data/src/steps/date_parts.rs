@@ -108,9 +108,11 @@ ml_core::settings! {
     /// # Ok::<(), Error>(())
     /// ```
     pub struct DateParts {
-        /// The parts to append.
+        /// The parts to append. Add the day of the year for a finer season, or leave out parts that
+        /// cannot matter.
         parts: Vec<DatePart> = vec![DatePart::Month, DatePart::Day, DatePart::Weekday, DatePart::Hour],
-        /// Give a sine and a cosine for each part that wraps round, as linear models and distances need.
+        /// Whether each part that wraps round becomes a sine and a cosine, so that December is next
+        /// to January. Turn it on for linear models and distances.
         cyclic: bool = false,
     }
 }

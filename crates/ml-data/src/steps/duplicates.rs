@@ -33,7 +33,8 @@ ml_core::settings! {
     /// # Ok::<(), Error>(())
     /// ```
     pub struct DropDuplicates {
-        /// Rows are alike only if their targets are too.
+        /// Whether rows are alike only if their targets are too. Turn it off to keep just the first
+        /// of rows that have equal features.
         compare_target: bool = true,
     }
 }

@@ -40,11 +40,14 @@ ml_core::settings! {
     /// # Ok::<(), Error>(())
     /// ```
     pub struct SimpleImputer {
-        /// What fills a column of numbers.
+        /// What fills a column of numbers: mean, median, most_frequent or constant. Use median for
+        /// skewed columns, and constant where a blank has a known meaning.
         strategy: ImputeStrategy = ImputeStrategy::Mean,
-        /// The value of the constant strategy, and of a column of numbers that has none at training.
+        /// The value of the constant strategy, and of a column of numbers that has none at
+        /// training. Set it to what a blank stands for, if that is not 0.
         fill_value: f64 = 0.0,
-        /// Append a 0/1 column for each column that had missing cells at training.
+        /// Whether to append a 0/1 column for each column that had missing cells at training. Turn
+        /// it on if being missing may itself tell about the target.
         add_indicator: bool = false,
     }
 }

@@ -28,9 +28,10 @@ ml_core::settings! {
     /// # Ok::<(), Error>(())
     /// ```
     pub struct KnnImputer {
-        /// How many rows are consulted.
+        /// How many of the nearest rows fill a cell. Raise it for noisy columns.
         n_neighbors: usize = 5,
-        /// Append a 0/1 column for each column that had missing cells at training.
+        /// Whether to append a 0/1 column for each column that had missing cells at training. Turn
+        /// it on if being missing may itself tell about the target.
         add_indicator: bool = false,
     }
 }

@@ -64,7 +64,7 @@ ml_core::settings! {
     /// # Ok::<(), Error>(())
     /// ```
     pub struct Normalizer {
-        /// How length is measured.
+        /// How a row's length is measured: l2, l1 or max. Use l1 to turn counts into shares.
         norm: Norm = Norm::L2,
     }
 }

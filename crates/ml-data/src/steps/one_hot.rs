@@ -42,11 +42,14 @@ ml_core::settings! {
     /// # Ok::<(), Error>(())
     /// ```
     pub struct OneHotEncoder {
-        /// Which columns leave out their first level.
+        /// Which columns leave out their first level: none, if_binary or first. Use first for a
+        /// linear model without a penalty, whose columns would otherwise be collinear.
         drop: DropLevel = DropLevel::Never,
-        /// Levels with less total weight than this share one indicator.
+        /// Levels with less total weight than this share one indicator. Raise it if there are many
+        /// levels with only a few rows.
         min_frequency: f64 = 0.0,
-        /// The most indicators for a column's levels. The rarest share the last.
+        /// The most indicators for a column's levels; the rarest share the last. Set it to cap the
+        /// width of the output.
         max_categories: Option<usize> = None,
     }
 }

@@ -37,9 +37,11 @@ ml_core::settings! {
     /// # Ok::<(), Error>(())
     /// ```
     pub struct OrdinalEncoder {
-        /// How levels are ranked.
+        /// How levels are ranked: by code or by frequency. Use frequency if the codes have no
+        /// meaningful order.
         order: LevelOrder = LevelOrder::Code,
-        /// What a level becomes that was not seen at training; if none, a missing cell.
+        /// What a level becomes that was not seen at training; if none, a missing cell. Use none if
+        /// the next stage handles missing cells.
         unknown_value: Option<f64> = Some(-1.0),
     }
 }

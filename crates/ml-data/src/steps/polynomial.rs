@@ -29,9 +29,11 @@ ml_core::settings! {
     /// # Ok::<(), Error>(())
     /// ```
     pub struct PolynomialFeatures {
-        /// The most factors in a product.
+        /// The most factors in a product. Raise it only with few columns, as the number of products
+        /// grows fast.
         degree: usize = 2,
-        /// Leave out products in which a column occurs twice.
+        /// Whether to leave out products in which a column occurs twice. Turn it on for 0/1
+        /// columns, whose squares add nothing.
         interaction_only: bool = false,
     }
 }

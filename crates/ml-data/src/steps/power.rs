@@ -29,7 +29,8 @@ ml_core::settings! {
     /// # Ok::<(), Error>(())
     /// ```
     pub struct PowerTransformer {
-        /// The power for every column, in place of the best.
+        /// The power for every column, in place of the best. Set it if you know the shape: 0 takes
+        /// ln(1 + x) of values from 0 up.
         lambda: Option<f64> = None,
     }
 }

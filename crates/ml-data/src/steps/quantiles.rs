@@ -37,9 +37,11 @@ ml_core::settings! {
     /// # Ok::<(), Error>(())
     /// ```
     pub struct QuantileTransformer {
-        /// About how many values of each column are kept to interpolate between.
+        /// About how many values of each column are kept to interpolate between. Lower it for a
+        /// smaller model and a smoother map.
         n_quantiles: usize = 1000,
-        /// What the ranks are spread over.
+        /// What the ranks are spread over: uniform or normal. Use normal for a model that assumes
+        /// bell-shaped columns, such as LDA.
         output_distribution: OutputDistribution = OutputDistribution::Uniform,
     }
 }

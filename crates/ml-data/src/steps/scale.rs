@@ -27,9 +27,11 @@ ml_core::settings! {
     /// # Ok::<(), Error>(())
     /// ```
     pub struct StandardScaler {
-        /// Subtract the mean. Turn this off for sparse features, which it would make dense.
+        /// Whether to subtract the mean. Turn it off for sparse features, which it would make
+        /// dense.
         with_mean: bool = true,
-        /// Divide by the standard deviation.
+        /// Whether to divide by the standard deviation. Turn it off if the columns share one unit,
+        /// and their spreads should count.
         with_std: bool = true,
     }
 }
@@ -47,7 +49,8 @@ ml_core::settings! {
     /// # Ok::<(), Error>(())
     /// ```
     pub struct MinMaxScaler {
-        /// Keep zero where it is and divide by the largest magnitude, as sparse features need.
+        /// Whether to keep zero where it is, and divide by the largest magnitude. Turn it on for
+        /// sparse features.
         keep_zero: bool = false,
     }
 }
@@ -66,9 +69,11 @@ ml_core::settings! {
     /// # Ok::<(), Error>(())
     /// ```
     pub struct RobustScaler {
-        /// Subtract the median. Turn this off for sparse features, which it would make dense.
+        /// Whether to subtract the median. Turn it off for sparse features, which it would make
+        /// dense.
         with_centering: bool = true,
-        /// Divide by the interquartile range.
+        /// Whether to divide by the interquartile range. Turn it off if the columns share one unit,
+        /// and their spreads should count.
         with_scaling: bool = true,
     }
 }

@@ -25,7 +25,8 @@ ml_core::settings! {
     /// # Ok::<(), Error>(())
     /// ```
     pub struct LinearSplines {
-        /// The most ramps for a column.
+        /// The most ramps for a column. Raise it to follow sharper bends, and lower it if the model
+        /// overfits.
         n_pieces: usize = 8,
     }
 }

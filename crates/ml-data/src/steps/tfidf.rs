@@ -25,13 +25,16 @@ ml_core::settings! {
     /// # Ok::<(), Error>(())
     /// ```
     pub struct TfidfTransformer {
-        /// The length that each text is given, if any.
+        /// The norm in which each text's vector is scaled to 1, if any. Use none if the length of a
+        /// text should count.
         norm: Option<Norm> = Some(Norm::L2),
-        /// Weigh terms by how rare they are.
+        /// Whether rare terms weigh more than common ones. Turn it off for plain term frequencies.
         use_idf: bool = true,
-        /// Take 1 + ln(count) in place of a count above 1.
+        /// Whether a count above 1 becomes 1 + ln(count). Turn it on for long texts, in which a few
+        /// words recur often.
         sublinear_tf: bool = false,
-        /// Drop terms whose rows have less total weight than this.
+        /// Terms whose rows have less total weight than this are dropped. Raise it to 2 or more to
+        /// drop typos and shrink the model.
         min_df: f64 = 0.0,
     }
 }

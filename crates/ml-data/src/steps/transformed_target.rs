@@ -65,12 +65,14 @@ impl TargetTransform {
 pub struct TransformedTargetRegressor<L> {
     /// The regressor's settings.
     pub learner: L,
-    /// The function of the target that it is fitted to.
+    /// The function of the target that it is fitted to. Use the logarithm for a skewed, positive
+    /// target.
     pub transform: TargetTransform,
-    /// Whether predictions stop at twice the largest training target. Off by default.
+    /// Whether predictions stop at twice the largest training target. Off by default. Turn it on if
+    /// a far row could make the inverse function explode.
     pub capped: bool,
-    /// Whether predictions are scaled so that those of the training rows add up to their targets, which must
-    /// add up to more than 0. Off by default.
+    /// Whether predictions are scaled so that those of the training rows add up to their targets,
+    /// which must add up to more than 0. Off by default. Turn it on if you will add predictions up.
     pub unbiased: bool,
 }
 

@@ -30,9 +30,9 @@ wrapper_settings! {
     /// # Ok::<(), Error>(())
     /// ```
     pub struct AdaBoostClassifier<L = DecisionTreeClassifier> {
-        /// The most members.
+        /// The most members. Raise it if the model underfits, or when you lower `learning_rate`.
         n_estimators: usize = 50,
-        /// A factor on each member's say.
+        /// A factor on each member's vote. Lower it, and use more members, if the model overfits.
         learning_rate: f64 = 1.0,
     }
 }

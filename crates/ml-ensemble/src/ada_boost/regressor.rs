@@ -40,11 +40,12 @@ wrapper_settings! {
     /// # Ok::<(), Error>(())
     /// ```
     pub struct AdaBoostRegressor<L = DecisionTreeRegressor> {
-        /// The most members.
+        /// The most members. Raise it if the model underfits, or when you lower `learning_rate`.
         n_estimators: usize = 50,
-        /// A factor on each member's say.
+        /// A factor on each member's vote. Lower it, and use more members, if the model overfits.
         learning_rate: f64 = 1.0,
-        /// How a row's loss grows with its error.
+        /// How a row's loss grows with its error: linear, square or exponential. Use square to
+        /// dwell on the worst rows, or exponential if the target has outliers.
         loss: AdaBoostRegressorLoss = AdaBoostRegressorLoss::Linear,
     }
 }

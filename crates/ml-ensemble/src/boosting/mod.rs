@@ -104,49 +104,73 @@ macro_rules! boosting {
             $(#[$meta])*
             pub struct $name {
                 $($own)*
-                /// The share of each Newton step that is taken, at most 1.
+                /// The share of each tree's correction that is applied, at most 1. Lower it, and
+                /// raise `max_iter`, for a slower and usually more accurate fit.
                 learning_rate: f64 = 0.1,
-                /// The most rounds.
+                /// The most rounds of boosting. Raise it if the validation loss is still falling at
+                /// the end.
                 max_iter: usize = 100,
-                /// The most leaves in a tree.
+                /// The most leaves in a tree. Raise it for a large table whose columns act
+                /// together, and lower it if the model overfits.
                 max_leaf_nodes: Option<usize> = Some(31),
-                /// The most splits from the root to a leaf.
+                /// The most splits from the root to a leaf. Set it to limit how many columns can
+                /// act together; 1 gives a sum of single columns' effects.
                 max_depth: Option<usize> = None,
-                /// The fewest rows in a leaf; if none, a sixteenth of the rows, from 1 to 20.
-                /// scikit-learn's fixed 20 cannot split fewer than 40 rows. A row counts as its weight,
-                /// rounded, but as at least 1.
+                /// The fewest rows in a leaf; if none, a sixteenth of the rows, from 1 to 20. Raise
+                /// it for a noisy target.
+                ///
+                /// scikit-learn's fixed 20 cannot split fewer than 40 rows. A row counts as its
+                /// weight, rounded, but as at least 1.
                 min_samples_leaf: Option<usize> = None,
-                /// The fewest rows that a node needs to be split. They are counted as for `min_samples_leaf`.
+                /// The fewest rows that a node needs to be split, counted as for
+                /// `min_samples_leaf`. Raise it if the model overfits.
                 min_samples_split: usize = 2,
-                /// The penalty on squared leaf values, in units of one row's weight, or for the Poisson
-                /// loss of one event. scikit-learn's 0 lets leaves with little curvature take wild steps.
+                /// The penalty on squared leaf values, in units of one row's weight, or for the
+                /// Poisson loss of one event. Raise it to damp small leaves if the model overfits.
+                ///
+                /// scikit-learn's 0 lets leaves with little curvature take wild steps.
                 l2_regularization: f64 = 1.0,
-                /// The share of the rows that each round draws, without replacement.
+                /// The share of the rows that each round draws, without replacement. Try 0.5 to 0.8
+                /// if the model overfits.
                 subsample: f64 = 1.0,
-                /// How many features each tree draws. The others cost that tree no time.
+                /// How many features each tree draws. Lower it for speed on a wide table, since the
+                /// others cost that tree no time.
                 max_features_per_tree: MaxFeatures = $per_tree,
-                /// How many of its tree's features each split chooses from. A share is rounded up.
+                /// How many of its tree's features each split chooses from; a share is rounded up.
+                /// Lower it if many columns are alike, or the model overfits.
                 max_features: MaxFeatures = MaxFeatures::All,
-                /// Whether trees grow best leaf first, or symmetrically.
+                /// Whether trees grow best leaf first (leaf_wise), or ask one question at each
+                /// depth (symmetric). Try symmetric on a small or noisy table.
                 grow_policy: GrowPolicy = GrowPolicy::LeafWise,
                 /// The noise on the scores of splits, which keeps early trees from fitting chance.
-                /// At 1 it is as large as a useless split's score. As in CatBoost, it fades once
-                /// rounds × `learning_rate` passes the logarithm of the number of rows.
+                /// Try 1, the size of a useless split's score, on a small or noisy table.
+                ///
+                /// As in CatBoost, it fades once rounds × `learning_rate` passes the logarithm of
+                /// the number of rows.
                 random_strength: f64 = 0.0,
                 /// Whether each split tries one random threshold of each feature, as LightGBM's
-                /// `extra_trees` does. It takes more rounds, and suits smooth or noisy targets.
+                /// `extra_trees` does. Turn it on, with more rounds, for a smooth or noisy target.
                 #[needs("grow_policy=leaf_wise", |s| s.grow_policy == GrowPolicy::LeafWise)]
                 random_thresholds: bool = false,
-                /// The most bins for a number column. One that is over nine tenths zeros gets fewer, in
-                /// proportion. Each category has a bin of its own.
+                /// The most bins for a number column. Lower it for speed, or for a smoother fit.
+                ///
+                /// A column that is over nine tenths zeros gets fewer, in proportion. Each category
+                /// has a bin of its own.
                 max_bins: usize = 255,
-                /// For each feature, 1 if the prediction may only rise with it, -1 if it may only fall,
-                /// or else 0. For two classes, the prediction is the probability of the second.
+                /// For each feature, 1 if the prediction may only rise with it, -1 if it may only
+                /// fall, or else 0. Set it where you know the direction, as for price and demand.
+                ///
+                /// For two classes, the prediction is the probability of the second.
                 monotonic_cst: Option<Vec<Monotonic>> = None,
-                /// Which features may meet on the way to one leaf: `pairwise` for any two, `no_interactions` for
-                /// none, or sets of columns such as `0 1; 2 3`. The columns in no set form one more.
+                /// Which features may meet on the way to one leaf: `pairwise` for any two,
+                /// `no_interactions` for none, or sets of columns such as `0 1; 2 3`. Set it for a
+                /// model that is easier to explain.
+                ///
+                /// The columns in no set form one more.
                 interaction_cst: Option<InteractionConstraints> = None,
-                /// Whether validation rows choose the number of rounds; if none, they do from 50 rows on.
+                /// Whether validation rows choose the number of rounds; if none, they do from 50
+                /// rows on. Turn it off to run exactly `max_iter` rounds.
+                ///
                 /// scikit-learn waits for 10,000 rows, and so overfits small tables.
                 ///
                 /// The rows are held out at random, in whole groups, or are the latest if the data has
@@ -157,16 +181,20 @@ macro_rules! boosting {
                 /// The copies that a weight stands for are held out together, except in a
                 /// cross-tabulation. A row that outweighs a tenth of the table is always trained on.
                 early_stopping: Option<bool> = $stops,
-                /// The share of the rows that is held out for early stopping.
+                /// The share of the rows that is held out for early stopping. Raise it if the
+                /// number of rounds varies much between seeds.
                 #[needs("early stopping", |s| s.early_stopping != Some(false))]
                 validation_fraction: f64 = 0.1,
-                /// Boosting stops after so many rounds without a better validation loss.
+                /// Boosting stops after so many rounds without a better validation loss. Raise it
+                /// when you lower `learning_rate`.
                 #[needs("early stopping", |s| s.early_stopping != Some(false))]
                 n_iter_no_change: usize = 10,
                 /// The least fall in validation loss that counts, as a share of its fall so far.
+                /// Raise it to stop sooner, with a smaller model.
                 #[needs("early stopping", |s| s.early_stopping != Some(false))]
                 tol: f64 = 1e-7,
-                /// The seed of the random choices.
+                /// The seed of the random choices. Change it to see how much the result depends on
+                /// chance.
                 seed: u64 = DEFAULT_SEED,
             }
         }
@@ -217,9 +245,11 @@ boosting! {
     /// # Ok::<(), Error>(())
     /// ```
     pub struct HistGradientBoostingClassifier {
-        /// What is minimised.
+        /// What is minimised: log_loss, or exponential as in AdaBoost. Keep log_loss unless you
+        /// want the worst mistakes to weigh far more.
         loss: BoostingClassifierLoss = BoostingClassifierLoss::LogLoss,
-        /// A factor on the weight of each class.
+        /// A factor on the weight of each class's rows. Use balanced if a rare class matters as
+        /// much as a common one; the scores then no longer follow the true shares.
         class_weight: ClassWeight = ClassWeight::Uniform,
     }
     max_features_per_tree = MaxFeatures::All, early_stopping = None
@@ -241,16 +271,20 @@ boosting! {
     /// # Ok::<(), Error>(())
     /// ```
     pub struct HistGradientBoostingRegressor {
-        /// What is minimised.
+        /// What is minimised. Use absolute_error or huber if the target has outliers, quantile for
+        /// a bound, poisson for counts, gamma for positive amounts, and tweedie for amounts that
+        /// are often 0.
         loss: BoostingRegressorLoss = BoostingRegressorLoss::SquaredError,
-        /// For the quantile loss, the share of targets that should lie below the prediction.
+        /// The share of targets that should lie below the prediction. Use 0.9 for a value that nine
+        /// in ten stay under, or 0.5 for the median.
         #[needs("loss=quantile", |s| s.loss == BoostingRegressorLoss::Quantile)]
         quantile: f64 = 0.5,
-        /// For the Huber loss, the share of each round's residuals that count as squared.
+        /// The share of each round's residuals that the Huber loss counts as squared. Lower it if
+        /// outliers are many.
         #[needs("loss=huber", |s| s.loss == BoostingRegressorLoss::Huber)]
         alpha: f64 = 0.9,
-        /// For the Tweedie loss, the power of the mean that the variance grows with: above 1, which is the Poisson
-        /// loss, and below 2, which is the gamma loss.
+        /// The power of the mean that the Tweedie variance grows with, between 1 and 2. Go towards
+        /// 1 for a target like counts, and towards 2 for one like amounts with a long tail.
         #[needs("loss=tweedie", |s| s.loss == BoostingRegressorLoss::Tweedie)]
         power: f64 = 1.5,
     }
@@ -275,9 +309,11 @@ boosting! {
     /// # Ok::<(), Error>(())
     /// ```
     pub struct HistGradientBoostingRanker {
-        /// A pair of rows pulls only if one is among so many with the highest scores in their group.
+        /// A pair of rows is learned from only if one is among so many with the highest scores in
+        /// their group. Keep it somewhat above the number of results that users see.
         truncation: usize = 30,
-        /// The number of top rows whose NDCG is the measure of each round.
+        /// The number of top rows whose NDCG is the measure of each round. Set it to the number of
+        /// results that users see.
         ndcg_at: usize = 10,
     }
     max_features_per_tree = MaxFeatures::Share(0.3), early_stopping = Some(false)

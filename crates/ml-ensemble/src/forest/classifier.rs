@@ -29,24 +29,34 @@ cart_settings! {
     /// # Ok::<(), Error>(())
     /// ```
     pub struct RandomForestClassifier {
-        /// The number of trees.
+        /// The number of trees. Raise it for steadier predictions, at the cost of time and size.
         n_estimators: usize = 100,
-        /// The impurity that splits lower.
+        /// How the mix of classes in a node is measured: gini or entropy. The two seldom differ
+        /// much, so try entropy only as part of a search.
         criterion: ClassifierCriterion = ClassifierCriterion::Gini,
     } {
-        /// Whether each tree gets its own sample of the rows, drawn with replacement. A row's
-        /// chance is in proportion to its weight, and to that of its class.
+        /// Whether each tree gets its own sample of the rows, drawn with replacement. Turn it off
+        /// to give every tree all rows, which may suit a target with little noise.
+        ///
+        /// A row's chance is in proportion to its weight, including any class weight.
         bootstrap: bool = true,
-        /// The size of that sample, as a share of the rows, or of the cases in a cross-tabulation.
+        /// The size of each tree's sample, as a share of the rows, or of the cases in a
+        /// cross-tabulation. Lower it for quicker, smaller trees on a large table.
         max_samples: f64 = 1.0,
-        /// Whether to predict each training row by the trees that did not draw it.
+        /// Whether to predict each training row by the trees that did not draw it. Turn it on for a
+        /// score on unseen rows without cross-validation.
         oob_score: bool = false,
-        /// How many features each split chooses from.
+        /// How many features, drawn at random, each split chooses from. Lower it for quicker and
+        /// more varied trees, and raise it if few columns matter.
         max_features: MaxFeatures = MaxFeatures::Sqrt,
-        /// The most bins for a number column, or none to try every cut. A column with more distinct
-        /// values is cut only between bins, which are finer in its tails and end at wide gaps.
+        /// The most bins for a number column, or none to try every cut. Use none, which is slower,
+        /// if exact thresholds matter.
+        ///
+        /// A column with more distinct values is cut only between bins, which are finer in its
+        /// tails and end at wide gaps.
         max_bins: Option<usize> = Some(255),
-        /// A factor on the weight of each class.
+        /// A factor on the weight of each class's rows. Use balanced if a rare class matters as
+        /// much as a common one; the scores then no longer follow the true shares.
         class_weight: ClassWeight = ClassWeight::Uniform,
     }
 }
@@ -134,21 +144,28 @@ cart_settings! {
     /// # Ok::<(), Error>(())
     /// ```
     pub struct ExtraTreesClassifier {
-        /// The number of trees.
+        /// The number of trees. Raise it for steadier predictions, at the cost of time and size.
         n_estimators: usize = 100,
-        /// The impurity that splits lower.
+        /// How the mix of classes in a node is measured: gini or entropy. The two seldom differ
+        /// much, so try entropy only as part of a search.
         criterion: ClassifierCriterion = ClassifierCriterion::Gini,
     } {
-        /// Whether each tree gets its own sample of the rows, drawn with replacement. A row's
-        /// chance is in proportion to its weight, and to that of its class.
+        /// Whether each tree gets its own sample of the rows, drawn with replacement. Turn it on
+        /// for a noisy target, or to use `oob_score`.
+        ///
+        /// A row's chance is in proportion to its weight, including any class weight.
         bootstrap: bool = false,
-        /// The size of that sample, as a share of the rows, or of the cases in a cross-tabulation.
+        /// The size of each tree's sample, as a share of the rows, or of the cases in a
+        /// cross-tabulation. Lower it for quicker, smaller trees on a large table.
         max_samples: f64 = 1.0,
-        /// Whether to predict each training row by the trees that did not draw it.
+        /// Whether to predict each training row by the trees that did not draw it. Turn it on for a
+        /// score on unseen rows without cross-validation.
         oob_score: bool = false,
-        /// How many features each split chooses from.
+        /// How many features, drawn at random, each split chooses from. Lower it for quicker and
+        /// more varied trees, and raise it if few columns matter.
         max_features: MaxFeatures = MaxFeatures::Sqrt,
-        /// A factor on the weight of each class.
+        /// A factor on the weight of each class's rows. Use balanced if a rare class matters as
+        /// much as a common one; the scores then no longer follow the true shares.
         class_weight: ClassWeight = ClassWeight::Uniform,
     }
 }

@@ -27,22 +27,31 @@ cart_settings! {
     /// # Ok::<(), Error>(())
     /// ```
     pub struct RandomForestRegressor {
-        /// The number of trees.
+        /// The number of trees. Raise it for steadier predictions, at the cost of time and size.
         n_estimators: usize = 100,
-        /// The impurity that splits lower.
+        /// The error that splits lower: squared_error or absolute_error. Use absolute_error, which
+        /// is slower, if the target has outliers.
         criterion: RegressorCriterion = RegressorCriterion::SquaredError,
     } {
-        /// Whether each tree gets its own sample of the rows, drawn with replacement. A row's
-        /// chance is in proportion to its weight, and to that of its class.
+        /// Whether each tree gets its own sample of the rows, drawn with replacement. Turn it off
+        /// to give every tree all rows, which may suit a target with little noise.
+        ///
+        /// A row's chance is in proportion to its weight, including any class weight.
         bootstrap: bool = true,
-        /// The size of that sample, as a share of the rows, or of the cases in a cross-tabulation.
+        /// The size of each tree's sample, as a share of the rows, or of the cases in a
+        /// cross-tabulation. Lower it for quicker, smaller trees on a large table.
         max_samples: f64 = 1.0,
-        /// Whether to predict each training row by the trees that did not draw it.
+        /// Whether to predict each training row by the trees that did not draw it. Turn it on for a
+        /// score on unseen rows without cross-validation.
         oob_score: bool = false,
-        /// How many features each split chooses from.
+        /// How many features, drawn at random, each split chooses from. Lower it for quicker and
+        /// more varied trees, and raise it if few columns matter.
         max_features: MaxFeatures = MaxFeatures::All,
-        /// The most bins for a number column, or none to try every cut. A column with more distinct
-        /// values is cut only between bins, which are finer in its tails and end at wide gaps.
+        /// The most bins for a number column, or none to try every cut. Use none, which is slower,
+        /// if exact thresholds matter.
+        ///
+        /// A column with more distinct values is cut only between bins, which are finer in its
+        /// tails and end at wide gaps.
         max_bins: Option<usize> = Some(255),
     }
 }
@@ -128,19 +137,25 @@ cart_settings! {
     /// # Ok::<(), Error>(())
     /// ```
     pub struct ExtraTreesRegressor {
-        /// The number of trees.
+        /// The number of trees. Raise it for steadier predictions, at the cost of time and size.
         n_estimators: usize = 100,
-        /// The impurity that splits lower.
+        /// The error that splits lower: squared_error or absolute_error. Use absolute_error, which
+        /// is slower, if the target has outliers.
         criterion: RegressorCriterion = RegressorCriterion::SquaredError,
     } {
-        /// Whether each tree gets its own sample of the rows, drawn with replacement. A row's
-        /// chance is in proportion to its weight, and to that of its class.
+        /// Whether each tree gets its own sample of the rows, drawn with replacement. Turn it on
+        /// for a noisy target, or to use `oob_score`.
+        ///
+        /// A row's chance is in proportion to its weight, including any class weight.
         bootstrap: bool = false,
-        /// The size of that sample, as a share of the rows, or of the cases in a cross-tabulation.
+        /// The size of each tree's sample, as a share of the rows, or of the cases in a
+        /// cross-tabulation. Lower it for quicker, smaller trees on a large table.
         max_samples: f64 = 1.0,
-        /// Whether to predict each training row by the trees that did not draw it.
+        /// Whether to predict each training row by the trees that did not draw it. Turn it on for a
+        /// score on unseen rows without cross-validation.
         oob_score: bool = false,
-        /// How many features each split chooses from.
+        /// How many features, drawn at random, each split chooses from. Lower it for quicker and
+        /// more varied trees, and raise it if few columns matter.
         max_features: MaxFeatures = MaxFeatures::All,
     }
 }

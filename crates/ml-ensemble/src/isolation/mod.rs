@@ -37,18 +37,23 @@ ml_core::settings! {
     /// # Ok::<(), Error>(())
     /// ```
     pub struct IsolationForest {
-        /// The number of trees.
+        /// The number of trees. Raise it if the scores vary much between seeds.
         n_estimators: usize = 100,
-        /// The number of rows drawn for each tree, or all if they are fewer.
+        /// The number of rows drawn for each tree, or all if they are fewer. Raise it if the usual
+        /// rows form many small clusters.
         max_samples: usize = 256,
-        /// The share of the columns, drawn at random, that each tree may cut.
+        /// The share of the columns, drawn at random, that each tree may cut. Lower it for more
+        /// varied trees on a wide table.
         max_features: f64 = 1.0,
-        /// Whether rows are drawn with replacement.
+        /// Whether rows are drawn with replacement. Turn it on for more varied trees where there
+        /// are no more rows than `max_samples`.
         bootstrap: bool = false,
-        /// The share of the training rows that count as outliers, or none for a threshold of 0.6. At
-        /// scikit-learn's 0.5, a sixth of plain Gaussian rows in a few columns are outliers.
+        /// The share of the training rows that count as outliers, or none for a threshold of 0.6.
+        /// Set it if you know that share, or can check only so many rows.
+        ///
+        /// At scikit-learn's 0.5, a sixth of plain Gaussian rows in a few columns are outliers.
         contamination: Option<f64> = None,
-        /// The seed of the rows and cuts.
+        /// The seed of the rows and cuts. Change it to see how much the result depends on chance.
         seed: u64 = DEFAULT_SEED,
     }
 }

@@ -33,11 +33,13 @@ use crate::cross_validation::inner_predictions;
 pub struct Calibrated<L> {
     /// The classifier whose scores are calibrated.
     pub learner: L,
-    /// How scores become probabilities; Platt scaling by default.
+    /// How scores become probabilities; Platt scaling by default. Use isotonic regression, which
+    /// can take any rising shape, if you have thousands of rows.
     pub method: CalibrationMethod,
     /// The number of folds that give the scores: 5 by default, and fewer if rows or groups are few.
+    /// Lower it for speed, or raise it on a small table.
     pub cv: usize,
-    /// The seed of the folds.
+    /// The seed of the folds. Change it to see how much the result depends on chance.
     pub seed: u64,
 }
 

@@ -36,8 +36,9 @@ pub struct TunedThreshold<L, M> {
     /// What the threshold is chosen by.
     pub metric: M,
     /// The number of folds that give the scores: 5 by default, and fewer if rows or groups are few.
+    /// Lower it for speed, or raise it on a small table.
     pub cv: usize,
-    /// The seed of the folds.
+    /// The seed of the folds. Change it to see how much the result depends on chance.
     pub seed: u64,
 }
 

@@ -28,20 +28,28 @@ macro_rules! path_search {
             $(#[$meta])*
             $name {
                 $($own)*
-                /// The penalties to compare; by default `n_alphas` of them, falling geometrically from the
-                /// least that makes every coefficient 0.
+                /// The penalties to compare; by default `n_alphas` of them, falling geometrically
+                /// from the least that makes every coefficient 0. Give a list if you know the range
+                /// that matters.
                 alphas: Option<Vec<f64>> = None,
-                /// How many penalties to compare.
+                /// How many penalties to compare. Lower it for speed, or raise it for a finer
+                /// choice.
                 #[needs("alphas=none", |s| s.alphas.is_none())]
                 n_alphas: usize = 100,
-                /// The weakest penalty as a share of the strongest. By default 0.001 as in scikit-learn,
-                /// but lower where the units of columns or target would leave that too strong.
+                /// The weakest penalty as a share of the strongest. Lower it if the weakest one
+                /// wins.
+                ///
+                /// By default it is 0.001, but lower where the units of columns or target would
+                /// leave that too strong.
                 #[needs("alphas=none", |s| s.alphas.is_none())]
                 eps: Option<f64> = None,
-                /// The number of folds; fewer if there are too few rows, groups or times. They are
-                /// stratified and keep groups whole, or go forward if the data has times.
+                /// The number of folds, or fewer if there are too few rows, groups or times. Raise
+                /// it for a steadier choice on a small table.
+                ///
+                /// Folds are stratified and keep groups whole, or go forward if the data has times.
                 cv: usize = 5,
-                /// The seed of the folds.
+                /// The seed of the folds. Change it to see how much the chosen penalty depends on
+                /// chance.
                 seed: u64 = DEFAULT_SEED,
             }
         }
@@ -128,7 +136,8 @@ path_search! {
     /// # Ok::<(), Error>(())
     /// ```
     ElasticNetCv {
-        /// The share of the penalty that is on absolute coefficients; 1 gives the lasso.
+        /// The share of the penalty that is on absolute coefficients; 1 gives the lasso. Raise it
+        /// to drop more columns, and lower it to spread weight over similar ones.
         l1_ratio: f64 = 0.5,
     }, |this| this.l1_ratio
 }

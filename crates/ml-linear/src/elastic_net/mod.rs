@@ -21,14 +21,20 @@ macro_rules! elastic_net_settings {
             $(#[$meta])*
             pub struct $name {
                 $($own)*
-                /// Whether to fit an intercept.
+                /// Whether to fit a constant term. Turn it off only if a row of zeros must give 0,
+                /// or the columns already include a constant.
                 fit_intercept: bool = true,
-                /// Whether no coefficient may be negative.
+                /// Whether every coefficient must be 0 or more. Turn it on where no column can
+                /// lower the target, as for the parts of a mixture.
                 positive: bool = false,
-                /// The largest duality gap, as a share of the objective without any features, or of a
-                /// thousand times the objective that is reached if that is less.
+                /// How close to the best objective the solver must get. Raise it for a quicker,
+                /// rougher fit.
+                ///
+                /// It bounds the duality gap, as a share of the objective without any features, or
+                /// of a thousand times the objective that is reached if that is less.
                 tol: f64 = 1e-7,
-                /// The most rounds for one penalty, each of a few sweeps over the working set.
+                /// The most rounds for one penalty, each of a few sweeps over the columns in use.
+                /// Raise it if the fit warns that it did not converge.
                 max_iter: usize = 1000,
             }
         }
@@ -56,7 +62,8 @@ elastic_net_settings! {
     /// # Ok::<(), Error>(())
     /// ```
     Lasso {
-        /// The strength of the penalty on absolute coefficients.
+        /// The strength of the penalty on absolute coefficients. Raise it to keep fewer columns,
+        /// and lower it if useful ones get 0.
         alpha: f64 = 1.0,
     }
 }
@@ -76,9 +83,11 @@ elastic_net_settings! {
     /// # Ok::<(), Error>(())
     /// ```
     ElasticNet {
-        /// The strength of the penalty.
+        /// The strength of the penalty. Raise it if the model overfits, and lower it if useful
+        /// columns get 0.
         alpha: f64 = 1.0,
-        /// The share of the penalty that is on absolute coefficients; 1 gives the lasso.
+        /// The share of the penalty that is on absolute coefficients; 1 gives the lasso. Raise it
+        /// to drop more columns, and lower it to spread weight over similar ones.
         l1_ratio: f64 = 0.5,
     }
 }

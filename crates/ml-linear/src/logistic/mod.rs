@@ -46,18 +46,24 @@ ml_core::settings! {
     /// # Ok::<(), Error>(())
     /// ```
     pub struct LogisticRegression {
-        /// The inverse strength of the penalty; infinity means no penalty.
+        /// How closely to fit the training rows: the inverse of the penalty's strength. Lower it if
+        /// the model overfits, or give infinity for no penalty and standard errors.
         c: f64 = 1.0,
-        /// The share of the penalty that is on absolute coefficients, which makes some exactly 0.
+        /// The share of the penalty that is on absolute coefficients. Raise it towards 1 to give
+        /// the useless columns a coefficient of exactly 0.
         l1_ratio: f64 = 0.0,
-        /// Whether to fit intercepts.
+        /// Whether each class's score has a constant term. Turn it off only if the columns already
+        /// include a constant.
         fit_intercept: bool = true,
-        /// A factor on the weight of the rows of each class.
+        /// A factor on the weight of each class's rows. Use balanced if a rare class matters as
+        /// much as a common one; the scores then no longer follow the true shares.
         class_weight: ClassWeight = ClassWeight::Uniform,
-        /// The solver stops when it expects to gain less than this share of the objective.
+        /// The solver stops when it expects to gain less than this share of the objective. Raise it
+        /// for a quicker, rougher fit.
+        ///
         /// scikit-learn's bounds the gradient instead, which depends on the units of the columns.
         tol: f64 = 1e-10,
-        /// The most iterations.
+        /// The most iterations of the solver. Raise it if the fit warns that it did not converge.
         max_iter: usize = 1000,
     }
 }

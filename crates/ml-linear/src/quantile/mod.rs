@@ -29,16 +29,19 @@ ml_core::settings! {
     /// # Ok::<(), Error>(())
     /// ```
     pub struct QuantileRegressor {
-        /// The share of targets that should lie below the prediction.
+        /// The share of targets that should lie below the prediction. Use 0.9 for a value that nine
+        /// in ten stay under, or 0.5 for the median.
         quantile: f64 = 0.5,
-        /// The strength of the penalty on absolute coefficients. scikit-learn's default of 1 makes every
-        /// coefficient of standardised columns 0.
+        /// The strength of the penalty on absolute coefficients. Raise it a little to drop useless
+        /// columns; at scikit-learn's default of 1, all standardised columns are dropped.
         alpha: f64 = 0.0,
-        /// Whether to fit an intercept.
+        /// Whether to fit a constant term. Turn it off only if a row of zeros must give 0, or the
+        /// columns already include a constant.
         fit_intercept: bool = true,
-        /// The largest duality gap, as a share of the objective.
+        /// How far the fit may be from the best, as a share of the objective (the duality gap).
+        /// Raise it for a quicker, rougher fit.
         tol: f64 = 1e-10,
-        /// The most iterations.
+        /// The most iterations of the solver. Raise it if the fit warns that it did not converge.
         max_iter: usize = 500,
     }
 }

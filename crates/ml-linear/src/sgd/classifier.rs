@@ -69,9 +69,11 @@ sgd_learner! {
     /// # Ok::<(), Error>(())
     /// ```
     SgdClassifier(Classes) -> SgdClassifierModel {
-        /// The cost of a margin.
+        /// What is minimised. Use log_loss for probabilities, or keep hinge for a support vector
+        /// machine.
         loss: SgdClassifierLoss = SgdClassifierLoss::Hinge,
-        /// A factor on the weight of the rows of each class. A stream cannot balance them.
+        /// A factor on the weight of each class's rows. Use balanced if a rare class matters as
+        /// much as a common one; a stream needs the factors themselves.
         class_weight: ClassWeight = ClassWeight::Uniform,
     }
 }

@@ -61,32 +61,46 @@ macro_rules! sgd_learner {
             $(#[$meta])*
             pub struct $name {
                 $($own)*
-                /// The strength of the penalty. Unlike scikit-learn's, it acts on standardised
-                /// coefficients, so it means the same in any units. The squared penalty is stronger on
-                /// mostly zero columns, as if their part of a row had a length of at most 2.
+                /// The strength of the penalty. Raise it if the model overfits, and lower it for
+                /// text with little noise.
+                ///
+                /// Unlike scikit-learn's, it acts on standardised coefficients, so it means the
+                /// same in any units. The squared penalty is stronger on mostly zero columns, as if
+                /// their part of a row had a length of at most 2.
                 alpha: f64 = 1e-4,
                 /// The share of the penalty that is on absolute rather than squared coefficients.
+                /// Raise it if most columns are useless.
                 l1_ratio: f64 = 0.0,
-                /// Whether to fit an intercept.
+                /// Whether to fit a constant term. Turn it off only if a row of zeros must give 0,
+                /// or the columns already include a constant.
                 fit_intercept: bool = true,
-                /// About the share of a typical row's error that the first steps remove.
+                /// The size of the first steps, as about the share of a typical row's error that
+                /// one removes. Lower it if the loss jumps about.
                 eta0: f64 = 0.5,
-                /// How the steps shrink: adaptive, constant, invscaling or optimal.
+                /// How the steps shrink: adaptive, constant, invscaling or optimal. Use constant
+                /// for a stream whose pattern changes over time.
                 learning_rate: super::SgdSchedule = super::SgdSchedule::Adaptive,
-                /// The power of the number of steps by which they shrink.
+                /// The steps shrink with their number to this power. Lower it to keep them large
+                /// for longer.
                 #[needs("learning_rate=invscaling", |s| s.learning_rate == super::SgdSchedule::InverseScaling)]
                 power_t: f64 = 0.5,
-                /// Whether the model is an average of the late steps, or else where the last one ends.
+                /// Whether the model is an average of the late steps, which has less noise than the
+                /// last one. Turn it off to follow the newest rows of a stream.
                 average: bool = true,
-                /// Whether each pass takes the rows in a new random order.
+                /// Whether each pass takes the rows in a new random order. Turn it off only if
+                /// their order is meant to matter.
                 shuffle: bool = true,
-                /// An epoch makes progress if it lowers the standardised objective by more than this.
+                /// An epoch makes progress if it lowers the standardised objective by more than
+                /// this. Lower it for a longer, closer fit.
                 tol: f64 = 1e-4,
-                /// This many epochs in a row without progress end the fit.
+                /// The fit ends after this many epochs in a row without progress. Raise it if the
+                /// fit stops too soon.
                 n_iter_no_change: usize = 5,
-                /// The most epochs. An epoch passes over small data several times.
+                /// The most epochs, each of which passes over small data several times. Raise it if
+                /// the fit warns that it did not converge.
                 max_iter: usize = 1000,
-                /// The seed of the shuffles.
+                /// The seed of the shuffles. Change it to see how much the result depends on
+                /// chance.
                 seed: u64 = ml_core::random::DEFAULT_SEED,
             }
         }

@@ -53,10 +53,13 @@ sgd_learner! {
     /// # Ok::<(), Error>(())
     /// ```
     SgdRegressor(Numbers) -> LinearModel {
-        /// The cost of a residual.
+        /// What is minimised. Use huber or absolute_error if the target has outliers.
         loss: SgdRegressorLoss = SgdRegressorLoss::SquaredError,
-        /// The residual at which the Huber and epsilon-insensitive losses turn linear; by default a tenth
-        /// of the target's standard deviation, which a stream takes from its first batch.
+        /// The residual at which the Huber and epsilon-insensitive losses turn linear. Set it to
+        /// the size of an ordinary error.
+        ///
+        /// By default it is a tenth of the target's standard deviation, which a stream takes from
+        /// its first batch.
         #[needs("loss=huber or epsilon_insensitive", |s| matches!(s.loss, SgdRegressorLoss::Huber | SgdRegressorLoss::EpsilonInsensitive))]
         epsilon: Option<f64> = None,
     }

@@ -47,26 +47,34 @@ ml_core::settings! {
     /// # Ok::<(), Error>(())
     /// ```
     pub struct Tsne {
-        /// The number of dimensions, from 1 to 3. The kernel is the same in each, where scikit-learn's has
-        /// lighter tails in three.
+        /// The number of dimensions, from 1 to 3. Keep 2 for a flat picture.
+        ///
+        /// The kernel is the same in each, where scikit-learn's has lighter tails in three.
         n_components: usize = 2,
-        /// About how many neighbours each row attends to, or none for 30, or a third of the other rows if
-        /// that is fewer.
+        /// About how many neighbours each row attends to; if none, 30, or a third of the other rows
+        /// if that is fewer. Raise it to show broad structure, and lower it to show small groups.
         perplexity: Option<f64> = None,
-        /// How much stronger attraction is at first, while groups form.
+        /// How much stronger attraction is at first, while groups form. Raise it if one group ends
+        /// up in several pieces.
         early_exaggeration: f64 = 12.0,
         /// The size of steps, or none for rows / (4 × early_exaggeration), and at least 50 once the
-        /// exaggeration ends. scikit-learn takes 50 from the start, which scatters small data.
+        /// exaggeration ends. Lower it if the points form an even ball.
+        ///
+        /// scikit-learn takes 50 from the start, which scatters small data.
         learning_rate: Option<f64> = None,
-        /// The number of steps. A quarter of them, or at most 250, are exaggerated.
+        /// The number of steps, of which a quarter, or at most 250, are exaggerated. Raise it if
+        /// the picture has not settled.
         max_iter: usize = 1000,
-        /// A group repels as one point if its size is at most this share of its distance; 0 is exact.
+        /// A group repels as one point if its size is at most this share of its distance; 0 is
+        /// exact. Raise it for speed on many rows.
         angle: f64 = 0.5,
-        /// Where the points start.
+        /// Where the points start: pca or random. Use random, with several seeds, to see which
+        /// features of the picture are real.
         init: TsneInit = TsneInit::Pca,
-        /// How far apart two rows are.
+        /// How far apart two rows are. Try cosine for text or embeddings, and manhattan if one
+        /// large difference should count for less.
         metric: DistanceMetric = DistanceMetric::Euclidean,
-        /// The seed of the start.
+        /// The seed of the start. Change it to see how much the result depends on chance.
         seed: u64 = DEFAULT_SEED,
     }
 }

@@ -34,13 +34,17 @@ macro_rules! graph_learner {
             /// Row weights are refused, because copies of a row would be its only neighbours.
             pub struct $learner {
                 $($own)*
-                /// How many of the nearest rows each row is joined to, and a new row asks.
+                /// How many of the nearest rows each row is joined to, and a new row asks. Raise it
+                /// if labels do not reach all rows, and lower it if they leak between classes.
                 n_neighbors: usize = 7,
-                /// How far apart two rows are.
+                /// How far apart two rows are. Try cosine for text or embeddings, and manhattan if
+                /// one large difference should count for less.
                 metric: DistanceMetric = DistanceMetric::Euclidean,
-                /// The most passes over the graph.
+                /// The most passes over the graph. Raise it if the fit warns that it did not
+                /// converge.
                 max_iter: usize = 10_000,
-                /// The relative change at which the passes end.
+                /// The relative change at which the passes end. Raise it for a quicker, rougher
+                /// fit.
                 tol: f64 = 1e-8,
             }
         }
@@ -92,8 +96,8 @@ graph_learner! {
     /// # Ok::<(), Error>(())
     /// ```
     LabelSpreading {
-        /// The share of a row's evidence that comes from its neighbours. With scikit-learn's 0.2, a row
-        /// heeds little but the nearest label.
+        /// The share of a row's evidence that comes from its neighbours. Lower it to trust the
+        /// given labels more; at scikit-learn's 0.2, a row heeds little but the nearest label.
         alpha: f64 = 0.9,
     }
     |settings, graph, y, context| { spreading::solve(graph, y, settings, context) }

@@ -26,23 +26,29 @@ macro_rules! kernel_settings {
             $(#[$meta])*
             pub struct $name {
                 $($own)*
-                /// The measure of likeness between two rows.
+                /// The measure of likeness between two rows. Keep rbf for a smooth curved fit, or
+                /// try linear where there are more columns than rows.
                 kernel: Kernel = Kernel::Rbf,
-                /// The factor on distances or dot products in the kernel.
+                /// The factor on distances or dot products in the kernel. Raise it for a fit that
+                /// bends more sharply, and lower it if the model overfits.
                 #[needs("kernel=rbf, poly or sigmoid", |s| !matches!(s.kernel, Kernel::Linear | Kernel::Precomputed))]
                 gamma: Gamma = Gamma::Scale,
-                /// The power of the polynomial kernel.
+                /// The power of the polynomial kernel. Raise it to let more columns act together.
                 #[needs("kernel=poly", |s| s.kernel == Kernel::Polynomial)]
                 degree: u32 = 3,
-                /// The constant in the polynomial and sigmoid kernels.
+                /// The constant in the polynomial and sigmoid kernels. Set it to 1 so that a
+                /// polynomial also has its lower powers.
                 #[needs("kernel=poly or sigmoid", |s| matches!(s.kernel, Kernel::Polynomial | Kernel::Sigmoid))]
                 coef0: f64 = 0.0,
-                /// The largest violation of the optimality conditions, as a share of the margin or of
-                /// the target's spread. The solver goes a hundred times further where that is cheap.
+                /// How far from optimal the solver may stop, as a share of the margin or of the
+                /// target's spread. Lower it if you need more digits; the solver already goes a
+                /// hundred times further where that is cheap.
                 tol: f64 = 1e-3,
-                /// The most working sets that the solver takes up, each of several hundred rows.
+                /// The most rounds of the solver, each on several hundred rows. Raise it if the fit
+                /// warns that it did not converge.
                 max_iter: usize = 10_000,
-                /// The most megabytes of kernel values that are kept for reuse. It changes no result.
+                /// The most megabytes of kernel values that are kept for reuse. Raise it to speed
+                /// up a fit to many rows; it changes no result.
                 cache_size: f64 = 200.0,
             }
         }

@@ -29,8 +29,8 @@ kernel_settings! {
     /// # Ok::<(), Error>(())
     /// ```
     OneClassSvm {
-        /// The largest share of the training rows that may be outliers, and the least share that are
-        /// support vectors.
+        /// The largest share of the training rows that may be outliers, and the least share that
+        /// are support vectors. Set it to the share of outliers that you expect, such as 0.05.
         nu: f64 = 0.5,
     }
 }

@@ -30,9 +30,11 @@ kernel_settings! {
     /// # Ok::<(), Error>(())
     /// ```
     Svc {
-        /// The cost of errors; lower gives a smoother boundary.
+        /// The cost of errors on the training rows. Lower it for a smoother boundary, and raise it
+        /// if the model underfits.
         c: f64 = 1.0,
-        /// A factor on the weight of the rows of each class.
+        /// A factor on the weight of each class's rows. Use balanced if a rare class matters as
+        /// much as a common one; the scores then no longer follow the true shares.
         class_weight: ClassWeight = ClassWeight::Uniform,
     }
 }

@@ -24,11 +24,17 @@ kernel_settings! {
     /// # Ok::<(), Error>(())
     /// ```
     Svr {
-        /// The cost of errors; by default the target's standard deviation. scikit-learn's 1 is the same
-        /// for a standardised target, but predicts nearly a constant for one in large units.
+        /// The cost of errors on the training rows; by default the target's standard deviation.
+        /// Lower it for a smoother fit, and raise it if the model underfits.
+        ///
+        /// scikit-learn's 1 is the same for a standardised target, but predicts nearly a constant
+        /// for one in large units.
         c: Option<f64> = None,
-        /// The largest residual that costs nothing; by default a tenth of the target's standard
-        /// deviation, where scikit-learn has 0.1 in any units.
+        /// The largest residual that costs nothing, in the target's units. Raise it for a smaller,
+        /// quicker model with fewer support vectors.
+        ///
+        /// By default it is a tenth of the target's standard deviation, where scikit-learn has 0.1
+        /// in any units.
         epsilon: Option<f64> = None,
     }
 }

@@ -49,22 +49,28 @@ ml_core::settings! {
     /// # Ok::<(), Error>(())
     /// ```
     pub struct LinearSvc {
-        /// The cost of errors; lower gives smaller coefficients.
+        /// The cost of errors on the training rows. Lower it for smaller coefficients if the model
+        /// overfits.
         c: f64 = 1.0,
-        /// The cost of a margin below 1.
+        /// How a margin below 1 is charged: squared_hinge or hinge. Use hinge if some labels are
+        /// wrong, since far errors then weigh less.
         loss: LinearSvcLoss = LinearSvcLoss::SquaredHinge,
-        /// The cost of the coefficients: l2, or l1, which makes some 0 and needs the squared hinge.
+        /// How the coefficients are charged: l2 or l1. Use l1, which needs the squared hinge, to
+        /// give useless columns a coefficient of 0.
         penalty: LinearSvcPenalty = LinearSvcPenalty::L2,
-        /// Whether to fit intercepts.
+        /// Whether each class's score has a constant term. Turn it off only if the columns already
+        /// include a constant.
         fit_intercept: bool = true,
-        /// A factor on the weight of the rows of each class.
+        /// A factor on the weight of each class's rows. Use balanced if a rare class matters as
+        /// much as a common one; the scores then no longer follow the true shares.
         class_weight: ClassWeight = ClassWeight::Uniform,
-        /// The largest duality gap, as a share of the objective. The solver goes further where that is
-        /// cheap.
+        /// How far the fit may be from the best, as a share of the objective (the duality gap).
+        /// Lower it if you need more digits; the solver already goes further where that is cheap.
         tol: f64 = 1e-4,
-        /// The most passes and Newton steps.
+        /// The most passes and Newton steps. Raise it if the fit warns that it did not converge.
         max_iter: usize = 1000,
-        /// The seed of the order in which rows of wide data are visited.
+        /// The seed of the order in which rows of wide data are visited. There is seldom a reason
+        /// to change it, as every order leads to nearly the same fit.
         seed: u64 = DEFAULT_SEED,
     }
 }

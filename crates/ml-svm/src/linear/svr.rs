@@ -36,21 +36,28 @@ ml_core::settings! {
     /// # Ok::<(), Error>(())
     /// ```
     pub struct LinearSvr {
-        /// The cost of errors; by default what 1 would be for a standardised target. That is its standard
-        /// deviation, or 1 for the squared loss. scikit-learn's 1 barely fits a target in large units.
+        /// The cost of errors on the training rows. Lower it for smaller coefficients if the model
+        /// overfits.
+        ///
+        /// By default it is the target's standard deviation, or 1 for the squared loss.
+        /// scikit-learn's 1 barely fits a target in large units.
         c: Option<f64> = None,
-        /// The largest residual that costs nothing, in the target's units.
+        /// The largest residual that costs nothing, in the target's units. Raise it if errors below
+        /// some size do not matter to you.
         epsilon: f64 = 0.0,
-        /// The cost of a residual beyond epsilon.
+        /// How a residual beyond epsilon is charged: by its size, or by its square. Use the square
+        /// if large errors matter most and the target has no outliers.
         loss: LinearSvrLoss = LinearSvrLoss::EpsilonInsensitive,
-        /// Whether to fit an intercept.
+        /// Whether to fit a constant term. Turn it off only if a row of zeros must give 0, or the
+        /// columns already include a constant.
         fit_intercept: bool = true,
-        /// The largest duality gap, as a share of the objective. The solver goes further where that is
-        /// cheap.
+        /// How far the fit may be from the best, as a share of the objective (the duality gap).
+        /// Lower it if you need more digits; the solver already goes further where that is cheap.
         tol: f64 = 1e-4,
-        /// The most passes and Newton steps.
+        /// The most passes and Newton steps. Raise it if the fit warns that it did not converge.
         max_iter: usize = 1000,
-        /// The seed of the order in which rows of wide data are visited.
+        /// The seed of the order in which rows of wide data are visited. There is seldom a reason
+        /// to change it, as every order leads to nearly the same fit.
         seed: u64 = DEFAULT_SEED,
     }
 }

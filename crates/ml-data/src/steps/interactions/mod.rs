@@ -39,9 +39,11 @@ ml_core::settings! {
     /// # Ok::<(), Error>(())
     /// ```
     pub struct Interactions {
-        /// The most columns that are made of two numbers.
+        /// The most columns that are made of two numbers. Raise it if many ratios or differences
+        /// may matter, or give 0 for none.
         max_pairs: usize = 12,
-        /// The most crosses of categories.
+        /// The most crosses of categories. Raise it for a long table of many categories, or give 0
+        /// for none.
         max_crosses: usize = 24,
     }
 }

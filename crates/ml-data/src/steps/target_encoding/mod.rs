@@ -38,17 +38,22 @@ ml_core::settings! {
     /// # Ok::<(), Error>(())
     /// ```
     pub struct TargetEncoder {
-        /// The weight of the overall mean in each level's. By default it is the variance within levels
-        /// over that between them, from a one-way analysis of variance; scikit-learn's own estimate
-        /// leaves a level of one row unshrunk.
+        /// The weight, in rows, of the overall mean in each level's mean. Set it higher if rare
+        /// levels overfit.
+        ///
+        /// By default it is the variance within levels over that between them, from a one-way
+        /// analysis of variance; scikit-learn's own estimate leaves a level of one row unshrunk.
         smooth: Option<f64> = None,
-        /// Only columns with at least this many levels are encoded.
+        /// The fewest levels that a column needs to be encoded. Raise it to leave short columns to
+        /// a one-hot encoder.
         min_levels: usize = 0,
-        /// The most classes that get a column. The commonest do; scikit-learn gives one to each, however many.
+        /// The most classes that get a column; the commonest do. Raise it if rarer classes matter
+        /// too; scikit-learn gives one to each, however many.
         max_classes: usize = 32,
-        /// The number of folds for the training rows.
+        /// The number of folds for the training rows. Raise it on a small table, so that each
+        /// encoding rests on more rows.
         cv: usize = 5,
-        /// The seed of those folds.
+        /// The seed of those folds. Change it to see how much the result depends on chance.
         seed: u64 = random::DEFAULT_SEED,
     }
 }
