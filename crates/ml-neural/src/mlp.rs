@@ -129,8 +129,8 @@ mlp! {
     ///
     /// Its predictions level off beyond the range of the training rows.
     pub struct MlpRegressor {
-        /// What is minimised. Use absolute_error if the target has outliers, or quantile for an
-        /// upper or lower bound.
+        /// What is minimised: squared_error, absolute_error or quantile. Use absolute_error if the
+        /// target has outliers, or quantile for an upper or lower bound.
         loss: MlpLoss = MlpLoss::SquaredError,
         /// The share of targets that should lie below the prediction. Use 0.9 for a value that nine
         /// in ten stay under, or 0.5 for the median.

@@ -271,9 +271,10 @@ boosting! {
     /// # Ok::<(), Error>(())
     /// ```
     pub struct HistGradientBoostingRegressor {
-        /// What is minimised. Use absolute_error or huber if the target has outliers, quantile for
-        /// a bound, poisson for counts, gamma for positive amounts, and tweedie for amounts that
-        /// are often 0.
+        /// What is minimised: squared_error, absolute_error, huber, quantile, poisson, gamma or
+        /// tweedie. Use absolute_error or huber if the target has outliers, quantile for a bound,
+        /// poisson for counts, gamma for positive amounts, and tweedie for amounts that are often
+        /// 0.
         loss: BoostingRegressorLoss = BoostingRegressorLoss::SquaredError,
         /// The share of targets that should lie below the prediction. Use 0.9 for a value that nine
         /// in ten stay under, or 0.5 for the median.

@@ -69,8 +69,8 @@ sgd_learner! {
     /// # Ok::<(), Error>(())
     /// ```
     SgdClassifier(Classes) -> SgdClassifierModel {
-        /// What is minimised. Use log_loss for probabilities, or keep hinge for a support vector
-        /// machine.
+        /// What is minimised: hinge, squared_hinge, log_loss, perceptron or modified_huber. Use
+        /// log_loss for probabilities, or keep hinge for a support vector machine.
         loss: SgdClassifierLoss = SgdClassifierLoss::Hinge,
         /// A factor on the weight of each class's rows. Use balanced if a rare class matters as
         /// much as a common one; a stream needs the factors themselves.

@@ -53,7 +53,8 @@ sgd_learner! {
     /// # Ok::<(), Error>(())
     /// ```
     SgdRegressor(Numbers) -> LinearModel {
-        /// What is minimised. Use huber or absolute_error if the target has outliers.
+        /// What is minimised: squared_error, absolute_error, huber or epsilon_insensitive. Use
+        /// huber or absolute_error if the target has outliers.
         loss: SgdRegressorLoss = SgdRegressorLoss::SquaredError,
         /// The residual at which the Huber and epsilon-insensitive losses turn linear. Set it to
         /// the size of an ordinary error.
