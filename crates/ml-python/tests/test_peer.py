@@ -55,7 +55,8 @@ class Difference(NamedTuple):
 
 @cache
 def documented() -> list[Difference]:
-    page = (Path(__file__).parents[3] / "docs/python.md").read_text(encoding="utf-8")
+    path = Path(__file__).parents[3] / "docs/scikit-learn.md"
+    page = path.read_text(encoding="utf-8")
     table = page.split("| Estimators | Where | Difference |")[1].split("\n\n")[0]
     rows = (line.replace("…", "*").split("|") for line in table.splitlines()[2:])
     quoted = re.compile("`([^`]+)`").findall
