@@ -85,9 +85,16 @@ impl<'a> Design<'a> {
     pub fn cells_per_row(&self) -> usize {
         let features = with_matrix!(self.x, x => match x {
             Matrix::Dense(x) => x.ncols(),
-            Matrix::Sparse(x) => x.nnz() / x.nrows().max(1) + self.shifted.len(),
+            // Nearly every row stores the columns that are shifted.
+            Matrix::Sparse(x) => (x.nnz() / x.nrows().max(1)).max(self.shifted.len()),
         });
         (self.ncols() - self.origin.len() + features).clamp(1, self.ncols().max(1))
+    }
+
+    /// The columns that [`for_each_stored`](Self::for_each_stored) visits in every sparse row, in order.
+    pub(crate) fn full_columns(&self) -> Vec<usize> {
+        let Range { start, end } = self.features();
+        (0..start).chain(self.shifted.iter().map(|j| start + j)).chain(end..self.ncols()).collect()
     }
 
     /// Calls `visit` with the column and value of each cell of `row` that may not be zero, from left

@@ -1,5 +1,6 @@
 //! Weighted sums of squares and products over all rows, in one parallel pass.
 
+mod scattered;
 mod tiled;
 
 use std::ops::Range;
@@ -15,15 +16,14 @@ use crate::{Cholesky, Design, Qr};
 impl Design<'_> {
     /// Dᵀ diag(`weights`) D, for this matrix D. Cells that are not finite show in the result.
     pub fn gram(&self, weights: Option<&[f64]>) -> DMatrix<f64> {
-        // A scattered addition costs about as much as this many multiplications in a dense product.
-        const SCATTER_COST: usize = 36;
-        let (width, stored) = (self.ncols(), self.cells_per_row());
-        let scatter = self.is_sparse() && SCATTER_COST * stored * stored < width * width;
-        let row_cost = if scatter { SCATTER_COST * stored * stored } else { width * width };
+        let (width, full) = (self.ncols(), self.full_columns());
+        let scattered_cost = scattered::cost(self.cells_per_row(), full.len());
+        let scatter = self.is_sparse() && scattered_cost < width * width;
+        let row_cost = if scatter { scattered_cost } else { width * width };
         // Each task also clears and merges a whole result.
         let chunk = (WORK_PER_TASK.max(2048 * width * width) / row_cost.max(1)).min(1 << 16);
         let part = |rows| match scatter {
-            true => self.scattered_gram(rows, weights),
+            true => scattered::gram(self, &full, rows, weights),
             false => self.blocked_gram(rows, weights),
         };
         let mut gram = reduce_chunks(self.nrows(), chunk, part, |a, b| a + b);
@@ -47,21 +47,6 @@ impl Design<'_> {
             add_lower_self_product(&mut sum, block);
         }
         sum
-    }
-
-    fn scattered_gram(&self, rows: Range<usize>, weights: Option<&[f64]>) -> DMatrix<f64> {
-        let width = self.ncols();
-        let (mut sum, mut cells) = (vec![0.0; width * width], Vec::new());
-        for row in rows {
-            cells.clear();
-            self.for_each_stored(row, |column, value| cells.push((column, value)));
-            let weight = weights.map_or(1.0, |weights| weights[row]);
-            for (at, &(j, value)) in cells.iter().enumerate() {
-                let (column, weighted) = (&mut sum[j * width..][..width], weight * value);
-                cells[at..].iter().for_each(|&(i, other)| column[i] += weighted * other);
-            }
-        }
-        DMatrix::from_vec(width, width, sum)
     }
 
     /// A [`triangular_factor`](Self::triangular_factor) of eleven digits or more. It comes from the

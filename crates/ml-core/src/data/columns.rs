@@ -62,6 +62,7 @@ impl ColumnKinds {
     }
 
     /// The kind of one column.
+    #[inline]
     pub fn get(&self, column: usize) -> ColumnKind {
         self.kinds.as_ref().map_or(ColumnKind::Number, |kinds| kinds[column])
     }

@@ -1,10 +1,12 @@
 //! Rows with everything that travels with them, as algorithms see them.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::target::pick;
 use super::{ColumnKind, ColumnKinds, NoTarget, Target};
+use crate::parallel::reduce_chunks;
 use crate::{Abilities, Error, Features, OwnedFeatures, Result, check};
 
 /// Rows of features with their target, weights, groups, times and column kinds. Clones are cheap.
@@ -190,21 +192,25 @@ impl<'a, T: Target> Samples<'a, T> {
         if self.kinds.first_category().is_none() {
             return Ok(());
         }
-        let (x, mut outcome) = (self.x(), Ok(()));
-        for row in 0..self.nrows() {
-            x.for_each_stored(row, |column, value| {
-                if let ColumnKind::Category { levels } = self.kinds.get(column)
-                    && !(value.is_nan()
-                        || value == f64::from(value as u32) && value < levels.into())
-                    && outcome.is_ok()
-                {
-                    let expected =
-                        format!("a category code: a whole number below {levels}, or NaN");
-                    outcome = Err(Error::Feature { row, column, value, expected });
-                }
-            });
-        }
-        outcome
+        let x = self.x();
+        let check = |rows: Range<usize>| {
+            let mut outcome = Ok(());
+            for row in rows {
+                x.for_each_stored(row, |column, value| {
+                    if let ColumnKind::Category { levels } = self.kinds.get(column)
+                        && !(value.is_nan()
+                            || value == f64::from(value as u32) && value < levels.into())
+                        && outcome.is_ok()
+                    {
+                        let expected =
+                            format!("a category code: a whole number below {levels}, or NaN");
+                        outcome = Err(Error::Feature { row, column, value, expected });
+                    }
+                });
+            }
+            outcome
+        };
+        reduce_chunks(self.nrows(), 1 << 13, check, Result::and)
     }
 
     /// The same rows with another target.

@@ -118,7 +118,9 @@ fn select_dense_rows<F: Float>(x: &Dense<'_, F>, rows: &[usize]) -> DMatrix<F> {
 }
 
 fn select_sparse_rows<F: Float>(x: &CsrMatrix<F>, rows: &[usize]) -> CsrMatrix<F> {
-    let (mut offsets, mut columns, mut values) = (vec![0], Vec::new(), Vec::new());
+    let stored = rows.iter().map(|&row| sparse_row(x, row).0.len()).sum();
+    let (mut offsets, mut columns) = (vec![0], on_huge_pages(Vec::with_capacity(stored)));
+    let mut values = on_huge_pages(Vec::with_capacity(stored));
     for &row in rows {
         let (row_columns, row_values) = sparse_row(x, row);
         columns.extend_from_slice(row_columns);

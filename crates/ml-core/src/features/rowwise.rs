@@ -1,15 +1,26 @@
 //! Transformations in which an output row is a function of the whole input row.
 
+use std::ops::Range;
+
+use nalgebra::DMatrix;
 use nalgebra_sparse::CsrMatrix;
 use rayon::prelude::*;
 
 use crate::memory::on_huge_pages;
 use crate::parallel::any_matrix_by_blocks;
-use crate::{Error, Features, Float, OwnedFeatures, Result, check};
+use crate::{
+    Error, Features, Float, Matrix, OwnedFeatures, Result, check, sparse_row, with_matrix,
+};
 
 /// The most cells in a dense output that is wider than its input: 16 GB of `f64`.
 pub const MOST_EXPANDED_CELLS: usize = 2_000_000_000;
 const ROWS_PER_TASK: usize = 256;
+
+/// Fails if a dense output of this shape has more than [`MOST_EXPANDED_CELLS`].
+pub fn check_dense_size(rows: usize, columns: usize) -> Result<()> {
+    let cells = rows.saturating_mul(columns);
+    check::limit("the number of cells after adding columns", cells, MOST_EXPANDED_CELLS)
+}
 
 /// The stored cells of a row as (column, value), in order of column.
 pub type Cells = Vec<(usize, f64)>;
@@ -31,23 +42,55 @@ pub fn apply_indexed(
     output_width: usize,
     map: impl Fn(usize, &[(usize, f64)], &mut Cells) + Sync,
 ) -> Result<OwnedFeatures> {
+    map_rows(x, width, Shape { rows: x.nrows(), columns: output_width, stored: stored(x) }, map)
+}
+
+/// [`apply`] with a sparse result, also where `x` is dense.
+pub fn apply_sparse(
+    x: Features<'_>,
+    width: usize,
+    output_width: usize,
+    map: impl Fn(&[(usize, f64)], &mut Cells) + Sync,
+) -> Result<OwnedFeatures> {
+    let stored = stored(x).or(Some(x.nrows() * x.ncols()));
+    let shape = Shape { rows: x.nrows(), columns: output_width, stored };
+    map_rows(x, width, shape, |_, input, output| map(input, output))
+}
+
+fn map_rows(
+    x: Features<'_>,
+    width: usize,
+    shape: Shape,
+    map: impl Fn(usize, &[(usize, f64)], &mut Cells) + Sync,
+) -> Result<OwnedFeatures> {
     x.check_width(width)?;
     x.check_finite_or_missing()?;
-    let shape = Shape { rows: x.nrows(), columns: output_width, sparse: x.is_sparse() };
     shape.fill(matches!(x, Features::F32(_)), |row, input, output| {
-        x.for_each_stored(row, |column, value| input.push((column, value)));
+        with_matrix!(x, x => match x {
+            Matrix::Dense(x) => input.extend((0..width).map(|j| (j, x.get(row, j).to_f64()))),
+            Matrix::Sparse(x) => {
+                let (columns, values) = sparse_row(x, row);
+                input.extend(columns.iter().zip(values).map(|(&j, cell)| (j, cell.to_f64())));
+            }
+        });
         map(row, input, output);
     })
+}
+
+/// The number of stored cells, if `x` is sparse.
+fn stored(x: Features<'_>) -> Option<usize> {
+    with_matrix!(x, x => if let Matrix::Sparse(x) = x { Some(x.nnz()) } else { None })
 }
 
 /// The columns of all `parts`, in order. The result is sparse if any part is.
 pub fn side_by_side(parts: &[Features<'_>]) -> Result<OwnedFeatures> {
     let rows = parts.first().ok_or(Error::Empty("feature columns"))?.nrows();
     parts.iter().try_for_each(|part| check::count("rows in each part", rows, part.nrows()))?;
-    let (columns, sparse) =
-        (parts.iter().map(Features::ncols).sum(), parts.iter().any(Features::is_sparse));
+    let columns = parts.iter().map(Features::ncols).sum();
+    let cells = parts.iter().map(|&part| stored(part).unwrap_or(rows * part.ncols()));
+    let stored = parts.iter().any(Features::is_sparse).then(|| cells.sum());
     let single = parts.iter().all(|part| matches!(part, Features::F32(_)));
-    Shape { rows, columns, sparse }.fill(single, |row, _, output| {
+    Shape { rows, columns, stored }.fill(single, |row, _, output| {
         parts.iter().fold(0, |start, part| {
             part.for_each_stored(row, |column, value| output.push((start + column, value)));
             start + part.ncols()
@@ -59,70 +102,106 @@ pub fn side_by_side(parts: &[Features<'_>]) -> Result<OwnedFeatures> {
 struct Shape {
     rows: usize,
     columns: usize,
-    sparse: bool,
+    /// If it is sparse, about how many cells it will store.
+    stored: Option<usize>,
+}
+
+/// Gets a row's index, an empty buffer for its own use, and an empty one for the result.
+type Writer<'a> = &'a (dyn Fn(usize, &mut Cells, &mut Cells) + Sync);
+
+fn for_each_row(rows: Range<usize>, write: Writer<'_>, mut visit: impl FnMut(usize, &Cells)) {
+    let (mut scratch, mut cells) = (Cells::new(), Cells::new());
+    for (at, row) in rows.enumerate() {
+        scratch.clear();
+        cells.clear();
+        write(row, &mut scratch, &mut cells);
+        visit(at, &cells);
+    }
 }
 
 impl Shape {
-    /// `write` gets a row's index, an empty buffer for its own use, and an empty one for the result.
     fn fill(
         self,
         single_precision: bool,
         write: impl Fn(usize, &mut Cells, &mut Cells) + Sync,
     ) -> Result<OwnedFeatures> {
-        if !self.sparse {
-            let cells = self.rows.saturating_mul(self.columns);
-            check::limit("the number of cells after adding columns", cells, MOST_EXPANDED_CELLS)?;
+        if self.stored.is_none() {
+            check_dense_size(self.rows, self.columns)?;
         }
-        let output =
-            if single_precision { self.build::<f32>(&write) } else { self.build::<f64>(&write) };
+        let output: OwnedFeatures = match (self.stored, single_precision) {
+            (None, true) => self.dense::<f32>(&write).into(),
+            (None, false) => self.dense::<f64>(&write).into(),
+            (Some(stored), true) => self.sparse::<f32>(stored, &write).into(),
+            (Some(stored), false) => self.sparse::<f64>(stored, &write).into(),
+        };
         output.view().check_finite_or_missing().map_err(|_| Error::overflow())?;
         Ok(output)
     }
 
-    fn build<F: Float>(
-        self,
-        write: &(dyn Fn(usize, &mut Cells, &mut Cells) + Sync),
-    ) -> OwnedFeatures {
-        let each_row = |task: usize, visit: &mut dyn FnMut(usize, &Cells)| {
-            let (mut scratch, mut cells) = (Cells::new(), Cells::new());
-            for row in task * ROWS_PER_TASK..self.rows.min((task + 1) * ROWS_PER_TASK) {
-                scratch.clear();
-                cells.clear();
-                write(row, &mut scratch, &mut cells);
-                visit(row % ROWS_PER_TASK, &cells);
-            }
-        };
-        if !self.sparse {
-            let fill = |rows: std::ops::Range<usize>, block: &mut [F]| {
-                each_row(rows.start / ROWS_PER_TASK, &mut |row, cells| {
-                    cells.iter().for_each(|&(j, x)| block[row * self.columns + j] = F::from_f64(x));
-                });
-            };
-            return any_matrix_by_blocks(self.rows, self.columns, ROWS_PER_TASK, &fill).into();
-        }
-        let block = |task| {
-            let (mut ends, mut columns, mut values) = (Vec::new(), Vec::new(), Vec::new());
-            each_row(task, &mut |_, cells| {
-                for &(column, value) in cells.iter().filter(|cell| cell.1 != 0.0) {
-                    columns.push(column);
-                    values.push(F::from_f64(value));
-                }
-                ends.push(columns.len());
+    fn dense<F: Float>(self, write: Writer<'_>) -> DMatrix<F> {
+        any_matrix_by_blocks(self.rows, self.columns, ROWS_PER_TASK, &|rows, block: &mut [F]| {
+            for_each_row(rows, write, |row, cells| {
+                cells.iter().for_each(|&(j, x)| block[row * self.columns + j] = F::from_f64(x));
             });
-            (ends, columns, values)
-        };
-        let blocks: Vec<_> =
-            (0..self.rows.div_ceil(ROWS_PER_TASK)).into_par_iter().map(block).collect();
-        let (mut offsets, stored) = (vec![0], blocks.iter().map(|block| block.1.len()).sum());
+        })
+    }
+
+    /// Threads write a few blocks each, which are appended while they are in the cache, and then used again.
+    fn sparse<F: Float>(self, stored: usize, write: Writer<'_>) -> CsrMatrix<F> {
+        const BLOCKS_PER_THREAD: usize = 8;
+        let mut offsets = Vec::with_capacity(self.rows + 1);
         let mut columns = on_huge_pages(Vec::with_capacity(stored));
         let mut values = on_huge_pages(Vec::with_capacity(stored));
-        for (ends, block_columns, block_values) in blocks {
-            offsets.extend(ends.iter().map(|end| end + columns.len()));
-            columns.extend(block_columns);
-            values.extend(block_values);
+        offsets.push(0);
+        if self.rows <= ROWS_PER_TASK {
+            append_rows(0..self.rows, write, (&mut offsets, &mut columns, &mut values));
+        } else {
+            let count = BLOCKS_PER_THREAD * rayon::current_num_threads();
+            let mut blocks = vec![(Vec::new(), Vec::new(), Vec::new()); count];
+            // One entry into the pool serves all rounds.
+            rayon::scope(|_| {
+                for first in (0..self.rows).step_by(count * ROWS_PER_TASK) {
+                    let start = |index: usize| self.rows.min(first + index * ROWS_PER_TASK);
+                    blocks.par_iter_mut().enumerate().for_each(|(index, (ends, js, cells))| {
+                        append_rows(start(index)..start(index + 1), write, (ends, js, cells));
+                    });
+                    let (patterns, cells): (Vec<_>, Vec<_>) =
+                        blocks.iter_mut().map(|(ends, js, cells)| ((ends, js), cells)).unzip();
+                    let append_patterns = || {
+                        for (ends, own) in patterns {
+                            offsets.extend(ends.drain(..).map(|end| end + columns.len()));
+                            columns.append(own);
+                        }
+                    };
+                    rayon::join(append_patterns, || {
+                        cells.into_iter().for_each(|own| values.append(own))
+                    });
+                }
+            });
         }
+        columns.shrink_to_fit();
+        values.shrink_to_fit();
         CsrMatrix::try_from_csr_data(self.rows, self.columns, offsets, columns, values)
             .expect("each row's columns are distinct and sorted")
-            .into()
     }
+}
+
+/// Adds the cells of `rows` that are not zero, and where each row ends.
+fn append_rows<F: Float>(
+    rows: Range<usize>,
+    write: Writer<'_>,
+    (ends, columns, values): (&mut Vec<usize>, &mut Vec<usize>, &mut Vec<F>),
+) {
+    for_each_row(rows, write, |_, cells| {
+        if cells.iter().fold(true, |all, cell| all & (cell.1 != 0.0)) {
+            columns.extend(cells.iter().map(|cell| cell.0));
+            values.extend(cells.iter().map(|cell| F::from_f64(cell.1)));
+        } else {
+            for &(column, value) in cells.iter().filter(|cell| cell.1 != 0.0) {
+                columns.push(column);
+                values.push(F::from_f64(value));
+            }
+        }
+        ends.push(columns.len());
+    });
 }

@@ -4,16 +4,15 @@ use std::ops::Range;
 
 use ml_core::memory::on_huge_pages;
 use ml_core::nalgebra::DMatrix;
-use ml_core::nalgebra_sparse::CsrMatrix;
-use ml_core::rowwise::MOST_EXPANDED_CELLS;
+use ml_core::rowwise;
 use ml_core::statistics::map_columns;
 use ml_core::{
     Abilities, ColumnKind, Dense, Error, Features, Float, Matrix, OwnedFeatures, Result, Samples,
-    Target, check, sparse_row, with_matrix,
+    Target, with_matrix,
 };
 use rayon::prelude::*;
 
-const CELLS_PER_TASK: usize = 1 << 15;
+pub(crate) const CELLS_PER_TASK: usize = 1 << 15;
 /// So few rows that they stay in the cache while their columns are read in turn.
 const ROWS_PER_BLOCK: usize = 256;
 
@@ -31,18 +30,14 @@ pub(crate) fn apply(
 ) -> Result<OwnedFeatures> {
     x.check_width(width)?;
     if sources.len() > width && !x.is_sparse() {
-        let cells = x.nrows().saturating_mul(sources.len());
-        check::limit("the number of cells after adding columns", cells, MOST_EXPANDED_CELLS)?;
+        rowwise::check_dense_size(x.nrows(), sources.len())?;
     }
-    let output = with_matrix!(x, matrix => match matrix {
-        Matrix::Dense(x) => dense(x, sources, &map).map(OwnedFeatures::from),
-        Matrix::Sparse(cells) => {
-            x.check_finite_or_missing()?;
-            let output = OwnedFeatures::from(sparse(cells, sources, &map));
-            output.view().check_finite_or_missing().is_ok().then_some(output)
-        }
-    });
-    output.ok_or_else(|| x.check_finite_or_missing().err().unwrap_or_else(Error::overflow))
+    with_matrix!(x, matrix => match matrix {
+        Matrix::Dense(cells) => dense(cells, sources, &map)
+            .map(OwnedFeatures::from)
+            .ok_or_else(|| x.check_finite_or_missing().err().unwrap_or_else(Error::overflow)),
+        Matrix::Sparse(_) => sparse(x, sources, &map),
+    })
 }
 
 /// `None` if a cell of `x` or of the output is infinite.
@@ -93,35 +88,59 @@ fn dense<F: Float>(
     bounded.then(|| DMatrix::from_vec(x.nrows(), sources.len(), cells))
 }
 
-fn sparse<F: Float>(
-    x: &CsrMatrix<F>,
+fn sparse(
+    x: Features<'_>,
     sources: &[usize],
-    map: &impl Fn(usize, f64) -> f64,
-) -> CsrMatrix<F> {
+    map: &(impl Fn(usize, f64) -> f64 + Sync),
+) -> Result<OwnedFeatures> {
     let mut outputs_of = vec![Vec::new(); x.ncols()];
     sources.iter().enumerate().for_each(|(output, &source)| outputs_of[source].push(output));
-    let of_zero = (0..sources.len()).map(|output| (output, map(output, 0.0)));
-    let nonzero_if_omitted: Vec<_> = of_zero.filter(|cell| cell.1 != 0.0).collect();
-    let (mut offsets, mut cells) = (vec![0], Vec::new());
-    for row in 0..x.nrows() {
-        let ((columns, values), start) = (sparse_row(x, row), cells.len());
-        for (&column, value) in columns.iter().zip(values) {
-            let mapped =
-                outputs_of[column].iter().map(|&output| (output, map(output, value.to_f64())));
-            cells.extend(mapped.filter(|cell| cell.1 != 0.0));
+    let fills = |&column: &usize| outputs_of[column].iter().any(|&output| map(output, 0.0) != 0.0);
+    let filled: Vec<_> = (0..x.ncols()).filter(fills).collect();
+    rowwise::apply(x, x.ncols(), sources.len(), |row, cells| {
+        with_zeros(row, &filled, |column, cell| {
+            outputs_of[column].iter().for_each(|&output| cells.push((output, map(output, cell))));
+        });
+        cells.sort_unstable_by_key(|cell| cell.0);
+    })
+}
+
+/// Visits the cells of `row` and, in their places, the zeros that it omits in these ascending `columns`.
+#[inline]
+pub(crate) fn with_zeros(
+    row: &[(usize, f64)],
+    mut columns: &[usize],
+    mut visit: impl FnMut(usize, f64),
+) {
+    for &(stored, cell) in row {
+        while let [first, rest @ ..] = columns
+            && *first <= stored
+        {
+            if *first < stored {
+                visit(*first, 0.0);
+            }
+            columns = rest;
         }
-        let omitted = |cell: &&(usize, f64)| columns.binary_search(&sources[cell.0]).is_err();
-        cells.extend(nonzero_if_omitted.iter().filter(omitted));
-        cells[start..].sort_unstable_by_key(|cell| cell.0);
-        offsets.push(cells.len());
+        visit(stored, cell);
     }
-    let (columns, values) = cells.into_iter().map(|(j, value)| (j, F::from_f64(value))).unzip();
-    CsrMatrix::try_from_csr_data(x.nrows(), sources.len(), offsets, columns, values)
-        .expect("each row's columns are distinct and sorted")
+    columns.iter().for_each(|&column| visit(column, 0.0));
 }
 
 /// Each distinct value that is not NaN, in order, with its total weight.
 pub(crate) fn value_weights(pairs: &mut [(f64, f64)]) -> Vec<(f64, f64)> {
+    // Codes and other small whole numbers are counted, which needs no sort.
+    let room = pairs.len().min(1 << 16);
+    let is_small = |value: f64| f64::from(value as u32) == value && value < room as f64;
+    if pairs.iter().all(|pair| is_small(pair.0) || pair.0.is_nan()) {
+        let mut weights = vec![None; room];
+        for &(value, weight) in pairs.iter().filter(|pair| !pair.0.is_nan()) {
+            *weights[value as usize].get_or_insert(0.0) += weight;
+        }
+        return (0..)
+            .zip(weights)
+            .filter_map(|(code, own)| Some((f64::from(code), own?)))
+            .collect();
+    }
     if pairs.iter().all(|pair| pair.1 == 1.0) {
         // Integers in the order of the values sort several times as fast as pairs. `flip` undoes itself.
         let flip = |bits: i64| bits ^ ((bits >> 63) & i64::MAX);

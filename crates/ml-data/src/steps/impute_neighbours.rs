@@ -72,7 +72,13 @@ impl Step for KnnImputer {
 /// A fitted [`KnnImputer`].
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "SavedDonors", into = "SavedDonors")]
-pub struct KnnImputerModel(SavedDonors);
+pub struct KnnImputerModel {
+    donors: SavedDonors,
+    /// Their cells by column, with 0 for a missing one.
+    values: Vec<f64>,
+    /// 1 for each of those that is not missing, and else 0.
+    present: Vec<f64>,
+}
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 struct SavedDonors {
@@ -95,27 +101,14 @@ impl SavedDonors {
         (0..self.columns.len()).filter(|&column| self.columns[column].indicated)
     }
 
-    /// Infinite if the rows have no cell in common.
-    fn distance(&self, row: &[(usize, f64)], donor: &[Option<f64>]) -> f64 {
-        let (mut sum, mut shared) = (0.0, 0.0);
-        for ((&(_, own), other), column) in row.iter().zip(donor).zip(&self.columns) {
-            if let Some(other) = other.filter(|_| !own.is_nan() && column.spread > 0.0) {
-                let difference = if column.kind.is_category() {
-                    f64::from(own != other)
-                } else {
-                    (own - other) / column.spread
-                };
-                (sum, shared) = (sum + difference * difference, shared + 1.0);
-            }
-        }
-        if shared > 0.0 { sum / shared } else { f64::INFINITY }
-    }
-
-    /// `nearest` holds each training row's distance and index, in order.
-    fn fill(&self, column: usize, nearest: &[(f64, usize)]) -> f64 {
+    /// `nearest` holds distances and indices of training rows, in order. Unless they are all the rows, their last run
+    /// of ties may be incomplete, and there is no answer if that is needed.
+    fn fill(&self, column: usize, nearest: &[(f64, usize)]) -> Option<f64> {
+        let mut unseen = nearest.len() + usize::from(nearest.len() == self.weights.len());
         let (mut room, mut votes) = (self.n_neighbors as f64, Vec::new());
         // Equal distances may differ by rounding, which must not decide between the rows.
         for tied in nearest.chunk_by(|a, b| b.0 <= a.0 * (1.0 + 1e-9)) {
+            unseen = Some(unseen - tied.len()).filter(|&left| left > 0)?;
             let donor = |&(_, row): &(f64, usize)| {
                 Some((self.cells[row * self.columns.len() + column]?, self.weights[row]))
             };
@@ -128,49 +121,100 @@ impl SavedDonors {
             }
         }
         if !self.columns[column].kind.is_category() {
-            return Moments::of(votes.iter().copied()).mean;
+            return Some(Moments::of(votes.iter().copied()).mean);
         }
         let levels = value_weights(&mut votes);
         // Nor must the rounding of the shares decide between levels that are tied.
         let most = levels.iter().map(|level| level.1).fold(0.0, f64::max);
-        levels.iter().find(|level| level.1 >= most * (1.0 - 1e-9)).map_or(0.0, |level| level.0)
+        let commonest = levels.iter().find(|level| level.1 >= most * (1.0 - 1e-9));
+        Some(commonest.map_or(0.0, |level| level.0))
+    }
+}
+
+impl KnnImputerModel {
+    /// The distance and index of each training row. It is infinite if the rows have no cell in common.
+    fn distances(&self, row: &[(usize, f64)]) -> Vec<(f64, usize)> {
+        let height = self.donors.weights.len();
+        let (mut sums, mut shared) = (vec![0.0; height], vec![0.0; height]);
+        let cells = self.values.chunks(height).zip(self.present.chunks(height));
+        for ((&(_, own), column), (values, present)) in
+            row.iter().zip(&self.donors.columns).zip(cells)
+        {
+            if own.is_nan() || column.spread <= 0.0 {
+                continue;
+            }
+            let pairs = sums.iter_mut().zip(values.iter().zip(present));
+            if column.kind.is_category() {
+                pairs
+                    .for_each(|(sum, (&other, present))| *sum += f64::from(own != other) * present);
+            } else {
+                let scale = column.spread.max(f64::MIN_POSITIVE).recip();
+                pairs.for_each(|(sum, (other, present))| {
+                    *sum += ((own * present - other) * scale).powi(2)
+                });
+            }
+            shared.iter_mut().zip(present).for_each(|(shared, present)| *shared += present);
+        }
+        let mean =
+            |(sum, shared): (f64, f64)| if shared > 0.0 { sum / shared } else { f64::INFINITY };
+        sums.into_iter().zip(shared).map(mean).zip(0..).collect()
+    }
+
+    /// Fills the missing `cells` of a row, with only as many of the nearest rows in order as that takes.
+    fn fill(&self, cells: &mut [(usize, f64)]) {
+        let (mut nearest, mut sorted) = (self.distances(cells), 0);
+        let order = |a: &(f64, usize), b: &(f64, usize)| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1));
+        for (column, cell) in cells.iter_mut().filter(|cell| cell.1.is_nan()) {
+            *cell = loop {
+                if let Some(value) =
+                    self.donors.fill(*column, &nearest[..sorted]).filter(|_| sorted > 0)
+                {
+                    break value;
+                }
+                let rest = &mut nearest[sorted..];
+                let more = (4 * sorted).max(32).min(rest.len());
+                rest.select_nth_unstable_by(more - 1, order);
+                rest[..more].sort_unstable_by(order);
+                sorted += more;
+            };
+        }
     }
 }
 
 impl Model for KnnImputerModel {
     fn n_features(&self) -> usize {
-        self.0.columns.len()
+        self.donors.columns.len()
     }
 }
 
 impl Transformer for KnnImputerModel {
     fn output_kinds(&self) -> ColumnKinds {
-        let indicators = self.0.indicated().map(|_| ColumnKind::Number);
-        self.0.columns.iter().map(|column| column.kind).chain(indicators).collect()
+        let indicators = self.donors.indicated().map(|_| ColumnKind::Number);
+        self.donors.columns.iter().map(|column| column.kind).chain(indicators).collect()
     }
 
     fn output_names(&self, input: &[String]) -> Vec<String> {
-        let indicators = self.0.indicated().map(|column| format!("{} is missing", input[column]));
+        let indicators =
+            self.donors.indicated().map(|column| format!("{} is missing", input[column]));
         input.iter().cloned().chain(indicators).collect()
     }
 
     fn sources(&self) -> Vec<Source> {
         let indicator =
             |j| Source::of(j, Function::Missing, "missing cells filled, with an indicator");
-        (0..self.n_features()).map(Source::same).chain(self.0.indicated().map(indicator)).collect()
+        (0..self.n_features())
+            .map(Source::same)
+            .chain(self.donors.indicated().map(indicator))
+            .collect()
     }
 
     fn apply(&self, x: Features<'_>) -> Result<OwnedFeatures> {
         columnwise::refuse_sparse("KnnImputer", x)?;
-        let (donors, width) = (&self.0, self.n_features());
+        let (donors, width) = (&self.donors, self.n_features());
         rowwise::apply(x, width, width + donors.indicated().count(), |row, output| {
             output.extend_from_slice(row);
             if row.iter().any(|cell| cell.1.is_nan()) {
-                let distances = donors.cells.chunks(width).map(|donor| donors.distance(row, donor));
-                let mut nearest: Vec<_> = distances.zip(0..).collect();
-                nearest.sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
-                let missing = output.iter_mut().filter(|cell| cell.1.is_nan());
-                missing.for_each(|cell| cell.1 = donors.fill(cell.0, &nearest));
+                self.fill(output);
             }
             output.extend((width..).zip(donors.indicated().map(|j| f64::from(row[j].1.is_nan()))));
         })
@@ -192,12 +236,16 @@ impl TryFrom<SavedDonors> for KnnImputerModel {
             finite && weighted && saved.n_neighbors > 0,
             "the imputer's rows are not numbers",
         )?;
-        Ok(Self(saved))
+        let width = saved.columns.len();
+        let by_column = || (0..width).flat_map(|j| saved.cells[j..].iter().step_by(width));
+        let values = by_column().map(|cell| cell.unwrap_or(0.0)).collect();
+        let present = by_column().map(|cell| f64::from(cell.is_some())).collect();
+        Ok(Self { donors: saved, values, present })
     }
 }
 
 impl From<KnnImputerModel> for SavedDonors {
     fn from(model: KnnImputerModel) -> Self {
-        model.0
+        model.donors
     }
 }

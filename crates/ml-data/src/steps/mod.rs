@@ -19,7 +19,6 @@ mod power;
 mod quantiles;
 mod scale;
 mod sparse;
-mod sparse_rows;
 mod splines;
 pub(crate) mod summaries;
 mod target_encoding;

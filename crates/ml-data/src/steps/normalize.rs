@@ -1,13 +1,14 @@
 //! Scaling each row to length 1.
 
 use ml_core::parallel::matrix_by_blocks;
+use ml_core::rowwise;
 use ml_core::{
     Abilities, ColumnKinds, Context, Features, Matrix, Model, OwnedFeatures, Result, Samples,
     ScaleInvariance, Source, Step, Target, Transformer,
 };
 use serde::{Deserialize, Serialize};
 
-use super::{columnwise, sparse_rows};
+use super::columnwise;
 
 ml_core::choice! {
     /// How the length of a row is measured.
@@ -121,7 +122,7 @@ impl Transformer for NormalizerModel {
             };
             return Ok(matrix_by_blocks(x.nrows(), x.ncols(), 256, fill).into());
         }
-        sparse_rows::apply(x, self.n_features(), self.n_features(), |row, output| {
+        rowwise::apply(x, self.n_features(), self.n_features(), |row, output| {
             output.extend_from_slice(row);
             self.norm.normalise(output);
         })

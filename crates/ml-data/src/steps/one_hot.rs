@@ -1,14 +1,18 @@
 //! One 0/1 column for each level of each category column.
 
 use ml_core::graph::{Answers, Export, Tensor};
+use ml_core::memory::on_huge_pages;
+use ml_core::nalgebra::DMatrix;
 use ml_core::statistics::map_columns;
 use ml_core::{
-    Abilities, ColumnKind, ColumnKinds, Context, Error, Features, Function, Model, OwnedFeatures,
-    Result, Samples, ScaleInvariance, Source, Step, Target, Transformer, check,
+    Abilities, ColumnKind, ColumnKinds, Context, Dense, Error, Features, Float, Function, Matrix,
+    Model, OwnedFeatures, Result, Samples, ScaleInvariance, Source, Step, Target, Transformer,
+    check, rowwise, with_matrix,
 };
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::columnwise::{self, value_weights};
+use super::columnwise::{self, CELLS_PER_TASK, value_weights, with_zeros};
 
 const MOST_COLUMNS: usize = 100_000;
 
@@ -79,7 +83,7 @@ impl OneHotEncoder {
         }
         let total: f64 = all.iter().map(|level| level.1).sum();
         let (own, rare): (Vec<_>, Vec<_>) =
-            all.into_iter().partition(|level| encoding.is_common(level.0));
+            all.into_iter().partition(|level| encoding.place(level.0).is_some());
         let rare = encoding.pools_rare.then(|| rare.iter().map(|level| level.1).sum());
         let weights = own.iter().skip(1).map(|level| level.1).chain(rare);
         Treatment::EncodeOrAverage(encoding, weights.map(|weight| weight / total).collect())
@@ -142,6 +146,40 @@ impl Treatment {
             Self::Encode(encoding) | Self::EncodeOrAverage(encoding, _) => Some(encoding),
         }
     }
+
+    fn lone_indicators(&self) -> Vec<Option<u32>> {
+        let common = self.encoding().map_or(&[][..], |own| &own.common);
+        // The list grows with the levels, and not with their codes.
+        let count = common.last().map_or(0, |&last| (2 * last as usize + 1).min(64 * common.len()));
+        let indicator = |code: usize| {
+            let mut lone = None;
+            self.apply(code as f64, |at, _| lone = Some(at as u32));
+            lone
+        };
+        let may_average = |code: usize| match self {
+            Self::EncodeOrAverage(own, _) => !own.pools_rare && own.place(code as f64).is_none(),
+            _ => false,
+        };
+        (0..count).map(|code| if may_average(code) { None } else { indicator(code) }).collect()
+    }
+
+    /// Calls `set` with the place and value of each of the column's outputs that may not be 0 for this `cell`.
+    #[inline]
+    fn apply(&self, cell: f64, mut set: impl FnMut(usize, f64)) {
+        let Some(encoding) = self.encoding() else { return set(0, cell) };
+        let dropped = usize::from(encoding.drops_first);
+        let levels = encoding.common.len().saturating_sub(dropped);
+        match (encoding.place(cell), self) {
+            (Some(place), _) if place >= dropped => set(place - dropped, 1.0),
+            (Some(_), _) => {}
+            _ if encoding.pools_rare && !cell.is_nan() => set(levels, 1.0),
+            (_, Self::EncodeOrAverage(_, means)) => {
+                means.iter().enumerate().for_each(|(place, &mean)| set(place, mean));
+            }
+            _ if encoding.missing => set(levels + usize::from(encoding.pools_rare), 1.0),
+            _ => {}
+        }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -162,8 +200,11 @@ impl Encoding {
             .chain(self.missing.then_some(Indicator::Missing))
     }
 
-    fn is_common(&self, cell: f64) -> bool {
-        f64::from(cell as u32) == cell && self.common.binary_search(&(cell as u32)).is_ok()
+    /// The place of the `cell` among the common codes.
+    #[inline]
+    fn place(&self, cell: f64) -> Option<usize> {
+        let code = Some(cell as u32).filter(|&code| f64::from(code) == cell)?;
+        self.common.binary_search(&code).ok()
     }
 }
 
@@ -173,36 +214,65 @@ impl Encoding {
 pub struct OneHotModel {
     columns: Vec<Treatment>,
     outputs: Vec<(usize, Indicator)>,
+    /// The first output of each column, and the end of the last.
+    starts: Vec<usize>,
+    /// For each column and each of its lower codes, the indicator that is 1, if all others are 0.
+    indicators: Vec<Vec<Option<u32>>>,
 }
 
 impl OneHotModel {
     fn new(columns: Vec<Treatment>) -> Self {
-        let mut outputs = Vec::new();
+        let (mut outputs, mut starts) = (Vec::new(), vec![0]);
         for (column, treatment) in columns.iter().enumerate() {
             match treatment.encoding() {
                 Some(encoding) => outputs.extend(encoding.indicators().map(|what| (column, what))),
                 None => outputs.push((column, Indicator::Unchanged)),
             }
+            starts.push(outputs.len());
         }
-        Self { columns, outputs }
+        let indicators = columns.iter().map(Treatment::lone_indicators).collect();
+        Self { columns, outputs, starts, indicators }
     }
 
-    /// The output `j`, given the `cell` of its column.
-    #[inline]
-    fn output(&self, j: usize, cell: f64) -> f64 {
-        let (column, indicator) = self.outputs[j];
-        let Some(encoding) = self.columns[column].encoding() else { return cell };
-        let is_unknown = || cell.is_nan() || !encoding.pools_rare && !encoding.is_common(cell);
-        if let Treatment::EncodeOrAverage(_, means) = &self.columns[column]
-            && is_unknown()
-        {
-            return means[j - self.outputs.partition_point(|own| own.0 < column)];
+    /// [`Treatment::apply`] for the column `j`, which mostly takes just one look.
+    #[inline(always)]
+    fn encode(&self, j: usize, cell: f64, mut set: impl FnMut(usize, f64)) {
+        match self.indicators[j].get(cell as u32 as usize) {
+            Some(&Some(place)) if f64::from(cell as u32) == cell => set(place as usize, 1.0),
+            _ => self.columns[j].apply(cell, set),
         }
-        f64::from(match indicator {
-            Indicator::Level(code) => cell == f64::from(code),
-            Indicator::Rare => !cell.is_nan() && !encoding.is_common(cell),
-            _ => is_unknown(),
+    }
+
+    /// [`transform`](Transformer::transform) with a sparse result, also for dense rows. It gives what a
+    /// [`ToSparse`](super::ToSparse) before the encoder would, in one pass.
+    pub fn transform_to_sparse<'a>(&self, x: impl Into<Features<'a>>) -> Result<OwnedFeatures> {
+        let width = self.columns.len();
+        let encoded: Vec<_> =
+            (0..width).filter(|&j| self.columns[j].encoding().is_some()).collect();
+        rowwise::apply_sparse(x.into(), width, self.outputs.len(), |row, output| {
+            with_zeros(row, &encoded, |j, cell| match self.columns[j] {
+                Treatment::Pass(_) => output.push((self.starts[j], cell)),
+                _ => self.encode(j, cell, |at, value| output.push((self.starts[j] + at, value))),
+            });
         })
+    }
+
+    /// Writes only the cells that are not 0.
+    fn dense<F: Float>(&self, x: Dense<'_, F>) -> DMatrix<F> {
+        let (height, width) = (x.nrows(), self.outputs.len());
+        let mut cells = on_huge_pages(vec![F::ZERO; height * width]);
+        let mut rest = &mut cells[..];
+        let part = |ends: &[usize]| rest.split_off_mut(..(ends[1] - ends[0]) * height);
+        let parts: Vec<_> = self.starts.windows(2).filter_map(part).collect();
+        let tasks = parts.into_par_iter().with_min_len(CELLS_PER_TASK.div_ceil(height.max(1)));
+        tasks.zip(&self.columns).enumerate().for_each(|(j, (out, treatment))| match treatment {
+            Treatment::Pass(_) => x.copy_column(j, 0..height, out),
+            _ => (0..height).for_each(|row| {
+                let set = |at: usize, value| out[at * height + row] = F::from_f64(value);
+                self.encode(j, x.get(row, j).to_f64(), set);
+            }),
+        });
+        DMatrix::from_vec(height, width, cells)
     }
 }
 
@@ -243,8 +313,15 @@ impl Transformer for OneHotModel {
     }
 
     fn apply(&self, x: Features<'_>) -> Result<OwnedFeatures> {
-        let sources: Vec<_> = self.outputs.iter().map(|output| output.0).collect();
-        columnwise::apply(x, self.columns.len(), &sources, |j, cell| self.output(j, cell))
+        with_matrix!(x, matrix => match matrix {
+            Matrix::Sparse(_) => self.transform_to_sparse(x),
+            Matrix::Dense(cells) => {
+                x.check_width(self.columns.len())?;
+                rowwise::check_dense_size(x.nrows(), self.outputs.len())?;
+                x.check_finite_or_missing()?;
+                Ok(self.dense(cells).into())
+            }
+        })
     }
 }
 
@@ -273,19 +350,21 @@ impl From<OneHotModel> for Vec<Treatment> {
 
 impl Export for OneHotModel {
     fn export<'g>(&self, x: Tensor<'g>) -> Result<Answers<'g>> {
-        let mut end = 0;
         let of_column = |outputs: &[(usize, Indicator)]| {
-            end += outputs.len();
-            let cells = x.column(outputs[0].0);
-            let Some(encoding) = self.columns[outputs[0].0].encoding() else { return cells };
-            let at =
-                |cell| Vec::from_iter((end - outputs.len()..end).map(|j| self.output(j, cell)));
+            let (cells, treatment) = (x.column(outputs[0].0), &self.columns[outputs[0].0]);
+            let Some(encoding) = treatment.encoding() else { return cells };
+            let at = |cell| {
+                let mut values = vec![0.0; outputs.len()];
+                treatment.apply(cell, |at, value| values[at] = value);
+                values
+            };
             let code = |own: &(usize, Indicator)| {
                 if let Indicator::Level(code) = own.1 { code.into() } else { f64::NAN }
             };
             let of_common = cells.equals(Vec::from_iter(outputs.iter().map(code))).number();
-            let is_common = cells
-                .by_code(encoding.common.clone(), |cell| vec![encoding.is_common(cell).into()]);
+            let is_common = cells.by_code(encoding.common.clone(), |cell| {
+                vec![encoding.place(cell).is_some().into()]
+            });
             is_common.above(0.0).choose(of_common, cells.is_nan().choose(at(f64::NAN), at(-1.0)))
         };
         Ok(Tensor::beside(self.outputs.chunk_by(|a, b| a.0 == b.0).map(of_column)).into())

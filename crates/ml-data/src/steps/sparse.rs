@@ -1,7 +1,7 @@
 //! Leaving zeros out of storage.
 
 use ml_core::graph::{Answers, Export, Tensor};
-use ml_core::nalgebra_sparse::CsrMatrix;
+use ml_core::rowwise;
 use ml_core::{
     Abilities, ColumnKind, ColumnKinds, Context, Features, Model, OwnedFeatures, Result, Samples,
     Source, Step, Target, Transformer,
@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::columnwise;
 
 ml_core::settings! {
-    /// Stores the same cells as a sparse matrix of `f64`. The steps after it keep them so, which lets a
+    /// Stores the same cells as a sparse matrix. The steps after it keep them so, which lets a
     /// [`OneHotEncoder`](super::OneHotEncoder) make more indicators than would fit in memory otherwise.
     pub struct ToSparse {}
 }
@@ -53,17 +53,7 @@ impl Transformer for SparseModel {
     }
 
     fn apply(&self, x: Features<'_>) -> Result<OwnedFeatures> {
-        x.check_width(self.0.len())?;
-        x.check_finite_or_missing()?;
-        let (mut offsets, mut cells) = (vec![0], (Vec::new(), Vec::new()));
-        for row in 0..x.nrows() {
-            x.for_each_stored(row, |column, cell| {
-                cells.extend((cell != 0.0).then_some((column, cell)))
-            });
-            offsets.push(cells.0.len());
-        }
-        let rows = CsrMatrix::try_from_csr_data(x.nrows(), x.ncols(), offsets, cells.0, cells.1);
-        Ok(rows.expect("each row's columns ascend").into())
+        rowwise::apply_sparse(x, self.0.len(), self.0.len(), |row, output| output.extend(row))
     }
 }
 

@@ -1,12 +1,17 @@
 //! Term frequency times inverse document frequency.
 
+use std::ops::Range;
+
+use ml_core::nalgebra::DVector;
+use ml_core::parallel::reduce_chunks;
+use ml_core::rowwise;
 use ml_core::{
     Abilities, ColumnKind, ColumnKinds, Context, Error, Features, Function, Model, OwnedFeatures,
     Result, Samples, ScaleInvariance, Source, Step, Target, Transformer, check,
 };
 use serde::{Deserialize, Serialize};
 
-use super::{Norm, columnwise, sparse_rows};
+use super::{Norm, columnwise};
 
 ml_core::settings! {
     /// Weighs each count by ln((1 + rows) / (1 + rows with the term)) + 1, and gives each text length 1.
@@ -45,12 +50,17 @@ impl Step for TfidfTransformer {
     fn learn<T: Target>(&self, data: &Samples<'_, T>, _: &Context<'_>) -> Result<TfidfModel> {
         check::non_negative("min_df", self.min_df)?;
         data.check("TfidfTransformer", &columnwise::any_input())?;
-        let mut frequencies = vec![0.0; data.ncols()];
-        for row in 0..data.nrows() {
-            let weight = data.weight(row);
-            data.x()
-                .for_each_stored(row, |j, count| frequencies[j] += weight * f64::from(count > 0.0));
-        }
+        let count = |rows: Range<usize>| {
+            let (x, mut sums) = (data.x(), vec![0.0; data.ncols()]);
+            for row in rows {
+                let weight = data.weight(row);
+                x.for_each_stored(row, |j, count| sums[j] += weight * f64::from(count > 0.0));
+            }
+            DVector::from_vec(sums)
+        };
+        // Each task clears and merges a sum for every column.
+        let chunk = (data.ncols() / 2).max(1 << 12);
+        let frequencies = Vec::from(reduce_chunks(data.nrows(), chunk, count, |a, b| a + b).data);
         let (marked, rows) = (data.kinds().iter().any(ColumnKind::is_term), data.total_weight());
         let output = |(source, (kind, frequency)): (usize, (ColumnKind, f64))| {
             let kind =
@@ -152,7 +162,7 @@ impl Transformer for TfidfModel {
 
     fn apply(&self, x: Features<'_>) -> Result<OwnedFeatures> {
         let outputs = &self.saved.outputs;
-        sparse_rows::apply(x, self.saved.width, outputs.len(), |row, cells| {
+        rowwise::apply(x, self.saved.width, outputs.len(), |row, cells| {
             for &(column, count) in row {
                 if let Some(j) = self.place(column) {
                     cells.push((j, self.weigh(&outputs[j], count)));

@@ -3,7 +3,8 @@ use std::collections::BTreeMap;
 use ml_core::statistics::Moments;
 use ml_data::prelude::*;
 use ml_data::{
-    DropLevel, ImputeStrategy, Interactions, OneHotEncoder, SimpleImputer, StandardScaler, ToSparse,
+    DropLevel, ImputeStrategy, Interactions, KnnImputer, OneHotEncoder, SimpleImputer,
+    StandardScaler, ToSparse,
 };
 use ml_testkit::{Conformance, Problem, assert_close, config};
 use proptest::prelude::*;
@@ -95,6 +96,54 @@ fn sparse_storage_changes_no_cell() {
     let (data, step) = (data.regression(), (ToSparse::new(), OneHotEncoder::new()));
     assert!(step.learn_and_apply(&data, &Context::new()).unwrap().1.x().is_sparse());
     assert_eq!(output(step, &data), output(OneHotEncoder::new(), &data));
+}
+
+#[test]
+fn many_sparse_rows_get_the_indicators_and_fillings_of_dense_ones() -> Result<()> {
+    let cells = |unknown: f64| {
+        DMatrix::from_fn(9000, 4, |row, j| match (j, row % 101) {
+            (0 | 2, 0) => unknown,
+            (0, own) => (own % 7 * (own % 5) * 40) as f64,
+            (1, own) => {
+                if own == 3 {
+                    f64::NAN
+                } else {
+                    (row % 3) as f64 - 1.0
+                }
+            }
+            (_, own) => (own % j) as f64,
+        })
+    };
+    for (drop, most) in DropLevel::ALL.iter().flat_map(|&drop| [(drop, 4), (drop, 99)]) {
+        for known in [cells(0.0), cells(f64::NAN)] {
+            let data = Dataset::unsupervised(&known)?.categories(&[0, 2, 3])?;
+            let encoder =
+                OneHotEncoder::new().drop(drop).max_categories(most).fit_dataset(&data)?;
+            for x in [cells(f64::NAN), cells(5.0), cells(0.5)] {
+                let (dense, sparse) = (encoder.transform(&x)?, encoder.transform_to_sparse(&x)?);
+                let imputer = SimpleImputer::new().add_indicator(true).fit(&dense)?;
+                assert!(sparse.view().is_sparse());
+                let expected = imputer.transform(&dense)?.to_dense();
+                assert_eq!(imputer.transform(&sparse)?.to_dense(), expected);
+                let stored = encoder.transform(&ToSparse::new().fit(&x)?.transform(&x)?)?;
+                assert_eq!(imputer.transform(&stored)?.to_dense(), expected);
+            }
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn an_imputer_looks_as_far_as_its_neighbours_and_their_ties_reach() -> Result<()> {
+    // The 50 nearest rows lack the cell, and the next 200 are tied.
+    let x = DMatrix::from_fn(400, 2, |row, j| match (j, row) {
+        (0, 50..250) => 50.0,
+        (1, ..50) => f64::NAN,
+        _ => row as f64,
+    });
+    let filled = KnnImputer::new().fit(&x)?.transform(&dmatrix![0.0, f64::NAN])?.to_dense();
+    assert_close(&filled, &dmatrix![0.0, 149.5], 1e-12);
+    Ok(())
 }
 
 #[test]

@@ -37,6 +37,21 @@ proptest! {
 }
 
 #[test]
+fn a_few_full_columns_among_many_indicators_give_the_plain_products() {
+    for every in [17, 300] {
+        let (cells, y) = (noise(700, 200, 1), noise(700, 1, 2));
+        let x = DMatrix::from_fn(700, 200, |i, j| match j % every {
+            5 if i % 97 > 0 => 3.0 + cells[(i, j)],
+            _ => f64::from(cells[(i, j)] > 0.95),
+        });
+        let (sparse, weights) = (CsrMatrix::from(&x), y.map(f64::abs));
+        let gram = |design: Design<'_>| design.with_extra(&y).gram(Some(weights.as_slice()));
+        let design = Design::centered((&sparse).into(), None);
+        assert_close(&gram(design.clone()), &gram(design.of_rows((&x).into())), 1e-13);
+    }
+}
+
+#[test]
 fn covariance_is_exact_at_a_large_offset() {
     let x = dmatrix![0.0, 1.0, 0.1; 1.0, 3.0, 0.1; 2.0, 2.0, 0.1; 3.0, 4.0, 0.1].add_scalar(1.7e9);
     let covariance = Covariance::new((&x).into(), None).unwrap();

@@ -4,7 +4,7 @@ use ml_catalog::{Algorithm, IntoNode, Node};
 use ml_core::settings::{Setting, Settings, Value};
 use ml_core::{
     Abilities, ColumnKind, ColumnKinds, Context, Error, Result, Samples, ScaleInvariance, Step,
-    Target, check, random,
+    Target, Transformer, check, random,
 };
 use ml_data::{
     DatePart, DateParts, DropLevel, ImputeStrategy, Interactions, LinearSplines, MinMaxScaler,
@@ -19,6 +19,9 @@ pub(crate) const MOST_INDICATORS: usize = 100;
 const LEAST_SHARE_OF_A_LEVEL: f64 = 0.0005;
 /// Dense indicators may take so many cells (512 MiB), or else so many columns.
 const ROOM_FOR_INDICATORS: (usize, usize) = (1 << 26, 256);
+/// A linear model is quicker on sparse rows beyond so many indicators for each column, and so many cells of them.
+const INDICATORS_PER_SPARSE_CELL: usize = 5;
+const FEWEST_SPARSE_INDICATORS: usize = 1 << 23;
 /// With fewer levels than this, indicators serve a model that has no splits better than means do.
 const FEWEST_LEVELS_FOR_MEANS: usize = 16;
 
@@ -112,6 +115,8 @@ pub(super) struct Recipe {
     imputer: Option<SimpleImputer>,
     /// Whether all that follows the encoder takes sparse rows.
     takes_sparse: bool,
+    /// Whether its work then falls with the share of zeros.
+    suits_sparse: bool,
     /// Whether sparse rows become dense components.
     densifies: bool,
     splines: Option<LinearSplines>,
@@ -158,6 +163,7 @@ impl Recipe {
                 .then(|| OneHotEncoder::new().drop(drop).max_categories(MOST_INDICATORS)),
             imputer: (!abilities.missing_values || settings.needs_numbers()).then_some(imputer),
             takes_sparse: abilities.sparse && !settings.needs_numbers(),
+            suits_sparse: algorithm.entry().suits_terms,
             densifies: !abilities.sparse,
             splines: (numbers == NumberCoding::Splines).then(LinearSplines::new),
             components: settings.components,
@@ -175,13 +181,15 @@ impl Recipe {
         self.sparse_scaler =
             self.scaler.take_if(|_| is_sparse).map(|_| MinMaxScaler::new().keep_zero(true));
         self.takes_sparse &= self.encoder.is_some();
+        self.suits_sparse &= self.takes_sparse;
         self.densifies &= is_sparse;
         (self != Self::default()).then_some(self)
     }
 }
 
 impl Recipe {
-    /// Indicators that would not fit in memory are made sparse, or fewer if the learner takes no sparse rows.
+    /// Indicators are made sparse where that is quicker or they would not fit in memory. For a learner that takes no
+    /// sparse rows, those that would not fit are made fewer.
     fn encode<T: Target>(&self, chain: &mut Chain<'_, '_, T>) -> Result<()> {
         let data = &chain.data;
         let levels: Vec<_> =
@@ -195,11 +203,23 @@ impl Recipe {
         let room = (ROOM_FOR_INDICATORS.0 / data.nrows()).max(ROOM_FOR_INDICATORS.1);
         let fits = |most: &usize| levels.iter().map(|count| count.min(most)).sum::<usize>() <= room;
         let most = (3..=MOST_INDICATORS).rev().find(fits).unwrap_or(3);
-        if most == MOST_INDICATORS || data.x().is_sparse() {
+        let width: usize = levels.iter().map(|&count| count.min(MOST_INDICATORS)).sum();
+        let gains = self.suits_sparse
+            && width > INDICATORS_PER_SPARSE_CELL * data.ncols()
+            && width * data.nrows() > FEWEST_SPARSE_INDICATORS;
+        if data.x().is_sparse() || most == MOST_INDICATORS && !gains {
             return chain.add(&Some(encoder));
+        } else if !self.takes_sparse {
+            return chain.add(&Some(encoder.max_categories(most)));
         }
-        chain.add(&self.takes_sparse.then(ToSparse::new))?;
-        chain.add(&Some(if self.takes_sparse { encoder } else { encoder.max_categories(most) }))
+        let model = encoder.learn(data, chain.context)?;
+        let output =
+            data.with_features(model.transform_to_sparse(data.x())?, model.output_kinds())?;
+        chain
+            .steps
+            .extend([ToSparse::new().learn(data, chain.context)?.into_node(), model.into_node()]);
+        chain.data = output;
+        Ok(())
     }
 
     /// Where no cell is missing, the medians serve only later rows, and those of a sample will do.

@@ -1,7 +1,9 @@
 //! Training without a named model: the race, the blend, and tables with text and dates.
 
 use ml_testkit::{assert_close, same_bits, with_threads};
-use ml_workflow::{Column, Effort, Explorer, MetricName, Model, Result, Table, Trainer, date_text};
+use ml_workflow::{
+    Column, ColumnType, Effort, Explorer, MetricName, Model, Result, Table, Trainer, date_text,
+};
 
 use crate::{numbers, penguins};
 
@@ -225,6 +227,20 @@ fn wide_sparse_rows_reach_learners_that_take_only_dense_ones() -> Result<()> {
         assert!(training.estimate.unwrap().value > 0.9, "{name}");
         assert_eq!(training.model.treatments()[0].contains("components"), needs_dense);
     }
+    Ok(())
+}
+
+#[test]
+fn a_line_learns_many_categories_and_missing_cells_of_a_long_table() -> Result<()> {
+    let table = numbers(100_000, ["x", "shop", "y"], |_, [a, b, c]| {
+        let shop = (90.0 * b).floor();
+        if c < 0.1 { [f64::NAN, shop, shop.sin() - 2.0] } else { [a, shop, shop.sin() + a] }
+    });
+    let trainer = Trainer::new("y").column_type("shop", ColumnType::Category).model("ridge");
+    let model = Model::from_bytes(&trainer.folds(2).train(&table)?.model.to_bytes()?)?;
+    let found = model.predict(&table)?.numbers()?;
+    assert_close(&found, &table.column("y")?.numbers()?, 2e-3);
+    assert_eq!(model.predict(&table.select(&[7])?)?.numbers()?, [found[7]]);
     Ok(())
 }
 
