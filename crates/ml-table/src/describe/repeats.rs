@@ -1,6 +1,7 @@
 //! Rows that were entered more than once, which would let a model be validated on its own training rows.
 
 use ml_core::Result;
+use rayon::prelude::*;
 
 use super::{ColumnSummary, Finding, FindingKind};
 use crate::{Column, ColumnType};
@@ -30,7 +31,10 @@ fn fingerprints(features: &[(&Column, &ColumnSummary)], rows: usize) -> Result<V
         match field.stored(column) {
             Some(cells) => cells.iter().copied().map(of_number).for_each(add),
             None if field.kind().is_some() => {
-                field.values(column)?.into_iter().enumerate().map(of_number).for_each(add);
+                let cells = sums.par_iter_mut().zip(field.values(column)?).with_min_len(1 << 14);
+                cells.for_each(|(sum, value)| {
+                    *sum = sum.wrapping_add(fingerprint::of_number(index, value))
+                });
             }
             None => {
                 let cells = column.map(|text| fingerprint::of_cell(index, text));

@@ -164,7 +164,7 @@ pub(crate) fn holds_digit_codes(column: &Column) -> bool {
     };
     texts().all(|cell| cell.bytes().all(|byte| byte.is_ascii_digit()))
         && (are_padded() || are_long())
-        && cells.decimals().all(|word| word.scale() == 0 && word.number() >= 0.0)
+        && !cells.any_decimal(|word| word.scale() > 0 || word.number() < 0.0)
 }
 
 fn last_word(name: &str) -> &str {

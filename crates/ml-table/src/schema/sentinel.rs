@@ -99,8 +99,15 @@ impl Ends {
         Self([[f64::INFINITY; MOST_CODES + 1]; 2])
     }
 
-    #[inline]
+    #[inline(always)]
     fn add(&mut self, value: f64) {
+        if (value < self.0[0][MOST_CODES]) | (-value < self.0[1][MOST_CODES]) {
+            self.insert(value);
+        }
+    }
+
+    #[cold]
+    fn insert(&mut self, value: f64) {
         for (end, value) in self.0.iter_mut().zip([value, -value]) {
             if value < end[MOST_CODES] && !end.contains(&value) {
                 end[MOST_CODES] = value;

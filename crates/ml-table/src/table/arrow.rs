@@ -83,9 +83,6 @@ fn speller(array: &dyn Array) -> Option<Speller<'_>> {
     Some(match array.data_type() {
         DataType::Null => shown(|_| ""),
         DataType::Boolean => shown(|row| array.as_boolean().value(row)),
-        DataType::Utf8 => shown(|row| array.as_string::<i32>().value(row)),
-        DataType::LargeUtf8 => shown(|row| array.as_string::<i64>().value(row)),
-        DataType::Utf8View => shown(|row| array.as_string_view().value(row)),
         DataType::Float16 => shown(|r| array.as_primitive::<Float16Type>().value(r)),
         DataType::Float32 => shown(|r| array.as_primitive::<Float32Type>().value(r)),
         DataType::Float64 => shown(|r| array.as_primitive::<Float64Type>().value(r)),
@@ -125,6 +122,17 @@ fn speller(array: &dyn Array) -> Option<Speller<'_>> {
 
 /// A null is a blank cell.
 fn for_each_cell(array: &dyn Array, mut visit: impl FnMut(&str)) -> Option<()> {
+    let mut visit_text = |cell: Option<&str>| visit(cell.unwrap_or_default());
+    match array.data_type() {
+        DataType::Utf8 => array.as_string::<i32>().iter().for_each(&mut visit_text),
+        DataType::LargeUtf8 => array.as_string::<i64>().iter().for_each(&mut visit_text),
+        DataType::Utf8View => array.as_string_view().iter().for_each(&mut visit_text),
+        _ => return for_each_spelled(array, &mut visit),
+    }
+    Some(())
+}
+
+fn for_each_spelled(array: &dyn Array, visit: &mut dyn FnMut(&str)) -> Option<()> {
     let (spell, nulls, mut cell) = (speller(array)?, array.nulls(), String::new());
     for row in 0..array.len() {
         cell.clear();
@@ -140,7 +148,10 @@ fn for_each_cell(array: &dyn Array, mut visit: impl FnMut(&str)) -> Option<()> {
 fn add_floats(array: &dyn Array, numbers: &mut Vec<f64>) {
     let read = |cell: &str| cell.parse().unwrap_or(f64::NAN);
     if let Some(doubles) = array.as_primitive_opt::<Float64Type>() {
-        numbers.extend(doubles.iter().map(|cell| cell.unwrap_or(f64::NAN)));
+        let start = numbers.len();
+        numbers.extend_from_slice(doubles.values());
+        let nulls = doubles.nulls().into_iter().flatten().zip(&mut numbers[start..]);
+        nulls.filter(|pair| !pair.0).for_each(|pair| *pair.1 = f64::NAN);
     } else if let Some(singles) = array.as_primitive_opt::<Float32Type>() {
         let mut digits = zmij::Buffer::new();
         numbers.extend(singles.iter().map(|cell| read(digits.format(cell.unwrap_or(f32::NAN)))));
@@ -157,7 +168,12 @@ fn column_of(name: &str, arrays: &[&dyn Array]) -> Option<Column> {
         return Some(Column::of(name, Cells::Numbers(numbers)));
     }
     let mut cells = Builder::default();
-    arrays.iter().try_for_each(|&array| for_each_cell(array, |cell| cells.push(cell)))?;
+    for array in arrays.iter().copied() {
+        downcast_integer_array!(
+            array => array.iter().for_each(|cell| cells.push_integer(cell.map(i128::from))),
+            _ => for_each_cell(array, |cell| cells.push(cell))?,
+        );
+    }
     let mut column = Column::of(name, Cells::Written(cells.finish()));
     let is_typed = |array: &&dyn Array| {
         array.data_type().is_numeric() || matches!(array.data_type(), DataType::Duration(_))

@@ -106,14 +106,36 @@ impl Written {
         self.words().filter(|word| word.text().is_none())
     }
 
-    /// Visits the [`decimals`](Self::decimals) in a tight loop.
+    /// Whether one of the [`decimals`](Self::decimals) passes the `test`. Mostly an early one does, or none.
     #[inline]
+    pub(crate) fn any_decimal(&self, test: impl Fn(Word) -> bool) -> bool {
+        const EARLY: usize = 256;
+        let mut found = self.words().take(EARLY).any(|word| word.text().is_none() && test(word));
+        if !found && self.len() > EARLY {
+            self.for_each_decimal(|word| found |= test(word));
+        }
+        found
+    }
+
+    /// Visits each different one of the [`decimals`](Self::decimals) at least once, in a tight loop.
+    #[inline(always)]
     pub(crate) fn for_each_decimal(&self, mut visit: impl FnMut(Word)) {
-        self.fill(&mut vec![(); self.len()], |word| {
-            if word.text().is_none() {
-                visit(word);
+        const SHORT_WORDS: usize = 1 << 16;
+        let mut visit = |word: u64| {
+            if Word(word).text().is_none() {
+                visit(Word(word));
             }
-        });
+        };
+        match &self.words {
+            Words::Short(words) if words.len() > SHORT_WORDS / 4 => {
+                let mut seen = vec![false; SHORT_WORDS];
+                words.iter().for_each(|&word| seen[usize::from(word)] = true);
+                (0..).zip(seen).filter(|pair| pair.1).for_each(|pair| visit(pair.0));
+            }
+            Words::Short(words) => words.iter().for_each(|&word| visit(word.into())),
+            Words::Medium(words) => words.iter().for_each(|&word| visit(word.into())),
+            Words::Long(words) => words.iter().copied().for_each(visit),
+        }
     }
 
     #[inline]
@@ -211,6 +233,27 @@ impl Builder {
     #[inline(always)]
     pub(crate) fn push(&mut self, cell: &str) {
         self.push_from(cell, cell.as_bytes());
+    }
+
+    /// The same as [`push`](Self::push), for a cell that recurs. `word` remembers it.
+    #[inline]
+    pub(crate) fn push_again(&mut self, cell: &str, word: &mut Option<Word>) {
+        let word = *word.get_or_insert_with(|| self.tidy_word(cell));
+        self.cells.words.push(word);
+    }
+
+    /// The same as [`push`](Self::push) of its digits, or of a blank.
+    #[inline]
+    pub(crate) fn push_integer(&mut self, cell: Option<i128>) {
+        match cell.and_then(Word::of_integer) {
+            Some(word) => self.cells.words.push(word),
+            None => self.push_spelled(cell),
+        }
+    }
+
+    #[inline(never)]
+    fn push_spelled(&mut self, cell: Option<i128>) {
+        self.push(&cell.map(|whole| whole.to_string()).unwrap_or_default());
     }
 
     /// `ending` is any text that ends with the `cell`.

@@ -55,6 +55,7 @@ pub(crate) enum Cells {
 
 impl Cells {
     /// NaN if they are written.
+    #[inline]
     pub(super) fn number(&self, row: usize) -> f64 {
         match self {
             Self::Written(_) => f64::NAN,
@@ -124,7 +125,9 @@ impl Column {
         name: &str,
         cells: impl IntoIterator<Item = Option<impl Into<i128>>>,
     ) -> Self {
-        Self::from_optional_text(name, cells.into_iter().map(|cell| Some(cell?.into().to_string())))
+        let mut builder = Builder::default();
+        cells.into_iter().for_each(|cell| builder.push_integer(cell.map(Into::into)));
+        Self::of(name, Cells::Written(builder.finish()))
     }
 
     /// A column of `true` and `false`.
@@ -139,12 +142,17 @@ impl Column {
         categories: &[impl AsRef<str>],
         codes: impl IntoIterator<Item = Option<usize>>,
     ) -> Result<Self> {
-        let category = |code: usize| {
-            let expected = || format!("below {}", categories.len());
-            categories.get(code).ok_or_else(|| Error::parameter("a code", code, expected()))
-        };
-        let cells = codes.into_iter().map(|code| code.map(category).transpose());
-        Ok(Self::from_optional_text(name, cells.collect::<Result<Vec<_>>>()?))
+        let (mut builder, mut words) = (Builder::default(), vec![None; categories.len()]);
+        for code in codes {
+            match code {
+                Some(code) if code >= categories.len() => {
+                    return Err(Error::parameter("a code", code, format!("below {}", words.len())));
+                }
+                Some(code) => builder.push_again(categories[code].as_ref(), &mut words[code]),
+                None => builder.push(""),
+            }
+        }
+        Ok(Self::of(name, Cells::Written(builder.finish())))
     }
 
     /// A column of times, in nanoseconds since 1970 began in UTC. Fails outside the years ±9999.
@@ -218,6 +226,18 @@ impl Column {
     #[doc(hidden)]
     pub fn present(&self) -> impl Iterator<Item = (usize, Cow<'_, str>)> + Clone {
         (0..self.len()).filter_map(|row| Some((row, self.text(row)?)))
+    }
+
+    /// Whether each cell is not missing.
+    #[doc(hidden)]
+    pub fn presence(&self) -> Vec<bool> {
+        let Some(cells) = self.as_written() else {
+            return (0..self.len()).map(|row| !self.cells.number(row).is_nan()).collect();
+        };
+        let of_texts = Vec::from_iter(cells.texts().map(|text| !is_missing(text)));
+        let mut presence = vec![true; self.len()];
+        cells.fill(&mut presence, |word| word.text().is_none_or(|index| of_texts[index]));
+        presence
     }
 
     /// The cells as finite numbers, with NaN where missing. Any other cell is an error that names it.

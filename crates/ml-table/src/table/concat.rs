@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use ml_core::memory::on_huge_pages;
 use ml_core::{Error, Result};
 use rayon::prelude::*;
 
@@ -69,8 +70,9 @@ impl Table {
 /// Each of the `parts` comes with its length.
 fn joined<'a>(parts: impl Iterator<Item = (&'a Cells, usize)> + Clone) -> Arc<Cells> {
     if parts.clone().all(|own| !matches!(own.0, Cells::Written(_))) {
-        let numbers = parts.flat_map(|(cells, len)| (0..len).map(|row| cells.number(row)));
-        return Arc::new(Cells::Numbers(numbers.collect()));
+        let mut numbers = on_huge_pages(Vec::with_capacity(parts.clone().map(|own| own.1).sum()));
+        parts.for_each(|(cells, len)| numbers.extend((0..len).map(|row| cells.number(row))));
+        return Arc::new(Cells::Numbers(numbers));
     }
     let mut builder = Builder::default();
     for (cells, len) in parts {

@@ -42,7 +42,7 @@ fn is_whole(column: &Column) -> bool {
         Cells::Numbers(numbers) => numbers.iter().copied().any(has_fraction),
         Cells::Sparse { stored, .. } => stored.iter().any(|cell| has_fraction(cell.1)),
         Cells::Written(cells) => {
-            cells.decimals().any(|word| has_fraction(word.number()))
+            cells.any_decimal(|word| word.scale() > 0 && has_fraction(word.number()))
                 || cells.texts().filter_map(|cell| parse(cell, Point)).any(has_fraction)
         }
     }
@@ -94,12 +94,12 @@ impl Notation {
             return Self { mark: column.hints.mark.or(Some(Point)), grouped: false, unit: None };
         };
         let (hints, has_commas) = (&column.hints, column.contains(','));
-        let has_points = column.contains('.') || cells.decimals().any(|word| word.scale() > 0);
+        let has_points = column.contains('.') || cells.any_decimal(|word| word.scale() > 0);
         let shown = || match (has_commas, has_points) {
             (false, false) => {
                 hints.likely_mark.filter(|&mark| mark == Comma || hints.has_semicolons)
             }
-            (false, true) if cells.decimals().any(has_decimal_point) => Some(Point),
+            (false, true) if cells.any_decimal(has_decimal_point) => Some(Point),
             (false, true) => evident_mark(column)
                 .or(hints.likely_mark)
                 .or_else(|| (!may_have_thousands(column, cells)).then_some(Point)),
@@ -170,7 +170,7 @@ impl Notation {
     /// Whether each plain decimal in `cells` has the value that its point gives it.
     fn takes_points(&self, cells: &Written) -> bool {
         !self.is_lettered()
-            && self.mark.map_or_else(|| !cells.decimals().any(may_be_grouped), |mark| mark == Point)
+            && self.mark.map_or_else(|| !cells.any_decimal(may_be_grouped), |mark| mark == Point)
     }
 
     /// Whether the column can be read, as far as that shows without reading it.
@@ -214,7 +214,7 @@ impl Notation {
         notation.check(column, out)
     }
 
-    /// Shows each number to `visit`, in any order, and says whether that could be done without a copy of them.
+    /// Shows each different number to `visit` at least once, and says whether that could be done without a copy of them.
     pub(crate) fn visit(&self, column: &Column, mut visit: impl FnMut(f64)) -> bool {
         let notation = self.within(column);
         match &*column.cells {
@@ -251,7 +251,9 @@ impl Notation {
     }
 
     fn check(&self, column: &Column, numbers: &[f64]) -> Result<()> {
-        let unread = numbers.iter().position(|number| number.is_infinite());
+        // A search that cannot end early vectorises.
+        let has_unread = numbers.iter().fold(false, |any, number| any | number.is_infinite());
+        let unread = has_unread.then(|| numbers.iter().position(|own| own.is_infinite())).flatten();
         unread.map_or(Ok(()), |row| Err(self.fault(column, row)))
     }
 

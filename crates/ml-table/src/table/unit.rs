@@ -49,11 +49,11 @@ impl Unit {
 }
 
 fn holds_only_bits(column: &Column) -> bool {
-    let is_bit = |number: f64| number == 0.0 || number == 1.0;
+    let is_bit = |number: f64| (number == 0.0) | (number == 1.0);
     match &*column.cells {
         Cells::Numbers(numbers) => numbers.iter().all(|&number| is_bit(number) || number.is_nan()),
         Cells::Written(cells) => {
-            cells.decimals().all(|word| is_bit(word.number())) && cells.texts().all(is_absent)
+            !cells.any_decimal(|word| !is_bit(word.number())) && cells.texts().all(is_absent)
         }
         Cells::Sparse { .. } => false,
     }

@@ -43,6 +43,13 @@ impl Word {
         Self((index as u64) << Self::SHIFT | Self::TEXT)
     }
 
+    /// The word of a whole number, unless it has too many digits.
+    #[inline]
+    pub(super) fn of_integer(whole: i128) -> Option<Self> {
+        let (digits, sign) = (whole.unsigned_abs(), Self::NEGATIVE * u64::from(whole < 0));
+        (digits >> 58 == 0).then_some(Self((digits as u64) << Self::SHIFT | sign))
+    }
+
     /// The word of a decimal that [`written`](Self::written) would spell the same. `ending` is any text that ends
     /// with the `cell`; a longer one is quicker to read.
     ///
@@ -159,6 +166,9 @@ mod tests {
             assert_eq!(word.is_some(), is_plain, "{cell}");
             let Some(word) = word else { continue };
             assert_eq!((word.written(), Ok(word.number())), (cell.clone(), cell.parse()));
+            if let Some(whole) = cell.parse().ok().filter(|_| cell != "-0") {
+                assert_eq!(Word::of_integer(whole), Some(word));
+            }
             words += 1;
         }
         assert!(words > 10_000);

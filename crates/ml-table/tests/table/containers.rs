@@ -1,6 +1,7 @@
 //! The same table in JSON, workbooks, Arrow files and folders.
 
 use std::io::{Cursor, Write};
+use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_ipc::CompressionType;
@@ -111,6 +112,25 @@ fn parquet(batches: &[RecordBatch], compression: Compression) -> Vec<u8> {
 
 fn refusal(bytes: impl std::io::Read) -> String {
     TableReader::new().read_from(bytes).unwrap_err().to_string()
+}
+
+#[test]
+fn threads_read_the_columns_of_one_parquet_file() -> Result<()> {
+    let cell = |row: i64, j: i64| (row % 11 != j % 11).then_some((row - 700) * (j + 1).pow(6));
+    let cells = |j: i64, rows: Range<i64>| rows.map(move |row| cell(row, j));
+    let part = |rows: Range<i64>| {
+        let column = |j| {
+            (format!("c{j}"), Arc::new(Int64Array::from_iter(cells(j, rows.clone()))) as _, true)
+        };
+        RecordBatch::try_from_iter_with_nullable((0..70).map(column)).unwrap()
+    };
+    let mut file = tempfile::NamedTempFile::new().unwrap();
+    file.write_all(&parquet(&[0..9, 9..16_000].map(part), Compression::SNAPPY)).unwrap();
+    let spelled = |j| cells(j, 0..16_000).map(|cell| Some(cell?.to_string()));
+    let column = |j| ml_table::Column::from_optional_text(&format!("c{j}"), spelled(j));
+    let found = ml_testkit::with_threads(4, || Table::read(file.path()))?;
+    assert!(found == Table::new((0..70).map(column).collect())?);
+    Ok(())
 }
 
 #[test]

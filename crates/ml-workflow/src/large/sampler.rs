@@ -78,7 +78,7 @@ impl Sampler {
     pub fn eligible(&self, part: &Table) -> Result<Vec<usize>> {
         let mut is_in = vec![self.takes_unlabelled; part.nrows()];
         for name in &self.targets {
-            part.column(name)?.present().for_each(|own| is_in[own.0] = true);
+            is_in.iter_mut().zip(part.column(name)?.presence()).for_each(|(all, own)| *all |= own);
         }
         Ok((0..part.nrows()).filter(|&row| is_in[row]).collect())
     }

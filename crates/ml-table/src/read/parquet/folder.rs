@@ -8,7 +8,7 @@ use std::sync::Arc;
 use arrow_array::{ArrayRef, RecordBatch, StringArray};
 use ml_core::{Error, Result, check};
 
-use super::{KIND, fault, read};
+use super::{KIND, SharedFile, fault, read};
 use crate::Format;
 use crate::read::arrow::{Batched, RecordBatches};
 use crate::read::binary::guarded;
@@ -69,7 +69,7 @@ impl Part {
     fn batches(self) -> RecordBatches<'static> {
         let Self { path, cells } = self;
         let file = File::open(&path).map_err(|error| Error::io(&path, &error));
-        let batches = match file.and_then(|file| guarded(KIND, || read(file))) {
+        let batches = match file.and_then(|file| guarded(KIND, || read(SharedFile::new(file)))) {
             Ok((batches, _)) => batches,
             Err(error) => Box::new(once(Err(error))),
         };

@@ -3,6 +3,7 @@
 mod claims;
 mod folder;
 mod pages;
+mod threads;
 
 use std::fmt::Display;
 use std::fs::File;
@@ -24,9 +25,11 @@ use super::arrow::{Batched, RecordBatches, batches_of};
 use super::binary::{damaged, guarded, held};
 use super::{Bytes, MOST_COLUMNS};
 pub(super) use folder::open_folder;
+use threads::{SharedFile, SideBySide};
 
 const KIND: &str = "Parquet file";
 const CELLS_IN_BATCH: usize = 1 << 20;
+const MOST_READERS: usize = 32;
 const FEWEST_ROWS_IN_BATCH: usize = 256;
 
 fn fault(why: impl Display) -> Error {
@@ -65,7 +68,7 @@ fn wanted_fields(file: &FileMetaData) -> Option<Fields> {
 }
 
 /// The columns whose types the `parquet` crate knows, and a note for each other.
-fn known_columns(schema: &SchemaDescriptor) -> (ProjectionMask, Vec<String>) {
+fn known_columns(schema: &SchemaDescriptor) -> (Vec<usize>, Vec<String>) {
     let roots = schema.root_schema().get_fields();
     let is_known = |&root: &usize| {
         parquet_to_arrow_schema_by_columns(schema, ProjectionMask::roots(schema, [root]), None)
@@ -75,7 +78,7 @@ fn known_columns(schema: &SchemaDescriptor) -> (ProjectionMask, Vec<String>) {
     let note = |root: usize| {
         format!("column {:?} is left out, being of an unknown type", roots[root].name())
     };
-    (ProjectionMask::roots(schema, known), unknown.into_iter().map(note).collect())
+    (known, unknown.into_iter().map(note).collect())
 }
 
 fn read(source: impl ChunkReader + 'static) -> Result<(RecordBatches<'static>, Vec<String>)> {
@@ -83,21 +86,30 @@ fn read(source: impl ChunkReader + 'static) -> Result<(RecordBatches<'static>, V
     let schema = metadata.file_metadata().schema_descr();
     check::between("the number of columns", schema.num_columns(), 1, MOST_COLUMNS)?;
     let fields = wanted_fields(metadata.file_metadata());
-    let (mask, notes) =
-        if fields.is_some() { (ProjectionMask::all(), Vec::new()) } else { known_columns(schema) };
-    let levels = parquet_to_arrow_field_levels(schema, mask, fields.as_ref()).map_err(fault)?;
+    let (roots, notes) = match &fields {
+        Some(_) => ((0..schema.root_schema().get_fields().len()).collect(), Vec::new()),
+        None => known_columns(schema),
+    };
+    check::between("the number of columns", roots.len(), 1, MOST_COLUMNS)?;
     let file = pages::Checked::new(source, metadata.clone());
     let rows = (CELLS_IN_BATCH / schema.num_columns())
         .max(FEWEST_ROWS_IN_BATCH)
         .min(file.num_rows().max(1));
-    let reader = ParquetRecordBatchReader::try_new_with_row_groups(&levels, &file, rows, None);
-    Ok((batches_of(KIND, reader.map_err(fault)?)?, notes))
+    // A reader decodes on one thread, so each gets a few of the columns.
+    let reader = |roots: &[usize]| {
+        let mask = ProjectionMask::roots(schema, roots.iter().copied());
+        let levels = parquet_to_arrow_field_levels(schema, mask, fields.as_ref())?;
+        ParquetRecordBatchReader::try_new_with_row_groups(&levels, &file, rows, None)
+    };
+    let shares = roots.chunks(roots.len().div_ceil(MOST_READERS));
+    let readers = shares.map(reader).collect::<Result<_, _>>().map_err(fault)?;
+    Ok((batches_of(KIND, SideBySide::new(readers))?, notes))
 }
 
 /// Seeks in the `file` if there is one, and else holds all of the `stream`.
 pub(super) fn open(stream: Bytes<'_>, file: Option<File>) -> Result<Batched<'static>> {
     let (batches, notes) = guarded(KIND, || match file {
-        Some(file) => read(file),
+        Some(file) => read(SharedFile::new(file)),
         None => read(bytes::Bytes::from(held(stream)?)),
     })?;
     let mut source = Batched::new(KIND, batches);
