@@ -5,6 +5,7 @@ use std::cell::OnceCell;
 use ml_core::nalgebra::{DMatrix, DVector};
 use ml_core::{Context, Error, Result, check};
 use ml_linalg::Cholesky;
+use rayon::prelude::*;
 
 use super::objective::{Objective, center_outputs};
 use crate::passes::ColumnMoments;
@@ -110,7 +111,10 @@ impl Curvature {
         let parts = by_output.as_slice().chunks_exact(width);
         let step = match self {
             Self::Full(factor) => factor.solve(by_output.as_slice()),
-            Self::ByOutput(factors) => parts.zip(factors).flat_map(|(g, f)| f.solve(g)).collect(),
+            Self::ByOutput(factors) => {
+                let parts = by_output.as_slice().par_chunks_exact(width).zip(factors);
+                parts.flat_map_iter(|(g, f)| f.solve(g)).collect()
+            }
             Self::Diagonal(moments, penalty) => {
                 parts.zip(moments).flat_map(|(g, m)| m.precondition(g, *penalty)).collect()
             }

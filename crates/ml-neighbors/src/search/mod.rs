@@ -192,12 +192,9 @@ impl Found {
             self.rows.push(new);
         }
         if count <= Self::MOST_SORTED {
-            let mut place = self.rows.len() - 1;
-            while place > 0 && rank(&new) < rank(&self.rows[place - 1]) {
-                self.rows[place] = self.rows[place - 1];
-                place -= 1;
-            }
-            self.rows[place] = new;
+            let last = self.rows.len() - 1;
+            self.rows[last] = new;
+            settle(&mut self.rows);
             self.bar = self.rows.get(count - 1).copied().unwrap_or(self.bar);
         } else if self.rows.len() / 2 >= count {
             self.bar = *self.rows.select_nth_unstable_by_key(count - 1, rank).1;
@@ -207,12 +204,50 @@ impl Found {
 
     fn finish(&mut self, distance: Distance) -> &[Neighbor] {
         if self.wanted.count > Self::MOST_SORTED {
-            self.rows.sort_unstable_by_key(rank);
+            sort(&mut self.rows);
             self.rows.truncate(self.wanted.count);
         }
         self.rows.iter_mut().for_each(|row| row.distance = distance.of_key(row.distance));
         &self.rows
     }
+}
+
+/// Sorts by [`rank`]. Many rows are first dealt into as many equal ranges of their keys, which leaves few to compare.
+fn sort(rows: &mut [Neighbor]) {
+    if rows.len() < 128 {
+        return rows.sort_unstable_by_key(rank);
+    }
+    let last = rows.len() - 1;
+    let scale = last as f64 / rows.iter().map(|row| row.distance).fold(0.0, f64::max);
+    let range = |row: &Neighbor| ((row.distance * scale) as usize).min(last);
+    let (mut starts, mut fullest) = (vec![0; rows.len()], 0);
+    rows.iter().for_each(|row| starts[range(row)] += 1);
+    starts.iter_mut().fold(0, |start, own| {
+        fullest = fullest.max(*own);
+        start + std::mem::replace(own, start)
+    });
+    if fullest > 32 || !scale.is_normal() {
+        return rows.sort_unstable_by_key(rank);
+    }
+    for row in rows.to_vec() {
+        rows[starts[range(&row)]] = row;
+        starts[range(&row)] += 1;
+    }
+    for at in 1..rows.len() {
+        settle(&mut rows[..=at]);
+    }
+}
+
+/// Moves the last of the `rows` to its place among the others, which are in order.
+#[inline(always)]
+fn settle(rows: &mut [Neighbor]) {
+    let mut place = rows.len() - 1;
+    let new = rows[place];
+    while place > 0 && rank(&new) < rank(&rows[place - 1]) {
+        rows[place] = rows[place - 1];
+        place -= 1;
+    }
+    rows[place] = new;
 }
 
 /// Orders by key and then by number: keys are not negative, so their bits are in their order.

@@ -85,6 +85,19 @@ fn methods_agree_on_many_rows() {
 }
 
 #[test]
+fn long_lists_are_in_order_of_distance_and_then_of_row() {
+    let x = Problem::new(0, 2000, 2, 2).x;
+    for x in [x.map(|cell| (30.0 * cell).round()), x.map(f64::round), x.map(f64::exp), x * 0.0] {
+        for index in indexes(&x, DistanceMetric::Euclidean) {
+            for list in index.radius_neighbors(&x.rows(0, 5), 1e9).unwrap() {
+                assert!(list.is_sorted_by(|a, b| (a.distance, a.index) < (b.distance, b.index)));
+                assert_eq!(list.len(), 2000);
+            }
+        }
+    }
+}
+
+#[test]
 fn equally_near_rows_come_in_their_order() {
     let corners = dmatrix![1.0, 1.0; -1.0, 1.0; 1.0, -1.0; -1.0, -1.0];
     for index in metrics().into_iter().flat_map(|metric| indexes(&corners, metric)) {

@@ -179,9 +179,11 @@ impl Scanner {
         last: u32,
     ) -> Option<Boundary> {
         problem.sweep(&[entry(0, 0), entry(1, 0)], 2, &mut self.left, |left, _| {
+            // A row on the right weighs nothing. A compiler that saw through the masks would make a branch of them,
+            // which could not be predicted.
+            let masks = std::hint::black_box([0, u64::MAX]);
             for (&entry, row) in self.entries.iter().zip(problem.rows) {
-                // A row on the right weighs nothing, since a branch could not be predicted.
-                let kept = u64::from(key(entry) <= last).wrapping_neg();
+                let kept = masks[usize::from(key(entry) <= last)];
                 let count = f32::from_bits(row.count.to_bits() & kept as u32);
                 let weight = f64::from_bits(row.weight.to_bits() & kept);
                 problem.criterion.add(problem.node, left, &Row { count, weight, ..*row });
