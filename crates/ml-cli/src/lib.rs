@@ -66,7 +66,7 @@ enum Command {
     /// Write a CSV with a few components for each row
     Reduce(explore::Explore),
     /// Write a CSV with each row's outlier score, where higher is more unusual
-    Outliers(explore::Explore),
+    Outliers(explore::Outliers),
     /// Compare an outcome between two groups: the difference, its interval and the p-value
     Ab(ab::Ab),
     /// Write a CSV that puts each row into a group of an A/B test at random
@@ -119,9 +119,9 @@ fn run(Arguments { command, json, threads }: Arguments) -> Result<(), Failure> {
         Command::Export(command) => command.run(json),
         Command::Import(command) => command.run(json),
         Command::Describe(command) => command.run(json),
-        Command::Cluster(command) => command.run(Explorer::cluster(), json),
-        Command::Reduce(command) => command.run(Explorer::reduce(), json),
-        Command::Outliers(command) => command.run(Explorer::outliers(), json),
+        Command::Cluster(command) => command.run(Explorer::cluster(), None, json),
+        Command::Reduce(command) => command.run(Explorer::reduce(), None, json),
+        Command::Outliers(command) => command.explore.run(Explorer::outliers(), command.top, json),
         Command::Ab(command) => command.run(json),
         Command::Assign(command) => command.run(json),
         Command::Models(command) => command.run(json),

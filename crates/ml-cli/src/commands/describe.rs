@@ -1,7 +1,7 @@
 //! `ml describe`
 
 use clap::Args;
-use ml_workflow::{ColumnSummary, ColumnType, Describer, Description, Finding, date_text};
+use ml_workflow::{ColumnSummary, ColumnType, Describer, Description, Finding, Spread, date_text};
 use serde_json::{Value, json};
 
 use crate::failure::Failure;
@@ -53,6 +53,15 @@ impl Describe {
     }
 }
 
+/// The date of a value of a column with this `spread`. A column of times alone is read as lying in the first day of 1970.
+fn moment(days: f64, spread: Spread) -> String {
+    if spread.min < 0.0 || spread.max >= 1.0 || spread.max == 0.0 {
+        return date_text(days);
+    }
+    let seconds = ((days * 86_400.0).round() as u32).min(86_399);
+    format!("{:02}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60)
+}
+
 fn summary(column: &ColumnSummary) -> String {
     const MOST_CHARACTERS: usize = 24;
     let value = |(text, count): &(String, usize)| match text.char_indices().nth(MOST_CHARACTERS) {
@@ -64,7 +73,7 @@ fn summary(column: &ColumnSummary) -> String {
     };
     match column.spread {
         Some(s) if column.column_type == ColumnType::Date => {
-            format!("{} to {}", date_text(s.min), date_text(s.max))
+            format!("{} to {}", moment(s.min, s), moment(s.max, s))
         }
         Some(s) => format!(
             "{} to {}, median {}, mean {}",
@@ -113,7 +122,7 @@ fn column_as_json(column: &ColumnSummary) -> Value {
     match column.spread {
         Some(s) if column.column_type == ColumnType::Date => {
             for (key, days) in [("min", s.min), ("median", s.median), ("max", s.max)] {
-                object[key] = json!(date_text(days));
+                object[key] = json!(moment(days, s));
             }
         }
         Some(s) => {

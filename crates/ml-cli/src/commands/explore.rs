@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use ml_workflow::output::{check_replaceable_by_model, write_atomically};
-use ml_workflow::{ClusterSummary, Exploration, Explorer, Structure, report};
+use ml_workflow::{ClusterSummary, Exploration, Explorer, report};
 use serde_json::json;
 
 use crate::failure::Failure;
@@ -31,9 +31,6 @@ pub(crate) struct Explore {
     /// The seed of a random learner
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
-    /// For each outlier, add so many of the cells that make it odd
-    #[arg(long, value_name = "K")]
-    top: Option<usize>,
     /// Save the model here, for `ml predict` on new rows
     #[arg(long, value_name = "FILE")]
     save: Option<PathBuf>,
@@ -48,8 +45,22 @@ pub(crate) struct Explore {
     types: Types,
 }
 
+#[derive(Args)]
+pub(crate) struct Outliers {
+    /// For each outlier, add so many of the cells that make it odd
+    #[arg(long, value_name = "K")]
+    pub(crate) top: Option<usize>,
+    #[command(flatten)]
+    pub(crate) explore: Explore,
+}
+
 impl Explore {
-    pub(crate) fn run(self, explorer: Explorer, json: bool) -> Result<(), Failure> {
+    pub(crate) fn run(
+        self,
+        explorer: Explorer,
+        top: Option<usize>,
+        json: bool,
+    ) -> Result<(), Failure> {
         let explorer = self.model.iter().fold(self.on_columns(explorer), |e, name| e.model(name));
         let explorer = self.set.iter().fold(explorer, |e, (name, value)| e.set(name, value));
         if !explorer.gives_model()? && self.save.is_some() {
@@ -80,10 +91,7 @@ impl Explore {
         });
         let mut output = self.rows.open(json.then_some(about))?;
         let mut results = structure_columns(structure);
-        if let Some(top) = self.top.map(|top| top.min(table.ncols())) {
-            if !matches!(structure, Structure::Outliers { .. }) {
-                return Err(Failure::WrongCall("--top is for ml outliers".to_owned()));
-            }
+        if let Some(top) = top.map(|top| top.min(table.ncols())) {
             let mut reasons = vec![Vec::new(); table.nrows()];
             exploration
                 .oddities(&table, usize::MAX, top)?

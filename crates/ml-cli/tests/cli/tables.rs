@@ -159,3 +159,12 @@ fn no_table_is_replaced_by_a_model_or_by_its_own_predictions() {
     );
     assert_eq!(std::fs::read(folder.path("other")).unwrap(), before);
 }
+
+#[test]
+fn times_alone_are_described_without_a_date() {
+    let folder = Folder::new();
+    folder.write("t.csv", "at,on\n10:30,1970-01-01\n23:59:59,1970-01-02\n09:15:10,1970-01-01\n");
+    let text = folder.text("describe t.csv");
+    assert!(text.contains("09:15:10 to 23:59:59") && text.contains("1970-01-01 to 1970-01-02"));
+    assert_eq!(folder.json("describe t.csv")["columns"][0]["median"], "10:30:00");
+}
