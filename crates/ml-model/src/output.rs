@@ -6,6 +6,9 @@ use std::path::{Path, PathBuf};
 
 use ml_core::{Error, Result};
 
+/// How a model file starts. The high byte and the line end expose a transfer as text.
+pub(crate) const MAGIC: [u8; 8] = *b"\x89ml-rs\r\n";
+
 /// Writes `bytes` beside `path` and moves them there, so that a failure or a kill leaves an existing file
 /// as it was. A device or pipe is written directly.
 pub fn write_atomically(path: &Path, mut bytes: &[u8]) -> Result<()> {
@@ -35,7 +38,7 @@ pub fn check_replaceable_by_model(path: &Path) -> Result<()> {
     }
     let are_words =
         start.trim_ascii().iter().all(|&byte| byte.is_ascii_alphanumeric() || byte == b' ');
-    if start.starts_with(&crate::file::MAGIC[..]) || are_words {
+    if start.starts_with(&MAGIC[..]) || are_words {
         return Ok(());
     }
     Err(Error::Input(format!(
