@@ -142,7 +142,7 @@ fn an_imputer_looks_as_far_as_its_neighbours_and_their_ties_reach() -> Result<()
         _ => row as f64,
     });
     let filled = KnnImputer::new().fit(&x)?.transform(&dmatrix![0.0, f64::NAN])?.to_dense();
-    assert_close(&filled, &dmatrix![0.0, 149.5], 1e-12);
+    assert_close(filled.as_slice(), &[0.0, 149.5], 1e-12);
     Ok(())
 }
 
