@@ -7,7 +7,7 @@ use ml_core::{
 };
 use serde::{Deserialize, Serialize};
 
-use crate::metric::Distance;
+use crate::metric::{Distance, check_squares_in_range};
 use crate::points::Points;
 use crate::search::{KdTree, Method, Search, Wanted};
 use crate::{DistanceMetric, Neighbor};
@@ -107,22 +107,6 @@ fn check_distances(x: Features<'_>, least: usize) -> Result<()> {
         }
     }
     Ok(())
-}
-
-/// Squares that underflow would make all rows seem equal.
-pub(crate) fn check_squares_in_range(x: Features<'_>) -> Result<()> {
-    const SMALLEST: f64 = 1e-140;
-    let any = |test: fn(f64) -> bool| {
-        (0..x.nrows()).any(|row| {
-            let mut found = false;
-            x.for_each_stored(row, |_, cell| found |= test(cell.abs()));
-            found
-        })
-    };
-    if any(|size| size >= SMALLEST) || !any(|size| size > 0.0) {
-        return Ok(());
-    }
-    Err(Error::Degenerate("the values are too small to compute with; scale them up".to_owned()))
 }
 
 impl Learner for NearestNeighbors {

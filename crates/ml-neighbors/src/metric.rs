@@ -3,7 +3,7 @@
 //! Searches compare keys, which order pairs as their distances do but need no root. A key is summed in
 //! `f64` from the first column to the last, so it is the same for dense and sparse rows.
 
-use ml_core::{Error, Result};
+use ml_core::{Error, Features, Result};
 use serde::{Deserialize, Serialize};
 
 ml_core::choice! {
@@ -213,4 +213,20 @@ fn fold_groups<const LANES: usize>(
         (*group, start) = (sums, start + LANES);
     }
     start
+}
+
+/// Squares that underflow would make all rows seem equal.
+pub(crate) fn check_squares_in_range(x: Features<'_>) -> Result<()> {
+    const SMALLEST: f64 = 1e-140;
+    let any = |test: fn(f64) -> bool| {
+        (0..x.nrows()).any(|row| {
+            let mut found = false;
+            x.for_each_stored(row, |_, cell| found |= test(cell.abs()));
+            found
+        })
+    };
+    if any(|size| size >= SMALLEST) || !any(|size| size > 0.0) {
+        return Ok(());
+    }
+    Err(Error::Degenerate("the values are too small to compute with; scale them up".to_owned()))
 }

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use ml_core::{Result, Samples, Target, TargetView};
 
-use super::target_columns;
 use crate::steps::bins::quantile_edges;
 use crate::steps::columnwise::map_cells;
+use crate::steps::target_columns;
 
 const MISSING: usize = usize::MAX;
 

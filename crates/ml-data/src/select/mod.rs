@@ -9,7 +9,6 @@ mod sequential;
 use std::any::Any;
 
 use ml_core::graph::{Answers, Export, Tensor};
-use ml_core::nalgebra::DMatrix;
 use ml_core::{
     ColumnKind, ColumnKinds, Error, Features, Model, OwnedFeatures, Result, Samples, Source,
     Target, Transformer, check,
@@ -118,12 +117,6 @@ fn for_learner<'a, T: Target, U: Target>(
             Err(Error::Unsupported(format!("the learner in {step} is for another kind of target")))
         }
     }
-}
-
-/// The target as columns of numbers, for a `step` that cannot do without.
-pub(crate) fn target_columns(step: &str, target: &impl Target) -> Result<DMatrix<f64>> {
-    let refusal = || Error::Unsupported(format!("{step} needs a target for every row"));
-    target.view().to_columns().ok_or_else(refusal)
 }
 
 impl Export for SelectionModel {

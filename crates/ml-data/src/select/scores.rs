@@ -3,9 +3,10 @@
 use ml_core::statistics::Moments;
 use ml_core::{Abilities, Classes, Error, Result, Samples, Target, TargetView};
 
-use super::{information, target_columns};
+use super::information;
 use crate::steps::columnwise::{any_input, map_cells};
 use crate::steps::summaries::fold_rows;
+use crate::steps::target_columns;
 
 const ROUNDING: f64 = 1e-13;
 

@@ -4,7 +4,7 @@ use ml_core::{Abilities, Context, Features, Result, Rule, Samples, Step, Target,
 
 use super::columnwise;
 use crate::SelectionModel;
-use crate::select::target_columns;
+use crate::steps::target_columns;
 use ml_core::fingerprint;
 
 /// For each row, the first row that has the same cells, which is itself if there is no earlier one.

@@ -25,6 +25,9 @@ mod target_encoding;
 mod tfidf;
 mod transformed_target;
 
+use ml_core::nalgebra::DMatrix;
+use ml_core::{Error, Result, Target};
+
 pub use bins::{BinStrategy, BinsModel, KBinsDiscretizer};
 pub use by_column::{Branch, ColumnTransformer, ColumnTransformerModel, Columns};
 pub use clip::{ClipperModel, OutlierClipper};
@@ -47,3 +50,9 @@ pub use splines::{LinearSplines, SplineModel};
 pub use target_encoding::{TargetEncoder, TargetEncoderModel};
 pub use tfidf::{TfidfModel, TfidfTransformer};
 pub use transformed_target::{TargetTransform, TransformedTargetModel, TransformedTargetRegressor};
+
+/// The target as columns of numbers, for a `step` that cannot do without.
+pub(crate) fn target_columns(step: &str, target: &impl Target) -> Result<DMatrix<f64>> {
+    let refusal = || Error::Unsupported(format!("{step} needs a target for every row"));
+    target.view().to_columns().ok_or_else(refusal)
+}

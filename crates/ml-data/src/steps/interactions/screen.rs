@@ -9,7 +9,7 @@ use ml_core::{ColumnKinds, Result, Samples, Target};
 use rayon::prelude::*;
 
 use super::model::{Added, Operation, key};
-use crate::select::target_columns;
+use crate::steps::target_columns;
 
 const BINS: usize = 32;
 /// The mean of a bin is shrunk as if it had so many more rows without an error.

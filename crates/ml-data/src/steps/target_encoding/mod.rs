@@ -12,7 +12,7 @@ use ml_core::{
 };
 
 use super::columnwise;
-use crate::select::target_columns;
+use crate::steps::target_columns;
 use ml_core::rowwise;
 pub use model::TargetEncoderModel;
 use model::{Encoding, Means, code};

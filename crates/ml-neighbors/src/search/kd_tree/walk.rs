@@ -6,8 +6,7 @@ use ml_core::{Error, Features, Result, check};
 
 use super::{KdTree, LEAF, Subtree};
 use crate::DistanceMetric;
-use crate::index::check_squares_in_range;
-use crate::metric::{Distance, larger};
+use crate::metric::{Distance, check_squares_in_range, larger};
 
 /// A kd-tree whose nodes can be walked. To search for neighbours, use
 /// [`NearestNeighbors`](crate::NearestNeighbors).
