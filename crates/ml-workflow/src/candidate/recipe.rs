@@ -22,6 +22,8 @@ const ROOM_FOR_INDICATORS: (usize, usize) = (1 << 26, 256);
 /// A linear model is quicker on sparse rows beyond so many indicators for each column, and so many cells of them.
 const INDICATORS_PER_SPARSE_CELL: usize = 5;
 const FEWEST_SPARSE_INDICATORS: usize = 1 << 23;
+/// Beyond so many columns, sparse rows get solvers that iterate. Each column may add an indicator of missing cells.
+const WIDEST_EXACT_SPARSE: usize = 1000;
 /// With fewer levels than this, indicators serve a model that has no splits better than means do.
 const FEWEST_LEVELS_FOR_MEANS: usize = 16;
 
@@ -206,7 +208,8 @@ impl Recipe {
         let width: usize = levels.iter().map(|&count| count.min(MOST_INDICATORS)).sum();
         let gains = self.suits_sparse
             && width > INDICATORS_PER_SPARSE_CELL * data.ncols()
-            && width * data.nrows() > FEWEST_SPARSE_INDICATORS;
+            && width * data.nrows() > FEWEST_SPARSE_INDICATORS
+            && width + 2 * data.ncols() <= WIDEST_EXACT_SPARSE;
         if data.x().is_sparse() || most == MOST_INDICATORS && !gains {
             return chain.add(&Some(encoder));
         } else if !self.takes_sparse {

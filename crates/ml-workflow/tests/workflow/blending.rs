@@ -245,6 +245,24 @@ fn a_line_learns_many_categories_and_missing_cells_of_a_long_table() -> Result<(
 }
 
 #[test]
+fn a_line_keeps_its_standard_errors_beside_over_a_thousand_indicators() -> Result<()> {
+    let noise = numbers(9000, ["y"], |_, [a, ..]| [a]);
+    let code = |row: usize, j: usize| {
+        format!("c{}", ml_core::random::task_seed(j as u64, row as u64) % 95)
+    };
+    let column = |j| Column::from_text(&format!("x{j}"), (0..9000).map(|row| code(row, j)));
+    let table = Table::new((0..11).map(column).chain(noise.columns().to_vec()).collect())?;
+    let model = Trainer::new("y")
+        .model("ridge")
+        .set("alpha", "0")
+        .without_cross_validation()
+        .train(&table)?
+        .model;
+    assert!(model.equations()[0].terms.iter().all(|term| term.1.significance.is_some()));
+    Ok(())
+}
+
+#[test]
 fn the_default_model_holds_no_training_row() -> Result<()> {
     let rings = numbers(400, ["a", "b", "c", "y"], |_, [a, b, c]| {
         [a, b, c, (9.0 * (a - 0.5).hypot(b - 0.5).hypot(c - 0.5)).sin()]

@@ -29,6 +29,7 @@ use threads::{SharedFile, SideBySide};
 
 const KIND: &str = "Parquet file";
 const CELLS_IN_BATCH: usize = 1 << 20;
+const CELLS_PER_READER: usize = 1 << 14;
 const MOST_READERS: usize = 32;
 const FEWEST_ROWS_IN_BATCH: usize = 256;
 
@@ -101,7 +102,9 @@ fn read(source: impl ChunkReader + 'static) -> Result<(RecordBatches<'static>, V
         let levels = parquet_to_arrow_field_levels(schema, mask, fields.as_ref())?;
         ParquetRecordBatchReader::try_new_with_row_groups(&levels, &file, rows, None)
     };
-    let shares = roots.chunks(roots.len().div_ceil(MOST_READERS));
+    let count =
+        (file.num_rows().saturating_mul(roots.len()) / CELLS_PER_READER).clamp(1, MOST_READERS);
+    let shares = roots.chunks(roots.len().div_ceil(count));
     let readers = shares.map(reader).collect::<Result<_, _>>().map_err(fault)?;
     Ok((batches_of(KIND, SideBySide::new(readers))?, notes))
 }
