@@ -57,11 +57,14 @@ impl Step for LdaProjection {
         let (data, _) = data.with_target(y.clone())?.with_present_classes()?;
         let normals = estimate(&data, Sharing::Pooled, self.shrinkage, context)?;
         let (whitening, totals) = (normals.whitening(0), data.class_totals());
-        // Standard units are centred, so the class means are already deviations from the overall mean.
-        let white: Vec<_> = normals.means.iter().map(|mean| whitening.apply(mean)).collect();
-        let root_share = |class: usize| (totals[class] / data.total_weight()).sqrt();
+        let share = |class: usize| totals[class] / data.total_weight();
+        let mut white: Vec<_> = normals.means.iter().map(|mean| whitening.apply(mean)).collect();
+        // Standard units are centred only to the rounding of an offset, which could turn an axis round.
+        let parts = white.iter().enumerate().map(|(class, mean)| mean * share(class));
+        let center = parts.reduce(|a, b| a + b).unwrap_or_default();
+        white.iter_mut().for_each(|mean| *mean -= &center);
         let svd = Svd::new(&DMatrix::from_fn(white.len(), whitening.width(), |k, j| {
-            root_share(k) * white[k][j]
+            share(k).sqrt() * white[k][j]
         }))?;
         let count =
             self.n_components.unwrap_or(usize::MAX).min(white.len() - 1).min(whitening.width());

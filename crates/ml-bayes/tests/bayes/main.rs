@@ -16,6 +16,18 @@ fn naive_bayes_conforms() {
 }
 
 #[test]
+fn an_offset_does_not_turn_the_axis_between_two_close_classes() -> ml_core::Result<()> {
+    use ml_core::Step;
+    let problem = ml_testkit::Problem::new(3_747_722_713, 78, 2, 2);
+    let axes = |offset: f64| {
+        let moved = problem.map_numbers(|j, cell| if j == 0 { cell + offset } else { cell });
+        LdaProjection::new().fit_dataset(&moved.classification()).map(|model| model.axes())
+    };
+    ml_testkit::assert_close(axes(1.7e9)?.as_slice(), axes(0.0)?.as_slice(), 1e-6);
+    Ok(())
+}
+
+#[test]
 fn discriminant_analysis_conforms() {
     for shrinkage in [Shrinkage::IfNeeded, Shrinkage::Auto, Shrinkage::Fixed(0.3)] {
         Conformance::probabilistic_classifier(
