@@ -6,7 +6,7 @@ use std::fmt::Display;
 use std::io::Cursor;
 use std::iter::repeat_n;
 
-use calamine::{Data, Reader, SheetType, SheetVisible, Sheets, open_workbook_auto_from_rs};
+use calamine::{Data, Range, Reader, SheetType, SheetVisible, Sheets, open_workbook_auto_from_rs};
 use ml_core::{Error, Result, check};
 
 use super::binary::{damaged, guarded, held};
@@ -22,8 +22,26 @@ const MOST_UNPACKED_BYTES: u128 = 2 << 30;
 const MOST_CELLS: usize = calamine::MAX_CELLS;
 
 type Workbook<'a> = Sheets<Cursor<&'a [u8]>>;
-/// The row and column of each cell that is not empty.
-type Cells = Vec<((u32, u32), Data)>;
+
+/// The cells of a sheet, in the form that its reader gives.
+enum Cells {
+    Listed(Vec<((u32, u32), Data)>),
+    Rectangle(Range<Data>),
+}
+
+impl Cells {
+    /// Each that is not empty, with its row and column, row after row.
+    fn iter(&self) -> Box<dyn Iterator<Item = ((u32, u32), &Data)> + '_> {
+        match self {
+            Self::Listed(cells) => Box::new(cells.iter().map(|(place, cell)| (*place, cell))),
+            Self::Rectangle(range) => {
+                let (top, left) = range.start().unwrap_or_default();
+                let cells = range.used_cells();
+                Box::new(cells.map(move |(i, j, cell)| ((top + i as u32, left + j as u32), cell)))
+            }
+        }
+    }
+}
 
 fn fault(why: impl Display) -> Error {
     damaged(KIND, why)
@@ -47,12 +65,7 @@ fn open(contents: &[u8]) -> Result<Workbook<'_>> {
 fn cells_of(workbook: &mut Workbook<'_>, sheet: &str) -> Result<Cells> {
     // A range has room for every cell of its rectangle, so it is avoided where there is another way.
     let Sheets::Xlsx(workbook) = workbook else {
-        let range = workbook.worksheet_range(sheet).map_err(fault)?;
-        let (top, left) = range.start().unwrap_or_default();
-        let placed = |(row, column, cell): (usize, usize, &Data)| {
-            ((top + row as u32, left + column as u32), cell.clone())
-        };
-        return Ok(range.used_cells().map(placed).collect());
+        return workbook.worksheet_range(sheet).map(Cells::Rectangle).map_err(fault);
     };
     let (mut reader, mut cells) =
         (workbook.worksheet_cells_reader(sheet).map_err(fault)?, Vec::new());
@@ -63,7 +76,7 @@ fn cells_of(workbook: &mut Workbook<'_>, sheet: &str) -> Result<Cells> {
     }
     cells.sort_by_key(|cell| cell.0);
     cells.dedup_by_key(|cell| cell.0);
-    Ok(cells)
+    Ok(Cells::Listed(cells))
 }
 
 fn spelled(cell: &Data) -> String {
@@ -95,16 +108,16 @@ fn spelled(cell: &Data) -> String {
 fn table_of(cells: &Cells, reader: &TableReader) -> Result<Table> {
     let columns = || cells.iter().map(|cell| cell.0.1 as usize);
     let (left, right) = (columns().min().unwrap_or(0), columns().max().unwrap_or(0));
-    let rows = cells.last().map_or(0, |cell| cell.0.0 as usize + 1);
+    let rows = cells.iter().last().map_or(0, |cell| cell.0.0 as usize + 1);
     check::limit("the number of cells", rows.saturating_mul(right - left + 1), MOST_CELLS)?;
     let (mut text, mut typed, mut cells) =
         (String::new(), BTreeSet::new(), cells.iter().peekable());
     for row in 0..rows {
         let mut at = left;
         while let Some(((_, column), cell)) = cells.next_if(|cell| cell.0.0 as usize == row) {
-            text.extend(repeat_n('\t', *column as usize - at));
+            text.extend(repeat_n('\t', column as usize - at));
             text.push_str(&spelled(cell));
-            at = *column as usize;
+            at = column as usize;
             if matches!(cell, Data::Float(number) if number.fract() != 0.0) {
                 typed.insert(at - left);
             }
@@ -142,8 +155,8 @@ pub(super) fn read(bytes: Bytes<'_>, reader: &TableReader) -> Result<Table> {
         let mut narrow = None;
         for name in &names {
             let cells = cells_of(&mut workbook, name)?;
-            let Some(&((top, left), _)) = cells.first() else { continue };
-            if cells.iter().any(|&((row, column), _)| row != top && column != left) {
+            let Some(((top, left), _)) = cells.iter().next() else { continue };
+            if cells.iter().any(|((row, column), _)| row != top && column != left) {
                 return Ok((cells, note(name)));
             }
             narrow.get_or_insert((cells, note(name)));
