@@ -58,7 +58,8 @@ macro_rules! mlp {
                 batch_size: Option<usize> = None,
                 /// The most epochs. Raise it if the validation loss is still falling at the end.
                 ///
-                /// The learning rate falls to 0 over the last quarter of those that are run.
+                /// The learning rate falls to 0 over the last quarter of those that are run. An epoch draws as
+                /// many rows as there are, so a weighted table takes fewer steps than its copies would.
                 max_iter: usize = 100,
                 /// Whether validation rows choose the number of epochs; if none, they do from 50
                 /// rows on. Turn it off to run exactly `max_iter` epochs.
