@@ -5,7 +5,7 @@ use ml_testkit::{config, peak_memory};
 use rand::RngExt;
 
 use ml_model::internal::sealed;
-use ml_workflow::{FORMAT_VERSION, Model, Table};
+use ml_workflow::{FORMAT_VERSION, Model, Table, Task};
 
 use super::HEADER_BYTES;
 use super::samples::{FRESH, history, queries, saved};
@@ -40,10 +40,10 @@ fn exercise(file: &[u8], queries: &Table) -> bool {
     drop((model.equations(), model.treatments(), model.to_bytes()));
     drop(model.plan().map(|_| model.forecast(&history())));
     if let Ok(predictions) = model.predict(queries) {
-        assert!(
-            predictions.outputs.iter().all(|output| output.is_finite()),
-            "an output is not finite"
-        );
+        // A pipeline of preprocessing steps alone may give a missing cell, as any such step may.
+        let is_steps = model.task() == Task::Reduce && model.name() == "custom";
+        let is_sound = |output: &f64| output.is_finite() || is_steps && output.is_nan();
+        assert!(predictions.outputs.iter().all(is_sound), "an output is not finite");
         assert_eq!(predictions.nrows(), queries.nrows());
         predictions.targets().for_each(|own| drop((own.labels(), own.numbers())));
         drop(predictions.structure());

@@ -247,7 +247,7 @@ pub(super) fn saved(version: u32) -> Vec<(PathBuf, Vec<f64>)> {
 
 #[test]
 fn every_saved_file_opens_whole_and_predicts_what_it_did() -> Result<()> {
-    assert_eq!(saved(1).len(), 94);
+    assert_eq!([1, 2].map(|version| saved(version).len()), [94, 161]);
     for version in 1..=FORMAT_VERSION {
         for (path, expected) in saved(version) {
             let model = Model::load(&path).unwrap_or_else(|error| panic!("{path:?}: {error}"));
