@@ -229,7 +229,8 @@ fn sort(rows: &mut [Neighbor]) {
     if fullest > 32 || !scale.is_normal() {
         return rows.sort_unstable_by_key(rank);
     }
-    for row in rows.to_vec() {
+    let unsorted = rows.to_vec();
+    for row in unsorted {
         rows[starts[range(&row)]] = row;
         starts[range(&row)] += 1;
     }
