@@ -6,8 +6,16 @@ use std::path::{Path, PathBuf};
 
 use ml_core::{Error, Result};
 
-/// How a model file starts. The high byte and the line end expose a transfer as text.
-pub(crate) const MAGIC: [u8; 8] = *b"\x89ml-rs\r\n";
+use crate::file::MAGIC;
+use crate::model::Model;
+
+impl Model {
+    /// Writes the model to a file, which appears whole or not at all.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        check_replaceable_by_model(path.as_ref())?;
+        write_atomically(path.as_ref(), &self.to_bytes()?)
+    }
+}
 
 /// Writes `bytes` beside `path` and moves them there, so that a failure or a kill leaves an existing file
 /// as it was. A device or pipe is written directly.

@@ -10,11 +10,12 @@ use std::path::Path;
 use ml_core::{Error, Result, check};
 
 use crate::model::{Contents, Model};
-use crate::output::{MAGIC, check_replaceable_by_model, write_atomically};
 
 /// The version of the model files that this release writes.
 pub const FORMAT_VERSION: u32 = 2;
 
+/// The high byte and the line end expose a transfer as text.
+pub(crate) const MAGIC: [u8; 8] = *b"\x89ml-rs\r\n";
 const HEADER_BYTES: usize = 28;
 
 fn header(version: u32, length: u64, checksum: u32) -> Vec<u8> {
@@ -63,13 +64,6 @@ impl Model {
     /// The format version of the file that it was read from, or else of the one that it would be saved to.
     pub fn format(&self) -> u32 {
         self.contents.format.unwrap_or(FORMAT_VERSION)
-    }
-
-    /// Writes the model to a file, which appears whole or not at all.
-    #[cfg(feature = "save")]
-    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        check_replaceable_by_model(path.as_ref())?;
-        write_atomically(path.as_ref(), &self.to_bytes()?)
     }
 
     /// Reads a model file. One that is cut short, changed or from a newer version is an error that says
