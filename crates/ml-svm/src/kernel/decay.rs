@@ -16,7 +16,8 @@ pub(super) fn decay(x: f64) -> f64 {
     let halvings = x.mul_add(LOG2_E, ROUNDER);
     let rest = (ROUNDER - halvings).mul_add(LN_2, x);
     let (mut sum, mut coefficient) = (0.0_f64, 1.0 / 39_916_800.0);
-    for power in (0..=11).rev() {
+    // An inclusive range would be unrolled too late for the loop around it to vectorise.
+    for power in (0..12).rev() {
         sum = sum.mul_add(rest, coefficient);
         coefficient *= f64::from(power);
     }
