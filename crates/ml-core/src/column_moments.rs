@@ -3,10 +3,12 @@
 use std::ops::Range;
 
 use crate::parallel::reduce_chunks;
+use crate::simd::{each, vectorised};
 use crate::statistics::Moments;
 use crate::{Features, Result, check};
 
 const MOST_PASSES: usize = 4;
+const LANES: usize = 8;
 
 impl Moments {
     /// The moments of each column of `x`. Fails if one leaves the range of `f64`.
@@ -25,18 +27,22 @@ impl Moments {
         let rows = Rows { x, weights, groups, n_groups };
         let mut frame = rows.frame();
         let mut moments: Vec<_> = frame.moments(&rows.sums(&frame)).collect();
+        let is_column = |at: usize| at % rows.stride() < x.ncols();
         // The second pass is nearly always the last, and most columns need only the first.
         for _ in 1..MOST_PASSES {
-            let doubtful: Vec<_> =
-                (0..moments.len()).filter(|&at| !moments[at].1.is_exact()).collect();
+            let doubtful: Vec<_> = (0..moments.len())
+                .filter(|&at| is_column(at) && !moments[at].1.is_exact())
+                .collect();
             if doubtful.is_empty() {
                 break;
             }
             doubtful.iter().for_each(|&at| frame.adapt(at, moments[at]));
             moments = frame.moments(&rows.sums(&frame)).collect();
         }
-        check::no_overflow(moments.iter().flat_map(|(own, _)| [&own.mean, &own.deviation]))?;
-        Ok(moments.into_iter().map(|own| own.0).collect())
+        let moments =
+            Vec::from_iter((0..moments.len()).filter(|&at| is_column(at)).map(|at| moments[at].0));
+        check::no_overflow(moments.iter().flat_map(|own| [&own.mean, &own.deviation]))?;
+        Ok(moments)
     }
 
     /// The moments of the values of all `parts` together.
@@ -92,35 +98,26 @@ impl Frame {
         })
     }
 
-    /// Adds adjacent `cells`, of which the first has the place `at`.
+    /// Adds adjacent `cells`, `N` at a time, of which the first has the place `at`.
     #[inline(always)]
-    fn add(&self, sums: &mut Sums, at: usize, cells: &[f64], weight: f64) {
-        let places = at..at + cells.len();
-        let [a, b, c, d] = sums;
-        let frame = [&self.origins, &self.scales].map(|own| &own[places.clone()]);
-        let (a, b) = (&mut a[places.clone()], &mut b[places.clone()]);
-        add_cells(cells, weight, frame, a, b, &mut c[places.clone()], &mut d[places]);
-    }
-}
-
-/// Separate arguments tell the compiler that the sums do not overlap.
-#[inline]
-fn add_cells(
-    cells: &[f64],
-    weight: f64,
-    [origins, scales]: [&[f64]; 2],
-    weights: &mut [f64],
-    sums: &mut [f64],
-    squares: &mut [f64],
-    reaches: &mut [f64],
-) {
-    for (j, cell) in cells.iter().enumerate() {
-        let z = (cell - origins[j]) * scales[j];
-        let (z, weight) = if cell.is_nan() { (0.0, 0.0) } else { (z, weight) };
-        weights[j] += weight;
-        sums[j] += weight * z;
-        squares[j] += weight * z * z;
-        reaches[j] = if z.abs() > reaches[j] { z.abs() } else { reaches[j] };
+    fn add<const N: usize>(&self, sums: &mut Sums, at: usize, cells: &[f64], weight: f64) {
+        let (places, [a, b, c, d]) = (at..at + cells.len(), sums);
+        let origins = self.origins[places.clone()].as_chunks::<N>().0;
+        let scales = self.scales[places.clone()].as_chunks::<N>().0;
+        let weights = a[places.clone()].as_chunks_mut::<N>().0;
+        let sums = b[places.clone()].as_chunks_mut::<N>().0;
+        let squares = c[places.clone()].as_chunks_mut::<N>().0;
+        let reaches = d[places].as_chunks_mut::<N>().0;
+        for (j, &cells) in cells.as_chunks::<N>().0.iter().enumerate() {
+            let measured: [f64; N] = each(|i| (cells[i] - origins[j][i]) * scales[j][i]);
+            let z: [f64; N] = each(|i| if cells[i].is_nan() { 0.0 } else { measured[i] });
+            let own: [f64; N] = each(|i| if cells[i].is_nan() { 0.0 } else { weight });
+            weights[j] = each(|i| weights[j][i] + own[i]);
+            sums[j] = each(|i| sums[j][i] + own[i] * z[i]);
+            squares[j] = each(|i| squares[j][i] + own[i] * z[i] * z[i]);
+            reaches[j] =
+                each(|i| if z[i].abs() > reaches[j][i] { z[i].abs() } else { reaches[j][i] });
+        }
     }
 }
 
@@ -132,6 +129,11 @@ struct Rows<'a> {
 }
 
 impl Rows<'_> {
+    /// The places of one group. A dense row is read on into the next, up to whole vectors.
+    fn stride(&self) -> usize {
+        self.x.ncols().next_multiple_of(if self.x.is_sparse() { 1 } else { LANES })
+    }
+
     /// The number, weight and group of each of `rows` that has weight.
     fn each(&self, rows: Range<usize>) -> impl Iterator<Item = (usize, f64, usize)> {
         let weight = |row: usize| self.weights.map_or(1.0, |weights| weights[row]);
@@ -141,7 +143,7 @@ impl Rows<'_> {
 
     /// Takes the first value of each column as its origin. A sparse column has 0 until one is stored.
     fn frame(&self) -> Frame {
-        let (width, len) = (self.x.ncols(), self.n_groups * self.x.ncols());
+        let (width, len) = (self.x.ncols(), self.n_groups * self.stride());
         let (mut origins, mut open) = (vec![f64::NAN; len], vec![width; self.n_groups]);
         let mut open_groups = self.n_groups;
         for (row, _, group) in self.each(0..self.x.nrows()) {
@@ -150,7 +152,7 @@ impl Rows<'_> {
             } else if open[group] == 0 {
                 continue;
             }
-            let origins = &mut origins[group * width..][..width];
+            let origins = &mut origins[group * self.stride()..][..width];
             if self.x.is_sparse() && open[group] == width {
                 // What the first row omits is a value too.
                 origins.fill(0.0);
@@ -177,14 +179,20 @@ impl Rows<'_> {
             return self.sparse_sums(frame, empty());
         }
         let part = |rows: Range<usize>| {
-            let (mut sums, mut cells) = (empty(), vec![0.0; rows.len().min(STRIP) * width]);
+            let (mut sums, mut cells) = (empty(), vec![0.0; rows.len().min(STRIP) * width + LANES]);
+            let stride = self.stride();
             for start in rows.clone().step_by(STRIP) {
                 let strip = start..rows.end.min(start + STRIP);
                 self.x.copy_rows(strip.clone(), &mut cells[..strip.len() * width]);
-                for (row, weight, group) in self.each(strip) {
-                    let cells = &cells[(row - start) * width..][..width];
-                    frame.add(&mut sums, group * width, cells, weight);
-                }
+                vectorised(
+                    #[inline(always)]
+                    || {
+                        for (row, weight, group) in self.each(strip) {
+                            let cells = &cells[(row - start) * width..][..stride];
+                            frame.add::<LANES>(&mut sums, group * stride, cells, weight);
+                        }
+                    },
+                );
             }
             sums
         };
@@ -208,13 +216,13 @@ impl Rows<'_> {
             self.x.for_each_stored(row, |column, cell| {
                 let at = group * width + column;
                 stored[at] = (stored[at].0 + 1_usize, stored[at].1 + weight);
-                frame.add(&mut sums, at, &[cell], weight);
+                frame.add::<1>(&mut sums, at, &[cell], weight);
             });
         }
         for (at, (count, weight)) in stored.into_iter().enumerate() {
             let (rows, total): (usize, f64) = all[at / width];
             if count < rows {
-                frame.add(&mut sums, at, &[0.0], (total - weight).max(f64::MIN_POSITIVE));
+                frame.add::<1>(&mut sums, at, &[0.0], (total - weight).max(f64::MIN_POSITIVE));
             }
         }
         sums

@@ -10,14 +10,17 @@ use foldhash::{HashMap, HashMapExt};
 use rayon::prelude::*;
 
 use crate::Features;
+use crate::memory::on_huge_pages;
 
 /// The fingerprint of a cell of any kind.
+#[inline]
 pub fn of_cell(column: usize, cell: impl Hash) -> u128 {
     let half = |seed| u128::from(FixedState::with_seed(seed).hash_one((column, &cell)));
     half(1) << 64 | half(2)
 }
 
 /// The fingerprint of a number. Missing ones are equal to each other.
+#[inline]
 pub fn of_number(column: usize, number: f64) -> u128 {
     match number {
         0.0 => 0,
@@ -40,18 +43,23 @@ pub fn firsts(rows: &[u128]) -> Vec<usize> {
     // A row that is alone at its bit has no equal, which keeps most rows out of the map.
     let bits = (16 * rows.len()).next_power_of_two().max(64);
     let place = |sum: u128| ((sum as usize & (bits - 1)) / 64, 1_u64 << (sum % 64));
-    let mut marks = vec![[0_u64; 2]; bits / 64];
+    let mut marks = on_huge_pages(vec![[0_u64; 2]; bits / 64]);
     for (word, bit) in rows.iter().copied().map(place) {
         let [once, again] = &mut marks[word];
         *again |= *once & bit;
         *once |= bit;
     }
-    let mut seen = HashMap::new();
-    let first = |(row, sum): (usize, &u128)| match place(*sum) {
-        (word, bit) if marks[word][1] & bit == 0 => row,
-        _ => *seen.entry(*sum).or_insert(row),
+    let is_shared = |&row: &usize| {
+        let (word, bit) = place(rows[row]);
+        marks[word][1] & bit != 0
     };
-    rows.iter().enumerate().map(first).collect()
+    let shared: Vec<_> =
+        (0..rows.len()).into_par_iter().with_min_len(1 << 14).filter(is_shared).collect();
+    let mut firsts = on_huge_pages(Vec::with_capacity(rows.len()));
+    firsts.extend(0..rows.len());
+    let mut seen = HashMap::with_capacity(shared.len().min(rows.len() / 8));
+    shared.into_iter().for_each(|row| firsts[row] = *seen.entry(rows[row]).or_insert(row));
+    firsts
 }
 
 /// The hash that a model file holds in place of a value that could name someone: 32 bits of MurmurHash3 with the seed

@@ -35,6 +35,8 @@ mod pipeline;
 pub mod random;
 pub mod scores;
 pub mod settings;
+#[doc(hidden)]
+pub mod simd;
 mod source;
 pub mod split;
 pub mod statistics;

@@ -1,5 +1,6 @@
 //! Weighted means, standard deviations and quantiles that stay right at any offset and scale.
 
+use foldhash::HashMap;
 use rayon::prelude::*;
 
 use crate::memory::on_huge_pages;
@@ -186,6 +187,34 @@ fn first_reaching(mut pairs: &mut [(f64, f64)], mut wanted: f64) -> Option<f64> 
         }
     }
     None
+}
+
+/// Each different one of the `values` that is not NaN, in order, with the number of times that it occurs.
+#[doc(hidden)]
+pub fn value_counts(values: impl ExactSizeIterator<Item = f64> + Clone) -> Vec<(f64, f64)> {
+    // Integers in the order of the values sort faster. `flip` undoes itself, and adding 0 makes the zeros one.
+    let flip = |bits: i64| bits ^ ((bits >> 63) & i64::MAX);
+    let value = |key: i64| f64::from_bits(flip(key) as u64);
+    let len = values.len();
+    let keys = values.filter(|own| !own.is_nan()).map(|own| flip((own + 0.0).to_bits() as i64));
+    // Where values recur often, and their counts stay in the cache, it is quicker to sort each only once.
+    let (most, mut counts) = ((len / 8).min(1 << 17), HashMap::<i64, usize>::default());
+    let count = |(seen, key): (usize, i64)| {
+        *counts.entry(key).or_default() += 1;
+        counts.len() <= most && (seen != most / 8 || counts.len() < seen - seen / 32)
+    };
+    if len >= 1 << 14 && keys.clone().enumerate().all(count) {
+        let mut runs = Vec::from_iter(counts);
+        runs.sort_unstable_by_key(|run| run.0);
+        return runs.into_iter().map(|(key, count)| (value(key), count as f64)).collect();
+    }
+    let mut sorted = Vec::with_capacity(len);
+    sorted.extend(keys);
+    sorted.sort_unstable();
+    let runs = sorted.chunk_by(|a, b| a == b);
+    let mut counted = Vec::with_capacity(runs.clone().count());
+    counted.extend(runs.map(|run| (value(run[0]), run.len() as f64)));
+    counted
 }
 
 /// The size of some weights, whatever a few huge ones among them.

@@ -171,12 +171,12 @@ impl Design<'_> {
             |rows: Range<usize>, scores: &mut [f64], (): &mut (), sums: &mut Vec<f64>| {
                 for (row, score) in rows.clone().zip(&mut *scores) {
                     let mut sum = 0.0;
-                    self.for_each_stored(row, |j, value| sum += value * parameters[j]);
+                    self.for_each_sparse(row, |j, value| sum += value * parameters[j]);
                     *score = sum;
                 }
                 let (total, sums) = (loss(rows.clone(), scores), &mut sums[..]);
                 for (row, &slope) in rows.zip(&*scores) {
-                    self.for_each_stored(row, |j, value| sums[j] += value * slope);
+                    self.for_each_sparse(row, |j, value| sums[j] += value * slope);
                 }
                 total
             };

@@ -1,16 +1,8 @@
-//! Plain loops compiled for the widest vector instructions that the processor has.
+//! What depends on the processor's vector instructions.
 
 use ml_core::Float;
 use ml_core::exponential::exp;
-
-/// Runs `work` with AVX-512, AVX2 or NEON enabled, chosen at run time.
-///
-/// Only inlined code gains, so mark the closure and what it calls `#[inline(always)]`. Rust never
-/// reorders or fuses arithmetic, so the bits are the same on every processor.
-#[inline(always)]
-pub fn vectorised<T>(work: impl FnOnce() -> T) -> T {
-    pulp::Arch::new().dispatch(work)
-}
+pub use ml_core::simd::vectorised;
 
 /// Whether this processor's tiles round a product and its sum only once.
 pub fn fuses_products() -> bool {

@@ -3,6 +3,7 @@
 use std::cmp::Ordering;
 use std::ops::Range;
 
+use ml_core::simd::each;
 use ml_core::{Dense, Float};
 
 use crate::vectorised;
@@ -28,7 +29,7 @@ fn dot_in_lanes<const LANES: usize>(a: &[f64], b: &[f64]) -> f64 {
     let (a, b) = (a.as_chunks::<LANES>(), b.as_chunks::<LANES>());
     let mut sums = [0.0; LANES];
     for (a, b) in a.0.iter().zip(b.0) {
-        sums = std::array::from_fn(|lane| sums[lane] + a[lane] * b[lane]);
+        sums = each(|lane| sums[lane] + a[lane] * b[lane]);
     }
     a.1.iter().zip(b.1).map(|(a, b)| a * b).chain(sums).sum()
 }

@@ -3,6 +3,7 @@
 use std::sync::OnceLock;
 
 use ml_core::Features;
+use ml_core::nalgebra::DMatrixView;
 use ml_linalg::vectorised;
 
 #[derive(Debug, Clone)]
@@ -10,7 +11,7 @@ pub(super) struct Centers {
     /// Centre after centre.
     cells: Vec<f64>,
     /// Column after column, so that a cell of a row meets all centres at once.
-    columns: Vec<f64>,
+    columns: OnceLock<Vec<f64>>,
     len: usize,
     /// Squared lengths in twice the usual precision, which only sparse rows need.
     norms: OnceLock<[Vec<f64>; 2]>,
@@ -18,9 +19,16 @@ pub(super) struct Centers {
 
 impl Centers {
     pub(super) fn new(cells: Vec<f64>, width: usize) -> Self {
-        let len = cells.len() / width;
-        let columns = (0..width).flat_map(|j| cells[j..].iter().step_by(width).copied()).collect();
-        Self { cells, columns, len, norms: OnceLock::new() }
+        Self { len: cells.len() / width, cells, columns: OnceLock::new(), norms: OnceLock::new() }
+    }
+
+    fn columns(&self) -> &[f64] {
+        self.columns.get_or_init(|| {
+            let mut columns = vec![0.0; self.cells.len()];
+            let view = DMatrixView::from_slice(&self.cells, self.width(), self.len);
+            Features::from(&view).copy_rows(0..self.width(), &mut columns);
+            columns
+        })
     }
 
     pub(super) fn at_rows(x: Features<'_>, rows: &[usize]) -> Self {
@@ -54,7 +62,7 @@ impl Centers {
         row: usize,
         buffer: &'b mut Vec<f64>,
     ) -> &'b [f64] {
-        let sparse = x.is_sparse();
+        let (sparse, columns) = (x.is_sparse(), self.columns());
         buffer.clear();
         buffer.resize(3 * self.len, 0.0);
         let (sums, rest) = buffer.split_at_mut(self.len);
@@ -66,7 +74,7 @@ impl Centers {
                     row,
                     #[inline(always)]
                     |j, cell| {
-                        let column = &self.columns[j * self.len..][..self.len];
+                        let column = &columns[j * self.len..][..self.len];
                         for (sum, center) in sums.iter_mut().zip(column) {
                             *sum += (cell - center) * (cell - center);
                         }
@@ -103,9 +111,14 @@ impl Centers {
 
     fn squared_lengths(&self) -> [Vec<f64>; 2] {
         let (mut high, mut low) = (vec![0.0; self.len], vec![0.0; self.len]);
-        self.columns
-            .chunks_exact(self.len)
-            .for_each(|cells| add_squares(cells, &mut high, &mut low));
+        vectorised(
+            #[inline(always)]
+            || {
+                for cells in self.columns().chunks_exact(self.len) {
+                    add_squares(cells, &mut high, &mut low);
+                }
+            },
+        );
         [high, low]
     }
 }

@@ -91,7 +91,9 @@ impl<'a> Sums<'a> {
         let clusters = self.cells.chunks_exact(origin.len() + 1).zip(&self.sizes);
         for (center, (sums, &size)) in cells.chunks_exact_mut(origin.len()).zip(clusters) {
             if size > 0 && sums[0] > 0.0 {
-                (0..origin.len()).for_each(|j| center[j] = origin[j] + sums[j + 1] / sums[0]);
+                for ((cell, origin), sum) in center.iter_mut().zip(origin).zip(&sums[1..]) {
+                    *cell = origin + sum / sums[0];
+                }
             }
         }
         Centers::new(cells, origin.len())

@@ -7,7 +7,6 @@
 use std::ops::Range;
 
 use ml_core::Features;
-use ml_core::nalgebra::DMatrix;
 use ml_core::parallel::reduce_chunks;
 use ml_core::random;
 use ml_core::scores::argmax;
@@ -186,13 +185,27 @@ impl<'a> Table<'a> {
     /// For each centre c, measured from the origin, −½ |c|² and then c. A row of the design scores them.
     fn widen(&self, centers: &Centers) -> WideColumns {
         let origin = self.design.origin();
-        let mut matrix = DMatrix::zeros(origin.len() + 1, centers.len());
-        for (c, out) in matrix.as_mut_slice().chunks_exact_mut(origin.len() + 1).enumerate() {
-            out[1..].copy_from_slice(centers.get(c));
-            ml_linalg::add_scaled(&mut out[1..], -1.0, origin);
-            out[0] = -0.5 * ml_linalg::dot(out, out);
-        }
-        WideColumns::new(&matrix.transpose())
+        let offset = |c: usize| {
+            let mut center = centers.get(c).to_vec();
+            ml_linalg::add_scaled(&mut center, -1.0, origin);
+            -0.5 * ml_linalg::dot(&center, &center)
+        };
+        let offsets: Vec<f64> = (0..centers.len()).into_par_iter().map(offset).collect();
+        let mut wide = WideColumns::zeros(centers.len(), origin.len() + 1);
+        wide.fill(
+            #[inline(always)]
+            |column, out| match column.checked_sub(1) {
+                None => out[..offsets.len()].copy_from_slice(&offsets),
+                Some(j) => {
+                    for (out, cell) in
+                        out.iter_mut().zip(centers.cells()[j..].iter().step_by(origin.len()))
+                    {
+                        *out = cell - origin[j];
+                    }
+                }
+            },
+        );
+        wide
     }
 
     /// As [`screen`](Self::screen), for the sparse rows from `start` and so many centres.

@@ -174,9 +174,11 @@ pub trait IntoTarget<T> {
     fn into_target(self) -> Result<(T, Self::Labels)>;
 }
 
-fn sorted_distinct<'a, L: Ord + Clone + 'a>(labels: impl Iterator<Item = &'a L>) -> Vec<L> {
-    let mut distinct = BTreeSet::new();
-    distinct.extend(labels);
+fn sorted_distinct<'a, L: Ord + Clone + 'a>(mut labels: impl Iterator<Item = &'a L>) -> Vec<L> {
+    let mut distinct = BTreeSet::from_iter(labels.by_ref().take(256));
+    // Most later labels are among the first, where a search needs no branch.
+    let known = Vec::from_iter(distinct.iter().copied());
+    distinct.extend(labels.filter(|label| known.binary_search(label).is_err()));
     distinct.into_iter().cloned().collect()
 }
 

@@ -7,7 +7,8 @@ use std::sync::Arc;
 use super::target::pick;
 use super::{ColumnKind, ColumnKinds, NoTarget, Target};
 use crate::parallel::reduce_chunks;
-use crate::{Abilities, Error, Features, OwnedFeatures, Result, check};
+use crate::simd::all;
+use crate::{Abilities, Error, Features, Matrix, OwnedFeatures, Result, check, with_matrix};
 
 /// Rows of features with their target, weights, groups, times and column kinds. Clones are cheap.
 ///
@@ -193,13 +194,29 @@ impl<'a, T: Target> Samples<'a, T> {
             return Ok(());
         }
         let x = self.x();
+        let is_code = |value: f64, levels: u32| {
+            value.is_nan() | (value == value.trunc()) & (0.0 <= value) & (value < levels.into())
+        };
+        let are_codes = |rows: &Range<usize>| {
+            let mut cells = vec![0.0; rows.len()];
+            self.kinds.iter().enumerate().all(|(column, kind)| {
+                let ColumnKind::Category { levels } = kind else { return true };
+                with_matrix!(x, x => match x {
+                    Matrix::Dense(x) => x.copy_column(column, rows.clone(), &mut cells),
+                    Matrix::Sparse(_) => return false,
+                });
+                all(&cells, |value| is_code(value, levels))
+            })
+        };
         let check = |rows: Range<usize>| {
             let mut outcome = Ok(());
+            if are_codes(&rows) {
+                return outcome;
+            }
             for row in rows {
                 x.for_each_stored(row, |column, value| {
                     if let ColumnKind::Category { levels } = self.kinds.get(column)
-                        && !(value.is_nan()
-                            || value == f64::from(value as u32) && value < levels.into())
+                        && !is_code(value, levels)
                         && outcome.is_ok()
                     {
                         let expected =
@@ -210,7 +227,7 @@ impl<'a, T: Target> Samples<'a, T> {
             }
             outcome
         };
-        reduce_chunks(self.nrows(), 1 << 13, check, Result::and)
+        reduce_chunks(self.nrows(), 1 << 11, check, Result::and)
     }
 
     /// The same rows with another target.

@@ -8,6 +8,7 @@ use rayon::prelude::*;
 use super::Float;
 use super::matrix::CELLS_PER_TASK;
 use crate::cache::prefetch;
+use crate::simd::all;
 
 /// A borrowed dense matrix of any strides. Rows are samples.
 #[derive(Debug, Clone, Copy)]
@@ -171,9 +172,9 @@ impl<'a, F: Float> Dense<'a, F> {
         }
     }
 
-    /// Whether `test` holds for every cell of `rows`. It never exits early, so that it vectorises.
+    /// Whether `test` holds for every cell of `rows`.
     pub(super) fn all_in(&self, rows: Range<usize>, test: impl Fn(F) -> bool) -> bool {
-        let all = |cells: &[F]| cells.iter().fold(true, |all, &cell| all & test(cell));
+        let all = |cells: &[F]| all(cells, &test);
         if let Some(cells) = self.as_row_major() {
             return all(&cells[rows.start * self.ncols()..rows.end * self.ncols()]);
         }

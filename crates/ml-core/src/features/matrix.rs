@@ -8,6 +8,7 @@ use nalgebra_sparse::CsrMatrix;
 use super::{Dense, Float, OwnedMatrix};
 use crate::memory::on_huge_pages;
 use crate::parallel::reduce_chunks;
+use crate::simd::all;
 
 /// Cells that one thread takes at a time in a plain pass over a matrix.
 pub(super) const CELLS_PER_TASK: usize = 1 << 16;
@@ -75,7 +76,7 @@ impl<F: Float> Matrix<'_, F> {
                 Self::Dense(x) => x.all_in(rows.clone(), &test),
                 Self::Sparse(x) => {
                     let stored = x.row_offsets()[rows.start]..x.row_offsets()[rows.end];
-                    x.values()[stored].iter().fold(true, |all, &cell| all & test(cell))
+                    all(&x.values()[stored], &test)
                 }
             };
             if all_pass {

@@ -122,3 +122,18 @@ fn a_quantile_of_very_many_values_is_that_of_their_sorted_copies() {
         }
     }
 }
+
+#[test]
+fn values_are_counted_alike_whether_they_recur_or_not() {
+    for (len, distinct) in [(50, 7), (40_000, 7), (40_000, 3000), (40_000, 1 << 40)] {
+        let value = |row: u32| match ml_core::random::task_seed(5, row.into()) % distinct {
+            0 => f64::NAN,
+            1 => -0.0,
+            own => own as f64 - 4.0,
+        };
+        let mut sorted = Vec::from_iter((0..len).map(value).filter(|own| !own.is_nan()));
+        sorted.sort_by(f64::total_cmp);
+        let runs = sorted.chunk_by(|a, b| a == b).map(|run| (run[0], run.len() as f64));
+        assert_eq!(ml_core::statistics::value_counts((0..len).map(value)), Vec::from_iter(runs));
+    }
+}

@@ -6,9 +6,11 @@ use std::ops::Range;
 
 use ml_core::nalgebra::DMatrix;
 
-use crate::{Design, vectorised};
+use crate::{Design, View, add_product, vectorised};
 
 const LANES: usize = 8;
+/// The rows whose full columns stay in the first-level cache.
+const BLOCK: usize = 128;
 
 /// The time for a row of so many `stored` cells, some of them in `full` columns, in multiplications of a dense product.
 pub(super) fn cost(stored: usize, full: usize) -> usize {
@@ -23,33 +25,61 @@ pub(super) fn gram(
 ) -> DMatrix<f64> {
     let (width, vectors) = (design.ncols(), full.len().div_ceil(LANES));
     let (mut sum, mut with_full) = (vec![0.0; width * width], vec![[0.0; LANES]; width * vectors]);
-    let (mut cells, mut others) = (vec![[0.0; LANES]; vectors], Vec::new());
-    vectorised(
-        #[inline(always)]
-        || {
-            for row in rows {
-                let (mut next, flat) = (0, cells.as_flattened_mut());
-                others.clear();
-                design.for_each_stored(row, |column, value| {
+    let (mut block, mut others, mut ends) = (Vec::new(), Vec::new(), Vec::new());
+    let padded = vectors * LANES;
+    let (mut among_full, mut weighted) = (vec![0.0; padded * padded], Vec::new());
+    for start in rows.clone().step_by(BLOCK) {
+        let rows = start..rows.end.min(start + BLOCK);
+        block.resize(rows.len() * vectors, [0.0; LANES]);
+        others.clear();
+        ends.clear();
+        for (i, row) in rows.clone().enumerate() {
+            let (mut next, cells) = (0, block[i * vectors..].as_flattened_mut());
+            design.for_each_stored(
+                row,
+                #[inline(always)]
+                |column, value| {
                     if full.get(next) == Some(&column) {
-                        flat[next] = value;
+                        cells[next] = value;
                         next += 1;
                     } else {
                         others.push((column, value));
                     }
-                });
-                let weight = weights.map_or(1.0, |weights| weights[row]);
-                for (&j, value) in full.iter().zip(cells.as_flattened()) {
-                    add_scaled(&mut with_full[j * vectors..], weight * value, &cells);
+                },
+            );
+            ends.push(others.len());
+        }
+        let (cells, height) = (block.as_flattened(), rows.len());
+        let weights = weights.map(|own| &own[rows]);
+        weighted.clear();
+        for (row, weight) in cells.chunks(padded.max(1)).zip(weights.unwrap_or_default()) {
+            weighted.extend(row.iter().map(|cell| weight * cell));
+        }
+        let weighted =
+            View::column_major(if weights.is_some() { &weighted } else { cells }, padded, height);
+        add_product(&mut among_full, weighted, View::row_major(cells, height, padded));
+        let weights = weights.unwrap_or(&[1.0; BLOCK]);
+        vectorised(
+            #[inline(always)]
+            || {
+                let mut first = 0;
+                for (i, (&end, weight)) in ends.iter().zip(weights).enumerate() {
+                    let (own, cells) = (&others[first..end], &block[i * vectors..][..vectors]);
+                    for (at, &(j, value)) in own.iter().enumerate() {
+                        let (column, weighted) = (&mut sum[j * width..][..width], weight * value);
+                        add_scaled(&mut with_full[j * vectors..], weighted, cells);
+                        own[at..].iter().for_each(|&(i, other)| column[i] += weighted * other);
+                    }
+                    first = end;
                 }
-                for (at, &(j, value)) in others.iter().enumerate() {
-                    let (column, weighted) = (&mut sum[j * width..][..width], weight * value);
-                    add_scaled(&mut with_full[j * vectors..], weighted, &cells);
-                    others[at..].iter().for_each(|&(i, other)| column[i] += weighted * other);
-                }
-            }
-        },
-    );
+            },
+        );
+    }
+    for (place, &j) in full.iter().enumerate() {
+        with_full[j * vectors..][..vectors]
+            .as_flattened_mut()
+            .copy_from_slice(&among_full[place * padded..][..padded]);
+    }
     for j in 0..width {
         for (&i, &product) in full.iter().zip(with_full[j * vectors..].as_flattened()) {
             sum[i.min(j) * width + i.max(j)] = product;
