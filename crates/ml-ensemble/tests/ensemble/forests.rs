@@ -118,3 +118,33 @@ fn a_forest_of_many_classes_keeps_every_share_without_the_zeros() -> Result<()> 
     assert!(serde_json::to_vec(&forest).unwrap().len() < 2 * 200 * forest.n_leaves());
     Ok(())
 }
+
+/// Columns that are mostly zero are searched one by one, and others several at once.
+#[test]
+fn a_shift_that_fills_the_columns_changes_no_tree() -> Result<()> {
+    for (seed, nrows, n_classes) in [(0, 60, 2), (1, 700, 3), (2, 5000, 2), (3, 900, 12)] {
+        let weights = (0..nrows).map(|row| 1.0 + (row % 3) as f64).collect();
+        let mut problem = Problem::new(seed, nrows, 11, n_classes).weighted(weights);
+        problem.x = problem.x.map_with_location(|i, j, cell| match (i + 3 * j) % 50 {
+            0 if j % 2 == 0 => f64::NAN,
+            1..4 => (cell * 16.0).round() / 16.0,
+            _ => 0.0,
+        });
+        let outputs = |problem: &Problem| -> Result<Vec<f64>> {
+            let (classes, numbers) = (problem.classification(), problem.regression());
+            let (x, context) = (&problem.x, &Context::new());
+            let forest = RandomForestClassifier::new().n_estimators(3).min_samples_leaf(2);
+            let extra = ExtraTreesClassifier::new().n_estimators(3).max_depth(12);
+            let mut all = forest.learn(&classes, context)?.predict_proba(x)?.as_slice().to_vec();
+            all.extend(extra.learn(&classes, context)?.predict_proba(x)?.iter());
+            let forest = RandomForestRegressor::new().n_estimators(3).max_depth(12);
+            let extra = ExtraTreesRegressor::new().n_estimators(3).min_samples_leaf(2);
+            all.extend(forest.learn(&numbers, context)?.predict(x)?);
+            all.extend(extra.learn(&numbers, context)?.predict(x)?);
+            Ok(all)
+        };
+        let shifted = problem.map_numbers(|_, cell| cell + 64.0);
+        assert_close(&outputs(&shifted)?, &outputs(&problem)?, 1e-9);
+    }
+    Ok(())
+}

@@ -1,7 +1,7 @@
 //! One feature as integer codes, and splits in terms of those codes.
 
-use std::ops::{Deref, Range};
-use std::sync::{Arc, OnceLock};
+use std::ops::Deref;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -19,12 +19,7 @@ pub(super) struct Column {
     pub is_category: bool,
     /// The count of the cells that are not zero, in the whole table.
     pub n_stored: u64,
-    /// Every [`STRIDE`]th of the `lows`. They stay in the cache where all would not.
-    #[serde(skip)]
-    pub signposts: OnceLock<Vec<f64>>,
 }
-
-const STRIDE: u32 = 32;
 
 /// A value for each code. All parts of a table share them.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -92,7 +87,7 @@ impl Column {
             0x100..=0xffff => Codes::Halves(Vec::new()),
             _ => Codes::Words(Vec::new()),
         };
-        Self { codes, lows, highs, is_category, n_stored, signposts: OnceLock::new() }
+        Self { codes, lows, highs, is_category, n_stored }
     }
 
     pub(super) fn buffers(&mut self) -> Vec<&mut dyn Buffer> {
@@ -114,15 +109,16 @@ impl Column {
         if let Codes::Sparse { rows, .. } = &self.codes { Some(rows) } else { None }
     }
 
-    /// The codes that hold the last one whose least value is at most the `threshold`, if there is such a one.
+    /// The least value that has the code of this `row`, or NaN if it is missing. The column is dense.
     #[inline]
-    pub(super) fn codes_around(&self, threshold: f64) -> Range<u32> {
-        let signposts = self
-            .signposts
-            .get_or_init(|| self.lows.iter().copied().step_by(STRIDE as usize).collect());
-        let first =
-            STRIDE * signposts.partition_point(|&low| low <= threshold).saturating_sub(1) as u32;
-        first..self.missing().min(first + STRIDE)
+    pub(super) fn low_of_row(&self, row: usize) -> f64 {
+        let code = match &self.codes {
+            Codes::Bytes(codes) => codes[row].into(),
+            Codes::Halves(codes) => codes[row].into(),
+            Codes::Words(codes) => codes[row],
+            Codes::Sparse { .. } => unreachable!("a sparse column is read by its stored cells"),
+        };
+        self.lows.get(code as usize).copied().unwrap_or(f64::NAN)
     }
 
     pub(super) fn high(&self, code: u32) -> f64 {
@@ -254,13 +250,26 @@ impl Column {
 
 /// Writes each item to both sides and advances one, since a branch could not be predicted.
 #[inline]
-fn deal<T: Copy>(items: &mut [T], spare: &mut [T], mut goes_left: impl FnMut(&T) -> bool) -> usize {
-    let mut left = 0;
-    for at in 0..items.len() {
-        let item = items[at];
-        items[left] = item;
-        spare[at - left] = item;
-        left += usize::from(goes_left(&item));
+pub(super) fn deal<T: Copy>(
+    items: &mut [T],
+    spare: &mut [T],
+    mut goes_left: impl FnMut(&T) -> bool,
+) -> usize {
+    const BLOCK: usize = 64;
+    let (mut left, mut sides) = (0, [false; BLOCK]);
+    for start in (0..items.len()).step_by(BLOCK) {
+        // The sides come first, so that their cache misses overlap and no write waits for one.
+        let block = start..items.len().min(start + BLOCK);
+        sides
+            .iter_mut()
+            .zip(&items[block.clone()])
+            .for_each(|(side, item)| *side = goes_left(item));
+        for (at, &side) in block.zip(&sides) {
+            let item = items[at];
+            items[left] = item;
+            spare[at - left] = item;
+            left += usize::from(side);
+        }
     }
     left
 }

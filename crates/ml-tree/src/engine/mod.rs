@@ -35,6 +35,7 @@ pub use gradient::{
 };
 pub use leaves::{LeafTarget, abilities, check_importances, importances};
 pub use member::joint_importances;
+pub use ml_core::simd::vectorised;
 pub use serve::{Link, TreeSum, Trees};
 pub use shapley::Shapley;
 pub use sketch::{Sketch, chance};
@@ -42,10 +43,3 @@ pub use survey::Survey;
 pub(crate) use tree::Node;
 pub use tree::{Question, Tree};
 pub use weights::{RowWeights, WeightScale, unit_of};
-
-/// Runs `work` with the widest vector instructions. Only code that is inlined into it gains, and only
-/// a closure that is known to be `FnOnce` is.
-#[inline(always)]
-pub fn vectorised<T>(work: impl FnOnce() -> T) -> T {
-    pulp::Arch::new().dispatch(work)
-}

@@ -4,7 +4,9 @@
 //! the rank of the target within the node. Such trees add and subtract cell by cell, and give either
 //! side's median and error in logarithmic time.
 
+use ml_core::simd::each;
 use ml_core::statistics;
+use pulp::Simd;
 
 use super::criterion::{Criterion, Outputs, Row, Summary, WEIGHT};
 
@@ -65,32 +67,37 @@ impl Criterion for Absolute {
         node.add_up(self, rows, 2 + 2 * len * n_outputs);
     }
 
-    fn add_target(&self, node: &Summary, sums: &mut [f64], row: &Row) {
-        let trees = sums.chunks_exact_mut(sums.len() / self.0.n_outputs);
-        for (tree, (ranks, residuals)) in trees.zip(self.ranks_and_residuals(node)) {
-            let rank = ranks[row.target as usize] as usize;
+    fn target_terms(&self, node: &Summary, row: &Row, mut add: impl FnMut(usize, f64)) {
+        for (output, (ranks, residuals)) in self.ranks_and_residuals(node).enumerate() {
+            let (start, rank) = (2 * ranks.len() * output, ranks[row.target as usize] as usize);
             let weighted = row.weight * residuals[rank];
-            tree[1] += weighted;
+            add(start + 1, weighted);
             let mut cell = rank + 1;
             while cell < ranks.len() {
-                tree[2 * cell] += row.weight;
-                tree[2 * cell + 1] += weighted;
+                add(start + 2 * cell, row.weight);
+                add(start + 2 * cell + 1, weighted);
                 cell += 1 << cell.trailing_zeros();
             }
         }
     }
 
-    fn gain(&self, node: &Summary, left: &[f64]) -> f64 {
-        let mut risk = 0.0;
-        for (output, (_, residuals)) in self.ranks_and_residuals(node).enumerate() {
-            let start = 2 + 2 * residuals.len() * output;
-            let (part, all) = (&left[start..], &node.total[start..]);
-            risk += error(residuals, left[WEIGHT], |at| [part[2 * at], part[2 * at + 1]]);
-            risk += error(residuals, node.total[WEIGHT] - left[WEIGHT], |at| {
-                [all[2 * at] - part[2 * at], all[2 * at + 1] - part[2 * at + 1]]
-            });
-        }
-        node.risk - risk / self.0.n_outputs as f64
+    fn gains<S: Simd, const N: usize>(&self, _: S, node: &Summary, left: &[[f64; N]]) -> [f64; N] {
+        each(|i| {
+            let (mut risk, weight) = (0.0, left[WEIGHT][i]);
+            for (output, (_, residuals)) in self.ranks_and_residuals(node).enumerate() {
+                let start = 2 + 2 * residuals.len() * output;
+                let (part, all) = (&left[start..], &node.total[start..]);
+                risk += error(residuals, weight, |at| [part[2 * at][i], part[2 * at + 1][i]]);
+                risk += error(residuals, node.total[WEIGHT] - weight, |at| {
+                    [all[2 * at] - part[2 * at][i], all[2 * at + 1] - part[2 * at + 1][i]]
+                });
+            }
+            node.risk - risk / self.0.n_outputs as f64
+        })
+    }
+
+    fn vectorises(&self) -> bool {
+        false
     }
 
     /// The side of the median, so that outliers do not decide the order.

@@ -1,5 +1,10 @@
 //! Measures of impurity, each as sums over rows, so that one split search serves them all.
 
+use ml_core::simd::each;
+use pulp::Simd;
+
+use super::vector::Vector;
+
 /// A training row within a node.
 #[derive(Debug, Clone, Copy, Default)]
 pub(super) struct Row {
@@ -61,20 +66,38 @@ pub(super) trait Criterion: Sync {
 
     fn summarise(&self, rows: &mut [Row], node: &mut Summary);
 
-    /// Adds a row to the sums that follow the count and weight.
-    fn add_target(&self, node: &Summary, sums: &mut [f64], row: &Row);
+    /// Gives `add` each term that a row brings to the sums after the count and weight, with its place among those.
+    fn target_terms(&self, node: &Summary, row: &Row, add: impl FnMut(usize, f64));
 
-    /// The fall in risk if the rows that sum to `left` are split from the others.
-    fn gain(&self, node: &Summary, left: &[f64]) -> f64;
+    /// The fall in risk if the rows that sum to `left` are split from the others, for `N` splits side by side.
+    fn gains<S: Simd, const N: usize>(
+        &self,
+        simd: S,
+        node: &Summary,
+        left: &[[f64; N]],
+    ) -> [f64; N];
+
+    /// Whether many gains cost as little as one.
+    fn vectorises(&self) -> bool;
 
     /// The number by whose mean categories are ordered.
     fn along(&self, node: &Summary, direction: usize, row: &Row) -> f64;
 
     #[inline(always)]
+    fn terms(&self, node: &Summary, row: &Row, mut add: impl FnMut(usize, f64)) {
+        add(COUNT, row.count.into());
+        add(WEIGHT, row.weight);
+        self.target_terms(
+            node,
+            row,
+            #[inline(always)]
+            |at, term| add(2 + at, term),
+        );
+    }
+
+    #[inline(always)]
     fn add(&self, node: &Summary, sums: &mut [f64], row: &Row) {
-        sums[COUNT] += f64::from(row.count);
-        sums[WEIGHT] += row.weight;
-        self.add_target(node, &mut sums[2..], row);
+        self.terms(node, row, |at, term| sums[at] += term);
     }
 }
 
@@ -136,16 +159,26 @@ impl Criterion for Variance {
     }
 
     #[inline(always)]
-    fn add_target(&self, node: &Summary, sums: &mut [f64], row: &Row) {
-        sums[0] += row.weight * (row.target - node.notes[0]);
+    fn target_terms(&self, node: &Summary, row: &Row, mut add: impl FnMut(usize, f64)) {
+        add(0, row.weight * (row.target - node.notes[0]));
     }
 
     #[inline(always)]
-    fn gain(&self, node: &Summary, left: &[f64]) -> f64 {
+    fn gains<S: Simd, const N: usize>(
+        &self,
+        simd: S,
+        node: &Summary,
+        left: &[[f64; N]],
+    ) -> [f64; N] {
         // The mean was rounded, which matters if the targets are far from zero.
-        let (rounding, scale) = (node.notes[1], node.notes[2]);
-        let excess = left[2] - left[WEIGHT] * rounding;
-        excess * excess / (left[WEIGHT] * (node.total[WEIGHT] - left[WEIGHT])) * scale
+        let (rounding, scale, total) = (node.notes[1], node.notes[2], node.total[WEIGHT]);
+        let weight = Vector(simd, left[WEIGHT]);
+        let excess = Vector(simd, left[2]) - weight * rounding;
+        (excess * excess / (weight * (Vector::all(simd, total) - weight)) * scale).1
+    }
+
+    fn vectorises(&self) -> bool {
+        true
     }
 
     fn along(&self, node: &Summary, _: usize, row: &Row) -> f64 {
@@ -189,22 +222,36 @@ impl Criterion for ClassMix<'_> {
     }
 
     #[inline(always)]
-    fn add_target(&self, _: &Summary, sums: &mut [f64], row: &Row) {
-        sums[row.target as u32 as usize] += row.weight;
+    fn target_terms(&self, _: &Summary, row: &Row, mut add: impl FnMut(usize, f64)) {
+        add(row.target as u32 as usize, row.weight);
     }
 
     #[inline(always)]
-    fn gain(&self, node: &Summary, left: &[f64]) -> f64 {
-        let (weight, right_weight) = (left[WEIGHT], node.total[WEIGHT] - left[WEIGHT]);
+    fn gains<S: Simd, const N: usize>(
+        &self,
+        simd: S,
+        node: &Summary,
+        left: &[[f64; N]],
+    ) -> [f64; N] {
+        let (weight, total) = (left[WEIGHT], node.total[WEIGHT]);
         if self.entropy {
-            let risk = |(&part, &total): (&f64, &f64)| {
-                information(part, weight) + information(total - part, right_weight)
-            };
-            return node.risk - left[2..].iter().zip(&node.total[2..]).map(risk).sum::<f64>();
+            return each(|i| {
+                let risk = |(part, all): (&[f64; N], &f64)| {
+                    information(part[i], weight[i]) + information(all - part[i], total - weight[i])
+                };
+                node.risk - left[2..].iter().zip(&node.total[2..]).map(risk).sum::<f64>()
+            });
         }
-        let excess = |(part, share): (&f64, &f64)| (part - weight * share).powi(2);
-        let squares: f64 = left[2..].iter().zip(&node.value).map(excess).sum();
-        squares / (weight * right_weight) * node.total[WEIGHT]
+        let (weight, mut squares) = (Vector(simd, weight), Vector::all(simd, 0.0));
+        for (&part, &share) in left[2..].iter().zip(&node.value) {
+            let excess = Vector(simd, part) - weight * share;
+            squares = squares + excess * excess;
+        }
+        (squares / (weight * (Vector::all(simd, total) - weight)) * total).1
+    }
+
+    fn vectorises(&self) -> bool {
+        !self.entropy
     }
 
     fn along(&self, _: &Summary, class: usize, row: &Row) -> f64 {
@@ -251,27 +298,42 @@ impl Criterion for Outputs {
     }
 
     #[inline(always)]
-    fn add_target(&self, node: &Summary, sums: &mut [f64], row: &Row) {
-        for ((sum, target), mean) in sums.iter_mut().zip(self.of(row)).zip(&node.value) {
-            *sum += row.weight * (target - mean);
+    fn target_terms(&self, node: &Summary, row: &Row, mut add: impl FnMut(usize, f64)) {
+        for (output, (target, mean)) in self.of(row).iter().zip(&node.value).enumerate() {
+            add(output, row.weight * (target - mean));
         }
     }
 
     #[inline(always)]
-    fn gain(&self, node: &Summary, left: &[f64]) -> f64 {
-        let (weight, right_weight) = (left[WEIGHT], node.total[WEIGHT] - left[WEIGHT]);
-        let sums = left[2..].iter().zip(&node.total[2..]);
+    fn gains<S: Simd, const N: usize>(
+        &self,
+        simd: S,
+        node: &Summary,
+        left: &[[f64; N]],
+    ) -> [f64; N] {
+        let (weight, total, n_outputs) = (left[WEIGHT], node.total[WEIGHT], self.n_outputs as f64);
+        let sums = || left[2..].iter().zip(&node.total[2..]);
         if self.entropy {
-            let risk = |((sum, total), mean): ((&f64, &f64), &f64)| {
-                binary_information(sum + mean * weight, weight)
-                    + binary_information(total - sum + mean * right_weight, right_weight)
-            };
-            return node.risk
-                - sums.zip(&node.value).map(risk).sum::<f64>() / self.n_outputs as f64;
+            return each(|i| {
+                let (weight, right_weight) = (weight[i], total - weight[i]);
+                let risk = |((sum, all), mean): ((&[f64; N], &f64), &f64)| {
+                    binary_information(sum[i] + mean * weight, weight)
+                        + binary_information(all - sum[i] + mean * right_weight, right_weight)
+                };
+                node.risk - sums().zip(&node.value).map(risk).sum::<f64>() / n_outputs
+            });
         }
-        let share = weight / node.total[WEIGHT];
-        let squares: f64 = sums.map(|(sum, total)| (sum - share * total).powi(2)).sum();
-        squares / (share * right_weight * self.n_outputs as f64)
+        let (weight, mut squares) = (Vector(simd, weight), Vector::all(simd, 0.0));
+        let share = weight / total;
+        for (&sum, &all) in sums() {
+            let excess = Vector(simd, sum) - share * all;
+            squares = squares + excess * excess;
+        }
+        (squares / (share * (Vector::all(simd, total) - weight) * n_outputs)).1
+    }
+
+    fn vectorises(&self) -> bool {
+        !self.entropy
     }
 
     fn along(&self, node: &Summary, output: usize, row: &Row) -> f64 {

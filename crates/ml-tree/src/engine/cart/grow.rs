@@ -8,11 +8,14 @@ use rayon::prelude::*;
 
 use super::criterion::{COUNT, Criterion, Row, Summary, WEIGHT};
 use super::draft::{Draft, DraftNode};
+use super::drawn::Drawn;
 use super::presence::{Presence, SparseRows};
-use super::scan::Problem;
-use super::search::{Candidate, Searcher};
+use super::problem::{Limits, Problem};
+use super::search::{Candidate, Division, Searched, Searcher};
+use super::vector::LANES;
 use super::{CartRules, Splitting};
-use crate::engine::column::Column;
+use crate::engine::Question;
+use crate::engine::column::Cut;
 use crate::engine::sort::coarse;
 
 /// The least number of cells in a node for which threads share its features.
@@ -21,7 +24,7 @@ const SHARED_CELLS: usize = 1 << 16;
 /// What stays the same throughout one tree.
 pub(super) struct Grower<'a, C> {
     pub criterion: &'a C,
-    pub columns: &'a [Column],
+    pub searched: Searched<'a>,
     pub sparse_rows: Option<&'a SparseRows>,
     pub rules: &'a CartRules,
     pub features_per_split: usize,
@@ -39,6 +42,33 @@ struct Shoot<'r> {
     seed: u64,
 }
 
+/// A split that a node's rows are in order for.
+struct Separated {
+    feature: u32,
+    question: Question,
+    n_left: usize,
+}
+
+impl Shoot<'_> {
+    #[inline]
+    fn split(
+        self,
+        Separated { feature, question, n_left }: Separated,
+        draft: &mut Draft,
+    ) -> [Self; 2] {
+        let first_child = draft.nodes.len();
+        draft.nodes[self.node].split = Some((first_child, feature, question));
+        let (left, right) = self.rows.split_at_mut(n_left);
+        let child = |side: usize, rows| Shoot {
+            node: first_child + side,
+            rows,
+            depth: self.depth + 1,
+            seed: random::task_seed(self.seed, side as u64),
+        };
+        [child(0, left), child(1, right)]
+    }
+}
+
 #[derive(Default)]
 struct Workspace {
     summary: Summary,
@@ -48,6 +78,8 @@ struct Workspace {
     /// All features. Draws shuffle them, and `swaps` puts them back.
     features: Vec<u32>,
     swaps: Vec<usize>,
+    /// Those of a draw that may vary in the node.
+    varying: Vec<u32>,
 }
 
 impl<C: Criterion> Grower<'_, C> {
@@ -86,7 +118,8 @@ impl<C: Criterion> Grower<'_, C> {
         // Best first if the leaves are limited. Otherwise depth first, which keeps rows in cache.
         let (mut by_gain, mut stack) = (BTreeMap::new(), Vec::new());
         let mut fresh = [Some(root), None];
-        workspace.features.extend(workspace.features.len() as u32..self.columns.len() as u32);
+        let n_features = self.searched.columns.len() as u32;
+        workspace.features.extend(workspace.features.len() as u32..n_features);
         loop {
             self.context.check()?;
             for shoot in fresh.into_iter().flatten() {
@@ -98,8 +131,10 @@ impl<C: Criterion> Grower<'_, C> {
                 if shoot.rows.len() <= subtree_rows {
                     put_off.push(shoot);
                 } else if let Some(best) = self.best_split(&shoot, threaded, workspace) {
+                    let (gain, best) =
+                        (best.gain, self.separate(shoot.rows, best, &mut workspace.spare));
                     if self.rules.max_leaf_nodes.is_some() {
-                        by_gain.insert((coarse(best.gain), !shoot.node), (shoot, best));
+                        by_gain.insert((coarse(gain), !shoot.node), (shoot, best));
                     } else {
                         stack.push((shoot, best));
                     }
@@ -111,38 +146,46 @@ impl<C: Criterion> Grower<'_, C> {
             let Some((shoot, best)) = next.filter(|_| has_room) else {
                 return Ok((draft, put_off));
             };
-            fresh = self.split(shoot, &best, &mut draft, &mut workspace.spare).map(Some);
+            fresh = shoot.split(best, &mut draft).map(Some);
         }
     }
 
-    fn split<'r>(
+    /// Puts the rows that go left first. That is done at once, while the search has left their cells in the cache.
+    fn separate(
         &self,
-        Shoot { node, rows, depth, seed }: Shoot<'r>,
-        Candidate { feature, cut, .. }: &Candidate,
-        draft: &mut Draft,
+        rows: &mut [Row],
+        Candidate { feature, division, .. }: Candidate,
         spare: &mut Vec<Row>,
-    ) -> [Shoot<'r>; 2] {
-        let (column, first_child) = (&self.columns[*feature], draft.nodes.len());
-        draft.nodes[node].split = Some((first_child, *feature as u32, column.question(cut)));
+    ) -> Separated {
+        let column = &self.searched.columns[feature as usize];
         if spare.len() < rows.len() {
             spare.resize(rows.len(), Row::default());
         }
-        let n_left = column.separate(cut, rows, spare, |row| row.index);
-        let (left, right) = rows.split_at_mut(n_left);
+        let mut by_codes =
+            |cut: Cut| (column.separate(&cut, rows, spare, |row| row.index), column.question(&cut));
+        let (n_left, question) = match division {
+            Division::Cut(cut) => by_codes(cut),
+            Division::Boundary(at) => {
+                by_codes(column.cut_between(at.last, at.next, at.missing_left))
+            }
+            Division::Drawn(cut @ Drawn { threshold, missing_left, .. }) => {
+                let values = self.searched.values.expect("drawn cuts are cuts of values");
+                (
+                    values.separate(feature, cut, rows, spare),
+                    Question::AtMost { threshold, missing_left },
+                )
+            }
+        };
+        let right = &mut rows[n_left..];
         right.copy_from_slice(&spare[..right.len()]);
-        [(0, left), (1, right)].map(|(side, rows)| Shoot {
-            node: first_child + side,
-            rows,
-            depth: depth + 1,
-            seed: random::task_seed(seed, side as u64),
-        })
+        Separated { feature, question, n_left }
     }
 
     fn best_split(
         &self,
         shoot: &Shoot<'_>,
         threaded: bool,
-        Workspace { summary, searcher, presence, features, swaps, .. }: &mut Workspace,
+        Workspace { summary, searcher, presence, features, swaps, varying, .. }: &mut Workspace,
     ) -> Option<Candidate> {
         let rules = self.rules;
         let least_count = rules.min_samples_split.max(rules.min_samples_leaf.saturating_mul(2));
@@ -153,24 +196,14 @@ impl<C: Criterion> Grower<'_, C> {
             return None;
         }
         if let Some(table) = self.sparse_rows {
-            presence.enter(table, self.columns, shoot.rows, self.features_per_split);
+            presence.enter(table, self.searched.columns, shoot.rows, self.features_per_split);
         }
         let problem = Problem {
             criterion: self.criterion,
             rows: shoot.rows,
             positions: &presence.positions,
             node: summary,
-            min_leaf_count: rules.min_samples_leaf as f64,
-            min_leaf_weight: self.min_leaf_weight,
-        };
-        let search = |searcher: &mut Searcher, &feature: &u32| {
-            let seed = (rules.splitting == Splitting::Random)
-                .then(|| random::task_seed(shoot.seed, 3 + u64::from(feature)));
-            let column = &self.columns[feature as usize];
-            let (gain, cut) = searcher.search(&problem, column, seed)?;
-            let is_penalized = column.is_category && rules.splitting == Splitting::Penalized;
-            let merit = if is_penalized { gain - searcher.gain_by_chance(&problem) } else { gain };
-            Some(Candidate { gain, merit, feature: feature as usize, cut })
+            limits: Limits::new(summary, rules.min_samples_leaf as f64, self.min_leaf_weight),
         };
         let keep_better = |best: &mut Option<Candidate>, found: Candidate| {
             if best.as_ref().is_none_or(|best| found.merit > best.merit + problem.tolerance()) {
@@ -188,16 +221,22 @@ impl<C: Criterion> Grower<'_, C> {
                 features.swap(at, other);
                 swaps.push(other);
             }
-            let batch = &features[drawn.clone()];
-            let may_vary = |feature: &&u32| presence.may_vary(**feature);
-            let cells = || shoot.rows.len() * batch.iter().filter(may_vary).count();
-            if threaded && cells() >= SHARED_CELLS {
-                let found = batch.par_iter().filter(may_vary).map_init(Searcher::default, search);
+            varying.clear();
+            varying.extend(features[drawn.clone()].iter().filter(|&&own| presence.may_vary(own)));
+            if threaded && shoot.rows.len() * varying.len() >= SHARED_CELLS {
+                let search = |searcher: &mut Searcher, some: &[u32]| {
+                    let mut found = Vec::new();
+                    let offer = |one| found.push(one);
+                    searcher.search_each(&problem, self.searched, some, shoot.seed, offer);
+                    found
+                };
+                let together = if self.searched.values.is_some() { LANES } else { 1 };
+                let found = varying.par_chunks(together).map_init(Searcher::default, search);
                 let found: Vec<_> = found.flatten_iter().collect();
                 found.into_iter().for_each(|one| keep_better(&mut best, one));
-            } else {
-                let found = batch.iter().filter(may_vary).filter_map(|f| search(searcher, f));
-                found.for_each(|one| keep_better(&mut best, one));
+            } else if !varying.is_empty() {
+                let offer = |one| keep_better(&mut best, one);
+                searcher.search_each(&problem, self.searched, varying, shoot.seed, offer);
             }
             drawn = drawn.end..drawn.end + 1;
         }

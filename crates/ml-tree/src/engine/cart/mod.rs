@@ -3,22 +3,28 @@
 mod absolute;
 mod criterion;
 mod draft;
+mod drawn;
 mod goal;
 mod grow;
+mod lanes;
 mod presence;
+mod problem;
 mod scan;
 mod search;
 mod task;
+mod vector;
 
 use ml_core::{Context, Result, check};
 use serde::{Deserialize, Serialize};
 
 use self::criterion::{Criterion, Row};
 use self::draft::Draft;
+use self::drawn::Values;
 pub use self::goal::Goal;
 use self::goal::Measure;
 use self::grow::Grower;
 use self::presence::SparseRows;
+use self::search::Searched;
 pub use self::task::Task;
 use super::tree::level_order;
 use super::{Encoded, Node, RowWeights, Tree};
@@ -75,6 +81,7 @@ impl CartRules {
 pub struct Cart<'a> {
     features: &'a Encoded,
     sparse_rows: Option<SparseRows>,
+    values: Option<Values>,
     goal: &'a Goal<'a>,
     rules: CartRules,
     features_per_split: usize,
@@ -104,7 +111,9 @@ impl<'a> Cart<'a> {
         rules.check()?;
         let features_per_split = rules.max_features.of(features.columns.len())?;
         let sparse_rows = SparseRows::new(&features.columns, features.nrows);
-        Ok(Self { features, sparse_rows, goal, rules, features_per_split })
+        let values = (rules.splitting == Splitting::Random)
+            .then(|| Values::new(&features.columns, features.nrows));
+        Ok(Self { features, sparse_rows, values, goal, rules, features_per_split })
     }
 
     /// Grows a tree on one thread. `sample` has the index, count and weight of at least one row, in
@@ -185,7 +194,11 @@ impl<'a> Cart<'a> {
         let weight: f64 = rows.iter().map(|row| row.weight).sum();
         let grower = Grower {
             criterion,
-            columns: &self.features.columns,
+            searched: Searched {
+                columns: &self.features.columns,
+                splitting: self.rules.splitting,
+                values: self.values.as_ref(),
+            },
             sparse_rows: self.sparse_rows.as_ref(),
             rules: &self.rules,
             features_per_split: self.features_per_split,

@@ -3,7 +3,8 @@
 //! The rows are put in order of code, by counting where codes are few and by sorting otherwise, and
 //! then move to the left side one code at a time.
 
-use super::criterion::{COUNT, Criterion, Row, Summary, WEIGHT};
+use super::criterion::{COUNT, Criterion, WEIGHT};
+use super::problem::Problem;
 use crate::engine::sort::{entry, key, position, sort};
 
 /// Counting beats sorting up to this many codes for each row.
@@ -12,17 +13,6 @@ const COUNTED_CODES_PER_ROW: usize = 64;
 const MOST_COUNTED_SUMS: usize = 1 << 16;
 /// The position of the entry that stands for all rows that a sparse column leaves out.
 const IMPLIED: usize = u32::MAX as usize;
-
-/// A node that is to be split.
-pub(super) struct Problem<'a, C> {
-    pub criterion: &'a C,
-    pub rows: &'a [Row],
-    /// The position of each of them by its index, if any column is sparse.
-    pub positions: &'a [u32],
-    pub node: &'a Summary,
-    pub min_leaf_count: f64,
-    pub min_leaf_weight: f64,
-}
 
 /// A cut after the code `last`. The next code that a row has is `next`.
 #[derive(Debug, Clone, Copy)]
@@ -47,16 +37,6 @@ pub(super) struct Scanner {
 }
 
 impl<C: Criterion> Problem<'_, C> {
-    /// Gains closer than this are a tie, so that rounding never chooses between splits.
-    pub(super) fn tolerance(&self) -> f64 {
-        1e-10 * self.node.risk
-    }
-
-    #[inline(always)]
-    fn width(&self) -> usize {
-        if C::NARROW { 3 } else { self.node.total.len() }
-    }
-
     /// Tries each cut of `entries`, which are in order, with the missing rows on either side.
     #[inline(always)]
     fn sweep(
@@ -67,21 +47,11 @@ impl<C: Criterion> Problem<'_, C> {
         add: impl Fn(&mut [f64], usize),
     ) -> Option<Boundary> {
         let mut narrow = [0.0; 3];
-        let left = if C::NARROW {
-            &mut narrow[..]
-        } else {
-            wide.resize(self.width(), 0.0);
-            &mut wide[..]
-        };
+        let left = self.zeros(&mut narrow, wide);
         let present = match entries.last() {
             Some(&last) if key(last) == missing => entries.partition_point(|&e| key(e) < missing),
             _ => entries.len(),
         };
-        let total = &self.node.total;
-        // A lighter side would be lost in the rounding of the total.
-        let least_weight = self.min_leaf_weight.max(1e-13 * total[WEIGHT]);
-        let (most_count, most_weight) =
-            (total[COUNT] - self.min_leaf_count, total[WEIGHT] - least_weight);
         let (mut bar, tolerance) = (f64::NEG_INFINITY, self.tolerance());
         let mut best = None;
         for missing_left in [false, true] {
@@ -94,11 +64,8 @@ impl<C: Criterion> Problem<'_, C> {
                 if key(pair[0]) == key(pair[1]) {
                     continue;
                 }
-                let gain = self.criterion.gain(self.node, left);
-                if gain > bar
-                    && (self.min_leaf_count..=most_count).contains(&left[COUNT])
-                    && (least_weight..=most_weight).contains(&left[WEIGHT])
-                {
+                let [gain] = self.criterion.gains(pulp::Scalar, self.node, left.as_chunks().0);
+                if gain > bar && self.limits.allow(left[COUNT], left[WEIGHT]) {
                     bar = gain + tolerance;
                     best = Some((gain, pair, missing_left, left[WEIGHT]));
                 }
@@ -108,8 +75,8 @@ impl<C: Criterion> Problem<'_, C> {
             }
         }
         best.map(|(gain, pair, missing_left, weight)| {
-            let is_heavier = weight > (0.5 + 1e-10) * total[WEIGHT];
-            let missing_left = if present == entries.len() { is_heavier } else { missing_left };
+            let missing_left =
+                if present == entries.len() { self.is_heavier(weight) } else { missing_left };
             Boundary { gain, last: key(pair[0]), next: key(pair[1]), missing_left }
         })
     }
@@ -169,26 +136,6 @@ impl Scanner {
             table[key(entry) as usize * width..][..width].fill(0.0);
         }
         best
-    }
-
-    /// The one cut after the code `last`, where every row has an entry and none is missing. Its sides are 0 and 1.
-    #[inline]
-    pub(super) fn cut_after<C: Criterion>(
-        &mut self,
-        problem: &Problem<'_, C>,
-        last: u32,
-    ) -> Option<Boundary> {
-        problem.sweep(&[entry(0, 0), entry(1, 0)], 2, &mut self.left, |left, _| {
-            // A row on the right weighs nothing. A compiler that saw through the masks would make a branch of them,
-            // which could not be predicted.
-            let masks = std::hint::black_box([0, u64::MAX]);
-            for (&entry, row) in self.entries.iter().zip(problem.rows) {
-                let kept = masks[usize::from(key(entry) <= last)];
-                let count = f32::from_bits(row.count.to_bits() & kept as u32);
-                let weight = f64::from_bits(row.weight.to_bits() & kept);
-                problem.criterion.add(problem.node, left, &Row { count, weight, ..*row });
-            }
-        })
     }
 
     /// Sums the rows of each code in the table, and leaves one entry for each code that occurs.

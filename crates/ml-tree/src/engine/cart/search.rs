@@ -1,32 +1,57 @@
-//! The best split of a node on one feature. Categories and random cuts become new codes for a scan.
+//! The best split of a node on each feature. Categories and random cuts become new codes for a scan.
 
 use ml_core::random::{self, Generator};
 use rand::RngExt;
 use rand::seq::SliceRandom;
 
+use super::Splitting;
 use super::criterion::{COUNT, Criterion};
-use super::scan::{Problem, Scanner};
+use super::drawn::{self, Drawer, Drawn, Values};
+use super::lanes::Counter;
+use super::problem::Problem;
+use super::scan::{Boundary, Scanner};
 use crate::engine::column::{Column, Cut};
 use crate::engine::sort::{entry, key, position};
 
 /// Choosing among subsets of so many categories gains about as much from noise as choosing a threshold.
 const HARMLESS_CATEGORIES: usize = 8;
-/// A look at so many rows costs less than the cache misses of a search among the values.
-const MOST_ROWS_TO_LOOK_AT: usize = 128;
 
 #[derive(Debug, Clone)]
 pub(super) struct Candidate {
     pub gain: f64,
     /// What features are compared by: the gain, less any handicap.
     pub merit: f64,
-    pub feature: usize,
-    pub cut: Cut,
+    pub feature: u32,
+    pub division: Division,
+}
+
+/// How a candidate divides the rows, in the terms of the search that found it.
+#[derive(Debug, Clone)]
+pub(super) enum Division {
+    Cut(Cut),
+    Boundary(Boundary),
+    Drawn(Drawn),
+}
+
+/// The features, and how they are searched.
+#[derive(Clone, Copy)]
+pub(super) struct Searched<'a> {
+    pub columns: &'a [Column],
+    pub splitting: Splitting,
+    /// Present if cuts are random.
+    pub values: Option<&'a Values>,
 }
 
 /// Room for searches. `tallies` is zero between them.
 #[derive(Default)]
 pub(super) struct Searcher {
     scanner: Scanner,
+    counter: Counter,
+    drawer: Drawer,
+    /// The features that are searched in lanes, and what was found for them.
+    in_lanes: Vec<u32>,
+    boundaries: Vec<Option<Boundary>>,
+    drawn: Vec<Option<Drawn>>,
     categories: Vec<u64>,
     /// For each category: its weight, and its weighted sum along the current direction.
     tallies: Vec<[f64; 2]>,
@@ -35,8 +60,55 @@ pub(super) struct Searcher {
 }
 
 impl Searcher {
+    /// Gives `offer` the candidate of each of the `features` that has one, in order. `seed` is the node's.
+    #[inline]
+    pub(super) fn search_each<C: Criterion>(
+        &mut self,
+        problem: &Problem<'_, C>,
+        Searched { columns, splitting, values }: Searched<'_>,
+        features: &[u32],
+        seed: u64,
+        mut offer: impl FnMut(Candidate),
+    ) {
+        let Self { counter, drawer, in_lanes, boundaries, drawn, .. } = self;
+        in_lanes.clear();
+        boundaries.clear();
+        drawn.clear();
+        if let Some(values) = values {
+            in_lanes.extend(features.iter().filter(|&&own| values.place(own).is_some()));
+            drawer.search(problem, (values, seed), in_lanes, drawn);
+        } else if Counter::suits(problem) {
+            in_lanes.extend(features.iter().filter(|&&own| Counter::takes(&columns[own as usize])));
+            if !in_lanes.is_empty() {
+                counter.search(problem, columns, in_lanes, boundaries);
+            }
+        }
+        let mut done = 0;
+        for &feature in features {
+            let mut offer = |gain: f64, handicap: f64, division| {
+                offer(Candidate { gain, merit: gain - handicap, feature, division });
+            };
+            if self.in_lanes.get(done) == Some(&feature) {
+                if let Some(&Some(cut)) = self.boundaries.get(done) {
+                    offer(cut.gain, 0.0, Division::Boundary(cut));
+                } else if let Some(&Some(cut)) = self.drawn.get(done) {
+                    offer(cut.gain, 0.0, Division::Drawn(cut));
+                }
+                done += 1;
+                continue;
+            }
+            let column = &columns[feature as usize];
+            let seed = (splitting == Splitting::Random).then(|| drawn::seed_of(seed, feature));
+            if let Some((gain, cut)) = self.search(problem, column, seed) {
+                let is_penalized = column.is_category && splitting == Splitting::Penalized;
+                let handicap = if is_penalized { self.gain_by_chance(problem) } else { 0.0 };
+                offer(gain, handicap, Division::Cut(cut));
+            }
+        }
+    }
+
     /// The best cut of `column` and its gain; or, given a seed, one drawn at random.
-    pub(super) fn search<C: Criterion>(
+    fn search<C: Criterion>(
         &mut self,
         problem: &Problem<'_, C>,
         column: &Column,
@@ -44,12 +116,11 @@ impl Searcher {
     ) -> Option<(f64, Cut)> {
         let entries = &mut self.scanner.entries;
         let implied = column.gather(problem.rows, |row| row.index, problem.positions, entries);
-        let generator = seed.map(|seed| random::stream(seed, 0));
         if column.is_category {
-            return self.group(problem, column, generator);
+            return self.group(problem, column, seed.map(|seed| random::stream(seed, 0)));
         }
-        if let Some(generator) = generator {
-            return self.cut_at_random(problem, column, implied, generator);
+        if let Some(seed) = seed {
+            return self.cut_at_random(problem, column, implied, seed);
         }
         let best = self.scanner.scan(problem, column.missing(), implied)?;
         Some((best.gain, column.cut_between(best.last, best.next, best.missing_left)))
@@ -57,49 +128,29 @@ impl Searcher {
 
     /// What the categories of the last search would gain if they were noise: one row's share of the
     /// risk for each, as in the analysis of variance. For an identifier that is nearly all the risk.
-    pub(super) fn gain_by_chance<C>(&self, problem: &Problem<'_, C>) -> f64 {
+    fn gain_by_chance<C>(&self, problem: &Problem<'_, C>) -> f64 {
         let excess = self.order.len().saturating_sub(HARMLESS_CATEGORIES);
         excess as f64 * problem.node.risk / problem.node.total[COUNT]
     }
 
-    /// Cuts at a threshold drawn uniformly from the range of the node's values.
+    /// A sparse column's cut at a random threshold.
     fn cut_at_random<C: Criterion>(
         &mut self,
         problem: &Problem<'_, C>,
         column: &Column,
         implied: Option<u32>,
-        mut generator: Generator,
+        seed: u64,
     ) -> Option<(f64, Cut)> {
         let (entries, missing) = (&mut self.scanner.entries, column.missing());
-        let codes = || entries.iter().map(|&entry| key(entry));
+        let codes = entries.iter().map(|&entry| key(entry)).chain(implied);
         let ends = |(least, most): (u32, u32), code: u32| (code.min(least), code.max(most));
-        let (mut least, mut most) = codes().fold((missing, 0), ends);
-        let is_plain = most < missing && implied.is_none();
-        if !is_plain {
-            (least, most) =
-                codes().chain(implied).filter(|&code| code != missing).fold((missing, 0), ends);
-        }
-        let (low, high) = (*column.lows.get(least as usize)?, column.lows[most as usize]);
-        let share: f64 = generator.random();
-        let threshold = part_way(low, high, share).min(high.next_down()).max(low);
-        let near = column.codes_around(threshold);
-        // Any of those codes divides the rows alike unless one has it, which in a small node is rare.
-        let is_apart = is_plain
-            && entries.len() <= MOST_ROWS_TO_LOOK_AT
-            && !codes().fold(false, |any, code| any | near.contains(&code));
-        let last = if is_apart {
-            near.start
-        } else {
-            let lows = &column.lows[near.start as usize + 1..near.end as usize];
-            near.start + lows.partition_point(|&value| value <= threshold) as u32
-        };
-        let best = if is_plain {
-            (last < most).then(|| self.scanner.cut_after(problem, last))??
-        } else {
-            let side = |code: u32| u32::from(code > last) + u32::from(code == missing);
-            entries.iter_mut().for_each(|old| *old = entry(side(key(*old)), position(*old)));
-            self.scanner.scan(problem, 2, implied.map(side))?
-        };
+        let (least, most) = codes.filter(|&code| code != missing).fold((missing, 0), ends);
+        let lows = column.lows.get(least as usize..=most as usize)?;
+        let threshold = drawn::threshold(*lows.first()?, *lows.last()?, seed);
+        let last = least + lows[1..].partition_point(|&value| value <= threshold) as u32;
+        let side = |code: u32| if code == missing { 2 } else { u32::from(code > last) };
+        entries.iter_mut().for_each(|old| *old = entry(side(key(*old)), position(*old)));
+        let best = self.scanner.scan(problem, 2, implied.map(side))?;
         let cut = match best.next {
             2 => column.cut_between(most, missing, false),
             _ => Cut::UpTo { last, threshold, missing_left: best.missing_left },
@@ -172,27 +223,5 @@ impl Searcher {
         };
         self.order.sort_unstable_by(|&a, &b| mean(a).total_cmp(&mean(b)).then(a.cmp(&b)));
         self.order.iter().for_each(|&code| self.tallies[code as usize] = [0.0; 2]);
-    }
-}
-
-/// The point a `share` of the way from `low` to `high`, rounded down. Far from 0, rounding to the nearest
-/// could lift it onto a row's value, and so send that row the other way.
-fn part_way(low: f64, high: f64, share: f64) -> f64 {
-    let way = share * (high - low);
-    match low + way {
-        point if !point.is_finite() => low * (1.0 - share) + high * share,
-        point if point - low > way => point.next_down(),
-        point => point,
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn a_random_threshold_stays_below_a_row_at_any_offset() {
-        for offset in [0.0, 1.7e9] {
-            assert!(super::part_way(offset, offset + 1.0, 0.5 - 1e-9) < offset + 0.5);
-        }
-        assert_eq!(super::part_way(f64::MIN, f64::MAX, 0.5), 0.0);
     }
 }
