@@ -95,6 +95,7 @@ fn hide_caught_panics() {
 /// ends the process on `--help`, wrong arguments or a lack of memory.
 pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     memory::exit_when_full();
+    memory::reuse_freed_columns();
     hide_caught_panics();
     match run(Arguments::parse_from(arguments)) {
         Ok(()) | Err(Failure::ClosedPipe) => 0,

@@ -18,6 +18,12 @@ pub(crate) fn exit_when_full() {
     IS_COMMAND.store(true, Ordering::Relaxed);
 }
 
+/// glibc hands a freed block back to the system, to be faulted in again, unless it has seen a larger one freed. It
+/// minds those of up to 32 MiB, which is a column of four million numbers.
+pub(crate) fn reuse_freed_columns() {
+    drop(std::hint::black_box(Vec::<u8>::with_capacity(31 << 20)));
+}
+
 /// It must not allocate, and standard error has no buffer.
 fn or_exit(memory: *mut u8, bytes: usize) -> *mut u8 {
     if memory.is_null() && IS_COMMAND.load(Ordering::Relaxed) {

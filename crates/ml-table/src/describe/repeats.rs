@@ -1,6 +1,7 @@
 //! Rows that were entered more than once, which would let a model be validated on its own training rows.
 
 use ml_core::Result;
+use ml_core::memory::on_huge_pages;
 use rayon::prelude::*;
 
 use super::{ColumnSummary, Finding, FindingKind};
@@ -23,7 +24,9 @@ pub(super) struct Repeats {
 }
 
 fn fingerprints(features: &[(&Column, &ColumnSummary)], rows: usize) -> Result<Vec<u128>> {
-    let mut sums = vec![0_u128; if features.is_empty() { 0 } else { rows }];
+    // Written before they are read, which spares each page a second fault.
+    let mut sums = on_huge_pages(Vec::with_capacity(rows));
+    sums.resize(if features.is_empty() { 0 } else { rows }, 0_u128);
     for (index, (column, summary)) in features.iter().enumerate() {
         let Ok(field) = &summary.field else { continue };
         let add = |(row, cell): (usize, u128)| sums[row] = sums[row].wrapping_add(cell);
@@ -31,10 +34,14 @@ fn fingerprints(features: &[(&Column, &ColumnSummary)], rows: usize) -> Result<V
         match field.stored(column) {
             Some(cells) => cells.iter().copied().map(of_number).for_each(add),
             None if field.kind().is_some() => {
-                let cells = sums.par_iter_mut().zip(field.values(column)?).with_min_len(1 << 14);
-                cells.for_each(|(sum, value)| {
-                    *sum = sum.wrapping_add(fingerprint::of_number(index, value))
-                });
+                let values = field.values(column)?;
+                sums.par_chunks_mut(1 << 14).zip(values.par_chunks(1 << 14)).for_each(
+                    |(sums, values)| {
+                        for (sum, &value) in sums.iter_mut().zip(values) {
+                            *sum = sum.wrapping_add(fingerprint::of_number(index, value));
+                        }
+                    },
+                );
             }
             None => {
                 let cells = column.map(|text| fingerprint::of_cell(index, text));

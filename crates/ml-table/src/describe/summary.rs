@@ -2,7 +2,8 @@
 
 use std::cmp::Reverse;
 
-use ml_core::statistics::{Moments, quantile};
+use ml_core::simd::all;
+use ml_core::statistics::{Moments, quantile, value_counts};
 use ml_core::{Error, Result};
 
 use super::Declared;
@@ -63,19 +64,15 @@ fn present(field: &Field, column: &Column) -> Result<(Vec<f64>, usize)> {
         None => field.values(column)?,
     };
     let zeros = column.len() - values.len();
-    values.retain(|value| !value.is_nan());
+    if !all(&values, |value| !value.is_nan()) {
+        values.retain(|value| !value.is_nan());
+    }
     Ok((values, zeros))
 }
 
 /// Each different value with its count, in ascending order.
 fn counted(values: Vec<f64>, zeros: usize) -> Vec<(f64, f64)> {
-    // Integers sort faster. This maps floats to integers of the same order, and back.
-    let flipped = |bits: i64| bits ^ ((bits >> 63) as u64 >> 1) as i64;
-    let mut keys: Vec<_> =
-        values.into_iter().map(|value| flipped((value + 0.0).to_bits() as i64)).collect();
-    keys.sort_unstable();
-    let run = |run: &[i64]| (f64::from_bits(flipped(run[0]) as u64), run.len() as f64);
-    let mut runs: Vec<_> = keys.chunk_by(|a, b| a == b).map(run).collect();
+    let mut runs = value_counts(values.iter().copied());
     match runs.binary_search_by(|run| run.0.total_cmp(&0.0)) {
         Ok(at) => runs[at].1 += zeros as f64,
         Err(at) if zeros > 0 => runs.insert(at, (0.0, zeros as f64)),
@@ -90,7 +87,10 @@ fn sampled(values: &[f64]) -> Vec<f64> {
     let runs = counted(sample.clone(), 0);
     let [_, (low, _), .., (high, _), _] = runs[..] else { return values.to_vec() };
     sample.retain(|&value| low < value && value < high);
-    sample.extend(values.iter().filter(|&&value| (value <= low) | (value >= high)));
+    for values in values.chunks(64).filter(|own| !all(own, |value| (low < value) & (value < high)))
+    {
+        sample.extend(values.iter().filter(|&&value| (value <= low) | (value >= high)));
+    }
     sample
 }
 

@@ -3,6 +3,7 @@
 use std::fmt::Display;
 use std::fs::File;
 use std::io::{Cursor, Read, Seek, SeekFrom};
+use std::iter::Peekable;
 use std::sync::Arc;
 
 use arrow_array::{RecordBatch, RecordBatchReader};
@@ -18,13 +19,17 @@ use crate::table::lines::Lines;
 const KIND: &str = "Arrow file";
 /// Nulls take no room, so a few bytes could claim any number of them.
 const MOST_CELLS_WITHOUT_BYTES: usize = 1 << 24;
+/// So many are worth handing to the threads, and still stay in the cache.
+const CELLS_IN_GROUP: usize = 1 << 19;
 
 pub(super) type RecordBatches<'a> = Box<dyn Iterator<Item = Result<RecordBatch>> + 'a>;
 
 /// A file of record batches, of which there is at least one.
 pub(super) struct Batched<'a> {
     kind: &'static str,
-    batches: RecordBatches<'a>,
+    batches: Peekable<RecordBatches<'a>>,
+    /// The rows that the file says it has.
+    pub(super) nrows: Option<usize>,
     /// Until the first table takes them.
     pub(super) notes: Option<Vec<String>>,
     rows_read: usize,
@@ -32,7 +37,26 @@ pub(super) struct Batched<'a> {
 
 impl<'a> Batched<'a> {
     pub(super) fn new(kind: &'static str, batches: RecordBatches<'a>) -> Self {
-        Self { kind, batches, notes: Some(Vec::new()), rows_read: 0 }
+        Self {
+            kind,
+            batches: batches.peekable(),
+            nrows: None,
+            notes: Some(Vec::new()),
+            rows_read: 0,
+        }
+    }
+
+    /// The next batches, up to the one with which they have so many `cells`. Each counts as at least one.
+    fn group(&mut self, cells: usize) -> Result<Vec<RecordBatch>> {
+        let (mut group, mut count) = (Vec::new(), 0_usize);
+        while count < cells
+            && let Some(batch) = self.batches.next().transpose()?
+        {
+            count =
+                count.saturating_add(batch.num_rows().saturating_mul(batch.num_columns()).max(1));
+            group.push(batch);
+        }
+        Ok(group)
     }
 }
 
@@ -51,12 +75,19 @@ pub(super) fn batches_of<'a>(
 impl Source for Batched<'_> {
     fn next_table(&mut self, whole: bool) -> Result<Option<Table>> {
         guarded(self.kind, || {
-            let wanted = self.batches.by_ref().take(if whole { usize::MAX } else { 1 });
-            let batches = wanted.collect::<Result<Vec<_>>>()?;
-            if batches.is_empty() {
+            let first = self.group(if whole { CELLS_IN_GROUP } else { 1 })?;
+            if first.is_empty() {
                 return Ok(None);
             }
-            let mut table = Table::from_arrow(&batches)?;
+            // Room is made for what the file claims only in proportion to what it has shown.
+            let shown = first.iter().map(RecordBatch::num_rows).sum::<usize>();
+            let goes_on = whole && self.batches.peek().is_some();
+            let rows = self
+                .nrows
+                .filter(|_| goes_on)
+                .map_or(shown, |all| all.min(shown.saturating_mul(64)));
+            let next = || if whole { self.group(CELLS_IN_GROUP) } else { Ok(Vec::new()) };
+            let mut table = Table::from_arrow_groups(first, next, rows)?;
             table.notes =
                 self.notes.take().map(|own| [own, table.notes].concat()).unwrap_or_default();
             let lines = Arc::new(Lines::rows_from(self.rows_read, table.nrows()));
@@ -64,6 +95,12 @@ impl Source for Batched<'_> {
             self.rows_read += table.nrows();
             Ok(Some(table))
         })
+    }
+
+    fn preview(&mut self, rows: usize) -> Option<(Table, usize)> {
+        let (nrows, batch) = (self.nrows?, self.batches.peek()?.as_ref().ok()?);
+        let start = || Table::from_arrow(&[batch.slice(0, rows.min(batch.num_rows()))]);
+        Some((guarded(self.kind, start).ok()?, nrows))
     }
 }
 

@@ -80,6 +80,11 @@ type Bytes<'a> = Box<dyn Read + 'a>;
 trait Source {
     /// The next rows, or with `whole` all that are left. The first call gives a table even if it has no rows.
     fn next_table(&mut self, whole: bool) -> Result<Option<Table>>;
+
+    /// Up to so many of the first `rows`, which are still to be read, and the number of all, if the file tells that.
+    fn preview(&mut self, _rows: usize) -> Option<(Table, usize)> {
+        None
+    }
 }
 
 /// A file that was read at once.
@@ -115,7 +120,15 @@ impl Batches<'_> {
         Ok(Some(table))
     }
 
-    fn whole(mut self) -> Result<Table> {
+    /// Up to so many of the first `rows`, which are still to be read, and the number of all, if the file tells that.
+    #[doc(hidden)]
+    pub fn preview(&mut self, rows: usize) -> Option<(Table, usize)> {
+        self.source.as_mut()?.preview(rows)
+    }
+
+    /// All rows, of which none has been read.
+    #[doc(hidden)]
+    pub fn whole(mut self) -> Result<Table> {
         self.next_table(true)?.ok_or(Error::Empty("rows"))
     }
 }

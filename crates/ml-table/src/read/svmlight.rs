@@ -12,7 +12,7 @@ use ml_core::{Error, Result, check};
 use super::text::{CHUNK_BYTES, CHUNKS_IN_BATCH, Chunk, Text, last_line_end};
 use super::{Source, TableReader};
 use crate::schema::MOST_FEATURES;
-use crate::table::cells::Builder;
+use crate::table::builder::Builder;
 use crate::table::column::Cells;
 use crate::table::lines::Lines;
 use crate::table::{SPARSE_LABEL, SPARSE_PREFIX};

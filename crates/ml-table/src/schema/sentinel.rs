@@ -1,6 +1,7 @@
 //! Numbers such as -999 and 65535, and dates such as 1900-01-01, which programs write in place of a missing cell.
 
 use ml_core::Result;
+use ml_core::simd::all;
 
 use crate::table::notation::Notation;
 use crate::{Column, Table};
@@ -43,7 +44,7 @@ pub(crate) enum Values {
 pub(crate) fn of(column: &Column, notation: &Notation, kind: Values) -> Result<Vec<f64>> {
     let mut ends = Ends::new();
     if column.as_sparse().is_some()
-        || notation.visit(column, |number| ends.add(number)) && !ends.have_gap(RANGES)
+        || notation.visit(column, |numbers| ends.add(numbers)) && !ends.have_gap(RANGES)
     {
         return Ok(Vec::new());
     }
@@ -55,7 +56,7 @@ pub(crate) fn among(mut values: Vec<f64>, kind: Values) -> Vec<f64> {
     let are_dates = kind == Values::Dates;
     let (mut ends, ranges) = (Ends::new(), if are_dates { RANGES_OF_DATES } else { RANGES });
     let has_blanks = values.extract_if(.., |value| value.is_nan()).count() > 0;
-    values.iter().for_each(|&value| ends.add(value));
+    values.chunks(256).for_each(|values| ends.add(values));
     if !ends.have_gap(ranges) {
         return Vec::new();
     }
@@ -99,14 +100,17 @@ impl Ends {
         Self([[f64::INFINITY; MOST_CODES + 1]; 2])
     }
 
-    #[inline(always)]
-    fn add(&mut self, value: f64) {
-        if (value < self.0[0][MOST_CODES]) | (-value < self.0[1][MOST_CODES]) {
-            self.insert(value);
+    fn add(&mut self, values: &[f64]) {
+        let [low, high] = self.0;
+        let is_new = |end: [f64; MOST_CODES + 1], value: f64| {
+            end.iter().fold(value < end[MOST_CODES], |is_new, &known| is_new & (value != known))
+        };
+        let is_new = |value: f64| is_new(low, value) | is_new(high, -value);
+        if !all(values, |value| !is_new(value)) {
+            values.iter().filter(|&&value| is_new(value)).for_each(|&value| self.insert(value));
         }
     }
 
-    #[cold]
     fn insert(&mut self, value: f64) {
         for (end, value) in self.0.iter_mut().zip([value, -value]) {
             if value < end[MOST_CODES] && !end.contains(&value) {

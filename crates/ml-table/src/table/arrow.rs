@@ -10,10 +10,10 @@ use jiff::Timestamp;
 use jiff::fmt::temporal::DateTimeParser;
 use jiff::tz::TimeZone;
 use ml_core::memory::on_huge_pages;
-use ml_core::parallel::try_map;
 use ml_core::{Error, Result};
+use rayon::prelude::*;
 
-use super::cells::Builder;
+use super::builder::Builder;
 use super::column::Cells;
 use super::{Column, DecimalMark, Table, date};
 
@@ -160,53 +160,109 @@ fn add_floats(array: &dyn Array, numbers: &mut Vec<f64>) {
     }
 }
 
-fn column_of(name: &str, arrays: &[&dyn Array]) -> Option<Column> {
-    if arrays.iter().all(|array| array.data_type().is_floating()) {
-        let rows = arrays.iter().map(|array| array.len()).sum();
-        let mut numbers = on_huge_pages(Vec::with_capacity(rows));
-        arrays.iter().for_each(|&array| add_floats(array, &mut numbers));
-        return Some(Column::of(name, Cells::Numbers(numbers)));
+/// The cells of one column so far.
+enum Gathered {
+    Floats(Vec<f64>),
+    /// With whether any came as numbers.
+    Written(Builder, bool),
+    /// It has a type with no place in a table.
+    LeftOut,
+}
+
+impl Gathered {
+    /// About so many `rows` will come in all.
+    fn add(&mut self, array: &dyn Array, rows: usize) {
+        let data_type = array.data_type();
+        match self {
+            Self::Floats(numbers) if data_type.is_floating() => {
+                if numbers.capacity() == 0 {
+                    *numbers = on_huge_pages(Vec::with_capacity(rows));
+                }
+                add_floats(array, numbers);
+            }
+            Self::Floats(numbers) => {
+                let (is_typed, len) = (numbers.capacity() > 0, numbers.len());
+                let (earlier, mut cells) =
+                    (Cells::Numbers(std::mem::take(numbers)), Builder::default());
+                (0..len).for_each(|row| cells.push(&earlier.text(row)));
+                *self = Self::Written(cells, is_typed);
+                self.add(array, rows);
+            }
+            Self::Written(cells, is_typed) => {
+                *is_typed |= data_type.is_numeric() || matches!(data_type, DataType::Duration(_));
+                downcast_integer_array!(
+                    array => array.iter().for_each(|cell| cells.push_integer(cell.map(i128::from))),
+                    _ => if for_each_cell(array, |cell| cells.push(cell)).is_none() {
+                        *self = Self::LeftOut;
+                    },
+                );
+            }
+            Self::LeftOut => {}
+        }
     }
-    let mut cells = Builder::default();
-    for array in arrays.iter().copied() {
-        downcast_integer_array!(
-            array => array.iter().for_each(|cell| cells.push_integer(cell.map(i128::from))),
-            _ => for_each_cell(array, |cell| cells.push(cell))?,
-        );
+
+    fn into_column(self, name: &str) -> Option<Column> {
+        match self {
+            Self::Floats(numbers) => Some(Column::of(name, Cells::Numbers(numbers))),
+            Self::Written(cells, is_typed) => {
+                let mut column = Column::of(name, Cells::Written(cells.finish()));
+                column.hints.mark = is_typed.then_some(DecimalMark::Point);
+                Some(column)
+            }
+            Self::LeftOut => None,
+        }
     }
-    let mut column = Column::of(name, Cells::Written(cells.finish()));
-    let is_typed = |array: &&dyn Array| {
-        array.data_type().is_numeric() || matches!(array.data_type(), DataType::Duration(_))
-    };
-    column.hints.mark = arrays.iter().any(is_typed).then_some(DecimalMark::Point);
-    Some(column)
 }
 
 impl Table {
     /// The rows of Arrow record batches whose columns have the same names. Durations are in seconds. Columns of
     /// lists, structs or bytes are left out, with a [note](Self::notes).
     pub fn from_arrow(batches: &[RecordBatch]) -> Result<Self> {
-        let fields = batches.first().ok_or(Error::Empty("record batches"))?.schema_ref().fields();
+        let rows = batches.iter().map(RecordBatch::num_rows).sum();
+        Self::from_arrow_groups(batches.to_vec(), || Ok(Vec::new()), rows)
+    }
+
+    /// The same for the `first` batches, and then the `next` until there are none. Each group is freed before the
+    /// next is read. They have about so many `rows`.
+    pub(crate) fn from_arrow_groups(
+        first: Vec<RecordBatch>,
+        mut next: impl FnMut() -> Result<Vec<RecordBatch>>,
+        rows: usize,
+    ) -> Result<Self> {
+        let schema = first.first().ok_or(Error::Empty("record batches"))?.schema();
+        let (fields, mut batches) = (schema.fields(), first);
         let differ = || Error::Input("the parts of the table have different columns".to_owned());
-        if batches.iter().any(|batch| batch.num_columns() != fields.len()) {
-            return Err(differ());
+        let mut columns = Vec::from_iter(fields.iter().map(|_| Gathered::Floats(Vec::new())));
+        while !batches.is_empty() {
+            let add = |(index, column): (usize, &mut Gathered)| {
+                let name = fields[index].name();
+                for batch in &batches {
+                    let array = match batch.schema_ref().fields() {
+                        own if own.len() != fields.len() => None,
+                        own if own[index].name() == name => Some(batch.column(index)),
+                        _ => batch.column_by_name(name),
+                    };
+                    column.add(array.ok_or_else(differ)?, rows);
+                }
+                Ok::<_, Error>(())
+            };
+            columns.par_iter_mut().enumerate().with_max_len(1).try_for_each(add)?;
+            batches.clear();
+            batches = next()?;
         }
-        let columns = try_map(fields.len(), |index| {
-            let name = fields[index].name();
-            let arrays =
-                batches.iter().map(|batch| match batch.schema_ref().field(index).name() == name {
-                    true => Ok(&**batch.column(index)),
-                    false => batch.column_by_name(name).map(|array| &**array).ok_or_else(differ),
-                });
-            Ok(column_of(name, &arrays.collect::<Result<Vec<_>>>()?))
-        })?;
-        let left_out = fields.iter().zip(&columns).filter(|pair| pair.1.is_none());
-        let notes = left_out
-            .map(|(field, _)| {
-                let data_type = field.data_type().to_string().replace(char::is_control, " ");
-                format!("column {:?} is left out, being of type {data_type}", field.name())
-            })
-            .collect();
-        Ok(Self { notes, ..Self::new(columns.into_iter().flatten().collect())? })
+        let (mut kept, mut notes) = (Vec::new(), Vec::new());
+        for (field, column) in fields.iter().zip(columns) {
+            match column.into_column(field.name()) {
+                Some(column) => kept.push(column),
+                None => {
+                    let data_type = field.data_type().to_string().replace(char::is_control, " ");
+                    notes.push(format!(
+                        "column {:?} is left out, being of type {data_type}",
+                        field.name()
+                    ));
+                }
+            }
+        }
+        Ok(Self { notes, ..Self::new(kept)? })
     }
 }

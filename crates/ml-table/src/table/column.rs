@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use ml_core::{Error, Result, check};
 
-use super::cells::{Builder, Written, tidy};
+use super::builder::Builder;
+use super::cells::{Written, tidy};
 use super::date::{self, DateOrder};
 use super::lines::Lines;
 use super::missing::is_missing;

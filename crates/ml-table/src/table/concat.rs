@@ -6,7 +6,7 @@ use ml_core::memory::on_huge_pages;
 use ml_core::{Error, Result};
 use rayon::prelude::*;
 
-use super::cells::Builder;
+use super::builder::Builder;
 use super::column::Cells;
 use super::lines::Lines;
 use super::{Column, Table};

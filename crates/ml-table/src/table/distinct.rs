@@ -9,6 +9,7 @@ use hashbrown::HashTable;
 
 use super::Column;
 use super::missing::is_missing;
+use super::word::Word;
 
 /// One of a column's distinct cells.
 pub(crate) struct Tallied<'a> {
@@ -30,23 +31,20 @@ impl Column {
         let mut of_numbers = HashMap::default();
         let Some(cells) = self.as_written() else {
             for (row, out) in out.iter_mut().enumerate() {
-                let key = self.number_key(row);
+                let key = self.cells.number(row).to_bits();
                 *out = *of_numbers.entry(key).or_insert_with(|| convert(&self.cell(row)));
             }
             return;
         };
         let of_texts: Vec<T> = cells.texts().map(&convert).collect();
-        cells.fill(out, |word| match word.text() {
-            Some(index) => of_texts[index],
-            None => *of_numbers.entry(word.0).or_insert_with(|| convert(&word.written())),
-        });
-    }
-
-    /// What tells a cell that is no text from the others, without spelling it.
-    #[inline]
-    fn number_key(&self, row: usize) -> u64 {
-        self.as_written()
-            .map_or_else(|| self.cells.number(row).to_bits(), |cells| cells.word(row).0)
+        let mut of_number =
+            |word: Word| *of_numbers.entry(word.0).or_insert_with(|| convert(&word.written()));
+        let of_number: &mut dyn FnMut(Word) -> T = &mut of_number;
+        cells.fill(
+            out,
+            #[inline(always)]
+            |word| word.text().map_or_else(|| of_number(word), |index| of_texts[index]),
+        );
     }
 
     /// The distinct cells that are not missing, in order of first appearance.
@@ -58,16 +56,7 @@ impl Column {
             (HashTable::<usize>::with_capacity(texts), RandomState::default());
         let mut place_of_text = vec![usize::MAX; texts];
         let mut place_of_number = HashMap::default();
-        for row in 0..self.len() {
-            let index = written.and_then(|cells| cells.word(row).text());
-            let known = match index {
-                Some(index) => &mut place_of_text[index],
-                None => place_of_number.entry(self.number_key(row)).or_insert(usize::MAX),
-            };
-            if let Some(value) = values.get_mut(*known) {
-                value.count += 1;
-                continue;
-            }
+        let mut add = |row: usize, known: &mut usize| {
             let text = self.cell(row);
             let entry = places.entry(
                 hasher.hash_one(&*text),
@@ -78,9 +67,35 @@ impl Column {
             if place == values.len() {
                 values.push(Tallied { text, count: 0, first_row: row });
             }
-            values[place].count += 1;
             *known = place;
+        };
+        let mut counts = Vec::new();
+        let mut count = |row: usize, known: &mut usize| {
+            if *known == usize::MAX {
+                add(row, known);
+                counts.resize(counts.len().max(*known + 1), 0);
+            }
+            counts[*known] += 1;
+        };
+        match written {
+            Some(cells) => cells.for_each(
+                #[inline(always)]
+                |row, word| {
+                    let known = match word.text() {
+                        Some(index) => &mut place_of_text[index],
+                        None => place_of_number.entry(word.0).or_insert(usize::MAX),
+                    };
+                    count(row, known);
+                },
+            ),
+            None => (0..self.len()).for_each(|row| {
+                count(
+                    row,
+                    place_of_number.entry(self.cells.number(row).to_bits()).or_insert(usize::MAX),
+                );
+            }),
         }
+        values.iter_mut().zip(counts).for_each(|(value, count)| value.count = count);
         values.retain(|value| !is_missing(&value.text));
         values
     }

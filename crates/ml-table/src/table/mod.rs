@@ -2,11 +2,13 @@
 
 #[cfg(feature = "arrow")]
 mod arrow;
+pub(crate) mod builder;
 pub(crate) mod cells;
 pub(crate) mod century;
 pub(crate) mod column;
 mod concat;
 pub(crate) mod date;
+pub(crate) mod decimals;
 pub(crate) mod distinct;
 pub(crate) mod duration;
 mod faults;
@@ -19,6 +21,7 @@ pub(crate) mod records;
 mod spelled;
 pub(crate) mod unit;
 pub(crate) mod word;
+mod words;
 
 use std::sync::{Arc, OnceLock};
 

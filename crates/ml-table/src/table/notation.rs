@@ -1,6 +1,7 @@
 //! Reading a whole column of numbers in one way.
 
 use ml_core::Result;
+use ml_core::simd::all;
 use serde::{Deserialize, Serialize};
 
 use super::cells::Written;
@@ -214,14 +215,22 @@ impl Notation {
         notation.check(column, out)
     }
 
-    /// Shows each different number to `visit` at least once, and says whether that could be done without a copy of them.
-    pub(crate) fn visit(&self, column: &Column, mut visit: impl FnMut(f64)) -> bool {
+    /// Shows the numbers to `visit`, a few at a time, and says whether that could be done without a copy of them.
+    pub(crate) fn visit(&self, column: &Column, mut visit: impl FnMut(&[f64])) -> bool {
+        const BLOCK: usize = 256;
         let notation = self.within(column);
         match &*column.cells {
-            Cells::Numbers(numbers) => numbers.iter().copied().for_each(visit),
+            Cells::Numbers(numbers) => numbers.chunks(BLOCK).for_each(visit),
             Cells::Written(cells) if notation.mark != Some(Comma) && !self.is_lettered() => {
-                cells.texts().filter_map(|cell| notation.parse(cell)).for_each(&mut visit);
-                cells.for_each_decimal(|word| visit(word.number()));
+                let of_texts = Vec::from_iter(
+                    cells.texts().map(|cell| notation.parse(cell).unwrap_or(f64::NAN)),
+                );
+                let mut block = [0.0; BLOCK];
+                for start in (0..cells.len()).step_by(BLOCK) {
+                    let block = &mut block[..BLOCK.min(cells.len() - start)];
+                    cells.numbers(start, &of_texts, block);
+                    visit(block);
+                }
             }
             _ => return false,
         }
@@ -238,9 +247,7 @@ impl Notation {
             }
             Cells::Written(cells) if notation.takes_points(cells) => {
                 let of_texts: Vec<_> = cells.texts().map(of_text).collect();
-                cells.fill(out, |word| {
-                    word.text().map_or_else(|| word.number(), |index| of_texts[index])
-                });
+                cells.numbers(0, &of_texts, out);
                 if !of_texts.contains(&f64::INFINITY) {
                     return Ok(());
                 }
@@ -251,8 +258,7 @@ impl Notation {
     }
 
     fn check(&self, column: &Column, numbers: &[f64]) -> Result<()> {
-        // A search that cannot end early vectorises.
-        let has_unread = numbers.iter().fold(false, |any, number| any | number.is_infinite());
+        let has_unread = !all(numbers, |number| !number.is_infinite());
         let unread = has_unread.then(|| numbers.iter().position(|own| own.is_infinite())).flatten();
         unread.map_or(Ok(()), |row| Err(self.fault(column, row)))
     }

@@ -5,7 +5,7 @@ use ml_core::{Error, Result};
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use super::cells::Builder;
+use super::builder::Builder;
 use super::column::Cells;
 use super::{Column, DecimalMark, Table};
 

@@ -218,6 +218,25 @@ fn rarer_types_and_changing_dictionaries_are_read() -> Result<()> {
 }
 
 #[test]
+fn a_column_may_change_its_type_from_batch_to_batch() -> Result<()> {
+    let arrays: [ArrayRef; 4] = [
+        Arc::new(Float64Array::from(vec![Some(1.5), None, Some(1e-30)])),
+        Arc::new(Int64Array::from(vec![7])),
+        Arc::new(NullArray::new(1)),
+        Arc::new(Float32Array::from(vec![0.25])),
+    ];
+    let mut batches = arrays.map(|own| RecordBatch::try_from_iter([("a", own)]).unwrap());
+    let mut expected = vec![1.5, f64::NAN, 1e-30, 7.0, f64::NAN, 0.25];
+    for moved in [3, 1, 1, 1] {
+        let found = Table::from_arrow(&batches)?.column("a")?.numbers()?;
+        assert_eq!(format!("{found:?}"), format!("{expected:?}"));
+        batches.rotate_left(1);
+        expected.rotate_left(moved);
+    }
+    Ok(())
+}
+
+#[test]
 fn a_folder_is_its_parts_in_order_with_the_cells_that_folders_name() -> Result<()> {
     let folder = tempfile::tempdir().unwrap();
     let parts = [("a%2Fb", 10), ("a%2Fb", 2), ("__HIVE_DEFAULT_PARTITION__", 3)];

@@ -19,7 +19,7 @@ const AT_EACH_END: usize = 3;
 const BYTES_PER_CELL: usize = 32;
 const BYTES_PER_ROW: usize = 64;
 /// The rows whose texts tell the size of all.
-const TELLING_ROWS: usize = 200;
+pub(crate) const TELLING_ROWS: usize = 200;
 
 /// About how much memory it takes to train on a row of the table that starts with these.
 pub(crate) fn bytes_per_row(start: &Table) -> u64 {

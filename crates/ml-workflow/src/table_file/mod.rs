@@ -9,7 +9,8 @@ use ml_ensemble::parts::{BoostingModel, Disk, Store};
 use ml_model::{Evaluation, Model};
 use ml_table::{Describer, Description, Table, TableReader};
 
-use crate::large::{AllRows, Coder, Draw, Sample, Sampler, sampler::bytes_per_row};
+use crate::large::sampler::{TELLING_ROWS, bytes_per_row};
+use crate::large::{AllRows, Coder, Draw, Sample, Sampler};
 use crate::train::{Trainer, Training};
 
 /// Training takes at most so many times the bytes of most files: of plain CSV, and of any that may be compressed.
@@ -67,9 +68,12 @@ impl TableFile {
             let start = self.reader.batches(&self.path).ok().and_then(|mut own| own.next()?.ok());
             start.is_none_or(|own| own.default_target().is_some())
         };
+        self.is_large() && !is_sparse()
+    }
+
+    fn is_large(&self) -> bool {
         let is_plain = self.path.extension().is_some_and(|own| own == "csv");
         bytes_in(&self.path).saturating_mul(MOST_GROWTH[usize::from(!is_plain)]) > self.memory
-            && !is_sparse()
     }
 
     /// As [`Trainer::train_with`]. If the table is too large, the types and the search come from a sample, and the
@@ -130,11 +134,16 @@ impl TableFile {
         sampler: impl FnOnce(&Table) -> Sampler,
         context: &Context<'_>,
     ) -> Result<Loaded> {
-        if !self.may_be_too_large() {
+        let mut batches = self.reader.batches(&self.path)?;
+        let fits =
+            |(start, nrows): (Table, usize)| nrows as u64 <= self.memory / bytes_per_row(&start);
+        if !self.is_large() || batches.preview(TELLING_ROWS).is_some_and(fits) {
+            return batches.whole().map(Loaded::Whole);
+        }
+        let start = batches.next().ok_or(Error::Empty("rows"))??;
+        if start.default_target().is_some() {
             return self.reader.read(&self.path).map(Loaded::Whole);
         }
-        let mut batches = self.reader.batches(&self.path)?;
-        let start = batches.next().ok_or(Error::Empty("rows"))??;
         let sampler = sampler(&start);
         let most_rows = (self.memory / bytes_per_row(&start)).max(2 * sampler.size);
         let thinned = |(table, numbers): &(Table, Vec<u64>), nrows| {

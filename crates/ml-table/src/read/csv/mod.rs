@@ -15,8 +15,9 @@ use rayon::prelude::*;
 
 use super::text::{CHUNK_BYTES, CHUNKS_IN_BATCH, Chunk, Text, last_line_end};
 use super::{MOST_COLUMNS, Source, TableReader};
-use crate::table::cells::Builder;
+use crate::table::builder::Builder;
 use crate::table::column::Cells;
+use crate::table::decimals::{BLOCK, Placed};
 use crate::table::lines::Lines;
 use crate::table::number;
 use crate::table::word::Word;
@@ -27,6 +28,8 @@ use records::{Records, last_row_end};
 
 /// A chunk of a wide table needs enough rows to be worth its columns.
 const CHUNK_BYTES_PER_COLUMN: usize = 128;
+/// So many stay in the cache until their columns take them.
+const CELLS_IN_BLOCK: usize = 1 << 13;
 
 pub(super) struct Csv<'a> {
     text: Text<'a>,
@@ -71,6 +74,8 @@ impl Rows {
     fn parse(&mut self, chunk: &Chunk, layout: &Layout, skip_lines: &[usize]) -> Result<()> {
         let text = chunk.text()?;
         let mut records = Records::new(text, layout.separator, chunk.first_line);
+        let height = (CELLS_IN_BLOCK / self.columns.len().max(1)).clamp(BLOCK / 4, BLOCK);
+        let (mut block, mut waiting) = (vec![Vec::new(); height], 0);
         while let Some(record) = records.next(MOST_COLUMNS)? {
             let (line, found) = (record.line, record.cells.len());
             if line < layout.data_line || skip_lines.contains(&line) {
@@ -87,6 +92,7 @@ impl Rows {
                 continue;
             }
             if self.blanks.is_waiting() {
+                self.push_rows(text, &block[..std::mem::take(&mut waiting)]);
                 self.settle_blanks();
             }
             let beyond = record.cells.get(self.columns.len()..).unwrap_or_default();
@@ -97,19 +103,30 @@ impl Rows {
                     layout.width
                 )));
             }
-            for (column, cell) in self.columns.iter_mut().zip(&record.cells) {
-                let ending = match cell {
-                    Cow::Borrowed(cell) => {
-                        &text.as_bytes()[..cell.as_ptr().addr() - text.as_ptr().addr() + cell.len()]
-                    }
-                    Cow::Owned(cell) => cell.as_bytes(),
-                };
-                column.push_from(cell, ending);
+            record.cells.resize_with(self.columns.len(), || text[..0].into());
+            std::mem::swap(&mut record.cells, &mut block[waiting]);
+            waiting += 1;
+            if waiting == height {
+                self.push_rows(text, &block[..std::mem::take(&mut waiting)]);
             }
-            self.columns.iter_mut().skip(found).for_each(|column| column.push(""));
             self.lines.push(line);
         }
+        self.push_rows(text, &block[..waiting]);
         Ok(())
+    }
+
+    /// A column at a time, in which the cells are alike. They were found in `text`.
+    fn push_rows(&mut self, text: &str, rows: &[Vec<Cow<'_, str>>]) {
+        let mut cells = [Placed::default(); BLOCK];
+        for (index, column) in self.columns.iter_mut().enumerate().filter(|_| !rows.is_empty()) {
+            for (placed, row) in cells.iter_mut().zip(rows) {
+                *placed = match &row[index] {
+                    Cow::Borrowed(cell) => Placed::within(text, cell),
+                    Cow::Owned(cell) => Placed::alone(cell),
+                };
+            }
+            column.push_block(&cells[..rows.len()]);
+        }
     }
 
     /// Empties the `parts`, which keep their memory for the next chunks.

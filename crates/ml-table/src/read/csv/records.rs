@@ -134,7 +134,7 @@ impl<'a> Records<'a> {
     }
 
     /// The next row, blank or not. Cells beyond the first `most` are an error.
-    pub(super) fn next(&mut self, most: usize) -> Result<Option<&Record<'a>>> {
+    pub(super) fn next(&mut self, most: usize) -> Result<Option<&mut Record<'a>>> {
         let (bytes, start) = (self.text.as_bytes(), self.at);
         if start >= bytes.len() {
             return Ok(None);
@@ -162,7 +162,7 @@ impl<'a> Records<'a> {
             self.at = self.marks.next(bytes, self.separator) + 1;
         }
         self.line += 1;
-        Ok(Some(&self.record))
+        Ok(Some(&mut self.record))
     }
 
     fn fault(&self, complaint: &str) -> Error {

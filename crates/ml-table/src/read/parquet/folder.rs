@@ -70,7 +70,7 @@ impl Part {
         let Self { path, cells } = self;
         let file = File::open(&path).map_err(|error| Error::io(&path, &error));
         let batches = match file.and_then(|file| guarded(KIND, || read(SharedFile::new(file)))) {
-            Ok((batches, _)) => batches,
+            Ok((batches, ..)) => batches,
             Err(error) => Box::new(once(Err(error))),
         };
         let with_cells = move |batch: RecordBatch| {

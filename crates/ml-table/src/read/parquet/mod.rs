@@ -82,7 +82,10 @@ fn known_columns(schema: &SchemaDescriptor) -> (Vec<usize>, Vec<String>) {
     (known, unknown.into_iter().map(note).collect())
 }
 
-fn read(source: impl ChunkReader + 'static) -> Result<(RecordBatches<'static>, Vec<String>)> {
+/// The batches, the notes, and the number of rows that the file claims.
+fn read(
+    source: impl ChunkReader + 'static,
+) -> Result<(RecordBatches<'static>, Vec<String>, usize)> {
     let metadata = Arc::new(ParquetMetaDataReader::new().parse_and_finish(&source).map_err(fault)?);
     let schema = metadata.file_metadata().schema_descr();
     check::between("the number of columns", schema.num_columns(), 1, MOST_COLUMNS)?;
@@ -106,16 +109,16 @@ fn read(source: impl ChunkReader + 'static) -> Result<(RecordBatches<'static>, V
         (file.num_rows().saturating_mul(roots.len()) / CELLS_PER_READER).clamp(1, MOST_READERS);
     let shares = roots.chunks(roots.len().div_ceil(count));
     let readers = shares.map(reader).collect::<Result<_, _>>().map_err(fault)?;
-    Ok((batches_of(KIND, SideBySide::new(readers))?, notes))
+    Ok((batches_of(KIND, SideBySide::new(readers))?, notes, file.num_rows()))
 }
 
 /// Seeks in the `file` if there is one, and else holds all of the `stream`.
 pub(super) fn open(stream: Bytes<'_>, file: Option<File>) -> Result<Batched<'static>> {
-    let (batches, notes) = guarded(KIND, || match file {
+    let (batches, notes, nrows) = guarded(KIND, || match file {
         Some(file) => read(SharedFile::new(file)),
         None => read(bytes::Bytes::from(held(stream)?)),
     })?;
     let mut source = Batched::new(KIND, batches);
-    source.notes = Some(notes);
+    (source.notes, source.nrows) = (Some(notes), Some(nrows));
     Ok(source)
 }
