@@ -5,7 +5,8 @@ use std::ops::Range;
 use ml_core::memory::on_huge_pages;
 use ml_core::nalgebra::DMatrix;
 use ml_core::rowwise;
-use ml_core::statistics::map_columns;
+use ml_core::simd::{all, each, vectorised};
+use ml_core::statistics::{map_columns, value_counts};
 use ml_core::{
     Abilities, ColumnKind, Dense, Error, Features, Float, Matrix, OwnedFeatures, Result, Samples,
     Target, with_matrix,
@@ -40,6 +41,21 @@ pub(crate) fn apply(
     })
 }
 
+/// With no store between them, the cells of a run share what `map` looks up, and so it vectorises.
+#[inline(always)]
+pub(crate) fn map_in_place<F: Float>(cells: &mut [F], map: impl Fn(f64) -> f64) {
+    vectorised(
+        #[inline(always)]
+        || {
+            let (runs, rest) = cells.as_chunks_mut::<16>();
+            for run in runs {
+                *run = each(|at| F::from_f64(map(run[at].to_f64())));
+            }
+            rest.iter_mut().for_each(|cell| *cell = F::from_f64(map(cell.to_f64())));
+        },
+    );
+}
+
 /// `None` if a cell of `x` or of the output is infinite.
 fn dense<F: Float>(
     x: Dense<'_, F>,
@@ -51,9 +67,9 @@ fn dense<F: Float>(
     let is_bounded = |rows: Range<usize>| {
         Features::from(&x.view().rows_range(rows)).check_finite_or_missing().is_ok()
     };
-    let map_in_place = |output: usize, cells: &mut [F]| {
-        cells.iter_mut().for_each(|cell| *cell = F::from_f64(map(output, cell.to_f64())));
-        cells.iter().fold(true, |bounded, cell| bounded & !cell.to_f64().is_infinite())
+    let finish = |output: usize, cells: &mut [F]| {
+        map_in_place(cells, |cell| map(output, cell));
+        all(cells, |cell| !cell.to_f64().is_infinite())
     };
     let bounded = match x.as_row_major().filter(|_| height > ROWS_PER_BLOCK && x.ncols() > 1) {
         Some(input) => {
@@ -70,7 +86,7 @@ fn dense<F: Float>(
                         |(output, (part, &source))| {
                             let rows = part.iter_mut().zip(block.chunks_exact(x.ncols()));
                             rows.for_each(|(cell, row)| *cell = row[source]);
-                            map_in_place(output, part)
+                            finish(output, part)
                         },
                     )
             })
@@ -81,7 +97,7 @@ fn dense<F: Float>(
             Features::from(Matrix::Dense(x)).check_finite_or_missing().is_ok()
                 && columns.enumerate().all(|(output, cells)| {
                     x.copy_column(sources[output], 0..x.nrows(), cells);
-                    map_in_place(output, cells)
+                    finish(output, cells)
                 })
         }
     };
@@ -142,17 +158,7 @@ pub(crate) fn value_weights(pairs: &mut [(f64, f64)]) -> Vec<(f64, f64)> {
             .collect();
     }
     if pairs.iter().all(|pair| pair.1 == 1.0) {
-        // Integers in the order of the values sort several times as fast as pairs. `flip` undoes itself.
-        let flip = |bits: i64| bits ^ ((bits >> 63) & i64::MAX);
-        let mut keys = Vec::with_capacity(pairs.len());
-        let present = pairs.iter().filter(|pair| !pair.0.is_nan());
-        keys.extend(present.map(|pair| flip(pair.0.to_bits() as i64)));
-        keys.sort_unstable();
-        let value = |key: i64| f64::from_bits(flip(key) as u64);
-        let runs = keys.chunk_by(|&a, &b| value(a) == value(b));
-        let mut values = Vec::with_capacity(runs.clone().count());
-        values.extend(runs.map(|run| (value(run[0]), run.len() as f64)));
-        return values;
+        return value_counts(pairs.iter().map(|pair| pair.0));
     }
     pairs.sort_by(|a, b| a.0.total_cmp(&b.0));
     let runs = pairs.chunk_by(|a, b| a.0 == b.0).filter(|run| !run[0].0.is_nan());
@@ -171,6 +177,20 @@ pub(crate) fn apply_each(
 /// A copy of the columns `sources`, in that order. The input has `width` columns.
 pub(crate) fn pick(x: Features<'_>, width: usize, sources: &[usize]) -> Result<OwnedFeatures> {
     apply(x, width, sources, |_, cell| cell)
+}
+
+/// What `summarise` makes of the (value, weight) pairs of each category column, in order.
+pub(crate) fn map_categories<T: Target, R: Send>(
+    data: &Samples<'_, T>,
+    summarise: impl Fn(&mut [(f64, f64)]) -> R + Sync,
+) -> Result<Vec<(usize, R)>> {
+    let columns = Vec::from_iter((0..data.ncols()).filter(|&j| data.kinds().get(j).is_category()));
+    let summarise = |at: usize, pairs: &mut [(f64, f64)]| (columns[at], summarise(pairs));
+    Ok(match columns.len() {
+        0 => Vec::new(),
+        count if count == data.ncols() => map_columns(data.x(), data.weights(), summarise),
+        _ => map_columns(pick(data.x(), data.ncols(), &columns)?.view(), data.weights(), summarise),
+    })
 }
 
 /// The rows with only the given columns, in that order.

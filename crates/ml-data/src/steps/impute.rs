@@ -82,14 +82,8 @@ impl Step for SimpleImputer {
         data.check("SimpleImputer", &columnwise::any_input())?;
         let filling = |(kind, fill)| Filling { kind, fill, indicated: false };
         let mut columns: Vec<_> = data.kinds().iter().zip(self.fills(data)?).map(filling).collect();
-        let categories: Vec<_> =
-            (0..columns.len()).filter(|&column| columns[column].kind.is_category()).collect();
-        if !categories.is_empty() {
-            let codes = columnwise::pick(data.x(), data.ncols(), &categories)?;
-            let fills = map_columns(codes.view(), data.weights(), |_, pairs| commonest(pairs));
-            for (column, fill) in categories.into_iter().zip(fills) {
-                columns[column].fill = fill.unwrap_or(0.0);
-            }
+        for (column, fill) in columnwise::map_categories(data, commonest)? {
+            columns[column].fill = fill.unwrap_or(0.0);
         }
         if self.add_indicator {
             for (column, extent) in columns.iter_mut().zip(Extent::of_columns(data)) {

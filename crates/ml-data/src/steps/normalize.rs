@@ -2,6 +2,7 @@
 
 use ml_core::parallel::matrix_by_blocks;
 use ml_core::rowwise;
+use ml_core::simd::vectorised;
 use ml_core::{
     Abilities, ColumnKinds, Context, Features, Matrix, Model, OwnedFeatures, Result, Samples,
     ScaleInvariance, Source, Step, Target, Transformer,
@@ -33,12 +34,8 @@ impl Norm {
     }
 
     /// Divides the values by their length. NaN stays, and so do values that are all zero.
-    pub(super) fn normalise(self, cells: &mut [(usize, f64)]) {
-        self.normalise_by(cells, |cell| &mut cell.1);
-    }
-
-    #[inline]
-    fn normalise_by<T>(self, cells: &mut [T], value: impl Fn(&mut T) -> &mut f64) {
+    #[inline(always)]
+    pub(super) fn normalise<T>(self, cells: &mut [T], value: impl Fn(&mut T) -> &mut f64) {
         let mut length = self.length(cells.iter_mut().map(|cell| *value(cell)));
         if !(1e-140..1e140).contains(&length) {
             let largest = Self::Max.length(cells.iter_mut().map(|cell| *value(cell)));
@@ -50,7 +47,9 @@ impl Norm {
             length =
                 self.length(cells.iter_mut().map(|cell| *value(cell)).filter(|own| !own.is_nan()));
         }
-        cells.iter_mut().for_each(|cell| *value(cell) /= length);
+        for cell in cells {
+            *value(cell) /= length;
+        }
     }
 }
 
@@ -118,13 +117,20 @@ impl Transformer for NormalizerModel {
             x.check_finite_or_missing()?;
             let fill = |rows, out: &mut [f64]| {
                 x.copy_rows(rows, out);
-                out.chunks_mut(x.ncols()).for_each(|row| self.norm.normalise_by(row, |cell| cell));
+                vectorised(
+                    #[inline(always)]
+                    || {
+                        for row in out.chunks_mut(x.ncols()) {
+                            self.norm.normalise(row, |cell| cell);
+                        }
+                    },
+                );
             };
             return Ok(matrix_by_blocks(x.nrows(), x.ncols(), 256, fill).into());
         }
         rowwise::apply(x, self.n_features(), self.n_features(), |row, output| {
             output.extend_from_slice(row);
-            self.norm.normalise(output);
+            self.norm.normalise(output, |cell| &mut cell.1);
         })
     }
 }

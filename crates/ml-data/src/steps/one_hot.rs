@@ -1,9 +1,12 @@
 //! One 0/1 column for each level of each category column.
 
+use std::ops::Range;
+
 use ml_core::graph::{Answers, Export, Tensor};
 use ml_core::memory::on_huge_pages;
 use ml_core::nalgebra::DMatrix;
-use ml_core::statistics::map_columns;
+use ml_core::nalgebra_sparse::CsrMatrix;
+use ml_core::rowwise::SparseRows;
 use ml_core::{
     Abilities, ColumnKind, ColumnKinds, Context, Dense, Error, Features, Float, Function, Matrix,
     Model, OwnedFeatures, Result, Samples, ScaleInvariance, Source, Step, Target, Transformer,
@@ -12,6 +15,7 @@ use ml_core::{
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use super::ScalerModel;
 use super::columnwise::{self, CELLS_PER_TASK, value_weights, with_zeros};
 
 const MOST_COLUMNS: usize = 100_000;
@@ -97,12 +101,11 @@ impl Step for OneHotEncoder {
         check::non_negative("min_frequency", self.min_frequency)?;
         check::at_least("max_categories", self.max_categories.unwrap_or(1), 1)?;
         data.check("OneHotEncoder", &columnwise::any_input())?;
-        let model = OneHotModel::new(map_columns(data.x(), data.weights(), |column, pairs| {
-            match data.kinds().get(column) {
-                ColumnKind::Category { .. } => self.treatment(pairs),
-                other => Treatment::Pass(other),
-            }
-        }));
+        let mut columns = Vec::from_iter(data.kinds().iter().map(Treatment::Pass));
+        for (column, own) in columnwise::map_categories(data, |pairs| self.treatment(pairs))? {
+            columns[column] = own;
+        }
+        let model = OneHotModel::new(columns);
         let added = model.outputs.len().saturating_sub(data.ncols());
         check::limit("without max_categories, the number of added columns", added, MOST_COLUMNS)?;
         Ok(model)
@@ -246,15 +249,65 @@ impl OneHotModel {
     /// [`transform`](Transformer::transform) with a sparse result, also for dense rows. It gives what a
     /// [`ToSparse`](super::ToSparse) before the encoder would, in one pass.
     pub fn transform_to_sparse<'a>(&self, x: impl Into<Features<'a>>) -> Result<OwnedFeatures> {
-        let width = self.columns.len();
+        let (x, width) = (x.into(), self.columns.len());
+        if !x.is_sparse() {
+            return self.sparse_of_dense(x, |_, cell| cell);
+        }
         let encoded: Vec<_> =
             (0..width).filter(|&j| self.columns[j].encoding().is_some()).collect();
-        rowwise::apply_sparse(x.into(), width, self.outputs.len(), |row, output| {
+        rowwise::apply(x, width, self.outputs.len(), |row, output| {
             with_zeros(row, &encoded, |j, cell| match self.columns[j] {
                 Treatment::Pass(_) => output.push((self.starts[j], cell)),
                 _ => self.encode(j, cell, |at, value| output.push((self.starts[j] + at, value))),
             });
         })
+    }
+
+    /// [`transform_to_sparse`](Self::transform_to_sparse) of the dense rows that a `scaler` was fitted to, as it
+    /// would scale them. That spares a copy of the table.
+    #[doc(hidden)]
+    pub fn scaled_to_sparse(&self, scaler: &ScalerModel, x: Features<'_>) -> Result<OwnedFeatures> {
+        x.check_width(scaler.n_features())?;
+        self.sparse_of_dense(x, |j, cell| scaler.scaled(j, cell))
+    }
+
+    /// Each cell first passes through `map`, given its column.
+    fn sparse_of_dense(
+        &self,
+        x: Features<'_>,
+        map: impl Fn(usize, f64) -> f64 + Sync,
+    ) -> Result<OwnedFeatures> {
+        x.check_width(self.columns.len())?;
+        x.check_finite_or_missing()?;
+        with_matrix!(x, x => match x {
+            Matrix::Dense(x) => Ok(self.sparse(x, &map).into()),
+            Matrix::Sparse(_) => Err(Error::Unsupported("these features must be dense".to_owned())),
+        })
+    }
+
+    fn sparse<F: Float>(
+        &self,
+        x: Dense<'_, F>,
+        map: &(impl Fn(usize, f64) -> f64 + Sync),
+    ) -> CsrMatrix<F> {
+        let width = self.columns.len();
+        let append = |rows: Range<usize>, out: &mut SparseRows<F>| {
+            let (height, mut cells) = (rows.len(), vec![0.0; rows.len() * width]);
+            for (j, column) in cells.chunks_exact_mut(height.max(1)).enumerate() {
+                x.copy_column(j, rows.clone(), column);
+                columnwise::map_in_place(column, |cell| map(j, cell));
+            }
+            for row in 0..height {
+                for (j, (treatment, &start)) in self.columns.iter().zip(&self.starts).enumerate() {
+                    match (treatment, cells[j * height + row]) {
+                        (Treatment::Pass(_), cell) => out.push(start, cell),
+                        (_, cell) => self.encode(j, cell, |at, value| out.push(start + at, value)),
+                    }
+                }
+                out.end_row();
+            }
+        };
+        rowwise::sparse_by_blocks((x.nrows(), self.outputs.len()), x.nrows() * width, &append)
     }
 
     /// Writes only the cells that are not 0.

@@ -192,6 +192,11 @@ impl ScalerModel {
         Vec::from_iter(columns.into_iter().map(column)).try_into()
     }
 
+    #[inline(always)]
+    pub(super) fn scaled(&self, column: usize, cell: f64) -> f64 {
+        (cell - self.columns[column].center) / self.columns[column].scale
+    }
+
     /// What is subtracted from each column.
     pub fn centers(&self) -> Vec<f64> {
         self.columns.iter().map(|column| column.center).collect()
@@ -229,9 +234,7 @@ impl Transformer for ScalerModel {
 
     fn apply(&self, x: Features<'_>) -> Result<OwnedFeatures> {
         refuse_centering_sparse(x, self.columns.iter().any(|column| column.center != 0.0))?;
-        columnwise::apply_each(x, self.columns.len(), |j, cell| {
-            (cell - self.columns[j].center) / self.columns[j].scale
-        })
+        columnwise::apply_each(x, self.columns.len(), |j, cell| self.scaled(j, cell))
     }
 }
 

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use ml_core::parallel::reduce_chunks;
+use ml_core::simd::vectorised;
 use ml_core::statistics::map_columns;
 use ml_core::{Samples, Target};
 
@@ -23,9 +24,14 @@ pub(crate) fn fold_rows<T: Target, A: Copy + Default + Send>(
         for start in rows.clone().step_by(STRIP) {
             let strip = start..rows.end.min(start + STRIP);
             x.copy_rows(strip.clone(), &mut cells[..strip.len() * width]);
-            for row in strip.filter(|&row| weights.is_none_or(|weights| weights[row] > 0.0)) {
-                add(&mut totals, row, &cells[(row - start) * width..][..width]);
-            }
+            vectorised(
+                #[inline(always)]
+                || {
+                    for row in strip.filter(|&row| weights.is_none_or(|own| own[row] > 0.0)) {
+                        add(&mut totals, row, &cells[(row - start) * width..][..width]);
+                    }
+                },
+            );
         }
         totals
     };
@@ -44,42 +50,62 @@ pub(crate) struct Extent {
     pub(crate) has_missing: bool,
 }
 
-impl Default for Extent {
+/// The greatest of some numbers, NaN aside.
+#[derive(Clone, Copy)]
+struct Greatest(f64);
+
+impl Default for Greatest {
     fn default() -> Self {
-        Self { least: f64::INFINITY, most: f64::NEG_INFINITY, has_missing: false }
+        Self(f64::NEG_INFINITY)
+    }
+}
+
+impl Greatest {
+    #[inline(always)]
+    fn add(&mut self, value: f64) {
+        self.0 = if value > self.0 { value } else { self.0 };
     }
 }
 
 impl Extent {
     /// The extent of each column, over the rows that have weight.
     pub(crate) fn of_columns<T: Target>(data: &Samples<'_, T>) -> Vec<Self> {
+        // Each of the three is the greatest of something.
+        let terms = |cell: f64| [-cell, cell, if cell.is_nan() { 1.0 } else { 0.0 }];
+        let extent = |[least, most, missing]: [Greatest; 3]| Self {
+            least: -least.0,
+            most: most.0,
+            has_missing: missing.0 > 0.0,
+        };
         if data.x().is_sparse() {
             return map_columns(data.x(), data.weights(), |_, pairs| {
-                let mut extent = Self::default();
-                pairs.iter().for_each(|pair| extent.add(pair.0));
-                extent
+                let mut totals = [Greatest::default(); 3];
+                pairs
+                    .iter()
+                    .for_each(|pair| (0..3).for_each(|part| totals[part].add(terms(pair.0)[part])));
+                extent(totals)
             });
         }
-        let add = |extents: &mut [Self], _, cells: &[f64]| {
-            extents.iter_mut().zip(cells).for_each(|(extent, &cell)| extent.add(cell));
-        };
-        fold_rows(data, 1, add, Self::merge)
+        let width = data.ncols();
+        let totals = fold_rows(
+            data,
+            3,
+            #[inline(always)]
+            |totals: &mut [Greatest], _, cells| {
+                for part in 0..3 {
+                    let totals = &mut totals[part * cells.len()..][..cells.len()];
+                    for at in 0..cells.len() {
+                        totals[at].add(terms(cells[at])[part]);
+                    }
+                }
+            },
+            |own, later| own.add(later.0),
+        );
+        (0..width).map(|j| extent([0, 1, 2].map(|part| totals[part * width + j]))).collect()
     }
 
     /// The least and the greatest value, or zeros if there is none.
     pub(crate) fn ends(self) -> (f64, f64) {
         if self.least <= self.most { (self.least, self.most) } else { (0.0, 0.0) }
-    }
-
-    #[inline]
-    fn add(&mut self, cell: f64) {
-        self.merge(Self { least: cell, most: cell, has_missing: cell.is_nan() });
-    }
-
-    #[inline]
-    fn merge(&mut self, other: Self) {
-        self.least = if other.least < self.least { other.least } else { self.least };
-        self.most = if other.most > self.most { other.most } else { self.most };
-        self.has_missing |= other.has_missing;
     }
 }

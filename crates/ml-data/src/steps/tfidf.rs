@@ -91,8 +91,10 @@ impl Step for TfidfTransformer {
 pub struct TfidfModel {
     saved: SavedTfidf,
     /// For each run of 2^`shift` input columns, the first output that comes from it or a later one.
-    starts: Vec<usize>,
+    starts: Vec<u32>,
     shift: u32,
+    /// The factor of each output. They stay in the cache where the outputs would not.
+    factors: Vec<f64>,
     /// Whether all outputs are terms of the same text.
     one_text: bool,
 }
@@ -117,7 +119,7 @@ impl TfidfModel {
     #[inline]
     fn place(&self, column: usize) -> Option<usize> {
         let run = column >> self.shift;
-        let (start, end) = (self.starts[run], self.starts[run + 1]);
+        let (start, end) = (self.starts[run] as usize, self.starts[run + 1] as usize);
         if self.shift == 0 {
             return (start < end).then_some(start);
         }
@@ -126,14 +128,10 @@ impl TfidfModel {
     }
 
     #[inline]
-    fn weigh(&self, output: &Output, count: f64) -> f64 {
-        match output.kind {
-            ColumnKind::Term { .. } if self.saved.sublinear_tf && count > 1.0 => {
-                (1.0 + count.ln()) * output.idf
-            }
-            ColumnKind::Term { .. } => count * output.idf,
-            _ => count,
-        }
+    fn weigh(&self, output: usize, count: f64) -> f64 {
+        let is_damped =
+            self.saved.sublinear_tf && count > 1.0 && self.saved.outputs[output].kind.is_term();
+        self.factors[output] * if is_damped { 1.0 + count.ln() } else { count }
     }
 }
 
@@ -165,12 +163,12 @@ impl Transformer for TfidfModel {
         rowwise::apply(x, self.saved.width, outputs.len(), |row, cells| {
             for &(column, count) in row {
                 if let Some(j) = self.place(column) {
-                    cells.push((j, self.weigh(&outputs[j], count)));
+                    cells.push((j, self.weigh(j, count)));
                 }
             }
             let Some(norm) = self.saved.norm else { return };
             if self.one_text {
-                return norm.normalise(cells);
+                return norm.normalise(cells, |cell| &mut cell.1);
             }
             let text = |cell: &(usize, f64)| match outputs[cell.0].kind {
                 ColumnKind::Term { text } => Some(text),
@@ -178,7 +176,9 @@ impl Transformer for TfidfModel {
             };
             cells.sort_by_key(text);
             let texts = cells.chunk_by_mut(|a, b| text(a) == text(b));
-            texts.filter(|cells| text(&cells[0]).is_some()).for_each(|cells| norm.normalise(cells));
+            texts
+                .filter(|cells| text(&cells[0]).is_some())
+                .for_each(|cells| norm.normalise(cells, |cell| &mut cell.1));
             cells.sort_by_key(|cell| cell.0);
         })
     }
@@ -201,7 +201,9 @@ impl TryFrom<SavedTfidf> for TfidfModel {
         (1..starts.len()).for_each(|run| starts[run] += starts[run - 1]);
         let one_text =
             saved.outputs.iter().all(|own| own.kind.is_term() && own.kind == saved.outputs[0].kind);
-        Ok(Self { saved, starts, shift, one_text })
+        let factor = |own: &Output| if own.kind.is_term() { own.idf } else { 1.0 };
+        let factors = saved.outputs.iter().map(factor).collect();
+        Ok(Self { saved, starts, shift, factors, one_text })
     }
 }
 

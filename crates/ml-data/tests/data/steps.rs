@@ -134,6 +134,21 @@ fn many_sparse_rows_get_the_indicators_and_fillings_of_dense_ones() -> Result<()
 }
 
 #[test]
+fn scaling_while_encoding_is_one_after_the_other() -> Result<()> {
+    let problem = Problem::new(1, 3000, 5, 2).with_category().with_missing();
+    let (data, context) = (problem.regression(), Context::new());
+    let scaler = StandardScaler::new().learn(&data, &context)?;
+    let encoder = OneHotEncoder::new().learn(&data, &context)?;
+    let found = encoder.scaled_to_sparse(&scaler, data.x())?.to_dense();
+    let expected = encoder.transform(&scaler.transform(data.x())?)?.to_dense();
+    assert!(ml_testkit::same_bits(
+        found.add_scalar(0.0).as_slice(),
+        expected.add_scalar(0.0).as_slice()
+    ));
+    Ok(())
+}
+
+#[test]
 fn an_imputer_looks_as_far_as_its_neighbours_and_their_ties_reach() -> Result<()> {
     // The 50 nearest rows lack the cell, and the next 200 are tied.
     let x = DMatrix::from_fn(400, 2, |row, j| match (j, row) {

@@ -190,14 +190,14 @@ impl Recipe {
 }
 
 impl Recipe {
-    /// Indicators are made sparse where that is quicker or they would not fit in memory. For a learner that takes no
-    /// sparse rows, those that would not fit are made fewer.
+    /// Scales the numbers and encodes the categories. Indicators are made sparse where that is quicker or they would
+    /// not fit in memory. For a learner that takes no sparse rows, those that would not fit are made fewer.
     fn encode<T: Target>(&self, chain: &mut Chain<'_, '_, T>) -> Result<()> {
         let data = &chain.data;
         let levels: Vec<_> =
             data.kinds().iter().filter(|kind| kind.is_category()).map(levels_of).collect();
         let Some(encoder) = self.encoder.clone().filter(|_| !levels.is_empty()) else {
-            return Ok(());
+            return chain.add(&self.scaler);
         };
         let is_long = levels.iter().any(|&count| count > MOST_INDICATORS);
         let encoder = encoder
@@ -210,17 +210,24 @@ impl Recipe {
             && width > INDICATORS_PER_SPARSE_CELL * data.ncols()
             && width * data.nrows() > FEWEST_SPARSE_INDICATORS
             && width + 2 * data.ncols() <= WIDEST_EXACT_SPARSE;
-        if data.x().is_sparse() || most == MOST_INDICATORS && !gains {
-            return chain.add(&Some(encoder));
-        } else if !self.takes_sparse {
-            return chain.add(&Some(encoder.max_categories(most)));
+        let stays = data.x().is_sparse() || most == MOST_INDICATORS && !gains;
+        if stays || !self.takes_sparse {
+            chain.add(&self.scaler)?;
+            return chain.add(&Some(if stays { encoder } else { encoder.max_categories(most) }));
         }
-        let model = encoder.learn(data, chain.context)?;
-        let output =
-            data.with_features(model.transform_to_sparse(data.x())?, model.output_kinds())?;
-        chain
-            .steps
-            .extend([ToSparse::new().learn(data, chain.context)?.into_node(), model.into_node()]);
+        // A scaler leaves the categories as they are, so its output need not be made.
+        let scaler = self.scaler.as_ref().map(|own| own.learn(data, chain.context)).transpose()?;
+        let kinds = scaler.as_ref().map_or(data.kinds().clone(), Transformer::output_kinds);
+        let data = data.clone().with_kinds(kinds)?;
+        let model = encoder.learn(&data, chain.context)?;
+        let x = match &scaler {
+            Some(scaler) => model.scaled_to_sparse(scaler, data.x())?,
+            None => model.transform_to_sparse(data.x())?,
+        };
+        let output = data.with_features(x, model.output_kinds())?;
+        let to_sparse = ToSparse::new().learn(&data, chain.context)?;
+        chain.steps.extend(scaler.map(IntoNode::into_node));
+        chain.steps.extend([to_sparse.into_node(), model.into_node()]);
         chain.data = output;
         Ok(())
     }
@@ -274,7 +281,6 @@ impl Step for Recipe {
         chain.add(&self.interactions)?;
         chain.add(&self.means)?;
         chain.add(&self.ranks)?;
-        chain.add(&self.scaler)?;
         chain.add(&self.sparse_scaler)?;
         self.encode(&mut chain)?;
         self.impute(&mut chain)?;
