@@ -26,6 +26,7 @@ mod logistic;
 mod model;
 mod passes;
 mod poisson;
+mod precondition;
 mod quantile;
 mod reweighted;
 mod ridge;

@@ -40,7 +40,7 @@ pub(crate) struct ColumnMoments {
     pub(crate) means: Vec<f64>,
     /// The total weight for the column of ones.
     pub(crate) squares: Vec<f64>,
-    ones: usize,
+    pub(crate) ones: usize,
 }
 
 impl ColumnMoments {
@@ -67,23 +67,6 @@ impl ColumnMoments {
             (sums[(1, j)] - mean * sums[(0, j)]).max(f64::EPSILON * sums[(1, j)])
         };
         Self { squares: means.iter().enumerate().map(square).collect(), means, ones }
-    }
-
-    /// The Newton step for `gradient` if the centred columns were uncorrelated, and `penalty` were
-    /// added to the curvature of each feature.
-    pub(crate) fn precondition(&self, gradient: &[f64], penalty: f64) -> Vec<f64> {
-        let divide =
-            |slope: f64, curvature: f64| if curvature > 0.0 { slope / curvature } else { 0.0 };
-        let centered = |j: usize| gradient[j] - self.means[j] * gradient[0];
-        let mut step = vec![0.0; self.ones];
-        step.extend(
-            (self.ones..gradient.len()).map(|j| divide(centered(j), self.squares[j] + penalty)),
-        );
-        if self.ones > 0 {
-            let moved: f64 = step.iter().zip(&self.means).map(|(step, mean)| step * mean).sum();
-            step[0] = divide(gradient[0], self.squares[0]) - moved;
-        }
-        step
     }
 
     /// Whether the features' spreads differ too little to slow a solver.

@@ -5,6 +5,7 @@ use ml_core::{Context, Convergence, Result, StopReason, check};
 
 use super::{LeastSquares, Problem, Solution};
 use crate::passes::ColumnMoments;
+use crate::precondition::{FullColumns, Preconditioner};
 
 pub(super) fn solve(
     problem: &Problem<'_>,
@@ -14,7 +15,12 @@ pub(super) fn solve(
 ) -> Result<Solution> {
     let moments = ColumnMoments::new(&problem.design, problem.weights);
     check::no_overflow(moments.squares.iter().chain(&moments.means))?;
-    let solver = Solver { problem, settings, moments: &moments, context };
+    let full = FullColumns::of(&problem.design);
+    let scaled =
+        Preconditioner::new(moments.clone(), problem.weights, full.as_ref(), settings.alpha)?;
+    let unscaled =
+        Preconditioner::new(moments.clone().without_scaling(), None, None, settings.alpha)?;
+    let solver = Solver { problem, settings, scaled, unscaled, context };
     let mut slopes = DMatrix::zeros(problem.x.ncols(), problem.y.ncols());
     let mut means = moments.means[problem.ones()..].to_vec();
     let mut worst = Convergence { reason: StopReason::Converged, iterations: 0 };
@@ -41,7 +47,8 @@ pub(super) fn solve(
 struct Solver<'a> {
     problem: &'a Problem<'a>,
     settings: &'a LeastSquares,
-    moments: &'a ColumnMoments,
+    scaled: Preconditioner,
+    unscaled: Preconditioner,
     context: &'a Context<'a>,
 }
 
@@ -54,11 +61,12 @@ impl Solver<'_> {
         mut parameters: DMatrix<f64>,
     ) -> Result<(DMatrix<f64>, Convergence)> {
         let LeastSquares { alpha, tol, max_iter, .. } = *self.settings;
-        let precondition = |moments: &ColumnMoments, residual: &DMatrix<f64>| {
-            DMatrix::from_vec(1, residual.len(), moments.precondition(residual.as_slice(), alpha))
+        let precondition = |by: &Preconditioner, residual: &DMatrix<f64>| {
+            let mut step = residual.clone();
+            by.solve(step.as_mut_slice());
+            step
         };
-        let size = |residual: &DMatrix<f64>| residual.dot(&precondition(self.moments, residual));
-        let unscaled = self.moments.clone().without_scaling();
+        let size = |residual: &DMatrix<f64>| residual.dot(&precondition(&self.scaled, residual));
         let switch = if alpha > 0.0 { 0 } else { max_iter / 2 };
 
         let mut residual = -self.gradient(&parameters, |row| y[row]);
@@ -77,8 +85,10 @@ impl Solver<'_> {
                 break StopReason::IterationLimit;
             }
             self.context.report("iterations", iterations, max_iter)?;
-            let step =
-                precondition(if iterations < switch { &unscaled } else { self.moments }, &residual);
+            let step = precondition(
+                if iterations < switch { &self.unscaled } else { &self.scaled },
+                &residual,
+            );
             let product = residual.dot(&step);
             direction =
                 step + direction * if iterations == switch { 0.0 } else { product / last_product };

@@ -2,13 +2,13 @@
 
 use std::cell::OnceCell;
 
-use ml_core::nalgebra::{DMatrix, DVector};
-use ml_core::{Context, Error, Result, check};
-use ml_linalg::Cholesky;
+use ml_core::nalgebra::DMatrix;
+use ml_core::{Context, Result, check};
 use rayon::prelude::*;
 
 use super::objective::{Objective, center_outputs};
 use crate::passes::ColumnMoments;
+use crate::precondition::{Factor, FullColumns, Preconditioner};
 
 /// The most parameters whose whole Hessian is factorised.
 const MOST_PARAMETERS: usize = 1200;
@@ -23,7 +23,7 @@ pub(super) enum Detail {
     Full,
     /// Those within each output.
     ByOutput,
-    /// Those of each centred column with itself.
+    /// Those of each centred column with itself, and those among the few that most rows fill.
     Diagonal,
 }
 
@@ -68,7 +68,7 @@ impl Detail {
 pub(super) enum Curvature {
     Full(Factor),
     ByOutput(Vec<Factor>),
-    Diagonal(Vec<ColumnMoments>, f64),
+    Diagonal(Vec<Preconditioner>),
 }
 
 impl Curvature {
@@ -87,39 +87,47 @@ impl Curvature {
                 Self::ByOutput(outputs.map(block).collect::<Result<_>>()?)
             }
             Detail::Diagonal => {
-                let moments = |k| {
+                let full = FullColumns::of(&objective.design);
+                let preconditioner = |k| {
                     let weights = rows.weights(|i| rows.variance(i, k));
                     let moments = ColumnMoments::new(&objective.design, Some(&weights));
                     check::no_overflow(&moments.squares)?;
                     // Unscaled steps stay in the span of the rows, where wide data has far less to learn.
-                    let is_wide = objective.design.ncols() > weights.len();
-                    Ok(if is_wide && moments.are_alike() {
-                        moments.without_scaling()
+                    if objective.design.ncols() > weights.len() && moments.are_alike() {
+                        Preconditioner::new(
+                            moments.without_scaling(),
+                            None,
+                            None,
+                            objective.penalty,
+                        )
                     } else {
-                        moments
-                    })
+                        Preconditioner::new(
+                            moments,
+                            Some(&weights),
+                            full.as_ref(),
+                            objective.penalty,
+                        )
+                    }
                 };
-                Self::Diagonal(outputs.map(moments).collect::<Result<_>>()?, objective.penalty)
+                Self::Diagonal(outputs.map(preconditioner).collect::<Result<_>>()?)
             }
         })
     }
 
-    /// The inverse Hessian times `gradient`.
-    pub(super) fn solve(&self, gradient: &DMatrix<f64>) -> DMatrix<f64> {
-        let (outputs, width) = gradient.shape();
-        let by_output = gradient.transpose();
-        let parts = by_output.as_slice().chunks_exact(width);
-        let step = match self {
-            Self::Full(factor) => factor.solve(by_output.as_slice()),
-            Self::ByOutput(factors) => {
-                let parts = by_output.as_slice().par_chunks_exact(width).zip(factors);
-                parts.flat_map_iter(|(g, f)| f.solve(g)).collect()
-            }
-            Self::Diagonal(moments, penalty) => {
-                parts.zip(moments).flat_map(|(g, m)| m.precondition(g, *penalty)).collect()
-            }
-        };
-        center_outputs(DMatrix::from_row_slice(outputs, width, &step))
+    /// The inverse Hessian times each of the `gradients`.
+    pub(super) fn solve<const N: usize>(&self, gradients: [&DMatrix<f64>; N]) -> [DMatrix<f64>; N] {
+        let (outputs, width) = gradients[0].shape();
+        let count = if let Self::Full(_) = self { 1 } else { outputs };
+        let mut steps = gradients.map(DMatrix::transpose);
+        let mut parts =
+            steps.each_mut().map(|own| own.as_mut_slice().chunks_mut(outputs * width / count));
+        let parts = (0..count).map(|_| parts.each_mut().map(|own| own.next().unwrap_or_default()));
+        Vec::from_iter(parts).into_par_iter().enumerate().for_each(|(k, mut parts)| match self {
+            Self::Full(factor) => factor.solve(&mut parts),
+            Self::ByOutput(factors) => factors[k].solve(&mut parts),
+            Self::Diagonal(each) => parts.into_iter().for_each(|own| each[k].solve(own)),
+        });
+        steps.map(|own| center_outputs(DMatrix::from_row_slice(outputs, width, own.as_slice())))
     }
 }
 
@@ -190,40 +198,5 @@ impl Rows<'_> {
             }
         }
         Ok(self.penalised(hessian))
-    }
-}
-
-/// The Cholesky factor of a matrix that was scaled to a unit diagonal.
-pub(super) struct Factor {
-    pub(super) cholesky: Cholesky,
-    pub(super) scales: DVector<f64>,
-}
-
-impl Factor {
-    /// Collinear columns make the matrix singular, so its diagonal is raised just above rounding.
-    fn new(matrix: DMatrix<f64>) -> Result<Self> {
-        check::no_overflow(matrix.as_slice())?;
-        let scale =
-            |square: f64| if square >= f64::MIN_POSITIVE { square.sqrt().recip() } else { 1.0 };
-        let scales = matrix.diagonal().map(scale);
-        let factorise = |lift: f64| {
-            let mut scaled = matrix.clone();
-            for (j, column) in scaled.as_mut_slice().chunks_exact_mut(scales.len()).enumerate() {
-                column
-                    .iter_mut()
-                    .zip(scales.as_slice())
-                    .for_each(|(cell, s)| *cell *= s * scales[j]);
-                column[j] += lift;
-            }
-            Cholesky::new(scaled)
-        };
-        let cholesky = [1e-12, 1e-9, 1e-6, 1e-3].into_iter().find_map(factorise);
-        Ok(Self { cholesky: cholesky.ok_or_else(Error::overflow)?, scales })
-    }
-
-    fn solve(&self, b: &[f64]) -> Vec<f64> {
-        let solution =
-            self.cholesky.solve(DMatrix::from_fn(b.len(), 1, |j, _| b[j] * self.scales[j]));
-        solution.iter().zip(&self.scales).map(|(x, scale)| x * scale).collect()
     }
 }

@@ -7,6 +7,7 @@ use std::collections::VecDeque;
 
 use ml_core::nalgebra::DMatrix;
 use ml_core::{Context, Convergence, Result, StopReason, check};
+use ml_linalg::add_scaled;
 
 use super::curvature::{Curvature, Detail};
 use super::objective::{Objective, Point};
@@ -49,7 +50,7 @@ pub(super) fn minimise(
         }
         iterations += 1;
         let step = model.step(&point.gradient);
-        let slope = step.dot(&point.gradient);
+        let slope = dot(&step, &point.gradient);
         if 0.5 * slope.abs() <= tol * point.value {
             // One more step doubles the digits of Newton's method, though the value may not show it.
             let last = objective.at(&point.parameters + step);
@@ -117,6 +118,10 @@ fn backtrack(
     None
 }
 
+fn dot(a: &DMatrix<f64>, b: &DMatrix<f64>) -> f64 {
+    ml_linalg::dot(a.as_slice(), b.as_slice())
+}
+
 /// A curvature and the latest steps taken since it was computed.
 struct Quadratic {
     curvature: Curvature,
@@ -136,7 +141,7 @@ impl Quadratic {
     fn learn(&mut self, from: &Point, to: &Point) {
         self.age += 1;
         let (step, change) = (&to.parameters - &from.parameters, &to.gradient - &from.gradient);
-        let product = step.dot(&change);
+        let product = dot(&step, &change);
         if product > 0.0 {
             if self.history.len() == Self::MEMORY {
                 self.history.pop_front();
@@ -148,20 +153,22 @@ impl Quadratic {
     /// The step to the minimum, by the two-loop recursion.
     fn step(&self, gradient: &DMatrix<f64>) -> DMatrix<f64> {
         let add = |sum: &mut DMatrix<f64>, factor: f64, terms: &DMatrix<f64>| {
-            sum.zip_apply(terms, |sum, term| *sum += factor * term);
+            add_scaled(sum.as_mut_slice(), factor, terms.as_slice());
         };
         let (mut rest, mut shares) = (-gradient, Vec::new());
         for (step, change, product) in self.history.iter().rev() {
-            let share = step.dot(&rest) / product;
+            let share = dot(step, &rest) / product;
             add(&mut rest, -share, change);
             shares.push(share);
         }
-        let mut direction = self.curvature.solve(&rest);
-        if let Some((_, change, product)) = self.history.back() {
-            direction *= product / change.dot(&self.curvature.solve(change));
+        let latest = self.history.back();
+        let [mut direction, image] =
+            self.curvature.solve([&rest, latest.map_or(&rest, |own| &own.1)]);
+        if let Some((_, change, product)) = latest {
+            direction *= product / dot(change, &image);
         }
         for ((step, change, product), share) in self.history.iter().zip(shares.iter().rev()) {
-            let correction = share - change.dot(&direction) / product;
+            let correction = share - dot(change, &direction) / product;
             add(&mut direction, correction, step);
         }
         direction

@@ -3,9 +3,10 @@
 use ml_core::nalgebra::{DMatrix, DVector};
 use ml_core::{Context, Convergence, Result};
 
-use super::curvature::{Curvature, Detail, Factor};
+use super::curvature::{Curvature, Detail};
 use super::objective::{Objective, Point};
 use crate::inference::Uncertainty;
+use crate::precondition::Factor;
 
 pub(super) fn uncertainty(
     objective: &Objective<'_>,
@@ -30,7 +31,7 @@ pub(super) fn uncertainty(
     // At a true maximum, Newton's step vanishes. Where only some rows are separable, it goes on adding
     // about 1 to their margins.
     let drift =
-        objective.predictor(&curvature.solve(&optimum.gradient))?.apply(objective.data.x())?;
+        objective.predictor(&curvature.solve([&optimum.gradient])[0])?.apply(objective.data.x())?;
     Ok(match curvature {
         _ if drift.amax() > 0.25 => Uncertainty::Separable,
         Curvature::Full(factor) => standard_errors(objective, &factor),

@@ -73,6 +73,21 @@ fn the_iterative_solver_also_gets_the_shortest_solution() {
 }
 
 #[test]
+fn the_iterative_solver_tells_like_columns_apart_and_shares_between_equal_ones() {
+    for (gap, alpha) in [(1e-5, 1.0), (1e-3, 0.0), (0.0, 1.0), (0.0, 0.0)] {
+        let unit = if gap > 0.0 { 1.0 } else { 1e-6 };
+        let x = with_twins(2500, 1100, gap)
+            .map_with_location(|_, j, cell| if j == 1 || j == 2 { cell * unit } else { cell });
+        let y = x.column(2) - x.column(1) * f64::from(gap > 0.0) + noise(2500, 1, 6);
+        let learner = Ridge::new().alpha(alpha);
+        let direct = learner.fit(&x, y.as_slice()).unwrap();
+        let iterative = learner.fit(&to_sparse(&x), y.as_slice()).unwrap();
+        assert!(iterative.convergence().unwrap().converged(), "{gap} {alpha}");
+        assert_close(iterative.coefficients().as_slice(), direct.coefficients().as_slice(), 1e-4);
+    }
+}
+
+#[test]
 fn celsius_beside_fahrenheit() {
     let celsius = [0.0, 10.0, 20.0, 30.0];
     let x = DMatrix::from_fn(4, 2, |i, j| [celsius[i], 1.8 * celsius[i] + 32.0][j]);

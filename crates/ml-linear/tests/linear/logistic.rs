@@ -173,3 +173,14 @@ fn a_start_from_a_sample_or_without_the_row_space_ends_at_the_optimum() -> Resul
     }
     Ok(())
 }
+
+#[test]
+fn the_gap_between_two_like_columns_is_found_among_many_sparse_ones() {
+    let x = with_twins(3000, 1400, 1e-5);
+    let chance = noise(3000, 1, 6);
+    let classes = Vec::from_iter((0..3000).map(|i| x[(i, 2)] - x[(i, 1)] + chance[i] > 0.0));
+    let model = LogisticRegression::new().fit(&to_sparse(&x), &classes).unwrap();
+    assert_eq!(model.warnings(), []);
+    let right = model.predict(&x).unwrap().iter().zip(&classes).filter(|(a, b)| a == b).count();
+    assert!(right > 2850 && model.coefficients()[2] > 0.5, "{right}");
+}

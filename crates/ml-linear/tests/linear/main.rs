@@ -35,6 +35,15 @@ fn mostly_zero(nrows: usize, ncols: usize, per_row: usize) -> DMatrix<f64> {
     })
 }
 
+/// Mostly zero, but for its first three columns. Two of those differ by `gap` times their size.
+fn with_twins(nrows: usize, ncols: usize, gap: f64) -> DMatrix<f64> {
+    let full = noise(nrows, 2, 5);
+    mostly_zero(nrows, ncols, 20).map_with_location(|i, j, cell| match j {
+        1 | 2 => 1e6 * (3.0 + full[(i, 0)] + (j - 1) as f64 * gap * full[(i, 1)]),
+        _ => cell,
+    })
+}
+
 /// `x` with its third column in other units, as a time in nanoseconds would be.
 fn with_unit(x: DMatrix<f64>, unit: f64) -> DMatrix<f64> {
     x.map_with_location(|_, j, cell| if j == 2 { cell * unit } else { cell })
