@@ -59,7 +59,7 @@ macro_rules! mlp {
                 /// The most epochs. Raise it if the validation loss is still falling at the end.
                 ///
                 /// The learning rate falls to 0 over the last quarter of those that are run. An epoch draws as
-                /// many rows as there are, so a weighted table takes fewer steps than its copies would.
+                /// many rows as there are, or as their weights stand for, up to 2,048.
                 max_iter: usize = 100,
                 /// Whether validation rows choose the number of epochs; if none, they do from 50
                 /// rows on. Turn it off to run exactly `max_iter` epochs.

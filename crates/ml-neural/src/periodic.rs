@@ -3,7 +3,7 @@
 //!
 //! Each number x gives `OUTPUTS` more: Σₖ aₖ · wave(fₖ x + pₖ), where all a, f and p are learned.
 
-use std::array::from_fn;
+use ml_core::simd::each;
 
 use ml_core::random::Generator;
 use ml_linalg::vectorised;
@@ -47,7 +47,7 @@ pub(crate) struct Waves {
 
 #[inline(always)]
 fn padded(cells: &[f32]) -> Lanes {
-    from_fn(|lane| cells.get(lane).copied().unwrap_or(0.0))
+    each(|lane| cells.get(lane).copied().unwrap_or(0.0))
 }
 
 impl Waves {
@@ -74,10 +74,9 @@ impl Waves {
                         let x = padded(&row[OUTPUTS * count + first..][..len]);
                         let mut sums = [[0.0; LANES]; OUTPUTS];
                         for [frequency, phase, amplitudes @ ..] in group {
-                            let heights: Lanes =
-                                from_fn(|j| wave(frequency[j] * x[j] + phase[j]).0);
+                            let heights: Lanes = each(|j| wave(frequency[j] * x[j] + phase[j]).0);
                             for (sum, amplitude) in sums.iter_mut().zip(amplitudes) {
-                                *sum = from_fn(|j| sum[j] + amplitude[j] * heights[j]);
+                                *sum = each(|j| sum[j] + amplitude[j] * heights[j]);
                             }
                         }
                         for (output, sum) in sums.iter().enumerate() {
@@ -103,7 +102,7 @@ impl Waves {
             let len = LANES.min(count - first);
             let of_row = |(row, slopes): (&[f32], &[f32])| -> (Lanes, [Lanes; OUTPUTS]) {
                 let part = |cells: &[f32], output| padded(&cells[output * count + first..][..len]);
-                (part(row, OUTPUTS), from_fn(|output| part(slopes, output)))
+                (part(row, OUTPUTS), each(|output| part(slopes, output)))
             };
             let cells: Vec<_> =
                 rows.chunks_exact(width).zip(slopes.chunks_exact(width)).map(of_row).collect();

@@ -18,6 +18,10 @@ const FALLING_SHARE: f64 = 0.25;
 const LEAST_ROWS_TO_STOP: usize = 50;
 /// A row that is unusually heavy is drawn for at most this share of the steps, so that the others are learned too.
 const DOMINANT_SHARE: f64 = 0.1;
+/// An epoch has about so many steps, if there are rows enough for them. More rows make larger batches, so more
+/// copies of a row than that would add no steps either.
+const STEPS: usize = 128;
+const LEAST_BATCH: usize = 16;
 /// 1 GiB. Training keeps six numbers for each.
 const MOST_PARAMETERS: usize = 1 << 28;
 
@@ -93,7 +97,11 @@ impl Plan {
             rows: inputs.encode(data.x(), 0..nrows),
             weights: (0..nrows).map(|row| data.weight(row)).collect(),
             objective,
-            batch_size: self.batch_size.unwrap_or((nrows / 128).next_power_of_two().clamp(16, 256)),
+            draws_per_row: (data.total_weight().min((STEPS * LEAST_BATCH) as f64) / nrows as f64)
+                .max(1.0),
+            batch_size: self
+                .batch_size
+                .unwrap_or((nrows / STEPS).next_power_of_two().clamp(LEAST_BATCH, 256)),
             learning_rate: self.learning_rate as f32,
             weight_decay: self.weight_decay as f32,
             dropout: self.dropout as f32,

@@ -26,6 +26,8 @@ pub(crate) struct Task<'a> {
     pub rows: Rows,
     pub weights: Vec<f64>,
     pub objective: Objective<'a>,
+    /// How many rows an epoch draws for each that there is, at least 1.
+    pub draws_per_row: f64,
     pub batch_size: usize,
     pub learning_rate: f32,
     pub weight_decay: f32,
@@ -55,11 +57,12 @@ impl<'a> Run<'a> {
         Self { task, parameters, average, gradient, adam, steps, generator, batch, trace }
     }
 
-    /// As many rows as there are, in random order, each as often as its weight asks (systematic sampling). A heavy
+    /// The rows of an epoch, in random order, each as often as its weight asks (systematic sampling). A heavy
     /// row thus gives many usual steps, and not one that swamps Adam's memory.
     fn draw(&mut self, rows: &[u32]) -> Vec<u32> {
         let weight = |row: u32| self.task.weights[row as usize];
-        let unit = rows.iter().map(|&row| weight(row)).sum::<f64>() / rows.len() as f64;
+        let unit = rows.iter().map(|&row| weight(row)).sum::<f64>()
+            / (rows.len() as f64 * self.task.draws_per_row);
         let (mut reached, mut drawn) = (self.generator.random_range(0.001..0.999), Vec::new());
         for &row in rows {
             reached += weight(row) / unit;

@@ -81,3 +81,16 @@ fn weights_set_the_shares_and_one_heavy_row_leaves_the_rest_learned() -> Result<
     assert!(ml_testkit::r2_beside_heavy_row(&regressor(), 7, 1e9)? > 0.97);
     Ok(())
 }
+
+#[test]
+fn a_few_weighted_rows_are_learned_as_well_as_their_copies() -> Result<()> {
+    let weighted = Problem::new(1, 40, 2, 2).weighted(vec![20.0; 40]);
+    let error = |problem: &Problem| {
+        let learner = regressor().early_stopping(false).max_iter(10);
+        let found = learner.learn(&problem.regression(), &Context::new())?.predict(&weighted.x)?;
+        Ok::<f64, Error>(found.iter().zip(&weighted.numbers).map(|(a, b)| (a - b).powi(2)).sum())
+    };
+    let (own, of_copies) = (error(&weighted)?, error(&weighted.as_copies())?);
+    assert!(own < 1.5 * of_copies, "{own} {of_copies}");
+    Ok(())
+}
