@@ -28,7 +28,7 @@ impl Design<'_> {
     /// A loss summed over all rows, and its gradient by the `parameters`, which are outputs × columns.
     ///
     /// `loss` gets some rows and their column-major scores, rows × outputs. It returns their loss and
-    /// replaces each score by the derivative.
+    /// replaces each score by the derivative. Sparse features must have no extra columns.
     pub fn loss_and_gradient(
         &self,
         parameters: &DMatrix<f64>,

@@ -8,6 +8,9 @@ use rand::seq::index;
 
 use crate::passes::ColumnMoments;
 
+/// The most cells in the factors of all outputs.
+pub(crate) const MOST_CELLS: usize = 1 << 24;
+
 /// The columns that most rows fill, if they are few among many, as a table's numbers are beside its terms and
 /// indicators. They may be so nearly collinear that a solver which took them one by one would see nothing left to gain.
 pub(crate) struct FullColumns {
@@ -16,16 +19,17 @@ pub(crate) struct FullColumns {
 }
 
 impl FullColumns {
-    pub(crate) fn of(design: &Design<'_>) -> Option<Self> {
+    /// Each of so many `outputs` will hold a factor of them.
+    pub(crate) fn of(design: &Design<'_>, outputs: usize) -> Option<Self> {
         const SAMPLE: usize = 64;
-        const MOST: usize = 256;
+        let most = (MOST_CELLS / outputs).isqrt().min(256);
         let (nrows, mut counts) = (design.nrows(), vec![0_usize; design.ncols()]);
         let sample = index::sample(&mut random::stream(0, 0), nrows, nrows.min(SAMPLE));
         for row in sample.iter() {
             design.for_each_stored(row, |j, cell| counts[j] += usize::from(cell != 0.0));
         }
         let columns = Vec::from_iter(design.features().filter(|&j| 2 * counts[j] > sample.len()));
-        (2..=MOST).contains(&columns.len()).then_some(())?;
+        (2..=most).contains(&columns.len()).then_some(())?;
         let mut places = vec![None; design.ncols()];
         (0_u16..).zip(&columns).for_each(|(place, &j)| places[j] = Some(place));
         let cells = matrix_by_blocks(nrows, columns.len(), 1024, |rows, out| {
@@ -60,7 +64,8 @@ impl Preconditioner {
         let block = |FullColumns { columns, cells }: &FullColumns| {
             let means = columns.iter().map(|&j| moments.means[j]).collect();
             let mut gram = Design::shifted(cells.into(), means).gram(weights);
-            gram.set_diagonal(&gram.diagonal().add_scalar(penalty));
+            // The lift keeps rounding, along columns that are exactly collinear, from passing for a gradient.
+            gram.set_diagonal(&gram.diagonal().map(|square| square * (1.0 + 1e-7) + penalty));
             Ok::<_, Error>((columns.clone(), Factor::new(gram)?))
         };
         Ok(Self { block: full.map(block).transpose()?, moments, penalty })

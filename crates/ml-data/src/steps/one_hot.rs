@@ -268,7 +268,9 @@ impl OneHotModel {
     #[doc(hidden)]
     pub fn scaled_to_sparse(&self, scaler: &ScalerModel, x: Features<'_>) -> Result<OwnedFeatures> {
         x.check_width(scaler.n_features())?;
-        self.sparse_of_dense(x, |j, cell| scaler.scaled(j, cell))
+        let output = self.sparse_of_dense(x, |j, cell| scaler.scaled(j, cell))?;
+        output.view().check_finite_or_missing().map_err(|_| Error::overflow())?;
+        Ok(output)
     }
 
     /// Each cell first passes through `map`, given its column.

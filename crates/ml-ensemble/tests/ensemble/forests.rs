@@ -127,7 +127,7 @@ fn a_shift_that_fills_the_columns_changes_no_tree() -> Result<()> {
         let mut problem = Problem::new(seed, nrows, 11, n_classes).weighted(weights);
         problem.x = problem.x.map_with_location(|i, j, cell| match (i + 3 * j) % 50 {
             0 if j % 2 == 0 => f64::NAN,
-            1..4 => (cell * 16.0).round() / 16.0,
+            own if own < 4 + 5 * (j % 2) => (cell * 16.0).round() / 16.0,
             _ => 0.0,
         });
         let outputs = |problem: &Problem| -> Result<Vec<f64>> {

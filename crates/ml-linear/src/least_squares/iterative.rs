@@ -15,7 +15,7 @@ pub(super) fn solve(
 ) -> Result<Solution> {
     let moments = ColumnMoments::new(&problem.design, problem.weights);
     check::no_overflow(moments.squares.iter().chain(&moments.means))?;
-    let full = FullColumns::of(&problem.design);
+    let full = FullColumns::of(&problem.design, 1);
     let scaled =
         Preconditioner::new(moments.clone(), problem.weights, full.as_ref(), settings.alpha)?;
     let unscaled =

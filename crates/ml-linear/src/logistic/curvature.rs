@@ -8,13 +8,12 @@ use rayon::prelude::*;
 
 use super::objective::{Objective, center_outputs};
 use crate::passes::ColumnMoments;
-use crate::precondition::{Factor, FullColumns, Preconditioner};
+use crate::precondition::{Factor, FullColumns, MOST_CELLS, Preconditioner};
 
 /// The most parameters whose whole Hessian is factorised.
 const MOST_PARAMETERS: usize = 1200;
-/// The most dense columns for which each output has a factor, and the most cells of them all.
+/// The most dense columns for which each output has a factor.
 const MOST_DENSE_WIDTH: usize = 2100;
-const MOST_CELLS: usize = 1 << 24;
 
 /// Which second derivatives are kept.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -87,26 +86,18 @@ impl Curvature {
                 Self::ByOutput(outputs.map(block).collect::<Result<_>>()?)
             }
             Detail::Diagonal => {
-                let full = FullColumns::of(&objective.design);
+                let full = FullColumns::of(&objective.design, objective.outputs);
+                let penalty = objective.penalty;
                 let preconditioner = |k| {
+                    context.check()?;
                     let weights = rows.weights(|i| rows.variance(i, k));
                     let moments = ColumnMoments::new(&objective.design, Some(&weights));
                     check::no_overflow(&moments.squares)?;
                     // Unscaled steps stay in the span of the rows, where wide data has far less to learn.
                     if objective.design.ncols() > weights.len() && moments.are_alike() {
-                        Preconditioner::new(
-                            moments.without_scaling(),
-                            None,
-                            None,
-                            objective.penalty,
-                        )
+                        Preconditioner::new(moments.without_scaling(), None, None, penalty)
                     } else {
-                        Preconditioner::new(
-                            moments,
-                            Some(&weights),
-                            full.as_ref(),
-                            objective.penalty,
-                        )
+                        Preconditioner::new(moments, Some(&weights), full.as_ref(), penalty)
                     }
                 };
                 Self::Diagonal(outputs.map(preconditioner).collect::<Result<_>>()?)

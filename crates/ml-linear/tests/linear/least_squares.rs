@@ -88,6 +88,25 @@ fn the_iterative_solver_tells_like_columns_apart_and_shares_between_equal_ones()
 }
 
 #[test]
+fn the_iterative_solver_takes_a_total_beside_its_parts() {
+    for (seed, alpha, unit) in (0..4).flat_map(|seed| [(seed, 0.0, 1.0), (seed, 1.0, 1e8)]) {
+        let parts = noise(2500, 2, seed).map(|cell| unit * (20.0 * cell).round());
+        let x = mostly_zero(2500, 1010, 20).map_with_location(|i, j, cell| match j {
+            0 | 1 => parts[(i, j)],
+            2 => parts.row(i).sum(),
+            _ => cell,
+        });
+        let y = x.column(2) * (0.1 / unit) + noise(2500, 1, 6);
+        let model = Ridge::new().alpha(alpha).fit(&to_sparse(&x), y.as_slice()).unwrap();
+        assert!(model.convergence().unwrap().converged(), "{seed} {alpha}");
+        let slopes = residuals(&model, &x, y.as_slice(), &[1.0; 2500]);
+        assert_stationary(&x, &slopes, model.coefficients(), alpha, 1e-7);
+        let found = model.coefficients().columns(0, 3) * unit;
+        assert!(found.amax() < 0.11, "{seed} {alpha} {found}");
+    }
+}
+
+#[test]
 fn celsius_beside_fahrenheit() {
     let celsius = [0.0, 10.0, 20.0, 30.0];
     let x = DMatrix::from_fn(4, 2, |i, j| [celsius[i], 1.8 * celsius[i] + 32.0][j]);

@@ -203,7 +203,10 @@ impl Gathered {
 
     fn into_column(self, name: &str) -> Option<Column> {
         match self {
-            Self::Floats(numbers) => Some(Column::of(name, Cells::Numbers(numbers))),
+            Self::Floats(mut numbers) => {
+                numbers.shrink_to_fit();
+                Some(Column::of(name, Cells::Numbers(numbers)))
+            }
             Self::Written(cells, is_typed) => {
                 let mut column = Column::of(name, Cells::Written(cells.finish()));
                 column.hints.mark = is_typed.then_some(DecimalMark::Point);

@@ -12,7 +12,9 @@ use super::problem::Problem;
 use super::vector::{LANES, Lanes, Vector};
 use crate::engine::column::{Column, deal};
 
-/// The dense number columns, row after row. A threshold is a value, and finding its code would cost more than the cut.
+/// The number columns, row after row. A threshold is a value, and finding its code would cost more than the cut.
+///
+/// Those that are mostly zero are left out, so that this takes memory in proportion to a sparse input.
 pub(super) struct Values {
     /// The place of each feature in a row, if it has one.
     places: Vec<Option<u32>>,
@@ -23,14 +25,19 @@ pub(super) struct Values {
 
 impl Values {
     pub(super) fn new(columns: &[Column], nrows: usize) -> Self {
+        let is_full = |column: &Column| {
+            let mut stored = (0..nrows).filter(|&row| column.low_of_row(row) != 0.0);
+            !column.is_category && column.sparse_rows().is_none() && stored.nth(nrows / 4).is_some()
+        };
+        let are_full: Vec<_> = columns.par_iter().map(is_full).collect();
         let mut held = Vec::new();
-        let place = |column| {
-            (Column::sparse_rows(column).is_none() && !column.is_category).then(|| {
+        let place = |(column, is_full): (_, bool)| {
+            is_full.then(|| {
                 held.push(column);
                 held.len() as u32 - 1
             })
         };
-        let places = columns.iter().map(place).collect();
+        let places = columns.iter().zip(are_full).map(place).collect();
         let width = held.len();
         let (mut cells, height) = (on_huge_pages(vec![0.0; nrows * width]), 64);
         let fill = |(block, cells): (usize, &mut [f64])| {

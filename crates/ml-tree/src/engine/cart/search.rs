@@ -76,12 +76,13 @@ impl Searcher {
         drawn.clear();
         if let Some(values) = values {
             in_lanes.extend(features.iter().filter(|&&own| values.place(own).is_some()));
-            drawer.search(problem, (values, seed), in_lanes, drawn);
         } else if Counter::suits(problem) {
             in_lanes.extend(features.iter().filter(|&&own| Counter::takes(&columns[own as usize])));
-            if !in_lanes.is_empty() {
-                counter.search(problem, columns, in_lanes, boundaries);
-            }
+        }
+        match values {
+            _ if in_lanes.is_empty() => {}
+            Some(values) => drawer.search(problem, (values, seed), in_lanes, drawn),
+            None => counter.search(problem, columns, in_lanes, boundaries),
         }
         let mut done = 0;
         for &feature in features {
@@ -133,7 +134,7 @@ impl Searcher {
         excess as f64 * problem.node.risk / problem.node.total[COUNT]
     }
 
-    /// A sparse column's cut at a random threshold.
+    /// The cut at a random threshold of a column that is mostly zero.
     fn cut_at_random<C: Criterion>(
         &mut self,
         problem: &Problem<'_, C>,
