@@ -23,18 +23,24 @@ pub(super) struct Descent {
 }
 
 impl Descent {
-    /// Calls `visit` with each tree, in order, and the leaf that each row reaches in it.
+    /// Calls `visit` with each tree, in order, and the leaf that each row reaches in it. Rows begin at the root,
+    /// unless `start` gives them other nodes of that tree.
     pub(super) fn run<K: Key>(
         &mut self,
         layout: &Layout<K>,
         trees: Range<usize>,
         keys: Keys<'_, K>,
+        start: &dyn Fn(usize, &mut [u32]),
         visit: &mut dyn FnMut(usize, &[u32]),
     ) {
         let together = (WALKS / keys.height).max(1);
         self.leaves.resize(together * keys.height, 0);
         for first in trees.clone().step_by(together) {
             let group = first..trees.end.min(first + together);
+            self.leaves.fill(0);
+            for (tree, nodes) in group.clone().zip(self.leaves.chunks_exact_mut(keys.height)) {
+                start(tree, nodes);
+            }
             if layout.sets.is_empty() {
                 self.walk::<K, false>(layout, group.clone(), keys);
             } else {
@@ -54,14 +60,16 @@ impl Descent {
         keys: Keys<'_, K>,
     ) {
         let n_trees = trees.len();
-        let all_steps = layout.roots[trees.start] as usize..layout.roots[trees.end] as usize;
+        let all_steps = layout.roots[trees.start] as usize..layout.roots[trees.end] as usize - 1;
         if keys.will_visit_most_of(all_steps.len()) {
             warm(&layout.steps[all_steps], |step| step.next.into());
         }
         self.walks.clear();
         self.walks.reserve(n_trees * keys.nrows);
         for (start, &root) in (0..).step_by(keys.height).zip(&layout.roots[trees]) {
-            self.walks.extend((start..start + keys.nrows as u32).map(|place| (place, root)));
+            let places = start as u32..(start + keys.nrows) as u32;
+            let nodes = &self.leaves[start..];
+            self.walks.extend(places.zip(nodes).map(|(place, node)| (place, root + node)));
         }
         let (steps, leaves) = (layout.steps.as_slice(), self.leaves.as_mut_slice());
         let follow = |(place, index): (u32, u32)| {
@@ -73,7 +81,7 @@ impl Descent {
             } else {
                 key > step.operand
             };
-            step.next + u32::from(passes)
+            step.next ^ u32::from(passes)
         };
         let mut walks = self.walks.as_mut_slice();
         while !walks.is_empty() {

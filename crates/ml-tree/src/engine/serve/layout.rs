@@ -1,14 +1,12 @@
 //! Trees laid out for prediction: small nodes with adjacent children, all in one array.
 
-use std::collections::VecDeque;
-
 use super::keys::{Key, Keyed, Reading, Slot};
 use crate::engine::{Node, Question, Tree};
 
 /// Marks the slot of a step that asks about categories.
 pub(super) const CATEGORY: u32 = 1 << 31;
 
-/// A row moves on to step `next`, or to the one after it if it passes the test.
+/// A row moves on to step `next`, or to its sibling `next ^ 1` if it passes the test.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Step<K> {
     /// The key to exceed, the index of the set to be in, or a leaf's number in its tree.
@@ -54,7 +52,8 @@ pub(super) struct Layout<K> {
     /// In order, and never empty.
     pub slots: Vec<Slot>,
     pub steps: Vec<Step<K>>,
-    /// The first step of each tree, and the end of the last.
+    /// The first step of each tree, and where another would start. A tree's nodes keep their order. Its root is at an
+    /// odd place, so that siblings differ in the last bit alone.
     pub roots: Vec<u32>,
     pub sets: Vec<CodeSet>,
 }
@@ -84,43 +83,36 @@ impl<K: Key> Layout<K> {
         for (number, slot) in (0..).zip(&slots).skip(1) {
             numbers[slot.0 as usize][slot.1 as usize] = number;
         }
-        let steps = Vec::with_capacity(trees.iter().map(|tree| tree.nodes.len()).sum());
-        let mut layout = Self { slots, steps, roots: vec![0], sets: Vec::new() };
+        let steps = Vec::with_capacity(trees.iter().map(|tree| tree.nodes.len() + 1).sum());
+        let mut layout = Self { slots, steps, roots: vec![1], sets: Vec::new() };
         trees.iter().for_each(|tree| layout.push::<F>(tree, &numbers));
         layout
     }
 
     fn push<F: Keyed<Key = K>>(&mut self, tree: &Tree, numbers: &[[u32; 4]]) {
-        let links = tree.links();
-        let mut waiting = VecDeque::from([0]);
-        while let Some(index) = waiting.pop_front() {
-            let (node, link) = (&tree.nodes[index], links[index]);
-            let Node::Split { question, .. } = node else {
-                self.steps.push(Step {
-                    operand: K::from_index(link as u32),
-                    slot: 0,
-                    next: self.steps.len() as u32,
-                });
-                continue;
-            };
+        let root = self.steps.len() as u32 + 1;
+        self.steps.push(Step { operand: K::MISSING, slot: 0, next: 0 });
+        for ((here, node), link) in (root..).zip(&tree.nodes).zip(tree.links()) {
             let slot = slot_of(node).map_or(0, |slot| numbers[slot.0 as usize][slot.1 as usize]);
-            // The child that missing values go to comes first.
-            let (operand, slot, children) = match *question {
-                Question::AtMost { threshold, missing_left: true } => {
-                    (F::key_at_most(threshold), slot, [link, link + 1])
-                }
-                Question::AtMost { threshold, missing_left: false } => {
-                    (!F::key_at_most(threshold) - K::from_index(1), slot, [link + 1, link])
-                }
-                Question::OneOf(ref codes) => {
-                    self.sets.push(CodeSet::new(codes));
-                    (K::from_index(self.sets.len() as u32 - 1), slot | CATEGORY, [link + 1, link])
-                }
+            let left = root + link as u32;
+            // `next` is the child that missing values go to.
+            let (operand, slot, next) = match node {
+                Node::Leaf(_) | Node::LeafWithoutWeight => (K::from_index(link as u32), slot, here),
+                Node::Split { question, .. } => match *question {
+                    Question::AtMost { threshold, missing_left: true } => {
+                        (F::key_at_most(threshold), slot, left)
+                    }
+                    Question::AtMost { threshold, missing_left: false } => {
+                        (!F::key_at_most(threshold) - K::from_index(1), slot, left + 1)
+                    }
+                    Question::OneOf(ref codes) => {
+                        self.sets.push(CodeSet::new(codes));
+                        (K::from_index(self.sets.len() as u32 - 1), slot | CATEGORY, left + 1)
+                    }
+                },
             };
-            let next = (self.steps.len() + 1 + waiting.len()) as u32;
             self.steps.push(Step { operand, slot, next });
-            waiting.extend(children);
         }
-        self.roots.push(self.steps.len() as u32);
+        self.roots.push(self.steps.len() as u32 + 1);
     }
 }

@@ -18,6 +18,7 @@ use serde::{Deserialize, Serialize};
 use self::descend::Descent;
 use self::keys::{Block, Keyed};
 use self::layout::Layout;
+use self::ranks::HEIGHT;
 use self::sweep::Sweep;
 use super::{LeafTarget, Tree};
 
@@ -60,7 +61,9 @@ pub struct TreeSum {
     #[serde(skip)]
     double: OnceLock<Layout<i64>>,
     #[serde(skip)]
-    sweep: OnceLock<Option<Sweep>>,
+    whole: OnceLock<Option<Sweep>>,
+    #[serde(skip)]
+    tops: OnceLock<Option<Sweep>>,
 }
 
 #[derive(Deserialize)]
@@ -101,8 +104,8 @@ impl TreeSum {
             bound += values.iter().fold(0.0, |most, value| value.abs().max(most));
         }
         check::no_overflow([&bound])?;
-        let (single, double, sweep) = Default::default();
-        Ok(Self { n_features, baseline, trees, single, double, sweep })
+        let (single, double, whole, tops) = Default::default();
+        Ok(Self { n_features, baseline, trees, single, double, whole, tops })
     }
 
     /// The number of feature columns.
@@ -182,25 +185,38 @@ impl TreeSum {
         let add = |tree, leaves: &[u32], first: usize, sums: &mut [f64]| {
             self.add_leaves(tree, leaves, |at| counts(tree, first + at), sums);
         };
-        if Sweep::may_pay(trees.len(), x.nrows())
-            && let Some(sweep) = self.sweep.get_or_init(|| Sweep::new(&self.trees))
-        {
-            let height = sweep.height(x.nrows());
-            let room =
-                || (ranks::Block::new(x, &sweep.features, sweep.n_slots, height), vec![0; height]);
-            return self.by_blocks(sums, height, room, |(block, leaves), rows, sums| {
-                let keys = (block.load(rows.clone()), rows.len());
-                sweep.run(trees.clone(), keys, leaves, &mut |tree, own| {
-                    add(tree, own, rows.start, sums)
-                });
+        let sweeps = Sweep::may_pay(trees.len(), x.nrows());
+        if sweeps && let Some(sweep) = self.whole.get_or_init(|| Sweep::whole(&self.trees)) {
+            let room = || (sweep.block(x), [0; HEIGHT]);
+            return self.by_blocks(sums, HEIGHT, room, |(block, leaves), rows, sums| {
+                block.load(rows.clone());
+                for tree in trees.clone() {
+                    sweep.run(tree, &block.keys, leaves);
+                    add(tree, &leaves[..rows.len()], rows.start, sums);
+                }
             });
         }
         let layout = layout.get_or_init(|| Layout::new::<F>(&self.trees));
         let height = Block::<F>::height(&layout.slots, x.nrows());
-        let room = || (Block::new(x, &layout.slots, height), Descent::default());
-        self.by_blocks(sums, height, room, |(block, descent), rows, sums| {
+        let tops = (sweeps && height >= HEIGHT)
+            .then(|| self.tops.get_or_init(|| Sweep::tops(&self.trees)).as_ref())
+            .flatten();
+        let room = || {
+            let ranked = (0..height / HEIGHT).filter_map(|_| Some(tops?.block(x)));
+            (Block::new(x, &layout.slots, height), Vec::from_iter(ranked), Descent::default())
+        };
+        self.by_blocks(sums, height, room, |(block, ranked, descent), rows, sums| {
             let keys = block.load(rows.clone());
-            descent.run(layout, trees.clone(), keys, &mut |tree, leaves| {
+            for (own, first) in ranked.iter_mut().zip(rows.clone().step_by(HEIGHT)) {
+                own.load(first..rows.end.min(first + HEIGHT));
+            }
+            let start = |tree, nodes: &mut [u32]| {
+                let Some(tops) = tops else { return };
+                for (own, nodes) in ranked.iter().zip(nodes.as_chunks_mut().0) {
+                    tops.run(tree, &own.keys, nodes);
+                }
+            };
+            descent.run(layout, trees.clone(), keys, &start, &mut |tree, leaves| {
                 if keys.will_visit_most_of(self.trees[tree].values.len()) {
                     warm(&self.trees[tree].values, |value| value.to_bits());
                 }

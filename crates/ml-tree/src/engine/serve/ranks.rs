@@ -10,6 +10,13 @@ use ml_core::{Float, Matrix, sparse_row};
 
 /// The searches that run side by side.
 const ABREAST: usize = 8;
+/// The rows of a block.
+pub(super) const HEIGHT: usize = 256;
+
+/// One slot's keys for a block of rows. No vector of them straddles two cache lines.
+#[derive(Clone)]
+#[repr(align(64))]
+pub(super) struct Keys(pub [u16; HEIGHT]);
 
 /// A feature that some split asks about.
 #[derive(Debug, Clone)]
@@ -53,54 +60,42 @@ impl Ranked {
     }
 }
 
-/// The keys of a block of rows, slot after slot.
+/// The keys of a block of rows.
 pub(super) struct Block<'a, F: Float> {
     x: Matrix<'a, F>,
     features: &'a [Ranked],
-    height: usize,
-    keys: Vec<u16>,
-    values: Vec<f64>,
+    pub keys: Vec<Keys>,
     /// The sparse rows whose keys have replaced those of zero.
     loaded: Range<usize>,
 }
 
 impl<'a, F: Float> Block<'a, F> {
-    /// `height` is a multiple of [`ABREAST`].
-    pub(super) fn new(
-        x: Matrix<'a, F>,
-        features: &'a [Ranked],
-        n_slots: usize,
-        height: usize,
-    ) -> Self {
-        let mut keys = vec![0; n_slots * height];
+    pub(super) fn new(x: Matrix<'a, F>, features: &'a [Ranked], n_slots: usize) -> Self {
+        let mut keys = vec![Keys([0; HEIGHT]); n_slots];
         for own in features.iter().filter(|_| matches!(x, Matrix::Sparse(_))) {
             let zero = own.rank(0.0);
-            own.tables
-                .iter()
-                .for_each(|(slot, table)| keys[slot * height..][..height].fill(table[zero]));
+            own.tables.iter().for_each(|(slot, table)| keys[*slot].0.fill(table[zero]));
         }
-        Self { x, features, height, keys, values: vec![0.0; height], loaded: 0..0 }
+        Self { x, features, keys, loaded: 0..0 }
     }
 
-    pub(super) fn load(&mut self, rows: Range<usize>) -> &[u16] {
+    pub(super) fn load(&mut self, rows: Range<usize>) {
         let Matrix::Dense(x) = self.x else {
             let previous = std::mem::replace(&mut self.loaded, rows.clone());
             self.scatter(previous, |_| 0.0);
-            self.scatter(rows, |value| value);
-            return &self.keys;
+            return self.scatter(rows, |value| value);
         };
-        let values = &mut self.values[..rows.len().next_multiple_of(ABREAST)];
+        let values = &mut [0.0; HEIGHT][..rows.len().next_multiple_of(ABREAST)];
         for own in self.features {
             x.copy_column(own.feature, rows.clone(), &mut values[..rows.len()]);
             for (part, &values) in values.as_chunks::<ABREAST>().0.iter().enumerate() {
                 let ranks = own.ranks(values);
                 for (slot, table) in &own.tables {
-                    let keys = &mut self.keys[slot * self.height + part * ABREAST..][..ABREAST];
+                    let keys = &mut self.keys[*slot].0[part * ABREAST..][..ABREAST];
                     keys.iter_mut().zip(ranks).for_each(|(key, rank)| *key = table[rank]);
                 }
             }
         }
-        &self.keys
     }
 
     fn scatter(&mut self, rows: Range<usize>, written: impl Fn(f64) -> f64) {
@@ -114,7 +109,7 @@ impl<'a, F: Float> Block<'a, F> {
                 };
                 let rank = self.features[index].rank(written(value.to_f64()));
                 for (slot, table) in &self.features[index].tables {
-                    self.keys[slot * self.height + at] = table[rank];
+                    self.keys[*slot].0[at] = table[rank];
                 }
             }
         }

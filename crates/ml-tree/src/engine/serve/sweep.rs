@@ -1,20 +1,20 @@
-//! Putting every split of a small tree to every row, which vectorises without gathers.
+//! Putting every split of a small tree, or of the top of a large one, to every row. That vectorises without gathers.
 //!
-//! Leaves are numbered from left to right, and a row's place is the first leaf that it can still reach. So only a
-//! row that goes right moves.
+//! The nodes where a sweep ends are numbered from left to right, and a row's place is the first that it can still
+//! reach. So only a row that goes right moves.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 
+use ml_core::{Float, Matrix};
 use pulp::{Arch, Simd, WithSimd};
 
-use super::ranks::Ranked;
+use super::ranks::{Block, HEIGHT, Keys, Ranked};
 use crate::engine::{Node, Question, Tree};
 
-/// The rows that are held in registers.
-const LANES: usize = 128;
 /// Sweeping beats walking up to this many splits in a tree, for each key that a vector holds.
 const SPLITS_PER_LANE: usize = 24;
+/// One step of one row's walk costs as much as putting a split to this many vectors of rows.
+const VECTORS_PER_STEP: usize = 4;
 /// Ranking the cells does not pay for fewer.
 const FEWEST_TREES: usize = 8;
 const FEWEST_ROWS: usize = 48;
@@ -33,9 +33,9 @@ struct Split {
 /// Trees laid out for sweeping.
 #[derive(Debug, Clone)]
 pub(super) struct Sweep {
-    pub features: Vec<Ranked>,
-    pub n_slots: usize,
-    /// For each tree its splits, parents first, and the number of the leaf at each place.
+    features: Vec<Ranked>,
+    n_slots: usize,
+    /// For each tree its splits, parents first, and what a row that ends at each place is told.
     trees: Vec<(Vec<Split>, Vec<u32>)>,
 }
 
@@ -48,14 +48,33 @@ struct Tables {
     of_sets: (usize, u32),
 }
 
-struct KeysPerVector;
-
-impl WithSimd for KeysPerVector {
-    type Output = usize;
-
-    fn with_simd<S: Simd>(self, _: S) -> usize {
-        size_of::<S::u64s>() / size_of::<u16>()
+fn keys_per_vector() -> usize {
+    struct Query;
+    impl WithSimd for Query {
+        type Output = usize;
+        fn with_simd<S: Simd>(self, _: S) -> usize {
+            size_of::<S::u64s>() / size_of::<u16>()
+        }
     }
+    Arch::new().dispatch(Query)
+}
+
+/// The splits that enough of the training rows reached for a sweep to pay, in order.
+fn busy_splits(tree: &Tree) -> Vec<usize> {
+    let (links, mut shares) = (tree.links(), vec![0.0; tree.nodes.len()]);
+    for (index, node) in tree.nodes.iter().enumerate().rev() {
+        shares[index] = match *node {
+            Node::Split { .. } => shares[links[index]] + shares[links[index] + 1],
+            Node::Leaf(share) => f64::from(share),
+            Node::LeafWithoutWeight => 1.0,
+        };
+    }
+    let least = shares[0] / (VECTORS_PER_STEP * keys_per_vector()) as f64;
+    splits(tree).filter(|&index| shares[index] > least).collect()
+}
+
+fn splits(tree: &Tree) -> impl Iterator<Item = usize> {
+    (0..tree.nodes.len()).filter(|&index| !tree.nodes[index].is_leaf())
 }
 
 impl Sweep {
@@ -63,16 +82,30 @@ impl Sweep {
         n_trees >= FEWEST_TREES && nrows >= FEWEST_ROWS
     }
 
-    /// `None` if the `trees` are too large for it.
-    pub(super) fn new(trees: &[Tree]) -> Option<Self> {
-        let most_leaves = SPLITS_PER_LANE * Arch::new().dispatch(KeysPerVector);
-        let leaves = || trees.iter().map(Tree::n_leaves);
-        if leaves().sum::<usize>() > most_leaves * trees.len() || leaves().max()? > u16::MAX.into()
-        {
+    /// A sweep that gives the numbers of leaves. `None` if the `trees` are too large for it.
+    pub(super) fn whole(trees: &[Tree]) -> Option<Self> {
+        let n_leaves: usize = trees.iter().map(Tree::n_leaves).sum();
+        if n_leaves > SPLITS_PER_LANE * keys_per_vector() * trees.len() {
             return None;
         }
+        let mut sweep = Self::new(trees, |tree| splits(tree).collect())?;
+        for (tree, (_, ends)) in trees.iter().zip(&mut sweep.trees) {
+            let links = tree.links();
+            ends.iter_mut().for_each(|end| *end = links[*end as usize] as u32);
+        }
+        Some(sweep)
+    }
+
+    /// A sweep that gives the indices of nodes, from which it is quicker to walk on.
+    pub(super) fn tops(trees: &[Tree]) -> Option<Self> {
+        Self::new(trees, busy_splits)
+    }
+
+    /// The `chosen` splits of a tree are in order, and include the parent of each.
+    fn new(trees: &[Tree], chosen: fn(&Tree) -> Vec<usize>) -> Option<Self> {
+        let chosen: Vec<_> = trees.iter().map(|tree| (tree, chosen(tree))).collect();
         let mut marks = BTreeMap::<u32, Vec<f64>>::new();
-        for node in trees.iter().flat_map(|tree| &tree.nodes) {
+        for node in chosen.iter().flat_map(|(tree, own)| own.iter().map(|&at| &tree.nodes[at])) {
             let Node::Split { feature, question } = node else { continue };
             let own = marks.entry(*feature).or_default();
             match question {
@@ -87,31 +120,34 @@ impl Sweep {
         let mut sweep = Self { features: features.collect(), n_slots: 0, trees: Vec::new() };
         let (mut tables, mut room) =
             (vec![Tables::default(); sweep.features.len()], MOST_TABLE_KEYS);
-        trees.iter().try_for_each(|tree| sweep.push(tree, &mut tables, &mut room))?;
+        chosen.iter().try_for_each(|(tree, own)| sweep.push(tree, own, &mut tables, &mut room))?;
         Some(sweep)
     }
 
-    fn push(&mut self, tree: &Tree, tables: &mut [Tables], room: &mut usize) -> Option<()> {
+    fn push(
+        &mut self,
+        tree: &Tree,
+        chosen: &[usize],
+        tables: &mut [Tables],
+        room: &mut usize,
+    ) -> Option<()> {
         let (links, mut sizes) = (tree.links(), vec![1_u16; tree.nodes.len()]);
-        for (index, node) in tree.nodes.iter().enumerate().rev() {
-            if let Node::Split { .. } = node {
-                sizes[index] = sizes[links[index]] + sizes[links[index] + 1];
-            }
+        for &index in chosen.iter().rev() {
+            sizes[index] = sizes[links[index]].checked_add(sizes[links[index] + 1])?;
         }
-        let (mut places, mut splits) = (vec![0; sizes.len()], Vec::with_capacity(sizes.len() / 2));
-        let mut numbers = vec![0; tree.n_leaves()];
-        for (index, (node, &link)) in tree.nodes.iter().zip(&links).enumerate() {
-            let here = places[index];
-            let Node::Split { feature, question } = node else {
-                numbers[usize::from(here)] = link as u32;
-                continue;
-            };
-            (places[link], places[link + 1]) = (here, here + sizes[link]);
+        let (mut places, mut splits) = (vec![0; sizes.len()], Vec::with_capacity(chosen.len()));
+        let mut ends = vec![0; chosen.len() + 1];
+        for &index in chosen {
+            let Node::Split { feature, question } = &tree.nodes[index] else { continue };
+            let (here, left) = (places[index], links[index]);
+            let right = here + sizes[left];
+            (places[left], places[left + 1]) = (here, right);
+            (ends[usize::from(here)], ends[usize::from(right)]) = (left as u32, left as u32 + 1);
             let at = self.features.partition_point(|own| own.feature < *feature as usize);
             let (slot, mask, most) = self.test(at, question, &mut tables[at], room)?;
-            splits.push(Split { slot: slot as u32, mask, most, here, right: places[link + 1] });
+            splits.push(Split { slot: slot as u32, mask, most, here, right });
         }
-        self.trees.push((splits, numbers));
+        self.trees.push((splits, ends));
         Some(())
     }
 
@@ -154,43 +190,51 @@ impl Sweep {
         }
     }
 
-    /// The rows of a block, whose keys should fit in the first-level cache.
-    pub(super) fn height(&self, nrows: usize) -> usize {
-        ((1 << 14) / self.n_slots.max(16)).min(nrows).next_multiple_of(LANES).max(LANES)
+    /// Room for the keys of a block of the rows of `x`.
+    pub(super) fn block<'a, F: Float>(&'a self, x: Matrix<'a, F>) -> Block<'a, F> {
+        Block::new(x, &self.features, self.n_slots)
     }
 
-    /// Calls `visit` with each of the `trees`, in order, and the leaf that each of the first `nrows` reaches in it.
-    /// There is room for a whole block's `leaves`.
-    pub(super) fn run(
-        &self,
-        trees: Range<usize>,
-        (keys, nrows): (&[u16], usize),
-        leaves: &mut [u32],
-        visit: &mut dyn FnMut(usize, &[u32]),
-    ) {
-        for tree in trees {
-            let (splits, numbers) = &self.trees[tree];
-            let height = leaves.len();
-            let parts = (0..nrows).step_by(LANES).zip(leaves.as_chunks_mut::<LANES>().0);
-            crate::engine::vectorised(
-                #[inline(always)]
-                || {
-                    for (start, leaves) in parts {
-                        let mut places = [0; LANES];
-                        for &Split { slot, mask, most, here, right } in splits {
-                            let keys = &keys[slot as usize * height + start..][..LANES];
-                            for lane in 0..LANES {
-                                let moves = (places[lane] == here) & (keys[lane] & mask > most);
-                                places[lane] = if moves { right } else { places[lane] };
-                            }
-                        }
-                        for (leaf, place) in leaves.iter_mut().zip(places) {
-                            *leaf = numbers[usize::from(place)];
-                        }
-                    }
-                },
-            );
-            visit(tree, &leaves[..nrows]);
+    /// Finds where in a `tree` each row of a block ends.
+    pub(super) fn run(&self, tree: usize, keys: &[Keys], reached: &mut [u32; HEIGHT]) {
+        let (splits, ends) = &self.trees[tree];
+        Arch::new().dispatch(Pass { splits, ends, keys, reached });
+    }
+}
+
+struct Pass<'a> {
+    splits: &'a [Split],
+    ends: &'a [u32],
+    keys: &'a [Keys],
+    reached: &'a mut [u32; HEIGHT],
+}
+
+impl WithSimd for Pass<'_> {
+    type Output = ();
+
+    /// Each split waits for the one before it, so it takes eight vectors of rows to keep the processor busy.
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, _: S) {
+        if size_of::<S::u64s>() >= 64 { self.by::<256>() } else { self.by::<128>() }
+    }
+}
+
+impl Pass<'_> {
+    /// Holds the places of so many rows in registers.
+    #[inline(always)]
+    fn by<const LANES: usize>(self) {
+        for (part, reached) in self.reached.as_chunks_mut::<LANES>().0.iter_mut().enumerate() {
+            let mut places = [0; LANES];
+            for &Split { slot, mask, most, here, right } in self.splits {
+                let keys = &self.keys[slot as usize].0.as_chunks::<LANES>().0[part];
+                for lane in 0..LANES {
+                    let moves = (places[lane] == here) & (keys[lane] & mask > most);
+                    places[lane] = if moves { right } else { places[lane] };
+                }
+            }
+            for (end, place) in reached.iter_mut().zip(places) {
+                *end = self.ends[usize::from(place)];
+            }
         }
     }
 }
