@@ -333,6 +333,7 @@ fn a_model_that_stopped_early_is_saved_to_the_bit() -> Result<()> {
     Ok(())
 }
 
+/// Small trees are swept whole, and large ones are swept at the top and then walked. A single row only walks.
 #[test]
 fn many_rows_at_once_reach_the_leaves_that_single_rows_do() -> Result<()> {
     let mut x = noise(3000, 4, 1);
@@ -344,14 +345,18 @@ fn many_rows_at_once_reach_the_leaves_that_single_rows_do() -> Result<()> {
         .row_iter()
         .map(|row| row.iter().map(|cell| (9.0 * cell).sin().max(-2.0)).sum::<f64>())
         .collect();
-    let learner = regressor().early_stopping(false).max_iter(40).min_samples_leaf(2);
-    let model = learner.fit_dataset(&Dataset::new(&x, &y)?.categories(&[0, 1])?)?;
-    let mut queries = x.rows(0, 300).into_owned();
+    let data = Dataset::new(&x, &y)?.categories(&[0, 1])?;
+    let mut queries = x.rows(0, 2400).into_owned();
     // Codes that no category has.
     queries.column_mut(0).rows_mut(0, 4).copy_from_slice(&[-1.0, 0.5, 1e12, -0.0]);
-    let alone = |row| Ok(model.predict(&queries.rows(row, 1))?[0]);
-    let expected = (0..300).map(alone).collect::<Result<Vec<_>>>()?;
-    assert_eq!(model.predict(&queries)?, expected);
-    assert_eq!(model.predict(&to_sparse(&queries))?, expected);
+    let learner = regressor().early_stopping(false).max_iter(40).min_samples_leaf(2);
+    let small = learner.fit_dataset(&data)?;
+    let large = RandomForestRegressor::new().n_estimators(10).fit_dataset(&data)?;
+    for model in [&small as &dyn Regressor, &large] {
+        let alone = |row| Ok(model.values((&queries.rows(row, 1)).into())?[0]);
+        let expected = (0..queries.nrows()).map(alone).collect::<Result<Vec<_>>>()?;
+        assert_eq!(model.values((&queries).into())?, expected);
+        assert_eq!(model.values((&to_sparse(&queries)).into())?, expected);
+    }
     Ok(())
 }
