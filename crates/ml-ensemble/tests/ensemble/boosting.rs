@@ -2,6 +2,7 @@ use ml_ensemble::prelude::*;
 use ml_ensemble::{
     BoostingClassifierLoss, BoostingRegressorLoss as Loss, GrowPolicy,
     HistGradientBoostingClassifier, HistGradientBoostingRegressor, Monotonic,
+    RandomForestRegressor,
 };
 use ml_testkit::proptest::prelude::*;
 use ml_testkit::{Problem, assert_close, config, saved_and_loaded, to_sparse, with_threads};
