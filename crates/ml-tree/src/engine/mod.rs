@@ -13,6 +13,7 @@ mod exact;
 mod export;
 mod gradient;
 mod leaves;
+mod marks;
 mod member;
 mod serve;
 mod shapley;

@@ -1,7 +1,5 @@
 //! Bins for a table that is seen a part at a time: a survey of all parts settles them, and then each is coded.
 
-use std::hint::select_unpredictable;
-
 use ml_core::{Context, Features, Float, Matrix, Result, check, sparse_row, with_matrix};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -9,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::Encoded;
 use super::column::{Codes, Column};
 use super::encode::{Coding, SPARSE_ONE_IN};
+use super::marks::Marks;
 use super::sketch::Sketch;
 
 /// The cells that the samples of all columns may hold, unless that leaves each too few.
@@ -16,8 +15,6 @@ const SAMPLED_CELLS: usize = 1 << 21;
 const SAMPLED_CELLS_PER_BIN: usize = 64;
 /// The rows of a dense matrix that stay in the cache while a thread visits its columns.
 const BLOCK: usize = 256;
-/// The searches for a code that run side by side.
-const ABREAST: usize = 8;
 
 /// What the bins of a table follow from. Surveys of its parts merge, in any order, to that of the whole.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -121,7 +118,7 @@ impl Survey {
             let bounds = coding.bounds(&distinct, &counts, [count, total]).filter(|_| !is_category);
             let mut column = Column::without_rows(&distinct, bounds.as_deref(), is_category, count);
             if !is_category && count * SPARSE_ONE_IN as u64 <= total {
-                let implied = Coder::marks(&column).partition_point(|&mark| mark < 0.0) as u32;
+                let implied = Coder::marks(&column).rank_of(0.0, 0);
                 column.codes = Codes::Sparse { rows: Vec::new(), codes: Vec::new(), implied };
             }
             column
@@ -173,45 +170,30 @@ fn visit_columns<F: Float, S: Send>(
 /// Gives values the codes that send them where a tree's questions would.
 struct Coder<'a> {
     column: &'a mut Column,
-    marks: Vec<f64>,
+    marks: Marks,
 }
 
 impl Coder<'_> {
-    /// The thresholds between the codes, filled up with infinities to a power of two.
-    fn marks(column: &Column) -> Vec<f64> {
-        let mut marks: Vec<_> =
-            (1..column.missing()).map(|next| column.threshold(next - 1, next)).collect();
-        marks.resize((marks.len() + 1).next_power_of_two(), f64::INFINITY);
-        marks
+    /// The thresholds between the codes.
+    fn marks(column: &Column) -> Marks {
+        Marks::new((1..column.missing()).map(|next| column.threshold(next - 1, next)))
     }
 
-    #[inline(always)]
-    fn codes(&self, values: &[f64]) -> [u32; ABREAST] {
-        let values: [f64; ABREAST] =
-            std::array::from_fn(|at| values.get(at).copied().unwrap_or(0.0));
-        let last = self.marks.len() - 1;
-        let (marks, mut codes, mut step) =
-            (&self.marks[..=last], [0; ABREAST], self.marks.len() / 2);
-        while step > 0 {
-            for (code, value) in codes.iter_mut().zip(values) {
-                *code = select_unpredictable(
-                    value <= marks[(*code + step - 1) & last],
-                    *code,
-                    *code + step,
-                );
-            }
-            step /= 2;
+    fn codes(&self, values: &[f64], codes: &mut [u32]) {
+        let (lows, missing) = (&self.column.lows, self.column.missing());
+        self.marks.rank(values, missing, codes);
+        if self.column.is_category {
+            let cells = codes.iter_mut().zip(values);
+            let unknown = cells.filter(|(code, value)| lows.get(**code as usize) != Some(value));
+            unknown.for_each(|(code, _)| *code = missing);
         }
-        let Column { lows, is_category, .. } = &*self.column;
-        std::array::from_fn(|at| {
-            let is_unknown = *is_category && lows.get(codes[at]) != Some(&values[at]);
-            select_unpredictable(values[at].is_nan() | is_unknown, lows.len(), codes[at]) as u32
-        })
     }
 
     fn write(&mut self, first: usize, rows: &[usize], values: &[f64]) {
-        for (rows, values) in rows.chunks(ABREAST).zip(values.chunks(ABREAST)) {
-            let cells = rows.iter().map(|row| first + row).zip(self.codes(values));
+        let mut codes = [0; BLOCK];
+        for (rows, values) in rows.chunks(BLOCK).zip(values.chunks(BLOCK)) {
+            self.codes(values, &mut codes[..rows.len()]);
+            let cells = rows.iter().map(|row| first + row).zip(codes.iter().copied());
             match &mut self.column.codes {
                 Codes::Bytes(codes) => cells.for_each(|(row, code)| codes[row] = code as u8),
                 Codes::Halves(codes) => cells.for_each(|(row, code)| codes[row] = code as u16),
@@ -237,7 +219,8 @@ impl Encoded {
         let mut coders = Vec::with_capacity(self.columns.len());
         for column in &mut self.columns {
             let coder = Coder { marks: Coder::marks(column), column };
-            let zero = coder.codes(&[0.0])[0];
+            let mut zero = 0;
+            coder.codes(&[0.0], std::slice::from_mut(&mut zero));
             match &mut coder.column.codes {
                 Codes::Bytes(codes) => codes.resize(self.nrows, zero as u8),
                 Codes::Halves(codes) => codes.resize(self.nrows, zero as u16),

@@ -3,13 +3,12 @@
 //! A cell's rank is the number of its feature's marks that lie below it. The marks are the thresholds, and for a
 //! category the two that enclose its code. Each slot has a table from ranks to keys.
 
-use std::hint::select_unpredictable;
 use std::ops::Range;
 
 use ml_core::{Float, Matrix, sparse_row};
 
-/// The searches that run side by side.
-const ABREAST: usize = 8;
+use crate::engine::marks::Marks;
+
 /// The rows of a block.
 pub(super) const HEIGHT: usize = 256;
 
@@ -22,8 +21,9 @@ pub(super) struct Keys(pub [u16; HEIGHT]);
 #[derive(Debug, Clone)]
 pub(super) struct Ranked {
     pub feature: usize,
-    /// In order, and filled up with infinities to a power of two, of which the last rank is that of a missing cell.
-    marks: Vec<f64>,
+    marks: Marks,
+    /// The rank of a missing cell, which is the last.
+    pub missing: u32,
     /// Its slots, each with the key of every rank.
     pub tables: Vec<(usize, Vec<u16>)>,
 }
@@ -32,31 +32,12 @@ impl Ranked {
     pub(super) fn new(feature: usize, mut marks: Vec<f64>) -> Self {
         marks.sort_unstable_by(f64::total_cmp);
         marks.dedup();
-        marks.resize((marks.len() + 2).next_power_of_two(), f64::INFINITY);
-        Self { feature, marks, tables: Vec::new() }
-    }
-
-    pub(super) fn n_ranks(&self) -> usize {
-        self.marks.len()
+        let missing = marks.len() as u32 + 1;
+        Self { feature, marks: Marks::new(marks), missing, tables: Vec::new() }
     }
 
     pub(super) fn rank(&self, value: f64) -> usize {
-        self.ranks([value])[0]
-    }
-
-    #[inline(always)]
-    fn ranks<const N: usize>(&self, values: [f64; N]) -> [usize; N] {
-        let last = self.marks.len() - 1;
-        let (marks, mut ranks, mut step) = (&self.marks[..=last], [0; N], self.marks.len() / 2);
-        while step > 0 {
-            for (rank, value) in ranks.iter_mut().zip(values) {
-                // A missing cell is at most no mark, and so passes them all.
-                let stays = value <= marks[(*rank + step - 1) & last];
-                *rank = select_unpredictable(stays, *rank, *rank + step);
-            }
-            step /= 2;
-        }
-        ranks
+        self.marks.rank_of(value, self.missing) as usize
     }
 }
 
@@ -85,15 +66,13 @@ impl<'a, F: Float> Block<'a, F> {
             self.scatter(previous, |_| 0.0);
             return self.scatter(rows, |value| value);
         };
-        let values = &mut [0.0; HEIGHT][..rows.len().next_multiple_of(ABREAST)];
+        let (values, ranks) = (&mut [0.0; HEIGHT][..rows.len()], &mut [0; HEIGHT][..rows.len()]);
         for own in self.features {
-            x.copy_column(own.feature, rows.clone(), &mut values[..rows.len()]);
-            for (part, &values) in values.as_chunks::<ABREAST>().0.iter().enumerate() {
-                let ranks = own.ranks(values);
-                for (slot, table) in &own.tables {
-                    let keys = &mut self.keys[*slot].0[part * ABREAST..][..ABREAST];
-                    keys.iter_mut().zip(ranks).for_each(|(key, rank)| *key = table[rank]);
-                }
+            x.copy_column(own.feature, rows.clone(), values);
+            own.marks.rank(values, own.missing, ranks);
+            for (slot, table) in &own.tables {
+                let keys = self.keys[*slot].0.iter_mut().zip(&*ranks);
+                keys.for_each(|(key, &rank)| *key = table[rank as usize]);
             }
         }
     }

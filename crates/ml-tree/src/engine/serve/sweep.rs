@@ -1,7 +1,7 @@
 //! Putting every split of a small tree, or of the top of a large one, to every row. That vectorises without gathers.
 //!
-//! The nodes where a sweep ends are numbered from left to right, and a row's place is the first that it can still
-//! reach. So only a row that goes right moves.
+//! A row's place is the number of the end that it would reach by always going left. So only a row that goes right
+//! moves.
 
 use std::collections::BTreeMap;
 
@@ -35,8 +35,8 @@ struct Split {
 pub(super) struct Sweep {
     features: Vec<Ranked>,
     n_slots: usize,
-    /// For each tree its splits, parents first, and what a row that ends at each place is told.
-    trees: Vec<(Vec<Split>, Vec<u32>)>,
+    /// For each tree the place of its root, and its splits, parents first.
+    trees: Vec<(u16, Vec<Split>)>,
 }
 
 /// Where the splits of one feature find their keys.
@@ -59,7 +59,7 @@ fn keys_per_vector() -> usize {
     Arch::new().dispatch(Query)
 }
 
-/// The splits that enough of the training rows reached for a sweep to pay, in order.
+/// The splits that enough of the training rows reached for a sweep to pay, and whose children have a place.
 fn busy_splits(tree: &Tree) -> Vec<usize> {
     let (links, mut shares) = (tree.links(), vec![0.0; tree.nodes.len()]);
     for (index, node) in tree.nodes.iter().enumerate().rev() {
@@ -70,7 +70,7 @@ fn busy_splits(tree: &Tree) -> Vec<usize> {
         };
     }
     let least = shares[0] / (VECTORS_PER_STEP * keys_per_vector()) as f64;
-    splits(tree).filter(|&index| shares[index] > least).collect()
+    splits(tree).filter(|&index| shares[index] > least && links[index] < u16::MAX.into()).collect()
 }
 
 fn splits(tree: &Tree) -> impl Iterator<Item = usize> {
@@ -88,21 +88,21 @@ impl Sweep {
         if n_leaves > SPLITS_PER_LANE * keys_per_vector() * trees.len() {
             return None;
         }
-        let mut sweep = Self::new(trees, |tree| splits(tree).collect())?;
-        for (tree, (_, ends)) in trees.iter().zip(&mut sweep.trees) {
-            let links = tree.links();
-            ends.iter_mut().for_each(|end| *end = links[*end as usize] as u32);
-        }
-        Some(sweep)
+        Self::new(trees, |tree| splits(tree).collect(), Tree::links)
     }
 
     /// A sweep that gives the indices of nodes, from which it is quicker to walk on.
     pub(super) fn tops(trees: &[Tree]) -> Option<Self> {
-        Self::new(trees, busy_splits)
+        Self::new(trees, busy_splits, |tree| (0..tree.nodes.len()).collect())
     }
 
-    /// The `chosen` splits of a tree are in order, and include the parent of each.
-    fn new(trees: &[Tree], chosen: fn(&Tree) -> Vec<usize>) -> Option<Self> {
+    /// The `chosen` splits of a tree are in order, and include the parent of each. Any other node is an end, and has
+    /// one of the `numbers`.
+    fn new(
+        trees: &[Tree],
+        chosen: fn(&Tree) -> Vec<usize>,
+        numbers: fn(&Tree) -> Vec<usize>,
+    ) -> Option<Self> {
         let chosen: Vec<_> = trees.iter().map(|tree| (tree, chosen(tree))).collect();
         let mut marks = BTreeMap::<u32, Vec<f64>>::new();
         for node in chosen.iter().flat_map(|(tree, own)| own.iter().map(|&at| &tree.nodes[at])) {
@@ -120,7 +120,9 @@ impl Sweep {
         let mut sweep = Self { features: features.collect(), n_slots: 0, trees: Vec::new() };
         let (mut tables, mut room) =
             (vec![Tables::default(); sweep.features.len()], MOST_TABLE_KEYS);
-        chosen.iter().try_for_each(|(tree, own)| sweep.push(tree, own, &mut tables, &mut room))?;
+        for (tree, own) in &chosen {
+            sweep.push(tree, own, numbers(tree), &mut tables, &mut room)?;
+        }
         Some(sweep)
     }
 
@@ -128,26 +130,21 @@ impl Sweep {
         &mut self,
         tree: &Tree,
         chosen: &[usize],
+        mut places: Vec<usize>,
         tables: &mut [Tables],
         room: &mut usize,
     ) -> Option<()> {
-        let (links, mut sizes) = (tree.links(), vec![1_u16; tree.nodes.len()]);
-        for &index in chosen.iter().rev() {
-            sizes[index] = sizes[links[index]].checked_add(sizes[links[index] + 1])?;
-        }
-        let (mut places, mut splits) = (vec![0; sizes.len()], Vec::with_capacity(chosen.len()));
-        let mut ends = vec![0; chosen.len() + 1];
+        let (links, mut splits) = (tree.links(), Vec::with_capacity(chosen.len()));
+        chosen.iter().rev().for_each(|&index| places[index] = places[links[index]]);
+        let place = |index: usize| u16::try_from(places[index]).ok();
         for &index in chosen {
             let Node::Split { feature, question } = &tree.nodes[index] else { continue };
-            let (here, left) = (places[index], links[index]);
-            let right = here + sizes[left];
-            (places[left], places[left + 1]) = (here, right);
-            (ends[usize::from(here)], ends[usize::from(right)]) = (left as u32, left as u32 + 1);
+            let (here, right) = (place(index)?, place(links[index] + 1)?);
             let at = self.features.partition_point(|own| own.feature < *feature as usize);
             let (slot, mask, most) = self.test(at, question, &mut tables[at], room)?;
             splits.push(Split { slot: slot as u32, mask, most, here, right });
         }
-        self.trees.push((splits, ends));
+        self.trees.push((place(0)?, splits));
         Some(())
     }
 
@@ -160,7 +157,7 @@ impl Sweep {
         room: &mut usize,
     ) -> Option<(usize, u16, u16)> {
         let own = &mut self.features[at];
-        let last = u16::try_from(own.n_ranks() - 1).ok()?;
+        let last = u16::try_from(own.missing).ok()?;
         let mut add = |own: &mut Ranked, table: Vec<u16>| {
             *room = room.checked_sub(table.len())?;
             own.tables.push((self.n_slots, table));
@@ -197,14 +194,14 @@ impl Sweep {
 
     /// Finds where in a `tree` each row of a block ends.
     pub(super) fn run(&self, tree: usize, keys: &[Keys], reached: &mut [u32; HEIGHT]) {
-        let (splits, ends) = &self.trees[tree];
-        Arch::new().dispatch(Pass { splits, ends, keys, reached });
+        let (root, ref splits) = self.trees[tree];
+        Arch::new().dispatch(Pass { root, splits, keys, reached });
     }
 }
 
 struct Pass<'a> {
+    root: u16,
     splits: &'a [Split],
-    ends: &'a [u32],
     keys: &'a [Keys],
     reached: &'a mut [u32; HEIGHT],
 }
@@ -224,7 +221,7 @@ impl Pass<'_> {
     #[inline(always)]
     fn by<const LANES: usize>(self) {
         for (part, reached) in self.reached.as_chunks_mut::<LANES>().0.iter_mut().enumerate() {
-            let mut places = [0; LANES];
+            let mut places = [self.root; LANES];
             for &Split { slot, mask, most, here, right } in self.splits {
                 let keys = &self.keys[slot as usize].0.as_chunks::<LANES>().0[part];
                 for lane in 0..LANES {
@@ -233,7 +230,7 @@ impl Pass<'_> {
                 }
             }
             for (end, place) in reached.iter_mut().zip(places) {
-                *end = self.ends[usize::from(place)];
+                *end = place.into();
             }
         }
     }
