@@ -1,47 +1,78 @@
-//! Counting the marks that lie below each of many values. A step compares one value with a vector of marks.
+//! Counting the marks that lie below each of many values. An even grid finds all but the last few.
 
-use ml_core::simd::{each, vectorised};
+use std::hint::select_unpredictable;
 
-const WIDTH: usize = 16;
+use ml_core::simd::vectorised;
 
-#[derive(Debug, Clone)]
-#[repr(align(64))]
-struct Node([f64; WIDTH]);
+const CELLS_PER_MARK: usize = 2;
 
-/// Numbers in order, as a search tree.
+/// Numbers in order.
 #[derive(Debug, Clone)]
 pub(super) struct Marks {
-    /// The first holds the marks and then infinities. Each other has the last mark of every node of the one before.
-    levels: Vec<Vec<Node>>,
+    /// With infinities at the end, as far as a search can reach.
+    marks: Vec<f64>,
+    grid: Grid,
+    /// The number of marks in the cells before each.
+    before: Vec<u32>,
+    /// A search of so many steps covers the fullest cell.
+    steps: u32,
+}
+
+#[derive(Debug, Clone, Copy)]
+struct Grid {
+    origin: f64,
+    scale: f64,
+    last: f64,
+}
+
+impl Grid {
+    /// It never falls as the value rises, even on overflow. A search needs nothing else of it to be right.
+    #[inline(always)]
+    fn cell(self, value: f64) -> u32 {
+        // Adding this leaves a whole number in the low bits. A cast would not vectorise.
+        const ROUNDER: f64 = (1_u64 << 52) as f64;
+        (((value - self.origin) * self.scale).max(0.0).min(self.last) + ROUNDER).to_bits() as u32
+    }
 }
 
 impl Marks {
-    pub(super) fn new(sorted: impl IntoIterator<Item = f64>) -> Self {
-        let mut marks: Vec<_> = sorted.into_iter().chain([f64::INFINITY]).collect();
-        let mut levels = Vec::new();
-        while marks.len() > 1 {
-            let node = |own: &[f64]| Node(each(|at| own.get(at).copied().unwrap_or(f64::INFINITY)));
-            let nodes: Vec<_> = marks.chunks(WIDTH).map(node).collect();
-            marks = nodes.iter().map(|node| node.0[WIDTH - 1]).collect();
-            levels.push(nodes);
+    pub(super) fn new(mut marks: Vec<f64>) -> Self {
+        // The outermost are often far out, and would crowd the others into few cells.
+        let (origin, end) = match marks[..] {
+            [_, origin, .., end, _] => (origin, end),
+            _ => (0.0, 0.0),
+        };
+        let mut before = vec![0; CELLS_PER_MARK * marks.len() + 1];
+        let last = (before.len() - 1) as f64;
+        let grid = Grid { origin, scale: last / (end - origin), last };
+        marks.iter().for_each(|&mark| before[grid.cell(mark) as usize] += 1);
+        let (mut total, mut fullest) = (0, 0_u32);
+        for own in &mut before {
+            fullest = fullest.max(*own);
+            total += std::mem::replace(own, total);
         }
-        Self { levels }
+        let steps = u32::BITS - fullest.leading_zeros();
+        marks.resize(marks.len() + (1 << steps), f64::INFINITY);
+        Self { marks, grid, before, steps }
     }
 
     /// Sets `ranks` to the number of marks below each of the `values`, or to `missing` for NaN.
     pub(super) fn rank(&self, values: &[f64], missing: u32, ranks: &mut [u32]) {
+        let (grid, before) = (self.grid, self.before.as_slice());
         vectorised(
             #[inline(always)]
             move || {
-                ranks.fill(0);
-                for nodes in self.levels.iter().rev() {
-                    let nodes = nodes.as_slice();
+                for (rank, &value) in ranks.iter_mut().zip(values) {
+                    *rank = grid.cell(value);
+                }
+                for rank in ranks.iter_mut() {
+                    *rank = before[*rank as usize];
+                }
+                for step in (0..self.steps).rev() {
+                    let marks = &self.marks[(1 << step) - 1..];
                     for (rank, &value) in ranks.iter_mut().zip(values) {
-                        let mut below = 0;
-                        for mark in nodes[*rank as usize].0 {
-                            below += u32::from(mark < value);
-                        }
-                        *rank = *rank * WIDTH as u32 + below;
+                        let passes = marks[*rank as usize] < value;
+                        *rank = select_unpredictable(passes, *rank + (1 << step), *rank);
                     }
                 }
                 for (rank, value) in ranks.iter_mut().zip(values) {
@@ -65,15 +96,25 @@ mod tests {
 
     #[test]
     fn a_rank_counts_the_marks_below() {
-        for len in [0, 1, 14, 15, 16, 17, 255, 256, 257, 4095, 4096, 5000] {
-            let marks = Marks::new((0..len).map(f64::from));
-            for mark in 0..len {
-                assert_eq!(marks.rank_of(mark.into(), 0), mark);
-                assert_eq!(marks.rank_of(f64::from(mark).next_up(), 0), mark + 1);
+        let spacings: [fn(f64) -> f64; 6] = [
+            |at| at - 100.0,
+            |at| 1.7e9 + at * 1e-6,
+            |at| (at - 150.0).exp(),
+            |at| at * 5e-324,
+            |at| (at - 150.0) * 1e306,
+            |at| if at < 290.0 { at } else { at * 1e300 },
+        ];
+        for (spacing, len) in
+            spacings.iter().flat_map(|own| [0, 1, 2, 3, 4, 5, 64, 300].map(|len| (own, len)))
+        {
+            let sorted: Vec<_> = (0..len).map(|at| spacing(at.into())).collect();
+            let near = sorted.iter().flat_map(|mark| [mark.next_down(), *mark, mark.next_up()]);
+            let marks = Marks::new(sorted.clone());
+            for value in near.chain([f64::NEG_INFINITY, f64::MIN, -0.0, f64::MAX, f64::INFINITY]) {
+                let below = sorted.partition_point(|&mark| mark < value);
+                assert_eq!(marks.rank_of(value, 999) as usize, below, "{value} in {sorted:?}");
             }
-            let mut ranks = [7; 4];
-            marks.rank(&[f64::NEG_INFINITY, f64::MAX, f64::INFINITY, f64::NAN], 9999, &mut ranks);
-            assert_eq!(ranks, [0, len, len, 9999]);
+            assert_eq!(marks.rank_of(f64::NAN, 999), 999);
         }
     }
 }

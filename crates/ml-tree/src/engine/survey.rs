@@ -176,7 +176,7 @@ struct Coder<'a> {
 impl Coder<'_> {
     /// The thresholds between the codes.
     fn marks(column: &Column) -> Marks {
-        Marks::new((1..column.missing()).map(|next| column.threshold(next - 1, next)))
+        Marks::new((1..column.missing()).map(|next| column.threshold(next - 1, next)).collect())
     }
 
     fn codes(&self, values: &[f64], codes: &mut [u32]) {
