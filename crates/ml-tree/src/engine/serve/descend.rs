@@ -10,7 +10,7 @@ use super::layout::{CATEGORY, Layout};
 /// A short block walks several trees at once, to have this many independent walks under way.
 const WALKS: usize = 256;
 /// The steps between looks at which walks have ended.
-const STRIDE: usize = 4;
+const STRIDE: usize = 3;
 /// The walks that take those steps together, while their rows' keys are in the first-level cache.
 const ABREAST: usize = 64;
 

@@ -123,7 +123,7 @@ impl<'a, F: Keyed> Block<'a, F> {
     pub(super) fn height(slots: &[Slot], nrows: usize) -> usize {
         let fitting = ((1 << 18) / size_of::<F>() / slots.len()).next_power_of_two();
         let least = if slots.len() <= 4096 { 64 } else { 8 };
-        fitting.clamp(least, 2048).min(nrows.next_power_of_two())
+        fitting.clamp(least, 1024).min(nrows.next_power_of_two())
     }
 
     pub(super) fn new(x: Matrix<'a, F>, slots: &'a [Slot], height: usize) -> Self {
