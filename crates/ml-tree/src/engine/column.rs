@@ -1,5 +1,6 @@
 //! One feature as integer codes, and splits in terms of those codes.
 
+use std::cell::Cell;
 use std::ops::Deref;
 use std::sync::Arc;
 
@@ -207,8 +208,9 @@ impl Column {
     ) -> usize {
         match *cut {
             Cut::UpTo { last, missing_left, .. } => {
-                let also = if missing_left { self.missing() } else { 0 };
-                self.separate_by(items, spare, row, |code| (code <= last) | (code == also))
+                // The codes that go right are one run, so one comparison tells them.
+                let (first, count) = (last + 1, self.missing() - last - u32::from(missing_left));
+                self.separate_by(items, spare, row, move |code| code.wrapping_sub(first) >= count)
             }
             Cut::Among(ref codes) => {
                 let mut bits = vec![0_u64; self.lows.len() / 64 + 1];
@@ -256,22 +258,34 @@ pub(super) fn deal<T: Copy>(
     mut goes_left: impl FnMut(&T) -> bool,
 ) -> usize {
     const BLOCK: usize = 64;
-    let (mut left, mut sides) = (0, [false; BLOCK]);
-    for start in (0..items.len()).step_by(BLOCK) {
+    // Inlined for a whole block, it has no checks of bounds.
+    #[inline(always)]
+    fn deal_block<T: Copy>(
+        block: &[Cell<T>],
+        (lefts, rights): (&[Cell<T>], &mut [T]),
+        goes_left: &mut impl FnMut(&T) -> bool,
+    ) -> usize {
+        let (lefts, rights) = (&lefts[..block.len()], &mut rights[..block.len()]);
         // The sides come first, so that their cache misses overlap and no write waits for one.
-        let block = start..items.len().min(start + BLOCK);
-        sides
-            .iter_mut()
-            .zip(&items[block.clone()])
-            .for_each(|(side, item)| *side = goes_left(item));
-        for (at, &side) in block.zip(&sides) {
-            let item = items[at];
-            items[left] = item;
-            spare[at - left] = item;
+        let (mut left, mut sides) = (0, [false; BLOCK]);
+        for (side, item) in sides.iter_mut().zip(block) {
+            *side = goes_left(&item.get());
+        }
+        for (at, (item, &side)) in block.iter().zip(&sides).enumerate() {
+            let item = item.get();
+            lefts[left % BLOCK].set(item);
+            rights[(at - left) % BLOCK] = item;
             left += usize::from(side);
         }
+        left
     }
-    left
+    let items = Cell::from_mut(items).as_slice_of_cells();
+    let ((blocks, rest), mut left) = (items.as_chunks::<BLOCK>(), 0);
+    for (start, block) in (0..).step_by(BLOCK).zip(blocks) {
+        left += deal_block(block, (&items[left..], &mut spare[start - left..]), &mut goes_left);
+    }
+    let right = items.len() - rest.len() - left;
+    left + deal_block(rest, (&items[left..], &mut spare[right..]), &mut goes_left)
 }
 
 /// Gallops `from` forward to the first item whose row is at least `wanted`; is it that row?
