@@ -38,7 +38,7 @@ impl Word {
     /// The word of these `digits`, with so many of them after the point.
     #[inline(always)]
     pub(super) fn of_digits(digits: u64, scale: u64, is_negative: bool) -> Self {
-        Self(digits << Self::SHIFT | u64::from(is_negative) * Self::NEGATIVE | scale)
+        Self((digits << Self::SHIFT) | (u64::from(is_negative) * Self::NEGATIVE) | scale)
     }
 
     /// The index of its text, unless it is a decimal.

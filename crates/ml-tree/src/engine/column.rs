@@ -63,7 +63,7 @@ pub(super) enum Codes {
 /// Which codes go to the left child.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(super) enum Cut {
-    /// Those up to `last`, which are the values up to `threshold`.
+    /// Those up to `last`, which are the values up to `threshold`. It is never the missing code.
     UpTo { last: u32, threshold: f64, missing_left: bool },
     /// Those listed, in order. The missing code is never among them.
     Among(Vec<u32>),
@@ -250,7 +250,8 @@ impl Column {
     }
 }
 
-/// Writes each item to both sides and advances one, since a branch could not be predicted.
+/// Writes each item to both sides and advances one, since a branch could not be predicted. `spare` is at least as
+/// long as `items`.
 #[inline]
 pub(super) fn deal<T: Copy>(
     items: &mut [T],
@@ -299,4 +300,21 @@ fn seek<T>(items: &[T], from: &mut usize, wanted: u32, row: impl Fn(&T) -> u32) 
     let passed = reach / 4;
     *from += passed + rest[passed..reach.min(rest.len())].partition_point(|i| row(i) < wanted);
     items.get(*from).is_some_and(|item| row(item) == wanted)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn dealing_keeps_the_order_of_each_side() {
+        for (len, period) in [0, 1, 63, 64, 65, 128, 200]
+            .into_iter()
+            .flat_map(|len| [1, 3, 1000].map(|own| (len, own)))
+        {
+            let goes_left = |item: &usize| item.is_multiple_of(period);
+            let (mut items, mut spare) = (Vec::from_iter(1..=len), vec![0; len]);
+            let (lefts, rights): (Vec<_>, Vec<_>) = (1..=len).partition(goes_left);
+            let left = super::deal(&mut items, &mut spare, goes_left);
+            assert_eq!((&items[..left], &spare[..len - left]), (&lefts[..], &rights[..]));
+        }
+    }
 }

@@ -44,7 +44,7 @@ impl Marks {
         };
         let mut before = vec![0; CELLS_PER_MARK * marks.len() + 1];
         let last = (before.len() - 1) as f64;
-        let grid = Grid { origin, scale: last / (end - origin), last };
+        let grid = Grid { origin, scale: last / (end - origin).abs(), last };
         marks.iter().for_each(|&mark| before[grid.cell(mark) as usize] += 1);
         let (mut total, mut fullest) = (0, 0_u32);
         for own in &mut before {
@@ -83,10 +83,14 @@ impl Marks {
     }
 
     /// The same for one value.
+    #[inline]
     pub(super) fn rank_of(&self, value: f64, missing: u32) -> u32 {
-        let mut rank = [0];
-        self.rank(&[value], missing, &mut rank);
-        rank[0]
+        if value.is_nan() {
+            return missing;
+        }
+        let first = self.before[self.grid.cell(value) as usize];
+        let near = &self.marks[first as usize..][..(1 << self.steps) - 1];
+        first + near.partition_point(|&mark| mark < value) as u32
     }
 }
 
@@ -96,7 +100,16 @@ mod tests {
 
     #[test]
     fn a_rank_counts_the_marks_below() {
-        let spacings: [fn(f64) -> f64; 6] = [
+        let spacings: [fn(f64) -> f64; 7] = [
+            |at| {
+                if at == 0.0 {
+                    -1.0
+                } else if at == 2.0 {
+                    -0.0
+                } else {
+                    (at - 2.0).max(0.0)
+                }
+            },
             |at| at - 100.0,
             |at| 1.7e9 + at * 1e-6,
             |at| (at - 150.0).exp(),
@@ -110,11 +123,19 @@ mod tests {
             let sorted: Vec<_> = (0..len).map(|at| spacing(at.into())).collect();
             let near = sorted.iter().flat_map(|mark| [mark.next_down(), *mark, mark.next_up()]);
             let marks = Marks::new(sorted.clone());
-            for value in near.chain([f64::NEG_INFINITY, f64::MIN, -0.0, f64::MAX, f64::INFINITY]) {
-                let below = sorted.partition_point(|&mark| mark < value);
-                assert_eq!(marks.rank_of(value, 999) as usize, below, "{value} in {sorted:?}");
+            let far = [f64::NEG_INFINITY, f64::MIN, -0.0, f64::MAX, f64::INFINITY, f64::NAN];
+            let values: Vec<_> = near.chain(far).collect();
+            let mut ranks = vec![0; values.len()];
+            marks.rank(&values, 999, &mut ranks);
+            for (value, rank) in values.into_iter().zip(ranks) {
+                let below = sorted.partition_point(|&mark| mark < value) as u32;
+                let expected = if value.is_nan() { 999 } else { below };
+                assert_eq!(
+                    [rank, marks.rank_of(value, 999)],
+                    [expected; 2],
+                    "{value} in {sorted:?}"
+                );
             }
-            assert_eq!(marks.rank_of(f64::NAN, 999), 999);
         }
     }
 }

@@ -5,3 +5,4 @@ mod export;
 mod hard_cases;
 mod properties;
 mod reference;
+mod sums;

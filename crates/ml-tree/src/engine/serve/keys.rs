@@ -6,7 +6,9 @@
 use std::fmt::Debug;
 use std::ops::{Not, Range, Sub};
 
-use ml_core::{Float, Matrix, sparse_row};
+use ml_core::{Float, Matrix};
+
+use super::scatter::Scattered;
 
 /// A signed integer as wide as a float.
 pub(super) trait Key:
@@ -114,8 +116,7 @@ pub(super) struct Block<'a, F: Keyed> {
     stride: usize,
     cells: Vec<F::Key>,
     values: Vec<F>,
-    /// The sparse rows whose keys have replaced those of zero.
-    loaded: Range<usize>,
+    scattered: Scattered,
 }
 
 impl<'a, F: Keyed> Block<'a, F> {
@@ -131,38 +132,32 @@ impl<'a, F: Keyed> Block<'a, F> {
         let stride = if height < 64 { height } else { height + 64 / size_of::<F>() };
         let mut cells = Vec::with_capacity(slots.len() * stride);
         slots.iter().for_each(|slot| cells.resize(cells.len() + stride, slot.1.key(F::ZERO)));
-        Self { x, slots, height, stride, cells, values: vec![F::ZERO; height], loaded: 0..0 }
+        let (values, scattered) = (vec![F::ZERO; height], Scattered::default());
+        Self { x, slots, height, stride, cells, values, scattered }
     }
 
     pub(super) fn load(&mut self, rows: Range<usize>) -> Keys<'_, F::Key> {
-        if let Matrix::Dense(x) = self.x {
-            let (values, mut copied) = (&mut self.values[..rows.len()], None);
-            let slots = self.slots.iter().zip(self.cells.chunks_exact_mut(self.stride));
-            for (&(feature, reading), keys) in slots {
-                if copied.replace(feature) != Some(feature) {
-                    x.copy_column(feature as usize, rows.clone(), values);
+        match self.x {
+            Matrix::Dense(x) => {
+                let (values, mut copied) = (&mut self.values[..rows.len()], None);
+                let slots = self.slots.iter().zip(self.cells.chunks_exact_mut(self.stride));
+                for (&(feature, reading), keys) in slots {
+                    if copied.replace(feature) != Some(feature) {
+                        x.copy_column(feature as usize, rows.clone(), values);
+                    }
+                    keys.iter_mut()
+                        .zip(&*values)
+                        .for_each(|(key, &value)| *key = reading.key(value));
                 }
-                keys.iter_mut().zip(&*values).for_each(|(key, &value)| *key = reading.key(value));
             }
-        } else {
-            let previous = std::mem::replace(&mut self.loaded, rows.clone());
-            self.scatter(previous, |_| F::ZERO);
-            self.scatter(rows.clone(), |value| value);
-        }
-        Keys { cells: &self.cells, height: self.height, stride: self.stride, nrows: rows.len() }
-    }
-
-    fn scatter(&mut self, rows: Range<usize>, written: impl Fn(F) -> F) {
-        let Matrix::Sparse(x) = self.x else { return };
-        for (at, row) in rows.enumerate() {
-            let (features, values) = sparse_row(x, row);
-            for (&feature, &value) in features.iter().zip(values) {
+            Matrix::Sparse(x) => self.scattered.replace(x, rows.clone(), |at, feature, value| {
                 let first = self.slots.partition_point(|slot| (slot.0 as usize) < feature);
                 let slots = (first..).zip(&self.slots[first..]);
                 for (index, slot) in slots.take_while(|(_, slot)| slot.0 as usize == feature) {
-                    self.cells[index * self.stride + at] = slot.1.key(written(value));
+                    self.cells[index * self.stride + at] = slot.1.key(value.unwrap_or(F::ZERO));
                 }
-            }
+            }),
         }
+        Keys { cells: &self.cells, height: self.height, stride: self.stride, nrows: rows.len() }
     }
 }

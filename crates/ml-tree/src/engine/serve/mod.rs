@@ -4,6 +4,7 @@ mod descend;
 mod keys;
 mod layout;
 mod ranks;
+mod scatter;
 mod sweep;
 
 use std::ops::Range;
@@ -198,6 +199,7 @@ impl TreeSum {
         }
         let layout = layout.get_or_init(|| Layout::new::<F>(&self.trees));
         let height = Block::<F>::height(&layout.slots, x.nrows());
+        // Blocks are shorter only if the trees read hundreds of features, which would all have to be ranked too.
         let tops = (sweeps && height >= HEIGHT)
             .then(|| self.tops.get_or_init(|| Sweep::tops(&self.trees)).as_ref())
             .flatten();
@@ -207,6 +209,8 @@ impl TreeSum {
         };
         self.by_blocks(sums, height, room, |(block, ranked, descent), rows, sums| {
             let keys = block.load(rows.clone());
+            let n_ranked = ranked.len().min(rows.len().div_ceil(HEIGHT));
+            let ranked = &mut ranked[..n_ranked];
             for (own, first) in ranked.iter_mut().zip(rows.clone().step_by(HEIGHT)) {
                 own.load(first..rows.end.min(first + HEIGHT));
             }

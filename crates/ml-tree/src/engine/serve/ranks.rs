@@ -5,8 +5,9 @@
 
 use std::ops::Range;
 
-use ml_core::{Float, Matrix, sparse_row};
+use ml_core::{Float, Matrix};
 
+use super::scatter::Scattered;
 use crate::engine::marks::Marks;
 
 /// The rows of a block.
@@ -15,7 +16,7 @@ pub(super) const HEIGHT: usize = 256;
 /// One slot's keys for a block of rows. No vector of them straddles two cache lines.
 #[derive(Clone)]
 #[repr(align(64))]
-pub(super) struct Keys(pub [u16; HEIGHT]);
+pub(super) struct Strip(pub [u16; HEIGHT]);
 
 /// A feature that some split asks about.
 #[derive(Debug, Clone)]
@@ -24,6 +25,8 @@ pub(super) struct Ranked {
     marks: Marks,
     /// The rank of a missing cell, which is the last.
     pub missing: u32,
+    /// The rank of a cell that is not stored.
+    zero: usize,
     /// Its slots, each with the key of every rank.
     pub tables: Vec<(usize, Vec<u16>)>,
 }
@@ -33,7 +36,9 @@ impl Ranked {
         marks.sort_unstable_by(f64::total_cmp);
         marks.dedup();
         let missing = marks.len() as u32 + 1;
-        Self { feature, marks: Marks::new(marks), missing, tables: Vec::new() }
+        let marks = Marks::new(marks);
+        let zero = marks.rank_of(0.0, missing) as usize;
+        Self { feature, marks, missing, zero, tables: Vec::new() }
     }
 
     pub(super) fn rank(&self, value: f64) -> usize {
@@ -42,55 +47,45 @@ impl Ranked {
 }
 
 /// The keys of a block of rows.
-pub(super) struct Block<'a, F: Float> {
+pub(super) struct RankedBlock<'a, F: Float> {
     x: Matrix<'a, F>,
     features: &'a [Ranked],
-    pub keys: Vec<Keys>,
-    /// The sparse rows whose keys have replaced those of zero.
-    loaded: Range<usize>,
+    pub keys: Vec<Strip>,
+    scattered: Scattered,
 }
 
-impl<'a, F: Float> Block<'a, F> {
+impl<'a, F: Float> RankedBlock<'a, F> {
     pub(super) fn new(x: Matrix<'a, F>, features: &'a [Ranked], n_slots: usize) -> Self {
-        let mut keys = vec![Keys([0; HEIGHT]); n_slots];
+        let mut keys = vec![Strip([0; HEIGHT]); n_slots];
         for own in features.iter().filter(|_| matches!(x, Matrix::Sparse(_))) {
-            let zero = own.rank(0.0);
-            own.tables.iter().for_each(|(slot, table)| keys[*slot].0.fill(table[zero]));
+            own.tables.iter().for_each(|(slot, table)| keys[*slot].0.fill(table[own.zero]));
         }
-        Self { x, features, keys, loaded: 0..0 }
+        Self { x, features, keys, scattered: Scattered::default() }
     }
 
     pub(super) fn load(&mut self, rows: Range<usize>) {
-        let Matrix::Dense(x) = self.x else {
-            let previous = std::mem::replace(&mut self.loaded, rows.clone());
-            self.scatter(previous, |_| 0.0);
-            return self.scatter(rows, |value| value);
-        };
-        let (values, ranks) = (&mut [0.0; HEIGHT][..rows.len()], &mut [0; HEIGHT][..rows.len()]);
-        for own in self.features {
-            x.copy_column(own.feature, rows.clone(), values);
-            own.marks.rank(values, own.missing, ranks);
-            for (slot, table) in &own.tables {
-                let keys = self.keys[*slot].0.iter_mut().zip(&*ranks);
-                keys.for_each(|(key, &rank)| *key = table[rank as usize]);
-            }
-        }
-    }
-
-    fn scatter(&mut self, rows: Range<usize>, written: impl Fn(f64) -> f64) {
-        let Matrix::Sparse(x) = self.x else { return };
-        for (at, row) in rows.enumerate() {
-            let (features, values) = sparse_row(x, row);
-            for (feature, value) in features.iter().zip(values) {
-                let Ok(index) = self.features.binary_search_by_key(feature, |own| own.feature)
-                else {
-                    continue;
-                };
-                let rank = self.features[index].rank(written(value.to_f64()));
-                for (slot, table) in &self.features[index].tables {
-                    self.keys[*slot].0[at] = table[rank];
+        match self.x {
+            Matrix::Dense(x) => {
+                let values = &mut [0.0; HEIGHT][..rows.len()];
+                let ranks = &mut [0; HEIGHT][..rows.len()];
+                for own in self.features {
+                    x.copy_column(own.feature, rows.clone(), values);
+                    own.marks.rank(values, own.missing, ranks);
+                    for (slot, table) in &own.tables {
+                        let keys = self.keys[*slot].0.iter_mut().zip(&*ranks);
+                        keys.for_each(|(key, &rank)| *key = table[rank as usize]);
+                    }
                 }
             }
+            Matrix::Sparse(x) => self.scattered.replace(x, rows, |at, feature, value| {
+                if let Ok(index) = self.features.binary_search_by_key(&feature, |own| own.feature) {
+                    let own = &self.features[index];
+                    let rank = value.map_or(own.zero, |value| own.rank(value.to_f64()));
+                    for (slot, table) in &own.tables {
+                        self.keys[*slot].0[at] = table[rank];
+                    }
+                }
+            }),
         }
     }
 }

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use ml_core::{Float, Matrix};
 use pulp::{Arch, Simd, WithSimd};
 
-use super::ranks::{Block, HEIGHT, Keys, Ranked};
+use super::ranks::{HEIGHT, Ranked, RankedBlock, Strip};
 use crate::engine::{Node, Question, Tree};
 
 /// Sweeping beats walking up to this many splits in a tree, for each key that a vector holds.
@@ -188,12 +188,12 @@ impl Sweep {
     }
 
     /// Room for the keys of a block of the rows of `x`.
-    pub(super) fn block<'a, F: Float>(&'a self, x: Matrix<'a, F>) -> Block<'a, F> {
-        Block::new(x, &self.features, self.n_slots)
+    pub(super) fn block<'a, F: Float>(&'a self, x: Matrix<'a, F>) -> RankedBlock<'a, F> {
+        RankedBlock::new(x, &self.features, self.n_slots)
     }
 
     /// Finds where in a `tree` each row of a block ends.
-    pub(super) fn run(&self, tree: usize, keys: &[Keys], reached: &mut [u32; HEIGHT]) {
+    pub(super) fn run(&self, tree: usize, keys: &[Strip], reached: &mut [u32; HEIGHT]) {
         let (root, ref splits) = self.trees[tree];
         Arch::new().dispatch(Pass { root, splits, keys, reached });
     }
@@ -202,7 +202,7 @@ impl Sweep {
 struct Pass<'a> {
     root: u16,
     splits: &'a [Split],
-    keys: &'a [Keys],
+    keys: &'a [Strip],
     reached: &'a mut [u32; HEIGHT],
 }
 
