@@ -343,7 +343,7 @@ impl Group {
                         // Each pass fetches its share of the next block.
                         let ahead = later.get(pass * BLOCK / stride..).unwrap_or_default();
                         let ahead = &ahead[..ahead.len().min(BLOCK.div_ceil(stride))];
-                        let pass = Pass { cells: &cells[pass..], stride, sums, block, ahead };
+                        let pass = Pass { cells, own: pass, stride, sums, block, ahead };
                         kernel(pass, &self.members[members.clone()], histogram);
                     }
                 }
@@ -366,6 +366,8 @@ impl Group {
 /// One pass over a `block` of rows, during which the rows `ahead` are fetched.
 struct Pass<'a> {
     cells: &'a [[u8; PASS_WIDTH]],
+    /// Which of the `stride` cells of a row it reads.
+    own: usize,
     stride: usize,
     sums: &'a [Pair],
     block: &'a [u32],
@@ -394,26 +396,36 @@ fn add<const WIDTH: usize, const BITS: usize>(
     members: &[Member],
     histogram: &[Cell<Sums>],
 ) {
-    let Pass { cells, stride, sums, block, ahead } = pass;
+    let Pass { cells: all, own, stride, sums, block, ahead } = pass;
+    let cells = &all[own..];
     let windows: [_; WIDTH] = std::array::from_fn(|at| {
         let slots = &members[at].slots;
         &histogram[slots.start..][..if BITS == 8 { BYTE_CODES } else { slots.len() }]
     });
-    for (&row, &later) in block.iter().zip(ahead) {
-        prefetch(cells, later as usize * stride);
-        prefetch(sums, later as usize);
-        add_row::<WIDTH, BITS>(&windows, cells[row as usize * stride], sums[row as usize].into());
+    let read = |row: u32| (cells[row as usize * stride], Sums::from(sums[row as usize]));
+    // Fetches are spread evenly, since a burst would fill the processor's queue and stall it.
+    let ((runs, rest), mut ahead) =
+        (block.as_chunks::<PASSES>(), ahead.chunks(PASSES.div_ceil(stride)));
+    for run in runs {
+        for &later in ahead.next().unwrap_or_default() {
+            // A row may lie across two cache lines.
+            prefetch(all, later as usize * stride);
+            prefetch(all, later as usize * stride + stride - 1);
+            prefetch(sums, later as usize);
+        }
+        for &row in run {
+            add_row::<WIDTH, BITS>(&windows, read(row));
+        }
     }
-    for &row in block.iter().skip(ahead.len()) {
-        add_row::<WIDTH, BITS>(&windows, cells[row as usize * stride], sums[row as usize].into());
+    for &row in rest {
+        add_row::<WIDTH, BITS>(&windows, read(row));
     }
 }
 
 #[inline(always)]
 fn add_row<const WIDTH: usize, const BITS: usize>(
     windows: &[&[Cell<Sums>]; WIDTH],
-    codes: [u8; PASS_WIDTH],
-    sums: Sums,
+    (codes, sums): ([u8; PASS_WIDTH], Sums),
 ) {
     let codes = u64::from_le_bytes(codes);
     for (at, window) in windows.iter().enumerate() {
