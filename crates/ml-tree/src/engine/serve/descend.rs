@@ -30,8 +30,8 @@ impl Descent {
         layout: &Layout<K>,
         trees: Range<usize>,
         keys: Keys<'_, K>,
-        start: &dyn Fn(usize, &mut [u32]),
-        visit: &mut dyn FnMut(usize, &[u32]),
+        start: impl Fn(usize, &mut [u32]),
+        mut visit: impl FnMut(usize, &[u32]),
     ) {
         let together = (WALKS / keys.height).max(1);
         self.leaves.resize(together * keys.height, 0);
@@ -53,6 +53,7 @@ impl Descent {
     }
 
     /// Advances all walks by a few levels at a time, dropping those that have ended.
+    #[inline(never)]
     fn walk<K: Key, const CATEGORIES: bool>(
         &mut self,
         layout: &Layout<K>,

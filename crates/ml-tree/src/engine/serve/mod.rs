@@ -220,7 +220,7 @@ impl TreeSum {
                     tops.run(tree, &own.keys, nodes);
                 }
             };
-            descent.run(layout, trees.clone(), keys, &start, &mut |tree, leaves| {
+            descent.run(layout, trees.clone(), keys, start, |tree, leaves| {
                 if keys.will_visit_most_of(self.trees[tree].values.len()) {
                     warm(&self.trees[tree].values, |value| value.to_bits());
                 }
@@ -266,12 +266,12 @@ impl TreeSum {
                 sums[..width].iter_mut().zip(value).for_each(|(sum, value)| *sum += value);
             }
         }
-        let (values, width) = (&self.trees[tree].values, self.trees[tree].width());
-        let sparse = self.trees[tree].sparse.as_ref();
+        let (values, sparse) = (&self.trees[tree].values, self.trees[tree].sparse.as_ref());
         if self.n_outputs() == 1 && sparse.is_none() {
             let rows = sums.iter_mut().zip(leaves).enumerate().filter(|(at, _)| counts(*at));
             return rows.for_each(|(_, (sum, &leaf))| *sum += values[leaf as usize]);
         }
+        let width = self.trees[tree].width();
         let first = tree * width % self.n_outputs();
         let rows = sums.chunks_exact_mut(self.n_outputs()).zip(leaves).enumerate();
         let rows = rows.filter(|(at, _)| counts(*at));
