@@ -137,6 +137,8 @@ TREE = Case(
     },
     {"min_samples_leaf": 12, "max_features": None},
 )
+# With large leaves one such tree varies too much to compare. A test of many seeds has those.
+RANDOM_CUTS = [Beside("random", {"min_samples_leaf": 1})]
 BAGS: dict[str, list[Any]] = {
     "n_estimators": [30],
     "max_samples": [0.3, 60],
@@ -290,8 +292,8 @@ CASES = {
     "DBSCAN": Case(
         METRICS | {"eps": [2.0], "min_samples": [12]}, {"eps": 1.3}, rows="blobs"
     ),
-    "DecisionTreeClassifier": TREE.plus(splitter=["random"], criterion=IMPURITIES),
-    "DecisionTreeRegressor": TREE.plus(splitter=["random"], criterion=ERRORS),
+    "DecisionTreeClassifier": TREE.plus(splitter=RANDOM_CUTS, criterion=IMPURITIES),
+    "DecisionTreeRegressor": TREE.plus(splitter=RANDOM_CUTS, criterion=ERRORS),
     "ElasticNet": Case({"alpha": [0.1], "l1_ratio": [0.1, 1.0]}, TIGHT),
     "ElasticNetCV": PATH.plus(l1_ratio=[0.2, 1.0, [0.1, 0.9]]),
     "ExtraTreesClassifier": EXTRA_TREES.plus(criterion=IMPURITIES),

@@ -358,6 +358,23 @@ def test_results_agree_but_for_what_the_manual_lists(name: str) -> None:
     assert [found for found in findings(name) if not found[0].excuses(found[1])] == []
 
 
+@pytest.mark.parametrize("name", ["DecisionTreeClassifier", "DecisionTreeRegressor"])
+def test_trees_of_random_cuts_agree_over_many_seeds(name: str) -> None:
+    X, y = rows_of(CASES[name].rows)
+    y = y > np.median(y) if is_classifier(OURS[name]()) else y
+
+    def facts(side: dict[str, Any], seed: int) -> list[float]:
+        tree = side[name](splitter="random", min_samples_leaf=12, random_state=seed)
+        tree.fit(X, y)
+        return [*tree.feature_importances_, tree.score(X, y), tree.get_n_leaves()]
+
+    ours, theirs = (
+        np.array([facts(side, seed) for seed in range(400)]) for side in (OURS, THEIRS)
+    )
+    error = np.sqrt((ours.var(axis=0) + theirs.var(axis=0)) / len(ours))
+    assert (abs(ours.mean(axis=0) - theirs.mean(axis=0)) < 4 * error).all()
+
+
 def test_each_difference_in_the_manual_is_real() -> None:
     found = (own for name in THEIRS for own in findings(name))
     used = {entry for run, result, _ in found for entry in run.excuses(result)}
