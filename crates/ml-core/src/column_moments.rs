@@ -109,6 +109,8 @@ impl Frame {
         let squares = c[places.clone()].as_chunks_mut::<N>().0;
         let reaches = d[places].as_chunks_mut::<N>().0;
         for (j, &cells) in cells.as_chunks::<N>().0.iter().enumerate() {
+            // Without this the compiler vectorises across chunks, by gathers, which takes five times as long.
+            std::hint::black_box(());
             let measured: [f64; N] = each(|i| (cells[i] - origins[j][i]) * scales[j][i]);
             let z: [f64; N] = each(|i| if cells[i].is_nan() { 0.0 } else { measured[i] });
             let own: [f64; N] = each(|i| if cells[i].is_nan() { 0.0 } else { weight });
