@@ -4,6 +4,7 @@ import os
 import pickle
 import signal
 import threading
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -227,8 +228,13 @@ def after_requests(monkeypatch: Any, count: int, act: Any) -> None:
 def test_ctrl_c_stops_boosting_and_frees_the_workers(
     client: Any, monkeypatch: Any
 ) -> None:
+    def interrupt(workers: Any) -> None:
+        actors.update(held.future.key for held in workers._held)
+        signal.pthread_kill(main, signal.SIGINT)
+
+    actors: set[Any] = set()
     main = threading.get_ident()
-    after_requests(monkeypatch, 20, lambda _: signal.pthread_kill(main, signal.SIGINT))
+    after_requests(monkeypatch, 20, interrupt)
     endless = ensemble.HistGradientBoostingRegressor(
         max_iter=10**6, early_stopping=False
     )
@@ -236,7 +242,12 @@ def test_ctrl_c_stops_boosting_and_frees_the_workers(
         ml_rs.dask.fit_boosting(
             endless, dd.from_pandas(mixed_frame(500), npartitions=4), "y"
         )
-    assert not any("Holder" in str(key) for key in client.who_has())
+    assert actors
+    # Dask sends cancellations in batches, which a question overtakes.
+    deadline = time.monotonic() + 60
+    while kept := actors & set(client.who_has()):
+        assert time.monotonic() < deadline, kept
+        time.sleep(0.01)
 
 
 def test_a_worker_dies_while_boosting(client: Any, monkeypatch: Any) -> None:
