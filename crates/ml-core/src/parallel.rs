@@ -1,6 +1,7 @@
 //! Parallel loops whose results have the same bits on any number of threads.
 
 use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use nalgebra::DMatrix;
 use rayon::prelude::*;
@@ -38,10 +39,16 @@ pub fn reduce_chunks<T: Send>(
     halve(0..len, chunk.max(1), &map, &merge)
 }
 
-/// Runs `task` for each of `0..count`. The error, if any, is that of the lowest failing index.
+/// Runs `task` for each of `0..count`. The error, if any, is that of the lowest failing index, and no higher
+/// one is begun once that has failed.
 pub fn try_map<T: Send>(count: usize, task: impl Fn(usize) -> Result<T> + Sync) -> Result<Vec<T>> {
-    let results: Vec<_> = (0..count).into_par_iter().with_max_len(1).map(&task).collect();
-    results.into_iter().collect()
+    let failed = AtomicUsize::new(count);
+    let run = |index: usize| {
+        let note = |_: &_| _ = failed.fetch_min(index, Ordering::Relaxed);
+        (index < failed.load(Ordering::Relaxed)).then(|| task(index).inspect_err(note))
+    };
+    let results: Vec<_> = (0..count).into_par_iter().with_max_len(1).map(run).collect();
+    results.into_iter().flatten().collect()
 }
 
 /// Builds a `rows × columns` matrix from blocks of `block` rows.

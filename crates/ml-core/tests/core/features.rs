@@ -1,3 +1,5 @@
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use ml_core::prelude::*;
 use ml_core::statistics::{Moments, quantile};
 use ml_core::{Matrix, parallel};
@@ -71,6 +73,21 @@ fn chunked_sums_have_the_same_bits_on_any_pool() {
     let term = |index: usize| (index as f64).sin();
     let sum = || parallel::reduce_chunks(100_000, 37, |r| r.map(term).sum::<f64>(), |a, b| a + b);
     assert_eq!(with_threads(1, sum).to_bits(), with_threads(5, sum).to_bits());
+}
+
+#[test]
+fn tasks_stop_at_the_first_error_on_any_pool() {
+    for threads in [1, 5] {
+        let begun = AtomicUsize::new(0);
+        let task = |index: usize| {
+            begun.fetch_add(1, Ordering::Relaxed);
+            ml_core::check::limit("the index", index, 6)
+        };
+        let error = with_threads(threads, || parallel::try_map(10_000, task)).unwrap_err();
+        assert_eq!(error.to_string(), task(7).unwrap_err().to_string());
+        // Other threads may each have worked their way down from the far end.
+        assert!(begun.into_inner() <= if threads == 1 { 9 } else { 500 });
+    }
 }
 
 #[test]
