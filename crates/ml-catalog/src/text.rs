@@ -2,7 +2,7 @@
 
 use ml_core::nalgebra::DMatrix;
 use ml_core::nalgebra_sparse::CsrMatrix;
-use ml_core::rowwise::side_by_side;
+use ml_core::rowwise::{side_by_side, sparse_by_blocks};
 use ml_core::{
     ColumnKind, ColumnKinds, Error, Features, Model, OwnedFeatures, OwnedMatrix, Result, Source,
     Transformer, VectorRegressor, check,
@@ -52,31 +52,37 @@ impl TryFrom<Text> for TextModel {
 /// The first `leading` columns as a dense matrix, and the others as a sparse one.
 pub fn split(x: Features<'_>, leading: usize) -> (DMatrix<f64>, CsrMatrix<f64>) {
     let mut table = DMatrix::zeros(x.nrows(), leading);
-    let (mut offsets, mut columns, mut counts) = (vec![0], Vec::new(), Vec::new());
-    for row in 0..x.nrows() {
-        x.for_each_stored(row, |column, cell| match column.checked_sub(leading) {
-            None => table[(row, column)] = cell,
-            Some(term) => {
-                columns.push(term);
-                counts.push(cell);
+    for row in (0..x.nrows()).filter(|_| leading > 0) {
+        x.for_each_stored(row, |column, cell| {
+            if column < leading {
+                table[(row, column)] = cell;
             }
         });
-        offsets.push(columns.len());
     }
-    let terms =
-        CsrMatrix::try_from_csr_data(x.nrows(), x.ncols() - leading, offsets, columns, counts);
-    (table, terms.expect("a part of each row keeps its order"))
+    let counts = sparse_by_blocks((x.nrows(), x.ncols() - leading), x.n_stored(), &|rows, out| {
+        for row in rows {
+            x.for_each_stored(row, |column, cell| {
+                column.checked_sub(leading).into_iter().for_each(|term| out.push(term, cell));
+            });
+            out.end_row();
+        }
+    });
+    (table, counts)
 }
 
-/// The `table`, the length of each text, and `more` columns.
+/// The logarithm of the length of each text.
+pub fn lengths(counts: &CsrMatrix<f64>) -> DMatrix<f64> {
+    let lengths = counts.row_iter().map(|row| row.values().iter().sum::<f64>().ln_1p());
+    DMatrix::from_iterator(counts.nrows(), 1, lengths)
+}
+
+/// The `table`, the [`lengths`], and `more` columns.
 pub fn summarised(
     table: &DMatrix<f64>,
-    counts: &CsrMatrix<f64>,
+    lengths: &DMatrix<f64>,
     more: &[DMatrix<f64>],
 ) -> Result<OwnedFeatures> {
-    let lengths = counts.row_iter().map(|row| row.values().iter().sum::<f64>().ln_1p());
-    let lengths = DMatrix::from_iterator(counts.nrows(), 1, lengths);
-    side_by_side(&[table, &lengths].into_iter().chain(more).map(Features::from).collect::<Vec<_>>())
+    side_by_side(&[table, lengths].into_iter().chain(more).map(Features::from).collect::<Vec<_>>())
 }
 
 /// The sparse `terms` after any dense columns.
@@ -86,8 +92,8 @@ pub fn beside(table: Features<'_>, terms: OwnedFeatures) -> Result<OwnedFeatures
 
 impl Text {
     /// The TF-IDF of these `counts`.
-    pub fn weigh(&self, counts: &CsrMatrix<f64>) -> Result<OwnedFeatures> {
-        let mut terms = self.tfidf.apply(counts.into())?;
+    pub fn weigh(&self, counts: Features<'_>) -> Result<OwnedFeatures> {
+        let mut terms = self.tfidf.apply(counts)?;
         if let OwnedFeatures::F64(OwnedMatrix::Sparse(terms)) = &mut terms {
             *terms *= self.norm;
         }
@@ -159,13 +165,13 @@ impl Transformer for TextModel {
     fn apply(&self, x: Features<'_>) -> Result<OwnedFeatures> {
         x.check_width(self.n_features())?;
         let (table, counts) = split(x, self.0.leading.len());
-        let terms = self.0.weigh(&counts)?;
+        let terms = self.0.weigh((&counts).into())?;
         match &self.0.output {
             Output::Terms(None) => beside((&table).into(), terms),
             Output::Terms(Some(step)) => beside(step.apply((&table).into())?.view(), terms),
             Output::Summary { topics, scores } => {
                 let more = topics.iter().chain(scores).map(|model| model.outputs(terms.view()));
-                summarised(&table, &counts, &more.collect::<Result<Vec<_>>>()?)
+                summarised(&table, &lengths(&counts), &more.collect::<Result<Vec<_>>>()?)
             }
         }
     }

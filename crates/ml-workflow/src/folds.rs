@@ -97,10 +97,16 @@ pub(crate) fn cross_predict<T: Target>(
     width: usize,
     predict: impl Fn(&Samples<'_, T>, Features<'_>) -> Result<DMatrix<f64>> + Sync,
 ) -> Result<DMatrix<f64>> {
-    let by_fold = try_map(splits.len(), |fold| {
+    // Each fold copies its rows, and a large one keeps all threads busy by itself.
+    const MOST_CELLS_ABREAST: usize = 1 << 21;
+    let of_fold = |fold: usize| {
         let Split { train, test } = &splits[fold];
         predict(&data.select(train)?, data.x().select_rows(test).view())
-    })?;
+    };
+    let by_fold = match data.x().n_stored() <= MOST_CELLS_ABREAST {
+        true => try_map(splits.len(), of_fold)?,
+        false => (0..splits.len()).map(of_fold).collect::<Result<_>>()?,
+    };
     let mut all = DMatrix::from_element(data.nrows(), width, f64::NAN);
     for (split, fold) in splits.iter().zip(by_fold) {
         split.test.iter().zip(fold.row_iter()).for_each(|(&row, own)| all.set_row(row, &own));

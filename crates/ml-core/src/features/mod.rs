@@ -79,6 +79,14 @@ impl<'a> Features<'a> {
         with_matrix!(self, x => matches!(x, Matrix::Sparse(_)))
     }
 
+    /// The number of cells that are stored.
+    pub fn n_stored(&self) -> usize {
+        with_matrix!(self, x => match x {
+            Matrix::Dense(x) => x.nrows() * x.ncols(),
+            Matrix::Sparse(x) => x.nnz(),
+        })
+    }
+
     /// Copies `rows` into the row-major `out`, which has room for exactly those.
     pub fn copy_rows<G: Float>(&self, rows: Range<usize>, out: &mut [G]) {
         with_matrix!(self, x => x.copy_rows(rows, out));

@@ -42,7 +42,8 @@ pub fn apply_indexed(
     output_width: usize,
     map: impl Fn(usize, &[(usize, f64)], &mut Cells) + Sync,
 ) -> Result<OwnedFeatures> {
-    map_rows(x, width, Shape { rows: x.nrows(), columns: output_width, stored: stored(x) }, map)
+    let stored = x.is_sparse().then(|| x.n_stored());
+    map_rows(x, width, Shape { rows: x.nrows(), columns: output_width, stored }, map)
 }
 
 /// [`apply`] with a sparse result, also where `x` is dense.
@@ -52,8 +53,7 @@ pub fn apply_sparse(
     output_width: usize,
     map: impl Fn(&[(usize, f64)], &mut Cells) + Sync,
 ) -> Result<OwnedFeatures> {
-    let stored = stored(x).or(Some(x.nrows() * x.ncols()));
-    let shape = Shape { rows: x.nrows(), columns: output_width, stored };
+    let shape = Shape { rows: x.nrows(), columns: output_width, stored: Some(x.n_stored()) };
     map_rows(x, width, shape, |_, input, output| map(input, output))
 }
 
@@ -77,17 +77,12 @@ fn map_rows(
     })
 }
 
-/// The number of stored cells, if `x` is sparse.
-fn stored(x: Features<'_>) -> Option<usize> {
-    with_matrix!(x, x => if let Matrix::Sparse(x) = x { Some(x.nnz()) } else { None })
-}
-
 /// The columns of all `parts`, in order. The result is sparse if any part is.
 pub fn side_by_side(parts: &[Features<'_>]) -> Result<OwnedFeatures> {
     let rows = parts.first().ok_or(Error::Empty("feature columns"))?.nrows();
     parts.iter().try_for_each(|part| check::count("rows in each part", rows, part.nrows()))?;
     let columns = parts.iter().map(Features::ncols).sum();
-    let cells = parts.iter().map(|&part| stored(part).unwrap_or(rows * part.ncols()));
+    let cells = parts.iter().map(Features::n_stored);
     let stored = parts.iter().any(Features::is_sparse).then(|| cells.sum());
     let single = parts.iter().all(|part| matches!(part, Features::F32(_)));
     Shape { rows, columns, stored }.fill(single, |row, _, output| {

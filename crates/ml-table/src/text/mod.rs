@@ -7,7 +7,7 @@ mod terms;
 mod vocabulary;
 
 use ml_core::nalgebra_sparse::CsrMatrix;
-use rayon::prelude::*;
+use ml_core::rowwise::sparse_by_blocks;
 
 #[cfg(feature = "hashing")]
 pub use hashing::HashingVectorizer;
@@ -23,20 +23,17 @@ fn count_terms(
     width: usize,
     column_of: impl Fn(&str) -> Option<usize> + Sync,
 ) -> CsrMatrix<f64> {
-    let row = |text: &str| {
+    // About a term for each word, so that the matrix seldom has to grow.
+    const BYTES_PER_TERM: usize = 6;
+    let bytes: usize = texts.iter().map(|text| text.as_ref().len()).sum();
+    sparse_by_blocks((texts.len(), width), bytes / BYTES_PER_TERM, &|rows, out| {
         let mut columns = Vec::new();
-        terms.for_each(text, |term| columns.extend(column_of(term)));
-        columns.sort_unstable();
-        columns.chunk_by(|a, b| a == b).map(|run| (run[0] as u32, run.len() as u32)).collect()
-    };
-    let rows: Vec<Vec<(u32, u32)>> =
-        texts.par_iter().with_min_len(TEXTS_PER_TASK).map(|text| row(text.as_ref())).collect();
-    let mut offsets = vec![0];
-    rows.iter().for_each(|row| offsets.push(offsets[offsets.len() - 1] + row.len()));
-    let length = offsets[texts.len()];
-    let mut cells = (Vec::with_capacity(length), Vec::with_capacity(length));
-    cells.extend(rows.into_iter().flatten().map(|(j, count)| (j as usize, f64::from(count))));
-    let (columns, counts) = cells;
-    CsrMatrix::try_from_csr_data(texts.len(), width, offsets, columns, counts)
-        .expect("each row's columns are distinct and sorted")
+        for text in &texts[rows] {
+            columns.clear();
+            terms.for_each(text.as_ref(), |term| columns.extend(column_of(term)));
+            columns.sort_unstable();
+            columns.chunk_by(|a, b| a == b).for_each(|run| out.push(run[0], run.len() as f64));
+            out.end_row();
+        }
+    })
 }

@@ -72,18 +72,24 @@ impl Terms {
     }
 
     pub(super) fn for_each(&self, text: &str, mut visit: impl FnMut(&str)) {
-        let mut text: String = if text.is_ascii() { text.to_owned() } else { text.nfc().collect() };
-        if self.lowercase {
-            text = text.to_lowercase();
-        }
+        let text = match (text.is_ascii(), self.lowercase) {
+            (true, true) => text.to_ascii_lowercase(),
+            (true, false) => text.to_owned(),
+            (false, true) => text.nfc().collect::<String>().to_lowercase(),
+            (false, false) => text.nfc().collect(),
+        };
         let lengths = |range: Option<(usize, usize)>| {
             range
                 .into_iter()
                 .flat_map(|(shortest, longest)| shortest.max(1)..=longest.min(LONGEST_RUN))
         };
         let mut term = String::new();
-        let words: Vec<_> = self.words.iter().flat_map(|_| text.unicode_words()).collect();
+        let words: Vec<_> = if self.words.is_some() { words_of(&text) } else { Vec::new() };
         for run in lengths(self.words).flat_map(|length| words.windows(length)) {
+            if let [word] = run {
+                visit(word);
+                continue;
+            }
             term.clear();
             run.iter().for_each(|word| term.extend([word, " "]));
             visit(&term[..term.len() - 1]);
@@ -97,6 +103,42 @@ impl Terms {
                 term.extend(['['].iter().chain(run).chain(&[']']));
                 visit(&term);
             }
+        }
+    }
+}
+
+/// In ASCII, letters and digits between two spaces are a word by any rule, which spares most of the search.
+fn words_of(text: &str) -> Vec<&str> {
+    if !text.is_ascii() {
+        return text.unicode_words().collect();
+    }
+    let (mut words, mut start, mut is_plain) = (Vec::with_capacity(text.len() / 4), 0, true);
+    for (at, byte) in text.bytes().chain([b' ']).enumerate() {
+        if byte != b' ' {
+            is_plain &= byte.is_ascii_alphanumeric();
+            continue;
+        }
+        match &text[start..at] {
+            word if is_plain && !word.is_empty() => words.push(word),
+            stretch => words.extend(stretch.unicode_words()),
+        }
+        (start, is_plain) = (at + 1, true);
+    }
+    words
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::seq::IndexedRandom;
+    use unicode_segmentation::UnicodeSegmentation;
+
+    #[test]
+    fn words_are_those_of_unicode() {
+        let (signs, random) =
+            (Vec::from_iter("ab1   _.,:;'\"-\n\r\t".chars()), &mut ml_core::random::stream(0, 0));
+        for len in (0..20_000).map(|at| at % 14) {
+            let text: String = (0..len).map(|_| signs.choose(random).unwrap()).collect();
+            assert_eq!(super::words_of(&text), Vec::from_iter(text.unicode_words()), "{text:?}");
         }
     }
 }

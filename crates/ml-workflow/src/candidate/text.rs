@@ -1,6 +1,6 @@
 //! Free text inside a fold: TF-IDF, which stays sparse for linear models and is summarised for others.
 
-use ml_catalog::text::{Output, Text, TextModel, beside, split, summarised};
+use ml_catalog::text::{Output, Text, TextModel, beside, lengths, split, summarised};
 use ml_catalog::{Algorithm, IntoNode, Node};
 use ml_core::nalgebra::DMatrix;
 use ml_core::random::task_seed;
@@ -47,15 +47,14 @@ impl Step for TextFeatures {
     ) -> Result<(Node, Samples<'a, T>)> {
         let leading: Vec<_> = data.kinds().iter().take_while(|kind| !kind.is_term()).collect();
         let (table, counts) = split(data.x(), leading.len());
-        let counted = data.with_features(
-            counts.clone().into(),
-            data.kinds().iter().skip(leading.len()).collect(),
-        )?;
+        let (lengths, kinds) = (lengths(&counts), data.kinds().iter().skip(leading.len()));
+        let counted = data.with_features(counts.into(), kinds.collect())?;
         let mean_weight = data.total_weight() / data.nrows() as f64;
         let tfidf = TfidfTransformer::new().sublinear_tf(true).min_df(1.5 * mean_weight.min(1.0));
         let tfidf = tfidf.learn(&counted, context)?.into_node();
         let mut text = Text { leading, tfidf, norm: NORM, output: Output::Terms(None) };
-        let terms = text.weigh(&counts)?;
+        let terms = text.weigh(counted.x())?;
+        drop(counted);
         let x: OwnedFeatures = match self {
             Self::Terms(Some(recipe)) if table.ncols() > 0 => {
                 let table =
@@ -78,7 +77,11 @@ impl Step for TextFeatures {
                 let projected =
                     topics.as_ref().map(|topics| topics.outputs(terms.x())).transpose()?;
                 text.output = Output::Summary { topics, scores };
-                summarised(&table, &counts, &Vec::from_iter(projected.into_iter().chain(held_out)))?
+                summarised(
+                    &table,
+                    &lengths,
+                    &Vec::from_iter(projected.into_iter().chain(held_out)),
+                )?
             }
         };
         let model = Node::new(TextModel::try_from(text)?);
