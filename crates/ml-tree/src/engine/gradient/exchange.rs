@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Histogram;
 use super::histogram::Sums;
+use super::size::Size;
 use super::split::Judge;
 use crate::engine::ExactSum;
 use crate::engine::column::Cut;
@@ -22,8 +23,8 @@ pub trait Elsewhere: Sync {
 /// The sizes of the derivatives of the training rows, which settle the units of fixed point.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Sizes {
-    pub(super) gradients: ExactSum,
-    pub(super) hessians: ExactSum,
+    pub(super) gradients: Size,
+    pub(super) hessians: Size,
     pub(super) count: u64,
 }
 
@@ -31,8 +32,8 @@ impl Sizes {
     /// Those of two sets of rows.
     #[must_use]
     pub fn plus(mut self, other: Self) -> Self {
-        self.gradients += &other.gradients;
-        self.hessians += &other.hessians;
+        self.gradients = self.gradients.plus(other.gradients);
+        self.hessians = self.hessians.plus(other.hessians);
         self.count += other.count;
         self
     }

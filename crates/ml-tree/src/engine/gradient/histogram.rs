@@ -5,28 +5,20 @@
 //! code and all lower ones, which is the left side of a split there.
 
 use std::borrow::Cow;
-use std::cell::Cell;
 use std::ops::{Add, AddAssign, Range, Sub};
 
 use ml_core::cache::prefetch;
-use ml_core::memory::on_huge_pages;
 use ml_core::{Context, Features, Result};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use super::panel::{BYTE_CODES, PASS_WIDTH, PASSES, Panel};
 use crate::engine::column::{Codes, Column};
 use crate::engine::sort::lists_by_row;
 use crate::engine::{Buffer, Encoded};
 
-/// The bytes of codes that one pass adds up, whose sums then fit in the first-level cache.
-const PASS_WIDTH: usize = 8;
-/// The most passes over a panel. A row's codes for all of them arrive in one fetch from memory.
-const PASSES: usize = 4;
-/// The rows that are fetched together, and stay in the cache for all passes.
-const BLOCK: usize = 512;
 /// With more rows than this, fetching them costs more than merging the histograms of several threads.
-const MOST_CACHED_ROWS: usize = 1 << 17;
-const BYTE_CODES: usize = 256;
+pub(super) const MOST_CACHED_ROWS: usize = 1 << 17;
 const ROWS_AHEAD: usize = 32;
 
 /// A gradient in fixed point; and a Hessian in fixed point, shifted left to make room for a count.
@@ -106,10 +98,12 @@ pub(super) struct Member {
 
 #[derive(Debug)]
 enum Cells {
-    /// The codes of each row and pass. A pass has a run of the members, whose codes all take one byte or all two.
-    Panel { cells: Vec<[u8; PASS_WIDTH]>, passes: Vec<(Range<usize>, Kernel)> },
+    Panel(Panel),
     /// The slots of each row, for sparse features and those with too many codes for two bytes.
-    Lists { starts: Vec<usize>, slots: Vec<u32> },
+    Lists {
+        starts: Vec<usize>,
+        slots: Vec<u32>,
+    },
 }
 
 impl<'a> Binned<'a> {
@@ -227,37 +221,8 @@ fn members(features: &[usize], columns: &[Column]) -> (Vec<Member>, usize) {
 
 impl Group {
     fn panel(passes: &[&[usize]], columns: &[Column], nrows: usize) -> Self {
-        let stride = passes.len();
-        let mut cells = on_huge_pages(vec![[0; PASS_WIDTH]; nrows * stride]);
-        let blocks = cells.par_chunks_mut(BLOCK * stride).enumerate().with_min_len(16);
-        blocks.for_each(|(block, cells)| {
-            for (pass, features) in passes.iter().enumerate() {
-                for (at, &feature) in features.iter().enumerate() {
-                    let rows = cells.chunks_exact_mut(stride).map(|row| &mut row[pass]);
-                    match &columns[feature].codes {
-                        Codes::Bytes(codes) => rows
-                            .zip(&codes[block * BLOCK..])
-                            .for_each(|(row, &code)| row[at] = code),
-                        Codes::Halves(codes) => rows
-                            .zip(&codes[block * BLOCK..])
-                            .for_each(|(row, code)| row.as_chunks_mut().0[at] = code.to_le_bytes()),
-                        _ => {}
-                    }
-                }
-            }
-        });
         let (members, n_slots) = members(&passes.concat(), columns);
-        let pass = |end: &mut usize, features: &&[usize]| {
-            let is_wide = matches!(columns[features[0]].codes, Codes::Halves(_));
-            let kernels = if is_wide { &WIDE_KERNELS[..] } else { &KERNELS };
-            *end += features.len();
-            Some((*end - features.len()..*end, kernels[features.len() - 1]))
-        };
-        Self {
-            members,
-            n_slots,
-            cells: Cells::Panel { cells, passes: passes.iter().scan(0, pass).collect() },
-        }
+        Self { members, n_slots, cells: Cells::Panel(Panel::new(passes, columns, nrows)) }
     }
 
     fn lists(features: &[usize], columns: &[Column], nrows: usize) -> Self {
@@ -274,7 +239,7 @@ impl Group {
 
     pub(super) fn buffers(&mut self) -> Vec<&mut dyn Buffer> {
         match &mut self.cells {
-            Cells::Panel { cells, .. } => vec![cells],
+            Cells::Panel(panel) => vec![&mut panel.cells],
             Cells::Lists { starts, slots } => vec![starts, slots],
         }
     }
@@ -334,20 +299,7 @@ impl Group {
 
     fn add(&self, histogram: &mut [Sums], rows: &[u32], sums: &[Pair]) {
         match &self.cells {
-            Cells::Panel { cells, passes } => {
-                let histogram = Cell::from_mut(histogram).as_slice_of_cells();
-                let stride = passes.len();
-                for start in (0..rows.len()).step_by(BLOCK) {
-                    let (block, later) = rows[start..].split_at(BLOCK.min(rows.len() - start));
-                    for (pass, (members, kernel)) in passes.iter().enumerate() {
-                        // Each pass fetches its share of the next block.
-                        let ahead = later.get(pass * BLOCK / stride..).unwrap_or_default();
-                        let ahead = &ahead[..ahead.len().min(BLOCK.div_ceil(stride))];
-                        let pass = Pass { cells, own: pass, stride, sums, block, ahead };
-                        kernel(pass, &self.members[members.clone()], histogram);
-                    }
-                }
-            }
+            Cells::Panel(panel) => panel.add(&self.members, histogram, rows, sums),
             Cells::Lists { starts, slots } => {
                 for (at, &row) in rows.iter().enumerate() {
                     let later = |by: usize| rows[(at + by).min(rows.len() - 1)] as usize;
@@ -360,76 +312,5 @@ impl Group {
                 }
             }
         }
-    }
-}
-
-/// One pass over a `block` of rows, during which the rows `ahead` are fetched.
-struct Pass<'a> {
-    cells: &'a [[u8; PASS_WIDTH]],
-    /// Which of the `stride` cells of a row it reads.
-    own: usize,
-    stride: usize,
-    sums: &'a [Pair],
-    block: &'a [u32],
-    ahead: &'a [u32],
-}
-
-type Kernel = fn(Pass<'_>, &[Member], &[Cell<Sums>]);
-
-const KERNELS: [Kernel; PASS_WIDTH] = [
-    add::<1, 8>,
-    add::<2, 8>,
-    add::<3, 8>,
-    add::<4, 8>,
-    add::<5, 8>,
-    add::<6, 8>,
-    add::<7, 8>,
-    add::<8, 8>,
-];
-const WIDE_KERNELS: [Kernel; PASS_WIDTH / 2] =
-    [add::<1, 16>, add::<2, 16>, add::<3, 16>, add::<4, 16>];
-
-/// For `WIDTH` codes of so many `BITS`. A byte cannot be out of the bounds of a window of 256 slots, so there the
-/// inner loop has no checks. The windows overlap where members have fewer codes, which is why they are cells.
-fn add<const WIDTH: usize, const BITS: usize>(
-    pass: Pass<'_>,
-    members: &[Member],
-    histogram: &[Cell<Sums>],
-) {
-    let Pass { cells: all, own, stride, sums, block, ahead } = pass;
-    let cells = &all[own..];
-    let windows: [_; WIDTH] = std::array::from_fn(|at| {
-        let slots = &members[at].slots;
-        &histogram[slots.start..][..if BITS == 8 { BYTE_CODES } else { slots.len() }]
-    });
-    let read = |row: u32| (cells[row as usize * stride], Sums::from(sums[row as usize]));
-    // Fetches are spread evenly, since a burst would fill the processor's queue and stall it.
-    let ((runs, rest), mut ahead) =
-        (block.as_chunks::<PASSES>(), ahead.chunks(PASSES.div_ceil(stride)));
-    for run in runs {
-        for &later in ahead.next().unwrap_or_default() {
-            // A row may lie across two cache lines.
-            prefetch(all, later as usize * stride);
-            prefetch(all, later as usize * stride + stride - 1);
-            prefetch(sums, later as usize);
-        }
-        for &row in run {
-            add_row::<WIDTH, BITS>(&windows, read(row));
-        }
-    }
-    for &row in rest {
-        add_row::<WIDTH, BITS>(&windows, read(row));
-    }
-}
-
-#[inline(always)]
-fn add_row<const WIDTH: usize, const BITS: usize>(
-    windows: &[&[Cell<Sums>]; WIDTH],
-    (codes, sums): ([u8; PASS_WIDTH], Sums),
-) {
-    let codes = u64::from_le_bytes(codes);
-    for (at, window) in windows.iter().enumerate() {
-        let slot = &window[(codes >> (BITS * at)) as usize & ((1 << BITS) - 1)];
-        slot.set(slot.get() + sums);
     }
 }

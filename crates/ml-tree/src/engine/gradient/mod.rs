@@ -3,8 +3,10 @@
 mod exchange;
 mod histogram;
 mod leaf_wise;
+mod panel;
 mod pick;
 mod rows;
+mod size;
 mod split;
 mod symmetric;
 

@@ -7,6 +7,7 @@ use rayon::prelude::*;
 
 use super::exchange::{Histograms, Sizes, Split, Start, Totals};
 use super::histogram::{Binned, Group, Pair, Sums};
+use super::size::Size;
 use super::{CHUNK, ROWS_PER_PIECE};
 use crate::engine::column::{Column, Cut};
 use crate::engine::{Buffer, ExactSum};
@@ -117,12 +118,22 @@ impl TreeRows {
                     *place = [gradient.to_bits() as i64, hessian.to_bits() as i64];
                 }
             }
-            for &row in in_chunk(training, chunk) {
-                let [gradient, hessian] =
-                    places[row as usize % CHUNK].map(|bits| f64::from_bits(bits as u64));
-                sizes.gradients.add(gradient.abs());
-                sizes.hessians.add(hessian.abs());
-                sizes.count += u64::from(weights.count(row as usize).min(most_count));
+            let (mut gradients, mut hessians) = ([0; BLOCK], [0; BLOCK]);
+            for rows in in_chunk(training, chunk).chunks(BLOCK) {
+                for ((gradient, hessian), &row) in gradients.iter_mut().zip(&mut hessians).zip(rows)
+                {
+                    [*gradient, *hessian] = places[row as usize % CHUNK].map(|bits| bits as u64);
+                }
+                let count = |&row: &u32| u64::from(weights.count(row as usize).min(most_count));
+                sizes = sizes.plus(Sizes {
+                    gradients: Size::of(&gradients[..rows.len()]),
+                    hessians: Size::of(&hessians[..rows.len()]),
+                    count: if weights.counts.is_empty() {
+                        rows.len() as u64
+                    } else {
+                        rows.iter().map(count).sum()
+                    },
+                });
             }
             sizes
         };
