@@ -54,14 +54,20 @@ fn walk(questions: &[(usize, Question)], x: &DMatrix<f64>, row: usize) -> f64 {
 fn sums_are_those_of_a_plain_walk() -> Result<()> {
     let random = &mut stream(0, 0);
     // Single leaves, trees that are swept whole, and some with more nodes or thresholds than 16 bits can number.
-    for (n_trees, most_leaves, n_features) in
-        [(9, 1, 4), (3, 40, 4), (30, 40, 4), (9, 5000, 4), (8, 70_000, 4), (1200, 180, 1)]
-    {
+    for (n_trees, most_leaves, n_features) in [
+        (9, 1, 4),
+        (3, 40, 4),
+        (30, 40, 4),
+        (600, 9, 4),
+        (9, 5000, 4),
+        (8, 70_000, 4),
+        (1200, 180, 1),
+    ] {
         let sizes = (0..n_trees).map(|at| if at % 8 == 1 { 1 } else { most_leaves });
         let all: Vec<_> = sizes.map(|size| questions(size, n_features, random)).collect();
         let trees = all.iter().map(|own| tree(own)).collect::<Result<_>>()?;
         let sum = TreeSum::new(WIDTH, vec![0.0], trees)?;
-        for nrows in [1, 48, 257, 1025] {
+        for nrows in [1, 47, 48, 257, 1025] {
             let cell = |_, _| if random.random_bool(0.1) { f64::NAN } else { number(random) };
             let double = DMatrix::from_fn(nrows, WIDTH, cell);
             let walked = |x: &DMatrix<f64>| -> Vec<f64> {
@@ -72,6 +78,29 @@ fn sums_are_those_of_a_plain_walk() -> Result<()> {
             assert_eq!(sum.sums((&to_sparse(&double)).into())?, expected);
             assert_eq!(sum.sums((&single).into())?, walked(&single.map(f64::from)));
         }
+    }
+    Ok(())
+}
+
+#[test]
+fn some_trees_add_to_their_own_outputs_where_they_count() -> Result<()> {
+    const OUTPUTS: usize = 3;
+    let random = &mut stream(0, 1);
+    let all: Vec<_> = (0..600).map(|at| questions(1 + at % 12, WIDTH, random)).collect();
+    let trees = all.iter().map(|own| tree(own)).collect::<Result<_>>()?;
+    let sum = TreeSum::new(WIDTH, vec![0.5; OUTPUTS], trees)?;
+    let counts = |tree: usize, row: usize| !(tree + row).is_multiple_of(5);
+    for (nrows, trees) in [(2, 4..7), (2, 4..590), (60, 4..590)] {
+        let x = DMatrix::from_fn(nrows, WIDTH, |_, _| number(random));
+        let mut sums = sum.start((&x).into())?;
+        sum.add((&x).into(), trees.clone(), counts, &mut sums);
+        let mut expected = vec![0.5; nrows * OUTPUTS];
+        for (row, own) in expected.chunks_mut(OUTPUTS).enumerate() {
+            for tree in trees.clone().filter(|&tree| counts(tree, row)) {
+                own[tree % OUTPUTS] += walk(&all[tree], &x, row);
+            }
+        }
+        assert_eq!(sums, expected);
     }
     Ok(())
 }

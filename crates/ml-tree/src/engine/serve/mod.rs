@@ -3,6 +3,7 @@
 mod descend;
 mod keys;
 mod layout;
+mod lone;
 mod ranks;
 mod scatter;
 mod sweep;
@@ -19,8 +20,9 @@ use serde::{Deserialize, Serialize};
 use self::descend::Descent;
 use self::keys::{Block, Keyed};
 use self::layout::Layout;
+use self::lone::Lone;
 use self::ranks::HEIGHT;
-use self::sweep::Sweep;
+use self::sweep::{FEWEST_ROWS, FEWEST_TREES, Sweep};
 use super::{LeafTarget, Tree};
 
 /// A model that is a sum of trees.
@@ -65,6 +67,8 @@ pub struct TreeSum {
     whole: OnceLock<Option<Sweep>>,
     #[serde(skip)]
     tops: OnceLock<Option<Sweep>>,
+    #[serde(skip)]
+    lone: OnceLock<Option<Lone>>,
 }
 
 #[derive(Deserialize)]
@@ -105,8 +109,8 @@ impl TreeSum {
             bound += values.iter().fold(0.0, |most, value| value.abs().max(most));
         }
         check::no_overflow([&bound])?;
-        let (single, double, whole, tops) = Default::default();
-        Ok(Self { n_features, baseline, trees, single, double, whole, tops })
+        let (single, double, whole, tops, lone) = Default::default();
+        Ok(Self { n_features, baseline, trees, single, double, whole, tops, lone })
     }
 
     /// The number of feature columns.
@@ -186,8 +190,18 @@ impl TreeSum {
         let add = |tree, leaves: &[u32], first: usize, sums: &mut [f64]| {
             self.add_leaves(tree, leaves, |at| counts(tree, first + at), sums);
         };
-        let sweeps = Sweep::may_pay(trees.len(), x.nrows());
-        if sweeps && let Some(sweep) = self.whole.get_or_init(|| Sweep::whole(&self.trees)) {
+        let ranks = trees.len() >= FEWEST_TREES;
+        let sweeps = ranks && x.nrows() >= FEWEST_ROWS;
+        let whole =
+            ranks.then(|| self.whole.get_or_init(|| Sweep::whole(&self.trees)).as_ref()).flatten();
+        if let Some(sweep) = whole.filter(|_| !sweeps)
+            && let Some(lone) = self.lone.get_or_init(|| Lone::new(&self.trees, sweep))
+        {
+            return sums.chunks_exact_mut(self.n_outputs()).enumerate().for_each(|(row, sums)| {
+                lone.add(&sweep.keys(x, row), trees.clone(), |tree| counts(tree, row), sums);
+            });
+        }
+        if let Some(sweep) = whole.filter(|_| sweeps) {
             let room = || (sweep.block(x), [0; HEIGHT]);
             return self.by_blocks(sums, HEIGHT, room, |(block, leaves), rows, sums| {
                 block.load(rows.clone());

@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use ml_core::{Float, Matrix};
+use ml_core::{Float, Matrix, sparse_row};
 use pulp::{Arch, Simd, WithSimd};
 
 use super::ranks::{HEIGHT, Ranked, RankedBlock, Strip};
@@ -16,16 +16,17 @@ const SPLITS_PER_LANE: usize = 24;
 /// One step of one row's walk costs as much as putting a split to this many vectors of rows.
 const VECTORS_PER_STEP: usize = 4;
 /// Ranking the cells does not pay for fewer.
-const FEWEST_TREES: usize = 8;
-const FEWEST_ROWS: usize = 48;
+pub(super) const FEWEST_TREES: usize = 8;
+/// Fewer are walked one by one.
+pub(super) const FEWEST_ROWS: usize = 48;
 const MOST_TABLE_KEYS: usize = 1 << 24;
 
 /// A row that is `here` moves on to `right` if the bits of its key in `mask` exceed `most`.
 #[derive(Debug, Clone, Copy)]
-struct Split {
-    slot: u32,
-    mask: u16,
-    most: u16,
+pub(super) struct Split {
+    pub slot: u32,
+    pub mask: u16,
+    pub most: u16,
     here: u16,
     right: u16,
 }
@@ -78,10 +79,6 @@ fn splits(tree: &Tree) -> impl Iterator<Item = usize> {
 }
 
 impl Sweep {
-    pub(super) fn may_pay(n_trees: usize, nrows: usize) -> bool {
-        n_trees >= FEWEST_TREES && nrows >= FEWEST_ROWS
-    }
-
     /// A sweep that gives the numbers of leaves. `None` if the `trees` are too large for it.
     pub(super) fn whole(trees: &[Tree]) -> Option<Self> {
         let n_leaves: usize = trees.iter().map(Tree::n_leaves).sum();
@@ -190,6 +187,28 @@ impl Sweep {
     /// Room for the keys of a block of the rows of `x`.
     pub(super) fn block<'a, F: Float>(&'a self, x: Matrix<'a, F>) -> RankedBlock<'a, F> {
         RankedBlock::new(x, &self.features, self.n_slots)
+    }
+
+    /// The key of one `row` of `x` in each slot.
+    pub(super) fn keys<F: Float>(&self, x: Matrix<'_, F>, row: usize) -> Vec<u16> {
+        let mut keys = vec![0; self.n_slots];
+        for own in &self.features {
+            let value = match x {
+                Matrix::Dense(x) => x.get(row, own.feature),
+                Matrix::Sparse(x) => {
+                    let (columns, values) = sparse_row(x, row);
+                    columns.binary_search(&own.feature).map_or(F::ZERO, |at| values[at])
+                }
+            };
+            let rank = own.rank(value.to_f64());
+            own.tables.iter().for_each(|(slot, table)| keys[*slot] = table[rank]);
+        }
+        keys
+    }
+
+    /// Those of one `tree`, parents first.
+    pub(super) fn splits(&self, tree: usize) -> &[Split] {
+        &self.trees[tree].1
     }
 
     /// Finds where in a `tree` each row of a block ends.
