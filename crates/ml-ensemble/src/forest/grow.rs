@@ -10,8 +10,6 @@ use crate::OutOfBag;
 use crate::bootstrap::Bootstrap;
 use crate::members::{check_n_estimators, fit_each};
 
-/// From so many outputs on, leaves drop their zeros.
-const MANY_OUTPUTS: usize = 16;
 /// With many outputs that are not zero, a small table can make a huge forest. The first tree shows it.
 const MOST_LEAF_NUMBERS: usize = 1 << 30;
 
@@ -69,17 +67,12 @@ impl Plan {
             } else {
                 cart.grow(&mut weights.sample(), seed, context)?
             };
-            if goal.n_outputs() < MANY_OUTPUTS {
-                return Ok((grown.tree, grown.gains));
+            if goal.n_outputs() >= Cart::MANY_OUTPUTS {
+                let numbers = grown.tree.n_values().saturating_mul(self.n_estimators);
+                let what = "the number of values in the leaves of all trees";
+                check::limit(what, numbers, MOST_LEAF_NUMBERS)?;
             }
-            let tree = grown.tree.compacted();
-            let numbers = tree.n_values().saturating_mul(self.n_estimators);
-            check::limit(
-                "the number of values in the leaves of all trees",
-                numbers,
-                MOST_LEAF_NUMBERS,
-            )?;
-            Ok((tree, grown.gains))
+            Ok((grown.tree, grown.gains))
         })?;
         let (trees, gains): (Vec<_>, Vec<_>) = grown.into_iter().unzip();
         let trees = TreeSum::new(data.ncols(), vec![0.0; goal.n_outputs()], trees)?;

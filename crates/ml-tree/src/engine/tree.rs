@@ -138,24 +138,34 @@ impl Tree {
         self.values.len()
     }
 
-    /// The same tree, which leaves out the zeros in its leaves if most values are.
-    #[must_use]
-    pub fn compacted(self) -> Self {
-        let kept = self.values.iter().filter(|&&value| value != 0.0).count();
-        if self.sparse.is_some() || 4 * kept > self.values.len() {
-            return self;
-        }
+    /// The tree whose `leaves` have these places, in order, and values. Any others of the `width` are 0. If it
+    /// `may_omit_zeros`, it does so where most values are.
+    pub(super) fn of_leaves(
+        nodes: Vec<Node>,
+        width: usize,
+        leaves: impl Iterator<Item = impl Iterator<Item = (usize, f64)>> + Clone,
+        may_omit_zeros: bool,
+    ) -> Self {
+        let n_values = nodes.len().div_ceil(2) * width;
+        let kept =
+            may_omit_zeros.then(|| leaves.clone().flatten().filter(|own| own.1 != 0.0).count());
+        let Some(kept) = kept.filter(|kept| 4 * kept <= n_values) else {
+            let mut values = vec![0.0; n_values];
+            for (values, leaf) in values.chunks_exact_mut(width).zip(leaves) {
+                leaf.for_each(|(place, value)| values[place] = value);
+            }
+            return Self { nodes, values, sparse: None };
+        };
         let (mut values, mut places) = (Vec::with_capacity(kept), Vec::with_capacity(kept));
         let mut starts = vec![0];
-        for leaf in self.leaves() {
-            for (place, &value) in (0..).zip(leaf).filter(|(_, value)| **value != 0.0) {
-                places.push(place);
+        for leaf in leaves {
+            for (place, value) in leaf.filter(|own| own.1 != 0.0) {
+                places.push(place as u32);
                 values.push(value);
             }
             starts.push(values.len());
         }
-        let sparse = Some(SparseLeaves { width: self.width(), starts, places });
-        Self { nodes: self.nodes, values, sparse }
+        Self { nodes, values, sparse: Some(SparseLeaves { width, starts, places }) }
     }
 
     /// Multiplies every value by `factor`.

@@ -27,6 +27,8 @@ pub(super) struct Summary {
     pub total: Vec<f64>,
     /// The prediction.
     pub value: Vec<f64>,
+    /// Unless it is empty, the classes that the sums and the prediction are of. Any other has no row here.
+    pub classes: Vec<u32>,
     /// The impurity times the weight.
     pub risk: f64,
     /// The classes or outputs by whose means categories are ordered.
@@ -193,19 +195,49 @@ fn information(part: f64, whole: f64) -> f64 {
 }
 
 /// Gini impurity or entropy of any number of classes.
+///
+/// A node numbers its own classes, in their order, so that those which it lacks cost nothing. The bits of a row's
+/// target hold its class above that number.
 pub(super) struct ClassMix<'a> {
     pub classes: &'a [usize],
     pub n_classes: usize,
     pub entropy: bool,
 }
 
+impl ClassMix<'_> {
+    /// Lists and adds up the classes of the `rows`. The notes have a place for each class, and are zero between nodes.
+    fn renumber(&self, rows: &mut [Row], Summary { total, classes, notes, .. }: &mut Summary) {
+        let class_of = |row: &Row| (row.target.to_bits() >> 32) as usize;
+        notes.resize(self.n_classes, 0.0);
+        classes.resize(rows.len().min(self.n_classes) + 1, 0);
+        let (mut sums, mut n_present) = ([0.0; 2], 0);
+        for row in rows.iter() {
+            classes[n_present] = class_of(row) as u32;
+            n_present += usize::from(notes[class_of(row)] == 0.0);
+            notes[class_of(row)] += row.weight;
+            sums[COUNT] += f64::from(row.count);
+            sums[WEIGHT] += row.weight;
+        }
+        classes.truncate(n_present);
+        classes.sort_unstable();
+        total.clear();
+        total.extend(sums);
+        for (number, &class) in (0..).zip(&*classes) {
+            let target = f64::from_bits(u64::from(class) << 32 | number);
+            total.push(std::mem::replace(&mut notes[class as usize], target));
+        }
+        rows.iter_mut().for_each(|row| row.target = notes[class_of(row)]);
+        classes.iter().for_each(|&class| notes[class as usize] = 0.0);
+    }
+}
+
 impl Criterion for ClassMix<'_> {
     fn target(&self, row: usize) -> f64 {
-        self.classes[row] as f64
+        f64::from_bits((self.classes[row] as u64) << 32)
     }
 
     fn summarise(&self, rows: &mut [Row], node: &mut Summary) {
-        node.add_up(self, rows, 2 + self.n_classes);
+        self.renumber(rows, node);
         let (weight, parts) = (node.total[WEIGHT], &node.total[2..]);
         node.value.clear();
         node.value.extend(parts.iter().map(|part| (part / weight).min(1.0)));
@@ -223,7 +255,7 @@ impl Criterion for ClassMix<'_> {
 
     #[inline(always)]
     fn target_terms(&self, _: &Summary, row: &Row, mut add: impl FnMut(usize, f64)) {
-        add(row.target as u32 as usize, row.weight);
+        add(row.target.to_bits() as u32 as usize, row.weight);
     }
 
     #[inline(always)]
@@ -255,7 +287,7 @@ impl Criterion for ClassMix<'_> {
     }
 
     fn along(&self, _: &Summary, class: usize, row: &Row) -> f64 {
-        f64::from(row.target == class as f64)
+        f64::from(row.target.to_bits() as u32 as usize == class)
     }
 }
 

@@ -2,13 +2,17 @@
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
+use std::ops::Range;
 
+use super::criterion::{Summary, WEIGHT};
 use crate::engine::Question;
 
 #[derive(Debug, Clone)]
 pub(super) struct DraftNode {
     pub weight: f64,
     pub risk: f64,
+    /// Where its prediction is among the draft's values.
+    span: Range<usize>,
     /// The index of the left child, which the right one follows; the feature; the question.
     pub split: Option<(usize, u32, Question)>,
 }
@@ -18,12 +22,24 @@ pub(super) struct DraftNode {
 pub(super) struct Draft {
     pub nodes: Vec<DraftNode>,
     /// The prediction of each node.
-    pub values: Vec<f64>,
+    values: Vec<f64>,
+    /// The class of each value, if nodes leave out those that they lack.
+    classes: Vec<u32>,
 }
 
 impl Draft {
-    pub(super) fn width(&self) -> usize {
-        self.values.len() / self.nodes.len()
+    pub(super) fn push_leaf(&mut self, Summary { total, value, classes, risk, .. }: &Summary) {
+        let span = self.values.len()..self.values.len() + value.len();
+        self.nodes.push(DraftNode { weight: total[WEIGHT], risk: *risk, span, split: None });
+        self.values.extend_from_slice(value);
+        self.classes.extend_from_slice(classes);
+    }
+
+    /// The outputs for which a node has a value, in order, and those values.
+    pub(super) fn value(&self, node: usize) -> (impl Iterator<Item = usize>, &[f64]) {
+        let span = &self.nodes[node].span;
+        let output = |at| self.classes.get(at).map_or(at - span.start, |&own: &u32| own as usize);
+        (span.clone().map(output), &self.values[span.clone()])
     }
 
     pub(super) fn left_child(&self, node: usize) -> Option<usize> {
@@ -32,9 +48,12 @@ impl Draft {
 
     /// Replaces the leaf `node` by `subtree`, which grew from the same rows.
     pub(super) fn graft(&mut self, node: usize, mut subtree: Self) {
-        let splits = subtree.nodes.iter_mut().filter_map(|node| node.split.as_mut());
-        splits.for_each(|split| split.0 += self.nodes.len() - 1);
-        self.values.extend_from_slice(&subtree.values[subtree.width()..]);
+        for DraftNode { span, split, .. } in &mut subtree.nodes {
+            *span = span.start + self.values.len()..span.end + self.values.len();
+            split.iter_mut().for_each(|split| split.0 += self.nodes.len() - 1);
+        }
+        self.values.extend(subtree.values);
+        self.classes.extend(subtree.classes);
         self.nodes[node].split = subtree.nodes[0].split.take();
         self.nodes.extend(subtree.nodes.into_iter().skip(1));
     }

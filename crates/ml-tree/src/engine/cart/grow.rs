@@ -6,8 +6,8 @@ use ml_core::{Context, Result, random};
 use rand::RngExt;
 use rayon::prelude::*;
 
-use super::criterion::{COUNT, Criterion, Row, Summary, WEIGHT};
-use super::draft::{Draft, DraftNode};
+use super::criterion::{COUNT, Criterion, Row, Summary};
+use super::draft::Draft;
 use super::drawn::Drawn;
 use super::presence::{Presence, SparseRows};
 use super::problem::{Limits, Problem};
@@ -123,11 +123,8 @@ impl<C: Criterion> Grower<'_, C> {
         loop {
             self.context.check()?;
             for shoot in fresh.into_iter().flatten() {
-                let summary = &mut workspace.summary;
-                self.criterion.summarise(shoot.rows, summary);
-                let (weight, risk) = (summary.total[WEIGHT], summary.risk);
-                draft.nodes.push(DraftNode { weight, risk, split: None });
-                draft.values.extend_from_slice(&summary.value);
+                self.criterion.summarise(shoot.rows, &mut workspace.summary);
+                draft.push_leaf(&workspace.summary);
                 if shoot.rows.len() <= subtree_rows {
                     put_off.push(shoot);
                 } else if let Some(best) = self.best_split(&shoot, threaded, workspace) {

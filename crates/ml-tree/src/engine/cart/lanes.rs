@@ -79,7 +79,7 @@ impl Counter {
             }
         }
 
-        self.table.resize((256 * problem.width() + 1) * LANES, 0.0);
+        self.table.resize(self.table.len().max((256 * problem.width() + 1) * LANES), 0.0);
         Arch::new().dispatch(Search(self, problem, columns, features, found));
     }
 

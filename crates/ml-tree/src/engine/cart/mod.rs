@@ -106,6 +106,9 @@ pub(crate) struct NodeFacts {
 }
 
 impl<'a> Cart<'a> {
+    /// From so many outputs on, the leaves of a forest may leave out their zeros.
+    pub const MANY_OUTPUTS: usize = 16;
+
     /// Fails if a rule is out of range.
     pub fn new(features: &'a Encoded, goal: &'a Goal<'a>, rules: CartRules) -> Result<Self> {
         rules.check()?;
@@ -124,7 +127,8 @@ impl<'a> Cart<'a> {
         seed: u64,
         context: &Context<'_>,
     ) -> Result<Grown> {
-        Ok(self.finish(self.pruned(self.draft(sample, seed, false, context)?)))
+        let draft = self.pruned(self.draft(sample, seed, false, context)?);
+        Ok(self.finish(draft, self.goal.n_outputs() >= Self::MANY_OUTPUTS))
     }
 
     /// Grows a tree on all rows with all threads, and describes its nodes.
@@ -135,14 +139,18 @@ impl<'a> Cart<'a> {
         context: &Context<'_>,
     ) -> Result<(Grown, Vec<NodeFacts>)> {
         let draft = self.pruned(self.draft(&mut weights.sample(), seed, true, context)?);
-        let width = draft.width();
+        let value = |node: usize| {
+            let mut all = vec![0.0; self.goal.n_outputs()];
+            self.prediction(&draft, node).for_each(|(output, value)| all[output] = value);
+            all
+        };
         let facts = |node: usize| NodeFacts {
             weight: weights.as_given(draft.nodes[node].weight),
             impurity: self.goal.impurity(draft.nodes[node].risk / draft.nodes[node].weight),
-            value: self.goal.prediction(&draft.values[node * width..][..width]).collect(),
+            value: value(node),
         };
         let facts = level_order(|node| draft.left_child(node)).into_iter().map(facts).collect();
-        Ok((self.finish(draft), facts))
+        Ok((self.finish(draft, false), facts))
     }
 
     pub(crate) fn pruning_path(
@@ -218,10 +226,16 @@ impl<'a> Cart<'a> {
         draft
     }
 
-    fn finish(&self, mut draft: Draft) -> Grown {
-        let (order, width) = (level_order(|node| draft.left_child(node)), draft.width());
+    /// Each output for which a node has a value, and that value in the caller's units.
+    fn prediction(&self, draft: &Draft, node: usize) -> impl Iterator<Item = (usize, f64)> {
+        let (outputs, values) = draft.value(node);
+        outputs.zip(self.goal.prediction(values))
+    }
+
+    fn finish(&self, mut draft: Draft, may_omit_zeros: bool) -> Grown {
+        let order = level_order(|node| draft.left_child(node));
         let mut nodes = Vec::with_capacity(order.len());
-        let mut values = Vec::with_capacity(order.len().div_ceil(2) * width);
+        let mut leaves = Vec::with_capacity(order.len().div_ceil(2));
         let mut gains = Vec::with_capacity(order.len() / 2);
         for node in order {
             let gain = draft.gain(node);
@@ -229,10 +243,11 @@ impl<'a> Cart<'a> {
                 gains.push((feature as usize, gain));
                 nodes.push(Node::Split { feature, question });
             } else {
-                values.extend(self.goal.prediction(&draft.values[node * width..][..width]));
+                leaves.push(node);
                 nodes.push(Node::Leaf((draft.nodes[node].weight / draft.nodes[0].weight) as f32));
             }
         }
-        Grown { tree: Tree { nodes, values, sparse: None }, gains }
+        let leaves = leaves.iter().map(|&node| self.prediction(&draft, node));
+        Grown { tree: Tree::of_leaves(nodes, self.goal.n_outputs(), leaves, may_omit_zeros), gains }
     }
 }
