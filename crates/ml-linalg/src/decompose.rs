@@ -1,19 +1,18 @@
-//! Decompositions, all in `f64` and on the calling thread.
+//! Decompositions, all in `f64`. Only a large Cholesky factor is shared among threads.
 //!
 //! They use faer's low-level calls, since its others follow a global setting for threads that any
 //! crate in the program could change.
 
 use faer::diag::DiagMut;
 use faer::dyn_stack::{MemBuffer, MemStack};
-use faer::linalg::cholesky::llt::factor as llt;
 use faer::linalg::qr::no_pivoting::factor as qr;
-use faer::linalg::{evd, householder, svd, triangular_inverse, triangular_solve};
+use faer::linalg::{evd, householder, svd, triangular_solve};
 use faer::{Conj, Par};
 use ml_core::nalgebra::{DMatrix, DVector};
 use ml_core::{Error, Result, check};
 
 use crate::product::writable;
-use crate::{View, self_product};
+use crate::{View, self_product, triangle};
 
 /// Replaces `b` by the solution of `lower` × x = `b`. Reads only the lower triangle.
 pub fn solve_lower(lower: View<'_, f64>, b: &mut DMatrix<f64>) {
@@ -34,15 +33,7 @@ pub struct Cholesky {
 impl Cholesky {
     /// Reads the lower triangle of `a`. Gives `None` unless it is finite and positive definite.
     pub fn new(mut a: DMatrix<f64>) -> Option<Self> {
-        let need = llt::cholesky_in_place_scratch::<f64>(a.nrows(), Par::Seq, Default::default());
-        llt::cholesky_in_place(
-            writable(&mut a),
-            Default::default(),
-            Par::Seq,
-            MemStack::new(&mut MemBuffer::new(need)),
-            Default::default(),
-        )
-        .ok()?;
+        triangle::factorise(writable(&mut a))?;
         a.fill_upper_triangle(0.0, 1);
         check::no_overflow(a.as_slice()).ok().map(|()| Self { lower: a })
     }
@@ -62,9 +53,8 @@ impl Cholesky {
 
     /// L⁻¹, which whitens vectors whose covariance is A.
     pub fn inverse_lower(&self) -> DMatrix<f64> {
-        let mut inverse = DMatrix::zeros(self.lower.nrows(), self.lower.ncols());
-        let lower = View::from(&self.lower).0;
-        triangular_inverse::invert_lower_triangular(writable(&mut inverse), lower, Par::Seq);
+        let mut inverse = triangle::square_of_zeros(self.lower.nrows());
+        triangle::invert(writable(&mut inverse), View::from(&self.lower).0);
         inverse
     }
 

@@ -11,7 +11,7 @@ use ml_core::{Error, Features, Result, check};
 
 use self::tiled::TiledGram;
 use crate::product::{WORK_PER_TASK, add_lower_self_product};
-use crate::{Cholesky, Design, Qr};
+use crate::{Cholesky, Design, Qr, triangle};
 
 impl Design<'_> {
     /// Dᵀ diag(`weights`) D, for this matrix D. Cells that are not finite show in the result.
@@ -20,14 +20,15 @@ impl Design<'_> {
         let scattered_cost = scattered::cost(self.cells_per_row(), full.len());
         let scatter = self.is_sparse() && scattered_cost < width * width;
         let row_cost = if scatter { scattered_cost } else { width * width };
-        // Each task also clears and merges a whole result.
-        let chunk = (WORK_PER_TASK.max(2048 * width * width) / row_cost.max(1)).min(1 << 16);
+        // Each task also clears and merges a whole result. Threads can share a large one.
+        let least_rows = if width > triangle::LONGEST_SIDE && !scatter { 8192 } else { 2048 };
+        let chunk = (WORK_PER_TASK.max(least_rows * width * width) / row_cost.max(1)).min(1 << 16);
         let part = |rows| match scatter {
             true => scattered::gram(self, &full, rows, weights),
             false => self.blocked_gram(rows, weights),
         };
         let mut gram = reduce_chunks(self.nrows(), chunk, part, |a, b| a + b);
-        gram.fill_upper_triangle_with_lower_triangle();
+        triangle::mirror(&mut gram);
         gram
     }
 
@@ -41,7 +42,7 @@ impl Design<'_> {
         {
             return sum;
         }
-        let (mut sum, mut buffer) = (DMatrix::zeros(self.ncols(), self.ncols()), Vec::new());
+        let (mut sum, mut buffer) = (triangle::square_of_zeros(self.ncols()), Vec::new());
         for start in rows.clone().step_by(BLOCK) {
             let block = self.block(start..rows.end.min(start + BLOCK), weights, &mut buffer);
             add_lower_self_product(&mut sum, block);
@@ -54,7 +55,7 @@ impl Design<'_> {
     pub fn quick_triangular_factor(&self, weights: Option<&[f64]>) -> Result<DMatrix<f64>> {
         // Of a column's sum of squares over what the other columns leave of it.
         const MOST_INFLATION: f64 = 1e4;
-        let is_tall = self.nrows() > 4 * self.ncols();
+        let is_tall = self.nrows() > self.ncols();
         let from_gram = |gram: DMatrix<f64>| {
             let (squares, factor) = (gram.diagonal(), Cholesky::new(gram)?);
             let is_apart = |(inverse, &square): (DVectorView<'_, f64>, &f64)| {
@@ -110,8 +111,13 @@ impl Covariance {
             return Err(Error::Empty("rows with a weight above 0"));
         }
         let rest = DVector::from_fn(width, |j, _| gram[(j + 1, 0)] / total_weight);
-        let cell = |i: usize, j: usize| gram[(i + 1, j + 1)] / total_weight - rest[i] * rest[j];
-        let matrix = DMatrix::from_fn(width, width, cell);
+        let mut matrix = triangle::square_of_zeros(width);
+        for (j, cells) in matrix.as_mut_slice().chunks_exact_mut(width.max(1)).enumerate() {
+            let (sums, own) = (&gram.as_slice()[(j + 1) * (width + 1) + 1..], rest[j]);
+            for ((cell, sum), other) in cells.iter_mut().zip(sums).zip(rest.as_slice()) {
+                *cell = sum / total_weight - other * own;
+            }
+        }
         Ok(Self { total_weight, mean: rest + DVector::from_column_slice(design.origin()), matrix })
     }
 }

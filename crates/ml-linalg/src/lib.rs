@@ -27,6 +27,7 @@ mod saved_sparse;
 mod simd;
 mod spread;
 mod tiles;
+mod triangle;
 mod vector;
 mod wide_columns;
 

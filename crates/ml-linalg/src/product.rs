@@ -1,13 +1,12 @@
 //! Matrix products.
 
-use faer::linalg::matmul::triangular::{self, BlockStructure};
 use faer::reborrow::ReborrowMut;
-use faer::{Accum, MatMut, MatRef, Par};
+use faer::{MatMut, MatRef};
 use ml_core::memory::on_huge_pages;
 use ml_core::nalgebra::DMatrix;
 use ml_core::parallel::reduce_chunks;
 
-use crate::Real;
+use crate::{Real, triangle};
 
 /// Multiplications that are worth a task of their own.
 pub(crate) const WORK_PER_TASK: usize = 1 << 22;
@@ -68,7 +67,7 @@ pub fn add_large_product<F: Real>(out: &mut [F], a: View<'_, F>, b: View<'_, F>)
     divide(MatMut::from_column_major_slice_mut(out, a.0.nrows(), b.0.ncols()), a.0, b.0);
 }
 
-fn divide<F: Real>(mut out: MatMut<'_, F>, a: MatRef<'_, F>, b: MatRef<'_, F>) {
+pub(crate) fn divide<F: Real>(mut out: MatMut<'_, F>, a: MatRef<'_, F>, b: MatRef<'_, F>) {
     const LEAST_SIDE: usize = 512;
     let (nrows, ncols, depth) = (out.nrows(), out.ncols(), a.ncols());
     let is_short = nrows.max(ncols) <= LEAST_SIDE;
@@ -92,31 +91,20 @@ fn divide<F: Real>(mut out: MatMut<'_, F>, a: MatRef<'_, F>, b: MatRef<'_, F>) {
 pub fn self_product(a: View<'_, f64>) -> DMatrix<f64> {
     let (nrows, ncols) = (a.0.nrows(), a.0.ncols());
     let part = |rows: std::ops::Range<usize>| {
-        let mut sum = DMatrix::from_vec(ncols, ncols, on_huge_pages(vec![0.0; ncols * ncols]));
+        let mut sum = triangle::square_of_zeros(ncols);
         add_lower_self_product(&mut sum, View(a.0.subrows(rows.start, rows.len())));
         sum
     };
-    let chunk = (WORK_PER_TASK / (ncols * ncols).max(1)).max(1024).max(ncols);
+    let least = if ncols > triangle::LONGEST_SIDE { 8 * ncols } else { 1024 };
+    let chunk = (WORK_PER_TASK / (ncols * ncols).max(1)).max(least);
     // Even tasks, whose number is a power of two, keep a few threads busy to the end.
     let chunk = nrows.div_ceil(1 << (nrows / chunk).max(1).ilog2());
     let mut product = reduce_chunks(nrows, chunk, part, |a, b| a + b);
-    product.fill_upper_triangle_with_lower_triangle();
+    triangle::mirror(&mut product);
     product
 }
 
 /// Adds `a`ᵀ × `a` to the lower triangle of `sum`.
 pub(crate) fn add_lower_self_product(sum: &mut DMatrix<f64>, a: View<'_, f64>) {
-    use BlockStructure::{Rectangular, TriangularLower};
-    let (sum, left) = (writable(sum), a.0.transpose());
-    triangular::matmul(
-        sum,
-        TriangularLower,
-        Accum::Add,
-        left,
-        Rectangular,
-        a.0,
-        Rectangular,
-        1.0,
-        Par::Seq,
-    );
+    triangle::add_product(writable(sum), a.0.transpose(), a.0);
 }

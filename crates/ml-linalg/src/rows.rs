@@ -7,7 +7,7 @@ use ml_core::memory::on_huge_pages;
 use ml_core::parallel::reduce_chunks;
 use rayon::prelude::*;
 
-use crate::{Design, add_scaled, dot};
+use crate::{Design, add_scaled, dot, vectorised};
 
 const CELLS_PER_TASK: usize = 1 << 17;
 
@@ -174,6 +174,35 @@ impl Rows {
         }
     }
 
+    /// [`dot`](Self::dot) with each cell multiplied by the weight of its column.
+    #[inline]
+    pub fn weighted_dot(&self, row: usize, weights: &[f64], vector: &[f64]) -> f64 {
+        if self.columns.is_some() {
+            let mut sum = 0.0;
+            self.for_each_stored(row, |j, value| sum += value * weights[j] * vector[j]);
+            return sum;
+        }
+        const BLOCK: usize = 256;
+        let mut products = [0.0; BLOCK];
+        let blocks =
+            self.stored(row).chunks(BLOCK).zip(weights.chunks(BLOCK)).zip(vector.chunks(BLOCK));
+        let of_block = |((values, weights), vector): ((&[f64], &[f64]), &[f64])| {
+            products.fill(0.0);
+            add_products(&mut products, 1.0, values, weights);
+            dot(&products[..vector.len()], vector)
+        };
+        blocks.map(of_block).sum()
+    }
+
+    /// [`add_to`](Self::add_to) with each cell multiplied by the weight of its column.
+    #[inline]
+    pub fn add_weighted_to(&self, row: usize, factor: f64, weights: &[f64], sums: &mut [f64]) {
+        match self.columns {
+            None => add_products(sums, factor, self.stored(row), weights),
+            Some(_) => self.for_each_stored(row, |j, value| sums[j] += factor * value * weights[j]),
+        }
+    }
+
     /// Starts to fetch the rows that follow the place `at` in a random `order`, and returns one that
     /// lies further ahead, so that the caller can fetch its own facts about it.
     #[inline(always)]
@@ -227,6 +256,18 @@ impl Rows {
         let chunk = self.rows_per_task(CELLS_PER_TASK.max(32 * self.ncols));
         reduce_chunks(self.nrows(), chunk, part, merge)
     }
+}
+
+#[inline]
+fn add_products(sums: &mut [f64], factor: f64, a: &[f64], b: &[f64]) {
+    vectorised(
+        #[inline(always)]
+        move || {
+            for (sum, (a, b)) in sums.iter_mut().zip(a.iter().zip(b)) {
+                *sum += factor * a * b;
+            }
+        },
+    );
 }
 
 #[inline(always)]

@@ -2,11 +2,12 @@
 
 use std::borrow::Cow;
 
+use ml_core::memory::on_huge_pages;
 use ml_core::nalgebra::{DMatrix, DVector};
 use ml_core::parallel::try_map;
 use ml_core::statistics::Moments;
 use ml_core::{Classes, Context, Features, Result, Samples, check};
-use ml_linalg::{Covariance, spread_within};
+use ml_linalg::{Covariance, add_scaled, dot, spread_within};
 
 use super::Shrinkage;
 use super::density::Normals;
@@ -136,13 +137,14 @@ fn starting_point(moments: &[Moments], units: Units, sharing: Sharing) -> (Norma
 /// Replaces missing cells by their expectations, and adds their uncertainty to the covariance.
 fn fill<'a>(class: &'a Class, mean: &[f64], whitening: &Whitening) -> Result<Filled<'a>> {
     let (width, mut cells) = (mean.len(), Cow::from(&class.cells));
-    let mut uncertainty = DMatrix::zeros(width, width);
+    let mut uncertainty = None;
     let gapped = if class.has_missing { &mut cells.to_mut()[..] } else { &mut [] };
     let rows = gapped.chunks_exact_mut(width).zip(&class.weights);
     for (row, weight) in rows.filter(|(row, _)| row.iter().any(|cell| cell.is_nan())) {
         let completion =
             whitening.complete(&row.iter().zip(mean).map(|(x, m)| x - m).collect::<Vec<_>>())?;
         let (missing, covariance) = (&completion.missing, completion.covariance());
+        let uncertainty = uncertainty.get_or_insert_with(|| DMatrix::zeros(width, width));
         for (a, &i) in missing.iter().enumerate() {
             row[i] = mean[i] + completion.expected[a];
             missing
@@ -154,12 +156,8 @@ fn fill<'a>(class: &'a Class, mean: &[f64], whitening: &Whitening) -> Result<Fil
     let moments = Covariance::new(Features::row_major(&cells, width)?, Some(&class.weights))?;
     let (weight, count) =
         (moments.total_weight, class.weights.iter().map(|w| w.max(1.0)).sum::<f64>());
-    let scatter = Scatter {
-        weight,
-        freedom: count - 1.0,
-        count,
-        covariance: moments.matrix + uncertainty / weight,
-    };
+    let covariance = uncertainty.into_iter().fold(moments.matrix, |sum, own| sum + own / weight);
+    let scatter = Scatter { weight, freedom: count - 1.0, count, covariance };
     Ok(Filled { cells, mean: moments.mean.data.into(), scatter })
 }
 
@@ -167,9 +165,12 @@ fn pool(classes: &[Filled<'_>]) -> Scatter {
     let sum =
         |part: fn(&Scatter) -> f64| classes.iter().map(|class| part(&class.scatter)).sum::<f64>();
     let weight = sum(|scatter| scatter.weight);
-    let shares =
-        classes.iter().map(|class| &class.scatter.covariance * (class.scatter.weight / weight));
-    let covariance = shares.reduce(|a, b| a + b).unwrap_or_default();
+    let width = classes[0].mean.len();
+    let mut cells = on_huge_pages(vec![0.0; width * width]);
+    for Filled { scatter: own, .. } in classes {
+        add_scaled(&mut cells, own.weight / weight, own.covariance.as_slice());
+    }
+    let covariance = DMatrix::from_vec(width, width, cells);
     Scatter { weight, freedom: sum(|s| s.freedom), count: sum(|s| s.count), covariance }
 }
 
@@ -202,11 +203,18 @@ fn whitening(
         Shrinkage::Fixed(share) => share,
         Shrinkage::IfNeeded if unspanned == 0.0 => 0.0,
         _ => {
-            let scaled = scatter
-                .covariance
-                .map_with_location(|i, j, c| c / (variances[i] * variances[j]).sqrt());
-            let noise = (fourth_moment() / scatter.weight - scaled.norm_squared()) / scatter.count;
-            let distance = (scaled - DMatrix::identity(width, width)).norm_squared();
+            // Of the scaled covariance, and of that less the identity.
+            let (mut size, mut distance) = (0.0, 0.0);
+            let (scales, mut scaled) =
+                (Vec::from_iter(variances.iter().map(|own| own.sqrt().recip())), Vec::new());
+            for (j, column) in scatter.covariance.as_slice().chunks_exact(width).enumerate() {
+                scaled.clear();
+                scaled.extend(column.iter().zip(&scales).map(|(cell, own)| cell * own * scales[j]));
+                size += dot(&scaled, &scaled);
+                scaled[j] -= 1.0;
+                distance += dot(&scaled, &scaled);
+            }
+            let noise = (fourth_moment() / scatter.weight - size) / scatter.count;
             (noise / distance).min(1.0).max(unspanned)
         }
     };

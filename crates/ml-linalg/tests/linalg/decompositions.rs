@@ -62,6 +62,30 @@ proptest! {
 }
 
 #[test]
+fn a_triangle_that_threads_share_gives_the_same_right_answers() {
+    // Odd, and cut twice.
+    const SIDE: usize = 2053;
+    let (root, b) = (noise(300, SIDE, 0), noise(SIDE, 2, 1));
+    let answers = || {
+        let a = ml_linalg::self_product((&root).into()) + DMatrix::identity(SIDE, SIDE) * 100.0;
+        let cholesky = Cholesky::new(a.clone()).unwrap();
+        let inverse = cholesky.inverse_lower();
+        [&a * &b, cholesky.solve(b.clone()), inverse.tr_mul(&(&inverse * &b))]
+    };
+    let on = |threads| {
+        rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(answers)
+    };
+    let found = on(3);
+    let times_a = |x: &DMatrix<f64>| root.tr_mul(&(&root * x)) + x * 100.0;
+    assert_close(&found[0], &times_a(&b), 1e-13);
+    found[1..].iter().for_each(|x| assert_close(&times_a(x), &b, 1e-12));
+    assert_eq!(found, on(1));
+    let mut indefinite = DMatrix::identity(SIDE, SIDE);
+    indefinite[(SIDE - 1, 0)] = 1.5;
+    assert!(Cholesky::new(indefinite).is_none());
+}
+
+#[test]
 fn matrices_of_rank_one() {
     let outer = dmatrix![1.0; 2.0; 3.0] * dmatrix![2.0, 0.0, 1.0, 2.0, 4.0];
     assert!((checked_svd(&outer) - dvector![5.0 * 14_f64.sqrt(), 0.0, 0.0]).amax() < 1e-13);

@@ -94,6 +94,13 @@ fn stored_rows_and_columns_give_the_plain_products() {
             assert_eq!(columns.combination(right.as_slice()), (&x * &right).as_slice());
             assert_eq!(rows.combination(left.as_slice()), x.tr_mul(&left).as_slice());
             assert_eq!(columns.products(left.as_slice()), x.tr_mul(&left).as_slice());
+            let (weighted, mut sums) = (x.column(3).component_mul(&left), vec![1.0; 70]);
+            assert_eq!(
+                columns.weighted_dot(3, left.as_slice(), left.as_slice()),
+                weighted.dot(&left)
+            );
+            columns.add_weighted_to(3, 2.0, left.as_slice(), &mut sums);
+            assert_eq!(sums, (weighted * 2.0).add_scalar(1.0).as_slice());
         }
     }
 }
