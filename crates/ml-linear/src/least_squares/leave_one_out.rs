@@ -6,12 +6,12 @@
 
 use std::ops::Range;
 
-use ml_core::nalgebra::DMatrix;
+use ml_core::nalgebra::{DMatrix, DVector};
 use ml_core::parallel::reduce_chunks;
 use ml_core::{Context, Error, Result, Samples, Vectors, check};
-use ml_linalg::{Svd, multiply};
+use ml_linalg::{Svd, SymmetricEigen, View, multiply, self_product};
 
-use super::{Centered, Problem, transposed_product};
+use super::{Centered, Problem, transposed_product, wide};
 use crate::units::{GradedQr, column_norms, scale_rows};
 
 /// Sparse features may not be turned into a dense factor of more cells than this.
@@ -36,7 +36,8 @@ pub(crate) fn leave_one_out_errors(
     }
     context.check()?;
     let problem = Problem::new(&data, fit_intercept);
-    let path = Path::new(&problem, alphas)?;
+    let path =
+        Path::of_rows(&problem, alphas).map_or_else(|| Path::of_columns(&problem, alphas), Ok)?;
     context.check()?;
     let sums = reduce_chunks(rows, 512, |rows| path.squared_errors(&problem, rows), |a, b| a + b);
     let errors = sums / (problem.total_weight * problem.y.ncols() as f64);
@@ -44,9 +45,16 @@ pub(crate) fn leave_one_out_errors(
     Ok(errors.data.into())
 }
 
+/// The coordinates of the rows in U, before weighting.
+enum Coordinates {
+    /// Rows × directions.
+    Listed(DMatrix<f64>),
+    /// What a row of the design is multiplied by.
+    Mapped(DMatrix<f64>),
+}
+
 struct Path {
-    /// Takes a row of the design to its coordinates in U, before weighting.
-    to_coordinates: DMatrix<f64>,
+    coordinates: Coordinates,
     /// Uᵀy, directions × outputs.
     targets: DMatrix<f64>,
     /// α / (s² + α), directions × penalties.
@@ -54,8 +62,72 @@ struct Path {
     y_means: Vec<f64>,
 }
 
+fn shrinkage(squares: &[f64], alphas: &[f64]) -> DMatrix<f64> {
+    DMatrix::from_fn(squares.len(), alphas.len(), |k, a| alphas[a] / (squares[k] + alphas[a]))
+}
+
+/// The eigenvectors of `a`ᵀ × `a`, unless the least value, raised by `lift`, is below this `share` of the greatest.
+fn eigen(a: View<'_, f64>, lift: f64, share: f64) -> Option<SymmetricEigen> {
+    let products = self_product(a);
+    let is_clear =
+        |values: &DVector<f64>| values.min() + lift >= (share * values.max()).max(1e-200);
+    // The diagonal lies within the range of the values, and shows unlike units at no cost.
+    is_clear(&products.diagonal()).then_some(())?;
+    SymmetricEigen::new(&products).ok().filter(|own| is_clear(&own.values))
+}
+
+/// The singular values of `x` that stand clear of rounding, their right vectors, and Uᵀ`y`.
+fn directions(
+    x: &DMatrix<f64>,
+    y: &DMatrix<f64>,
+) -> Result<(Vec<f64>, DMatrix<f64>, DMatrix<f64>)> {
+    // Leverages then keep eleven digits.
+    if let Some(SymmetricEigen { values, vectors, .. }) =
+        (x.nrows() >= x.ncols()).then(|| eigen(x.into(), 0.0, 1e-5)).flatten()
+    {
+        let values = Vec::from_iter(values.iter().map(|square| square.sqrt()));
+        let targets = scale_rows(transposed_product(&vectors, &transposed_product(x, y)), |k| {
+            values[k].recip()
+        });
+        return Ok((values, vectors, targets));
+    }
+    let GradedQr { order, qr } = GradedQr::new(x)?;
+    let Svd { u, values, v, .. } = Svd::new(&qr.r())?;
+    let rank = values.iter().filter(|&&s| s > 16.0 * f64::EPSILON * values[0]).count();
+    let mut vectors = DMatrix::zeros(x.ncols(), rank);
+    for (mut vector, own) in vectors.column_iter_mut().zip(v.column_iter()) {
+        order.iter().zip(own).for_each(|(&j, &cell)| vector[j] = cell);
+    }
+    let targets = transposed_product(&u.columns(0, rank).into(), &transposed_product(&qr.q(), y));
+    Ok((values.as_slice()[..rank].to_vec(), vectors, targets))
+}
+
 impl Path {
-    fn new(problem: &Problem<'_>, alphas: &[f64]) -> Result<Self> {
+    /// For wide data, from the products of the rows. U then spans all that the mean leaves, so only the shrinkage
+    /// depends on the small values, and it keeps eight digits.
+    fn of_rows(problem: &Problem<'_>, alphas: &[f64]) -> Option<Self> {
+        let (rows, ones) = (problem.x.nrows(), problem.ones());
+        (problem.x.ncols() >= rows && rows > ones).then_some(())?;
+        let Centered { x, y, mut means } = wide::center(problem);
+        let least = alphas.iter().copied().fold(f64::MAX, f64::min);
+        let SymmetricEigen { values, vectors, .. } =
+            eigen(View::from(&x).transpose(), least, 1e-7)?;
+        let targets = transposed_product(&vectors, &y);
+        let mut u = vectors.insert_rows(0, ones, 0.0);
+        if ones > 0 {
+            u.as_mut_slice().chunks_exact_mut(rows).for_each(wide::reflection(problem));
+        }
+        Some(Self {
+            coordinates: Coordinates::Listed(scale_rows(u, |row| {
+                problem.weight(row).sqrt().recip()
+            })),
+            targets,
+            shrinkage: shrinkage(values.map(|own| own.max(0.0)).as_slice(), alphas),
+            y_means: means.split_off(x.ncols()),
+        })
+    }
+
+    fn of_columns(problem: &Problem<'_>, alphas: &[f64]) -> Result<Self> {
         let factor = problem.with_targets().quick_triangular_factor(problem.weights)?;
         let Centered { x, y, mut means } = Centered::triangular(problem, factor);
         let y_means = means.split_off(x.ncols());
@@ -65,38 +137,30 @@ impl Path {
         let factors: Vec<f64> =
             column_norms(&x).iter().map(|norm| (longest / norm).min(1.0)).collect();
         let x = x.map_with_location(|_, j, cell| cell * factors[j]);
-        let GradedQr { order, qr } = GradedQr::new(&x)?;
-        let Svd { u, values, v, .. } = Svd::new(&qr.r())?;
-        let rank = values.iter().filter(|&&s| s > 16.0 * f64::EPSILON * values[0]).count();
+        let (values, vectors, targets) = directions(&x, &y)?;
 
         let ones = problem.ones();
-        let mut to_coordinates = DMatrix::zeros(problem.design.ncols(), rank);
-        for (k, mut column) in to_coordinates.column_iter_mut().enumerate() {
-            for (&j, cell) in order.iter().zip(v.column(k)) {
+        let mut map = DMatrix::zeros(problem.design.ncols(), values.len());
+        for (k, mut column) in map.column_iter_mut().enumerate() {
+            for (j, cell) in vectors.column(k).iter().enumerate() {
                 let entry = cell * factors[j] / values[k];
                 column[j + ones] = entry;
                 column[0] -= means[j] * entry;
             }
         }
-        let share = |k: usize, a: usize| alphas[a] / (values[k] * values[k] + alphas[a]);
-        Ok(Self {
-            to_coordinates,
-            targets: transposed_product(
-                &u.columns(0, rank).into(),
-                &transposed_product(&qr.q(), &y),
-            ),
-            shrinkage: DMatrix::from_fn(rank, alphas.len(), share),
-            y_means,
-        })
+        let shrinkage = shrinkage(&Vec::from_iter(values.iter().map(|own| own * own)), alphas);
+        Ok(Self { coordinates: Coordinates::Mapped(map), targets, shrinkage, y_means })
     }
 
     fn squared_errors(&self, problem: &Problem<'_>, rows: Range<usize>) -> DMatrix<f64> {
         // A row whose leverage is this near 1 is one that the unpenalised fit passes through.
         const INTERPOLATED: f64 = 1e-9;
-        let coordinates = multiply(
-            problem.design.block(rows.clone(), None, &mut Vec::new()),
-            &self.to_coordinates,
-        );
+        let coordinates = match &self.coordinates {
+            Coordinates::Listed(all) => all.rows_range(rows.clone()).into_owned(),
+            Coordinates::Mapped(map) => {
+                multiply(problem.design.block(rows.clone(), None, &mut Vec::new()), map)
+            }
+        };
         let squares = coordinates.component_mul(&coordinates);
         let leverage =
             squares.column_sum().add_scalar(problem.ones() as f64 / problem.total_weight);

@@ -21,8 +21,8 @@ pub(super) fn solve(problem: &Problem<'_>, alpha: f64) -> Result<Solution> {
 
 /// Xᵀ (X Xᵀ + α I)⁻¹ y, unless that is ill conditioned.
 fn dual(x: &DMatrix<f64>, y: &DMatrix<f64>, alpha: f64) -> Option<DMatrix<f64>> {
-    let root = normal::inverse_root(self_product(View::from(x).transpose()), alpha)?;
-    Some(transposed_product(x, &transposed_product(&root, &multiply(&root, y))))
+    let products = normal::Penalised::new(self_product(View::from(x).transpose()), alpha)?;
+    Some(transposed_product(x, &products.solve(y.clone())?))
 }
 
 /// Rotates the rows so that long columns and dependent rows show on the diagonal of the dual matrix,
@@ -39,16 +39,23 @@ fn stable_ridge(centered: &Centered, alpha: f64) -> Result<DMatrix<f64>> {
     Ok(multiply(&v, &scale_rows(transposed_product(&u, &y), |k| filter(values[k]))))
 }
 
+/// The reflection that takes the weighted column of ones to the first row. It is its own inverse.
+pub(super) fn reflection(problem: &Problem<'_>) -> impl Fn(&mut [f64]) + Sync + use<> {
+    let mut mirror = Vec::from_iter((0..problem.x.nrows()).map(|row| problem.weight(row).sqrt()));
+    let length = problem.total_weight.sqrt();
+    mirror[0] += length;
+    move |column| add_scaled(column, -dot(&mirror, column) / (length * mirror[0]), &mirror)
+}
+
 /// Centres by reflecting the column of ones onto the first row and dropping that row. Subtracting
 /// means would keep a dependent row, and make the dual matrix singular.
-fn center(problem: &Problem<'_>) -> Centered {
+pub(super) fn center(problem: &Problem<'_>) -> Centered {
     let (rows, ones, features) = (problem.x.nrows(), problem.ones(), problem.design.features());
     let (mut all, mut sums) = (problem.with_targets().to_matrix(problem.weights), Vec::new());
     if ones > 0 {
-        let (mut mirror, length) = (all.as_slice()[..rows].to_vec(), problem.total_weight.sqrt());
-        mirror[0] += length;
+        let reflect = reflection(problem);
         let reflect = |column: &mut [f64]| {
-            add_scaled(column, -dot(&mirror, column) / (length * mirror[0]), &mirror);
+            reflect(column);
             column[0]
         };
         sums =

@@ -6,6 +6,7 @@
 use ml_core::nalgebra::DMatrix;
 use ml_core::{Context, Convergence, Result, StopReason, check};
 use ml_linalg::Rows;
+use rayon::prelude::*;
 
 use super::objective::{Objective, center_outputs};
 use crate::coordinate::{Descent, Penalty, Quadratic};
@@ -90,13 +91,13 @@ pub(super) fn minimise(
     Ok((point.parameters, Convergence { reason, iterations }))
 }
 
-/// The Hessian, as Σ wᵢ xᵢxᵢᵀ ⊗ (diag pᵢ − pᵢpᵢᵀ + damping).
+/// The Hessian, as Σ wᵢ xᵢxᵢᵀ ⊗ (diag pᵢ − pᵢpᵢᵀ + damping). With one output, that is a weight for each row.
 struct Curvature<'a> {
     columns: &'a Rows,
-    /// For each output, the probability of each row.
-    probabilities: Vec<Vec<f64>>,
-    weights: Vec<f64>,
-    damping: f64,
+    /// For each output and row, the factor of xᵢxᵢᵀ, without the part that the `couplings` give.
+    weights: Vec<Vec<f64>>,
+    /// If there are several outputs, √wᵢ pᵢ for each.
+    couplings: Vec<Vec<f64>>,
     /// Filled in for the working set.
     diagonal: Vec<f64>,
 }
@@ -110,19 +111,30 @@ impl<'a> Curvature<'a> {
         damping: f64,
     ) -> Result<Self> {
         let (all, outputs) = (objective.probabilities(parameters)?, objective.outputs);
-        let rows = || 0..columns.ncols();
-        let of_class = |class| rows().map(|row| all[(row.min(all.nrows() - 1), class)]).collect();
-        let probabilities: Vec<Vec<f64>> =
-            (all.ncols() - outputs..all.ncols()).map(of_class).collect();
-        let weights: Vec<f64> = rows().map(|row| objective.data.weight(row)).collect();
+        let by_output = |of: &dyn Fn(f64, f64) -> f64| {
+            let term = |row: usize, class| {
+                of(objective.data.weight(row), all[(row.min(all.nrows() - 1), class)])
+            };
+            let of_class = |class| Vec::from_iter((0..columns.ncols()).map(|row| term(row, class)));
+            Vec::from_iter((all.ncols() - outputs..all.ncols()).map(of_class))
+        };
+        let variances = by_output(&|weight, p| weight * (p * (1.0 - p) + damping));
+        let square = |&j: &usize| {
+            let (own, mut sum) = (&variances[j % outputs], 0.0);
+            columns.for_each_stored(j / outputs, |i, x| sum += x * x * own[i]);
+            sum
+        };
+        let squares: Vec<f64> = set.par_iter().with_min_len(32).map(square).collect();
         let mut diagonal = vec![0.0; parameters.len()];
-        for &j in set {
-            let p = &probabilities[j % outputs];
-            columns.for_each_stored(j / outputs, |i, x| {
-                diagonal[j] += x * x * weights[i] * (p[i] * (1.0 - p[i]) + damping);
-            });
-        }
-        Ok(Self { columns, probabilities, weights, damping, diagonal })
+        set.iter().zip(squares).for_each(|(&j, square)| diagonal[j] = square);
+        let (weights, couplings) = match outputs {
+            1 => (variances, Vec::new()),
+            _ => (
+                by_output(&|weight, p| weight * (p + damping)),
+                by_output(&|weight, p| weight.sqrt() * p),
+            ),
+        };
+        Ok(Self { columns, weights, couplings, diagonal })
     }
 }
 
@@ -130,36 +142,27 @@ impl<'a> Curvature<'a> {
 struct Expansion<'a> {
     curvature: &'a Curvature<'a>,
     gradient: Option<&'a [f64]>,
-    /// For each output, how far each row's score has moved.
-    moves: Vec<Vec<f64>>,
-    /// Each row's moves, weighted by its probabilities.
-    mean_moves: Vec<f64>,
+    /// For each output, how far each row's score has moved, times its weight.
+    pulls: Vec<Vec<f64>>,
+    /// Each row's moves, times their couplings.
+    shared: Vec<f64>,
 }
 
 impl<'a> Expansion<'a> {
     fn new(curvature: &'a Curvature<'a>, gradient: Option<&'a [f64]>) -> Self {
-        let mean_moves = vec![0.0; curvature.columns.ncols()];
-        Self {
-            curvature,
-            gradient,
-            moves: vec![mean_moves.clone(); curvature.probabilities.len()],
-            mean_moves,
-        }
+        let shared = vec![0.0; curvature.columns.ncols()];
+        Self { curvature, gradient, pulls: vec![shared.clone(); curvature.weights.len()], shared }
     }
 }
 
 impl Quadratic for Expansion<'_> {
     fn slope(&self, j: usize) -> f64 {
-        let (column, output) = (j / self.moves.len(), j % self.moves.len());
-        let Curvature { columns, probabilities, weights, damping, .. } = self.curvature;
-        // Slices of one length need only one bounds check.
-        let (n, mut sum) = (weights.len(), 0.0);
-        let (p, moves, means) =
-            (&probabilities[output][..n], &self.moves[output][..n], &self.mean_moves[..n]);
-        columns.for_each_stored(column, |i, x| {
-            sum += x * weights[i] * (p[i] * (moves[i] - means[i]) + damping * moves[i]);
-        });
-        sum + self.gradient.map_or(0.0, |gradient| gradient[j])
+        let (column, output) = (j / self.pulls.len(), j % self.pulls.len());
+        let Curvature { columns, couplings, .. } = self.curvature;
+        let coupled =
+            couplings.get(output).map(|own| columns.weighted_dot(column, own, &self.shared));
+        columns.dot(column, &self.pulls[output]) - coupled.unwrap_or(0.0)
+            + self.gradient.map_or(0.0, |gradient| gradient[j])
     }
 
     fn curvature(&self, j: usize) -> f64 {
@@ -167,13 +170,12 @@ impl Quadratic for Expansion<'_> {
     }
 
     fn shift(&mut self, j: usize, change: f64) {
-        let (column, output) = (j / self.moves.len(), j % self.moves.len());
-        let p = &self.curvature.probabilities[output][..];
-        let (moves, means) = (&mut self.moves[output][..p.len()], &mut self.mean_moves[..p.len()]);
-        self.curvature.columns.for_each_stored(column, |i, x| {
-            moves[i] += change * x;
-            means[i] += p[i] * change * x;
-        });
+        let (column, output) = (j / self.pulls.len(), j % self.pulls.len());
+        let Curvature { columns, weights, couplings, .. } = self.curvature;
+        columns.add_weighted_to(column, change, &weights[output], &mut self.pulls[output]);
+        if let Some(own) = couplings.get(output) {
+            columns.add_weighted_to(column, change, own, &mut self.shared);
+        }
     }
 
     fn levelled(&self) -> Self {

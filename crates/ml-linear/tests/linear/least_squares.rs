@@ -201,6 +201,9 @@ fn leave_one_out_equals_refitting() {
         with_unit(0.0),
         lone_cell,
         noise(12, 40, 0) * 1e4,
+        noise(12, 12, 0),
+        noise(12, 10, 0),
+        noise(6, 40, 0).select_rows(&[0, 1, 2, 3, 4, 5, 0, 1]) * 0.1,
     ];
     for (x, fit_intercept) in cases.iter().flat_map(|x| [(x, true), (x, false)]) {
         let (y, weights) = (noise(x.nrows(), 1, 1), uneven_weights(x.nrows()));
