@@ -17,7 +17,9 @@ use crate::merges::Edge;
 use crate::partition::Sets;
 
 /// Bounds are shared only within runs of this many points, so that threads cannot change a tie.
-const TASK: usize = 2048;
+const TASK: usize = 512;
+/// The pairs that are worth a task.
+const PAIRS_PER_TASK: usize = 2048;
 const MIXED: u32 = u32::MAX;
 
 /// What is known of the nearest point in another component.
@@ -68,7 +70,7 @@ fn by_pairs(
     let (mut newest, mut edges) = (0, Vec::new());
     while !leads.is_empty() {
         context.report("edges", edges.len(), rows - 1)?;
-        leads.par_iter_mut().with_min_len(TASK).for_each(|lead| {
+        leads.par_iter_mut().with_min_len(PAIRS_PER_TASK).for_each(|lead| {
             let row = lead.ends[1];
             let length = between(newest, row).max(cores[newest]).max(cores[row]);
             if length < lead.length {
@@ -147,22 +149,31 @@ impl Round<'_> {
     fn search(&self, place: usize, bound: f64, pending: &mut Vec<(f64, Subtree)>) -> Lead {
         let (own, floor) = (self.components[place], self.core_keys[place]);
         let mut best = Lead { key: bound, place: None };
-        let key_to = |subtree: Subtree| match self.node_components[subtree.index()] == own {
-            true => f64::INFINITY,
-            false => self.tree.key_to(place, subtree).max(self.least_core_keys[subtree.index()]),
-        };
-        descend(self.tree, pending, bound, key_to, |leaf| {
-            self.tree.for_each_key(place, leaf, |other, key| {
-                if key < best.key && self.components[other] != own {
-                    let key = key.max(self.core_keys[other]).max(floor);
-                    if key < best.key {
-                        best = Lead { key, place: Some(other as u32) };
-                    }
+        descend(
+            self.tree,
+            pending,
+            bound,
+            #[inline(always)]
+            |subtree| match self.node_components[subtree.index()] == own {
+                true => f64::INFINITY,
+                false => {
+                    self.tree.key_to(place, subtree).max(self.least_core_keys[subtree.index()])
                 }
-            });
-            // Nothing is nearer than the point's own core distance.
-            if best.key > floor { best.key } else { 0.0 }
-        });
+            },
+            #[inline(always)]
+            |leaf| {
+                self.tree.for_each_key(place, leaf, |other, key| {
+                    if key < best.key && self.components[other] != own {
+                        let key = key.max(self.core_keys[other]).max(floor);
+                        if key < best.key {
+                            best = Lead { key, place: Some(other as u32) };
+                        }
+                    }
+                });
+                // Nothing is nearer than the point's own core distance.
+                if best.key > floor { best.key } else { 0.0 }
+            },
+        );
         best
     }
 }
@@ -193,22 +204,41 @@ fn descend(
 
 /// The key from each point to its `count`-th nearest, itself being the first.
 fn core_keys(tree: &PointTree, count: usize) -> Vec<f64> {
-    let core_key = |(pending, keys): &mut (Vec<_>, Vec<f64>), place: usize| {
+    #[inline(always)]
+    fn core_key(
+        tree: &PointTree,
+        count: usize,
+        place: usize,
+        (pending, keys): &mut (Vec<(f64, Subtree)>, Vec<f64>),
+    ) -> f64 {
         let mut bound = f64::INFINITY;
         keys.clear();
-        let visit = |leaf| {
-            tree.for_each_key(place, leaf, |_, key| keys.extend((key < bound).then_some(key)));
-            if keys.len() >= count {
-                bound = *keys.select_nth_unstable_by(count - 1, f64::total_cmp).1;
-                keys.truncate(count);
-            }
-            bound
-        };
-        descend(tree, pending, f64::INFINITY, |subtree| tree.key_to(place, subtree), visit);
+        descend(
+            tree,
+            pending,
+            f64::INFINITY,
+            #[inline(always)]
+            |subtree| tree.key_to(place, subtree),
+            #[inline(always)]
+            |leaf| {
+                tree.for_each_key(place, leaf, |_, key| keys.extend((key < bound).then_some(key)));
+                if keys.len() >= count {
+                    bound = *keys.select_nth_unstable_by(count - 1, f64::total_cmp).1;
+                    keys.truncate(count);
+                }
+                bound
+            },
+        );
         bound
+    }
+    let of_place = |room: &mut _, place| {
+        vectorised(
+            #[inline(always)]
+            || core_key(tree, count, place, room),
+        )
     };
     let places = (0..tree.rows().len()).into_par_iter().with_min_len(TASK);
-    places.map_init(Default::default, core_key).collect()
+    places.map_init(Default::default, of_place).collect()
 }
 
 /// For each subtree, the `values` of its points merged into one.

@@ -119,22 +119,27 @@ impl Centroids {
         &self.tiles[run * self.width..][..self.width]
     }
 
-    fn cell(&mut self, slot: usize, column: usize) -> &mut f64 {
-        &mut self.tiles[slot / LANES * self.width + column].0[slot % LANES]
-    }
-}
-
-impl Clusters for Centroids {
-    fn keys(&self, slot: usize, keys: &mut [f64]) {
-        let (own_size, tile) = (self.sizes[slot], self.tile(slot / LANES));
-        let own: Vec<f64> = tile.iter().map(|column| column.0[slot % LANES]).collect();
-        let tiles = self.tiles.chunks_exact(own.len()).zip(self.sizes.as_chunks::<LANES>().0);
+    /// The keys of the slots from this `run` on, to a cluster of this mean and size.
+    fn keys_from(&self, run: usize, (own, own_size): (&[f64], f64), keys: &mut [f64]) {
+        // Fewer take less time than handing them to another thread.
+        const SHARED_CELLS: usize = 1 << 17;
+        let half = keys.len() / LANES / 2;
+        if half > 0 && keys.len() * self.width >= SHARED_CELLS {
+            let (first, second) = keys.split_at_mut(half * LANES);
+            rayon::join(
+                || self.keys_from(run, (own, own_size), first),
+                || self.keys_from(run + half, (own, own_size), second),
+            );
+            return;
+        }
+        let tiles =
+            self.tiles.chunks_exact(own.len()).zip(self.sizes.as_chunks::<LANES>().0).skip(run);
         vectorised(
             #[inline(always)]
             || {
                 for (keys, (tile, sizes)) in keys.chunks_mut(LANES).zip(tiles) {
                     let mut sums = [0.0; LANES];
-                    for (Column(cells), own) in tile.iter().zip(&own) {
+                    for (Column(cells), own) in tile.iter().zip(own) {
                         for lane in 0..LANES {
                             sums[lane] += (cells[lane] - own) * (cells[lane] - own);
                         }
@@ -149,6 +154,18 @@ impl Clusters for Centroids {
                 }
             },
         );
+    }
+
+    fn cell(&mut self, slot: usize, column: usize) -> &mut f64 {
+        &mut self.tiles[slot / LANES * self.width + column].0[slot % LANES]
+    }
+}
+
+impl Clusters for Centroids {
+    fn keys(&self, slot: usize, keys: &mut [f64]) {
+        let own =
+            Vec::from_iter(self.tile(slot / LANES).iter().map(|column| column.0[slot % LANES]));
+        self.keys_from(0, (&own, self.sizes[slot]), keys);
     }
 
     fn distance(&self, key: f64) -> f64 {

@@ -120,7 +120,8 @@ impl AgglomerativeClustering {
         let (x, measure) = (data.x(), self.measure());
         match self.linkage {
             Linkage::Single => spanning_tree(x, &measure, 1, context),
-            Linkage::Ward => chain::edges(Centroids::new(x)?, x.nrows(), context),
+            // Within the pool, sharing out each search does not put the caller to sleep.
+            Linkage::Ward => rayon::scope(|_| chain::edges(Centroids::new(x)?, x.nrows(), context)),
             linkage => chain::edges(Pairs::new(&measure, x, linkage, context)?, x.nrows(), context),
         }
     }

@@ -116,6 +116,15 @@ fn many_duplicates_of_two_rows_are_two_clusters() -> Result<()> {
 }
 
 #[test]
+fn wards_tree_is_the_same_beside_many_constant_columns() -> Result<()> {
+    let x = Problem::new(4, 333, 3, 3).x;
+    let merges =
+        |x: &DMatrix<f64>| AgglomerativeClustering::new().fit(x).map(|own| own.merges().to_vec());
+    assert_eq!(merges(&x.clone().resize_horizontally(1500, 7.0))?, merges(&x)?);
+    Ok(())
+}
+
+#[test]
 fn single_linkage_of_many_rows_has_the_heights_of_prims_tree() -> Result<()> {
     let x = Problem::new(9, 2500, 3, 3).x.map(|cell| (cell * 32.0).round());
     let gap = |a: usize, b: usize| (0..3).map(|j| (x[(a, j)] - x[(b, j)]).abs()).sum::<f64>();
