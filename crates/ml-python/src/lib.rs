@@ -43,7 +43,7 @@ mod _native {
         steps::{chain, column_map, imputer, scaler, side_by_side},
         streams::Checkpoint,
         table_model::PyTableModel,
-        tables::Records,
+        tables::{Records, widen},
         trees::{PyTrees, pruning_path},
         workflow::{describe_clusters, train},
     };

@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 
 use ml_core::Result;
+use ml_model::ml_table::internal::widened;
 use ml_workflow::{Column, Table, TableFile, TableReader};
-use numpy::PyReadonlyArray1;
+use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 use pyo3::types::{PyFloat, PyInt, PyList, PyString};
 
@@ -85,6 +86,12 @@ impl FromPyObject<'_, '_> for Cells {
     }
 }
 
+/// The numbers that the shortest digits of the `singles` spell.
+#[pyfunction]
+pub(crate) fn widen<'py>(singles: PyReadonlyArray1<'py, f32>) -> Bound<'py, PyArray1<f64>> {
+    PyArray1::from_iter(singles.py(), singles.as_array().iter().copied().map(widened))
+}
+
 /// A few rows of plain Python values, which spare the reading of a frame column by column.
 #[pyclass(frozen, module = "ml_rs._native")]
 pub(crate) struct Records(Table);
@@ -99,8 +106,7 @@ impl Records {
             let number = |cell: &Bound<'_, PyAny>| {
                 let value = cell.cast::<PyFloat>().ok()?.value();
                 // One that was an `f32` stands for its shortest digits, but only its column could tell.
-                let was_single = f64::from(value as f32) == value
-                    && (value as f32).to_string().parse() != Ok(value);
+                let was_single = f64::from(value as f32) == value && widened(value as f32) != value;
                 (!was_single).then_some(value)
             };
             let text = |cell: &&Bound<'_, PyAny>| match cell {

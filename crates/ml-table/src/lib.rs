@@ -46,4 +46,6 @@ pub mod internal {
     pub use crate::table::date::date_text;
     pub use crate::table::folded_name;
     pub use crate::table::notation::Notation;
+    #[cfg(feature = "arrow")]
+    pub use crate::table::single::widened;
 }

@@ -218,10 +218,19 @@ pub(crate) fn map_cells<T: Send>(
             summarise(column, &Vec::from_iter(pairs.iter().map(|pair| pair.0).enumerate()))
         });
     }
-    let mut stored = vec![Vec::new(); x.ncols()];
-    (0..x.nrows()).for_each(|row| x.for_each_stored(row, |j, cell| stored[j].push((row, cell))));
-    let columns = stored.into_par_iter().with_min_len(CELLS_PER_TASK.div_ceil(x.nrows().max(1)));
-    columns.enumerate().map(|(column, cells)| summarise(column, &cells)).collect()
+    // Each column is filled from its end, which leaves its start.
+    let mut starts = vec![0; x.ncols() + 1];
+    (0..x.nrows()).for_each(|row| x.for_each_stored(row, |j, _| starts[j] += 1));
+    (0..x.ncols()).for_each(|j| starts[j + 1] += starts[j]);
+    let mut stored = on_huge_pages(vec![(0, 0.0); x.n_stored()]);
+    for row in (0..x.nrows()).rev() {
+        x.for_each_stored(row, |j, cell| {
+            starts[j] -= 1;
+            stored[starts[j]] = (row, cell);
+        });
+    }
+    let columns = starts.par_windows(2).with_min_len(CELLS_PER_TASK.div_ceil(x.nrows().max(1)));
+    columns.enumerate().map(|(j, ends)| summarise(j, &stored[ends[0]..ends[1]])).collect()
 }
 
 /// Fails for sparse `x`, whose zeros the `step` would fill in.

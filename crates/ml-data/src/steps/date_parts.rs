@@ -213,9 +213,17 @@ impl Transformer for DatePartsModel {
 
     fn apply(&self, x: Features<'_>) -> Result<OwnedFeatures> {
         let columns = (0..self.n_features()).chain(self.0.added.iter().map(|added| added.source));
+        // A part has few values, so each wave is worked out once.
+        let waves = |added: &Added| {
+            let count = added.part.period().map_or(0, |period| period as usize + 2);
+            Vec::from_iter((0..count.min(x.nrows() / 4)).map(|value| added.of(value as f64)))
+        };
+        let waves: Vec<_> = self.0.added.iter().map(waves).collect();
         columnwise::apply(x, self.n_features(), &Vec::from_iter(columns), |j, cell| {
             let Some(index) = j.checked_sub(self.n_features()) else { return cell };
-            self.0.added[index].of(self.0.added[index].part.of(cell))
+            let value = self.0.added[index].part.of(cell);
+            let known = waves[index].get(value as usize).filter(|_| !value.is_nan());
+            known.copied().unwrap_or_else(|| self.0.added[index].of(value))
         })
     }
 }

@@ -6,6 +6,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from narwhals import Series
 
+from . import _native
 from ._data import Array
 
 Frame: TypeAlias = nw.DataFrame[Any]
@@ -80,6 +81,8 @@ def order(series: Series[Any]) -> Column | None:
 
 def widened(floats: Array) -> Array:
     """A narrow float stands for its shortest digits, which are what a file holds."""
+    if floats.dtype == np.float32:
+        return _native.widen(np.require(floats, None, "A"))
     return (floats if floats.itemsize >= 8 else floats.astype(str)).astype(np.float64)
 
 

@@ -15,6 +15,13 @@ impl Words {
     /// The `word` of each cell, unless all have the same. Fails at a word that is more likely from a row that
     /// holds no data: a repeated header, a row of units or a footer.
     pub(super) fn of(column: &Column, word: impl Fn(&str) -> String) -> Result<Option<Self>> {
+        let is_bare = |cell: &str| ["", BARE].contains(&word(cell).as_str());
+        if column
+            .as_written()
+            .is_some_and(|own| own.texts().all(is_bare) && own.decimals().next().is_none())
+        {
+            return Ok(None);
+        }
         let values = column.tally();
         let words: Vec<_> = values.iter().map(|value| word(&value.text)).collect();
         let is_in_wordy_line = |row: usize| {

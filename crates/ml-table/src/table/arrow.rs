@@ -15,6 +15,7 @@ use rayon::prelude::*;
 
 use super::builder::Builder;
 use super::column::Cells;
+use super::single::widened;
 use super::{Column, DecimalMark, Table, date};
 
 const NANOSECONDS_A_DAY: i128 = 86_400_000_000_000;
@@ -144,19 +145,17 @@ fn for_each_spelled(array: &dyn Array, visit: &mut dyn FnMut(&str)) -> Option<()
     Some(())
 }
 
-/// Adds the cells of an array of floats. An `f32` of 18.7 is the 18.7 of a file and not 18.700000763.
+/// Adds the cells of an array of floats.
 fn add_floats(array: &dyn Array, numbers: &mut Vec<f64>) {
-    let read = |cell: &str| cell.parse().unwrap_or(f64::NAN);
     if let Some(doubles) = array.as_primitive_opt::<Float64Type>() {
         let start = numbers.len();
         numbers.extend_from_slice(doubles.values());
         let nulls = doubles.nulls().into_iter().flatten().zip(&mut numbers[start..]);
         nulls.filter(|pair| !pair.0).for_each(|pair| *pair.1 = f64::NAN);
     } else if let Some(singles) = array.as_primitive_opt::<Float32Type>() {
-        let mut digits = zmij::Buffer::new();
-        numbers.extend(singles.iter().map(|cell| read(digits.format(cell.unwrap_or(f32::NAN)))));
+        numbers.extend(singles.iter().map(|cell| cell.map_or(f64::NAN, widened)));
     } else {
-        for_each_cell(array, |cell| numbers.push(read(cell)));
+        for_each_cell(array, |cell| numbers.push(cell.parse().unwrap_or(f64::NAN)));
     }
 }
 

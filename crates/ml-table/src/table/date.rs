@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use jiff::SignedDuration;
-use jiff::civil::DateTime;
+use jiff::civil::{DateTime, Time};
+use jiff::tz::Offset;
+use jiff::{SignedDuration, Timestamp};
 use ml_core::{Error, Result};
 use serde::{Deserialize, Serialize};
 
@@ -211,17 +212,22 @@ pub(crate) fn read(
     })
 }
 
-/// By the calendar, because jiff's instants end a day before the year 9999 does.
+/// jiff's instants are quicker than its calendar, but end a day before the year 9999 does.
 fn civil(nanoseconds: i128) -> Option<DateTime> {
     let (seconds, rest) =
         (nanoseconds.div_euclid(1_000_000_000), nanoseconds.rem_euclid(1_000_000_000));
     let since = SignedDuration::new(i64::try_from(seconds).ok()?, rest as i32);
-    DateTime::constant(1970, 1, 1, 0, 0, 0, 0).checked_add(since).ok()
+    let by_calendar = || DateTime::constant(1970, 1, 1, 0, 0, 0, 0).checked_add(since).ok();
+    Timestamp::from_duration(since)
+        .ok()
+        .map(|own| Offset::UTC.to_datetime(own))
+        .or_else(by_calendar)
 }
 
 /// A time in nanoseconds since 1970 as ISO 8601, without its time of day if that is midnight.
 pub(crate) fn time_text(nanoseconds: i128) -> Option<String> {
-    Some(civil(nanoseconds)?.to_string().trim_end_matches("T00:00:00").to_owned())
+    let time = civil(nanoseconds)?;
+    Some(if time.time() == Time::midnight() { time.date().to_string() } else { time.to_string() })
 }
 
 /// The ISO 8601 date of a day counted from 1970, as [`Column::dates`](crate::Column::dates) gives it.

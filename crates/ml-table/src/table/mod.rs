@@ -5,6 +5,7 @@ mod arrow;
 pub(crate) mod builder;
 pub(crate) mod cells;
 pub(crate) mod century;
+mod clock;
 pub(crate) mod column;
 mod concat;
 pub(crate) mod date;
@@ -18,6 +19,8 @@ pub(crate) mod missing;
 pub(crate) mod notation;
 pub(crate) mod number;
 pub(crate) mod records;
+#[cfg(feature = "arrow")]
+pub(crate) mod single;
 mod spelled;
 pub(crate) mod unit;
 pub(crate) mod word;

@@ -1,11 +1,10 @@
 //! The shapes in which a cell can be a date. Which of its readings is meant is for the column to settle.
 
-use jiff::Timestamp;
-use jiff::civil::{Date, DateTime, ISOWeekDate, Weekday};
-use jiff::tz::Offset;
+use jiff::civil::{Date, ISOWeekDate, Weekday};
 
 use super::DateOrder;
 use super::century::Century;
+use super::clock::{clock, two_digits};
 
 pub(super) const SECONDS_A_DAY: f64 = 86_400.0;
 /// The year of a date that has none: the first after 1970 that has every day.
@@ -29,7 +28,7 @@ const WEEKDAYS: [&str; 7] =
     ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
 
 /// What a cell leaves open.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) enum Doubt {
     /// Nothing: the numbers are in this order.
     Settled(DateOrder),
@@ -42,6 +41,7 @@ pub(super) enum Doubt {
 }
 
 /// A cell in the shape of a date.
+#[derive(Debug, PartialEq)]
 pub(super) struct Spelled<'a> {
     pub(super) numbers: [i16; 3],
     pub(super) doubt: Doubt,
@@ -78,6 +78,25 @@ fn long_year(part: &str) -> Option<i16> {
 
 impl<'a> Spelled<'a> {
     pub(super) fn of(cell: &'a str) -> Option<Self> {
+        Self::usual(cell).or_else(|| Self::of_any_shape(cell))
+    }
+
+    /// `2024-12-31`, also with a time. Most dates are written so, and need no search.
+    #[inline]
+    fn usual(cell: &'a str) -> Option<Self> {
+        let (date, time) = cell.split_at_checked(10)?;
+        let &[a, b, c, d, b'-', e, f, b'-', g, h] = date.as_bytes() else { return None };
+        let [century, year, month, day] =
+            [[a, b], [c, d], [e, f], [g, h]].map(|own| two_digits(own).map(i16::from));
+        let time = match time.as_bytes() {
+            [] => time,
+            [b'T' | b' ', b'0'..=b'9', ..] => &time[1..],
+            _ => return None,
+        };
+        Self::known([100 * century? + year?, month?, day?], time)
+    }
+
+    fn of_any_shape(cell: &'a str) -> Option<Self> {
         // Web servers log times in brackets.
         let cell = cell.strip_prefix('[').and_then(|inner| inner.strip_suffix(']')).unwrap_or(cell);
         let (first, after) = next_part(cell);
@@ -249,33 +268,17 @@ impl<'a> Spelled<'a> {
     }
 }
 
-/// The seconds after midnight of a time such as `18:30:05.2+01:00`, `183005` or `6:30 PM`: as written, and in
-/// UTC. A zone's name such as `CST` has several meanings, so only an offset counts.
-fn clock(time: &str) -> Option<(f64, f64)> {
-    let time = time.split(['[', '(']).next()?.trim_end().to_ascii_uppercase();
-    let is_zone =
-        |word: &str| (3..=5).contains(&word.len()) && word.bytes().all(|b| b.is_ascii_uppercase());
-    let time =
-        time.rsplit_once(' ').filter(|parts| is_zone(parts.1)).map_or(&*time, |parts| parts.0);
-    let time = time.replace([' ', '\u{202f}'], "").replace("UTC", "").replace("GMT", "");
-    let digits = time.bytes().take_while(u8::is_ascii_digit).count();
-    let (hour, rest) = time.split_at(digits.min(2));
-    let hour: u8 = hour.parse().ok()?;
-    // File names, Oracle and some countries have other signs for the colons.
-    let rest = &rest
-        .chars()
-        .next()
-        .filter(|sign| ['.', '-'].contains(sign))
-        .map_or(rest.to_owned(), |sign| rest.replacen(sign, ":", 2));
-    let (hour, rest) = match (rest.strip_suffix("AM"), rest.strip_suffix("PM")) {
-        (None, None) => (hour, &**rest),
-        _ if hour > 12 => return None,
-        (Some(rest), _) => (hour % 12, rest),
-        (_, Some(rest)) => (hour % 12 + 12, rest),
-    };
-    let text = format!("1970-01-01T{hour:02}{rest}");
-    let local =
-        Offset::UTC.to_timestamp(text.trim_end_matches('Z').parse::<DateTime>().ok()?).ok()?;
-    let utc = if rest.contains(['Z', '+', '-']) { text.parse::<Timestamp>().ok()? } else { local };
-    Some((local.as_duration().as_secs_f64(), utc.as_duration().as_secs_f64()))
+#[cfg(test)]
+mod tests {
+    use super::Spelled;
+
+    #[test]
+    fn the_usual_shape_is_read_as_any_other() {
+        for date in ["2024-02-29", "0001-01-01", "9999-99-00"] {
+            for time in ["", "T18:30", " 6:30 PM", "T0"] {
+                let cell = format!("{date}{time}");
+                assert_eq!(Spelled::usual(&cell).unwrap(), Spelled::of_any_shape(&cell).unwrap());
+            }
+        }
+    }
 }

@@ -106,6 +106,14 @@ impl Marks {
 pub(super) fn last_row_end(text: &[u8], separator: u8) -> Option<usize> {
     let (mut at, mut end) = (0, None);
     loop {
+        // Where all cells are in quotes, the next one opens at once.
+        if text[at..].starts_with(&[separator, b'"']) {
+            match closing_quote(text, at + 1) {
+                Some(last) => at = last + 1,
+                None => return end,
+            }
+            continue;
+        }
         let quote = memchr(b'"', &text[at..]).map(|offset| at + offset);
         end = last_line_end(&text[at..quote.unwrap_or(text.len())]).map(|e| at + e).or(end);
         let Some(quote) = quote else { return end };
@@ -194,6 +202,13 @@ impl<'a> Records<'a> {
     fn quoted(&mut self) -> Result<Cow<'a, str>> {
         const UNCLOSED: &str = "opens a quote that is never closed";
         let opening = self.at;
+        // Mostly it closes just before the next separator or line end, and holds no other quote.
+        let inner = self.bare()[1..].strip_suffix('"');
+        if let Some(inner) =
+            inner.filter(|own| own.bytes().fold(true, |all, byte| all & (byte != b'"')))
+        {
+            return Ok(inner.into());
+        }
         let closing =
             closing_quote(self.text.as_bytes(), opening).ok_or_else(|| self.fault(UNCLOSED))?;
         let inner = &self.text[opening + 1..closing];
