@@ -1,4 +1,4 @@
-//! Decompositions, all in `f64`. Only a large Cholesky factor is shared among threads.
+//! Decompositions, all in `f64`. Threads share only a large Cholesky factor and its inverse.
 //!
 //! They use faer's low-level calls, since its others follow a global setting for threads that any
 //! crate in the program could change.

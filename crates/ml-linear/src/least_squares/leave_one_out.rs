@@ -47,7 +47,7 @@ pub(crate) fn leave_one_out_errors(
 
 /// The coordinates of the rows in U, before weighting.
 enum Coordinates {
-    /// Rows × directions.
+    /// Rows × directions, which with the mean span all rows.
     Listed(DMatrix<f64>),
     /// What a row of the design is multiplied by.
     Mapped(DMatrix<f64>),
@@ -71,7 +71,7 @@ fn eigen(a: View<'_, f64>, lift: f64, share: f64) -> Option<SymmetricEigen> {
     let products = self_product(a);
     let is_clear =
         |values: &DVector<f64>| values.min() + lift >= (share * values.max()).max(1e-200);
-    // The diagonal lies within the range of the values, and shows unlike units at no cost.
+    // The diagonal lies within the range of the values, and may spare the decomposition.
     is_clear(&products.diagonal()).then_some(())?;
     SymmetricEigen::new(&products).ok().filter(|own| is_clear(&own.values))
 }
@@ -167,6 +167,7 @@ impl Path {
         let (leverage_lost, fitted) =
             (multiply(&squares, &self.shrinkage), multiply(&coordinates, &self.targets));
 
+        let spans_all = matches!(self.coordinates, Coordinates::Listed(_));
         let mut sums = DMatrix::zeros(self.shrinkage.ncols(), 1);
         for (output, mean) in self.y_means.iter().enumerate() {
             let taken = scale_rows(self.shrinkage.clone(), |k| self.targets[(k, output)]);
@@ -174,6 +175,7 @@ impl Path {
             for (i, row) in rows.clone().enumerate() {
                 let (weight, left_out) = (problem.weight(row), problem.weight(row).min(1.0));
                 let (slack, residual) = match 1.0 - left_out * leverage[i] {
+                    _ if spans_all => (1.0 - left_out / weight, 0.0),
                     ..INTERPOLATED => (0.0, 0.0),
                     slack => (slack, problem.y[(row, output)] - mean - fitted[(i, output)]),
                 };

@@ -26,11 +26,12 @@ pub(super) fn solve(problem: &Problem<'_>, alpha: f64, gram: &SharedGram) -> Opt
     }
     let products = DMatrix::from_fn(width, outputs, |j, k| centered(j, width + k));
     let (rank, convergence) = (Some(width), None);
+    let squares = Penalised::new(squares, alpha)?;
     if alpha > 0.0 {
-        let slopes = Penalised::new(squares, alpha)?.solve(products)?;
+        let slopes = squares.solve(products)?;
         return Some(Solution { slopes, means, rank, convergence, spread: None });
     }
-    let inverse_root = Penalised::new(squares, alpha)?.inverse_root()?;
+    let inverse_root = squares.inverse_root()?;
     let whitened = multiply(&inverse_root, &products);
     let slopes = transposed_product(&inverse_root, &whitened);
 

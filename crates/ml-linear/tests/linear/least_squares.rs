@@ -189,6 +189,14 @@ fn several_outputs_equal_one_fit_each() {
 }
 
 #[test]
+fn rows_with_copies_that_are_fitted_exactly_favour_the_least_penalty() {
+    let (x, y) = (noise(5, 8, 0) * 1e12, noise(5, 1, 1));
+    let learner = RidgeCv::new().alphas(vec![1e-2, 1e-4, 1.0]);
+    let errors = fit(learner, &x, y.as_slice(), &[2.0, 3.0, 2.0, 4.0, 2.0]).mean_errors();
+    assert_close(&[errors[0] / errors[1], errors[2] / errors[0]], &[1e4; 2], 1e-6);
+}
+
+#[test]
 fn leave_one_out_equals_refitting() {
     let alphas = vec![1e-6, 0.3, 50.0];
     let with_unit = |unit| with_unit(noise(25, 4, 0), unit);
