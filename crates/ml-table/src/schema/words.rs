@@ -18,7 +18,7 @@ impl Words {
         let is_bare = |cell: &str| ["", BARE].contains(&word(cell).as_str());
         if column
             .as_written()
-            .is_some_and(|own| own.texts().all(is_bare) && own.decimals().next().is_none())
+            .is_some_and(|own| own.decimals().next().is_none() && own.texts().all(is_bare))
         {
             return Ok(None);
         }

@@ -213,6 +213,7 @@ impl ClassMix<'_> {
         let (mut sums, mut n_present) = ([0.0; 2], 0);
         for row in rows.iter() {
             classes[n_present] = class_of(row) as u32;
+            // Weights are above 0, so this is the first row of its class.
             n_present += usize::from(notes[class_of(row)] == 0.0);
             notes[class_of(row)] += row.weight;
             sums[COUNT] += f64::from(row.count);

@@ -120,7 +120,8 @@ impl<'a> Cart<'a> {
     }
 
     /// Grows a tree on one thread. `sample` has the index, count and weight of at least one row, in
-    /// increasing order of index; counts and weights are above 0.
+    /// increasing order of index; counts and weights are above 0. With [many outputs](Self::MANY_OUTPUTS), its
+    /// leaves may leave out their zeros.
     pub fn grow(
         &self,
         sample: &mut dyn Iterator<Item = (u32, u32, f64)>,

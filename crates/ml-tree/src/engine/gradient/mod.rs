@@ -193,7 +193,8 @@ impl<'a> GradientGrower<'a> {
 
     /// Draws the features of a tree, and chooses units in which derivatives of these `sizes` fill the integers.
     pub fn plan(&mut self, sizes: &Sizes, seed: u64, has_noise: bool) -> Start {
-        // There is room for twice the total, which a search for splits may pass through.
+        // There is room for twice the total, which a search for splits may pass through, even where a size falls as
+        // far short as it may.
         let count_bits = (sizes.count + 1).ilog2() + 2;
         let unit = |size: f64, bits: i32| unit_of([size, 1e-100]) * 0.5_f64.powi(bits);
         self.judge.count_bits = count_bits;

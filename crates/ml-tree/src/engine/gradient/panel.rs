@@ -61,7 +61,7 @@ impl Panel {
         Self { cells, passes: passes.iter().scan(0, pass).collect() }
     }
 
-    /// Adds the `sums` of these `rows` to the slots of their codes.
+    /// Adds the `sums` of these `rows`, which are in order, to the slots of their codes.
     pub(super) fn add(
         &self,
         members: &[Member],

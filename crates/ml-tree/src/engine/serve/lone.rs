@@ -33,13 +33,17 @@ pub(super) struct Lone {
 }
 
 impl Lone {
-    /// `None` unless the `trees` suit it. The `sweep` is of the whole of them.
-    pub(super) fn new(trees: &[Tree], sweep: &Sweep) -> Option<Self> {
+    /// `None` unless the `trees` suit it, and have a sweep of the `whole` of them.
+    pub(super) fn new<'a>(
+        trees: &[Tree],
+        whole: impl FnOnce() -> Option<&'a Sweep>,
+    ) -> Option<Self> {
+        let suits = |tree: &Tree| {
+            tree.sparse.is_none() && tree.width() == 1 && tree.n_leaves() <= LEAF.into()
+        };
+        let sweep = trees.iter().all(suits).then(whole)??;
         let mut lone = Self { steps: Vec::new(), starts: vec![0], values: Vec::new() };
         for (index, tree) in trees.iter().enumerate() {
-            if tree.sparse.is_some() || tree.width() != 1 || tree.n_leaves() > LEAF.into() {
-                return None;
-            }
             let links = tree.links();
             let number = |node: usize| match tree.nodes[node].is_leaf() {
                 true => links[node] as u16 | LEAF,

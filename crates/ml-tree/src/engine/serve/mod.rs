@@ -192,16 +192,18 @@ impl TreeSum {
         };
         let ranks = trees.len() >= FEWEST_TREES;
         let sweeps = ranks && x.nrows() >= FEWEST_ROWS;
-        let whole =
-            ranks.then(|| self.whole.get_or_init(|| Sweep::whole(&self.trees)).as_ref()).flatten();
-        if let Some(sweep) = whole.filter(|_| !sweeps)
-            && let Some(lone) = self.lone.get_or_init(|| Lone::new(&self.trees, sweep))
+        let whole = || self.whole.get_or_init(|| Sweep::whole(&self.trees)).as_ref();
+        let lone = || self.lone.get_or_init(|| Lone::new(&self.trees, whole)).as_ref();
+        if ranks
+            && !sweeps
+            && let Some(lone) = lone()
+            && let Some(sweep) = whole()
         {
             return sums.chunks_exact_mut(self.n_outputs()).enumerate().for_each(|(row, sums)| {
                 lone.add(&sweep.keys(x, row), trees.clone(), |tree| counts(tree, row), sums);
             });
         }
-        if let Some(sweep) = whole.filter(|_| sweeps) {
+        if sweeps && let Some(sweep) = whole() {
             let room = || (sweep.block(x), [0; HEIGHT]);
             return self.by_blocks(sums, HEIGHT, room, |(block, leaves), rows, sums| {
                 block.load(rows.clone());
