@@ -4,9 +4,9 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::mpsc::{self, RecvTimeoutError, TryRecvError};
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use ml_core::{Context, Error, Progress, Result};
 use pyo3::exceptions::{PyRuntimeError, PyValueError};
@@ -16,6 +16,8 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 pub(crate) type Threads = std::num::NonZero<usize>;
 
 const BETWEEN_CHECKS: Duration = Duration::from_millis(50);
+/// Being woken takes as long as a prediction for one row.
+const BEFORE_SLEEP: Duration = Duration::from_micros(200);
 
 /// The pools of one Python thread, by size. Each has its own, so that their fits never wait for each
 /// other, and rayon's global pool is never used.
@@ -120,6 +122,10 @@ fn supervise(
     let cancelled = &AtomicBool::new(false);
     let (running, finished) = mpsc::channel::<()>();
     let watch = move || {
+        let start = Instant::now();
+        while start.elapsed() < BEFORE_SLEEP && finished.try_recv() == Err(TryRecvError::Empty) {
+            std::thread::yield_now();
+        }
         while finished.recv_timeout(BETWEEN_CHECKS) == Err(RecvTimeoutError::Timeout) {
             if let Some(Err(interrupt)) = Python::try_attach(check) {
                 cancelled.store(true, Ordering::Relaxed);

@@ -8,6 +8,7 @@ use ml_workflow::{Column, Table, TableFile, TableReader};
 use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 use pyo3::types::{PyFloat, PyInt, PyList, PyString};
+use rayon::prelude::*;
 
 use crate::words::any_choice;
 
@@ -142,7 +143,8 @@ impl Source {
             Self::File(file) => file.reader()?.read(file.path),
             Self::Table(table) => Ok(table),
             Self::Columns(columns) => {
-                Table::new(columns.into_iter().map(column).collect::<Result<_>>()?)
+                let columns: Vec<_> = columns.into_par_iter().map(column).collect();
+                Table::new(columns.into_iter().collect::<Result<_>>()?)
             }
         }
     }

@@ -18,6 +18,8 @@ class Column(NamedTuple):
     name: str
     cells: Array
     is_present: Array
+    coded: tuple[Array, Array] | None = None
+    """If it is known, each row's place among the distinct cells, or -1, and those."""
 
     def filled(self, values: Any, missing: float) -> Array:
         """A value for each row, from one for each of `cells`."""
@@ -62,15 +64,28 @@ def read(series: Series[Any]) -> Column:
     return Column(str(series.name), np.asarray(cells), is_present)
 
 
-def factorized(series: Series[Any]) -> tuple[Array, Array] | None:
-    """Each row's place among the distinct texts, or -1, and those, if pandas holds typed text."""
-    native = series.to_native()
+def factorized(series: Series[Any]) -> Column | None:
+    """A column that has the type of text, without an object made for each row."""
+    native, library = series.to_native(), series.implementation
     is_text = is_category(series.dtype) or series.dtype == nw.String
-    if not (is_text and series.implementation.is_pandas() and native.dtype != object):
+    if is_text and library.is_pandas() and native.dtype != object:
+        places, distinct = native.factorize()
+    elif is_text and library.is_polars() and series.null_count() < len(series):
+        cells = series.drop_nulls().cast(nw.String)
+        distinct = cells.unique(maintain_order=True).to_list()
+        own = cells.replace_strict(
+            distinct, range(len(distinct)), return_dtype=nw.Int64
+        )
+        places = np.full(len(series), -1)
+        places[~series.is_null().to_numpy()] = own.to_numpy()
+    else:
         return None
-    places, distinct = native.factorize()
-    texts = np.asarray(distinct, dtype=object)
-    return (places, texts) if all(isinstance(own, str) for own in texts) else None
+    texts, is_present = np.asarray(distinct, dtype=object), places >= 0
+    if not all(isinstance(own, str) for own in texts):
+        return None
+    return Column(
+        str(series.name), texts[places[is_present]], is_present, (places, texts)
+    )
 
 
 def order(series: Series[Any]) -> Column | None:

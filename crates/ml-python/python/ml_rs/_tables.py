@@ -84,6 +84,9 @@ def as_texts(cells: Array) -> list[str]:
 
 
 def _cells(column: Column) -> Array | tuple[Array, list[str]]:
+    if column.coded:
+        places, distinct = column.coded
+        return places.astype(np.int64, copy=False), as_texts(distinct)
     cells = column.cells
     if cells.dtype.kind == "m":
         return column.filled(_frames.seconds(cells), np.nan)
@@ -103,7 +106,7 @@ def _cells(column: Column) -> Array | tuple[Array, list[str]]:
 
 def _read(series: Any) -> Column:
     """A time with a zone is its local time and its offset, as in a file."""
-    column = _frames.read(series)
+    column = _frames.factorized(series) or _frames.read(series)
     if not getattr(series.dtype, "time_zone", None):
         return column
     local = _frames.read(series.dt.replace_time_zone(None)).cells
@@ -115,12 +118,6 @@ def _read(series: Any) -> Column:
         for time, s in zip(local.astype(str).tolist(), offsets)
     ]
     return column._replace(cells=np.array(texts, dtype=object))
-
-
-def _cells_of(series: Any) -> Array | tuple[Array, list[str]]:
-    if coded := _frames.factorized(series):
-        return coded[0].astype(np.int64, copy=False), as_texts(coded[1])
-    return _cells(_read(series))
 
 
 def _is_record(data: TableLike) -> bool:
@@ -153,7 +150,7 @@ def source(data: TableLike, wanted: Collection[str] = ()) -> Source:
     columns = list(as_frame(data).iter_columns())
     if wanted and set(wanted) <= {str(series.name) for series in columns}:
         columns = [series for series in columns if str(series.name) in wanted]
-    return [(str(series.name), _cells_of(series)) for series in columns]
+    return [(str(series.name), _cells(_read(series))) for series in columns]
 
 
 def _are_numbers(cells: Array) -> bool:
