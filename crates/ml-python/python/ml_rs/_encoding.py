@@ -146,7 +146,7 @@ def _kind(cells: Array) -> str:
 
 def _numbers(column: Column, expected: str) -> Array:
     """Dates become days since 1970 and durations seconds, whatever their unit."""
-    name, cells, _ = column
+    name, cells = column.name, column.cells
     if not len(cells):
         return np.empty(0)
     kind = _kind(cells)
