@@ -1,6 +1,7 @@
 //! numpy arrays as features and targets.
 
 use ml_catalog::Outcome;
+use ml_core::memory::on_huge_pages;
 use ml_core::nalgebra::{DMatrix, DMatrixView};
 use ml_core::nalgebra_sparse::CsrMatrix;
 use ml_core::{
@@ -64,7 +65,11 @@ fn copy<A: Copy + Sync, B: Send>(
     cells: &[A],
     convert: impl Fn(A) -> B + Send + Sync,
 ) -> PyResult<Vec<B>> {
-    run(py, threads, |_| Ok(cells.par_iter().with_min_len(1 << 16).map(|&a| convert(a)).collect()))
+    run(py, threads, |_| {
+        let mut copied = on_huge_pages(Vec::with_capacity(cells.len()));
+        copied.par_extend(cells.par_iter().with_min_len(1 << 16).map(|&a| convert(a)));
+        Ok(copied)
+    })
 }
 
 fn sparse<F: Float + Element>(

@@ -200,3 +200,41 @@ tree = ml_rs.tree.DecisionTreeClassifier(categorical_features=["c"])
 assert tree.fit(frame[["c"]], frame["y"]).score(frame[["c"]], frame["y"]) == 1
 """
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+@pytest.mark.parametrize("library", [pd, pl])
+@pytest.mark.parametrize(
+    "types", [("f8", "f8"), ("f4", "f4"), ("f4", "f8"), ("i8", "f8"), ("u1", "i1")]
+)
+def test_plain_numbers_give_what_checked_ones_do(library, types, monkeypatch):
+    cells = np.random.default_rng(0).uniform(0, 99, size=(2, 30))
+    X = library.DataFrame({n: c.astype(t) for n, c, t in zip("ab", cells, types)})
+
+    def outcome():
+        model = LinearRegression().fit(X, pd.Series(cells.prod(axis=0), name="y"))
+        with pytest.raises(ValueError, match="same order"):
+            model.predict(X[["b", "a"]])
+        with pytest.warns(UserWarning, match="feature names"):
+            model.predict(X.to_numpy())
+        return (
+            model.predict(X).tolist(),
+            model.feature_names_in_.tolist(),
+            [list(part) for part in model._encoding],
+        )
+
+    quick = outcome()
+    monkeypatch.setattr("ml_rs._frames.plain", lambda _: None)
+    monkeypatch.setattr("ml_rs._frames.plain_target", lambda *_: None)
+    assert quick == outcome()
+
+
+@pytest.mark.parametrize("form", [lambda frame: frame, pl.from_pandas])
+def test_categories_of_many_rows_are_those_of_few(form):
+    codes = np.random.default_rng(0).integers(-1, 4, size=(2, 900))
+    X = pd.DataFrame({"town": pd.Categorical.from_codes(codes[0], list("dcba"))})
+    X["floor"] = np.where(codes[1] < 0, np.nan, codes[1] * 0.1)
+    y = 10.0 * codes[0] + codes[1]
+    model = DecisionTreeRegressor(categorical_features=["town", "floor"])
+    model.fit(form(X), y)
+    assert_allclose(model.predict(form(X)), y, atol=1e-9)
+    assert_allclose(model.predict(form(X[:40])), y[:40], atol=1e-9)

@@ -55,6 +55,23 @@ class Data(NamedTuple):
         return int(np.floor(self.weights[self.weights > 0] + 0.5).clip(min=1).sum())
 
 
+def as_floats(cells: Array) -> Array:
+    is_float = cells.dtype in FEATURE_CHECKS["dtype"]
+    return cells if is_float else cells.astype(np.float64)
+
+
+def distinct(cells: Array) -> tuple[Array, Array]:
+    """The different cells in order, and the place of each cell among them."""
+    if cells.dtype != object or not len(cells) or not isinstance(cells[0], str):
+        values = np.unique(cells)
+        return values, np.searchsorted(values, cells)
+    # Sorting every text would take ten times as long.
+    texts = cells.tolist()
+    places = {text: place for place, text in enumerate(sorted(set(texts)))}
+    found = np.fromiter(map(places.__getitem__, texts), np.int64, len(texts))
+    return np.array(list(places), dtype=object), found
+
+
 def native_rows(x: Any, threads: int) -> Rows:
     """Checked rows. A dense array is copied only if it has gaps or is misaligned."""
     if scipy.sparse.issparse(x):
@@ -141,7 +158,7 @@ def plain(value: Any) -> Any:
 def native_value(name: str, value: Any) -> bool | int | float | str | None:
     """Lists and matrices go as text, which keeps every bit of a float."""
     value = plain(value)
-    if value is None or isinstance(value, bool | int | float | str):
+    if value is None or isinstance(value, (bool, int, float, str)):
         return value
     with suppress(ValueError):
         array = np.asarray(value)

@@ -13,12 +13,14 @@ import scipy.sparse
 from sklearn.utils import check_array
 
 from . import _frames
-from ._data import FEATURE_CHECKS, Array, MatrixLike
+from ._data import FEATURE_CHECKS, Array, MatrixLike, distinct
 from ._frames import Column
 
 CategoricalFeatures: TypeAlias = Sequence[int | str | bool] | Array | str | None
 
 _TIMES = {"M": "dates", "m": "durations"}
+# Up to so many cells are quicker to look up than to factorize.
+_FEW_ROWS = 500
 
 
 class Encoding(NamedTuple):
@@ -36,9 +38,13 @@ class Encoding(NamedTuple):
     names: Sequence[str] = ()
     targets: Sequence[str] = ()
 
+    @property
+    def is_of_numbers(self) -> bool:
+        return not self.levels and not self.times
+
     def apply(self, X: MatrixLike) -> MatrixLike:
         """`X` in a form that numpy reads rightly. Plain numbers are not copied."""
-        if not self.levels and not self.times and _is_plain(X):
+        if self.is_of_numbers and _is_plain(X):
             return _unwrapped(X)
         return self._matrix(_columns(X))
 
@@ -63,10 +69,15 @@ class Encoding(NamedTuple):
         return matrix
 
 
+def names_none(chosen: CategoricalFeatures) -> bool:
+    """Whether only its type can make a column a category."""
+    return chosen is None or (isinstance(chosen, str) and chosen == "from_dtype")
+
+
 def learn(X: MatrixLike, chosen: CategoricalFeatures) -> tuple[Encoding, MatrixLike]:
     """The encoding of `X`, which is a narwhals frame or no frame, and what it gives."""
-    by_type = isinstance(chosen, str) and chosen == "from_dtype"
-    if (by_type or chosen is None) and _is_plain(X):
+    by_type = chosen is not None and names_none(chosen)
+    if names_none(chosen) and _is_plain(X):
         return _of_plain(X), _unwrapped(X)
     columns = _columns(X)
     if by_type:
@@ -76,7 +87,7 @@ def learn(X: MatrixLike, chosen: CategoricalFeatures) -> tuple[Encoding, MatrixL
         indices = (
             [] if chosen is None else _indices(X, len(columns), np.asarray(chosen))
         )
-    values = {j: set(_values(columns[j].cells)) for j in indices}
+    values = {j: set(_values(columns[j])[0]) for j in indices}
     levels = {j: sorted(own - {None}) for j, own in values.items()}
     kinds = {j: _kind(c.cells) for j, c in enumerate(columns) if j not in levels}
     encoding = Encoding(levels, {j: k for j, k in kinds.items() if k != "numbers"})
@@ -115,7 +126,10 @@ def _unwrapped(X: MatrixLike) -> MatrixLike:
 
 def _columns(X: MatrixLike) -> list[Column]:
     if isinstance(X, nw.DataFrame):
-        return [_frames.read(series) for series in X.iter_columns()]
+        return [
+            (len(X) > _FEW_ROWS and _frames.factorized(series)) or _frames.read(series)
+            for series in X.iter_columns()
+        ]
     if scipy.sparse.issparse(X):
         raise ValueError("categories and dates need a dense X, not a sparse one")
     X = check_array(X, **FEATURE_CHECKS | ({} if _is_plain(X) else {"dtype": None}))
@@ -174,15 +188,23 @@ def _numbers(column: Column, expected: str) -> Array:
         raise type(error)(f"column {name!r} must hold numbers: {error}") from None
 
 
-def _values(cells: Array) -> list[Any]:
-    """Python values that are equal for any width or unit. NaN becomes None."""
+def _values(column: Column) -> tuple[list[Any], Array]:
+    """Python values that are equal for any width or unit, and each cell's place among them.
+
+    NaN becomes None.
+    """
+    cells = column.cells
+    if column.coded:
+        return column.coded[1].tolist(), column.coded[0][column.is_present]
+    if cells.dtype == object:
+        return cells.tolist(), np.arange(len(cells))
     if cells.dtype.kind in _TIMES:
         cells = cells.astype(f"{cells.dtype.kind}8[us]")
-    elif cells.dtype.kind == "f":
-        distinct, places = np.unique(cells, return_inverse=True)
-        wide = _frames.widened(distinct).astype(object)
-        cells = np.where(np.isnan(distinct), np.array(None), wide)[places]
-    return list(cells.tolist())
+    values, places = distinct(cells)
+    if cells.dtype.kind == "f":
+        wide = _frames.widened(values).astype(object)
+        values = np.where(np.isnan(values), np.array(None), wide)
+    return values.tolist(), places
 
 
 def _meaning(value: Any) -> Any:
@@ -197,7 +219,7 @@ def _meaning(value: Any) -> Any:
 
 def _codes(column: Column, levels: list[Any]) -> Array:
     """NaN for an unknown category. One of another type goes by meaning, as 10 for "10"."""
-    cells = _values(column.cells)
+    cells, cell_places = _values(column)
     codes: dict[Any, float] = {level: code for code, level in enumerate(levels)}
     others = set(cells) - codes.keys() - {None}
     if others:
@@ -220,4 +242,4 @@ def _codes(column: Column, levels: list[Any]) -> Array:
             f"as missing: it has {min(others, key=str)!r}, and the fit had {levels[:3]}",
             stacklevel=2,
         )
-    return found
+    return found[cell_places]

@@ -1,13 +1,15 @@
 """Data frames of any library as columns of numpy cells. Nothing else reads a frame."""
 
+import sys
 from typing import Any, NamedTuple, TypeAlias
 
 import narwhals.stable.v2 as nw
 import numpy as np
+import scipy.sparse
 from narwhals import Series
 
 from . import _native
-from ._data import Array
+from ._data import Array, as_floats
 
 Frame: TypeAlias = nw.DataFrame[Any]
 
@@ -28,9 +30,64 @@ class Column(NamedTuple):
         return whole
 
 
+class Plain(NamedTuple):
+    """A matrix of floats, and the names of its columns if it has any."""
+
+    rows: Array
+    names: list[str]
+
+
+def _is_a(data: Any, library: str, name: str) -> bool:
+    """A subclass does not count, and no library is imported."""
+    return type(data) is getattr(sys.modules.get(library), name, None)
+
+
+def plain(data: Any) -> Plain | None:
+    """An array or frame of numbers, as scikit-learn's checks would pass it on.
+
+    Those take longer than a small fit, so they are left for whatever else comes.
+    """
+    if type(data) is np.ndarray:
+        is_table = data.ndim == 2 and data.size and data.dtype.kind in "fiu"
+        return Plain(as_floats(data), []) if is_table else None
+    if _is_a(data, "pandas", "DataFrame"):
+        types = set(data.dtypes.tolist())
+        are_wide = all(
+            isinstance(t, np.dtype) and (t == np.float64 or t.kind in "iu")
+            for t in types
+        )
+        is_plain = are_wide or types == {np.dtype(np.float32)}
+    elif _is_a(data, "polars", "DataFrame"):
+        kinds = set(map(str, data.dtypes))
+        is_plain = kinds <= {"Float64", "Int64", "Int32"} or kinds == {"Float32"}
+    else:
+        return None
+    names = list(data.columns) if is_plain and len(data) else []
+    if set(map(type, names)) != {str} or len(set(names)) < len(names):
+        return None
+    return Plain(as_floats(data.to_numpy()), names)
+
+
+def plain_target(y: Any, nrows: int) -> Array | None:
+    """Likewise one finite number or flag for each of so many rows."""
+    if not (type(y) is np.ndarray or _is_a(y, "pandas", "Series")):
+        return None
+    if not (isinstance(y.dtype, np.dtype) and y.dtype.kind in "fiub"):
+        return None
+    cells = np.asarray(y)
+    return cells if cells.shape == (nrows,) and np.isfinite(cells).all() else None
+
+
+def _wrapped(data: Any) -> Any:
+    # narwhals is slow to find that something is no frame.
+    if data is None or type(data) is np.ndarray or scipy.sparse.issparse(data):
+        return None
+    return nw.from_native(data, pass_through=True, allow_series=True)
+
+
 def as_frame(data: Any) -> Frame | None:
     """None for what is no frame. A lazy frame is collected, and an Arrow stream is read."""
-    frame = nw.from_native(data, pass_through=True, allow_series=True)
+    frame = _wrapped(data)
     if isinstance(frame, nw.DataFrame):
         return frame
     if isinstance(frame, nw.LazyFrame):
@@ -42,7 +99,7 @@ def as_frame(data: Any) -> Frame | None:
 
 def names(data: Any) -> list[str]:
     """The names of a frame's columns or of a series, if it has any."""
-    found = nw.from_native(data, pass_through=True, allow_series=True)
+    found = _wrapped(data)
     if isinstance(found, nw.Series):
         return [] if found.name in (None, "") else [str(found.name)]
     return list(map(str, found.columns)) if isinstance(found, nw.DataFrame) else []

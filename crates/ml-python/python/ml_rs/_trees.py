@@ -6,7 +6,6 @@ from typing import Any, ClassVar
 
 import numpy as np
 import scipy.sparse
-from sklearn.utils.validation import check_is_fitted
 
 from . import _data, _native
 from ._base import CountsRows, Fitted, Seeded
@@ -133,7 +132,7 @@ class MadeOfTrees(Seeded, CountsRows):
         return data._replace(rows=rows, categories=list(self._encoding.levels))
 
     def _trees(self) -> _native.Trees:
-        check_is_fitted(self)
+        self._check_fitted()
         return _native.Trees(self._model)
 
     def _leaves(self, X: MatrixLike) -> Array:

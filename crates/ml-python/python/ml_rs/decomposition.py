@@ -10,7 +10,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.metrics import pairwise_kernels
 from sklearn.utils import check_scalar
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_array, check_is_fitted
+from sklearn.utils.validation import check_array
 
 from . import _native
 from ._base import (
@@ -45,7 +45,7 @@ class _Projection(Transformer, Deterministic, Unsupervised):
 
     def inverse_transform(self, X: MatrixLike) -> Array:
         """The rows that have these coordinates, and nothing outside the components."""
-        check_is_fitted(self)
+        self._check_fitted()
         rows = native_rows(check_array(X, **FEATURE_CHECKS), self._threads)
         return self._model.ask("inverse_transform", rows, self._threads)
 

@@ -5,7 +5,6 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import DensityMixin
-from sklearn.utils.validation import check_is_fitted
 
 from . import _native
 from ._base import Fitted, Seeded, Unsupervised, make_learner
@@ -113,7 +112,7 @@ class GaussianMixture(DensityMixin, Seeded, Unsupervised, rust="GaussianMixture"
 
     def sample(self, n_samples: int = 1) -> tuple[Array, Array]:
         """Independent draws, and the component that made each."""
-        check_is_fitted(self)
+        self._check_fitted()
         rows, made_by = self._model.sample(
             n_samples, seed(self.random_state), self._threads
         )

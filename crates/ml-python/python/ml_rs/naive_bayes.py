@@ -4,7 +4,6 @@ from dataclasses import KW_ONLY
 from typing import Any, ClassVar
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted
 
 from ._base import Fitted, IncrementalClassifier, WithLogOdds
 from ._data import Array, Data, MatrixLike, Numbers, flag
@@ -97,7 +96,7 @@ class MultinomialNB(_Counts, rust="MultinomialNb"):
 
     def predict_joint_log_proba(self, X: MatrixLike) -> Array:
         """ln p(row, class) for each of `classes_`, given the row's total and one order."""
-        check_is_fitted(self)
+        self._check_fitted()
         shares = np.nan_to_num(self.feature_log_prob_).T
         return np.asarray(self._checked(X) @ shares + self.class_log_prior_)
 

@@ -8,7 +8,6 @@ import numpy as np
 import scipy.sparse
 from sklearn.utils import check_scalar
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted
 
 from ._base import (
     Classifier,
@@ -84,7 +83,7 @@ class _Nearest(_Search):
 
         Without `X`, each training row gets its nearest others.
         """
-        check_is_fitted(self)
+        self._check_fitted()
         usual = getattr(self, "n_neighbors_", self.n_neighbors)
         k = usual if n_neighbors is None else n_neighbors
         check_scalar(k, "n_neighbors", Integral, min_val=1)
@@ -111,7 +110,7 @@ class _Within(_Search):
     def _within(
         self, X: MatrixLike, radius: float | None
     ) -> tuple[Array, Array, Array]:
-        check_is_fitted(self)
+        self._check_fitted()
         rows = None if X is None else self._rows(X)
         radius = self.radius if radius is None else radius
         (distances, indices), counts = self._model.within(rows, radius, self._threads)

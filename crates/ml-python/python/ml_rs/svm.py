@@ -9,7 +9,6 @@ import numpy as np
 import scipy.sparse
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted
 
 from . import _native
 from ._base import (
@@ -90,7 +89,7 @@ class _Kernel(WithKernel):
     @property
     def coef_(self) -> Array:
         """The coefficients of each machine, if the kernel is linear."""
-        check_is_fitted(self)
+        self._check_fitted()
         if not hasattr(self, "_coef"):
             raise AttributeError("only a linear kernel has coef_")
         return self._coef
@@ -198,14 +197,14 @@ class SVC(Seeded, _Kernel, WithDecisions, rust="Svc"):
 
     def predict(self, X: MatrixLike) -> Array:
         """The class of each row."""
-        check_is_fitted(self)
+        self._check_fitted()
         if self._counts_votes:
             return np.asarray(self.classes_[self._ask("most_voted", X)])
         return super().predict(X)
 
     def decision_function(self, X: MatrixLike) -> Array:
         """The score of each class or pair, or for two classes the second's lead."""
-        check_is_fitted(self)
+        self._check_fitted()
         if self.decision_function_shape == "ovo" and len(self.classes_) > 2:
             return -self._ask("pairwise_margins", X)
         return self._decisions(X)

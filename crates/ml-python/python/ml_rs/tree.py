@@ -8,7 +8,6 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.base import is_classifier
 from sklearn.utils import Bunch
-from sklearn.utils.validation import check_is_fitted
 
 from . import _native
 from ._base import Fitted, Regressor, WithProbabilities
@@ -148,12 +147,12 @@ class _Tree(_Growth):
 
     def get_depth(self) -> int:
         """The most splits from the root to a leaf."""
-        check_is_fitted(self)
+        self._check_fitted()
         return self._model.attributes()["depth"]
 
     def get_n_leaves(self) -> int:
         """The number of leaves."""
-        check_is_fitted(self)
+        self._check_fitted()
         return self._model.attributes()["n_leaves"]
 
     def apply(self, X: MatrixLike) -> Array:
@@ -203,7 +202,7 @@ class DecisionTreeRegressor(_Tree, Regressor, rust="DecisionTreeRegressor"):
         self, grid: Any, features: Array
     ) -> Array:
         """scikit-learn's `partial_dependence` asks this of every tree for numbers."""
-        check_is_fitted(self)
+        self._check_fitted()
         columns = np.asarray(grid).T
         encoded = [self._encoding.column(j, own) for j, own in zip(features, columns)]
         return self._trees().dependence(list(features), np.column_stack(encoded))

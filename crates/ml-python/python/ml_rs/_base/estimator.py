@@ -96,7 +96,7 @@ class Estimator(Declared, BaseEstimator):
 
     def _used_settings(self, data: Data | None) -> dict[str, Any]:
         """Without the unused ones that scikit-learn's class accepts. A fit refuses others."""
-        defaults = make_learner(self._rust_name, {}).settings()
+        defaults = parameters.defaults(self._rust_name)
         settings = self._learned_settings(data, defaults)
         if data is None:
             return settings
@@ -125,6 +125,11 @@ class Estimator(Declared, BaseEstimator):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_model")
 
+    def _check_fitted(self) -> None:
+        # scikit-learn's check begins with the tags, for which a learner must be made.
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self, "_model")
+
     @property
     def _threads(self) -> int:
         return _data.thread_count(self.n_jobs)
@@ -143,10 +148,17 @@ class Estimator(Declared, BaseEstimator):
     def _learn_columns(self, X: MatrixLike, y: Any) -> MatrixLike:
         """Forgets any earlier fit, notes the columns' names and kinds, and encodes them."""
         self._forget()
+        chosen = getattr(self, "categorical_features", None)
+        if _encoding.names_none(chosen) and (plain := _frames.plain(X)):
+            if plain.names:
+                self.feature_names_in_ = np.array(plain.names, dtype=object)
+            self._encoding = Encoding(
+                {}, {}, names=plain.names, targets=_frames.names(y)
+            )
+            return plain.rows
         frame = _frames.as_frame(X)
         named = X if frame is None else frame.to_native()
         validate_data(self, named, y, skip_check_array=True, ensure_2d=False)
-        chosen = getattr(self, "categorical_features", None)
         encoding, X = _encoding.learn(X if frame is None else frame, chosen)
         names, targets = _frames.names(frame), _frames.names(y)
         self._encoding = encoding._replace(names=names, targets=targets)
@@ -160,7 +172,15 @@ class Estimator(Declared, BaseEstimator):
     def _check_training(self, X: MatrixLike, y: Any) -> tuple[Any, Array | None]:
         return self._check_rows(X), None
 
+    def _is_ready(self, X: MatrixLike) -> bool:
+        """Whether the checks would pass `X` on as it is."""
+        if type(X) is not np.ndarray or self._feature_checks is not FEATURE_CHECKS:
+            return False
+        return X.ndim == 2 and X.size > 0 and X.dtype in FEATURE_CHECKS["dtype"]
+
     def _check_rows(self, X: MatrixLike) -> Any:
+        if self._is_ready(X):
+            return X
         return check_array(X, input_name="X", estimator=self, **self._feature_checks)
 
     def _fit(self, X: MatrixLike, y: Any = None, sample_weight: Any = None) -> Self:
@@ -201,6 +221,13 @@ class Estimator(Declared, BaseEstimator):
 
     def _checked(self, X: MatrixLike) -> Any:
         """New rows as numbers, if they have the columns of the fit."""
+        if (
+            self._encoding.is_of_numbers
+            and (plain := _frames.plain(X))
+            and plain.names == list(getattr(self, "feature_names_in_", ()))
+            and plain.rows.shape[1] == self.n_features_in_
+        ):
+            return self._check_rows(plain.rows)
         frame = _frames.as_frame(X)
         if frame is None:
             X = self._encoding.apply(X)
@@ -209,11 +236,11 @@ class Estimator(Declared, BaseEstimator):
         return self._check_rows(self._encoding.apply(frame))
 
     def _rows(self, X: MatrixLike) -> Rows:
-        check_is_fitted(self)
+        self._check_fitted()
         return _data.native_rows(self._checked(X), self._threads)
 
     def _tell(self, what: str, *numbers: float) -> Any:
-        check_is_fitted(self)
+        self._check_fitted()
         return self._model.tell(what, numbers, (), self._threads)
 
     def _is_one_learner(self) -> bool:

@@ -90,6 +90,12 @@ def make_learner(
 
 
 @cache
+def defaults(name: str) -> dict[str, Any]:
+    """The value and help of each setting of a new learner."""
+    return make_learner(name, {}).settings()
+
+
+@cache
 def peer(module: str, name: str) -> Any:
     """scikit-learn's class of this name, if any, also where a program has put ours in its place."""
     importlib.import_module(f"sklearn.{module}")

@@ -8,9 +8,9 @@ import scipy.sparse
 from scipy.special import log_softmax
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils.multiclass import type_of_target
-from sklearn.utils.validation import check_is_fitted, check_X_y, column_or_1d
+from sklearn.utils.validation import check_X_y, column_or_1d
 
-from .. import _data
+from .. import _data, _frames
 from .._data import Array, Data, MatrixLike, Numbers
 from .declaration import Fitted
 from .estimator import Weighted
@@ -26,6 +26,8 @@ class Supervised(Weighted):
         return self._fit(X, y, sample_weight)
 
     def _check_training(self, X: MatrixLike, y: Any) -> tuple[Any, Array | None]:
+        if self._is_ready(X) and (ready := _frames.plain_target(y, len(X))) is not None:
+            return X, self._target(ready)
         checks = self._feature_checks | {"multi_output": self._several_targets}
         X, y = check_X_y(X, y, estimator=self, **checks)
         return X, self._target(y.toarray() if hasattr(y, "toarray") else y)
@@ -58,15 +60,16 @@ class Classifier(ClassifierMixin, Supervised):
                 raise ValueError("a y of several columns must hold only 0 and 1")
             self.classes_ = [np.array([0, 1], dtype=y.dtype) for _ in y.T]
             return y.astype(bool)
-        y = column_or_1d(y, warn=True)
-        classes = np.unique(y)
-        kind = type_of_target(classes)
+        classes, places = _data.distinct(
+            y if y.ndim == 1 else column_or_1d(y, warn=True)
+        )
+        kind = "multiclass" if classes.dtype.kind in "iub" else type_of_target(classes)
         if kind not in ("binary", "multiclass"):
             raise ValueError(f"Unknown label type: y is {kind}, but must hold classes")
         if len(classes) < 2:
             raise ValueError("y has one class, but classification needs at least two")
         self.classes_ = classes
-        return np.searchsorted(classes, y).astype(np.int64, copy=False)
+        return places.astype(np.int64, copy=False)
 
     def _settings(self, data: Data | None) -> dict[str, Any]:
         settings = super()._settings(data)
@@ -83,7 +86,7 @@ class Classifier(ClassifierMixin, Supervised):
 
     def predict(self, X: MatrixLike) -> Array:
         """The class of each row. A tie goes to the first of `classes_`."""
-        check_is_fitted(self)
+        self._check_fitted()
         if self._is_multi_label:
             return (self._ask("scores", X) > 0).astype(self.classes_[0].dtype)
         return self.classes_[self._ask("predict", X)]
@@ -152,13 +155,13 @@ class Sparsifiable(Weighted):
 
     def sparsify(self) -> Self:
         """Makes `coef_` a sparse matrix. Predictions do not change."""
-        check_is_fitted(self)
+        self._check_fitted()
         self.coef_ = scipy.sparse.csr_matrix(self.coef_)
         return self
 
     def densify(self) -> Self:
         """Makes `coef_` an array again."""
-        check_is_fitted(self)
+        self._check_fitted()
         if scipy.sparse.issparse(self.coef_):
             self.coef_ = self.coef_.toarray()
         return self

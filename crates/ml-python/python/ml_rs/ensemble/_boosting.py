@@ -7,7 +7,7 @@ from typing import Any, ClassVar, NamedTuple, Self, TypeAlias
 import numpy as np
 from scipy.special import softmax
 from sklearn.base import is_classifier
-from sklearn.utils.validation import check_is_fitted, column_or_1d
+from sklearn.utils.validation import column_or_1d
 
 from .. import _data, _native
 from .._base import Fitted, Regressor, WithDecisions, WithLogOdds, make_learner
@@ -152,7 +152,7 @@ class Booster(MadeOfTrees):
 
         Their values include the learning rate.
         """
-        check_is_fitted(self)
+        self._check_fitted()
         if self._shown is None:
             members = DecisionTreeRegressor._members_of(self, self._n_rows)
             self._shown = np.array(members, dtype=object).reshape(self.n_iter_, -1)

@@ -4,8 +4,6 @@ from dataclasses import KW_ONLY
 from numbers import Real
 from typing import Any, ClassVar, Self
 
-from sklearn.utils.validation import check_is_fitted
-
 from .._base.parameters import refusal
 from .._data import Array, Data, MatrixLike, Numbers
 from ..tree import counted_limits
@@ -69,13 +67,13 @@ class _Classic(Booster):
     @property
     def n_estimators_(self) -> int:
         """The number of rounds in the model."""
-        check_is_fitted(self)
+        self._check_fitted()
         return self.n_iter_
 
     @property
     def train_score_(self) -> Array:
         """The mean loss on the training rows after each round, in scikit-learn's units."""
-        check_is_fitted(self)
+        self._check_fitted()
         is_halved = getattr(self, "loss", None) in ("squared_error", "absolute_error")
         is_deviance = (
             getattr(self, "loss", None) == "log_loss"

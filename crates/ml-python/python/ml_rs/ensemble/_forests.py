@@ -6,7 +6,6 @@ from typing import Any, ClassVar
 
 import numpy as np
 import scipy.sparse
-from sklearn.utils.validation import check_is_fitted
 
 from .. import _native
 from .._base import (
@@ -113,7 +112,7 @@ class Forest(Bootstrapped, _Growth):
     @property
     def estimators_(self) -> list[Any]:
         """Each tree as a fitted decision tree."""
-        check_is_fitted(self)
+        self._check_fitted()
         if self._shown is None:
             is_classifier, size = isinstance(self, Classifier), self.max_samples
             tree = DecisionTreeClassifier if is_classifier else DecisionTreeRegressor

@@ -6,7 +6,7 @@ from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted, column_or_1d
+from sklearn.utils.validation import column_or_1d
 
 from .. import ranking
 from .._base import Fitted
@@ -79,7 +79,7 @@ class _Histogram(Booster):
     @property
     def train_score_(self) -> Array:
         """Minus the mean loss on the training rows, before the first round and after each."""
-        check_is_fitted(self)
+        self._check_fitted()
         return -self._training_losses
 
     @property
@@ -88,7 +88,7 @@ class _Histogram(Booster):
 
         `validation_loss_` also has the rounds that were tried after the best.
         """
-        check_is_fitted(self)
+        self._check_fitted()
         return -self._validation_losses
 
     @property

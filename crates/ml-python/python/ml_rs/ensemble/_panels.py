@@ -10,7 +10,7 @@ from sklearn.base import TransformerMixin
 from sklearn.model_selection import KFold, StratifiedKFold
 from sklearn.utils import Bunch
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import _check_feature_names_in, check_is_fitted
+from sklearn.utils.validation import _check_feature_names_in
 
 from .._base import Classifier, Fitted, Regressor, Seeded
 from .._data import Array, Data, Folds, MatrixLike, Numbers, flag, seed
@@ -37,7 +37,7 @@ class _Panel(TransformerMixin, Composed):
 
     def transform(self, X: MatrixLike) -> Array:
         """What the members say of each row, side by side."""
-        check_is_fitted(self)
+        self._check_fitted()
         if hasattr(self, "_peer"):
             return self._ask("transform", X)
         self._checked(X)
@@ -49,7 +49,7 @@ class _Panel(TransformerMixin, Composed):
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """The names of the columns of `transform`."""
-        check_is_fitted(self)
+        self._check_fitted()
         if hasattr(self, "_peer"):
             return np.asarray(self._peer.get_feature_names_out(input_features))
         _check_feature_names_in(self, input_features, generate_names=False)

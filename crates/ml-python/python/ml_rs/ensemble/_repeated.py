@@ -9,7 +9,6 @@ from scipy.special import expit, softmax
 from sklearn.base import clone
 from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted
 
 from .. import _native
 from .._base import (
@@ -224,7 +223,7 @@ class BaggingClassifier(_Bagging, WithProbabilities, rust="BaggingClassifier"):
 
     def predict_proba(self, X: MatrixLike) -> Array:
         """The members' mean probabilities or, if they have none, their shares of votes."""
-        check_is_fitted(self)
+        self._check_fitted()
         is_soft = hasattr(self, "_peer") or hasattr(
             self.estimators_[0], "predict_proba"
         )
@@ -233,7 +232,7 @@ class BaggingClassifier(_Bagging, WithProbabilities, rust="BaggingClassifier"):
     @available_if(lambda self: hasattr(self._members()[0], "decision_function"))
     def decision_function(self, X: MatrixLike) -> Array:
         """The mean of the members' decisions."""
-        check_is_fitted(self)
+        self._check_fitted()
         if hasattr(self, "_peer"):
             return self._decisions(X)
         return np.asarray(
