@@ -1,9 +1,13 @@
 //! Tables from a program's own records.
 
+use std::borrow::Cow;
+use std::fmt::{self, Write};
+
 use foldhash::HashMap;
 use ml_core::{Error, Result};
-use serde::Serialize;
-use serde_json::{Map, Value};
+use serde::de::{MapAccess, Visitor};
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::Value;
 
 use super::builder::Builder;
 use super::column::Cells;
@@ -17,6 +21,8 @@ pub(crate) struct Gathered {
     rows: usize,
     /// The cells that were mentioned.
     given: usize,
+    /// Room to spell a number in.
+    digits: String,
 }
 
 #[derive(Default)]
@@ -34,16 +40,52 @@ impl Gathering {
     }
 }
 
+/// The name of a field, which is borrowed unless it has an escape.
+#[derive(Deserialize)]
+struct Name<'a>(#[serde(borrow)] Cow<'a, str>);
+
+/// Takes the fields of one record as they are parsed.
+impl<'a> Visitor<'a> for &mut Gathered {
+    type Value = Result<(), Twice>;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("named fields")
+    }
+
+    fn visit_map<A: MapAccess<'a>>(self, mut fields: A) -> Result<Self::Value, A::Error> {
+        let mut outcome = Ok(());
+        while let Some((Name(name), value)) = fields.next_entry()? {
+            outcome = outcome.and_then(|()| self.put_value(&name, &value));
+        }
+        self.rows += 1;
+        Ok(outcome)
+    }
+}
+
+/// The name for which a record has two values.
+pub(crate) struct Twice(String);
+
+impl Twice {
+    /// The error of the `row` or `line` with this number.
+    pub(crate) fn at(self, what: &str, number: usize) -> Error {
+        Error::Input(format!("{what} {number} has two values for {:?}", self.0))
+    }
+}
+
 impl Gathered {
-    fn put(&mut self, name: &str, cell: &str) -> Result<&mut Gathering> {
-        let place = self.places.get(name).copied().unwrap_or_else(|| {
+    fn place(&mut self, name: &str) -> usize {
+        self.places.get(name).copied().unwrap_or_else(|| {
             self.places.insert(name.to_owned(), self.columns.len());
             self.columns.push(Gathering { name: name.to_owned(), ..Gathering::default() });
             self.columns.len() - 1
-        });
+        })
+    }
+
+    fn put(&mut self, name: &str, cell: &str) -> Result<&mut Gathering, Twice> {
+        let place = self.place(name);
         let column = &mut self.columns[place];
         if column.len > self.rows {
-            return Err(Error::Input(format!("row {} has two values for {name:?}", self.rows)));
+            return Err(Twice(name.to_owned()));
         }
         column.pad(self.rows);
         column.cells.push(cell);
@@ -52,12 +94,18 @@ impl Gathered {
         Ok(column)
     }
 
-    fn put_value(&mut self, name: &str, value: &Value) -> Result<()> {
+    fn put_value(&mut self, name: &str, value: &Value) -> Result<(), Twice> {
         match value {
             Value::Null => drop(self.put(name, "")?),
-            Value::Bool(flag) => drop(self.put(name, &flag.to_string())?),
+            Value::Bool(flag) => drop(self.put(name, if *flag { "true" } else { "false" })?),
             Value::String(text) => drop(self.put(name, text)?),
-            Value::Number(number) => self.put(name, &number.to_string())?.has_typed_numbers = true,
+            Value::Number(number) => {
+                let mut digits = std::mem::take(&mut self.digits);
+                digits.clear();
+                _ = write!(digits, "{number}");
+                self.put(name, &digits)?.has_typed_numbers = true;
+                self.digits = digits;
+            }
             Value::Array(items) => {
                 for (index, item) in items.iter().enumerate() {
                     self.put_value(&format!("{name}.{index}"), item)?;
@@ -72,16 +120,31 @@ impl Gathered {
         Ok(())
     }
 
-    pub(crate) fn put_record(&mut self, fields: &Map<String, Value>) -> Result<()> {
-        fields.iter().try_for_each(|(name, value)| self.put_value(name, value))?;
-        self.rows += 1;
-        Ok(())
-    }
-
     /// The number of columns, and of the cells that no record mentioned.
     #[cfg(feature = "json")]
     pub(crate) fn size(&self) -> (usize, usize) {
         (self.columns.len(), self.rows.saturating_mul(self.columns.len()) - self.given)
+    }
+
+    /// Adds the rows of `part`, if `allows` accepts the [`size`](Self::size) that this makes.
+    #[cfg(feature = "json")]
+    pub(crate) fn append(
+        &mut self,
+        part: Self,
+        allows: fn((usize, usize)) -> Result<()>,
+    ) -> Result<()> {
+        let places = Vec::from_iter(part.columns.iter().map(|own| self.place(&own.name)));
+        let first = self.rows;
+        (self.rows, self.given) = (first + part.rows, self.given + part.given);
+        allows(self.size())?;
+        for (place, own) in places.into_iter().zip(part.columns) {
+            let column = &mut self.columns[place];
+            column.pad(first);
+            column.cells.append(&own.cells.finish());
+            column.len += own.len;
+            column.has_typed_numbers |= own.has_typed_numbers;
+        }
+        Ok(())
     }
 
     pub(crate) fn finish(self) -> Result<Table> {
@@ -114,11 +177,13 @@ impl Table {
             let row = gathered.rows;
             let fault = |why: &str| Error::Input(format!("row {row} is not a record: {why}"));
             // By way of text, so that an `f32` of 18.7 is the 18.7 of a file and not 18.700000763.
-            let text = serde_json::to_string(&record);
-            let value: Value =
-                text.and_then(|text| text.parse()).map_err(|error| fault(&error.to_string()))?;
-            let fields = value.as_object().ok_or_else(|| fault("it has no named fields"))?;
-            gathered.put_record(fields)?;
+            let text = serde_json::to_string(&record).map_err(|error| fault(&error.to_string()))?;
+            if !text.starts_with('{') {
+                return Err(fault("it has no named fields"));
+            }
+            let put = serde_json::Deserializer::from_str(&text).deserialize_map(&mut gathered);
+            put.map_err(|error| fault(&error.to_string()))?
+                .map_err(|twice| twice.at("row", row))?;
         }
         gathered.finish()
     }
@@ -135,9 +200,11 @@ impl Table {
         rows: impl IntoIterator<Item = impl IntoIterator<Item = (N, C)>>,
     ) -> Result<Self> {
         let mut gathered = Gathered::default();
-        for row in rows {
+        for (index, row) in rows.into_iter().enumerate() {
             for (name, cell) in row {
-                gathered.put(name.as_ref(), cell.as_ref())?;
+                gathered
+                    .put(name.as_ref(), cell.as_ref())
+                    .map_err(|twice| twice.at("row", index))?;
             }
             gathered.rows += 1;
         }

@@ -148,6 +148,30 @@ fn every_layout_of_json_gives_the_same_table() -> Result<()> {
 }
 
 #[test]
+fn a_long_json_file_keeps_its_rows_lines_and_late_columns() -> Result<()> {
+    let (mut json, mut csv) = (String::new(), "n,note,late\n".to_owned());
+    for row in 0..40_000 {
+        let note = format!("{{{}\\", "x".repeat(row % 97));
+        let late = if row % 7 == 0 && row > 30_000 { "yes" } else { "" };
+        let more = if late.is_empty() { "" } else { ", \"late\": \"yes\"" };
+        json += &format!("{{\"n\": {row},\n \"no\\u0074e\": {note:?}{more}}}\n");
+        csv += &format!("{row},{note},{late}\n");
+    }
+    let table = TableReader::new().parse(&json)?;
+    assert_eq!(table, TableReader::new().parse(&csv)?);
+    assert_eq!(table.column("late")?.place(39_999), "line 79999");
+    for (ending, fault) in [
+        ("{\"n\": 1, \"n\": 2}", "line 80001 has two values for \"n\""),
+        ("{\"n: 1}\n{\"n\": \"}\"} x", "line 80002 is not JSON"),
+        ("{\"n\": 1}\nx", "line 80002 has something other"),
+    ] {
+        let message = refusal(format!("{json}{ending}").as_bytes());
+        assert!(message.contains(fault), "{message}");
+    }
+    Ok(())
+}
+
+#[test]
 fn json_and_workbooks_are_refused_past_their_limits() {
     let endless = std::io::Read::chain(&b"{\"a\": \""[..], std::io::repeat(b'x'));
     assert!(refusal(endless).contains("limit of 64 MiB"));

@@ -1,94 +1,69 @@
 //! JSON: a list of records, a record on each line, or one object that holds a whole table.
 
-use std::io::{BufRead, BufReader};
+mod objects;
+
 use std::sync::Arc;
 
 use ml_core::{Error, Result, check};
+use rayon::prelude::*;
+use serde::Deserializer;
 use serde_json::{Map, Value};
 
-use super::{Bytes, MOST_COLUMNS, MOST_ROW_BYTES, TableReader, unreadable};
+use super::{Bytes, MOST_COLUMNS, TableReader};
 use crate::Table;
 use crate::table::lines::Lines;
 use crate::table::records::Gathered;
+use objects::{Object, Objects};
 
 /// Records with ever new names would otherwise fill any memory with missing cells.
 const MOST_UNMENTIONED_CELLS: usize = 1 << 28;
+/// The most records that a thread takes at a time.
+const RECORDS_PER_TASK: usize = 512;
 
 type Record = Map<String, Value>;
 
-/// Cuts a text into its outermost objects, so that only one is held as a tree at a time.
-struct Objects<'a> {
-    bytes: BufReader<Bytes<'a>>,
-    line: usize,
-    is_in_list: bool,
+fn check_size((columns, unmentioned): (usize, usize)) -> Result<()> {
+    check::limit("the number of columns", columns, MOST_COLUMNS)?;
+    check::limit(
+        "the number of cells that their records leave out",
+        unmentioned,
+        MOST_UNMENTIONED_CELLS,
+    )
 }
 
-impl Objects<'_> {
-    fn byte(&mut self) -> Result<Option<u8>> {
-        let byte = self.bytes.fill_buf().map_err(unreadable)?.first().copied();
-        self.bytes.consume(usize::from(byte.is_some()));
-        self.line += usize::from(byte == Some(b'\n'));
-        Ok(byte)
-    }
+/// The error of an object that starts on this `line`.
+fn malformed(line: usize, error: &serde_json::Error) -> Error {
+    let (line, why) = (line + error.line().saturating_sub(1), error.to_string());
+    let why = why.split(" at line").next().unwrap_or_default();
+    Error::Input(format!("line {line} is not JSON in UTF-8: {why}"))
+}
 
-    /// The next object, and the line on which it starts.
-    fn next(&mut self) -> Result<Option<(usize, Record)>> {
-        loop {
-            match self.byte()? {
-                None if self.is_in_list => {
-                    return Err(Error::Input("the list of records is never closed".to_owned()));
-                }
-                None => return Ok(None),
-                Some(b'{') => break,
-                Some(b'[') if !self.is_in_list => self.is_in_list = true,
-                Some(b']') if self.is_in_list => self.is_in_list = false,
-                Some(byte) if byte == b',' || byte.is_ascii_whitespace() => {}
-                Some(_) => {
-                    return Err(Error::Input(format!(
-                        "line {} has something other than a record such as {{\"age\": 31}}",
-                        self.line
-                    )));
-                }
-            }
-        }
-        let line = self.line;
-        let record = serde_json::from_slice(&self.rest_of_object()?).map_err(|error| {
-            let (line, why) = (line + error.line().saturating_sub(1), error.to_string());
-            Error::Input(format!(
-                "line {line} is not JSON in UTF-8: {}",
-                why.split(" at line").next().unwrap_or_default()
-            ))
-        })?;
-        Ok(Some((line, record)))
+fn gather(objects: &[Object<'_>]) -> Result<Gathered> {
+    let mut gathered = Gathered::default();
+    for object in objects {
+        let put =
+            serde_json::Deserializer::from_slice(&object.text()).deserialize_map(&mut gathered);
+        put.map_err(|error| malformed(object.line, &error))?
+            .map_err(|twice| twice.at("line", object.line))?;
+        check_size(gathered.size())?;
     }
+    Ok(gathered)
+}
 
-    fn rest_of_object(&mut self) -> Result<Vec<u8>> {
-        let (line, mut text) = (self.line, vec![b'{']);
-        let (mut depth, mut is_quoted, mut is_escaped) = (1, false, false);
-        while depth > 0
-            && let Some(byte) = self.byte()?
-        {
-            text.push(byte);
-            match byte {
-                _ if std::mem::take(&mut is_escaped) => {}
-                b'"' => is_quoted = !is_quoted,
-                b'\\' => is_escaped = true,
-                _ if is_quoted => {}
-                b'{' => depth += 1,
-                b'}' => depth -= 1,
-                // Python writes a missing number so.
-                b'N' if text.ends_with(b"NaN") => drop(text.splice(text.len() - 3.., *b"null")),
-                _ => {}
-            }
-            if text.len() > MOST_ROW_BYTES {
-                let limit = MOST_ROW_BYTES >> 20;
-                return Err(Error::Input(format!(
-                    "line {line} starts an object above the limit of {limit} MiB; write a record for each row"
-                )));
-            }
-        }
-        Ok(text)
+/// The table that an `object` holds, unless it is a record.
+fn table_within(object: &Object<'_>) -> Result<Option<Table>> {
+    let fault = |error| malformed(object.line, &error);
+    let Some(rows) = rows_within(&serde_json::from_slice(&object.text()).map_err(fault)?) else {
+        return Ok(None);
+    };
+    let mut gathered = Gathered::default();
+    for (index, row) in rows.iter().enumerate() {
+        row.deserialize_map(&mut gathered)
+            .map_err(fault)?
+            .map_err(|twice| twice.at("row", index))?;
+        check_size(gathered.size())?;
     }
+    gathered.finish().map(Some)
 }
 
 /// The rows of an `object` that holds a whole table: as records under one name, as `columns` and `data`, or as
@@ -132,33 +107,29 @@ fn rows_within(object: &Record) -> Option<Vec<Record>> {
 
 /// It is read whole, because any record may bring a new column.
 pub(super) fn read(bytes: Bytes<'_>, reader: &TableReader) -> Result<Table> {
-    let mut objects = Objects { bytes: BufReader::new(bytes), line: 1, is_in_list: false };
-    let (mut gathered, mut lines) = (Gathered::default(), Lines::default());
-    let mut put = |record: &Record| {
-        gathered.put_record(record)?;
-        let (columns, unmentioned) = gathered.size();
-        check::limit("the number of columns", columns, MOST_COLUMNS)?;
-        check::limit(
-            "the number of cells that their records leave out",
-            unmentioned,
-            MOST_UNMENTIONED_CELLS,
-        )
-    };
-    let first = objects.next()?.ok_or(Error::Empty("rows"))?;
-    let (is_listed, second) = (objects.is_in_list, objects.next()?);
-    if let Some(rows) = (!is_listed && second.is_none()).then(|| rows_within(&first.1)).flatten() {
-        rows.iter().try_for_each(put)?;
-        return gathered.finish();
-    }
+    let (mut objects, mut gathered, mut lines) =
+        (Objects::new(bytes), Gathered::default(), Lines::default());
     let (mut previous, mut share_lines) = (0, false);
-    let rest = std::iter::from_fn(|| objects.next().transpose());
-    for object in [first].into_iter().chain(second).map(Ok).chain(rest) {
-        let (line, record) = object?;
-        share_lines |= std::mem::replace(&mut previous, line) == line;
-        if !reader.skip_lines.contains(&line) {
-            put(&record)?;
-            lines.push(line);
+    while objects.advance()? {
+        let mut batch = objects.batch();
+        if previous == 0
+            && objects.is_lone()
+            && let Some(table) = table_within(&batch[0])?
+        {
+            return Ok(table);
         }
+        for object in &batch {
+            share_lines |= std::mem::replace(&mut previous, object.line) == object.line;
+        }
+        batch.retain(|object| !reader.skip_lines.contains(&object.line));
+        batch.iter().for_each(|object| lines.push(object.line));
+        let tasks = batch.par_chunks((batch.len() / 16).clamp(1, RECORDS_PER_TASK));
+        for part in tasks.map(gather).collect::<Vec<_>>() {
+            gathered.append(part?, check_size)?;
+        }
+    }
+    if previous == 0 {
+        return Err(Error::Empty("rows"));
     }
     let (mut table, lines) = (gathered.finish()?, (!share_lines).then(|| Arc::new(lines)));
     table.columns_mut().iter_mut().for_each(|column| column.lines.clone_from(&lines));
