@@ -54,7 +54,8 @@ ml_core::settings! {
 
 impl NearestNeighbors {
     /// Indexes rows whose cells are finite.
-    pub(crate) fn index(&self, x: Features<'_>) -> Result<NeighborIndex> {
+    #[doc(hidden)]
+    pub fn index(&self, x: Features<'_>) -> Result<NeighborIndex> {
         self.check_used()?;
         let distance = Distance::new(self.metric, self.p)?;
         let use_tree = match self.algorithm {

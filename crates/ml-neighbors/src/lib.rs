@@ -37,5 +37,8 @@ pub use model::{NeighborsClassifierModel, NeighborsRegressorModel, NeighborsVect
 pub use search::Neighbor;
 // For `ml-cluster`. They may change in any release.
 #[doc(hidden)]
-pub use search::{PointTree, Subtree};
+pub use self::{
+    pairwise::Lineup,
+    search::{PointTree, Subtree},
+};
 pub use vote::NeighborWeights;

@@ -111,10 +111,20 @@ impl Distance {
     #[inline(always)]
     pub(crate) fn keys(self, query: &[f64], tile: &[f64], keys: &mut [f64]) {
         match self {
-            Self::Euclidean => fold_columns(query, tile, keys, add_square),
-            Self::Manhattan => fold_columns(query, tile, keys, add),
-            Self::Chebyshev => fold_columns(query, tile, keys, larger),
-            Self::Minkowski(_) | Self::Cosine | Self::Precomputed => {
+            Self::Euclidean => fold_columns(query, tile, keys, of_gaps(add_square)),
+            Self::Manhattan => fold_columns(query, tile, keys, of_gaps(add)),
+            Self::Chebyshev => fold_columns(query, tile, keys, of_gaps(larger)),
+            Self::Cosine => {
+                fold_columns(query, tile, keys, |sum, a, b| sum + a * b);
+                let mut squares = vec![0.0; keys.len()];
+                if keys.iter().any(|&cosine| cosine >= 0.5) {
+                    fold_columns(query, tile, &mut squares, of_gaps(add_square));
+                }
+                for (key, square) in keys.iter_mut().zip(squares) {
+                    *key = if *key >= 0.5 { 0.5 * square } else { 1.0 - *key };
+                }
+            }
+            Self::Minkowski(_) | Self::Precomputed => {
                 let height = keys.len();
                 for (i, key) in keys.iter_mut().enumerate() {
                     *key = self
@@ -185,7 +195,17 @@ pub(crate) fn larger(a: f64, b: f64) -> f64 {
 }
 
 #[inline(always)]
-fn fold_columns(query: &[f64], tile: &[f64], keys: &mut [f64], step: impl Fn(f64, f64) -> f64) {
+fn of_gaps(step: impl Fn(f64, f64) -> f64) -> impl Fn(f64, f64, f64) -> f64 {
+    move |sum, a, b| step(sum, (a - b).abs())
+}
+
+#[inline(always)]
+fn fold_columns(
+    query: &[f64],
+    tile: &[f64],
+    keys: &mut [f64],
+    step: impl Fn(f64, f64, f64) -> f64,
+) {
     // Several registers of sums, so that the additions need not wait for each other.
     let done = fold_groups::<32>(query, tile, keys, 0, &step);
     let done = fold_groups::<8>(query, tile, keys, done, &step);
@@ -199,7 +219,7 @@ fn fold_groups<const LANES: usize>(
     tile: &[f64],
     keys: &mut [f64],
     mut start: usize,
-    step: &impl Fn(f64, f64) -> f64,
+    step: &impl Fn(f64, f64, f64) -> f64,
 ) -> usize {
     let height = keys.len();
     for group in keys[start..].as_chunks_mut::<LANES>().0 {
@@ -207,7 +227,7 @@ fn fold_groups<const LANES: usize>(
         for (j, cell) in query.iter().enumerate() {
             let column = &tile[j * height + start..][..LANES];
             for i in 0..LANES {
-                sums[i] = step(sums[i], (cell - column[i]).abs());
+                sums[i] = step(sums[i], *cell, column[i]);
             }
         }
         (*group, start) = (sums, start + LANES);

@@ -25,12 +25,7 @@ impl NearestNeighbors {
         context: &Context<'_>,
     ) -> Result<Vec<f64>> {
         let x = x.into();
-        let (distance, points) = self.measured(x)?;
-        if distance == Distance::Precomputed {
-            let between = between(distance, points);
-            let pairs = (0..x.nrows()).flat_map(|row| (0..row).map(move |other| (row, other)));
-            return Ok(pairs.map(|(row, other)| between(row, other)).collect());
-        }
+        let all = self.lineup(x)?;
         let (mut distances, count) =
             (Vec::<f64>::new(), x.nrows().saturating_mul(x.nrows() - 1) / 2);
         distances.try_reserve_exact(count).map_err(|_| {
@@ -39,28 +34,10 @@ impl NearestNeighbors {
         // Reserving has shown that there is room, and fresh zeros cost nothing until they are written.
         drop(distances);
         let mut distances = on_huge_pages(vec![0.0; count]);
-        let tiles = if x.is_sparse() { Vec::new() } else { tiles(points.view()) };
         let mut rest = &mut distances[..];
         let runs: Vec<_> = (0..x.nrows()).filter_map(|row| rest.split_off_mut(..row)).collect();
         runs.into_par_iter().with_min_len(64).try_for_each(|out| {
-            if let Points::Sparse(x) = &points {
-                let own = sparse_row(x, out.len());
-                let keys = out.iter_mut().enumerate();
-                keys.for_each(|(other, key)| {
-                    *key = distance.key(aligned(own, sparse_row(x, other)))
-                });
-            } else {
-                let (mut own, mut keys) = (vec![0.0; x.ncols()], [0.0; TILE]);
-                points.view().copy_rows(out.len()..out.len() + 1, &mut own);
-                for (out, tile) in out.chunks_mut(TILE).zip(&tiles) {
-                    vectorised(
-                        #[inline(always)]
-                        || distance.keys(&own, tile, &mut keys),
-                    );
-                    out.copy_from_slice(&keys[..out.len()]);
-                }
-            }
-            out.iter_mut().for_each(|key| *key = distance.of_key(*key));
+            all.distances(out.len(), 0, out);
             check::no_overflow(&*out).and(context.check())
         })?;
         Ok(distances)
@@ -72,7 +49,17 @@ impl NearestNeighbors {
         &self,
         x: Features<'_>,
     ) -> Result<impl Fn(usize, usize) -> f64 + use<>> {
-        self.measured(x).map(|(distance, points)| between(distance, points))
+        let (distance, points) = self.measured(x)?;
+        Ok(move |a, b| between(distance, &points, [a, b]))
+    }
+
+    /// All rows of `x`, in their order.
+    #[doc(hidden)]
+    pub fn lineup(&self, x: Features<'_>) -> Result<Lineup> {
+        let (distance, points) = self.measured(x)?;
+        let has_tiles = !x.is_sparse() && distance != Distance::Precomputed;
+        let tiles = if has_tiles { tiles(points.view()) } else { Vec::new() };
+        Ok(Lineup { distance, points, tiles, rows: (0..x.nrows()).collect() })
     }
 
     /// Checks the settings and rows, and gives them in the form that keys are computed from.
@@ -92,7 +79,53 @@ impl NearestNeighbors {
     }
 }
 
-fn between(distance: Distance, points: Points) -> impl Fn(usize, usize) -> f64 {
+/// Rows that one row after another is measured against.
+#[derive(Debug)]
+pub struct Lineup {
+    distance: Distance,
+    points: Points,
+    /// Empty unless the rows are dense coordinates.
+    tiles: Vec<Vec<f64>>,
+    /// The row at each place.
+    rows: Vec<usize>,
+}
+
+impl Lineup {
+    /// What a start of [`distances`](Self::distances) is a multiple of.
+    pub const STEP: usize = TILE;
+
+    /// Fills `out` with the distances from any `row` to the places from `start` on.
+    pub fn distances(&self, row: usize, start: usize, out: &mut [f64]) {
+        let Self { distance, points, tiles, rows } = self;
+        if tiles.is_empty() {
+            let pairs = out.iter_mut().zip(&rows[start..]);
+            return pairs.for_each(|(out, &other)| *out = between(*distance, points, [row, other]));
+        }
+        let (mut own, mut keys) = (vec![0.0; points.view().ncols()], [0.0; TILE]);
+        points.view().copy_rows(row..row + 1, &mut own);
+        vectorised(
+            #[inline(always)]
+            || {
+                for (out, tile) in out.chunks_mut(TILE).zip(&tiles[start / TILE..]) {
+                    distance.keys(&own, tile, &mut keys);
+                    out.iter_mut().zip(keys).for_each(|(out, key)| *out = distance.of_key(key));
+                }
+            },
+        );
+    }
+
+    /// Takes out the row at this `place`, to which the last one moves.
+    pub fn swap_remove(&mut self, place: usize) -> usize {
+        let last = self.rows.len() - 1;
+        for column in (0..self.tiles.first().map_or(0, Vec::len)).step_by(TILE) {
+            self.tiles[place / TILE][column + place % TILE] =
+                self.tiles[last / TILE][column + last % TILE];
+        }
+        self.rows.swap_remove(place)
+    }
+}
+
+fn between(distance: Distance, points: &Points, [a, b]: [usize; 2]) -> f64 {
     fn key<F: Float>(distance: Distance, cells: &[F], width: usize, rows: [usize; 2]) -> f64 {
         let [a, b] = rows.map(|row| &cells[row * width..][..width]);
         match distance {
@@ -100,13 +133,11 @@ fn between(distance: Distance, points: Points) -> impl Fn(usize, usize) -> f64 {
             _ => distance.key(a.iter().zip(b).map(|(a, b)| (a.to_f64(), b.to_f64()))),
         }
     }
-    move |a, b| {
-        distance.of_key(match &points {
-            Points::Single(cells, width) => key(distance, cells, *width, [a, b]),
-            Points::Double(cells, width) => key(distance, cells, *width, [a, b]),
-            Points::Sparse(x) => distance.key(aligned(sparse_row(x, a), sparse_row(x, b))),
-        })
-    }
+    distance.of_key(match points {
+        Points::Single(cells, width) => key(distance, cells, *width, [a, b]),
+        Points::Double(cells, width) => key(distance, cells, *width, [a, b]),
+        Points::Sparse(x) => distance.key(aligned(sparse_row(x, a), sparse_row(x, b))),
+    })
 }
 
 const TILE: usize = 32;

@@ -38,6 +38,14 @@ struct Rounded {
     cells: Vec<f32>,
     /// −½ |c|² for each.
     offsets: Vec<f32>,
+    /// In place of those, if the rows are sparse.
+    wide: Option<WideColumns>,
+}
+
+/// Whether a squared `distance` from products is sound, for a sparse row of squared length `norm`.
+#[inline(always)]
+fn keeps_digits(distance: f64, norm: f64) -> bool {
+    distance > 1e-4 * norm + 1e-200 && distance.is_finite()
 }
 
 impl<'a> Table<'a> {
@@ -94,7 +102,8 @@ impl<'a> Table<'a> {
         let offset = |center: &[f32]| {
             center.iter().map(|&c| -0.5 * f64::from(c).powi(2)).sum::<f64>() as f32
         };
-        Rounded { offsets: cells.chunks_exact(self.x.ncols()).map(offset).collect(), cells }
+        let wide = self.x.is_sparse().then(|| self.widen(centers));
+        Rounded { offsets: cells.chunks_exact(self.x.ncols()).map(offset).collect(), cells, wide }
     }
 
     /// A bound on the error of a rounded squared `distance` from a row of squared length `norm`. It uses
@@ -116,7 +125,6 @@ impl<'a> Table<'a> {
         // With fewer cells, a doubtful row is measured against all centres as quickly.
         let is_large = rounded.cells.len() >= 4096 && centers.len() >= 16;
         let packed = is_large.then(|| PackedRows::new(&rounded.cells, self.x.ncols()));
-        let wide = self.x.is_sparse().then(|| self.widen(centers));
         let task = |(index, labels): (usize, &mut [u32])| {
             let (mut found, mut buffer, mut inertia) = (TwoNearest::default(), Vec::new(), 0.0);
             for (start, labels) in (index * TASK..).step_by(BLOCK).zip(labels.chunks_mut(BLOCK)) {
@@ -131,7 +139,7 @@ impl<'a> Table<'a> {
                     if let Some(packed) = &packed {
                         self.settle_doubts((centers, packed), start, labels, distances);
                     }
-                } else if let Some(wide) = &wide {
+                } else if let Some(wide) = &rounded.wide {
                     vectorised(
                         #[inline(always)]
                         || self.screen_sparse((wide, centers.len()), start, labels, distances),
@@ -229,7 +237,7 @@ impl<'a> Table<'a> {
             let next = norm
                 - 2.0 * scores.iter().fold(f64::NEG_INFINITY, |a, &b| if b > a { b } else { a });
             if is_finite
-                && near > 1e-4 * norm + 1e-200
+                && keeps_digits(near, norm)
                 && (1.0 - share) * next - near > share * (norm + near)
             {
                 (*label, *out) = (best as u32, near);
@@ -271,7 +279,7 @@ impl<'a> Table<'a> {
         let (mut distances, square) =
             (vec![f64::NAN; centers.len() * BLOCK], self.unit * self.unit);
         for start in rows.clone().step_by(BLOCK) {
-            let (len, mut doubtful) = (BLOCK.min(rows.end - start), [self.x.is_sparse(); BLOCK]);
+            let (len, mut doubtful) = (BLOCK.min(rows.end - start), [false; BLOCK]);
             if let Some(block) = self.blocks.get(start / BLOCK) {
                 products.resize(centers.len() * len, 0.0);
                 block.dot_products(&rounded.cells, &mut products);
@@ -286,6 +294,21 @@ impl<'a> Table<'a> {
                                 let sure = distance > 16.0 * error(-2.0 * offsets[i], distance);
                                 doubtful[i] |= !sure;
                                 out[i] = f64::from(distance) * square;
+                            }
+                        }
+                    },
+                );
+            } else if let Some(wide) = &rounded.wide {
+                let mut scores = wide.column_of_zeros();
+                vectorised(
+                    #[inline(always)]
+                    || {
+                        for (i, &norm) in self.norms[start..start + len].iter().enumerate() {
+                            scores.fill(0.0);
+                            wide.combine(&self.design, start + i, &mut scores);
+                            for (out, score) in distances.chunks_exact_mut(BLOCK).zip(&scores) {
+                                out[i] = norm - 2.0 * score;
+                                doubtful[i] |= !keeps_digits(out[i], norm);
                             }
                         }
                     },

@@ -51,3 +51,26 @@ fn sparse_medians_count_the_omitted_zeros() {
         .fit(&to_sparse(&x), &[0, 0, 0, 0, 1]);
     assert_eq!(model.unwrap().centroids(), &dmatrix![0.0, 2.0; 1.0, 1.0]);
 }
+
+#[test]
+fn sparse_rows_are_as_far_from_the_centres_as_dense_ones() -> Result<()> {
+    let mut x = Problem::new(5, 90, 40, 3).x.map(|cell| if cell.abs() < 1.0 { 0.0 } else { cell });
+    x.row_mut(7).fill(0.0);
+    // The last row is a class, and so a centre, by itself.
+    let y = Vec::from_iter((0..89).map(|row| row % 3).chain([3]));
+    for offset in [0.0, 1.7e9] {
+        x.column_mut(0).add_scalar_mut(offset);
+        for metric in [DistanceMetric::Euclidean, DistanceMetric::Manhattan, DistanceMetric::Cosine]
+        {
+            let model = NearestCentroid::new().metric(metric).fit(&x, &y)?;
+            let (dense, sparse) =
+                (model.decision_function(&x)?, model.decision_function(&to_sparse(&x))?);
+            assert!(
+                dense.iter().zip(&sparse).all(|(a, b)| (a - b).abs() <= 1e-12 * a.abs()),
+                "{metric:?}"
+            );
+            assert_eq!(model.predict(&to_sparse(&x))?, model.predict(&x)?);
+        }
+    }
+    Ok(())
+}

@@ -1,5 +1,7 @@
 //! Classification by the nearest class centre.
 
+mod shortcut;
+
 use ml_core::graph::{Answers, Export, Tensor};
 use ml_core::nalgebra::DMatrix;
 use ml_core::settings::Settings;
@@ -10,6 +12,7 @@ use ml_core::{
 };
 use serde::{Deserialize, Serialize};
 
+use self::shortcut::Shortcut;
 use crate::points::Points;
 use crate::{DistanceMetric, NearestNeighbors, Neighbor, NeighborAlgorithm, NeighborIndex};
 
@@ -139,6 +142,7 @@ pub struct NearestCentroidModel {
     metric: DistanceMetric,
     present: PresentClasses,
     index: NeighborIndex,
+    shortcut: Shortcut,
 }
 
 impl NearestCentroidModel {
@@ -149,7 +153,9 @@ impl NearestCentroidModel {
     ) -> Result<Self> {
         check::no_overflow(&centroids)?;
         let search = NearestNeighbors::new().metric(metric).algorithm(NeighborAlgorithm::Brute);
-        Ok(Self { index: search.index((&centroids).into())?, centroids, metric, present })
+        let (index, shortcut) =
+            (search.index((&centroids).into())?, Shortcut::new(&centroids, metric)?);
+        Ok(Self { index, shortcut, centroids, metric, present })
     }
 
     /// The centres of the [classes that had rows](Self::fitted_classes), classes × features.
@@ -175,8 +181,12 @@ impl Classifier for NearestCentroidModel {
     }
 
     fn scores(&self, x: Features<'_>) -> Result<DMatrix<f64>> {
-        let mut scores = DMatrix::zeros(x.nrows(), self.centroids.nrows());
-        for (row, centers) in self.index.kneighbors(x, scores.ncols())?.into_iter().enumerate() {
+        x.check_width(self.n_features())?;
+        x.check_finite()?;
+        let (mut scores, doubtful) = self.shortcut.scores(x);
+        let some = (doubtful.len() < x.nrows()).then(|| x.select_rows(&doubtful));
+        let found = self.index.kneighbors(some.as_ref().map_or(x, Into::into), scores.ncols())?;
+        for (row, centers) in doubtful.into_iter().zip(found) {
             for Neighbor { index, distance } in centers {
                 scores[(row, index)] = -distance;
             }

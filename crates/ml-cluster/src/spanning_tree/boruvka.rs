@@ -1,16 +1,13 @@
-//! The minimum spanning tree under the distance max(d(a, b), core(a), core(b)), by Borůvka's algorithm
-//! on a kd-tree (March, Ram and Gray, 2010).
+//! Borůvka's algorithm on a kd-tree (March, Ram and Gray, 2010).
 //!
 //! Each round joins every component to its nearest other. A search skips subtrees that lie wholly in its
 //! own component, and what a point learns in one round bounds its search in the next.
-//!
-//! Metrics that no tree can bound get Prim's algorithm, which compares all pairs.
 
 use std::collections::BTreeMap;
 
-use ml_core::{Context, Features, Result};
+use ml_core::{Context, Result};
 use ml_linalg::vectorised;
-use ml_neighbors::{NearestNeighbors, PointTree, Subtree};
+use ml_neighbors::{PointTree, Subtree};
 use rayon::prelude::*;
 
 use crate::merges::Edge;
@@ -18,8 +15,6 @@ use crate::partition::Sets;
 
 /// Bounds are shared only within runs of this many points, so that threads cannot change a tie.
 const TASK: usize = 512;
-/// The pairs that are worth a task.
-const PAIRS_PER_TASK: usize = 2048;
 const MIXED: u32 = u32::MAX;
 
 /// What is known of the nearest point in another component.
@@ -38,54 +33,21 @@ struct Round<'a> {
     node_components: Vec<u32>,
 }
 
-/// The edges between rows. With `min_samples` 1, the distance is the plain one.
-pub(crate) fn spanning_tree(
-    x: Features<'_>,
-    measure: &NearestNeighbors,
+/// Whether searches from a sample of the points pass over most others, as they do in few dimensions.
+pub(super) fn prunes(tree: &PointTree, min_samples: usize) -> bool {
+    // Later rounds search further, and Prim's algorithm takes each pair only once.
+    const MOST_SHARE: f64 = 0.04;
+    let (count, mut room) = (tree.rows().len(), Default::default());
+    let sample = (0..count).step_by(count.div_ceil(24));
+    let visits = |place| core_key(tree, min_samples.max(2), place, &mut room).1;
+    sample.clone().map(visits).sum::<usize>() as f64 <= MOST_SHARE * (sample.len() * count) as f64
+}
+
+pub(super) fn edges(
+    tree: &PointTree,
     min_samples: usize,
     context: &Context<'_>,
 ) -> Result<Vec<Edge>> {
-    match measure.metric.ignores_shifts() {
-        true => by_tree(&PointTree::new(x, measure.metric, measure.p)?, min_samples, context),
-        false => by_pairs(&measure.distance_between(x)?, x.nrows(), min_samples, context),
-    }
-}
-
-fn by_pairs(
-    between: &(impl Fn(usize, usize) -> f64 + Sync),
-    rows: usize,
-    min_samples: usize,
-    context: &Context<'_>,
-) -> Result<Vec<Edge>> {
-    let core = |row: usize| {
-        let distance = |other| if other == row { 0.0 } else { between(row, other) };
-        let mut all: Vec<f64> = (0..rows).map(distance).collect();
-        context.check().map(|()| *all.select_nth_unstable_by(min_samples - 1, f64::total_cmp).1)
-    };
-    let cores =
-        if min_samples > 1 { ml_core::parallel::try_map(rows, core)? } else { vec![0.0; rows] };
-    // For each row outside the tree, its shortest edge into it.
-    let mut leads =
-        Vec::from_iter((1..rows).map(|row| Edge { ends: [0, row], length: f64::INFINITY }));
-    let (mut newest, mut edges) = (0, Vec::new());
-    while !leads.is_empty() {
-        context.report("edges", edges.len(), rows - 1)?;
-        leads.par_iter_mut().with_min_len(PAIRS_PER_TASK).for_each(|lead| {
-            let row = lead.ends[1];
-            let length = between(newest, row).max(cores[newest]).max(cores[row]);
-            if length < lead.length {
-                *lead = Edge { ends: [newest, row], length };
-            }
-        });
-        let edge =
-            leads.swap_remove(ml_core::scores::argmax(leads.iter().map(|lead| -lead.length)));
-        newest = edge.ends[1];
-        edges.push(edge);
-    }
-    Ok(edges)
-}
-
-fn by_tree(tree: &PointTree, min_samples: usize, context: &Context<'_>) -> Result<Vec<Edge>> {
     let (rows, core_keys) = (tree.rows(), core_keys(tree, min_samples));
     let least_core_keys = summarise(tree, &core_keys, f64::min);
     let mut leads: Vec<Lead> = core_keys.iter().map(|&key| Lead { key, place: None }).collect();
@@ -202,39 +164,41 @@ fn descend(
     }
 }
 
-/// The key from each point to its `count`-th nearest, itself being the first.
+/// The key from a point to its `count`-th nearest, itself being the first, and how many points the search met.
+#[inline(always)]
+fn core_key(
+    tree: &PointTree,
+    count: usize,
+    place: usize,
+    (pending, keys): &mut (Vec<(f64, Subtree)>, Vec<f64>),
+) -> (f64, usize) {
+    let (mut bound, mut visits) = (f64::INFINITY, 0);
+    keys.clear();
+    descend(
+        tree,
+        pending,
+        f64::INFINITY,
+        #[inline(always)]
+        |subtree| tree.key_to(place, subtree),
+        #[inline(always)]
+        |leaf| {
+            visits += leaf.places().len();
+            tree.for_each_key(place, leaf, |_, key| keys.extend((key < bound).then_some(key)));
+            if keys.len() >= count {
+                bound = *keys.select_nth_unstable_by(count - 1, f64::total_cmp).1;
+                keys.truncate(count);
+            }
+            bound
+        },
+    );
+    (bound, visits)
+}
+
 fn core_keys(tree: &PointTree, count: usize) -> Vec<f64> {
-    #[inline(always)]
-    fn core_key(
-        tree: &PointTree,
-        count: usize,
-        place: usize,
-        (pending, keys): &mut (Vec<(f64, Subtree)>, Vec<f64>),
-    ) -> f64 {
-        let mut bound = f64::INFINITY;
-        keys.clear();
-        descend(
-            tree,
-            pending,
-            f64::INFINITY,
-            #[inline(always)]
-            |subtree| tree.key_to(place, subtree),
-            #[inline(always)]
-            |leaf| {
-                tree.for_each_key(place, leaf, |_, key| keys.extend((key < bound).then_some(key)));
-                if keys.len() >= count {
-                    bound = *keys.select_nth_unstable_by(count - 1, f64::total_cmp).1;
-                    keys.truncate(count);
-                }
-                bound
-            },
-        );
-        bound
-    }
     let of_place = |room: &mut _, place| {
         vectorised(
             #[inline(always)]
-            || core_key(tree, count, place, room),
+            || core_key(tree, count, place, room).0,
         )
     };
     let places = (0..tree.rows().len()).into_par_iter().with_min_len(TASK);

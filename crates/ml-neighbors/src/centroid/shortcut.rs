@@ -1,0 +1,77 @@
+//! Distances from sparse rows to dense centres, at the cost of the cells that are stored.
+//!
+//! Each is that of an empty row, corrected for those cells. That can cancel, so some rows are left in doubt.
+
+use ml_core::nalgebra::DMatrix;
+use ml_core::parallel::matrix_by_blocks;
+use ml_core::{Features, Result};
+
+use crate::DistanceMetric;
+use crate::metric::Distance;
+use crate::points::Points;
+
+#[derive(Debug, Clone)]
+pub(super) struct Shortcut {
+    distance: Distance,
+    /// Centres × features. For the cosine, each has length 1.
+    centers: DMatrix<f64>,
+    /// The key of an empty row with each.
+    empty: Vec<f64>,
+}
+
+impl Shortcut {
+    pub(super) fn new(centers: &DMatrix<f64>, metric: DistanceMetric) -> Result<Self> {
+        let distance = Distance::new(metric, 2.0)?;
+        let centers = match distance {
+            Distance::Cosine => Points::directions(centers.into()).view().to_dense(),
+            _ => centers.clone(),
+        };
+        let key = |own| distance.key((0..centers.ncols()).map(|j| (0.0, centers[(own, j)])));
+        Ok(Self { distance, empty: (0..centers.nrows()).map(key).collect(), centers })
+    }
+
+    /// The negated distances, and the rows that must be measured in full instead.
+    pub(super) fn scores(&self, x: Features<'_>) -> (DMatrix<f64>, Vec<usize>) {
+        let scores = match self.distance {
+            Distance::Euclidean if x.is_sparse() => self.corrected(x, |a, b| a * (a - 2.0 * b)),
+            Distance::Manhattan if x.is_sparse() => {
+                self.corrected(x, |a, b| (a - b).abs() - b.abs())
+            }
+            Distance::Cosine if x.is_sparse() => {
+                self.corrected(Points::directions(x).view(), |a, b| -a * b)
+            }
+            _ => DMatrix::from_element(x.nrows(), self.empty.len(), f64::NAN),
+        };
+        let doubtful = (0..x.nrows()).filter(|&row| scores[row].is_nan()).collect();
+        (scores, doubtful)
+    }
+
+    /// `correction` takes a stored cell and the centre's. A row in doubt gets NaN.
+    fn corrected(
+        &self,
+        x: Features<'_>,
+        correction: impl Fn(f64, f64) -> f64 + Sync,
+    ) -> DMatrix<f64> {
+        let count = self.empty.len();
+        matrix_by_blocks(x.nrows(), count, 512, |rows, out| {
+            for (row, keys) in rows.zip(out.chunks_exact_mut(count)) {
+                keys.copy_from_slice(&self.empty);
+                x.for_each_stored(row, |column, cell| {
+                    let centers = &self.centers.as_slice()[column * count..];
+                    keys.iter_mut()
+                        .zip(centers)
+                        .for_each(|(key, &own)| *key += correction(cell, own));
+                });
+                let least = keys.iter().copied().fold(f64::INFINITY, f64::min);
+                let keeps_digits =
+                    |(key, empty): (&f64, &f64)| key.is_normal() && *key > 1e-3 * empty;
+                // Rounding must not choose between classes.
+                let is_sure = keys.iter().zip(&self.empty).all(keeps_digits)
+                    && keys.iter().filter(|&&key| key <= (1.0 + 1e-10) * least).count() == 1;
+                for key in keys {
+                    *key = if is_sure { -self.distance.of_key(*key) } else { f64::NAN };
+                }
+            }
+        })
+    }
+}
