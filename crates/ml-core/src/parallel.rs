@@ -51,6 +51,21 @@ pub fn try_map<T: Send>(count: usize, task: impl Fn(usize) -> Result<T> + Sync) 
     results.into_iter().flatten().collect()
 }
 
+/// Cuts the column-major `cells` of so many `rows` into blocks of `block` rows, each a slice for each column.
+#[doc(hidden)]
+pub fn row_blocks<F: Send>(
+    cells: &mut [F],
+    rows: usize,
+    block: usize,
+) -> impl IndexedParallelIterator<Item = Vec<&mut [F]>> {
+    let room = |_| Vec::with_capacity(cells.len() / rows);
+    let mut blocks = Vec::from_iter((0..rows.div_ceil(block)).map(room));
+    for column in cells.chunks_exact_mut(rows.max(1)) {
+        blocks.iter_mut().zip(column.chunks_mut(block)).for_each(|(own, part)| own.push(part));
+    }
+    blocks.into_par_iter()
+}
+
 /// Builds a `rows × columns` matrix from blocks of `block` rows.
 ///
 /// `fill` gets a range of rows and a zeroed, row-major buffer for them.
@@ -80,20 +95,18 @@ pub(crate) fn any_matrix_by_blocks<F: Float>(
     } else if columns == 1 {
         values.par_chunks_mut(block).enumerate().for_each(|(index, out)| fill(range(index), out));
     } else if columns > 1 {
-        let mut parts: Vec<_> =
-            (0..rows.div_ceil(block)).map(|_| Vec::with_capacity(columns)).collect();
-        for column in values.chunks_exact_mut(rows) {
-            parts.iter_mut().zip(column.chunks_mut(block)).for_each(|(own, part)| own.push(part));
-        }
-        parts.into_par_iter().enumerate().for_each_init(Vec::new, |cells, (index, parts)| {
-            cells.clear();
-            cells.resize(range(index).len() * columns, F::ZERO);
-            fill(range(index), cells);
-            for (column, part) in parts.into_iter().enumerate() {
-                let rows = part.iter_mut().zip(cells.chunks_exact(columns));
-                rows.for_each(|(out, row)| *out = row[column]);
-            }
-        });
+        row_blocks(&mut values, rows, block).enumerate().for_each_init(
+            Vec::new,
+            |cells, (index, parts)| {
+                cells.clear();
+                cells.resize(range(index).len() * columns, F::ZERO);
+                fill(range(index), cells);
+                for (column, part) in parts.into_iter().enumerate() {
+                    let rows = part.iter_mut().zip(cells.chunks_exact(columns));
+                    rows.for_each(|(out, row)| *out = row[column]);
+                }
+            },
+        );
     }
     DMatrix::from_vec(rows, columns, values)
 }

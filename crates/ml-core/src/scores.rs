@@ -1,6 +1,12 @@
 //! From discriminant scores to decisions and probabilities, written once for all classifiers.
 
 use nalgebra::DMatrix;
+use rayon::prelude::*;
+
+use crate::memory::on_huge_pages;
+use crate::parallel::row_blocks;
+
+const ROWS_PER_TASK: usize = 1 << 12;
 
 /// The index of the first maximum, or 0 if there are no values.
 #[inline]
@@ -16,7 +22,12 @@ pub fn argmax(values: impl IntoIterator<Item = f64>) -> usize {
 
 /// The column of the first maximum in each row.
 pub fn argmax_rows(scores: &DMatrix<f64>) -> Vec<usize> {
-    scores.row_iter().map(|row| argmax(row.iter().copied())).collect()
+    let (cells, nrows) = (scores.as_slice(), scores.nrows());
+    let of_row = |row: usize| argmax((0..scores.ncols()).map(|class| cells[class * nrows + row]));
+    if nrows <= ROWS_PER_TASK {
+        return (0..nrows).map(of_row).collect();
+    }
+    (0..nrows).into_par_iter().with_min_len(ROWS_PER_TASK).map(of_row).collect()
 }
 
 /// Turns scores into probabilities in place, and returns ln Σ exp(score).
@@ -39,12 +50,19 @@ pub fn softmax(scores: &mut [f64]) -> f64 {
 
 /// The [`softmax`] of each row.
 pub fn softmax_rows(mut scores: DMatrix<f64>) -> DMatrix<f64> {
-    let mut buffer = vec![0.0; scores.ncols()];
-    for mut row in scores.row_iter_mut() {
-        buffer.iter_mut().zip(row.iter()).for_each(|(cell, &score)| *cell = score);
-        softmax(&mut buffer);
-        row.iter_mut().zip(&buffer).for_each(|(cell, &share)| *cell = share);
+    let (nrows, width) = scores.shape();
+    if nrows == 1 || width == 0 {
+        softmax(scores.as_mut_slice());
+        return scores;
     }
+    row_blocks(scores.as_mut_slice(), nrows, ROWS_PER_TASK).for_each(|mut columns| {
+        let mut buffer = vec![0.0; width];
+        for row in 0..columns[0].len() {
+            buffer.iter_mut().zip(&columns).for_each(|(cell, column)| *cell = column[row]);
+            softmax(&mut buffer);
+            columns.iter_mut().zip(&buffer).for_each(|(column, &share)| column[row] = share);
+        }
+    });
     scores
 }
 
@@ -52,7 +70,11 @@ pub fn softmax_rows(mut scores: DMatrix<f64>) -> DMatrix<f64> {
 ///
 /// Their difference is the margin, so their softmax is its sigmoid.
 pub fn from_margins(margins: &[f64]) -> DMatrix<f64> {
-    DMatrix::from_fn(margins.len(), 2, |row, class| (class as f64 - 0.5) * margins[row])
+    let mut cells = on_huge_pages(Vec::with_capacity(2 * margins.len()));
+    for half in [-0.5, 0.5] {
+        cells.extend(margins.iter().map(|margin| half * margin));
+    }
+    DMatrix::from_vec(margins.len(), 2, cells)
 }
 
 /// 1 / (1 + exp(−x)), without overflow.

@@ -128,8 +128,9 @@ fn map_adjacent_columns<T: Send>(
 /// where it meets that exactly. So weight k equals k copies, and `q` = 0.5 gives the usual median.
 pub fn quantile(pairs: &mut [(f64, f64)], q: f64) -> Option<f64> {
     let between = |pairs: &mut [(f64, f64)], wanted: f64, rounding: f64| {
-        let low = first_reaching(pairs, wanted - rounding)?;
-        Some(low.midpoint(first_reaching(pairs, wanted + rounding)?))
+        let (low, spare) = first_reaching(pairs, wanted - rounding)?;
+        let is_clear = spare > 4.0 * rounding;
+        Some(if is_clear { low } else { low.midpoint(first_reaching(pairs, wanted + rounding)?.0) })
     };
     if let Some((mut near, below, total)) = near_quantile(pairs, q) {
         return between(&mut near, q * total - below, 1e-12 * total);
@@ -171,16 +172,20 @@ fn near_quantile(pairs: &[(f64, f64)], q: f64) -> Option<(Vec<(f64, f64)>, f64, 
     (slack < wanted && wanted < within - slack).then_some((near, below, total))
 }
 
-/// The least value at which the running weight reaches `wanted`, by selection in linear time.
-fn first_reaching(mut pairs: &mut [(f64, f64)], mut wanted: f64) -> Option<f64> {
+/// The least value at which the running weight reaches `wanted`, and by how much it passes that, by selection in
+/// linear time.
+fn first_reaching(mut pairs: &mut [(f64, f64)], mut wanted: f64) -> Option<(f64, f64)> {
+    // The first cut is where equal weights would put it.
+    let total: f64 = pairs.iter().map(|pair| pair.1).sum();
+    let mut guess = Some((wanted / total * pairs.len() as f64) as usize);
     while !pairs.is_empty() {
-        let (below, middle, above) =
-            pairs.select_nth_unstable_by(pairs.len() / 2, |a, b| a.0.total_cmp(&b.0));
+        let cut = guess.take().map_or(pairs.len() / 2, |own| own.min(pairs.len() - 1));
+        let (below, middle, above) = pairs.select_nth_unstable_by(cut, |a, b| a.0.total_cmp(&b.0));
         let weight_below: f64 = below.iter().map(|pair| pair.1).sum();
         if weight_below >= wanted && !below.is_empty() {
             pairs = below;
         } else if weight_below + middle.1 >= wanted || above.is_empty() {
-            return Some(middle.0);
+            return Some((middle.0, weight_below + middle.1 - wanted));
         } else {
             wanted -= weight_below + middle.1;
             pairs = above;

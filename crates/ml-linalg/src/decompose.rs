@@ -60,7 +60,7 @@ impl Cholesky {
 
     /// A⁻¹.
     pub fn inverse(&self) -> DMatrix<f64> {
-        self_product((&self.inverse_lower()).into())
+        self_product(&self.inverse_lower())
     }
 }
 

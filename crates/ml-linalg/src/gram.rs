@@ -5,13 +5,24 @@ mod tiled;
 
 use std::ops::Range;
 
-use ml_core::nalgebra::{DMatrix, DVector, DVectorView};
+use ml_core::nalgebra::{DMatrix, DVector};
 use ml_core::parallel::reduce_chunks;
 use ml_core::{Error, Features, Result, check};
 
-use self::tiled::TiledGram;
-use crate::product::{WORK_PER_TASK, add_lower_self_product};
-use crate::{Cholesky, Design, Qr, triangle};
+use self::tiled::{TiledGram, WIDEST_WHOLE};
+use crate::product::{WORK_PER_TASK, writable};
+use crate::{Design, triangle};
+
+/// `a`ᵀ × `a`, at half the cost of a general product and exactly symmetric.
+pub fn self_product<'a>(a: impl Into<Features<'a>>) -> DMatrix<f64> {
+    let a = a.into();
+    Design::shifted(a, vec![0.0; a.ncols()]).gram(None)
+}
+
+/// `a` × `a`ᵀ, likewise.
+pub fn row_products(a: &DMatrix<f64>) -> DMatrix<f64> {
+    Features::row_major(a.as_slice(), a.nrows()).map_or(DMatrix::zeros(0, 0), self_product)
+}
 
 impl Design<'_> {
     /// Dᵀ diag(`weights`) D, for this matrix D. Cells that are not finite show in the result.
@@ -21,7 +32,7 @@ impl Design<'_> {
         let scatter = self.is_sparse() && scattered_cost < width * width;
         let row_cost = if scatter { scattered_cost } else { width * width };
         // Each task also clears and merges a whole result. Threads can share a large one.
-        let least_rows = if width > triangle::LONGEST_SIDE && !scatter { 8192 } else { 2048 };
+        let least_rows = if width > WIDEST_WHOLE && !scatter { 1 << 15 } else { 2048 };
         let chunk = (WORK_PER_TASK.max(least_rows * width * width) / row_cost.max(1)).min(1 << 16);
         let part = |rows| match scatter {
             true => scattered::gram(self, &full, rows, weights),
@@ -34,10 +45,8 @@ impl Design<'_> {
 
     fn blocked_gram(&self, rows: Range<usize>, weights: Option<&[f64]>) -> DMatrix<f64> {
         const BLOCK: usize = 256;
-        // Beyond this, the sums no longer stay in the second-level cache.
-        const WIDEST_TILED: usize = 512;
         let tiled = TiledGram { design: self, rows: rows.clone(), weights };
-        if self.ncols() <= WIDEST_TILED
+        if self.ncols() > 0
             && let Some(sum) = pulp::Arch::new().dispatch(tiled)
         {
             return sum;
@@ -45,41 +54,9 @@ impl Design<'_> {
         let (mut sum, mut buffer) = (triangle::square_of_zeros(self.ncols()), Vec::new());
         for start in rows.clone().step_by(BLOCK) {
             let block = self.block(start..rows.end.min(start + BLOCK), weights, &mut buffer);
-            add_lower_self_product(&mut sum, block);
+            triangle::add_product(writable(&mut sum), block.0.transpose(), block.0);
         }
         sum
-    }
-
-    /// A [`triangular_factor`](Self::triangular_factor) of eleven digits or more. It comes from the
-    /// [`gram`](Self::gram) matrix, in a fraction of the time, if that is well conditioned.
-    pub fn quick_triangular_factor(&self, weights: Option<&[f64]>) -> Result<DMatrix<f64>> {
-        // Of a column's sum of squares over what the other columns leave of it.
-        const MOST_INFLATION: f64 = 1e4;
-        let is_tall = self.nrows() > self.ncols();
-        let from_gram = |gram: DMatrix<f64>| {
-            let (squares, factor) = (gram.diagonal(), Cholesky::new(gram)?);
-            let is_apart = |(inverse, &square): (DVectorView<'_, f64>, &f64)| {
-                square > 1e-200 && inverse.norm_squared() * square < MOST_INFLATION
-            };
-            let inverse = factor.inverse_lower();
-            inverse.column_iter().zip(&squares).all(is_apart).then(|| factor.lower().transpose())
-        };
-        let quick = is_tall.then(|| self.gram(weights)).and_then(from_gram);
-        quick.map_or_else(|| self.triangular_factor(weights), Ok)
-    }
-
-    /// An upper triangular R for which RᵀR is the [`gram`](Self::gram) matrix, with no more rows than
-    /// columns. It comes from QR decompositions of blocks, so the condition number is never squared.
-    pub fn triangular_factor(&self, weights: Option<&[f64]>) -> Result<DMatrix<f64>> {
-        let part = |rows| Ok(Qr::new(self.block(rows, weights, &mut Vec::new()).to_matrix())?.r());
-        let merge = |upper: Result<DMatrix<f64>>, lower: Result<DMatrix<f64>>| {
-            let (upper, lower) = (upper?, lower?);
-            let height = upper.nrows();
-            let mut stack = upper.resize_vertically(height + lower.nrows(), 0.0);
-            stack.rows_mut(height, lower.nrows()).copy_from(&lower);
-            Ok(Qr::new(stack)?.r())
-        };
-        reduce_chunks(self.nrows(), (8 * self.ncols()).max(1024), part, merge)
     }
 }
 

@@ -16,6 +16,7 @@
 
 mod decompose;
 mod design;
+mod factor;
 mod gram;
 mod kernel;
 mod passes;
@@ -44,8 +45,9 @@ pub use ml_core::{self, nalgebra, prelude};
 pub use self::{
     decompose::{solve_lower, solve_upper},
     design::Design,
+    gram::{row_products, self_product},
     predictor::LinearPredictor,
-    product::{View, add_large_product, add_product, multiply, self_product},
+    product::{View, add_large_product, add_product, multiply},
     real::Real,
     rows::Rows,
     saved_sparse::SavedSparse,

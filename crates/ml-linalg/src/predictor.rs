@@ -3,10 +3,14 @@
 use std::ops::Range;
 
 use ml_core::graph::{Answers, Tensor};
+use ml_core::memory::on_huge_pages;
 use ml_core::nalgebra::DMatrix;
-use ml_core::parallel::matrix_by_blocks;
+use ml_core::parallel::{matrix_by_blocks, row_blocks};
 use ml_core::scores::from_margins;
-use ml_core::{Dense, Error, Features, Float, Matrix, PresentClasses, Result, check, with_matrix};
+use ml_core::{Error, Features, Matrix, PresentClasses, Result, check, with_matrix};
+use pulp::bytemuck::{cast_slice, cast_slice_mut};
+use pulp::{Arch, Simd, WithSimd};
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::{Design, WideColumns, load_tile, vectorised};
@@ -63,6 +67,19 @@ impl LinearPredictor {
         let (outputs, design) = (self.levels.len(), Design::shifted(x, self.origin.clone()));
         let block =
             (CELLS_PER_TASK / design.cells_per_row().max(outputs)).max(1).next_multiple_of(TILE);
+        if !x.is_sparse() && x.nrows() >= TILE / 2 {
+            let mut values = on_huge_pages(vec![0.0; x.nrows() * outputs]);
+            let are_finite =
+                row_blocks(&mut values, x.nrows(), block).enumerate().all(|(at, out)| {
+                    Arch::new().dispatch(DenseRows { predictor: self, x, first: at * block, out })
+                });
+            let values = DMatrix::from_vec(x.nrows(), outputs, values);
+            return if are_finite {
+                Ok(values)
+            } else {
+                x.check_finite().and(Err(Error::overflow()))
+            };
+        }
         // Laying out the coefficients must cost less than it saves.
         let is_wide =
             x.is_sparse() && outputs > 2 && x.nrows() * design.cells_per_row() > 4 * x.ncols();
@@ -70,8 +87,6 @@ impl LinearPredictor {
         let values = matrix_by_blocks(x.nrows(), outputs, block, |rows, out| {
             if let Some(wide) = &wide {
                 self.apply_sparse(wide, &design, rows, out);
-            } else if !x.is_sparse() && rows.len() >= TILE / 2 {
-                with_matrix!(x, x => if let Matrix::Dense(x) = x { self.apply_dense(x, rows, out) });
             } else {
                 rows.zip(out.chunks_exact_mut(outputs))
                     .for_each(|(row, out)| self.apply_row(&design, row, out));
@@ -133,44 +148,76 @@ impl LinearPredictor {
             },
         );
     }
+}
+
+/// The dense rows from the `first`, and a column for each of their outputs. It says whether all came out finite.
+struct DenseRows<'a> {
+    predictor: &'a LinearPredictor,
+    x: Features<'a>,
+    first: usize,
+    out: Vec<&'a mut [f64]>,
+}
+
+impl WithSimd for DenseRows<'_> {
+    type Output = bool;
 
     /// The rows of a tile lie side by side in vector lanes.
-    fn apply_dense<F: Float>(&self, x: Dense<'_, F>, rows: Range<usize>, out: &mut [f64]) {
-        let (outputs, mut tile) = (self.levels.len(), vec![[0.0; TILE]; x.ncols()]);
-        vectorised(
-            #[inline(always)]
-            || {
-                for (start, out) in rows.step_by(TILE).zip(out.chunks_mut(TILE * outputs)) {
-                    load_tile(x, start..start + out.len() / outputs, &mut tile);
-                    for first in (0..outputs / 4 * 4).step_by(4) {
-                        self.apply_tile::<4>(&tile, first, out);
-                    }
-                    for output in outputs / 4 * 4..outputs {
-                        self.apply_tile::<1>(&tile, output, out);
-                    }
-                }
-            },
-        );
-    }
-
-    /// Computes `N` outputs, from the `first`.
     #[inline(always)]
-    fn apply_tile<const N: usize>(&self, tile: &[[f64; TILE]], first: usize, out: &mut [f64]) {
-        let (outputs, mut sums) = (self.levels.len(), [[0.0; TILE]; N]);
-        (0..N).for_each(|k| sums[k] = [self.levels[first + k]; TILE]);
-        let weights = self.coefficients.as_slice().chunks_exact(outputs);
-        for ((cells, origin), weights) in tile.iter().zip(&self.origin).zip(weights) {
-            let weights = &weights[first..first + N];
-            for k in 0..N {
-                for lane in 0..TILE {
-                    sums[k][lane] += (cells[lane] - origin) * weights[k];
-                }
+    fn with_simd<S: Simd>(mut self, simd: S) -> bool {
+        let (height, outputs) = (self.out[0].len(), self.out.len());
+        let mut tile = vec![[0.0; TILE]; self.x.ncols()];
+        for start in (0..height).step_by(TILE) {
+            let rows = self.first + start..self.first + height.min(start + TILE);
+            with_matrix!(self.x, x => if let Matrix::Dense(x) = x { load_tile(x, rows, &mut tile) });
+            for output in (0..outputs / 4 * 4).step_by(4) {
+                self.apply_tile::<S, 4>(simd, &tile, start, output);
+            }
+            for output in outputs / 4 * 4..outputs {
+                self.apply_tile::<S, 1>(simd, &tile, start, output);
             }
         }
-        // A copy, so that the loop above keeps its sums in registers.
-        let sums = std::hint::black_box(sums);
-        for (lane, out) in (0..TILE).zip(out.chunks_exact_mut(outputs)) {
-            (0..N).for_each(|k| out[first + k] = sums[k][lane]);
+        self.out.iter().all(|column| ml_core::simd::all(column, f64::is_finite))
+    }
+}
+
+impl DenseRows<'_> {
+    /// Computes `N` outputs from the `first`, for the tile at `start`, two vectors of rows at a time.
+    #[inline(always)]
+    fn apply_tile<S: Simd, const N: usize>(
+        &mut self,
+        simd: S,
+        tile: &[[f64; TILE]],
+        start: usize,
+        first: usize,
+    ) {
+        let LinearPredictor { coefficients, origin, levels, .. } = self.predictor;
+        let mut found = [[0.0; TILE]; N];
+        for part in (0..size_of::<[f64; TILE]>() / size_of::<S::f64s>()).step_by(2) {
+            let mut sums = [[simd.splat_f64s(0.0); 2]; N];
+            for k in 0..N {
+                sums[k] = [simd.splat_f64s(levels[first + k]); 2];
+            }
+            let weights = coefficients.as_slice().chunks_exact(levels.len());
+            for ((cells, &origin), weights) in tile.iter().zip(origin).zip(weights) {
+                let (cells, weights) =
+                    (cast_slice::<_, S::f64s>(cells), &weights[first..first + N]);
+                for half in 0..2 {
+                    let shifted = simd.sub_f64s(cells[part + half], simd.splat_f64s(origin));
+                    for k in 0..N {
+                        let term = simd.mul_f64s(shifted, simd.splat_f64s(weights[k]));
+                        sums[k][half] = simd.add_f64s(sums[k][half], term);
+                    }
+                }
+            }
+            for k in 0..N {
+                cast_slice_mut(&mut found[k])[part..part + 2].copy_from_slice(&sums[k]);
+            }
+        }
+        for (column, found) in self.out[first..].iter_mut().zip(found) {
+            match column[start..].first_chunk_mut() {
+                Some(whole) => *whole = found,
+                None => column[start..].iter_mut().zip(found).for_each(|(out, own)| *out = own),
+            }
         }
     }
 }

@@ -4,9 +4,8 @@ use faer::reborrow::ReborrowMut;
 use faer::{MatMut, MatRef};
 use ml_core::memory::on_huge_pages;
 use ml_core::nalgebra::DMatrix;
-use ml_core::parallel::reduce_chunks;
 
-use crate::{Real, triangle};
+use crate::Real;
 
 /// Multiplications that are worth a task of their own.
 pub(crate) const WORK_PER_TASK: usize = 1 << 22;
@@ -85,26 +84,4 @@ pub(crate) fn divide<F: Real>(mut out: MatMut<'_, F>, a: MatRef<'_, F>, b: MatRe
         let (out, a) = (out.split_at_row_mut(nrows / 2), a.split_at_row(nrows / 2));
         rayon::join(|| divide(out.0, a.0, b), || divide(out.1, a.1, b));
     }
-}
-
-/// `a`ᵀ × `a`, at half the cost of [`multiply`] and exactly symmetric.
-pub fn self_product(a: View<'_, f64>) -> DMatrix<f64> {
-    let (nrows, ncols) = (a.0.nrows(), a.0.ncols());
-    let part = |rows: std::ops::Range<usize>| {
-        let mut sum = triangle::square_of_zeros(ncols);
-        add_lower_self_product(&mut sum, View(a.0.subrows(rows.start, rows.len())));
-        sum
-    };
-    let least = if ncols > triangle::LONGEST_SIDE { 8 * ncols } else { 1024 };
-    let chunk = (WORK_PER_TASK / (ncols * ncols).max(1)).max(least);
-    // Even tasks, whose number is a power of two, keep a few threads busy to the end.
-    let chunk = nrows.div_ceil(1 << (nrows / chunk).max(1).ilog2());
-    let mut product = reduce_chunks(nrows, chunk, part, |a, b| a + b);
-    triangle::mirror(&mut product);
-    product
-}
-
-/// Adds `a`ᵀ × `a` to the lower triangle of `sum`.
-pub(crate) fn add_lower_self_product(sum: &mut DMatrix<f64>, a: View<'_, f64>) {
-    triangle::add_product(writable(sum), a.0.transpose(), a.0);
 }

@@ -4,10 +4,11 @@ use std::ops::Range;
 
 use ml_core::cache::prefetch;
 use ml_core::memory::on_huge_pages;
+use ml_core::nalgebra::DMatrix;
 use ml_core::parallel::reduce_chunks;
 use rayon::prelude::*;
 
-use crate::{Design, add_scaled, dot, vectorised};
+use crate::{Design, add_scaled, dot, self_product, vectorised};
 
 const CELLS_PER_TASK: usize = 1 << 17;
 
@@ -27,7 +28,7 @@ pub struct Rows {
     values: Vec<f64>,
     /// Where each row starts in `values`, and where the last ends.
     starts: Vec<usize>,
-    /// The column of each value, unless all are stored.
+    /// The column of each value, unless those of a row are its first cells.
     columns: Option<Vec<u32>>,
     ncols: usize,
 }
@@ -104,6 +105,30 @@ impl Rows {
         Self { starts: (0..=values.len()).step_by(ncols).collect(), values, columns: None, ncols }
     }
 
+    /// The transpose of the upper triangle of `r`. Each row ends at the diagonal, which halves the work on it.
+    pub fn transposed_triangle(r: &DMatrix<f64>) -> Self {
+        let (mut values, mut starts) = (Vec::with_capacity(r.len() / 2 + r.nrows()), vec![0]);
+        for (j, column) in r.as_slice().chunks_exact(r.nrows()).enumerate() {
+            values.extend(&column[..=j]);
+            starts.push(values.len());
+        }
+        Self { values, starts, columns: None, ncols: r.nrows() }
+    }
+
+    /// Whether zeros are left out, and the other cells have indices.
+    pub fn is_sparse(&self) -> bool {
+        self.columns.is_some()
+    }
+
+    /// The dot products of these `rows` with each other, by way of a dense copy.
+    pub fn products_among(&self, rows: &[usize]) -> DMatrix<f64> {
+        let mut cells = on_huge_pages(vec![0.0; rows.len() * self.ncols]);
+        for (&row, out) in rows.iter().zip(cells.chunks_exact_mut(self.ncols)) {
+            self.add_to(row, 1.0, out);
+        }
+        self_product(&DMatrix::from_vec(self.ncols, rows.len(), cells))
+    }
+
     /// The number of rows.
     pub fn nrows(&self) -> usize {
         self.starts.len() - 1
@@ -155,8 +180,9 @@ impl Rows {
     /// The dot product of one row with `vector`.
     #[inline]
     pub fn dot(&self, row: usize, vector: &[f64]) -> f64 {
-        let Some(columns) = &self.columns else { return dot(self.stored(row), vector) };
-        let values = self.stored(row).as_chunks::<4>();
+        let values = self.stored(row);
+        let Some(columns) = &self.columns else { return dot(values, &vector[..values.len()]) };
+        let values = values.as_chunks::<4>();
         let columns = columns[self.span(row)].as_chunks::<4>();
         let mut sums = [0.0; 4];
         for (values, columns) in values.0.iter().zip(columns.0) {

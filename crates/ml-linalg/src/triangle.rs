@@ -13,7 +13,7 @@ use ml_core::nalgebra::DMatrix;
 use crate::product::divide;
 
 /// A triangle with a longer side is cut.
-pub(crate) const LONGEST_SIDE: usize = 1024;
+const LONGEST_SIDE: usize = 512;
 /// The most columns that one task solves for.
 const COLUMNS: usize = 256;
 

@@ -5,7 +5,7 @@
 
 use ml_core::Result;
 use ml_core::nalgebra::{DMatrix, DVector};
-use ml_linalg::{Cholesky, Design, SymmetricEigen, add_scaled, multiply, self_product};
+use ml_linalg::{Cholesky, Design, SymmetricEigen, add_scaled, multiply, row_products};
 
 /// A combination of standardised columns with less variance than this is measured again on the rows, because
 /// sums of products cannot tell a constant one from one that is nearly so.
@@ -72,7 +72,7 @@ fn products_of_scores(
                 add_scaled(scores, root * cell, &parameters.as_slice()[j * count..][..count]);
             });
         }
-        self_product((&scores.transpose()).into())
+        row_products(&scores)
     };
     (0..design.nrows()).step_by(BLOCK).map(of_block).sum()
 }

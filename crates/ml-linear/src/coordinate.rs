@@ -7,8 +7,13 @@ use ml_core::nalgebra::DMatrix;
 use ml_core::{Context, Result};
 use ml_linalg::{Cholesky, dot};
 
+/// Sweeps of the nonzero coordinates between two extrapolations.
+const MEMORY: usize = 5;
+/// With the first sweep, the extrapolation and the check.
+pub(crate) const SWEEPS_IN_A_ROUND: usize = MEMORY + 3;
+
 /// A convex quadratic that keeps track of a current point.
-pub(crate) trait Quadratic {
+pub(crate) trait Quadratic: Sized {
     /// The first derivative by one coordinate.
     fn slope(&self, j: usize) -> f64;
     /// The second derivative by one coordinate, or a little more.
@@ -19,6 +24,10 @@ pub(crate) trait Quadratic {
     fn shift(&mut self, j: usize, change: f64);
     /// The quadratic with the same curvature that has its minimum at the current point.
     fn levelled(&self) -> Self;
+    /// The second derivatives among these coordinates.
+    fn hessian(&self, set: &[usize]) -> DMatrix<f64> {
+        probed_hessian(self, set)
+    }
     /// Moves along several coordinates at once, unless the quadratic would rise by more than
     /// `allowance`. Says whether it moved.
     fn shift_within(&mut self, changes: &[(usize, f64)], allowance: f64) -> bool {
@@ -32,6 +41,18 @@ pub(crate) trait Quadratic {
         }
         is_within
     }
+}
+
+/// [`Quadratic::hessian`], from the slopes after a step along each coordinate.
+pub(crate) fn probed_hessian(quadratic: &impl Quadratic, set: &[usize]) -> DMatrix<f64> {
+    let mut hessian = DMatrix::zeros(set.len(), set.len());
+    for (a, &j) in set.iter().enumerate() {
+        let mut probe = quadratic.levelled();
+        probe.shift(j, 1.0);
+        (a..set.len()).for_each(|b| hessian[(b, a)] = probe.slope(set[b]));
+    }
+    hessian.fill_upper_triangle_with_lower_triangle();
+    hessian
 }
 
 /// `l1` |β| + ½ `l2` β² for each coordinate but the first `free`.
@@ -104,8 +125,6 @@ pub(crate) struct Descent<'a, Q> {
 }
 
 impl<Q: Quadratic> Descent<'_, Q> {
-    /// Sweeps of the nonzero coordinates between two extrapolations.
-    const MEMORY: usize = 5;
     const MOST_NEWTON_COORDINATES: usize = 2000;
 
     /// Runs up to `most_rounds` rounds over `set`, until `done` accepts the slopes of its coordinates.
@@ -183,7 +202,7 @@ impl<Q: Quadratic> Descent<'_, Q> {
         let scales: Vec<f64> =
             support.iter().map(|&j| self.quadratic.curvature(j).sqrt()).collect();
         let (mut points, mut steps) = (vec![self.gather(support)], Vec::<Vec<f64>>::new());
-        for last in 0..Self::MEMORY {
+        for last in 0..MEMORY {
             self.sweep(support);
             points.push(self.gather(support));
             steps.push(
@@ -192,11 +211,10 @@ impl<Q: Quadratic> Descent<'_, Q> {
                     .collect(),
             );
         }
-        let products =
-            DMatrix::from_fn(Self::MEMORY, Self::MEMORY, |a, b| dot(&steps[a], &steps[b]));
+        let products = DMatrix::from_fn(MEMORY, MEMORY, |a, b| dot(&steps[a], &steps[b]));
         let Some(factor) = damped_cholesky(products) else { return };
-        let shares = factor.solve(DMatrix::from_element(Self::MEMORY, 1, 1.0));
-        let (shares, newest) = (&shares / shares.sum(), &points[Self::MEMORY]);
+        let shares = factor.solve(DMatrix::from_element(MEMORY, 1, 1.0));
+        let (shares, newest) = (&shares / shares.sum(), &points[MEMORY]);
         let mixed = |k: usize| {
             let moves = points[1..]
                 .iter()
@@ -210,14 +228,8 @@ impl<Q: Quadratic> Descent<'_, Q> {
     /// Heads for the minimum with the present signs, leaving at 0 each coordinate that gets there.
     fn newton(&mut self, support: &[usize]) {
         let size = support.len();
-        let mut hessian = DMatrix::zeros(size, size);
-        for (a, &j) in support.iter().enumerate() {
-            let mut probe = self.quadratic.levelled();
-            probe.shift(j, 1.0);
-            (a..size).for_each(|b| hessian[(b, a)] = probe.slope(support[b]));
-            hessian[(a, a)] += self.penalty.on(j).1;
-        }
-        hessian.fill_upper_triangle_with_lower_triangle();
+        let mut hessian = self.quadratic.hessian(support);
+        support.iter().enumerate().for_each(|(a, &j)| hessian[(a, a)] += self.penalty.on(j).1);
         let mut point = self.gather(support);
         let mut descent = DMatrix::from_fn(size, 1, |k, _| {
             let (l1, l2) = self.penalty.on(support[k]);

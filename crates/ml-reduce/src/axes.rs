@@ -5,7 +5,7 @@ use ml_core::parallel::matrix_by_blocks;
 use ml_core::statistics::Moments;
 use ml_core::{Context, Convergence, Error, Features, Result, check};
 use ml_linalg::{
-    Covariance, Design, Rows, Svd, View, WideColumns, dot, multiply, self_product, vectorised,
+    Covariance, Design, Rows, Svd, View, WideColumns, dot, multiply, row_products, vectorised,
 };
 
 use crate::lanczos::{self, DIRECT, Eigenpairs};
@@ -83,11 +83,11 @@ impl Problem<'_> {
         if solver == SvdSolver::Covariance || solver == SvdSolver::Auto && !iterate && rows >= width
         {
             check_cells(width, width)?;
-            let (axes, columns) = self.by_covariance()?;
-            // The squares in a covariance leave such a component fewer than six digits.
-            let resolved = axes.spreads[self.count - 1] > 1e-5 * axes.spreads[0];
-            if resolved || solver == SvdSolver::Covariance {
-                return Ok((axes, columns));
+            let (mut axes, columns) = self.by_covariance()?;
+            if solver == SvdSolver::Covariance || self.resolve(&mut axes, &columns) {
+                axes.spreads.truncate(self.count);
+                let vectors = axes.vectors.resize_horizontally(self.count, 0.0);
+                return Ok((Axes { vectors, ..axes }, columns));
             }
         }
         self.x.check_finite()?;
@@ -113,6 +113,21 @@ impl Problem<'_> {
         Design::shifted(self.x, if self.centered { center } else { vec![0.0; self.x.ncols()] })
     }
 
+    /// Whether the wanted ones of all these `axes` are right. The squares in a covariance leave small ones fewer than
+    /// six digits, unless the rows have no spread along any of them, as with a full set of indicators.
+    fn resolve(&self, axes: &mut Axes, columns: &Columns) -> bool {
+        let largest = axes.spreads[0];
+        let clear = axes.spreads.partition_point(|&spread| spread > 1e-5 * largest);
+        if clear >= self.count || largest < 1e-140 {
+            return clear >= self.count;
+        }
+        let unclear = axes.vectors.columns_range(clear..) / largest;
+        axes.spreads[clear..].fill(0.0);
+        let length = self.design(columns.means.clone()).length_along(&unclear, self.weights);
+        length <= 1e-13 * self.total_weight().sqrt()
+    }
+
+    /// All the axes.
     fn by_covariance(&self) -> Result<(Axes, Columns)> {
         let Covariance { mean, mut matrix, .. } = Covariance::new(self.x, self.weights)?;
         let deviations =
@@ -121,7 +136,7 @@ impl Problem<'_> {
             matrix.ger(1.0, &mean, &mean, 1.0);
         }
         Ok((
-            Eigenpairs::of(&matrix, self.count)?.into(),
+            Eigenpairs::of(&matrix, matrix.nrows())?.into(),
             Columns { means: mean.data.into(), deviations },
         ))
     }
@@ -137,7 +152,7 @@ impl Problem<'_> {
         } / root_weight;
         if shortcut && rows < design.ncols() && self.count < rows {
             let transposed = View::from(&factor).transpose();
-            let mut axes = Axes::from(Eigenpairs::of(&self_product(transposed), self.count)?);
+            let mut axes = Axes::from(Eigenpairs::of(&row_products(&factor), self.count)?);
             if axes.spreads[self.count - 1] > 1e-3 * axes.spreads[0] {
                 axes.vectors = multiply(transposed, &axes.vectors);
                 axes.vectors.column_iter_mut().zip(&axes.spreads).for_each(|(mut v, &s)| v /= s);

@@ -60,7 +60,7 @@ impl Part {
             DMatrix::from_fn(1, sums.len(), |_, cell| sums[cell] - f64::from(self.truths[cell]));
         let gradient = multiply(&errors, &outputs).row(0).transpose();
         if !self.has_classes {
-            return (loss, 2.0 * gradient, 2.0 * self_product((&outputs).into()));
+            return (loss, 2.0 * gradient, 2.0 * self_product(&outputs));
         }
         for (scores, shares) in
             outputs.as_mut_slice().chunks_mut(self.width).zip(sums.chunks(self.width).cycle())
@@ -71,7 +71,7 @@ impl Part {
                 .zip(shares)
                 .for_each(|(score, share)| *score = (*score - mean) * share.sqrt());
         }
-        (loss, gradient, self_product((&outputs).into()))
+        (loss, gradient, self_product(&outputs))
     }
 }
 

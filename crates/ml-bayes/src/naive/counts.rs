@@ -9,7 +9,7 @@ use ml_core::nalgebra::DMatrix;
 use ml_core::parallel::{matrix_by_blocks, reduce_chunks};
 use ml_core::random::Generator;
 use ml_core::{Classes, Features, Result, Samples, check};
-use ml_linalg::{Design, add_scaled};
+use ml_linalg::{Design, LinearPredictor, add_scaled};
 use rand::RngExt;
 use rand_distr::Poisson;
 use serde::{Deserialize, Serialize};
@@ -179,6 +179,16 @@ impl Counts {
         Self { threshold, log_empty: (0..classes).map(empty).collect(), terms }
     }
 
+    /// The discriminants of dense, complete counts. They have the bits of [`sums`](Self::sums), and vectorise.
+    fn linear_scores(&self, x: Features<'_>) -> Option<DMatrix<f64>> {
+        (self.threshold.is_none() && !x.is_sparse() && x.nrows() >= 64).then_some(())?;
+        x.check_cells("a count", |cell| cell >= 0.0).ok()?;
+        let (classes, width) = (self.n_classes(), self.n_features());
+        let steps =
+            DMatrix::from_iterator(classes, width, self.terms.iter().map(|own| own.log_step));
+        LinearPredictor::new(steps, &vec![0.0; width], vec![0.0; classes]).ok()?.apply(x).ok()
+    }
+
     /// The log likelihoods, where `common` gives a count's part that all classes share.
     fn sums(
         &self,
@@ -235,6 +245,9 @@ impl Density for Counts {
     }
 
     fn discriminants(&self, x: Features<'_>) -> Result<DMatrix<f64>> {
+        if let Some(scores) = self.linear_scores(x) {
+            return Ok(scores);
+        }
         // An empty row of counts is equally likely in all classes; leaving it out keeps ties exact.
         let zeros = vec![0.0; self.n_classes()];
         self.sums(x, if self.threshold.is_some() { &self.log_empty } else { &zeros }, |_| 0.0)

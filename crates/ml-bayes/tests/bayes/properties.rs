@@ -188,3 +188,12 @@ fn a_far_class_leaves_near_ones_apart() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn many_dense_rows_of_counts_get_the_scores_of_sparse_ones() -> Result<()> {
+    let x = DMatrix::from_fn(100, 9, |i, j| (i * j % 5) as f64);
+    let model = MultinomialNb::new().fit(&x, &Vec::from_iter((0..100).map(|row| row % 6)))?;
+    assert_eq!(model.predict_proba(&x)?, model.predict_proba(&CsrMatrix::from(&x))?);
+    assert!(model.predict_proba(&x.add_scalar(-1.0)).is_err());
+    Ok(())
+}

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use ml_core::memory::on_huge_pages;
 use ml_core::nalgebra::DMatrix;
+use ml_core::parallel::row_blocks;
 use ml_core::rowwise;
 use ml_core::simd::{all, each, vectorised};
 use ml_core::statistics::{map_columns, value_counts};
@@ -74,12 +75,7 @@ fn dense<F: Float>(
     let bounded = match x.as_row_major().filter(|_| height > ROWS_PER_BLOCK && x.ncols() > 1) {
         Some(input) => {
             let blocks = input.par_chunks(ROWS_PER_BLOCK * x.ncols());
-            let mut parts: Vec<_> =
-                (0..blocks.len()).map(|_| Vec::with_capacity(sources.len())).collect();
-            for column in cells.chunks_mut(height) {
-                let pieces = parts.iter_mut().zip(column.chunks_mut(ROWS_PER_BLOCK));
-                pieces.for_each(|(parts, piece)| parts.push(piece));
-            }
+            let parts = row_blocks(&mut cells, height, ROWS_PER_BLOCK);
             blocks.zip(parts).enumerate().all(|(index, (block, parts))| {
                 is_bounded(index * ROWS_PER_BLOCK..height.min((index + 1) * ROWS_PER_BLOCK))
                     && parts.into_iter().zip(sources).enumerate().all(

@@ -1,10 +1,11 @@
 //! Exact distances from a few rows at a time to all rows.
 
 use ml_core::parallel::try_map;
+use ml_core::simd::vectorised;
 use ml_core::{Error, Features, Result};
 
 /// Rows whose distances are computed side by side, which lets the compiler vectorise.
-pub(super) const LANES: usize = 16;
+pub(super) const LANES: usize = 32;
 
 /// A row-major copy, measured from the first row and in units of the widest span, so that squares
 /// neither overflow nor vanish. Every measure here is a ratio of distances.
@@ -48,13 +49,18 @@ impl Points {
         let columns: Vec<[f64; LANES]> =
             (0..self.width).map(|j| std::array::from_fn(|lane| cell(first + lane, j))).collect();
         self.rows().map(move |row| {
-            let mut squares = [0.0; LANES];
-            for (cell, column) in row.iter().zip(&columns) {
-                (0..LANES).for_each(|lane| {
-                    squares[lane] += (cell - column[lane]) * (cell - column[lane])
-                });
-            }
-            squares
+            vectorised(
+                #[inline(always)]
+                || {
+                    let mut squares = [0.0; LANES];
+                    for (cell, column) in row.iter().zip(&columns) {
+                        for lane in 0..LANES {
+                            squares[lane] += (cell - column[lane]) * (cell - column[lane]);
+                        }
+                    }
+                    squares
+                },
+            )
         })
     }
 

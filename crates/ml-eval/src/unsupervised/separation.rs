@@ -1,5 +1,6 @@
 //! How tight and how far apart the clusters of a labelling are. Leave out rows that are noise first.
 
+use ml_core::simd::{each, vectorised};
 use ml_core::{Error, Features, Result, check};
 
 use super::distances::{LANES, Points, squared_distance};
@@ -46,7 +47,11 @@ impl Clustering {
         self.points.map_blocks(|first| {
             let mut sums = vec![[0.0; LANES]; self.sizes.len()];
             for (squares, &cluster) in self.points.squares_from(first).zip(&self.clusters) {
-                (0..LANES).for_each(|lane| sums[cluster][lane] += squares[lane].sqrt());
+                let own = &mut sums[cluster];
+                vectorised(
+                    #[inline(always)]
+                    || *own = each(|lane| own[lane] + squares[lane].sqrt()),
+                );
             }
             let silhouette = |(lane, &own): (usize, &usize)| {
                 let within = sums[own][lane] / (self.sizes[own] - 1) as f64;

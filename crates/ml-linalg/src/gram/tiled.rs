@@ -1,4 +1,4 @@
-//! The lower triangle of a Gram matrix of moderate width, a register tile at a time.
+//! The lower triangle of a Gram matrix, a register tile at a time.
 //!
 //! A general product packs its two operands apart and waits for each block of rows to arrive. Here one
 //! packing serves both sides, and the next block is fetched during the arithmetic.
@@ -9,13 +9,20 @@ use ml_core::cache::prefetch;
 use ml_core::nalgebra::DMatrix;
 use pulp::bytemuck::{cast_slice, cast_slice_mut};
 use pulp::{Simd, WithSimd};
+use rayon::prelude::*;
 
-use crate::Design;
+use crate::{Design, triangle};
 
 /// The rows that are packed at a time.
 const BLOCK: usize = 96;
 /// The distance between panels: odd, so that they fall into different sets of the cache.
 const PANEL: usize = BLOCK + 1;
+/// Beyond so many columns the sums no longer stay in the second-level cache, and are cut into patches.
+pub(super) const WIDEST_WHOLE: usize = 384;
+/// The columns along each side of such a patch.
+const PATCH: usize = 192;
+/// The blocks that a patch takes while it is in the cache.
+const STACK: usize = 8;
 
 /// Gives nothing where vectors are too short for its tiles to pay.
 pub(super) struct TiledGram<'a> {
@@ -37,45 +44,104 @@ impl WithSimd for TiledGram<'_> {
     }
 }
 
-impl TiledGram<'_> {
-    /// A panel is `LANES` columns, with one vector for each row of the block.
+/// The products of some panels with others. A panel is `LANES` columns, with one vector for each row of a block.
+struct Patch<S: Simd, const LANES: usize> {
+    firsts: Range<usize>,
+    seconds: Range<usize>,
+    /// For each pair of panels, a vector for each column of the first.
+    sums: Vec<[S::f64s; LANES]>,
+}
+
+impl<S: Simd, const LANES: usize> Patch<S, LANES> {
+    fn new(simd: S, firsts: Range<usize>, seconds: Range<usize>) -> Self {
+        let empty = Self { firsts, seconds, sums: Vec::new() };
+        Self { sums: vec![[simd.splat_f64s(0.0); LANES]; empty.pairs().count()], ..empty }
+    }
+
+    fn partners(&self, first: usize) -> Range<usize> {
+        self.seconds.start.max(first)..self.seconds.end
+    }
+
+    fn pairs(&self) -> impl Iterator<Item = (usize, usize)> {
+        self.firsts.clone().flat_map(|first| self.partners(first).map(move |own| (first, own)))
+    }
+
+    /// Adds a `packed` block of so many rows, and meanwhile fetches the `upcoming` memory.
     #[inline(always)]
-    fn run<S: Simd, const LANES: usize>(self, simd: S) -> DMatrix<f64> {
-        let (width, zero) = (self.design.ncols(), simd.splat_f64s(0.0));
-        let n_panels = width.div_ceil(LANES);
-        let n_pairs = n_panels * (n_panels + 1) / 2;
-        let (mut packed, mut buffer) = (vec![zero; n_panels * PANEL], Vec::new());
-        // For each pair of panels, a vector for each column of the first.
-        let mut sums = vec![[zero; LANES]; n_pairs];
-        for start in self.rows.clone().step_by(BLOCK) {
-            let end = self.rows.end.min(start + BLOCK);
-            self.pack::<LANES>(start..end, cast_slice_mut(&mut packed), &mut buffer);
-            let upcoming = self.design.bytes_of_rows(end..self.rows.end.min(end + BLOCK));
-            let (share, mut lines) =
-                (upcoming.len().div_ceil(64 * n_pairs), (0..upcoming.len()).step_by(64));
-            let mut pair = 0;
-            for first in 0..n_panels {
-                let left = cast_slice(&packed[first * PANEL..][..end - start]);
-                for right in packed[first * PANEL..].chunks(3 * PANEL) {
-                    let (count, sums) = (right.len() / PANEL, &mut sums[pair..]);
-                    lines.by_ref().take(count * share).for_each(|at| prefetch(upcoming, at));
-                    match count {
-                        3 => add_tile::<S, LANES, 3>(simd, left, right, sums),
-                        2 => add_tile::<S, LANES, 2>(simd, left, right, sums),
-                        _ => add_tile::<S, LANES, 1>(simd, left, right, sums),
-                    }
-                    pair += count;
+    fn add(&mut self, simd: S, packed: &[S::f64s], height: usize, upcoming: &[u8]) {
+        let share = upcoming.len().div_ceil(64 * self.sums.len());
+        let (mut pair, mut lines) = (0, (0..upcoming.len()).step_by(64));
+        for first in self.firsts.clone() {
+            let (left, Range { start, end }) =
+                (cast_slice(&packed[first * PANEL..][..height]), self.partners(first));
+            for right in packed[start * PANEL..end * PANEL].chunks(3 * PANEL) {
+                let (count, sums) = (right.len() / PANEL, &mut self.sums[pair..]);
+                lines.by_ref().take(count * share).for_each(|at| prefetch(upcoming, at));
+                match count {
+                    3 => add_tile::<S, LANES, 3>(simd, left, right, sums),
+                    2 => add_tile::<S, LANES, 2>(simd, left, right, sums),
+                    _ => add_tile::<S, LANES, 1>(simd, left, right, sums),
                 }
+                pair += count;
             }
         }
-        let mut gram = DMatrix::zeros(width, width);
-        let pairs = (0..n_panels).flat_map(|first| (first..n_panels).map(move |i| (first, i)));
-        for ((first, second), tile) in pairs.zip(&sums) {
-            let columns = cast_slice::<_, f64>(tile).chunks_exact(LANES);
-            for (j, cells) in (first * LANES..width).zip(columns) {
-                (second * LANES..width).zip(cells).for_each(|(i, &cell)| gram[(i, j)] = cell);
+    }
+
+    /// Writes it to the `columns` of its first panels, in a matrix of this `width`.
+    fn unpack(&self, columns: &mut [f64], width: usize) {
+        for ((first, second), tile) in self.pairs().zip(&self.sums) {
+            let columns = columns[(first - self.firsts.start) * LANES * width..].chunks_mut(width);
+            for (column, cells) in columns.zip(cast_slice::<_, f64>(tile).chunks_exact(LANES)) {
+                column[second * LANES..].iter_mut().zip(cells).for_each(|(out, &own)| *out = own);
             }
         }
+    }
+}
+
+impl TiledGram<'_> {
+    /// Threads share the packing and the patches, each of which adds its rows in order.
+    fn run<S: Simd, const LANES: usize>(self, simd: S) -> DMatrix<f64> {
+        let width = self.design.ncols();
+        let n_panels = width.div_ceil(LANES);
+        let (side, stack) =
+            if width <= WIDEST_WHOLE { (n_panels, 1) } else { (PATCH / LANES, STACK) };
+        let from = |start: usize| {
+            (start..n_panels).step_by(side).map(move |own| own..n_panels.min(own + side))
+        };
+        let patches = from(0).flat_map(|firsts| {
+            from(firsts.start).map(move |own| Patch::<S, LANES>::new(simd, firsts.clone(), own))
+        });
+        let mut patches = Vec::from_iter(patches);
+        let room = |_| (vec![simd.splat_f64s(0.0); n_panels * PANEL], Vec::new());
+        let mut blocks = Vec::from_iter((0..stack.min(self.rows.len().div_ceil(BLOCK))).map(room));
+        for start in self.rows.clone().step_by(stack * BLOCK) {
+            let edge = |block: usize| self.rows.end.min(start + block * BLOCK);
+            let blocks = &mut blocks[..(edge(stack) - start).div_ceil(BLOCK)];
+            for_each(blocks, |at, (packed, buffer)| {
+                simd.vectorize(
+                    #[inline(always)]
+                    || self.pack::<LANES>(edge(at)..edge(at + 1), cast_slice_mut(packed), buffer),
+                );
+            });
+            let upcoming =
+                if stack == 1 { self.design.bytes_of_rows(edge(1)..edge(2)) } else { &[] };
+            for_each(&mut patches, |_, patch| {
+                simd.vectorize(
+                    #[inline(always)]
+                    || {
+                        for (at, (packed, _)) in blocks.iter().enumerate() {
+                            patch.add(simd, packed, edge(at + 1) - edge(at), upcoming);
+                        }
+                    },
+                );
+            });
+        }
+        let mut gram = triangle::square_of_zeros(width);
+        let strips = Vec::from_iter(patches.chunk_by(|a, b| a.firsts == b.firsts));
+        let columns = gram.as_mut_slice().par_chunks_mut(side * LANES * width);
+        columns.zip(strips).for_each(|(columns, patches)| {
+            patches.iter().for_each(|patch| patch.unpack(columns, width));
+        });
         gram
     }
 
@@ -103,6 +169,14 @@ impl TiledGram<'_> {
                 }
             }
         }
+    }
+}
+
+/// In parallel, unless there is one item: a narrow block takes less time than starting a parallel loop.
+fn for_each<T: Send>(items: &mut [T], work: impl Fn(usize, &mut T) + Sync) {
+    match items {
+        [only] => work(0, only),
+        _ => items.par_iter_mut().with_max_len(1).enumerate().for_each(|(at, own)| work(at, own)),
     }
 }
 
@@ -145,13 +219,15 @@ mod tests {
         #[cfg(target_arch = "x86_64")]
         archs.extend(pulp::x86::V3::try_new().map(Arch::V3));
         // Small whole numbers make every order of rounding exact.
-        let x = DMatrix::from_fn(2 * BLOCK + 1, 37, |i, j| ((i * j + i * i) % 13) as f64 - 6.0);
-        let (plain, by_rows) = (x.tr_mul(&x).lower_triangle(), x.transpose());
-        for x in [(&x).into(), Features::row_major(by_rows.as_slice(), 37).unwrap()] {
-            let design = &Design::shifted(x, vec![0.0; 37]);
-            for arch in &archs {
-                let gram = arch.dispatch(TiledGram { design, rows: 0..x.nrows(), weights: None });
-                assert!(gram.is_none_or(|gram| gram.lower_triangle() == plain), "{arch:?}");
+        for (height, width) in [(2 * BLOCK + 1, 37), (STACK * BLOCK + 5, WIDEST_WHOLE + 13)] {
+            let x = DMatrix::from_fn(height, width, |i, j| ((i * j + i * i) % 13) as f64 - 6.0);
+            let (plain, by_rows) = ((x.transpose() * &x).lower_triangle(), x.transpose());
+            for x in [(&x).into(), Features::row_major(by_rows.as_slice(), width).unwrap()] {
+                let design = &Design::shifted(x, vec![0.0; width]);
+                for arch in &archs {
+                    let gram = arch.dispatch(TiledGram { design, rows: 0..height, weights: None });
+                    assert!(gram.is_none_or(|gram| gram.lower_triangle() == plain), "{arch:?}");
+                }
             }
         }
     }

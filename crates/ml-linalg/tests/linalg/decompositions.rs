@@ -67,7 +67,7 @@ fn a_triangle_that_threads_share_gives_the_same_right_answers() {
     const SIDE: usize = 2053;
     let (root, b) = (noise(300, SIDE, 0), noise(SIDE, 2, 1));
     let answers = || {
-        let a = ml_linalg::self_product((&root).into()) + DMatrix::identity(SIDE, SIDE) * 100.0;
+        let a = ml_linalg::self_product(&root) + DMatrix::identity(SIDE, SIDE) * 100.0;
         let cholesky = Cholesky::new(a.clone()).unwrap();
         let inverse = cholesky.inverse_lower();
         [&a * &b, cholesky.solve(b.clone()), inverse.tr_mul(&(&inverse * &b))]

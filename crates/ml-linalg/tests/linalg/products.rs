@@ -11,7 +11,7 @@ proptest! {
         let expected = &a * b.transpose();
         assert_close(&multiply(&a, View::from(&b).transpose()), &expected, 1e-14);
         assert_close(&multiply(&a.clone().cast::<f32>(), &b.transpose().cast()).cast(), &expected, 1e-5);
-        assert_close(&self_product((&a).into()), &(a.transpose() * &a), 1e-14);
+        assert_close(&self_product(&a), &(a.transpose() * &a), 1e-14);
     }
 
     #[test]
@@ -137,4 +137,37 @@ proptest! {
             prop_assert_eq!(all.rows(n - 1, 1), alone);
         }
     }
+}
+
+#[test]
+fn a_gram_matrix_gives_the_factor_of_exactly_dependent_columns_only() {
+    let (cells, weights) = (noise(500, 9, 1), noise(500, 1, 2).map(f64::abs));
+    // Two full sets of indicators, a constant, and a sum but for its `rest`.
+    let with_rest = |rest: f64| {
+        cells.map_with_location(|i, j, cell| match j {
+            0..3 => f64::from(i % 3 == j),
+            4 => 7.0,
+            5 | 6 => f64::from(i % 2 + 5 == j),
+            7 => cells[(i, 3)] + 2.0 * f64::from(i % 2 == 0) + rest * cell,
+            _ => cell,
+        })
+    };
+    let factor = |x: &DMatrix<f64>| {
+        let (design, weights) = (Design::centered(x.into(), None), Some(weights.as_slice()));
+        let gram = design.gram(weights);
+        design.factor_of_gram(&gram, weights).map(|r| (r, gram))
+    };
+    let (r, gram) = factor(&with_rest(0.0)).unwrap();
+    assert_eq!(r, r.upper_triangle());
+    assert_eq!(Vec::from_iter((0..10).filter(|&j| r[(j, j)] == 0.0)), [3, 5, 7, 8]);
+    assert_close(&(r.transpose() * r), &gram, 1e-14);
+    assert!([1e-10, 1e-7, 1e-4].iter().all(|&rest| factor(&with_rest(rest)).is_none()));
+    assert!(
+        factor(&with_rest(0.0).map_with_location(|_, j, own| if j == 8 {
+            own * 1e-170
+        } else {
+            own
+        }))
+        .is_none()
+    );
 }

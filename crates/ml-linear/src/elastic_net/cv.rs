@@ -17,7 +17,8 @@ use ml_core::{
 use ml_linalg::{Design, Rows};
 use serde::{Deserialize, Serialize};
 
-use super::solver::{Path, Problem};
+use super::problem::Problem;
+use super::solver::Path;
 use super::{ElasticNet, elastic_net_settings};
 use crate::LinearModel;
 

@@ -2,6 +2,7 @@
 
 mod cv;
 mod non_negative;
+mod problem;
 mod solver;
 mod subsets;
 
@@ -9,7 +10,8 @@ use ml_core::{Abilities, Batch, Context, Learner, Numbers, Result, Samples, chec
 
 pub use cv::{ElasticNetCv, ElasticNetCvModel, LassoCv, WithSplitter};
 pub(crate) use non_negative::non_negative_least_squares;
-use solver::{Path, Problem};
+use problem::Problem;
+use solver::Path;
 
 use crate::LinearModel;
 use crate::coordinate::Penalty;
@@ -179,7 +181,7 @@ impl ElasticNet {
     }
 
     /// Checks the data and all settings but `alpha`.
-    fn problem(&self, name: &str, data: &Samples<'_, Numbers>) -> Result<Problem> {
+    fn problem<'a>(&self, name: &str, data: &Samples<'a, Numbers>) -> Result<Problem<'a>> {
         self.check(name, data)?;
         if data.weights().is_some() {
             data.x().check_finite()?;

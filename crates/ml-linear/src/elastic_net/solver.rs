@@ -2,107 +2,15 @@
 
 use ml_core::cache::prefetch;
 use ml_core::nalgebra::DMatrix;
-use ml_core::statistics::Moments;
-use ml_core::{Context, Convergence, Numbers, Result, Samples, StopReason, check};
-use ml_linalg::{Design, LinearPredictor, Rows, add_scaled, dot};
+use ml_core::{Context, Convergence, Result, StopReason, check};
+use ml_linalg::{add_scaled, dot};
 
-use crate::LinearModel;
-use crate::coordinate::{Descent, Penalty, Quadratic};
-use crate::inference::Uncertainty;
-use crate::passes;
-
-/// Tall, dense data of up to this many columns is first reduced to a triangle.
-const NARROW: usize = 256;
-
-/// ½ ‖target − columns · β‖², less the part along the intercept's column.
-pub(super) struct Problem {
-    /// One for each feature, weighted so that sums of squares are means.
-    columns: Rows,
-    target: Vec<f64>,
-    /// Each column's part along the intercept's. Keeping it apart leaves sparse columns sparse.
-    overlaps: Vec<f64>,
-    /// The variance of each column.
-    squares: Vec<f64>,
-    pub(super) origin: Vec<f64>,
-    /// Of the columns less the origin, and of the target; 0 without an intercept.
-    means: Vec<f64>,
-    target_mean: f64,
-    nrows: usize,
-}
-
-impl Problem {
-    pub(super) fn new(data: &Samples<'_, Numbers>, intercept: bool) -> Result<Self> {
-        let (x, weights, total) = (data.x(), data.weights(), data.total_weight());
-        let rows: Vec<usize> = (0..x.nrows()).filter(|&row| data.weight(row) > 0.0).collect();
-        let (nrows, width, y) = (rows.len(), x.ncols(), data.target().values());
-        let target_mean = if intercept { Moments::of_slice(y, weights).mean } else { 0.0 };
-        let y = DMatrix::from_fn(x.nrows(), 1, |row, _| y[row] - target_mean);
-        let design = passes::design(x, weights, intercept);
-        let (origin, ones, zeros) =
-            (design.origin().to_vec(), usize::from(intercept), vec![0.0; width]);
-        let (columns, target, means, overlaps): (_, Vec<f64>, Vec<f64>, _);
-        if !x.is_sparse() && width <= NARROW && nrows > 4 * (width + 2) {
-            let r = design.with_extra(&y).quick_triangular_factor(weights)?;
-            means =
-                (0..width).map(|j| if intercept { r[(0, j + 1)] / r[0] } else { 0.0 }).collect();
-            let mut cells: Vec<f64> = (r.view_range(ones.., ones..) / total.sqrt()).data.into();
-            target = cells.split_off(width * (width + 1));
-            (columns, overlaps) = (Rows::dense(cells, width + 1), zeros);
-        } else {
-            let roots: Vec<f64> =
-                rows.iter().map(|&row| (data.weight(row) / total).sqrt()).collect();
-            let scaled = Rows::transposed_part(&Design::shifted(x, origin.clone()), &rows, &roots);
-            target = rows.iter().zip(&roots).map(|(&row, root)| y[row] * root).collect();
-            means = if intercept { scaled.products(&roots) } else { zeros };
-            (columns, overlaps) = (scaled, means.clone());
-        }
-        let norms = columns.squared_norms();
-        check::no_overflow(norms.iter().chain([&dot(&target, &target)]))?;
-        let square =
-            |(norm, overlap): (&f64, &f64)| (norm - overlap * overlap).max(f64::EPSILON * norm);
-        let squares = norms.iter().zip(&overlaps).map(square).collect();
-        Ok(Self { columns, target, overlaps, squares, origin, means, target_mean, nrows })
-    }
-
-    /// The least L1 penalty at which all coefficients are 0, and for each part of the penalty a strength
-    /// that holds back no column, whatever its units.
-    pub(super) fn penalty_range(&self, penalty: Penalty) -> (f64, Penalty) {
-        const DEPTH: f64 = 1e-3;
-        let pulls = self.columns.products(&self.target);
-        let varying = || pulls.iter().zip(&self.squares).filter(|pair| *pair.1 > 0.0);
-        let highest = varying().map(|pair| penalty.followed(*pair.0)).fold(0.0, f64::max);
-        let variances = varying().map(|pair| *pair.1);
-        // Wide data is interpolated long before its narrowest column matters.
-        let (l1, l2) = if pulls.len() < self.nrows {
-            let narrowest = variances.fold(f64::MAX, f64::min);
-            let scaled = varying().map(|(pull, square)| pull.abs() * (narrowest / square).sqrt());
-            // Where one column explains nearly all, as it does beside a far group, the others compete
-            // only for what it leaves.
-            let explained =
-                varying().map(|(pull, square)| pull * (pull / square)).fold(0.0, f64::max);
-            let left = (1.0 - explained / dot(&self.target, &self.target)).max(f64::EPSILON).sqrt();
-            (scaled.fold(0.0, f64::max) * (10.0 * left).min(1.0), narrowest)
-        } else {
-            (highest, variances.fold(0.0, f64::max))
-        };
-        (highest, Penalty { l1: DEPTH * l1, l2: 10.0 * DEPTH * l2, ..penalty })
-    }
-
-    /// The prediction at the origin.
-    pub(super) fn level(&self, coefficients: &[f64]) -> f64 {
-        self.target_mean - dot(coefficients, &self.means)
-    }
-
-    pub(super) fn model(&self, coefficients: &[f64], end: Convergence) -> Result<LinearModel> {
-        let row = DMatrix::from_row_slice(1, coefficients.len(), coefficients);
-        let predictor = LinearPredictor::new(row, &self.origin, vec![self.level(coefficients)])?;
-        Ok(LinearModel::iterated(predictor, end, Uncertainty::Penalised))
-    }
-}
+use super::problem::Problem;
+use crate::coordinate::{Descent, Penalty, Quadratic, SWEEPS_IN_A_ROUND, probed_hessian};
 
 /// target − columns · β, and its part along the intercept's column.
 struct Residual<'a> {
-    problem: &'a Problem,
+    problem: &'a Problem<'a>,
     values: Vec<f64>,
     overlap: f64,
 }
@@ -123,6 +31,15 @@ impl Quadratic for Residual<'_> {
 
     fn levelled(&self) -> Self {
         Self { problem: self.problem, values: vec![0.0; self.values.len()], overlap: 0.0 }
+    }
+
+    fn hessian(&self, set: &[usize]) -> DMatrix<f64> {
+        let Problem { columns, overlaps, .. } = self.problem;
+        if columns.is_sparse() {
+            return probed_hessian(self, set);
+        }
+        let products = columns.products_among(set);
+        products.map_with_location(|a, b, own| own - overlaps[set[a]] * overlaps[set[b]])
     }
 
     fn expect(&self, j: usize) {
@@ -188,19 +105,45 @@ pub(super) struct Path<'a> {
     l1: f64,
     /// The L1 penalty before that, and its coefficients.
     earlier: (f64, Vec<f64>),
+    /// The visits to a column after which they will have cost as much as the problem's triangle.
+    budget: Option<usize>,
     tol: f64,
     max_iter: usize,
 }
 
 impl<'a> Path<'a> {
-    pub(super) fn new(problem: &'a Problem, tol: f64, max_iter: usize) -> Self {
+    pub(super) fn new(problem: &'a Problem<'a>, tol: f64, max_iter: usize) -> Self {
         let residual = Residual { problem, values: problem.target.clone(), overlap: 0.0 };
         let slopes = problem.columns.map(|j| residual.slope(j));
         let l1 = slopes.iter().fold(0.0, |most: f64, slope| most.max(slope.abs()));
         let (coefficients, reference) = (vec![0.0; slopes.len()], problem.target.clone());
         let doubts = coefficients.clone();
         let earlier = (l1, coefficients.clone());
-        Self { residual, coefficients, slopes, doubts, reference, l1, earlier, tol, max_iter }
+        let budget = problem.price_of_triangle();
+        Self {
+            residual,
+            coefficients,
+            slopes,
+            doubts,
+            reference,
+            l1,
+            earlier,
+            budget,
+            tol,
+            max_iter,
+        }
+    }
+
+    /// Goes on from the same coefficients, with the problem's triangle in place of its rows.
+    fn reduce(&mut self) -> Result<()> {
+        let problem = self.residual.problem.triangle()?;
+        let mut residual = Residual { problem, values: problem.target.clone(), overlap: 0.0 };
+        self.coefficients.iter().enumerate().for_each(|(j, &value)| residual.shift(j, value));
+        self.slopes = problem.columns.map(|j| residual.slope(j));
+        self.doubts.fill(0.0);
+        (self.reference, self.budget) = (residual.values.clone(), None);
+        self.residual = residual;
+        Ok(())
     }
 
     /// The L1 penalty that the path has come down to.
@@ -256,7 +199,7 @@ impl<'a> Path<'a> {
     }
 
     pub(super) fn solve(&mut self, penalty: Penalty, context: &Context<'_>) -> Result<Convergence> {
-        let (problem, mut iterations) = (self.residual.problem, 0);
+        let mut iterations = 0;
         self.follow_trend(penalty);
         loop {
             context.report("rounds", iterations, self.max_iter)?;
@@ -270,16 +213,24 @@ impl<'a> Path<'a> {
             } else if iterations >= self.max_iter {
                 return Ok(Convergence { reason: StopReason::IterationLimit, iterations });
             }
+            if self.budget == Some(0) {
+                self.reduce()?;
+            }
+            let problem = self.residual.problem;
             let (set, complete) =
                 penalty.working_set(&self.coefficients, &self.slopes, |j| problem.squares[j]);
             let goal = if complete { 0.5 * enough } else { 0.1 * gap };
             let mut descent =
                 Descent { quadratic: &mut self.residual, values: &mut self.coefficients, penalty };
-            iterations +=
-                descent.run(&set, self.max_iter - iterations, context, |at, slopes| {
-                    let terms = set.iter().zip(slopes).map(|(&j, &slope)| (j, at.values[j], slope));
-                    at.quadratic.gap(penalty, terms) <= goal
-                })?;
+            let visits = SWEEPS_IN_A_ROUND * set.len().max(1);
+            let affordable = self.budget.map_or(usize::MAX, |left| left.div_ceil(visits));
+            let most = affordable.min(self.max_iter - iterations);
+            let rounds = descent.run(&set, most, context, |at, slopes| {
+                let terms = set.iter().zip(slopes).map(|(&j, &slope)| (j, at.values[j], slope));
+                at.quadratic.gap(penalty, terms) <= goal
+            })?;
+            iterations += rounds;
+            self.budget = self.budget.map(|left| left.saturating_sub(rounds * visits));
         }
     }
 }

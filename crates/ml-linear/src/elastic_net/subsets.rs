@@ -12,7 +12,7 @@ use ml_core::{ColumnKinds, Context, Matrix, Numbers, Result, Samples, check, wit
 use ml_linalg::LinearPredictor;
 
 use super::ElasticNet;
-use super::solver::Problem;
+use super::problem::Problem;
 use crate::inference::Uncertainty;
 use crate::{LinearModel, passes};
 

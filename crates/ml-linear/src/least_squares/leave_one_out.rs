@@ -9,7 +9,7 @@ use std::ops::Range;
 use ml_core::nalgebra::{DMatrix, DVector};
 use ml_core::parallel::reduce_chunks;
 use ml_core::{Context, Error, Result, Samples, Vectors, check};
-use ml_linalg::{Svd, SymmetricEigen, View, multiply, self_product};
+use ml_linalg::{Svd, SymmetricEigen, multiply, row_products, self_product};
 
 use super::{Centered, Problem, transposed_product, wide};
 use crate::units::{GradedQr, column_norms, scale_rows};
@@ -66,9 +66,8 @@ fn shrinkage(squares: &[f64], alphas: &[f64]) -> DMatrix<f64> {
     DMatrix::from_fn(squares.len(), alphas.len(), |k, a| alphas[a] / (squares[k] + alphas[a]))
 }
 
-/// The eigenvectors of `a`ᵀ × `a`, unless the least value, raised by `lift`, is below this `share` of the greatest.
-fn eigen(a: View<'_, f64>, lift: f64, share: f64) -> Option<SymmetricEigen> {
-    let products = self_product(a);
+/// The eigenvectors of some `products`, unless the least value, raised by `lift`, is below this `share` of the greatest.
+fn eigen(products: DMatrix<f64>, lift: f64, share: f64) -> Option<SymmetricEigen> {
     let is_clear =
         |values: &DVector<f64>| values.min() + lift >= (share * values.max()).max(1e-200);
     // The diagonal lies within the range of the values, and may spare the decomposition.
@@ -83,7 +82,7 @@ fn directions(
 ) -> Result<(Vec<f64>, DMatrix<f64>, DMatrix<f64>)> {
     // Leverages then keep eleven digits.
     if let Some(SymmetricEigen { values, vectors, .. }) =
-        (x.nrows() >= x.ncols()).then(|| eigen(x.into(), 0.0, 1e-5)).flatten()
+        (x.nrows() >= x.ncols()).then(|| eigen(self_product(x), 0.0, 1e-5)).flatten()
     {
         let values = Vec::from_iter(values.iter().map(|square| square.sqrt()));
         let targets = scale_rows(transposed_product(&vectors, &transposed_product(x, y)), |k| {
@@ -110,8 +109,7 @@ impl Path {
         (problem.x.ncols() >= rows && rows > ones).then_some(())?;
         let Centered { x, y, mut means } = wide::center(problem);
         let least = alphas.iter().copied().fold(f64::MAX, f64::min);
-        let SymmetricEigen { values, vectors, .. } =
-            eigen(View::from(&x).transpose(), least, 1e-7)?;
+        let SymmetricEigen { values, vectors, .. } = eigen(row_products(&x), least, 1e-7)?;
         let targets = transposed_product(&vectors, &y);
         let mut u = vectors.insert_rows(0, ones, 0.0);
         if ones > 0 {

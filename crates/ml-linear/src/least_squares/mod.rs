@@ -117,7 +117,9 @@ impl LeastSquares {
         } else if is_wide {
             wide::solve(problem, self.alpha)
         } else {
-            let factor = problem.with_targets().triangular_factor(problem.weights)?;
+            let (design, weights) = (problem.with_targets(), problem.weights);
+            let quick = gram.get().and_then(|gram| design.factor_of_gram(gram, weights));
+            let factor = quick.map_or_else(|| design.triangular_factor(weights), Ok)?;
             orthogonal::solve(problem, Centered::triangular(problem, factor), self.alpha)
         }
     }

@@ -96,7 +96,7 @@ impl Penalised {
         // The first is a bound on the second that takes no product.
         let is_fine = self
             .allows((root.nrows() as f64).sqrt() * dot(root.as_slice(), root.as_slice()))
-            || self.allows(one_norm(&self_product((&root).into())));
+            || self.allows(one_norm(&self_product(&root)));
         scale_columns(&mut root, &self.scales);
         is_fine.then_some(root)
     }

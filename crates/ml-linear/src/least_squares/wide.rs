@@ -2,7 +2,7 @@
 
 use ml_core::Result;
 use ml_core::nalgebra::DMatrix;
-use ml_linalg::{Svd, View, add_scaled, dot, multiply, self_product};
+use ml_linalg::{Svd, add_scaled, dot, multiply, row_products};
 use rayon::prelude::*;
 
 use super::{Centered, Problem, Solution, normal, orthogonal, transposed_product};
@@ -21,7 +21,7 @@ pub(super) fn solve(problem: &Problem<'_>, alpha: f64) -> Result<Solution> {
 
 /// Xᵀ (X Xᵀ + α I)⁻¹ y, unless that is ill conditioned.
 fn dual(x: &DMatrix<f64>, y: &DMatrix<f64>, alpha: f64) -> Option<DMatrix<f64>> {
-    let products = normal::Penalised::new(self_product(View::from(x).transpose()), alpha)?;
+    let products = normal::Penalised::new(row_products(x), alpha)?;
     Some(transposed_product(x, &products.solve(y.clone())?))
 }
 

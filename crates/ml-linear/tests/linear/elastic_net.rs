@@ -25,11 +25,12 @@ fn assert_optimal(
     }
 }
 
-/// Tall, wide, sparse, in wild units, and nearly collinear.
-fn shapes() -> [DMatrix<f64>; 5] {
+/// Tall, nearly square, wide, sparse, in wild units, and nearly collinear.
+fn shapes() -> [DMatrix<f64>; 6] {
     let powers = DMatrix::from_fn(100, 7, |i, j| (1.0 + i as f64 / 20.0).powi(j as i32 + 1));
     [
         noise(300, 8, 0),
+        noise(90, 60, 4),
         noise(60, 400, 1),
         mostly_zero(200, 600, 12),
         with_unit(noise(50, 30, 2), 1e7),

@@ -148,3 +148,20 @@ fn lanczos_finds_many_components_and_every_copy_of_a_repeated_one() -> Result<()
     }
     Ok(())
 }
+
+#[test]
+fn a_component_without_spread_is_told_from_one_with_little() -> Result<()> {
+    let cells = Problem::new(2, 200, 6, 3).x;
+    for rest in [0.0, 1e-9] {
+        let x = cells.map_with_location(|i, j, cell| match j {
+            0 => f64::from(i % 3 == 0) + rest * (i as f64).sin(),
+            1 | 2 => f64::from(i % 3 == j),
+            _ => cell,
+        });
+        let (found, exact) = (Pca::new().fit(&x)?, Pca::new().svd_solver(SvdSolver::Full).fit(&x)?);
+        for (found, exact) in found.singular_values().iter().zip(exact.singular_values()) {
+            assert!((found - exact).abs() <= 1e-6 * exact + 1e-13, "{found} is not {exact}");
+        }
+    }
+    Ok(())
+}

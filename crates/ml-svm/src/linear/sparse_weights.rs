@@ -2,6 +2,8 @@
 //! Hsieh and Lin, 2010), until the duality gap is small. Where columns are so alike that this is slow, steps in all
 //! nonzero weights at once finish the job.
 
+use std::hint::select_unpredictable;
+
 use ml_core::nalgebra::DMatrix;
 use ml_core::{Context, Convergence, Result, StopReason, check};
 use ml_linalg::{Cholesky, Design, Rows, add_scaled, dot};
@@ -28,10 +30,9 @@ impl Descent<'_> {
         for &(row, cell) in column {
             let weighted = 2.0 * dual.cost(row) * cell;
             most += weighted * cell;
-            if self.slacks[row] > 0.0 {
-                slope -= weighted * dual.targets[row] * self.slacks[row];
-                curvature += weighted * cell;
-            }
+            let active = select_unpredictable(self.slacks[row] > 0.0, weighted.to_bits(), 0);
+            slope -= f64::from_bits(active) * dual.targets[row] * self.slacks[row];
+            curvature += f64::from_bits(active) * cell;
         }
         if most == 0.0 {
             return value;

@@ -129,7 +129,7 @@ fn of_numbers(
         let error = (outputs[member][cell] - y[cell]) / units[cell / y.nrows()];
         error.clamp(-1e6, 1e6) * weights[cell % y.nrows()].sqrt()
     });
-    let (products, rows) = (self_product((&errors).into()), weights.iter().sum::<f64>());
+    let (products, rows) = (self_product(&errors), weights.iter().sum::<f64>());
     let loss = |shares: &[f64], gradient: &mut [f64]| {
         let shares = DMatrix::from_column_slice(shares.len(), 1, shares);
         let slopes = &products * &shares;

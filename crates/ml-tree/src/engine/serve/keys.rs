@@ -8,6 +8,7 @@ use std::ops::{Not, Range, Sub};
 
 use ml_core::{Float, Matrix};
 
+use super::layout::Layout;
 use super::scatter::Scattered;
 
 /// A signed integer as wide as a float.
@@ -112,6 +113,7 @@ impl<K> Keys<'_, K> {
 pub(super) struct Block<'a, F: Keyed> {
     x: Matrix<'a, F>,
     slots: &'a [Slot],
+    firsts: &'a [u32],
     height: usize,
     stride: usize,
     cells: Vec<F::Key>,
@@ -127,13 +129,14 @@ impl<'a, F: Keyed> Block<'a, F> {
         fitting.clamp(least, 1024).min(nrows.next_power_of_two())
     }
 
-    pub(super) fn new(x: Matrix<'a, F>, slots: &'a [Slot], height: usize) -> Self {
+    pub(super) fn new(x: Matrix<'a, F>, layout: &'a Layout<F::Key>, height: usize) -> Self {
+        let Layout { slots, firsts, .. } = layout;
         // At a power of two, all keys of a row would compete for one set of the cache.
         let stride = if height < 64 { height } else { height + 64 / size_of::<F>() };
         let mut cells = Vec::with_capacity(slots.len() * stride);
         slots.iter().for_each(|slot| cells.resize(cells.len() + stride, slot.1.key(F::ZERO)));
         let (values, scattered) = (vec![F::ZERO; height], Scattered::default());
-        Self { x, slots, height, stride, cells, values, scattered }
+        Self { x, slots, firsts, height, stride, cells, values, scattered }
     }
 
     pub(super) fn load(&mut self, rows: Range<usize>) -> Keys<'_, F::Key> {
@@ -151,8 +154,8 @@ impl<'a, F: Keyed> Block<'a, F> {
                 }
             }
             Matrix::Sparse(x) => self.scattered.replace(x, rows.clone(), |at, feature, value| {
-                let first = self.slots.partition_point(|slot| (slot.0 as usize) < feature);
-                let slots = (first..).zip(&self.slots[first..]);
+                let first = self.firsts.get(feature).map_or(usize::MAX, |&own| own as usize);
+                let slots = self.slots.iter().enumerate().skip(first);
                 for (index, slot) in slots.take_while(|(_, slot)| slot.0 as usize == feature) {
                     self.cells[index * self.stride + at] = slot.1.key(value.unwrap_or(F::ZERO));
                 }

@@ -51,6 +51,8 @@ impl CodeSet {
 pub(super) struct Layout<K> {
     /// In order, and never empty.
     pub slots: Vec<Slot>,
+    /// For each feature up to the last that is read, its first slot, or a number beyond all.
+    pub firsts: Vec<u32>,
     pub steps: Vec<Step<K>>,
     /// The first step of each tree, and where another would start. A tree's nodes keep their order. Its root is at an
     /// odd place, so that siblings differ in the last bit alone.
@@ -84,7 +86,10 @@ impl<K: Key> Layout<K> {
             numbers[slot.0 as usize][slot.1 as usize] = number;
         }
         let steps = Vec::with_capacity(trees.iter().map(|tree| tree.nodes.len() + 1).sum());
-        let mut layout = Self { slots, steps, roots: vec![1], sets: Vec::new() };
+        let first =
+            |own: &[u32; 4]| own.iter().copied().find(|&number| number > 0).unwrap_or(u32::MAX);
+        let firsts = numbers.iter().map(first).collect();
+        let mut layout = Self { slots, firsts, steps, roots: vec![1], sets: Vec::new() };
         trees.iter().for_each(|tree| layout.push::<F>(tree, &numbers));
         layout
     }

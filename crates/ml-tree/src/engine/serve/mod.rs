@@ -221,7 +221,7 @@ impl TreeSum {
             .flatten();
         let room = || {
             let ranked = (0..height / HEIGHT).filter_map(|_| Some(tops?.block(x)));
-            (Block::new(x, &layout.slots, height), Vec::from_iter(ranked), Descent::default())
+            (Block::new(x, layout, height), Vec::from_iter(ranked), Descent::default())
         };
         self.by_blocks(sums, height, room, |(block, ranked, descent), rows, sums| {
             let keys = block.load(rows.clone());
