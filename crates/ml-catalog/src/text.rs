@@ -1,11 +1,15 @@
 //! The fitted step that turns a table's texts into TF-IDF, which stays sparse or is summarised.
 
+use std::ops::Range;
+use std::sync::OnceLock;
+
 use ml_core::nalgebra::DMatrix;
 use ml_core::nalgebra_sparse::CsrMatrix;
+use ml_core::parallel::matrix_by_blocks;
 use ml_core::rowwise::{side_by_side, sparse_by_blocks};
 use ml_core::{
-    ColumnKind, ColumnKinds, Error, Features, Model, OwnedFeatures, OwnedMatrix, Result, Source,
-    Transformer, VectorRegressor, check,
+    ColumnKind, ColumnKinds, Error, Features, Model, OwnedFeatures, Result, Source, Transformer,
+    VectorRegressor, check,
 };
 use serde::{Deserialize, Serialize};
 
@@ -49,8 +53,8 @@ impl TryFrom<Text> for TextModel {
     }
 }
 
-/// The first `leading` columns as a dense matrix, and the others as a sparse one.
-pub fn split(x: Features<'_>, leading: usize) -> (DMatrix<f64>, CsrMatrix<f64>) {
+/// The first `leading` columns, as a dense matrix.
+pub fn leading_columns(x: Features<'_>, leading: usize) -> DMatrix<f64> {
     let mut table = DMatrix::zeros(x.nrows(), leading);
     for row in (0..x.nrows()).filter(|_| leading > 0) {
         x.for_each_stored(row, |column, cell| {
@@ -59,21 +63,32 @@ pub fn split(x: Features<'_>, leading: usize) -> (DMatrix<f64>, CsrMatrix<f64>) 
             }
         });
     }
-    let counts = sparse_by_blocks((x.nrows(), x.ncols() - leading), x.n_stored(), &|rows, out| {
-        for row in rows {
-            x.for_each_stored(row, |column, cell| {
+    table
+}
+
+/// The other columns of these `rows`.
+pub fn counts(x: Features<'_>, leading: usize, rows: Range<usize>) -> CsrMatrix<f64> {
+    let stored = x.n_stored().div_ceil(x.nrows().max(1)) * rows.len();
+    sparse_by_blocks((rows.len(), x.ncols() - leading), stored, &|own, out| {
+        for row in own {
+            x.for_each_stored(rows.start + row, |column, cell| {
                 column.checked_sub(leading).into_iter().for_each(|term| out.push(term, cell));
             });
             out.end_row();
         }
-    });
-    (table, counts)
+    })
 }
 
-/// The logarithm of the length of each text.
-pub fn lengths(counts: &CsrMatrix<f64>) -> DMatrix<f64> {
-    let lengths = counts.row_iter().map(|row| row.values().iter().sum::<f64>().ln_1p());
-    DMatrix::from_iterator(counts.nrows(), 1, lengths)
+/// The logarithm of the length of each text, whose counts follow the `leading` columns.
+pub fn lengths(x: Features<'_>, leading: usize) -> DMatrix<f64> {
+    matrix_by_blocks(x.nrows(), 1, 1024, |rows, out| {
+        for (row, out) in rows.zip(out) {
+            x.for_each_stored(row, |column, cell| {
+                *out += if column < leading { 0.0 } else { cell }
+            });
+            *out = out.ln_1p();
+        }
+    })
 }
 
 /// The `table`, the [`lengths`], and `more` columns.
@@ -85,19 +100,30 @@ pub fn summarised(
     side_by_side(&[table, lengths].into_iter().chain(more).map(Features::from).collect::<Vec<_>>())
 }
 
-/// The sparse `terms` after any dense columns.
-pub fn beside(table: Features<'_>, terms: OwnedFeatures) -> Result<OwnedFeatures> {
-    if table.ncols() == 0 { Ok(terms) } else { side_by_side(&[table, terms.view()]) }
-}
-
 impl Text {
-    /// The TF-IDF of these `counts`.
-    pub fn weigh(&self, counts: Features<'_>) -> Result<OwnedFeatures> {
-        let mut terms = self.tfidf.apply(counts)?;
-        if let OwnedFeatures::F64(OwnedMatrix::Sparse(terms)) = &mut terms {
-            *terms *= self.norm;
-        }
-        Ok(terms)
+    /// The TF-IDF of the counts in `x`, after the columns of a `table` if there is one. It takes a block of rows at
+    /// a time, because each whole copy of the terms is twice as large as their texts.
+    pub fn weigh(&self, x: Features<'_>, table: Option<Features<'_>>) -> Result<OwnedFeatures> {
+        let of_rows = |rows| self.tfidf.apply((&counts(x, self.leading.len(), rows)).into());
+        let (start, fault) = (table.map_or(0, |own| own.ncols()), OnceLock::new());
+        let shape = (x.nrows(), start + of_rows(0..0)?.view().ncols());
+        let stored = x.n_stored() + table.map_or(0, |own| own.n_stored());
+        x.check_finite_or_missing()?;
+        let all = sparse_by_blocks::<f64>(shape, stored, &|rows, out| {
+            let terms = of_rows(rows.clone()).map_err(|error| fault.set(error));
+            for (at, row) in rows.enumerate() {
+                if let Some(table) = table {
+                    table.for_each_stored(row, |column, cell| out.push(column, cell));
+                }
+                if let Ok(terms) = &terms {
+                    terms
+                        .view()
+                        .for_each_stored(at, |term, cell| out.push(start + term, cell * self.norm));
+                }
+                out.end_row();
+            }
+        });
+        fault.into_inner().map_or(Ok(all.into()), Err)
     }
 
     fn step(&self) -> Option<&Node> {
@@ -164,14 +190,15 @@ impl Transformer for TextModel {
 
     fn apply(&self, x: Features<'_>) -> Result<OwnedFeatures> {
         x.check_width(self.n_features())?;
-        let (table, counts) = split(x, self.0.leading.len());
-        let terms = self.0.weigh((&counts).into())?;
-        match &self.0.output {
-            Output::Terms(None) => beside((&table).into(), terms),
-            Output::Terms(Some(step)) => beside(step.apply((&table).into())?.view(), terms),
+        let (text, leading) = (&self.0, self.0.leading.len());
+        let table = leading_columns(x, leading);
+        match &text.output {
+            Output::Terms(None) => text.weigh(x, Some((&table).into())),
+            Output::Terms(Some(step)) => text.weigh(x, Some(step.apply((&table).into())?.view())),
             Output::Summary { topics, scores } => {
+                let terms = text.weigh(x, None)?;
                 let more = topics.iter().chain(scores).map(|model| model.outputs(terms.view()));
-                summarised(&table, &lengths(&counts), &more.collect::<Result<Vec<_>>>()?)
+                summarised(&table, &lengths(x, leading), &more.collect::<Result<Vec<_>>>()?)
             }
         }
     }

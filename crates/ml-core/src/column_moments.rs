@@ -98,22 +98,22 @@ impl Frame {
         })
     }
 
-    /// Adds adjacent `cells`, `N` at a time, of which the first has the place `at`.
+    /// Adds adjacent `cells`, a vector at a time, of which the first has the place `at`.
     #[inline(always)]
-    fn add<const N: usize>(&self, sums: &mut Sums, at: usize, cells: &[f64], weight: f64) {
+    fn add(&self, sums: &mut Sums, at: usize, cells: &[f64], weight: f64) {
         let (places, [a, b, c, d]) = (at..at + cells.len(), sums);
-        let origins = self.origins[places.clone()].as_chunks::<N>().0;
-        let scales = self.scales[places.clone()].as_chunks::<N>().0;
-        let weights = a[places.clone()].as_chunks_mut::<N>().0;
-        let sums = b[places.clone()].as_chunks_mut::<N>().0;
-        let squares = c[places.clone()].as_chunks_mut::<N>().0;
-        let reaches = d[places].as_chunks_mut::<N>().0;
-        for (j, &cells) in cells.as_chunks::<N>().0.iter().enumerate() {
+        let origins = self.origins[places.clone()].as_chunks::<LANES>().0;
+        let scales = self.scales[places.clone()].as_chunks::<LANES>().0;
+        let weights = a[places.clone()].as_chunks_mut::<LANES>().0;
+        let sums = b[places.clone()].as_chunks_mut::<LANES>().0;
+        let squares = c[places.clone()].as_chunks_mut::<LANES>().0;
+        let reaches = d[places].as_chunks_mut::<LANES>().0;
+        for (j, &cells) in cells.as_chunks::<LANES>().0.iter().enumerate() {
             // Without this the compiler vectorises across chunks, by gathers, which takes five times as long.
             std::hint::black_box(());
-            let measured: [f64; N] = each(|i| (cells[i] - origins[j][i]) * scales[j][i]);
-            let z: [f64; N] = each(|i| if cells[i].is_nan() { 0.0 } else { measured[i] });
-            let own: [f64; N] = each(|i| if cells[i].is_nan() { 0.0 } else { weight });
+            let measured: [f64; LANES] = each(|i| (cells[i] - origins[j][i]) * scales[j][i]);
+            let z: [f64; LANES] = each(|i| if cells[i].is_nan() { 0.0 } else { measured[i] });
+            let own: [f64; LANES] = each(|i| if cells[i].is_nan() { 0.0 } else { weight });
             weights[j] = each(|i| weights[j][i] + own[i]);
             sums[j] = each(|i| sums[j][i] + own[i] * z[i]);
             squares[j] = each(|i| squares[j][i] + own[i] * z[i] * z[i]);
@@ -178,7 +178,7 @@ impl Rows<'_> {
         const STRIP: usize = 32;
         let (width, empty) = (self.x.ncols(), || [(); 4].map(|()| vec![0.0; frame.origins.len()]));
         if self.x.is_sparse() {
-            return self.sparse_sums(frame, empty());
+            return self.sparse_sums(frame);
         }
         let part = |rows: Range<usize>| {
             let (mut sums, mut cells) = (empty(), vec![0.0; rows.len().min(STRIP) * width + LANES]);
@@ -191,7 +191,7 @@ impl Rows<'_> {
                     || {
                         for (row, weight, group) in self.each(strip) {
                             let cells = &cells[(row - start) * width..][..stride];
-                            frame.add::<LANES>(&mut sums, group * stride, cells, weight);
+                            frame.add(&mut sums, group * stride, cells, weight);
                         }
                     },
                 );
@@ -210,23 +210,47 @@ impl Rows<'_> {
     }
 
     /// The zeros that a column omits are added as one cell.
-    fn sparse_sums(&self, frame: &Frame, mut sums: Sums) -> Sums {
+    fn sparse_sums(&self, frame: &Frame) -> Sums {
         let width = self.x.ncols();
-        let (mut stored, mut all) = (vec![(0, 0.0); sums[0].len()], vec![(0, 0.0); self.n_groups]);
+        let tally = |(&origin, &scale)| Tally { origin, scale, ..Tally::default() };
+        let mut tallies = Vec::from_iter(frame.origins.iter().zip(&frame.scales).map(tally));
+        let mut all = vec![(0, 0.0); self.n_groups];
         for (row, weight, group) in self.each(0..self.x.nrows()) {
             all[group] = (all[group].0 + 1, all[group].1 + weight);
             self.x.for_each_stored(row, |column, cell| {
-                let at = group * width + column;
-                stored[at] = (stored[at].0 + 1_usize, stored[at].1 + weight);
-                frame.add::<1>(&mut sums, at, &[cell], weight);
+                tallies[group * width + column].add(cell, weight)
             });
         }
-        for (at, (count, weight)) in stored.into_iter().enumerate() {
-            let (rows, total): (usize, f64) = all[at / width];
-            if count < rows {
-                frame.add::<1>(&mut sums, at, &[0.0], (total - weight).max(f64::MIN_POSITIVE));
+        for (at, tally) in tallies.iter_mut().enumerate() {
+            let (rows, total) = all[at / width];
+            if tally.stored.0 < rows {
+                tally.add(0.0, (total - tally.stored.1).max(f64::MIN_POSITIVE));
             }
         }
-        sums
+        [0, 1, 2, 3].map(|part| tallies.iter().map(|own| own.totals[part]).collect())
+    }
+}
+
+/// All that a sparse cell needs of its column, in one cache line.
+#[derive(Default)]
+#[repr(align(64))]
+struct Tally {
+    origin: f64,
+    scale: f64,
+    totals: [f64; 4],
+    /// The number and weight of the cells so far, missing ones too.
+    stored: (usize, f64),
+}
+
+impl Tally {
+    #[inline(always)]
+    fn add(&mut self, cell: f64, weight: f64) {
+        self.stored = (self.stored.0 + 1, self.stored.1 + weight);
+        if !cell.is_nan() {
+            let (z, [total, sum, squares, reach]) =
+                ((cell - self.origin) * self.scale, self.totals);
+            self.totals =
+                [total + weight, sum + weight * z, squares + weight * z * z, reach.max(z.abs())];
+        }
     }
 }

@@ -2,10 +2,12 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use ml_core::nalgebra::DMatrix;
 use ml_core::{
     Classes, Classifier, Context, Error, Features, Model, PresentClasses, Result, Samples, Warning,
     check, parallel,
 };
+use rayon::prelude::*;
 
 /// More members than any use needs, so that a slip in a setting is an error and not an abort.
 const MOST_MEMBERS: usize = 1_000_000;
@@ -45,6 +47,29 @@ pub(crate) fn common_shape<M, S: PartialEq>(
     let mut shapes = members.into_iter().map(shape);
     let common = shapes.next().filter(|first| shapes.all(|other| other == *first));
     common.ok_or_else(|| Error::Damaged("an ensemble has no members, or they do not match".into()))
+}
+
+/// Rows × `width` answers, which `answer` gives for a block of rows. Many small members then find it in the cache.
+pub(crate) fn by_blocks(
+    x: Features<'_>,
+    width: usize,
+    answer: impl Fn(Features<'_>) -> Result<DMatrix<f64>> + Sync,
+) -> Result<DMatrix<f64>> {
+    let height = ((1 << 16) / (x.n_stored() / x.nrows().max(1)).max(1)).clamp(256, 4096);
+    if x.nrows() <= height {
+        return answer(x);
+    }
+    let mut all = DMatrix::zeros(x.nrows(), width);
+    let blocks = parallel::row_blocks(all.as_mut_slice(), x.nrows(), height).enumerate();
+    let filled = blocks.try_for_each(|(index, columns)| {
+        let rows = Vec::from_iter((index * height..).take(columns[0].len()));
+        let found = answer(x.select_rows(&rows).view()).ok()?;
+        let pairs = columns.into_iter().zip(found.as_slice().chunks_exact(rows.len()));
+        pairs.for_each(|(out, own)| out.copy_from_slice(own));
+        Some(())
+    });
+    // An error must name its row among all.
+    filled.map_or_else(|| answer(x), |()| Ok(all))
 }
 
 /// How far a model of two classes favours the second, for each row. Always finite.

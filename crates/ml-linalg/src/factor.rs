@@ -83,11 +83,12 @@ impl Design<'_> {
         for (b, &j) in free.iter().enumerate() {
             (0..=b).for_each(|a| r[(free[a], j)] = factor.lower()[(b, a)]);
         }
-        (self.length_along(&rests, weights) <= 1e-12).then_some(r)
+        self.vanishes_along(&rests, weights).then_some(r)
     }
 
-    /// The root of the weighted sum of squares of this matrix times these `directions`.
-    pub fn length_along(&self, directions: &DMatrix<f64>, weights: Option<&[f64]>) -> f64 {
+    /// Whether the weighted rows times these `directions` are no more than a decomposition would put down to the
+    /// rounding of columns of length 1.
+    pub fn vanishes_along(&self, directions: &DMatrix<f64>, weights: Option<&[f64]>) -> bool {
         const BLOCK: usize = 128;
         let part = |rows: Range<usize>| {
             let mut buffer = Vec::new();
@@ -99,6 +100,7 @@ impl Design<'_> {
             };
             rows.clone().step_by(BLOCK).map(of_block).sum::<f64>()
         };
-        reduce_chunks(self.nrows(), 16 * BLOCK, part, |a, b| a + b).sqrt()
+        let length = reduce_chunks(self.nrows(), 16 * BLOCK, part, |a, b| a + b).sqrt();
+        length <= 2.0 * f64::EPSILON * (self.ncols() as f64 + (self.nrows() as f64).sqrt())
     }
 }

@@ -95,3 +95,8 @@ def test_centres_are_the_means_of_all_their_rows(X: Any) -> None:
         assert_array_equal(model.partial_fit(batch).labels_, model.predict(batch))
     means = [X[start::3].mean(axis=0) for start in range(3)]
     assert_allclose(np.sort(model.cluster_centers_, axis=0), means)
+
+
+def test_a_batch_without_its_target_is_refused_by_name():
+    with pytest.raises(ValueError, match="requires y"):
+        linear_model.SGDRegressor().partial_fit(np.eye(3), None)

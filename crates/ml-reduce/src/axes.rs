@@ -121,10 +121,16 @@ impl Problem<'_> {
         if clear >= self.count || largest < 1e-140 {
             return clear >= self.count;
         }
-        let unclear = axes.vectors.columns_range(clear..) / largest;
+        // Beside the widest column, one in small units would seem to have none.
+        let size = |(deviation, &mean): (&f64, &f64)| {
+            deviation.hypot(if self.centered { 0.0 } else { mean })
+        };
+        let sizes = columns.deviations.iter().zip(&columns.means).map(size);
+        let narrowest = sizes.filter(|&own| own > 0.0).fold(largest, f64::min);
+        let unclear =
+            axes.vectors.columns_range(clear..) / (narrowest * self.total_weight().sqrt());
         axes.spreads[clear..].fill(0.0);
-        let length = self.design(columns.means.clone()).length_along(&unclear, self.weights);
-        length <= 1e-13 * self.total_weight().sqrt()
+        self.design(columns.means.clone()).vanishes_along(&unclear, self.weights)
     }
 
     /// All the axes.

@@ -97,11 +97,19 @@ pub(crate) fn cross_predict<T: Target>(
     width: usize,
     predict: impl Fn(&Samples<'_, T>, Features<'_>) -> Result<DMatrix<f64>> + Sync,
 ) -> Result<DMatrix<f64>> {
-    // Each fold copies its rows, and a large one keeps all threads busy by itself.
+    // Each fold may copy its rows, and a large one keeps all threads busy by itself.
     const MOST_CELLS_ABREAST: usize = 1 << 21;
     let of_fold = |fold: usize| {
         let Split { train, test } = &splits[fold];
-        predict(&data.select(train)?, data.x().select_rows(test).view())
+        let picked = || {
+            let mut weights = vec![0.0; data.nrows()];
+            train.iter().for_each(|&row| weights[row] += data.weight(row));
+            data.clone().with_weights(weights)
+        };
+        // Weights pick the terms of many texts without a copy, which would be twice the size of those.
+        let is_large = data.x().is_sparse() && data.x().n_stored() > MOST_CELLS_ABREAST;
+        let train = if is_large { picked()? } else { data.select(train)? };
+        predict(&train, data.x().select_rows(test).view())
     };
     let by_fold = match data.x().n_stored() <= MOST_CELLS_ABREAST {
         true => try_map(splits.len(), of_fold)?,

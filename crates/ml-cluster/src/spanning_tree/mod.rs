@@ -26,6 +26,8 @@ pub(crate) fn spanning_tree(
 
 #[cfg(test)]
 mod tests {
+    use ml_core::nalgebra::DMatrix;
+    use ml_neighbors::DistanceMetric;
     use ml_testkit::Problem;
 
     use super::*;
@@ -45,6 +47,15 @@ mod tests {
                 boruvka::edges(&PointTree::new(x, measure.metric, p)?, min_samples, context)?;
             assert_eq!(lengths(prim::edges(x, &measure, min_samples, context)?), lengths(by_tree));
         }
+        let x = Problem::new(3, 50, 1, 3).x;
+        let gaps = DMatrix::from_fn(50, 50, |a, b| if a == b { 9.0 } else { (x[a] - x[b]).abs() });
+        let [given, measured] =
+            [(&gaps, DistanceMetric::Precomputed), (&x, DistanceMetric::Manhattan)].map(
+                |(x, metric)| {
+                    prim::edges(x.into(), &NearestNeighbors::new().metric(metric), 4, context)
+                },
+            );
+        assert_eq!(lengths(given?), lengths(measured?));
         Ok(())
     }
 }

@@ -1,7 +1,7 @@
 //! Prim's algorithm, which compares all pairs. It serves where no tree can bound the distances.
 
 use ml_core::{Context, Features, Result};
-use ml_neighbors::{Lineup, NearestNeighbors};
+use ml_neighbors::{Lineup, NearestNeighbors, Neighbor};
 use rayon::prelude::*;
 
 use crate::merges::Edge;
@@ -67,11 +67,12 @@ fn cores(
     let (index, mut cores) = (measure.index(x)?, Vec::new());
     for rows in Vec::from_iter(0..x.nrows()).chunks(ROWS_PER_SEARCH) {
         context.check()?;
-        cores.extend(
-            index.map_kneighbors(&x.select_rows(rows), count, |_, found| {
-                found[count - 1].distance
-            })?,
-        );
+        // Precomputed distances may have anything on their diagonal.
+        let core = |at: usize, found: &[Neighbor]| {
+            let mut others = found.iter().filter(|own| own.index != rows[at]);
+            others.nth(count - 2).map_or(0.0, |own| own.distance)
+        };
+        cores.extend(index.map_kneighbors(&x.select_rows(rows), count, core)?);
     }
     Ok(cores)
 }

@@ -105,15 +105,26 @@ fn sparse(
     sources: &[usize],
     map: &(impl Fn(usize, f64) -> f64 + Sync),
 ) -> Result<OwnedFeatures> {
-    let mut outputs_of = vec![Vec::new(); x.ncols()];
-    sources.iter().enumerate().for_each(|(output, &source)| outputs_of[source].push(output));
-    let fills = |&column: &usize| outputs_of[column].iter().any(|&output| map(output, 0.0) != 0.0);
-    let filled: Vec<_> = (0..x.ncols()).filter(fills).collect();
+    // The outputs of each column lie together.
+    let mut outputs = Vec::from_iter(0..sources.len() as u32);
+    outputs.sort_by_key(|&output| sources[output as usize]);
+    let mut starts = vec![0_u32; x.ncols() + 1];
+    sources.iter().for_each(|&source| starts[source + 1] += 1);
+    (0..x.ncols()).for_each(|column| starts[column + 1] += starts[column]);
+    let outputs_of = |column: usize| {
+        outputs[starts[column] as usize..starts[column + 1] as usize]
+            .iter()
+            .map(|&own| own as usize)
+    };
+    let fills = |&column: &usize| outputs_of(column).any(|output| map(output, 0.0) != 0.0);
+    let (filled, is_sorted) = (Vec::from_iter((0..x.ncols()).filter(fills)), sources.is_sorted());
     rowwise::apply(x, x.ncols(), sources.len(), |row, cells| {
         with_zeros(row, &filled, |column, cell| {
-            outputs_of[column].iter().for_each(|&output| cells.push((output, map(output, cell))));
+            outputs_of(column).for_each(|output| cells.push((output, map(output, cell))));
         });
-        cells.sort_unstable_by_key(|cell| cell.0);
+        if !is_sorted {
+            cells.sort_unstable_by_key(|cell| cell.0);
+        }
     })
 }
 

@@ -11,7 +11,7 @@ use ml_tree::{DecisionTreeClassifier, DecisionTreeModel};
 use serde::{Deserialize, Serialize};
 
 use super::{LEAST_ERROR, Reweighted, check_says};
-use crate::members::{common_shape, present_classes, warnings_of};
+use crate::members::{by_blocks, common_shape, present_classes, warnings_of};
 
 wrapper_settings! {
     /// AdaBoost for classes, by default of trees with one split.
@@ -180,12 +180,18 @@ impl<M: Classifier> Classifier for AdaBoostClassifierModel<M> {
     }
 
     fn scores(&self, x: Features<'_>) -> Result<DMatrix<f64>> {
-        let none = DMatrix::zeros(x.nrows(), self.classes.indices().len());
-        let mut scores = self.classes.expand(none, f64::NEG_INFINITY);
-        for (member, say) in self.members.iter().zip(&self.says) {
-            member.class_indices(x)?.into_iter().enumerate().for_each(|vote| scores[vote] += say);
-        }
-        Ok(scores)
+        by_blocks(x, self.n_classes(), |x| {
+            let none = DMatrix::zeros(x.nrows(), self.classes.indices().len());
+            let mut scores = self.classes.expand(none, f64::NEG_INFINITY);
+            for (member, say) in self.members.iter().zip(&self.says) {
+                member
+                    .class_indices(x)?
+                    .into_iter()
+                    .enumerate()
+                    .for_each(|vote| scores[vote] += say);
+            }
+            Ok(scores)
+        })
     }
 }
 

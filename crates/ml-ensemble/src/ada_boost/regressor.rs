@@ -1,16 +1,16 @@
 //! AdaBoost.R2 (Drucker, 1997): errors are scaled by the largest, and members meet in a median.
 
 use ml_core::graph::{Answers, Export, Tensor};
+use ml_core::nalgebra::DMatrix;
 use ml_core::{
     Abilities, Context, Error, Features, Learner, Model, Numbers, Regressor, Result, Samples,
     Warning, check, statistics,
 };
 use ml_tree::{DecisionTreeModel, DecisionTreeRegressor};
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::{LEAST_ERROR, Reweighted, check_says};
-use crate::members::{common_shape, warnings_of};
+use crate::members::{by_blocks, common_shape, warnings_of};
 
 ml_core::choice! {
     /// The loss of a row whose error is the share e of the largest.
@@ -184,14 +184,17 @@ impl<M: Model> Model for AdaBoostRegressorModel<M> {
 
 impl<M: Regressor> Regressor for AdaBoostRegressorModel<M> {
     fn values(&self, x: Features<'_>) -> Result<Vec<f64>> {
-        let answers: Vec<_> = self.members.iter().map(|m| m.values(x)).collect::<Result<_>>()?;
-        let says = &self.says;
-        let median = |pairs: &mut Vec<(f64, f64)>, row: usize| {
-            pairs.clear();
-            pairs.extend(answers.iter().zip(says).map(|(answers, &say)| (answers[row], say)));
-            statistics::quantile(pairs, 0.5).unwrap_or(0.0)
-        };
-        Ok((0..x.nrows()).into_par_iter().with_min_len(256).map_init(Vec::new, median).collect())
+        let medians = by_blocks(x, 1, |x| {
+            let answers: Vec<_> =
+                self.members.iter().map(|m| m.values(x)).collect::<Result<_>>()?;
+            let mut pairs = Vec::new();
+            Ok(DMatrix::from_fn(x.nrows(), 1, |row, _| {
+                pairs.clear();
+                pairs.extend(answers.iter().zip(&self.says).map(|(own, &say)| (own[row], say)));
+                statistics::quantile(&mut pairs, 0.5).unwrap_or(0.0)
+            }))
+        })?;
+        Ok(medians.data.into())
     }
 }
 

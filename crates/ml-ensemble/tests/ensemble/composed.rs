@@ -41,6 +41,23 @@ fn ada_boost_lowers_the_exponential_loss_as_its_weights_say() -> Result<()> {
 }
 
 #[test]
+fn ada_boost_answers_many_rows_as_it_does_few() -> Result<()> {
+    let (problem, mut x) = (Problem::new(4, 200, 3, 3), noise(9000, 3, 1));
+    let classifier = AdaBoostClassifier::new().n_estimators(5).fit(&problem.x, &problem.classes)?;
+    let regressor =
+        AdaBoostRegressor::new().n_estimators(5).fit(&problem.x, problem.x.column(0).as_slice())?;
+    let last = x.rows(8000, 1000).into_owned();
+    assert_eq!(
+        classifier.decision_function(&x)?.rows(8000, 1000),
+        classifier.decision_function(&last)?
+    );
+    assert_eq!(regressor.predict(&x)?[8000..], regressor.predict(&last)?);
+    x[(8500, 1)] = f64::INFINITY;
+    assert!(matches!(regressor.predict(&x), Err(Error::Feature { row: 8500, .. })));
+    Ok(())
+}
+
+#[test]
 fn boosted_regression_trees_beat_one() -> Result<()> {
     let (x, new_x) = (noise(400, 2, 1), noise(400, 2, 2));
     let truth = |x: &DMatrix<f64>| -> Vec<f64> { x.column_sum().data.into() };

@@ -145,7 +145,7 @@ fn a_gram_matrix_gives_the_factor_of_exactly_dependent_columns_only() {
     // Two full sets of indicators, a constant, and a sum but for its `rest`.
     let with_rest = |rest: f64| {
         cells.map_with_location(|i, j, cell| match j {
-            0..3 => f64::from(i % 3 == j),
+            0..=2 => f64::from(i % 3 == j),
             4 => 7.0,
             5 | 6 => f64::from(i % 2 + 5 == j),
             7 => cells[(i, 3)] + 2.0 * f64::from(i % 2 == 0) + rest * cell,
@@ -161,7 +161,7 @@ fn a_gram_matrix_gives_the_factor_of_exactly_dependent_columns_only() {
     assert_eq!(r, r.upper_triangle());
     assert_eq!(Vec::from_iter((0..10).filter(|&j| r[(j, j)] == 0.0)), [3, 5, 7, 8]);
     assert_close(&(r.transpose() * r), &gram, 1e-14);
-    assert!([1e-10, 1e-7, 1e-4].iter().all(|&rest| factor(&with_rest(rest)).is_none()));
+    assert!([3e-13, 1e-10, 1e-7, 1e-4].iter().all(|&rest| factor(&with_rest(rest)).is_none()));
     assert!(
         factor(&with_rest(0.0).map_with_location(|_, j, own| if j == 8 {
             own * 1e-170

@@ -80,11 +80,14 @@ impl LeastSquares {
         check::non_negative("tol", self.tol)?;
         check::at_least("max_iter", self.max_iter, 1)?;
         context.check()?;
-        if data.weights().is_some_and(|weights| weights.contains(&0.0)) {
+        let n_rows = (0..data.nrows()).filter(|&row| data.weight(row) > 0.0).count();
+        if n_rows < data.nrows() {
             // Dropping rows would change the numbers by which an error names them.
             data.x().check_finite()?;
         }
-        let data = data.without_weightless_rows()?;
+        // Iterations pass over a minority of weightless rows, which spares a copy of the others.
+        let keeps_all = !is_direct(data.x(), n_rows) && 2 * n_rows > data.nrows();
+        let data = if keeps_all { data.clone() } else { data.without_weightless_rows()? };
         let problem = Problem::new(&data, self.fit_intercept);
         let solution = self.solve(&problem, gram, start, context)?;
         context.report("decompositions", 1, 1)?;
@@ -98,11 +101,8 @@ impl LeastSquares {
         start: Option<&DMatrix<f64>>,
         context: &Context<'_>,
     ) -> Result<Solution> {
-        let (x, rows, columns) = (problem.x, problem.x.nrows(), problem.x.ncols());
-        let is_wide = columns > rows.max(NARROW);
-        let fits =
-            columns <= DIRECT_SPARSE_COLUMNS || is_wide && rows * columns <= DIRECT_SPARSE_CELLS;
-        let direct = fits || !x.is_sparse();
+        let x = problem.x;
+        let (is_wide, direct) = (x.ncols() > x.nrows().max(NARROW), is_direct(x, x.nrows()));
         // The normal equations reveal bad cells themselves, which saves a pass.
         if direct
             && !is_wide
@@ -125,7 +125,13 @@ impl LeastSquares {
     }
 }
 
-/// Rows of positive weight, with features and targets moved near zero if there is an intercept.
+/// Whether so many `rows` of `x` are solved by a decomposition, and not by iteration.
+fn is_direct(x: Features<'_>, rows: usize) -> bool {
+    let is_small = x.ncols() > rows && rows * x.ncols() <= DIRECT_SPARSE_CELLS;
+    !x.is_sparse() || x.ncols() <= DIRECT_SPARSE_COLUMNS || is_small
+}
+
+/// Features and targets, moved near zero if there is an intercept. For a direct solver, every row has weight.
 struct Problem<'a> {
     x: Features<'a>,
     design: Design<'a>,

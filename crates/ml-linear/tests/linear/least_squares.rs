@@ -269,3 +269,16 @@ fn a_penalty_is_not_chosen_on_rows_of_a_training_group() -> Result<()> {
     assert!(model.mean_errors().iter().all(|&error| error > 0.5 * y.variance()));
     Ok(())
 }
+
+#[test]
+fn weightless_rows_play_no_part_in_an_iterative_fit() -> Result<()> {
+    let (mut x, y) = (mostly_zero(2400, 1100, 12), noise(2400, 1, 3));
+    let kept = Vec::from_iter((0..2400).filter(|row| row % 4 > 0));
+    (0..2400).step_by(4).for_each(|row| x[(row, row % 7)] = 1e12);
+    let (x, weights) = (to_sparse(&x), Vec::from_iter((0..2400).map(|row| f64::from(row % 4 > 0))));
+    let data = Dataset::regression(&x, y.as_slice())?;
+    let without = Ridge::new().fit_dataset(&data.select(&kept)?)?;
+    let weighted = Ridge::new().fit_dataset(&data.weights(&weights)?)?;
+    assert!((weighted.coefficients() - without.coefficients()).amax() < 1e-8);
+    Ok(())
+}

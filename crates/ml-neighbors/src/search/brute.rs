@@ -82,9 +82,14 @@ impl Screen {
             let (mut cells, mut reach) = (vec![0.0; width], vec![0.0; width]);
             for row in rows {
                 points.copy_rows(row..row + 1, &mut cells);
-                for ((reach, cell), center) in reach.iter_mut().zip(&cells).zip(&center) {
-                    *reach = larger(*reach, f64::abs(cell - center));
-                }
+                vectorised(
+                    #[inline(always)]
+                    || {
+                        for ((reach, cell), center) in reach.iter_mut().zip(&cells).zip(&center) {
+                            *reach = larger(*reach, f64::abs(cell - center));
+                        }
+                    },
+                );
             }
             reach.into_iter().fold(0.0, larger)
         };

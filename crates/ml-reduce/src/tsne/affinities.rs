@@ -1,12 +1,17 @@
 //! The distribution P over pairs of neighbouring rows.
 
+use ml_core::memory::on_huge_pages;
 use ml_core::{Result, check};
 use ml_linalg::{dot, exp_in_place};
 use ml_neighbors::{Neighbor, NeighborIndex};
 use rayon::prelude::*;
 
 /// For each row, its partners in ascending order with their probabilities. It is symmetric and sums to 1.
-pub(super) struct Affinities(pub(super) Vec<Vec<(u32, f32)>>);
+pub(super) struct Affinities {
+    /// Row after row, since every step reads them all.
+    partners: Vec<(u32, f32)>,
+    starts: Vec<usize>,
+}
 
 impl Affinities {
     pub(super) fn new(index: &NeighborIndex, perplexity: f64) -> Result<Self> {
@@ -30,9 +35,18 @@ impl Affinities {
                 first.0 == second.0
             });
             pairs.retain(|pair| pair.1.is_normal());
-            pairs.shrink_to_fit();
         });
-        Ok(Self(partners))
+        let mut all = on_huge_pages(Vec::with_capacity(partners.iter().map(Vec::len).sum()));
+        let mut starts = vec![0];
+        for own in partners {
+            all.extend(own);
+            starts.push(all.len());
+        }
+        Ok(Self { partners: all, starts })
+    }
+
+    pub(super) fn of(&self, row: usize) -> &[(u32, f32)] {
+        &self.partners[self.starts[row]..self.starts[row + 1]]
     }
 }
 

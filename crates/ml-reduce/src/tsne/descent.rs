@@ -37,7 +37,7 @@ pub(super) fn descend<const D: usize>(
         }
         let (pushes, total) = field.repulsion(&points);
         motions.par_iter_mut().enumerate().with_min_len(TASK).for_each(|(row, motion)| {
-            let pull = attraction(&points, row, &affinities.0[row]);
+            let pull = attraction(&points, row, affinities.of(row));
             for (j, (velocity, gain)) in motion.iter_mut().enumerate() {
                 let slope = 4.0 * (exaggeration * pull[j] - pushes[row][j] / total);
                 *gain =
@@ -51,8 +51,8 @@ pub(super) fn descend<const D: usize>(
         check::no_overflow(points.as_flattened())?;
     }
     let total = field.repulsion(&points).1;
-    let terms = affinities.0.iter().zip(&points).flat_map(|(partners, point)| {
-        partners.iter().map(|&(other, p)| {
+    let terms = points.iter().enumerate().flat_map(|(row, point)| {
+        affinities.of(row).iter().map(|&(other, p)| {
             let spread = separation(point, &points[other as usize]).1;
             f64::from(p) * (f64::from(p) * spread * total).ln()
         })

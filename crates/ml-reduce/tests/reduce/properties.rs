@@ -152,10 +152,11 @@ fn lanczos_finds_many_components_and_every_copy_of_a_repeated_one() -> Result<()
 #[test]
 fn a_component_without_spread_is_told_from_one_with_little() -> Result<()> {
     let cells = Problem::new(2, 200, 6, 3).x;
-    for rest in [0.0, 1e-9] {
+    for (rest, unit) in [(0.0, 1.0), (1e-9, 1.0), (0.1, 1e15)] {
         let x = cells.map_with_location(|i, j, cell| match j {
             0 => f64::from(i % 3 == 0) + rest * (i as f64).sin(),
             1 | 2 => f64::from(i % 3 == j),
+            3 => unit * cell,
             _ => cell,
         });
         let (found, exact) = (Pca::new().fit(&x)?, Pca::new().svd_solver(SvdSolver::Full).fit(&x)?);

@@ -1,6 +1,6 @@
 //! Free text inside a fold: TF-IDF, which stays sparse for linear models and is summarised for others.
 
-use ml_catalog::text::{Output, Text, TextModel, beside, lengths, split, summarised};
+use ml_catalog::text::{Output, Text, TextModel, counts, leading_columns, lengths, summarised};
 use ml_catalog::{Algorithm, IntoNode, Node};
 use ml_core::nalgebra::DMatrix;
 use ml_core::random::task_seed;
@@ -46,14 +46,16 @@ impl Step for TextFeatures {
         context: &Context<'_>,
     ) -> Result<(Node, Samples<'a, T>)> {
         let leading: Vec<_> = data.kinds().iter().take_while(|kind| !kind.is_term()).collect();
-        let (table, counts) = split(data.x(), leading.len());
-        let (lengths, kinds) = (lengths(&counts), data.kinds().iter().skip(leading.len()));
-        let counted = data.with_features(counts.into(), kinds.collect())?;
+        let (x, table) = (data.x(), leading_columns(data.x(), leading.len()));
+        let kinds = data.kinds().iter().skip(leading.len()).collect();
+        let counted = match leading.len() {
+            0 => data.clone(),
+            count => data.with_features(counts(x, count, 0..x.nrows()).into(), kinds)?,
+        };
         let mean_weight = data.total_weight() / data.nrows() as f64;
         let tfidf = TfidfTransformer::new().sublinear_tf(true).min_df(1.5 * mean_weight.min(1.0));
         let tfidf = tfidf.learn(&counted, context)?.into_node();
         let mut text = Text { leading, tfidf, norm: NORM, output: Output::Terms(None) };
-        let terms = text.weigh(counted.x())?;
         drop(counted);
         let x: OwnedFeatures = match self {
             Self::Terms(Some(recipe)) if table.ncols() > 0 => {
@@ -61,11 +63,11 @@ impl Step for TextFeatures {
                     data.with_features(table.into(), text.leading.iter().copied().collect())?;
                 let (step, table) = recipe.learn_and_apply(&table, context)?;
                 text.output = Output::Terms(Some(step));
-                beside(table.x(), terms)?
+                text.weigh(x, Some(table.x()))?
             }
-            Self::Terms(_) => beside((&table).into(), terms)?,
+            Self::Terms(_) => text.weigh(x, Some((&table).into()))?,
             &Self::Summary { seed } => {
-                let terms = data.with_features(terms, text.tfidf.output_kinds())?;
+                let terms = data.with_features(text.weigh(x, None)?, text.tfidf.output_kinds())?;
                 let (scores, held_out) = Self::scores(&terms, seed, context)?.unzip();
                 let count = TOPICS.min(terms.ncols() / 4).min(terms.independent_rows() / 4);
                 let topics = TruncatedSvd::new().n_components(count);
@@ -79,7 +81,7 @@ impl Step for TextFeatures {
                 text.output = Output::Summary { topics, scores };
                 summarised(
                     &table,
-                    &lengths,
+                    &lengths(x, text.leading.len()),
                     &Vec::from_iter(projected.into_iter().chain(held_out)),
                 )?
             }

@@ -56,6 +56,7 @@ class Estimator(Declared, BaseEstimator):
 
     _rust_name: ClassVar[str]
     _public_name: ClassVar[tuple[str, str]]
+    _needs_target: ClassVar[bool] = False
     _feature_checks: ClassVar[dict[str, Any]] = FEATURE_CHECKS
     # Help for parameters that this class handles itself. Subclasses add to it.
     _notes: ClassVar[dict[str, str]] = {}
@@ -149,7 +150,8 @@ class Estimator(Declared, BaseEstimator):
         """Forgets any earlier fit, notes the columns' names and kinds, and encodes them."""
         self._forget()
         chosen = getattr(self, "categorical_features", None)
-        if _encoding.names_none(chosen) and (plain := _frames.plain(X)):
+        is_whole = y is not None or not self._needs_target
+        if is_whole and _encoding.names_none(chosen) and (plain := _frames.plain(X)):
             if plain.names:
                 self.feature_names_in_ = np.array(plain.names, dtype=object)
             self._encoding = Encoding(

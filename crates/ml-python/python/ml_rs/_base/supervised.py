@@ -19,6 +19,7 @@ from .estimator import Weighted
 class Supervised(Weighted):
     """An estimator that has a target."""
 
+    _needs_target = True
     _several_targets: ClassVar[bool] = False
 
     def fit(self, X: MatrixLike, y: Any, sample_weight: Numbers | None = None) -> Self:
