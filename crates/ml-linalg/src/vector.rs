@@ -52,7 +52,7 @@ pub fn add_scaled(sums: &mut [f64], factor: f64, terms: &[f64]) {
     );
 }
 
-/// Puts up to `N` rows side by side, with an array for each column. Other lanes keep what they held.
+/// Puts up to `N` rows, a multiple of four, side by side, with an array for each column. Other lanes hold anything.
 #[inline(always)]
 pub fn load_tile<F: Float, const N: usize>(
     x: Dense<'_, F>,
@@ -65,11 +65,20 @@ pub fn load_tile<F: Float, const N: usize>(
         }
         return;
     }
-    for (lane, row) in (0..N).zip(rows) {
-        for (lanes, cell) in tile.iter_mut().zip(x.row_slice(row).unwrap_or_default()) {
+    // Four rows at a time make the writes long enough to be quick. The last row fills up the last four.
+    for lane in (0..rows.len().min(N)).step_by(4) {
+        let row =
+            |k: usize| x.row_slice((rows.start + lane + k).min(rows.end - 1)).unwrap_or_default();
+        let fours = row(0).iter().zip(row(1)).zip(row(2).iter().zip(row(3)));
+        for (lanes, ((a, b), (c, d))) in tile.iter_mut().zip(fours) {
             // Keeps the compiler from scatter instructions, which are slower than plain stores.
             std::hint::black_box(());
-            lanes[lane] = cell.to_f64();
+            lanes[lane..lane + 4].copy_from_slice(&[
+                a.to_f64(),
+                b.to_f64(),
+                c.to_f64(),
+                d.to_f64(),
+            ]);
         }
     }
 }
