@@ -206,11 +206,13 @@ assert tree.fit(frame[["c"]], frame["y"]).score(frame[["c"]], frame["y"]) == 1
 @pytest.mark.parametrize(
     "types", [("f8", "f8"), ("f4", "f4"), ("f4", "f8"), ("i8", "f8"), ("u1", "i1")]
 )
-def test_plain_numbers_give_what_checked_ones_do(library, types, monkeypatch):
+def test_plain_numbers_give_what_checked_ones_do(
+    library: Any, types: Any, monkeypatch: Any
+) -> None:
     cells = np.random.default_rng(0).uniform(0, 99, size=(2, 30))
     X = library.DataFrame({n: c.astype(t) for n, c, t in zip("ab", cells, types)})
 
-    def outcome():
+    def outcome() -> Any:
         model = LinearRegression().fit(X, pd.Series(cells.prod(axis=0), name="y"))
         with pytest.raises(ValueError, match="same order"):
             model.predict(X[["b", "a"]])
@@ -229,7 +231,7 @@ def test_plain_numbers_give_what_checked_ones_do(library, types, monkeypatch):
 
 
 @pytest.mark.parametrize("form", [lambda frame: frame, pl.from_pandas])
-def test_categories_of_many_rows_are_those_of_few(form):
+def test_categories_of_many_rows_are_those_of_few(form: Any) -> None:
     codes = np.random.default_rng(0).integers(-1, 4, size=(2, 900))
     X = pd.DataFrame({"town": pd.Categorical.from_codes(codes[0], list("dcba"))})
     X["floor"] = np.where(codes[1] < 0, np.nan, codes[1] * 0.1)

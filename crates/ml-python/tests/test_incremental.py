@@ -97,6 +97,6 @@ def test_centres_are_the_means_of_all_their_rows(X: Any) -> None:
     assert_allclose(np.sort(model.cluster_centers_, axis=0), means)
 
 
-def test_a_batch_without_its_target_is_refused_by_name():
+def test_a_batch_without_its_target_is_refused_by_name() -> None:
     with pytest.raises(ValueError, match="requires y"):
         linear_model.SGDRegressor().partial_fit(np.eye(3), None)
