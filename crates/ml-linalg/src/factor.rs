@@ -83,12 +83,16 @@ impl Design<'_> {
         for (b, &j) in free.iter().enumerate() {
             (0..=b).for_each(|a| r[(free[a], j)] = factor.lower()[(b, a)]);
         }
-        self.vanishes_along(&rests, weights).then_some(r)
+        self.rounding_along(&rests, weights).map(|_| r)
     }
 
-    /// Whether the weighted rows times these `directions` are no more than a decomposition would put down to the
+    /// The length of the weighted rows times these `directions`, if a decomposition would put that down to the
     /// rounding of columns of length 1.
-    pub fn vanishes_along(&self, directions: &DMatrix<f64>, weights: Option<&[f64]>) -> bool {
+    pub fn rounding_along(
+        &self,
+        directions: &DMatrix<f64>,
+        weights: Option<&[f64]>,
+    ) -> Option<f64> {
         const BLOCK: usize = 128;
         let part = |rows: Range<usize>| {
             let mut buffer = Vec::new();
@@ -101,6 +105,7 @@ impl Design<'_> {
             rows.clone().step_by(BLOCK).map(of_block).sum::<f64>()
         };
         let length = reduce_chunks(self.nrows(), 16 * BLOCK, part, |a, b| a + b).sqrt();
-        length <= 2.0 * f64::EPSILON * (self.ncols() as f64 + (self.nrows() as f64).sqrt())
+        let most = 2.0 * f64::EPSILON * (self.ncols() as f64 + (self.nrows() as f64).sqrt());
+        (length <= most).then_some(length)
     }
 }

@@ -129,8 +129,8 @@ impl Problem<'_> {
         let narrowest = sizes.filter(|&own| own > 0.0).fold(largest, f64::min);
         let unclear =
             axes.vectors.columns_range(clear..) / (narrowest * self.total_weight().sqrt());
-        axes.spreads[clear..].fill(0.0);
-        self.design(columns.means.clone()).vanishes_along(&unclear, self.weights)
+        let rounding = self.design(columns.means.clone()).rounding_along(&unclear, self.weights);
+        rounding.map(|own| axes.spreads[clear..].fill(own.min(f64::EPSILON) * narrowest)).is_some()
     }
 
     /// All the axes.

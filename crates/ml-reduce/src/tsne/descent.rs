@@ -1,7 +1,6 @@
 //! Gradient descent with momentum and a gain for each coordinate (Jacobs, 1988).
 
 use ml_core::nalgebra::DMatrix;
-use ml_core::simd::{each, vectorised};
 use ml_core::{Context, Result, check};
 use rayon::prelude::*;
 
@@ -54,12 +53,18 @@ pub(super) fn descend<const D: usize>(
     let total = field.repulsion(&points).1;
     let terms = points.iter().enumerate().flat_map(|(row, point)| {
         affinities.of(row).iter().map(|&(other, p)| {
-            let pairs = point.iter().zip(points[other as usize]);
-            let spread = pairs.fold(1.0, |sum, (a, b)| sum + (a - b) * (a - b));
+            let spread = separation(point, &points[other as usize]).1;
             f64::from(p) * (f64::from(p) * spread * total).ln()
         })
     });
     Ok((DMatrix::from_row_slice(rows, D, points.as_flattened()), terms.sum()))
+}
+
+/// a − b, and 1 + its squared length.
+#[inline(always)]
+fn separation<const D: usize>(a: &[f64; D], b: &[f64; D]) -> ([f64; D], f64) {
+    let gap: [f64; D] = std::array::from_fn(|j| a[j] - b[j]);
+    (gap, gap.iter().fold(1.0, |sum, gap| sum + gap * gap))
 }
 
 fn attraction<const D: usize>(
@@ -67,30 +72,11 @@ fn attraction<const D: usize>(
     row: usize,
     partners: &[(u32, f32)],
 ) -> [f64; D] {
-    const LANES: usize = 8;
-    let (point, (groups, rest)) = (points[row], partners.as_chunks::<LANES>());
-    // The point itself, which does not pull, fills up the last group.
-    let last = each(|lane| rest.get(lane).copied().unwrap_or((row as u32, 0.0)));
-    vectorised(
-        #[inline(always)]
-        || {
-            let mut pulls = [[0.0; LANES]; D];
-            for group in groups.iter().chain([&last]) {
-                let (mut gaps, mut spreads) = ([[0.0; LANES]; D], [1.0; LANES]);
-                for (lane, &(other, _)) in group.iter().enumerate() {
-                    (0..D).for_each(|j| gaps[j][lane] = points[other as usize][j]);
-                }
-                for (gaps, own) in gaps.iter_mut().zip(point) {
-                    *gaps = each(|lane| own - gaps[lane]);
-                    spreads = each(|lane| spreads[lane] + gaps[lane] * gaps[lane]);
-                }
-                let strengths: [f64; LANES] = each(|lane| f64::from(group[lane].1) / spreads[lane]);
-                for (pulls, gaps) in pulls.iter_mut().zip(gaps) {
-                    *pulls = each(|lane| pulls[lane] + strengths[lane] * gaps[lane]);
-                }
-            }
-            // A copy, so that the loop above keeps its sums in registers.
-            std::hint::black_box(pulls).map(|own| own.iter().sum())
-        },
-    )
+    let (point, mut pull) = (points[row], [0.0; D]);
+    for &(other, p) in partners {
+        let (gap, spread) = separation(&point, &points[other as usize]);
+        let strength = f64::from(p) / spread;
+        (0..D).for_each(|j| pull[j] += strength * gap[j]);
+    }
+    pull
 }
