@@ -1,7 +1,7 @@
 //! From the body of a request to a table.
 
 use axum::http::StatusCode;
-use ml_model::ml_table::internal::folded_name;
+use ml_model::ml_table::internal::{JsonValue, folded_name};
 use ml_model::{Field, Table};
 use serde_json::{Map, Value};
 
@@ -10,7 +10,7 @@ use crate::refusal::Refusal;
 /// The object in the `body`, or each of a list of at most `most_rows`.
 pub(crate) fn parse(body: &[u8], most_rows: usize) -> Result<Vec<Value>, Refusal> {
     let body = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body);
-    match serde_json::from_slice(body) {
+    match serde_json::from_slice(body).map(|JsonValue(own)| own) {
         Ok(Value::Array(rows)) if rows.len() > most_rows => {
             let message =
                 format!("the request has {} rows, above the limit of {most_rows}", rows.len());
@@ -20,14 +20,15 @@ pub(crate) fn parse(body: &[u8], most_rows: usize) -> Result<Vec<Value>, Refusal
         Ok(row) => Ok(vec![row]),
         Err(error) => {
             // Following the path is slower, so it waits for a fault.
-            let traced = serde_path_to_error::deserialize::<_, Value>(
+            let traced = serde_path_to_error::deserialize::<_, JsonValue>(
                 &mut serde_json::Deserializer::from_slice(body),
             );
             let place = traced
                 .err()
                 .filter(|own| own.path().iter().len() > 0)
                 .map(|own| format!(", at {}", own.path()));
-            let message = format!("the body is not JSON{}: {error}", place.unwrap_or_default());
+            let fault = if error.is_data() { "ambiguous" } else { "not JSON" };
+            let message = format!("the body is {fault}{}: {error}", place.unwrap_or_default());
             Err(Refusal::new(StatusCode::BAD_REQUEST, message))
         }
     }

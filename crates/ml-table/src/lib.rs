@@ -45,6 +45,7 @@ pub mod internal {
     pub use crate::schema::sentinel::{refuse_sentinels, without_impossible};
     pub use crate::table::date::date_text;
     pub use crate::table::folded_name;
+    pub use crate::table::json_value::JsonValue;
     pub use crate::table::notation::Notation;
     #[cfg(feature = "arrow")]
     pub use crate::table::single::widened;

@@ -132,6 +132,7 @@ fn a_bad_request_names_its_fault_and_the_server_goes_on() {
             "row 1 lacks the field \\\"year",
         ),
         ("POST /predict", "{\"year\": 1e999}".into(), 400, "at year"),
+        ("POST /predict", "{\"year\": 1, \"year\": 2}".into(), 400, "two values for"),
         ("POST /predict", "[1]".into(), 422, "row 0 is not an object"),
         ("POST /predict", "[".repeat(100_000), 400, "recursion limit"),
         ("POST /predict", String::new(), 400, "not JSON"),

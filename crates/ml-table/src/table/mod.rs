@@ -13,6 +13,7 @@ pub(crate) mod decimals;
 pub(crate) mod distinct;
 pub(crate) mod duration;
 mod faults;
+pub(crate) mod json_value;
 pub(crate) mod letters;
 pub(crate) mod lines;
 pub(crate) mod missing;

@@ -11,6 +11,7 @@ use serde_json::Value;
 
 use super::builder::Builder;
 use super::column::Cells;
+use super::json_value::{JsonValue, Twice, json_fault};
 use super::{Column, DecimalMark, Table};
 
 /// Columns in order of first mention. A row that does not mention one has a missing cell there.
@@ -46,29 +47,18 @@ struct Name<'a>(#[serde(borrow)] Cow<'a, str>);
 
 /// Takes the fields of one record as they are parsed.
 impl<'a> Visitor<'a> for &mut Gathered {
-    type Value = Result<(), Twice>;
+    type Value = ();
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("named fields")
     }
 
-    fn visit_map<A: MapAccess<'a>>(self, mut fields: A) -> Result<Self::Value, A::Error> {
-        let mut outcome = Ok(());
-        while let Some((Name(name), value)) = fields.next_entry()? {
-            outcome = outcome.and_then(|()| self.put_value(&name, &value));
+    fn visit_map<A: MapAccess<'a>>(self, mut fields: A) -> Result<(), A::Error> {
+        while let Some((Name(name), JsonValue(value))) = fields.next_entry()? {
+            self.put_value(&name, &value).map_err(serde::de::Error::custom)?;
         }
         self.rows += 1;
-        Ok(outcome)
-    }
-}
-
-/// The name for which a record has two values.
-pub(crate) struct Twice(String);
-
-impl Twice {
-    /// The error of the `row` or `line` with this number.
-    pub(crate) fn at(self, what: &str, number: usize) -> Error {
-        Error::Input(format!("{what} {number} has two values for {:?}", self.0))
+        Ok(())
     }
 }
 
@@ -117,6 +107,14 @@ impl Gathered {
                 }
             }
         }
+        Ok(())
+    }
+
+    /// Adds a row.
+    #[cfg(feature = "json")]
+    pub(crate) fn push(&mut self, row: Vec<(Cow<'_, str>, &Value)>) -> Result<(), Twice> {
+        row.iter().try_for_each(|(name, value)| self.put_value(name, value))?;
+        self.rows += 1;
         Ok(())
     }
 
@@ -182,8 +180,7 @@ impl Table {
                 return Err(fault("it has no named fields"));
             }
             let put = serde_json::Deserializer::from_str(&text).deserialize_map(&mut gathered);
-            put.map_err(|error| fault(&error.to_string()))?
-                .map_err(|twice| twice.at("row", row))?;
+            put.map_err(|error| Error::Input(format!("row {row} {}", json_fault(&error))))?;
         }
         gathered.finish()
     }
@@ -204,7 +201,7 @@ impl Table {
             for (name, cell) in row {
                 gathered
                     .put(name.as_ref(), cell.as_ref())
-                    .map_err(|twice| twice.at("row", index))?;
+                    .map_err(|twice| Error::Input(format!("row {index} has {twice}")))?;
             }
             gathered.rows += 1;
         }

@@ -172,6 +172,23 @@ fn a_long_json_file_keeps_its_rows_lines_and_late_columns() -> Result<()> {
 }
 
 #[test]
+fn no_form_of_json_loses_a_value() -> Result<()> {
+    for json in [
+        r#"[{"a": {"n": 1, "n": 2}}]"#,
+        r#"[{"a": [{"n": 1, "n": 2}]}]"#,
+        r#"{"rows": [{"n": 1, "n": 2}]}"#,
+        r#"{"n": [1, 2], "n": [3, 4]}"#,
+        r#"{"columns": ["n", "n"], "data": [[1, 2]]}"#,
+    ] {
+        let message = refusal(json.as_bytes());
+        assert!(message.contains("has two values for \"n\""), "{message}");
+    }
+    let table = TableReader::new().parse(r#"{"a": {"0": 1, "1": 2}, "b": {"0": 3, "2": 4}}"#)?;
+    assert_eq!(table, TableReader::new().parse("a,b\n1,3\n2,\n,4\n")?);
+    Ok(())
+}
+
+#[test]
 fn json_and_workbooks_are_refused_past_their_limits() {
     let endless = std::io::Read::chain(&b"{\"a\": \""[..], std::io::repeat(b'x'));
     assert!(refusal(endless).contains("limit of 64 MiB"));

@@ -2,8 +2,10 @@
 
 mod objects;
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use ml_core::{Error, Result, check};
 use rayon::prelude::*;
 use serde::Deserializer;
@@ -11,6 +13,7 @@ use serde_json::{Map, Value};
 
 use super::{Bytes, MOST_COLUMNS, TableReader};
 use crate::Table;
+use crate::table::json_value::{JsonValue, json_fault};
 use crate::table::lines::Lines;
 use crate::table::records::Gathered;
 use objects::{Object, Objects};
@@ -21,6 +24,7 @@ const MOST_UNMENTIONED_CELLS: usize = 1 << 28;
 const RECORDS_PER_TASK: usize = 512;
 
 type Record = Map<String, Value>;
+type Row<'a> = Vec<(Cow<'a, str>, &'a Value)>;
 
 fn check_size((columns, unmentioned): (usize, usize)) -> Result<()> {
     check::limit("the number of columns", columns, MOST_COLUMNS)?;
@@ -33,9 +37,8 @@ fn check_size((columns, unmentioned): (usize, usize)) -> Result<()> {
 
 /// The error of an object that starts on this `line`.
 fn malformed(line: usize, error: &serde_json::Error) -> Error {
-    let (line, why) = (line + error.line().saturating_sub(1), error.to_string());
-    let why = why.split(" at line").next().unwrap_or_default();
-    Error::Input(format!("line {line} is not JSON in UTF-8: {why}"))
+    let line = line + error.line().saturating_sub(1);
+    Error::Input(format!("line {line} {}", json_fault(error)))
 }
 
 fn gather(objects: &[Object<'_>]) -> Result<Gathered> {
@@ -43,8 +46,7 @@ fn gather(objects: &[Object<'_>]) -> Result<Gathered> {
     for object in objects {
         let put =
             serde_json::Deserializer::from_slice(&object.text()).deserialize_map(&mut gathered);
-        put.map_err(|error| malformed(object.line, &error))?
-            .map_err(|twice| twice.at("line", object.line))?;
+        put.map_err(|error| malformed(object.line, &error))?;
         check_size(gathered.size())?;
     }
     Ok(gathered)
@@ -52,15 +54,12 @@ fn gather(objects: &[Object<'_>]) -> Result<Gathered> {
 
 /// The table that an `object` holds, unless it is a record.
 fn table_within(object: &Object<'_>) -> Result<Option<Table>> {
-    let fault = |error| malformed(object.line, &error);
-    let Some(rows) = rows_within(&serde_json::from_slice(&object.text()).map_err(fault)?) else {
-        return Ok(None);
-    };
+    let JsonValue(value) =
+        serde_json::from_slice(&object.text()).map_err(|error| malformed(object.line, &error))?;
+    let Some(rows) = value.as_object().and_then(rows_within) else { return Ok(None) };
     let mut gathered = Gathered::default();
-    for (index, row) in rows.iter().enumerate() {
-        row.deserialize_map(&mut gathered)
-            .map_err(fault)?
-            .map_err(|twice| twice.at("row", index))?;
+    for (index, row) in rows.into_iter().enumerate() {
+        gathered.push(row).map_err(|twice| Error::Input(format!("row {index} has {twice}")))?;
         check_size(gathered.size())?;
     }
     gathered.finish().map(Some)
@@ -68,39 +67,46 @@ fn table_within(object: &Object<'_>) -> Result<Option<Table>> {
 
 /// The rows of an `object` that holds a whole table: as records under one name, as `columns` and `data`, or as
 /// a list or a numbered object for each column.
-fn rows_within(object: &Record) -> Option<Vec<Record>> {
+fn rows_within(object: &Record) -> Option<Vec<Row<'_>>> {
+    fn fields(row: &Value) -> Option<Row<'_>> {
+        Some(row.as_object()?.iter().map(|(name, cell)| (name.into(), cell)).collect())
+    }
+    fn name(name: &Value) -> Cow<'_, str> {
+        name.as_str().map_or_else(|| name.to_string().into(), Cow::from)
+    }
     let list = |name: &str| object.get(name)?.as_array();
     if let Some((names, rows)) = list("columns").zip(list("data")) {
-        let name = |name: &Value| name.as_str().map_or_else(|| name.to_string(), str::to_owned);
-        let record = |row: &Value| {
-            let cells = row.as_array().filter(|cells| cells.len() == names.len())?;
-            Some(names.iter().map(name).zip(cells.iter().cloned()).collect())
-        };
-        return rows.iter().map(record).collect();
+        let whole = |row| Value::as_array(row).filter(|cells| cells.len() == names.len());
+        return rows.iter().map(|row| Some(names.iter().map(name).zip(whole(row)?).collect())).collect();
     }
-    let records = |value: &Value| {
-        value.as_array()?.iter().map(|row| row.as_object().cloned()).collect::<Option<Vec<_>>>()
-    };
+    let records = |value| Value::as_array(value)?.iter().map(fields).collect::<Option<Vec<_>>>();
     let mut lists = object.values().filter_map(records).filter(|rows| !rows.is_empty());
     if let (Some(only), None) = (lists.next(), lists.next()) {
         return Some(only);
     }
     let is_numbered = |fields: &Record| fields.keys().all(|key| key.parse::<i64>().is_ok());
-    let row = |cell: &dyn Fn(&Value) -> Option<&Value>| {
-        object.iter().map(|(name, column)| Some((name.clone(), cell(column)?.clone()))).collect()
+    let row = |index: usize| {
+        object.iter().map(|(name, column)| Some((name.into(), column.get(index)?))).collect()
     };
     match object.values().next()? {
         Value::Array(first)
             if object.values().all(|c| c.as_array().is_some_and(|c| c.len() == first.len())) =>
         {
-            (0..first.len()).map(|index| row(&|column| column.get(index))).collect()
+            (0..first.len()).map(row).collect()
         }
         Value::Object(first) if is_numbered(first) => {
-            first.keys().map(|key| row(&|column| column.get(key))).collect()
+            // A column may leave out the rows in which it is missing.
+            let (mut rows, mut places) = (Vec::<Row<'_>>::new(), HashMap::default());
+            for (name, column) in object {
+                for (key, cell) in column.as_object()? {
+                    let place = *places.entry(key).or_insert(rows.len());
+                    rows.resize_with(rows.len().max(place + 1), Row::new);
+                    rows[place].push((name.into(), cell));
+                }
+            }
+            Some(rows)
         }
-        Value::Object(_) if is_numbered(object) => {
-            object.values().map(|row| row.as_object().cloned()).collect()
-        }
+        Value::Object(_) if is_numbered(object) => object.values().map(fields).collect(),
         _ => None,
     }
 }
