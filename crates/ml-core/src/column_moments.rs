@@ -54,7 +54,7 @@ impl Moments {
     }
 }
 
-/// A cell is measured as (value − origin) × scale. At first the origin is one of the values, so that equal
+/// A cell is measured as (value − origin) × scale. At first the origin is a likely value, so that equal
 /// ones give exact zeros.
 struct Frame {
     origins: Vec<f64>,
@@ -143,11 +143,11 @@ impl Rows<'_> {
         rows.map(move |row| (row, weight(row), group(row))).filter(|row| row.1 > 0.0)
     }
 
-    /// Takes the first value of each column as its origin. A sparse column has 0 until one is stored.
+    /// Takes the first value of each column as its origin. A sparse column has 0, which most of its cells are.
     fn frame(&self) -> Frame {
         let (width, len) = (self.x.ncols(), self.n_groups * self.stride());
         let (mut origins, mut open) = (vec![f64::NAN; len], vec![width; self.n_groups]);
-        let mut open_groups = self.n_groups;
+        let mut open_groups = if self.x.is_sparse() { 0 } else { self.n_groups };
         for (row, _, group) in self.each(0..self.x.nrows()) {
             if open_groups == 0 {
                 break;
@@ -155,18 +155,11 @@ impl Rows<'_> {
                 continue;
             }
             let origins = &mut origins[group * self.stride()..][..width];
-            if self.x.is_sparse() && open[group] == width {
-                // What the first row omits is a value too.
-                origins.fill(0.0);
-                self.x.for_each_stored(row, |column, cell| origins[column] = cell);
-                open[group] = origins.iter().filter(|origin| origin.is_nan()).count();
-            } else {
-                self.x.for_each_stored(row, |column, cell| {
-                    if origins[column].is_nan() && !cell.is_nan() {
-                        (origins[column], open[group]) = (cell, open[group] - 1);
-                    }
-                });
-            }
+            self.x.for_each_stored(row, |column, cell| {
+                if origins[column].is_nan() && !cell.is_nan() {
+                    (origins[column], open[group]) = (cell, open[group] - 1);
+                }
+            });
             open_groups -= usize::from(open[group] == 0);
         }
         origins.iter_mut().filter(|origin| origin.is_nan()).for_each(|origin| *origin = 0.0);

@@ -24,6 +24,13 @@ pub fn solve_upper(upper: View<'_, f64>, b: &mut DMatrix<f64>) {
     triangular_solve::solve_upper_triangular_in_place(upper.0, writable(b), Par::Seq);
 }
 
+/// The inverse of `lower`. Reads only the lower triangle.
+pub fn invert_lower(lower: View<'_, f64>) -> DMatrix<f64> {
+    let mut inverse = triangle::square_of_zeros(lower.0.nrows());
+    triangle::invert(writable(&mut inverse), lower.0);
+    inverse
+}
+
 /// A = L Lᵀ, for a symmetric positive definite A.
 #[derive(Debug, Clone)]
 pub struct Cholesky {
@@ -53,8 +60,15 @@ impl Cholesky {
 
     /// L⁻¹, which whitens vectors whose covariance is A.
     pub fn inverse_lower(&self) -> DMatrix<f64> {
-        let mut inverse = triangle::square_of_zeros(self.lower.nrows());
-        triangle::invert(writable(&mut inverse), View::from(&self.lower).0);
+        invert_lower(View::from(&self.lower))
+    }
+
+    /// L⁻ᵀ, whose cells are those of L⁻¹ row after row.
+    #[doc(hidden)]
+    pub fn inverse_upper(&self) -> DMatrix<f64> {
+        let mut inverse = self.inverse_lower();
+        triangle::mirror(&mut inverse);
+        inverse.fill_lower_triangle(0.0, 1);
         inverse
     }
 

@@ -43,7 +43,7 @@ pub use ml_core::{self, nalgebra, prelude};
 // it. That suits fitting. Predictions use `PackedRows`, where they do not.
 #[doc(hidden)]
 pub use self::{
-    decompose::{solve_lower, solve_upper},
+    decompose::{invert_lower, solve_lower, solve_upper},
     design::Design,
     gram::{row_products, self_product},
     predictor::LinearPredictor,

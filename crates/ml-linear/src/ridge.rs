@@ -44,7 +44,7 @@ ml_core::settings! {
 }
 
 impl Ridge {
-    fn solver(&self) -> LeastSquares {
+    pub(crate) fn solver(&self) -> LeastSquares {
         let Self { alpha, fit_intercept, tol, max_iter, .. } = *self;
         LeastSquares { alpha, fit_intercept, tol, max_iter }
     }

@@ -9,11 +9,11 @@ use ml_core::split::inner_splits;
 use ml_core::statistics::Moments;
 use ml_core::{
     Abilities, Context, Delegate, Error, Learner, Model, Numbers, Result, Samples, VectorLearner,
-    VectorRegressor, Vectors, Warning, check,
+    Vectors, Warning, check,
 };
 use serde::{Deserialize, Serialize};
 
-use crate::least_squares::leave_one_out_errors;
+use crate::least_squares::{SharedGram, leave_one_out_errors};
 use crate::{LinearModel, Ridge, VectorLinearModel};
 
 ml_core::settings! {
@@ -90,9 +90,11 @@ impl RidgeCv {
         let mut errors = vec![0.0; alphas.len()];
         for (fold, split) in splits.iter().enumerate() {
             let (train, test) = (data.select(&split.train)?, data.select(&split.test)?);
+            let gram = SharedGram::new();
             for (error, &alpha) in errors.iter_mut().zip(alphas) {
-                let model = self.ridge(alpha).learn_vectors(&train, &context.quiet())?;
-                let residuals = model.vectors(test.x())? - test.target().values();
+                let fit =
+                    self.ridge(alpha).solver().fit_sharing(&train, &gram, &context.quiet())?;
+                let residuals = fit.predictor.apply(test.x())? - test.target().values();
                 for (row, cells) in residuals.row_iter().enumerate() {
                     *error += test.weight(row) / weight * cells.norm_squared() / cells.len() as f64;
                 }

@@ -77,7 +77,7 @@ impl Distance {
             Self::Minkowski(p) => match gaps.clone().fold(0.0, larger) {
                 largest @ (0.0 | f64::INFINITY) => largest,
                 largest => {
-                    largest * gaps.map(|gap| (gap / largest).powf(p)).fold(0.0, add).powf(p.recip())
+                    largest * gaps.map(|gap| power(gap / largest, p)).fold(0.0, add).powf(p.recip())
                 }
             },
             // The first form keeps the digits of small angles; the second is exact at right angles.
@@ -175,6 +175,15 @@ impl Distance {
             key = key.next_down();
         }
         key
+    }
+}
+
+/// A few products take far less time than a logarithm and an exponential.
+#[inline(always)]
+fn power(share: f64, p: f64) -> f64 {
+    match p as u8 {
+        whole @ ..=16 if f64::from(whole) == p => (1..whole).fold(share, |all, _| all * share),
+        _ => share.powf(p),
     }
 }
 

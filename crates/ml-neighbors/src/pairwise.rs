@@ -35,10 +35,18 @@ impl NearestNeighbors {
         drop(distances);
         let mut distances = on_huge_pages(vec![0.0; count]);
         let mut rest = &mut distances[..];
-        let runs: Vec<_> = (0..x.nrows()).filter_map(|row| rest.split_off_mut(..row)).collect();
-        runs.into_par_iter().with_min_len(64).try_for_each(|out| {
-            all.distances(out.len(), 0, out);
-            check::no_overflow(&*out).and(context.check())
+        let mut runs: Vec<_> = (0..x.nrows()).filter_map(|row| rest.split_off_mut(..row)).collect();
+        // A stretch of places stays in the cache while several rows meet it.
+        let stretch = ((1 << 15) / x.ncols()).next_multiple_of(TILE).max(TILE);
+        let stretch = if all.tiles.is_empty() { x.nrows() } else { stretch };
+        runs.par_chunks_mut(TILE).try_for_each(|runs| {
+            for start in (0..runs[0].len() + TILE).step_by(stretch) {
+                for out in runs.iter_mut().filter(|out| out.len() > start) {
+                    let row = out.len();
+                    all.distances(row, start, &mut out[start..row.min(start + stretch)]);
+                }
+            }
+            runs.iter().try_for_each(|out| check::no_overflow(&**out)).and(context.check())
         })?;
         Ok(distances)
     }

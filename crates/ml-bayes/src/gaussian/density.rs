@@ -1,5 +1,7 @@
 //! The normal density of each class.
 
+use std::sync::OnceLock;
+
 use ml_core::graph::Tensor;
 use ml_core::nalgebra::DMatrix;
 use ml_core::parallel::matrix_by_blocks;
@@ -13,7 +15,9 @@ use serde::{Deserialize, Serialize};
 use super::whitening::{Units, Whitening};
 use crate::model::{Density, generative_model};
 
+/// The most rows in a block, and about the most cells.
 const BLOCK: usize = 256;
+const BLOCK_CELLS: usize = 1 << 15;
 
 generative_model! {
     /// The model of linear and quadratic discriminant analysis.
@@ -44,7 +48,8 @@ impl DiscriminantModel {
     /// The same model with other [`covariances`](Self::covariances), such as those of a robust estimator.
     pub fn with_covariances(&self, covariances: &[DMatrix<f64>]) -> Result<Self> {
         let mut model = self.clone();
-        let Normals { units, whitenings, .. } = &mut model.0.density;
+        let Normals { units, whitenings, layouts, .. } = &mut model.0.density;
+        *layouts = Layouts::default();
         check::count("covariances", whitenings.len(), covariances.len())?;
         for (whitening, covariance) in whitenings.iter_mut().zip(covariances) {
             check::count("rows of a covariance", units.n_features(), covariance.nrows())?;
@@ -58,7 +63,7 @@ impl DiscriminantModel {
     /// The coefficients, classes × features, and the intercepts that give the scores of complete rows,
     /// if the classes share a covariance. A class that had no rows has NaN.
     pub fn linear_scores(&self) -> Option<(DMatrix<f64>, Vec<f64>)> {
-        let Normals { units, means, whitenings } = &self.0.density;
+        let Normals { units, means, whitenings, .. } = &self.0.density;
         let [shared] = &whitenings[..] else { return None };
         let function = |(mean, prior): (&Vec<f64>, &f64)| {
             let white = shared.apply(mean);
@@ -78,9 +83,43 @@ pub(crate) struct Normals {
     pub(super) means: Vec<Vec<f64>>,
     /// One for all classes, or one for each.
     pub(super) whitenings: Vec<Whitening>,
+    #[serde(skip)]
+    layouts: Layouts,
+}
+
+/// What the first prediction works out, at a cost of the square of the columns, for all later ones.
+#[derive(Debug, Clone, Default)]
+struct Layouts {
+    /// Each class's slopes and offset, where those give its score.
+    lines: OnceLock<Option<(PackedRows<f64>, Vec<f64>)>>,
+    /// Each whitening, and its log density at the mean.
+    whitenings: OnceLock<Vec<(PackedRows<f64>, f64)>>,
+}
+
+/// They follow from the rest of a model.
+impl PartialEq for Layouts {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
 }
 
 impl Normals {
+    pub(super) fn new(units: Units, means: Vec<Vec<f64>>, whitenings: Vec<Whitening>) -> Self {
+        Self { units, means, whitenings, layouts: Layouts::default() }
+    }
+
+    fn lines(&self) -> Option<(PackedRows<f64>, Vec<f64>)> {
+        // With one covariance, the square of the row is the same for all classes.
+        let [shared] = &self.whitenings[..] else { return None };
+        let white_means: Vec<_> = self.means.iter().map(|mean| shared.apply(mean)).collect();
+        let slopes: Vec<_> =
+            white_means.iter().flat_map(|mean| shared.apply_transposed(mean.as_slice())).collect();
+        let offsets: Vec<_> = white_means.iter().map(|mean| -0.5 * mean.norm_squared()).collect();
+        // Beside a class this far away, the rounding of linear scores would blur the near ones.
+        let is_blurred = offsets.iter().any(|&offset| offset < -1e12);
+        (!is_blurred).then(|| (PackedRows::new(&slopes, shared.width()), offsets))
+    }
+
     pub(super) fn whitening(&self, class: usize) -> &Whitening {
         &self.whitenings[class % self.whitenings.len()]
     }
@@ -99,7 +138,7 @@ impl Normals {
         score: impl Fn(&[f64], &mut [f64]) + Sync,
     ) -> DMatrix<f64> {
         let (width, classes) = (self.units.width(), self.means.len());
-        matrix_by_blocks(x.nrows(), classes, BLOCK, |rows, out| {
+        matrix_by_blocks(x.nrows(), classes, (BLOCK_CELLS / width).clamp(32, BLOCK), |rows, out| {
             let cells = self.units.standardise(x, rows);
             score(&cells, out);
             let rows = cells.chunks_exact(width).zip(out.chunks_exact_mut(classes));
@@ -140,8 +179,9 @@ impl Density for Normals {
     fn log_likelihoods(&self, x: Features<'_>) -> Result<DMatrix<f64>> {
         let (width, classes) = (self.units.width(), self.means.len());
         let log_volume = self.units.log_volume(&self.means[0]);
-        let packed: Vec<_> =
-            self.whitenings.iter().map(|w| (PackedRows::new(&w.0, width), w.log_peak())).collect();
+        let pack = |own: &Whitening| (PackedRows::new(&own.0, width), own.log_peak());
+        let packed =
+            self.layouts.whitenings.get_or_init(|| self.whitenings.iter().map(pack).collect());
         Ok(self.by_blocks(x, |cells, out| {
             let mut white = vec![0.0; cells.len()];
             for (class, (whitening, log_peak)) in packed.iter().cycle().take(classes).enumerate() {
@@ -155,17 +195,9 @@ impl Density for Normals {
     }
 
     fn discriminants(&self, x: Features<'_>) -> Result<DMatrix<f64>> {
-        let [shared] = &self.whitenings[..] else { return self.log_likelihoods(x) };
-        // With one covariance, the square of the row is the same for all classes.
-        let white_means: Vec<_> = self.means.iter().map(|mean| shared.apply(mean)).collect();
-        let slopes: Vec<_> =
-            white_means.iter().flat_map(|mean| shared.apply_transposed(mean.as_slice())).collect();
-        let offsets: Vec<_> = white_means.iter().map(|mean| -0.5 * mean.norm_squared()).collect();
-        // Beside a class this far away, the rounding of linear scores would blur the near ones.
-        if offsets.iter().any(|&offset| offset < -1e12) {
+        let Some((slopes, offsets)) = self.layouts.lines.get_or_init(|| self.lines()) else {
             return self.log_likelihoods(x);
-        }
-        let slopes = PackedRows::new(&slopes, shared.width());
+        };
         Ok(self.by_blocks(x, |cells, out| {
             slopes.dot_products(cells, out);
             out.iter_mut().zip(offsets.iter().cycle()).for_each(|(score, offset)| *score += offset);

@@ -1,13 +1,14 @@
 //! Maximum-likelihood class means and covariances, with shrinkage and with missing cells.
 
-use std::borrow::Cow;
+use std::ops::Range;
 
 use ml_core::memory::on_huge_pages;
 use ml_core::nalgebra::{DMatrix, DVector};
 use ml_core::parallel::try_map;
 use ml_core::statistics::Moments;
 use ml_core::{Classes, Context, Features, Result, Samples, check};
-use ml_linalg::{Covariance, add_scaled, dot, spread_within};
+use ml_linalg::{Design, add_scaled, dot, spread_within, vectorised};
+use rayon::prelude::*;
 
 use super::Shrinkage;
 use super::density::Normals;
@@ -25,28 +26,22 @@ pub(super) enum Sharing {
     PerClass,
 }
 
-/// The rows of one class in standard units.
-struct Class {
-    /// Row-major, with NaN where a cell is missing.
-    cells: Vec<f64>,
-    has_missing: bool,
+/// The rows, class after class.
+struct Sorted {
+    rows: Vec<usize>,
     weights: Vec<f64>,
+    is_weighted: bool,
+    /// The places of each class.
+    classes: Vec<Range<usize>>,
 }
 
-/// The weighted moments of some rows about their class means.
-struct Scatter {
-    weight: f64,
-    /// The rows, each counted by its weight but at least once, less the means that were fitted.
-    freedom: f64,
-    count: f64,
+/// Some classes that share a covariance, with their missing cells filled in.
+struct Scatter<'a> {
+    /// Row after row, each less the mean of its class.
+    deviations: &'a [f64],
+    weights: &'a [f64],
+    n_classes: usize,
     covariance: DMatrix<f64>,
-}
-
-/// The rows of one class with their missing cells filled in.
-struct Filled<'a> {
-    cells: Cow<'a, [f64]>,
-    mean: Vec<f64>,
-    scatter: Scatter,
 }
 
 pub(super) fn estimate(
@@ -58,52 +53,97 @@ pub(super) fn estimate(
     if let Shrinkage::Fixed(share) = shrinkage {
         check::unit_interval("shrinkage", share)?;
     }
-    let cells = data.ncols().saturating_mul(data.ncols()).saturating_mul(data.target().n_classes());
-    check::limit("the number of covariance cells, columns² × classes", cells, MOST_CELLS)?;
     let (y, n_classes) = (data.target().indices(), data.target().n_classes());
+    let each = if sharing == Sharing::Pooled { n_classes } else { 1 };
+    let cells = data.ncols().saturating_pow(2).saturating_mul(n_classes / each);
+    check::limit("the number of cells in the covariances", cells, MOST_CELLS)?;
     let moments = Moments::of_columns_in_groups(data.x(), data.weights(), Some(y), n_classes)?;
-    let units = Units::of(&moments, data.ncols())?;
-    let classes = split_by_class(data, &units)?;
-    let has_missing = classes.iter().any(|class| class.has_missing);
+    let (units, sorted) = (Units::of(&moments, data.ncols())?, Sorted::new(data));
+    let has_missing = data.x().check_finite().is_err();
     let rounds = if has_missing { ROUNDS_WITH_MISSING_CELLS } else { 1 };
     let (mut normals, typical) = starting_point(&moments, units, sharing);
+    let width = normals.units.width();
+    let mut cells = on_huge_pages(vec![0.0; data.nrows() * width]);
     for round in 0..rounds {
         context.report("rounds", round, rounds)?;
-        let filled =
-            try_map(classes.len(), |k| fill(&classes[k], &normals.means[k], normals.whitening(k)))?;
-        let pooled = pool(&filled);
-        let variances = pooled.covariance.diagonal() + &typical * VARIANCE_FLOOR;
-        let whiten = |scatter: &Scatter, members: std::ops::Range<usize>| {
-            let fourth = || {
-                fourth_moment(
-                    &classes[members.clone()],
-                    &filled[members.clone()],
-                    variances.as_slice(),
-                )
-            };
-            whitening(scatter, variances.as_slice(), typical.as_slice(), shrinkage, fourth)
+        let mut rest = &mut cells[..];
+        let parts = sorted.classes.iter().filter_map(|own| rest.split_off_mut(..own.len() * width));
+        let of_class = |(class, cells): (usize, &mut [f64])| {
+            let (places, own) =
+                (&sorted.classes[class], (&normals.means[class][..], normals.whitening(class)));
+            let weights = &sorted.weights[places.clone()];
+            normals.units.standardise_rows(data.x(), &sorted.rows[places.clone()], cells);
+            let uncertainty = has_missing.then(|| fill(cells, weights, own)).transpose()?;
+            Ok((center(cells, weights), uncertainty))
         };
-        normals.whitenings = match sharing {
-            Sharing::Pooled => vec![whiten(&pooled, 0..classes.len())?],
-            Sharing::PerClass => try_map(classes.len(), |k| whiten(&filled[k].scatter, k..k + 1))?,
-        };
-        normals.means = filled.into_iter().map(|class| class.mean).collect();
+        let found: Vec<_> =
+            Vec::from_iter(parts).into_par_iter().enumerate().map(of_class).collect();
+        let (means, uncertainties): (Vec<_>, Vec<_>) = found.into_iter().collect::<Result<_>>()?;
+        let scatters = try_map(n_classes / each, |at| {
+            let classes = at * each..(at + 1) * each;
+            sorted.scatter(&cells, classes.clone(), &uncertainties[classes])
+        })?;
+        let mut variances = &typical * VARIANCE_FLOOR;
+        for own in &scatters {
+            variances += own.covariance.diagonal() * (own.weight() / data.total_weight());
+        }
+        let whiten = |own| whitening(own, variances.as_slice(), typical.as_slice(), shrinkage);
+        let whitenings: Vec<_> = scatters.into_par_iter().map(whiten).collect();
+        normals =
+            Normals::new(normals.units, means, whitenings.into_iter().collect::<Result<_>>()?);
     }
     Ok(normals)
 }
 
-fn split_by_class(data: &Samples<'_, Classes>, units: &Units) -> Result<Vec<Class>> {
-    let mut members = vec![Vec::new(); data.target().n_classes()];
-    data.target().indices().iter().enumerate().for_each(|(row, &class)| members[class].push(row));
-    try_map(members.len(), |class| {
-        let cells = units.standardise_rows(data.x(), &members[class]);
-        let has_missing = cells.iter().fold(false, |any, cell| any | cell.is_nan());
-        Ok(Class {
-            cells,
-            has_missing,
-            weights: members[class].iter().map(|&row| data.weight(row)).collect(),
-        })
-    })
+impl Sorted {
+    fn new(data: &Samples<'_, Classes>) -> Self {
+        let mut members = vec![Vec::new(); data.target().n_classes()];
+        data.target()
+            .indices()
+            .iter()
+            .enumerate()
+            .for_each(|(row, &class)| members[class].push(row));
+        let (rows, mut end) = (members.concat(), 0);
+        let places = |own: &Vec<usize>| {
+            end += own.len();
+            end - own.len()..end
+        };
+        let weights = rows.iter().map(|&row| data.weight(row)).collect();
+        let classes = members.iter().map(places).collect();
+        Self { rows, weights, is_weighted: data.weights().is_some(), classes }
+    }
+
+    /// That of adjacent `classes`, from the `deviations` of all rows and what filling them left uncertain.
+    fn scatter<'a>(
+        &'a self,
+        deviations: &'a [f64],
+        classes: Range<usize>,
+        uncertainties: &[Option<DMatrix<f64>>],
+    ) -> Result<Scatter<'a>> {
+        let width = deviations.len() / self.rows.len();
+        let (start, end) = (self.classes[classes.start].start, self.classes[classes.end - 1].end);
+        let (deviations, weights) =
+            (&deviations[start * width..end * width], &self.weights[start..end]);
+        let design = Design::shifted(Features::row_major(deviations, width)?, vec![0.0; width]);
+        let products = design.gram(self.is_weighted.then_some(weights));
+        let sums = uncertainties.iter().flatten().fold(products, |sum, own| sum + own);
+        let covariance = sums / weights.iter().sum::<f64>();
+        check::no_overflow(covariance.as_slice())?;
+        Ok(Scatter { deviations, weights, n_classes: classes.len(), covariance })
+    }
+}
+
+impl Scatter<'_> {
+    fn weight(&self) -> f64 {
+        self.weights.iter().sum()
+    }
+
+    /// The weighted mean of |z|⁴, where z is a row's deviation in units of these `variances`.
+    fn fourth_moment(&self, variances: &[f64]) -> f64 {
+        let square = |row: &[f64]| row.iter().zip(variances).map(|(x, v)| x * x / v).sum::<f64>();
+        let rows = self.deviations.chunks_exact(variances.len()).zip(self.weights);
+        rows.map(|(row, weight)| weight * square(row).powi(2)).sum::<f64>() / self.weight()
+    }
 }
 
 /// The means of the cells that are there, with independent columns. Beside them, each column's variance
@@ -131,20 +171,21 @@ fn starting_point(moments: &[Moments], units: Units, sharing: Sharing) -> (Norma
         Sharing::PerClass => moments.iter().map(of_class).collect(),
     };
     let means = moments.iter().map(|class| class.iter().map(|own| own.mean).collect()).collect();
-    (Normals { units, means, whitenings }, typical.map(|deviation| deviation * deviation))
+    (Normals::new(units, means, whitenings), typical.map(|deviation| deviation * deviation))
 }
 
-/// Replaces missing cells by their expectations, and adds their uncertainty to the covariance.
-fn fill<'a>(class: &'a Class, mean: &[f64], whitening: &Whitening) -> Result<Filled<'a>> {
-    let (width, mut cells) = (mean.len(), Cow::from(&class.cells));
-    let mut uncertainty = None;
-    let gapped = if class.has_missing { &mut cells.to_mut()[..] } else { &mut [] };
-    let rows = gapped.chunks_exact_mut(width).zip(&class.weights);
+/// Replaces missing cells by their expectations, and gives the weighted sum of their covariances.
+fn fill(
+    cells: &mut [f64],
+    weights: &[f64],
+    (mean, whitening): (&[f64], &Whitening),
+) -> Result<DMatrix<f64>> {
+    let mut uncertainty = DMatrix::zeros(mean.len(), mean.len());
+    let rows = cells.chunks_exact_mut(mean.len()).zip(weights);
     for (row, weight) in rows.filter(|(row, _)| row.iter().any(|cell| cell.is_nan())) {
         let completion =
             whitening.complete(&row.iter().zip(mean).map(|(x, m)| x - m).collect::<Vec<_>>())?;
         let (missing, covariance) = (&completion.missing, completion.covariance());
-        let uncertainty = uncertainty.get_or_insert_with(|| DMatrix::zeros(width, width));
         for (a, &i) in missing.iter().enumerate() {
             row[i] = mean[i] + completion.expected[a];
             missing
@@ -153,52 +194,44 @@ fn fill<'a>(class: &'a Class, mean: &[f64], whitening: &Whitening) -> Result<Fil
                 .for_each(|(b, &j)| uncertainty[(i, j)] += weight * covariance[(a, b)]);
         }
     }
-    let moments = Covariance::new(Features::row_major(&cells, width)?, Some(&class.weights))?;
-    let (weight, count) =
-        (moments.total_weight, class.weights.iter().map(|w| w.max(1.0)).sum::<f64>());
-    let covariance = uncertainty.into_iter().fold(moments.matrix, |sum, own| sum + own / weight);
-    let scatter = Scatter { weight, freedom: count - 1.0, count, covariance };
-    Ok(Filled { cells, mean: moments.mean.data.into(), scatter })
+    Ok(uncertainty)
 }
 
-fn pool(classes: &[Filled<'_>]) -> Scatter {
-    let sum =
-        |part: fn(&Scatter) -> f64| classes.iter().map(|class| part(&class.scatter)).sum::<f64>();
-    let weight = sum(|scatter| scatter.weight);
-    let width = classes[0].mean.len();
-    let mut cells = on_huge_pages(vec![0.0; width * width]);
-    for Filled { scatter: own, .. } in classes {
-        add_scaled(&mut cells, own.weight / weight, own.covariance.as_slice());
-    }
-    let covariance = DMatrix::from_vec(width, width, cells);
-    Scatter { weight, freedom: sum(|s| s.freedom), count: sum(|s| s.count), covariance }
-}
-
-/// The weighted sum of |z|⁴, where z is a row's deviation in units of the pooled deviations.
-fn fourth_moment(classes: &[Class], filled: &[Filled<'_>], variances: &[f64]) -> f64 {
-    let of_class = |(class, filled): (&Class, &Filled<'_>)| {
-        let square = |row: &[f64]| -> f64 {
-            row.iter()
-                .zip(&filled.mean)
-                .zip(variances)
-                .map(|((x, mean), v)| (x - mean).powi(2) / v)
-                .sum()
-        };
-        let rows = filled.cells.chunks_exact(variances.len()).zip(&class.weights);
-        rows.map(|(row, weight)| weight * square(row).powi(2)).sum::<f64>()
-    };
-    classes.iter().zip(filled).map(of_class).sum()
+/// Takes their mean from the rows, and returns it.
+fn center(cells: &mut [f64], weights: &[f64]) -> Vec<f64> {
+    let (width, total) = (cells.len() / weights.len(), weights.iter().sum::<f64>());
+    // Measured from one of the rows, equal cells leave exact zeros.
+    let heaviest = ml_core::scores::argmax(weights.iter().copied());
+    let (origin, mut rest) = (cells[heaviest * width..][..width].to_vec(), vec![0.0; width]);
+    vectorised(
+        #[inline(always)]
+        || {
+            for (row, weight) in cells.chunks_exact(width).zip(weights) {
+                let share = weight / total;
+                for ((sum, cell), origin) in rest.iter_mut().zip(row).zip(&origin) {
+                    *sum += share * (cell - origin);
+                }
+            }
+            for row in cells.chunks_exact_mut(width) {
+                for ((cell, origin), rest) in row.iter_mut().zip(&origin).zip(&rest) {
+                    *cell = (*cell - origin) - rest;
+                }
+            }
+        },
+    );
+    add_scaled(&mut rest, 1.0, &origin);
+    rest
 }
 
 fn whitening(
-    scatter: &Scatter,
+    scatter: Scatter<'_>,
     variances: &[f64],
     typical: &[f64],
     shrinkage: Shrinkage,
-    fourth_moment: impl Fn() -> f64,
 ) -> Result<Whitening> {
-    let width = variances.len();
-    let unspanned = (1.0 - scatter.freedom / width as f64).max(0.0);
+    // Each row counts by its weight, but at least once.
+    let (width, count) = (variances.len(), scatter.weights.iter().map(|w| w.max(1.0)).sum::<f64>());
+    let unspanned = (1.0 - (count - scatter.n_classes as f64) / width as f64).max(0.0);
     let share = match shrinkage {
         Shrinkage::Fixed(share) => share,
         Shrinkage::IfNeeded if unspanned == 0.0 => 0.0,
@@ -214,11 +247,11 @@ fn whitening(
                 scaled[j] -= 1.0;
                 distance += dot(&scaled, &scaled);
             }
-            let noise = (fourth_moment() / scatter.weight - size) / scatter.count;
+            let noise = (scatter.fourth_moment(variances) - size) / count;
             (noise / distance).min(1.0).max(unspanned)
         }
     };
-    let mut covariance = &scatter.covariance * (1.0 - share);
+    let mut covariance = scatter.covariance * (1.0 - share);
     for j in 0..width {
         let variance = covariance[(j, j)] + share * variances[j];
         covariance[(j, j)] = variance + VARIANCE_FLOOR * variance.max(typical[j]);

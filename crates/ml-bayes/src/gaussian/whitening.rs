@@ -4,11 +4,10 @@ use std::f64::consts::TAU;
 use std::ops::Range;
 
 use ml_core::graph::Tensor;
-use ml_core::memory::on_huge_pages;
 use ml_core::nalgebra::{DMatrix, DVector};
 use ml_core::statistics::Moments;
 use ml_core::{Error, Features, Result, check};
-use ml_linalg::{Cholesky, Qr, View, solve_lower, solve_upper, vectorised};
+use ml_linalg::{Cholesky, Qr, View, add_scaled, solve_lower, solve_upper, vectorised};
 use serde::{Deserialize, Serialize};
 
 /// The columns that vary, measured in standard deviations from their means.
@@ -79,14 +78,15 @@ impl Units {
 
     /// The given rows in standard units, row-major.
     pub(super) fn standardise(&self, x: Features<'_>, rows: Range<usize>) -> Vec<f64> {
-        self.standardise_rows(x, &rows.collect::<Vec<_>>())
+        let mut standard = vec![0.0; rows.len() * self.width()];
+        self.standardise_rows(x, &rows.collect::<Vec<_>>(), &mut standard);
+        standard
     }
 
     /// The same for rows that need not be adjacent.
-    pub(super) fn standardise_rows(&self, x: Features<'_>, rows: &[usize]) -> Vec<f64> {
+    pub(super) fn standardise_rows(&self, x: Features<'_>, rows: &[usize], standard: &mut [f64]) {
         let (places, means, deviations): (Vec<_>, Vec<_>, Vec<_>) = self.varying().collect();
         let (width, mut cells) = (places.len(), vec![0.0; x.ncols()]);
-        let mut standard = on_huge_pages(vec![0.0; rows.len() * width]);
         vectorised(
             #[inline(always)]
             || {
@@ -103,7 +103,6 @@ impl Units {
                 }
             },
         );
-        standard
     }
 
     /// The slopes and offset, in the columns' own units, of a linear function of standard ones.
@@ -173,7 +172,7 @@ impl Completion {
 impl Whitening {
     pub(super) fn new(covariance: DMatrix<f64>) -> Result<Self> {
         let factor = Cholesky::new(covariance).ok_or_else(Error::overflow)?;
-        Ok(Self(factor.inverse_lower().transpose().data.into()))
+        Ok(Self(factor.inverse_upper().data.into()))
     }
 
     pub(super) fn width(&self) -> usize {
@@ -205,10 +204,12 @@ impl Whitening {
 
     /// Wᵀ z.
     pub(super) fn apply_transposed(&self, white: &[f64]) -> Vec<f64> {
-        let width = self.width();
-        (0..width)
-            .map(|j| white.iter().enumerate().map(|(i, z)| self.0[i * width + j] * z).sum())
-            .collect()
+        let mut sums = vec![0.0; self.width()];
+        self.0
+            .chunks_exact(sums.len())
+            .zip(white)
+            .for_each(|(row, &z)| add_scaled(&mut sums, z, row));
+        sums
     }
 
     /// W⁻¹ z, which gives white noise this covariance.

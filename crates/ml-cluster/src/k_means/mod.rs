@@ -10,12 +10,15 @@ mod solver;
 mod stream;
 mod table;
 
+use std::ops::Range;
+
 use ml_core::nalgebra::DMatrix;
+use ml_core::parallel::reduce_chunks;
 use ml_core::random::{self, DEFAULT_SEED};
 use ml_core::settings::{IntoSetting, Parameter, Settings, Value};
 use ml_core::{
-    Abilities, Clusterer, Context, Error, Features, Learner, NoTarget, Result, Samples,
-    ScaleInvariance, Step, Target, check,
+    Abilities, Clusterer, Context, Features, Learner, NoTarget, Result, Samples, ScaleInvariance,
+    Step, Target, check,
 };
 
 use crate::partition::check_distinct_rows;
@@ -182,23 +185,28 @@ impl KMeans {
         data.check("KMeans", &self.abilities())?;
         let data = data.without_weightless_rows()?;
         check_distinct_rows(data.x(), "n_clusters", self.n_clusters)?;
-        let table = Table::new(data.x(), data.weights());
+        let table = match self.batch_size {
+            None => Table::new(data.x(), data.weights()),
+            Some(_) => Table::for_one_pass(data.x(), data.weights()),
+        };
         let starts = if matches!(self.init, KMeansInit::Centers(_)) { 1 } else { self.n_init };
-        let mut best: Option<(KMeansModel, _)> = None;
-        for start in 0..starts {
+        let run = |Range { start, .. }| {
             let generator = &mut random::stream(self.seed, start as u64);
+            // The starts run side by side, and the first reports for all.
+            let context = &if start == 0 { *context } else { context.quiet() };
             let (centers, convergence) = match self.batch_size {
                 None => solver::lloyd(self, &table, generator, context)?,
                 Some(size) => solver::mini_batches(self, size, &table, generator, context)?,
             };
             let (inertia, labels) = table.inertia(&centers);
             check::no_overflow(centers.cells().iter().chain([&inertia]))?;
+            Ok((KMeansModel { centers, inertia, convergence }, labels))
+        };
+        reduce_chunks(starts, 1, run, |first: Result<(KMeansModel, _)>, second| {
+            let (first, second) = (first?, second?);
             // Rounding must not choose between starts that found the same clusters.
-            if best.as_ref().is_none_or(|best| inertia < (1.0 - 1e-9) * best.0.inertia) {
-                best = Some((KMeansModel { centers, inertia, convergence }, labels));
-            }
-        }
-        best.ok_or(Error::Empty("starts"))
+            Ok(if second.0.inertia < (1.0 - 1e-9) * first.0.inertia { second } else { first })
+        })
     }
 
     fn check(&self, width: usize) -> Result<()> {

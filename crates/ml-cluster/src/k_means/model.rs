@@ -56,14 +56,16 @@ impl Clusterer for KMeansModel {
     fn clusters(&self, x: Features<'_>) -> Result<Vec<usize>> {
         const FEWEST_TO_PACK: usize = 32;
         x.check_width(self.n_features())?;
-        x.check_finite()?;
         if x.nrows() < FEWEST_TO_PACK {
+            x.check_finite()?;
             let mut buffer = Vec::new();
             let nearest = (0..x.nrows()).map(|row| self.centers.nearest(x, row, &mut buffer));
             return nearest.map(|(center, d)| check::no_overflow([&d]).map(|()| center)).collect();
         }
         let mut labels = vec![0; x.nrows()];
-        check::no_overflow([&Table::new(x, None).assign(&self.centers, &mut labels)])?;
+        let inertia = Table::for_one_pass(x, None).assign(&self.centers, &mut labels);
+        // The inertia reveals bad cells, which saves a pass.
+        check::no_overflow([&inertia]).or_else(|error| x.check_finite().and(Err(error)))?;
         Ok(labels.into_iter().map(|label| label as usize).collect())
     }
 }

@@ -9,6 +9,7 @@ use ml_core::{Context, Convergence, Matrix, Result, StopReason, with_matrix};
 use ml_linalg::{add_scaled, vectorised};
 use rand::RngExt;
 
+use super::table::Picked;
 use super::{Centers, KMeans, Table, seeding};
 use crate::partition::{draw, running_totals};
 
@@ -165,15 +166,15 @@ pub(super) fn mini_batches(
     let patience = settings.max_no_improvement.map(|own| own.div_ceil(BATCHES_PER_ROUND));
     let totals = running_totals((0..table.x.nrows()).map(|row| table.weight(row)));
     let batch = |size: usize, generator: &mut Generator| {
-        let rows: Vec<usize> = (0..size).map(|_| draw(&totals, generator.random())).collect();
-        (table.x.select_rows(&rows), rows)
+        Vec::from_iter((0..size).map(|_| draw(&totals, generator.random())))
     };
     // A sample can have too few distinct rows where the whole has enough.
-    let sample =
-        batch(settings.init_size.unwrap_or((3 * size).max(30 * settings.n_clusters)), generator).0;
+    let sample_size = settings.init_size.unwrap_or((3 * size).max(30 * settings.n_clusters));
+    let sample = table.x.select_rows(&batch(sample_size, generator));
     let mut centers =
         seeding::start(settings, &Table::new(sample.view(), None), generator, context)
             .or_else(|_| seeding::start(settings, table, generator, context))?;
+    drop(sample);
     let (mut sums, mut labels) = (Sums::empty(table, centers.len()), vec![0; size]);
     let (mut least, mut last_gain) = (f64::INFINITY, 0);
     for iterations in 1..=settings.max_iter {
@@ -188,11 +189,16 @@ pub(super) fn mini_batches(
         }
         let mut inertia = 0.0;
         for _ in 0..BATCHES_PER_ROUND {
-            let (x, rows) = batch(size, generator);
-            inertia += Table::new(x.view(), None).assign(&centers, &mut labels);
-            rows.iter()
-                .zip(&labels)
-                .for_each(|(&row, &label)| sums.transfer(row, None, label, 1.0));
+            let rows = batch(size, generator);
+            inertia += table.assign_some(Picked::Drawn(&rows), &centers, &mut labels);
+            vectorised(
+                #[inline(always)]
+                || {
+                    for (&row, &label) in rows.iter().zip(&labels) {
+                        sums.transfer(row, None, label, 1.0);
+                    }
+                },
+            );
             centers = sums.means(&centers);
         }
         if sums.sizes.contains(&0) {

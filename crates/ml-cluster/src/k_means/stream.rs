@@ -85,7 +85,7 @@ impl KMeansCheckpoint {
         };
         let centers = Centers::new(old.iter().enumerate().map(moved).collect(), width);
         check::no_overflow(centers.cells())?;
-        let inertia = Table::new(data.x(), data.weights()).inertia(&centers).0;
+        let inertia = Table::for_one_pass(data.x(), data.weights()).inertia(&centers).0;
         check::no_overflow([&inertia])?;
         let iterations = self.model.convergence.iterations + 1;
         let convergence = Convergence { reason: StopReason::Converged, iterations };

@@ -4,6 +4,7 @@
 //! product. Wherever rounding could matter, the row is measured again from its true cells. So each row
 //! gets its truly nearest centre, at any offset and on any processor.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use ml_core::Features;
@@ -15,9 +16,11 @@ use rayon::prelude::*;
 
 use super::Centers;
 
+/// The most rows in a block, and about the most cells, so that one is packed within the cache.
 const BLOCK: usize = 512;
-/// Rows that one thread takes at a time.
-const TASK: usize = 4 * BLOCK;
+const BLOCK_CELLS: usize = 1 << 16;
+/// Those that one thread takes at a time.
+const BLOCKS_PER_TASK: usize = 4;
 /// Squared lengths above this could overflow `f32` on the way.
 const LARGEST: f32 = 1e30;
 
@@ -27,10 +30,37 @@ pub(super) struct Table<'a> {
     /// The rows after a column of ones, less a typical row.
     pub(super) design: Design<'a>,
     unit: f64,
-    /// Empty if the rows are sparse.
+    /// The rows in a block.
+    height: usize,
+    /// Empty if the rows are sparse, or are packed only as they are needed.
     blocks: Vec<PackedRows<f32>>,
     /// The squared distance of each sparse row from the origin.
     norms: Vec<f64>,
+}
+
+/// Which rows of a table are meant.
+#[derive(Clone, Copy)]
+pub(super) enum Picked<'a> {
+    From(usize),
+    /// These were drawn by their weights, and so count once each.
+    Drawn(&'a [usize]),
+}
+
+impl Picked<'_> {
+    #[inline(always)]
+    fn row(self, at: usize) -> usize {
+        match self {
+            Self::From(start) => start + at,
+            Self::Drawn(rows) => rows[at],
+        }
+    }
+
+    fn skip(self, count: usize) -> Self {
+        match self {
+            Self::From(start) => Self::From(start + count),
+            Self::Drawn(rows) => Self::Drawn(&rows[count..]),
+        }
+    }
 }
 
 /// Centres in the frame and precision of the blocks.
@@ -50,6 +80,18 @@ fn keeps_digits(distance: f64, norm: f64) -> bool {
 
 impl<'a> Table<'a> {
     pub(super) fn new(x: Features<'a>, weights: Option<&'a [f64]>) -> Self {
+        let table = Self::for_one_pass(x, weights);
+        let pack = |cells: &mut Vec<f64>, block: usize| {
+            let start = block * table.height;
+            table.pack(Picked::From(start), table.height.min(x.nrows() - start), cells)
+        };
+        let count = if x.is_sparse() { 0 } else { x.nrows().div_ceil(table.height) };
+        let blocks = (0..count).into_par_iter().with_min_len(2).map_init(Vec::new, pack).collect();
+        Self { blocks, ..table }
+    }
+
+    /// A table that keeps no copy of the rows.
+    pub(super) fn for_one_pass(x: Features<'a>, weights: Option<&'a [f64]>) -> Self {
         let (design, mut reach) = (Design::centered(x, weights), 0.0_f64);
         for row in rand::seq::index::sample(&mut random::stream(0, 0), x.nrows(), x.nrows().min(64))
         {
@@ -62,17 +104,40 @@ impl<'a> Table<'a> {
             sum
         };
         let sparse_rows = 0..if x.is_sparse() { x.nrows() } else { 0 };
-        let norms = sparse_rows.into_par_iter().with_min_len(TASK).map(norm).collect();
-        let table = Self { x, weights, design, unit, blocks: Vec::new(), norms };
-        let pack = |cells: &mut Vec<f64>, block: usize| {
-            let rows = block * BLOCK..x.nrows().min((block + 1) * BLOCK);
-            cells.resize(rows.len() * x.ncols(), 0.0);
-            x.copy_rows(rows, cells);
-            PackedRows::new(&table.narrow(cells), x.ncols())
-        };
-        let count = if x.is_sparse() { 0 } else { x.nrows().div_ceil(BLOCK) };
-        let blocks = (0..count).into_par_iter().with_min_len(2).map_init(Vec::new, pack).collect();
-        Self { blocks, ..table }
+        let norms =
+            sparse_rows.into_par_iter().with_min_len(BLOCKS_PER_TASK * BLOCK).map(norm).collect();
+        let height = (BLOCK_CELLS / design.cells_per_row()).next_multiple_of(32).clamp(32, BLOCK);
+        Self { x, weights, design, unit, height, blocks: Vec::new(), norms }
+    }
+
+    fn pack(&self, rows: Picked<'_>, len: usize, cells: &mut Vec<f64>) -> PackedRows<f32> {
+        let width = self.x.ncols();
+        cells.resize(len * width, 0.0);
+        match rows {
+            Picked::From(start) => self.x.copy_rows(start..start + len, cells),
+            Picked::Drawn(rows) => {
+                for (&row, out) in rows.iter().zip(cells.chunks_exact_mut(width)) {
+                    self.x.copy_rows(row..row + 1, out);
+                }
+            }
+        }
+        PackedRows::new(&self.narrow(cells), width)
+    }
+
+    /// The block of so many `rows`, unless they are sparse. `cells` is room to pack it in.
+    fn block(
+        &self,
+        rows: Picked<'_>,
+        len: usize,
+        cells: &mut Vec<f64>,
+    ) -> Option<Cow<'_, PackedRows<f32>>> {
+        match rows {
+            _ if self.x.is_sparse() => None,
+            Picked::From(start) if let Some(kept) = self.blocks.get(start / self.height) => {
+                Some(Cow::Borrowed(kept))
+            }
+            _ => Some(Cow::Owned(self.pack(rows, len, cells))),
+        }
     }
 
     pub(super) fn weight(&self, row: usize) -> f64 {
@@ -119,6 +184,17 @@ impl<'a> Table<'a> {
 
     /// Gives each row its nearest centre, and returns a rough inertia.
     pub(super) fn assign(&self, centers: &Centers, labels: &mut [u32]) -> f64 {
+        self.assign_some(Picked::From(0), centers, labels)
+    }
+
+    /// The same for as many of these `rows` as there are `labels`.
+    pub(super) fn assign_some(
+        &self,
+        rows: Picked<'_>,
+        centers: &Centers,
+        labels: &mut [u32],
+    ) -> f64 {
+        let (height, task_rows) = (self.height, BLOCKS_PER_TASK * self.height);
         let rounded = self.round(centers);
         // Products with a centre that is so far out could overflow.
         let in_range = rounded.offsets.iter().all(|&offset| offset > -LARGEST);
@@ -127,9 +203,12 @@ impl<'a> Table<'a> {
         let packed = is_large.then(|| PackedRows::new(&rounded.cells, self.x.ncols()));
         let task = |(index, labels): (usize, &mut [u32])| {
             let (mut found, mut buffer, mut inertia) = (TwoNearest::default(), Vec::new(), 0.0);
-            for (start, labels) in (index * TASK..).step_by(BLOCK).zip(labels.chunks_mut(BLOCK)) {
+            for (start, labels) in
+                (index * task_rows..).step_by(height).zip(labels.chunks_mut(height))
+            {
+                let rows = rows.skip(start);
                 let distances = &mut [f64::NAN; BLOCK][..labels.len()];
-                if let Some(block) = self.blocks.get(start / BLOCK).filter(|_| in_range) {
+                if in_range && let Some(block) = &self.block(rows, labels.len(), &mut buffer) {
                     block.two_nearest(&rounded.cells, &rounded.offsets, &mut found);
                     labels.copy_from_slice(&found.centers[..labels.len()]);
                     vectorised(
@@ -137,43 +216,43 @@ impl<'a> Table<'a> {
                         || self.screen(block, &found, distances),
                     );
                     if let Some(packed) = &packed {
-                        self.settle_doubts((centers, packed), start, labels, distances);
+                        self.settle_doubts((centers, packed), (rows, block), labels, distances);
                     }
                 } else if let Some(wide) = &rounded.wide {
                     vectorised(
                         #[inline(always)]
-                        || self.screen_sparse((wide, centers.len()), start, labels, distances),
+                        || self.screen_sparse((wide, centers.len()), rows, labels, distances),
                     );
                 }
-                let mut sum = self.weighted_sum(start, distances);
+                let mut sum = self.weighted_sum(rows, distances);
                 if sum.is_nan() {
                     for (i, cell) in distances.iter_mut().enumerate().filter(|(_, d)| d.is_nan()) {
-                        let nearest = centers.nearest(self.x, start + i, &mut buffer);
+                        let nearest = centers.nearest(self.x, rows.row(i), &mut buffer);
                         (labels[i], *cell) = (nearest.0 as u32, nearest.1);
                     }
-                    sum = self.weighted_sum(start, distances);
+                    sum = self.weighted_sum(rows, distances);
                 }
                 inertia += sum;
             }
             inertia
         };
-        labels.par_chunks_mut(TASK).enumerate().map(task).collect::<Vec<f64>>().iter().sum()
+        labels.par_chunks_mut(task_rows).enumerate().map(task).collect::<Vec<f64>>().iter().sum()
     }
 
-    /// Measures each row from `start` whose distance is NaN against the few centres that may be its nearest.
+    /// Measures each row of a `block` whose distance is NaN against the few centres that may be its nearest.
     fn settle_doubts(
         &self,
         (centers, packed): (&Centers, &PackedRows<f32>),
-        start: usize,
+        (rows, block): (Picked<'_>, &PackedRows<f32>),
         labels: &mut [u32],
         distances: &mut [f64],
     ) {
-        let (width, offsets) = (self.x.ncols(), self.blocks[start / BLOCK].offsets());
+        let (width, offsets) = (self.x.ncols(), block.offsets());
         let is_doubtful = |&i: &usize| distances[i].is_nan() && -2.0 * offsets[i] < LARGEST;
         let places: Vec<usize> = (0..labels.len()).filter(is_doubtful).collect();
         let mut cells = vec![0.0; places.len() * width];
         for (&i, out) in places.iter().zip(cells.chunks_exact_mut(width)) {
-            self.x.copy_rows(start + i..start + i + 1, out);
+            self.x.copy_rows(rows.row(i)..rows.row(i) + 1, out);
         }
         let (mut limits, mut pairs) = (vec![f64::INFINITY; places.len()], Vec::new());
         packed.screen(&self.narrow(&cells), &limits.clone(), |at, center, [low, high]| {
@@ -216,18 +295,19 @@ impl<'a> Table<'a> {
         wide
     }
 
-    /// As [`screen`](Self::screen), for the sparse rows from `start` and so many centres.
+    /// As [`screen`](Self::screen), for sparse `rows` and so many centres.
     #[inline(always)]
     fn screen_sparse(
         &self,
         (wide, count): (&WideColumns, usize),
-        start: usize,
+        rows: Picked<'_>,
         labels: &mut [u32],
         distances: &mut [f64],
     ) {
         let (mut scores, share) =
             (wide.column_of_zeros(), 8.0 * (self.x.ncols() + 8) as f64 * f64::EPSILON);
-        for (row, (label, out)) in (start..).zip(labels.iter_mut().zip(distances)) {
+        for (at, (label, out)) in labels.iter_mut().zip(distances).enumerate() {
+            let row = rows.row(at);
             scores.fill(0.0);
             wide.combine(&self.design, row, &mut scores);
             let (scores, norm) = (&mut scores[..count], self.norms[row]);
@@ -245,9 +325,12 @@ impl<'a> Table<'a> {
         }
     }
 
-    /// The sum of `values` for the rows of the block at `start`, each times its weight.
-    fn weighted_sum(&self, start: usize, values: &[f64]) -> f64 {
-        let weights = self.weights.map_or(&[1.0; BLOCK][..], |weights| &weights[start..]);
+    /// The sum of `values` for the `rows` of a block, each times its weight.
+    fn weighted_sum(&self, rows: Picked<'_>, values: &[f64]) -> f64 {
+        let weights = match (rows, self.weights) {
+            (Picked::From(start), Some(weights)) => &weights[start..],
+            _ => &[1.0; BLOCK],
+        };
         ml_linalg::dot(values, &weights[..values.len()])
     }
 
@@ -278,9 +361,9 @@ impl<'a> Table<'a> {
         let (mut products, mut buffer, error) = (Vec::new(), Vec::new(), self.error_bound());
         let (mut distances, square) =
             (vec![f64::NAN; centers.len() * BLOCK], self.unit * self.unit);
-        for start in rows.clone().step_by(BLOCK) {
-            let (len, mut doubtful) = (BLOCK.min(rows.end - start), [false; BLOCK]);
-            if let Some(block) = self.blocks.get(start / BLOCK) {
+        for start in rows.clone().step_by(self.height) {
+            let (len, mut doubtful) = (self.height.min(rows.end - start), [false; BLOCK]);
+            if let Some(block) = self.block(Picked::From(start), len, &mut buffer) {
                 products.resize(centers.len() * len, 0.0);
                 block.dot_products(&rounded.cells, &mut products);
                 let offsets = &block.offsets()[..len];
@@ -333,21 +416,21 @@ impl<'a> Table<'a> {
                 for ((term, &new), &old) in terms.iter_mut().zip(distances).zip(&nearest[start..]) {
                     *term = if new < old { new } else { old };
                 }
-                sums[center] += self.weighted_sum(start, &terms[..len]);
+                sums[center] += self.weighted_sum(Picked::From(start), &terms[..len]);
             });
             sums
         };
         let add = |a: Vec<f64>, b: Vec<f64>| a.iter().zip(b).map(|(a, b)| a + b).collect();
-        reduce_chunks(self.x.nrows(), TASK, part, add)
+        reduce_chunks(self.x.nrows(), BLOCKS_PER_TASK * self.height, part, add)
     }
 
     /// Lowers each row's squared distance in `nearest` to that from any of `centers`.
     pub(super) fn lower(&self, centers: &Centers, nearest: &mut [f64]) {
-        let rounded = self.round(centers);
-        nearest.par_chunks_mut(TASK).enumerate().for_each(|(index, nearest)| {
-            let rows = index * TASK..index * TASK + nearest.len();
+        let (rounded, task) = (self.round(centers), BLOCKS_PER_TASK * self.height);
+        nearest.par_chunks_mut(task).enumerate().for_each(|(index, nearest)| {
+            let rows = index * task..index * task + nearest.len();
             self.for_each_distance((centers, &rounded), rows, |start, _, distances| {
-                let pairs = nearest[start % TASK..].iter_mut().zip(distances);
+                let pairs = nearest[start % task..].iter_mut().zip(distances);
                 pairs.for_each(|(old, new)| *old = old.min(*new));
             });
         });
@@ -368,7 +451,7 @@ impl<'a> Table<'a> {
         };
         let inertia = match self.x.is_sparse() {
             true => rough,
-            false => reduce_chunks(labels.len(), BLOCK, part, |a, b| a + b),
+            false => reduce_chunks(labels.len(), self.height, part, |a, b| a + b),
         };
         (inertia, labels)
     }

@@ -9,7 +9,7 @@ use std::ops::Range;
 use ml_core::nalgebra::{DMatrix, DVector};
 use ml_core::parallel::reduce_chunks;
 use ml_core::{Context, Error, Result, Samples, Vectors, check};
-use ml_linalg::{Svd, SymmetricEigen, multiply, row_products, self_product};
+use ml_linalg::{Svd, SymmetricEigen, View, add_scaled, multiply, row_products};
 
 use super::{Centered, Problem, transposed_product, wide};
 use crate::units::{GradedQr, column_norms, scale_rows};
@@ -49,7 +49,7 @@ pub(crate) fn leave_one_out_errors(
 enum Coordinates {
     /// Rows × directions, which with the mean span all rows.
     Listed(DMatrix<f64>),
-    /// What a row of the design is multiplied by.
+    /// Directions × the columns of the design.
     Mapped(DMatrix<f64>),
 }
 
@@ -80,15 +80,17 @@ fn directions(
     x: &DMatrix<f64>,
     y: &DMatrix<f64>,
 ) -> Result<(Vec<f64>, DMatrix<f64>, DMatrix<f64>)> {
+    // A factor has a row of zeros for each column that others give exactly.
+    let rows = Vec::from_iter((0..x.nrows()).filter(|&i| x.row(i).iter().any(|&cell| cell != 0.0)));
+    let live = x.select_rows(&rows);
     // Leverages then keep eleven digits.
-    if let Some(SymmetricEigen { values, vectors, .. }) =
-        (x.nrows() >= x.ncols()).then(|| eigen(self_product(x), 0.0, 1e-5)).flatten()
+    if !rows.is_empty()
+        && let Some(SymmetricEigen { values, vectors: u, .. }) =
+            eigen(row_products(&live), 0.0, 1e-5)
     {
         let values = Vec::from_iter(values.iter().map(|square| square.sqrt()));
-        let targets = scale_rows(transposed_product(&vectors, &transposed_product(x, y)), |k| {
-            values[k].recip()
-        });
-        return Ok((values, vectors, targets));
+        let vectors = transposed_product(&live, &u).map_with_location(|_, k, own| own / values[k]);
+        return Ok((values, vectors, transposed_product(&u, &y.select_rows(&rows))));
     }
     let GradedQr { order, qr } = GradedQr::new(x)?;
     let Svd { u, values, v, .. } = Svd::new(&qr.r())?;
@@ -147,7 +149,7 @@ impl Path {
             }
         }
         let shrinkage = shrinkage(&Vec::from_iter(values.iter().map(|own| own * own)), alphas);
-        Ok(Self { coordinates: Coordinates::Mapped(map), targets, shrinkage, y_means })
+        Ok(Self { coordinates: Coordinates::Mapped(map.transpose()), targets, shrinkage, y_means })
     }
 
     fn squared_errors(&self, problem: &Problem<'_>, rows: Range<usize>) -> DMatrix<f64> {
@@ -155,7 +157,16 @@ impl Path {
         const INTERPOLATED: f64 = 1e-9;
         let coordinates = match &self.coordinates {
             Coordinates::Listed(all) => all.rows_range(rows.clone()).into_owned(),
+            Coordinates::Mapped(map) if problem.design.is_sparse() => {
+                let (count, mut cells) = (map.nrows(), vec![0.0; rows.len() * map.nrows()]);
+                for (row, out) in rows.clone().zip(cells.chunks_exact_mut(count.max(1))) {
+                    let add = |j: usize, cell| add_scaled(out, cell, &map.as_slice()[j * count..]);
+                    problem.design.for_each_stored(row, add);
+                }
+                DMatrix::from_row_slice(rows.len(), count, &cells)
+            }
             Coordinates::Mapped(map) => {
+                let map = View::from(map).transpose();
                 multiply(problem.design.block(rows.clone(), None, &mut Vec::new()), map)
             }
         };

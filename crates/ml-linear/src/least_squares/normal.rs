@@ -26,9 +26,10 @@ pub(super) fn solve(problem: &Problem<'_>, alpha: f64, gram: &SharedGram) -> Opt
     }
     let products = DMatrix::from_fn(width, outputs, |j, k| centered(j, width + k));
     let (rank, convergence) = (Some(width), None);
-    let squares = Penalised::new(squares, alpha)?;
+    // Unpenalised coefficients are read as estimates, and keep eleven digits; penalised ones keep eight.
+    let squares = Penalised::new(squares, alpha, if alpha > 0.0 { 1e8 } else { 1e5 })?;
     if alpha > 0.0 {
-        let slopes = squares.solve(products)?;
+        let slopes = squares.solver()?(products);
         return Some(Solution { slopes, means, rank, convergence, spread: None });
     }
     let inverse_root = squares.inverse_root()?;
@@ -51,6 +52,8 @@ pub(super) struct Penalised {
     scales: DVector<f64>,
     one_norm: f64,
     alpha: f64,
+    /// The condition number beyond which it declines.
+    most_condition: f64,
 }
 
 fn one_norm(a: &DMatrix<f64>) -> f64 {
@@ -64,7 +67,7 @@ fn scale_columns(matrix: &mut DMatrix<f64>, scales: &DVector<f64>) {
 }
 
 impl Penalised {
-    pub(super) fn new(mut gram: DMatrix<f64>, alpha: f64) -> Option<Self> {
+    pub(super) fn new(mut gram: DMatrix<f64>, alpha: f64, most_condition: f64) -> Option<Self> {
         gram.set_diagonal(&gram.diagonal().add_scalar(alpha));
         if gram.diagonal().min() < f64::MIN_POSITIVE / f64::EPSILON {
             return None;
@@ -72,22 +75,27 @@ impl Penalised {
         let scales = gram.diagonal().map(|square| square.sqrt().recip());
         scale_columns(&mut gram, &scales);
         let scaled = scale_rows(gram, |i| scales[i]);
-        Some(Self { one_norm: one_norm(&scaled), cholesky: Cholesky::new(scaled)?, scales, alpha })
+        Some(Self {
+            one_norm: one_norm(&scaled),
+            cholesky: Cholesky::new(scaled)?,
+            scales,
+            alpha,
+            most_condition,
+        })
     }
 
-    /// Unpenalised coefficients are read as estimates, and keep eleven digits; penalised ones keep eight.
     fn allows(&self, norm_of_inverse: f64) -> bool {
-        self.one_norm * norm_of_inverse <= if self.alpha > 0.0 { 1e8 } else { 1e5 }
+        self.one_norm * norm_of_inverse <= self.most_condition
     }
 
-    /// The inverse times `b`.
-    pub(super) fn solve(&self, b: DMatrix<f64>) -> Option<DMatrix<f64>> {
+    /// What multiplies by the inverse.
+    pub(super) fn solver(&self) -> Option<impl Fn(DMatrix<f64>) -> DMatrix<f64>> {
         // The penalty bounds the least eigenvalue, which mostly spares the inverse.
         if !self.allows(self.scales.min().powi(-2) / self.alpha) {
             self.inverse_root()?;
         }
         let scaled = |matrix| scale_rows(matrix, |i| self.scales[i]);
-        Some(scaled(self.cholesky.solve(scaled(b))))
+        Some(move |b| scaled(self.cholesky.solve(scaled(b))))
     }
 
     /// An F for which FᵀF is the inverse.

@@ -1,11 +1,14 @@
-//! The singular value decomposition of columns of equal length, for any condition and rank.
+//! Columns of equal length, solved for any condition and rank by their triangle or their singular values.
 
 use ml_core::nalgebra::DMatrix;
 use ml_core::{Features, Result};
-use ml_linalg::{Qr, Svd, multiply, solve_lower};
+use ml_linalg::{Qr, Svd, View, invert_lower, multiply, solve_lower};
 
 use super::{Centered, Problem, Solution, Spread, transposed_product};
 use crate::units::{column_norms, scale_rows};
+
+/// Cells may also be exact, as whole numbers are, so a singular value above this is never put down to their rounding.
+const MOST_ROUNDING: f64 = 1e-4;
 
 pub(super) fn solve(problem: &Problem<'_>, centered: Centered, alpha: f64) -> Result<Solution> {
     let Centered { x, y, means } = centered;
@@ -26,12 +29,20 @@ pub(super) fn solve(problem: &Problem<'_>, centered: Centered, alpha: f64) -> Re
         precision * (1.0 + mean.abs() * problem.total_weight.sqrt() / norm)
     };
     let rounding: Vec<f64> = varying.iter().zip(&norms).map(rounding).collect();
-    let spectrum = Spectrum::new(&x, norms, &rounding, problem.x.nrows())?;
-
-    let (rank, inverse_root) = (spectrum.kept.len(), spectrum.inverse_root());
-    let rotated = transposed_product(&spectrum.svd.u.select_columns(&spectrum.kept), &y);
-    let mut found = transposed_product(&inverse_root, &rotated);
-    if rank < varying.len() {
+    let scaled = x.map_with_location(|_, j, cell| cell / norms[j]);
+    let (inverse_root, rotated, spectrum) = match clear_inverse(&scaled, &rounding) {
+        Some(inverse) => {
+            let root = inverse.map_with_location(|_, j, cell| cell / norms[j]);
+            (root, y.rows(0, x.ncols()).into_owned(), None)
+        }
+        None => {
+            let spectrum = Spectrum::new(&scaled, norms, &rounding, problem.x.nrows())?;
+            let rotated = transposed_product(&spectrum.svd.u.select_columns(&spectrum.kept), &y);
+            (spectrum.inverse_root(), rotated, Some(spectrum))
+        }
+    };
+    let (rank, mut found) = (inverse_root.nrows(), transposed_product(&inverse_root, &rotated));
+    if let Some(spectrum) = spectrum.filter(|_| rank < varying.len()) {
         let shortest = spectrum.shortest(&found).ok().filter(|shortest| {
             let harm = column_norms(&multiply(&x, &(shortest - &found)));
             let tolerance = 1e-8 + spectrum.blur();
@@ -74,9 +85,7 @@ struct Spectrum {
 impl Spectrum {
     /// `rounding` is how far each column may be from its true values, as a share of its length.
     fn new(x: &DMatrix<f64>, norms: Vec<f64>, rounding: &[f64], rows: usize) -> Result<Self> {
-        // Cells may also be exact, as whole numbers are, so a clear signal is never put down to them.
-        const MOST_ROUNDING: f64 = 1e-4;
-        let svd = Svd::new(&x.map_with_location(|_, j, cell| cell / norms[j]))?;
+        let svd = Svd::new(x)?;
         let arithmetic =
             4.0 * f64::EPSILON * (x.ncols() as f64 + (rows as f64).sqrt()) * svd.values[0];
         let is_clear = |&k: &usize| {
@@ -118,4 +127,19 @@ impl Spectrum {
         solve_lower((&qr.r().transpose()).into(), &mut coordinates);
         Ok(multiply(&qr.q(), &coordinates))
     }
+}
+
+/// The transposed inverse of `x`, whose columns have length 1, if that is a triangle of which a [`Spectrum`] would
+/// keep every direction. It takes a small part of the time.
+fn clear_inverse(x: &DMatrix<f64>, rounding: &[f64]) -> Option<DMatrix<f64>> {
+    // Far above the rounding of a decomposition of any size.
+    const LEAST_VALUE: f64 = 1e-7;
+    let mut columns = x.as_slice().chunks_exact(x.nrows()).enumerate();
+    let is_triangle = x.nrows() >= x.ncols()
+        && columns.all(|(j, own)| own[j + 1..].iter().all(|&cell| cell == 0.0));
+    let lower = is_triangle.then(|| x.rows(0, x.ncols()).transpose())?;
+    let inverse = invert_lower(View::from(&lower));
+    let least = rounding.iter().copied().fold(LEAST_VALUE, f64::max).min(MOST_ROUNDING);
+    // No singular value is below the reciprocal of that norm.
+    (inverse.norm() * least < 1.0).then_some(inverse)
 }

@@ -21,8 +21,13 @@ pub(super) fn solve(problem: &Problem<'_>, alpha: f64) -> Result<Solution> {
 
 /// Xᵀ (X Xᵀ + α I)⁻¹ y, unless that is ill conditioned.
 fn dual(x: &DMatrix<f64>, y: &DMatrix<f64>, alpha: f64) -> Option<DMatrix<f64>> {
-    let products = normal::Penalised::new(row_products(x), alpha)?;
-    Some(transposed_product(x, &products.solve(y.clone())?))
+    let products = normal::Penalised::new(row_products(x), alpha, 1e9)?;
+    let solve = products.solver()?;
+    let shares = solve(y.clone());
+    let slopes = transposed_product(x, &shares);
+    // What is left of the equations gives the seven digits that the products may have lost.
+    let rest = y - multiply(x, &slopes) - shares * alpha;
+    Some(slopes + transposed_product(x, &solve(rest)))
 }
 
 /// Rotates the rows so that long columns and dependent rows show on the diagonal of the dual matrix,

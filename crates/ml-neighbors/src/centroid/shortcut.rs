@@ -1,10 +1,11 @@
-//! Distances from sparse rows to dense centres, at the cost of the cells that are stored.
+//! Distances from rows to a few dense centres, at the cost of the cells that are stored.
 //!
-//! Each is that of an empty row, corrected for those cells. That can cancel, so some rows are left in doubt.
+//! A sparse row's is that of an empty row, corrected for those cells. That can cancel, so some rows are left in doubt.
 
 use ml_core::nalgebra::DMatrix;
 use ml_core::parallel::matrix_by_blocks;
-use ml_core::{Features, Result};
+use ml_core::{Features, Matrix, Result, with_matrix};
+use ml_linalg::{load_tile, vectorised};
 
 use crate::DistanceMetric;
 use crate::metric::Distance;
@@ -40,7 +41,8 @@ impl Shortcut {
             Distance::Cosine if x.is_sparse() => {
                 self.corrected(Points::directions(x).view(), |a, b| -a * b)
             }
-            _ => DMatrix::from_element(x.nrows(), self.empty.len(), f64::NAN),
+            Distance::Cosine => self.dense(Points::directions(x).view()),
+            _ => self.dense(x),
         };
         let doubtful = (0..x.nrows()).filter(|&row| scores[row].is_nan()).collect();
         (scores, doubtful)
@@ -72,6 +74,33 @@ impl Shortcut {
                     *key = if is_sure { -self.distance.of_key(*key) } else { f64::NAN };
                 }
             }
+        })
+    }
+
+    /// Exact scores, for which rows lie side by side in vector lanes. They are NaN where one overflows.
+    fn dense(&self, x: Features<'_>) -> DMatrix<f64> {
+        const TILE: usize = 32;
+        let (count, centers) = (self.empty.len(), self.centers.transpose());
+        matrix_by_blocks(x.nrows(), count, 16 * TILE, |rows, out| {
+            let (mut tile, mut keys) = (vec![[0.0; TILE]; x.ncols()], [0.0; TILE]);
+            vectorised(
+                #[inline(always)]
+                || {
+                    for (start, out) in rows.step_by(TILE).zip(out.chunks_mut(TILE * count)) {
+                        let rows = start..start + out.len() / count;
+                        with_matrix!(x, x => if let Matrix::Dense(x) = x { load_tile(x, rows, &mut tile) });
+                        for (at, center) in centers.as_slice().chunks_exact(x.ncols()).enumerate() {
+                            self.distance.keys(center, tile.as_flattened(), &mut keys);
+                            keys.iter_mut().for_each(|key| *key = -self.distance.of_key(*key));
+                            out.chunks_exact_mut(count)
+                                .zip(keys)
+                                .for_each(|(row, own)| row[at] = own);
+                        }
+                    }
+                },
+            );
+            let overflows = |row: &&mut [f64]| row.iter().any(|own| !own.is_finite());
+            out.chunks_exact_mut(count).filter(overflows).for_each(|row| row.fill(f64::NAN));
         })
     }
 }

@@ -57,7 +57,7 @@ impl<'a> Visitor<'a> for Strict {
     }
 }
 
-/// The name for which a record has two values. 
+/// The name for which a record has two values.
 pub(crate) struct Twice(pub(super) String);
 
 impl fmt::Display for Twice {
@@ -68,7 +68,8 @@ impl fmt::Display for Twice {
 
 /// What an `error` says of the text, to follow its place: that it has a name twice, or else is not JSON.
 pub(crate) fn json_fault(error: &serde_json::Error) -> String {
-    let (text, place) = (error.to_string(), format!(" at line {} column {}", error.line(), error.column()));
+    let (text, place) =
+        (error.to_string(), format!(" at line {} column {}", error.line(), error.column()));
     let why = text.strip_suffix(&place).unwrap_or(&text);
     if error.is_data() { format!("has {why}") } else { format!("is not JSON in UTF-8: {why}") }
 }

@@ -77,7 +77,10 @@ fn rows_within(object: &Record) -> Option<Vec<Row<'_>>> {
     let list = |name: &str| object.get(name)?.as_array();
     if let Some((names, rows)) = list("columns").zip(list("data")) {
         let whole = |row| Value::as_array(row).filter(|cells| cells.len() == names.len());
-        return rows.iter().map(|row| Some(names.iter().map(name).zip(whole(row)?).collect())).collect();
+        return rows
+            .iter()
+            .map(|row| Some(names.iter().map(name).zip(whole(row)?).collect()))
+            .collect();
     }
     let records = |value| Value::as_array(value)?.iter().map(fields).collect::<Option<Vec<_>>>();
     let mut lists = object.values().filter_map(records).filter(|rows| !rows.is_empty());

@@ -263,14 +263,22 @@ impl Group {
     #[inline(always)]
     pub(super) fn accumulate(&self, histogram: &mut [Sums], total: Sums) {
         for member in &self.members {
-            let (slots, mut running) = (&mut histogram[member.slots.clone()], Sums::default());
-            for slot in slots.iter_mut() {
-                running += *slot;
-                *slot = running;
+            // From both ends, so that two additions are under way at once, and an implied code needs no sum.
+            let middle = member.implied.unwrap_or(member.slots.len() / 2);
+            let (low, high) = histogram[member.slots.clone()].split_at_mut(middle);
+            let (mut rising, mut falling) = (Sums::default(), total);
+            let mut rise = |slot: &mut Sums| {
+                rising += *slot;
+                *slot = rising;
+            };
+            let mut fall = |slot: &mut Sums| falling = falling - std::mem::replace(slot, falling);
+            let both = low.len().min(high.len());
+            for (low, high) in low.iter_mut().zip(high.iter_mut().rev()) {
+                rise(low);
+                fall(high);
             }
-            if let Some(implied) = member.implied {
-                slots[implied..].iter_mut().for_each(|slot| *slot += total - running);
-            }
+            low[both..].iter_mut().for_each(rise);
+            high.iter_mut().rev().skip(both).for_each(fall);
         }
     }
 

@@ -3,6 +3,8 @@
 //! A side with gradient sum G and Hessian sum H takes the Newton step v = −G / (H + λ), held within
 //! the node's bounds, and so lowers the loss by −(G·v + ½ (H + λ) v²) (Chen and Guestrin, 2016).
 
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 
 use super::histogram::{Sums, of_code};
@@ -117,6 +119,8 @@ impl Judge {
         let (judge, region, unsplit) = (*self, *region, self.unsplit(region));
         let starts = [Sums::default(), of_code(line, line.len() - 1)];
         for (gains, start) in gains.chunks_exact_mut(line.len()).zip(starts) {
+            let places = self.roomy_places(line, start, region.total);
+            let (gains, line) = (&mut gains[places.clone()], &line[places]);
             if trend == 0 && region.bounds == [f64::NEG_INFINITY, f64::INFINITY] {
                 for (gain, &sums) in gains.iter_mut().zip(line) {
                     let (left, right) = (start + sums, region.total - start - sums);
@@ -134,6 +138,20 @@ impl Judge {
                 }
             }
         }
+    }
+
+    /// Places outside these leave too few of the `total` on one side, if the left side also has the rows at `start`.
+    #[inline(always)]
+    fn roomy_places(&self, line: &[Sums], start: Sums, total: Sums) -> Range<usize> {
+        // Whole vectors.
+        const RUN: usize = 8;
+        let (runs, total) = (line.as_chunks::<RUN>().0, self.count(total));
+        if total > 16 * self.min_count {
+            return 0..line.len();
+        }
+        let first = runs.partition_point(|run| self.count(start + run[RUN - 1]) < self.min_count);
+        let end = runs.partition_point(|run| total - self.count(start + run[0]) >= self.min_count);
+        RUN * first..if end < runs.len() { RUN * end.max(first) } else { line.len() }
     }
 
     /// Whether the rows outside the code that is likely to be the commonest could fill a leaf.

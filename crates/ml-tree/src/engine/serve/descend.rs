@@ -29,7 +29,7 @@ impl Descent {
         &mut self,
         layout: &Layout<K>,
         trees: Range<usize>,
-        keys: Keys<'_, K>,
+        keys: Keys<impl Fn(usize, usize) -> K + Copy>,
         start: impl Fn(usize, &mut [u32]),
         mut visit: impl FnMut(usize, &[u32]),
     ) {
@@ -58,7 +58,7 @@ impl Descent {
         &mut self,
         layout: &Layout<K>,
         trees: Range<usize>,
-        keys: Keys<'_, K>,
+        keys: Keys<impl Fn(usize, usize) -> K + Copy>,
     ) {
         let n_trees = trees.len();
         let all_steps = layout.roots[trees.start] as usize..layout.roots[trees.end] as usize - 1;
@@ -76,7 +76,7 @@ impl Descent {
         let follow = |(place, index): (u32, u32)| {
             let step = &steps[index as usize];
             let slot = if CATEGORIES { step.slot & !CATEGORY } else { step.slot } as usize;
-            let key = keys.cells[slot * keys.stride + (place as usize & (keys.height - 1))];
+            let key = (keys.read)(slot, place as usize & (keys.height - 1));
             let passes = if CATEGORIES && step.slot >= CATEGORY {
                 layout.sets[step.operand.index() as usize].contains(key.index())
             } else {

@@ -6,7 +6,7 @@
 use std::fmt::Debug;
 use std::ops::{Not, Range, Sub};
 
-use ml_core::{Float, Matrix};
+use ml_core::{Dense, Float, Matrix};
 
 use super::layout::Layout;
 use super::scatter::Scattered;
@@ -91,25 +91,38 @@ impl Reading {
     }
 }
 
-/// The keys of some rows, slot after slot, with room for `height` rows in each slot.
+/// The keys of some rows.
 #[derive(Clone, Copy)]
-pub(super) struct Keys<'a, K> {
-    pub cells: &'a [K],
-    /// A power of two.
+pub(super) struct Keys<R> {
+    /// Gives the key in a slot of the row at a place.
+    pub read: R,
+    /// A power of two, and at least `nrows`.
     pub height: usize,
-    /// The distance between slots.
-    pub stride: usize,
     pub nrows: usize,
 }
 
-impl<K> Keys<'_, K> {
+/// Keys that are made from the cells of `x` as they are read, for trees that read few of them.
+pub(super) fn unloaded<F: Keyed>(
+    x: Dense<'_, F>,
+    slots: &[Slot],
+    rows: Range<usize>,
+) -> Keys<impl Fn(usize, usize) -> F::Key + Copy> {
+    let (first, nrows) = (rows.start, rows.len());
+    let read = move |slot: usize, at: usize| {
+        let (feature, reading) = slots[slot];
+        reading.key(x.get(first + at, feature as usize))
+    };
+    Keys { read, height: nrows.next_power_of_two(), nrows }
+}
+
+impl<R> Keys<R> {
     /// Whether these rows will between them read most cache lines of a tree of `n_nodes`.
     pub(super) fn will_visit_most_of(&self, n_nodes: usize) -> bool {
         self.nrows >= 64 && n_nodes <= 32 * self.nrows
     }
 }
 
-/// Room for the keys of a block of rows.
+/// Room for the keys of a block of rows, slot after slot.
 pub(super) struct Block<'a, F: Keyed> {
     x: Matrix<'a, F>,
     slots: &'a [Slot],
@@ -139,7 +152,10 @@ impl<'a, F: Keyed> Block<'a, F> {
         Self { x, slots, firsts, height, stride, cells, values, scattered }
     }
 
-    pub(super) fn load(&mut self, rows: Range<usize>) -> Keys<'_, F::Key> {
+    pub(super) fn load(
+        &mut self,
+        rows: Range<usize>,
+    ) -> Keys<impl Fn(usize, usize) -> F::Key + Copy> {
         match self.x {
             Matrix::Dense(x) => {
                 let (values, mut copied) = (&mut self.values[..rows.len()], None);
@@ -161,6 +177,8 @@ impl<'a, F: Keyed> Block<'a, F> {
                 }
             }),
         }
-        Keys { cells: &self.cells, height: self.height, stride: self.stride, nrows: rows.len() }
+        let (cells, stride) = (&self.cells[..], self.stride);
+        let read = move |slot: usize, at: usize| cells[slot * stride + at];
+        Keys { read, height: self.height, nrows: rows.len() }
     }
 }

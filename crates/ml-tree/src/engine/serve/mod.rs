@@ -59,6 +59,9 @@ pub struct TreeSum {
     /// What each output starts from.
     baseline: Vec<f64>,
     trees: Vec<Tree>,
+    /// About how many splits a row meets in all the trees.
+    #[serde(skip)]
+    n_steps: usize,
     #[serde(skip)]
     single: OnceLock<Layout<i32>>,
     #[serde(skip)]
@@ -110,7 +113,8 @@ impl TreeSum {
         }
         check::no_overflow([&bound])?;
         let (single, double, whole, tops, lone) = Default::default();
-        Ok(Self { n_features, baseline, trees, single, double, whole, tops, lone })
+        let n_steps = trees.iter().map(|tree| tree.nodes.len().max(1).ilog2() as usize).sum();
+        Ok(Self { n_features, baseline, trees, n_steps, single, double, whole, tops, lone })
     }
 
     /// The number of feature columns.
@@ -190,6 +194,23 @@ impl TreeSum {
         let add = |tree, leaves: &[u32], first: usize, sums: &mut [f64]| {
             self.add_leaves(tree, leaves, |at| counts(tree, first + at), sums);
         };
+        let layout = || layout.get_or_init(|| Layout::new::<F>(&self.trees));
+        let are_mostly_unread = |slots: usize| 2 * slots > 3 * self.n_steps;
+        if let Matrix::Dense(x) = x
+            && are_mostly_unread(x.ncols())
+            && are_mostly_unread(layout().slots.len())
+        {
+            return self.by_blocks(sums, 32, Descent::default, |descent, rows, sums| {
+                // Where most cache lines will be read, they come sooner in order.
+                if x.ncols() * size_of::<F>() < 128 * self.n_steps {
+                    let cells = rows.clone().filter_map(|row| x.row_slice(row));
+                    cells.for_each(|row| warm(row, |cell| cell.to_f64().to_bits()));
+                }
+                let keys = keys::unloaded(x, &layout().slots, rows.clone());
+                let visit = |tree, leaves: &[u32]| add(tree, leaves, rows.start, sums);
+                descent.run(layout(), trees.clone(), keys, |_, _| {}, visit);
+            });
+        }
         let ranks = trees.len() >= FEWEST_TREES;
         let sweeps = ranks && x.nrows() >= FEWEST_ROWS;
         let whole = || self.whole.get_or_init(|| Sweep::whole(&self.trees)).as_ref();
@@ -213,7 +234,7 @@ impl TreeSum {
                 }
             });
         }
-        let layout = layout.get_or_init(|| Layout::new::<F>(&self.trees));
+        let layout = layout();
         let height = Block::<F>::height(&layout.slots, x.nrows());
         // Blocks are shorter only if the trees read hundreds of features, which would all have to be ranked too.
         let tops = (sweeps && height >= HEIGHT)
