@@ -80,11 +80,9 @@ impl Distance {
                     largest * gaps.map(|gap| power(gap / largest, p)).fold(0.0, add).powf(p.recip())
                 }
             },
-            // The first form keeps the digits of small angles; the second is exact at right angles.
-            Self::Cosine => match pairs.fold(0.0, |sum, (a, b)| sum + a * b) {
-                0.5.. => 0.5 * gaps.fold(0.0, add_square),
-                cosine => 1.0 - cosine,
-            },
+            Self::Cosine => cosine_key(pairs.fold(0.0, |sum, (a, b)| sum + a * b), || {
+                gaps.fold(0.0, add_square)
+            }),
             Self::Precomputed => f64::NAN,
         }
     }
@@ -93,9 +91,17 @@ impl Distance {
     #[inline]
     pub(crate) fn few_keys(self, query: &[f64], points: &[f64]) -> [f64; 4] {
         let (width, mut keys) = (query.len(), [0.0; 4]);
-        if self == Self::Euclidean && points.len() == 4 * width {
+        if self.squares_per_key().is_some() && points.len() == 4 * width {
             // Side by side, the additions need not wait for each other.
             let points = [0, 1, 2, 3].map(|k| &points[k * width..][..width]);
+            if self == Self::Cosine {
+                let mut cosines = [0.0; 4];
+                for (j, cell) in query.iter().enumerate() {
+                    (0..4).for_each(|k| cosines[k] += cell * points[k][j]);
+                    (0..4).for_each(|k| keys[k] = add_square(keys[k], cell - points[k][j]));
+                }
+                return [0, 1, 2, 3].map(|k| cosine_key(cosines[k], || keys[k]));
+            }
             for (j, cell) in query.iter().enumerate() {
                 (0..4).for_each(|k| keys[k] = add_square(keys[k], cell - points[k][j]));
             }
@@ -121,7 +127,7 @@ impl Distance {
                     fold_columns(query, tile, &mut squares, of_gaps(add_square));
                 }
                 for (key, square) in keys.iter_mut().zip(squares) {
-                    *key = if *key >= 0.5 { 0.5 * square } else { 1.0 - *key };
+                    *key = cosine_key(*key, || square);
                 }
             }
             Self::Minkowski(_) | Self::Precomputed => {
@@ -176,6 +182,12 @@ impl Distance {
         }
         key
     }
+}
+
+/// The first form keeps the digits of small angles; the second is exact at right angles.
+#[inline(always)]
+fn cosine_key(cosine: f64, squared_distance: impl FnOnce() -> f64) -> f64 {
+    if cosine >= 0.5 { 0.5 * squared_distance() } else { 1.0 - cosine }
 }
 
 /// A few products take far less time than a logarithm and an exponential.

@@ -119,8 +119,9 @@ pub(crate) fn attributes(node: &Node) -> Facts {
             distances_: Vec::from_iter(m.merges().iter().map(|merge| merge.height)),
         }
         MixtureModel => {
-            weights_: m.weights(), means_: m.means(), covariances_: Answer::list(m.covariances()),
-            precisions_cholesky_: Answer::list(m.precision_factors()),
+            weights_: m.weights(), means_: m.means(),
+            covariances_: if m.has_correlations() { Answer::list(m.covariances()) } else { m.variances().into() },
+            precisions_cholesky_: m.has_correlations().then(|| Answer::list(m.precision_factors())),
             converged_: usize::from(m.convergence().converged()), n_iter_: m.convergence(),
         }
         ProjectionModel => {

@@ -103,6 +103,16 @@ def test_a_mixtures_attributes_give_its_density(covariance_type: str, X: Any) ->
     density = sum(w * multivariate_normal(mean, c).pdf(X) for w, mean, c in components)
     assert_allclose(ours.score_samples(X), np.log(density))
     assert [part.shape for part in ours.sample(7)] == [(7, 4), (7,)]
+    is_whole = covariance_type in ("full", "tied")
+    inverse = np.linalg.inv(ours.covariances_) if is_whole else 1 / ours.covariances_
+    assert_allclose(ours.precisions_, inverse)
+
+
+def test_a_diagonal_mixture_takes_no_square_of_the_columns() -> None:
+    X = np.random.default_rng(0).normal(size=(4, 200_000))
+    model = mixture.GaussianMixture(covariance_type="diag").fit(X)
+    assert_allclose(model.covariances_[0], X.var(axis=0), rtol=1e-5)
+    assert_allclose(model.precisions_cholesky_[0], 1 / X.std(axis=0), rtol=1e-5)
 
 
 def test_neighbour_searches(X: Any, numbers: Any) -> None:

@@ -138,6 +138,22 @@ fn shrinkage_rescues_more_columns_than_rows() -> Result<()> {
 }
 
 #[test]
+fn other_covariances_replace_those_that_a_model_has_predicted_with() -> Result<()> {
+    let (x, y) = (dmatrix![0.0; 2.0; 6.0; 8.0], [0, 0, 1, 1]);
+    for model in [
+        LinearDiscriminantAnalysis::new().fit(&x, &y)?,
+        QuadraticDiscriminantAnalysis::new().fit(&x, &y)?,
+    ] {
+        let odds =
+            |own: &DiscriminantModel| own.scores((&dmatrix![5.0]).into()).map(|s| s[1] - s[0]);
+        let wider = Vec::from_iter(model.covariances().iter().map(|own| own * 3.0));
+        assert_close(&[odds(&model)?], &[6.0], 1e-6);
+        assert_close(&[odds(&model.with_covariances(&wider)?)?], &[2.0], 1e-6);
+    }
+    Ok(())
+}
+
+#[test]
 fn a_class_of_one_row_has_finite_probabilities() -> Result<()> {
     let (x, y) = (dmatrix![1.0; 2.0; 3.0; 9.0], ['a', 'a', 'a', 'b']);
     let model = GaussianNb::new().fit(&x, &y)?;

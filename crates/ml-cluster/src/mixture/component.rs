@@ -8,7 +8,8 @@ use std::ops::Range;
 use ml_core::Features;
 use ml_core::graph::Tensor;
 use ml_core::nalgebra::DMatrix;
-use ml_linalg::{Cholesky, exp_in_place, vectorised};
+use ml_linalg::{Cholesky, dot, exp_in_place, vectorised};
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 pub(super) const BLOCK: usize = 64;
@@ -44,22 +45,55 @@ pub(super) struct Component {
     pub(super) whitener: Vec<f64>,
     /// The logarithm of the weight times the density at the mean.
     peak: f64,
+    /// The whitened way from the first component's mean, if all can share the rows as that one whitens them.
+    from_first: Option<Vec<f64>>,
+}
+
+impl Gaussian {
+    fn whitener(&self) -> Option<Vec<f64>> {
+        let (width, covariance) = (self.mean.len(), &self.covariance);
+        if covariance.len() == width {
+            return Some(covariance.iter().map(|variance| variance.sqrt().recip()).collect());
+        }
+        let factor = Cholesky::new(DMatrix::from_row_slice(width, width, covariance))?;
+        Some(factor.inverse_upper().data.into())
+    }
 }
 
 impl Component {
-    /// Gives `None` unless the covariance is positive definite and all is finite.
-    pub(super) fn new(gaussian: Gaussian) -> Option<Self> {
-        let (width, covariance) = (gaussian.mean.len(), &gaussian.covariance);
-        let (whitener, step): (Vec<f64>, _) = if covariance.len() == width {
-            (covariance.iter().map(|variance| variance.sqrt().recip()).collect(), 1)
-        } else {
-            let factor = Cholesky::new(DMatrix::from_row_slice(width, width, covariance))?;
-            (factor.inverse_lower().transpose().data.into(), width + 1)
+    /// Gives `None` unless each covariance is positive definite and all is finite.
+    pub(super) fn all(gaussians: Vec<Gaussian>) -> Option<Vec<Self>> {
+        // From further away, whitened rows would lack the digits that tell near components apart.
+        const FARTHEST: f64 = 1e3;
+        let (first, count) = (gaussians.first()?, gaussians.len());
+        let (width, cells) = (first.mean.len(), first.covariance.len());
+        if count == 1
+            || cells == width
+            || gaussians.iter().any(|own| own.covariance != first.covariance)
+        {
+            let tasks = gaussians.into_par_iter().with_min_len((1 << 12) / cells + 1);
+            return tasks
+                .map(|own| own.whitener().and_then(|whitener| Self::new(own, whitener, None)))
+                .collect();
+        }
+        let whitener = first.whitener()?;
+        let from_first = |own: &Gaussian| {
+            let way = Vec::from_iter(own.mean.iter().zip(&first.mean).map(|(a, b)| a - b));
+            let white = Vec::from_iter(whitener.chunks_exact(width).map(|row| dot(row, &way)));
+            (dot(&white, &white) < FARTHEST * FARTHEST).then_some(white)
         };
+        let ways: Option<Vec<_>> = gaussians.iter().map(from_first).collect();
+        let mut ways = ways.into_iter().flatten();
+        gaussians.into_iter().map(|own| Self::new(own, whitener.clone(), ways.next())).collect()
+    }
+
+    fn new(gaussian: Gaussian, whitener: Vec<f64>, from_first: Option<Vec<f64>>) -> Option<Self> {
+        let width = gaussian.mean.len();
+        let step = if whitener.len() == width { 1 } else { width + 1 };
         let log_scale: f64 = whitener.iter().step_by(step).map(|cell| cell.ln()).sum();
         let peak = gaussian.weight.ln() + log_scale - 0.5 * width as f64 * TAU.ln();
         let finite = whitener.iter().chain(&gaussian.mean).chain([&peak]).all(|x| x.is_finite());
-        finite.then_some(Self { gaussian, whitener, peak })
+        finite.then_some(Self { gaussian, whitener, peak, from_first })
     }
 
     /// The logarithm of its weight times its density, in a graph.
@@ -80,45 +114,62 @@ impl Component {
                 true => noise[i] / self.whitener[i],
                 false => {
                     let row = &self.whitener[i * width..];
-                    (noise[i] - ml_linalg::dot(&row[..i], &noise[..i])) / row[i]
+                    (noise[i] - dot(&row[..i], &noise[..i])) / row[i]
                 }
             };
         }
         ml_linalg::add_scaled(noise, 1.0, &self.gaussian.mean);
     }
 
+    /// Sets `white` to the deviations of a `block` from the mean, times a whitener that is not diagonal.
     #[inline(always)]
-    fn log_densities(&self, block: &[Lanes], deviations: &mut [Lanes]) -> Lanes {
-        let (width, mut squares) = (block.len(), [0.0; BLOCK]);
-        let is_diagonal = self.whitener.len() == width;
-        if is_diagonal {
-            for ((column, mean), factor) in
+    fn whiten(&self, block: &[Lanes], white: &mut [Lanes]) {
+        subtract(block, &self.gaussian.mean, white);
+        for (i, factors) in self.whitener.chunks_exact(block.len()).enumerate().rev() {
+            let mut sums = [0.0; BLOCK];
+            for (factor, column) in factors[..=i].iter().zip(&*white) {
+                for lane in 0..BLOCK {
+                    sums[lane] += factor * column[lane];
+                }
+            }
+            white[i] = sums;
+        }
+    }
+
+    /// `white` is room to work in, unless it holds the rows that components share.
+    #[inline(always)]
+    fn log_densities(&self, block: &[Lanes], white: &mut [Lanes]) -> Lanes {
+        let mut squares = [0.0; BLOCK];
+        if self.whitener.len() == block.len() {
+            for ((column, &mean), &factor) in
                 block.iter().zip(&self.gaussian.mean).zip(&self.whitener)
             {
-                for lane in 0..BLOCK {
-                    let white = factor * (column[lane] - mean);
-                    squares[lane] += white * white;
-                }
+                add_squares(&mut squares, column, |cell| factor * (cell - mean));
+            }
+        } else if let Some(way) = &self.from_first {
+            for (column, way) in white.iter().zip(way) {
+                add_squares(&mut squares, column, |cell| cell - way);
             }
         } else {
-            subtract(block, &self.gaussian.mean, deviations);
-        }
-        for i in 0..if is_diagonal { 0 } else { width } {
-            let (factors, columns) = (&self.whitener[i * width..][..=i], &deviations[..=i]);
-            let mut white = [0.0; BLOCK];
-            for (factor, column) in factors.iter().zip(columns) {
-                for lane in 0..BLOCK {
-                    white[lane] += factor * column[lane];
-                }
-            }
-            for lane in 0..BLOCK {
-                squares[lane] += white[lane] * white[lane];
+            self.whiten(block, white);
+            for column in &*white {
+                add_squares(&mut squares, column, |cell| cell);
             }
         }
         for square in &mut squares {
             *square = self.peak - 0.5 * *square;
         }
         squares
+    }
+}
+
+#[inline(always)]
+fn add_squares(squares: &mut Lanes, column: &Lanes, map: impl Fn(f64) -> f64) {
+    // Keeps the compiler from vectorising across columns instead of along them.
+    std::hint::black_box(());
+    for lane in 0..BLOCK {
+        let white = map(column[lane]);
+        squares[lane] += white * white;
     }
 }
 
@@ -145,6 +196,9 @@ pub(super) fn expect(
         #[inline(always)]
         || {
             let (mut highest, mut totals) = ([f64::NEG_INFINITY; BLOCK], [0.0; BLOCK]);
+            if components[0].from_first.is_some() {
+                components[0].whiten(block, scratch);
+            }
             for (component, logs) in components.iter().zip(&mut *shares) {
                 *logs = component.log_densities(block, scratch);
                 for lane in 0..BLOCK {

@@ -9,10 +9,11 @@ use ml_core::{
     Clusterer, ColumnKinds, Context, Convergence, Error, Learner, NoTarget, Result, Samples,
     StopReason, check,
 };
-use ml_linalg::{View, add_product, add_scaled, dot, spread_within, vectorised};
+use ml_linalg::{add_scaled, dot, spread_within, vectorised};
 use rayon::prelude::*;
 
-use super::component::{BLOCK, Component, Gaussian, Lanes, expect, load, subtract};
+use super::component::{BLOCK, Component, Gaussian, Lanes, expect, load};
+use super::products::Products;
 use super::{CovarianceType, GaussianMixture, MixtureModel};
 use crate::KMeans;
 
@@ -194,12 +195,14 @@ impl<'a> Problem<'a> {
             let (mut sums, mut likelihood) = (vec![0.0; means.len() * each], 0.0);
             let [mut deviations, mut weighted, mut shares] =
                 [width, width, means.len()].map(|len| vec![[0.0; BLOCK]; len]);
+            let mut products = vec![Products::default(); means.len()];
             let mut lanes = vec![[[0.0; 8]; 2]; means.len() * width];
             for index in blocks {
                 let (block, weights) = &self.blocks[index];
                 likelihood += dot(&respond(index, &mut deviations, &mut shares), weights);
                 let components = sums.chunks_exact_mut(each).zip(lanes.chunks_exact_mut(width));
-                for ((sums, lanes), (mean, shares)) in components.zip(means.iter().zip(&shares)) {
+                let components = components.zip(&mut products).zip(means.iter().zip(&shares));
+                for (((sums, lanes), products), (mean, shares)) in components {
                     vectorised(
                         #[inline(always)]
                         || {
@@ -207,17 +210,20 @@ impl<'a> Problem<'a> {
                             sums[0] += total(&weights);
                             add_moments(&weights, block, mean, lanes);
                             if has_correlations {
-                                subtract(block, mean, &mut deviations);
-                                add_products(
-                                    &weights,
-                                    &deviations,
-                                    &mut weighted,
+                                let room = [&mut deviations[..], &mut weighted];
+                                products.add(
+                                    (block, mean),
+                                    [shares, &weights],
+                                    room,
                                     &mut sums[1 + width..],
                                 );
                             }
                         },
                     );
                 }
+            }
+            for (sums, products) in sums.chunks_exact_mut(each).zip(&mut products) {
+                products.flush(width, &mut sums[1 + width..]);
             }
             for (sums, lanes) in sums.chunks_exact_mut(each).zip(lanes.chunks_exact(width)) {
                 for (j, [first, second]) in lanes.iter().enumerate() {
@@ -243,15 +249,18 @@ impl<'a> Problem<'a> {
             let weight = sums[0].max(1e-200);
             let shift: Vec<f64> = sums[1..=width].iter().map(|sum| sum / weight).collect();
             let products = &sums[1 + width..];
-            let cell = |at: usize| match shape.has_correlations() {
-                true => {
-                    let (i, j) = ((at / width).min(at % width), (at / width).max(at % width));
-                    products[i * width + j] / weight - shift[i] * shift[j]
+            let mut covariance = Vec::from_iter(products.iter().map(|own| own / weight));
+            if shape.has_correlations() {
+                for (i, j) in (0..width).flat_map(|i| (i..width).map(move |j| (i, j))) {
+                    covariance[i * width + j] -= shift[i] * shift[j];
+                    covariance[j * width + i] = covariance[i * width + j];
                 }
-                false => (products[at] / weight - shift[at] * shift[at]).max(0.0),
-            };
+            } else {
+                let pairs = covariance.iter_mut().zip(&shift);
+                pairs.for_each(|(own, shift)| *own = (*own - shift * shift).max(0.0));
+            }
             let mean = old.iter().zip(&shift).map(|(old, shift)| old + shift).collect();
-            Gaussian { weight, mean, covariance: (0..products.len()).map(cell).collect() }
+            Gaussian { weight, mean, covariance }
         };
         check::no_overflow(sums)?;
         Ok(means.iter().zip(sums.chunks_exact(sums.len() / means.len())).map(gaussian).collect())
@@ -277,9 +286,8 @@ impl<'a> Problem<'a> {
                 .zip(floors)
                 .for_each(|(variance, floor)| *variance = *variance * growth + floor);
         }
-        let components: Option<_> = gaussians.into_iter().map(Component::new).collect();
         let fault = "a component collapsed onto a point or a plane; raise reg_covar";
-        components.ok_or_else(|| Error::Degenerate(fault.to_owned()))
+        Component::all(gaussians).ok_or_else(|| Error::Degenerate(fault.to_owned()))
     }
 
     pub(super) fn diagonal_step(&self) -> usize {
@@ -335,13 +343,4 @@ fn add_moments(weights: &Lanes, block: &[Lanes], mean: &[f64], sums: &mut [[[f64
         }
         *sums = [first, second];
     }
-}
-
-/// Adds the weighted products of each two columns of `deviations`.
-#[inline(always)]
-fn add_products(weights: &Lanes, deviations: &[Lanes], weighted: &mut [Lanes], sums: &mut [f64]) {
-    let width = deviations.len();
-    (0..width).for_each(|j| weighted[j] = times(weights, &deviations[j]));
-    let left = View::row_major(weighted.as_flattened(), width, BLOCK);
-    add_product(sums, left, View::column_major(deviations.as_flattened(), BLOCK, width));
 }

@@ -4,6 +4,7 @@
 mod component;
 mod em;
 mod model;
+mod products;
 mod split_merge;
 mod start;
 

@@ -40,6 +40,18 @@ impl MixtureModel {
         self.components.iter().map(|own| self.matrix(&own.gaussian.covariance)).collect()
     }
 
+    /// The diagonals of the [`covariances`](Self::covariances), components × features.
+    pub fn variances(&self) -> DMatrix<f64> {
+        let step = if self.has_correlations() { self.n_features() + 1 } else { 1 };
+        let cell = |c: usize, j: usize| self.components[c].gaussian.covariance[j * step];
+        DMatrix::from_fn(self.components.len(), self.n_features(), cell)
+    }
+
+    /// Whether the covariances are full or tied. Otherwise the [`variances`](Self::variances) say all.
+    pub fn has_correlations(&self) -> bool {
+        self.covariance_type.has_correlations()
+    }
+
     /// For each component, the upper triangular U for which U Uᵀ is the inverse of its covariance.
     pub fn precision_factors(&self) -> Vec<DMatrix<f64>> {
         self.components.iter().map(|own| self.matrix(&own.whitener).transpose()).collect()
@@ -191,9 +203,8 @@ impl TryFrom<SavedMixture> for MixtureModel {
         let fits = gaussians.iter().all(|own| (own.mean.len(), own.covariance.len()) == shape);
         let known = collapsed.iter().all(|&component| component < gaussians.len());
         check::saved(width > 0 && fits && known, "the components have the wrong shape")?;
-        let components: Option<_> = gaussians.into_iter().map(Component::new).collect();
-        let components =
-            components.ok_or_else(|| Error::Damaged("a component is no Gaussian".to_owned()))?;
+        let components = Component::all(gaussians)
+            .ok_or_else(|| Error::Damaged("a component is no Gaussian".to_owned()))?;
         Ok(Self { covariance_type, components, collapsed, convergence })
     }
 }

@@ -39,6 +39,51 @@ fn inertia_falls_with_rounds_and_restarts_and_batches_come_close() -> Result<()>
 }
 
 #[test]
+fn batches_of_wide_rows_find_the_clusters_of_all_and_a_bad_cell_is_named() -> Result<()> {
+    let mut x =
+        Problem::new(2, 330, 900, 3).x.map_with_location(|i, _, cell| cell + 9.0 * (i % 3) as f64);
+    let (whole, learner) =
+        (KMeans::new().n_clusters(3), KMeans::new().n_clusters(3).batch_size(200));
+    let model = whole.fit(&x)?;
+    for batched in [learner.fit(&x)?, learner.fit(&to_sparse(&x))?] {
+        assert!((1.0..1.01).contains(&(batched.inertia() / model.inertia())));
+    }
+    for cell in [f64::NAN, f64::INFINITY] {
+        x[(301, 7)] = cell;
+        for error in [model.predict(&x), model.predict(&to_sparse(&x))] {
+            assert_eq!(error, Features::from(&x).check_finite().map(|()| Vec::new()));
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn components_of_wide_rows_that_lie_apart_have_the_moments_of_their_own() -> Result<()> {
+    for (shape, gap) in [CovarianceType::Full, CovarianceType::Tied]
+        .into_iter()
+        .flat_map(|own| [(own, 9.0), (own, 1e5)])
+    {
+        let x = Problem::new(2, 1200, 40, 2)
+            .x
+            .map_with_location(|i, _, cell| cell + gap * (i % 6) as f64);
+        let model =
+            GaussianMixture::new().n_components(6).covariance_type(shape).reg_covar(0.0).fit(&x)?;
+        let (labels, found) = (model.predict(&x)?, model.covariances());
+        let of_group = |group: usize| {
+            let own = x.select_rows(&Vec::from_iter((group..1200).step_by(6)));
+            ml_linalg::Covariance::new((&own).into(), None).unwrap().matrix
+        };
+        let pooled = (1..6).map(of_group).fold(of_group(0), |sum, own| sum + own) / 6.0;
+        for group in 0..6 {
+            let expected =
+                if shape == CovarianceType::Tied { pooled.clone() } else { of_group(group) };
+            assert!((&found[labels[group]] - expected).amax() < 1e-8, "{shape:?} {gap}");
+        }
+    }
+    Ok(())
+}
+
+#[test]
 fn a_centre_that_starts_far_from_all_rows_is_moved_among_them() -> Result<()> {
     let (x, mut learner) = (dmatrix![0.0; 1.0; 10.0; 11.0], KMeans::new().n_clusters(2));
     learner.set("init", &Value::parse("0; 1e6"))?;

@@ -9,7 +9,7 @@ use std::ops::Range;
 use ml_core::nalgebra::{DMatrix, DVector};
 use ml_core::parallel::reduce_chunks;
 use ml_core::{Context, Error, Result, Samples, Vectors, check};
-use ml_linalg::{Svd, SymmetricEigen, View, add_scaled, multiply, row_products};
+use ml_linalg::{Svd, SymmetricEigen, View, add_scaled, dot, multiply, row_products};
 
 use super::{Centered, Problem, transposed_product, wide};
 use crate::units::{GradedQr, column_norms, scale_rows};
@@ -177,22 +177,35 @@ impl Path {
             (multiply(&squares, &self.shrinkage), multiply(&coordinates, &self.targets));
 
         let spans_all = matches!(self.coordinates, Coordinates::Listed(_));
+        let weights = Vec::from_iter(rows.clone().map(|row| problem.weight(row)));
+        let slack = |(&weight, leverage): (&f64, &f64)| match 1.0 - weight.min(1.0) * leverage {
+            _ if spans_all => (1.0 - weight.min(1.0) / weight, false),
+            ..INTERPOLATED => (0.0, false),
+            slack => (slack, true),
+        };
+        let (slacks, have_residuals): (Vec<f64>, Vec<bool>) =
+            weights.iter().zip(&leverage).map(slack).unzip();
+        // What turns a residual into a weighted error, rows × penalties.
+        let factors = leverage_lost.map_with_location(|i, _, lost| {
+            weights[i].sqrt() / (slacks[i] + weights[i].min(1.0) * lost)
+        });
         let mut sums = DMatrix::zeros(self.shrinkage.ncols(), 1);
         for (output, mean) in self.y_means.iter().enumerate() {
+            let residual = |(i, row): (usize, usize)| match have_residuals[i] {
+                true => problem.y[(row, output)] - mean - fitted[(i, output)],
+                false => 0.0,
+            };
+            let residuals = Vec::from_iter(rows.clone().enumerate().map(residual));
             let taken = scale_rows(self.shrinkage.clone(), |k| self.targets[(k, output)]);
-            let fit_lost = multiply(&coordinates, &taken);
-            for (i, row) in rows.clone().enumerate() {
-                let (weight, left_out) = (problem.weight(row), problem.weight(row).min(1.0));
-                let (slack, residual) = match 1.0 - left_out * leverage[i] {
-                    _ if spans_all => (1.0 - left_out / weight, 0.0),
-                    ..INTERPOLATED => (0.0, 0.0),
-                    slack => (slack, problem.y[(row, output)] - mean - fitted[(i, output)]),
-                };
-                for (a, sum) in sums.iter_mut().enumerate() {
-                    let error =
-                        (residual + fit_lost[(i, a)]) / (slack + left_out * leverage_lost[(i, a)]);
-                    *sum += weight * error * error;
+            let mut fit_lost = multiply(&coordinates, &taken);
+            let columns = fit_lost.as_mut_slice().chunks_exact_mut(rows.len());
+            for ((sum, errors), factors) in
+                sums.iter_mut().zip(columns).zip(factors.as_slice().chunks_exact(rows.len()))
+            {
+                for ((error, residual), factor) in errors.iter_mut().zip(&residuals).zip(factors) {
+                    *error = (*error + residual) * factor;
                 }
+                *sum += dot(errors, errors);
             }
         }
         sums

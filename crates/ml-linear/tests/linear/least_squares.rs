@@ -62,6 +62,27 @@ fn deficient_problems_get_the_shortest_solution() {
 }
 
 #[test]
+fn ill_conditioned_problems_of_full_rank_keep_their_digits() {
+    for (rows, columns) in [(40, 300), (300, 40), (41, 40)] {
+        // One factor is nearly all of every column.
+        let x = noise(rows, 1, 3) * noise(1, columns, 4) + noise(rows, columns, 5) * 1e-3;
+        // A mixture of the rows is the shortest solution.
+        let shares = DMatrix::from_fn(rows, 1, |i, _| (i as f64).sin());
+        let factor = noise(rows, 1, 3);
+        let truth = x.transpose()
+            * (&shares - &factor * (shares.dot(&factor) / factor.norm_squared()))
+            * 1e3;
+        let model =
+            LinearRegression::new().fit_intercept(false).fit(&x, (&x * &truth).as_slice()).unwrap();
+        assert_eq!(model.rank(), Some(40));
+        assert!(
+            (model.coefficients().transpose() - &truth).norm() < 1e-10 * truth.norm(),
+            "{rows} rows"
+        );
+    }
+}
+
+#[test]
 fn the_iterative_solver_also_gets_the_shortest_solution() {
     let (x, y) = (mostly_zero(600, 3600, 30), noise(600, 1, 0));
     let direct = LinearRegression::new().fit(&x, y.as_slice()).unwrap();
@@ -208,6 +229,7 @@ fn leave_one_out_equals_refitting() {
         super::with_unit(noise(200, 150, 0), 1e12).rows(0, 25).into(),
         with_unit(0.0),
         lone_cell,
+        DMatrix::from_fn(25, 7, |i, j| f64::from(if j < 3 { i % 3 == j } else { i % 4 == j - 3 })),
         noise(12, 40, 0) * 1e4,
         noise(12, 12, 0),
         noise(12, 10, 0),
@@ -216,7 +238,9 @@ fn leave_one_out_equals_refitting() {
     for (x, fit_intercept) in cases.iter().flat_map(|x| [(x, true), (x, false)]) {
         let (y, weights) = (noise(x.nrows(), 1, 1), uneven_weights(x.nrows()));
         let learner = RidgeCv::new().alphas(alphas.clone()).fit_intercept(fit_intercept);
-        let model = fit(learner, x, y.as_slice(), &weights);
+        let model = fit(learner.clone(), x, y.as_slice(), &weights);
+        let of_sparse = fit(learner, &to_sparse(x), y.as_slice(), &weights);
+        assert_close(&of_sparse.mean_errors(), &model.mean_errors(), 1e-6);
         for (alpha, found) in model.alphas().into_iter().zip(model.mean_errors()) {
             let error = |row: usize| {
                 let mut rest = weights.clone();

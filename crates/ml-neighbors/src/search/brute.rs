@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use ml_core::Features;
+use ml_core::{Features, Float, Matrix, with_matrix};
 use ml_linalg::{Design, PackedRows, vectorised};
 use rayon::prelude::*;
 
@@ -67,13 +67,16 @@ pub(crate) struct Screen {
     parts: Vec<PackedRows<f32>>,
     center: Vec<f64>,
     unit: f64,
+    /// Whether the nearest by squared distance have the least keys. For the cosine, a row of zeros only seems near.
+    ranks_as_keys: bool,
 }
 
 impl Screen {
     const PART: usize = 4096;
 
-    /// Gives `None` if differences between cells overflow.
-    pub(super) fn new(points: Features<'_>) -> Option<Self> {
+    /// Gives `None` unless squares bound the `distance`, or if differences between cells overflow.
+    pub(super) fn new(points: Features<'_>, distance: Distance) -> Option<Self> {
+        distance.squares_per_key()?;
         let (len, width) = (points.nrows(), points.ncols());
         let center = Design::centered(points, None).origin().to_vec();
         let part = |index: usize| index * Self::PART..len.min((index + 1) * Self::PART);
@@ -94,7 +97,8 @@ impl Screen {
             reach.into_iter().fold(0.0, larger)
         };
         let unit = parts().map(reach).reduce(|| f64::MIN_POSITIVE, larger);
-        let screen = Self { parts: Vec::new(), center, unit };
+        let ranks_as_keys = distance == Distance::Euclidean || !has_empty_row(points);
+        let screen = Self { parts: Vec::new(), center, unit, ranks_as_keys };
         let pack = |rows: Range<usize>| {
             let (mut cells, mut narrow) =
                 (vec![0.0; width], Vec::with_capacity(rows.len() * width));
@@ -153,8 +157,7 @@ impl Screen {
         };
         // Keeping the bounds in order must cost less than a key.
         let count = search.wanted.count;
-        let can_wait =
-            search.distance == Distance::Euclidean && count <= width.max(Found::MOST_SORTED);
+        let can_wait = self.ranks_as_keys && count <= width.max(Found::MOST_SORTED);
         let list =
             |(query, found)| Shortlist::new(count, limit(query, found), can_wait && !far[query]);
         let mut lists: Vec<_> = found.iter().enumerate().map(list).collect();
@@ -174,6 +177,13 @@ impl Screen {
             offer(query, list, found);
         }
     }
+}
+
+fn has_empty_row(x: Features<'_>) -> bool {
+    with_matrix!(x, x => match x {
+        Matrix::Dense(x) => (0..x.nrows()).any(|i| (0..x.ncols()).all(|j| x.get(i, j).to_f64() == 0.0)),
+        Matrix::Sparse(_) => true,
+    })
 }
 
 /// The rows that have passed the screen for one query. Most are beaten by later ones, so their keys wait.

@@ -45,12 +45,11 @@ pub(crate) enum Method {
 
 impl Method {
     pub(crate) fn brute_force(points: Points, distance: Distance) -> Self {
-        let screened = distance.squares_per_key().is_some();
         if let Points::Sparse(x) = points {
-            let postings = screened.then(|| Postings::new(&x));
+            let postings = Postings::new(&x, distance);
             return Self::Sparse(x, postings);
         }
-        let screen = screened.then(|| Screen::new(points.view())).flatten();
+        let screen = Screen::new(points.view(), distance);
         Self::Dense(points, screen)
     }
 

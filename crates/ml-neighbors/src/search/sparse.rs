@@ -8,12 +8,12 @@ use ml_linalg::{aligned, vectorised};
 use rayon::prelude::*;
 
 use super::{Deliver, Found, Search};
-use crate::metric::larger;
+use crate::metric::{Distance, larger};
 
 /// The points that are ruled out together.
 const RUN: usize = 32;
 
-/// The stored cells by column, which give a query's product with every point at the cost of the
+/// The stored cells by column, which bound a query's distance from every point at the cost of the
 /// columns that they share.
 #[derive(Debug, Clone)]
 pub(crate) struct Postings {
@@ -23,16 +23,22 @@ pub(crate) struct Postings {
     starts: Vec<usize>,
     rows: Vec<u32>,
     values: Vec<f64>,
-    squared_norms: Vec<f64>,
+    /// Whether it bounds sums of absolute differences, and not of squared ones.
+    is_absolute: bool,
+    /// That sum between each row and an empty one.
+    sizes: Vec<f64>,
     longest_row: usize,
 }
 
 impl Postings {
-    pub(super) fn new(points: &CsrMatrix<f64>) -> Self {
+    /// Gives `None` unless shared columns bound the `distance`.
+    pub(super) fn new(points: &CsrMatrix<f64>, distance: Distance) -> Option<Self> {
+        let is_absolute = distance == Distance::Manhattan;
+        (is_absolute || distance.squares_per_key().is_some()).then_some(())?;
         let mut cells: Vec<_> =
             points.triplet_iter().map(|(i, j, &value)| (j, i as u32, value)).collect();
         cells.par_sort_unstable_by_key(|&(column, row, _)| (column, row));
-        let squared_norms = points.row_iter().map(|row| squared_norm(row.values())).collect();
+        let sizes = points.row_iter().map(|row| size(row.values(), is_absolute)).collect();
         let longest_row = points.row_iter().map(|row| row.nnz()).max().unwrap_or(0);
         let (mut columns, mut starts) = (Vec::new(), vec![0]);
         for run in cells.chunk_by(|a, b| a.0 == b.0) {
@@ -40,36 +46,34 @@ impl Postings {
             columns.push(run[0].0);
         }
         let (rows, values) = cells.iter().map(|cell| (cell.1, cell.2)).unzip();
-        Self { columns, starts, rows, values, squared_norms, longest_row }
+        Some(Self { columns, starts, rows, values, is_absolute, sizes, longest_row })
     }
 
-    /// Fills `bounds` with at most the squared distance to each point, or NaN after an overflow.
+    /// Fills `bounds` with at most that sum for each point, or NaN after an overflow.
     fn lower_bounds(&self, columns: &[usize], values: &[f64], bounds: &mut [f64]) {
         let shrink = 1.0 - 4.0 * (self.longest_row + columns.len() + 4) as f64 * f64::EPSILON;
-        let own = squared_norm(values);
+        let own = size(values, self.is_absolute);
         // The last term turns an infinite sum into NaN, which rules nothing out.
         let start = |norm: &f64| shrink * (own + norm) - f64::MIN_POSITIVE + 0.0 * (own + norm);
         vectorised(
             #[inline(always)]
-            || {
-                bounds
-                    .iter_mut()
-                    .zip(&self.squared_norms)
-                    .for_each(|(out, norm)| *out = start(norm))
-            },
+            || bounds.iter_mut().zip(&self.sizes).for_each(|(out, norm)| *out = start(norm)),
         );
         for (column, value) in columns.iter().zip(values) {
             let Ok(at) = self.columns.binary_search(column) else { continue };
-            let (cells, factor) = (self.starts[at]..self.starts[at + 1], 2.0 * value);
+            let cells = self.starts[at]..self.starts[at + 1];
             for (&row, other) in self.rows[cells.clone()].iter().zip(&self.values[cells]) {
-                bounds[row as usize] -= factor * other;
+                bounds[row as usize] -= match self.is_absolute {
+                    true => value.abs() + other.abs() - (value - other).abs(),
+                    false => 2.0 * value * other,
+                };
             }
         }
     }
 }
 
-fn squared_norm(values: &[f64]) -> f64 {
-    values.iter().map(|value| value * value).sum()
+fn size(values: &[f64], is_absolute: bool) -> f64 {
+    values.iter().map(|value| if is_absolute { value.abs() } else { value * value }).sum()
 }
 
 /// A bound that is not negative, so that its bits are in its order. NaN becomes 0.

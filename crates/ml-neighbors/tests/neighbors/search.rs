@@ -85,6 +85,37 @@ fn methods_agree_on_many_rows() {
 }
 
 #[test]
+fn the_nearest_of_many_rows_with_few_cells_are_the_front_of_the_whole_list() {
+    let x = Problem::new(0, 1500, 30, 2)
+        .x
+        .map(|cell| if cell.abs() < 2.0 { 0.0 } else { cell.round() });
+    // Without rows of zeros, the screen of the cosine decides more.
+    for x in [x.clone().insert_rows(700, 3, 0.0), x.insert_column(0, 1.0)] {
+        for metric in metrics() {
+            let (all, queries) = (indexes(&x, metric), x.rows(690, 20));
+            let whole = all[0].kneighbors(&queries, x.nrows()).unwrap();
+            let nearest = Vec::from_iter(whole.iter().map(|list| list[..9].to_vec()));
+            assert!(
+                all.iter().all(|own| own.kneighbors(&queries, 9).unwrap() == nearest),
+                "{metric:?}"
+            );
+        }
+    }
+}
+
+#[test]
+fn all_pairs_of_wide_rows_are_in_their_places() {
+    let x = Problem::new(0, 110, 700, 2).x;
+    let pairs = (0..x.nrows()).flat_map(|a| (0..a).map(move |b| (a, b)));
+    let plain = Vec::from_iter(pairs.map(|(a, b)| (x.row(a) - x.row(b)).norm()));
+    ml_testkit::assert_close(
+        &NearestNeighbors::new().pairwise_distances(&x).unwrap(),
+        &plain,
+        1e-12,
+    );
+}
+
+#[test]
 fn long_lists_are_in_order_of_distance_and_then_of_row() {
     let x = Problem::new(0, 2000, 2, 2).x;
     for x in [x.map(|cell| (30.0 * cell).round()), x.map(f64::round), x.map(f64::exp), x * 0.0] {

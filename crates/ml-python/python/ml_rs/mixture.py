@@ -72,12 +72,18 @@ class GaussianMixture(DensityMixin, Seeded, Unsupervised, rust="GaussianMixture"
         return model
 
     def _arrange(self, found: dict[str, Any], data: Data) -> None:
-        found["precisions_"] = [own @ own.T for own in found["precisions_cholesky_"]]
-        for name in ("covariances_", "precisions_", "precisions_cholesky_"):
-            full = np.array(found[name])
-            diagonals = np.einsum("kii->ki", full).copy()
-            shapes = {"tied": full[0], "diag": diagonals, "spherical": diagonals[:, 0]}
-            found[name] = shapes.get(self.covariance_type.lower(), full)
+        shape, covariances = self.covariance_type.lower(), found["covariances_"]
+        if shape in ("full", "tied"):
+            factors = found["precisions_cholesky_"]
+            covariances, factors = (
+                np.array(own[0] if shape == "tied" else own)
+                for own in (covariances, factors)
+            )
+            found["precisions_"] = factors @ factors.swapaxes(-1, -2)
+        else:
+            covariances = np.array(covariances if shape == "diag" else covariances[:, 0])
+            factors, found["precisions_"] = covariances**-0.5, 1 / covariances
+        found["covariances_"], found["precisions_cholesky_"] = covariances, factors
         found["converged_"] = bool(found["converged_"])
 
     def predict(self, X: MatrixLike) -> Array:

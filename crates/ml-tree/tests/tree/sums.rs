@@ -1,5 +1,6 @@
 //! Each way of adding up trees, against a plain walk down made-up trees.
 
+use ml_core::Features;
 use ml_core::random::stream;
 use ml_testkit::to_sparse;
 use ml_tree::engine::{Described, Question, Tree, TreeSum};
@@ -7,6 +8,8 @@ use ml_tree::prelude::*;
 use rand::prelude::*;
 
 const WIDTH: usize = 4;
+/// So many that a row's walks read few of them.
+const WIDE: usize = 400;
 
 /// Ties, both zeros, and values that single precision cannot hold.
 fn number(random: &mut impl Rng) -> f64 {
@@ -28,7 +31,7 @@ fn questions(n_leaves: usize, n_features: usize, random: &mut impl Rng) -> Vec<(
 }
 
 fn tree(questions: &[(usize, Question)]) -> Result<Tree> {
-    Tree::described(1, WIDTH, |node| {
+    Tree::described(1, WIDE, |node| {
         Ok(match questions.get(node as usize).cloned() {
             Some((feature, own)) => Described::Split(feature, own, [2 * node, 2 * node + 1]),
             None => Described::Leaf(node as f64, (node % 5) as f64),
@@ -62,19 +65,23 @@ fn sums_are_those_of_a_plain_walk() -> Result<()> {
         (9, 5000, 4),
         (8, 70_000, 4),
         (1200, 180, 1),
+        (10, 200, WIDE),
     ] {
         let sizes = (0..n_trees).map(|at| if at % 8 == 1 { 1 } else { most_leaves });
         let all: Vec<_> = sizes.map(|size| questions(size, n_features, random)).collect();
         let trees = all.iter().map(|own| tree(own)).collect::<Result<_>>()?;
-        let sum = TreeSum::new(WIDTH, vec![0.0], trees)?;
+        let width = n_features.max(WIDTH);
+        let sum = TreeSum::new(width, vec![0.0], trees)?;
         for nrows in [1, 47, 48, 257, 1025] {
             let cell = |_, _| if random.random_bool(0.1) { f64::NAN } else { number(random) };
-            let double = DMatrix::from_fn(nrows, WIDTH, cell);
+            let double = DMatrix::from_fn(nrows, width, cell);
             let walked = |x: &DMatrix<f64>| -> Vec<f64> {
                 (0..nrows).map(|row| all.iter().map(|own| walk(own, x, row)).sum()).collect()
             };
             let (expected, single) = (walked(&double), double.map(|cell| cell as f32));
             assert_eq!(sum.sums((&double).into())?, expected);
+            let by_rows = double.transpose();
+            assert_eq!(sum.sums(Features::row_major(by_rows.as_slice(), width)?)?, expected);
             assert_eq!(sum.sums((&to_sparse(&double)).into())?, expected);
             assert_eq!(sum.sums((&single).into())?, walked(&single.map(f64::from)));
         }
