@@ -75,14 +75,28 @@ impl Run {
         let (limit, mut counts) = ((share * 2_f64.powi(64)) as u64, (0, 0));
         drawn.resize(part.nrows(), 0);
         others.resize(part.nrows(), 0);
-        // Each row is written to both lists, since a branch could not be predicted.
-        for (row, &place) in (0..).zip(&part.places) {
-            let (may_train, is_used) = role(place, fold);
-            let is_drawn = may_train
-                & ((place == DOMINANT) | (chance(seed, part.first + u64::from(row)) <= limit));
-            (drawn[counts.0], others[counts.1]) = (row, row);
-            counts =
-                (counts.0 + usize::from(is_drawn), counts.1 + usize::from(is_used & !is_drawn));
+        let mut sides = [(false, false); BLOCK];
+        for (start, places) in (0_u32..).step_by(BLOCK).zip(part.places.chunks(BLOCK)) {
+            let (first, out) = (part.first + u64::from(start), &mut sides);
+            vectorised(
+                #[inline(always)]
+                move || {
+                    // Copies, which the stores cannot change, let the loop vectorise.
+                    let (fold, seed, first, limit) = (fold, seed, first, limit);
+                    for (at, (side, &place)) in out.iter_mut().zip(places).enumerate() {
+                        let (may_train, is_used) = role(place, fold);
+                        let is_lucky = chance(seed, first + at as u64) <= limit;
+                        let is_drawn = may_train & ((place == DOMINANT) | is_lucky);
+                        *side = (is_drawn, is_used & !is_drawn);
+                    }
+                },
+            );
+            // Each row is written to both lists, since a branch could not be predicted.
+            let (drawn, others) = (&mut drawn[..], &mut others[..]);
+            for (row, side) in (start..).zip(&sides[..places.len()]) {
+                (drawn[counts.0], others[counts.1]) = (row, row);
+                counts = (counts.0 + usize::from(side.0), counts.1 + usize::from(side.1));
+            }
         }
         drawn.truncate(counts.0);
         others.truncate(counts.1);

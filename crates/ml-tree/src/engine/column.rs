@@ -240,10 +240,26 @@ impl Column {
             }
             Codes::Words(codes) => deal(items, spare, |item| goes_left(codes[row(item) as usize])),
             Codes::Sparse { rows, codes, implied } => {
-                let mut from = 0;
+                let [first, last] = [items.first(), items.last()].map(|own| own.map_or(0, &row));
+                let mut from = rows.partition_point(|&stored| stored < first);
+                let stored = from..rows.partition_point(|&stored| stored <= last);
+                let n_words = (last - first) as usize / 64 + 1;
+                // A search costs about as much as marking eight rows.
+                if stored.len() + n_words / 4 > 8 * items.len() {
+                    return deal(items, spare, |item| {
+                        let is_stored = seek(rows, &mut from, row(item), |&stored| stored);
+                        goes_left(if is_stored { codes[from] } else { *implied })
+                    });
+                }
+                let usual = goes_left(*implied);
+                let mut sides = vec![if usual { u64::MAX } else { 0 }; n_words];
+                for (own, &code) in rows[stored.clone()].iter().zip(&codes[stored]) {
+                    let at = (own - first) as usize;
+                    sides[at / 64] ^= u64::from(goes_left(code) != usual) << (at % 64);
+                }
                 deal(items, spare, |item| {
-                    let is_stored = seek(rows, &mut from, row(item), |&stored| stored);
-                    goes_left(if is_stored { codes[from] } else { *implied })
+                    let at = (row(item) - first) as usize;
+                    sides[at / 64] >> (at % 64) & 1 == 1
                 })
             }
         }

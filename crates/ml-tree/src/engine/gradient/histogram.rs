@@ -92,7 +92,7 @@ pub(super) struct Group {
 pub(super) struct Member {
     pub feature: usize,
     pub slots: Range<usize>,
-    /// The code of the rows that are not stored.
+    /// The code of the rows that its column does not store.
     pub implied: Option<usize>,
 }
 
@@ -160,6 +160,11 @@ impl<'a> Binned<'a> {
                 Codes::Halves(_) => halves.push(feature),
                 _ => others.push(feature),
             }
+        }
+        // Going through a row's list costs as much as a whole pass, however short the list.
+        let fits_byte = |&feature: &usize| (columns[feature].missing() as usize) < BYTE_CODES;
+        if others.len() <= PASS_WIDTH && others.iter().all(fits_byte) {
+            bytes.append(&mut others);
         }
         let passes: Vec<_> =
             evenly(&bytes, PASS_WIDTH).chain(evenly(&halves, PASS_WIDTH / 2)).collect();

@@ -1,4 +1,4 @@
-//! The codes of dense features by rows, and the loop that adds rows to their histograms.
+//! The codes of features by rows, and the loop that adds rows to their histograms.
 //!
 //! A block of rows is first gathered into lists. The passes over those then take few instructions besides the additions.
 
@@ -10,6 +10,7 @@ use ml_core::memory::on_huge_pages;
 use rayon::prelude::*;
 
 use super::histogram::{MOST_CACHED_ROWS, Member, Pair, Sums};
+use super::rows::within;
 use crate::engine::column::{Codes, Column};
 
 /// The bytes of codes that one pass adds up, whose sums then fit in the first-level cache.
@@ -47,7 +48,14 @@ impl Panel {
                         Codes::Halves(codes) => rows
                             .zip(&codes[block * BLOCK..])
                             .for_each(|(row, code)| row.as_chunks_mut().0[at] = code.to_le_bytes()),
-                        _ => {}
+                        Codes::Sparse { rows: stored, codes, implied } => {
+                            rows.for_each(|row| row[at] = *implied as u8);
+                            let span = within(stored, block * BLOCK..(block + 1) * BLOCK);
+                            for (&row, &code) in stored[span.clone()].iter().zip(&codes[span]) {
+                                cells[row as usize % BLOCK * stride + pass][at] = code as u8;
+                            }
+                        }
+                        Codes::Words(_) => unreachable!("a panel's codes take at most two bytes"),
                     }
                 }
             }

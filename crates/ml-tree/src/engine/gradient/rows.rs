@@ -253,7 +253,7 @@ fn in_chunk(rows: &[u32], chunk: usize) -> &[u32] {
 }
 
 /// Where the `rows`, which are in order, lie within `wanted`.
-fn within(rows: &[u32], wanted: Range<usize>) -> Range<usize> {
+pub(super) fn within(rows: &[u32], wanted: Range<usize>) -> Range<usize> {
     let first_from = |bound: usize| rows.partition_point(|&row| (row as usize) < bound);
     first_from(wanted.start)..first_from(wanted.end)
 }
