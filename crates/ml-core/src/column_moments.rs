@@ -28,7 +28,7 @@ impl Moments {
         let mut frame = rows.frame();
         let mut moments: Vec<_> = frame.moments(&rows.sums(&frame)).collect();
         let is_column = |at: usize| at % rows.stride() < x.ncols();
-        // The second pass is nearly always the last, and most columns need only the first.
+        // Most columns need only the first pass. A sparse one that is far from 0 in every row needs two or three.
         for _ in 1..MOST_PASSES {
             let doubtful: Vec<_> = (0..moments.len())
                 .filter(|&at| is_column(at) && !moments[at].1.is_exact())
@@ -146,8 +146,11 @@ impl Rows<'_> {
     /// Takes the first value of each column as its origin. A sparse column has 0, which most of its cells are.
     fn frame(&self) -> Frame {
         let (width, len) = (self.x.ncols(), self.n_groups * self.stride());
+        if self.x.is_sparse() {
+            return Frame { origins: vec![0.0; len], scales: vec![1.0; len] };
+        }
         let (mut origins, mut open) = (vec![f64::NAN; len], vec![width; self.n_groups]);
-        let mut open_groups = if self.x.is_sparse() { 0 } else { self.n_groups };
+        let mut open_groups = self.n_groups;
         for (row, _, group) in self.each(0..self.x.nrows()) {
             if open_groups == 0 {
                 break;

@@ -130,15 +130,16 @@ impl VectorLearner for RidgeCv {
     ) -> Result<Self::VectorModel> {
         data.check("RidgeCv", &self.abilities())?;
         let alphas = self.penalties(data)?;
+        let gram = SharedGram::new();
         let are_dependent = data.groups().is_some() || data.times().is_some();
         let errors = if are_dependent && data.independent_rows() > 1 {
             self.errors_on_folds(data, &alphas, context)?
         } else {
-            leave_one_out_errors(data, self.fit_intercept, &alphas, context)?
+            leave_one_out_errors(data, self.fit_intercept, (&alphas, &gram), context)?
         };
         let trials = Trials(alphas.into_iter().zip(errors).collect());
-        let model = self.ridge(trials.best_alpha()).learn_vectors(data, context)?;
-        Ok(RidgeCvModel { model, trials })
+        let fit = self.ridge(trials.best_alpha()).solver().fit_sharing(data, &gram, context)?;
+        Ok(RidgeCvModel { model: VectorLinearModel(fit), trials })
     }
 }
 

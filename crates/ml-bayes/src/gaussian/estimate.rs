@@ -54,12 +54,14 @@ pub(super) fn estimate(
         check::unit_interval("shrinkage", share)?;
     }
     let (y, n_classes) = (data.target().indices(), data.target().n_classes());
-    let each = if sharing == Sharing::Pooled { n_classes } else { 1 };
-    let cells = data.ncols().saturating_pow(2).saturating_mul(n_classes / each);
-    check::limit("the number of cells in the covariances", cells, MOST_CELLS)?;
+    let has_missing = data.x().check_finite().is_err();
+    let n_sharing = if sharing == Sharing::Pooled { n_classes } else { 1 };
+    // Filling missing cells takes a square for each class.
+    let n_squares = if has_missing { n_classes } else { n_classes / n_sharing };
+    let size = data.ncols().saturating_pow(2).saturating_mul(n_squares);
+    check::limit("the number of cells in the covariances", size, MOST_CELLS)?;
     let moments = Moments::of_columns_in_groups(data.x(), data.weights(), Some(y), n_classes)?;
     let (units, sorted) = (Units::of(&moments, data.ncols())?, Sorted::new(data));
-    let has_missing = data.x().check_finite().is_err();
     let rounds = if has_missing { ROUNDS_WITH_MISSING_CELLS } else { 1 };
     let (mut normals, typical) = starting_point(&moments, units, sharing);
     let width = normals.units.width();
@@ -73,14 +75,15 @@ pub(super) fn estimate(
                 (&sorted.classes[class], (&normals.means[class][..], normals.whitening(class)));
             let weights = &sorted.weights[places.clone()];
             normals.units.standardise_rows(data.x(), &sorted.rows[places.clone()], cells);
-            let uncertainty = has_missing.then(|| fill(cells, weights, own)).transpose()?;
+            let has_gaps = has_missing && cells.iter().any(|cell| cell.is_nan());
+            let uncertainty = has_gaps.then(|| fill(cells, weights, own)).transpose()?;
             Ok((center(cells, weights), uncertainty))
         };
         let found: Vec<_> =
             Vec::from_iter(parts).into_par_iter().enumerate().map(of_class).collect();
         let (means, uncertainties): (Vec<_>, Vec<_>) = found.into_iter().collect::<Result<_>>()?;
-        let scatters = try_map(n_classes / each, |at| {
-            let classes = at * each..(at + 1) * each;
+        let scatters = try_map(n_classes / n_sharing, |at| {
+            let classes = at * n_sharing..(at + 1) * n_sharing;
             sorted.scatter(&cells, classes.clone(), &uncertainties[classes])
         })?;
         let mut variances = &typical * VARIANCE_FLOOR;

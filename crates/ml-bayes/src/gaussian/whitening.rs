@@ -7,7 +7,7 @@ use ml_core::graph::Tensor;
 use ml_core::nalgebra::{DMatrix, DVector};
 use ml_core::statistics::Moments;
 use ml_core::{Error, Features, Result, check};
-use ml_linalg::{Cholesky, Qr, View, add_scaled, solve_lower, solve_upper, vectorised};
+use ml_linalg::{Cholesky, Qr, View, add_scaled, dot, solve_lower, solve_upper, vectorised};
 use serde::{Deserialize, Serialize};
 
 /// The columns that vary, measured in standard deviations from their means.
@@ -196,10 +196,9 @@ impl Whitening {
 
     /// W d, where a missing deviation counts as 0.
     pub(super) fn apply(&self, deviations: &[f64]) -> DVector<f64> {
-        let dot = |row: &[f64]| {
-            row.iter().zip(deviations).filter(|(_, d)| !d.is_nan()).map(|(w, d)| w * d).sum()
-        };
-        DVector::from_iterator(self.width(), self.0.chunks_exact(self.width()).map(dot))
+        let known =
+            Vec::from_iter(deviations.iter().map(|&own| if own.is_nan() { 0.0 } else { own }));
+        DVector::from_fn(known.len(), |i, _| dot(&self.0[i * known.len()..][..=i], &known[..=i]))
     }
 
     /// Wᵀ z.

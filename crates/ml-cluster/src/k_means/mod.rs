@@ -11,6 +11,7 @@ mod stream;
 mod table;
 
 use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use ml_core::nalgebra::DMatrix;
 use ml_core::parallel::reduce_chunks;
@@ -190,16 +191,19 @@ impl KMeans {
             Some(_) => Table::for_one_pass(data.x(), data.weights()),
         };
         let starts = if matches!(self.init, KMeansInit::Centers(_)) { 1 } else { self.n_init };
+        let done = AtomicUsize::new(0);
         let run = |Range { start, .. }| {
+            context.check()?;
             let generator = &mut random::stream(self.seed, start as u64);
-            // The starts run side by side, and the first reports for all.
-            let context = &if start == 0 { *context } else { context.quiet() };
+            // The starts run side by side, and only the first reports its rounds.
+            let own = &if start == 0 { *context } else { context.quiet() };
             let (centers, convergence) = match self.batch_size {
-                None => solver::lloyd(self, &table, generator, context)?,
-                Some(size) => solver::mini_batches(self, size, &table, generator, context)?,
+                None => solver::lloyd(self, &table, generator, own)?,
+                Some(size) => solver::mini_batches(self, size, &table, generator, own)?,
             };
             let (inertia, labels) = table.inertia(&centers);
             check::no_overflow(centers.cells().iter().chain([&inertia]))?;
+            context.report("starts", done.fetch_add(1, Ordering::Relaxed) + 1, starts)?;
             Ok((KMeansModel { centers, inertia, convergence }, labels))
         };
         reduce_chunks(starts, 1, run, |first: Result<(KMeansModel, _)>, second| {

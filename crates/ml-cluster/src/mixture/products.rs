@@ -7,7 +7,8 @@ use ml_linalg::{View, add_product};
 use super::component::{BLOCK, Lanes, subtract};
 use super::em::times;
 
-/// A row whose share is below this part of another's changes no digit of the sums.
+/// A row whose share is below this part of another's is left out. To show in the sums, it would have to weigh
+/// or deviate millions of times more.
 const NEGLIGIBLE: f64 = 1e-24;
 const MOST_WAITING: usize = 2 * BLOCK;
 

@@ -11,7 +11,7 @@ use ml_core::parallel::reduce_chunks;
 use ml_core::{Context, Error, Result, Samples, Vectors, check};
 use ml_linalg::{Svd, SymmetricEigen, View, add_scaled, dot, multiply, row_products};
 
-use super::{Centered, Problem, transposed_product, wide};
+use super::{Centered, Problem, SharedGram, transposed_product, wide};
 use crate::units::{GradedQr, column_norms, scale_rows};
 
 /// Sparse features may not be turned into a dense factor of more cells than this.
@@ -21,7 +21,7 @@ const MOST_SPARSE_FACTOR_CELLS: usize = 1 << 24;
 pub(crate) fn leave_one_out_errors(
     data: &Samples<'_, Vectors>,
     fit_intercept: bool,
-    alphas: &[f64],
+    (alphas, shared): (&[f64], &SharedGram),
     context: &Context<'_>,
 ) -> Result<Vec<f64>> {
     let data = data.without_weightless_rows()?;
@@ -36,8 +36,8 @@ pub(crate) fn leave_one_out_errors(
     }
     context.check()?;
     let problem = Problem::new(&data, fit_intercept);
-    let path =
-        Path::of_rows(&problem, alphas).map_or_else(|| Path::of_columns(&problem, alphas), Ok)?;
+    let path = Path::of_rows(&problem, alphas, shared)
+        .map_or_else(|| Path::of_columns(&problem, alphas), Ok)?;
     context.check()?;
     let sums = reduce_chunks(rows, 512, |rows| path.squared_errors(&problem, rows), |a, b| a + b);
     let errors = sums / (problem.total_weight * problem.y.ncols() as f64);
@@ -67,12 +67,12 @@ fn shrinkage(squares: &[f64], alphas: &[f64]) -> DMatrix<f64> {
 }
 
 /// The eigenvectors of some `products`, unless the least value, raised by `lift`, is below this `share` of the greatest.
-fn eigen(products: DMatrix<f64>, lift: f64, share: f64) -> Option<SymmetricEigen> {
+fn eigen(products: &DMatrix<f64>, lift: f64, share: f64) -> Option<SymmetricEigen> {
     let is_clear =
         |values: &DVector<f64>| values.min() + lift >= (share * values.max()).max(1e-200);
     // The diagonal lies within the range of the values, and may spare the decomposition.
     is_clear(&products.diagonal()).then_some(())?;
-    SymmetricEigen::new(&products).ok().filter(|own| is_clear(&own.values))
+    SymmetricEigen::new(products).ok().filter(|own| is_clear(&own.values))
 }
 
 /// The singular values of `x` that stand clear of rounding, their right vectors, and Uᵀ`y`.
@@ -86,7 +86,7 @@ fn directions(
     // Leverages then keep eleven digits.
     if !rows.is_empty()
         && let Some(SymmetricEigen { values, vectors: u, .. }) =
-            eigen(row_products(&live), 0.0, 1e-5)
+            eigen(&row_products(&live), 0.0, 1e-5)
     {
         let values = Vec::from_iter(values.iter().map(|square| square.sqrt()));
         let vectors = transposed_product(&live, &u).map_with_location(|_, k, own| own / values[k]);
@@ -106,13 +106,14 @@ fn directions(
 impl Path {
     /// For wide data, from the products of the rows. U then spans all that the mean leaves, so only the shrinkage
     /// depends on the small values, and it keeps eight digits.
-    fn of_rows(problem: &Problem<'_>, alphas: &[f64]) -> Option<Self> {
+    fn of_rows(problem: &Problem<'_>, alphas: &[f64], shared: &SharedGram) -> Option<Self> {
         let (rows, ones) = (problem.x.nrows(), problem.ones());
         (problem.x.ncols() >= rows && rows > ones).then_some(())?;
-        let Centered { x, y, mut means } = wide::center(problem);
+        let wide::Dual { centered: Centered { x, y, means }, products } =
+            wide::Dual::of(problem, shared);
         let least = alphas.iter().copied().fold(f64::MAX, f64::min);
-        let SymmetricEigen { values, vectors, .. } = eigen(row_products(&x), least, 1e-7)?;
-        let targets = transposed_product(&vectors, &y);
+        let SymmetricEigen { values, vectors, .. } = eigen(products, least, 1e-7)?;
+        let targets = transposed_product(&vectors, y);
         let mut u = vectors.insert_rows(0, ones, 0.0);
         if ones > 0 {
             u.as_mut_slice().chunks_exact_mut(rows).for_each(wide::reflection(problem));
@@ -123,7 +124,7 @@ impl Path {
             })),
             targets,
             shrinkage: shrinkage(values.map(|own| own.max(0.0)).as_slice(), alphas),
-            y_means: means.split_off(x.ncols()),
+            y_means: means[x.ncols()..].to_vec(),
         })
     }
 

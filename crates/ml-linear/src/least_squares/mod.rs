@@ -28,7 +28,17 @@ const DIRECT_SPARSE_COLUMNS: usize = 1000;
 const DIRECT_SPARSE_CELLS: usize = 1 << 21;
 
 /// The sums of products of one dataset, which serve every penalty once one fit has made them.
-pub(crate) type SharedGram = OnceCell<DMatrix<f64>>;
+#[derive(Default)]
+pub(crate) struct SharedGram {
+    of_columns: OnceCell<DMatrix<f64>>,
+    of_rows: OnceCell<wide::Dual>,
+}
+
+impl SharedGram {
+    pub(crate) fn new() -> Self {
+        Self::default()
+    }
+}
 
 /// The settings of [`Ridge`](crate::Ridge).
 pub(crate) struct LeastSquares {
@@ -115,10 +125,10 @@ impl LeastSquares {
         if !direct {
             iterative::solve(problem, self, start, context)
         } else if is_wide {
-            wide::solve(problem, self.alpha)
+            wide::solve(problem, self.alpha, gram)
         } else {
             let (design, weights) = (problem.with_targets(), problem.weights);
-            let quick = gram.get().and_then(|gram| design.factor_of_gram(gram, weights));
+            let quick = gram.of_columns.get().and_then(|gram| design.factor_of_gram(gram, weights));
             let factor = quick.map_or_else(|| design.triangular_factor(weights), Ok)?;
             orthogonal::solve(problem, Centered::triangular(problem, factor), self.alpha)
         }
@@ -162,6 +172,7 @@ struct Spread {
 }
 
 /// Two matrices with the same sums of squares and products as the weighted, centred data.
+#[derive(Clone)]
 struct Centered {
     x: DMatrix<f64>,
     y: DMatrix<f64>,

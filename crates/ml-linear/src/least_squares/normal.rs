@@ -12,7 +12,7 @@ pub(super) fn solve(problem: &Problem<'_>, alpha: f64, gram: &SharedGram) -> Opt
     // Below this share of the total, the residual sum of squares is lost to cancellation.
     const LEAST_RESIDUAL: f64 = 1e-5;
     let (ones, width, outputs) = (problem.ones(), problem.x.ncols(), problem.y.ncols());
-    let gram = gram.get_or_init(|| problem.with_targets().gram(problem.weights));
+    let gram = gram.of_columns.get_or_init(|| problem.with_targets().gram(problem.weights));
     check::no_overflow(gram.as_slice()).ok()?;
     let means = problem.means_from(|j| gram[(0, j)]);
     let centered = |i: usize, j: usize| gram[(i + ones, j + ones)] - means[i] * gram[(0, j + ones)];

@@ -5,23 +5,42 @@ use ml_core::nalgebra::DMatrix;
 use ml_linalg::{Svd, add_scaled, dot, multiply, row_products};
 use rayon::prelude::*;
 
-use super::{Centered, Problem, Solution, normal, orthogonal, transposed_product};
+use super::{Centered, Problem, SharedGram, Solution, normal, orthogonal, transposed_product};
 use crate::units::{GradedQr, scale_rows};
 
-pub(super) fn solve(problem: &Problem<'_>, alpha: f64) -> Result<Solution> {
-    let centered = center(problem);
-    let slopes = match dual(&centered.x, &centered.y, alpha) {
-        Some(slopes) => slopes,
-        None if alpha == 0.0 => return orthogonal::solve(problem, centered, alpha),
-        None => stable_ridge(&centered, alpha)?,
-    };
-    let rank = Some(problem.x.nrows() - problem.ones());
-    Ok(Solution { slopes, means: centered.means, rank, convergence: None, spread: None })
+/// The centred data, and the products of its rows.
+pub(super) struct Dual {
+    pub(super) centered: Centered,
+    pub(super) products: DMatrix<f64>,
 }
 
-/// Xᵀ (X Xᵀ + α I)⁻¹ y, unless that is ill conditioned.
-fn dual(x: &DMatrix<f64>, y: &DMatrix<f64>, alpha: f64) -> Option<DMatrix<f64>> {
-    let products = normal::Penalised::new(row_products(x), alpha, 1e9)?;
+impl Dual {
+    pub(super) fn of<'a>(problem: &Problem<'_>, shared: &'a SharedGram) -> &'a Self {
+        shared.of_rows.get_or_init(|| {
+            let centered = center(problem);
+            Self { products: row_products(&centered.x), centered }
+        })
+    }
+}
+
+pub(super) fn solve(problem: &Problem<'_>, alpha: f64, shared: &SharedGram) -> Result<Solution> {
+    let Dual { centered, products } = Dual::of(problem, shared);
+    let slopes = match dual((&centered.x, &centered.y), products.clone(), alpha) {
+        Some(slopes) => slopes,
+        None if alpha == 0.0 => return orthogonal::solve(problem, centered.clone(), alpha),
+        None => stable_ridge(centered, alpha)?,
+    };
+    let rank = Some(problem.x.nrows() - problem.ones());
+    Ok(Solution { slopes, means: centered.means.clone(), rank, convergence: None, spread: None })
+}
+
+/// Xᵀ (X Xᵀ + α I)⁻¹ y, given the `products` X Xᵀ, unless that is ill conditioned.
+fn dual(
+    (x, y): (&DMatrix<f64>, &DMatrix<f64>),
+    products: DMatrix<f64>,
+    alpha: f64,
+) -> Option<DMatrix<f64>> {
+    let products = normal::Penalised::new(products, alpha, 1e9)?;
     let solve = products.solver()?;
     let shares = solve(y.clone());
     let slopes = transposed_product(x, &shares);
@@ -35,7 +54,7 @@ fn dual(x: &DMatrix<f64>, y: &DMatrix<f64>, alpha: f64) -> Option<DMatrix<f64>> 
 fn stable_ridge(centered: &Centered, alpha: f64) -> Result<DMatrix<f64>> {
     let graded = GradedQr::new(&centered.x)?;
     let (x, y) = (graded.rotated(), transposed_product(&graded.qr.q(), &centered.y));
-    if let Some(slopes) = dual(&x, &y, alpha) {
+    if let Some(slopes) = dual((&x, &y), row_products(&x), alpha) {
         return Ok(slopes);
     }
     let Svd { u, values, v, .. } = Svd::new(&x)?;
@@ -54,7 +73,7 @@ pub(super) fn reflection(problem: &Problem<'_>) -> impl Fn(&mut [f64]) + Sync + 
 
 /// Centres by reflecting the column of ones onto the first row and dropping that row. Subtracting
 /// means would keep a dependent row, and make the dual matrix singular.
-pub(super) fn center(problem: &Problem<'_>) -> Centered {
+fn center(problem: &Problem<'_>) -> Centered {
     let (rows, ones, features) = (problem.x.nrows(), problem.ones(), problem.design.features());
     let (mut all, mut sums) = (problem.with_targets().to_matrix(problem.weights), Vec::new());
     if ones > 0 {

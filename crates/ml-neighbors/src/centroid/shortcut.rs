@@ -1,6 +1,6 @@
-//! Distances from rows to a few dense centres, at the cost of the cells that are stored.
+//! Distances from rows to a few dense centres, without a search.
 //!
-//! A sparse row's is that of an empty row, corrected for those cells. That can cancel, so some rows are left in doubt.
+//! A sparse row's is that of an empty row, corrected for the cells that it stores. That can cancel, so some rows are left in doubt.
 
 use ml_core::nalgebra::DMatrix;
 use ml_core::parallel::matrix_by_blocks;

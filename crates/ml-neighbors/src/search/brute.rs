@@ -67,7 +67,8 @@ pub(crate) struct Screen {
     parts: Vec<PackedRows<f32>>,
     center: Vec<f64>,
     unit: f64,
-    /// Whether the nearest by squared distance have the least keys. For the cosine, a row of zeros only seems near.
+    /// Whether the nearest by squared distance have the least keys. For the cosine, a row of zeros only seems near,
+    /// and the keys of minute angles are all 0.
     ranks_as_keys: bool,
 }
 
@@ -97,7 +98,8 @@ impl Screen {
             reach.into_iter().fold(0.0, larger)
         };
         let unit = parts().map(reach).reduce(|| f64::MIN_POSITIVE, larger);
-        let ranks_as_keys = distance == Distance::Euclidean || !has_empty_row(points);
+        let ranks_as_keys =
+            distance == Distance::Euclidean || unit > 1e-140 && !has_empty_row(points);
         let screen = Self { parts: Vec::new(), center, unit, ranks_as_keys };
         let pack = |rows: Range<usize>| {
             let (mut cells, mut narrow) =

@@ -183,8 +183,10 @@ fn no_form_of_json_loses_a_value() -> Result<()> {
         let message = refusal(json.as_bytes());
         assert!(message.contains("has two values for \"n\""), "{message}");
     }
-    let table = TableReader::new().parse(r#"{"a": {"0": 1, "1": 2}, "b": {"0": 3, "2": 4}}"#)?;
-    assert_eq!(table, TableReader::new().parse("a,b\n1,3\n2,\n,4\n")?);
+    let table = TableReader::new().parse(r#"{"a": {"1": 1, "10": 2}, "b": {"1": 3, "0": 4}}"#)?;
+    assert_eq!(table, TableReader::new().parse("a,b\n,4\n1,3\n2,\n")?);
+    let record = TableReader::new().parse(r#"{"a": {"2023": 1, "2024": 2}, "b": {"age": 3}}"#)?;
+    assert_eq!(record.nrows(), 1);
     Ok(())
 }
 

@@ -97,17 +97,20 @@ fn rows_within(object: &Record) -> Option<Vec<Row<'_>>> {
         {
             (0..first.len()).map(row).collect()
         }
-        Value::Object(first) if is_numbered(first) => {
-            // A column may leave out the rows in which it is missing.
-            let (mut rows, mut places) = (Vec::<Row<'_>>::new(), HashMap::default());
+        Value::Object(first) if object.values().all(|c| c.as_object().is_some_and(is_numbered)) => {
+            let (mut rows, mut places) = (Vec::<(&str, Row<'_>)>::new(), HashMap::default());
             for (name, column) in object {
                 for (key, cell) in column.as_object()? {
                     let place = *places.entry(key).or_insert(rows.len());
-                    rows.resize_with(rows.len().max(place + 1), Row::new);
-                    rows[place].push((name.into(), cell));
+                    rows.resize_with(rows.len().max(place + 1), || (key, Row::new()));
+                    rows[place].1.push((name.into(), cell));
                 }
             }
-            Some(rows)
+            // A column may leave out the rows in which it is missing, and then only the numbers give their order.
+            if rows.len() > first.len() {
+                rows.sort_by_cached_key(|row| row.0.parse::<i64>().ok());
+            }
+            Some(rows.into_iter().map(|row| row.1).collect())
         }
         Value::Object(_) if is_numbered(object) => object.values().map(fields).collect(),
         _ => None,
