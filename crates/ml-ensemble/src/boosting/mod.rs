@@ -175,8 +175,8 @@ macro_rules! boosting {
                 ///
                 /// The rows are held out at random, in whole groups, or are the latest if the data has
                 /// times. If that gives fewer than 2,000, up to ten disjoint folds are boosted side by
-                /// side. Up to 50,000 rows, and with times, the best number of rounds is then fitted
-                /// to all rows.
+                /// side; more than five random ones are joined in pairs. Up to 50,000 rows, and with
+                /// times, the best number of rounds is then fitted to all rows.
                 ///
                 /// The copies that a weight stands for are held out together, except in a
                 /// cross-tabulation. A row that outweighs a tenth of the table is always trained on.

@@ -279,6 +279,7 @@ impl<'a> Setup<'a> {
     /// Gives each row its place, by lot unless it has one, and lists the folds that can be used.
     pub(super) fn deal(&mut self, wanted: Option<Wanted>, shares_copies: bool) -> Result<Vec<u8>> {
         let is_by_lot = !self.census.has_places && self.part.places.is_empty();
+        let wanted = wanted.map(|own| if is_by_lot && !shares_copies { own.paired() } else { own });
         let deal = Deal {
             n_folds: wanted.map_or(0, |wanted| wanted.n_folds),
             lottery: wanted.filter(|_| is_by_lot).map(|wanted| Lottery::new(wanted, &self.census)),

@@ -44,6 +44,14 @@ impl Wanted {
             ((WANTED_ROWS / (nrows as f64 * fraction)).ceil() as usize).min(affordable).max(1);
         Self { fraction, n_folds, seed }
     }
+
+    /// Half as many folds of twice the size, if there are many. They find as good a number of rounds, sooner.
+    pub(super) fn paired(self) -> Self {
+        match self.n_folds > MOST_FOLDS / 2 {
+            true => Self { fraction: 2.0 * self.fraction, n_folds: self.n_folds / 2, ..self },
+            false => self,
+        }
+    }
 }
 
 /// Folds that follow from a row's number among those of its class.

@@ -224,7 +224,7 @@ impl ElasticNet {
         let stops = std::iter::successors(Some(STEP * path.l1()), |l1| Some(STEP * l1));
         for l1 in stops.take(MOST_STEPS).take_while(|&l1| penalty.l1 > 0.0 && l1 > 2.0 * penalty.l1)
         {
-            path.pass(Penalty { l1, ..penalty }, &context.quiet())?;
+            path.solve(Penalty { l1, ..penalty }, &context.quiet())?;
         }
         let end = path.solve(penalty, context)?;
         problem.model(&path.coefficients, end)

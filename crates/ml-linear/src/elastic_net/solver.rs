@@ -189,30 +189,16 @@ impl<'a> Path<'a> {
 
     /// The largest gap that is accepted. A far group can be nearly all of the objective without features,
     /// so the gap must also be small beside the present one, as far as rounding allows.
-    fn enough(&self, penalty: Penalty, tol: f64) -> f64 {
+    fn enough(&self, penalty: Penalty) -> f64 {
         let Residual { problem, values, overlap } = &self.residual;
         let null = 0.5 * dot(&problem.target, &problem.target);
         let charges =
             self.coefficients.iter().enumerate().map(|(j, &to)| penalty.change(j, 0.0, to));
         let objective = 0.5 * (dot(values, values) - overlap * overlap) + charges.sum::<f64>();
-        (tol * null).min((1e3 * tol * objective).max(1e-15 * null))
+        (self.tol * null).min((1e3 * self.tol * objective).max(1e-15 * null))
     }
 
     pub(super) fn solve(&mut self, penalty: Penalty, context: &Context<'_>) -> Result<Convergence> {
-        self.solve_to(penalty, self.tol, context)
-    }
-
-    /// Comes near enough to the solution at a `penalty` to start from there for a weaker one.
-    pub(super) fn pass(&mut self, penalty: Penalty, context: &Context<'_>) -> Result<()> {
-        self.solve_to(penalty, self.tol.max(1e-3), context).map(drop)
-    }
-
-    fn solve_to(
-        &mut self,
-        penalty: Penalty,
-        tol: f64,
-        context: &Context<'_>,
-    ) -> Result<Convergence> {
         let mut iterations = 0;
         self.follow_trend(penalty);
         loop {
@@ -221,7 +207,7 @@ impl<'a> Path<'a> {
             let all = (0..self.slopes.len()).map(|j| (j, self.coefficients[j], self.slopes[j]));
             let gap = self.residual.gap(penalty, all);
             check::no_overflow([&gap])?;
-            let enough = self.enough(penalty, tol);
+            let enough = self.enough(penalty);
             if gap <= enough {
                 return Ok(Convergence { reason: StopReason::Converged, iterations });
             } else if iterations >= self.max_iter {

@@ -40,12 +40,14 @@ fn dual(
     products: DMatrix<f64>,
     alpha: f64,
 ) -> Option<DMatrix<f64>> {
-    let products = normal::Penalised::new(products, alpha, 1e9)?;
+    let products = normal::Penalised::new(products, alpha, if alpha > 0.0 { 1e8 } else { 1e9 })?;
     let solve = products.solver()?;
-    let shares = solve(y.clone());
-    let slopes = transposed_product(x, &shares);
-    // What is left of the equations gives the seven digits that the products may have lost.
-    let rest = y - multiply(x, &slopes) - shares * alpha;
+    let slopes = transposed_product(x, &solve(y.clone()));
+    if alpha > 0.0 {
+        return Some(slopes);
+    }
+    // Unpenalised coefficients are read as estimates. The residuals give the digits that the products lost.
+    let rest = y - multiply(x, &slopes);
     Some(slopes + transposed_product(x, &solve(rest)))
 }
 

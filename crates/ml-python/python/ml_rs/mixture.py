@@ -81,7 +81,9 @@ class GaussianMixture(DensityMixin, Seeded, Unsupervised, rust="GaussianMixture"
             )
             found["precisions_"] = factors @ factors.swapaxes(-1, -2)
         else:
-            covariances = np.array(covariances if shape == "diag" else covariances[:, 0])
+            covariances = np.array(
+                covariances if shape == "diag" else covariances[:, 0]
+            )
             factors, found["precisions_"] = covariances**-0.5, 1 / covariances
         found["covariances_"], found["precisions_cholesky_"] = covariances, factors
         found["converged_"] = bool(found["converged_"])
