@@ -6,7 +6,8 @@ use std::sync::OnceLock;
 use ml_core::nalgebra::DMatrix;
 use ml_core::nalgebra_sparse::CsrMatrix;
 use ml_core::parallel::matrix_by_blocks;
-use ml_core::rowwise::{side_by_side, sparse_by_blocks};
+use ml_core::rowwise::side_by_side;
+use ml_core::sparse::sparse_by_blocks;
 use ml_core::{
     ColumnKind, ColumnKinds, Error, Features, Model, OwnedFeatures, Result, Source, Transformer,
     VectorRegressor, check,

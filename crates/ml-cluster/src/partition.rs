@@ -87,11 +87,21 @@ pub(crate) fn too_few_points(name: &str, wanted: usize, distinct: usize) -> Erro
     Error::Degenerate(format!("{name} is {wanted}, but only {distinct} distinct {points}"))
 }
 
-/// The index at which running `totals` pass the `share`, in \[0, 1), of the last. Drawing so gives a row
-/// of weight k the same draws as k copies of it.
-pub(crate) fn draw(totals: &[f64], share: f64) -> usize {
-    let last = totals.len() - 1;
-    totals.partition_point(|&total| total <= share * totals[last]).min(last)
+/// For each of the `shares`, in \[0, 1), the index at which running `totals` pass that share of the last. Drawing so
+/// gives a row of weight k the same draws as k copies of it.
+///
+/// The searches advance together, so that none waits for another's reads.
+pub(crate) fn draw(totals: &[f64], shares: impl IntoIterator<Item = f64>) -> Vec<usize> {
+    let targets = Vec::from_iter(shares.into_iter().map(|share| share * totals[totals.len() - 1]));
+    let (mut firsts, mut len) = (vec![0; targets.len()], totals.len());
+    while len > 1 {
+        for (first, &target) in firsts.iter_mut().zip(&targets) {
+            let middle = *first + len / 2;
+            *first = std::hint::select_unpredictable(totals[middle - 1] <= target, middle, *first);
+        }
+        len -= len / 2;
+    }
+    firsts
 }
 
 pub(crate) fn running_totals(values: impl Iterator<Item = f64>) -> Vec<f64> {

@@ -46,9 +46,9 @@ pub use batch::Batch;
 pub use context::{Context, Progress};
 pub use data::*;
 pub use error::{Error, Result};
-#[doc(hidden)]
-pub use features::rowwise;
 pub use features::{Dense, Features, Float, Matrix, OwnedFeatures, OwnedMatrix, sparse_row};
+#[doc(hidden)]
+pub use features::{rowwise, sparse};
 pub use learner::*;
 pub use model::*;
 pub use pipeline::{Pipeline, PipelineModel, Step, Transformer};

@@ -23,11 +23,7 @@ impl SavedSparse {
     /// The matrix, if the parts make one of at least one column.
     pub fn into_matrix(self) -> Option<CsrMatrix<f64>> {
         let Self { width, row_starts, columns, values } = self;
-        // nalgebra-sparse slices by the starts before it has checked them all.
-        if width == 0 || row_starts.iter().any(|&at| at > columns.len()) {
-            return None;
-        }
-        let rows = row_starts.len().checked_sub(1)?;
-        CsrMatrix::try_from_csr_data(rows, width, row_starts, columns, values).ok()
+        let rows = row_starts.len().checked_sub(1).filter(|_| width > 0)?;
+        ml_core::sparse::csr_matrix((rows, width), row_starts, columns, values)
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use ml_core::nalgebra::DMatrix;
+use ml_core::simd::all;
 use ml_core::{ClassSets, Classes, Error, Numbers, PartialClasses, Result, Vectors, check};
 use ml_table::internal::Notation;
 use ml_table::{Column, ColumnType, Levels, Table};
@@ -164,25 +165,33 @@ pub fn read_targets(
     table: &Table,
     keep_unlabelled: bool,
 ) -> Result<(Vec<usize>, Outcome)> {
-    let columns = targets.iter().map(|target| target.values(table)).collect::<Result<Vec<_>>>()?;
-    let complete = |row: &usize| columns.iter().all(|values| !values[*row].is_nan());
-    let rows: Vec<_> = (0..table.nrows()).filter(complete).collect();
+    let mut columns =
+        targets.iter().map(|target| target.values(table)).collect::<Result<Vec<_>>>()?;
+    let mut rows = Vec::from_iter(0..table.nrows());
+    for values in columns.iter().filter(|values| !all(values, |value| !value.is_nan())) {
+        rows.retain(|&row| !values[row].is_nan());
+    }
     if rows.is_empty() {
         return Err(Error::Empty("row in which the target is filled in"));
     }
-    let cells =
-        DMatrix::from_fn(rows.len(), columns.len(), |row, target| columns[target][rows[row]]);
+    if let ([_], Some(classes), true) = (targets, targets[0].classes(), keep_unlabelled) {
+        let indices = columns[0].iter().map(|&class| (!class.is_nan()).then_some(class as usize));
+        let target = PartialClasses::new(indices.collect(), classes.len())?;
+        return Ok(((0..table.nrows()).collect(), Outcome::PartialClasses(target)));
+    }
+    for values in columns.iter_mut().filter(|_| rows.len() < table.nrows()) {
+        *values = rows.iter().map(|&row| values[row]).collect();
+    }
+    let cells = columns.into_iter().reduce(|mut all, more| {
+        all.extend(more);
+        all
+    });
+    let cells = DMatrix::from_vec(rows.len(), targets.len(), cells.unwrap_or_default());
     let outcome = match (targets[0].classes(), targets.len()) {
         (None, 1) => Outcome::Numbers(Numbers::new(cells.data.into())?),
         (None, _) => Outcome::Vectors(Vectors::new(cells)?),
-        (Some(classes), 1) if keep_unlabelled => {
-            let indices =
-                columns[0].iter().map(|&class| (!class.is_nan()).then_some(class as usize));
-            let target = PartialClasses::new(indices.collect(), classes.len())?;
-            return Ok(((0..table.nrows()).collect(), Outcome::PartialClasses(target)));
-        }
         (Some(classes), 1) => Outcome::Classes(Classes::new(
-            cells.iter().map(|&class| class as usize).collect(),
+            Vec::from(cells.data).into_iter().map(|class| class as usize).collect(),
             classes.len(),
         )?),
         (Some(_), _) => {

@@ -3,7 +3,7 @@
 use ml_catalog::Outcome;
 use ml_core::memory::on_huge_pages;
 use ml_core::nalgebra::{DMatrix, DMatrixView};
-use ml_core::nalgebra_sparse::CsrMatrix;
+use ml_core::sparse::csr_matrix;
 use ml_core::{
     ClassSets, Classes, Context, Dataset, Error, Features, Float, Matrix, NoTarget, Numbers,
     OwnedFeatures, PartialClasses, Result, Samples, Vectors, WeightKind,
@@ -73,16 +73,16 @@ fn copy<A: Copy + Sync, B: Send>(
 }
 
 fn sparse<F: Float + Element>(
-    (nrows, ncols): (usize, usize),
+    shape: (usize, usize),
     [starts, columns]: [Vec<usize>; 2],
     values: &PyReadonlyArray1<'_, F>,
     threads: Threads,
 ) -> PyResult<PySparse> {
     let copied = copy(values.py(), threads, values.as_slice()?, |value| value)?;
     run(values.py(), threads, |_| {
-        CsrMatrix::try_from_csr_data(nrows, ncols, starts, columns, copied)
-            .map(|matrix| PySparse(matrix.into()))
-            .map_err(|error| Error::Input(format!("the sparse matrix is not valid: {error}")))
+        let fault = "the sparse matrix is not valid: its indices are out of range or out of order";
+        let matrix = csr_matrix(shape, starts, columns, copied);
+        Ok(PySparse(matrix.ok_or_else(|| Error::Input(fault.to_owned()))?.into()))
     })
 }
 

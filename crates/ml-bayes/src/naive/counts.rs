@@ -12,6 +12,7 @@ use ml_core::{Classes, Features, Result, Samples, check};
 use ml_linalg::{Design, LinearPredictor, add_scaled};
 use rand::RngExt;
 use rand_distr::Poisson;
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use statrs::function::gamma::ln_gamma;
 
@@ -137,12 +138,11 @@ impl Counts {
         threshold: f64,
     ) -> Result<Self> {
         check::positive("alpha", alpha)?;
-        let term = |&Tally { sum, observed }| {
+        let term = |_, &Tally { sum, observed }: &Tally| {
             let (on, off) = (sum + alpha, (observed - sum).max(0.0) + alpha);
             Term { log_zero: off.ln() - (on + off).ln(), log_step: on.ln() - off.ln() }
         };
-        let terms = of_classes(sums, classes)?.iter().map(term).collect();
-        Ok(Self::new(Some(threshold), terms, classes.len()))
+        Ok(Self::new(Some(threshold), &of_classes(sums, classes)?, classes.len(), term))
     }
 
     pub(super) fn multinomial(
@@ -157,31 +157,40 @@ impl Counts {
         let whole = |(tally, total): (&Tally, &f64)| {
             if tally.observed > 0.0 { tally.sum * (total / tally.observed) + alpha } else { alpha }
         };
-        let counts: Vec<f64> = tallies.iter().zip(totals.iter().cycle()).map(whole).collect();
-        let sum_of = |class: usize| counts[class..].iter().step_by(totals.len()).sum::<f64>();
-        let sums: Vec<f64> = (0..totals.len()).map(sum_of).collect();
+        let mut sums = vec![0.0; totals.len()];
+        for column in tallies.chunks_exact(totals.len()) {
+            let counts = column.iter().zip(&totals).map(whole);
+            sums.iter_mut().zip(counts).for_each(|(sum, count)| *sum += count);
+        }
         let length = (tallies.iter().map(|tally| tally.sum).sum::<f64>() + alpha)
             / totals.iter().sum::<f64>();
-        let term = |(count, sum): (&f64, &f64)| {
-            let rate = count / sum * length;
+        Ok(Self::new(None, &tallies, totals.len(), |class, tally| {
+            let rate = whole((tally, &totals[class])) / sums[class] * length;
             Term { log_zero: -rate, log_step: rate.ln() }
-        };
-        Ok(Self::new(
-            None,
-            counts.iter().zip(sums.iter().cycle()).map(term).collect(),
-            totals.len(),
-        ))
+        }))
     }
 
-    fn new(threshold: Option<f64>, terms: Vec<Term>, classes: usize) -> Self {
-        let empty =
-            |class: usize| terms[class..].iter().step_by(classes).map(|term| term.log_zero).sum();
-        Self { threshold, log_empty: (0..classes).map(empty).collect(), terms }
+    /// `term` gets a class and one of its `tallies`.
+    fn new(
+        threshold: Option<f64>,
+        tallies: &[Tally],
+        classes: usize,
+        term: impl Fn(usize, &Tally) -> Term + Sync,
+    ) -> Self {
+        let mut terms = on_huge_pages(Vec::with_capacity(tallies.len()));
+        let tasks = tallies.par_iter().enumerate().with_min_len(1 << 13);
+        terms.par_extend(tasks.map(|(at, tally)| term(at % classes, tally)));
+        let mut log_empty = vec![0.0; classes];
+        for column in terms.chunks_exact(classes) {
+            log_empty.iter_mut().zip(column).for_each(|(sum, term)| *sum += term.log_zero);
+        }
+        Self { threshold, log_empty, terms }
     }
 
-    /// The discriminants of dense, complete counts. They have the bits of [`sums`](Self::sums), and vectorise.
+    /// The discriminants of complete counts. They have the bits of [`sums`](Self::sums), and vectorise.
     fn linear_scores(&self, x: Features<'_>) -> Option<DMatrix<f64>> {
-        (self.threshold.is_none() && !x.is_sparse() && x.nrows() >= 64).then_some(())?;
+        // Laying out the terms must cost less than it saves.
+        (self.threshold.is_none() && x.n_stored() >= 32 * x.ncols()).then_some(())?;
         x.check_cells("a count", |cell| cell >= 0.0).ok()?;
         let (classes, width) = (self.n_classes(), self.n_features());
         let steps =

@@ -15,6 +15,8 @@ use crate::merges::Edge;
 pub(super) trait Clusters {
     /// Fills `keys`, one for each live slot, with numbers that rank their distances from `slot`.
     fn keys(&self, slot: usize, keys: &mut [f64]);
+    /// One of those, with the same bits.
+    fn key(&self, slot: usize, other: usize) -> f64;
     fn distance(&self, key: f64) -> f64;
     /// Merges slot `gone` into the lower slot `kept`, and then moves slot `last` to `gone`.
     fn merge(&mut self, kept: usize, gone: usize, last: usize);
@@ -27,27 +29,43 @@ pub(super) fn edges(
 ) -> Result<Vec<Edge>> {
     // A row of the cluster in each slot, and the height at which that was made.
     let mut slots: Vec<(usize, f64)> = (0..rows).map(|row| (row, 0.0)).collect();
-    let (mut chain, mut keys, mut edges) = (Vec::new(), vec![0.0; rows], Vec::new());
+    // The last few links keep their keys, for when the chain comes back to them.
+    const KEPT: usize = 8;
+    let mut chain: Vec<(usize, Option<Vec<f64>>)> = Vec::new();
+    let (mut spare, mut edges) = (Vec::<Vec<f64>>::new(), Vec::new());
     while slots.len() > 1 {
-        let (tip, keys) = (chain.pop().unwrap_or(0), &mut keys[..slots.len()]);
-        clusters.keys(tip, keys);
-        keys[tip] = f64::INFINITY;
-        let (nearest, key) = first_least(keys);
+        let (tip, known) = chain.pop().unwrap_or_default();
+        let keys = known.unwrap_or_else(|| {
+            let mut keys = spare.pop().unwrap_or_default();
+            keys.resize(slots.len(), 0.0);
+            clusters.keys(tip, &mut keys);
+            keys[tip] = f64::INFINITY;
+            keys
+        });
+        let (nearest, key) = first_least(&keys);
         check::no_overflow([&key])?;
         // Ties go to the cluster before the tip, so the chain cannot loop.
-        let Some(previous) = chain.pop_if(|previous| keys[*previous] <= key) else {
+        let Some((previous, known)) = chain.pop_if(|previous| keys[previous.0] <= key) else {
             // Rounding can bring a merged cluster a hair nearer to an earlier link.
-            chain.truncate(chain.iter().position(|&slot| slot == nearest).unwrap_or(chain.len()));
-            chain.extend([tip, nearest]);
+            chain.truncate(chain.iter().position(|link| link.0 == nearest).unwrap_or(chain.len()));
+            chain.extend([(tip, Some(keys)), (nearest, None)]);
+            spare.extend(chain.iter_mut().nth_back(KEPT).and_then(|link| link.1.take()));
             continue;
         };
+        spare.extend(known.into_iter().chain([keys]));
         let (kept, gone, last) = (tip.min(previous), tip.max(previous), slots.len() - 1);
         let length = clusters.distance(key).max(slots[kept].1).max(slots[gone].1);
         edges.push(Edge { ends: [slots[kept].0, slots[gone].0], length });
         clusters.merge(kept, gone, last);
         slots[kept].1 = length;
         slots.swap_remove(gone);
-        chain.iter_mut().filter(|slot| **slot == last).for_each(|slot| *slot = gone);
+        for (slot, keys) in &mut chain {
+            *slot = if *slot == last { gone } else { *slot };
+            if let Some(keys) = keys {
+                keys.swap_remove(gone);
+                keys[kept] = clusters.key(*slot, kept);
+            }
+        }
         if edges.len() % 64 == 1 {
             context.report("merges", edges.len(), rows - 1)?;
         }
@@ -115,8 +133,9 @@ impl Centroids {
         Ok(centroids)
     }
 
-    fn tile(&self, run: usize) -> &[Column] {
-        &self.tiles[run * self.width..][..self.width]
+    fn mean(&self, slot: usize) -> Vec<f64> {
+        let tile = &self.tiles[slot / LANES * self.width..][..self.width];
+        tile.iter().map(|column| column.0[slot % LANES]).collect()
     }
 
     /// The keys of the slots from this `run` on, to a cluster of this mean and size.
@@ -163,9 +182,13 @@ impl Centroids {
 
 impl Clusters for Centroids {
     fn keys(&self, slot: usize, keys: &mut [f64]) {
-        let own =
-            Vec::from_iter(self.tile(slot / LANES).iter().map(|column| column.0[slot % LANES]));
-        self.keys_from(0, (&own, self.sizes[slot]), keys);
+        self.keys_from(0, (&self.mean(slot), self.sizes[slot]), keys);
+    }
+
+    fn key(&self, slot: usize, other: usize) -> f64 {
+        let mut keys = [0.0; LANES];
+        self.keys_from(other / LANES, (&self.mean(slot), self.sizes[slot]), &mut keys);
+        keys[other % LANES]
     }
 
     fn distance(&self, key: f64) -> f64 {
@@ -221,6 +244,10 @@ impl Clusters for Pairs {
         }
     }
 
+    fn key(&self, slot: usize, other: usize) -> f64 {
+        self.distances[pair(slot, other)]
+    }
+
     fn distance(&self, key: f64) -> f64 {
         key
     }
@@ -228,19 +255,24 @@ impl Clusters for Pairs {
     fn merge(&mut self, kept: usize, gone: usize, last: usize) {
         self.sizes[kept] += self.sizes[gone];
         let share = self.sizes[gone] / self.sizes[kept];
-        for other in (0..=last).filter(|&other| other != kept && other != gone) {
-            if other > kept {
-                [kept, gone]
-                    .iter()
-                    .for_each(|&slot| prefetch(&self.distances, pair(slot, other + AHEAD)));
-            }
-            let (a, b) = (self.distances[pair(kept, other)], self.distances[pair(gone, other)]);
-            self.distances[pair(kept, other)] =
-                if self.linkage == Linkage::Complete { a.max(b) } else { a + share * (b - a) };
+        let is_complete = self.linkage == Linkage::Complete;
+        let merged = |a: f64, b: f64| if is_complete { a.max(b) } else { a + share * (b - a) };
+        let (cells, start) = (&mut self.distances[..], |row: usize| (row * row - row) / 2);
+        let (above, row) = cells.split_at_mut(start(gone));
+        let own = above[start(kept)..][..kept].iter_mut().zip(&*row);
+        own.for_each(|(a, &b)| *a = merged(*a, b));
+        for other in kept + 1..gone {
+            prefetch(above, start(other + AHEAD) + kept);
+            above[start(other) + kept] = merged(above[start(other) + kept], row[other]);
         }
-        for other in (0..last).filter(|&other| other != gone) {
-            self.distances[pair(gone, other)] = self.distances[pair(last, other)];
+        for other in gone + 1..=last {
+            [kept, gone].iter().for_each(|slot| prefetch(cells, start(other + AHEAD) + slot));
+            let row = start(other);
+            cells[row + kept] = merged(cells[row + kept], cells[row + gone]);
+            // For the last row itself, which is dropped, any cell will do.
+            cells[row + gone] = cells[start(last) + other.min(last - 1)];
         }
+        cells.copy_within(start(last)..start(last) + gone, start(gone));
         self.sizes[gone] = self.sizes[last];
     }
 }

@@ -31,7 +31,7 @@ pub(super) fn start(
             return Err(Error::Degenerate(fault.to_owned()));
         }
         let trials = if by_distance { 2 + (settings.n_clusters as f64).ln() as usize } else { 1 };
-        let rows: Vec<usize> = (0..trials).map(|_| draw(&totals, generator.random())).collect();
+        let rows = draw(&totals, generator.random_iter().take(trials));
         let row = if by_distance { best_of(&rows, table, &nearest) } else { rows[0] };
         table.lower(&Centers::at_rows(table.x, &[row]), &mut nearest);
         chosen.push(row);

@@ -165,9 +165,8 @@ pub(super) fn mini_batches(
     const BATCHES_PER_ROUND: usize = 10;
     let patience = settings.max_no_improvement.map(|own| own.div_ceil(BATCHES_PER_ROUND));
     let totals = running_totals((0..table.x.nrows()).map(|row| table.weight(row)));
-    let batch = |size: usize, generator: &mut Generator| {
-        Vec::from_iter((0..size).map(|_| draw(&totals, generator.random())))
-    };
+    let batch =
+        |size: usize, generator: &mut Generator| draw(&totals, generator.random_iter().take(size));
     // A sample can have too few distinct rows where the whole has enough.
     let sample_size = settings.init_size.unwrap_or((3 * size).max(30 * settings.n_clusters));
     let sample = table.x.select_rows(&batch(sample_size, generator));
@@ -184,7 +183,7 @@ pub(super) fn mini_batches(
             settings.light_centers(&Vec::from_iter(sums.cells.iter().step_by(each).copied()));
         for center in light {
             sums.cells[center * each..][..each].fill(0.0);
-            sums.transfer(draw(&totals, generator.random()), None, center as u32, weight);
+            sums.transfer(batch(1, generator)[0], None, center as u32, weight);
             centers = sums.means(&centers);
         }
         let mut inertia = 0.0;

@@ -61,7 +61,7 @@ impl KMeansCheckpoint {
         let mut generator = random::stream(learner.seed, self.model.convergence.iterations as u64);
         let mut cells = self.model.centers.cells().to_vec();
         for center in light {
-            let row = draw(&totals, generator.random());
+            let row = draw(&totals, [generator.random()])[0];
             data.x().copy_rows(row..row + 1, &mut cells[center * width..][..width]);
             self.weights[center] = weight;
         }

@@ -114,7 +114,7 @@ impl MixtureModel {
         check::limit("the number of cells to draw", rows.saturating_mul(width), i32::MAX as usize)?;
         let (mut generator, mut cells) = (random::stream(seed, 0), vec![0.0; rows * width]);
         let fill = |row: &mut [f64]| {
-            let component = draw(&totals, generator.random());
+            let component = draw(&totals, [generator.random()])[0];
             row.fill_with(|| generator.sample(StandardNormal));
             self.components[component].colour(row);
             component

@@ -51,6 +51,17 @@ impl<'a, F: Float> Dense<'a, F> {
         adjacent.then(|| self.adjacent_cells(row * row_stride, self.ncols()))
     }
 
+    /// Starts to fetch a row, if there is such a one and its cells are adjacent.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn prefetch_row(&self, row: usize) {
+        // Once under way, the processor fetches the rest by itself.
+        const MOST_LINES: usize = 32;
+        let cells = self.row_slice(row).unwrap_or_default();
+        let lines = (0..cells.len()).step_by(64 / size_of::<F>());
+        lines.take(MOST_LINES).for_each(|at| prefetch(cells, at));
+    }
+
     /// One column, if its cells are adjacent in memory.
     #[inline]
     pub fn column_slice(&self, column: usize) -> Option<&'a [F]> {

@@ -5,6 +5,7 @@ use std::ops::Range;
 use nalgebra::DMatrix;
 use nalgebra_sparse::CsrMatrix;
 
+use super::sparse::csr_matrix;
 use super::{Dense, Float, OwnedMatrix};
 use crate::memory::on_huge_pages;
 use crate::parallel::reduce_chunks;
@@ -128,6 +129,6 @@ fn select_sparse_rows<F: Float>(x: &CsrMatrix<F>, rows: &[usize]) -> CsrMatrix<F
         values.extend_from_slice(row_values);
         offsets.push(columns.len());
     }
-    CsrMatrix::try_from_csr_data(rows.len(), x.ncols(), offsets, columns, values)
+    csr_matrix((rows.len(), x.ncols()), offsets, columns, values)
         .expect("rows of a valid matrix form a valid matrix")
 }

@@ -5,6 +5,7 @@ mod float;
 mod matrix;
 mod owned;
 pub mod rowwise;
+pub mod sparse;
 
 use std::ops::Range;
 

@@ -4,9 +4,8 @@ use std::ops::Range;
 
 use nalgebra::DMatrix;
 use nalgebra_sparse::CsrMatrix;
-use rayon::prelude::*;
 
-use crate::memory::on_huge_pages;
+use super::sparse::{SparseRows, sparse_by_blocks};
 use crate::parallel::any_matrix_by_blocks;
 use crate::{
     Error, Features, Float, Matrix, OwnedFeatures, Result, check, sparse_row, with_matrix,
@@ -144,88 +143,9 @@ impl Shape {
     fn sparse<F: Float>(self, stored: usize, write: Writer<'_>) -> CsrMatrix<F> {
         sparse_by_blocks((self.rows, self.columns), stored, &|rows, out: &mut SparseRows<F>| {
             for_each_row(rows, write, |_, cells| {
-                if cells.iter().fold(true, |all, cell| all & (cell.1 != 0.0)) {
-                    out.columns.extend(cells.iter().map(|cell| cell.0));
-                    out.values.extend(cells.iter().map(|cell| F::from_f64(cell.1)));
-                } else {
-                    cells.iter().for_each(|&(column, value)| out.push(column, value));
-                }
+                out.extend(cells.iter().copied());
                 out.end_row();
             });
         })
     }
-}
-
-/// Rows of a sparse matrix while they are written. Threads write one each, so each has its own cache lines.
-#[derive(Clone, Default)]
-#[repr(align(128))]
-pub struct SparseRows<F> {
-    ends: Vec<usize>,
-    columns: Vec<usize>,
-    values: Vec<F>,
-}
-
-impl<F: Float> SparseRows<F> {
-    /// Adds a cell to the right of the row's others, unless it is zero.
-    #[inline(always)]
-    pub fn push(&mut self, column: usize, value: f64) {
-        if value != 0.0 {
-            self.columns.push(column);
-            self.values.push(F::from_f64(value));
-        }
-    }
-
-    /// Turns to the next row.
-    #[inline(always)]
-    pub fn end_row(&mut self) {
-        self.ends.push(self.columns.len());
-    }
-}
-
-/// The matrix of this shape whose rows `append` writes, about `stored` cells in all.
-///
-/// Threads write a few blocks each, which are appended while they are in the cache, and then used again.
-pub fn sparse_by_blocks<F: Float>(
-    (nrows, ncols): (usize, usize),
-    stored: usize,
-    append: &(dyn Fn(Range<usize>, &mut SparseRows<F>) + Sync),
-) -> CsrMatrix<F> {
-    const BLOCKS_PER_THREAD: usize = 16;
-    let mut all = SparseRows {
-        ends: on_huge_pages(Vec::with_capacity(nrows + 1)),
-        columns: on_huge_pages(Vec::with_capacity(stored)),
-        values: on_huge_pages(Vec::with_capacity(stored)),
-    };
-    all.end_row();
-    if nrows <= ROWS_PER_TASK {
-        append(0..nrows, &mut all);
-    } else {
-        let count = BLOCKS_PER_THREAD * rayon::current_num_threads();
-        let mut blocks = vec![SparseRows::default(); count];
-        // One entry into the pool serves all rounds.
-        rayon::scope(|_| {
-            for first in (0..nrows).step_by(count * ROWS_PER_TASK) {
-                let start = |index: usize| nrows.min(first + index * ROWS_PER_TASK);
-                let tasks = blocks.par_iter_mut().enumerate();
-                tasks.for_each(|(index, block)| append(start(index)..start(index + 1), block));
-                let (patterns, cells): (Vec<_>, Vec<_>) = blocks
-                    .iter_mut()
-                    .map(|own| ((&mut own.ends, &mut own.columns), &mut own.values))
-                    .unzip();
-                let append_patterns = || {
-                    for (ends, own) in patterns {
-                        all.ends.extend(ends.drain(..).map(|end| end + all.columns.len()));
-                        all.columns.append(own);
-                    }
-                };
-                rayon::join(append_patterns, || {
-                    cells.into_iter().for_each(|own| all.values.append(own))
-                });
-            }
-        });
-    }
-    all.columns.shrink_to_fit();
-    all.values.shrink_to_fit();
-    CsrMatrix::try_from_csr_data(nrows, ncols, all.ends, all.columns, all.values)
-        .expect("each row's columns are distinct and sorted")
 }

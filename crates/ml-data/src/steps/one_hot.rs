@@ -6,7 +6,7 @@ use ml_core::graph::{Answers, Export, Tensor};
 use ml_core::memory::on_huge_pages;
 use ml_core::nalgebra::DMatrix;
 use ml_core::nalgebra_sparse::CsrMatrix;
-use ml_core::rowwise::SparseRows;
+use ml_core::sparse::{SparseRows, sparse_by_blocks};
 use ml_core::{
     Abilities, ColumnKind, ColumnKinds, Context, Dense, Error, Features, Float, Function, Matrix,
     Model, OwnedFeatures, Result, Samples, ScaleInvariance, Source, Step, Target, Transformer,
@@ -293,23 +293,30 @@ impl OneHotModel {
         map: &(impl Fn(usize, f64) -> f64 + Sync),
     ) -> CsrMatrix<F> {
         let width = self.columns.len();
+        // A run of numbers is written at once.
+        let is_number = |j: usize| self.columns[j].encoding().is_none();
+        let all = Vec::from_iter(0..width);
+        let runs = Vec::from_iter(all.chunk_by(|&a, &b| is_number(a) && is_number(b)));
         let append = |rows: Range<usize>, out: &mut SparseRows<F>| {
-            let (height, mut cells) = (rows.len(), vec![0.0; rows.len() * width]);
-            for (j, column) in cells.chunks_exact_mut(height.max(1)).enumerate() {
-                x.copy_column(j, rows.clone(), column);
-                columnwise::map_in_place(column, |cell| map(j, cell));
+            let (mut column, mut cells) = (vec![0.0; rows.len()], vec![0.0; rows.len() * width]);
+            for j in 0..width {
+                x.copy_column(j, rows.clone(), &mut column);
+                columnwise::map_in_place(&mut column, |cell| map(j, cell));
+                cells.chunks_exact_mut(width).zip(&column).for_each(|(row, &cell)| row[j] = cell);
             }
-            for row in 0..height {
-                for (j, (treatment, &start)) in self.columns.iter().zip(&self.starts).enumerate() {
-                    match (treatment, cells[j * height + row]) {
-                        (Treatment::Pass(_), cell) => out.push(start, cell),
-                        (_, cell) => self.encode(j, cell, |at, value| out.push(start + at, value)),
+            for row in cells.chunks_exact(width.max(1)) {
+                for (j, len) in runs.iter().map(|run| (run[0], run.len())) {
+                    let start = self.starts[j];
+                    if len > 1 {
+                        out.extend((start..start + len).zip(row[j..j + len].iter().copied()));
+                    } else {
+                        self.encode(j, row[j], |at, value| out.push(start + at, value));
                     }
                 }
                 out.end_row();
             }
         };
-        rowwise::sparse_by_blocks((x.nrows(), self.outputs.len()), x.nrows() * width, &append)
+        sparse_by_blocks((x.nrows(), self.outputs.len()), x.nrows() * width, &append)
     }
 
     /// Writes only the cells that are not 0.

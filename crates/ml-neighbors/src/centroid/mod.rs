@@ -3,7 +3,10 @@
 mod shortcut;
 
 use ml_core::graph::{Answers, Export, Tensor};
+use std::ops::Range;
+
 use ml_core::nalgebra::DMatrix;
+use ml_core::parallel::reduce_chunks;
 use ml_core::settings::Settings;
 use ml_core::statistics::{Moments, quantile};
 use ml_core::{
@@ -105,11 +108,16 @@ fn shrink(centroids: &mut DMatrix<f64>, data: &Samples<'_, Classes>, threshold: 
 /// Classes × columns, summed about a typical row so that large offsets lose nothing.
 fn means(x: Features<'_>, data: &Samples<'_, Classes>) -> DMatrix<f64> {
     let (design, totals) = (ml_linalg::Design::centered(x, data.weights()), data.class_totals());
-    let mut means = DMatrix::<f64>::zeros(design.ncols(), totals.len());
-    for (row, &class) in data.target().indices().iter().enumerate() {
-        let (weight, mut sums) = (data.weight(row), means.column_mut(class));
-        design.for_each_stored(row, |j, value| sums[j] += weight * value);
-    }
+    let part = |rows: Range<usize>| {
+        let mut sums = DMatrix::<f64>::zeros(design.ncols(), totals.len());
+        for row in rows {
+            let (weight, class) = (data.weight(row), data.target().indices()[row]);
+            let own = &mut sums.as_mut_slice()[class * design.ncols()..][..design.ncols()];
+            design.for_each_stored(row, |j, value| own[j] += weight * value);
+        }
+        sums
+    };
+    let means = reduce_chunks(x.nrows(), design.rows_per_task() * totals.len(), part, |a, b| a + b);
     let mean = |class: usize, j: usize| design.origin()[j] + means[(j + 1, class)] / totals[class];
     DMatrix::from_fn(totals.len(), x.ncols(), mean)
 }

@@ -5,6 +5,8 @@ use std::borrow::Cow;
 use ml_core::memory::on_huge_pages;
 use ml_core::nalgebra::DMatrix;
 use ml_core::nalgebra_sparse::CsrMatrix;
+use ml_core::rowwise::side_by_side;
+use ml_core::sparse::csr_matrix;
 use ml_core::{OwnedFeatures, Result, check};
 use rayon::prelude::*;
 
@@ -12,7 +14,6 @@ use super::field::texts;
 use super::{Field, Schema};
 use crate::table::SPARSE_PREFIX;
 use crate::{Column, Table};
-use ml_core::rowwise::side_by_side;
 
 /// Below this many cells, handing work to other threads costs more than it saves.
 const CELLS_PER_TASK: usize = 1 << 13;
@@ -132,6 +133,5 @@ fn by_rows(columns: &[Cow<'_, [(usize, f64)]>], rows: usize) -> CsrMatrix<f64> {
             next[row] += 1;
         }
     }
-    CsrMatrix::try_from_csr_data(rows, columns.len(), offsets, indices, values)
-        .expect("each row's columns ascend")
+    csr_matrix((rows, columns.len()), offsets, indices, values).expect("each row's columns ascend")
 }

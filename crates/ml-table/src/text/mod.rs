@@ -7,7 +7,7 @@ mod terms;
 mod vocabulary;
 
 use ml_core::nalgebra_sparse::CsrMatrix;
-use ml_core::rowwise::sparse_by_blocks;
+use ml_core::sparse::sparse_by_blocks;
 
 #[cfg(feature = "hashing")]
 pub use hashing::HashingVectorizer;

@@ -9,8 +9,7 @@ mod distances;
 
 use std::borrow::Cow;
 
-use ml_core::Features;
-use ml_core::random;
+use ml_core::{Features, Matrix, random, with_matrix};
 use ml_linalg::{Design, PackedRows, WideColumns, vectorised};
 use rayon::prelude::*;
 
@@ -116,7 +115,12 @@ impl<'a> Table<'a> {
         match rows {
             Picked::From(start) => self.x.copy_rows(start..start + len, cells),
             Picked::Drawn(rows) => {
-                for (&row, out) in rows.iter().zip(cells.chunks_exact_mut(width)) {
+                const AHEAD: usize = 8;
+                for (at, (&row, out)) in rows.iter().zip(cells.chunks_exact_mut(width)).enumerate()
+                {
+                    with_matrix!(self.x, x => if let Matrix::Dense(x) = x {
+                        x.prefetch_row(rows.get(at + AHEAD).map_or(row, |&later| later));
+                    });
                     self.x.copy_rows(row..row + 1, out);
                 }
             }
