@@ -134,14 +134,14 @@ impl Arrays<'_> {
             Some(Labels::Vectors(y)) => Vectors::new(matrix(y)).map(Outcome::Vectors),
             Some(Labels::ClassSets(y)) => ClassSets::new(matrix(y)).map(Outcome::ClassSets),
             Some(Labels::Classes(y)) => {
-                let y = y.as_array();
+                let y = y.as_array().to_vec();
                 let count = y.iter().max().map_or(0, |&last| last.max(0) as usize + 1);
                 let count = count.max(self.n_classes);
                 if partial {
                     let known = y.iter().map(|&class| class.try_into().ok());
                     PartialClasses::new(known.collect(), count).map(Outcome::PartialClasses)
                 } else {
-                    let indices = y.iter().map(|&class| class as usize);
+                    let indices = y.into_iter().map(|class| class as usize);
                     Classes::new(indices.collect(), count).map(Outcome::Classes)
                 }
             }

@@ -1,6 +1,6 @@
 //! What a model works out only when it is asked, because few need it or it takes arguments.
 
-use ml_bayes::DiscriminantModel;
+use ml_bayes::{DiscriminantModel, LdaProjection};
 use ml_catalog::{IntoNode, Node, Parts};
 use ml_cluster::HdbscanModel;
 use ml_core::nalgebra::DMatrix;
@@ -33,6 +33,11 @@ impl PyModel {
                 kernel_pca?.inverse_transform(&coefficients.to_dense(), coordinates)?.into()
             }
             ("covariances", [], []) => Answer::list(normals?.covariances()),
+            ("projection", &[count], []) => LdaProjection::new()
+                .n_components(count as usize)
+                .of_model(normals?)?
+                .into_node()
+                .into(),
             ("with_covariances", [], given) => {
                 let given: Vec<DMatrix<f64>> = given.iter().map(|own| own.to_dense()).collect();
                 normals?.with_covariances(&given)?.into_node().into()

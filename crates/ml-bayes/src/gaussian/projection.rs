@@ -13,6 +13,7 @@ use ml_linalg::{PackedRows, Svd};
 use serde::{Deserialize, Serialize};
 
 use super::Shrinkage;
+use super::density::{DiscriminantModel, Normals};
 use super::estimate::{Sharing, estimate};
 use super::whitening::Units;
 
@@ -41,30 +42,24 @@ ml_core::settings! {
     }
 }
 
-impl Step for LdaProjection {
-    type Model = LdaProjectionModel;
+impl LdaProjection {
+    /// The axes of a linear `model` that was fitted without priors, which spares a second pass over its rows.
+    #[doc(hidden)]
+    pub fn of_model(&self, model: &DiscriminantModel) -> Result<LdaProjectionModel> {
+        self.axes(&model.0.density, &model.0.priors)
+    }
 
-    fn learn<T: Target>(
-        &self,
-        data: &Samples<'_, T>,
-        context: &Context<'_>,
-    ) -> Result<Self::Model> {
+    /// Each class has one of the `shares` of the weight.
+    fn axes(&self, normals: &Normals, shares: &[f64]) -> Result<LdaProjectionModel> {
         check::at_least("n_components", self.n_components.unwrap_or(1), 1)?;
-        data.check("LdaProjection", &Abilities::new())?;
-        let TargetView::Classes(y) = data.target().view() else {
-            return Err(Error::Unsupported("LdaProjection needs a target of classes".to_owned()));
-        };
-        let (data, _) = data.with_target(y.clone())?.with_present_classes()?;
-        let normals = estimate(&data, Sharing::Pooled, self.shrinkage, context)?;
-        let (whitening, totals) = (normals.whitening(0), data.class_totals());
-        let share = |class: usize| totals[class] / data.total_weight();
+        let whitening = normals.whitening(0);
         let mut white: Vec<_> = normals.means.iter().map(|mean| whitening.apply(mean)).collect();
         // Standard units are centred only to the rounding of an offset, which could turn an axis round.
-        let parts = white.iter().enumerate().map(|(class, mean)| mean * share(class));
+        let parts = white.iter().enumerate().map(|(class, mean)| mean * shares[class]);
         let center = parts.reduce(|a, b| a + b).unwrap_or_default();
         white.iter_mut().for_each(|mean| *mean -= &center);
         let svd = Svd::new(&DMatrix::from_fn(white.len(), whitening.width(), |k, j| {
-            share(k).sqrt() * white[k][j]
+            shares[k].sqrt() * white[k][j]
         }))?;
         let count =
             self.n_components.unwrap_or(usize::MAX).min(white.len() - 1).min(whitening.width());
@@ -83,6 +78,26 @@ impl Step for LdaProjection {
             units: normals.units.clone(),
         }
         .try_into()
+    }
+}
+
+impl Step for LdaProjection {
+    type Model = LdaProjectionModel;
+
+    fn learn<T: Target>(
+        &self,
+        data: &Samples<'_, T>,
+        context: &Context<'_>,
+    ) -> Result<Self::Model> {
+        data.check("LdaProjection", &Abilities::new())?;
+        let TargetView::Classes(y) = data.target().view() else {
+            return Err(Error::Unsupported("LdaProjection needs a target of classes".to_owned()));
+        };
+        let (data, _) = data.with_target(y.clone())?.with_present_classes()?;
+        let normals = estimate(&data, Sharing::Pooled, self.shrinkage, context)?;
+        let shares =
+            Vec::from_iter(data.class_totals().iter().map(|own| own / data.total_weight()));
+        self.axes(&normals, &shares)
     }
 
     fn abilities(&self, next: Abilities) -> Abilities {

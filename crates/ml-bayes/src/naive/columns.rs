@@ -223,7 +223,7 @@ fn add_normal(sums: &mut [f64], cells: &[f64], (mean, deviation): (f64, f64)) {
     let peak = -deviation.ln() - 0.5 * TAU.ln();
     vectorised(
         #[inline(always)]
-        || {
+        move || {
             for (sum, cell) in sums.iter_mut().zip(cells) {
                 let z = (cell - mean) / deviation;
                 *sum += if cell.is_nan() { 0.0 } else { peak - 0.5 * (z * z) };

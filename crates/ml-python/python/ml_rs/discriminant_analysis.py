@@ -109,10 +109,13 @@ class LinearDiscriminantAnalysis(
             return self._with_covariances(
                 model, [np.tensordot(priors, self._estimated(data), 1)]
             )
-        if self.priors is not None:
-            native = _with_shares(data, self.priors).native(self._threads)
         projector = make_learner("LdaProjection", settings)
-        self._projection = projector.fit(native, self._threads)[0]
+        if self.priors is None:
+            count = len(self.classes_) if self.n_components is None else self.n_components
+            self._projection = model.tell("projection", (count,), (), self._threads)
+        else:
+            native = _with_shares(data, self.priors).native(self._threads)
+            self._projection = projector.fit(native, self._threads)[0]
         found = self._projection.attributes()
         shares, self.scalings_, self.xbar_ = (
             found[name] for name in ("explained_variance_ratio_", "scalings_", "xbar_")
