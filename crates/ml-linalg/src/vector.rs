@@ -69,6 +69,7 @@ pub fn load_tile<F: Float, const N: usize>(
     for lane in (0..rows.len().min(N)).step_by(4) {
         let row =
             |k: usize| x.row_slice((rows.start + lane + k).min(rows.end - 1)).unwrap_or_default();
+        // The processor does not foresee reads that take turns among short rows.
         (lane..lane + 4).for_each(|k| x.prefetch_row(rows.end + k));
         let fours = row(0).iter().zip(row(1)).zip(row(2).iter().zip(row(3)));
         for (lanes, ((a, b), (c, d))) in tile.iter_mut().zip(fours) {

@@ -140,6 +140,27 @@ def test_class_weights_go_by_label(X: Any, labels: Any) -> None:
         linear_model.LogisticRegression(class_weight={"typo": 3}).fit(X, labels)
 
 
+@pytest.mark.parametrize(
+    "classes",
+    [
+        np.array([False, True]),
+        np.array([-1, 5, 127], np.int8),
+        np.array([-2, 0, 1]),
+        np.array([3, 255], np.uint8),
+        np.array([0, 2**63], np.uint64),
+        np.array([-1, 0, 1999], np.float32),
+    ],
+)
+def test_many_labels_keep_their_values_and_type(classes: Any) -> None:
+    places = np.random.default_rng(0).integers(len(classes), size=2000)
+    X, y = places[:, None].astype(float), classes[places]
+    model = tree.DecisionTreeClassifier().fit(X, y)
+    assert_array_equal(model.classes_, classes, strict=True)
+    assert_array_equal(model.predict(X), y, strict=True)
+    with pytest.raises(ValueError, match="continuous"):
+        model.fit(X, places / 2)
+
+
 def test_random_state(X: Any, numbers: Any) -> None:
     def fit(random_state: Any) -> float:
         forest = ensemble.RandomForestRegressor(3, random_state=random_state)

@@ -55,8 +55,11 @@ impl<'a, F: Float> Dense<'a, F> {
     #[doc(hidden)]
     #[inline(always)]
     pub fn prefetch_row(&self, row: usize) {
+        // Once under way, the processor fetches the rest by itself.
+        const MOST_LINES: usize = 32;
         let cells = self.row_slice(row).unwrap_or_default();
-        prefetch_run(cells, 0..cells.len());
+        let lines = (0..cells.len()).step_by(64 / size_of::<F>());
+        lines.take(MOST_LINES).for_each(|at| prefetch(cells, at));
     }
 
     /// One column, if its cells are adjacent in memory.
@@ -109,7 +112,6 @@ impl<'a, F: Float> Dense<'a, F> {
         for (start, strip) in rows.step_by(STRIP).zip(out.chunks_mut(STRIP * width)) {
             for column in 0..width {
                 let cells = self.column_slice(column).unwrap_or_default();
-                prefetch_run(cells, start + STRIP..start + 2 * STRIP);
                 for (out, cell) in strip.chunks_exact_mut(width).zip(&cells[start..]) {
                     out[column] = G::from_f64(cell.to_f64());
                 }
@@ -176,10 +178,7 @@ impl<'a, F: Float> Dense<'a, F> {
     #[inline]
     pub fn copy_column<G: Float>(&self, column: usize, rows: Range<usize>, out: &mut [G]) {
         match self.column_slice(column) {
-            Some(cells) => {
-                prefetch_run(cells, rows.end..rows.end + rows.len());
-                convert(cells[rows].iter().copied(), out)
-            }
+            Some(cells) => convert(cells[rows].iter().copied(), out),
             None => convert(rows.map(|row| self.get(row, column)), out),
         }
     }
@@ -194,17 +193,6 @@ impl<'a, F: Float> Dense<'a, F> {
             Some(cells) => all(&cells[rows.clone()]),
             None => rows.clone().all(|row| test(self.get(row, column))),
         })
-    }
-}
-
-/// Starts to fetch the `cells` at these `places`. The processor does not foresee reads that take turns among many
-/// short runs, but once under way it fetches the rest of a long one.
-#[inline(always)]
-fn prefetch_run<F>(cells: &[F], places: Range<usize>) {
-    const MOST_LINES: usize = 32;
-    let step = 64 / size_of::<F>();
-    for line in 0..places.len().div_ceil(step).min(MOST_LINES) {
-        prefetch(cells, places.start + line * step);
     }
 }
 

@@ -62,14 +62,14 @@ def as_floats(cells: Array) -> Array:
 
 def distinct(cells: Array) -> tuple[Array, Array]:
     """The different cells in order, and the place of each cell among them."""
-    if cells.dtype.kind in "iubf" and len(cells) > 1000:
-        # Small whole numbers are counted, which takes a fifth of the time.
-        if cells.min() >= -1 and cells.max() < len(cells):
-            codes = cells.astype(np.intp) + 1
-            if cells.dtype.kind != "f" or np.array_equal(codes - 1, cells):
-                is_used = np.bincount(codes) > 0
-                values = (np.flatnonzero(is_used) - 1).astype(cells.dtype)
-                return values, (np.cumsum(is_used) - 1).take(codes)
+    many = cells.dtype.kind in "iubf" and len(cells) > 1000
+    # Small whole numbers are counted, which takes a fifth of the time.
+    if many and cells.min().item() >= -1 and cells.max().item() < len(cells):
+        codes = cells.astype(np.intp) + 1
+        if cells.dtype.kind != "f" or np.array_equal(codes - 1, cells):
+            is_used = np.bincount(codes) > 0
+            values = (np.flatnonzero(is_used) - 1).astype(cells.dtype)
+            return values, (np.cumsum(is_used) - 1).take(codes)
     if cells.dtype != object or not len(cells) or not isinstance(cells[0], str):
         values = np.unique(cells)
         return values, np.searchsorted(values, cells)

@@ -109,9 +109,11 @@ class LinearDiscriminantAnalysis(
             return self._with_covariances(
                 model, [np.tensordot(priors, self._estimated(data), 1)]
             )
+        # This checks the settings' types, whichever way the axes are found.
         projector = make_learner("LdaProjection", settings)
         if self.priors is None:
-            count = len(self.classes_) if self.n_components is None else self.n_components
+            asked = self.n_components
+            count = len(self.classes_) if asked is None else asked
             self._projection = model.tell("projection", (count,), (), self._threads)
         else:
             native = _with_shares(data, self.priors).native(self._threads)
