@@ -3,8 +3,8 @@
 
 use ml_core::graph::{Answers, Export, Tensor};
 use ml_core::nalgebra::DMatrix;
-use ml_core::nalgebra_sparse::CsrMatrix;
 use ml_core::settings::Parameter;
+use ml_core::sparse::csr_matrix;
 use ml_core::{
     Abilities, ClassSets, Classes, Classifier, ColumnKind, Context, Error, Features, Float,
     Learner, Matrix, Model, MultiLabelClassifier, OwnedFeatures, ProbabilisticClassifier,
@@ -159,7 +159,7 @@ fn widened<F: Float>(x: Matrix<'_, F>, has: &DMatrix<bool>, classes: &[usize]) -
         values.resize(columns.len(), one);
         offsets.push(columns.len());
     }
-    let wide = CsrMatrix::try_from_csr_data(nrows, ncols + classes.len(), offsets, columns, values);
+    let wide = csr_matrix((nrows, ncols + classes.len()), offsets, columns, values);
     wide.expect("the new columns follow the old").into()
 }
 

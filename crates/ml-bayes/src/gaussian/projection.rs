@@ -46,6 +46,9 @@ impl LdaProjection {
     /// The axes of a linear `model` that was fitted without priors, which spares a second pass over its rows.
     #[doc(hidden)]
     pub fn of_model(&self, model: &DiscriminantModel) -> Result<LdaProjectionModel> {
+        if model.0.density.whitenings.len() > 1 {
+            return Err(Error::Unsupported("axes need one covariance for all classes".to_owned()));
+        }
         self.axes(&model.0.density, &model.0.priors)
     }
 

@@ -218,8 +218,13 @@ pub(super) struct Pairs {
 /// How many rows ahead a column of the triangle is fetched, since each of its cells misses the cache.
 const AHEAD: usize = 32;
 
+/// Where a row of the triangle begins.
+fn start(row: usize) -> usize {
+    (row * row - row) / 2
+}
+
 fn pair(a: usize, b: usize) -> usize {
-    a.max(b) * (a.max(b) - 1) / 2 + a.min(b)
+    start(a.max(b)) + a.min(b)
 }
 
 impl Pairs {
@@ -237,7 +242,7 @@ impl Pairs {
 impl Clusters for Pairs {
     fn keys(&self, slot: usize, keys: &mut [f64]) {
         let (before, after) = keys.split_at_mut(slot);
-        before.copy_from_slice(&self.distances[slot * slot.saturating_sub(1) / 2..][..slot]);
+        before.copy_from_slice(&self.distances[start(slot)..][..slot]);
         for (other, key) in (slot + 1..).zip(&mut after[1..]) {
             prefetch(&self.distances, pair(slot, other + AHEAD));
             *key = self.distances[pair(slot, other)];
@@ -257,7 +262,7 @@ impl Clusters for Pairs {
         let share = self.sizes[gone] / self.sizes[kept];
         let is_complete = self.linkage == Linkage::Complete;
         let merged = |a: f64, b: f64| if is_complete { a.max(b) } else { a + share * (b - a) };
-        let (cells, start) = (&mut self.distances[..], |row: usize| (row * row - row) / 2);
+        let cells = &mut self.distances[..];
         let (above, row) = cells.split_at_mut(start(gone));
         let own = above[start(kept)..][..kept].iter_mut().zip(&*row);
         own.for_each(|(a, &b)| *a = merged(*a, b));

@@ -5,7 +5,7 @@ use std::ops::Range;
 use nalgebra::DMatrix;
 use nalgebra_sparse::CsrMatrix;
 
-use super::sparse::{SparseRows, sparse_by_blocks};
+use super::sparse::{ROWS_PER_TASK, SparseRows, sparse_by_blocks};
 use crate::parallel::any_matrix_by_blocks;
 use crate::{
     Error, Features, Float, Matrix, OwnedFeatures, Result, check, sparse_row, with_matrix,
@@ -13,7 +13,6 @@ use crate::{
 
 /// The most cells in a dense output that is wider than its input: 16 GB of `f64`.
 pub const MOST_EXPANDED_CELLS: usize = 2_000_000_000;
-const ROWS_PER_TASK: usize = 256;
 
 /// Fails if a dense output of this shape has more than [`MOST_EXPANDED_CELLS`].
 pub fn check_dense_size(rows: usize, columns: usize) -> Result<()> {

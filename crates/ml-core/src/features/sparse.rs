@@ -12,7 +12,7 @@ use crate::memory::on_huge_pages;
 use crate::parallel::reduce_chunks;
 use crate::simd::{all, vectorised};
 
-const ROWS_PER_TASK: usize = 256;
+pub(super) const ROWS_PER_TASK: usize = 256;
 
 /// The matrix whose rows begin at these `starts` among the `columns` and `values`, if those describe one.
 ///

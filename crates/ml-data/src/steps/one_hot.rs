@@ -304,7 +304,7 @@ impl OneHotModel {
                 columnwise::map_in_place(&mut column, |cell| map(j, cell));
                 cells.chunks_exact_mut(width).zip(&column).for_each(|(row, &cell)| row[j] = cell);
             }
-            for row in cells.chunks_exact(width.max(1)) {
+            for row in (0..rows.len()).map(|row| &cells[row * width..][..width]) {
                 for (j, len) in runs.iter().map(|run| (run[0], run.len())) {
                     let start = self.starts[j];
                     if len > 1 {

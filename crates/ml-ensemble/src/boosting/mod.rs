@@ -175,14 +175,15 @@ macro_rules! boosting {
                 ///
                 /// The rows are held out at random, in whole groups, or are the latest if the data has
                 /// times. If that gives fewer than 2,000, up to ten disjoint folds are boosted side by
-                /// side; more than five random ones are joined in pairs. Up to 50,000 rows, and with
-                /// times, the best number of rounds is then fitted to all rows.
+                /// side; more than five random ones, of a tenth or less, are joined in pairs. Up to
+                /// 50,000 rows, and with times, the best number of rounds is then fitted to all rows.
                 ///
                 /// The copies that a weight stands for are held out together, except in a
                 /// cross-tabulation. A row that outweighs a tenth of the table is always trained on.
                 early_stopping: Option<bool> = $stops,
-                /// The share of the rows that is held out for early stopping. Raise it if the
-                /// number of rounds varies much between seeds.
+                /// The share of the rows that is held out for early stopping; a small table gets
+                /// several such folds. On a large one, raise it if the number of rounds varies much
+                /// between seeds.
                 #[needs("early stopping", |s| s.early_stopping != Some(false))]
                 validation_fraction: f64 = 0.1,
                 /// Boosting stops after so many rounds without a better validation loss. Raise it

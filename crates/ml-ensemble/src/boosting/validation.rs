@@ -45,9 +45,9 @@ impl Wanted {
         Self { fraction, n_folds, seed }
     }
 
-    /// Half as many folds of twice the size, if there are many. They find as good a number of rounds, sooner.
+    /// Half as many folds of twice the size, if there are many small ones. They find as good a number of rounds, sooner.
     pub(super) fn paired(self) -> Self {
-        match self.n_folds > MOST_FOLDS / 2 {
+        match self.n_folds > MOST_FOLDS / 2 && self.fraction * MOST_FOLDS as f64 <= 1.0 {
             true => Self { fraction: 2.0 * self.fraction, n_folds: self.n_folds / 2, ..self },
             false => self,
         }
@@ -207,4 +207,20 @@ fn latest<T: Target>(data: &Samples<'_, T>, times: &[f64], fraction: f64) -> Res
         return Err(Error::Degenerate(message.to_owned()));
     }
     Ok(Split { train, test })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_many_small_folds_are_paired() {
+        let paired = |fraction, nrows| {
+            let Wanted { fraction, n_folds, .. } = Wanted::new(fraction, nrows, 20, 0).paired();
+            (n_folds, fraction)
+        };
+        assert_eq!(paired(0.1, 2000), (5, 0.2));
+        assert_eq!(paired(0.15, 2000), (7, 0.15));
+        assert_eq!(paired(0.1, 4000), (5, 0.1));
+    }
 }

@@ -130,7 +130,7 @@ impl LeastSquares {
             let (design, weights) = (problem.with_targets(), problem.weights);
             let quick = gram.of_columns.get().and_then(|gram| design.factor_of_gram(gram, weights));
             let factor = quick.map_or_else(|| design.triangular_factor(weights), Ok)?;
-            orthogonal::solve(problem, Centered::triangular(problem, factor), self.alpha)
+            orthogonal::solve(problem, &Centered::triangular(problem, factor), self.alpha)
         }
     }
 }
@@ -172,7 +172,6 @@ struct Spread {
 }
 
 /// Two matrices with the same sums of squares and products as the weighted, centred data.
-#[derive(Clone)]
 struct Centered {
     x: DMatrix<f64>,
     y: DMatrix<f64>,

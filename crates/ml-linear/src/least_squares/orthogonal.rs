@@ -10,10 +10,10 @@ use crate::units::{column_norms, scale_rows};
 /// Cells may also be exact, as whole numbers are, so a singular value above this is never put down to their rounding.
 const MOST_ROUNDING: f64 = 1e-4;
 
-pub(super) fn solve(problem: &Problem<'_>, centered: Centered, alpha: f64) -> Result<Solution> {
-    let Centered { x, y, means } = centered;
+pub(super) fn solve(problem: &Problem<'_>, centered: &Centered, alpha: f64) -> Result<Solution> {
+    let (x, y, means) = (&centered.x, centered.y.clone(), centered.means.clone());
     let mut slopes = DMatrix::zeros(x.ncols(), y.ncols());
-    let norms = column_norms(&x);
+    let norms = column_norms(x);
     let varying: Vec<usize> =
         (0..x.ncols()).filter(|&j| problem.varies(j, norms[j], means[j])).collect();
     if varying.is_empty() {

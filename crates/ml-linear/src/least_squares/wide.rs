@@ -27,7 +27,7 @@ pub(super) fn solve(problem: &Problem<'_>, alpha: f64, shared: &SharedGram) -> R
     let Dual { centered, products } = Dual::of(problem, shared);
     let slopes = match dual((&centered.x, &centered.y), products.clone(), alpha) {
         Some(slopes) => slopes,
-        None if alpha == 0.0 => return orthogonal::solve(problem, centered.clone(), alpha),
+        None if alpha == 0.0 => return orthogonal::solve(problem, centered, alpha),
         None => stable_ridge(centered, alpha)?,
     };
     let rank = Some(problem.x.nrows() - problem.ones());

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 
 use ml_catalog::Node;
 use ml_core::nalgebra::{DMatrix, DVector};
-use ml_core::nalgebra_sparse::CsrMatrix;
+use ml_core::sparse::csr_matrix;
 use ml_core::{Features, Result, VectorRegressor, random};
 use rand::seq::SliceRandom;
 
@@ -135,13 +135,8 @@ impl Hybrids {
         let answers = if steps.is_empty() {
             DMatrix::zeros(0, 0)
         } else if is_sparse {
-            let rows = CsrMatrix::try_from_csr_data(
-                steps.len(),
-                width,
-                [&[0], &ends[..]].concat(),
-                columns,
-                values,
-            );
+            let rows =
+                csr_matrix((steps.len(), width), [&[0], &ends[..]].concat(), columns, values);
             ask(node, (&rows.expect("each row's columns ascend")).into())?.0
         } else {
             ask(node, Features::row_major(&values, width)?)?.0

@@ -2,9 +2,9 @@
 
 mod shortcut;
 
-use ml_core::graph::{Answers, Export, Tensor};
 use std::ops::Range;
 
+use ml_core::graph::{Answers, Export, Tensor};
 use ml_core::nalgebra::DMatrix;
 use ml_core::parallel::reduce_chunks;
 use ml_core::settings::Settings;

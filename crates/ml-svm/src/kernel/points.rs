@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use ml_core::nalgebra_sparse::CsrMatrix;
+use ml_core::sparse::csr_matrix;
 use ml_core::{Error, Features, OwnedFeatures, Result, sparse_row};
 use ml_linalg::{
     Design, PackedRows, SavedSparse, add_scaled, aligned, dot, fuses_products, vectorised,
@@ -62,7 +63,7 @@ impl Points {
             });
             starts.push(values.len());
         }
-        let matrix = CsrMatrix::try_from_csr_data(starts.len() - 1, width, starts, columns, values);
+        let matrix = csr_matrix((starts.len() - 1, width), starts, columns, values);
         Self::Sparse(matrix.expect("cells are visited from left to right"))
     }
 
