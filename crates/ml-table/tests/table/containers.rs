@@ -185,6 +185,8 @@ fn no_form_of_json_loses_a_value() -> Result<()> {
     }
     let table = TableReader::new().parse(r#"{"a": {"1": 1, "10": 2}, "b": {"1": 3, "0": 4}}"#)?;
     assert_eq!(table, TableReader::new().parse("a,b\n,4\n1,3\n2,\n")?);
+    let gaps = TableReader::new().parse(r#"{"a": {}, "b": {"0": 3}}"#)?;
+    assert_eq!(gaps, TableReader::new().parse("a,b\n,3\n")?);
     let record = TableReader::new().parse(r#"{"a": {"2023": 1, "2024": 2}, "b": {"age": 3}}"#)?;
     assert_eq!(record.nrows(), 1);
     Ok(())

@@ -110,6 +110,10 @@ fn rows_within(object: &Record) -> Option<Vec<Row<'_>>> {
             if rows.len() > first.len() {
                 rows.sort_by_cached_key(|row| row.0.parse::<i64>().ok());
             }
+            // Columns stand in the order of their first mention, so the first row mentions them all.
+            if let Some((key, row)) = rows.first_mut() {
+                *row = object.iter().map(|(name, column)| (name.into(), &column[*key])).collect();
+            }
             Some(rows.into_iter().map(|row| row.1).collect())
         }
         Value::Object(_) if is_numbered(object) => object.values().map(fields).collect(),
